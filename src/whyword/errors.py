@@ -1,0 +1,33 @@
+"""What whyword raises, and the checks that every layer shares."""
+
+import warnings
+from collections.abc import Collection
+from numbers import Integral
+
+
+class WhywordError(ValueError):
+    """Input that whyword cannot use. The message says what arrived and what to do."""
+
+
+class ModelError(WhywordError):
+    """The user's model raised an exception. A run records the text and goes on."""
+
+
+class WhywordWarning(UserWarning):
+    """A result that holds, but with a caveat."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, WhywordWarning, stacklevel=3)
+
+
+def check_choice(what: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise WhywordError(f"Unknown {what} {value!r}. Choose from: {', '.join(choices)}.")
+
+
+def check_count(what: str, value: object, least: int, most: int | None = None) -> None:
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not whole or value < least or (most is not None and value > most):  # type: ignore[operator]
+        allowed = f"of at least {least:,}" if most is None else f"from {least:,} to {most:,}"
+        raise WhywordError(f"{what} must be a whole number {allowed}, but is {value!r}.")

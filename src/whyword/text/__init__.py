@@ -1,0 +1,1 @@
+"""Texts, their units, and deleting units from them."""

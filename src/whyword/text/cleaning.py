@@ -1,0 +1,21 @@
+"""The papers' cleaning: lower case, with markup and special characters stripped."""
+
+import regex
+
+from whyword.text.units import split_words
+
+_MARKUP = regex.compile(r"</?[a-zA-Z][^<>]{0,500}>|&(?:[a-zA-Z]{2,8}|#\d{1,6});")
+
+
+def clean_words(text: str) -> list[tuple[str, int, int]]:
+    """Each word that survives, with where it stands in the raw text."""
+    blanked = _MARKUP.sub(lambda match: " " * len(match[0]), text)
+    return [
+        (blanked[start:end].lower().replace("’", "'"), start, end)
+        for start, end in split_words(blanked)
+        if blanked[start].isalnum()
+    ]
+
+
+def clean(text: str) -> str:
+    return " ".join(word for word, _, _ in clean_words(text))

@@ -1,0 +1,77 @@
+"""Finding the header, if there is one, among the first rows of a delimited file or a sheet."""
+
+from collections import Counter
+
+from whyword.data.cells import is_number, listed
+from whyword.data.columns import key, known_names
+from whyword.data.request import Request
+from whyword.errors import WhywordError
+
+MAX_TITLE_ROWS = 20
+
+
+def find_header(rows: list[list[str]], request: Request) -> tuple[list[str], int]:
+    """A name for each column ("" where it has none), and the position of the first row of data."""
+    at = None if request.header is False else _header_row(rows, request)
+    if at is None:
+        if request.header is None:
+            request.note("The first row was read as data; give --header if it names the columns.")
+        widths = Counter(map(_used, rows))
+        return [""] * max(widths, key=lambda width: (width > 1, widths[width], -width)), 0
+    if at:
+        request.note(f"Rows above the header were skipped: {listed(max(row, key=len) for row in rows[:at])}.")
+
+    names, below = rows[at], rows[at + 1 :]
+    if len(names) > 1 and len(below) > 2 and all(_used(row) == len(names) + 1 for row in below):
+        raise WhywordError(
+            f"Every row has one more cell than the header ({listed(names)}). Name each column in it."
+        )
+    # A column without a name is real if most rows fill it. Otherwise texts spill into it.
+    filled = [w for w in range(1, len(names) + 1) if 2 * sum(_used(row) >= w for row in below) > len(below)]
+    return names[: max([_used(names), *filled])], at + 1
+
+
+def _used(row: list[str]) -> int:
+    return max((column + 1 for column, cell in enumerate(row) if cell), default=0)
+
+
+def _header_row(rows: list[list[str]], request: Request) -> int | None:
+    known = known_names(request)
+    top = rows[: MAX_TITLE_ROWS + 1]
+    sizes = [sum(map(bool, row)) for row in rows]
+    wide = 2 * sum(size > 1 for size in sizes) >= len(rows)
+    # A title fills one cell, so the table starts at the first row that fills more.
+    start = next((at for at in range(len(top)) if sizes[at] > 1), 0) if wide else 0
+
+    hits = [len(known & {key(cell) for cell in row}) for row in top]
+    if hits[0] == sizes[0] == len(rows[0]) == 1 and max(hits) == 1:
+        return 0
+    for at, row in enumerate(top):
+        if hits[at] > 1 or (hits[at] and at == start and not _repeats(row, rows[at + 1 :])):
+            return at
+        if hits[at] and not wide and key(row[0]) == "text" and max(map(len, rows)) == 1:
+            return at
+    return start if request.header or _looks_like_names(rows[start], rows[start + 1 :]) else None
+
+
+def _repeats(row: list[str], below: list[list[str]]) -> bool:
+    """Whether a cell comes again further down its column, as labels do and names do not."""
+    return any(a and a == b for other in below if other != row for a, b in zip(row, other, strict=False))
+
+
+def _looks_like_names(row: list[str], below: list[list[str]]) -> bool:
+    cells = [cell for cell in row if cell]
+    counted = cells == [str(number) for number in range(len(cells))]  # As pandas names columns.
+    if counted and len(cells) > 1:
+        return True
+    if not below or _repeats(row, below) or any(is_number(c) or len(c.split()) > 3 for c in cells):
+        return False
+    for column, name in enumerate(row):
+        values = [other[column] for other in below if column < len(other) and other[column]]
+        if name and values and (all(map(is_number, values)) or 5 * len(set(values)) <= len(values)):
+            return True
+    if any(cell[-1] in ".!?" for cell in cells):
+        return False
+    raise WhywordError(
+        f"Cannot tell whether the first row ({listed(cells)}) names the columns. Give --header or --no-header."
+    )

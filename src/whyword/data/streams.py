@@ -1,0 +1,80 @@
+"""From a path to bytes that can be read twice, and from bytes to text."""
+
+import gzip
+import io
+import math
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+import charset_normalizer
+
+from whyword.errors import WhywordError
+
+HEAD_BYTES = 8_000_000
+# In order of trust: bytes are almost never valid UTF-8 by chance, while nearly any are valid cp1252.
+ENCODINGS = ["utf_16", "utf_8", "cp1252"]
+
+
+@contextmanager
+def open_bytes(path: Path | None) -> Iterator[IO[bytes]]:
+    """The file, or standard input for None, unzipped and seekable."""
+    with ExitStack() as stack:
+        file = sys.stdin.buffer if path is None else stack.enter_context(path.open("rb"))
+        if path is None or not file.seekable():
+            copy = stack.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(file, copy)
+            file = copy
+        if peek(file, 2) == b"\x1f\x8b":
+            file = cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=file, mode="rb")))
+        yield file
+
+
+def peek(file: IO[bytes], count: int) -> bytes:
+    file.seek(0)
+    head = file.read(count)
+    file.seek(0)
+    return head
+
+
+@contextmanager
+def open_text(file: IO[bytes], encoding: str | None) -> Iterator[IO[str]]:
+    """The decoded file, with its line ends as they are."""
+    encoding = encoding or _encoding(peek(file, HEAD_BYTES))
+    try:
+        with io.TextIOWrapper(file, encoding=encoding, newline="") as text:
+            yield text
+    except UnicodeError as error:
+        raise WhywordError(
+            f"It is not all {encoding} ({error}). Name its encoding, such as --encoding cp1252."
+        ) from None
+
+
+def rewind(text: IO[str]) -> IO[str]:
+    """The text from its start, past any byte-order mark."""
+    text.seek(0)
+    if text.read(1) != "\ufeff":
+        text.seek(0)
+    return text
+
+
+def _encoding(head: bytes) -> str:
+    end = len(head)
+    if end == HEAD_BYTES:
+        # Two bytes below 128 end a character in each of the encodings.
+        end = next((at for at in range(end, 0, -2) if head[at - 2 : at].isascii()), end)
+    # No threshold, because real texts are messy: every encoding that fits the bytes is a match.
+    matches = charset_normalizer.from_bytes(
+        head[:end], cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
+    if match is None or "\0" in str(match)[:100]:
+        raise WhywordError(
+            "It is not text in UTF-8, UTF-16 with a byte-order mark, or Windows-1252. If it is text, "
+            "name its encoding, such as --encoding utf-16-le."
+        )
+    return match.encoding

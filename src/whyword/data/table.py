@@ -1,0 +1,77 @@
+"""The rows of a table, whatever format held it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
+
+from whyword.data.cells import is_empty, listed, to_label, to_text
+from whyword.data.columns import Columns, choose_columns
+from whyword.data.header import find_header
+from whyword.data.request import Request, Row
+from whyword.errors import WhywordError
+
+PREVIEW_ROWS = 1000
+Cells = Sequence[object]
+
+
+class Table(NamedTuple):
+    rows: Iterator[Cells]
+    names: list[str] | None = None  # None where the header, if there is one, is among the rows.
+    delimiter: str | None = None
+
+
+def table_rows(table: Table, request: Request) -> Iterator[Row]:
+    rows = (cells for cells in table.rows if not all(map(is_empty, cells)))
+    first = list(islice(rows, PREVIEW_ROWS))
+    if not first:
+        return
+    preview = [[to_label(cell) or "" for cell in cells] for cells in first]
+    names, start, header = table.names, 0, None
+    if names is None:
+        names, start = find_header(preview, request)
+        header = first[start - 1] if any(names) else None
+    if start == len(first):
+        return
+    columns = choose_columns(names, preview[start:], request)
+
+    width = len(names)
+    spills = table.delimiter is not None and columns.last_text == width - 1
+    counts: Counter[str] = Counter()
+    for cells in chain(first[start:], rows):
+        if cells == header:
+            counts["repeat the header and were dropped"] += 1
+            continue
+        if len(cells) < width:
+            counts["have too few cells; the missing ones were read as empty"] += table.delimiter is not None
+            cells = [*cells, *[None] * (width - len(cells))]
+        elif len(cells) > width and not all(map(is_empty, cells[width:])):
+            if spills:
+                counts["spill past the text column; those cells were joined back onto the text"] += 1
+                cells = _joined(cells, width, table.delimiter or "")
+            elif table.delimiter is None:
+                counts["have cells past the last column, which were ignored"] += 1
+            else:
+                raise WhywordError(
+                    f"The row {listed(cells, 4)} has {len(cells)} cells, but there are {width} columns. "
+                    f"Put quotes around texts that hold {table.delimiter!r}, or name another --delimiter."
+                )
+        yield _row(cells, columns)
+    for what, count in (+counts).items():
+        request.note(f"Rows that {what}: {count:,}.")
+
+
+def _joined(cells: Cells, width: int, delimiter: str) -> Cells:
+    end = max(index for index, cell in enumerate(cells) if cell != "") + 1
+    return [*cells[: width - 1], delimiter.join(map(to_text, cells[width - 1 : end]))]
+
+
+def _row(cells: Cells, columns: Columns) -> Row:
+    text = to_text(cells[columns.text])
+    return Row(
+        text if columns.pair is None else (text, to_text(cells[columns.pair])),
+        None if columns.label is None else cells[columns.label],
+        None if columns.rationale is None else cells[columns.rationale],
+        None if columns.split is None else to_text(cells[columns.split]).strip(),
+        labelled=columns.label is not None,
+    )

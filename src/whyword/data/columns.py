@@ -118,7 +118,8 @@ def _longest(names: list[str], others: dict[int, list[str]]) -> int:
     """The one column whose cells are by far the longest."""
     lengths = {c: fmean(map(len, cells)) for c, cells in others.items() if not all(map(is_number, cells))}
     long = [column for column, length in lengths.items() if 2 * length > max(lengths.values())]
-    if len(long) != 1:
+    # Cells that are all single ASCII words are names or codes, unless the table has nothing else.
+    if len(long) != 1 or (len(names) > 2 and all(c.isascii() and " " not in c for c in others[long[0]])):
         first = listed(cells[0] for cells in others.values())
         raise WhywordError(
             f"Cannot tell which column holds the texts: {_titles(names, range(len(names)))}"
@@ -128,15 +129,14 @@ def _longest(names: list[str], others: dict[int, list[str]]) -> int:
 
 
 def _only_label(names: list[str], others: dict[int, list[str]]) -> int | None:
-    """The one column left beside the text, if it holds a few short values."""
-    left = [
-        (column, cells)
+    """The one column that holds a few short values. Among several named ones, that would be a guess."""
+    if any(names):
+        others = {column: cells for column, cells in others.items() if key(names[column]) not in ID_NAMES}
+        if len(others) > 1:
+            return None
+    found = [
+        column
         for column, cells in others.items()
-        if key(names[column]) not in ID_NAMES or not any(names)
+        if len(set(cells)) <= max(len(cells) / 2, 0 if names[column] else 3) and max(map(len, cells)) <= 40
     ]
-    if len(left) != 1:
-        return None
-    column, cells = left[0]
-    distinct = set(cells)
-    few = len(distinct) <= (len(cells) / 2 if names[column] else max(3, len(cells) / 2))
-    return column if few and max(map(len, distinct)) <= 40 else None
+    return found[0] if len(found) == 1 else None

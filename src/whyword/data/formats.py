@@ -62,7 +62,7 @@ def read_document(path: Path, encoding: str | None) -> str:
 
 def _guess(head: str, request: Request) -> str:
     first = head.lstrip().partition("\n")[0]
-    if re.match(r'\s*(\[\s*)?\{\s*"|\s*\[\s*"', head) or (first.startswith("[") and is_json(first)):
+    if re.match(r'\s*(\[\s*)?\{\s*"|\s*(\[\s*)+"', head) or (first.startswith("[") and is_json(first)):
         return "json"
     columns = request.text_column or request.pair_column or request.rationale_column
     labels = request.label_column and not request.ignores_labels

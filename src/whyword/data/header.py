@@ -12,14 +12,16 @@ MAX_TITLE_ROWS = 20
 
 def find_header(rows: list[list[str]], request: Request) -> tuple[list[str], int]:
     """A name for each column ("" where it has none), and the position of the first row of data."""
-    at = None if request.header is False else _header_row(rows, request)
-    if at is None:
+    start = _past_titles(rows)
+    header = None if request.header is False else _header_row(rows, start, request)
+    at = start if header is None else header
+    if at:
+        request.note(f"Rows above the table were skipped: {listed(max(row, key=len) for row in rows[:at])}.")
+    if header is None:
         if request.header is None:
             request.note("The first row was read as data; give --header if it names the columns.")
-        widths = Counter(map(_used, rows))
-        return [""] * max(widths, key=lambda width: (width > 1, widths[width], -width)), 0
-    if at:
-        request.note(f"Rows above the header were skipped: {listed(max(row, key=len) for row in rows[:at])}.")
+        widths = Counter(map(_used, rows[at:]))
+        return [""] * max(widths, key=lambda width: (widths[width], -width)), at
 
     names, below = rows[at], rows[at + 1 :]
     if len(names) > 1 and len(below) > 2 and all(_used(row) == len(names) + 1 for row in below):
@@ -35,21 +37,24 @@ def _used(row: list[str]) -> int:
     return max((column + 1 for column, cell in enumerate(row) if cell), default=0)
 
 
-def _header_row(rows: list[list[str]], request: Request) -> int | None:
-    known = known_names(request)
-    top = rows[: MAX_TITLE_ROWS + 1]
-    sizes = [sum(map(bool, row)) for row in rows]
-    wide = 2 * sum(size > 1 for size in sizes) >= len(rows)
-    # A title fills one cell, so the table starts at the first row that fills more.
-    start = next((at for at in range(len(top)) if sizes[at] > 1), 0) if wide else 0
+def _past_titles(rows: list[list[str]]) -> int:
+    """A title fills one cell, so a table of several columns starts at the first row that fills more."""
+    wide = [sum(map(bool, row)) > 1 for row in rows]
+    start = wide.index(True) if any(wide[: MAX_TITLE_ROWS + 1]) else 0
+    return start if 10 * sum(wide[start:]) >= 8 * len(wide[start:]) else 0
 
-    hits = [len(known & {key(cell) for cell in row}) for row in top]
-    if hits[0] == sizes[0] == len(rows[0]) == 1 and max(hits) == 1:
-        return 0
-    for at, row in enumerate(top):
-        if hits[at] > 1 or (hits[at] and at == start and not _repeats(row, rows[at + 1 :])):
+
+def _header_row(rows: list[list[str]], start: int, request: Request) -> int | None:
+    known = known_names(request)
+    hits = [known & {key(cell) for cell in row} for row in rows[: MAX_TITLE_ROWS + 1]]
+    for at, names in enumerate(hits):
+        if len(names) > 1:
             return at
-        if hits[at] and not wide and key(row[0]) == "text" and max(map(len, rows)) == 1:
+    # One name is less sure: a title, a label or a short text may read "review" too.
+    if hits[start] and not _repeats(rows[start], rows[start + 1 :]):
+        return start
+    for at, names in enumerate(hits):
+        if names and len(rows[at]) == 1 and (at == 0 or names == {"text"}):
             return at
     return start if request.header or _looks_like_names(rows[start], rows[start + 1 :]) else None
 
@@ -68,10 +73,10 @@ def _looks_like_names(row: list[str], below: list[list[str]]) -> bool:
         return False
     for column, name in enumerate(row):
         values = [other[column] for other in below if column < len(other) and other[column]]
-        if name and values and (all(map(is_number, values)) or 5 * len(set(values)) <= len(values)):
+        if name and values and (all(map(is_number, values)) or 2 * len(set(values)) <= len(values)):
             return True
     if any(cell[-1] in ".!?" for cell in cells):
         return False
     raise WhywordError(
-        f"Cannot tell whether the first row ({listed(cells)}) names the columns. Give --header or --no-header."
+        f"Cannot tell whether the first row ({listed(cells)}) is a header. Give --header or --no-header."
     )

@@ -53,7 +53,7 @@ def _load(source: str | Path) -> Any:
     except Exception as error:  # The library passes on those of its many dependencies.
         cause = " ".join(str(error).split())[:300]
         raise WhywordError(
-            f"{source} is neither a data file nor a data set that loads (owner/name or owner/name:config): {cause}"
+            f"{source} is not a file, and does not load as a data set (owner/name[:config]): {cause}"
         ) from error
 
 

@@ -72,7 +72,7 @@ def _encoding(head: bytes) -> str:
         head[:end], cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
     )
     match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
-    if match is None or "\0" in str(match)[:100]:
+    if match is None or str(match)[:100].count("\0") > 3:
         raise WhywordError(
             "It is not text in UTF-8, UTF-16 with a byte-order mark, or Windows-1252. If it is text, "
             "name its encoding, such as --encoding utf-16-le."

@@ -36,7 +36,7 @@ def _parse(source: str, line: int) -> object:
         return json.loads(source.rstrip())
     except json.JSONDecodeError as error:
         raise WhywordError(
-            f"Line {line + error.lineno - 1:,} is not valid JSON ({error.msg}). Mend it, or name another --format."
+            f"Line {line + error.lineno - 1:,} is not valid JSON ({error.msg}). Mend it, or give --format."
         ) from None
 
 

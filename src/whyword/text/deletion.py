@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from whyword.arrays import Masks
-from whyword.text.units import UNSPACED, Text, Unit, from_segments, segments, trim
+from whyword.text.units import UNSPACED, Span, Text, Unit, from_segments, segments, trim
 
 _FIXED = -1
 
 
-def delete(text: Text, units: Sequence[Unit], keep: Masks, unseen: Sequence[Unit] = ()) -> list[Text]:
+def delete(text: Text, units: Sequence[Unit], keep: Masks, unseen: Sequence[Span] = ()) -> list[Text]:
     """One text per mask. Characters in no unit stay, except the `unseen` ones past a model's limit.
 
     With everything kept the result is the text itself, unseen part and all.
     """
-    owners = [*units, *unseen]
+    owners = [*units, *((span,) for span in unseen)]
     # The last column serves the fixed pieces, whose owner is -1.
     columns = np.hstack([keep, np.zeros((len(keep), len(unseen)), bool), np.ones((len(keep), 1), bool)])
     shortened = []
@@ -28,7 +28,9 @@ def delete(text: Text, units: Sequence[Unit], keep: Masks, unseen: Sequence[Unit
         )
         shortened.append(_delete_from(part, _tile(part, spans), columns))
     whole = keep.all(axis=1)
-    return [text if whole[row] else from_segments(parts) for row, parts in enumerate(zip(*shortened, strict=True))]
+    return [
+        text if whole[row] else from_segments(parts) for row, parts in enumerate(zip(*shortened, strict=True))
+    ]
 
 
 def _tile(text: str, spans: list[tuple[int, int, int]]) -> list[tuple[int, int, int]]:

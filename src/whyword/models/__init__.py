@@ -1,0 +1,1 @@
+"""One adapter per kind of model. Only this package and `training` import torch."""

@@ -1,0 +1,49 @@
+"""Using a caller's network without changing it."""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from whyword.errors import WhywordError
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+def choose_device(device: str | None) -> torch.device:
+    try:
+        chosen = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        return torch.empty(0, device=chosen).device
+    except (RuntimeError, AssertionError) as error:
+        cause = str(error).splitlines()[0]
+        raise WhywordError(f"The device {device!r} cannot be used ({cause}). Try cpu or cuda.") from None
+
+
+def borrow(network: Network, device: str | None) -> Network:
+    """A private copy in float32 and eval mode. It shares the weights' memory where it can."""
+    weights = list(network.parameters())
+    if not weights:
+        raise WhywordError(f"The module {type(network).__name__} has no weights.")
+    place = choose_device(device) if device else weights[0].device
+    shared: dict[int, Any] = {
+        id(weight): nn.Parameter(weight.detach(), requires_grad=False) for weight in weights
+    }
+    own = copy.deepcopy(network, shared).to(place, torch.float32).eval()
+    for layer in own.modules():
+        if isinstance(layer, nn.RNNBase):
+            # cuDNN refuses a backward pass in eval mode. Without dropout, train mode is the same function.
+            layer.dropout = 0.0
+            layer.train().flatten_parameters()
+    return own
+
+
+@contextmanager
+def replacing(layers: Sequence[nn.Module], replace: Callable[[Tensor], Tensor]) -> Iterator[None]:
+    """Pass the layers' outputs through `replace`, while the network still reads its ordinary ids."""
+    with ExitStack() as hooks:
+        for layer in layers:
+            hooks.enter_context(layer.register_forward_hook(lambda _layer, _ids, output: replace(output)))
+        yield

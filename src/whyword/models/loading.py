@@ -1,0 +1,94 @@
+"""`load`: from whatever the user has to a Model."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from whyword.errors import WhywordError, check_choice, check_count
+from whyword.models.base import Model
+from whyword.models.function import FunctionModel, from_sklearn
+from whyword.models.options import Options
+from whyword.models.outputs import Outputs
+
+PRECISIONS = ("auto", "float32")
+_PICKLES = (".pkl", ".pickle", ".joblib")
+
+
+def load(
+    source: Any,
+    *,
+    classes: Sequence[str] | None = None,
+    outputs: str | None = None,
+    precision: str = "auto",
+    device: str | None = None,
+    batch_size: int | None = None,
+    allow_pickle: bool = False,
+    trust_remote_code: bool = False,
+) -> Model:
+    """Prepare a model for explaining. What you pass is never changed.
+
+    `source` is a hub id or folder, a `(model, tokenizer)` pair, a transformers or scikit-learn pipeline, or
+    a function from `list[str]` to class probabilities. `classes` names the output columns. `outputs` says
+    what they hold: "probabilities", "logits", "multilabel", "multilabel_logits" or "regression".
+    `precision="auto"` runs a transformer's inner products in bfloat16 where the hardware has it.
+    `batch_size` is the most texts that the model receives at once.
+    """
+    check_choice("precision", precision, PRECISIONS)
+    if batch_size is not None:
+        check_count("batch_size", batch_size, 1)
+    if classes is not None:
+        classes = [classes] if isinstance(classes, str) else [str(name) for name in classes]
+    device = None if device is None else str(device)
+    options = Options(classes, outputs, precision, device, batch_size, allow_pickle, trust_remote_code)
+    if isinstance(source, Model):
+        if options != Options():
+            raise WhywordError("This model is loaded already. Give the options to load with its source.")
+        return source
+    source = os.fspath(source) if isinstance(source, os.PathLike) else source
+    model = _adapt(source, options)
+    if len(set(model.classes)) < len(model.classes):
+        raise WhywordError(
+            f"Class names must differ, but are: {', '.join(model.classes)}. Pass classes=[...]."
+        )
+    # The precision really used, so that every worker takes the same.
+    settled = {"precision": "float32" if model.precision == "float32" else precision}
+    model.recipe = partial(load, source, **asdict(options) | settled)
+    return model
+
+
+def _adapt(source: Any, options: Options) -> Model:
+    if isinstance(source, str) and source.endswith(_PICKLES):
+        return _adapt(_unpickle(Path(source), options.allow_pickle), options)
+    ancestors = {f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(source).__mro__}
+    if isinstance(source, str | tuple) or "transformers.Pipeline" in ancestors:
+        # torch takes seconds to import, and functions do not need it.
+        from whyword.models.torch_sources import adapt
+
+        return adapt(source, options)
+    if "torch.Module" in ancestors:
+        raise WhywordError("A torch model needs its tokenizer. Pass the pair (model, tokenizer).")
+    if "sklearn.BaseEstimator" in ancestors:
+        return from_sklearn(source, options)
+    if callable(source):
+        name = getattr(source, "__name__", type(source).__name__)
+        outputs = Outputs(options.outputs or "probabilities")
+        return FunctionModel(source, name, outputs, options.classes, options.batch_size)
+    raise WhywordError(
+        f"Cannot use a {type(source).__name__} as a model. Give a hub id or folder, a (model, tokenizer) "
+        "pair, a transformers or scikit-learn pipeline, or a function from a list of texts to probabilities."
+    )
+
+
+def _unpickle(path: Path, allowed: bool) -> Any:
+    if not path.is_file():
+        raise WhywordError(f"There is no file {path}.")
+    if not allowed:
+        raise WhywordError(
+            f"{path} is a pickle, which can run any code. If you trust it, pass --allow-pickle."
+        )
+    import joblib
+
+    return joblib.load(path)

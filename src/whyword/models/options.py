@@ -1,0 +1,15 @@
+"""The options of `load`, as the adapters receive them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Options:
+    classes: Sequence[str] | None = None
+    outputs: str | None = None
+    precision: str = "auto"
+    device: str | None = None
+    batch_size: int | None = None
+    allow_pickle: bool = False
+    trust_remote_code: bool = False

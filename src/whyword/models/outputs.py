@@ -1,0 +1,90 @@
+"""What a model's raw outputs mean."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from whyword.arrays import Floats, Ints
+from whyword.errors import WhywordError, check_choice
+
+KINDS = ("probabilities", "logits", "multilabel", "multilabel_logits", "regression")
+# Wide enough for probabilities that were rounded, or computed in half precision.
+_SUM_TOLERANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """Reads raw outputs of shape (rows, classes) in float64."""
+
+    kind: str
+
+    def __post_init__(self) -> None:
+        check_choice("outputs", self.kind, KINDS)
+
+    @property
+    def regression(self) -> bool:
+        return self.kind == "regression"
+
+    @property
+    def multilabel(self) -> bool:
+        return self.kind.startswith("multilabel")
+
+    def checked(self, returned: object, rows: int) -> Floats:
+        """What the model returned, as a matrix. One sigmoid column becomes two classes."""
+        try:
+            raw = np.asarray(returned, dtype=np.float64)
+        except (TypeError, ValueError):
+            raise WhywordError(
+                f"The model returned {repr(returned)[:60]}; expected numbers of shape (texts, classes)."
+            ) from None
+        if raw.ndim not in (1, 2) or len(raw) != rows or not raw.size:
+            raise WhywordError(
+                f"The model returned shape {raw.shape} for {rows} text(s); expected one row per text, "
+                f"of shape ({rows}, classes)."
+            )
+        if not np.isfinite(raw).all():
+            raise WhywordError("The model returned NaN or infinity; expected finite numbers.")
+        raw = raw.reshape(rows, -1)
+        if self.kind in ("probabilities", "multilabel"):
+            raw = self._checked_probabilities(raw)
+        if raw.shape[1] == 1 and self.kind in ("probabilities", "logits"):
+            return np.hstack([1 - raw if self.kind == "probabilities" else np.zeros_like(raw), raw])
+        return raw
+
+    def _checked_probabilities(self, raw: Floats) -> Floats:
+        if raw.min() < -1e-6 or raw.max() > 1 + 1e-6:
+            raise WhywordError(
+                f"The model returned values from {raw.min():.3g} to {raw.max():.3g}; expected probabilities. "
+                'If they are logits, say outputs="logits" (--outputs logits); if a quantity, "regression".'
+            )
+        sums = raw.sum(axis=1)
+        if not self.multilabel and raw.shape[1] > 1 and abs(sums - 1).max() > _SUM_TOLERANCE:
+            raise WhywordError(
+                f"The model returned a row that sums to {sums[abs(sums - 1).argmax()]:.3g}; expected "
+                'probabilities that sum to 1. Say outputs="multilabel" (--outputs multilabel) for '
+                'independent labels, or "logits".'
+            )
+        return raw.clip(0, 1)
+
+    def values(self, raw: Floats) -> Floats:
+        """Every class's probability, or the regression values."""
+        if self.kind == "logits":
+            return softmax(raw, axis=1)
+        return expit(raw) if self.kind == "multilabel_logits" else raw
+
+    def logit(self, raw: Floats, target: int) -> Floats:
+        """ln(p / (1 - p)) of the target, exact where p rounds to 0 or 1. A regression value stays as it is."""
+        own, others = raw[:, target], np.delete(raw, target, axis=1)
+        if self.kind == "logits":
+            return np.asarray(own - np.logaddexp.reduce(others, axis=1))
+        if self.kind in ("multilabel_logits", "regression"):
+            return own
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(own) - np.log(1 - own if self.multilabel else others.sum(axis=1)))
+
+    def decisions(self, raw: Floats, target: int) -> Ints:
+        """The predicted class or, for independent labels, whether the target is on."""
+        if self.multilabel:
+            return (self.values(raw)[:, target] > 0.5).astype(np.int64)
+        return np.asarray(raw.argmax(axis=1))

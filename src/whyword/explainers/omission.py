@@ -1,0 +1,22 @@
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from whyword.arrays import Floats
+from whyword.probe import Probe
+
+# All masks at once would take memory in the square of the text's length.
+_BLOCK = 1024
+
+
+@dataclass(frozen=True, kw_only=True)
+class Omission:
+    """Score each unit by how much the target loses without it."""
+
+    name: str = "omission"
+
+    def __call__(self, probe: Probe, rng: Generator) -> Floats:
+        size = len(probe)
+        blocks = (~np.eye(min(_BLOCK, size - start), size, start, bool) for start in range(0, size, _BLOCK))
+        return probe.whole - np.concatenate([probe(without_each) for without_each in blocks])

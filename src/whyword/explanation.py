@@ -1,0 +1,111 @@
+"""`explain`, and the explanation that it returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from whyword.arrays import Floats
+from whyword.errors import check_choice, warn
+from whyword.explainers.choosing import choose
+from whyword.explainers.protocol import Explainer, Phrase, apply, check_seed
+from whyword.models.loading import load
+from whyword.probe import DEFAULT_BUDGET, SCALES, Probe, check_budget
+from whyword.text.units import Span, Splitter, Text, Unit, check_text, slice_of
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Explanation:
+    """One method's scores for one text. A positive score supports `target`.
+
+    `spans` holds, for each unit, the places where it stands. `unseen` is what lies past the model's length
+    limit. `probability` is the target's on the whole text, or a regression's value. `errors`, `phrases`,
+    `details` and `notes` are as in `Scores`.
+    """
+
+    text: Text
+    method: str
+    spans: list[Unit] = field(repr=False)
+    scores: Floats
+    target: str
+    probability: float
+    queries: int
+    unseen: Sequence[Span] = field(default=(), repr=False)
+    errors: Floats | None = field(default=None, repr=False)
+    phrases: Sequence[Phrase] = field(default=(), repr=False)
+    details: Mapping[str, Any] = field(default_factory=dict)
+    notes: Sequence[str] = field(default=(), repr=False)
+
+    @property
+    def words(self) -> list[str]:
+        """Each unit as a slice of the text."""
+        return [slice_of(self.text, unit[0]) for unit in self.spans]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data that JSON can hold. A span is [start, end, segment]."""
+        return {
+            "text": self.text if isinstance(self.text, str) else list(self.text),
+            "method": self.method,
+            "target": self.target,
+            "probability": self.probability,
+            "words": self.words,
+            "scores": self.scores.tolist(),
+            "errors": None if self.errors is None else self.errors.tolist(),
+            "spans": [[list(span) for span in unit] for unit in self.spans],
+            "unseen": [list(span) for span in self.unseen],
+            "phrases": [phrase._asdict() for phrase in self.phrases],
+            "queries": self.queries,
+            "details": dict(self.details),
+            "notes": list(self.notes),
+        }
+
+
+def explain(
+    model: Any,
+    text: Text,
+    *,
+    method: str | Explainer = "shap",
+    target: str | int | None = None,
+    units: str | Splitter = "words",
+    removal: str = "delete",
+    scale: str = "probability",
+    budget: int = DEFAULT_BUDGET,
+    seed: int = 0,
+) -> Explanation:
+    """Score each unit of a text by how much it supports the target, by default the predicted class.
+
+    `model` is anything that `load` takes. `units` is "words", "types", "tokens", "sentences" or a function
+    from a string to (start, end) spans. `removal` is "delete", "mask", "unk" or "pad". `scale` is
+    "probability" or "logit". `budget` is the most model rows that a sampling method may spend.
+    """
+    text = check_text(text)
+    check_choice("scale", scale, SCALES)
+    check_budget(budget)
+    check_seed(seed)
+    model = load(model)
+    model.check(units, removal)
+    explainer = choose(method, model)
+    reading = model.read(text, units)
+    probe = Probe(model, reading, target=target, removal=removal, scale=scale, budget=int(budget))
+    scores = apply(explainer, probe, seed)
+    notes = list(scores.notes)
+    if reading.unseen:
+        cut = sum(span.end - span.start for span in reading.unseen)
+        notes.insert(
+            0, f"The text was cut at the model's length limit: {cut:,} characters are not seen or scored."
+        )
+    for note in notes:
+        warn(note)
+    return Explanation(
+        text=text,
+        method=explainer.name,
+        spans=reading.units,
+        scores=scores.values,
+        target=probe.classes[probe.target],
+        probability=float(model.outputs.values(probe._whole)[0, probe.target]),
+        queries=probe.queries,
+        unseen=reading.unseen,
+        errors=scores.errors,
+        phrases=scores.phrases,
+        details=scores.details,
+        notes=notes,
+    )

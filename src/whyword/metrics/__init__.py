@@ -1,0 +1,1 @@
+"""Metrics are pure functions of measured outputs. Only `measuring` asks the model."""

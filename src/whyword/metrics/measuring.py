@@ -1,0 +1,86 @@
+"""Asking the model for the outputs that the deletion metrics need."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from scipy.special import expit
+
+from whyword.arrays import Floats, Masks
+from whyword.metrics.deletion import AREA_STEPS, Curves, area_counts, percent_counts, qualifying
+from whyword.orders import best_order, ranking, without_first
+from whyword.probe import Probe
+
+# All subsets of 12 units.
+_BOUND_BUDGET = 4096
+
+
+def measure_curves(
+    probe: Probe,
+    second: Probe | None,
+    explained: Mapping[str, Floats],
+    known: Mapping[str, Curves],
+    ks: Sequence[int],
+    every_count: bool,
+) -> dict[str, Curves]:
+    """For each method's scores, the points that are not `known` yet."""
+    wanted = [
+        (name, curve, new)
+        for name, scores in explained.items()
+        for curve, counts in _counts(scores, ks, every_count, second is not None).items()
+        if (new := sorted(counts - known.get(name, {}).get(curve, {}).keys()))
+    ]
+    measured: dict[str, Curves] = {}
+    for asked, own in ((probe, False), (second, True)):
+        chosen = [request for request in wanted if (request[1] == "second") == own]
+        if asked is not None and chosen:
+            # All methods in one call, which fills the batches.
+            keep = np.vstack([_masks(explained[name], curve, counts) for name, curve, counts in chosen])
+            logits = iter(asked._logits(keep).tolist())
+            for name, curve, counts in chosen:
+                measured.setdefault(name, {})[curve] = dict(zip(counts, logits, strict=False))
+    return measured
+
+
+def _counts(scores: Floats, ks: Sequence[int], every_count: bool, second: bool) -> dict[str, set[int]]:
+    size = len(scores)
+    counts = {
+        "top": {0, *area_counts(size), *percent_counts(size), *range(size + 1 if every_count else 0)},
+        "bottom": set(),
+        "kept": set(percent_counts(size)),
+        "second": set(area_counts(size) if second else ()),
+    }
+    for curve, available in qualifying(scores).values():
+        counts[curve] |= {min(k, available) for k in ks}
+    return counts
+
+
+def _masks(scores: Floats, curve: str, counts: list[int]) -> Masks:
+    keep = without_first(ranking(-scores if curve == "bottom" else scores), counts)
+    return ~keep if curve == "kept" else keep
+
+
+def switching_count(probe: Probe, scores: Floats) -> int | None:
+    """The fewest top units whose removal changes the prediction. It stops at the first that does."""
+    order = ranking(scores)
+    done = 0
+    while done < len(order):
+        counts = np.arange(done, min(done + max(AREA_STEPS, min(done // 4, 512)), len(order))) + 1
+        switched = probe._switched(without_first(order, counts))
+        if switched.any():
+            return int(counts[switched.argmax()])
+        done = int(counts[-1])
+    return None
+
+
+def drop_bounds(probe: Probe) -> tuple[float, float]:
+    """The mean drop of the worst and the best order (Edin et al., 2025): exact up to 12 units."""
+    size = len(probe)
+    link = np.asarray if probe._model.outputs.regression else expit
+    budget = max(_BOUND_BUDGET, 10 * size)
+
+    def mean_drop(sign: int) -> float:
+        order = best_order(lambda keep: sign * probe._logits(keep), link, size, budget, steps=size)
+        outputs = link(probe._logits(without_first(order, range(size + 1))))
+        return float(outputs[0] - outputs[1:].mean())
+
+    return mean_drop(-1), mean_drop(1)

@@ -1,0 +1,33 @@
+"""Agreement with the spans that people marked. It says nothing about faithfulness."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.metrics import average_precision_score
+
+from whyword.arrays import Floats
+from whyword.metrics.catalogue import PLAUSIBILITY
+from whyword.orders import ranking
+from whyword.text.units import Unit
+
+
+def plausibility(
+    scores: Floats, units: Sequence[Unit], rationale: Sequence[Sequence[int]]
+) -> dict[str, float]:
+    """A unit is marked if it overlaps a span. With none marked, every figure is undefined."""
+    marked = np.array(
+        [
+            any(start < span.end and span.start < end for span in unit for start, end in rationale)
+            for unit in units
+        ]
+    )
+    count = int(marked.sum())
+    if not count:
+        return dict.fromkeys(PLAUSIBILITY, math.nan)
+    hits = int(marked[ranking(scores)[:count]].sum())
+    return {
+        "token_f1": hits / count,
+        "iou": hits / (2 * count - hits),
+        "auprc": float(average_precision_score(marked, scores)),
+    }

@@ -1,0 +1,1 @@
+"""`evaluate`, the run folder, workers and statistics."""

@@ -1,16 +1,19 @@
 """`explain`, and the explanation that it returns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from whyword.arrays import Floats
-from whyword.errors import check_choice, warn
+from whyword.errors import WhywordError, check_choice, check_count, warn
 from whyword.explainers.choosing import choose
 from whyword.explainers.protocol import Explainer, Phrase, apply, check_seed
 from whyword.models.loading import load
 from whyword.probe import DEFAULT_BUDGET, SCALES, Probe, check_budget
 from whyword.text.units import Span, Splitter, Text, Unit, check_text, slice_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -57,6 +60,60 @@ class Explanation:
             "details": dict(self.details),
             "notes": list(self.notes),
         }
+
+    def to_html(self) -> str:
+        """The text with each unit shaded by its score, as a fragment that brings its own style."""
+        return compare([self]).to_html()
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+    def plot(self, *, top: int = 15) -> "Figure":
+        """A bar chart of the `top` largest scores of either sign, with standard errors where there are any."""
+        # Here and below, so that explaining does not wait for pandas, jinja2 and matplotlib.
+        from whyword.display.explanation_charts import top_words
+
+        check_count("top", top, 1)
+        return top_words(self.to_dict(), top)
+
+    def plot_hierarchy(self) -> "Figure":
+        """The phrases that stand after each of HEDGE's cuts, shaded by their scores."""
+        from whyword.display.explanation_charts import hierarchy
+
+        if not self.phrases:
+            raise WhywordError(
+                f'This explanation by {self.method} has no hierarchy. Explain a text with method="hedge".'
+            )
+        return hierarchy(self.to_dict())
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What `compare` returns. A notebook shows it by itself."""
+
+    _explanations: Sequence[Explanation]
+
+    def __repr__(self) -> str:
+        return f"Comparison({[explanation.method for explanation in self._explanations]})"
+
+    def to_html(self) -> str:
+        """A fragment that brings its own style."""
+        from whyword.display.document import SideBySide, fragment
+
+        return fragment([SideBySide([explanation.to_dict() for explanation in self._explanations])])
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+
+def compare(explanations: Iterable[Explanation]) -> Comparison:
+    """Set several explanations of one text side by side."""
+    listed = list(explanations) if isinstance(explanations, Iterable) else []
+    if not listed or not all(isinstance(explanation, Explanation) for explanation in listed):
+        raise WhywordError(f"compare takes a list of explanations, but got {repr(explanations)[:60]}.")
+    if (count := len({explanation.text for explanation in listed})) > 1:
+        raise WhywordError(f"compare takes explanations of one text, but these are of {count} texts.")
+    return Comparison(listed)
 
 
 def explain(

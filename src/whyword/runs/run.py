@@ -1,11 +1,13 @@
 """A run, finished or not, as its user sees it."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from whyword.display.escaping import to_csv
@@ -137,8 +139,69 @@ class Run:
                     notes=record.get("notes", []),
                 )
 
+    def to_frame(self) -> pd.DataFrame:
+        """The explanations, a row per unit. `text` is the place in `texts`; a span is the unit's first."""
+        rows = [
+            (
+                row,
+                e.method,
+                e.target,
+                unit,
+                word,
+                *e.spans[unit][0],
+                score,
+                np.nan if e.errors is None else e.errors[unit],
+            )
+            for row, e in self._numbered()
+            for unit, (word, score) in enumerate(zip(e.words, e.scores, strict=True))
+        ]
+        names = ["text", "method", "target", "unit", "word", "start", "end", "segment", "score", "error"]
+        numbers = dict.fromkeys(("text", "unit", "start", "end", "segment"), int) | {
+            "score": float,
+            "error": float,
+        }
+        # Words stay objects, because pandas' own strings cannot hold a lone surrogate.
+        return pd.DataFrame(rows, columns=names, dtype=object).astype(numbers)
+
+    def to_json(self) -> str:
+        """The explanations as a JSON list: each one's `to_dict()`, and as `row` its place in `texts`."""
+        return "".join(self._json())
+
+    def to_html(self) -> str:
+        """The report: one page that needs no network."""
+        # Here and below, so that only drawing waits for matplotlib.
+        from whyword.runs.findings import Findings
+        from whyword.runs.report import report
+
+        return report(Findings(self))
+
+    def _repr_html_(self) -> str:
+        from whyword.runs.findings import Findings
+        from whyword.runs.report import glance
+
+        return glance(Findings(self))
+
+    def export(self, folder: str | PathLike[str]) -> None:
+        """Write tables as CSV, Markdown and LaTeX, charts as SVG and PNG, and the explanations as JSON."""
+        from whyword.runs.exporting import export
+        from whyword.runs.findings import Findings
+
+        export(Findings(self), Path(folder))
+
+    def _numbered(self) -> Iterator[tuple[int, Explanation]]:
+        entries = self._journal.entries(item.key for item in self._items)
+        for row, (item, entry) in enumerate(zip(self._items, entries, strict=True)):
+            yield from ((row, explanation) for explanation in self._explanations(item, entry, self.methods))
+
+    def _json(self) -> Iterator[str]:
+        yield "["
+        for place, (row, explanation) in enumerate(self._numbered()):
+            yield f"{',' * bool(place)}\n{json.dumps({'row': row, **explanation.to_dict()})}"
+        yield "\n]\n"
+
     def _write_results(self, folder: Path) -> None:
         write_atomically(folder / files.SUMMARY, [to_csv(self.summary())])
+        write_atomically(folder / files.REPORT, [self.to_html()])
 
 
 def load_run(folder: str | PathLike[str]) -> Run:

@@ -1,0 +1,39 @@
+"""whyword profile: what a data set is like, before any model sees it."""
+
+import argparse
+from pathlib import Path
+
+from whyword.cli import arguments
+
+
+def register(parser: argparse.ArgumentParser) -> None:
+    arguments.add_data(parser)
+    parser.add_argument("--html", metavar="FILE", type=Path, help="also write a page with charts")
+
+
+def run(args: argparse.Namespace) -> None:
+    import pandas as pd
+
+    from whyword.display.document import document
+    from whyword.display.tables import cells
+    from whyword.display.terminal import print_table, say
+    from whyword.display.wording import counted
+    from whyword.files import write_atomically
+    from whyword.profiling.profile import profile
+
+    data = arguments.read(args)
+    read = f"{counted(data.rows, 'row')} read"
+    if len(data.texts) < data.rows:
+        read += f", of which {len(data.texts):,} are profiled"
+    found = profile(data.texts, data.labels)
+    say(f"{read}.\n")
+    for table in found.tables():
+        rows = [[cell.text for cell in row] for row in cells(table)]
+        print_table(pd.DataFrame(rows, columns=table.frame.columns), table.caption)
+    say("\n".join(found.sentences))
+    if args.html:
+        title = "Standard input" if args.data == "-" else Path(args.data).resolve().name
+        page = document(title, found.blocks(), subtitle=f"Profile of the data · {read}")
+        args.html.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(args.html, [page])
+        say(f"Page: {args.html}")

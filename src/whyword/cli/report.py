@@ -1,0 +1,51 @@
+"""whyword report: the page of one run, or of several side by side."""
+
+import argparse
+from pathlib import Path
+
+from whyword.errors import WhywordError
+
+_COMPARISON = "comparison.html"
+
+
+def register(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("runs", metavar="RUN", nargs="+", type=Path, help="a run folder, finished or not")
+    parser.add_argument(
+        "--out",
+        metavar="FILE",
+        type=Path,
+        help=f"default: RUN/report.html, or {_COMPARISON} for several runs",
+    )
+    parser.add_argument(
+        "--export", metavar="FOLDER", type=Path, help="also write tables, charts and explanations as files"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from whyword.display.terminal import note, say
+    from whyword.files import write_atomically
+    from whyword.runs import comparison, exporting
+    from whyword.runs.folder import REPORT
+    from whyword.runs.report import report
+    from whyword.runs.run import load_run
+
+    runs = comparison.named([load_run(folder) for folder in args.runs])
+    first, *others = runs.values()
+    out: Path = args.out or (Path(_COMPARISON) if others else args.runs[0] / REPORT)
+    if out.is_dir():
+        raise WhywordError(f"--out is the page's file, but {out} is a folder. Try {out / REPORT}.")
+    with exporting.writing(out.parent):
+        write_atomically(out, [comparison.page(runs) if others else report(first)])
+    for name, found in runs.items():
+        if others:
+            say(f"{name}:")
+        say(f"{found.verdict}\n")
+        for remark in found.run.notes:
+            note(remark)
+    say(f"Report: {out}")
+    if args.export:
+        if others:
+            exporting.export_tables(comparison.joined(runs), args.export)
+        for place, found in enumerate(runs.values(), start=1):
+            exporting.export(found, args.export / f"run_{place}" if others else args.export)
+        say(f"Exports: {args.export}")

@@ -1,0 +1,128 @@
+"""What a page is made of. templates/blocks.html has a macro of the same name for each."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Heading:
+    """Level 2 starts a section, which the page's navigation lists. Level 3 is a part of one."""
+
+    text: str
+    level: int = 2
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    _: KW_ONLY
+    # "lead" stands out, "quiet" steps back, and "warning" is boxed.
+    tone: str = "plain"
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A cell that holds a mean and its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+    best: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The frame's columns are shown, and its index is not."""
+
+    frame: pd.DataFrame
+    caption: str = ""
+    _: KW_ONLY
+    notes: Sequence[str] = ()
+    # The column to draw as bars too.
+    bars: str | None = None
+    # Whether to shade each `Measured` by its mean, from -1 to 1.
+    shaded: bool = False
+    # The columns that hold shares.
+    percent: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Chart:
+    figure: "Figure"
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    """Explanations of one text, each as `Explanation.to_dict()` gives it."""
+
+    explanations: Sequence[Mapping[str, Any]]
+    caption: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Leaderboard:
+    """`Verdict.leaderboard`, with its intervals drawn."""
+
+    frame: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Legend:
+    """The key to a row of panels. Where `shown` is given, the other methods only reserve their colours."""
+
+    methods: Sequence[str]
+    shown: Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
+class Facts:
+    facts: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Bullets:
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Browser:
+    """Texts to search, filter and sort. templates/browser.js says what `data` holds."""
+
+    data: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Row:
+    """Blocks beside each other, as far as the screen allows."""
+
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class Folded:
+    title: str
+    blocks: Sequence["Block"]
+    open: bool = False
+
+
+Block = (
+    Heading
+    | Paragraph
+    | Table
+    | Chart
+    | SideBySide
+    | Leaderboard
+    | Legend
+    | Facts
+    | Bullets
+    | Browser
+    | Row
+    | Folded
+)

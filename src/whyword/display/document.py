@@ -1,0 +1,64 @@
+"""Blocks as HTML: a complete page that needs no network, or a fragment for a notebook."""
+
+import math
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import TYPE_CHECKING
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from whyword.display import highlighting, palette, tables, wording
+from whyword.display.blocks import Block, Chart, Heading, Paragraph, SideBySide, Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+__all__ = ["Block", "Chart", "Heading", "Paragraph", "SideBySide", "Table", "document", "fragment"]
+
+
+def document(title: str, blocks: Iterable[Block], *, subtitle: str = "") -> str:
+    return _templates().get_template("page.html").render(title=title, subtitle=subtitle, blocks=list(blocks))
+
+
+def fragment(blocks: Iterable[Block]) -> str:
+    """It brings its own style, which reaches nothing else on the page."""
+    return _templates().get_template("fragment.html").render(blocks=list(blocks))
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("whyword.display"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: wording.visible(value) if type(value) is str else value,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    templates.tests["nan"] = math.isnan
+    templates.filters |= {"number": wording.number, "svg": _svg, "kind": lambda block: type(block).__name__}
+    templates.globals |= {
+        "axis": _axis,
+        "cells": tables.cells,
+        "numeric": tables.numeric,
+        "looks": palette.looks,
+        "pieces": highlighting.pieces,
+        "UNSEEN": highlighting.UNSEEN,
+    }
+    return templates
+
+
+def _axis(values: Iterable[float]) -> Callable[[float], float]:
+    """From a value to its place in percent, on an axis that holds 0 and all the values."""
+    finite = [0.0, *filter(math.isfinite, values)]
+    least, span = min(finite), max(finite) - min(finite) or 1
+    return lambda value: round(100 * (value - least) / span, 1)
+
+
+def _svg(figure: "Figure") -> Markup:
+    # A page without charts does not wait for matplotlib.
+    from whyword.display.canvas import to_svg
+
+    return Markup(to_svg(figure, transparent=True))

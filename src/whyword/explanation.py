@@ -69,7 +69,7 @@ class Explanation:
         return self.to_html()
 
     def plot(self, *, top: int = 15) -> "Figure":
-        """A bar chart of the `top` largest scores of either sign, with standard errors where there are any."""
+        """A bar chart of the `top` largest scores of either sign, with any standard errors."""
         # Here and below, so that explaining does not wait for pandas, jinja2 and matplotlib.
         from whyword.display.explanation_charts import top_words
 
@@ -147,9 +147,7 @@ def explain(
     notes = list(scores.notes)
     if reading.unseen:
         cut = sum(span.end - span.start for span in reading.unseen)
-        notes.insert(
-            0, f"The text was cut at the model's length limit: {cut:,} characters are not seen or scored."
-        )
+        notes.insert(0, f"The text was cut at the model's length limit: {cut:,} characters are not seen or scored.")
     for note in notes:
         warn(note)
     return Explanation(

@@ -113,16 +113,5 @@ class Folded:
 
 
 Block = (
-    Heading
-    | Paragraph
-    | Table
-    | Chart
-    | SideBySide
-    | Leaderboard
-    | Legend
-    | Facts
-    | Bullets
-    | Browser
-    | Row
-    | Folded
+    Heading | Paragraph | Table | Chart | SideBySide | Leaderboard | Legend | Facts | Bullets | Browser | Row | Folded
 )

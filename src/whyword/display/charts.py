@@ -60,18 +60,23 @@ def against_k(
 def against_cost(leaderboard: pd.DataFrame, cost: str = "seconds", *, panel: bool = False) -> Figure:
     """Area against "seconds" or "queries", from `Verdict.leaderboard`. The references are level lines."""
     look = looks(leaderboard.method)
-    with drawing(*((5.2, 3.2) if panel else _ALONE), panel=panel) as (figure, axes):
+    with drawing(*((4.8, 3.0) if panel else _ALONE), panel=panel) as (figure, axes):
         marks: dict[str, Artist] = {}
         costs = []
         for row in leaderboard.dropna(subset="area").to_dict("records"):
             method, colour = row["method"], look[row["method"]].colour
             if row["role"] != "method":
-                marks[method] = axes.axhline(row["area"], color=colour, linestyle="--", linewidth=1.3)
+                axes.axhline(row["area"], color=colour, linestyle="--", linewidth=1.3)
+                name = label(method) + ": best order found" * (row["role"] == "search")
+                axes.annotate(
+                    name, (0.08, row["area"]), (0, 3), axes.get_yaxis_transform(), "offset points", fontsize=8
+                )
             elif not np.isnan(row[cost]):
                 costs.append(row[cost])
                 axes.vlines(row[cost], row["low"], row["high"], color=colour, alpha=0.55)
-                style = _line(look[method]) | {"linestyle": "", "markersize": 8}
+                style: dict[str, Any] = _line(look[method]) | {"linestyle": "", "markersize": 8}
                 (marks[method],) = axes.plot(row[cost], row["area"], **style)
+        axes.margins(y=0.1)
         wide = bool(costs) and 0 < min(costs) * 10 < max(costs)
         if wide:
             axes.set_xscale("log")
@@ -84,15 +89,15 @@ def against_cost(leaderboard: pd.DataFrame, cost: str = "seconds", *, panel: boo
         name = f"{cost.capitalize()} per text{' (log scale)' * wide}"
         _finish(axes, f"Faithfulness against {cost}", name, "Area")
         if panel:
-            axes.set_position((0.14, 0.15, 0.83, 0.75))
+            axes.set_position((0.15, 0.16, 0.82, 0.74))
         else:
             _legend(figure, marks)
     return figure
 
 
 def switching_boxes(points: Mapping[str, ArrayLike], *, title: str = "Switching points") -> Figure:
-    """A box per method: quartiles, the median, the mean as a dot, and whiskers from 5% to 95% of the texts."""
-    with drawing(5.2, 1.0 + 0.3 * len(points)) as (figure, axes):
+    """A box per method: the quartiles, the mean as a dot, and whiskers from 5% to 95% of the texts."""
+    with drawing(5.6, 1.0 + 0.28 * len(points)) as (figure, axes):
         for place, (method, look) in enumerate(looks(points).items()):
             values = np.asarray(points[method], float)
             if len(values := values[~np.isnan(values)]):
@@ -132,7 +137,7 @@ def length_histogram(lengths: Mapping[str, ArrayLike], *, title: str = "Text len
 
 def speech_mix(shares: pd.DataFrame, *, title: str = "Parts of speech") -> Figure:
     """A stacked bar for each row. The first column names the row, and each other holds a part's share."""
-    with drawing(7.2, max(2.8, 1.0 + 0.34 * len(shares))) as (figure, axes):
+    with drawing(5.6, 1.5 + 0.32 * len(shares)) as (figure, axes):
         bars: dict[str, Artist] = {}
         left = np.zeros(len(shares))
         for part, colour in zip(shares.columns[1:], cycle(SERIES)):
@@ -143,7 +148,7 @@ def speech_mix(shares: pd.DataFrame, *, title: str = "Parts of speech") -> Figur
         axes.set_xlim(0, 1)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         _finish(axes, title, "Share of the words", grid="x")
-        _legend(figure, bars)
+        figure.legend(bars.values(), [label(part) for part in bars], loc="outside lower center", ncols=4)
     return figure
 
 
@@ -160,9 +165,7 @@ def word_bars(
     with drawing(5.6, 1.1 + 0.26 * max(len(words), 1)) as (figure, axes):
         axes.barh(range(len(words)), values, 0.68, color=[OPPOSES if v < 0 else SUPPORTS for v in values])
         if errors is not None:
-            axes.errorbar(
-                values, range(len(words)), xerr=errors, fmt="none", color=INK, linewidth=1, capsize=2
-            )
+            axes.errorbar(values, range(len(words)), xerr=errors, fmt="none", color=INK, linewidth=1, capsize=2)
         axes.axvline(0, color=INK, linewidth=0.8)
         axes.locator_params("x", nbins=6)
         _rows(axes, words)

@@ -12,7 +12,7 @@ from whyword.display.canvas import drawing, label
 from whyword.display.charts import word_bars
 from whyword.display.palette import OPPOSES, SUPPORTS
 
-_SHADES = LinearSegmentedColormap.from_list("whyword", [OPPOSES, "#eceef1", SUPPORTS])
+_SHADES = LinearSegmentedColormap.from_list("whyword", [OPPOSES, "#dfe2e6", SUPPORTS])
 # Beyond this many units, only each phrase of the last row is named.
 _MOST_NAMED = 40
 

@@ -5,10 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from whyword.display.blocks import Block, Bullets, Paragraph, Row, SideBySide, Table
+from whyword.display.blocks import Bullets, Paragraph, Row, SideBySide, Table
 from whyword.display.document import document
 from whyword.display.wording import counted
 
+_MOST_WORDS = 50
 _WORD_COLUMNS = {
     "score": "Score: the output for the class on the word alone.",
     "lift": "Lift: how far that lies above the output on no text.",
@@ -20,28 +21,25 @@ _WORD_COLUMNS = {
 def explanations_page(groups: Sequence[Sequence[Mapping[str, Any]]]) -> str:
     """Each group holds `Explanation.to_dict()` of one text, by one method or several."""
     blocks = [
-        SideBySide(group, f"Text {place}" if len(groups) > 1 else "")
-        for place, group in enumerate(groups, start=1)
+        SideBySide(group, f"Text {place}" if len(groups) > 1 else "") for place, group in enumerate(groups, start=1)
     ]
     return document("Which words drove the decision", blocks, subtitle=counted(len(groups), "text"))
 
 
 def words_page(frame: pd.DataFrame, notes: Sequence[str]) -> str:
-    """A table per class, in the frame's order. Its columns: word, class, score, and maybe texts, flips, shortcut."""
+    """A table per class, of the first rows that `word_scores` gives for it."""
     if "shortcut" in frame:
-        frame = frame.assign(shortcut=frame.shortcut.map({True: "shortcut", False: ""}))
+        marked = frame.shortcut.map({True: "yes", False: ""})
+        frame = frame.assign(shortcut=marked) if frame.shortcut.any() else frame.drop(columns="shortcut")
     tables = [
         Table(
-            words.drop(columns="class").rename(columns=str.capitalize),
-            str(name),
-            bars="Score",
+            words.head(_MOST_WORDS).drop(columns="class").rename(columns=str.capitalize),
+            f"Toward {name}" + f" · the first {_MOST_WORDS} of {len(words):,}" * (len(words) > _MOST_WORDS),
+            bars="Lift" if "lift" in frame else "Score",
             percent=["Flips"],
         )
-        for name, words in frame.groupby("class", sort=False)
+        for name, words in frame.groupby("class")
     ]
-    readings = [line for column, line in _WORD_COLUMNS.items() if column in frame]
-    blocks: list[Block] = [
-        Bullets([*notes, *readings]),
-        Row(tables) if tables else Paragraph("No word to show."),
-    ]
-    return document("The words that move the model", blocks)
+    readings = " ".join(line for column, line in _WORD_COLUMNS.items() if column in frame)
+    blocks = (Bullets(notes), Paragraph(readings, tone="quiet"), Row(tables))
+    return document("The words that move the model", blocks, subtitle=counted(len(frame), "word"))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import regex
 
-from whyword.display.blocks import Block, Bullets, Chart, Heading, Paragraph, Table
+from whyword.display.blocks import Block, Bullets, Chart, Paragraph, Table
 from whyword.display.wording import counted
 from whyword.profiling import speech
 from whyword.text.units import Text, is_blank, segments, split_words
@@ -41,21 +41,19 @@ class Profile:
         from whyword.display import charts
 
         classes, *mix = self.tables()
-        yield from (Bullets(self.sentences), Heading("Classes"), classes, Heading("Lengths"))
+        yield Bullets(self.sentences)
+        yield classes
         yield Chart(charts.length_histogram(dict(list(self.lengths.items())[:_MOST_CLASSES])))
         if len(self.lengths) > _MOST_CLASSES:
             yield Paragraph(f"The {_MOST_CLASSES} largest classes are drawn.", tone="quiet")
         if mix and len(mix[0].frame):
-            yield from (Heading("Parts of speech"), Chart(charts.speech_mix(mix[0].frame)), *mix)
+            yield Chart(charts.speech_mix(mix[0].frame))
+            yield mix[0]
 
 
 def profile(texts: Sequence[Text], labels: Sequence[object] | None = None) -> Profile:
     """A length counts a text's words and numbers, without punctuation. A pair counts as one text."""
-    names = (
-        [EVERY_TEXT] * len(texts)
-        if labels is None
-        else [UNLABELLED if at is None else str(at) for at in labels]
-    )
+    names = [EVERY_TEXT] * len(texts) if labels is None else [UNLABELLED if at is None else str(at) for at in labels]
     groups: dict[str, list[Text]] = defaultdict(list)
     for text, name in zip(texts, names, strict=True):
         groups[name].append(text)
@@ -85,9 +83,7 @@ def profile(texts: Sequence[Text], labels: Sequence[object] | None = None) -> Pr
 
 
 def _length(text: Text) -> int:
-    return sum(
-        bool(_WORDLIKE.match(part, start)) for part in segments(text) for start, _ in split_words(part)
-    )
+    return sum(bool(_WORDLIKE.match(part, start)) for part in segments(text) for start, _ in split_words(part))
 
 
 def _percentiles(lengths: list[int]) -> list[int]:
@@ -98,7 +94,8 @@ def _flaws(texts: Sequence[Text], names: Sequence[str]) -> Iterator[str]:
     filled = [(text, name) for text, name in zip(texts, names, strict=True) if not is_blank(text)]
     labels = Counter(text for text, name in set(filled) if name != UNLABELLED)
     yield f"Blank: {counted(len(texts) - len(filled), 'text')}."
-    yield f"Exact repeats of an earlier one: {counted(len(filled) - len({text for text, _ in filled}), 'text')}."
+    repeats = len(filled) - len({text for text, _ in filled})
+    yield f"Exact repeats of an earlier one: {counted(repeats, 'text')}."
     if conflicts := sum(count > 1 for count in labels.values()):
         yield f"Repeated with different labels: {counted(conflicts, 'distinct text')}."
 

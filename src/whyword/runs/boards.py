@@ -19,7 +19,7 @@ GROUPS = {
     "plausibility": ("Agreement with people's rationales", PLAUSIBILITY),
     "cost": ("Repeatability and cost", ("identity", "stability", "seconds", "queries")),
 }
-BOLD = "Means with 95% intervals. Bold is the best mean among the competing methods, whether or not its lead is real."
+BOLD = "Means with 95% intervals. Bold is the best mean of a competing method, even if its lead is chance."
 _NOTHING = Measured(math.nan, math.nan, math.nan)
 _SUBSETS = {"all": "All texts", "right": "Rightly classified", "wrong": "Misclassified"}
 
@@ -37,7 +37,7 @@ def leaderboard(board: pd.DataFrame) -> Table:
     competing = set(board.method[board.role == "method"])
     areas = _measured(board.rename(columns={"area": "mean"}), "higher", competing)
     frame = board[["method", "role", "area", "share", "seconds", "queries", "leads"]].assign(
-        area=list(areas.values())
+        area=board.method.map(areas)
     )
     frame.columns = pd.Index(["Method", "Role", "Area", "Random to best", "Seconds", "Queries", "Leads"])
     return Table(frame, "Leaderboard", notes=[reading("area"), BOLD], percent=["Random to best"])
@@ -46,13 +46,9 @@ def leaderboard(board: pd.DataFrame) -> Table:
 def from_summary(summary: pd.DataFrame, competing: Collection[str]) -> Iterator[tuple[str, Table]]:
     """Each table that has figures, under the name of its file."""
     overall = summary[summary.subset == "all"]
-    for (metric, evidence), rows in overall[overall.metric.isin(AT_K)].groupby(
-        ["metric", "evidence"], sort=False
-    ):
+    for (metric, evidence), rows in overall[overall.metric.isin(AT_K)].groupby(["metric", "evidence"], sort=False):
         metric, evidence = str(metric), str(evidence)
-        columns = {
-            f"K = {k}": _measured(own, better(metric, evidence), competing) for k, own in rows.groupby("k")
-        }
+        columns = {f"K = {k}": _measured(own, better(metric, evidence), competing) for k, own in rows.groupby("k")}
         notes = [f"{reading(metric, evidence)} {_coverage(rows)}"]
         yield (
             f"{metric}_{evidence}",
@@ -61,14 +57,12 @@ def from_summary(summary: pd.DataFrame, competing: Collection[str]) -> Iterator[
     for name, (caption, metrics) in GROUPS.items():
         found = {metric: rows for metric in metrics if len(rows := overall[overall.metric == metric])}
         if found:
-            columns = {
-                titled(metric): _measured(rows, better(metric), competing) for metric, rows in found.items()
-            }
+            columns = {titled(metric): _measured(rows, better(metric), competing) for metric, rows in found.items()}
             notes = [f"{reading(metric)} {_coverage(rows)}" for metric, rows in found.items()]
             yield name, Table(by_method(columns), caption, notes=notes)
     # Search's own area is not the leaderboard's line of that name, so only the competitors are listed.
     areas = summary[(summary.metric == "area") & summary.method.isin(competing)]
-    if areas.subset.nunique() > 1:
+    if set(areas.subset[areas.n > 0]) == set(_SUBSETS):
         found = {title: areas[areas.subset == subset] for subset, title in _SUBSETS.items()}
         columns = {title: _measured(rows, "higher", competing) for title, rows in found.items()}
         notes = [" ".join(f"{title}: {_span(rows.n)}." for title, rows in found.items())]

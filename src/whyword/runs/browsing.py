@@ -34,9 +34,7 @@ def shuffled(items: Sequence[Item], journal: Journal) -> Iterator[tuple[int, Ent
     return ((row, entry) for row, entry in zip(rows, entries, strict=True) if entry.scores)
 
 
-def browsable(
-    manifest: Manifest, items: Sequence[Item], journal: Journal, results: Results
-) -> dict[str, Any]:
+def browsable(manifest: Manifest, items: Sequence[Item], journal: Journal, results: Results) -> dict[str, Any]:
     # The control that was not asked for has a curve, but its scores would only be noise on the page.
     methods = list(dict.fromkeys([*manifest.named(), *manifest.of_kind("random")]))
     texts: list[dict[str, Any]] = []
@@ -53,9 +51,7 @@ def browsable(
         "regression": manifest.model["outputs"] == "regression",
         "labelled": any(results.subsets),
         "compared": len(manifest.contestants()) > 1,
-        "methods": [
-            {"name": visible(name), "glyph": look[name].glyph, **look[name]._asdict()} for name in methods
-        ],
+        "methods": [{"name": visible(name), "glyph": look[name].glyph, **look[name]._asdict()} for name in methods],
         "texts": sorted(texts, key=lambda text: text["row"]),
     }
 

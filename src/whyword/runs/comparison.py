@@ -38,15 +38,13 @@ def joined(runs: Mapping[str, Findings]) -> dict[str, Table]:
         name: dict(found.tables["leaderboard"].frame[["Method", "Area"]].to_numpy().tolist())
         for name, found in runs.items()
     }
-    within = f"{boards.BOLD} Each run has its own best."
+    within = f"{boards.BOLD} Each run has its own best. Search and random are reference lines."
     tables = {"area": Table(boards.by_method(areas), "Area", notes=[boards.reading("area"), within])}
     for key in dict.fromkeys(key for found in runs.values() for key in found.tables):
         own = {name: found.tables[key] for name, found in runs.items() if key in found.tables}
         first = next(iter(own.values()))
         if not first.shaded:
-            frame = pd.concat(
-                [table.frame.assign(Run=name) for name, table in own.items()], ignore_index=True
-            )
+            frame = pd.concat([table.frame.assign(Run=name) for name, table in own.items()], ignore_index=True)
             columns = [column for column in frame.columns if column != "Run"]
             columns.sort(key=lambda column: int(column[4:]) if column.startswith("K = ") else 0)
             tables[key] = replace(first, frame=frame[["Run", *columns]], notes=list(_notes(own)))
@@ -68,9 +66,7 @@ def _blocks(runs: Mapping[str, Findings]) -> Iterator[Block]:
     yield Heading("Overview")
     for setting in ("units", "removal", "scale"):
         if len({found.manifest.fixed[setting] for found in runs.values()}) > 1:
-            yield Paragraph(
-                f"These runs differ in {setting}, so compare methods within a run only.", tone="warning"
-            )
+            yield Paragraph(f"These runs differ in {setting}, so compare methods within a run only.", tone="warning")
     yield tables["area"]
     yield Heading("Verdicts")
     for name, found in runs.items():

@@ -25,9 +25,7 @@ def export(found: Findings, folder: Path) -> None:
     named["words"] = Table(_words(found), f"The words that support each target{mark}", percent=["Mean share"])
     mix, note = found.speech
     if mix is not None:
-        named["parts_of_speech"] = Table(
-            mix, f"Parts of speech{mark}", notes=[note], percent=list(mix.columns[1:])
-        )
+        named["parts_of_speech"] = Table(mix, f"Parts of speech{mark}", notes=[note], percent=list(mix.columns[1:]))
         drawn["parts_of_speech"] = charts.speech_mix(mix)
     export_tables(named, folder)
     with writing(folder / "charts"):
@@ -69,7 +67,7 @@ def _words(found: Findings) -> pd.DataFrame:
 
 
 def _word_charts(found: Findings) -> Iterator[tuple[str, Figure]]:
-    """The best method's words. A file is named by its class's column, since a class's name can be anything."""
+    """The best method's words. A class's name can be anything, so its column names the file."""
     reliance, classes = found.survey[0], found.manifest.model["classes"]
     for method in found.competing[:1]:
         for target in reliance.targets(method)[:MOST_CLASSES]:

@@ -61,12 +61,8 @@ class Findings:
                     self.summary, metric, evidence, title=title, panel=panel
                 )
         if "switching_point" in measured:
-            points = {
-                method: results.dense(method, ("switching_point", None, None)) for method in self.methods
-            }
-            drawn["switching_points"] = charts.switching_boxes(
-                points, title="Switching points: lower is better"
-            )
+            points = {method: results.dense(method, ("switching_point", None, None)) for method in self.methods}
+            drawn["switching_points"] = charts.switching_boxes(points, title="Switching points: lower is better")
         return drawn
 
     @cached_property
@@ -86,7 +82,7 @@ class Findings:
 
     @cached_property
     def speech(self) -> tuple[pd.DataFrame | None, str]:
-        """The parts of speech of each method's top units if there are any, and a line that says what they are."""
+        """The parts of speech of each method's top units, if any, and a line that describes them."""
         if self.manifest.fixed["units"] == "sentences":
             return None, "Sentences have no part of speech."
         if not speech.available():
@@ -97,8 +93,9 @@ class Findings:
             units += len(next(iter(entry.scores.values())))
             if units > _TAGGED_UNITS:
                 break
+        drawn = ", drawn at random" * (units > _TAGGED_UNITS)
         note = (
-            f"Each method's {TOP_UNITS} most supporting units, tagged as English by spaCy, in {len(sample):,} "
-            f"of {len(items):,} texts{', drawn at random' * (units > _TAGGED_UNITS)}."
+            f"Each method's {TOP_UNITS} most supporting units, tagged as English by spaCy, in "
+            f"{len(sample):,} of {len(items):,} texts{drawn}."
         )
         return parts_of_speech(sample, self.methods) if sample else None, note

@@ -49,9 +49,7 @@ class Reliance:
         """The words that support the target most. A text without the word adds 0 to its mean share."""
         group = method, target
         best = heapq.nlargest(count, self._shares[group].items(), key=lambda pair: pair[1])
-        rows = [
-            (word, total / self.texts[group], self._holding[group][word]) for word, total in best if total > 0
-        ]
+        rows = [(word, total / self.texts[group], self._holding[group][word]) for word, total in best if total > 0]
         return pd.DataFrame(rows, columns=["Word", "Mean share", "Texts"], dtype=object)
 
 

@@ -51,7 +51,7 @@ def report(found: Findings) -> str:
         Facts(settings(found) | _listed(found)),
         Bullets(found.run.notes),
     ]
-    return document(found.model, blocks, subtitle=subtitle(found))
+    return document(found.model, blocks, subtitle=f"Which explanation to trust · {subtitle(found)}")
 
 
 def glance(found: Findings) -> str:
@@ -62,7 +62,7 @@ def glance(found: Findings) -> str:
 def subtitle(found: Findings) -> str:
     run = found.run
     parts = [
-        "Partial run" if run.partial else "Which explanation to trust",
+        "Partial run" * run.partial,
         found.manifest.data,
         counted(len(run._items), "text"),
         counted(len(run.methods), "method"),
@@ -100,8 +100,7 @@ def settings(found: Findings) -> dict[str, str]:
         "Texts": f"{len(found.run._items):,} ({counts or 'none'})",
         "Target": "the highest output" if fixed["target"] is None else model["classes"][fixed["target"]],
         "Units": fixed["units"],
-        "Removal": fixed["removal"]
-        + f", checked with {fixed['second_removal']}" * bool(fixed["second_removal"]),
+        "Removal": fixed["removal"] + f", checked with {fixed['second_removal']}" * bool(fixed["second_removal"]),
         "Scale of scores": "the model's value" if model["outputs"] == "regression" else fixed["scale"],
         "K": ", ".join(map(str, manifest.k)),
         "Seed": str(fixed["seed"]),
@@ -122,10 +121,8 @@ def _cost(found: Findings, drawn: Mapping[str, Figure]) -> Iterator[Block]:
     if panels:
         board = found.verdict.leaderboard
         yield Heading("Faithfulness against cost")
-        yield Paragraph(
-            "Up and to the left is better. Bars are 95% intervals, and dashed lines the references."
-        )
-        yield Legend(list(board.method), list(board.method[board.seconds.notna() | (board.role != "method")]))
+        yield Paragraph("Up and to the left is better. Bars are 95% intervals.")
+        yield Legend(list(board.method), list(board.method[board.seconds.notna() & (board.role == "method")]))
         yield Row(panels)
 
 
@@ -135,8 +132,8 @@ def _metrics(found: Findings, drawn: Mapping[str, Figure]) -> Iterator[Block]:
         return
     yield Heading("Metrics")
     yield Paragraph(
-        "All evidence removes the K highest scores, positive evidence only those above 0, and negative evidence "
-        "the lowest below 0, which should raise the target. Bands are 95% intervals."
+        "All evidence removes the K highest scores, positive evidence only those above 0, and negative "
+        "evidence the lowest below 0, which should raise the target. Bands are 95% intervals."
     )
     yield Paragraph(f"Tables: {boards.BOLD}", tone="quiet")
     for metric in (metric for metric in boards.AT_K if f"{metric}_all" in drawn):
@@ -144,9 +141,7 @@ def _metrics(found: Findings, drawn: Mapping[str, Figure]) -> Iterator[Block]:
         yield Heading(titled(metric), 3)
         yield Paragraph(METRICS[metric].reading, tone="quiet")
         if metric == "log_odds" and (summary.metric == "clipped").any():
-            yield Paragraph(
-                "Some probabilities were 0 and are read as 1e-12, which sets the scale.", tone="warning"
-            )
+            yield Paragraph("Some probabilities were 0 and are read as 1e-12, which sets the scale.", tone="warning")
         yield Legend(found.methods, list(summary.method[(summary.metric == metric) & (summary.n > 0)]))
         yield Row([Chart(drawn[name]) for name in names])
         yield Folded("The numbers", [tables[name] for name in names if name in tables])
@@ -183,9 +178,7 @@ def _words(found: Findings) -> Iterator[Block]:
             )
             for target in sorted(targets[:MOST_CLASSES])
         ]
-        some = f", for the {MOST_CLASSES} most frequent of {len(targets)} targets" * (
-            len(targets) > MOST_CLASSES
-        )
+        some = f", for the {MOST_CLASSES} most frequent of {len(targets)} targets" * (len(targets) > MOST_CLASSES)
         yield Folded(f"According to {method}{some}", [Row(tables)], open=method == found.competing[0])
     mix, note = found.speech
     yield Heading("Parts of speech", 3)
@@ -202,7 +195,7 @@ def _texts(found: Findings) -> Iterator[Block]:
     if not shown:
         return
     lines = [
-        f"A random sample of {shown:,} of the {explained:,} explained texts. The statistics above cover them all."
+        f"A random sample of {shown:,} of the {explained:,} explained texts. The statistics cover them all."
         if shown < explained
         else "Every explained text, numbered by its place in the run from 0.",
         "Agreement is the mean rank correlation between the competing methods." * data["compared"],

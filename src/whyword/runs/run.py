@@ -29,9 +29,7 @@ from whyword.text.units import Span, Text
 class Run:
     """What `evaluate` and `load_run` return."""
 
-    def __init__(
-        self, manifest: Manifest, items: Sequence[Item], journal: Journal, folder: Path | None
-    ) -> None:
+    def __init__(self, manifest: Manifest, items: Sequence[Item], journal: Journal, folder: Path | None) -> None:
         self.folder = folder
         self._manifest = manifest
         self._items = items
@@ -56,9 +54,7 @@ class Run:
     def counts(self) -> dict[str, int]:
         """How many texts are `done`, `blank`, `failed` and `pending`, and how many were `cut`."""
         states = Counter(self._results.states)
-        return {state: states[state] for state in ("done", "blank", "failed", "pending")} | {
-            "cut": self._results.cut
-        }
+        return {state: states[state] for state in ("done", "blank", "failed", "pending")} | {"cut": self._results.cut}
 
     @property
     def partial(self) -> bool:
@@ -73,9 +69,7 @@ class Run:
         notes = {
             "were skipped: they are blank, or the model sees nothing of them.": counts["blank"],
             "were cut at the model's length limit. What it does not see is not scored.": counts["cut"],
-            f"failed, and the next run tries them again. The first cause: {results.failure}": counts[
-                "failed"
-            ],
+            f"failed, and the next run tries them again. The first cause: {results.failure}": counts["failed"],
             "are not finished. Evaluate again with all the run's methods to go on.": counts["pending"],
             "repeat an earlier one. They count in means, but do not narrow intervals.": repeated,
         }

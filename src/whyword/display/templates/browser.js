@@ -66,7 +66,7 @@ function curve(text) {
         "stroke-dasharray": method.dashed ? "4 3" : "none",
       }, svg("title", {}, method.name)))),
     html("p", { class: "legend" }, lines.map(([method]) => html("span", {},
-      html("i", { style: `color:${method.colour}` }, method.dashed ? "╍" : "━"), html("bdi", {}, method.name)))),
+      html("i", { style: `color:${method.colour}` }, method.dashed ? "– –" : "━━"), html("bdi", {}, method.name)))),
     html("figcaption", { class: "quiet" }, title));
 }
 
@@ -88,7 +88,7 @@ function listed(text, place) {
     text.agreement !== null && html("span", { class: "quiet" }, `agreement ${text.agreement.toFixed(2)}`),
     text.outcome === "wrong" && html("span", { class: "tag wrong" }, "label ", html("bdi", {}, named(text.label))),
     !alone && html("span", { class: "tag" }, "predicted ", html("bdi", {}, named(text.predicted))),
-    html("span", { class: "tag" }, !alone && "target ", html("bdi", {}, regression ? "value" : classes[text.target]), ` ${output}`)));
+    html("span", { class: "tag" }, !alone && "target ", html("bdi", {}, regression ? "value" : classes[text.target]), `: ${output}`)));
   const fill = () => entry.open && entry.children.length === 1 && entry.append(opened(text));
   entry.addEventListener("toggle", fill);
   entry.open = place === 0;

@@ -38,6 +38,7 @@ def seconds_until_usable(page: Path) -> float:
             started = time.perf_counter()
             tab.goto(page.resolve().as_uri())
             tab.fill("#search", "wonderful")
+            tab.evaluate("document.querySelector('#texts .text').open = true")
             tab.wait_for_selector("#texts .shade")
             times.append(time.perf_counter() - started)
             tab.close()
@@ -63,7 +64,7 @@ def main() -> None:
         shown = page.read_text(encoding="utf-8").count('"segments":')
         print(f"{len(data.texts):,} texts, {shown:,} shown, {len(methods)} methods")
         print(f"size {page.stat().st_size / 1e6:.2f} MB, written from the folder in {written:.1f} s")
-        print(f"opened and searched in {seconds_until_usable(page):.2f} s (median of 5)")
+        print(f"loaded, searched and a text opened in {seconds_until_usable(page):.2f} s (median of 5)")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 import whyword
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def run(tmp_path_factory: pytest.TempPathFactory) -> whyword.Run:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", whyword.WhywordWarning)
@@ -27,14 +27,15 @@ def run(tmp_path_factory: pytest.TempPathFactory) -> whyword.Run:
         )
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def exported(run: whyword.Run, tmp_path_factory: pytest.TempPathFactory) -> Path:
     folder = tmp_path_factory.mktemp("exported")
     run.export(folder)
     return folder
 
 
-@pytest.fixture(scope="package")
+# Playwright keeps an event loop running while it is open, which other tests must not meet.
+@pytest.fixture(scope="module")
 def chromium() -> Iterator[Browser]:
     path = shutil.which("chromium")
     if path is None:

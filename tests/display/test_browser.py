@@ -95,6 +95,19 @@ def test_fits_a_phone_and_follows_dark_mode(report: Page) -> None:
     assert set(fills) == {ink}
 
 
+@pytest.mark.filterwarnings("ignore::whyword.WhywordWarning")
+def test_the_unseen_tail_is_marked(tab: Page, tmp_path: Path) -> None:
+    run = whyword.evaluate(sentiment, ["great but slow"], methods=["omission"], units=lambda _: [(0, 5)], out=tmp_path)
+    # What a model with a length limit records, without loading one.
+    head = run._journal.entry(run._items[0].key).head
+    del head["crc"]
+    run._journal.append(head | {"unseen": [[6, 14, 0]]})
+    tab.set_content(whyword.load_run(tmp_path).to_html())
+    assert tab.locator("#texts .unseen").all_inner_texts() == ["but slow"]
+    assert tab.locator("#texts .shade").all_inner_texts() == ["great"]
+    assert tab.locator("dt:text('Cut texts') + dd").inner_text() == "#0"
+
+
 def test_page_of_explanations(tab: Page, tmp_path: Path) -> None:
     groups = [
         [whyword.explain(sentiment, text, method=method).to_dict() for method in ("omission", "shap")]

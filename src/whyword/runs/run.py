@@ -81,7 +81,8 @@ class Run:
             ),
             *(
                 [
-                    f"WordsWorth's table cost {cost['table_queries']:,} queries and {cost['table_seconds']:.2g} s, counted apart from the texts."
+                    f"WordsWorth's table cost {cost['table_queries']:,} queries and {cost['table_seconds']:.2g} s, "
+                    "counted apart from the texts."
                 ]
                 if cost
                 else []

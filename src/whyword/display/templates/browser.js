@@ -75,7 +75,9 @@ function opened(text) {
     html("div", { class: "method", style: `--colour:${method.colour}` },
       html("p", { class: "name" }, html("b", {}, html("i", {}, method.glyph), html("bdi", {}, method.name))),
       html("div", {}, text.segments.map((segment) => highlighted(segment, floats(text.scores[at]))))));
-  return html("div", { class: "opened" }, html("div", { class: text.size > LONG ? "long" : "" }, cards), curve(text));
+  return text.size > LONG
+    ? html("div", { class: "opened long" }, cards, curve(text))
+    : html("div", { class: "opened short" }, html("div", {}, cards), curve(text));
 }
 
 function listed(text, place) {
@@ -91,7 +93,8 @@ function listed(text, place) {
     html("span", { class: "tag" }, !alone && "target ", html("bdi", {}, regression ? "value" : classes[text.target]), `: ${output}`)));
   const fill = () => entry.open && entry.children.length === 1 && entry.append(opened(text));
   entry.addEventListener("toggle", fill);
-  entry.open = place === 0;
+  // A long text would push the rest of the list off the screen.
+  entry.open = place === 0 && (text.size <= LONG || found.length === 1);
   fill();
   return entry;
 }

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from whyword.explainers.shapley import Shapley as Shapley
     from whyword.explainers.wordsworth import WordsWorth as WordsWorth
     from whyword.explanation import Explanation as Explanation
+    from whyword.explanation import compare as compare
     from whyword.explanation import explain as explain
     from whyword.models.loading import load as load
     from whyword.probe import Probe as Probe
@@ -47,6 +48,7 @@ _HOMES = {
     "WhywordError": "errors",
     "WhywordWarning": "errors",
     "WordsWorth": "explainers.wordsworth",
+    "compare": "explanation",
     "evaluate": "runs.evaluating",
     "explain": "explanation",
     "load": "models.loading",

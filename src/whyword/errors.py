@@ -4,6 +4,9 @@ import warnings
 from collections.abc import Collection
 from numbers import Integral
 
+# If this many texts fail before one works, the model is broken and not merely flaky.
+GIVE_UP_AFTER = 5
+
 
 class WhywordError(ValueError):
     """Input that whyword cannot use. The message says what arrived and what to do."""

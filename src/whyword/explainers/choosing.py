@@ -46,8 +46,8 @@ def choose(method: str | Explainer, model: Model) -> Explainer:
         raise WhywordError(f"A method is a name or an explainer such as whyword.Lime(), but got {method!r}.")
     if not hasattr(method, "name") and hasattr(method, "__name__"):
         method = _Function(method.__name__, method)
-    if not isinstance(getattr(method, "name", None), str) or not method.name:
-        raise WhywordError(f"The explainer {type(method).__name__} needs a name: set its `name` to a string.")
+    if not isinstance(getattr(method, "name", None), str) or not method.name or not method.name.isprintable():
+        raise WhywordError(f"The explainer {type(method).__name__} needs a name: set its `name` to a printable string.")
     if reason := obstacle(method, model):
         served = [name for name, make in METHODS.items() if not obstacle(make(), model)]
         raise WhywordError(f"{method.name} {reason}. Choose from: {', '.join(served)}.")

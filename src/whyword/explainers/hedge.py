@@ -21,6 +21,7 @@ _FEWEST_GROUPS = 6
 class Hedge(Budgeted):
     """HEDGE (Chen, Zheng and Ji, 2020): cut the text again and again where its parts interact least.
 
+    As in the paper, the cuts follow the predicted class, whatever the target.
     A phrase's score is the target's probability minus the best other class's, on that phrase alone, and a
     word's score is that of the one-word phrase. `details["cohesion"]` is the mean drop in probability when
     the best phrase's words are scattered through the text.
@@ -63,14 +64,16 @@ def _hierarchy(probe: Probe, limit: int) -> list[Phrase]:
     groups = adjacent_groups(size, max(limit // _ROWS_PER_GROUP, _FEWEST_GROUPS))
     candidates = (np.flatnonzero(np.diff(groups)) + 1).tolist()
     edges = [0, size]
+    predicted = probe.target if probe._model.outputs.multilabel else probe._whole.argmax()
     phrases = [Phrase(0, size, float(_margins(probe, np.ones((1, size), bool))[0]), 0)]
     while candidates:
         trials = [_trial(edges, cut, size) for cut in candidates]
         keep = np.vstack([masks for masks, _ in trials])
         if probe.queries + probe._unasked(keep) > limit:
             break
-        probe(keep)
-        interactions = [weights @ probe(masks) for masks, weights in trials]
+        # All trials in one call, which fills the batches.
+        probe.outputs(keep)
+        interactions = [weights @ probe.outputs(masks)[:, predicted] for masks, weights in trials]
         cut = candidates.pop(int(np.argmin(interactions)))
         edges = sorted([*edges, cut])
         at = edges.index(cut)

@@ -12,8 +12,7 @@ from whyword.probe import Probe
 MAX_POINTS = 300
 MAX_STEPS = 10_000
 _FIRST_POINTS = 9
-# A round halves the intervals whose disagreement is at least this share of the worst.
-_ROUND_SHARE = 0.3
+_ROUND = 3
 _TOLERANCE = 0.01
 _RELATIVE_TOLERANCE = 0.05
 # Below this, disagreements are the rounding of float32.
@@ -63,9 +62,7 @@ def _adaptive(probe: Probe) -> tuple[Floats, float, int]:
         disagreements = abs(trapezoids.sum(axis=1) - np.diff(outputs))
         if disagreements.sum() < tolerance or len(alphas) >= MAX_POINTS:
             return trapezoids.sum(axis=0), change, len(alphas)
-        worst = np.flatnonzero(disagreements >= _ROUND_SHARE * disagreements.max())[
-            : MAX_POINTS - len(alphas)
-        ]
+        worst = np.argsort(-disagreements)[: min(_ROUND, MAX_POINTS - len(alphas))]
         middles = (alphas[worst] + alphas[worst + 1]) / 2
         new_outputs, new_slopes = probe.gradients(middles)
         alphas = np.insert(alphas, worst + 1, middles)

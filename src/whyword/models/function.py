@@ -27,8 +27,12 @@ class FunctionModel(Model):
         batch_size: int | None,
     ) -> None:
         super().__init__(name, outputs, classes)
+        self.known_words: list[str] = []
         self._function = function
         self._batch_size = batch_size or BATCH_SIZE
+
+    def vocabulary(self) -> list[str]:
+        return self.known_words
 
     def read(self, text: Text, units: str | Splitter) -> Reading:
         return read_visible(text, (), units)
@@ -81,4 +85,7 @@ def from_sklearn(estimator: Any, options: Options) -> FunctionModel:
     else:
         raise WhywordError(f"The scikit-learn model {name} has neither predict_proba nor decision_function.")
     classes = classes or [str(label) for label in estimator.classes_]
-    return FunctionModel(function, name, Outputs(outputs or kind), classes, batch_size)
+    model = FunctionModel(function, name, Outputs(outputs or kind), classes, batch_size)
+    if getattr(steps[0], "analyzer", None) == "word":
+        model.known_words = sorted(word for word in getattr(steps[0], "vocabulary_", ()) if " " not in word)
+    return model

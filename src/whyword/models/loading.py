@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -54,8 +54,8 @@ def load(
             f"Class names must differ, but are: {', '.join(model.classes)}. Pass classes=[...]."
         )
     # The precision really used, so that every worker takes the same.
-    settled = {"precision": "float32" if model.precision == "float32" else precision}
-    model.recipe = partial(load, source, **asdict(options) | settled)
+    settled = replace(options, precision="float32") if model.precision == "float32" else options
+    model.recipe = partial(load, source, **asdict(settled))
     return model
 
 

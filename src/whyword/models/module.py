@@ -5,8 +5,8 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 import regex
+import torch
 from torch import Tensor, nn
 
 from whyword.errors import WhywordError
@@ -16,6 +16,8 @@ from whyword.models.outputs import Outputs
 from whyword.models.reading import Tokens
 from whyword.models.tokenized import Batch, TokenModel
 from whyword.text.units import Span, Text, split_words
+
+_RESHAPING = ("View", "Reshape", "Squeeze", "Unsqueeze", "Select", "Slice", "Alias", "Clone", "ToCopy")
 
 
 class ModuleModel(TokenModel):
@@ -54,16 +56,20 @@ class ModuleModel(TokenModel):
         self._tokenizer = copy.deepcopy(tokenizer) if hasattr(tokenizer, "get_vocab") else tokenizer
         self._takes_mask = "attention_mask" in inspect.signature(own.forward).parameters
         if options.outputs is None:
-            self._refuse_undeclared_probabilities()
+            self.outputs = Outputs(self._evident_outputs())
 
-    def _refuse_undeclared_probabilities(self) -> None:
-        raw = self.run(self.encode(["good", "not so good", "this is a bad one"]))
-        layers = list(self.network.modules())
-        if np.allclose(raw.sum(axis=1), 1, atol=1e-5) or isinstance(layers[-1], nn.Sigmoid):
-            raise WhywordError(
-                'The module seems to return probabilities; expected logits. Say outputs="probabilities", '
-                '"multilabel" or "logits".'
-            )
+    def _evident_outputs(self) -> str:
+        """Logits, unless the module ends in a softmax or a sigmoid. A second one would distort every score."""
+        batch = self.batch(self.encode(["this is not a very good one at all"]))
+        with torch.enable_grad():
+            returned = self.logits(batch, self.embedding(batch.ids).requires_grad_())
+        step = returned.grad_fn
+        while step and step.name().startswith(_RESHAPING):
+            step = step.next_functions[0][0]
+        if step and step.name().startswith("Sigmoid"):
+            return "probabilities" if returned.numel() == 1 else "multilabel"
+        sums_to_one = returned.min() >= 0 and abs(returned.sum() - 1) < 1e-5
+        return "probabilities" if sums_to_one and returned.numel() > 1 else "logits"
 
     def tokenize(self, text: Text) -> Tokens:
         if not isinstance(text, str):

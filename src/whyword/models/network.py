@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from whyword.arrays import Floats
-from whyword.errors import WhywordError
+from whyword.errors import WhywordError, warn
 from whyword.models.architectures import PAD, UNKNOWN, BiLstm, Cnn
 from whyword.models.base import Row
 from whyword.models.borrowing import borrow
@@ -29,13 +29,16 @@ class WordList:
         self.length = length
         self._ids = {word: index for index, word in enumerate(words, start=UNKNOWN + 1)}
 
+    def ids(self, cleaned: Sequence[str]) -> list[int]:
+        return [self._ids.get(word, UNKNOWN) for word in cleaned]
+
     def tokenize(self, text: Text) -> Tokens:
         if not isinstance(text, str):
             raise WhywordError("The BiLSTM and the CNN read single texts, but got a pair.")
         found = clean_words(text)
         seen = found[: self.length]
         return Tokens(
-            ids=[self._ids.get(word, UNKNOWN) for word, _, _ in seen],
+            ids=self.ids([word for word, _, _ in seen]),
             types=[0] * len(seen),
             spans=[Span(start, end) for _, start, end in seen],
             unseen=[Span(seen[-1][2], len(text))] if len(found) > self.length else [],
@@ -44,6 +47,7 @@ class WordList:
 
 class NetworkModel(TokenModel):
     fixed_length: int
+    end_is_untrained = False
 
     def __init__(
         self,
@@ -82,6 +86,12 @@ class NetworkModel(TokenModel):
 
     def alone(self, texts: Sequence[Text]) -> list[Row]:
         """Each word in the last position, with zeros before it."""
+        if self.end_is_untrained:
+            self.end_is_untrained = False
+            warn(
+                "WordsWorth puts each word in the last position, which almost none of this CNN's training texts "
+                "reached, so these scores say little. Train with a shorter --length, or score by position."
+            )
         return [np.pad(row, ((0, 0), (self.fixed_length - row.shape[1], 0))) for row in self.encode(texts)]
 
     def vocabulary(self) -> list[str]:
@@ -89,7 +99,10 @@ class NetworkModel(TokenModel):
 
     def at_every_position(self, words: Sequence[str]) -> Floats:
         """Raw outputs with shape (words, length, classes), for each word alone at each position."""
-        ids = np.array([self.tokenize(word).ids[0] for word in words])
+        found = [self.tokenize(word).ids for word in words]
+        if others := [word for word, ids in zip(words, found, strict=True) if len(ids) != 1]:
+            raise WhywordError(f"{others[0]!r} is not one word to this model.")
+        ids = np.ravel(found)
         if isinstance(self.network, Cnn):
             with torch.no_grad(), exact_float32(self.device):
                 logits = self.network.at_every_position(torch.from_numpy(ids).to(self.device)).flatten(0, 1)

@@ -39,7 +39,7 @@ class Product:
     def __call__(self, x: Tensor) -> Tensor:
         if not x.requires_grad:
             return self.multiply(x, self._gelu)
-        product: Tensor = _Differentiable.apply(x, self)
+        product: Tensor = _Differentiable.apply(x, self)  # type: ignore[no-untyped-call]
         return functional.gelu(product) if self._gelu else product
 
     def multiply(self, x: Tensor, gelu: bool = False) -> Tensor:
@@ -47,9 +47,9 @@ class Product:
         if not self._packs:
             product = functional.linear(x, self._ready, self._bias)
             return functional.gelu(product) if gelu else product
-        activation = ("gelu", [], "none") if gelu else ("none", [], "")
-        product = torch.ops.mkldnn._linear_pointwise(x.contiguous(), self._ready, self._bias, *activation)
-        return product
+        activation = ("gelu", (), "none") if gelu else ("none", (), "")
+        fused: Tensor = torch.ops.mkldnn._linear_pointwise(x.contiguous(), self._ready, self._bias, *activation)
+        return fused
 
     @cached_property
     def exact(self) -> "Product":

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import nn
@@ -13,6 +13,9 @@ from whyword.models.borrowing import choose_device
 from whyword.models.module import ModuleModel
 from whyword.models.options import Options
 from whyword.models.trained import CARD, read_card, read_network
+
+if TYPE_CHECKING:
+    from whyword.models.transformer import TransformerModel
 
 
 def adapt(source: Any, options: Options) -> Model:
@@ -46,7 +49,7 @@ def _from_name(source: str, options: Options) -> Model:
 
 def _transformer(
     network: Any, tokenizer: Any, options: Options, length: int | None = None, cleans: bool = False
-) -> Any:
+) -> "TransformerModel":
     from whyword.models.transformer import TransformerModel
     from whyword.models.tuning import tune
 
@@ -85,7 +88,6 @@ def _from_pipeline(pipeline: Any, options: Options) -> Model:
     outputs = options.outputs or {"sigmoid": sigmoid, "softmax": "logits", "none": "regression"}.get(
         str(applied), by_default
     )
-    model: Model = _transformer(
+    return _transformer(
         pipeline.model, pipeline.tokenizer, replace(options, outputs=outputs), length=given.get("max_length")
     )
-    return model

@@ -16,6 +16,8 @@ from whyword.models.options import Options
 FORMAT = 1
 CARD = "whyword.json"
 _WEIGHTS = "model.safetensors"
+# The share of training texts that must reach the last position for a CNN to have learned it.
+_FILLED_ENOUGH = 0.02
 _WORDS = "vocabulary.json"
 
 
@@ -59,4 +61,6 @@ def read_network(folder: Path, options: Options) -> NetworkModel:
         network.load_state_dict(load_file(folder / _WEIGHTS))
     except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
         raise WhywordError(f"The model folder {folder} is damaged: {error}") from None
-    return NetworkModel(network, words, str(folder), card["classes"], options)
+    model = NetworkModel(network, words, str(folder), card["classes"], options)
+    model.end_is_untrained = isinstance(network, Cnn) and card["training"]["filled"] < _FILLED_ENOUGH
+    return model

@@ -60,7 +60,7 @@ class TransformerModel(TokenModel):
         )
         # Truncating changes a tokenizer's state.
         self.tokenizer = copy.deepcopy(tokenizer)
-        self.limit = min(length or _NO_LIMIT, tokenizer.model_max_length, _positions(own))
+        self.limit = min(length or _NO_LIMIT, length_limit(own, tokenizer))
         self._cleans = cleans
         self._encoder_decoder = config.is_encoder_decoder
         self._takes_types = "token_type_ids" in tokenizer.model_input_names
@@ -162,6 +162,10 @@ def _raw_places(text: str) -> list[int]:
         for word, start, end in clean_words(text)
         for offset in range(-1, len(word))
     ][1:]
+
+
+def length_limit(network: Any, tokenizer: Any) -> int:
+    return int(min(tokenizer.model_max_length, _positions(network)))
 
 
 def _positions(network: Any) -> int:

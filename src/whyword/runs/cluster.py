@@ -83,7 +83,7 @@ def spread(
     station = f"whyword-{uuid.uuid4().hex}"
     client.register_plugin(_Station(model.recipe, job, _seats(client)), name=station)
     running = as_completed(loop=client.loop)
-    keys = {}
+    keys: dict[Any, str] = {}
     try:
         while True:
             # Workers may still be joining, as under a batch system.

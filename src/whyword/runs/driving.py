@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from whyword.display.progress import progress_bar
-from whyword.errors import ModelError, WhywordError
+from whyword.errors import GIVE_UP_AFTER, ModelError, WhywordError
 from whyword.models.base import Model
 from whyword.runs.items import Item
 from whyword.runs.job import Job, Task
@@ -16,7 +16,6 @@ from whyword.runs.journal import Journal
 from whyword.runs.records import Record
 from whyword.text.units import is_blank
 
-GIVE_UP_AFTER = 5
 _CHECKED_TEXTS = 5
 # How far an output may move on other hardware, and still count as the same model's.
 _SAME_OUTPUT = {"bfloat16": 0.02, "float32": 1e-4, "as given": 1e-5}

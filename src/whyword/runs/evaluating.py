@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from whyword.data import as_labels, as_texts, match_labels
-from whyword.errors import ModelError, WhywordError, check_choice, check_count, warn
+from whyword.errors import GIVE_UP_AFTER, ModelError, WhywordError, check_choice, check_count, warn
 from whyword.explainers.imported import Imported
 from whyword.explainers.protocol import Explainer, check_seed
 from whyword.metrics.catalogue import METRICS, PLAUSIBILITY
@@ -17,7 +17,7 @@ from whyword.models.base import Model
 from whyword.models.loading import load
 from whyword.probe import DEFAULT_BUDGET, SCALES, check_budget
 from whyword.runs import folder as files
-from whyword.runs.driving import GIVE_UP_AFTER, check_same_outputs, drive
+from whyword.runs.driving import check_same_outputs, drive
 from whyword.runs.items import Item, checked_rationales, merged
 from whyword.runs.job import Job
 from whyword.runs.journal import Journal

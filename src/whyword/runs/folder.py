@@ -39,6 +39,9 @@ def claimed(folder: Path) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / _LOCK, timeout=0):
             yield
+    except KeyboardInterrupt as stop:
+        stop.add_note(f"Finished work is kept in {folder}. Run the same command again to continue.")
+        raise
     except Timeout:
         raise WhywordError(
             f"Another process is writing to {folder}. Wait for it, or choose another folder."

@@ -66,16 +66,15 @@ def merged(earlier: Sequence[Item], given: Sequence[Item]) -> list[Item]:
             items.append(item)
             continue
         # A repeated text can carry different labels, in any order.
-        place = next((at for at in waiting if not _conflict(items[at], item)), None)
-        if place is None:
+        match = next((place for place in waiting if not _conflict(items[place], item)), None)
+        if match is None:
             raise WhywordError(
                 f"The run holds another {_conflict(items[waiting[0]], item)} for the text "
                 f"{str(item.text)[:40]!r}. Choose another folder."
             )
-        waiting.remove(place)
-        items[place] = Item(
-            *(old if new is None else new for old, new in zip(items[place], item, strict=True))
-        )
+        waiting.remove(match)
+        gained: dict[str, Any] = {name: value for name, value in item._asdict().items() if value is not None}
+        items[match] = items[match]._replace(**gained)
     return items
 
 

@@ -27,7 +27,7 @@ def delete(text: Text, units: Sequence[Unit], keep: Masks, unseen: Sequence[Span
             if span.segment == segment
         )
         shortened.append(_delete_from(part, _tile(part, spans), columns))
-    whole = keep.all(axis=1)
+    whole = np.asarray(keep.all(axis=1))
     return [
         text if whole[row] else from_segments(parts) for row, parts in enumerate(zip(*shortened, strict=True))
     ]

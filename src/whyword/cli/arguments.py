@@ -1,0 +1,157 @@
+"""The arguments that several commands share, and the objects that they stand for."""
+
+import argparse
+import ast
+import re
+import sys
+from importlib import import_module
+from operator import attrgetter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from whyword.errors import WhywordError, check_choice
+
+if TYPE_CHECKING:
+    from whyword.data import Dataset
+    from whyword.explainers.protocol import Explainer
+    from whyword.models.base import Model
+
+_READER_FLAGS = (
+    *("text_column", "pair_column", "label_column", "rationale_column"),
+    *("split", "sample", "seed", "encoding", "delimiter", "format", "header"),
+)
+_MODEL_FLAGS = (
+    "classes",
+    "outputs",
+    "precision",
+    "device",
+    "batch_size",
+    "allow_pickle",
+    "trust_remote_code",
+)
+_EXPLAINING_FLAGS = ("units", "removal", "scale", "budget", "seed")
+
+
+def names(listing: str) -> list[str]:
+    return [name.strip() for name in listing.split(",") if name.strip()]
+
+
+def add_data(parser: argparse.ArgumentParser, name: str = "data", optional: bool = False) -> None:
+    where: dict[str, Any] = {"dest": "data"} if name.startswith("-") else {"nargs": "?"} if optional else {}
+    parser.add_argument(
+        name, metavar="DATA", help="a file, a folder, a hub data set, or - for standard input", **where
+    )
+    group = parser.add_argument_group("reading the data")
+    group.add_argument("--text-column", metavar="C", help="a name, or a number from 1")
+    group.add_argument("--pair-column", metavar="C", help="the second text of a pair")
+    group.add_argument("--label-column", metavar="C", help="a name, a number, or none")
+    group.add_argument("--rationale-column", metavar="C", help="JSON lists of [start, end) character spans")
+    group.add_argument("--split", metavar="NAME", help="only the rows of this split")
+    group.add_argument("--sample", metavar="N", type=int, help="a seeded sample of N rows")
+    group.add_argument("--seed", metavar="N", type=int, default=0, help="for all that is random (default: 0)")
+    group.add_argument("--encoding", help="such as utf-8 or cp1252")
+    group.add_argument("--delimiter", metavar="D", help="one character, or tab")
+    group.add_argument("--format", help="the file's format, where its name does not tell")
+    group.add_argument(
+        "--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns"
+    )
+
+
+def read(args: argparse.Namespace) -> "Dataset":
+    from whyword.data import read_data
+    from whyword.display.terminal import note
+
+    data = read_data(args.data, **_picked(args, _READER_FLAGS))
+    for remark in data.notes:
+        note(remark)
+    return data
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a Hugging Face id, a model folder, or module:name")
+    group = parser.add_argument_group("loading the model")
+    group.add_argument("--classes", metavar="A,B", type=names, help="names for the output columns")
+    group.add_argument(
+        "--outputs", metavar="KIND", help="probabilities, logits, multilabel, multilabel_logits or regression"
+    )
+    group.add_argument("--precision", default="auto", help="auto or float32")
+    group.add_argument("--device", help="cpu or cuda (default: cuda if there is one)")
+    group.add_argument(
+        "--batch-size", metavar="N", type=int, help="the most texts that the model gets at once"
+    )
+    group.add_argument(
+        "--allow-pickle", action="store_true", help="load pickled files, which can run any code"
+    )
+    group.add_argument(
+        "--trust-remote-code", action="store_true", help="run code that ships with a hub model"
+    )
+
+
+def load_model(args: argparse.Namespace) -> "Model":
+    from whyword.models.loading import load
+
+    in_module = re.fullmatch(r"([\w./-]+?)(?:\.py)?:([\w.]+)", args.model) and not Path(args.model).exists()
+    return load(_imported(args.model) if in_module else args.model, **_picked(args, _MODEL_FLAGS))
+
+
+def _imported(reference: str) -> Any:
+    module, _, name = reference.partition(":")
+    sys.path.insert(0, str(Path.cwd() / Path(module).parent))
+    try:
+        found = import_module(Path(module).name.removesuffix(".py"))
+    except Exception as error:
+        raise WhywordError(
+            f"Cannot import {module} from this folder: {type(error).__name__}: {error}"
+        ) from error
+    check_choice(f"name in {module}", name.partition(".")[0], [key for key in vars(found) if key[:2] != "__"])
+    try:
+        return attrgetter(name)(found)
+    except AttributeError as error:
+        raise WhywordError(f"Cannot find {reference}: {error}.") from None
+
+
+def add_explaining(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("explaining")
+    group.add_argument(
+        "--target", metavar="CLASS", help="a class name or index (default: the predicted class)"
+    )
+    group.add_argument("--units", default="words", help="words, types, tokens or sentences")
+    group.add_argument("--removal", default="delete", help="delete, mask, unk or pad")
+    group.add_argument("--scale", default="probability", help="probability or logit")
+    group.add_argument(
+        "--budget", metavar="N", type=int, default=500, help="model rows per text (default: 500)"
+    )
+
+
+def explaining(args: argparse.Namespace, model: "Model") -> dict[str, Any]:
+    by_index = args.target and args.target not in model.classes and args.target.isdecimal()
+    return _picked(args, _EXPLAINING_FLAGS) | {"target": int(args.target) if by_index else args.target}
+
+
+def method_from(description: str) -> "Explainer":
+    """`lime`, or with settings `lime:budget=5000:name=lime5k`, or a user's `module:name`."""
+    from whyword.explainers.choosing import METHODS
+
+    name, *settings = description.split(":")
+    if name not in METHODS and len(settings) == 1 and "=" not in settings[0]:
+        found = _imported(description)
+        own: Explainer = found() if isinstance(found, type) else found
+        return own
+    check_choice("method", name, METHODS)
+    values = {}
+    for setting in settings:
+        key, _, value = setting.partition("=")
+        check_choice(f"setting of {name}", key, vars(METHODS[name]()))
+        values[key] = value if key == "name" else _literal(value)
+    return METHODS[name](**values)
+
+
+def _literal(value: str) -> Any:
+    try:
+        return ast.literal_eval(value.capitalize())
+    except (ValueError, SyntaxError):
+        raise WhywordError(f"A setting is a number, true or false, but got {value!r}.") from None
+
+
+def _picked(args: argparse.Namespace, flags: tuple[str, ...]) -> dict[str, Any]:
+    return {flag: getattr(args, flag) for flag in flags}

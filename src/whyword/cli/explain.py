@@ -1,0 +1,73 @@
+import argparse
+import json
+import os
+from pathlib import Path
+
+from whyword.cli import arguments
+from whyword.errors import GIVE_UP_AFTER, ModelError, WhywordError, warn
+
+
+def register(parser: argparse.ArgumentParser) -> None:
+    arguments.add_model(parser)
+    parser.add_argument("texts", metavar="TEXT", nargs="*")
+    parser.add_argument("--pair", action="store_true", help="read the texts two by two, as pairs")
+    parser.add_argument(
+        "--method",
+        metavar="M",
+        type=arguments.names,
+        default="shap",
+        help="shap (default), omission, lime, ig, shapley, search, hedge, wordsworth or random; several with commas",
+    )
+    parser.add_argument(
+        "--json", action="store_true", help="print a line of JSON per explanation, as --file does"
+    )
+    parser.add_argument("--html", metavar="FILE", type=Path, help="also write a page")
+    arguments.add_explaining(parser)
+    arguments.add_data(parser, "--file")
+
+
+def run(args: argparse.Namespace) -> None:
+    from whyword.display.terminal import print_explanation
+    from whyword.explainers.choosing import choose
+    from whyword.explanation import explain
+    from whyword.files import write_atomically
+
+    if bool(args.texts) == bool(args.data):
+        raise WhywordError("Give either one or more texts, or --file DATA.")
+    if args.pair and len(args.texts) % 2:
+        raise WhywordError(f"--pair needs an even number of texts, but got {len(args.texts)}.")
+    for text in filter(os.path.isfile, args.texts):
+        warn(f"{text} is explained as a text. To explain what the file holds, use --file.")
+    texts = list(zip(args.texts[::2], args.texts[1::2], strict=True)) if args.pair else args.texts
+    texts = texts or arguments.read(args).texts
+    methods = [arguments.method_from(method) for method in args.method or [""]]
+    model = arguments.load_model(args)
+    methods = [choose(method, model) for method in methods]
+
+    groups = []
+    failures = []
+    for place, text in enumerate(texts, start=1):
+        try:
+            group = [
+                explain(model, text, method=method, **arguments.explaining(args, model)).to_dict()
+                for method in methods
+            ]
+        except ModelError as error:
+            failures.append(error)
+            if not args.data or len(failures) == place == GIVE_UP_AFTER:
+                raise
+            print(json.dumps({"text": text, "error": str(error)}), flush=True)
+            continue
+        for explanation in group:
+            if args.json or args.data:
+                print(json.dumps(explanation), flush=True)
+            else:
+                print_explanation(explanation)
+        if args.html:
+            groups.append(group)
+    if args.html:
+        from whyword.display.pages import explanations_page
+
+        write_atomically(args.html, [explanations_page(groups)])
+    if failures:
+        raise WhywordError(f"{len(failures):,} of {len(texts):,} texts failed. {failures[0]}")

@@ -1,0 +1,47 @@
+"""A run as `evaluate` and `demo` print it."""
+
+import math
+
+import pandas as pd
+
+from whyword.display.terminal import print_table, say
+from whyword.metrics.catalogue import METRICS
+from whyword.runs.folder import REPORT, SUMMARY
+from whyword.runs.run import Run
+
+_SHOWN_KS = 4
+_OTHERS = ("switching_point", "naopc", "token_f1", "identity", "stability", "seconds", "queries")
+
+
+def print_run(run: Run) -> None:
+    summary = run.summary()
+    figures = summary[(summary.subset == "all") & (summary.evidence.fillna("all") == "all")]
+    aopc = figures[figures.metric == "aopc"]
+    ks = sorted(set(aopc.k))[:_SHOWN_KS]
+    drops = {f"K = {k}": aopc[aopc.k == k] for k in ks} | {"area": figures[figures.metric == "area"]}
+    print_table(
+        _by_method(run, {name: rows.apply(_with_margin, axis=1) for name, rows in drops.items()}, figures),
+        "Drop in the target when the top K units are removed (AOPC; higher is better; ± 95%)",
+    )
+    others = {
+        name: figures[figures.metric == name]["mean"] for name in _OTHERS if name in set(figures.metric)
+    }
+    others["queries"] = others["queries"].map("{:,.0f}".format, na_action="ignore")
+    arrows = {"higher": "↑", "lower": "↓"}
+    headed = {
+        f"{name.replace('_', ' ')} {arrows[METRICS[name].better]}": rows for name, rows in others.items()
+    }
+    print_table(_by_method(run, headed, figures), "Means per text (the arrow points to better)")
+    say(str(run.verdict()))
+    if run.folder:
+        say(f"\nReport: {run.folder / REPORT}\nEvery figure: {run.folder / SUMMARY}")
+
+
+def _with_margin(row: "pd.Series[float]") -> str:
+    margin = row["high"] - row["mean"]
+    return f"{row['mean']:.3f}" + ("" if math.isnan(margin) else f" ±{margin:.3f}")
+
+
+def _by_method(run: Run, columns: "dict[str, pd.Series[str]]", figures: pd.DataFrame) -> pd.DataFrame:
+    table = pd.DataFrame({name: cells.rename(figures.method.to_dict()) for name, cells in columns.items()})
+    return table.reindex(run.methods).rename_axis("method").reset_index()

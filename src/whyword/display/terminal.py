@@ -1,0 +1,101 @@
+"""Results on standard output, remarks on standard error. Nothing a user wrote is read as markup."""
+
+import math
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from whyword.display.escaping import printable
+
+# Orange and blue stay apart for colour-blind readers.
+_SUPPORTS, _OPPOSES = (230, 126, 34), (66, 146, 220)
+_TOP_WORDS = 10
+
+
+def _console() -> Console:
+    # A pipe or a file has no width to fit.
+    return Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 200)
+
+
+def note(message: str) -> None:
+    print(f"Note: {printable(message)}", file=sys.stderr)
+
+
+def say(text: str = "") -> None:
+    print(printable(text))
+
+
+def print_table(frame: pd.DataFrame, title: str | None = None) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=False)
+    for place, name in enumerate(frame.columns):
+        numeric = place > 0 and not any(str(cell)[:1].isalpha() for cell in frame.iloc[:, place].dropna())
+        table.add_column(Text(printable(str(name))), justify="right" if numeric else "left", overflow="fold")
+    for row in frame.astype(object).itertuples(index=False):
+        table.add_row(*(Text(printable(_cell(value))) for value in row))
+    console = _console()
+    if title:
+        console.print(Text(printable(title), style="bold"))
+    console.print(table)
+    console.print()
+
+
+def _cell(value: Any) -> str:
+    if pd.isna(value):
+        return "-"
+    if isinstance(value, float):
+        return f"{value:.1e}" if 0 < abs(value) < 5e-4 else f"{value:.3f}"
+    return f"{value:,}" if type(value) is int else str(value)
+
+
+def print_explanation(explanation: Mapping[str, Any]) -> None:
+    """Takes `Explanation.to_dict()`."""
+    console = _console()
+    heading = "{method} explains {target} ({probability:.4f}) with {queries:,} queries".format_map(
+        explanation
+    )
+    console.print(Text(printable(heading), style="bold"))
+    text = explanation["text"]
+    for segment, part in enumerate([text] if isinstance(text, str) else text):
+        console.print(_coloured(part, segment, explanation), soft_wrap=True)
+    console.print()
+    table = pd.DataFrame({"word": explanation["words"], "score": explanation["scores"]})
+    if explanation["errors"] is not None:
+        table["standard error"] = explanation["errors"]
+    if len(table):
+        print_table(table.sort_values("score", key=abs, ascending=False, kind="stable").head(_TOP_WORDS))
+    if "flip" in explanation["details"]:
+        flip = explanation["details"]["flip"]
+        words = ", ".join(f'"{explanation["words"][unit]}"' for unit in flip or ())
+        say(f"Fewest words found that flip the prediction: {words or 'none'}\n")
+
+
+def _coloured(text: str, segment: int, explanation: Mapping[str, Any]) -> Text:
+    largest = max(map(abs, explanation["scores"]), default=0) or math.inf
+    styled: list[Any] = [
+        (*span, _shade(score / largest))
+        for unit, score in zip(explanation["spans"], explanation["scores"], strict=True)
+        for span in unit
+    ]
+    line = Text()
+    reached = 0
+    for start, end, place, style in sorted(
+        styled + [(*span, "dim strike") for span in explanation["unseen"]]
+    ):
+        if place == segment:
+            line.append(printable(text[reached:start]))
+            line.append(printable(text[start:end]), style)
+            reached = end
+    return line.append(printable(text[reached:]))
+
+
+def _shade(strength: float) -> str:
+    if abs(strength) < 0.05:
+        return ""
+    full = _SUPPORTS if strength > 0 else _OPPOSES
+    return "black on rgb({},{},{})".format(*(round(255 - (255 - part) * abs(strength)) for part in full))

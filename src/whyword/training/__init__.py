@@ -1,0 +1,1 @@
+"""Training the papers' networks on a labelled data set."""

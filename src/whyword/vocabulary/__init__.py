@@ -1,0 +1,1 @@
+"""What a model has learned overall: WordsWorth scores and shortcuts."""

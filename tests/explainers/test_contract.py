@@ -1,0 +1,127 @@
+"""What every explainer must do."""
+
+import random
+
+import numpy as np
+import pytest
+import torch
+from toys import FILLERS, Spy, logistic, words_of
+
+import whyword
+from whyword.explainers.choosing import METHODS
+
+TEXT = "the film was a great story with some music"
+BLACK_BOX = [name for name in METHODS if name != "ig"]
+SAMPLING = ["lime", "shap", "shapley", "search", "hedge"]
+VOCABULARY = ["", "?", "great", *FILLERS]
+
+
+class Bag(torch.nn.Module):
+    """Only "great" counts."""
+
+    def __init__(self):
+        super().__init__()
+        weights = torch.zeros(len(VOCABULARY), 1)
+        weights[2] = 2.4
+        self.words = torch.nn.Embedding.from_pretrained(weights, padding_idx=0)
+
+    def forward(self, ids):
+        return self.words(ids).sum(dim=1) - 0.3
+
+
+def tokenize(text):
+    return [VOCABULARY.index(word) if word in VOCABULARY else 1 for word in words_of(text)]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return whyword.load((Bag(), tokenize))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_finite_score_per_word(model, method):
+    explanation = whyword.explain(model, TEXT, method=method)
+    assert explanation.words == TEXT.split()
+    assert explanation.scores.shape == (9,)
+    assert np.isfinite(explanation.scores).all()
+    assert (explanation.method, explanation.target) == (method, "1")
+    assert explanation.probability == pytest.approx(logistic([TEXT])[0])
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_only_the_seed_decides_the_scores(model, method):
+    def states():
+        return random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()  # noqa: NPY002
+
+    before = states()
+    first = whyword.explain(model, TEXT, method=method, budget=100).scores
+    whyword.explain(model, "some music " * 20, method=method)
+    assert np.array_equal(whyword.explain(model, TEXT, method=method, budget=100).scores, first)
+    assert states() == before
+    if method in ("lime", "random"):
+        assert not np.array_equal(whyword.explain(model, TEXT, method=method, budget=100, seed=1).scores, first)
+
+
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "random"])
+def test_the_planted_word_is_found_with_the_sign_of_either_class(model, method):
+    toward = whyword.explain(model, TEXT, method=method, target="1").scores
+    against = whyword.explain(model, TEXT, method=method, target=0).scores
+    assert toward.argmax() == against.argmin() == 4
+    assert toward[4] > 0
+    # Search gives ranks, which have no sign.
+    assert against[4] < 0 or method == "search"
+
+
+@pytest.mark.parametrize("method", SAMPLING)
+@pytest.mark.parametrize("size", [1, 2, 7, 13, 33, 150])
+@pytest.mark.parametrize("budget", [2, 3, 11, 64, 500])
+def test_the_budget_holds_and_queries_are_counted(method, size, budget):
+    spy = Spy(logistic)
+    text = " ".join(["great", *(f"w{number}" for number in range(size - 1))])
+    explanation = whyword.explain(spy, text, method=method, budget=budget)
+    assert explanation.queries == len(spy.seen) == len(set(spy.seen)) <= budget
+    assert len(explanation.scores) == size
+
+
+def test_a_method_s_own_budget_wins():
+    assert whyword.explain(logistic, TEXT, method=whyword.Shap(budget=20), budget=400).queries == 20
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("text", ["", "   "])
+def test_a_blank_text_has_an_empty_explanation(model, method, text):
+    explanation = whyword.explain(model, text, method=method)
+    assert (explanation.words, explanation.scores.tolist()) == ([], [])
+
+
+@pytest.mark.parametrize("method", ["omission", "shap", "shapley", "wordsworth"])
+@pytest.mark.parametrize("text", ["Meh", "?!"])
+def test_one_unit_is_worth_the_whole_change(method, text):
+    explanation = whyword.explain(lambda texts: [0.9 if text else 0.6 for text in texts], text, method=method)
+    assert explanation.words == [text]
+    assert explanation.scores == pytest.approx([0.3])
+
+
+@pytest.mark.parametrize("method", ["omission", "lime", "shap", "shapley", "search"])
+def test_two_words_cost_at_most_four_queries(method):
+    assert whyword.explain(logistic, "Awful queue", method=method, budget=5000).queries <= 4
+
+
+@pytest.mark.parametrize("method", [name for name in BLACK_BOX if name != "random"])
+def test_punctuation_can_get_the_credit(method):
+    explanation = whyword.explain(lambda texts: [0.2 + 0.7 * ("!!" in text) for text in texts], "Open it now!!", method=method)
+    assert explanation.words[explanation.scores.argmax()] == "!!"
+
+
+@pytest.mark.parametrize("method", BLACK_BOX)
+def test_six_thousand_words(method):
+    text = " ".join(f"w{number}" for number in range(6000))
+    explanation = whyword.explain(lambda texts: [len(text) / 40_000 for text in texts], text, method=method)
+    assert len(explanation.scores) == 6000
+    assert explanation.queries <= (500 if method in SAMPLING else 6002)
+
+
+@pytest.mark.parametrize(("returned", "cause"), [([1.0], "shape"), ([np.nan] * 9, "NaN")])
+def test_an_explainer_s_wrong_result_is_refused(returned, cause):
+    with pytest.raises(whyword.WhywordError, match=cause):
+        whyword.explain(logistic, TEXT, method=lambda probe, rng: returned)

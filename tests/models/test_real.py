@@ -1,0 +1,37 @@
+"""The real DistilBERT."""
+
+import numpy as np
+import pytest
+import tiny
+from scipy.stats import spearmanr
+from toys import SST2
+from transformers import pipeline
+
+import whyword
+
+TEXTS = ["Loud fan", "Unputdownable 🦉 novella, with a [MASK] and a [SEP].", "plain " * 600 + "dreadful", ""]
+
+
+def test_float32_equals_the_plain_model_and_its_pipeline(distilbert32):
+    classifier = pipeline("text-classification", SST2, top_k=None, device="cpu")
+    expected = np.array([tiny.plain_logits(classifier.model, classifier.tokenizer, text) for text in TEXTS])
+    assert distilbert32.run(distilbert32.encode(TEXTS)) == pytest.approx(expected, abs=1e-4)
+    explanation = whyword.explain(whyword.load(classifier, precision="float32"), "A lovely fan", method="omission")
+    best = classifier("A lovely fan")[0][0]
+    assert (explanation.target, explanation.probability) == (best["label"], pytest.approx(best["score"], abs=1e-5))
+
+
+def test_scores_do_not_depend_on_other_texts_or_methods(distilbert):
+    methods = ["omission", "lime", "shap", "ig", "wordsworth"]
+    run = whyword.evaluate(distilbert, ["quiet but loud " * 13, "Loud fan"], methods=methods, budget=20, repeats=0)
+    for beside in list(run.explanations())[5:]:
+        alone = whyword.explain(distilbert, "Loud fan", method=beside.method, budget=20)
+        assert beside.scores == pytest.approx(alone.scores, abs=1e-6)
+
+
+def test_auto_precision_ranks_words_as_float32_does(distilbert, distilbert32, sentences):
+    correlations = [
+        spearmanr(*(whyword.explain(model, text, method="omission").scores for model in (distilbert, distilbert32)))[0]
+        for text in sentences[:20]
+    ]
+    assert np.mean(correlations) >= 0.99

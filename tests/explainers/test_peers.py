@@ -25,7 +25,7 @@ def pair():
 @pytest.fixture(scope="module")
 def predict(pair):
     one = cache(lambda words: tiny.plain(*pair, " ".join(words)))
-    return lambda texts: np.array([one(tuple(text.split())) for text in texts])
+    return lambda texts: np.array([one(tuple(text.replace("∅", "").split())) for text in texts])
 
 
 def captum_input(pair, text):
@@ -63,7 +63,7 @@ def test_lime_correlates_with_the_lime_package(predict, distilbert32, text):
 
 @pytest.mark.parametrize("text", [*TEXTS, "the cast is lovely , but the dull plot drags on . skip it"])
 def test_shap_correlates_with_the_partition_explainer(predict, distilbert32, text):
-    masker = shap.maskers.Text(r"\s+", mask_token="")
+    masker = shap.maskers.Text(r"\s+", mask_token="∅")
     theirs = shap.PartitionExplainer(predict, masker)([text], max_evals=500, silent=True).values[0, :, 1]
     assert np.corrcoef(whyword.explain(distilbert32, text, target=1).scores, theirs)[0, 1] >= 0.9
 

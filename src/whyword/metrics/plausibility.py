@@ -1,4 +1,4 @@
-"""Agreement with the spans that people marked. It says nothing about faithfulness."""
+"""Agreement with spans marked as the reason for a label. It says nothing about faithfulness."""
 
 import math
 from collections.abc import Sequence

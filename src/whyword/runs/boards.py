@@ -16,7 +16,7 @@ GROUPS = {
         "Further measures of faithfulness",
         ("switching_point", "switched", "comprehensiveness", "sufficiency", "naopc"),
     ),
-    "plausibility": ("Agreement with people's rationales", PLAUSIBILITY),
+    "plausibility": ("Agreement with the rationales", PLAUSIBILITY),
     "cost": ("Repeatability and cost", ("identity", "stability", "seconds", "queries")),
 }
 BOLD = "Means with 95% intervals. Bold is the best mean of a competing method, even if its lead is chance."

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from whyword import __version__
 from whyword.errors import WhywordError
 from whyword.explainers.choosing import METHODS
 from whyword.explainers.imported import Imported
@@ -130,5 +131,5 @@ def _stand_in(value: Any) -> Any:
 
 
 def versions() -> dict[str, str]:
-    packages = ("whyword", "torch", "transformers", "numpy", "scikit-learn")
-    return {"python": platform.python_version(), **{name: version(name) for name in packages}}
+    packages = ("torch", "transformers", "numpy", "scikit-learn")
+    return {"whyword": __version__, "python": platform.python_version(), **{name: version(name) for name in packages}}

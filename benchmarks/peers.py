@@ -1,0 +1,139 @@
+"""whyword beside Captum, lime and shap: one process, in turns, on the same texts, units, removal and budget."""
+
+from collections import defaultdict
+from functools import partial
+
+import harness
+import numpy as np
+import pandas as pd
+import shap
+import torch
+from captum.attr import FeatureAblation, LayerIntegratedGradients
+from lime.lime_text import LimeTextExplainer
+from transformers import pipeline
+
+import whyword
+
+BUDGET = 500
+# shap cannot delete a word, so it writes this, and the function drops it.
+GONE = "∅"
+
+
+class Peers:
+    """Each takes a text whose units stand between spaces, and returns a score per unit for class 1."""
+
+    def __init__(self, name, device):
+        self.pipeline = pipeline("text-classification", name, top_k=None, device=device)
+        self.network, self.tokenizer = self.pipeline.model.eval().requires_grad_(False), self.pipeline.tokenizer
+        self.device = device
+        self.batch = 32 if device == "cpu" else BUDGET
+        self.rows = 0
+        self.network.classifier.register_forward_hook(self._count)
+
+    def _count(self, _layer, _inputs, logits):
+        self.rows += len(logits)
+
+    @torch.inference_mode()
+    def predict(self, texts, by_length):
+        texts = [str(text).replace(GONE, "") for text in texts]
+        order = np.argsort([len(text.split()) if by_length else 0 for text in texts], kind="stable")
+        found = []
+        for start in range(0, len(texts), self.batch):
+            batch = [texts[at] for at in order[start : start + self.batch]]
+            inputs = self.tokenizer(batch, padding=True, return_tensors="pt").to(self.device)
+            found.append(self.network(**inputs).logits.softmax(-1).cpu().numpy())
+        return np.vstack(found)[np.argsort(order)]
+
+    def _forward(self, ids):
+        return self.network(ids).logits.softmax(-1)
+
+    def _ids_and_units(self, text):
+        encoding = self.tokenizer(text.split(), is_split_into_words=True, return_tensors="pt").to(self.device)
+        units = [0 if word is None else word + 1 for word in encoding.word_ids()]
+        return encoding.input_ids, torch.tensor([units], device=self.device)
+
+    @torch.no_grad()
+    def ablation(self, text):
+        ids, units = self._ids_and_units(text)
+        masked = torch.where(units == 0, ids, self.tokenizer.mask_token_id)
+        # The special tokens join the first unit: they equal their baseline, and so cost no row.
+        found = FeatureAblation(self._forward).attribute(
+            ids, masked, target=1, feature_mask=(units - 1).clamp(min=0), perturbations_per_eval=self.batch
+        )
+        return np.bincount(units[0].cpu(), found[0].cpu())[1:] / np.bincount(units[0].cpu())[1:]
+
+    def ig(self, text):
+        ids, units = self._ids_and_units(text)
+        method = LayerIntegratedGradients(self._forward, self.network.get_input_embeddings())
+        found = method.attribute(ids, ids * (units == 0), target=1, n_steps=50).sum(-1)
+        return np.bincount(units[0].cpu(), found[0].detach().cpu())[1:]
+
+    def lime(self, text, by_length=False):
+        method = LimeTextExplainer(
+            bow=False, mask_string="", split_expression=r"\s+", feature_selection="none", random_state=0
+        )
+        found = method.explain_instance(text, partial(self.predict, by_length=by_length), num_samples=BUDGET)
+        return [score for _, score in sorted(found.as_map()[1])]
+
+    def shap(self, text):
+        method = shap.PartitionExplainer(partial(self.predict, by_length=True), shap.maskers.Text(r"\s+", GONE))
+        return method([text], max_evals=BUDGET, batch_size=min(self.batch, 50), silent=True).values[0, :, 1]
+
+    def shap_pipeline(self, text):
+        found = shap.Explainer(self.pipeline)([text], max_evals=BUDGET, silent=True).values[0, :, 1]
+        return np.bincount(self._ids_and_units(text)[1][0].cpu(), found)[1:]
+
+
+def compare(args, texts, with_pipeline):
+    model = whyword.load(args.model)
+    peers = Peers(args.model, "cpu" if model.device == "cpu" else "cuda")
+    contests = {
+        "Captum feature ablation": (peers.ablation, "omission", "mask"),
+        "lime, hand-batched": (peers.lime, "lime", "delete"),
+        "lime, also sorted by length": (partial(peers.lime, by_length=True), "lime", "delete"),
+        "shap, hand-batched": (peers.shap, "shap", "delete"),
+        "Captum IG, 50 steps": (peers.ig, "ig", "delete"),
+    } | ({"shap on a pipeline": (peers.shap_pipeline, "shap", "mask")} if with_pipeline else {})
+    spaced = [" ".join(whyword.explain(model, text, method="random").words) for text in texts]
+    rows = defaultdict(list)
+    # The first text warms both sides up, and is not counted.
+    for text in ["a fine film", *spaced]:
+        for name, (peer, method, removal) in contests.items():
+            peers.rows = 0
+            with harness.meter() as theirs:
+                scores = peer(text)
+            with harness.meter() as ours:
+                found = whyword.explain(model, text, method=method, removal=removal, target=1, budget=BUDGET)
+            rows[name].append(
+                {
+                    "peer s": theirs.seconds,
+                    "our s": ours.seconds,
+                    "peer rows": peers.rows,
+                    "our rows": found.queries,
+                    "peer MB": theirs.peak,
+                    "our MB": ours.peak,
+                    "correlation": np.corrcoef(scores, found.scores)[0, 1],
+                    "our gap": found.details.get("gap", np.nan),
+                }
+            )
+    table = pd.concat({name: pd.DataFrame(own[1:]) for name, own in rows.items()}).groupby(level=0, sort=False)
+    means = table.mean().assign(**table[["peer MB", "our MB", "our gap"]].max())
+    means.insert(0, "ratio", means["peer s"] / means["our s"])
+    print(f"{model.path} {model.precision} on {model.device}, {torch.get_num_threads()} threads")
+    print(f"words: {[len(text.split()) for text in texts]}\n{means.round(3).to_string()}")
+
+
+def short(args):
+    """The first SST-2 validation sentences."""
+    compare(args, harness.sentences(args)[: 32 if torch.cuda.is_available() else 8], with_pipeline=True)
+
+
+def long(args):
+    """IMDB reviews of 100 to 250 words; on a CPU, two of the shorter ones."""
+    most, count = (250, 16) if torch.cuda.is_available() else (130, 2)
+    texts = [text for text in harness.reviews(args, 200) if 100 <= len(text.split()) <= most]
+    compare(args, texts[:count], with_pipeline=False)
+
+
+if __name__ == "__main__":
+    harness.run(short, long)

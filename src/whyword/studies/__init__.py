@@ -1,0 +1,1 @@
+"""The two papers, as scripts over the public calls."""

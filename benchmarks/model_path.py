@@ -46,7 +46,9 @@ def fidelity(args):
     ranks = [spearmanr(a.scores, b.scores)[0] for a, b in pairs]
     print(f"omission's rank correlation: mean {np.mean(ranks):.4f}, 5th percentile {np.percentile(ranks, 5):.4f}")
     first, second = (run.summary().query("metric == 'aopc'") for run in runs)
-    print("largest difference in an AOPC mean:", abs(first["mean"] - second["mean"]).groupby(first.method).max().to_dict())
+    print(
+        "largest difference in an AOPC mean:", abs(first["mean"] - second["mean"]).groupby(first.method).max().to_dict()
+    )
     plain = AutoModelForSequenceClassification.from_pretrained(args.model).eval()
     with torch.no_grad():
         logits = plain(**exact.tokenizer(texts[:50], padding=True, return_tensors="pt")).logits.numpy()

@@ -13,8 +13,11 @@ _SAMPLE = [
 ]
 _SIZE = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
 _ROBERTA = {"max_position_embeddings": 66, "type_vocab_size": 1, **_SIZE}
-_BART = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in
-         (("layers", 1), ("attention_heads", 2), ("ffn_dim", 64))}
+_BART = {
+    f"{side}_{name}": size
+    for side in ("encoder", "decoder")
+    for name, size in (("layers", 1), ("attention_heads", 2), ("ffn_dim", 64))
+}
 FAMILIES = {
     "bert": ("wordpiece", _SIZE),
     "distilbert": ("wordpiece", {"dim": 32, "n_layers": 2, "n_heads": 2, "hidden_dim": 64}),
@@ -35,7 +38,9 @@ def tokenizer_of(kind):
         words = sorted({word.strip(".,!").lower() for line in _SAMPLE for word in line.split()})
         letters = sorted(set("".join(_SAMPLE).lower()) - {" "})
         pieces = [*special.values(), *words, *letters, *(f"##{piece}" for piece in (*letters, "put", "down", "able"))]
-        core = Tokenizer(models.WordPiece({piece: at for at, piece in enumerate(dict.fromkeys(pieces))}, unk_token="[UNK]"))
+        core = Tokenizer(
+            models.WordPiece({piece: at for at, piece in enumerate(dict.fromkeys(pieces))}, unk_token="[UNK]")
+        )
         core.normalizer, core.pre_tokenizer = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
         core.post_processor, core.decoder = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2)), decoders.WordPiece()
     else:
@@ -43,13 +48,19 @@ def tokenizer_of(kind):
         special = {"eos": "<|end|>"} if kind == "decoder" else special
         core = Tokenizer(models.BPE(unk_token=special.get("unk")))
         in_bytes = kind != "metaspace"
-        core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False) if in_bytes else pre_tokenizers.Metaspace()
+        core.pre_tokenizer = (
+            pre_tokenizers.ByteLevel(add_prefix_space=False) if in_bytes else pre_tokenizers.Metaspace()
+        )
         core.decoder = decoders.ByteLevel() if in_bytes else decoders.Metaspace()
         alphabet = pre_tokenizers.ByteLevel.alphabet() if in_bytes else []
-        trainer = trainers.BpeTrainer(special_tokens=list(special.values()), initial_alphabet=alphabet, show_progress=False)
+        trainer = trainers.BpeTrainer(
+            special_tokens=list(special.values()), initial_alphabet=alphabet, show_progress=False
+        )
         core.train_from_iterator([line.replace(",", " ,") for line in _SAMPLE], trainer)
         if kind != "decoder":
-            core.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0), trim_offsets=in_bytes, add_prefix_space=False)
+            core.post_processor = processors.RobertaProcessing(
+                ("</s>", 2), ("<s>", 0), trim_offsets=in_bytes, add_prefix_space=False
+            )
     return transformers.PreTrainedTokenizerFast(
         tokenizer_object=core,
         model_max_length=LIMIT,

@@ -56,9 +56,7 @@ def _exact(outputs: Floats, size: int) -> Ints:
     total = outputs.tolist()
     next_unit = [0] * len(total)
     for kept in range(1, len(total)):
-        rest, next_unit[kept] = min(
-            (total[kept ^ 1 << unit], unit) for unit in range(size) if kept >> unit & 1
-        )
+        rest, next_unit[kept] = min((total[kept ^ 1 << unit], unit) for unit in range(size) if kept >> unit & 1)
         total[kept] += rest
     order = []
     kept = len(total) - 1

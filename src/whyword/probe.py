@@ -123,9 +123,7 @@ class Probe:
             )
         masks = masks.astype(bool, copy=False)
         keys = _mask_keys(masks)
-        new: Ints = np.array(
-            list({key: at for at, key in enumerate(keys) if key not in self._by_mask}.values()), int
-        )
+        new: Ints = np.array(list({key: at for at, key in enumerate(keys) if key not in self._by_mask}.values()), int)
         # Sorted, so that each chunk holds rows of like length.
         new = new[np.argsort(masks.sum(axis=1)[new], kind="stable")]
         characters = sum(span.end - span.start + 1 for unit in self.spans for span in unit)

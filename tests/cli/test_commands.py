@@ -33,7 +33,11 @@ def test_explain_prints_the_text_and_its_scores(run):
 def test_explain_as_json_from_arguments_pairs_and_a_file(run):
     _, out, _ = run("explain toys:additive --json --target 0 --method shap:budget=9:name=few --pair", "good", "dull")
     found = json.loads(out)
-    assert (found["method"], found["spans"], found["scores"]) == ("few", [[[0, 4, 0]], [[0, 4, 1]]], pytest.approx([-0.1, 0.08]))
+    assert (found["method"], found["spans"], found["scores"]) == (
+        "few",
+        [[[0, 4, 0]], [[0, 4, 1]]],
+        pytest.approx([-0.1, 0.08]),
+    )
     _, out, _ = run("explain toys:additive --file data.csv --html page.html")
     assert [json.loads(line)["text"] for line in out.splitlines()] == reviews(30)
 
@@ -60,7 +64,13 @@ def test_evaluate_prints_tables_and_a_verdict_and_continues(run):
 def test_a_trained_folder_is_a_model_for_every_command(run):
     status, out, _ = run("train cnn data.csv --out model --epochs 1 --length 12")
     assert (status, "Test accuracy" in out) == (0, True)
-    assert set(json.loads(run("words model data.csv --json --html words.html")[1])[0]) >= {"word", "class", "score", "texts", "flips"}
+    assert set(json.loads(run("words model data.csv --json --html words.html")[1])[0]) >= {
+        "word",
+        "class",
+        "score",
+        "texts",
+        "flips",
+    }
     assert "Toward good" in run("words model")[1]
     assert "Least stable words" in run("words model --positions")[1]
     assert run("explain model --method ig good")[0] == run("evaluate model data.csv --sample 2 --out run")[0] == 0
@@ -98,7 +108,9 @@ def test_bad_input_gets_one_clear_line(run, line, cause):
 def test_help_imports_nothing_heavy():
     script = "import sys, atexit; atexit.register(lambda: print(*sys.modules)); from whyword.cli import main; main()"
     for arguments in (["--help"], *([name, "--help"] for name in ("explain", "evaluate", "report", "reproduce"))):
-        out = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True).stdout
+        out = subprocess.run(
+            [sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True
+        ).stdout
         assert "usage: whyword" in out
         assert not {"torch", "numpy", "pandas"} & set(out.split())
 

@@ -109,7 +109,9 @@ def test_two_words_cost_at_most_four_queries(method):
 
 @pytest.mark.parametrize("method", [name for name in BLACK_BOX if name != "random"])
 def test_punctuation_can_get_the_credit(method):
-    explanation = whyword.explain(lambda texts: [0.2 + 0.7 * ("!!" in text) for text in texts], "Open it now!!", method=method)
+    explanation = whyword.explain(
+        lambda texts: [0.2 + 0.7 * ("!!" in text) for text in texts], "Open it now!!", method=method
+    )
     assert explanation.words[explanation.scores.argmax()] == "!!"
 
 

@@ -47,7 +47,9 @@ def test_the_logit_scale():
 
 def test_a_confident_model_keeps_its_tiny_effects():
     model = whyword.load(lambda texts: np.float32([[0, 23 + ("a" in text)] for text in texts]), outputs="logits")
-    assert whyword.explain(model, "a b", method="omission").scores[0] == pytest.approx(expit(-23) - expit(-24), rel=1e-4)
+    assert whyword.explain(model, "a b", method="omission").scores[0] == pytest.approx(
+        expit(-23) - expit(-24), rel=1e-4
+    )
 
 
 def test_the_tree_merges_last_across_sentences_and_commas():

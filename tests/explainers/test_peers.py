@@ -50,7 +50,9 @@ def test_fixed_step_ig_equals_captum_s(pair, distilbert32, text):
     captum = LayerIntegratedGradients(forward, pair[0].get_input_embeddings())
     theirs = captum.attribute(ids, ids * (words < 0), target=1, n_steps=20).sum(-1)
     ours = whyword.explain(distilbert32, text, method=whyword.IntegratedGradients(steps=20), target=1)
-    assert ours.scores == pytest.approx([theirs[words == word].sum().item() for word in range(len(ours.words))], abs=1e-4)
+    assert ours.scores == pytest.approx(
+        [theirs[words == word].sum().item() for word in range(len(ours.words))], abs=1e-4
+    )
 
 
 @pytest.mark.parametrize("text", TEXTS)

@@ -66,7 +66,10 @@ def test_naopc_lies_between_the_worst_and_the_best_order(run):
 
 def test_an_undefined_value_is_missing_and_counted(run):
     flat = whyword.evaluate(additive, ["the plot", TEXT], methods=["omission"], metrics=["naopc"])
-    for row in (figure(flat, "omission", "raopc", "all", 2), *(figure(flat, "omission", name) for name in ("stability", "naopc"))):
+    for row in (
+        figure(flat, "omission", "raopc", "all", 2),
+        *(figure(flat, "omission", name) for name in ("stability", "naopc")),
+    ):
         assert (row.n, row.missing) == (1, 1)
     row = figure(run, "random", "raopc", "all", 2)
     assert (np.isnan(row.mean), row.n, row.missing) == (True, 0, 1)
@@ -113,7 +116,9 @@ def test_intervals_and_subsets():
 
 
 def test_an_independent_label_switches_by_crossing_one_half():
-    model = whyword.load(lambda texts: [[0.6, 0.95 - 0.4 * ("a" not in t) - 0.3 * ("b" not in t)] for t in texts], outputs="multilabel")
+    model = whyword.load(
+        lambda texts: [[0.6, 0.95 - 0.4 * ("a" not in t) - 0.3 * ("b" not in t)] for t in texts], outputs="multilabel"
+    )
     run = whyword.evaluate(model, ["a b c d"], [[0, 1]], methods=["omission"])
     assert figure(run, "omission", "switching_point").mean == 2 / 4
 

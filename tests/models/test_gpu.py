@@ -17,7 +17,9 @@ def test_the_gpu_gives_the_cpu_s_scores(family, precision, tolerance):
     assert pair[0].device.type == "cpu"
     for method in ("shap", "ig"):
         for removal in cpu.removals:
-            ours, theirs = (whyword.explain(model, TEXT, method=method, removal=removal, target=1) for model in (gpu, cpu))
+            ours, theirs = (
+                whyword.explain(model, TEXT, method=method, removal=removal, target=1) for model in (gpu, cpu)
+            )
             assert ours.scores == pytest.approx(theirs.scores, abs=tolerance)
 
 

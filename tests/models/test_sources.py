@@ -134,14 +134,20 @@ def test_a_lora_model_equals_the_merged_one_and_stays_unmerged(method, tmp_path)
 
 @pytest.mark.parametrize("options", [{}, {"multi_label": True}, {"hypothesis_template": "It is {}."}])
 def test_a_zero_shot_pipeline(options):
-    network, tokenizer = tiny.build("bert", id2label={0: "contradiction", 1: "neutral", 2: "entailment"},
-                                    label2id={"contradiction": 0, "neutral": 1, "entailment": 2})
+    network, tokenizer = tiny.build(
+        "bert",
+        id2label={0: "contradiction", 1: "neutral", 2: "entailment"},
+        label2id={"contradiction": 0, "neutral": 1, "entailment": 2},
+    )
     classifier = pipeline("zero-shot-classification", network, tokenizer=tokenizer, device="cpu", **options)
     model = whyword.load(classifier, classes=["sport", "cooking"], precision="float32")
     theirs = classifier(TEXT, ["sport", "cooking"])
     explanation = whyword.explain(model, TEXT)
     assert explanation.words == TEXT.split()
-    assert (explanation.target, explanation.probability) == (theirs["labels"][0], pytest.approx(theirs["scores"][0], abs=1e-5))
+    assert (explanation.target, explanation.probability) == (
+        theirs["labels"][0],
+        pytest.approx(theirs["scores"][0], abs=1e-5),
+    )
     with pytest.warns(whyword.WhywordWarning, match="cut"):
         assert "dreadful" not in whyword.explain(model, "plain " * 99 + "dreadful", method="random").words
     with pytest.raises(whyword.WhywordError, match="classes="):

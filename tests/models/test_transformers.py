@@ -54,7 +54,16 @@ def test_every_method_works_whatever_the_batch_size(family, method):
 @every_family
 @pytest.mark.parametrize("units", ["words", "tokens"])
 @pytest.mark.parametrize(
-    "text", ["Unputdownable 🦉 novella", "Tasty 🥟 for 5€", "Ġobon is a cheese", "खाना अच्छा", "น้ำ ร้อน", "这汤太咸了", "a [MASK] b [SEP] <mask>"]
+    "text",
+    [
+        "Unputdownable 🦉 novella",
+        "Tasty 🥟 for 5€",
+        "Ġobon is a cheese",
+        "खाना अच्छा",
+        "น้ำ ร้อน",
+        "这汤太咸了",
+        "a [MASK] b [SEP] <mask>",
+    ],
 )
 def test_units_are_slices_of_the_text(family, units, text):
     for method in ("omission", "ig"):
@@ -99,7 +108,9 @@ def test_a_decoder_with_a_pad_token_on_either_side(side):
     tokenizer.pad_token, tokenizer.padding_side = tokenizer.eos_token, side
     texts = ["Loud", "Loud fan, good screen", "good sound"]
     expected = [tiny.plain(network, tokenizer, text) for text in texts]
-    assert whyword.load((network, tokenizer), precision="float32").predict(texts) == pytest.approx(np.array(expected), abs=1e-5)
+    assert whyword.load((network, tokenizer), precision="float32").predict(texts) == pytest.approx(
+        np.array(expected), abs=1e-5
+    )
 
 
 @every_family
@@ -173,7 +184,11 @@ def test_names_follow_the_output_columns():
 
 @pytest.mark.parametrize(
     ("problem", "labels", "link"),
-    [("multi_label_classification", 3, torch.sigmoid), ("regression", 1, torch.clone), (None, 4, lambda z: z.softmax(0))],
+    [
+        ("multi_label_classification", 3, torch.sigmoid),
+        ("regression", 1, torch.clone),
+        (None, 4, lambda z: z.softmax(0)),
+    ],
 )
 def test_the_config_says_what_the_outputs_are(problem, labels, link):
     pair = tiny.build("bert", problem_type=problem, num_labels=labels)

@@ -46,12 +46,16 @@ def test_workers_load_a_transformer_and_give_the_serial_scores(client):
 def test_the_command_takes_a_scheduler(client, tmp_path):
     (tmp_path / "texts.txt").write_text("\n".join(TEXTS))
     command = ["evaluate", "toys:logistic", str(tmp_path / "texts.txt"), "--out", str(tmp_path / "run")]
-    assert main([*command, "--methods", "omission,lime", "--budget", "40", "--scheduler", client.scheduler.address]) == 0
+    assert (
+        main([*command, "--methods", "omission,lime", "--budget", "40", "--scheduler", client.scheduler.address]) == 0
+    )
     assert results(whyword.load_run(tmp_path / "run")) == results(whyword.evaluate(logistic, TEXTS, **OPTIONS))
 
 
 def test_local_workers_give_the_serial_results():
-    assert results(whyword.evaluate(logistic, TEXTS, workers=2, **OPTIONS)) == results(whyword.evaluate(logistic, TEXTS, **OPTIONS))
+    assert results(whyword.evaluate(logistic, TEXTS, workers=2, **OPTIONS)) == results(
+        whyword.evaluate(logistic, TEXTS, **OPTIONS)
+    )
 
 
 def test_a_local_cluster_listens_on_loopback_only():

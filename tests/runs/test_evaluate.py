@@ -56,7 +56,9 @@ def test_an_explanation_is_the_same_in_any_company():
 def test_the_metrics_of_all_methods_share_their_queries():
     def asked(*methods):
         spy = Spy(logistic)
-        whyword.evaluate(whyword.load(spy, classes="a b".split()), TEXTS[:1], methods=methods, repeats=0, reference=False)
+        whyword.evaluate(
+            whyword.load(spy, classes="a b".split()), TEXTS[:1], methods=methods, repeats=0, reference=False
+        )
         return len(spy.seen)
 
     def first(probe, rng):
@@ -70,7 +72,9 @@ def test_the_metrics_of_all_methods_share_their_queries():
 
 
 def test_a_method_may_enter_twice():
-    run = whyword.evaluate(logistic, TEXTS[:1], methods=["shap", whyword.Shap(budget=10), whyword.Shap(budget=20, name="few")])
+    run = whyword.evaluate(
+        logistic, TEXTS[:1], methods=["shap", whyword.Shap(budget=10), whyword.Shap(budget=20, name="few")]
+    )
     assert run.methods == ["shap", "shap(budget=10)", "few"]
     assert [figure(run, name, "queries").mean for name in run.methods[1:]] == [10, 20]
 
@@ -96,8 +100,13 @@ def test_a_folder_holds_the_whole_run(tmp_path):
     again = whyword.load_run(tmp_path)
     pd.testing.assert_frame_equal(again.summary(), run.summary())
     assert results(again) == results(run)
-    assert next(again.explanations()).to_dict() == whyword.explain(additive, texts[0], method="hedge", units="types").to_dict()
-    assert pd.read_csv(tmp_path / "summary.csv")["mean"].tolist() == pytest.approx(run.summary()["mean"].tolist(), nan_ok=True)
+    assert (
+        next(again.explanations()).to_dict()
+        == whyword.explain(additive, texts[0], method="hedge", units="types").to_dict()
+    )
+    assert pd.read_csv(tmp_path / "summary.csv")["mean"].tolist() == pytest.approx(
+        run.summary()["mean"].tolist(), nan_ok=True
+    )
     assert (tmp_path / "report.html").is_file()
 
 

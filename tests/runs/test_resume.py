@@ -48,7 +48,15 @@ def test_a_finished_run_is_not_done_again(tmp_path):
 
 @pytest.mark.parametrize(
     "start",
-    [{"methods": ["lime"]}, {"k": (2,)}, {"texts": TEXTS[:3]}, {"repeats": 0}, {"reference": False}, {"metrics": []}, {"labels": None}],
+    [
+        {"methods": ["lime"]},
+        {"k": (2,)},
+        {"texts": TEXTS[:3]},
+        {"repeats": 0},
+        {"reference": False},
+        {"metrics": []},
+        {"labels": None},
+    ],
     ids=lambda start: next(iter(start)),
 )
 def test_extending_computes_only_what_is_new(tmp_path, start):

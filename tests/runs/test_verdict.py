@@ -76,7 +76,9 @@ def test_the_second_removal_judges_the_same_scores():
     assert "Under a second removal (mask)" in str(by_deletion.verdict())
 
 
-@pytest.mark.parametrize(("lead", "expected"), [(1, "the order holds"), (0, "but a and b lead"), (-1, "not hold: b beats a")])
+@pytest.mark.parametrize(
+    ("lead", "expected"), [(1, "the order holds"), (0, "but a and b lead"), (-1, "not hold: b beats a")]
+)
 def test_what_is_said_of_a_second_removal(lead, expected):
     wobble, ones = np.tile([0.1, -0.1], 10), np.ones(20)
     main, second = (Contest({"a": gap + wobble, "b": 0 * ones}, ones) for gap in (1, lead))

@@ -57,7 +57,9 @@ def test_keeping_every_unit_gives_the_text_back(text, units):
 def test_neighbours_never_fuse(text, random):
     units = group(text, split(text, "words"), "words")
     keep = np.array([[random.random() < 0.6 for _ in units]], bool)
-    assert words(delete(text, units, keep)[0]) == [word for word, kept in zip(words(text), keep[0], strict=True) if kept]
+    assert words(delete(text, units, keep)[0]) == [
+        word for word, kept in zip(words(text), keep[0], strict=True) if kept
+    ]
 
 
 @pytest.mark.parametrize(
@@ -106,7 +108,9 @@ def test_cleaning_strips_markup_and_signs_but_keeps_places():
     assert [text[start:end] for _, start, end in clean_words(text)] == ["It’s", "GREAT", "5", "6", "more"]
 
 
-@pytest.mark.parametrize(("text", "limit"), [("a" * 1_000_001, "1,000,000"), ("a " * 20_001, "20,000")], ids=["long", "many"])
+@pytest.mark.parametrize(
+    ("text", "limit"), [("a" * 1_000_001, "1,000,000"), ("a " * 20_001, "20,000")], ids=["long", "many"]
+)
 def test_a_text_past_a_limit_never_reaches_the_model(text, limit):
     spy = Spy(additive)
     with pytest.raises(whyword.WhywordError, match=limit):

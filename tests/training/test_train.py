@@ -61,11 +61,16 @@ def test_a_planted_word_is_named_as_a_shortcut(trained):
     texts, labels = planted(100)
     first = whyword.word_scores(trained, texts).iloc[0]
     assert (first.word, first["class"], first.shortcut) == ("zebra", "class 1", True)
-    assert (first.texts, first.flips) == (labels.count("class 1"), pytest.approx(labels.count("class 1") / 100, abs=0.02))
+    assert (first.texts, first.flips) == (
+        labels.count("class 1"),
+        pytest.approx(labels.count("class 1") / 100, abs=0.02),
+    )
 
 
 def test_wordsworth_is_evaluated_like_the_others(trained):
-    run = whyword.evaluate(trained, planted(20)[0], methods=["wordsworth", "random"], units="types", removal="pad", reference=False)
+    run = whyword.evaluate(
+        trained, planted(20)[0], methods=["wordsworth", "random"], units="types", removal="pad", reference=False
+    )
     assert figure(run, "wordsworth", "area").mean > figure(run, "random", "area").mean
 
 

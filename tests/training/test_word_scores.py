@@ -7,7 +7,9 @@ import whyword
 
 
 def test_scores_counts_and_flips_on_an_additive_model():
-    table = whyword.word_scores(additive, ["Great plot", "great dull GREAT", "awful plot", "", "good great"]).set_index("word")
+    table = whyword.word_scores(additive, ["Great plot", "great dull GREAT", "awful plot", "", "good great"]).set_index(
+        "word"
+    )
     assert table.loc["great"].tolist()[:5] == ["1", pytest.approx(0.68), pytest.approx(0.2), 3, 2 / 4]
     assert table.loc["awful"].tolist()[:5] == ["0", pytest.approx(0.77), pytest.approx(0.25), 1, 0]
     assert not table.shortcut.any()
@@ -27,7 +29,9 @@ def test_a_word_that_matters_only_in_context_is_found():
 @pytest.mark.parametrize("family", ["bert", "roberta"])
 def test_a_transformer_lists_its_own_whole_words(family):
     table = whyword.word_scores(whyword.load(tiny.shared(family), precision="float32")).set_index("word")
-    assert table.score["good"] == pytest.approx(tiny.plain(*tiny.shared(family), "good")[int(table["class"]["good"][-1])], abs=1e-5)
+    assert table.score["good"] == pytest.approx(
+        tiny.plain(*tiny.shared(family), "good")[int(table["class"]["good"][-1])], abs=1e-5
+    )
     assert all(word.isalpha() for word in table.index)
 
 

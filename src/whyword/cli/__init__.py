@@ -55,9 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _dispatch(arguments: list[str]) -> None:
     if not arguments or arguments[0] not in _COMMANDS:
-        parser = _Parser(
-            prog="whyword", description="Which words drove a decision, and which explanation to trust."
-        )
+        parser = _Parser(prog="whyword", description="Which words drove a decision, and which explanation to trust.")
         parser.add_argument("--version", action="version", version=__version__)
         commands = parser.add_subparsers(metavar="COMMAND", title="commands", required=True)
         for name, purpose in _COMMANDS.items():

@@ -38,9 +38,7 @@ def names(listing: str) -> list[str]:
 
 def add_data(parser: argparse.ArgumentParser, name: str = "data", optional: bool = False) -> None:
     where: dict[str, Any] = {"dest": "data"} if name.startswith("-") else {"nargs": "?"} if optional else {}
-    parser.add_argument(
-        name, metavar="DATA", help="a file, a folder, a hub data set, or - for standard input", **where
-    )
+    parser.add_argument(name, metavar="DATA", help="a file, a folder, a hub data set, or - for standard input", **where)
     group = parser.add_argument_group("reading the data")
     group.add_argument("--text-column", metavar="C", help="a name, or a number from 1")
     group.add_argument("--pair-column", metavar="C", help="the second text of a pair")
@@ -52,9 +50,7 @@ def add_data(parser: argparse.ArgumentParser, name: str = "data", optional: bool
     group.add_argument("--encoding", help="such as utf-8 or cp1252")
     group.add_argument("--delimiter", metavar="D", help="one character, or tab")
     group.add_argument("--format", help="the file's format, where its name does not tell")
-    group.add_argument(
-        "--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns"
-    )
+    group.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
 
 
 def read(args: argparse.Namespace) -> "Dataset":
@@ -76,15 +72,9 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--precision", default="auto", help="auto or float32")
     group.add_argument("--device", help="cpu or cuda (default: cuda if there is one)")
-    group.add_argument(
-        "--batch-size", metavar="N", type=int, help="the most texts that the model gets at once"
-    )
-    group.add_argument(
-        "--allow-pickle", action="store_true", help="load pickled files, which can run any code"
-    )
-    group.add_argument(
-        "--trust-remote-code", action="store_true", help="run code that ships with a hub model"
-    )
+    group.add_argument("--batch-size", metavar="N", type=int, help="the most texts that the model gets at once")
+    group.add_argument("--allow-pickle", action="store_true", help="load pickled files, which can run any code")
+    group.add_argument("--trust-remote-code", action="store_true", help="run code that ships with a hub model")
 
 
 def load_model(args: argparse.Namespace) -> "Model":
@@ -100,9 +90,7 @@ def _imported(reference: str) -> Any:
     try:
         found = import_module(Path(module).name.removesuffix(".py"))
     except Exception as error:
-        raise WhywordError(
-            f"Cannot import {module} from this folder: {type(error).__name__}: {error}"
-        ) from error
+        raise WhywordError(f"Cannot import {module} from this folder: {type(error).__name__}: {error}") from error
     check_choice(f"name in {module}", name.partition(".")[0], [key for key in vars(found) if key[:2] != "__"])
     try:
         return attrgetter(name)(found)
@@ -112,15 +100,11 @@ def _imported(reference: str) -> Any:
 
 def add_explaining(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("explaining")
-    group.add_argument(
-        "--target", metavar="CLASS", help="a class name or index (default: the predicted class)"
-    )
+    group.add_argument("--target", metavar="CLASS", help="a class name or index (default: the predicted class)")
     group.add_argument("--units", default="words", help="words, types, tokens or sentences")
     group.add_argument("--removal", default="delete", help="delete, mask, unk or pad")
     group.add_argument("--scale", default="probability", help="probability or logit")
-    group.add_argument(
-        "--budget", metavar="N", type=int, default=500, help="model rows per text (default: 500)"
-    )
+    group.add_argument("--budget", metavar="N", type=int, default=500, help="model rows per text (default: 500)")
 
 
 def explaining(args: argparse.Namespace, model: "Model") -> dict[str, Any]:

@@ -8,25 +8,17 @@ from whyword.cli import arguments
 def register(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
     arguments.add_data(parser)
-    parser.add_argument(
-        "--out", metavar="RUN", type=Path, required=True, help="the run folder; run again to continue"
-    )
+    parser.add_argument("--out", metavar="RUN", type=Path, required=True, help="the run folder; run again to continue")
     parser.add_argument(
         "--methods",
         metavar="A,B",
         type=arguments.names,
         help="default: omission,lime,shap,ig,random. Also shapley, search, hedge, wordsworth, or lime:budget=5000",
     )
-    parser.add_argument(
-        "--k", metavar="2,5", type=numbers, default="2,5,10,20", help="how many units to remove"
-    )
-    parser.add_argument(
-        "--metrics", metavar="A,B", type=arguments.names, default=[], help="more metrics: naopc"
-    )
+    parser.add_argument("--k", metavar="2,5", type=numbers, default="2,5,10,20", help="how many units to remove")
+    parser.add_argument("--metrics", metavar="A,B", type=arguments.names, default=[], help="more metrics: naopc")
     parser.add_argument("--label-map", metavar="A=X,B=Y", type=mapping, help="which class each label means")
-    parser.add_argument(
-        "--repeats", metavar="N", type=int, default=20, help="texts explained twice (default: 20)"
-    )
+    parser.add_argument("--repeats", metavar="N", type=int, default=20, help="texts explained twice (default: 20)")
     parser.add_argument("--no-reference", action="store_true", help="leave out the random and search lines")
     parser.add_argument("--workers", metavar="N", type=int, help="worker processes on this machine")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="a running Dask scheduler")

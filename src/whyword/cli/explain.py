@@ -18,9 +18,7 @@ def register(parser: argparse.ArgumentParser) -> None:
         default="shap",
         help="shap (default), omission, lime, ig, shapley, search, hedge, wordsworth or random; several with commas",
     )
-    parser.add_argument(
-        "--json", action="store_true", help="print a line of JSON per explanation, as --file does"
-    )
+    parser.add_argument("--json", action="store_true", help="print a line of JSON per explanation, as --file does")
     parser.add_argument("--html", metavar="FILE", type=Path, help="also write a page")
     arguments.add_explaining(parser)
     arguments.add_data(parser, "--file")
@@ -49,8 +47,7 @@ def run(args: argparse.Namespace) -> None:
     for place, text in enumerate(texts, start=1):
         try:
             group = [
-                explain(model, text, method=method, **arguments.explaining(args, model)).to_dict()
-                for method in methods
+                explain(model, text, method=method, **arguments.explaining(args, model)).to_dict() for method in methods
             ]
         except ModelError as error:
             failures.append(error)

@@ -23,14 +23,10 @@ def print_run(run: Run) -> None:
         _by_method(run, {name: rows.apply(_with_margin, axis=1) for name, rows in drops.items()}, figures),
         "Drop in the target when the top K units are removed (AOPC; higher is better; ± 95%)",
     )
-    others = {
-        name: figures[figures.metric == name]["mean"] for name in _OTHERS if name in set(figures.metric)
-    }
+    others = {name: figures[figures.metric == name]["mean"] for name in _OTHERS if name in set(figures.metric)}
     others["queries"] = others["queries"].map("{:,.0f}".format, na_action="ignore")
     arrows = {"higher": "↑", "lower": "↓"}
-    headed = {
-        f"{name.replace('_', ' ')} {arrows[METRICS[name].better]}": rows for name, rows in others.items()
-    }
+    headed = {f"{name.replace('_', ' ')} {arrows[METRICS[name].better]}": rows for name, rows in others.items()}
     print_table(_by_method(run, headed, figures), "Means per text (the arrow points to better)")
     say(str(run.verdict()))
     if run.folder:

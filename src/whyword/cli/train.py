@@ -12,14 +12,10 @@ def register(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("training (the defaults are the papers')")
     group.add_argument("--epochs", metavar="N", type=int)
     group.add_argument("--length", metavar="N", type=int, help="the most tokens that the model reads")
-    group.add_argument(
-        "--vocabulary", metavar="N", type=int, help="how many words the BiLSTM or the CNN knows"
-    )
+    group.add_argument("--vocabulary", metavar="N", type=int, help="how many words the BiLSTM or the CNN knows")
     group.add_argument("--batch-size", metavar="N", type=int)
     group.add_argument("--learning-rate", metavar="R", type=float)
-    group.add_argument(
-        "--base", metavar="MODEL", help="the Hugging Face encoder that stands in for DistilBERT"
-    )
+    group.add_argument("--base", metavar="MODEL", help="the Hugging Face encoder that stands in for DistilBERT")
     group.add_argument("--test-share", metavar="S", type=float, help="the share of texts held out")
     group.add_argument("--test-split", metavar="NAME", help="hold out this split of the data instead")
     group.add_argument("--skip-unlabelled", action="store_true", help="leave out rows without a label")
@@ -36,12 +32,7 @@ def run(args: argparse.Namespace) -> None:
     splits = data.splits or []
     held_out = args.test_split
     # The WordsWorth paper keeps the data's own test set.
-    if (
-        args.kind == "cnn"
-        and held_out is None
-        and args.test_share is None
-        and {"train", "test"} <= set(splits)
-    ):
+    if args.kind == "cnn" and held_out is None and args.test_share is None and {"train", "test"} <= set(splits):
         held_out = "test"
         note('The split "test" is held out. For a random share instead, give --test-share.')
     if held_out is not None:
@@ -52,9 +43,7 @@ def run(args: argparse.Namespace) -> None:
         [data.texts[row] for row in rows],
         [data.labels[row] for row in rows],
         out=args.out,
-        test_rows=None
-        if held_out is None
-        else [at for at, row in enumerate(rows) if splits[row] == held_out],
+        test_rows=None if held_out is None else [at for at, row in enumerate(rows) if splits[row] == held_out],
         **{
             flag: getattr(args, flag)
             for flag in (

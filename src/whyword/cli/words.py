@@ -8,12 +8,8 @@ from whyword.errors import WhywordError, check_count
 def register(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
     arguments.add_data(parser, optional=True)
-    parser.add_argument(
-        "--top", metavar="N", type=int, default=10, help="rows in each printed table (default: 10)"
-    )
-    parser.add_argument(
-        "--positions", action="store_true", help="score each word at every position (BiLSTM, CNN)"
-    )
+    parser.add_argument("--top", metavar="N", type=int, default=10, help="rows in each printed table (default: 10)")
+    parser.add_argument("--positions", action="store_true", help="score each word at every position (BiLSTM, CNN)")
     parser.add_argument("--json", action="store_true", help="print all rows as a JSON list")
     parser.add_argument("--html", metavar="FILE", type=Path, help="also write a page")
 
@@ -26,9 +22,7 @@ def run(args: argparse.Namespace) -> None:
 
     check_count("--top", args.top, 1)
     if args.positions and (args.data or args.html):
-        raise WhywordError(
-            "--positions scores the model's own vocabulary, and takes neither DATA nor --html."
-        )
+        raise WhywordError("--positions scores the model's own vocabulary, and takes neither DATA nor --html.")
     texts = arguments.read(args).texts if args.data else None
     model = arguments.load_model(args)
     rows = spread(position_scores(model)) if args.positions else word_scores(model, texts)

@@ -70,9 +70,7 @@ def looks_delimited(head: str, request: Request) -> bool:
     known = known_names(request)
     for mark in DELIMITERS:
         rows = [line.strip().split(mark) for line in lines]
-        named = any(
-            sum(key(cell.strip('"')) in known for cell in row) >= min(2, len(row)) for row in rows[:1]
-        )
+        named = any(sum(key(cell.strip('"')) in known for cell in row) >= min(2, len(row)) for row in rows[:1])
         # In prose a space follows a comma.
         cut = sum(any(mark == "\t" or cell[:1].strip() for cell in row[1:]) for row in rows)
         if named or cut > 0.7 * len(rows):

@@ -76,9 +76,7 @@ def _is_document(path: Path, request: Request, *, by_default: bool) -> bool:
     return request.format == "documents" if request.format else by_default and not named_format(path)
 
 
-def _rows(
-    path: Path, request: Request, label: str | None, split: str | None, *, whole: bool
-) -> Iterator[Row]:
+def _rows(path: Path, request: Request, label: str | None, split: str | None, *, whole: bool) -> Iterator[Row]:
     labelled = label is not None and not request.ignores_labels
     if whole:
         if request.pair_column or request.rationale_column:
@@ -88,8 +86,6 @@ def _rows(
         return
     for row in file_rows(path, replace(request, class_is_known=labelled)):
         if labelled and not row.labelled:
-            request.note(
-                "Labels are the names of the files or their folders; --label-column none drops them."
-            )
+            request.note("Labels are the names of the files or their folders; --label-column none drops them.")
             row = row._replace(label=label, labelled=True)
         yield row._replace(split=row.split or split)

@@ -25,9 +25,7 @@ def find_header(rows: list[list[str]], request: Request) -> tuple[list[str], int
 
     names, below = rows[at], rows[at + 1 :]
     if len(names) > 1 and len(below) > 2 and all(_used(row) == len(names) + 1 for row in below):
-        raise WhywordError(
-            f"Every row has one more cell than the header ({listed(names)}). Name each column in it."
-        )
+        raise WhywordError(f"Every row has one more cell than the header ({listed(names)}). Name each column in it.")
     # A column without a name is real if most rows fill it. Otherwise texts spill into it.
     filled = [w for w in range(1, len(names) + 1) if 2 * sum(_used(row) >= w for row in below) > len(below)]
     return names[: max([_used(names), *filled])], at + 1

@@ -28,8 +28,7 @@ def match_labels(
     }
     if several and _are_indicators(list(parts.values()), len(classes)):
         columns = {
-            label: tuple(column for column, flag in enumerate(flags) if flag == "1")
-            for label, flags in parts.items()
+            label: tuple(column for column, flag in enumerate(flags) if flag == "1") for label, flags in parts.items()
         }
     else:
         found = sorted({part for listing in parts.values() for part in listing})

@@ -57,12 +57,9 @@ def read_data(
     if format is not None:
         check_choice("--format", format, FORMATS)
     text, pair, label, rationale = (
-        None if column is None else str(column)
-        for column in (text_column, pair_column, label_column, rationale_column)
+        None if column is None else str(column) for column in (text_column, pair_column, label_column, rationale_column)
     )
-    request = Request(
-        text, pair, label, rationale, _encoding(encoding), _delimiter(delimiter), format, header
-    )
+    request = Request(text, pair, label, rationale, _encoding(encoding), _delimiter(delimiter), format, header)
 
     counts: Counter[str | None] = Counter()
     labelled = False
@@ -93,10 +90,7 @@ def read_data(
     if sample is not None and sample > len(rows):
         request.note(f"The sample is all {len(rows):,} rows, fewer than the {sample:,} asked for.")
 
-    texts = [
-        check_text(read_document(row.text, encoding) if isinstance(row.text, Path) else row.text)
-        for row in rows
-    ]
+    texts = [check_text(read_document(row.text, encoding) if isinstance(row.text, Path) else row.text) for row in rows]
     spans = (to_rationale(row.rationale, len(segments(t)[0])) for row, t in zip(rows, texts, strict=True))
     return Dataset(
         texts=texts,

@@ -12,9 +12,7 @@ _LOG_SECONDS = 30
 
 
 @contextmanager
-def progress_bar(
-    label: str, total: int, *, done: int = 0, shown: bool = True
-) -> Iterator[Callable[[int], None]]:
+def progress_bar(label: str, total: int, *, done: int = 0, shown: bool = True) -> Iterator[Callable[[int], None]]:
     """Yields the function to call with each amount finished."""
     console = Console(stderr=True)
     live = console.is_terminal or console.is_jupyter

@@ -56,9 +56,7 @@ def _cell(value: Any) -> str:
 def print_explanation(explanation: Mapping[str, Any]) -> None:
     """Takes `Explanation.to_dict()`."""
     console = _console()
-    heading = "{method} explains {target} ({probability:.4f}) with {queries:,} queries".format_map(
-        explanation
-    )
+    heading = "{method} explains {target} ({probability:.4f}) with {queries:,} queries".format_map(explanation)
     console.print(Text(printable(heading), style="bold"))
     text = explanation["text"]
     for segment, part in enumerate([text] if isinstance(text, str) else text):
@@ -84,9 +82,7 @@ def _coloured(text: str, segment: int, explanation: Mapping[str, Any]) -> Text:
     ]
     line = Text()
     reached = 0
-    for start, end, place, style in sorted(
-        styled + [(*span, "dim strike") for span in explanation["unseen"]]
-    ):
+    for start, end, place, style in sorted(styled + [(*span, "dim strike") for span in explanation["unseen"]]):
         if place == segment:
             line.append(printable(text[reached:start]))
             line.append(printable(text[start:end]), style)

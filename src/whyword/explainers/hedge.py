@@ -42,9 +42,7 @@ class Hedge(Budgeted):
 
         notes = []
         if len(alone) < size:
-            notes.append(
-                f"hedge scored {len(alone)} groups of neighbours, not {size} units. Raise the budget."
-            )
+            notes.append(f"hedge scored {len(alone)} groups of neighbours, not {size} units. Raise the budget.")
         if (leaves := phrases[-1].step + 1) < size:
             notes.append(f"hedge's hierarchy ends at {leaves} groups, not {size} units. Raise the budget.")
         return Scores(alone[words], phrases=phrases, details={"cohesion": cohesion}, notes=notes)
@@ -53,9 +51,7 @@ class Hedge(Budgeted):
 def _margins(probe: Probe, keep: Masks) -> Floats:
     outputs = probe.outputs(keep)
     own = outputs[:, probe.target]
-    rival = (
-        1 - own if probe._model.outputs.multilabel else np.delete(outputs, probe.target, axis=1).max(axis=1)
-    )
+    rival = 1 - own if probe._model.outputs.multilabel else np.delete(outputs, probe.target, axis=1).max(axis=1)
     return np.asarray(own - rival)
 
 

@@ -88,9 +88,7 @@ def apply(method: Explainer, probe: Probe, seed: int, stream: int = 0) -> Scores
 def _checked(returned: Any, what: str, method: Explainer, probe: Probe) -> Floats:
     values = np.array(returned, dtype=np.float64)
     if values.shape != (len(probe),):
-        raise WhywordError(
-            f"{method.name} returned {what} of shape {values.shape}; expected ({len(probe)},)."
-        )
+        raise WhywordError(f"{method.name} returned {what} of shape {values.shape}; expected ({len(probe)},).")
     if not np.isfinite(values).all():
         raise WhywordError(f"{method.name} returned {what} with NaN or infinity; expected finite numbers.")
     return values

@@ -65,10 +65,7 @@ class Shap(Budgeted):
             splits_left -= len(items)
             halves = [((start, splits[start, end]), (splits[start, end], end)) for (start, end), *_ in items]
             keep = np.array(
-                [
-                    [_with(item.context, half) for half in pair]
-                    for item, pair in zip(items, halves, strict=True)
-                ]
+                [[_with(item.context, half) for half in pair] for item, pair in zip(items, halves, strict=True)]
             )
             outputs = probe(keep.reshape(-1, len(probe))).reshape(-1, 2)
             for item, pair, masks, alone in zip(items, halves, keep, outputs, strict=True):

@@ -26,9 +26,7 @@ class WordsWorth:
 
 def _from_table(probe: Probe) -> Scores:
     model, table = probe._model, probe._table
-    texts = [
-        _alone(probe, word, unit[0].segment) for word, unit in zip(probe.words, probe.spans, strict=True)
-    ]
+    texts = [_alone(probe, word, unit[0].segment) for word, unit in zip(probe.words, probe.spans, strict=True)]
     texts.append(_alone(probe, "", 0))
     if table is None:
         outputs = probe._scaled(probe._direct(model.alone(texts)))

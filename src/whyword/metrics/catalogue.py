@@ -15,17 +15,13 @@ class Metric(NamedTuple):
 METRICS = {
     "area": Metric("higher", "Mean drop in the target as the top 1 to 20 units are removed."),
     "aopc": Metric("higher", "Drop in the target when K units are removed."),
-    "raopc": Metric(
-        "higher", "AOPC times the removed units' share of all absolute scores. It rewards peaked scores."
-    ),
+    "raopc": Metric("higher", "AOPC times the removed units' share of all absolute scores. It rewards peaked scores."),
     "log_odds": Metric(
         "lower",
         "Log of the target's probability after removing K units, over that before.",
         needs_classes=True,
     ),
-    "clipped": Metric(
-        "lower", "Share of texts whose log-odds rest on a probability of 0, read as 1e-12.", 0, 1, True
-    ),
+    "clipped": Metric("lower", "Share of texts whose log-odds rest on a probability of 0, read as 1e-12.", 0, 1, True),
     "switching_point": Metric(
         "lower",
         "Share of the units to remove, best first, before the prediction changes; 1 if it never does.",

@@ -12,15 +12,10 @@ from whyword.orders import ranking
 from whyword.text.units import Unit
 
 
-def plausibility(
-    scores: Floats, units: Sequence[Unit], rationale: Sequence[Sequence[int]]
-) -> dict[str, float]:
+def plausibility(scores: Floats, units: Sequence[Unit], rationale: Sequence[Sequence[int]]) -> dict[str, float]:
     """A unit is marked if it overlaps a span. With none marked, every figure is undefined."""
     marked = np.array(
-        [
-            any(start < span.end and span.start < end for span in unit for start, end in rationale)
-            for unit in units
-        ]
+        [any(start < span.end and span.start < end for span in unit for start, end in rationale) for unit in units]
     )
     count = int(marked.sum())
     if not count:

@@ -30,6 +30,4 @@ def top_overlap(first: Floats, second: Floats, ks: Sequence[int]) -> list[float]
 def _centred_ranks(scores: Floats) -> Floats:
     # scipy's spearmanr has a large cost per call, and a run needs one for each text and pair.
     ordered = np.sort(scores)
-    return np.asarray(
-        (ordered.searchsorted(scores) + ordered.searchsorted(scores, "right") - len(scores)) / 2
-    )
+    return np.asarray((ordered.searchsorted(scores) + ordered.searchsorted(scores, "right") - len(scores)) / 2)

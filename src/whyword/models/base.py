@@ -70,9 +70,7 @@ class Model(ABC):
         check_units(units)
         check_choice("removal", removal, REMOVALS)
         if removal not in self.removals:
-            raise WhywordError(
-                f"This model has no {removal} token. Choose a removal from: {', '.join(self.removals)}."
-            )
+            raise WhywordError(f"This model has no {removal} token. Choose a removal from: {', '.join(self.removals)}.")
         if units == "tokens" and not self.has_tokens:
             raise WhywordError("This model shows no tokens. Choose units from: words, types, sentences.")
 

@@ -28,9 +28,7 @@ def borrow(network: Network, device: str | None) -> Network:
     if not weights:
         raise WhywordError(f"The module {type(network).__name__} has no weights.")
     place = choose_device(device) if device else weights[0].device
-    shared: dict[int, Any] = {
-        id(weight): nn.Parameter(weight.detach(), requires_grad=False) for weight in weights
-    }
+    shared: dict[int, Any] = {id(weight): nn.Parameter(weight.detach(), requires_grad=False) for weight in weights}
     own = copy.deepcopy(network, shared).to(place, torch.float32).eval()
     for layer in own.modules():
         if isinstance(layer, nn.RNNBase):

@@ -75,15 +75,12 @@ class Fused:
         layers = attrgetter(self._family.layers)(network.base_model)
         heads = network.config.num_attention_heads
         self._layers = [
-            _Layer(attrgetter(*self._family.parts)(layer), heads, dtype, last=layer is layers[-1])
-            for layer in layers
+            _Layer(attrgetter(*self._family.parts)(layer), heads, dtype, last=layer is layers[-1]) for layer in layers
         ]
 
     def __call__(self, batch: Batch, types: dict[str, Tensor]) -> Tensor:
         embeddings = self._network.base_model.embeddings
-        embedded = embeddings(
-            input_ids=batch.ids, **(types if hasattr(embeddings, "token_type_embeddings") else {})
-        )
+        embedded = embeddings(input_ids=batch.ids, **(types if hasattr(embeddings, "token_type_embeddings") else {}))
         attended = batch.present & ~batch.holes
         if embedded.is_cpu:
             # A token with attention off cannot reach the first token, so it is dropped.
@@ -124,8 +121,7 @@ class _Layer:
             tokens = _rounded_up(torch.cat([block[:, 0] for block in _by_group(tokens, groups)]))
             queries = _by_group(self._first_query(tokens), [group._replace(length=1) for group in groups])
             blocks = [
-                (query.view(-1, self._heads, 1, width), *block)
-                for query, block in zip(queries, blocks, strict=True)
+                (query.view(-1, self._heads, 1, width), *block) for query, block in zip(queries, blocks, strict=True)
             ]
         mixed = [
             functional.scaled_dot_product_attention(query, key, value, group.mask)

@@ -59,9 +59,7 @@ def _explained(source: str, cause: str) -> str:
     if "trust_remote_code" in cause:
         return f"{source} needs to run code of its own. If you trust it, pass --trust-remote-code."
     if "safetensors" in cause and (not Path(source).is_dir() or any(Path(source).glob("*.bin"))):
-        return (
-            f"{source} has no safetensors weights. To load pickled ones that you trust, pass --allow-pickle."
-        )
+        return f"{source} has no safetensors weights. To load pickled ones that you trust, pass --allow-pickle."
     return (
         f"Cannot load the model {source!r}. Give a Hugging Face id, a model folder or, on the command line, "
         f"module:name. ({cause[:160]})"

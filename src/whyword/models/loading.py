@@ -50,9 +50,7 @@ def load(
     source = os.fspath(source) if isinstance(source, os.PathLike) else source
     model = _adapt(source, options)
     if len(set(model.classes)) < len(model.classes):
-        raise WhywordError(
-            f"Class names must differ, but are: {', '.join(model.classes)}. Pass classes=[...]."
-        )
+        raise WhywordError(f"Class names must differ, but are: {', '.join(model.classes)}. Pass classes=[...].")
     # The precision really used, so that every worker takes the same.
     settled = replace(options, precision="float32") if model.precision == "float32" else options
     model.recipe = partial(load, source, **asdict(settled))
@@ -86,9 +84,7 @@ def _unpickle(path: Path, allowed: bool) -> Any:
     if not path.is_file():
         raise WhywordError(f"There is no file {path}.")
     if not allowed:
-        raise WhywordError(
-            f"{path} is a pickle, which can run any code. If you trust it, pass --allow-pickle."
-        )
+        raise WhywordError(f"{path} is a pickle, which can run any code. If you trust it, pass --allow-pickle.")
     import joblib
 
     return joblib.load(path)

@@ -38,9 +38,7 @@ class ModuleModel(TokenModel):
                 f"The module {type(module).__name__} has no torch.nn.Embedding. Wrap it in a function instead."
             )
         words = own.get_input_embeddings() if hasattr(own, "get_input_embeddings") else tables[0]  # type: ignore[operator]
-        special = {
-            removal: getattr(tokenizer, f"{removal}_token_id", None) for removal in ("mask", "unk", "pad")
-        }
+        special = {removal: getattr(tokenizer, f"{removal}_token_id", None) for removal in ("mask", "unk", "pad")}
         if words.padding_idx is not None:
             special["pad"] = words.padding_idx
         super().__init__(
@@ -104,9 +102,7 @@ def _from_encoding(text: str, encoding: Any) -> Tokens:
         for segment, offsets in zip(encoding.sequence_ids, encoding.offsets, strict=True)
     ]
     reached = max((span.end for span in spans if span), default=0)
-    return Tokens(
-        encoding.ids, encoding.type_ids, spans, [Span(reached, len(text))] * bool(encoding.overflowing)
-    )
+    return Tokens(encoding.ids, encoding.type_ids, spans, [Span(reached, len(text))] * bool(encoding.overflowing))
 
 
 def _from_function(text: str, tokenizer: Callable[[str], Sequence[int]]) -> Tokens:

@@ -42,9 +42,7 @@ def _from_name(source: str, options: Options) -> Model:
     network, tokenizer = read_pretrained(
         source, allow_pickle=options.allow_pickle, trust_remote_code=options.trust_remote_code
     )
-    return _transformer(
-        network, tokenizer, options, length=card["length"] if card else None, cleans=bool(card)
-    )
+    return _transformer(network, tokenizer, options, length=card["length"] if card else None, cleans=bool(card))
 
 
 def _transformer(
@@ -68,17 +66,12 @@ def _from_pipeline(pipeline: Any, options: Options) -> Model:
         classes = options.classes or given.get("candidate_labels")
         if not classes:
             raise WhywordError("A zero-shot pipeline needs its labels. Pass classes=[...] (--classes a,b).")
-        judge = _transformer(
-            pipeline.model, pipeline.tokenizer, replace(options, classes=None, outputs="logits")
-        )
+        judge = _transformer(pipeline.model, pipeline.tokenizer, replace(options, classes=None, outputs="logits"))
         multilabel = given.get("multi_label", False) or (options.outputs or "").startswith("multilabel")
-        return ZeroShotModel(
-            judge, classes, given.get("hypothesis_template", "This example is {}."), multilabel
-        )
+        return ZeroShotModel(judge, classes, given.get("hypothesis_template", "This example is {}."), multilabel)
     if not isinstance(pipeline, TextClassificationPipeline):
         raise WhywordError(
-            f"Cannot explain a {pipeline.task} pipeline. Choose from: text-classification, "
-            "zero-shot-classification."
+            f"Cannot explain a {pipeline.task} pipeline. Choose from: text-classification, zero-shot-classification."
         )
     # The pipeline's own rules: one output goes through a sigmoid, unless the head is a regression.
     config = pipeline.model.config

@@ -26,9 +26,7 @@ def build_network(kind: str, words: WordList, classes: int) -> BiLstm | Cnn:
     return ARCHITECTURES[kind](len(words.words) + UNKNOWN + 1, words.length, 1 if classes == 2 else classes)
 
 
-def write_card(
-    folder: Path, kind: str, classes: Sequence[str], length: int, training: dict[str, Any]
-) -> None:
+def write_card(folder: Path, kind: str, classes: Sequence[str], length: int, training: dict[str, Any]) -> None:
     card = {"format": FORMAT, "kind": kind, "classes": classes, "length": length, "training": training}
     (folder / CARD).write_text(json.dumps(card, indent=2), encoding="utf-8")
 
@@ -40,16 +38,12 @@ def read_card(folder: Path) -> dict[str, Any]:
     except (ValueError, KeyError, TypeError) as error:
         raise WhywordError(f"{folder / CARD} is damaged: {error}") from None
     if version != FORMAT:
-        raise WhywordError(
-            f"{folder} has model format {version}; this whyword reads {FORMAT}. Upgrade whyword."
-        )
+        raise WhywordError(f"{folder} has model format {version}; this whyword reads {FORMAT}. Upgrade whyword.")
     return card
 
 
 def write_network(folder: Path, network: BiLstm | Cnn, words: WordList) -> None:
-    save_file(
-        {name: weight.cpu().clone() for name, weight in network.state_dict().items()}, folder / _WEIGHTS
-    )
+    save_file({name: weight.cpu().clone() for name, weight in network.state_dict().items()}, folder / _WEIGHTS)
     (folder / _WORDS).write_text(json.dumps(words.words), encoding="utf-8")
 
 

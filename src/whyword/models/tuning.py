@@ -66,7 +66,5 @@ def _inner_products(network: nn.Module) -> list[Any]:
 
 
 def _in_bfloat16(layer: Any) -> Callable[[Tensor], Tensor]:
-    product = Product(
-        layer.weight.T if isinstance(layer, Conv1D) else layer.weight, layer.bias, torch.bfloat16
-    )
+    product = Product(layer.weight.T if isinstance(layer, Conv1D) else layer.weight, layer.bias, torch.bfloat16)
     return lambda x: product(x).float()

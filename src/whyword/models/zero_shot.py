@@ -14,14 +14,10 @@ from whyword.text.units import Splitter, Text
 
 
 class ZeroShotModel(FunctionModel):
-    def __init__(
-        self, judge: TransformerModel, classes: Sequence[str], template: str, multilabel: bool
-    ) -> None:
+    def __init__(self, judge: TransformerModel, classes: Sequence[str], template: str, multilabel: bool) -> None:
         entailment = [name.lower().startswith("entail") for name in judge.classes]
         if not any(entailment):
-            raise WhywordError(
-                f"A zero-shot model needs an entailment class, but has: {', '.join(judge.classes)}."
-            )
+            raise WhywordError(f"A zero-shot model needs an entailment class, but has: {', '.join(judge.classes)}.")
         outputs = Outputs("multilabel_logits" if multilabel or len(classes) == 1 else "logits")
         super().__init__(self._entailment, f"{judge.name} (zero-shot)", outputs, classes, None)
         self.precision, self.path, self.device = judge.precision, judge.path, judge.device
@@ -38,9 +34,7 @@ class ZeroShotModel(FunctionModel):
     def read(self, text: Text, units: str | Splitter) -> Reading:
         if not isinstance(text, str):
             raise WhywordError("A zero-shot model reads single texts, but got a pair.")
-        cuts = [
-            cut for hypothesis in self._hypotheses for cut in self._judge.tokenize((text, hypothesis)).unseen
-        ]
+        cuts = [cut for hypothesis in self._hypotheses for cut in self._judge.tokenize((text, hypothesis)).unseen]
         return read_visible(text, [cut for cut in cuts if cut.segment == 0 and cut == min(cuts)][:1], units)
 
     def fingerprint(self) -> str:

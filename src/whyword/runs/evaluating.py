@@ -123,9 +123,7 @@ def evaluate(
     return run
 
 
-def _continued(
-    folder: Path, journal: Journal, model: Model, job: Job, items: list[Item]
-) -> tuple[Job, list[Item]]:
+def _continued(folder: Path, journal: Journal, model: Model, job: Job, items: list[Item]) -> tuple[Job, list[Item]]:
     """Join the request to what the folder holds. Nothing is written unless they agree."""
     if (folder / files.MANIFEST).exists():
         job = replace(job, manifest=files.read_manifest(folder).extended(job.manifest))
@@ -178,10 +176,6 @@ def _label_columns(
     return None
 
 
-def _items(
-    texts: Sequence[Text], labels: Sequence[Any] | None, rationales: Sequence[Any] | None
-) -> list[Item]:
+def _items(texts: Sequence[Text], labels: Sequence[Any] | None, rationales: Sequence[Any] | None) -> list[Item]:
     absent = [None] * len(texts)
-    return [
-        Item(key_of(row[0]), *row) for row in zip(texts, labels or absent, rationales or absent, strict=True)
-    ]
+    return [Item(key_of(row[0]), *row) for row in zip(texts, labels or absent, rationales or absent, strict=True)]

@@ -43,9 +43,7 @@ def claimed(folder: Path) -> Iterator[None]:
         stop.add_note(f"Finished work is kept in {folder}. Run the same command again to continue.")
         raise
     except Timeout:
-        raise WhywordError(
-            f"Another process is writing to {folder}. Wait for it, or choose another folder."
-        ) from None
+        raise WhywordError(f"Another process is writing to {folder}. Wait for it, or choose another folder.") from None
     except OSError as error:
         if error.errno is None:
             raise
@@ -65,9 +63,7 @@ def read_manifest(folder: Path) -> Manifest:
             return Manifest(**fields)
     except (ValueError, KeyError, TypeError) as error:
         raise WhywordError(f"{path} is damaged, or is not a run's manifest: {error}") from None
-    raise WhywordError(
-        f"{folder} has run format {fields['format']}; this whyword reads {FORMAT}. Upgrade whyword."
-    )
+    raise WhywordError(f"{folder} has run format {fields['format']}; this whyword reads {FORMAT}. Upgrade whyword.")
 
 
 def read_items(folder: Path) -> list[Item]:

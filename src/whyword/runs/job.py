@@ -75,9 +75,7 @@ class Job:
         for method in self.methods if len(shared) else ():
             if method.name not in known.explanations:
                 yield self._explanation(method, model, reading, shared.target)
-            repeated = (
-                task.repeat and method.name in self.manifest.named() and not isinstance(method, Imported)
-            )
+            repeated = task.repeat and method.name in self.manifest.named() and not isinstance(method, Imported)
             if repeated and method.name not in known.repeats:
                 again = apply(method, self._probe(model, reading, shared.target, {}), fixed["seed"], stream=1)
                 yield {
@@ -90,9 +88,7 @@ class Job:
 
     def _probe(self, model: Model, reading: Reading, target: int, table: WordTable) -> Probe:
         removal, scale = self.manifest.fixed["removal"], self.manifest.fixed["scale"]
-        return Probe(
-            model, reading, target=target, removal=removal, scale=scale, budget=self.budget, table=table
-        )
+        return Probe(model, reading, target=target, removal=removal, scale=scale, budget=self.budget, table=table)
 
     def _explanation(self, method: Explainer, model: Model, reading: Reading, target: int) -> Record:
         started = time.perf_counter()
@@ -125,8 +121,7 @@ class Job:
             "kind": "measures",
             "asked": [manifest.k, manifest.naopc],
             "curves": {
-                method: {name: pack_curve(curve) for name, curve in own.items()}
-                for method, own in curves.items()
+                method: {name: pack_curve(curve) for name, curve in own.items()} for method, own in curves.items()
             },
             "switches": {
                 method: switching_count(probe, scores)

@@ -29,9 +29,7 @@ def line_up(methods: Iterable[str | Explainer] | str | Explainer | None, model: 
     chosen = [_with_settings_in_name(method) if uses[method.name] > 1 else method for method in chosen]
     name, count = Counter(method.name for method in chosen).most_common(1)[0]
     if count > 1:
-        raise WhywordError(
-            f"{count} methods are called {name!r}. Give each its own name, as in Lime(name=...)."
-        )
+        raise WhywordError(f"{count} methods are called {name!r}. Give each its own name, as in Lime(name=...).")
     return chosen
 
 
@@ -46,9 +44,7 @@ def _with_settings_in_name(method: Any) -> Explainer:
 
 def reference_lines(chosen: Sequence[Explainer]) -> list[Explainer]:
     """Random and search, unless the user entered them."""
-    lines = [
-        line for line in (Random(), Search()) if not any(type(method) is type(line) for method in chosen)
-    ]
+    lines = [line for line in (Random(), Search()) if not any(type(method) is type(line) for method in chosen)]
     if taken := {line.name for line in lines} & {method.name for method in chosen}:
         raise WhywordError(f"The name {taken.pop()!r} belongs to a reference line. Choose another.")
     return list(lines)

@@ -57,8 +57,7 @@ class Manifest:
                     "restore the setting, or choose another folder."
                 )
         methods = self.methods | {
-            name: method | {"named": method["named"] or name in self.named()}
-            for name, method in new.methods.items()
+            name: method | {"named": method["named"] or name in self.named()} for name, method in new.methods.items()
         }
         return replace(
             self,
@@ -97,9 +96,7 @@ def describe_method(method: Explainer, budget: int, named: bool) -> dict[str, An
     if isinstance(method, Imported):
         digest = hashlib.sha256()
         for text in sorted(method.scores, key=key_of):
-            digest.update(
-                json.dumps([text, [list(map(float, span)) for span in method.scores[text]]]).encode()
-            )
+            digest.update(json.dumps([text, [list(map(float, span)) for span in method.scores[text]]]).encode())
         return {"kind": "imported", "settings": {"scores": digest.hexdigest()[:16]}, "named": named}
     settings = settings_of(method)
     if isinstance(method, Budgeted):

@@ -45,9 +45,7 @@ class Results:
         }
         first_rows: dict[str, int] = {}
         # For each row, the first row with the same text.
-        self.originals = np.array(
-            [first_rows.setdefault(item.key, row) for row, item in enumerate(items)], int
-        )
+        self.originals = np.array([first_rows.setdefault(item.key, row) for row, item in enumerate(items)], int)
         self.states: list[str] = []
         self.subsets: list[str] = []
         self.cut = 0
@@ -75,11 +73,7 @@ class Results:
         if entry.failure:
             return "failed"
         asked = [self._manifest.k, self._manifest.naopc]
-        return (
-            "done"
-            if entry.curves.keys() >= self._manifest.methods.keys() and entry.asked == asked
-            else "pending"
-        )
+        return "done" if entry.curves.keys() >= self._manifest.methods.keys() and entry.asked == asked else "pending"
 
     def _subset(self, item: Item, entry: Entry) -> str:
         if item.label is None or entry.head is None:
@@ -114,8 +108,7 @@ class Results:
         deletion = Deletion(scores, curves, regression=manifest.model["outputs"] == "regression")
         measured_here = manifest.methods[method]["kind"] != "imported"
         plain: dict[str, float | None] = {
-            cost: entry.explanations[method][cost] if measured_here else None
-            for cost in ("seconds", "queries")
+            cost: entry.explanations[method][cost] if measured_here else None for cost in ("seconds", "queries")
         }
         if "second" in curves:
             plain["second_area"] = deletion.mean_drop("second", area_counts(len(scores)))
@@ -129,9 +122,7 @@ class Results:
         if item.rationale is not None:
             plain |= plausibility(scores, entry.units(), item.rationale)
         figures = deletion.figures(manifest.k, has_magnitudes=method not in self._ranks_only)
-        return figures | {
-            (name, None, None): math.nan if value is None else value for name, value in plain.items()
-        }
+        return figures | {(name, None, None): math.nan if value is None else value for name, value in plain.items()}
 
 
 def predicted_columns(outputs: Sequence[float], manifest: Manifest) -> list[int]:

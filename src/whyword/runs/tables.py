@@ -63,9 +63,7 @@ def _reported(results: Results, method: str) -> Iterator[tuple[Figure, Column]]:
             yield figure, columns[figure]
 
 
-def _described(
-    metric: str, column: Column, results: Results, included: Any
-) -> tuple[float, float, float, int, int]:
+def _described(metric: str, column: Column, results: Results, included: Any) -> tuple[float, float, float, int, int]:
     rows, values = np.asarray(column.rows), np.asarray(column.values)
     defined = included[rows] & ~np.isnan(values)
     interval = estimate_share if metric in ("switched", "clipped") else estimate

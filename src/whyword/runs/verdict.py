@@ -42,9 +42,7 @@ def judge(manifest: Manifest, results: Results) -> Verdict:
     weights = counts.astype(np.float64)
 
     def contest(figure: Figure) -> Contest:
-        return Contest(
-            {name: results.dense(name, figure)[rows] for name in (*contestants, *controls)}, weights
-        )
+        return Contest({name: results.dense(name, figure)[rows] for name in (*contestants, *controls)}, weights)
 
     main = contest(AREA)
     areas = {name: main.means[name] for name in (*main.ranked(contestants), *controls)}
@@ -69,15 +67,11 @@ def judge(manifest: Manifest, results: Results) -> Verdict:
     )
     sentences = []
     if unfinished := sum(state in ("pending", "failed") for state in results.states):
-        sentences.append(
-            f"This run is partial: {unfinished:,} of {len(results.states):,} texts are not finished."
-        )
+        sentences.append(f"This run is partial: {unfinished:,} of {len(results.states):,} texts are not finished.")
     if not contestants:
         sentences.append("No method competes: random and search are reference lines only.")
     elif not enough:
-        sentences.append(
-            f"Too few texts for a verdict: {len(rows)} distinct, and it takes at least {FEWEST_TEXTS}."
-        )
+        sentences.append(f"Too few texts for a verdict: {len(rows)} distinct, and it takes at least {FEWEST_TEXTS}.")
     else:
         sentences += say.standing(main, contestants, controls, len(rows))
         sentences += say.reach_and_cost(board[board.role == "method"], leaders)
@@ -85,10 +79,7 @@ def judge(manifest: Manifest, results: Results) -> Verdict:
             removal = manifest.fixed["second_removal"]
             sentences.append(say.second_opinion(main, contest(SECOND_AREA), contestants, removal))
     differences = pd.DataFrame(
-        [
-            (a, b, *gap, enough and (main.beats(a, b) or main.beats(b, a)))
-            for (a, b), gap in main.differences.items()
-        ],
+        [(a, b, *gap, enough and (main.beats(a, b) or main.beats(b, a))) for (a, b), gap in main.differences.items()],
         columns=["first", "second", *Estimate._fields, "real"],
     )
     return Verdict(leaders=leaders, sentences=sentences, leaderboard=board, differences=differences)

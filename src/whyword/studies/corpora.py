@@ -29,7 +29,9 @@ class Source:
 
 _YELP_ORIGINAL = {"header": False, "label_column": "1", "text_column": "2"}
 SOURCES = {
-    "sms": Source("SMS Spam", ("ham", "spam"), (4825, 747), 100, "ucirvine/sms_spam", {"spam.csv": {}, "SMSSpamCollection": {}}),
+    "sms": Source(
+        "SMS Spam", ("ham", "spam"), (4825, 747), 100, "ucirvine/sms_spam", {"spam.csv": {}, "SMSSpamCollection": {}}
+    ),
     "imdb": Source(
         "IMDB",
         ("negative", "positive"),
@@ -99,7 +101,9 @@ def _read(source: Source, data: str, sample: int | None) -> tuple[str, Dataset]:
             if path.name != "Fake.csv":
                 return path.name, read_data(path, sample=sample, **options)
             halves = {
-                label: read_data(path.with_name(file), text_column="text", label_column="none", sample=sample and sample // 2)
+                label: read_data(
+                    path.with_name(file), text_column="text", label_column="none", sample=sample and sample // 2
+                )
                 for label, file in (("real", "True.csv"), ("fake", "Fake.csv"))
             }
             return "Fake.csv and True.csv", Dataset(

@@ -87,7 +87,14 @@ def conduct(kind: str, data: str, corpus: Corpus, out: Path, scale: Scale, worke
     if data == "imdb":
         facts["examples"] = [
             [
-                explain(model, text, method=method, units="words" if kind == "bilstm" else "tokens", removal="pad", budget=budget).to_dict()
+                explain(
+                    model,
+                    text,
+                    method=method,
+                    units="words" if kind == "bilstm" else "tokens",
+                    removal="pad",
+                    budget=budget,
+                ).to_dict()
                 for method in methods
             ]
             for text in _examples(model, corpus, training.test_rows)

@@ -19,7 +19,11 @@ from whyword.studies.thesis_tables import caveats, title
 
 NO_REPRODUCTION = "A quick trial on tiny samples. It shows that the steps work, and is no reproduction."
 # The thesis's table and figure for each metric.
-_NUMBERS = {"aopc": ("AOPC", "4.3", "4.1"), "log_odds": ("Log-odds", "4.5", "4.2"), "raopc": ("Relative AOPC", "4.6", "4.3")}
+_NUMBERS = {
+    "aopc": ("AOPC", "4.3", "4.1"),
+    "log_odds": ("Log-odds", "4.5", "4.2"),
+    "raopc": ("Relative AOPC", "4.6", "4.3"),
+}
 
 
 def page(experiments: Sequence[Experiment], figures: pd.DataFrame, quick: bool) -> str:
@@ -35,7 +39,9 @@ def page(experiments: Sequence[Experiment], figures: pd.DataFrame, quick: bool) 
         *_cost_and_identity(experiments),
         *_switching(experiments),
     ]
-    return document("The thesis, tried quickly" if quick else "The thesis, reproduced", blocks, subtitle=published.THESIS)
+    return document(
+        "The thesis, tried quickly" if quick else "The thesis, reproduced", blocks, subtitle=published.THESIS
+    )
 
 
 def _named(experiment: Experiment) -> str:
@@ -54,7 +60,9 @@ def _data(experiments: Sequence[Experiment]) -> Iterator[Block]:
     tables = []
     for name, corpus in corpora.items():
         counts, source = Counter(corpus.labels), corpus.source
-        frame = pd.DataFrame({"Class": source.classes, "Texts": map(counts.get, source.classes), "Thesis": source.published})
+        frame = pd.DataFrame(
+            {"Class": source.classes, "Texts": map(counts.get, source.classes), "Thesis": source.published}
+        )
         caption = f"Table 3.{list(SOURCES).index(name) + 1}: {source.title}"
         tables.append(Table(frame, caption, notes=list(filter(None, [corpus.origin, corpus.caveat]))))
     yield Row(tables)
@@ -88,7 +96,9 @@ def _metric(metric: str, experiments: Sequence[Experiment], figures: pd.DataFram
         cases = [(after, before, math.log(after / before)) for after, before in ((0.1, 0.75), (0.1, 0.9), (0.01, 0.99))]
         yield Table(pd.DataFrame(cases, columns=["After", "Before", "Log-odds"]), "Table 4.4: how the log-odds scale")
     for experiment in experiments:
-        own = figures[(figures.model == experiment.kind) & (figures.data == experiment.data) & (figures.metric == metric)]
+        own = figures[
+            (figures.model == experiment.kind) & (figures.data == experiment.data) & (figures.metric == metric)
+        ]
         yield Heading(_named(experiment), 3)
         for count, rows in own.groupby("texts"):
             frame = thesis_tables.beside(rows, METRICS[metric].better == "lower")
@@ -96,7 +106,9 @@ def _metric(metric: str, experiments: Sequence[Experiment], figures: pd.DataFram
         if experiment.kind == "bilstm":
             summary = experiment.run.summary()
             yield Legend(published.METHODS, list(own.method))
-            yield Row([Chart(charts.against_k(summary, metric, group, panel=True), f"Figure {figure}") for group in EVIDENCE])
+            yield Row(
+                [Chart(charts.against_k(summary, metric, group, panel=True), f"Figure {figure}") for group in EVIDENCE]
+            )
 
 
 def _distilbert(experiments: Sequence[Experiment]) -> Iterator[Block]:
@@ -104,7 +116,12 @@ def _distilbert(experiments: Sequence[Experiment]) -> Iterator[Block]:
         yield from [Heading("DistilBERT against K"), Legend(published.METHODS)] * (place == 0)
         yield Heading(f"Figure 4.4: {_named(experiment)}", 3)
         summary = experiment.run.summary()
-        yield Row([Chart(charts.against_k(summary, metric, title=name, panel=True)) for metric, (name, *_) in _NUMBERS.items()])
+        yield Row(
+            [
+                Chart(charts.against_k(summary, metric, title=name, panel=True))
+                for metric, (name, *_) in _NUMBERS.items()
+            ]
+        )
 
 
 def _cost_and_identity(experiments: Sequence[Experiment]) -> Iterator[Block]:
@@ -128,7 +145,9 @@ def _switching(experiments: Sequence[Experiment]) -> Iterator[Block]:
             values[values.metric == metric].pivot_table("value", "text", "method", sort=False)
             for metric in ("switching_point", "switched")
         )
-        boxes = charts.switching_boxes({method: points[method] for method in published.METHODS}, title=title(experiment))
+        boxes = charts.switching_boxes(
+            {method: points[method] for method in published.METHODS}, title=title(experiment)
+        )
         yield Chart(boxes, f"Figure 4.5: {_named(experiment)}")
         if (experiment.kind, experiment.data) == ("bilstm", "sms"):
             own, (mean, count) = points.omission[switched.omission == 1], published.SMS_SWITCHING

@@ -74,7 +74,9 @@ def training(experiments: Sequence[Experiment]) -> pd.DataFrame:
     )
 
 
-def means(experiments: Sequence[Experiment], metric: str, theirs: dict[tuple[str, str], Any], form: str) -> pd.DataFrame:
+def means(
+    experiments: Sequence[Experiment], metric: str, theirs: dict[tuple[str, str], Any], form: str
+) -> pd.DataFrame:
     def cells(experiment: Experiment) -> Iterator[str]:
         summary = experiment.run.summary()
         ours = summary[(summary.metric == metric) & (summary.subset == "all")].set_index("method")["mean"]

@@ -42,7 +42,13 @@ def conduct(
     run = evaluate(
         model,
         reviews,
-        methods=["omission", "wordsworth", WordsWorth(positional=True, name="wordsworth by position"), "lime", "random"],
+        methods=[
+            "omission",
+            "wordsworth",
+            WordsWorth(positional=True, name="wordsworth by position"),
+            "lime",
+            "random",
+        ],
         removal="pad",
         seed=seed,
         reference=False,
@@ -59,7 +65,14 @@ def conduct(
         f"{found} of the paper's 20 words are among our {_WIDER} highest and {_WIDER} lowest means.",
         *run.verdict().sentences,
     ]
-    blocks = [Heading("Findings"), Bullets(findings), *_tables(matrix), *_plots(matrix), *_reviews(model, reviews), *_stand_in(run)]
+    blocks = [
+        Heading("Findings"),
+        Bullets(findings),
+        *_tables(matrix),
+        *_plots(matrix),
+        *_reviews(model, reviews),
+        *_stand_in(run),
+    ]
     return document("The WordsWorth paper, reproduced", blocks, subtitle=published.PAPER), findings
 
 
@@ -100,7 +113,9 @@ def _tables(matrix: pd.DataFrame) -> Iterator[Block]:
 
 def _plots(matrix: pd.DataFrame) -> Iterator[Block]:
     plots = []
-    for number, (name, values) in enumerate((("Mean", matrix.mean(axis=1)), ("Standard deviation", matrix.std(axis=1, ddof=0))), start=1):
+    for number, (name, values) in enumerate(
+        (("Mean", matrix.mean(axis=1)), ("Standard deviation", matrix.std(axis=1, ddof=0))), start=1
+    ):
         with drawing(5.2, 3.2) as (figure, axes):
             axes.plot(values.to_numpy(), color=SERIES[0], linewidth=0.4)
             axes.set(xlabel="Words, most frequent first", ylabel=name)
@@ -135,7 +150,10 @@ def _stand_in(run: Run) -> Iterator[Block]:
         {
             "Rank correlation": agreement[agreement.metric == "rank_correlation"]["mean"],
             "Top-ten overlap": agreement[agreement.k == _WORDS]["mean"],
-            **{f"AOPC at {k}": summary.query(f"metric == 'aopc' and evidence == 'all' and k == {k}")["mean"] for k in (2, 10)},
+            **{
+                f"AOPC at {k}": summary.query(f"metric == 'aopc' and evidence == 'all' and k == {k}")["mean"]
+                for k in (2, 10)
+            },
             **{cost.capitalize(): summary[summary.metric == cost]["mean"] for cost in ("seconds", "queries")},
         }
     )

@@ -28,9 +28,7 @@ def delete(text: Text, units: Sequence[Unit], keep: Masks, unseen: Sequence[Span
         )
         shortened.append(_delete_from(part, _tile(part, spans), columns))
     whole = np.asarray(keep.all(axis=1))
-    return [
-        text if whole[row] else from_segments(parts) for row, parts in enumerate(zip(*shortened, strict=True))
-    ]
+    return [text if whole[row] else from_segments(parts) for row, parts in enumerate(zip(*shortened, strict=True))]
 
 
 def _tile(text: str, spans: list[tuple[int, int, int]]) -> list[tuple[int, int, int]]:

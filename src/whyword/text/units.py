@@ -44,13 +44,10 @@ def check_text(text: object) -> Text:
     for part in parts:
         if not isinstance(part, str):
             raise WhywordError(
-                f"A text is a string or a tuple of two strings, but got {type(part).__name__} "
-                f"{repr(part)[:60]}."
+                f"A text is a string or a tuple of two strings, but got {type(part).__name__} {repr(part)[:60]}."
             )
         if len(part) > MAX_CHARACTERS:
-            raise WhywordError(
-                f"A text has {len(part):,} characters; the limit is {MAX_CHARACTERS:,}. Split it."
-            )
+            raise WhywordError(f"A text has {len(part):,} characters; the limit is {MAX_CHARACTERS:,}. Split it.")
     return from_segments([str(part) for part in parts])
 
 

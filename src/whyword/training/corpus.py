@@ -40,17 +40,11 @@ def prepare(
     cleaned = [clean(str(text)) for text in texts]
     usable = [row for row, text in enumerate(cleaned) if text]
     # Numbers sort by value, so that the label 10 has column 10.
-    classes = sorted(
-        {str(labels[row]) for row in usable}, key=lambda name: (name.isdecimal() and len(name), name)
-    )
+    classes = sorted({str(labels[row]) for row in usable}, key=lambda name: (name.isdecimal() and len(name), name))
     if len(classes) < 2:
-        raise WhywordError(
-            f"Training needs two classes or more, but the texts have: {', '.join(classes) or 'none'}."
-        )
+        raise WhywordError(f"Training needs two classes or more, but the texts have: {', '.join(classes) or 'none'}.")
     if len(classes) > len(usable) / 2:
-        raise WhywordError(
-            f"{len(usable):,} texts have {len(classes):,} different labels. Is that the label column?"
-        )
+        raise WhywordError(f"{len(usable):,} texts have {len(classes):,} different labels. Is that the label column?")
     column_of = {name: column for column, name in enumerate(classes)}
     columns = np.array([column_of.get(str(label), -1) for label in labels])
 
@@ -83,7 +77,5 @@ def _held_out(cleaned: list[str], columns: Ints, usable: list[int], share: float
     return {
         distinct[index]
         for distinct in by_class.values()
-        for index in rng.permutation(len(distinct))[
-            : min(max(round(share * len(distinct)), 1), len(distinct) - 1)
-        ]
+        for index in rng.permutation(len(distinct))[: min(max(round(share * len(distinct)), 1), len(distinct) - 1)]
     }

@@ -34,9 +34,7 @@ def fit(
             for places in torch.randperm(len(corpus.train)).split(settings.batch_size):
                 rows = corpus.train[places.tolist()]
                 logits = _by_class(logits_of(rows))
-                loss = functional.cross_entropy(
-                    logits, torch.from_numpy(corpus.columns[rows]).to(logits.device)
-                )
+                loss = functional.cross_entropy(logits, torch.from_numpy(corpus.columns[rows]).to(logits.device))
                 optimizer.zero_grad()
                 loss.backward()
                 optimizer.step()

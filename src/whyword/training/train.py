@@ -144,9 +144,7 @@ def _draft_of(folder: Path) -> Iterator[Path]:
         try:
             draft.replace(folder)
         except OSError as error:
-            raise WhywordError(
-                f"Cannot fill {folder}: {error.strerror}. The model is safe in {draft}."
-            ) from None
+            raise WhywordError(f"Cannot fill {folder}: {error.strerror}. The model is safe in {draft}.") from None
     finally:
         lock.release()
         Path(lock.lock_file).unlink(missing_ok=True)

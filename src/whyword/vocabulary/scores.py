@@ -81,9 +81,7 @@ def _alone(model: Model, texts: list[Text], progress: bool) -> Floats:
 
 def _dominant(flipped: Floats, texts: int) -> Any:
     *_, second, first = 0, *np.sort(flipped)
-    return (flipped == first) & (
-        first >= max(_DOMINANT_SHARE * texts, _DOMINANT_RATIO * second + _DOMINANT_MARGIN)
-    )
+    return (flipped == first) & (first >= max(_DOMINANT_SHARE * texts, _DOMINANT_RATIO * second + _DOMINANT_MARGIN))
 
 
 def shortcut_notes(table: pd.DataFrame) -> list[str]:

@@ -49,9 +49,8 @@ def growth(args):
     }
     for name, (statement, size) in cases.items():
         small, large = (np.array(apart(statement.format(count), args)) for count in (size, 10 * size))
-        print(
-            f"{name} {size} to {10 * size}: seconds and MB {small.round(1)} to {large.round(1)}, ×{(large / small).round(2)}"
-        )
+        print(f"{name} {size} to {10 * size}: seconds and MB {small.round(1)} to {large.round(1)}")
+        print(f"ratios {(large / small).round(2)}")
 
 
 def memory(args):

@@ -40,7 +40,7 @@ def test_a_mistyped_path_is_not_looked_up(tmp_path, monkeypatch, name):
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "datasets", None)
-    with pytest.raises(WhywordError, match=r"whyword\[hub\]"):
+    with pytest.raises(WhywordError, match=r"\.\[hub\]"):
         read_data("me/sms")
 
 

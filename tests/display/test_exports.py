@@ -12,7 +12,7 @@ import whyword
 from whyword.display import tables
 from whyword.display.blocks import Measured, Table
 from whyword.display.wording import number
-from whyword.runs import boards
+from whyword.runs.reporting import boards
 
 
 def test_every_table_and_chart_comes_in_each_format(exported: Path) -> None:

@@ -8,7 +8,7 @@ import whyword
 from whyword.cli import main
 from whyword.profiling import speech
 from whyword.profiling.profile import profile
-from whyword.runs.findings import Findings
+from whyword.runs.reporting.findings import Findings
 from whyword.text.units import split_words
 
 

@@ -10,8 +10,8 @@ from display.samples import CLASSES, ODD_NAME, TEXTS, embedded, prose, sentiment
 import whyword
 from whyword.cli import main
 from whyword.profiling import speech
-from whyword.runs import browsing, comparison
-from whyword.runs.findings import Findings
+from whyword.runs.reporting import browsing, comparison
+from whyword.runs.reporting.findings import Findings
 
 pytestmark = pytest.mark.filterwarnings("ignore::whyword.WhywordWarning")
 

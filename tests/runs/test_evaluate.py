@@ -56,9 +56,7 @@ def test_an_explanation_is_the_same_in_any_company():
 def test_the_metrics_of_all_methods_share_their_queries():
     def asked(*methods):
         spy = Spy(logistic)
-        whyword.evaluate(
-            whyword.load(spy, classes="a b".split()), TEXTS[:1], methods=methods, repeats=0, reference=False
-        )
+        whyword.evaluate(whyword.load(spy, classes=["a", "b"]), TEXTS[:1], methods=methods, repeats=0, reference=False)
         return len(spy.seen)
 
     def first(probe, rng):
@@ -131,6 +129,6 @@ def test_a_flaky_model_costs_only_its_failures_and_they_are_tried_again(tmp_path
 @pytest.mark.parametrize("classes", [None, ["a", "b"]])
 def test_a_model_that_always_fails_stops_the_run_with_the_cause(classes):
     spy = Spy(lambda texts: {}["token"])
-    with pytest.raises(whyword.WhywordError, match="all failed.*KeyError: 'token'"):
+    with pytest.raises(whyword.WhywordError, match=r"all failed.*KeyError: 'token'"):
         whyword.evaluate(whyword.load(spy, classes=classes), TEXTS)
     assert len(spy.calls) == 5

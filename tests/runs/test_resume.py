@@ -170,7 +170,7 @@ def test_a_full_disk_gets_a_clear_error_and_loses_nothing(tmp_path, monkeypatch)
 
     with monkeypatch.context() as patched:
         patched.setattr(Journal, "append", until_full)
-        with pytest.raises(whyword.WhywordError, match="No space left on device. Finished work is kept"):
+        with pytest.raises(whyword.WhywordError, match=r"No space left on device\. Finished work is kept"):
             evaluate(tmp_path)
     assert results(evaluate(tmp_path)) == results(evaluate(None))
 
@@ -203,5 +203,16 @@ def test_twenty_kills_end_in_the_results_of_an_unbroken_run(tmp_path):
 
 def test_a_newer_format_is_refused(tmp_path):
     Path(tmp_path, "manifest.json").write_text('{"format": 99}')
-    with pytest.raises(whyword.WhywordError, match="format 99.*Upgrade"):
+    with pytest.raises(whyword.WhywordError, match=r"format 99.*Upgrade"):
         whyword.load_run(tmp_path)
+
+
+def test_imported_scores_may_gain_texts_but_never_change(tmp_path):
+    def evaluate(scores):
+        return whyword.evaluate(additive, list(scores), methods=[whyword.Imported(scores)], out=tmp_path)
+
+    evaluate({"good plot": [(0, 4, 1.0)]})
+    run = evaluate({"good plot": [(0, 4, 1.0)], "dull cast": [(5, 9, 2.0)]})
+    assert [explanation.scores.tolist() for explanation in run.explanations()] == [[1, 0], [0, 2]]
+    with pytest.raises(whyword.WhywordError, match="imported's scores for the text 'dull cast'"):
+        evaluate({"dull cast": [(5, 9, 3.0)]})

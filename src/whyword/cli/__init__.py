@@ -35,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("always", WhywordWarning)
+            warnings.simplefilter("default", WhywordWarning)
             warnings.showwarning = _show_warning
             _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except BrokenPipeError:

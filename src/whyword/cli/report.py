@@ -24,9 +24,9 @@ def register(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from whyword.display.terminal import note, say
     from whyword.files import write_atomically
-    from whyword.runs import comparison, exporting
     from whyword.runs.folder import REPORT
-    from whyword.runs.report import report
+    from whyword.runs.reporting import comparison, exporting
+    from whyword.runs.reporting.report import report
     from whyword.runs.run import load_run
 
     runs = comparison.named([load_run(folder) for folder in args.runs])

@@ -43,7 +43,7 @@ def _load(source: str | Path) -> Any:
         import datasets
     except ImportError:
         raise WhywordError(
-            f"{source} is not a data file. To read it as a hub data set, pip install 'whyword[hub]'."
+            f"{source} is not a data file. For a hub data set, install the hub extra: pip install '.[hub]'."
         ) from None
     try:
         if isinstance(source, Path):

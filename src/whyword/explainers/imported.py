@@ -7,7 +7,7 @@ from numpy.random import Generator
 from whyword.arrays import Floats
 from whyword.errors import WhywordError
 from whyword.probe import Probe
-from whyword.text.units import Text, segments
+from whyword.text.units import Text, Unit, segments
 
 
 @dataclass(frozen=True)
@@ -21,18 +21,21 @@ class Imported:
     scores: Mapping[Text, Sequence[Sequence[float]]] = field(repr=False)
     name: str = field(default="imported", kw_only=True)
 
-    def check(self, text: Text) -> None:
+    def _check(self, text: Text) -> None:
         if text not in self.scores:
             raise WhywordError(f"{self.name} has no scores for the text {str(text)[:60]!r}.")
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
-        self.check(probe.text)
-        owners = [np.full(len(part), -1) for part in segments(probe.text)]
-        for unit, spans in enumerate(probe.spans):
+        return self._spread(probe.text, probe.spans)
+
+    def _spread(self, text: Text, units: Sequence[Unit]) -> Floats:
+        self._check(text)
+        owners = [np.full(len(part), -1) for part in segments(text)]
+        for unit, spans in enumerate(units):
             for span in spans:
                 owners[span.segment][span.start : span.end] = unit
-        scores = np.zeros(len(probe))
-        for entry in self.scores[probe.text]:
+        scores = np.zeros(len(units))
+        for entry in self.scores[text]:
             start, end, value, segment = (*entry, 0)[:4]
             if segment not in range(len(owners)) or not 0 <= start <= end <= len(owners[int(segment)]):
                 raise WhywordError(f"{self.name} has the span {tuple(entry)}, which lies outside its text.")

@@ -10,7 +10,7 @@ import pandas as pd
 
 _MODEL = "en_core_web_sm"
 TO_INSTALL = (
-    'For parts of speech, install spaCy and its English model: pip install "whyword[pos]", '
+    'For parts of speech, install spaCy and its English model: pip install ".[pos]", '
     f"then python -m spacy download {_MODEL}."
 )
 _PARTS = {

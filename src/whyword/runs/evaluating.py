@@ -17,7 +17,7 @@ from whyword.models.base import Model
 from whyword.models.loading import load
 from whyword.probe import DEFAULT_BUDGET, SCALES, check_budget
 from whyword.runs import folder as files
-from whyword.runs.driving import check_same_outputs, drive
+from whyword.runs.driving import drive
 from whyword.runs.items import Item, checked_rationales, merged
 from whyword.runs.job import Job
 from whyword.runs.journal import Journal
@@ -25,6 +25,7 @@ from whyword.runs.lineup import line_up, reference_lines
 from whyword.runs.manifest import Manifest, describe_method, describe_model, versions
 from whyword.runs.records import key_of
 from whyword.runs.run import Run
+from whyword.runs.sameness import check_same_imports, check_same_outputs
 from whyword.text.units import Splitter, Text, is_blank
 
 
@@ -85,7 +86,7 @@ def evaluate(
     named = line_up(methods, model)
     for imported in (method for method in named if isinstance(method, Imported)):
         for text in (text for text in listed if not is_blank(text)):
-            imported.check(text)
+            imported._check(text)
     entered = [*named, *(reference_lines(named) if reference else ())]
     _learn_classes(model, listed)
     items = _items(listed, _label_columns(given_labels, model, label_map), spans)
@@ -129,6 +130,7 @@ def _continued(folder: Path, journal: Journal, model: Model, job: Job, items: li
         job = replace(job, manifest=files.read_manifest(folder).extended(job.manifest))
         items = merged(files.read_items(folder), items)
         check_same_outputs(model, job, items, journal)
+        check_same_imports(job, items, journal)
     # They would describe another run until this one ends.
     for stale in (files.SUMMARY, files.REPORT):
         (folder / stale).unlink(missing_ok=True)

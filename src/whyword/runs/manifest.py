@@ -1,7 +1,6 @@
 """What a run was made with, and which changes would alter its results."""
 
 import dataclasses
-import hashlib
 import json
 import platform
 from collections.abc import Iterator
@@ -17,7 +16,6 @@ from whyword.explainers.choosing import METHODS
 from whyword.explainers.imported import Imported
 from whyword.explainers.protocol import Budgeted, Explainer
 from whyword.models.base import Model
-from whyword.runs.records import key_of
 
 FORMAT = 1
 
@@ -94,10 +92,8 @@ def describe_model(model: Model) -> dict[str, Any]:
 def describe_method(method: Explainer, budget: int, named: bool) -> dict[str, Any]:
     own = next((name for name, kind in METHODS.items() if type(method) is kind), None)
     if isinstance(method, Imported):
-        digest = hashlib.sha256()
-        for text in sorted(method.scores, key=key_of):
-            digest.update(json.dumps([text, [list(map(float, span)) for span in method.scores[text]]]).encode())
-        return {"kind": "imported", "settings": {"scores": digest.hexdigest()[:16]}, "named": named}
+        # Its scores are compared text by text, so that more texts can be added.
+        return {"kind": "imported", "settings": {}, "named": named}
     settings = settings_of(method)
     if isinstance(method, Budgeted):
         settings["budget"] = int(method.budget or budget)

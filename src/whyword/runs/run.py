@@ -165,21 +165,21 @@ class Run:
     def to_html(self) -> str:
         """The report: one page that needs no network."""
         # Here and below, so that only drawing waits for matplotlib.
-        from whyword.runs.findings import Findings
-        from whyword.runs.report import report
+        from whyword.runs.reporting.findings import Findings
+        from whyword.runs.reporting.report import report
 
         return report(Findings(self))
 
     def _repr_html_(self) -> str:
-        from whyword.runs.findings import Findings
-        from whyword.runs.report import glance
+        from whyword.runs.reporting.findings import Findings
+        from whyword.runs.reporting.report import glance
 
         return glance(Findings(self))
 
     def export(self, folder: str | PathLike[str]) -> None:
         """Write tables as CSV, Markdown and LaTeX, charts as SVG and PNG, and the explanations as JSON."""
-        from whyword.runs.exporting import export
-        from whyword.runs.findings import Findings
+        from whyword.runs.reporting.exporting import export
+        from whyword.runs.reporting.findings import Findings
 
         export(Findings(self), Path(folder))
 

@@ -48,8 +48,8 @@ def reach_and_cost(board: pd.DataFrame, leaders: Sequence[str]) -> Iterator[str]
         yield f"Of the way from random to the best order found: {', '.join(shares)}."
     timed = board.dropna(subset="seconds")
     if costs := [
-        f"{row.method} {row.seconds:.2g} s and {row.queries:,.0f} quer{'y' if row.queries < 1.5 else 'ies'}"
-        for row in timed.itertuples()
+        f"{method} {seconds:.2g} s and {queries:,.0f} quer{'y' if queries < 1.5 else 'ies'}"
+        for method, seconds, queries in zip(timed.method, timed.seconds, timed.queries, strict=True)
     ]:
         yield f"Cost per text: {'; '.join(costs)}."
     timed_leaders = timed[timed.method.isin(leaders)].sort_values("seconds")

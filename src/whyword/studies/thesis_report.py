@@ -113,7 +113,9 @@ def _metric(metric: str, experiments: Sequence[Experiment], figures: pd.DataFram
 
 def _distilbert(experiments: Sequence[Experiment]) -> Iterator[Block]:
     for place, experiment in enumerate(own for own in experiments if own.kind == "distilbert"):
-        yield from [Heading("DistilBERT against K"), Legend(published.METHODS)] * (place == 0)
+        if place == 0:
+            yield Heading("DistilBERT against K")
+            yield Legend(published.METHODS)
         yield Heading(f"Figure 4.4: {_named(experiment)}", 3)
         summary = experiment.run.summary()
         yield Row(

@@ -22,9 +22,9 @@ from whyword.display.blocks import (
 from whyword.display.document import document, fragment
 from whyword.display.wording import counted, titled
 from whyword.metrics.catalogue import EVIDENCE, METRICS
-from whyword.runs import boards
-from whyword.runs.browsing import browsable
-from whyword.runs.findings import COSTS, Findings
+from whyword.runs.reporting import boards
+from whyword.runs.reporting.browsing import browsable
+from whyword.runs.reporting.findings import COSTS, Findings
 
 TOP_WORDS = 12
 MOST_CLASSES = 12

@@ -12,8 +12,9 @@ from whyword.display import charts
 from whyword.display.blocks import Table
 from whyword.metrics.catalogue import EVIDENCE
 from whyword.profiling import speech
-from whyword.runs import boards, browsing, tables
-from whyword.runs.reliance import TOP_UNITS, Reliance, parts_of_speech
+from whyword.runs import tables
+from whyword.runs.reporting import boards, browsing
+from whyword.runs.reporting.reliance import TOP_UNITS, Reliance, parts_of_speech
 
 if TYPE_CHECKING:
     from whyword.runs.run import Run

@@ -12,8 +12,8 @@ from whyword.display.blocks import Table
 from whyword.display.escaping import to_csv
 from whyword.errors import WhywordError
 from whyword.files import write_atomically
-from whyword.runs.findings import Findings
-from whyword.runs.report import MOST_CLASSES, TOP_WORDS
+from whyword.runs.reporting.findings import Findings
+from whyword.runs.reporting.report import MOST_CLASSES, TOP_WORDS
 
 _FORMATS = {"csv": tables.to_csv, "md": tables.to_markdown, "tex": tables.to_latex}
 

@@ -19,8 +19,8 @@ from whyword.display.blocks import (
     Table,
 )
 from whyword.display.document import document
-from whyword.runs import boards, report
-from whyword.runs.findings import Findings
+from whyword.runs.reporting import boards, report
+from whyword.runs.reporting.findings import Findings
 from whyword.runs.run import Run
 
 

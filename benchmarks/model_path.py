@@ -45,6 +45,9 @@ def fidelity(args):
     pairs = zip(*(run.explanations("omission") for run in runs), strict=True)
     ranks = [spearmanr(a.scores, b.scores)[0] for a, b in pairs]
     print(f"omission's rank correlation: mean {np.mean(ranks):.4f}, 5th percentile {np.percentile(ranks, 5):.4f}")
+    long = [text for text in harness.reviews(args, 60) if 100 <= len(text.split()) <= 150][:3]
+    scores = ([whyword.explain(model, text, method="omission").scores for model in (fast, exact)] for text in long)
+    print("and on three reviews:", [round(float(spearmanr(*both)[0]), 4) for both in scores])
     first, second = (run.summary().query("metric == 'aopc'") for run in runs)
     print(
         "largest difference in an AOPC mean:", abs(first["mean"] - second["mean"]).groupby(first.method).max().to_dict()

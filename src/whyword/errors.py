@@ -13,7 +13,7 @@ class WhywordError(ValueError):
 
 
 class ModelError(WhywordError):
-    """The user's model raised an exception. A run records the text and goes on."""
+    """The user's model raised an exception, which may not happen again."""
 
 
 class WhywordWarning(UserWarning):

@@ -95,5 +95,5 @@ def test_explanations_as_json_and_as_a_frame(run: whyword.Run, exported: Path) -
     assert listed == [e.to_dict() | {"row": TEXTS.index(e.text)} for e in run.explanations()]
     frame = run.to_frame()
     assert len(frame) == sum(len(explanation["words"]) for explanation in listed)
-    assert all(TEXTS[row.text][row.start : row.end] == row.word for row in frame.itertuples())
-    assert frame.query("text == 16 and method == 'omission'").score.tolist() == pytest.approx([0, 0.05, 0])
+    assert all(TEXTS[row.row][row.start : row.end] == row.word for row in frame.itertuples())
+    assert frame.query("row == 16 and method == 'omission'").score.tolist() == pytest.approx([0, 0.05, 0])

@@ -127,3 +127,12 @@ def test_six_thousand_words(method):
 def test_an_explainer_s_wrong_result_is_refused(returned, cause):
     with pytest.raises(whyword.WhywordError, match=cause):
         whyword.explain(logistic, TEXT, method=lambda probe, rng: returned)
+
+
+def test_plain_tuples_and_numpy_numbers_are_taken():
+    def phrased(probe, rng):
+        return whyword.Scores(np.zeros(len(probe)), phrases=[(np.int64(0), 2, 0.5, 0)])
+
+    phrases = whyword.explain(logistic, TEXT, method=phrased).to_dict()["phrases"]
+    assert phrases == [{"start": 0, "end": 2, "score": 0.5, "step": 0}]
+    assert whyword.explain(logistic, TEXT, method=whyword.Shapley(budget=np.int64(20))).queries <= 20

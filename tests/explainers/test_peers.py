@@ -63,11 +63,22 @@ def test_lime_correlates_with_the_lime_package(predict, distilbert32, text):
     assert np.corrcoef(ours.scores, [theirs[word] for word in range(len(theirs))])[0, 1] >= 0.95
 
 
-@pytest.mark.parametrize("text", [*TEXTS, "the cast is lovely , but the dull plot drags on . skip it"])
+@pytest.mark.parametrize("text", [*TEXTS, "a lovely cast , but dull and slow . skip it"])
 def test_shap_correlates_with_the_partition_explainer(predict, distilbert32, text):
     masker = shap.maskers.Text(r"\s+", mask_token="∅")
     theirs = shap.PartitionExplainer(predict, masker)([text], max_evals=500, silent=True).values[0, :, 1]
     assert np.corrcoef(whyword.explain(distilbert32, text, target=1).scores, theirs)[0, 1] >= 0.9
+
+
+@pytest.mark.parametrize(
+    "text", ["it is a warm and often moving story .", "sharp jokes keep it light and keep us glad ."]
+)
+def test_shap_s_tree_is_the_partition_explainer_s_on_plain_sentences(text):
+    def model(texts):
+        return tangled([str(text).replace("∅", "") for text in texts])
+
+    theirs = shap.PartitionExplainer(model, shap.maskers.Text(r"\s+", "∅"))([text], max_evals=500, silent=True)
+    assert whyword.explain(tangled, text, target=1).scores == pytest.approx(theirs.values[0], abs=1e-6)
 
 
 def test_shapley_errs_no_more_than_the_kernel_explainer():

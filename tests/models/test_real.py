@@ -29,6 +29,13 @@ def test_scores_do_not_depend_on_other_texts_or_methods(distilbert):
         assert beside.scores == pytest.approx(alone.scores, abs=1e-6)
 
 
+def test_auto_precision_holds_on_long_rows(distilbert, distilbert32):
+    texts = [f"{'a plain scene, ' * 15}{word}" for word in ("lovely", "dull", "fine", "odd")]
+    assert distilbert.run(distilbert.encode(texts)) == pytest.approx(
+        distilbert32.run(distilbert.encode(texts)), abs=0.05
+    )
+
+
 def test_auto_precision_ranks_words_as_float32_does(distilbert, distilbert32, sentences):
     correlations = [
         spearmanr(*(whyword.explain(model, text, method="omission").scores for model in (distilbert, distilbert32)))[0]

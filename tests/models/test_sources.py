@@ -1,5 +1,8 @@
 """Functions, pipelines, adapters and users' own modules."""
 
+import gc
+from functools import partial
+
 import joblib
 import numpy as np
 import peft
@@ -15,6 +18,7 @@ from toys import Spy, additive, logistic
 from transformers import pipeline
 
 import whyword
+from whyword.display.terminal import print_explanation
 from whyword.explainers.choosing import METHODS
 
 TEXT = "Loud fan good sound"
@@ -211,3 +215,82 @@ def test_a_module_that_returns_probabilities_is_not_read_as_logits(ending, colum
     explanation = whyword.explain(model, TEXT, method=whyword.IntegratedGradients(steps=50), target=0)
     assert len(model.classes) == columns
     assert explanation.details["gap"] < 1e-4 < abs(explanation.details["change"])
+
+
+class Mean(torch.nn.Module):
+    def __init__(self, padding_idx=None):
+        super().__init__()
+        self.words = torch.nn.Embedding(1000, 2, padding_idx=padding_idx)
+
+    def forward(self, ids, attention_mask):
+        return (self.words(ids) * attention_mask[..., None]).sum(1) / attention_mask.sum(1, keepdim=True)
+
+
+def test_a_module_does_not_attend_to_its_tokenizer_s_padding():
+    plain, padding = (tiny.tokenizer_of("wordpiece").backend_tokenizer for _ in range(2))
+    padding.enable_padding(length=20)
+    for module, tokenizers in (
+        (Mean(), (plain, padding)),
+        (Mean(padding_idx=0), (by_length, lambda text: [*by_length(text), *[0] * 9][:9])),
+    ):
+        expected, found = (whyword.explain((module, tokenizer), TEXT) for tokenizer in tokenizers)
+        assert [found.probability, *found.scores] == pytest.approx([expected.probability, *expected.scores], abs=1e-6)
+
+
+@pytest.mark.parametrize(("padding_idx", "removal"), [(None, "delete"), (0, "delete"), (0, "pad")])
+def test_to_a_module_nothing_is_no_word(padding_idx, removal):
+    explanation = whyword.explain((Mean(padding_idx), by_length), "Meh", removal=removal)
+    assert explanation.scores == pytest.approx([explanation.probability - 0.5])
+
+
+def test_half_an_emoji_is_a_unit_like_any_other(capsys):
+    text = "good \ud83d fan"
+    for source in (tiny.shared("roberta"), (Mean(), tiny.tokenizer_of("bytes").backend_tokenizer), logistic):
+        explanation = whyword.explain(source, text)
+        print_explanation(explanation.to_dict())
+        assert explanation.words == text.split()
+        assert set(whyword.word_scores(source, [text]).word) == {"good", "\ufffd", "fan"}
+    assert "good \\ud83d fan" in capsys.readouterr().out
+
+
+def test_another_adapter_or_template_is_another_model():
+    network, tokenizer = tiny.build("bert", id2label={0: "contradiction", 1: "entailment"}, label2id={"entailment": 1})
+    judges = [
+        pipeline("zero-shot-classification", network, tokenizer=tokenizer, hypothesis_template=template)
+        for template in ("It is {}.", "About {}.")
+    ]
+    found = {whyword.load(judge, classes=["a", "b"]).fingerprint() for judge in judges}
+    adapted = peft.get_peft_model(network, peft.LoraConfig(task_type="SEQ_CLS"))
+    adapted.add_adapter("other", peft.LoraConfig(task_type="SEQ_CLS"))
+    for name in ("default", "other"):
+        adapted.set_adapter(name)
+        found.add(whyword.load((adapted, tokenizer)).fingerprint())
+    assert len(found) == 4
+
+
+@pytest.mark.parametrize("device", ["cpu", *["cuda"] * torch.cuda.is_available()])
+def test_float32_holds_whatever_torch_is_set_to(device, request):
+    model = whyword.load(tiny.shared("gpt2"), precision="float32", device=device)
+    expected = model.predict([TEXT] * 20)
+    backends = torch.backends
+    settings = (backends.mkldnn.matmul, "bf16"), (backends.cuda.matmul, "tf32"), (backends.cudnn.conv, "ieee")
+    for operation, precision in settings:
+        request.addfinalizer(partial(setattr, operation, "fp32_precision", operation.fp32_precision))
+        operation.fp32_precision = precision
+    assert model.predict([TEXT] * 20) == pytest.approx(expected, abs=1e-7)
+    assert torch.backends.mkldnn.matmul.fp32_precision == "bf16"
+
+
+def test_five_hundred_explanations_and_two_hundred_steps_keep_nothing():
+    model = whyword.load(tiny.shared("bert"))
+
+    def alive():
+        gc.collect()
+        return sum(type(thing) in (torch.Tensor, whyword.Probe) for thing in gc.get_objects())
+
+    whyword.explain(model, TEXT, method="ig")
+    before = alive()
+    for number in range(500):
+        whyword.explain(model, f"fan {number}", method="omission")
+    whyword.explain(model, TEXT, method=whyword.IntegratedGradients(steps=200))
+    assert alive() <= before

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ from toys import Spy, additive, logistic, results, reviews
 import whyword
 from whyword.runs.folder import claimed
 from whyword.runs.journal import Journal
+from whyword.runs.reporting.findings import Findings
+from whyword.runs.reporting.report import report
 from whyword.runs.run import Run
 
 TEXTS = reviews(8)
@@ -73,7 +76,34 @@ def test_an_earlier_method_stays_and_gains_a_new_k(tmp_path):
     evaluate(tmp_path, methods=["omission"], k=(2,))
     run = evaluate(tmp_path, methods=["lime"], k=(5,))
     assert results(run) == results(evaluate(None, k=(2, 5)))
-    assert evaluate(tmp_path, methods=["lime"], texts=reviews(9)).counts["pending"] == 1
+    more = evaluate(tmp_path, methods=["lime"], texts=reviews(12))
+    assert (more.partial, more.verdict().leaders) == (False, ["lime"])
+    assert "Left out for lacking some texts: omission." in str(more.verdict())
+    assert "Left out for lacking" in report(Findings(more))
+
+
+@pytest.mark.parametrize("texts_before", [0, 3])
+@pytest.mark.parametrize("fault", [KeyboardInterrupt, whyword.WhywordError])
+def test_an_abandoned_method_does_not_spoil_the_run(tmp_path, fault, texts_before):
+    texts = reviews(12)
+
+    def broken(probe, rng):
+        if probe.text not in texts[:texts_before]:
+            raise fault
+        return np.ones(len(probe))
+
+    before = evaluate(tmp_path, texts=texts).verdict()
+    with suppress(fault):
+        evaluate(tmp_path, texts=texts, methods=[broken])
+    assert whyword.load_run(tmp_path).partial
+    after = evaluate(tmp_path, texts=texts)
+    assert not after.partial
+    assert after.verdict().leaderboard.equals(before.leaderboard)
+
+
+def test_a_text_past_a_limit_costs_only_itself(tmp_path):
+    with pytest.warns(whyword.WhywordWarning, match=r"1 of 9 texts failed.*20,001 units"):
+        assert evaluate(tmp_path, texts=["word " * 20_001, *TEXTS]).counts["done"] == 8
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def test_the_verdict_of_a_run():
 
 def test_search_never_competes_and_its_line_takes_the_best_order_of_each_text():
     run = whyword.evaluate(logistic, reviews(12, length=30), methods=[whyword.Search(budget=4), "omission", "random"])
-    areas = run.by_text().query("metric == 'area'").pivot(index="text", columns="method", values="value")
+    areas = run.by_text().query("metric == 'area'").pivot(index="row", columns="method", values="value")
     verdict = run.verdict()
     assert verdict.leaders == ["omission"]
     assert verdict.leaderboard.area[0] == pytest.approx(areas.max(axis=1).mean())

@@ -36,14 +36,14 @@ def names(listing: str) -> list[str]:
     return [name.strip() for name in listing.split(",") if name.strip()]
 
 
-def add_data(parser: argparse.ArgumentParser, name: str = "data", optional: bool = False) -> None:
+def add_data(parser: argparse.ArgumentParser, name: str = "data", optional: bool = False, pairs: bool = True) -> None:
     where: dict[str, Any] = {"dest": "data"} if name.startswith("-") else {"nargs": "?"} if optional else {}
     parser.add_argument(name, metavar="DATA", help="a file, a folder, a hub data set, or - for standard input", **where)
     group = parser.add_argument_group("reading the data")
     group.add_argument("--text-column", metavar="C", help="a name, or a number from 1")
-    group.add_argument("--pair-column", metavar="C", help="the second text of a pair")
+    if pairs:
+        group.add_argument("--pair-column", metavar="C", help="the second text of a pair")
     group.add_argument("--label-column", metavar="C", help="a name, a number, or none")
-    group.add_argument("--rationale-column", metavar="C", help="JSON lists of [start, end) character spans")
     group.add_argument("--split", metavar="NAME", help="only the rows of this split")
     group.add_argument("--sample", metavar="N", type=int, help="a seeded sample of N rows")
     group.add_argument("--seed", metavar="N", type=int, default=0, help="for all that is random (default: 0)")
@@ -138,4 +138,4 @@ def _literal(value: str) -> Any:
 
 
 def _picked(args: argparse.Namespace, flags: tuple[str, ...]) -> dict[str, Any]:
-    return {flag: getattr(args, flag) for flag in flags}
+    return {flag: getattr(args, flag) for flag in flags if flag in args}

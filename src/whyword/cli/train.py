@@ -7,7 +7,7 @@ from whyword.errors import WhywordError, check_choice
 
 def register(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("kind", choices=("bilstm", "cnn", "distilbert"))
-    arguments.add_data(parser)
+    arguments.add_data(parser, pairs=False)
     parser.add_argument("--out", metavar="FOLDER", type=Path, required=True, help="a new or empty folder")
     group = parser.add_argument_group("training (the defaults are the papers')")
     group.add_argument("--epochs", metavar="N", type=int)

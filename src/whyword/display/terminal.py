@@ -62,7 +62,7 @@ def print_explanation(explanation: Mapping[str, Any]) -> None:
     for segment, part in enumerate([text] if isinstance(text, str) else text):
         console.print(_coloured(part, segment, explanation), soft_wrap=True)
     console.print()
-    table = pd.DataFrame({"word": explanation["words"], "score": explanation["scores"]})
+    table = pd.DataFrame({"word": map(printable, explanation["words"]), "score": explanation["scores"]})
     if explanation["errors"] is not None:
         table["standard error"] = explanation["errors"]
     if len(table):

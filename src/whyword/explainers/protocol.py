@@ -57,6 +57,7 @@ class Budgeted:
     def __post_init__(self) -> None:
         if self.budget is not None:
             check_budget(self.budget)
+            object.__setattr__(self, "budget", int(self.budget))
 
 
 def check_seed(seed: object) -> None:
@@ -82,6 +83,7 @@ def apply(method: Explainer, probe: Probe, seed: int, stream: int = 0) -> Scores
         scores,
         values=_checked(scores.values, "scores", method, probe),
         errors=None if scores.errors is None else _checked(scores.errors, "errors", method, probe),
+        phrases=[Phrase(int(start), int(end), float(score), int(step)) for start, end, score, step in scores.phrases],
     )
 
 

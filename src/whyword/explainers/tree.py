@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import regex
 
-from whyword.text.units import Text, Unit, segments
+from whyword.text.units import Text, Unit, segments, slice_of
 
 Node = tuple[int, int]
 
@@ -14,26 +14,34 @@ Node = tuple[int, int]
 _SENTENCE_END = regex.compile(r"[.!?…。！？؟।\n][^\p{L}\p{N}]*$")
 _COMMA = regex.compile(r"[,;:，、；،][^\p{L}\p{N}]*$")
 _LOOK_BACK = 12
+_CONJUNCTIONS = {"and", "but", "or"}
 
 
 def build_tree(text: Text, units: Sequence[Unit]) -> dict[Node, int]:
     """Where each node (start, end) splits. Small neighbours merge first, and clauses and sentences last."""
     strength = [0, *(_break_between(text, left, right) for left, right in pairwise(units))]
+    words = [slice_of(text, unit[0]).lower() for unit in units]
+    delay = [0, *(_delay(left, right) for left, right in pairwise(words))]
     # The node that ends at a cut begins at start[cut], and the one that begins there ends at end[cut].
     start = list(range(-1, len(units)))
     end = list(range(1, len(units) + 2))
-    cuts = [(strength[cut], 2, cut) for cut in range(1, len(units))]
+    cuts = [(strength[cut], 2 + delay[cut], cut) for cut in range(1, len(units))]
     heapq.heapify(cuts)
     splits = {}
     while cuts:
         _, size, cut = heapq.heappop(cuts)
         first, last = start[cut], end[cut]
-        if size == last - first:
+        if size == last - first + delay[cut]:
             splits[first, last] = cut
             end[first], start[last] = last, first
         else:
-            heapq.heappush(cuts, (strength[cut], last - first, cut))
+            heapq.heappush(cuts, (strength[cut], last - first + delay[cut], cut))
     return splits
+
+
+def _delay(left: str, right: str) -> int:
+    """Punctuation and conjunctions join a phrase as if it were this much larger. shap's tree does likewise."""
+    return (not right[0].isalnum()) + 2 * bool(_CONJUNCTIONS & {left, right})
 
 
 def _break_between(text: Text, left: Unit, right: Unit) -> int:

@@ -1,5 +1,7 @@
 """What every kind of model offers."""
 
+import hashlib
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from numbers import Integral
@@ -20,6 +22,10 @@ REMOVALS = ("delete", "mask", "unk", "pad")
 Row = Any
 
 
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
 class Model(ABC):
     """A text classifier, as `whyword.load` returns it.
 
@@ -34,6 +40,7 @@ class Model(ABC):
     fixed_length: int | None = None
     # Loads the same model in another process, given a device. `load` sets it.
     recipe: Callable[..., "Model"]
+    wants_gpu = False
 
     def __init__(self, name: str, outputs: Outputs, classes: Sequence[str] | None) -> None:
         self.name = name
@@ -83,7 +90,7 @@ class Model(ABC):
         return []
 
     def fingerprint(self) -> str | None:
-        """A digest of the weights, if they can be read."""
+        """A digest of the weights and of what else decides the outputs, if they can be read."""
         return None
 
     def gradients(self, reading: Reading, alphas: Floats, target: int) -> tuple[Floats, Floats]:

@@ -45,3 +45,21 @@ def replacing(layers: Sequence[nn.Module], replace: Callable[[Tensor], Tensor]) 
         for layer in layers:
             hooks.enter_context(layer.register_forward_hook(lambda _layer, _ids, output: replace(output)))
         yield
+
+
+@contextmanager
+def exact_float32(device: str) -> Iterator[None]:
+    """Suspend autocast and the global settings that round float32, which cuDNN does by default."""
+    kind = torch.device(device).type
+    backends: Any = torch.backends
+    if kind == "cuda":
+        operations = backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn
+    else:
+        operations = backends.mkldnn.matmul, backends.mkldnn.conv, backends.mkldnn.rnn
+    rounding = [operation for operation in operations if operation.fp32_precision not in ("ieee", "none")]
+    changes = [(backends.cudnn, "deterministic", True), *((each, "fp32_precision", "ieee") for each in rounding)]
+    with torch.autocast(kind, enabled=False), ExitStack() as undo:
+        for owner, name, value in changes:
+            undo.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
+        yield

@@ -12,6 +12,8 @@ from torch.nn import functional
 from whyword.models.products import ROW_MULTIPLE, Product
 from whyword.models.tokenized import Batch
 
+_LONG_ROW = 48
+
 
 class _Family(NamedTuple):
     """Where a family keeps its layers, the parts of a layer, and its head."""
@@ -124,15 +126,22 @@ class _Layer:
                 (query.view(-1, self._heads, 1, width), *block) for query, block in zip(queries, blocks, strict=True)
             ]
         mixed = [
-            functional.scaled_dot_product_attention(query, key, value, group.mask)
-            .transpose(1, 2)
-            .reshape(-1, tokens.shape[1])
+            _attend(query, key, value, group.mask).transpose(1, 2).reshape(-1, tokens.shape[1])
             for (query, key, value), group in zip(blocks, groups, strict=True)
         ]
         filler = mixed[0].new_zeros(len(tokens) - sum(map(len, mixed)), tokens.shape[1])
         tokens = self._attention_norm(tokens + self._out(torch.cat([*mixed, filler])))
         updated: Tensor = self._output_norm(tokens + self._shrink(self._expand(tokens)))
         return updated
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
+    if query.is_cpu and query.dtype == torch.bfloat16 and query.shape[2] >= _LONG_ROW:
+        # About twice as fast as torch's own kernel. On short rows, compiling each new shape eats the gain.
+        scores = (query * query.shape[-1] ** -0.5).contiguous() @ key.contiguous().transpose(2, 3)
+        mixed: Tensor = scores.softmax(dim=-1) @ value.contiguous()
+        return mixed
+    return functional.scaled_dot_product_attention(query, key, value, mask)
 
 
 def _by_group(tokens: Tensor, groups: list[_Group]) -> list[Tensor]:

@@ -54,6 +54,7 @@ def load(
     # The precision really used, so that every worker takes the same.
     settled = replace(options, precision="float32") if model.precision == "float32" else options
     model.recipe = partial(load, source, **asdict(settled))
+    model.wants_gpu = model.device.startswith("cuda") or (device is None and isinstance(source, str))
     return model
 
 

@@ -15,6 +15,7 @@ from whyword.models.options import Options
 from whyword.models.outputs import Outputs
 from whyword.models.reading import Tokens
 from whyword.models.tokenized import Batch, TokenModel
+from whyword.text.cleaning import encodable
 from whyword.text.units import Span, Text, split_words
 
 _RESHAPING = ("View", "Reshape", "Squeeze", "Unsqueeze", "Select", "Slice", "Alias", "Clone", "ToCopy")
@@ -39,7 +40,9 @@ class ModuleModel(TokenModel):
             )
         words = own.get_input_embeddings() if hasattr(own, "get_input_embeddings") else tables[0]  # type: ignore[operator]
         special = {removal: getattr(tokenizer, f"{removal}_token_id", None) for removal in ("mask", "unk", "pad")}
-        if words.padding_idx is not None:
+        if padding := getattr(tokenizer, "padding", None):
+            special["pad"] = padding["pad_id"]
+        elif words.padding_idx is not None:
             special["pad"] = words.padding_idx
         super().__init__(
             own,
@@ -73,23 +76,35 @@ class ModuleModel(TokenModel):
         if not isinstance(text, str):
             raise WhywordError("A torch module reads single texts, but got a pair. Wrap it in a function.")
         if getattr(self._tokenizer, "is_fast", False):
-            return _from_encoding(text, self._tokenizer(text, truncation=True).encodings[0])
+            return _from_encoding(text, self._tokenizer(encodable(text), truncation=True).encodings[0])
         if hasattr(self._tokenizer, "encode_batch"):
-            return _from_encoding(text, self._tokenizer.encode(text))
+            return _from_encoding(text, self._tokenizer.encode(encodable(text)))
         return _from_function(text, self._tokenizer)
 
     def logits(self, batch: Batch, embedded: Tensor | None = None) -> Tensor:
         def replace(ordinary: Tensor) -> Tensor:
             if embedded is not None and embedded.shape != ordinary.shape:
                 raise WhywordError("For gradients, the module must embed the ids just as it receives them.")
+            if "pad" not in self.special and not batch.present.any():
+                # An empty row holds the id 0, which is a word here.
+                return torch.zeros_like(ordinary)
             return ordinary if embedded is None else embedded
 
         ids = batch.ids.masked_fill(batch.holes, self.special.get("pad", 0))
-        mask = {"attention_mask": (batch.present & ~batch.holes).long()} if self._takes_mask else {}
+        mask = {"attention_mask": self._attended(batch).long()} if self._takes_mask else {}
         with replacing([self.embedding], replace):
             returned = self.network(ids, **mask)
         logits: Tensor = getattr(returned, "logits", returned)
         return logits.reshape(1, -1) if len(ids) == 1 else logits
+
+    def _attended(self, batch: Batch) -> Tensor:
+        attended = batch.present & ~batch.holes
+        if "pad" in self.special and not getattr(self._tokenizer, "is_fast", False):
+            # These tokenizers may pad by themselves.
+            attended &= batch.ids != self.special["pad"]
+        # A mean over no token is NaN, so nothing is read as one pad token.
+        attended[:, 0] |= ~attended.any(dim=1)
+        return attended
 
     def vocabulary(self) -> list[str]:
         known = self._tokenizer.get_vocab() if hasattr(self._tokenizer, "get_vocab") else ()

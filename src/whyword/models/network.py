@@ -10,11 +10,11 @@ from whyword.arrays import Floats
 from whyword.errors import WhywordError, warn
 from whyword.models.architectures import PAD, UNKNOWN, BiLstm, Cnn
 from whyword.models.base import Row
-from whyword.models.borrowing import borrow
+from whyword.models.borrowing import borrow, exact_float32
 from whyword.models.options import Options
 from whyword.models.outputs import Outputs
 from whyword.models.reading import Reading, Tokens
-from whyword.models.tokenized import Batch, TokenModel, exact_float32
+from whyword.models.tokenized import Batch, TokenModel
 from whyword.text.cleaning import clean_words
 from whyword.text.units import Span, Text
 

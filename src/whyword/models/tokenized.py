@@ -3,8 +3,7 @@
 import hashlib
 import threading
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from torch import Tensor, nn
 from whyword.arrays import Floats, Ints, Masks
 from whyword.errors import WhywordError
 from whyword.models.base import Model, Row
+from whyword.models.borrowing import exact_float32
 from whyword.models.outputs import Outputs
 from whyword.models.reading import Reading, Tokens, read_tokens
 from whyword.text.deletion import delete
@@ -192,13 +192,3 @@ class TokenModel(Model):
 
     def _weight_versions(self) -> list[int]:
         return [0 if weight.is_inference() else weight._version for weight in self.network.parameters()]
-
-
-@contextmanager
-def exact_float32(device: str) -> Iterator[None]:
-    """cuDNN rounds float32 to 10 bits unless told not to, and autocast would undo the chosen precision."""
-    with (
-        torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False),
-        torch.autocast(torch.device(device).type, enabled=False),
-    ):
-        yield

@@ -9,14 +9,14 @@ import torch
 from torch import Tensor, nn
 
 from whyword.errors import WhywordError, warn
-from whyword.models.base import Row
+from whyword.models.base import Row, digest
 from whyword.models.borrowing import borrow, replacing
 from whyword.models.fused import Fused
 from whyword.models.options import Options
 from whyword.models.outputs import Outputs
 from whyword.models.reading import Tokens
 from whyword.models.tokenized import Batch, TokenModel
-from whyword.text.cleaning import clean, clean_words
+from whyword.text.cleaning import clean, clean_words, encodable
 from whyword.text.units import Span, Text, from_segments, segments
 
 _BATCH_TOKENS = {"cpu": 2048, "cuda": 65536}
@@ -93,7 +93,7 @@ class TransformerModel(TokenModel):
         ).encodings
 
     def _cleaned(self, text: Text) -> Text:
-        return from_segments([clean(part) for part in segments(text)]) if self._cleans else text
+        return from_segments([clean(part) if self._cleans else encodable(part) for part in segments(text)])
 
     def tokenize(self, text: Text) -> Tokens:
         (encoding,) = self._encodings([text])
@@ -145,6 +145,15 @@ class TransformerModel(TokenModel):
                 input_ids=batch.ids, attention_mask=attention, return_dict=True, **types
             ).logits
         return logits
+
+    def fingerprint(self) -> str:
+        # Which of PEFT's adapters are on shows in no weight.
+        adapters = [
+            (layer.active_adapters, layer.disable_adapters)
+            for layer in self.network.modules()
+            if hasattr(layer, "base_layer")
+        ]
+        return digest(super().fingerprint(), self.limit, self._cleans, adapters)
 
     def vocabulary(self) -> list[str]:
         ids = set(self.tokenizer.get_vocab().values()) - set(self.tokenizer.all_special_ids)

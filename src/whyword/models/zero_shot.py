@@ -6,6 +6,7 @@ import numpy as np
 
 from whyword.arrays import Floats
 from whyword.errors import WhywordError
+from whyword.models.base import digest
 from whyword.models.function import FunctionModel
 from whyword.models.outputs import Outputs
 from whyword.models.reading import Reading, read_visible
@@ -38,4 +39,4 @@ class ZeroShotModel(FunctionModel):
         return read_visible(text, [cut for cut in cuts if cut.segment == 0 and cut == min(cuts)][:1], units)
 
     def fingerprint(self) -> str:
-        return self._judge.fingerprint()
+        return digest(self._judge.fingerprint(), self._hypotheses)

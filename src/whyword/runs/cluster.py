@@ -4,7 +4,7 @@ import logging
 import sys
 import threading
 import uuid
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
@@ -28,14 +28,16 @@ _CONNECT_SECONDS = 15
 class _Station(WorkerPlugin):
     """What each worker holds. The scheduler hands it to workers that join or restart too."""
 
-    def __init__(self, recipe: Callable[..., Model], job: Job, seats: dict[Any, tuple[int, int]]) -> None:
-        self._recipe = recipe
+    def __init__(self, model: Model, job: Job, seats: dict[Any, tuple[int, int]]) -> None:
+        self._recipe, self._wants_gpu = model.recipe, model.wants_gpu
         self._job = job
         self._seats = seats
         self._model: Model | None = None
 
     def setup(self, worker: Any) -> None:
-        self._seat, self._neighbours = self._seats.get(worker.name, (0, 0))
+        self._seat, neighbours = self._seats.get(worker.name, (0, 0))
+        # One that joins later, as a batch job does, was told its share of the cores.
+        self._threads = max(CPU_COUNT // neighbours, 1) if neighbours else worker.state.nthreads
         self._loading = threading.Lock()
 
     def records(self, task: Task) -> list[Record]:
@@ -49,10 +51,9 @@ class _Station(WorkerPlugin):
         if wanted["weights"] is not None or "torch" in sys.modules:
             import torch
 
-            if self._neighbours:
-                torch.set_num_threads(max(CPU_COUNT // self._neighbours, 1))
+            torch.set_num_threads(self._threads)
             gpus = torch.cuda.device_count()
-            device = f"cuda:{self._seat % gpus}" if gpus and wanted["device"].startswith("cuda") else "cpu"
+            device = f"cuda:{self._seat % gpus}" if gpus and self._wants_gpu else "cpu"
         model = self._recipe(device=device)
         if model.precision != wanted["precision"]:
             raise WhywordError(f"A worker cannot run in {wanted['precision']}. Pass --precision float32.")
@@ -81,7 +82,7 @@ def spread(
             yield from spread(model, job, tasks, None, local)
         return
     station = f"whyword-{uuid.uuid4().hex}"
-    client.register_plugin(_Station(model.recipe, job, _seats(client)), name=station)
+    client.register_plugin(_Station(model, job, _seats(client)), name=station)
     running = as_completed(loop=client.loop)
     keys: dict[Any, str] = {}
     try:

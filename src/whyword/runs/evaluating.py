@@ -127,7 +127,9 @@ def evaluate(
 def _continued(folder: Path, journal: Journal, model: Model, job: Job, items: list[Item]) -> tuple[Job, list[Item]]:
     """Join the request to what the folder holds. Nothing is written unless they agree."""
     if (folder / files.MANIFEST).exists():
-        job = replace(job, manifest=files.read_manifest(folder).extended(job.manifest))
+        # A method that never gave a result binds nothing.
+        earlier = files.read_manifest(folder).with_only(journal.methods)
+        job = replace(job, manifest=earlier.extended(job.manifest))
         items = merged(files.read_items(folder), items)
         check_same_outputs(model, job, items, journal)
         check_same_imports(job, items, journal)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from whyword.errors import ModelError
+from whyword.errors import WhywordError
 from whyword.explainers.imported import Imported
 from whyword.explainers.protocol import Explainer, apply
 from whyword.metrics.measuring import drop_bounds, measure_curves, switching_count
@@ -50,11 +50,11 @@ class Job:
         return hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:8]
 
     def records(self, model: Model, task: Task) -> Iterator[Record]:
-        """The records that the text still lacks, each as soon as it is ready."""
+        """The records that the text still lacks, each as soon as it is ready. A fault costs only this text."""
         try:
             for record in self._missing(model, task):
                 yield task.known.add({"text": task.key, **record})
-        except ModelError as error:
+        except WhywordError as error:
             yield {"text": task.key, "kind": "failure", "error": str(error)}
 
     def _missing(self, model: Model, task: Task) -> Iterator[Record]:

@@ -22,6 +22,8 @@ class Journal:
         self._size = 0
         # For each text that was finished, the signature of the work then asked for.
         self.finished: dict[str, str] = {}
+        # The methods that have explained any text.
+        self.methods: set[str] = set()
         if path and path.exists():
             self._scan()
 
@@ -41,8 +43,13 @@ class Journal:
     def _index(self, record: Record, size: int) -> None:
         self._offsets[record["text"]].append(self._size)
         self._size += size
-        if record["kind"] == "measures":
-            self.finished[record["text"]] = record["covers"]
+        match record["kind"]:
+            case "explanation":
+                self.methods.add(record["method"])
+            case "measures":
+                self.finished[record["text"]] = record["covers"]
+            case "failure":
+                self.finished.pop(record["text"], None)
 
     def _opened(self, mode: str) -> AbstractContextManager[BinaryIO]:
         return self._path.open(mode) if self._path else nullcontext(self._memory)  # type: ignore[return-value]

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import platform
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
@@ -39,6 +39,13 @@ class Manifest:
         """The methods that the user asked for, without those added as reference lines."""
         return [name for name, method in self.methods.items() if method["named"]]
 
+    def current(self) -> list[str]:
+        """The methods of the latest call. A text is finished when it has these."""
+        return [name for name, method in self.methods.items() if method["current"]]
+
+    def with_only(self, names: Collection[str]) -> "Manifest":
+        return replace(self, methods={name: method for name, method in self.methods.items() if name in names})
+
     def of_kind(self, kind: str) -> list[str]:
         return [name for name, method in self.methods.items() if method["kind"] == kind]
 
@@ -49,12 +56,16 @@ class Manifest:
         """This run with what `new` adds, or an error that names what `new` would change."""
         for field, before, now in self._compared(new):
             if before != now:
-                shown = "" if field == "model weights" else f" ({before!r} there, {now!r} now)"
+                shown = (
+                    " (or length limit, adapter or template)"
+                    if field == "model weights"
+                    else f" ({before!r} there, {now!r} now)"
+                )
                 raise WhywordError(
                     f"This folder holds a run that differs in {field}{shown}. Results are never mixed: "
                     "restore the setting, or choose another folder."
                 )
-        methods = self.methods | {
+        methods = {name: method | {"current": False} for name, method in self.methods.items()} | {
             name: method | {"named": method["named"] or name in self.named()} for name, method in new.methods.items()
         }
         return replace(
@@ -66,7 +77,7 @@ class Manifest:
         )
 
     def _compared(self, new: "Manifest") -> Iterator[tuple[str, Any, Any]]:
-        for field in ("weights", "precision", "outputs", "classes"):
+        for field in ("precision", "outputs", "classes", "weights"):
             yield f"model {field}", self.model[field], new.model[field]
         for field, value in self.fixed.items():
             yield field, value, new.fixed[field]
@@ -90,17 +101,18 @@ def describe_model(model: Model) -> dict[str, Any]:
 
 
 def describe_method(method: Explainer, budget: int, named: bool) -> dict[str, Any]:
+    role = {"named": named, "current": True}
     own = next((name for name, kind in METHODS.items() if type(method) is kind), None)
     if isinstance(method, Imported):
         # Its scores are compared text by text, so that more texts can be added.
-        return {"kind": "imported", "settings": {}, "named": named}
+        return {"kind": "imported", "settings": {}, **role}
     settings = settings_of(method)
     if isinstance(method, Budgeted):
         settings["budget"] = int(method.budget or budget)
     elif own is None:
         # A user's explainer may read the probe's budget.
         settings.setdefault("budget", budget)
-    return {"kind": own or "custom", "settings": settings, "named": named}
+    return {"kind": own or "custom", "settings": settings, **role}
 
 
 def settings_of(method: Explainer) -> dict[str, Any]:

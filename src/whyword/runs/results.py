@@ -10,7 +10,7 @@ import numpy as np
 
 from whyword.arrays import Floats
 from whyword.metrics.catalogue import Figure
-from whyword.metrics.deletion import Deletion, area_counts
+from whyword.metrics.deletion import Deletion
 from whyword.metrics.plausibility import plausibility
 from whyword.metrics.similarity import rank_correlation, top_overlap
 from whyword.runs.items import Item
@@ -36,6 +36,8 @@ class Column:
 class Results:
     def __init__(self, manifest: Manifest, items: Sequence[Item], journal: Journal) -> None:
         self._manifest = manifest
+        self._current = set(manifest.current())
+        self._has_rationales = any(item.rationale is not None for item in items)
         self._ranks_only = {*manifest.of_kind("random"), *manifest.of_kind("search")}
         self.columns: dict[str, dict[Figure, Column]] = {
             method: defaultdict(Column) for method in (*manifest.methods, BEST)
@@ -67,13 +69,18 @@ class Results:
             values[np.asarray(column.rows)] = column.values
         return values
 
+    def lagging(self) -> list[str]:
+        """The methods of earlier calls that lack a text which the latest call finished."""
+        done = np.array(self.states) == "done"
+        return [method for method in self._manifest.methods if np.isnan(self.dense(method, AREA)[done]).any()]
+
     def _state(self, item: Item, entry: Entry) -> str:
         if is_blank(item.text) or (entry.head and not entry.head["size"]):
             return "blank"
         if entry.failure:
             return "failed"
         asked = [self._manifest.k, self._manifest.naopc]
-        return "done" if entry.curves.keys() >= self._manifest.methods.keys() and entry.asked == asked else "pending"
+        return "done" if entry.curves.keys() >= self._current and entry.asked == asked else "pending"
 
     def _subset(self, item: Item, entry: Entry) -> str:
         if item.label is None or entry.head is None:
@@ -111,7 +118,7 @@ class Results:
             cost: entry.explanations[method][cost] if measured_here else None for cost in ("seconds", "queries")
         }
         if "second" in curves:
-            plain["second_area"] = deletion.mean_drop("second", area_counts(len(scores)))
+            plain["second_area"] = deletion.area("second")
         if method in entry.switches:
             count = entry.switches[method]
             plain |= {"switching_point": (count or len(scores)) / len(scores), "switched": count is not None}
@@ -119,8 +126,8 @@ class Results:
             plain["naopc"] = deletion.naopc(*entry.bounds)
         if method in entry.repeats:
             plain |= {name: entry.repeats[method][name] for name in ("identity", "stability")}
-        if item.rationale is not None:
-            plain |= plausibility(scores, entry.units(), item.rationale)
+        if self._has_rationales:
+            plain |= plausibility(scores, entry.units(), item.rationale or ())
         figures = deletion.figures(manifest.k, has_magnitudes=method not in self._ranks_only)
         return figures | {(name, None, None): math.nan if value is None else value for name, value in plain.items()}
 

@@ -70,7 +70,7 @@ class Run:
             "were skipped: they are blank, or the model sees nothing of them.": counts["blank"],
             "were cut at the model's length limit. What it does not see is not scored.": counts["cut"],
             f"failed, and the next run tries them again. The first cause: {results.failure}": counts["failed"],
-            "are not finished. Evaluate again with all the run's methods to go on.": counts["pending"],
+            "are not finished. Evaluate them again to go on.": counts["pending"],
             "repeat an earlier one. They count in means, but do not narrow intervals.": repeated,
         }
         return [
@@ -94,7 +94,7 @@ class Run:
         return tables.summary(self._results, self.methods)
 
     def by_text(self) -> pd.DataFrame:
-        """The values behind `summary`: text (its place in `texts`), method, metric, evidence, k and value."""
+        """The values behind `summary`: row (its place in `texts`), method, metric, evidence, k and value."""
         return tables.by_text(self._results, self.methods)
 
     def agreement(self) -> pd.DataFrame:
@@ -135,7 +135,7 @@ class Run:
                 )
 
     def to_frame(self) -> pd.DataFrame:
-        """The explanations, a row per unit. `text` is the place in `texts`; a span is the unit's first."""
+        """The explanations, a row per unit. `row` is the text's place in `texts`; a span is the unit's first."""
         rows = [
             (
                 row,
@@ -150,8 +150,8 @@ class Run:
             for row, e in self._numbered()
             for unit, (word, score) in enumerate(zip(e.words, e.scores, strict=True))
         ]
-        names = ["text", "method", "target", "unit", "word", "start", "end", "segment", "score", "error"]
-        numbers = dict.fromkeys(("text", "unit", "start", "end", "segment"), int) | {
+        names = ["row", "method", "target", "unit", "word", "start", "end", "segment", "score", "error"]
+        numbers = dict.fromkeys(("row", "unit", "start", "end", "segment"), int) | {
             "score": float,
             "error": float,
         }

@@ -22,7 +22,7 @@ def check_same_outputs(model: Model, job: Job, items: Sequence[Item], journal: J
     texts = {item.key: item.text for item in items}
     started = [key for key in journal.started() if key in texts]
     # The longest too, since only that may show another length limit.
-    chosen = started[:: len(started) // _CHECKED_TEXTS + 1] + sorted(started, key=lambda key: len(texts[key]))[-1:]
+    chosen = started[:: len(started) // _CHECKED_TEXTS + 1] + sorted(started, key=lambda key: len(str(texts[key])))[-1:]
     for key in dict.fromkeys(chosen):
         if (head := journal.entry(key).head) is None:
             continue

@@ -35,7 +35,7 @@ def by_text(results: Results, methods: list[str]) -> pd.DataFrame:
         for figure, column in _reported(results, method)
         for row, value in zip(column.rows, column.values, strict=True)
     ]
-    return _frame(rows, ["text", "method", "metric", "evidence", "k", "value"])
+    return _frame(rows, ["row", "method", "metric", "evidence", "k", "value"])
 
 
 def agreement(results: Results) -> pd.DataFrame:

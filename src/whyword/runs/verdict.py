@@ -34,6 +34,8 @@ class Verdict:
 
 
 def judge(manifest: Manifest, results: Results) -> Verdict:
+    lagging = results.lagging()
+    manifest = manifest.with_only(manifest.methods.keys() - lagging)
     contestants, controls = manifest.contestants(), manifest.of_kind("random")
     searches = manifest.of_kind("search")
     # Only texts that every method finished, so that all are compared on the same ones.
@@ -68,6 +70,8 @@ def judge(manifest: Manifest, results: Results) -> Verdict:
     sentences = []
     if unfinished := sum(state in ("pending", "failed") for state in results.states):
         sentences.append(f"This run is partial: {unfinished:,} of {len(results.states):,} texts are not finished.")
+    if lagging:
+        sentences.append(f"Left out for lacking some texts: {say.listed(lagging)}. Evaluate again with all methods.")
     if not contestants:
         sentences.append("No method competes: random and search are reference lines only.")
     elif not enough:

@@ -30,7 +30,12 @@ class Source:
 _YELP_ORIGINAL = {"header": False, "label_column": "1", "text_column": "2"}
 SOURCES = {
     "sms": Source(
-        "SMS Spam", ("ham", "spam"), (4825, 747), 100, "ucirvine/sms_spam", {"spam.csv": {}, "SMSSpamCollection": {"delimiter": "tab"}}
+        "SMS Spam",
+        ("ham", "spam"),
+        (4825, 747),
+        100,
+        "ucirvine/sms_spam",
+        {"spam.csv": {}, "SMSSpamCollection": {"delimiter": "tab"}},
     ),
     "imdb": Source(
         "IMDB",

@@ -144,7 +144,7 @@ def _switching(experiments: Sequence[Experiment]) -> Iterator[Block]:
     for experiment in experiments:
         values = experiment.run.by_text()
         points, switched = (
-            values[values.metric == metric].pivot_table("value", "text", "method", sort=False)
+            values[values.metric == metric].pivot_table("value", "row", "method", sort=False)
             for metric in ("switching_point", "switched")
         )
         boxes = charts.switching_boxes(

@@ -5,6 +5,12 @@ import regex
 from whyword.text.units import split_words
 
 _MARKUP = regex.compile(r"</?[a-zA-Z][^<>]{0,500}>|&(?:[a-zA-Z]{2,8}|#\d{1,6});")
+_SURROGATE = regex.compile(r"\p{Cs}")
+
+
+def encodable(text: str) -> str:
+    """With a stand-in for each half of a broken emoji, which tokenizers refuse. Positions stay."""
+    return _SURROGATE.sub("\ufffd", text)
 
 
 def clean_words(text: str) -> list[tuple[str, int, int]]:

@@ -12,6 +12,7 @@ from whyword.display.progress import progress_bar
 from whyword.errors import WhywordError, check_count
 from whyword.models.base import Model
 from whyword.models.loading import load
+from whyword.text.cleaning import encodable
 from whyword.text.units import Text
 from whyword.vocabulary.usage import Usage, choose_candidates, remove_everywhere
 
@@ -59,7 +60,7 @@ def word_scores(
     own = np.arange(len(words)), columns
     table = pd.DataFrame(
         {
-            "word": words,
+            "word": [encodable(word) for word in words],
             "class": np.array(model.classes)[columns],
             "score": alone[own],
             "lift": lifts[own],

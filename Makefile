@@ -9,8 +9,9 @@ DATA ?= ../shared/data
 demo: .venv/installed
 	$(BIN)/whyword demo
 
+# One thread a process: torch slows down many times over when its threads share a core.
 test: .venv/installed-dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -19,10 +20,10 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 # Installs the wheel in a new environment outside the checkout, and runs the demo there.
-wheel: .venv/installed
+wheel:
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
-	$(BIN)/pip wheel --quiet --no-deps --wheel-dir "$$scratch" . && \
 	$(PYTHON) -m venv "$$scratch/venv" && \
+	"$$scratch/venv/bin/pip" wheel --quiet --no-deps --wheel-dir "$$scratch" . && \
 	"$$scratch/venv/bin/pip" install --quiet --no-compile --constraint constraints.txt "$$scratch"/*.whl && \
 	cd "$$scratch" && venv/bin/whyword demo --out run && test -s run/report.html
 
@@ -30,6 +31,7 @@ bench: .venv/installed-dev
 	$(BIN)/python benchmarks/peers.py $(DATA)
 	$(BIN)/python benchmarks/model_path.py $(DATA)
 	$(BIN)/python benchmarks/scale.py $(DATA)
+	$(BIN)/python benchmarks/quality.py $(DATA)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

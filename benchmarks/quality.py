@@ -19,16 +19,11 @@ def means(run, metric):
     return summary[(summary.metric == metric) & (summary.evidence.fillna("all") == "all")]
 
 
-def methods(args):
-    """Faithfulness against cost for every method, on 200 SST-2 sentences."""
-    verdict = whyword.evaluate(args.model, harness.sentences(args)[:200], methods=METHODS, repeats=0).verdict()
-    print(verdict, verdict.leaderboard.round(3).to_string(), sep="\n")
-
-
 def search_short(args):
     """naopc against exact bounds, on 50 SST-2 sentences of 6 to 12 units."""
     model = whyword.load(args.model)
-    run = whyword.evaluate(model, of_size(args, model, 6, 12, 50), methods=METHODS, metrics=["naopc"], repeats=0)
+    texts = of_size(args, model, 6, 12, 50)
+    run = whyword.evaluate(model, texts, methods=["search", "omission", "random"], metrics=["naopc"], repeats=0)
     print(means(run, "naopc")[["method", "mean", "low", "high", "n"]].round(4).to_string())
 
 
@@ -43,10 +38,10 @@ def search_long(args):
 
 
 def shapley(args):
-    """Leverage SHAP and shap's KernelExplainer at 500 queries against exact values, on sentences of 12-14 units."""
+    """Leverage SHAP and shap's KernelExplainer at 500 queries against exact values, on 8 sentences of 12-14 units."""
     model = whyword.load(args.model)
     ours, theirs, covered = [], [], []
-    for text in of_size(args, model, 12, 14, 20):
+    for text in of_size(args, model, 12, 14, 8):
         # One probe, so that every estimate reads the outputs that the exact values rest on.
         probe = Probe(model, model.read(text, "words"))
         truth = whyword.Shapley(budget=2 ** len(probe))(probe, np.random.default_rng(0)).values
@@ -71,13 +66,14 @@ def gap(args):
 
 
 def plausibility(args):
-    """Agreement with the rationales of Yelp-HAT (Sen et al., 2020), on 100 reviews."""
+    """Agreement with the rationales of Yelp-HAT (Sen et al., 2020), on 100 reviews with the IMDB BiLSTM."""
+    model, _ = harness.bilstm(args)
     data = whyword.read_data(args.data / "yelp_hat_rationales.csv.gz", rationale_column="rationale", sample=100)
-    run = whyword.evaluate(args.model, data.texts, rationales=data.rationales, reference=False, repeats=0)
+    run = whyword.evaluate(model, data.texts, rationales=data.rationales, reference=False, repeats=0)
     table = run.summary().query("metric in ('token_f1', 'iou', 'auprc')")
     print(table.pivot(index="method", columns="metric", values="mean").round(3).to_string())
     print("texts without a rationale:", table.missing.max())
 
 
 if __name__ == "__main__":
-    harness.run(methods, search_short, search_long, shapley, gap, plausibility)
+    harness.run(search_short, search_long, shapley, gap, plausibility)

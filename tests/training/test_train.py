@@ -72,6 +72,7 @@ def test_wordsworth_is_evaluated_like_the_others(trained):
         trained, planted(20)[0], methods=["wordsworth", "random"], units="types", removal="pad", reference=False
     )
     assert figure(run, "wordsworth", "area").mean > figure(run, "random", "area").mean
+    assert figure(run, "wordsworth", "identity").mean == 0
 
 
 @pytest.mark.parametrize("kind", ["bilstm", "cnn"])

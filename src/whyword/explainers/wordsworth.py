@@ -33,7 +33,10 @@ def _from_table(probe: Probe) -> Scores:
         return Scores(outputs[:-1] - outputs[-1])
     started = time.perf_counter()
     new = [text for text in dict.fromkeys(texts) if text not in table]
-    table.update(zip(new, model.run(model.alone(new)), strict=True))
+    rows = model.alone(new)
+    # A network rounds by its batch, so a word's value would depend on the text that first held it.
+    batches = [rows] if model.path == "function" else [[row] for row in rows]
+    table.update(zip(new, (raw for batch in batches for raw in model.run(batch)), strict=True))
     cost = {"table_queries": len(new), "table_seconds": time.perf_counter() - started}
     outputs = probe._scaled(np.array([table[text] for text in texts]))
     return Scores(outputs[:-1] - outputs[-1], details=cost)

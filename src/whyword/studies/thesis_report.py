@@ -151,7 +151,7 @@ def _switching(experiments: Sequence[Experiment]) -> Iterator[Block]:
             {method: points[method] for method in published.METHODS}, title=title(experiment)
         )
         yield Chart(boxes, f"Figure 4.5: {_named(experiment)}")
-        if (experiment.kind, experiment.data) == ("bilstm", "sms"):
+        if (experiment.kind, experiment.data) == ("bilstm", "sms") and switched.omission.any():
             own, (mean, count) = points.omission[switched.omission == 1], published.SMS_SWITCHING
             yield Paragraph(
                 f"Over only the {len(own)} of {len(points)} texts that switch, omission's mean is {own.mean():.1%}. "

@@ -35,3 +35,9 @@ def test_a_full_gpu_gets_smaller_batches():
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
     assert model.batch_tokens < before
+
+
+def test_gradients_on_the_gpu_repeat_exactly():
+    model = whyword.load(tiny.shared("bert"), device="cuda")
+    first, *others = (whyword.explain(model, " ".join([TEXT] * 3), method="ig").scores.tolist() for _ in range(5))
+    assert others == [first] * 4

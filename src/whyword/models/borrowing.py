@@ -2,11 +2,12 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from whyword.errors import WhywordError
 
@@ -63,3 +64,11 @@ def exact_float32(device: str) -> Iterator[None]:
             undo.callback(setattr, owner, name, getattr(owner, name))
             setattr(owner, name, value)
         yield
+
+
+def attention_kernels(device: str | torch.device, repeatable_gradients: bool) -> AbstractContextManager[None]:
+    """On a GPU, cuDNN's kernel compiles anew for each shape, and the other fast ones sum gradients in any order."""
+    if torch.device(device).type != "cuda":
+        return nullcontext()
+    fast = [] if repeatable_gradients else [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION]
+    return sdpa_kernel([*fast, SDPBackend.MATH])

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from whyword.arrays import Floats, Ints, Masks
 from whyword.errors import WhywordError
 from whyword.models.base import Model, Row
-from whyword.models.borrowing import exact_float32
+from whyword.models.borrowing import attention_kernels, exact_float32
 from whyword.models.outputs import Outputs
 from whyword.models.reading import Reading, Tokens, read_tokens
 from whyword.text.deletion import delete
@@ -165,7 +165,7 @@ class TokenModel(Model):
         order = np.argsort(lengths, kind="stable")
         results = []
         start = 0
-        with self._turn, exact_float32(self.device):
+        with self._turn, exact_float32(self.device), attention_kernels(self.device, torch.is_grad_enabled()):
             while start < len(order):
                 indices = order[start : start + self._next_size(lengths[order[start:]])]
                 try:

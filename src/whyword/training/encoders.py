@@ -7,6 +7,7 @@ from torch import Tensor
 
 from whyword.arrays import Ints
 from whyword.errors import WhywordError
+from whyword.models.borrowing import attention_kernels
 from whyword.models.hub import quiet, read_pretrained
 from whyword.models.products import has_bfloat16
 from whyword.models.transformer import length_limit
@@ -29,7 +30,8 @@ def fine_tune(corpus: Corpus, settings: Settings, device: torch.device, folder: 
             logits: Tensor = network(**inputs.to(device)).logits
         return logits.float()
 
-    predicted = fit(network, logits_of, corpus, settings, progress)
+    with attention_kernels(device, repeatable_gradients=False):
+        predicted = fit(network, logits_of, corpus, settings, progress)
     with quiet():
         network.save_pretrained(folder)
         tokenizer.save_pretrained(folder)

@@ -27,7 +27,7 @@ def train_network(
         row[: len(seen)] = seen
     ids = torch.from_numpy(table).to(device)
     network = build_network(kind, words, len(corpus.classes))
-    _initialise_as_keras(network)
+    initialise_as_keras(network)
     network.to(device)
     predicted = fit(network, lambda rows: network(network.embedding(ids[rows])), corpus, settings, progress)
     write_network(folder, network, words)
@@ -35,7 +35,7 @@ def train_network(
 
 
 @torch.no_grad()
-def _initialise_as_keras(network: nn.Module) -> None:
+def initialise_as_keras(network: nn.Module) -> None:
     """The papers used Keras. torch's embeddings start 35 times larger, and learn much more slowly."""
     for name, weight in network.named_parameters():
         if name.startswith("embedding"):

@@ -1,6 +1,7 @@
 """The experiments of Gücükbel (2023): two networks on four data sets, explained by five methods."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,7 @@ from whyword.studies.workplace import hold_to, trained
 MODELS = {"bilstm": "BiLSTM", "distilbert": "DistilBERT"}
 TEXTS = 500
 _LIME_ROWS = {"bilstm": 5000, "distilbert": 500}
+_MOST_REPEATS = 20
 _QUICK_TRAINING = {"epochs": 1, "length": 32}
 _QUICK_BUDGET = 40
 
@@ -77,6 +79,8 @@ def conduct(kind: str, data: str, corpus: Corpus, out: Path, scale: Scale, worke
         removal="pad",
         budget=budget,
         seed=scale.seed,
+        # Explaining a text again doubles its cost, which a small study cannot pay for most of its texts.
+        repeats=min(math.ceil(count / 10), _MOST_REPEATS),
         reference=False,
         out=folder / "run",
         workers=workers,

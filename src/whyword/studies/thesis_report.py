@@ -136,6 +136,7 @@ def _cost_and_identity(experiments: Sequence[Experiment]) -> Iterator[Block]:
     yield Table(
         thesis_tables.means(experiments, "identity", published.IDENTITY, ".1%"),
         "Table 4.8: scores that differ between two explanations of a text, with the thesis's share in brackets",
+        notes=["A tenth of the texts, and at most 20, are explained twice."],
     )
 
 

@@ -1,14 +1,12 @@
 """Public data sets, in the forms in which people get them, read with no options."""
 
-from pathlib import Path
-
 import pandas as pd
 import pytest
+from toys import DATA, needs_data
 
 from whyword.data import read_data
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
-pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="needs the public data sets")
+pytestmark = needs_data
 
 
 @pytest.mark.parametrize(("name", "rows"), [("SMSSpamCollection", 5574), ("spam.csv", 5572)])

@@ -24,7 +24,7 @@ from whyword.studies.workplace import hold_to, trained
 MODELS = {"bilstm": "BiLSTM", "distilbert": "DistilBERT"}
 TEXTS = 500
 _LIME_ROWS = {"bilstm": 5000, "distilbert": 500}
-_MOST_REPEATS = 20
+MOST_REPEATS = 20
 _QUICK_TRAINING = {"epochs": 1, "length": 32}
 _QUICK_BUDGET = 40
 
@@ -80,7 +80,7 @@ def conduct(kind: str, data: str, corpus: Corpus, out: Path, scale: Scale, worke
         budget=budget,
         seed=scale.seed,
         # Explaining a text again doubles its cost, which a small study cannot pay for most of its texts.
-        repeats=min(math.ceil(count / 10), _MOST_REPEATS),
+        repeats=min(math.ceil(count / 10), MOST_REPEATS),
         reference=False,
         out=folder / "run",
         workers=workers,

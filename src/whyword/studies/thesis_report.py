@@ -14,7 +14,7 @@ from whyword.profiling.profile import profile
 from whyword.profiling.speech import TO_INSTALL
 from whyword.studies import published, thesis_tables
 from whyword.studies.corpora import SOURCES
-from whyword.studies.thesis import Experiment
+from whyword.studies.thesis import MOST_REPEATS, Experiment
 from whyword.studies.thesis_tables import caveats, title
 
 NO_REPRODUCTION = "A quick trial on tiny samples. It shows that the steps work, and is no reproduction."
@@ -136,7 +136,7 @@ def _cost_and_identity(experiments: Sequence[Experiment]) -> Iterator[Block]:
     yield Table(
         thesis_tables.means(experiments, "identity", published.IDENTITY, ".1%"),
         "Table 4.8: scores that differ between two explanations of a text, with the thesis's share in brackets",
-        notes=["A tenth of the texts, and at most 20, are explained twice."],
+        notes=[f"A tenth of the texts, and at most {MOST_REPEATS}, are explained twice."],
     )
 
 

@@ -61,9 +61,15 @@ def fidelity(args):
 def outside(args):
     """The share of LIME's time at 5,000 rows that is spent outside the BiLSTM."""
     model, texts = harness.bilstm(args)
-    spent = []
-    model.network.register_forward_pre_hook(lambda *_: spent.append(-time.perf_counter()))
-    model.network.register_forward_hook(lambda *_: spent.append(time.perf_counter()))
+    spent, logits = [], model.logits
+
+    def timed(batch):
+        start = time.perf_counter()
+        found = logits(batch)
+        spent.append(time.perf_counter() - start)
+        return found
+
+    model.logits = timed
     whyword.explain(model, texts[-1], method="lime")
     spent.clear()
     with harness.meter() as whole:

@@ -8,7 +8,7 @@ from toys import FILLERS, figure
 
 import whyword
 from whyword.explainers.choosing import METHODS
-from whyword.models.architectures import Cnn
+from whyword.models.architectures import BiLstm, Cnn
 from whyword.text.cleaning import clean
 from whyword.training import train as training
 from whyword.training.corpus import prepare
@@ -96,6 +96,25 @@ def test_the_cnn_s_shortcut_equals_plain_forward_passes(length):
     rows = (ids[:, None, None] * torch.eye(length, dtype=torch.long)).flatten(0, 1)
     with torch.no_grad():
         assert torch.allclose(network.at_every_position(ids).flatten(0, 1), network(network.embedding(rows)), atol=1e-5)
+
+
+@pytest.mark.parametrize("varied", [slice(0), slice(1), slice(3, 8), slice(11, 12), slice(None)])
+def test_the_bilstm_s_shortcut_equals_plain_forward_passes(varied):
+    torch.manual_seed(0)
+    network, ids = BiLstm(50, 12, 3), torch.randint(50, (12,)).repeat(7, 1)
+    ids[:, varied] = torch.randint(50, ids[:, varied].shape)
+    with torch.no_grad():
+        torch.testing.assert_close(network.from_ids(ids), network(network.embedding(ids)), atol=1e-6, rtol=0)
+
+
+def test_a_bilstm_scores_alike_in_large_and_small_batches(tmp_path):
+    whyword.train("bilstm", *planted(100), out=tmp_path, **QUICK)
+    large, small = (
+        whyword.explain(whyword.load(tmp_path, batch_size=size), " ".join(["zebra", *FILLERS[:8]]), method="lime")
+        for size in (None, 8)
+    )
+    assert large.queries > 100
+    assert large.scores == pytest.approx(small.scores, abs=1e-6)
 
 
 def test_wordsworth_warns_where_a_cnn_never_saw_its_last_position(tmp_path):

@@ -18,7 +18,36 @@ class BiLstm(nn.Module):
 
     def forward(self, embedded: Tensor) -> Tensor:
         _, (final, _) = self.lstm(embedded)
-        logits: Tensor = self.output(self.dense(torch.cat(final.unbind(), dim=1)).relu())
+        return self._head(*final)
+
+    def from_ids(self, ids: Tensor) -> Tensor:
+        """As `forward`, without gradients, and faster on a CPU for many variants of one text.
+
+        The variants share few words, so each word's part of the gates is computed once and then looked up.
+        """
+        words, places = ids.T.contiguous().unique(return_inverse=True)
+        embedded = self.embedding(words)
+        return self._head(self._read(embedded, places, ""), self._read(embedded, places.flip(0), "_reverse"))
+
+    def _read(self, embedded: Tensor, places: Tensor, direction: str) -> Tensor:
+        """One direction's final state. `places` has shape (steps, rows), and indexes `embedded`."""
+        names = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+        inward, recurrent, *biases = (getattr(self.lstm, f"{name}_l0{direction}") for name in names)
+        # tanh(x) is 2 sigmoid(2x) - 1, which is quicker, and lets one call serve all four gates.
+        scale = embedded.new_tensor([1, 1, 2, 1]).repeat_interleave(self.lstm.hidden_size)
+        by_word, recurrent = (embedded @ inward.T + sum(biases)) * scale, (recurrent.T * scale).contiguous()
+        # Until the rows first differ, as in the padding read backward, one row stands for all.
+        differed = (places != places[:, :1]).any(dim=1).cumsum(0).bool().tolist()
+        hidden = cell = embedded.new_zeros(1, self.lstm.hidden_size)
+        for step, apart in zip(places, differed, strict=True):
+            gates = by_word.index_select(0, step if apart else step[:1])
+            admit, keep, new, show = gates.addmm_(hidden.expand(len(gates), -1), recurrent).sigmoid_().chunk(4, dim=1)
+            cell = (keep * cell).addcmul_(admit, new, value=2).sub_(admit)
+            hidden = (2 * cell).sigmoid_().mul_(2).sub_(1).mul_(show)
+        return hidden.expand(places.shape[1], -1)
+
+    def _head(self, *states: Tensor) -> Tensor:
+        logits: Tensor = self.output(self.dense(torch.cat(states, dim=1)).relu())
         return logits
 
 

@@ -19,6 +19,8 @@ from whyword.text.cleaning import clean_words
 from whyword.text.units import Span, Text
 
 _BATCH_TOKENS = {"cpu": 16384, "cuda": 1 << 19}
+# `BiLstm.from_ids` pays for each step in Python, so it needs many rows to beat torch's LSTM.
+_STEPPED_ROWS, _FEWEST_STEPPED_ROWS = 384, 64
 
 
 class WordList:
@@ -70,6 +72,8 @@ class NetworkModel(TokenModel):
         )
         self._words = words
         self.fixed_length = words.length
+        if isinstance(own, BiLstm) and self.device == "cpu":
+            self.batch_tokens = min(_STEPPED_ROWS * words.length, _BATCH_TOKENS["cuda"])
 
     def tokenize(self, text: Text) -> Tokens:
         return self._words.tokenize(text)
@@ -80,7 +84,10 @@ class NetworkModel(TokenModel):
 
     def logits(self, batch: Batch, embedded: Tensor | None = None) -> Tensor:
         if embedded is None:
-            embedded = self.embedding(batch.ids.masked_fill(batch.holes, PAD))
+            ids = batch.ids.masked_fill(batch.holes, PAD)
+            if isinstance(self.network, BiLstm) and ids.is_cpu and len(ids) >= _FEWEST_STEPPED_ROWS:
+                return self.network.from_ids(ids)
+            embedded = self.embedding(ids)
         logits: Tensor = self.network(embedded)
         return logits
 

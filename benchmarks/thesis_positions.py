@@ -1,4 +1,4 @@
-"""The thesis scores positions with SHAP and IG, and then removes every use of a chosen word. What does that cost?"""
+"""What SHAP and IG lose by scoring positions, or by deleting words, where the metric pads every use of a word."""
 
 import harness
 import numpy as np

@@ -10,6 +10,7 @@ import whyword
 from whyword.explainers.choosing import METHODS
 from whyword.models.architectures import BiLstm, Cnn
 from whyword.text.cleaning import clean
+from whyword.training import encoders
 from whyword.training import train as training
 from whyword.training.corpus import prepare
 
@@ -131,6 +132,28 @@ def test_the_seed_decides_the_model_and_global_state_is_untouched(tmp_path):
     ]
     assert prints[0] == prints[1] != prints[2]
     assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_fine_tuning_in_groups_of_like_length_gives_the_same_model(tmp_path, monkeypatch):
+    for part in tiny.build("distilbert", dropout=0, attention_dropout=0, seq_classif_dropout=0):
+        part.save_pretrained(tmp_path / "base")
+    texts, labels = planted(40)
+    texts = [" ".join([text] * (1 + row % 3)) for row, text in enumerate(texts)]
+    options = QUICK | {"base": tmp_path / "base", "length": 60, "epochs": 1, "learning_rate": 0.001}
+    monkeypatch.setattr(encoders, "has_bfloat16", lambda device: False)
+
+    def outputs(tokens_per_pass):
+        monkeypatch.setattr(encoders, "_TOKENS_PER_PASS", tokens_per_pass)
+        result = whyword.train("distilbert", texts, labels, out=tmp_path / str(tokens_per_pass), **options)
+        return whyword.load(result, precision="float32").predict(texts)
+
+    assert outputs(0) == pytest.approx(outputs(10_000), abs=1e-4)
+
+
+def test_a_batch_is_split_only_where_that_saves_padding():
+    lengths = np.array([300, 20, 25, 290, 120, 110])
+    groups = encoders._of_like_length(np.argsort(lengths), lengths)
+    assert [lengths[group].tolist() for group in groups] == [[20, 25], [110, 120], [290, 300]]
 
 
 def test_the_split_is_stratified_with_no_text_on_both_sides():

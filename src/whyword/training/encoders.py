@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -15,6 +16,9 @@ from whyword.training.corpus import Corpus
 from whyword.training.loop import fit
 from whyword.training.settings import Settings
 
+# On a CPU, one more pass through the network costs about as much as this many tokens.
+_TOKENS_PER_PASS = 128
+
 
 def fine_tune(corpus: Corpus, settings: Settings, device: torch.device, folder: Path, progress: bool) -> Ints:
     network, tokenizer = read_pretrained(str(settings.base), new_classes=corpus.classes)
@@ -23,12 +27,20 @@ def fine_tune(corpus: Corpus, settings: Settings, device: torch.device, folder: 
     length = min(settings.length, length_limit(network, tokenizer))
     network.to(device)
 
-    def logits_of(rows: Ints) -> Tensor:
+    def one_pass(rows: Ints) -> Tensor:
         texts = [corpus.cleaned[row] for row in rows]
         inputs = tokenizer(texts, padding=True, truncation=True, max_length=length, return_tensors="pt")
-        with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
-            logits: Tensor = network(**inputs.to(device)).logits
+        logits: Tensor = network(**inputs.to(device)).logits
         return logits.float()
+
+    def logits_of(rows: Ints) -> Tensor:
+        encoded = tokenizer([corpus.cleaned[row] for row in rows], truncation=True, max_length=length)
+        lengths = np.array([len(ids) for ids in encoded["input_ids"]])
+        ascending = np.argsort(lengths, kind="stable")
+        groups = _of_like_length(ascending, lengths) if device.type == "cpu" else [ascending]
+        with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
+            logits = torch.cat([one_pass(rows[group]) for group in groups])
+        return logits[np.argsort(ascending).tolist()]
 
     with attention_kernels(device, repeatable_gradients=False):
         predicted = fit(network, logits_of, corpus, settings, progress)
@@ -36,3 +48,11 @@ def fine_tune(corpus: Corpus, settings: Settings, device: torch.device, folder: 
         network.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
     return predicted
+
+
+def _of_like_length(ascending: Ints, lengths: Ints) -> list[Ints]:
+    """Split a batch wherever that saves more padding than another pass costs. Its gradient stays the same."""
+    saved = (lengths[ascending[-1]] - lengths[ascending]) * np.arange(1, len(ascending) + 1)
+    if saved.max() <= _TOKENS_PER_PASS:
+        return [ascending]
+    return [group for part in np.split(ascending, [saved.argmax() + 1]) for group in _of_like_length(part, lengths)]

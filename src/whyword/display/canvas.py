@@ -56,7 +56,7 @@ def drawing(width: float, height: float, *, panel: bool = False) -> Iterator[tup
     """A panel has fixed margins, so that panels line up in a grid and are drawn in half the time."""
     with matplotlib.style.context(_style(), after_reset=True):
         figure = Picture(figsize=(width, height), layout=None if panel else "constrained")
-        axes = figure.add_axes((0.2, 0.17, 0.77, 0.72)) if panel else figure.add_subplot()
+        axes = figure.add_axes((0.24, 0.17, 0.73, 0.72)) if panel else figure.add_subplot()
         yield figure, axes
 
 

@@ -1,4 +1,4 @@
-"""What SHAP and IG lose by scoring positions, or by deleting words, where the metric pads every use of a word."""
+"""What a method loses by scoring positions, or by deleting words, where the metric pads every use of a word."""
 
 import harness
 import numpy as np
@@ -37,7 +37,12 @@ def positions(args):
         whyword.Imported({text: by_best_position(text, score(text)) for text in texts}, name=name)
         for name, score in sources.items()
     ]
-    methods = ["shap", "ig", *imported]
+    lime = whyword.Lime(budget=5000)
+    deleting = [whyword.explain(model, text, method=lime, units="types", removal="delete") for text in texts]
+    spans = {
+        own.text: [(*unit[0][:2], value) for unit, value in zip(own.spans, own.scores, strict=True)] for own in deleting
+    }
+    methods = ["shap", "ig", *imported, whyword.Imported(spans, name="lime, types deleted")]
     run = whyword.evaluate(model, texts, methods=methods, units="types", removal="pad", repeats=0, reference=False)
     aopc = run.by_text().query("metric == 'aopc' and evidence == 'all'")
     print(aopc.pivot_table("value", "method", "k", aggfunc=["mean", "sem"]).round(3).to_string())

@@ -12,7 +12,7 @@ SEEDS, TEXTS = range(6), 200
 
 
 def seeds(args):
-    """Omission's AOPC at K = 2, and the drop on real news without the word "reuters"."""
+    """Omission's AOPC at K = 2, on the same held-out texts."""
     corpus = find_corpus("fake_news", str(args.data))
     test_rows = None
     for seed in SEEDS:
@@ -25,13 +25,7 @@ def seeds(args):
             model, texts, methods=["omission"], units="types", removal="pad", repeats=0, reference=False
         )
         aopc = run.by_text().query("metric == 'aopc' and evidence == 'all' and k == 2").value
-        real = [own for own in run.explanations("omission") if own.target == "real"]
-        drops = [own.scores[[word.lower() == "reuters" for word in own.words]].sum() for own in real]
-        print(
-            f"seed {seed}: accuracy {training.test_accuracy:.1%}, AOPC {aopc.mean():.3f} ± {aopc.sem():.3f}, "
-            f"without reuters {np.mean(drops):.3f} on {len(real)} real articles",
-            flush=True,
-        )
+        print(f"seed {seed}: accuracy {training.test_accuracy:.1%}, AOPC {aopc.mean():.3f} ± {aopc.sem():.3f}")
 
 
 if __name__ == "__main__":

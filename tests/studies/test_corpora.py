@@ -67,3 +67,9 @@ def test_absent_or_foreign_data_is_refused(tmp_path):
     (tmp_path / "imdb.csv").write_text("text,label\n" + lines('"{text}",{label}', "cat", "dog"))
     with pytest.raises(whyword.WhywordError, match="has the labels"):
         corpora.find_corpus("imdb", str(tmp_path))
+
+
+def test_a_sample_is_called_one(tmp_path):
+    (tmp_path / "imdb.csv").write_text("text,label\n" + lines('"{text}",{label}', 0, 1))
+    assert corpora.find_corpus("imdb", str(tmp_path), 6).origin == "imdb.csv, a sample of 6 of its 8 texts"
+    assert corpora.find_corpus("imdb", str(tmp_path), 8).origin == "imdb.csv"

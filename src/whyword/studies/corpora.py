@@ -93,6 +93,8 @@ def find_corpus(name: str, data: str, sample: int | None = None) -> Corpus:
         caveat = f"substitute data: {read.rows:,} texts, where the thesis has {published:,}"
     elif origin == SOURCES["fake_news"].hub:
         caveat = "substitute data: not known to hold the thesis's rows"
+    if len(read.texts) < read.rows:
+        origin += f", a sample of {len(read.texts):,} of its {read.rows:,} texts"
     labels = [names[str((read.labels or [])[row]).lower()] for row in rows]
     splits = [read.splits[row] for row in rows] if read.splits else None
     return Corpus(source, origin, [read.texts[row] for row in rows], labels, splits, caveat)

@@ -27,20 +27,16 @@ def fine_tune(corpus: Corpus, settings: Settings, device: torch.device, folder: 
     length = min(settings.length, length_limit(network, tokenizer))
     network.to(device)
 
-    def one_pass(rows: Ints) -> Tensor:
-        texts = [corpus.cleaned[row] for row in rows]
-        inputs = tokenizer(texts, padding=True, truncation=True, max_length=length, return_tensors="pt")
-        logits: Tensor = network(**inputs.to(device)).logits
-        return logits.float()
-
     def logits_of(rows: Ints) -> Tensor:
         encoded = tokenizer([corpus.cleaned[row] for row in rows], truncation=True, max_length=length)
         lengths = np.array([len(ids) for ids in encoded["input_ids"]])
         ascending = np.argsort(lengths, kind="stable")
-        groups = _of_like_length(ascending, lengths) if device.type == "cpu" else [ascending]
+        logits = []
         with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
-            logits = torch.cat([one_pass(rows[group]) for group in groups])
-        return logits[np.argsort(ascending).tolist()]
+            for group in _of_like_length(ascending, lengths) if device.type == "cpu" else [ascending]:
+                inputs = {name: [values[place] for place in group] for name, values in encoded.items()}
+                logits.append(network(**tokenizer.pad(inputs, return_tensors="pt").to(device)).logits)
+        return torch.cat(logits).float()[np.argsort(ascending).tolist()]
 
     with attention_kernels(device, repeatable_gradients=False):
         predicted = fit(network, logits_of, corpus, settings, progress)

@@ -10,8 +10,8 @@ import whyword
 
 
 def aopc(run):
-    rows = run.by_text().query("method == 'omission' and metric == 'aopc' and evidence == 'all'")
-    return rows.groupby("k").value.mean()
+    rows = run.summary().query("method == 'omission' and metric == 'aopc' and evidence == 'all' and subset == 'all'")
+    return rows.set_index("k")["mean"]
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from toys import Spy, additive
 import whyword
 from whyword.training.train import read_training
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def expected(name):

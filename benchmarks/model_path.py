@@ -9,7 +9,7 @@ from scipy.stats import spearmanr
 from transformers import AutoModelForSequenceClassification
 
 import whyword
-from whyword.models.products import Product
+from whyword.models.fast.products import Product
 
 FLOP_PER_TOKEN = 85e6
 

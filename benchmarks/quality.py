@@ -5,8 +5,8 @@ import numpy as np
 import shap
 
 import whyword
-from whyword.explainers.choosing import METHODS
-from whyword.probe import Probe
+from whyword.explainers.catalogue import METHODS
+from whyword.probe.front import Probe
 
 
 def of_size(args, model, least, most, count):

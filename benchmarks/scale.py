@@ -13,7 +13,7 @@ import harness
 import numpy as np
 
 import whyword
-from whyword.explainers.choosing import METHODS
+from whyword.explainers.catalogue import METHODS
 
 
 def counting(texts):

@@ -8,8 +8,8 @@ import pandas as pd
 import torch
 
 import whyword
-from whyword.orders import ranking, without_first
-from whyword.probe import Probe
+from whyword.probe.front import Probe
+from whyword.probe.orders import ranking, without_first
 
 KS = (2, 5, 10, 20)
 

@@ -9,8 +9,8 @@ import pytest
 from scipy.special import expit
 
 import whyword
-from whyword.orders import all_masks
-from whyword.probe import Probe
+from whyword.probe.front import Probe
+from whyword.probe.orders import all_masks
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 DATA = Path(__file__).parents[2] / "shared" / "data"

@@ -7,14 +7,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from whyword.data import read_data as read_data
+    from whyword.audits.positions import position_scores as position_scores
+    from whyword.audits.words import word_scores as word_scores
+    from whyword.data.reader import read_data as read_data
     from whyword.errors import WhywordError as WhywordError
     from whyword.errors import WhywordWarning as WhywordWarning
+    from whyword.evaluation.request import evaluate as evaluate
+    from whyword.explainers.contract import Scores as Scores
     from whyword.explainers.hedge import Hedge as Hedge
     from whyword.explainers.imported import Imported as Imported
     from whyword.explainers.integrated_gradients import IntegratedGradients as IntegratedGradients
     from whyword.explainers.lime import Lime as Lime
-    from whyword.explainers.protocol import Scores as Scores
     from whyword.explainers.search import Search as Search
     from whyword.explainers.shap import Shap as Shap
     from whyword.explainers.shapley import Shapley as Shapley
@@ -23,13 +26,10 @@ if TYPE_CHECKING:
     from whyword.explanation import compare as compare
     from whyword.explanation import explain as explain
     from whyword.models.loading import load as load
-    from whyword.probe import Probe as Probe
-    from whyword.runs.evaluating import evaluate as evaluate
-    from whyword.runs.run import Run as Run
-    from whyword.runs.run import load_run as load_run
+    from whyword.probe.front import Probe as Probe
+    from whyword.run import Run as Run
+    from whyword.run import load_run as load_run
     from whyword.training.train import train as train
-    from whyword.vocabulary.positions import position_scores as position_scores
-    from whyword.vocabulary.scores import word_scores as word_scores
 
 __version__ = "0.1.0"
 
@@ -39,9 +39,9 @@ _HOMES = {
     "Imported": "explainers.imported",
     "IntegratedGradients": "explainers.integrated_gradients",
     "Lime": "explainers.lime",
-    "Probe": "probe",
-    "Run": "runs.run",
-    "Scores": "explainers.protocol",
+    "Probe": "probe.front",
+    "Run": "run",
+    "Scores": "explainers.contract",
     "Search": "explainers.search",
     "Shap": "explainers.shap",
     "Shapley": "explainers.shapley",
@@ -49,14 +49,14 @@ _HOMES = {
     "WhywordWarning": "errors",
     "WordsWorth": "explainers.wordsworth",
     "compare": "explanation",
-    "evaluate": "runs.evaluating",
+    "evaluate": "evaluation.request",
     "explain": "explanation",
     "load": "models.loading",
-    "load_run": "runs.run",
-    "position_scores": "vocabulary.positions",
-    "read_data": "data",
+    "load_run": "run",
+    "position_scores": "audits.positions",
+    "read_data": "data.reader",
     "train": "training.train",
-    "word_scores": "vocabulary.scores",
+    "word_scores": "audits.words",
 }
 __all__ = list(_HOMES)
 

@@ -1,7 +1,7 @@
 """What whyword raises, and the checks that every layer shares."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral
 
 # If this many texts fail before one works, the model is broken and not merely flaky.
@@ -22,6 +22,12 @@ class WhywordWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, WhywordWarning, stacklevel=3)
+
+
+def listed(values: Iterable[object], most: int = 12) -> str:
+    """Values for a one-line message."""
+    shown = [repr(str(value)[:40]) for value in values]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
 
 
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from whyword.arrays import Floats
 from whyword.errors import WhywordError, check_choice, check_count, warn
-from whyword.explainers.choosing import choose
-from whyword.explainers.protocol import Explainer, Phrase, apply, check_seed
+from whyword.explainers.catalogue import choose
+from whyword.explainers.contract import Explainer, Phrase, apply, check_seed
 from whyword.models.loading import load
-from whyword.probe import DEFAULT_BUDGET, SCALES, Probe, check_budget
+from whyword.probe.front import DEFAULT_BUDGET, SCALES, Probe, check_budget
 from whyword.text.units import Span, Splitter, Text, Unit, check_text, slice_of
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from whyword.data import Dataset, read_data
+from whyword.data.reader import Dataset, read_data
 from whyword.errors import WhywordError
 
 TEXTS = ["Slow start, wonderful ending.", 'It cost £5; the café was "fine"', "NA", "Two\nlines", " it's ok "]

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from whyword.data import read_data
+from whyword.data.reader import read_data
 from whyword.errors import WhywordError
 
 

@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from whyword.data import as_labels, as_texts, read_data
+from whyword.data.reader import read_data
 from whyword.errors import WhywordError
+from whyword.text.inputs import as_labels, as_texts
 
 datasets = pytest.importorskip("datasets")
 

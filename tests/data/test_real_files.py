@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from toys import DATA, needs_data
 
-from whyword.data import read_data
+from whyword.data.reader import read_data
 
 pytestmark = needs_data
 

@@ -6,8 +6,8 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
-from display.samples import prose, sentiment
 from nbclient import NotebookClient
+from samples import prose, sentiment
 
 import whyword
 from whyword.display import charts

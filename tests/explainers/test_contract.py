@@ -8,7 +8,7 @@ import torch
 from toys import FILLERS, Spy, logistic, words_of
 
 import whyword
-from whyword.explainers.choosing import METHODS
+from whyword.explainers.catalogue import METHODS
 
 TEXT = "the film was a great story with some music"
 BLACK_BOX = [name for name in METHODS if name != "ig"]

@@ -3,7 +3,7 @@
 import pytest
 
 import whyword
-from whyword.data import Dataset
+from whyword.data.reader import Dataset
 from whyword.studies import corpora
 
 FIRST = [f"first kind of text, number {number}" for number in range(4)]

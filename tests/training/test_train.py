@@ -7,8 +7,8 @@ import torch
 from toys import FILLERS, figure
 
 import whyword
-from whyword.explainers.choosing import METHODS
-from whyword.models.architectures import BiLstm, Cnn
+from whyword.explainers.catalogue import METHODS
+from whyword.models.trained.architectures import BiLstm, Cnn
 from whyword.text.cleaning import clean
 from whyword.training import encoders
 from whyword.training import train as training

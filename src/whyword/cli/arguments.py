@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 from whyword.errors import WhywordError, check_choice
 
 if TYPE_CHECKING:
-    from whyword.data import Dataset
-    from whyword.explainers.protocol import Explainer
-    from whyword.models.base import Model
+    from whyword.data.reader import Dataset
+    from whyword.explainers.contract import Explainer
+    from whyword.models.contract import Model
 
 _READER_FLAGS = (
     *("text_column", "pair_column", "label_column", "rationale_column"),
@@ -54,7 +54,7 @@ def add_data(parser: argparse.ArgumentParser, name: str = "data", optional: bool
 
 
 def read(args: argparse.Namespace) -> "Dataset":
-    from whyword.data import read_data
+    from whyword.data.reader import read_data
     from whyword.display.terminal import note
 
     data = read_data(args.data, **_picked(args, _READER_FLAGS))
@@ -114,7 +114,7 @@ def explaining(args: argparse.Namespace, model: "Model") -> dict[str, Any]:
 
 def method_from(description: str) -> "Explainer":
     """`lime`, or with settings `lime:budget=5000:name=lime5k`, or a user's `module:name`."""
-    from whyword.explainers.choosing import METHODS
+    from whyword.explainers.catalogue import METHODS
 
     name, *settings = description.split(":")
     if name not in METHODS and len(settings) == 1 and "=" not in settings[0]:

@@ -14,9 +14,9 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from whyword.cli.results import print_run
-    from whyword.data import read_data
+    from whyword.data.reader import read_data
     from whyword.display.terminal import note
-    from whyword.runs.evaluating import evaluate
+    from whyword.evaluation.request import evaluate
 
     with as_file(files("whyword.cli") / "reviews.csv") as path:
         data = read_data(path)

@@ -36,15 +36,15 @@ def mapping(listing: str) -> dict[str, str]:
 
 def run(args: argparse.Namespace) -> None:
     from whyword.cli.results import print_run
-    from whyword.runs.evaluating import evaluate
-    from whyword.runs.folder import check_usable
+    from whyword.evaluation.request import evaluate
+    from whyword.store.folder import check_usable
 
     methods = None if args.methods is None else [arguments.method_from(method) for method in args.methods]
     check_usable(args.out)
     data = arguments.read(args)
     model = arguments.load_model(args)
     if args.scheduler:
-        from whyword.runs.cluster import connect
+        from whyword.evaluation.cluster import connect
     with connect(args.scheduler) if args.scheduler else nullcontext() as client:
         result = evaluate(
             model,

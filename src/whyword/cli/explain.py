@@ -26,7 +26,7 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from whyword.display.terminal import print_explanation
-    from whyword.explainers.choosing import choose
+    from whyword.explainers.catalogue import choose
     from whyword.explanation import explain
     from whyword.files import write_atomically
 

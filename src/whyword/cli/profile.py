@@ -14,12 +14,12 @@ def register(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import pandas as pd
 
+    from whyword.audits.profile import profile
     from whyword.display.document import document
     from whyword.display.tables import cells
     from whyword.display.terminal import print_table, say
     from whyword.display.wording import counted
     from whyword.files import write_atomically
-    from whyword.profiling.profile import profile
 
     data = arguments.read(args)
     read = f"{counted(data.rows, 'row')} read"

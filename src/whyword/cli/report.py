@@ -24,17 +24,17 @@ def register(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from whyword.display.terminal import note, say
     from whyword.files import write_atomically
-    from whyword.runs.folder import REPORT
-    from whyword.runs.reporting import comparison, exporting
-    from whyword.runs.reporting.report import report
-    from whyword.runs.run import load_run
+    from whyword.report import comparison, exports
+    from whyword.report.page import report
+    from whyword.run import load_run
+    from whyword.store.folder import REPORT
 
     runs = comparison.named([load_run(folder) for folder in args.runs])
     first, *others = runs.values()
     out: Path = args.out or (Path(_COMPARISON) if others else args.runs[0] / REPORT)
     if out.is_dir():
         raise WhywordError(f"--out is the page's file, but {out} is a folder. Try {out / REPORT}.")
-    with exporting.writing(out.parent):
+    with exports.writing(out.parent):
         write_atomically(out, [comparison.page(runs) if others else report(first)])
     for name, found in runs.items():
         if others:
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
     say(f"Report: {out}")
     if args.export:
         if others:
-            exporting.export_tables(comparison.joined(runs), args.export)
+            exports.export_tables(comparison.joined(runs), args.export)
         for place, found in enumerate(runs.values(), start=1):
-            exporting.export(found, args.export / f"run_{place}" if others else args.export)
+            exports.export(found, args.export / f"run_{place}" if others else args.export)
         say(f"Exports: {args.export}")

@@ -6,8 +6,8 @@ import pandas as pd
 
 from whyword.display.terminal import print_table, say
 from whyword.metrics.catalogue import METRICS
-from whyword.runs.folder import REPORT, SUMMARY
-from whyword.runs.run import Run
+from whyword.run import Run
+from whyword.store.folder import REPORT, SUMMARY
 
 _SHOWN_KS = 4
 _OTHERS = ("switching_point", "naopc", "token_f1", "identity", "stability", "seconds", "queries")

@@ -15,10 +15,10 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from whyword.audits.positions import extremes, position_scores, spread
+    from whyword.audits.words import shortcut_notes, word_scores
     from whyword.display.terminal import print_table, say
     from whyword.files import write_atomically
-    from whyword.vocabulary.positions import extremes, position_scores, spread
-    from whyword.vocabulary.scores import shortcut_notes, word_scores
 
     check_count("--top", args.top, 1)
     if args.positions and (args.data or args.html):

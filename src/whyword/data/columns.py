@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable
 from statistics import fmean
 from typing import NamedTuple
 
-from whyword.data.cells import is_number, listed
+from whyword.data.cells import is_number
 from whyword.data.request import Request
-from whyword.errors import WhywordError
+from whyword.errors import WhywordError, listed
 
 # The first name of each kind wins over the others, among which a choice would be a guess.
 TEXT_NAMES = (

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from whyword.data.cells import listed
 from whyword.data.formats import file_rows, named_format, unzipped
 from whyword.data.request import Request, Row
-from whyword.errors import WhywordError
+from whyword.errors import WhywordError, listed
 
 _SPLIT = re.compile(r"(train(?:ing)?|test(?:ing)?|val(?:id(?:ation)?)?|dev)(?:-\d+-of-\d+.*)?", re.IGNORECASE)
 _STRAY = re.compile(r"\..*|__\w+|~\$.*|(readme|licen[cs]e)(\.\w+)?|thumbs\.db|desktop\.ini", re.IGNORECASE)

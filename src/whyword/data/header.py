@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from whyword.data.cells import is_number, listed
+from whyword.data.cells import is_number
 from whyword.data.columns import key, known_names
 from whyword.data.request import Request
-from whyword.errors import WhywordError
+from whyword.errors import WhywordError, listed
 
 MAX_TITLE_ROWS = 20
 

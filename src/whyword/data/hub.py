@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from whyword.data.cells import is_number, listed
+from whyword.data.cells import is_number
 from whyword.data.formats import named_format
 from whyword.data.request import Request, Row
 from whyword.data.structured import arrow_rows
 from whyword.data.table import Table, table_rows
-from whyword.errors import WhywordError
+from whyword.errors import WhywordError, listed
 
 _HUB_ID = re.compile(r"(\w[\w.-]*)/\w[\w.-]*(:[\w.-]+)?")
 _EXTENSION = re.compile(r".*\.[A-Za-z]{2,4}")

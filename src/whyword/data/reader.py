@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from whyword.data.cells import listed, to_label, to_rationale
+from whyword.data.cells import to_rationale
 from whyword.data.folders import folder_rows
 from whyword.data.formats import FORMATS, file_rows, read_document
 from whyword.data.hub import dataset_rows, is_hub_id, is_saved_dataset
 from whyword.data.request import Request, Row
-from whyword.errors import WhywordError, check_choice, check_count
+from whyword.errors import WhywordError, check_choice, check_count, listed
+from whyword.text.inputs import to_label
 from whyword.text.units import Text, check_text, segments
 
 

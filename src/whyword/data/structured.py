@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import IO, Any
 
-from whyword.data.cells import listed
 from whyword.data.columns import key, known_names
 from whyword.data.header import MAX_TITLE_ROWS
 from whyword.data.request import Request
 from whyword.data.streams import rewind
 from whyword.data.table import Cells, Table
-from whyword.errors import WhywordError
+from whyword.errors import WhywordError, listed
 
 
 def json_table(text: IO[str]) -> Table:

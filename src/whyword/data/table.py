@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
-from whyword.data.cells import is_empty, listed, to_label, to_text
+from whyword.data.cells import to_text
 from whyword.data.columns import Columns, choose_columns
 from whyword.data.header import find_header
 from whyword.data.request import Request, Row
-from whyword.errors import WhywordError
+from whyword.errors import WhywordError, listed
+from whyword.text.inputs import is_empty, to_label
 
 PREVIEW_ROWS = 1000
 Cells = Sequence[object]

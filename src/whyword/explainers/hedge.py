@@ -6,9 +6,9 @@ import numpy as np
 from numpy.random import Generator
 
 from whyword.arrays import Floats, Masks
-from whyword.explainers.protocol import Budgeted, Phrase, Scores
-from whyword.orders import adjacent_groups, all_masks
-from whyword.probe import Probe
+from whyword.explainers.contract import Budgeted, Phrase, Scores
+from whyword.probe.front import Probe
+from whyword.probe.orders import adjacent_groups, all_masks
 
 _NEIGHBOURS = 2
 _SHUFFLES = 100

@@ -6,8 +6,8 @@ from scipy.special import roots_legendre
 
 from whyword.arrays import Floats
 from whyword.errors import check_count
-from whyword.explainers.protocol import Scores
-from whyword.probe import Probe
+from whyword.explainers.contract import Scores
+from whyword.probe.front import Probe
 
 MAX_POINTS = 300
 MAX_STEPS = 10_000

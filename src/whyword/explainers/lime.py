@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 from sklearn.linear_model import Ridge
 
-from whyword.explainers.protocol import Budgeted, Scores, check_cells
-from whyword.probe import Probe
+from whyword.explainers.contract import Budgeted, Scores, check_cells
+from whyword.probe.front import Probe
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from whyword.arrays import Floats
-from whyword.probe import Probe
+from whyword.probe.front import Probe
 
 # All masks at once would take memory in the square of the text's length.
 _BLOCK = 1024

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from whyword.arrays import Floats
-from whyword.probe import Probe
+from whyword.probe.front import Probe
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,9 +5,9 @@ from numpy.random import Generator
 from scipy.special import expit
 
 from whyword.arrays import Floats, Masks
-from whyword.explainers.protocol import Budgeted, Scores
-from whyword.orders import best_order, without_first
-from whyword.probe import Probe
+from whyword.explainers.contract import Budgeted, Scores
+from whyword.probe.front import Probe
+from whyword.probe.orders import best_order, without_first
 
 _STEPS = 20
 # On a long text, this share of the budget looks for a flip past the steps searched.

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from whyword.arrays import Floats, Masks
-from whyword.explainers.protocol import Budgeted
+from whyword.explainers.contract import Budgeted
 from whyword.explainers.tree import Node, build_tree
-from whyword.probe import Probe
+from whyword.probe.front import Probe
 
 # Nodes split in one round: enough to fill a batch, and few enough that the largest changes lead.
 _ROUND = 16

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.random import Generator
 
 from whyword.arrays import Floats, Masks
-from whyword.explainers.protocol import Budgeted, Scores, check_cells
-from whyword.orders import adjacent_groups
-from whyword.probe import Probe
+from whyword.explainers.contract import Budgeted, Scores, check_cells
+from whyword.probe.front import Probe
+from whyword.probe.orders import adjacent_groups
 
 # With fewer rows than this for each score, the fit has too little left over to estimate its own error.
 _ROWS_PER_SCORE = 4

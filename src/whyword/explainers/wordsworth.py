@@ -4,8 +4,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from whyword.explainers.protocol import Scores
-from whyword.probe import Probe
+from whyword.explainers.contract import Scores
+from whyword.probe.front import Probe
 from whyword.text.units import Text, from_segments, segments
 
 

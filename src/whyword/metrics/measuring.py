@@ -7,8 +7,8 @@ from scipy.special import expit
 
 from whyword.arrays import Floats, Masks
 from whyword.metrics.deletion import AREA_STEPS, Curves, area_counts, percent_counts, qualifying
-from whyword.orders import best_order, ranking, without_first
-from whyword.probe import Probe
+from whyword.probe.front import Probe
+from whyword.probe.orders import best_order, ranking, without_first
 
 # All subsets of 12 units.
 _BOUND_BUDGET = 4096

@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score
 
 from whyword.arrays import Floats
 from whyword.metrics.catalogue import PLAUSIBILITY
-from whyword.orders import ranking
+from whyword.probe.orders import ranking
 from whyword.text.units import Unit
 
 

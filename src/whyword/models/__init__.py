@@ -1,1 +1,1 @@
-"""One adapter per kind of model. Only this package and `training` import torch."""
+"""From whatever the user has to one contract. Only this package and `training` import torch."""

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from whyword.errors import WhywordError, check_choice, check_count
-from whyword.models.base import Model
-from whyword.models.function import FunctionModel, from_sklearn
+from whyword.models.adapters.function import FunctionModel, from_sklearn
+from whyword.models.contract import Model
 from whyword.models.options import Options
 from whyword.models.outputs import Outputs
 
@@ -64,7 +64,7 @@ def _adapt(source: Any, options: Options) -> Model:
     ancestors = {f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(source).__mro__}
     if isinstance(source, str | tuple) or "transformers.Pipeline" in ancestors:
         # torch takes seconds to import, and functions do not need it.
-        from whyword.models.torch_sources import adapt
+        from whyword.models.adapters.torch_sources import adapt
 
         return adapt(source, options)
     if "torch.Module" in ancestors:

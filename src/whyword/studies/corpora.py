@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from whyword.data import Dataset, read_data
+from whyword.data.reader import Dataset, read_data
 from whyword.errors import WhywordError
 
 HUB = "hub"

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from whyword.display.terminal import note
+from whyword.evaluation.request import evaluate
+from whyword.explainers.contract import Explainer
 from whyword.explainers.lime import Lime
-from whyword.explainers.protocol import Explainer
 from whyword.explanation import explain
 from whyword.files import write_atomically
-from whyword.models.base import Model
+from whyword.models.contract import Model
 from whyword.models.loading import load
-from whyword.runs.evaluating import evaluate
-from whyword.runs.run import Run, load_run
+from whyword.run import Run, load_run
 from whyword.studies.corpora import Corpus
 from whyword.studies.workplace import hold_to, trained
 

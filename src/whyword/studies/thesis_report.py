@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from whyword.audits.profile import profile
+from whyword.audits.speech import TO_INSTALL
 from whyword.display import charts
 from whyword.display.blocks import Block, Bullets, Chart, Heading, Legend, Paragraph, Row, SideBySide, Table
 from whyword.display.document import document
 from whyword.metrics.catalogue import EVIDENCE, METRICS
-from whyword.profiling.profile import profile
-from whyword.profiling.speech import TO_INSTALL
 from whyword.studies import published, thesis_tables
 from whyword.studies.corpora import SOURCES
 from whyword.studies.thesis import MOST_REPEATS, Experiment

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from whyword.display.blocks import Measured
-from whyword.runs.statistics import estimate
-from whyword.runs.tables import distinct
+from whyword.results.statistics import estimate
+from whyword.results.tables import distinct
 from whyword.studies import published
 from whyword.studies.thesis import MODELS, TEXTS, Experiment
 

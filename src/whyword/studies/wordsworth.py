@@ -6,22 +6,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from whyword.audits.positions import extremes, position_scores, spread
 from whyword.display import charts
 from whyword.display.blocks import Block, Bullets, Chart, Heading, Row, SideBySide, Table
 from whyword.display.canvas import drawing
 from whyword.display.document import document
 from whyword.display.palette import SERIES
+from whyword.evaluation.request import evaluate
 from whyword.explainers.lime import Lime
 from whyword.explainers.wordsworth import WordsWorth
 from whyword.explanation import explain
-from whyword.models.base import Model
+from whyword.models.contract import Model
 from whyword.models.loading import load
-from whyword.runs.evaluating import evaluate
-from whyword.runs.run import Run
+from whyword.run import Run
 from whyword.studies import published
 from whyword.studies.corpora import Corpus
 from whyword.studies.workplace import hold_to, trained
-from whyword.vocabulary.positions import extremes, position_scores, spread
 
 TEXTS = 500
 _WORDS, _WIDER = 10, 50

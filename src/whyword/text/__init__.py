@@ -1,1 +1,1 @@
-"""Texts, their units, and deleting units from them."""
+"""Texts, their units, deleting units from them, and their labels."""

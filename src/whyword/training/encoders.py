@@ -8,10 +8,10 @@ from torch import Tensor
 
 from whyword.arrays import Ints
 from whyword.errors import WhywordError
-from whyword.models.borrowing import attention_kernels
-from whyword.models.hub import quiet, read_pretrained
-from whyword.models.products import has_bfloat16
-from whyword.models.transformer import length_limit
+from whyword.models.adapters.hub import quiet, read_pretrained
+from whyword.models.adapters.transformer import length_limit
+from whyword.models.fast.products import has_bfloat16
+from whyword.models.tokens.borrowing import attention_kernels
 from whyword.training.corpus import Corpus
 from whyword.training.loop import fit
 from whyword.training.settings import Settings

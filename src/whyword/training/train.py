@@ -12,11 +12,11 @@ from typing import Any
 import torch
 from filelock import FileLock, Timeout
 
-from whyword.data import as_labels, as_texts
 from whyword.errors import WhywordError, check_count
 from whyword.files import UNFINISHED
-from whyword.models.borrowing import choose_device
-from whyword.models.trained import read_card, write_card
+from whyword.models.tokens.borrowing import choose_device
+from whyword.models.trained.folder import read_card, write_card
+from whyword.text.inputs import as_labels, as_texts
 from whyword.text.units import Text
 from whyword.training.corpus import prepare
 from whyword.training.networks import train_network

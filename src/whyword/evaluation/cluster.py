@@ -1,0 +1,134 @@
+"""Spreading a run's texts over Dask workers. Texts and records travel by network, so no disk is shared."""
+
+import logging
+import sys
+import threading
+import uuid
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from whyword.errors import WhywordError
+from whyword.evaluation.job import Job, Task
+from whyword.models.contract import Model
+from whyword.store.records import Record
+
+try:
+    import dask
+    from dask.system import CPU_COUNT
+    from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, as_completed, get_worker
+except ImportError:
+    raise WhywordError('Workers need Dask. Install the cluster extra: pip install ".[cluster]".') from None
+
+_TASKS_PER_WORKER = 3
+_CONNECT_SECONDS = 15
+
+
+class _Station(WorkerPlugin):
+    """What each worker holds. The scheduler hands it to workers that join or restart too."""
+
+    def __init__(self, model: Model, job: Job, seats: dict[Any, tuple[int, int]]) -> None:
+        self._recipe, self._wants_gpu = model.recipe, model.wants_gpu
+        self._job = job
+        self._seats = seats
+        self._model: Model | None = None
+
+    def setup(self, worker: Any) -> None:
+        self._seat, neighbours = self._seats.get(worker.name, (0, 0))
+        # One that joins later, as a batch job does, was told its share of the cores.
+        self._threads = max(CPU_COUNT // neighbours, 1) if neighbours else worker.state.nthreads
+        self._loading = threading.Lock()
+
+    def records(self, task: Task) -> list[Record]:
+        with self._loading:
+            self._model = self._model or self._load()
+        return list(self._job.records(self._model, task))
+
+    def _load(self) -> Model:
+        wanted = self._job.manifest.model
+        device = None
+        if wanted["weights"] is not None or "torch" in sys.modules:
+            import torch
+
+            torch.set_num_threads(self._threads)
+            gpus = torch.cuda.device_count()
+            device = f"cuda:{self._seat % gpus}" if gpus and self._wants_gpu else "cpu"
+        model = self._recipe(device=device)
+        if model.precision != wanted["precision"]:
+            raise WhywordError(f"A worker cannot run in {wanted['precision']}. Pass --precision float32.")
+        if model.fingerprint() != wanted["weights"]:
+            raise WhywordError(f"A worker found other weights under the name {wanted['name']}.")
+        return model
+
+
+def _work(station: str, task: Task) -> list[Record]:
+    records: list[Record] = get_worker().plugins[station].records(task)  # type: ignore[attr-defined]
+    return records
+
+
+def connect(address: str) -> Client:
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise WhywordError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+
+
+def spread(
+    model: Model, job: Job, tasks: Iterator[Task], workers: int | None, client: Client | None
+) -> Generator[Record, None, None]:
+    if client is None:
+        with _local_client(workers) as local:
+            yield from spread(model, job, tasks, None, local)
+        return
+    station = f"whyword-{uuid.uuid4().hex}"
+    client.register_plugin(_Station(model, job, _seats(client)), name=station)
+    running = as_completed(loop=client.loop)
+    keys: dict[Any, str] = {}
+    try:
+        while True:
+            # Workers may still be joining, as under a batch system.
+            room = _TASKS_PER_WORKER * max(client.scheduler_info()["n_workers"], 1) - len(keys)
+            for task in islice(tasks, max(room, 0)):
+                future = client.submit(_work, station, task, key=f"{station}-{task.key}")
+                keys[future] = task.key
+                running.add(future)
+            if not keys:
+                return
+            for future in running.next_batch():
+                key = keys.pop(future)
+                try:
+                    yield from future.result()
+                except KilledWorker:
+                    yield {"text": key, "kind": "failure", "error": "Every worker that took this text died."}
+    finally:
+        client.cancel(list(keys))
+        client.unregister_worker_plugin(station)
+
+
+def _seats(client: Client) -> dict[Any, tuple[int, int]]:
+    """For each worker's name, its number on its machine and how many share that machine."""
+    by_host: dict[str, list[Any]] = {}
+    for worker in client.scheduler_info(n_workers=-1)["workers"].values():
+        by_host.setdefault(worker["host"], []).append(worker["name"])
+    return {name: (seat, len(names)) for names in by_host.values() for seat, name in enumerate(names)}
+
+
+@contextmanager
+def _local_client(workers: int | None) -> Iterator[Client]:
+    # Dask's default makes malloc return every freed activation to the system, which slows torch.
+    settings = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
+    with (
+        dask.config.set(settings),
+        LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            memory_limit=0,
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client

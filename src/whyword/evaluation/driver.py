@@ -1,0 +1,59 @@
+"""Doing the work that a run lacks, here or on workers. Only this process writes."""
+
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from itertools import islice
+from typing import Any
+
+from whyword.display.progress import progress_bar
+from whyword.errors import GIVE_UP_AFTER, WhywordError
+from whyword.evaluation.job import Job, Task
+from whyword.models.contract import Model
+from whyword.store.items import Item
+from whyword.store.journal import Journal
+from whyword.store.records import Record
+from whyword.text.units import is_blank
+
+
+def drive(
+    model: Model,
+    job: Job,
+    items: Sequence[Item],
+    journal: Journal,
+    *,
+    workers: int | None,
+    client: Any,
+    progress: bool,
+) -> None:
+    texts = {item.key: item.text for item in items if not is_blank(item.text)}
+    repeated = set(islice(texts, job.manifest.repeats))
+    signatures = {repeat: job.signature(repeat) for repeat in (False, True)}
+    pending = [key for key in texts if journal.finished.get(key) != signatures[key in repeated]]
+    if not pending:
+        return
+    tasks = (Task(key, texts[key], key in repeated, journal.entry(key)) for key in pending)
+    if client is not None or (workers or 1) > 1:
+        from whyword.evaluation.cluster import spread
+
+        records = spread(model, job, tasks, workers, client)
+    else:
+        records = _serially(model, job, tasks)
+
+    failures = 0
+    # A resumed run starts with the texts that failed before, which says nothing about the model.
+    has_worked = bool(journal.finished)
+    bar = progress_bar("Explaining", len(texts), done=len(texts) - len(pending), shown=progress)
+    with closing(records), bar as advance:
+        for record in records:
+            journal.append(record)
+            has_worked |= record["kind"] == "measures"
+            failures += record["kind"] == "failure"
+            if not has_worked and failures >= min(GIVE_UP_AFTER, len(pending)):
+                raise WhywordError(f"The first {failures} text(s) all failed. {record['error']}")
+            if record["kind"] in ("measures", "failure"):
+                advance(1)
+
+
+def _serially(model: Model, job: Job, tasks: Iterable[Task]) -> Generator[Record, None, None]:
+    for task in tasks:
+        yield from job.records(model, task)

@@ -1,0 +1,186 @@
+"""`evaluate`: check the request, then start or continue the run."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from whyword.errors import GIVE_UP_AFTER, ModelError, WhywordError, check_choice, check_count, warn
+from whyword.evaluation.driver import drive
+from whyword.evaluation.job import Job
+from whyword.evaluation.lineup import line_up, reference_lines
+from whyword.evaluation.sameness import check_same_imports, check_same_outputs
+from whyword.explainers.contract import Explainer, check_seed
+from whyword.explainers.imported import Imported
+from whyword.metrics.catalogue import METRICS, PLAUSIBILITY
+from whyword.models.contract import Model
+from whyword.models.loading import load
+from whyword.probe.front import DEFAULT_BUDGET, SCALES, check_budget
+from whyword.run import Run
+from whyword.store import folder as files
+from whyword.store.items import Item, checked_rationales, merged
+from whyword.store.journal import Journal
+from whyword.store.manifest import Manifest, describe_method, describe_model, versions
+from whyword.store.records import key_of
+from whyword.text.inputs import as_labels, as_texts
+from whyword.text.labels import match_labels
+from whyword.text.units import Splitter, Text, is_blank
+
+
+def evaluate(
+    model: Any,
+    texts: Iterable[Text],
+    labels: Iterable[Any] | None = None,
+    *,
+    methods: Iterable[str | Explainer] | None = None,
+    k: Iterable[int] = (2, 5, 10, 20),
+    budget: int = DEFAULT_BUDGET,
+    units: str | Splitter = "words",
+    removal: str = "delete",
+    scale: str = "probability",
+    target: str | int | None = None,
+    seed: int = 0,
+    out: str | PathLike[str] | None = None,
+    metrics: Iterable[str] = (),
+    rationales: Iterable[Any] | None = None,
+    label_map: Mapping[str, str] | None = None,
+    repeats: int = 20,
+    reference: bool = True,
+    workers: int | None = None,
+    client: Any = None,
+    data_name: str | None = None,
+    progress: bool = True,
+) -> Run:
+    """Explain every text with every method, and measure how faithful each explanation is.
+
+    `budget`, `units`, `removal`, `scale`, `target` and `seed` are as in `explain`. With `out`, results are
+    written to that folder as they finish, and the same call continues or extends the run. `metrics` adds
+    "naopc" to the standard ones, and `rationales` (a list of character spans per text) adds plausibility.
+    The first `repeats` texts are explained twice, for identity and stability. `reference` adds the random and
+    search lines to the verdict. `workers` starts that many local processes; `client` is a Dask client.
+    """
+    listed = as_texts(texts)
+    if all(map(is_blank, listed)):
+        raise WhywordError(f"There is no text to explain: {len(listed):,} given, all blank.")
+    given_labels = None if labels is None else as_labels(labels, len(listed))
+    spans = None if rationales is None else checked_rationales(rationales, listed)
+    ks = _checked_ks(k)
+    check_budget(budget)
+    check_seed(seed)
+    check_choice("scale", scale, SCALES)
+    check_count("repeats", repeats, 0)
+    if workers is not None:
+        check_count("workers", workers, 1)
+        if client is not None:
+            raise WhywordError("Give either workers (--workers) or a client (--scheduler), not both.")
+    folder = None if out is None else Path(out)
+    if folder:
+        files.check_usable(folder)
+
+    model = load(model)
+    model.check(units, removal)
+    metrics = [metrics] if isinstance(metrics, str) else list(metrics)
+    _check_metrics(metrics, model, has_rationales=spans is not None)
+    named = line_up(methods, model)
+    for imported in (method for method in named if isinstance(method, Imported)):
+        for text in (text for text in listed if not is_blank(text)):
+            imported._check(text)
+    entered = [*named, *(reference_lines(named) if reference else ())]
+    _learn_classes(model, listed)
+    items = _items(listed, _label_columns(given_labels, model, label_map), spans)
+    manifest = Manifest(
+        model=describe_model(model),
+        fixed={
+            "units": units if isinstance(units, str) else f"custom: {getattr(units, '__name__', 'splitter')}",
+            "removal": removal,
+            "second_removal": next((other for other in model.removals if other != removal), None),
+            "scale": scale,
+            "target": None if target is None else model.column(target),
+            "seed": int(seed),
+        },
+        methods={
+            method.name: describe_method(method, int(budget), named=at < len(named))
+            for at, method in enumerate(entered)
+        },
+        k=ks,
+        naopc="naopc" in metrics,
+        repeats=int(repeats),
+        data=data_name,
+        versions=versions(),
+    )
+    job = Job(manifest, entered, units, int(budget))
+    with files.claimed(folder) if folder else nullcontext():
+        journal = Journal(folder / files.RECORDS if folder else None)
+        if folder:
+            job, items = _continued(folder, journal, model, job, items)
+        drive(model, job, items, journal, workers=workers, client=client, progress=progress)
+        run = Run(job.manifest, items, journal, folder)
+        if folder:
+            run._write_results(folder)
+    for note in run.notes:
+        warn(note)
+    return run
+
+
+def _continued(folder: Path, journal: Journal, model: Model, job: Job, items: list[Item]) -> tuple[Job, list[Item]]:
+    """Join the request to what the folder holds. Nothing is written unless they agree."""
+    if (folder / files.MANIFEST).exists():
+        # A method that never gave a result binds nothing.
+        earlier = files.read_manifest(folder).with_only(journal.methods)
+        job = replace(job, manifest=earlier.extended(job.manifest))
+        items = merged(files.read_items(folder), items)
+        check_same_outputs(model, job, items, journal)
+        check_same_imports(job, items, journal)
+    # They would describe another run until this one ends.
+    for stale in (files.SUMMARY, files.REPORT):
+        (folder / stale).unlink(missing_ok=True)
+    files.write_plan(folder, job.manifest, items)
+    return job, items
+
+
+def _checked_ks(k: Iterable[int] | int) -> list[int]:
+    ks = list(k) if isinstance(k, Iterable) else [k]
+    for value in ks or [None]:  # type: ignore[list-item]
+        check_count("Each K", value, 1)
+    return sorted({int(value) for value in ks})
+
+
+def _check_metrics(metrics: Sequence[str], model: Model, has_rationales: bool) -> None:
+    for metric in metrics:
+        check_choice("metric", metric, METRICS)
+        if METRICS[metric].needs_classes and model.outputs.regression:
+            raise WhywordError(f"{metric} needs classes, and this model is a regression.")
+        if metric in PLAUSIBILITY and not has_rationales:
+            raise WhywordError(f"{metric} needs rationales (--rationale-column).")
+
+
+def _learn_classes(model: Model, texts: Sequence[Text]) -> None:
+    """A function shows its number of classes only when it is called."""
+    failure = None
+    for text in islice((text for text in texts if not is_blank(text)), GIVE_UP_AFTER):
+        if model.classes:
+            return
+        try:
+            model.predict([text])
+        except ModelError as error:
+            failure = error
+    if not model.classes:
+        raise WhywordError(f"The first texts all failed. {failure}") from failure
+
+
+def _label_columns(
+    labels: list[str | None] | None, model: Model, mapping: Mapping[str, str] | None
+) -> list[tuple[int, ...] | None] | None:
+    if labels is not None and model.outputs.regression:
+        warn("The labels are not used: a regression has no right and wrong predictions.")
+    elif labels is not None:
+        return match_labels(labels, model.classes, mapping, several=model.outputs.multilabel)
+    return None
+
+
+def _items(texts: Sequence[Text], labels: Sequence[Any] | None, rationales: Sequence[Any] | None) -> list[Item]:
+    absent = [None] * len(texts)
+    return [Item(key_of(row[0]), *row) for row in zip(texts, labels or absent, rationales or absent, strict=True)]

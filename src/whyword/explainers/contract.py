@@ -1,0 +1,96 @@
+"""What an explainer is, and what it returns."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.random import Generator
+
+from whyword.arrays import Floats
+from whyword.errors import WhywordError, check_count
+from whyword.probe.front import Probe, check_budget
+
+# The most cells (rows × units) in the table that a regression fits: 800 MB of float64.
+MAX_CELLS = 100_000_000
+
+
+class Phrase(NamedTuple):
+    """The units `start:end`. The cut number `step` made this phrase; the whole text has step 0."""
+
+    start: int
+    end: int
+    score: float
+    step: int
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A score per unit, and whatever else a method knows.
+
+    `errors` are standard errors, `phrases` a hierarchy, `details` diagnostics that JSON can hold, and
+    `notes` caveats for the user.
+    """
+
+    values: Floats
+    errors: Floats | None = field(default=None, kw_only=True)
+    phrases: Sequence[Phrase] = field(default=(), kw_only=True)
+    details: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
+    notes: Sequence[str] = field(default=(), kw_only=True)
+
+
+class Explainer(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def __call__(self, probe: Probe, rng: Generator, /) -> Floats | Scores: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budgeted:
+    """The setting of every sampling method. Without a budget of its own, it takes the run's."""
+
+    budget: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.budget is not None:
+            check_budget(self.budget)
+            object.__setattr__(self, "budget", int(self.budget))
+
+
+def check_seed(seed: object) -> None:
+    check_count("seed", seed, 0)
+
+
+def check_cells(rows: int, units: int) -> None:
+    if rows * units > MAX_CELLS:
+        raise WhywordError(
+            f"A budget of {rows:,} on {units:,} units passes the limit of {MAX_CELLS:,} rows × units. "
+            "Lower the budget, or choose larger units."
+        )
+
+
+def apply(method: Explainer, probe: Probe, seed: int, stream: int = 0) -> Scores:
+    """Run a method on a random stream that depends only on the seed, the text and the method's name."""
+    if not len(probe):
+        return Scores(np.empty(0))
+    identity = json.dumps([int(seed), probe.text, method.name, stream]).encode()
+    result = method(probe, np.random.default_rng(int.from_bytes(hashlib.sha256(identity).digest())))
+    scores = result if isinstance(result, Scores) else Scores(result)
+    return replace(
+        scores,
+        values=_checked(scores.values, "scores", method, probe),
+        errors=None if scores.errors is None else _checked(scores.errors, "errors", method, probe),
+        phrases=[Phrase(int(start), int(end), float(score), int(step)) for start, end, score, step in scores.phrases],
+    )
+
+
+def _checked(returned: Any, what: str, method: Explainer, probe: Probe) -> Floats:
+    values = np.array(returned, dtype=np.float64)
+    if values.shape != (len(probe),):
+        raise WhywordError(f"{method.name} returned {what} of shape {values.shape}; expected ({len(probe)},).")
+    if not np.isfinite(values).all():
+        raise WhywordError(f"{method.name} returned {what} with NaN or infinity; expected finite numbers.")
+    return values

@@ -1,0 +1,1 @@
+"""Quicker ways to a network's own outputs, a file per family."""

@@ -1,0 +1,1 @@
+"""What all torch models share: rows of token ids, batches, and gradients."""

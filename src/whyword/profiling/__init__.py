@@ -1,1 +1,0 @@
-"""What a data set is like: its classes, its lengths and its parts of speech."""

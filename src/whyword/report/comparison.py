@@ -1,0 +1,91 @@
+"""Several runs side by side: other models, other data, or both."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from whyword.display import charts
+from whyword.display.blocks import (
+    Block,
+    Bullets,
+    Chart,
+    Facts,
+    Folded,
+    Heading,
+    Legend,
+    Paragraph,
+    Row,
+    Table,
+)
+from whyword.display.document import document
+from whyword.report import boards
+from whyword.report import page as report
+from whyword.report.findings import Findings
+from whyword.run import Run
+
+
+def named(runs: Sequence[Run]) -> dict[str, Findings]:
+    """Each run under its folder's name, numbered where those are not all different."""
+    names = [run.folder.resolve().name if run.folder else "run" for run in runs]
+    if len(set(names)) < len(names):
+        names = [f"{name} ({place})" for place, name in enumerate(names, start=1)]
+    return {name + " (partial)" * run.partial: Findings(run) for name, run in zip(names, runs, strict=True)}
+
+
+def joined(runs: Mapping[str, Findings]) -> dict[str, Table]:
+    """The area with a column per run, then each table with the runs' rows below each other."""
+    areas = {
+        name: dict(found.tables["leaderboard"].frame[["Method", "Area"]].to_numpy().tolist())
+        for name, found in runs.items()
+    }
+    within = f"{boards.BOLD} Each run has its own best. Search and random are reference lines."
+    tables = {"area": Table(boards.by_method(areas), "Area", notes=[boards.reading("area"), within])}
+    for key in dict.fromkeys(key for found in runs.values() for key in found.tables):
+        own = {name: found.tables[key] for name, found in runs.items() if key in found.tables}
+        first = next(iter(own.values()))
+        if not first.shaded:
+            frame = pd.concat([table.frame.assign(Run=name) for name, table in own.items()], ignore_index=True)
+            columns = [column for column in frame.columns if column != "Run"]
+            columns.sort(key=lambda column: int(column[4:]) if column.startswith("K = ") else 0)
+            tables[key] = replace(first, frame=frame[["Run", *columns]], notes=list(_notes(own)))
+    return tables
+
+
+def page(runs: Mapping[str, Findings]) -> str:
+    return document(f"{len(runs)} runs side by side", _blocks(runs), subtitle=" · ".join(runs))
+
+
+def _notes(tables: Mapping[str, Table]) -> Iterator[str]:
+    for note in dict.fromkeys(note for table in tables.values() for note in table.notes):
+        holders = [name for name, table in tables.items() if note in table.notes]
+        yield note if len(holders) == len(tables) else f"{note} ({', '.join(holders)})"
+
+
+def _blocks(runs: Mapping[str, Findings]) -> Iterator[Block]:
+    tables = joined(runs)
+    yield Heading("Overview")
+    for setting in ("units", "removal", "scale"):
+        if len({found.manifest.fixed[setting] for found in runs.values()}) > 1:
+            yield Paragraph(f"These runs differ in {setting}, so compare methods within a run only.", tone="warning")
+    yield tables["area"]
+    yield Heading("Verdicts")
+    for name, found in runs.items():
+        yield from (Heading(name, 3), Paragraph(f"{found.model} · {report.subtitle(found)}", tone="quiet"))
+        yield from report.verdict(found)
+    yield Heading("Metrics")
+    methods = list(dict.fromkeys(method for found in runs.values() for method in found.methods))
+    yield from (Paragraph(boards.reading("aopc"), tone="quiet"), Legend(methods))
+    yield Row(
+        [
+            Chart(charts.against_k(found.summary, "aopc", title=name, panel=True, among=methods))
+            for name, found in runs.items()
+            if len(found.summary)
+        ]
+    )
+    for key, table in tables.items():
+        if key not in ("area", "leaderboard"):
+            yield Folded(table.caption, [replace(table, caption="")], open=key in ("aopc_all", "deletion"))
+    yield Heading("What was run")
+    for name, found in runs.items():
+        yield from (Heading(name, 3), Facts(report.settings(found)), Bullets(found.run.notes))

@@ -1,0 +1,80 @@
+"""A run's tables, charts and explanations as files for other programs."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from whyword.display import canvas, charts, tables
+from whyword.display.blocks import Table
+from whyword.display.escaping import to_csv
+from whyword.errors import WhywordError
+from whyword.files import write_atomically
+from whyword.report.findings import Findings
+from whyword.report.page import MOST_CLASSES, TOP_WORDS
+
+_FORMATS = {"csv": tables.to_csv, "md": tables.to_markdown, "tex": tables.to_latex}
+
+
+def export(found: Findings, folder: Path) -> None:
+    run, named = found.run, dict(found.tables)
+    drawn = found.charts(panel=False) | dict(_word_charts(found))
+    mark = " (partial run)" * run.partial
+    named["words"] = Table(_words(found), f"The words that support each target{mark}", percent=["Mean share"])
+    mix, note = found.speech
+    if mix is not None:
+        named["parts_of_speech"] = Table(mix, f"Parts of speech{mark}", notes=[note], percent=list(mix.columns[1:]))
+        drawn["parts_of_speech"] = charts.speech_mix(mix)
+    export_tables(named, folder)
+    with writing(folder / "charts"):
+        write_atomically(folder / "summary.csv", [to_csv(run.summary())])
+        write_atomically(folder / "explanations.json", run._json())
+        for name, figure in drawn.items():
+            if run.partial:
+                figure.suptitle("Partial run", x=0.99, ha="right", fontsize=9)
+            write_atomically(folder / "charts" / f"{name}.svg", [canvas.to_svg(figure)])
+            (folder / "charts" / f"{name}.png").write_bytes(canvas.to_png(figure))
+
+
+def export_tables(named: Mapping[str, Table], folder: Path) -> None:
+    with writing(folder / "tables"):
+        for name, table in named.items():
+            for ending, write in _FORMATS.items():
+                write_atomically(folder / "tables" / f"{name}.{ending}", [write(table)])
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    """Make the folder, and turn the system's refusal into advice."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise WhywordError(f"Cannot write to {folder}: {error.strerror}. Choose another place.") from error
+
+
+def _words(found: Findings) -> pd.DataFrame:
+    reliance, classes = found.survey[0], found.manifest.model["classes"]
+    rows = [
+        (method, classes[target], *row)
+        for method in found.competing
+        for target in sorted(reliance.targets(method))
+        for row in reliance.top(method, target, TOP_WORDS).itertuples(index=False)
+    ]
+    return pd.DataFrame(rows, columns=["Method", "Target", "Word", "Mean share", "Texts"], dtype=object)
+
+
+def _word_charts(found: Findings) -> Iterator[tuple[str, Figure]]:
+    """The best method's words. A class's name can be anything, so its column names the file."""
+    reliance, classes = found.survey[0], found.manifest.model["classes"]
+    for method in found.competing[:1]:
+        for target in reliance.targets(method)[:MOST_CLASSES]:
+            top = reliance.top(method, target, TOP_WORDS)
+            title = f"{method}: words for {classes[target]}"
+            measure = "Mean share of a text's scores"
+            yield (
+                f"words_{target}",
+                charts.word_bars(list(top.Word), top["Mean share"], title=title, measure=measure),
+            )

@@ -1,0 +1,212 @@
+"""The report of one run, section by section."""
+
+from collections.abc import Iterator, Mapping
+
+from matplotlib.figure import Figure
+
+from whyword.display import charts
+from whyword.display.blocks import (
+    Block,
+    Browser,
+    Bullets,
+    Chart,
+    Facts,
+    Folded,
+    Heading,
+    Leaderboard,
+    Legend,
+    Paragraph,
+    Row,
+    Table,
+)
+from whyword.display.document import document, fragment
+from whyword.display.wording import counted, titled
+from whyword.metrics.catalogue import EVIDENCE, METRICS
+from whyword.report import boards
+from whyword.report.browsing import browsable
+from whyword.report.findings import COSTS, Findings
+
+TOP_WORDS = 12
+MOST_CLASSES = 12
+_MOST_LISTED = 30
+_LISTED = {
+    "blank": "Skipped texts",
+    "cut": "Cut texts",
+    "failed": "Failed texts",
+    "pending": "Unfinished texts",
+}
+
+
+def report(found: Findings) -> str:
+    drawn = found.charts(panel=True)
+    blocks = [
+        Heading("Verdict"),
+        *verdict(found),
+        Paragraph(_board_reading(found), tone="quiet"),
+        *_cost(found, drawn),
+        *_metrics(found, drawn),
+        *_words(found),
+        *_texts(found),
+        Heading("What was run"),
+        Facts(settings(found) | _listed(found)),
+        Bullets(found.run.notes),
+    ]
+    return document(found.model, blocks, subtitle=f"Which explanation to trust · {subtitle(found)}")
+
+
+def glance(found: Findings) -> str:
+    """The verdict alone, which keeps a notebook small."""
+    return fragment([Paragraph(f"{found.model} · {subtitle(found)}", tone="quiet"), *verdict(found)])
+
+
+def subtitle(found: Findings) -> str:
+    run = found.run
+    parts = [
+        "Partial run" * run.partial,
+        found.manifest.data,
+        counted(len(run._items), "text"),
+        counted(len(run.methods), "method"),
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def verdict(found: Findings) -> Iterator[Block]:
+    sentences = list(found.verdict.sentences)
+    if found.run.partial:
+        yield Paragraph(sentences.pop(0), tone="warning")
+    yield Paragraph(sentences[0], tone="lead")
+    yield Bullets(sentences[1:])
+    yield Leaderboard(found.verdict.leaderboard)
+
+
+def settings(found: Findings) -> dict[str, str]:
+    manifest, fixed, model = found.manifest, found.manifest.fixed, found.manifest.model
+    methods = {
+        f"Method {name}": "; ".join(
+            [method["kind"]] * (method["kind"] != name)
+            + [f"{key} {value}" for key, value in method["settings"].items() if value is not None]
+            + ["added as a reference line"] * (not method["named"])
+        )
+        or "default settings"
+        for name, method in manifest.methods.items()
+    }
+    counts = ", ".join(f"{count:,} {state}" for state, count in found.run.counts.items() if count)
+    return {
+        "Model": found.model,
+        "Weights": str(model["weights"] or "not known")[:16],
+        "Outputs": f"{model['outputs'].replace('_', ' ')}: {', '.join(model['classes'])}",
+        "Precision": ", ".join(str(model[name]) for name in ("precision", "device", "path") if model[name]),
+        "Data": manifest.data or "given in Python",
+        "Texts": f"{len(found.run._items):,} ({counts or 'none'})",
+        "Target": "the highest output" if fixed["target"] is None else model["classes"][fixed["target"]],
+        "Units": fixed["units"],
+        "Removal": fixed["removal"] + f", checked with {fixed['second_removal']}" * bool(fixed["second_removal"]),
+        "Scale of scores": "the model's value" if model["outputs"] == "regression" else fixed["scale"],
+        "K": ", ".join(map(str, manifest.k)),
+        "Seed": str(fixed["seed"]),
+        **methods,
+        "Versions": ", ".join(f"{name} {version}" for name, version in manifest.versions.items()),
+    }
+
+
+def _board_reading(found: Findings) -> str:
+    line = f"{boards.reading('area')} Seconds and queries (rows sent to the model) are per text."
+    if found.manifest.of_kind("search"):
+        line += " The search line is the best order that search or any method found for each text."
+    return line
+
+
+def _cost(found: Findings, drawn: Mapping[str, Figure]) -> Iterator[Block]:
+    panels = [Chart(drawn[name]) for cost in COSTS if (name := f"area_against_{cost}") in drawn]
+    if panels:
+        board = found.verdict.leaderboard
+        yield Heading("Faithfulness against cost")
+        yield Paragraph("Up and to the left is better. Bars are 95% intervals.")
+        yield Legend(list(board.method), list(board.method[board.seconds.notna() & (board.role == "method")]))
+        yield Row(panels)
+
+
+def _metrics(found: Findings, drawn: Mapping[str, Figure]) -> Iterator[Block]:
+    tables, summary = found.tables, found.summary
+    if summary.empty:
+        return
+    yield Heading("Metrics")
+    yield Paragraph(
+        "All evidence removes the K highest scores, positive evidence only those above 0, and negative "
+        "evidence the lowest below 0, which should raise the target. Bands are 95% intervals."
+    )
+    yield Paragraph(f"Tables: {boards.BOLD}", tone="quiet")
+    for metric in (metric for metric in boards.AT_K if f"{metric}_all" in drawn):
+        names = [f"{metric}_{evidence}" for evidence in EVIDENCE]
+        yield Heading(titled(metric), 3)
+        yield Paragraph(METRICS[metric].reading, tone="quiet")
+        if metric == "log_odds" and (summary.metric == "clipped").any():
+            yield Paragraph("Some probabilities were 0 and are read as 1e-12, which sets the scale.", tone="warning")
+        yield Legend(found.methods, list(summary.method[(summary.metric == metric) & (summary.n > 0)]))
+        yield Row([Chart(drawn[name]) for name in names])
+        yield Folded("The numbers", [tables[name] for name in names if name in tables])
+    if "switching_points" in drawn:
+        yield Heading("Switching point", 3)
+        yield Paragraph(METRICS["switching_point"].reading, tone="quiet")
+        yield Chart(
+            drawn["switching_points"],
+            "A box holds the middle half of the texts, and its whiskers 90%. The line is the median, the dot the mean.",
+        )
+    yield from (tables[name] for name in (*boards.GROUPS, "area_by_outcome") if name in tables)
+    if grids := [table for table in tables.values() if table.shaded]:
+        yield Heading("Agreement between methods", 3)
+        yield Row(grids)
+
+
+def _words(found: Findings) -> Iterator[Block]:
+    reliance, classes = found.survey[0], found.manifest.model["classes"]
+    if not reliance.texts:
+        return
+    yield Heading("Words")
+    yield Paragraph(
+        "The words that support each target most: a word's share of a text's absolute scores, averaged over "
+        "all the texts explained for that target. Frequent and strong words both rank high."
+    )
+    for method in found.competing:
+        targets = reliance.targets(method)
+        tables = [
+            Table(
+                reliance.top(method, target, TOP_WORDS),
+                f"{classes[target]} · {counted(reliance.texts[method, target], 'text')}",
+                bars="Mean share",
+                percent=["Mean share"],
+            )
+            for target in sorted(targets[:MOST_CLASSES])
+        ]
+        some = f", for the {MOST_CLASSES} most frequent of {len(targets)} targets" * (len(targets) > MOST_CLASSES)
+        yield Folded(f"According to {method}{some}", [Row(tables)], open=method == found.competing[0])
+    mix, note = found.speech
+    yield Heading("Parts of speech", 3)
+    yield Paragraph(note, tone="quiet")
+    if mix is not None:
+        yield Chart(charts.speech_mix(mix, title=""))
+        yield Folded("The numbers", [Table(mix, percent=list(mix.columns[1:]))])
+
+
+def _texts(found: Findings) -> Iterator[Block]:
+    run = found.run
+    data = browsable(found.manifest, run._items, run._journal, run._results)
+    shown, explained = len(data["texts"]), len(found.survey[1]["explained"])
+    if not shown:
+        return
+    lines = [
+        f"A random sample of {shown:,} of the {explained:,} explained texts. The statistics cover them all."
+        if shown < explained
+        else "Every explained text, numbered by its place in the run from 0.",
+        "Agreement is the mean rank correlation between the competing methods." * data["compared"],
+    ]
+    yield from (Heading("Texts"), Paragraph(" ".join(lines)), Browser(data))
+
+
+def _listed(found: Findings) -> dict[str, str]:
+    return {
+        title: ", ".join(f"#{row}" for row in rows[:_MOST_LISTED])
+        + f" and {len(rows) - _MOST_LISTED:,} more" * (len(rows) > _MOST_LISTED)
+        for state, title in _LISTED.items()
+        if (rows := found.survey[1][state])
+    }

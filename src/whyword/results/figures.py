@@ -1,0 +1,145 @@
+"""From a run's records to every figure of every text, in one pass."""
+
+import math
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from whyword.arrays import Floats
+from whyword.metrics.catalogue import Figure
+from whyword.metrics.deletion import Deletion
+from whyword.metrics.plausibility import plausibility
+from whyword.metrics.similarity import rank_correlation, top_overlap
+from whyword.store.items import Item
+from whyword.store.journal import Journal
+from whyword.store.manifest import Manifest
+from whyword.store.records import Entry
+from whyword.text.units import is_blank
+
+AREA: Figure = ("area", None, None)
+SECOND_AREA: Figure = ("second_area", None, None)
+# Not a method: for each text, the best order that search or any contestant found.
+BEST = ""
+
+
+class Column:
+    """One figure's values, and the rows of the run that they belong to. An undefined value is NaN."""
+
+    def __init__(self) -> None:
+        self.rows = array("i")
+        self.values = array("d")
+
+
+class Results:
+    def __init__(self, manifest: Manifest, items: Sequence[Item], journal: Journal) -> None:
+        self._manifest = manifest
+        self._current = set(manifest.current())
+        self._has_rationales = any(item.rationale is not None for item in items)
+        self._ranks_only = {*manifest.of_kind("random"), *manifest.of_kind("search")}
+        self.columns: dict[str, dict[Figure, Column]] = {
+            method: defaultdict(Column) for method in (*manifest.methods, BEST)
+        }
+        self.agreement: dict[tuple[str, str], dict[Figure, Column]] = {
+            pair: defaultdict(Column) for pair in combinations(manifest.named(), 2)
+        }
+        first_rows: dict[str, int] = {}
+        # For each row, the first row with the same text.
+        self.originals = np.array([first_rows.setdefault(item.key, row) for row, item in enumerate(items)], int)
+        self.states: list[str] = []
+        self.subsets: list[str] = []
+        self.cut = 0
+        self.failure: str | None = None
+        self.caveats: dict[str, list[str]] = defaultdict(list)
+        self.table_cost: Counter[str] = Counter()
+        for row, entry in enumerate(journal.entries(item.key for item in items)):
+            self.states.append(self._state(items[row], entry))
+            self.subsets.append(self._subset(items[row], entry))
+            self.failure = self.failure or entry.failure
+            self.cut += bool(entry.head and entry.head["unseen"])
+            if entry.curves:
+                self._add(row, items[row], entry)
+
+    def dense(self, method: str, figure: Figure) -> Floats:
+        """The figure for every row, NaN where there is none."""
+        values = np.full(len(self.states), np.nan)
+        if column := self.columns[method].get(figure):
+            values[np.asarray(column.rows)] = column.values
+        return values
+
+    def lagging(self) -> list[str]:
+        """The methods of earlier calls that lack a text which the latest call finished."""
+        done = np.array(self.states) == "done"
+        return [method for method in self._manifest.methods if np.isnan(self.dense(method, AREA)[done]).any()]
+
+    def _state(self, item: Item, entry: Entry) -> str:
+        if is_blank(item.text) or (entry.head and not entry.head["size"]):
+            return "blank"
+        if entry.failure:
+            return "failed"
+        asked = [self._manifest.k, self._manifest.naopc]
+        return "done" if entry.curves.keys() >= self._current and entry.asked == asked else "pending"
+
+    def _subset(self, item: Item, entry: Entry) -> str:
+        if item.label is None or entry.head is None:
+            return ""
+        predicted = predicted_columns(entry.head["outputs"], self._manifest)
+        return "right" if predicted == list(item.label) else "wrong"
+
+    def _add(self, row: int, item: Item, entry: Entry) -> None:
+        areas = {}
+        for method in entry.curves:
+            figures = self._figures(method, item, entry)
+            _append(self.columns[method], row, figures)
+            areas[method] = figures[AREA]
+            record = entry.explanations[method]
+            if "notes" in record:
+                self.caveats[method].append(record["notes"][0])
+            if "table_queries" in record.get("details", ()) and self.originals[row] == row:
+                self.table_cost.update(record["details"])
+        if areas.keys() & self._manifest.of_kind("search"):
+            _append(self.columns[BEST], row, {AREA: max(areas.values())})
+        for (first, second), columns in self.agreement.items():
+            if first in areas and second in areas:
+                _append(columns, row, dict(self._agreement(entry.scores[first], entry.scores[second])))
+
+    def _agreement(self, first: Floats, second: Floats) -> Iterator[tuple[Figure, float]]:
+        yield ("rank_correlation", None, None), rank_correlation(first, second)
+        for k, overlap in zip(self._manifest.k, top_overlap(first, second, self._manifest.k), strict=True):
+            yield ("top_overlap", None, k), overlap
+
+    def _figures(self, method: str, item: Item, entry: Entry) -> dict[Figure, float]:
+        manifest, scores, curves = self._manifest, entry.scores[method], entry.curves[method]
+        deletion = Deletion(scores, curves, regression=manifest.model["outputs"] == "regression")
+        measured_here = manifest.methods[method]["kind"] != "imported"
+        plain: dict[str, float | None] = {
+            cost: entry.explanations[method][cost] if measured_here else None for cost in ("seconds", "queries")
+        }
+        if "second" in curves:
+            plain["second_area"] = deletion.area("second")
+        if method in entry.switches:
+            count = entry.switches[method]
+            plain |= {"switching_point": (count or len(scores)) / len(scores), "switched": count is not None}
+        if entry.bounds and len(curves["top"]) > len(scores):
+            plain["naopc"] = deletion.naopc(*entry.bounds)
+        if method in entry.repeats:
+            plain |= {name: entry.repeats[method][name] for name in ("identity", "stability")}
+        if self._has_rationales:
+            plain |= plausibility(scores, entry.units(), item.rationale or ())
+        figures = deletion.figures(manifest.k, has_magnitudes=method not in self._ranks_only)
+        return figures | {(name, None, None): math.nan if value is None else value for name, value in plain.items()}
+
+
+def predicted_columns(outputs: Sequence[float], manifest: Manifest) -> list[int]:
+    if manifest.model["outputs"].startswith("multilabel"):
+        return [column for column, probability in enumerate(outputs) if probability > 0.5]
+    return [max(range(len(outputs)), key=outputs.__getitem__)]
+
+
+def _append(columns: dict[Figure, Column], row: int, figures: dict[Figure, float]) -> None:
+    for figure, value in figures.items():
+        column = columns[figure]
+        column.rows.append(row)
+        column.values.append(value)

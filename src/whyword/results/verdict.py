@@ -1,0 +1,89 @@
+"""Which methods lead, and whether the lead is real."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from whyword.metrics.catalogue import Figure
+from whyword.results import sentences as say
+from whyword.results.figures import AREA, BEST, SECOND_AREA, Results
+from whyword.results.statistics import NEGLIGIBLE, Contest, Estimate, estimate
+from whyword.store.manifest import Manifest
+
+FEWEST_TEXTS = 10
+_COSTS = ("seconds", "queries")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Verdict:
+    """Print it for the plain sentences.
+
+    `leaders` are the methods that no other beats, best first; with too few texts it is empty. `leaderboard`
+    has a row per method and reference line, and `differences` one per pair, with its corrected interval.
+    """
+
+    leaders: list[str]
+    sentences: list[str]
+    leaderboard: pd.DataFrame = field(repr=False)
+    differences: pd.DataFrame = field(repr=False)
+
+    def __str__(self) -> str:
+        return "\n".join(self.sentences)
+
+
+def judge(manifest: Manifest, results: Results) -> Verdict:
+    lagging = results.lagging()
+    manifest = manifest.with_only(manifest.methods.keys() - lagging)
+    contestants, controls = manifest.contestants(), manifest.of_kind("random")
+    searches = manifest.of_kind("search")
+    # Only texts that every method finished, so that all are compared on the same ones.
+    complete = np.all([~np.isnan(results.dense(name, AREA)) for name in manifest.methods], axis=0)
+    rows, counts = np.unique(results.originals[complete], return_counts=True)
+    weights = counts.astype(np.float64)
+
+    def contest(figure: Figure) -> Contest:
+        return Contest({name: results.dense(name, figure)[rows] for name in (*contestants, *controls)}, weights)
+
+    main = contest(AREA)
+    areas = {name: main.means[name] for name in (*main.ranked(contestants), *controls)}
+    if searches:
+        areas = {searches[0]: estimate(results.dense(BEST, AREA)[rows], weights)} | areas
+    floor, ceiling = (areas[line[0]].mean if line else math.nan for line in (controls, searches))
+    enough = len(rows) >= FEWEST_TEXTS
+    leaders = main.leaders(contestants) if enough else []
+    board = pd.DataFrame(
+        [
+            (
+                name,
+                "search" if name in searches else "random" if name in controls else "method",
+                *area,
+                (area.mean - floor) / (ceiling - floor) if ceiling - floor > NEGLIGIBLE else math.nan,
+                *(estimate(results.dense(name, (cost, None, None))[rows], weights).mean for cost in _COSTS),
+                name in leaders,
+            )
+            for name, area in areas.items()
+        ],
+        columns=["method", "role", "area", "low", "high", "share", *_COSTS, "leads"],
+    )
+    sentences = []
+    if unfinished := sum(state in ("pending", "failed") for state in results.states):
+        sentences.append(f"This run is partial: {unfinished:,} of {len(results.states):,} texts are not finished.")
+    if lagging:
+        sentences.append(f"Left out for lacking some texts: {say.listed(lagging)}. Evaluate again with all methods.")
+    if not contestants:
+        sentences.append("No method competes: random and search are reference lines only.")
+    elif not enough:
+        sentences.append(f"Too few texts for a verdict: {len(rows)} distinct, and it takes at least {FEWEST_TEXTS}.")
+    else:
+        sentences += say.standing(main, contestants, controls, len(rows))
+        sentences += say.reach_and_cost(board[board.role == "method"], leaders)
+        if len(contestants) > 1:
+            removal = manifest.fixed["second_removal"]
+            sentences.append(say.second_opinion(main, contest(SECOND_AREA), contestants, removal))
+    differences = pd.DataFrame(
+        [(a, b, *gap, enough and (main.beats(a, b) or main.beats(b, a))) for (a, b), gap in main.differences.items()],
+        columns=["first", "second", *Estimate._fields, "real"],
+    )
+    return Verdict(leaders=leaders, sentences=sentences, leaderboard=board, differences=differences)

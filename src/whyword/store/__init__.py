@@ -1,0 +1,1 @@
+"""The run folder. Nothing here knows a model."""

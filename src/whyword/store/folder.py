@@ -1,0 +1,82 @@
+"""The run folder: its files, its lock, and opening it safely."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from whyword.errors import WhywordError
+from whyword.files import UNFINISHED, write_atomically
+from whyword.store.items import Item
+from whyword.store.manifest import FORMAT, Manifest
+
+MANIFEST = "manifest.json"
+TEXTS = "texts.jsonl"
+RECORDS = "records.jsonl"
+SUMMARY = "summary.csv"
+REPORT = "report.html"
+_LOCK = ".whyword.lock"
+
+
+def check_usable(folder: Path) -> None:
+    """Refuse a place that holds anything but a run."""
+    if (folder / MANIFEST).exists():
+        read_manifest(folder)
+    elif folder.is_file():
+        raise WhywordError(f"{folder} is a file. Choose a new or empty folder for the run.")
+    elif folder.is_dir() and {path.name for path in folder.iterdir()} - {_LOCK, MANIFEST + UNFINISHED}:
+        raise WhywordError(f"{folder} holds other files and is not a run. Choose a new or empty folder.")
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Hold the folder for writing. The system frees the lock if the process dies."""
+    check_usable(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / _LOCK, timeout=0):
+            yield
+    except KeyboardInterrupt as stop:
+        stop.add_note(f"Finished work is kept in {folder}. Run the same command again to continue.")
+        raise
+    except Timeout:
+        raise WhywordError(f"Another process is writing to {folder}. Wait for it, or choose another folder.") from None
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise WhywordError(
+            f"Cannot write to {folder}: {error.strerror}. Finished work is kept; mend that and run the same "
+            "command again."
+        ) from error
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise WhywordError(f"{folder} is not a run: it has no {MANIFEST}.")
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields["format"] == FORMAT:
+            return Manifest(**fields)
+    except (ValueError, KeyError, TypeError) as error:
+        raise WhywordError(f"{path} is damaged, or is not a run's manifest: {error}") from None
+    raise WhywordError(f"{folder} has run format {fields['format']}; this whyword reads {FORMAT}. Upgrade whyword.")
+
+
+def read_items(folder: Path) -> list[Item]:
+    # A crash can fall between the manifest and the texts, but never after a record.
+    if not (folder / TEXTS).exists() and not (folder / RECORDS).exists():
+        return []
+    try:
+        with (folder / TEXTS).open("rb") as file:
+            return [Item.from_line(line) for line in file]
+    except (FileNotFoundError, ValueError, TypeError) as error:
+        raise WhywordError(f"{folder / TEXTS} is damaged: {error}") from None
+
+
+def write_plan(folder: Path, manifest: Manifest, items: Sequence[Item]) -> None:
+    write_atomically(folder / MANIFEST, [json.dumps(asdict(manifest), indent=2), "\n"])
+    write_atomically(folder / TEXTS, map(Item.to_line, items))

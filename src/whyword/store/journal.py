@@ -1,0 +1,80 @@
+"""The append-only file of records, with an index of where each text's lie."""
+
+import io
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import BinaryIO
+
+from whyword.errors import WhywordError
+from whyword.store.records import Entry, Record, is_intact, to_line
+
+
+class Journal:
+    """Without a path, the records stay in memory."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._memory = io.BytesIO()
+        self._offsets: dict[str, list[int]] = defaultdict(list)
+        self._size = 0
+        # For each text that was finished, the signature of the work then asked for.
+        self.finished: dict[str, str] = {}
+        # The methods that have explained any text.
+        self.methods: set[str] = set()
+        if path and path.exists():
+            self._scan()
+
+    def _scan(self) -> None:
+        with self._opened("rb") as file:
+            for number, line in enumerate(file, start=1):
+                if not line.endswith(b"\n"):
+                    # The write was cut short. The next one takes its place.
+                    break
+                if not is_intact(line):
+                    raise WhywordError(
+                        f"Line {number:,} of {self._path} is damaged. Restore the file, or delete that line "
+                        "and all after it to compute them again."
+                    )
+                self._index(json.loads(line), len(line))
+
+    def _index(self, record: Record, size: int) -> None:
+        self._offsets[record["text"]].append(self._size)
+        self._size += size
+        match record["kind"]:
+            case "explanation":
+                self.methods.add(record["method"])
+            case "measures":
+                self.finished[record["text"]] = record["covers"]
+            case "failure":
+                self.finished.pop(record["text"], None)
+
+    def _opened(self, mode: str) -> AbstractContextManager[BinaryIO]:
+        return self._path.open(mode) if self._path else nullcontext(self._memory)  # type: ignore[return-value]
+
+    def append(self, record: Record) -> None:
+        line = to_line(record)
+        with self._opened("ab") as file:
+            if file.seek(0, io.SEEK_END) > self._size:
+                file.truncate(self._size)
+            file.write(line)
+        self._index(record, len(line))
+
+    def entry(self, key: str) -> Entry:
+        return next(self.entries([key]))
+
+    def entries(self, keys: Iterable[str]) -> Iterator[Entry]:
+        with self._opened("rb") if self._size else nullcontext(self._memory) as file:
+            for key in keys:
+                yield Entry.of(_read_at(file, offset) for offset in self._offsets.get(key, ()))
+
+    def started(self) -> list[str]:
+        return list(self._offsets)
+
+
+def _read_at(file: BinaryIO, offset: int) -> Record:
+    file.seek(offset)
+    record: Record = json.loads(file.readline())
+    return record

@@ -1,0 +1,77 @@
+"""Matching the labels of a data set to the classes of a model."""
+
+import ast
+import re
+from collections.abc import Mapping, Sequence
+
+from whyword.errors import WhywordError, listed
+from whyword.text.inputs import to_label
+
+
+def match_labels(
+    labels: Sequence[str | None],
+    classes: Sequence[str],
+    mapping: Mapping[str, str] | None = None,
+    *,
+    several: bool = False,
+) -> list[tuple[int, ...] | None]:
+    """The class columns of each label: all by name, in any case, or else all by index.
+
+    `mapping` renames labels first. With `several`, a label may list any number of classes.
+    """
+    renamed = {_key(old): to_label(new) or "" for old, new in (mapping or {}).items()}
+    whole = {*renamed, *map(_key, classes)}
+    parts = {
+        label: _parts(label) if several and _key(label) not in whole else [label]
+        for label in dict.fromkeys(labels)
+        if label is not None
+    }
+    if several and _are_indicators(list(parts.values()), len(classes)):
+        columns = {
+            label: tuple(column for column, flag in enumerate(flags) if flag == "1") for label, flags in parts.items()
+        }
+    else:
+        found = sorted({part for listing in parts.values() for part in listing})
+        column_of = _columns({part: renamed.get(_key(part), part) for part in found}, classes)
+        columns = {label: tuple(sorted({column_of[p] for p in listing})) for label, listing in parts.items()}
+    return [None if label is None else columns[label] for label in labels]
+
+
+def _key(label: object) -> str:
+    return (to_label(label) or "").casefold()
+
+
+def _parts(label: str) -> list[str]:
+    parts: Sequence[object] = re.split(r"[,|;]", label)
+    if label.startswith("[") and label.endswith("]"):
+        try:
+            parts = ast.literal_eval(label)  # Reads JSON lists, and those that pandas writes to CSV.
+        except (ValueError, SyntaxError):
+            parts = re.split(r"[,\s]", label[1:-1])
+    return [name for part in parts if (name := to_label(part))]
+
+
+def _are_indicators(listings: list[list[str]], count: int) -> bool:
+    """Whether each label is a 0 or 1 for every class, which must not be read as class indexes."""
+    return count > 1 and all(len(flags) == count and set(flags) <= {"0", "1"} for flags in listings)
+
+
+def _columns(names: dict[str, str], classes: Sequence[str]) -> dict[str, int]:
+    """The column of each label, given the name that it goes by after mapping."""
+    keys = [_key(name) for name in classes]
+    exact = {name: column for column, name in enumerate(classes)}
+    any_case = {key: column for column, key in enumerate(keys) if keys.count(key) == 1}
+    by_index = {str(column): column for column in range(len(classes))}
+    for known, spell in ((exact, str), (any_case, _key), (by_index, _key)):
+        if all(spell(name) in known for name in names.values()):
+            return {label: known[spell(name)] for label, name in names.items()}
+
+    shown = [label if name == label else f"{label}={name}" for label, name in names.items()]
+    example = {label[:40]: name for label, name in zip(list(names)[:3], classes, strict=False)}
+    flag = ",".join(f"{label}={name}" for label, name in example.items())
+    raise WhywordError(
+        f"The labels ({listed(shown)}) match the model's classes ({listed(classes)}) neither all by name "
+        f"nor all by index (0 to {len(classes) - 1}). Say which is which, in the form --label-map "
+        f"{flag if flag.isprintable() and ' ' not in flag else repr(flag)}, "
+        f"or label_map={example} from Python."
+    )

@@ -1,1 +1,0 @@
-"""What a model has learned overall: WordsWorth scores and shortcuts."""

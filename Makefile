@@ -1,17 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+# One thread a process: torch slows down many times over when its threads share a core.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 # The folder with the real data sets that the benchmarks read. docs/performance.md lists them.
 DATA ?= ../shared/data
 
-.PHONY: demo test lint wheel bench
+.PHONY: demo test quick lint wheel bench
 
 demo: .venv/installed
 	$(BIN)/whyword demo
 
-# One thread a process: torch slows down many times over when its threads share a core.
 test: .venv/installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(PYTEST)
+
+quick: .venv/installed-dev
+	$(PYTEST) -m "not slow"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

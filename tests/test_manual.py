@@ -20,6 +20,7 @@ def text_of(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search(text_of(page))], ids=lambda page: page.name)
+@pytest.mark.slow
 def test_the_examples_give_real_results(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

@@ -11,6 +11,8 @@ from scipy.special import expit
 import whyword
 from whyword.probe.front import Probe
 from whyword.probe.orders import all_masks
+from whyword.probe.settings import Settings
+from whyword.report.findings import Findings
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -75,9 +77,13 @@ def reviews(count, seed=0, length=8):
     ]
 
 
-def probe_of(source, text, units="words", **options):
-    model = whyword.load(source)
-    return Probe(model, model.read(text, units), **options)
+def probe_of(source, text, **options):
+    model, settings = whyword.load(source), Settings(**options)
+    return Probe(model, model.read(text, settings.units), settings)
+
+
+def findings(run):
+    return Findings(run._results)
 
 
 def figure(run, method, metric, evidence=None, k=None, subset="all"):

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from whyword.arrays import Floats
-from whyword.errors import WhywordError, check_choice, check_count, warn
-from whyword.explainers.catalogue import choose
-from whyword.explainers.contract import Explainer, Phrase, apply, check_seed
+from whyword.errors import WhywordError, check_count, warn
+from whyword.explainers.catalogue import choose, looks
+from whyword.explainers.contract import Explainer, Phrase, apply
 from whyword.models.loading import load
-from whyword.probe.front import DEFAULT_BUDGET, SCALES, Probe, check_budget
+from whyword.probe.front import Probe
+from whyword.probe.settings import DEFAULT_BUDGET, Settings
 from whyword.text.units import Span, Splitter, Text, Unit, check_text, slice_of
 
 if TYPE_CHECKING:
@@ -98,9 +99,11 @@ class Comparison:
 
     def to_html(self) -> str:
         """A fragment that brings its own style."""
-        from whyword.display.document import SideBySide, fragment
+        from whyword.display.blocks import SideBySide
+        from whyword.display.document import fragment
 
-        return fragment([SideBySide([explanation.to_dict() for explanation in self._explanations])])
+        shown = [explanation.to_dict() for explanation in self._explanations]
+        return fragment([SideBySide(shown, looks(own["method"] for own in shown))])
 
     def _repr_html_(self) -> str:
         return self.to_html()
@@ -135,14 +138,12 @@ def explain(
     "probability" or "logit". `budget` is the most model rows that a sampling method may spend.
     """
     text = check_text(text)
-    check_choice("scale", scale, SCALES)
-    check_budget(budget)
-    check_seed(seed)
+    settings = Settings(units=units, removal=removal, scale=scale, target=target, budget=budget, seed=seed)
     model = load(model)
-    model.check(units, removal)
+    settings.check(model)
     explainer = choose(method, model)
     reading = model.read(text, units)
-    probe = Probe(model, reading, target=target, removal=removal, scale=scale, budget=int(budget))
+    probe = Probe(model, reading, settings)
     scores = apply(explainer, probe, seed)
     notes = list(scores.notes)
     if reading.unseen:
@@ -156,7 +157,7 @@ def explain(
         spans=reading.units,
         scores=scores.values,
         target=probe.classes[probe.target],
-        probability=float(model.outputs.values(probe._whole)[0, probe.target]),
+        probability=float(probe.prediction[probe.target]),
         queries=probe.queries,
         unseen=reading.unseen,
         errors=scores.errors,

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 from samples import prose, sentiment
+from toys import findings
 
 import whyword
 from whyword.audits import speech
 from whyword.audits.profile import profile
 from whyword.cli import main
-from whyword.report.findings import Findings
 from whyword.text.units import split_words
 
 
@@ -59,11 +59,8 @@ def test_the_command(tmp_path: Path, capsys: pytest.CaptureFixture[str]) -> None
 @pytest.mark.usefixtures("tagger")
 def test_parts_of_speech_of_the_top_words() -> None:
     run = whyword.evaluate(sentiment, ["a great slow soup"], methods=["omission"], reference=False)
-    mix, _ = Findings(run).speech
-    assert mix[["Method", "adjective", "noun"]].to_numpy().tolist() == [
-        ["omission", 1, 0],
-        ["(all units)", 0.25, 0.75],
-    ]
+    mix, _ = findings(run).speech
+    assert mix[["Method", "adjective", "noun"]].to_numpy().tolist() == [["omission", 1, 0], ["(all units)", 0.25, 0.75]]
     assert "(all units) 75.0% 0.0% 25.0%" in prose(run.to_html())
 
 

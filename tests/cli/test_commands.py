@@ -105,6 +105,12 @@ def test_bad_input_gets_one_clear_line(run, line, cause):
     assert cause in error
 
 
+def test_the_methods_describe_themselves(run, capsys):
+    with pytest.raises(SystemExit):
+        run("explain --list-methods")
+    assert "omission what the target loses" in " ".join(capsys.readouterr().out.split())
+
+
 def test_help_imports_nothing_heavy():
     script = "import sys, atexit; atexit.register(lambda: print(*sys.modules)); from whyword.cli import main; main()"
     for arguments in (["--help"], *([name, "--help"] for name in ("explain", "evaluate", "report", "reproduce"))):

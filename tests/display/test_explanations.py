@@ -11,10 +11,12 @@ from samples import prose, sentiment
 
 import whyword
 from whyword.display import charts
+from whyword.display.blocks import Chart, Heading, Paragraph, SideBySide, Table
 from whyword.display.canvas import to_png, to_svg
-from whyword.display.document import Chart, Heading, Paragraph, SideBySide, Table, document
+from whyword.display.document import document
 from whyword.display.highlighting import UNSEEN, pieces
 from whyword.display.pages import words_page
+from whyword.explainers.catalogue import looks
 from whyword.explanation import compare
 from whyword.text.units import Span
 
@@ -24,15 +26,7 @@ TEXT = "A great cast but slow"
 def test_repeated_words_share_a_unit_and_the_tail_is_marked() -> None:
     seen = whyword.explain(sentiment, "great or great", method="omission", units="types")
     cut = replace(seen, text="great or great <end>", unseen=[Span(15, 20)])
-    expected = [
-        ("great", 0),
-        (" ", None),
-        ("or", 1),
-        (" ", None),
-        ("great", 0),
-        (" ", None),
-        ("<end>", UNSEEN),
-    ]
+    expected = [("great", 0), (" ", None), ("or", 1), (" ", None), ("great", 0), (" ", None), ("<end>", UNSEEN)]
     assert pieces(cut.to_dict()) == [expected]
     assert 'length limit">&lt;end&gt;</span>' in cut._repr_html_()
 
@@ -78,7 +72,7 @@ def test_charts_ignore_and_keep_the_users_settings() -> None:
 
 
 def test_boxes_and_histograms_hold_the_data() -> None:
-    (box,) = charts.switching_boxes({"a": [0, 0.1, 0.2, 0.5, 1, np.nan], "b": []}).axes[0].patches
+    (box,) = charts.switching_boxes({"a": [0, 0.1, 0.2, 0.5, 1, np.nan], "b": []}, looks("ab"), "").axes[0].patches
     assert (box.get_x(), box.get_width()) == pytest.approx((0.1, 0.4))
     outline = charts.length_histogram({"a": [1] * 150 + [3] * 49 + [900]}).axes[0].patches[0]
     assert outline.get_data().values.tolist() == [0, 150, 0, 50]
@@ -90,7 +84,7 @@ def test_document() -> None:
         Paragraph("a & b \ud83d"),
         Table(pd.DataFrame({"<n>": ["<c>"], "count": [1200], "share": [np.nan]}), "<t>"),
         Chart(charts.word_bars(["<w>"], [1]), "<f>"),
-        SideBySide([whyword.explain(sentiment, "great").to_dict()], "<s>"),
+        SideBySide([whyword.explain(sentiment, "great").to_dict()], looks(["shap"]), "<s>"),
     ]
     shown = prose(document("<title>", blocks))
     assert "<title> <h> a & b \ufffd <t> <n> count share <c> 1,200 –" in shown
@@ -106,6 +100,7 @@ def test_words_page() -> None:
     assert "A note." in shown
 
 
+@pytest.mark.slow
 def test_the_example_notebook_runs(tmp_path: Path) -> None:
     notebook = nbformat.read(Path(__file__).parents[2] / "examples" / "tour.ipynb", as_version=4)
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()

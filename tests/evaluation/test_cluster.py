@@ -11,6 +11,7 @@ import whyword
 from whyword.cli import main
 from whyword.evaluation.cluster import _local_client
 
+pytestmark = pytest.mark.slow
 TEXTS = reviews(24)
 OPTIONS = {"methods": ["omission", "lime"], "budget": 40}
 

@@ -10,10 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tiny
-from toys import Spy, additive, logistic, results, reviews
+from toys import Spy, additive, findings, logistic, results, reviews
 
 import whyword
-from whyword.report.findings import Findings
 from whyword.report.page import report
 from whyword.run import Run
 from whyword.store.folder import claimed
@@ -79,7 +78,7 @@ def test_an_earlier_method_stays_and_gains_a_new_k(tmp_path):
     more = evaluate(tmp_path, methods=["lime"], texts=reviews(12))
     assert (more.partial, more.verdict().leaders) == (False, ["lime"])
     assert "Left out for lacking some texts: omission." in str(more.verdict())
-    assert "Left out for lacking" in report(Findings(more))
+    assert "Left out for lacking" in report(findings(more))
 
 
 @pytest.mark.parametrize("texts_before", [0, 3])
@@ -206,6 +205,7 @@ def test_a_full_disk_gets_a_clear_error_and_loses_nothing(tmp_path, monkeypatch)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.slow
 def test_twenty_kills_end_in_the_results_of_an_unbroken_run(tmp_path):
     texts = reviews(60)
     records = tmp_path / "records.jsonl"

@@ -1,5 +1,6 @@
 """What every explainer must do."""
 
+import dataclasses
 import random
 
 import numpy as np
@@ -8,11 +9,12 @@ import torch
 from toys import FILLERS, Spy, logistic, words_of
 
 import whyword
-from whyword.explainers.catalogue import METHODS
+from whyword.explainers.catalogue import METHODS, obstacle
+from whyword.explainers.contract import Budgeted
 
 TEXT = "the film was a great story with some music"
-BLACK_BOX = [name for name in METHODS if name != "ig"]
-SAMPLING = ["lime", "shap", "shapley", "search", "hedge"]
+BLACK_BOX = [name for name, method in METHODS.items() if not obstacle(method(), whyword.load(logistic))]
+SAMPLING = [name for name in BLACK_BOX if issubclass(METHODS[name], Budgeted)]
 VOCABULARY = ["", "?", "great", *FILLERS]
 
 
@@ -36,6 +38,15 @@ def tokenize(text):
 @pytest.fixture(scope="module")
 def model():
     return whyword.load((Bag(), tokenize))
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_a_method_declares_itself(name):
+    method = METHODS[name]()
+    assert method.help and method.look.glyph
+    assert [other for other in METHODS.values() if other.look == method.look] == [type(method)]
+    for setting in {field.name for field in dataclasses.fields(method)} - {"name"}:
+        assert dataclasses.replace(method, **{setting: 7}).identity(500) != method.identity(500)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -116,6 +127,7 @@ def test_punctuation_can_get_the_credit(method):
 
 
 @pytest.mark.parametrize("method", BLACK_BOX)
+@pytest.mark.slow
 def test_six_thousand_words(method):
     text = " ".join(f"w{number}" for number in range(6000))
     explanation = whyword.explain(lambda texts: [len(text) / 40_000 for text in texts], text, method=method)

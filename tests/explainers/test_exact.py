@@ -112,7 +112,7 @@ def test_the_exact_search_finds_the_best_of_all_orders():
     def summed(order):
         return probe(without_first(np.array(order), range(1, 7))).sum()
 
-    found = best_order(probe._logits, expit, 6, budget=64, steps=6)
+    found = best_order(probe.logits, expit, 6, budget=64, steps=6)
     assert summed(found) == pytest.approx(min(map(summed, permutations(range(6)))))
 
 

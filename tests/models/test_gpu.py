@@ -3,6 +3,7 @@ import tiny
 import torch
 
 import whyword
+from whyword.probe.removals import removals_of
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 TEXT = "Loud fan, unputdownable novella!"
@@ -16,7 +17,7 @@ def test_the_gpu_gives_the_cpu_s_scores(family, precision, tolerance):
     assert (gpu.device, gpu.path == "fused") == ("cuda:0", cpu.path == "fused")
     assert pair[0].device.type == "cpu"
     for method in ("shap", "ig"):
-        for removal in cpu.removals:
+        for removal in removals_of(cpu):
             ours, theirs = (
                 whyword.explain(model, TEXT, method=method, removal=removal, target=1) for model in (gpu, cpu)
             )

@@ -9,6 +9,8 @@ from scipy.stats import spearmanr
 
 import whyword
 from whyword.display.pages import explanations_page
+from whyword.explainers.catalogue import looks
+from whyword.text.units import Span
 
 
 @pytest.fixture
@@ -99,9 +101,9 @@ def test_fits_a_phone_and_follows_dark_mode(report: Page) -> None:
 def test_the_unseen_tail_is_marked(tab: Page, tmp_path: Path) -> None:
     run = whyword.evaluate(sentiment, ["great but slow"], methods=["omission"], units=lambda _: [(0, 5)], out=tmp_path)
     # What a model with a length limit records, without loading one.
-    head = run._journal.entry(run._items[0].key).head
-    del head["crc"]
-    run._journal.append(head | {"unseen": [[6, 14, 0]]})
+    ((_, entry),) = run._stored.rows()
+    entry.head.unseen = [Span(6, 14)]
+    run._stored.journal.append(entry.head)
     tab.set_content(whyword.load_run(tmp_path).to_html())
     assert tab.locator("#texts .unseen").all_inner_texts() == ["but slow"]
     assert tab.locator("#texts .shade").all_inner_texts() == ["great"]
@@ -114,7 +116,7 @@ def test_page_of_explanations(tab: Page, tmp_path: Path) -> None:
         for text in (MARKUP, ARABIC, "")
     ]
     page = tmp_path / "page.html"
-    page.write_text(explanations_page(groups), encoding="utf-8")
+    page.write_text(explanations_page(groups, looks(["omission", "shap"])), encoding="utf-8")
     tab.goto(page.as_uri())
     assert tab.locator(".words").all_text_contents() == [MARKUP, MARKUP, ARABIC, ARABIC, "", ""]
     assert tab.locator(".words .shade", has_text="awful").first.get_attribute("data-score") == "+0.3"

@@ -40,12 +40,7 @@ def test_names_stay_text(exported: Path) -> None:
 
 @pytest.mark.parametrize(
     ("metric", "evidence", "best"),
-    [
-        ("aopc", "all", "b"),
-        ("aopc", "negative", "a"),
-        ("log_odds", "all", "a"),
-        ("log_odds", "negative", "b"),
-    ],
+    [("aopc", "all", "b"), ("aopc", "negative", "a"), ("log_odds", "all", "a"), ("log_odds", "negative", "b")],
 )
 def test_the_best_follows_the_direction_and_is_never_a_reference(metric: str, evidence: str, best: str) -> None:
     means = {"random": -9.0, "a": 0.1, "b": 0.2, "search": 9.0}
@@ -57,10 +52,7 @@ def test_the_best_follows_the_direction_and_is_never_a_reference(metric: str, ev
 
 
 def test_markdown_and_latex() -> None:
-    rows = [
-        ["[a]|*b* <i>\n$5", Measured(0.5, 0.25, 0.75, best=True)],
-        ["\\x_{1}~^%&#", Measured(*[math.nan] * 3)],
-    ]
+    rows = [["[a]|*b* <i>\n$5", Measured(0.5, 0.25, 0.75, best=True)], ["\\x_{1}~^%&#", Measured(*[math.nan] * 3)]]
     table = Table(pd.DataFrame(rows, columns=["Method", "Area"]), "50% of it")
     assert tables.to_markdown(table).splitlines()[-2:] == [
         r"| \[a\]\|\*b\* \<i\> \$5 | **0.500** (0.250 to 0.750) |",
@@ -77,16 +69,7 @@ def test_markdown_and_latex() -> None:
 
 def test_small_numbers_never_read_as_zero() -> None:
     values = [0.0, -0.0, 1e-10, -0.00123, 0.5, 53.21, 12345.6, math.nan]
-    assert list(map(number, values)) == [
-        "0.000",
-        "0.000",
-        "1.0e-10",
-        "-0.0012",
-        "0.500",
-        "53.2",
-        "12,346",
-        "–",
-    ]
+    assert list(map(number, values)) == ["0.000", "0.000", "1.0e-10", "-0.0012", "0.500", "53.2", "12,346", "–"]
 
 
 def test_explanations_as_json_and_as_a_frame(run: whyword.Run, exported: Path) -> None:

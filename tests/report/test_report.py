@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from samples import CLASSES, ODD_NAME, TEXTS, embedded, prose, sentiment
+from toys import findings
 
 import whyword
 from whyword.audits import speech
 from whyword.cli import main
 from whyword.report import browsing, comparison
-from whyword.report.findings import Findings
 
 pytestmark = pytest.mark.filterwarnings("ignore::whyword.WhywordWarning")
 
@@ -41,7 +41,7 @@ def test_embedded_scores_are_the_explanations(run: whyword.Run) -> None:
 
 
 def test_charts_hold_the_summary(run: whyword.Run) -> None:
-    found, summary = Findings(run), run.summary().query("subset == 'all' and method == 'shap'")
+    found, summary = findings(run), run.summary().query("subset == 'all' and method == 'shap'")
     drawn = found.charts(panel=True)
     for (metric, evidence), rows in summary.dropna(subset="k").groupby(["metric", "evidence"]):
         axes = drawn[f"{metric}_{evidence}"].axes[0]
@@ -54,7 +54,7 @@ def test_charts_hold_the_summary(run: whyword.Run) -> None:
 
 
 def test_words_relied_on() -> None:
-    reliance = Findings(small(texts=["great but slow", "Great great day", "fine day", "awful"])).survey[0]
+    reliance = findings(small(texts=["great but slow", "Great great day", "fine day", "awful"])).reliance
     top = reliance.top("omission", 1, 5)
     # "Great" has no weight, but is counted with "great": 2/3 of the first text and all of the second.
     assert top.to_numpy().tolist() == [["great", pytest.approx(5 / 9), 2], ["fine", pytest.approx(1 / 3), 1]]
@@ -112,7 +112,7 @@ def test_failed_texts_make_a_partial_report(tmp_path: Path) -> None:
     assert "This run is partial: 1 of 3 texts" in shown
     assert "Failed texts #1" in shown
     assert "<no films>" in shown
-    assert all(table.caption.endswith("(partial run)") for table in Findings(run).tables.values())
+    assert all(table.caption.endswith("(partial run)") for table in findings(run).tables.values())
 
 
 def test_a_run_with_no_record_yet(run: whyword.Run, tmp_path: Path) -> None:
@@ -124,7 +124,7 @@ def test_a_run_with_no_record_yet(run: whyword.Run, tmp_path: Path) -> None:
 
 def test_runs_side_by_side(run: whyword.Run, tmp_path: Path) -> None:
     other = small(out=tmp_path / "other", units="types")
-    tables = comparison.joined(comparison.named([run, other]))
+    tables = comparison.joined(comparison.named([run._results, other._results]))
     areas = tables["area"].frame.set_index("Method")
     assert areas["other"]["omission"].mean == other.summary()["mean"][0]
     assert np.isnan(areas["other"]["shap"].mean)
@@ -136,6 +136,7 @@ def test_runs_side_by_side(run: whyword.Run, tmp_path: Path) -> None:
     assert " nan" not in shown
 
 
+@pytest.mark.slow
 def test_the_command_needs_only_the_folder(run: whyword.Run, tmp_path: Path) -> None:
     # spaCy would import torch if it found it.
     script = (

@@ -19,6 +19,7 @@ def reproduce(tmp_path, monkeypatch, capsys):
     return command
 
 
+@pytest.mark.slow
 def test_the_thesis_quickly_then_extended_and_never_mixed(reproduce, tmp_path):
     quick = "thesis --quick --models bilstm --datasets imdb"
     status, out, _ = reproduce(quick)

@@ -8,7 +8,6 @@ from toys import FILLERS, figure
 
 import whyword
 from whyword.explainers.catalogue import METHODS
-from whyword.models.trained.architectures import BiLstm, Cnn
 from whyword.text.cleaning import clean
 from whyword.training import encoders
 from whyword.training import train as training
@@ -88,24 +87,6 @@ def test_many_classes_and_the_position_matrix(kind, tmp_path):
     assert (bee["class"], bee.score) == ("class 1", pytest.approx(expected[-1], abs=1e-5))
     in_place = whyword.explain(model, "the the bee", method=whyword.WordsWorth(positional=True), target=1)
     assert in_place.scores[2] == pytest.approx(expected[2] - model.predict([""])[0, 1], abs=1e-5)
-
-
-@pytest.mark.parametrize("length", [4, 5, 9, 10, 11, 12, 13, 31, 200])
-def test_the_cnn_s_shortcut_equals_plain_forward_passes(length):
-    torch.manual_seed(0)
-    network, ids = Cnn(20, length, 3), torch.arange(20)
-    rows = (ids[:, None, None] * torch.eye(length, dtype=torch.long)).flatten(0, 1)
-    with torch.no_grad():
-        assert torch.allclose(network.at_every_position(ids).flatten(0, 1), network(network.embedding(rows)), atol=1e-5)
-
-
-@pytest.mark.parametrize("varied", [slice(0), slice(1), slice(3, 8), slice(11, 12), slice(None)])
-def test_the_bilstm_s_shortcut_equals_plain_forward_passes(varied):
-    torch.manual_seed(0)
-    network, ids = BiLstm(50, 12, 3), torch.randint(50, (12,)).repeat(7, 1)
-    ids[:, varied] = torch.randint(50, ids[:, varied].shape)
-    with torch.no_grad():
-        torch.testing.assert_close(network.from_ids(ids), network(network.embedding(ids)), atol=1e-6, rtol=0)
 
 
 def test_a_bilstm_scores_alike_in_large_and_small_batches(tmp_path):

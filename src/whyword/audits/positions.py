@@ -22,10 +22,8 @@ def position_scores(
     It needs a model of fixed length: the BiLSTM or the CNN. By default the words are the model's vocabulary,
     and the target is the last class.
     """
-    from whyword.models.adapters.network import NetworkModel
-
     model = load(model)
-    if not isinstance(model, NetworkModel):
+    if not model.fixed_length:
         raise WhywordError("Only a model of fixed length (the BiLSTM or the CNN) has a position matrix.")
     column = len(model.classes) - 1 if target is None else model.column(target)
     listed = model.vocabulary() if words is None else [words] if isinstance(words, str) else list(words)

@@ -62,22 +62,9 @@ def profile(texts: Sequence[Text], labels: Sequence[object] | None = None) -> Pr
     rows = list(lengths.items())
     if len(rows) > 1:
         rows.append((EVERY_TEXT, [length for own in lengths.values() for length in own]))
-    classes = pd.DataFrame(
-        [
-            (
-                name,
-                len(own),
-                len(own) / len(texts),
-                min(own),
-                *_percentiles(own),
-                max(own),
-                float(np.mean(own)),
-            )
-            for name, own in rows
-        ],
-        columns=["class", "texts", "share", "shortest", "median", "95th percentile", "longest", "mean"],
-        dtype=object,
-    )
+    figures = [(name, len(own), len(own) / len(texts), *_spread(own)) for name, own in rows]
+    columns = ["class", "texts", "share", "shortest", "median", "95th percentile", "longest", "mean"]
+    classes = pd.DataFrame(figures, columns=columns, dtype=object)
     mix, source = _mix(groups, lengths) if speech.available() else (None, speech.TO_INSTALL)
     return Profile(classes, lengths, mix, [*_flaws(texts, names), source])
 
@@ -86,8 +73,8 @@ def _length(text: Text) -> int:
     return sum(bool(_WORDLIKE.match(part, start)) for part in segments(text) for start, _ in split_words(part))
 
 
-def _percentiles(lengths: list[int]) -> list[int]:
-    return [int(length) for length in np.percentile(lengths, [50, 95], method="inverted_cdf")]
+def _spread(lengths: list[int]) -> list[float]:
+    return [*map(int, np.percentile(lengths, [0, 50, 95, 100], method="inverted_cdf")), float(np.mean(lengths))]
 
 
 def _flaws(texts: Sequence[Text], names: Sequence[str]) -> Iterator[str]:
@@ -110,6 +97,5 @@ def _mix(groups: dict[str, list[Text]], lengths: dict[str, list[int]]) -> tuple[
         counts[name] = Counter(word.part for words in found for word in words)
         tagged += len(sample)
     drawn = ", drawn at random within each class" * (tagged < sum(map(len, groups.values())))
-    return speech.shares(
-        counts, "class"
-    ), f"Parts of speech are tagged as English, in {counted(tagged, 'text')}{drawn}."
+    source = f"Parts of speech are tagged as English, in {counted(tagged, 'text')}{drawn}."
+    return speech.shares(counts, "class"), source

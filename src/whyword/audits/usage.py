@@ -10,6 +10,7 @@ from whyword.display.progress import progress_bar
 from whyword.models.contract import Model
 from whyword.probe.front import Probe
 from whyword.probe.orders import ranking
+from whyword.probe.settings import Settings
 from whyword.text.units import Text, is_blank
 
 
@@ -62,11 +63,8 @@ def remove_everywhere(usage: Usage, chosen: Ints, progress: bool) -> tuple[Float
             places = np.array([place_of.get(word.casefold(), -1) for word in reading.words], int)
             present = np.unique(places[places >= 0])
             if len(present):
-                probe = Probe(model, reading)
-                whole, without = (
-                    probe.outputs(np.ones(len(probe), bool)),
-                    probe.outputs(places != present[:, None]),
-                )
+                probe = Probe(model, reading, Settings(units="types"))
+                whole, without = probe.prediction, probe.outputs(places != present[:, None])
                 if model.outputs.multilabel:
                     flipped[present] += ((without > 0.5) != (whole > 0.5)).any(axis=1)
                 else:

@@ -58,15 +58,8 @@ def word_scores(
         extra["flips"][chosen] = flipped / len(usage.texts)
         extra["shortcut"] = np.isin(np.arange(len(words)), chosen[_dominant(flipped, len(usage.texts))])
     own = np.arange(len(words)), columns
-    table = pd.DataFrame(
-        {
-            "word": [encodable(word) for word in words],
-            "class": np.array(model.classes)[columns],
-            "score": alone[own],
-            "lift": lifts[own],
-            **extra,
-        }
-    )
+    named = {"word": [encodable(word) for word in words], "class": np.array(model.classes)[columns]}
+    table = pd.DataFrame({**named, "score": alone[own], "lift": lifts[own], **extra})
     order = ["flips", "lift"] if "flips" in extra else ["lift"]
     return table.sort_values(order, ascending=False, kind="stable", ignore_index=True)
 

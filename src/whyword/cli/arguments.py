@@ -20,15 +20,7 @@ _READER_FLAGS = (
     *("text_column", "pair_column", "label_column", "rationale_column"),
     *("split", "sample", "seed", "encoding", "delimiter", "format", "header"),
 )
-_MODEL_FLAGS = (
-    "classes",
-    "outputs",
-    "precision",
-    "device",
-    "batch_size",
-    "allow_pickle",
-    "trust_remote_code",
-)
+_MODEL_FLAGS = ("classes", "outputs", "precision", "device", "batch_size", "allow_pickle", "trust_remote_code")
 _EXPLAINING_FLAGS = ("units", "removal", "scale", "budget", "seed")
 
 
@@ -57,7 +49,7 @@ def read(args: argparse.Namespace) -> "Dataset":
     from whyword.data.reader import read_data
     from whyword.display.terminal import note
 
-    data = read_data(args.data, **_picked(args, _READER_FLAGS))
+    data = read_data(args.data, **picked(args, _READER_FLAGS))
     for remark in data.notes:
         note(remark)
     return data
@@ -81,7 +73,7 @@ def load_model(args: argparse.Namespace) -> "Model":
     from whyword.models.loading import load
 
     in_module = re.fullmatch(r"([\w./-]+?)(?:\.py)?:([\w.]+)", args.model) and not Path(args.model).exists()
-    return load(_imported(args.model) if in_module else args.model, **_picked(args, _MODEL_FLAGS))
+    return load(_imported(args.model) if in_module else args.model, **picked(args, _MODEL_FLAGS))
 
 
 def _imported(reference: str) -> Any:
@@ -98,7 +90,19 @@ def _imported(reference: str) -> Any:
         raise WhywordError(f"Cannot find {reference}: {error}.") from None
 
 
+class _ListMethods(argparse.Action):
+    """Apart from --help, which would wait for the methods' imports."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from whyword.explainers.catalogue import METHODS
+
+        print(*(f"{name:18}{method.help}" for name, method in METHODS.items()), sep="\n")
+        print("\nSettings follow the name, as in lime:budget=5000. Your own method is module:name.")
+        parser.exit()
+
+
 def add_explaining(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--list-methods", action=_ListMethods, nargs=0, help="describe every method, and stop")
     group = parser.add_argument_group("explaining")
     group.add_argument("--target", metavar="CLASS", help="a class name or index (default: the predicted class)")
     group.add_argument("--units", default="words", help="words, types, tokens or sentences")
@@ -109,7 +113,7 @@ def add_explaining(parser: argparse.ArgumentParser) -> None:
 
 def explaining(args: argparse.Namespace, model: "Model") -> dict[str, Any]:
     by_index = args.target and args.target not in model.classes and args.target.isdecimal()
-    return _picked(args, _EXPLAINING_FLAGS) | {"target": int(args.target) if by_index else args.target}
+    return picked(args, _EXPLAINING_FLAGS) | {"target": int(args.target) if by_index else args.target}
 
 
 def method_from(description: str) -> "Explainer":
@@ -137,5 +141,5 @@ def _literal(value: str) -> Any:
         raise WhywordError(f"A setting is a number, true or false, but got {value!r}.") from None
 
 
-def _picked(args: argparse.Namespace, flags: tuple[str, ...]) -> dict[str, Any]:
+def picked(args: argparse.Namespace, flags: tuple[str, ...]) -> dict[str, Any]:
     return {flag: getattr(args, flag) for flag in flags if flag in args}

@@ -21,13 +21,5 @@ def run(args: argparse.Namespace) -> None:
     with as_file(files("whyword.cli") / "reviews.csv") as path:
         data = read_data(path)
     note(f"Explaining {MODEL} on {len(data.texts)} model-written reviews. Its first use downloads 270 MB.")
-    result = evaluate(
-        MODEL,
-        data.texts,
-        data.labels,
-        budget=_BUDGET,
-        repeats=_REPEATS,
-        out=args.out,
-        data_name="model-written, model-labelled reviews",
-    )
-    print_run(result)
+    name = "model-written, model-labelled reviews"
+    print_run(evaluate(MODEL, data.texts, data.labels, budget=_BUDGET, repeats=_REPEATS, out=args.out, data_name=name))

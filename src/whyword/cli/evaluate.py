@@ -9,12 +9,7 @@ def register(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
     arguments.add_data(parser)
     parser.add_argument("--out", metavar="RUN", type=Path, required=True, help="the run folder; run again to continue")
-    parser.add_argument(
-        "--methods",
-        metavar="A,B",
-        type=arguments.names,
-        help="default: omission,lime,shap,ig,random. Also shapley, search, hedge, wordsworth, or lime:budget=5000",
-    )
+    parser.add_argument("--methods", metavar="A,B", type=arguments.names, help="default: omission,lime,shap,ig,random")
     parser.add_argument("--k", metavar="2,5", type=numbers, default="2,5,10,20", help="how many units to remove")
     parser.add_argument("--metrics", metavar="A,B", type=arguments.names, default=[], help="more metrics: naopc")
     parser.add_argument("--rationale-column", metavar="C", help="JSON lists of [start, end) character spans")

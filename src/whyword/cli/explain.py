@@ -11,13 +11,7 @@ def register(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
     parser.add_argument("texts", metavar="TEXT", nargs="*")
     parser.add_argument("--pair", action="store_true", help="read the texts two by two, as pairs")
-    parser.add_argument(
-        "--method",
-        metavar="M",
-        type=arguments.names,
-        default="shap",
-        help="shap (default), omission, lime, ig, shapley, search, hedge, wordsworth or random; several with commas",
-    )
+    parser.add_argument("--method", metavar="A,B", type=arguments.names, default="shap", help="default: shap")
     parser.add_argument("--json", action="store_true", help="print a line of JSON per explanation, as --file does")
     parser.add_argument("--html", metavar="FILE", type=Path, help="also write a page")
     arguments.add_explaining(parser)
@@ -26,7 +20,7 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from whyword.display.terminal import print_explanation
-    from whyword.explainers.catalogue import choose
+    from whyword.explainers.catalogue import choose, looks
     from whyword.explanation import explain
     from whyword.files import write_atomically
 
@@ -65,6 +59,6 @@ def run(args: argparse.Namespace) -> None:
     if args.html:
         from whyword.display.pages import explanations_page
 
-        write_atomically(args.html, [explanations_page(groups)])
+        write_atomically(args.html, [explanations_page(groups, looks(method.name for method in methods))])
     if failures:
         raise WhywordError(f"{len(failures):,} of {len(texts):,} texts failed. {failures[0]}")

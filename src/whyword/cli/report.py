@@ -11,10 +11,7 @@ _COMPARISON = "comparison.html"
 def register(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("runs", metavar="RUN", nargs="+", type=Path, help="a run folder, finished or not")
     parser.add_argument(
-        "--out",
-        metavar="FILE",
-        type=Path,
-        help=f"default: RUN/report.html, or {_COMPARISON} for several runs",
+        "--out", metavar="FILE", type=Path, help=f"default: RUN/report.html, or {_COMPARISON} for several runs"
     )
     parser.add_argument(
         "--export", metavar="FOLDER", type=Path, help="also write tables, charts and explanations as files"
@@ -26,10 +23,10 @@ def run(args: argparse.Namespace) -> None:
     from whyword.files import write_atomically
     from whyword.report import comparison, exports
     from whyword.report.page import report
-    from whyword.run import load_run
-    from whyword.store.folder import REPORT
+    from whyword.results.figures import Results
+    from whyword.store.folder import REPORT, read_run
 
-    runs = comparison.named([load_run(folder) for folder in args.runs])
+    runs = comparison.named([Results(read_run(folder)) for folder in args.runs])
     first, *others = runs.values()
     out: Path = args.out or (Path(_COMPARISON) if others else args.runs[0] / REPORT)
     if out.is_dir():
@@ -40,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
         if others:
             say(f"{name}:")
         say(f"{found.verdict}\n")
-        for remark in found.run.notes:
+        for remark in found.notes:
             note(remark)
     say(f"Report: {out}")
     if args.export:

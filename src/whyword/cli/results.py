@@ -10,7 +10,7 @@ from whyword.run import Run
 from whyword.store.folder import REPORT, SUMMARY
 
 _SHOWN_KS = 4
-_OTHERS = ("switching_point", "naopc", "token_f1", "identity", "stability", "seconds", "queries")
+_OTHERS = [name for name, metric in METRICS.items() if metric.brief]
 
 
 def print_run(run: Run) -> None:

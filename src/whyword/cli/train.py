@@ -4,6 +4,8 @@ from pathlib import Path
 from whyword.cli import arguments
 from whyword.errors import WhywordError, check_choice
 
+_FLAGS = ("epochs", "length", "vocabulary", "batch_size", "learning_rate", "base", "test_share", "seed", "device")
+
 
 def register(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("kind", choices=("bilstm", "cnn", "distilbert"))
@@ -38,27 +40,9 @@ def run(args: argparse.Namespace) -> None:
     if held_out is not None:
         check_choice("split", held_out, sorted(set(splits)) or ["none, since the data has no split column"])
     rows = [row for row, label in enumerate(data.labels) if label is not None or not args.skip_unlabelled]
-    result = train(
-        args.kind,
-        [data.texts[row] for row in rows],
-        [data.labels[row] for row in rows],
-        out=args.out,
-        test_rows=None if held_out is None else [at for at, row in enumerate(rows) if splits[row] == held_out],
-        **{
-            flag: getattr(args, flag)
-            for flag in (
-                "epochs",
-                "length",
-                "vocabulary",
-                "batch_size",
-                "learning_rate",
-                "base",
-                "test_share",
-                "seed",
-                "device",
-            )
-        },
-    )
+    texts, labels = [data.texts[row] for row in rows], [data.labels[row] for row in rows]
+    test_rows = None if held_out is None else [at for at, row in enumerate(rows) if splits[row] == held_out]
+    result = train(args.kind, texts, labels, out=args.out, test_rows=test_rows, **arguments.picked(args, _FLAGS))
     say(f"Train accuracy: {result.train_accuracy:.1%} on {result.train_size:,} texts")
     say(f"Test accuracy: {result.test_accuracy:.1%} on {result.test_size:,} texts")
     say(f"Model: {result.folder}")

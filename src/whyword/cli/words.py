@@ -41,9 +41,6 @@ def run(args: argparse.Namespace) -> None:
             print_table(leading, "Share of all predictions that change without the word (flips)")
         for name, own in rows.sort_values("lift", ascending=False, kind="stable").groupby("class"):
             shown = own.head(args.top).drop(columns=["class", "flips", "shortcut"], errors="ignore")
-            print_table(
-                shown,
-                f"Toward {name}: the output on the word alone (score), and its rise over no text (lift)",
-            )
+            print_table(shown, f"Toward {name}: the output on the word alone (score), and its rise over no text (lift)")
         for remark in shortcut_notes(rows):
             say(remark)

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable
 from statistics import fmean
 from typing import NamedTuple
 
-from whyword.data.cells import is_number
 from whyword.data.request import Request
 from whyword.errors import WhywordError, listed
 
@@ -36,6 +35,10 @@ class Columns(NamedTuple):
 
 def key(name: str) -> str:
     return re.sub(r"[\s_\-\ufeff\u200b]", "", name).casefold()
+
+
+def is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?\d+([.,]\d+)?", cell))
 
 
 def known_names(request: Request) -> set[str]:

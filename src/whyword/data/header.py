@@ -2,8 +2,7 @@
 
 from collections import Counter
 
-from whyword.data.cells import is_number
-from whyword.data.columns import key, known_names
+from whyword.data.columns import is_number, key, known_names
 from whyword.data.request import Request
 from whyword.errors import WhywordError, listed
 

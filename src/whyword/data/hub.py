@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from whyword.data.cells import is_number
+from whyword.data.columns import is_number
 from whyword.data.formats import named_format
 from whyword.data.request import Request, Row
 from whyword.data.structured import arrow_rows

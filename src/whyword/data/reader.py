@@ -7,14 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from whyword.data.cells import to_rationale
 from whyword.data.folders import folder_rows
 from whyword.data.formats import FORMATS, file_rows, read_document
 from whyword.data.hub import dataset_rows, is_hub_id, is_saved_dataset
 from whyword.data.request import Request, Row
 from whyword.errors import WhywordError, check_choice, check_count, listed
-from whyword.text.inputs import to_label
-from whyword.text.units import Text, check_text, segments
+from whyword.text.inputs import to_label, to_rationale
+from whyword.text.units import Text, check_text
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,7 +91,7 @@ def read_data(
         request.note(f"The sample is all {len(rows):,} rows, fewer than the {sample:,} asked for.")
 
     texts = [check_text(read_document(row.text, encoding) if isinstance(row.text, Path) else row.text) for row in rows]
-    spans = (to_rationale(row.rationale, len(segments(t)[0])) for row, t in zip(rows, texts, strict=True))
+    spans = (to_rationale(row.rationale, text) for row, text in zip(rows, texts, strict=True))
     return Dataset(
         texts=texts,
         labels=[to_label(row.label) for row in rows] if labelled else None,

@@ -2,16 +2,16 @@
 
 import gzip
 import io
-import math
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from math import inf
 from pathlib import Path
 from typing import IO, cast
 
-import charset_normalizer
+from charset_normalizer import from_bytes
 
 from whyword.errors import WhywordError
 
@@ -63,14 +63,10 @@ def rewind(text: IO[str]) -> IO[str]:
 
 
 def _encoding(head: bytes) -> str:
-    end = len(head)
-    if end == HEAD_BYTES:
-        # Two bytes below 128 end a character in each of the encodings.
-        end = next((at for at in range(end, 0, -2) if head[at - 2 : at].isascii()), end)
+    # A head must not end inside a character. Two bytes below 128 end one in each of the encodings.
+    ends = (end for end in range(len(head), 0, -2) if len(head) < HEAD_BYTES or head[end - 2 : end].isascii())
     # No threshold, because real texts are messy: every encoding that fits the bytes is a match.
-    matches = charset_normalizer.from_bytes(
-        head[:end], cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
+    matches = from_bytes(head[: next(ends, None)], cp_isolation=ENCODINGS, threshold=inf, preemptive_behaviour=False)
     match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if match is None or str(match)[:100].count("\0") > 3:
         raise WhywordError(

@@ -1,16 +1,15 @@
 """The rows of a table, whatever format held it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
-from whyword.data.cells import to_text
 from whyword.data.columns import Columns, choose_columns
 from whyword.data.header import find_header
 from whyword.data.request import Request, Row
 from whyword.errors import WhywordError, listed
-from whyword.text.inputs import is_empty, to_label
+from whyword.text.inputs import is_empty, is_missing, to_label
 
 PREVIEW_ROWS = 1000
 Cells = Sequence[object]
@@ -64,15 +63,26 @@ def table_rows(table: Table, request: Request) -> Iterator[Row]:
 
 def _joined(cells: Cells, width: int, delimiter: str) -> Cells:
     end = max(index for index, cell in enumerate(cells) if cell != "") + 1
-    return [*cells[: width - 1], delimiter.join(map(to_text, cells[width - 1 : end]))]
+    return [*cells[: width - 1], delimiter.join(map(_to_text, cells[width - 1 : end]))]
+
+
+def _to_text(cell: object) -> str:
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, Collection):
+        raise WhywordError(
+            f"The text column holds the {type(cell).__name__} {repr(cell)[:60]}. "
+            "Name a column of texts with --text-column."
+        )
+    return "" if is_missing(cell) else str(cell)
 
 
 def _row(cells: Cells, columns: Columns) -> Row:
-    text = to_text(cells[columns.text])
+    text = _to_text(cells[columns.text])
     return Row(
-        text if columns.pair is None else (text, to_text(cells[columns.pair])),
+        text if columns.pair is None else (text, _to_text(cells[columns.pair])),
         None if columns.label is None else cells[columns.label],
         None if columns.rationale is None else cells[columns.rationale],
-        None if columns.split is None else to_text(cells[columns.split]).strip(),
+        None if columns.split is None else _to_text(cells[columns.split]).strip(),
         labelled=columns.label is not None,
     )

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from whyword.display.palette import Look
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -63,6 +65,7 @@ class SideBySide:
     """Explanations of one text, each as `Explanation.to_dict()` gives it."""
 
     explanations: Sequence[Mapping[str, Any]]
+    looks: Mapping[str, Look]
     caption: str = ""
 
 
@@ -71,13 +74,14 @@ class Leaderboard:
     """`Verdict.leaderboard`, with its intervals drawn."""
 
     frame: pd.DataFrame
+    looks: Mapping[str, Look]
 
 
 @dataclass(frozen=True)
 class Legend:
-    """The key to a row of panels. Where `shown` is given, the other methods only reserve their colours."""
+    """The key to a row of panels. Where `shown` is given, the other methods are left out."""
 
-    methods: Sequence[str]
+    looks: Mapping[str, Look]
     shown: Sequence[str] | None = None
 
 

@@ -13,27 +13,16 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentForma
 from numpy.typing import ArrayLike
 
 from whyword.display.canvas import drawing, label
-from whyword.display.palette import INK, OPPOSES, SERIES, SUPPORTS, Look, looks
-from whyword.display.wording import titled
+from whyword.display.palette import INK, OPPOSES, SERIES, SUPPORTS, Look
 
 _PANEL = (3.7, 2.8)
 _ALONE = (6.4, 3.6)
 
 
 def against_k(
-    summary: pd.DataFrame,
-    metric: str,
-    evidence: str = "all",
-    *,
-    title: str = "",
-    panel: bool = False,
-    among: Sequence[str] = (),
+    summary: pd.DataFrame, look: Mapping[str, Look], metric: str, evidence: str, name: str, title: str, panel: bool
 ) -> Figure:
-    """A metric against K with its interval bands, from `Run.summary()`.
-
-    A panel is small and has no legend. `among` names the methods of other charts that share its colours.
-    """
-    look = looks([*summary.method, *among])
+    """A metric against K with its interval bands, from `Run.summary()`. A panel is small and has no legend."""
     chosen = (summary.metric == metric) & (summary.evidence == evidence) & (summary.subset == "all")
     rows = summary[chosen].dropna(subset="mean").sort_values("k", kind="stable")
     with drawing(*(_PANEL if panel else _ALONE), panel=panel) as (figure, axes):
@@ -51,15 +40,14 @@ def against_k(
             axes.set_xticks(ks)
         else:
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-        _finish(axes, title or f"{evidence.capitalize()} evidence", "K, units removed", titled(metric))
+        _finish(axes, title, "K, units removed", name)
         if not panel:
             _legend(figure, lines)
     return figure
 
 
-def against_cost(leaderboard: pd.DataFrame, cost: str = "seconds", *, panel: bool = False) -> Figure:
+def against_cost(leaderboard: pd.DataFrame, look: Mapping[str, Look], cost: str, *, panel: bool) -> Figure:
     """Area against "seconds" or "queries", from `Verdict.leaderboard`. The references are level lines."""
-    look = looks(leaderboard.method)
     with drawing(*((4.8, 3.0) if panel else _ALONE), panel=panel) as (figure, axes):
         marks: dict[str, Artist] = {}
         costs = []
@@ -95,11 +83,11 @@ def against_cost(leaderboard: pd.DataFrame, cost: str = "seconds", *, panel: boo
     return figure
 
 
-def switching_boxes(points: Mapping[str, ArrayLike], *, title: str = "Switching points") -> Figure:
+def switching_boxes(points: Mapping[str, ArrayLike], looks: Mapping[str, Look], title: str) -> Figure:
     """A box per method: the quartiles, the mean as a dot, and whiskers from 5% to 95% of the texts."""
     with drawing(5.6, 1.0 + 0.28 * len(points)) as (figure, axes):
-        for place, (method, look) in enumerate(looks(points).items()):
-            values = np.asarray(points[method], float)
+        for place, method in enumerate(points):
+            values, look = np.asarray(points[method], float), looks[method]
             if len(values := values[~np.isnan(values)]):
                 least, lower, median, upper, most = np.percentile(values, [5, 25, 50, 75, 95])
                 axes.plot([least, most], [place, place], color=look.colour, linewidth=1.2)
@@ -153,12 +141,7 @@ def speech_mix(shares: pd.DataFrame, *, title: str = "Parts of speech") -> Figur
 
 
 def word_bars(
-    words: Sequence[str],
-    scores: ArrayLike,
-    errors: ArrayLike | None = None,
-    *,
-    title: str = "",
-    measure: str = "Score",
+    words: Sequence[str], scores: ArrayLike, errors: ArrayLike | None = None, *, title: str = "", measure: str = "Score"
 ) -> Figure:
     """A bar per word, in the order given."""
     values = np.asarray(scores, float)

@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from whyword.display import highlighting, palette, tables, wording
-from whyword.display.blocks import Block, Chart, Heading, Paragraph, SideBySide, Table
+from whyword.display import highlighting, tables, wording
+from whyword.display.blocks import Block
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-__all__ = ["Block", "Chart", "Heading", "Paragraph", "SideBySide", "Table", "document", "fragment"]
 
 
 def document(title: str, blocks: Iterable[Block], *, subtitle: str = "") -> str:
@@ -43,7 +41,6 @@ def _templates() -> Environment:
         "axis": _axis,
         "cells": tables.cells,
         "numeric": tables.numeric,
-        "looks": palette.looks,
         "pieces": highlighting.pieces,
         "UNSEEN": highlighting.UNSEEN,
     }

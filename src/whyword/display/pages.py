@@ -7,6 +7,7 @@ import pandas as pd
 
 from whyword.display.blocks import Bullets, Paragraph, Row, SideBySide, Table
 from whyword.display.document import document
+from whyword.display.palette import Look
 from whyword.display.wording import counted
 
 _MOST_WORDS = 50
@@ -18,10 +19,11 @@ _WORD_COLUMNS = {
 }
 
 
-def explanations_page(groups: Sequence[Sequence[Mapping[str, Any]]]) -> str:
+def explanations_page(groups: Sequence[Sequence[Mapping[str, Any]]], looks: Mapping[str, Look]) -> str:
     """Each group holds `Explanation.to_dict()` of one text, by one method or several."""
     blocks = [
-        SideBySide(group, f"Text {place}" if len(groups) > 1 else "") for place, group in enumerate(groups, start=1)
+        SideBySide(group, looks, f"Text {place}" if len(groups) > 1 else "")
+        for place, group in enumerate(groups, start=1)
     ]
     return document("Which words drove the decision", blocks, subtitle=counted(len(groups), "text"))
 

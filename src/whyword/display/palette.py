@@ -1,6 +1,6 @@
-"""One colour and one marker per method, the same in every picture."""
+"""Colours and markers."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from itertools import cycle
 from typing import NamedTuple
 
@@ -29,22 +29,8 @@ class Look(NamedTuple):
         return _GLYPHS[self.marker] + "\ufe0e"
 
 
-_OWN = {
-    "shap": Look(SERIES[0], "o"),
-    "lime": Look(SERIES[2], "s"),
-    "omission": Look(SERIES[1], "^"),
-    "ig": Look(SERIES[4], "D"),
-    "shapley": Look(SERIES[5], "v"),
-    "hedge": Look(SERIES[3], "P"),
-    "wordsworth": Look(SERIES[6], "<"),
-    "random": Look("#8a8f98", "X", dashed=True),
-    "search": Look("#8a6fd1", "*", dashed=True),
-}
-
-
-def looks(methods: Iterable[str]) -> dict[str, Look]:
-    """Other names than whyword's own take the spare colours in alphabetical order."""
-    names = list(dict.fromkeys(methods))
-    spare = map(Look, cycle(SERIES[7:]), cycle(">oDs^vP"))
-    known = _OWN | dict(zip(sorted(set(names) - _OWN.keys()), spare, strict=False))
-    return {name: known[name] for name in names}
+def with_spares(own: Mapping[str, Look | None]) -> dict[str, Look]:
+    """The names that have no look take the spare ones, in alphabetical order."""
+    lacking = sorted(name for name, look in own.items() if look is None)
+    spare = dict(zip(lacking, map(Look, cycle(SERIES[7:]), cycle(">oDs^vP")), strict=False))
+    return {name: look or spare[name] for name, look in own.items()}

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from whyword.display.escaping import printable
+from whyword.display.highlighting import UNSEEN, Piece, pieces
 
 # Orange and blue stay apart for colour-blind readers.
 _SUPPORTS, _OPPOSES = (230, 126, 34), (66, 146, 220)
@@ -58,9 +59,8 @@ def print_explanation(explanation: Mapping[str, Any]) -> None:
     console = _console()
     heading = "{method} explains {target} ({probability:.4f}) with {queries:,} queries".format_map(explanation)
     console.print(Text(printable(heading), style="bold"))
-    text = explanation["text"]
-    for segment, part in enumerate([text] if isinstance(text, str) else text):
-        console.print(_coloured(part, segment, explanation), soft_wrap=True)
+    for segment in pieces(explanation):
+        console.print(_coloured(segment, explanation["scores"]), soft_wrap=True)
     console.print()
     table = pd.DataFrame({"word": map(printable, explanation["words"]), "score": explanation["scores"]})
     if explanation["errors"] is not None:
@@ -73,21 +73,10 @@ def print_explanation(explanation: Mapping[str, Any]) -> None:
         say(f"Fewest words found that flip the prediction: {words or 'none'}\n")
 
 
-def _coloured(text: str, segment: int, explanation: Mapping[str, Any]) -> Text:
-    largest = max(map(abs, explanation["scores"]), default=0) or math.inf
-    styled: list[Any] = [
-        (*span, _shade(score / largest))
-        for unit, score in zip(explanation["spans"], explanation["scores"], strict=True)
-        for span in unit
-    ]
-    line = Text()
-    reached = 0
-    for start, end, place, style in sorted(styled + [(*span, "dim strike") for span in explanation["unseen"]]):
-        if place == segment:
-            line.append(printable(text[reached:start]))
-            line.append(printable(text[start:end]), style)
-            reached = end
-    return line.append(printable(text[reached:]))
+def _coloured(segment: Sequence[Piece], scores: Sequence[float]) -> Text:
+    largest = max(map(abs, scores), default=0) or math.inf
+    styles = {None: "", UNSEEN: "dim strike"} | {unit: _shade(score / largest) for unit, score in enumerate(scores)}
+    return Text.assemble(*((printable(text), styles[unit]) for text, unit in segment))
 
 
 def _shade(strength: float) -> str:

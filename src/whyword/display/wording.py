@@ -11,15 +11,6 @@ MISSING = "–"
 
 # What no font draws or XML forbids, and the two marks that force a line's direction.
 _UNDRAWABLE = regex.compile(r"(?![\n\r\t])[\p{Cc}\p{Cs}\u202d\u202e\ufffe\uffff]")
-_TITLES = {
-    "aopc": "AOPC",
-    "raopc": "Relative AOPC",
-    "naopc": "Normalised AOPC",
-    "log_odds": "Log-odds",
-    "token_f1": "Token F1",
-    "iou": "IoU",
-    "auprc": "AUPRC",
-}
 
 
 def visible(text: str) -> str:
@@ -30,10 +21,6 @@ def visible(text: str) -> str:
 def one_line(text: str, longest: int | None = None) -> str:
     line = " ".join(visible(text).split())
     return line if longest is None or len(line) <= longest else line[: longest - 1] + "…"
-
-
-def titled(metric: str) -> str:
-    return _TITLES.get(metric, metric.replace("_", " ").capitalize())
 
 
 def counted(count: int, noun: str) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 from whyword.errors import WhywordError
 from whyword.evaluation.job import Job, Task
 from whyword.models.contract import Model
-from whyword.store.records import Record
+from whyword.store.records import Failure, Record
 
 try:
     import dask
@@ -48,17 +48,17 @@ class _Station(WorkerPlugin):
     def _load(self) -> Model:
         wanted = self._job.manifest.model
         device = None
-        if wanted["weights"] is not None or "torch" in sys.modules:
+        if wanted.weights is not None or "torch" in sys.modules:
             import torch
 
             torch.set_num_threads(self._threads)
             gpus = torch.cuda.device_count()
             device = f"cuda:{self._seat % gpus}" if gpus and self._wants_gpu else "cpu"
         model = self._recipe(device=device)
-        if model.precision != wanted["precision"]:
-            raise WhywordError(f"A worker cannot run in {wanted['precision']}. Pass --precision float32.")
-        if model.fingerprint() != wanted["weights"]:
-            raise WhywordError(f"A worker found other weights under the name {wanted['name']}.")
+        if model.precision != wanted.precision:
+            raise WhywordError(f"A worker cannot run in {wanted.precision}. Pass --precision float32.")
+        if model.fingerprint() != wanted.weights:
+            raise WhywordError(f"A worker found other weights under the name {wanted.name}.")
         return model
 
 
@@ -100,7 +100,7 @@ def spread(
                 try:
                     yield from future.result()
                 except KilledWorker:
-                    yield {"text": key, "kind": "failure", "error": "Every worker that took this text died."}
+                    yield Failure(key, "Every worker that took this text died.")
     finally:
         client.cancel(list(keys))
         client.unregister_worker_plugin(station)

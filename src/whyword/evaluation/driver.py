@@ -1,6 +1,5 @@
 """Doing the work that a run lacks, here or on workers. Only this process writes."""
 
-from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from itertools import islice
 from typing import Any
@@ -9,23 +8,14 @@ from whyword.display.progress import progress_bar
 from whyword.errors import GIVE_UP_AFTER, WhywordError
 from whyword.evaluation.job import Job, Task
 from whyword.models.contract import Model
-from whyword.store.items import Item
-from whyword.store.journal import Journal
-from whyword.store.records import Record
+from whyword.store.folder import Stored
+from whyword.store.records import Failure, Measures
 from whyword.text.units import is_blank
 
 
-def drive(
-    model: Model,
-    job: Job,
-    items: Sequence[Item],
-    journal: Journal,
-    *,
-    workers: int | None,
-    client: Any,
-    progress: bool,
-) -> None:
-    texts = {item.key: item.text for item in items if not is_blank(item.text)}
+def drive(model: Model, job: Job, stored: Stored, workers: int | None, client: Any, progress: bool) -> None:
+    journal = stored.journal
+    texts = {item.key: item.text for item in stored.items if not is_blank(item.text)}
     repeated = set(islice(texts, job.manifest.repeats))
     signatures = {repeat: job.signature(repeat) for repeat in (False, True)}
     pending = [key for key in texts if journal.finished.get(key) != signatures[key in repeated]]
@@ -37,7 +27,7 @@ def drive(
 
         records = spread(model, job, tasks, workers, client)
     else:
-        records = _serially(model, job, tasks)
+        records = (record for task in tasks for record in job.records(model, task))
 
     failures = 0
     # A resumed run starts with the texts that failed before, which says nothing about the model.
@@ -46,14 +36,9 @@ def drive(
     with closing(records), bar as advance:
         for record in records:
             journal.append(record)
-            has_worked |= record["kind"] == "measures"
-            failures += record["kind"] == "failure"
-            if not has_worked and failures >= min(GIVE_UP_AFTER, len(pending)):
-                raise WhywordError(f"The first {failures} text(s) all failed. {record['error']}")
-            if record["kind"] in ("measures", "failure"):
+            has_worked |= isinstance(record, Measures)
+            failures += isinstance(record, Failure)
+            if isinstance(record, Failure) and not has_worked and failures >= min(GIVE_UP_AFTER, len(pending)):
+                raise WhywordError(f"The first {failures} text(s) all failed. {record.error}")
+            if isinstance(record, Measures | Failure):
                 advance(1)
-
-
-def _serially(model: Model, job: Job, tasks: Iterable[Task]) -> Generator[Record, None, None]:
-    for task in tasks:
-        yield from job.records(model, task)

@@ -11,7 +11,6 @@ from whyword.explainers.contract import Explainer
 from whyword.explainers.random import Random
 from whyword.explainers.search import Search
 from whyword.models.contract import Model
-from whyword.store.manifest import settings_of
 
 
 def line_up(methods: Iterable[str | Explainer] | str | Explainer | None, model: Model) -> list[Explainer]:
@@ -35,7 +34,7 @@ def line_up(methods: Iterable[str | Explainer] | str | Explainer | None, model: 
 
 def _with_settings_in_name(method: Any) -> Explainer:
     if type(method) in METHODS.values():
-        changed = [f"{name}={value}" for name, value in settings_of(method).items() if value]
+        changed = [f"{name}={value}" for name, value in method.identity(0).items() if value]
         if changed:
             method = replace(method, name=f"{method.name}({', '.join(changed)})")
     named: Explainer = method

@@ -8,24 +8,28 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from whyword.display.escaping import to_csv
 from whyword.errors import GIVE_UP_AFTER, ModelError, WhywordError, check_choice, check_count, warn
+from whyword.evaluation.description import describe_method, describe_model, describe_settings, versions
 from whyword.evaluation.driver import drive
 from whyword.evaluation.job import Job
 from whyword.evaluation.lineup import line_up, reference_lines
 from whyword.evaluation.sameness import check_same_imports, check_same_outputs
-from whyword.explainers.contract import Explainer, check_seed
+from whyword.explainers.contract import Explainer
 from whyword.explainers.imported import Imported
-from whyword.metrics.catalogue import METRICS, PLAUSIBILITY
+from whyword.files import write_atomically
+from whyword.metrics.catalogue import METRICS
 from whyword.models.contract import Model
 from whyword.models.loading import load
-from whyword.probe.front import DEFAULT_BUDGET, SCALES, check_budget
+from whyword.probe.settings import DEFAULT_BUDGET, Settings
 from whyword.run import Run
 from whyword.store import folder as files
-from whyword.store.items import Item, checked_rationales, merged
+from whyword.store.identity import extended
+from whyword.store.items import Item, merged
 from whyword.store.journal import Journal
-from whyword.store.manifest import Manifest, describe_method, describe_model, versions
+from whyword.store.manifest import Manifest
 from whyword.store.records import key_of
-from whyword.text.inputs import as_labels, as_texts
+from whyword.text.inputs import as_labels, as_rationales, as_texts
 from whyword.text.labels import match_labels
 from whyword.text.units import Splitter, Text, is_blank
 
@@ -66,11 +70,9 @@ def evaluate(
     if all(map(is_blank, listed)):
         raise WhywordError(f"There is no text to explain: {len(listed):,} given, all blank.")
     given_labels = None if labels is None else as_labels(labels, len(listed))
-    spans = None if rationales is None else checked_rationales(rationales, listed)
+    spans = None if rationales is None else as_rationales(rationales, listed)
     ks = _checked_ks(k)
-    check_budget(budget)
-    check_seed(seed)
-    check_choice("scale", scale, SCALES)
+    settings = Settings(units=units, removal=removal, scale=scale, target=target, budget=budget, seed=seed)
     check_count("repeats", repeats, 0)
     if workers is not None:
         check_count("workers", workers, 1)
@@ -81,45 +83,30 @@ def evaluate(
         files.check_usable(folder)
 
     model = load(model)
-    model.check(units, removal)
+    settings.check(model)
     metrics = [metrics] if isinstance(metrics, str) else list(metrics)
     _check_metrics(metrics, model, has_rationales=spans is not None)
     named = line_up(methods, model)
     for imported in (method for method in named if isinstance(method, Imported)):
         for text in (text for text in listed if not is_blank(text)):
-            imported._check(text)
+            imported.check(text)
     entered = [*named, *(reference_lines(named) if reference else ())]
     _learn_classes(model, listed)
     items = _items(listed, _label_columns(given_labels, model, label_map), spans)
-    manifest = Manifest(
-        model=describe_model(model),
-        fixed={
-            "units": units if isinstance(units, str) else f"custom: {getattr(units, '__name__', 'splitter')}",
-            "removal": removal,
-            "second_removal": next((other for other in model.removals if other != removal), None),
-            "scale": scale,
-            "target": None if target is None else model.column(target),
-            "seed": int(seed),
-        },
-        methods={
-            method.name: describe_method(method, int(budget), named=at < len(named))
-            for at, method in enumerate(entered)
-        },
-        k=ks,
-        naopc="naopc" in metrics,
-        repeats=int(repeats),
-        data=data_name,
-        versions=versions(),
-    )
-    job = Job(manifest, entered, units, int(budget))
+    facts = {own.name: describe_method(own, int(budget), named=at < len(named)) for at, own in enumerate(entered)}
+    fixed, naopc = describe_settings(settings, model), "naopc" in metrics
+    manifest = Manifest(describe_model(model), fixed, facts, ks, naopc, int(repeats), data_name, versions())
+    job = Job(manifest, entered, settings)
     with files.claimed(folder) if folder else nullcontext():
         journal = Journal(folder / files.RECORDS if folder else None)
         if folder:
             job, items = _continued(folder, journal, model, job, items)
-        drive(model, job, items, journal, workers=workers, client=client, progress=progress)
-        run = Run(job.manifest, items, journal, folder)
+        stored = files.Stored(job.manifest, items, journal, folder)
+        drive(model, job, stored, workers, client, progress)
+        run = Run(stored)
         if folder:
-            run._write_results(folder)
+            write_atomically(folder / files.SUMMARY, [to_csv(run.summary())])
+            write_atomically(folder / files.REPORT, [run.to_html()])
     for note in run.notes:
         warn(note)
     return run
@@ -130,7 +117,7 @@ def _continued(folder: Path, journal: Journal, model: Model, job: Job, items: li
     if (folder / files.MANIFEST).exists():
         # A method that never gave a result binds nothing.
         earlier = files.read_manifest(folder).with_only(journal.methods)
-        job = replace(job, manifest=earlier.extended(job.manifest))
+        job = replace(job, manifest=extended(earlier, job.manifest))
         items = merged(files.read_items(folder), items)
         check_same_outputs(model, job, items, journal)
         check_same_imports(job, items, journal)
@@ -153,7 +140,7 @@ def _check_metrics(metrics: Sequence[str], model: Model, has_rationales: bool) -
         check_choice("metric", metric, METRICS)
         if METRICS[metric].needs_classes and model.outputs.regression:
             raise WhywordError(f"{metric} needs classes, and this model is a regression.")
-        if metric in PLAUSIBILITY and not has_rationales:
+        if METRICS[metric].table == "plausibility" and not has_rationales:
             raise WhywordError(f"{metric} needs rationales (--rationale-column).")
 
 

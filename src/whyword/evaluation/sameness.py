@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from whyword.errors import ModelError, WhywordError
+from whyword.errors import ModelError
 from whyword.evaluation.job import Job
 from whyword.explainers.imported import Imported
 from whyword.models.contract import Model
+from whyword.store.identity import mixing
 from whyword.store.items import Item
 from whyword.store.journal import Journal
-from whyword.text.units import Text
 
 _CHECKED_TEXTS = 5
 # How far an output may move on other hardware, and still count as the same model's.
@@ -31,13 +31,13 @@ def check_same_outputs(model: Model, job: Job, items: Sequence[Item], journal: J
         except ModelError:
             continue
         tolerance = _SAME_OUTPUT[model.precision]
-        if not np.allclose(outputs, head["outputs"], rtol=tolerance, atol=tolerance):
-            differs = f"the model's outputs ({np.round(head['outputs'], 5)} there, {outputs.round(5)} now)"
-        elif model.read(texts[key], job.units).units != journal.entry(key).units():
+        if not np.allclose(outputs, head.outputs, rtol=tolerance, atol=tolerance):
+            differs = f"the model's outputs ({np.round(head.outputs, 5)} there, {outputs.round(5)} now)"
+        elif model.read(texts[key], job.settings.units).units != journal.entry(key).units():
             differs = "units"
         else:
             continue
-        raise _mixing(differs, texts[key])
+        raise mixing(f"{differs} for the text {str(texts[key])[:40]!r}")
 
 
 def check_same_imports(job: Job, items: Sequence[Item], journal: Journal) -> None:
@@ -45,12 +45,5 @@ def check_same_imports(job: Job, items: Sequence[Item], journal: Journal) -> Non
         given = [item for item in items if item.text in method.scores]
         for item, entry in zip(given, journal.entries(item.key for item in given), strict=True):
             recorded = entry.scores.get(method.name)
-            if recorded is not None and not np.array_equal(recorded, method._spread(item.text, entry.units())):
-                raise _mixing(f"{method.name}'s scores", item.text)
-
-
-def _mixing(differs: str, text: Text) -> WhywordError:
-    return WhywordError(
-        f"This folder holds a run that differs in {differs} for the text {str(text)[:40]!r}. "
-        "Results are never mixed: choose another folder."
-    )
+            if recorded is not None and not np.array_equal(recorded, method.spread(item.text, entry.units())):
+                raise mixing(f"{method.name}'s scores for the text {str(item.text)[:40]!r}")

@@ -1,13 +1,14 @@
-"""From names and settings to explainers that the model can serve."""
+"""The list of methods, and the way from a name to an explainer that the model can serve."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from numpy.random import Generator
 
 from whyword.arrays import Floats
+from whyword.display.palette import Look, with_spares
 from whyword.errors import WhywordError, check_choice
-from whyword.explainers.contract import Explainer, Scores
+from whyword.explainers.contract import Explainer, Method, Scores
 from whyword.explainers.hedge import Hedge
 from whyword.explainers.integrated_gradients import IntegratedGradients
 from whyword.explainers.lime import Lime
@@ -20,10 +21,8 @@ from whyword.explainers.wordsworth import WordsWorth
 from whyword.models.contract import Model
 from whyword.probe.front import Probe
 
-METHODS: dict[str, Callable[..., Explainer]] = {
-    method.name: method
-    for method in (Omission, Lime, Shap, IntegratedGradients, Random, Shapley, Search, Hedge, WordsWorth)
-}
+_LISTED = (Omission, Lime, Shap, IntegratedGradients, Random, Shapley, Search, Hedge, WordsWorth)
+METHODS: dict[str, type[Method]] = {method.name: method for method in _LISTED}
 DEFAULT_METHODS = ("omission", "lime", "shap", "ig", "random")
 
 
@@ -56,10 +55,10 @@ def choose(method: str | Explainer, model: Model) -> Explainer:
 
 def obstacle(method: Explainer, model: Model) -> str | None:
     """Why the model cannot serve the method, if it cannot."""
-    if isinstance(method, IntegratedGradients) and not model.has_tokens:
-        return "needs gradients, which this model does not give"
-    if isinstance(method, Hedge) and model.outputs.regression:
-        return "needs classes, and this model is a regression"
-    if isinstance(method, WordsWorth) and method.positional and not model.fixed_length:
-        return "with positional=True needs a model of fixed length, such as the BiLSTM or the CNN"
-    return None
+    needs = method.needs() if isinstance(method, Method) else []
+    return next((f"needs {need.value}" for need in needs if not model.has(need)), None)
+
+
+def looks(names: Iterable[str]) -> dict[str, Look]:
+    """One colour and one marker per method, the same in every picture."""
+    return with_spares({name: METHODS[name].look if name in METHODS else None for name in names})

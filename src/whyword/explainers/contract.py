@@ -4,14 +4,17 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from numpy.random import Generator
 
 from whyword.arrays import Floats
+from whyword.display.palette import Look
 from whyword.errors import WhywordError, check_count
-from whyword.probe.front import Probe, check_budget
+from whyword.models.contract import Capability
+from whyword.probe.front import Probe
+from whyword.probe.settings import MAX_BUDGET
 
 # The most cells (rows × units) in the table that a regression fits: 800 MB of float64.
 MAX_CELLS = 100_000_000
@@ -48,20 +51,39 @@ class Explainer(Protocol):
     def __call__(self, probe: Probe, rng: Generator, /) -> Floats | Scores: ...
 
 
-@dataclass(frozen=True, kw_only=True)
-class Budgeted:
-    """The setting of every sampling method. Without a budget of its own, it takes the run's."""
+class Method:
+    """One of whyword's own explainers: frozen settings, and all that the rest of whyword knows of it."""
 
-    budget: int | None = None
+    name: str
+    help: ClassVar[str]
+    look: ClassVar[Look]
+    # "method" competes. "random" and "search" are reference lines, whose scores are only an order.
+    role: ClassVar[str] = "method"
+
+    def __call__(self, probe: Probe, rng: Generator, /) -> Floats | Scores:
+        raise NotImplementedError
+
+    def needs(self) -> list[Capability]:
+        return []
+
+    def identity(self, budget: int) -> dict[str, Any]:
+        """The settings that decide its scores, given the run's budget. Runs store them under these names."""
+        return {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budgeted(Method):
+    """A sampling method. With a budget of None, it takes the run's."""
+
+    budget: int | None
 
     def __post_init__(self) -> None:
         if self.budget is not None:
-            check_budget(self.budget)
+            check_count("budget", self.budget, 2, MAX_BUDGET)
             object.__setattr__(self, "budget", int(self.budget))
 
-
-def check_seed(seed: object) -> None:
-    check_count("seed", seed, 0)
+    def identity(self, budget: int) -> dict[str, Any]:
+        return {"budget": self.budget or budget}
 
 
 def check_cells(rows: int, units: int) -> None:

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.random import Generator
 
 from whyword.arrays import Floats, Masks
+from whyword.display.palette import SERIES, Look
 from whyword.explainers.contract import Budgeted, Phrase, Scores
+from whyword.models.contract import Capability
 from whyword.probe.front import Probe
 from whyword.probe.orders import adjacent_groups, all_masks
 
@@ -27,7 +29,13 @@ class Hedge(Budgeted):
     the best phrase's words are scattered through the text.
     """
 
+    budget: int | None = None
     name: str = "hedge"
+    help = "a hierarchy of phrases"
+    look = Look(SERIES[3], "P")
+
+    def needs(self) -> list[Capability]:
+        return [Capability.CLASSES]
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         size, budget = len(probe), self.budget or probe.budget
@@ -35,7 +43,7 @@ class Hedge(Budgeted):
         alone = _margins(probe, words == np.arange(words[-1] + 1)[:, None])
         # Scattering needs each unit to be one word at one place.
         movable = isinstance(probe.text, str) and all(len(unit) == 1 for unit in probe.spans)
-        shuffles = min(_SHUFFLES, budget // 5) if movable and not probe._reading.by_tokens else 0
+        shuffles = min(_SHUFFLES, budget // 5) if movable and probe.units != "tokens" else 0
         limit = budget - shuffles - bool(shuffles)
         phrases = _hierarchy(probe, limit)
         cohesion = _cohesion(probe, phrases, shuffles, rng) if shuffles and len(phrases) > 1 else None
@@ -51,7 +59,7 @@ class Hedge(Budgeted):
 def _margins(probe: Probe, keep: Masks) -> Floats:
     outputs = probe.outputs(keep)
     own = outputs[:, probe.target]
-    rival = 1 - own if probe._model.outputs.multilabel else np.delete(outputs, probe.target, axis=1).max(axis=1)
+    rival = 1 - own if probe.multilabel else np.delete(outputs, probe.target, axis=1).max(axis=1)
     return np.asarray(own - rival)
 
 
@@ -60,12 +68,12 @@ def _hierarchy(probe: Probe, limit: int) -> list[Phrase]:
     groups = adjacent_groups(size, max(limit // _ROWS_PER_GROUP, _FEWEST_GROUPS))
     candidates = (np.flatnonzero(np.diff(groups)) + 1).tolist()
     edges = [0, size]
-    predicted = probe.target if probe._model.outputs.multilabel else probe._whole.argmax()
+    predicted = probe.target if probe.multilabel else probe.prediction.argmax()
     phrases = [Phrase(0, size, float(_margins(probe, np.ones((1, size), bool))[0]), 0)]
     while candidates:
         trials = [_trial(edges, cut, size) for cut in candidates]
         keep = np.vstack([masks for masks, _ in trials])
-        if probe.queries + probe._unasked(keep) > limit:
+        if probe.queries + probe.cost(keep) > limit:
             break
         # All trials in one call, which fills the batches.
         probe.outputs(keep)
@@ -108,6 +116,5 @@ def _cohesion(probe: Probe, phrases: list[Phrase], shuffles: int, rng: Generator
         for word in phrase:
             words.insert(rng.integers(len(words), endpoint=True), word)
         texts.append(" ".join(words))
-    model = probe._model
-    probabilities = model.outputs.values(probe._direct(model.encode(texts)))[:, probe.target]
+    probabilities = probe.predict(texts)[:, probe.target]
     return float(probabilities[0] - probabilities[1:].mean())

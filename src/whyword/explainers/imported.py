@@ -21,15 +21,15 @@ class Imported:
     scores: Mapping[Text, Sequence[Sequence[float]]] = field(repr=False)
     name: str = field(default="imported", kw_only=True)
 
-    def _check(self, text: Text) -> None:
+    def check(self, text: Text) -> None:
         if text not in self.scores:
             raise WhywordError(f"{self.name} has no scores for the text {str(text)[:60]!r}.")
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
-        return self._spread(probe.text, probe.spans)
+        return self.spread(probe.text, probe.spans)
 
-    def _spread(self, text: Text, units: Sequence[Unit]) -> Floats:
-        self._check(text)
+    def spread(self, text: Text, units: Sequence[Unit]) -> Floats:
+        self.check(text)
         owners = [np.full(len(part), -1) for part in segments(text)]
         for unit, spans in enumerate(units):
             for span in spans:

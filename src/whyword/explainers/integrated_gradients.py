@@ -1,12 +1,15 @@
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import roots_legendre
 
 from whyword.arrays import Floats
+from whyword.display.palette import SERIES, Look
 from whyword.errors import check_count
-from whyword.explainers.contract import Scores
+from whyword.explainers.contract import Method, Scores
+from whyword.models.contract import Capability
 from whyword.probe.front import Probe
 
 MAX_POINTS = 300
@@ -20,7 +23,7 @@ _SMALLEST_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True, kw_only=True)
-class IntegratedGradients:
+class IntegratedGradients(Method):
     """Integrated Gradients (Sundararajan et al., 2017) from the pad embedding to each word's.
 
     By default, points are added where the path bends most. `steps` takes that many Gauss-Legendre points
@@ -30,6 +33,14 @@ class IntegratedGradients:
 
     steps: int | None = None
     name: str = "ig"
+    help = "Integrated Gradients, from a baseline to the text"
+    look = Look(SERIES[4], "D")
+
+    def needs(self) -> list[Capability]:
+        return [Capability.GRADIENTS]
+
+    def identity(self, budget: int) -> dict[str, Any]:
+        return {"steps": self.steps and int(self.steps)}
 
     def __post_init__(self) -> None:
         if self.steps is not None:
@@ -40,9 +51,7 @@ class IntegratedGradients:
         gap = float(abs(scores.sum() - change))
         caveat = f"ig's scores miss the change in output by {gap:.3f} after {points} points. Try more steps."
         return Scores(
-            scores,
-            details={"gap": gap, "points": points, "change": change},
-            notes=[caveat] if gap > _TOLERANCE else [],
+            scores, details={"gap": gap, "points": points, "change": change}, notes=[caveat] if gap > _TOLERANCE else []
         )
 
 

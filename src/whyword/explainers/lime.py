@@ -4,6 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from sklearn.linear_model import Ridge
 
+from whyword.display.palette import SERIES, Look
 from whyword.explainers.contract import Budgeted, Scores, check_cells
 from whyword.probe.front import Probe
 
@@ -15,7 +16,10 @@ class Lime(Budgeted):
     `details["r2"]` is the share of the weighted variance that the linear fit explains.
     """
 
+    budget: int | None = None
     name: str = "lime"
+    help = "a linear fit over random removals"
+    look = Look(SERIES[2], "s")
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         size, rows = len(probe), self.budget or probe.budget

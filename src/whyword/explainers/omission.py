@@ -4,6 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from whyword.arrays import Floats
+from whyword.display.palette import SERIES, Look
+from whyword.explainers.contract import Method
 from whyword.probe.front import Probe
 
 # All masks at once would take memory in the square of the text's length.
@@ -11,10 +13,12 @@ _BLOCK = 1024
 
 
 @dataclass(frozen=True, kw_only=True)
-class Omission:
+class Omission(Method):
     """Score each unit by how much the target loses without it."""
 
     name: str = "omission"
+    help = "what the target loses without each word"
+    look = Look(SERIES[1], "^")
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
         size = len(probe)

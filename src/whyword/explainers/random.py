@@ -3,14 +3,19 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from whyword.arrays import Floats
+from whyword.display.palette import Look
+from whyword.explainers.contract import Method
 from whyword.probe.front import Probe
 
 
 @dataclass(frozen=True, kw_only=True)
-class Random:
+class Random(Method):
     """Scores uniform on -1..1: the control that every method must beat."""
 
     name: str = "random"
+    help = "random scores: the control that every method must beat"
+    look = Look("#8a8f98", "X", dashed=True)
+    role = "random"
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
         return rng.uniform(-1, 1, len(probe))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from whyword.arrays import Floats, Masks
+from whyword.display.palette import SERIES, Look
 from whyword.explainers.contract import Budgeted
 from whyword.explainers.tree import Node, build_tree
 from whyword.probe.front import Probe
@@ -37,7 +38,10 @@ class Shap(Budgeted):
     shares its change equally.
     """
 
+    budget: int | None = None
     name: str = "shap"
+    help = "Owen values over a tree of neighbouring words; nothing is random"
+    look = Look(SERIES[0], "o")
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
         splits = build_tree(probe.text, probe.spans)

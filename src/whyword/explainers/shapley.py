@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from whyword.arrays import Floats, Masks
+from whyword.display.palette import SERIES, Look
 from whyword.explainers.contract import Budgeted, Scores, check_cells
 from whyword.probe.front import Probe
 from whyword.probe.orders import adjacent_groups
@@ -21,7 +22,10 @@ class Shapley(Budgeted):
     Leverage SHAP is by Musco and Witter (2025). The standard errors are our addition.
     """
 
+    budget: int | None = None
     name: str = "shapley"
+    help = "Shapley values with standard errors"
+    look = Look(SERIES[5], "v")
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         budget = self.budget or probe.budget

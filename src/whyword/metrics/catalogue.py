@@ -1,57 +1,79 @@
-"""Every metric's name, direction, range and meaning."""
+"""All that is known of each metric but its value: direction, unit, wording, and the table that shows it."""
 
 from math import inf
 from typing import NamedTuple
 
 
-class Metric(NamedTuple):
-    better: str
-    reading: str
+class Unit(NamedTuple):
+    name: str
     lowest: float = -inf
     highest: float = inf
+
+
+class Metric(NamedTuple):
+    title: str
+    better: str
+    unit: Unit
+    table: str
+    reading: str
     needs_classes: bool = False
+    # Whether the terminal's short table has it.
+    brief: bool = False
 
 
+CHANGE, RATIO, LOG = Unit("change in the target"), Unit("ratio"), Unit("logarithm")
+SHARE, YES_OR_NO, CORRELATION = Unit("share", 0, 1), Unit("yes or no", 0, 1), Unit("correlation", -1, 1)
+
+# fmt: off
 METRICS = {
-    "area": Metric("higher", "Mean drop in the target as the top 1 to 20 units are removed."),
-    "aopc": Metric("higher", "Drop in the target when K units are removed."),
-    "raopc": Metric("higher", "AOPC times the removed units' share of all absolute scores. It rewards peaked scores."),
-    "log_odds": Metric(
-        "lower",
-        "Log of the target's probability after removing K units, over that before.",
-        needs_classes=True,
-    ),
-    "clipped": Metric("lower", "Share of texts whose log-odds rest on a probability of 0, read as 1e-12.", 0, 1, True),
-    "switching_point": Metric(
-        "lower",
+    "area": Metric("Area", "higher", CHANGE, "", "Mean drop in the target as the top 1 to 20 units are removed."),
+    "aopc": Metric("AOPC", "higher", CHANGE, "at_k", "Drop in the target when K units are removed."),
+    "raopc": Metric("Relative AOPC", "higher", CHANGE, "at_k",
+        "AOPC times the removed units' share of all absolute scores. It rewards peaked scores."),
+    "log_odds": Metric("Log-odds", "lower", LOG, "at_k",
+        "Log of the target's probability after removing K units, over that before.", needs_classes=True),
+    "clipped": Metric("Clipped", "lower", YES_OR_NO, "",
+        "Share of texts whose log-odds rest on a probability of 0, read as 1e-12.", needs_classes=True),
+    "switching_point": Metric("Switching point", "lower", SHARE, "deletion",
         "Share of the units to remove, best first, before the prediction changes; 1 if it never does.",
-        0,
-        1,
-        True,
-    ),
-    "switched": Metric("higher", "Share of texts whose prediction changed at some point.", 0, 1, True),
-    "comprehensiveness": Metric("higher", "Mean drop when the top 1, 5, 10, 20 and 50% are removed."),
-    "sufficiency": Metric("lower", "Mean drop when only the top 1, 5, 10, 20 and 50% are kept."),
-    "naopc": Metric("higher", "Mean drop over all removals, from the worst order (0) to the best (1)."),
-    "token_f1": Metric(
-        "higher",
-        "F1 of the top units against the marked ones: plausibility, not faithfulness.",
-        0,
-        1,
-    ),
-    "iou": Metric("higher", "Overlap over union of the top units and the marked ones.", 0, 1),
-    "auprc": Metric("higher", "Average precision of the scores for the marked units.", 0, 1),
-    "identity": Metric("lower", "Share of scores that differ between two explanations of one text.", 0, 1),
-    "stability": Metric("higher", "Rank correlation of two explanations of one text.", -1, 1),
-    "seconds": Metric("lower", "Time for one explanation.", 0),
-    "queries": Metric("lower", "Distinct rows sent to the model for one explanation.", 0),
+        needs_classes=True, brief=True),
+    "switched": Metric("Switched", "higher", YES_OR_NO, "deletion",
+        "Share of texts whose prediction changed at some point.", needs_classes=True),
+    "comprehensiveness": Metric("Comprehensiveness", "higher", CHANGE, "deletion",
+        "Mean drop when the top 1, 5, 10, 20 and 50% are removed."),
+    "sufficiency": Metric("Sufficiency", "lower", CHANGE, "deletion",
+        "Mean drop when only the top 1, 5, 10, 20 and 50% are kept."),
+    "naopc": Metric("Normalised AOPC", "higher", RATIO, "deletion",
+        "Mean drop over all removals, from the worst order (0) to the best (1).", brief=True),
+    "token_f1": Metric("Token F1", "higher", SHARE, "plausibility",
+        "F1 of the top units against the marked ones: plausibility, not faithfulness.", brief=True),
+    "iou": Metric("IoU", "higher", SHARE, "plausibility", "Overlap over union of the top units and the marked ones."),
+    "auprc": Metric("AUPRC", "higher", SHARE, "plausibility", "Average precision of the scores for the marked units."),
+    "identity": Metric("Identity", "lower", SHARE, "cost",
+        "Share of scores that differ between two explanations of one text.", brief=True),
+    "stability": Metric("Stability", "higher", CORRELATION, "cost",
+        "Rank correlation of two explanations of one text.", brief=True),
+    "seconds": Metric("Seconds", "lower", Unit("seconds", 0), "cost", "Time for one explanation.", brief=True),
+    "queries": Metric("Queries", "lower", Unit("rows", 0), "cost",
+        "Distinct rows sent to the model for one explanation.", brief=True),
 }
 AGREEMENT = {
-    "rank_correlation": Metric("higher", "Rank correlation of two methods' scores on one text.", -1, 1),
-    "top_overlap": Metric("higher", "Share of one method's top K units that are among the other's.", 0, 1),
+    "rank_correlation": Metric("Rank correlation", "higher", CORRELATION, "",
+        "Rank correlation of two methods' scores on one text."),
+    "top_overlap": Metric("Overlap of the top {k}", "higher", SHARE, "",
+        "Share of one method's top K units that are among the other's."),
 }
-PLAUSIBILITY = ("token_f1", "iou", "auprc")
+# fmt: on
 EVIDENCE = ("all", "positive", "negative")
 
 # A figure of one explanation: metric, evidence and K. The last two are None where they do not apply.
 Figure = tuple[str, str | None, int | None]
+
+
+def in_table(table: str) -> list[str]:
+    return [name for name, metric in METRICS.items() if metric.table == table]
+
+
+def better(metric: str, evidence: str | None = None) -> str:
+    """Removing negative evidence should raise the target, so there the direction is reversed."""
+    return "higher" if (METRICS[metric].better == "higher") != (evidence == "negative") else "lower"

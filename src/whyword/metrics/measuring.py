@@ -35,7 +35,7 @@ def measure_curves(
         if asked is not None and chosen:
             # All methods in one call, which fills the batches.
             keep = np.vstack([_masks(explained[name], curve, counts) for name, curve, counts in chosen])
-            logits = iter(asked._logits(keep).tolist())
+            logits = iter(asked.logits(keep).tolist())
             for name, curve, counts in chosen:
                 measured.setdefault(name, {})[curve] = dict(zip(counts, logits, strict=False))
     return measured
@@ -65,7 +65,7 @@ def switching_count(probe: Probe, scores: Floats) -> int | None:
     done = 0
     while done < len(order):
         counts = np.arange(done, min(done + max(AREA_STEPS, min(done // 4, 512)), len(order))) + 1
-        switched = probe._switched(without_first(order, counts))
+        switched = probe.switched(without_first(order, counts))
         if switched.any():
             return int(counts[switched.argmax()])
         done = int(counts[-1])
@@ -75,12 +75,12 @@ def switching_count(probe: Probe, scores: Floats) -> int | None:
 def drop_bounds(probe: Probe) -> tuple[float, float]:
     """The mean drop of the worst and the best order (Edin et al., 2025): exact up to 12 units."""
     size = len(probe)
-    link = np.asarray if probe._model.outputs.regression else expit
+    link = np.asarray if probe.regression else expit
     budget = max(_BOUND_BUDGET, 10 * size)
 
     def mean_drop(sign: int) -> float:
-        order = best_order(lambda keep: sign * probe._logits(keep), link, size, budget, steps=size)
-        outputs = link(probe._logits(without_first(order, range(size + 1))))
+        order = best_order(lambda keep: sign * probe.logits(keep), link, size, budget, steps=size)
+        outputs = link(probe.logits(without_first(order, range(size + 1))))
         return float(outputs[0] - outputs[1:].mean())
 
     return mean_drop(-1), mean_drop(1)

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from whyword.arrays import Floats
-from whyword.metrics.catalogue import PLAUSIBILITY
+from whyword.metrics.catalogue import in_table
 from whyword.probe.orders import ranking
 from whyword.text.units import Unit
 
@@ -19,7 +19,7 @@ def plausibility(scores: Floats, units: Sequence[Unit], rationale: Sequence[Sequ
     )
     count = int(marked.sum())
     if not count:
-        return dict.fromkeys(PLAUSIBILITY, math.nan)
+        return dict.fromkeys(in_table("plausibility"), math.nan)
     hits = int(marked[ranking(scores)[:count]].sum())
     return {
         "token_f1": hits / count,

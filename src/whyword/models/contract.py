@@ -1,25 +1,30 @@
-"""What every kind of model offers."""
+"""What every kind of model offers, and what only some can do."""
 
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from enum import Enum
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from whyword.arrays import Floats, Masks
+from whyword.arrays import Floats
 from whyword.errors import WhywordError, check_choice
 from whyword.models.outputs import Outputs
-from whyword.models.reading import Reading
+from whyword.models.reading import Reading, Row
 from whyword.text.inputs import as_texts
-from whyword.text.units import Splitter, Text, check_units
+from whyword.text.units import Splitter, Text
 
-REMOVALS = ("delete", "mask", "unk", "pad")
 
-# One input of the model: a text, or an array of token ids.
-Row = Any
+class Capability(Enum):
+    """Each value ends the sentence that refuses a method: "It needs ..."."""
+
+    CLASSES = "classes, and this model is a regression"
+    GRADIENTS = "gradients, which this model does not give"
+    TOKENS = "tokens, and this model shows no tokens"
+    FIXED_LENGTH = "a model of fixed length, such as the BiLSTM or the CNN"
 
 
 def digest(*parts: Any) -> str:
@@ -35,9 +40,10 @@ class Model(ABC):
     precision = "as given"
     path = "function"
     device = "cpu"
-    removals: tuple[str, ...] = ("delete",)
-    has_tokens = False
+    capabilities: frozenset[Capability] = frozenset()
     fixed_length: int | None = None
+    # The ids of the tokens "mask", "unk" and "pad", as far as the model has them. Removals put them in.
+    special: Mapping[str, int] = {}
     # Loads the same model in another process, given a device. `load` sets it.
     recipe: Callable[..., "Model"]
     wants_gpu = False
@@ -50,6 +56,10 @@ class Model(ABC):
 
     def __repr__(self) -> str:
         return f"Model({self.name!r}, classes={self.classes}, precision={self.precision!r})"
+
+    def has(self, capability: Capability) -> bool:
+        evident = {Capability.CLASSES: not self.outputs.regression, Capability.FIXED_LENGTH: bool(self.fixed_length)}
+        return evident.get(capability, capability in self.capabilities)
 
     def predict(self, texts: Sequence[Text]) -> Floats:
         """Each class's probability (or the regression value), with shape (texts, classes)."""
@@ -73,17 +83,13 @@ class Model(ABC):
         check_choice("class", target, self.classes)
         return self.classes.index(target)
 
-    def check(self, units: str | Splitter, removal: str) -> None:
-        check_units(units)
-        check_choice("removal", removal, REMOVALS)
-        if removal not in self.removals:
-            raise WhywordError(f"This model has no {removal} token. Choose a removal from: {', '.join(self.removals)}.")
-        if units == "tokens" and not self.has_tokens:
-            raise WhywordError("This model shows no tokens. Choose units from: words, types, sentences.")
-
     def alone(self, texts: Sequence[Text]) -> list[Row]:
         """The inputs on which WordsWorth scores single words."""
         return self.encode(texts)
+
+    def at_every_position(self, words: Sequence[str]) -> Floats:
+        """Raw outputs with shape (words, length, classes), for each word alone at each position."""
+        raise NotImplementedError
 
     def vocabulary(self) -> list[str]:
         """The whole words that the model knows, if it tells."""
@@ -103,10 +109,6 @@ class Model(ABC):
     @abstractmethod
     def encode(self, texts: Sequence[Text]) -> list[Row]:
         """The model's ordinary input for each text."""
-
-    @abstractmethod
-    def rows(self, reading: Reading, keep: Masks, removal: str) -> list[Row]:
-        """The model's input for each mask."""
 
     @abstractmethod
     def _run(self, rows: Sequence[Row]) -> Floats: ...

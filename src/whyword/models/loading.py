@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from whyword.errors import WhywordError, check_choice, check_count
-from whyword.models.adapters.function import FunctionModel, from_sklearn
+from whyword.models.adapters.function import FunctionModel
 from whyword.models.contract import Model
 from whyword.models.options import Options
 from whyword.models.outputs import Outputs
@@ -70,6 +70,8 @@ def _adapt(source: Any, options: Options) -> Model:
     if "torch.Module" in ancestors:
         raise WhywordError("A torch model needs its tokenizer. Pass the pair (model, tokenizer).")
     if "sklearn.BaseEstimator" in ancestors:
+        from whyword.models.adapters.scikit import from_sklearn
+
         return from_sklearn(source, options)
     if callable(source):
         name = getattr(source, "__name__", type(source).__name__)

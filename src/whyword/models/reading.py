@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import regex
 
-from whyword.arrays import Ints
+from whyword.arrays import Ints, Masks
 from whyword.errors import WhywordError
 from whyword.text.units import Span, Splitter, Text, Unit, group, segments, slice_of, split, trim
 
 MAX_UNITS = 20_000
+
+# One input of the model: a text, or an array of token ids.
+Row = Any
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,8 @@ class Reading:
     # For a model with tokens: its ids over its segment ids, and each token's unit, or -1.
     row: Ints = field(default_factory=lambda: np.empty((2, 0), np.int64))
     owners: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    by_tokens: bool = False
+    # Whether deleting a unit drops its ids, rather than reading the shortened text anew.
+    drops_ids: bool = False
 
     def __post_init__(self) -> None:
         if len(self.units) > MAX_UNITS:
@@ -44,6 +49,10 @@ class Reading:
     @property
     def words(self) -> list[str]:
         return [slice_of(self.text, unit[0]) for unit in self.units]
+
+    def kept_tokens(self, keep: Masks) -> Masks:
+        """From masks of units to masks of tokens. The added column serves the tokens of no unit, whose owner is -1."""
+        return np.hstack([keep, np.ones((len(keep), 1), bool)])[:, self.owners]
 
 
 def read_tokens(text: Text, tokens: Tokens, units: str | Splitter) -> Reading:
@@ -74,7 +83,7 @@ def read_tokens(text: Text, tokens: Tokens, units: str | Splitter) -> Reading:
     unit_of = {span: index for index, unit in enumerate(grouped) for span in unit}
     owners = np.array([*(unit_of[span] for span in seen), -1])[seen_at]
     row = np.array([tokens.ids, tokens.types], dtype=np.int64)
-    return Reading(text, grouped, tokens.unseen, row, owners, by_tokens=units == "tokens")
+    return Reading(text, grouped, tokens.unseen, row, owners, drops_ids=units == "tokens")
 
 
 def read_visible(text: Text, unseen: Sequence[Span], units: str | Splitter) -> Reading:
@@ -106,10 +115,6 @@ def _graphemes(text: Text) -> list[Span]:
 def _clipped(span: Span, unseen: Sequence[Span]) -> Span:
     for cut in unseen:
         if cut.segment == span.segment:
-            head_is_cut = cut.start == 0
-            span = (
-                span._replace(start=max(span.start, cut.end))
-                if head_is_cut
-                else span._replace(end=min(span.end, cut.start))
-            )
+            first, last = (cut.end, span.end) if cut.start == 0 else (span.start, cut.start)
+            span = Span(max(span.start, first), min(span.end, last), span.segment)
     return span

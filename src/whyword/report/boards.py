@@ -7,30 +7,21 @@ from typing import Any
 import pandas as pd
 
 from whyword.display.blocks import Measured, Table
-from whyword.display.wording import titled
-from whyword.metrics.catalogue import AGREEMENT, METRICS, PLAUSIBILITY
+from whyword.metrics.catalogue import AGREEMENT, METRICS, better, in_table
 
-AT_K = ("aopc", "log_odds", "raopc")
+AT_K = sorted(in_table("at_k"))
 GROUPS = {
-    "deletion": (
-        "Further measures of faithfulness",
-        ("switching_point", "switched", "comprehensiveness", "sufficiency", "naopc"),
-    ),
-    "plausibility": ("Agreement with the rationales", PLAUSIBILITY),
-    "cost": ("Repeatability and cost", ("identity", "stability", "seconds", "queries")),
+    "deletion": "Further measures of faithfulness",
+    "plausibility": "Agreement with the rationales",
+    "cost": "Repeatability and cost",
 }
 BOLD = "Means with 95% intervals. Bold is the best mean of a competing method, even if its lead is chance."
 _NOTHING = Measured(math.nan, math.nan, math.nan)
 _SUBSETS = {"all": "All texts", "right": "Rightly classified", "wrong": "Misclassified"}
 
 
-def better(metric: str, evidence: str | None = None) -> str:
-    """Removing negative evidence should raise the target, so there the direction is reversed."""
-    return "higher" if (METRICS[metric].better == "higher") != (evidence == "negative") else "lower"
-
-
 def reading(metric: str, evidence: str | None = None) -> str:
-    return f"{titled(metric)}: {METRICS[metric].reading} {better(metric, evidence).capitalize()} is better."
+    return f"{METRICS[metric].title}: {METRICS[metric].reading} {better(metric, evidence).capitalize()} is better."
 
 
 def leaderboard(board: pd.DataFrame) -> Table:
@@ -50,14 +41,14 @@ def from_summary(summary: pd.DataFrame, competing: Collection[str]) -> Iterator[
         metric, evidence = str(metric), str(evidence)
         columns = {f"K = {k}": _measured(own, better(metric, evidence), competing) for k, own in rows.groupby("k")}
         notes = [f"{reading(metric, evidence)} {_coverage(rows)}"]
-        yield (
-            f"{metric}_{evidence}",
-            Table(by_method(columns), f"{titled(metric)}, {evidence} evidence", notes=notes),
-        )
-    for name, (caption, metrics) in GROUPS.items():
-        found = {metric: rows for metric in metrics if len(rows := overall[overall.metric == metric])}
+        caption = f"{METRICS[metric].title}, {evidence} evidence"
+        yield f"{metric}_{evidence}", Table(by_method(columns), caption, notes=notes)
+    for name, caption in GROUPS.items():
+        found = {metric: rows for metric in in_table(name) if len(rows := overall[overall.metric == metric])}
         if found:
-            columns = {titled(metric): _measured(rows, better(metric), competing) for metric, rows in found.items()}
+            columns = {
+                METRICS[metric].title: _measured(rows, better(metric), competing) for metric, rows in found.items()
+            }
             notes = [f"{reading(metric)} {_coverage(rows)}" for metric, rows in found.items()]
             yield name, Table(by_method(columns), caption, notes=notes)
     # Search's own area is not the leaderboard's line of that name, so only the competitors are listed.
@@ -70,10 +61,7 @@ def from_summary(summary: pd.DataFrame, competing: Collection[str]) -> Iterator[
 
 
 def agreement(pairs: pd.DataFrame, methods: Sequence[str], k: int) -> Iterator[tuple[str, Table]]:
-    for metric, caption in (
-        ("rank_correlation", "Rank correlation"),
-        ("top_overlap", f"Overlap of the top {k}"),
-    ):
+    for metric, known in AGREEMENT.items():
         rows = pairs[(pairs.metric == metric) & (pairs.k.fillna(k) == k)]
         cells = {
             frozenset((row["first"], row["second"])): Measured(row["mean"], row["low"], row["high"])
@@ -82,8 +70,8 @@ def agreement(pairs: pd.DataFrame, methods: Sequence[str], k: int) -> Iterator[t
         if cells:
             grid = [[a, *(cells.get(frozenset((a, b)), _NOTHING) for b in methods)] for a in methods]
             frame = pd.DataFrame(grid, columns=["Method", *methods], dtype=object)
-            notes = [f"{AGREEMENT[metric].reading} 1 is full agreement. {_coverage(rows)}"]
-            yield metric, Table(frame, caption, notes=notes, shaded=True)
+            notes = [f"{known.reading} 1 is full agreement. {_coverage(rows)}"]
+            yield metric, Table(frame, known.title.format(k=k), notes=notes, shaded=True)
 
 
 def _measured(rows: pd.DataFrame, direction: str, competing: Collection[str]) -> dict[str, Measured]:

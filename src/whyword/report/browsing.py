@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from whyword.display.highlighting import Piece, pieces
-from whyword.display.palette import looks
 from whyword.display.wording import visible
+from whyword.explainers.catalogue import looks
 from whyword.metrics.deletion import Deletion, area_counts
 from whyword.metrics.similarity import rank_correlation
 from whyword.results.figures import Results, predicted_columns
+from whyword.store.folder import Stored
 from whyword.store.items import Item
-from whyword.store.journal import Journal
 from whyword.store.manifest import Manifest
 from whyword.store.records import Entry
 from whyword.text.units import segments
@@ -27,52 +27,53 @@ MOST_TEXTS = 1000
 MOST_BYTES = 7_000_000
 
 
-def shuffled(items: Sequence[Item], journal: Journal) -> Iterator[tuple[int, Entry]]:
+def shuffled(stored: Stored) -> Iterator[tuple[int, Entry]]:
     """The explained rows in a fixed random order, so that any start of it is a fair sample."""
-    rows = np.random.default_rng(0).permutation(len(items)).tolist()
-    entries = journal.entries(items[row].key for row in rows)
+    rows = np.random.default_rng(0).permutation(len(stored.items)).tolist()
+    entries = stored.journal.entries(stored.items[row].key for row in rows)
     return ((row, entry) for row, entry in zip(rows, entries, strict=True) if entry.scores)
 
 
-def browsable(manifest: Manifest, items: Sequence[Item], journal: Journal, results: Results) -> dict[str, Any]:
+def browsable(results: Results) -> dict[str, Any]:
+    manifest = results.manifest
     # The control that was not asked for has a curve, but its scores would only be noise on the page.
-    methods = list(dict.fromkeys([*manifest.named(), *manifest.of_kind("random")]))
+    methods = list(dict.fromkeys([*manifest.named(), *results.in_role("random")]))
     texts: list[dict[str, Any]] = []
     size = 0
-    for row, entry in shuffled(items, journal):
-        text = _text(items[row], entry, manifest, methods) | {"row": row, "outcome": results.subsets[row]}
+    for row, entry in shuffled(results.stored):
+        text = _text(results.items[row], entry, results, methods) | {"row": row, "outcome": results.subsets[row]}
         size += len(json.dumps(text, separators=(",", ":")))
         if len(texts) == MOST_TEXTS or (texts and size > MOST_BYTES):
             break
         texts.append(text)
     look = looks(manifest.methods)
     return {
-        "classes": [visible(name) for name in manifest.model["classes"]],
-        "regression": manifest.model["outputs"] == "regression",
+        "classes": [visible(name) for name in manifest.model.classes],
+        "regression": manifest.model.regression,
         "labelled": any(results.subsets),
-        "compared": len(manifest.contestants()) > 1,
+        "compared": len(results.in_role("method")) > 1,
         "methods": [{"name": visible(name), "glyph": look[name].glyph, **look[name]._asdict()} for name in methods],
         "texts": sorted(texts, key=lambda text: text["row"]),
     }
 
 
-def _text(item: Item, entry: Entry, manifest: Manifest, methods: Sequence[str]) -> dict[str, Any]:
-    head = entry.head
+def _text(item: Item, entry: Entry, results: Results, methods: Sequence[str]) -> dict[str, Any]:
+    head, manifest = entry.head, results.manifest
     assert head is not None
-    cut = pieces({"text": item.text, "spans": entry.units(), "unseen": head["unseen"]})
+    cut = pieces({"text": item.text, "spans": entry.units(), "unseen": head.unseen})
     shown = entry.scores.keys() & manifest.named()
     return {
         "segments": [
             {"text": visible(part), "marks": list(_marks(own))}
             for part, own in zip(segments(item.text), cut, strict=True)
         ],
-        "size": head["size"],
-        "cut": bool(head["unseen"]),
-        "target": head["target"],
-        "output": head["outputs"][head["target"]],
-        "predicted": predicted_columns(head["outputs"], manifest),
+        "size": head.size,
+        "cut": bool(head.unseen),
+        "target": head.target,
+        "output": head.outputs[head.target],
+        "predicted": predicted_columns(head.outputs, manifest),
         "label": item.label,
-        "agreement": _agreement(entry, manifest.contestants()),
+        "agreement": _agreement(entry, results.in_role("method")),
         "scores": [_packed(entry.scores[name]) if name in shown else None for name in methods],
         "curves": [_curve(entry, name, manifest) if name in entry.curves else None for name in methods],
     }
@@ -94,7 +95,7 @@ def _agreement(entry: Entry, methods: Sequence[str]) -> float | None:
 
 def _curve(entry: Entry, method: str, manifest: Manifest) -> str:
     scores = entry.scores[method]
-    deletion = Deletion(scores, entry.curves[method], regression=manifest.model["outputs"] == "regression")
+    deletion = Deletion(scores, entry.curves[method], regression=manifest.model.regression)
     return _packed([deletion.output("top", count) for count in (0, *area_counts(len(scores)))])
 
 

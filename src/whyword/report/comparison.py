@@ -5,29 +5,18 @@ from dataclasses import replace
 
 import pandas as pd
 
-from whyword.display import charts
-from whyword.display.blocks import (
-    Block,
-    Bullets,
-    Chart,
-    Facts,
-    Folded,
-    Heading,
-    Legend,
-    Paragraph,
-    Row,
-    Table,
-)
+from whyword.display.blocks import Block, Bullets, Chart, Facts, Folded, Heading, Legend, Paragraph, Row, Table
 from whyword.display.document import document
+from whyword.explainers.catalogue import looks
 from whyword.report import boards
 from whyword.report import page as report
-from whyword.report.findings import Findings
-from whyword.run import Run
+from whyword.report.findings import Findings, against_k
+from whyword.results.figures import Results
 
 
-def named(runs: Sequence[Run]) -> dict[str, Findings]:
+def named(runs: Sequence[Results]) -> dict[str, Findings]:
     """Each run under its folder's name, numbered where those are not all different."""
-    names = [run.folder.resolve().name if run.folder else "run" for run in runs]
+    names = [run.stored.folder.resolve().name if run.stored.folder else "run" for run in runs]
     if len(set(names)) < len(names):
         names = [f"{name} ({place})" for place, name in enumerate(names, start=1)]
     return {name + " (partial)" * run.partial: Findings(run) for name, run in zip(names, runs, strict=True)}
@@ -66,7 +55,7 @@ def _blocks(runs: Mapping[str, Findings]) -> Iterator[Block]:
     tables = joined(runs)
     yield Heading("Overview")
     for setting in ("units", "removal", "scale"):
-        if len({found.manifest.fixed[setting] for found in runs.values()}) > 1:
+        if len({getattr(found.manifest.fixed, setting) for found in runs.values()}) > 1:
             yield Paragraph(f"These runs differ in {setting}, so compare methods within a run only.", tone="warning")
     yield tables["area"]
     yield Heading("Verdicts")
@@ -74,18 +63,13 @@ def _blocks(runs: Mapping[str, Findings]) -> Iterator[Block]:
         yield from (Heading(name, 3), Paragraph(f"{found.model} · {report.subtitle(found)}", tone="quiet"))
         yield from report.verdict(found)
     yield Heading("Metrics")
-    methods = list(dict.fromkeys(method for found in runs.values() for method in found.methods))
-    yield from (Paragraph(boards.reading("aopc"), tone="quiet"), Legend(methods))
-    yield Row(
-        [
-            Chart(charts.against_k(found.summary, "aopc", title=name, panel=True, among=methods))
-            for name, found in runs.items()
-            if len(found.summary)
-        ]
-    )
+    look = looks(method for found in runs.values() for method in found.methods)
+    yield from (Paragraph(boards.reading("aopc"), tone="quiet"), Legend(look))
+    measured = {name: found.summary for name, found in runs.items() if len(found.summary)}
+    yield Row([Chart(against_k(summary, look, "aopc", "all", name)) for name, summary in measured.items()])
     for key, table in tables.items():
         if key not in ("area", "leaderboard"):
             yield Folded(table.caption, [replace(table, caption="")], open=key in ("aopc_all", "deletion"))
     yield Heading("What was run")
     for name, found in runs.items():
-        yield from (Heading(name, 3), Facts(report.settings(found)), Bullets(found.run.notes))
+        yield from (Heading(name, 3), Facts(report.settings(found)), Bullets(found.notes))

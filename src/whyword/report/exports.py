@@ -14,14 +14,16 @@ from whyword.errors import WhywordError
 from whyword.files import write_atomically
 from whyword.report.findings import Findings
 from whyword.report.page import MOST_CLASSES, TOP_WORDS
+from whyword.results.explanations import to_json
+from whyword.results.tables import summary
 
 _FORMATS = {"csv": tables.to_csv, "md": tables.to_markdown, "tex": tables.to_latex}
 
 
 def export(found: Findings, folder: Path) -> None:
-    run, named = found.run, dict(found.tables)
+    results, named = found.results, dict(found.tables)
     drawn = found.charts(panel=False) | dict(_word_charts(found))
-    mark = " (partial run)" * run.partial
+    mark = " (partial run)" if results.partial else ""
     named["words"] = Table(_words(found), f"The words that support each target{mark}", percent=["Mean share"])
     mix, note = found.speech
     if mix is not None:
@@ -29,10 +31,10 @@ def export(found: Findings, folder: Path) -> None:
         drawn["parts_of_speech"] = charts.speech_mix(mix)
     export_tables(named, folder)
     with writing(folder / "charts"):
-        write_atomically(folder / "summary.csv", [to_csv(run.summary())])
-        write_atomically(folder / "explanations.json", run._json())
+        write_atomically(folder / "summary.csv", [to_csv(summary(results, results.methods))])
+        write_atomically(folder / "explanations.json", to_json(results.stored))
         for name, figure in drawn.items():
-            if run.partial:
+            if results.partial:
                 figure.suptitle("Partial run", x=0.99, ha="right", fontsize=9)
             write_atomically(folder / "charts" / f"{name}.svg", [canvas.to_svg(figure)])
             (folder / "charts" / f"{name}.png").write_bytes(canvas.to_png(figure))
@@ -56,7 +58,7 @@ def writing(folder: Path) -> Iterator[None]:
 
 
 def _words(found: Findings) -> pd.DataFrame:
-    reliance, classes = found.survey[0], found.manifest.model["classes"]
+    reliance, classes = found.reliance, found.manifest.model.classes
     rows = [
         (method, classes[target], *row)
         for method in found.competing
@@ -68,13 +70,10 @@ def _words(found: Findings) -> pd.DataFrame:
 
 def _word_charts(found: Findings) -> Iterator[tuple[str, Figure]]:
     """The best method's words. A class's name can be anything, so its column names the file."""
-    reliance, classes = found.survey[0], found.manifest.model["classes"]
+    reliance, classes = found.reliance, found.manifest.model.classes
     for method in found.competing[:1]:
         for target in reliance.targets(method)[:MOST_CLASSES]:
             top = reliance.top(method, target, TOP_WORDS)
             title = f"{method}: words for {classes[target]}"
             measure = "Mean share of a text's scores"
-            yield (
-                f"words_{target}",
-                charts.word_bars(list(top.Word), top["Mean share"], title=title, measure=measure),
-            )
+            yield f"words_{target}", charts.word_bars(list(top.Word), top["Mean share"], title=title, measure=measure)

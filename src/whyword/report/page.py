@@ -20,7 +20,7 @@ from whyword.display.blocks import (
     Table,
 )
 from whyword.display.document import document, fragment
-from whyword.display.wording import counted, titled
+from whyword.display.wording import counted
 from whyword.metrics.catalogue import EVIDENCE, METRICS
 from whyword.report import boards
 from whyword.report.browsing import browsable
@@ -29,12 +29,7 @@ from whyword.report.findings import COSTS, Findings
 TOP_WORDS = 12
 MOST_CLASSES = 12
 _MOST_LISTED = 30
-_LISTED = {
-    "blank": "Skipped texts",
-    "cut": "Cut texts",
-    "failed": "Failed texts",
-    "pending": "Unfinished texts",
-}
+_LISTED = {"blank": "Skipped texts", "cut": "Cut texts", "failed": "Failed texts", "pending": "Unfinished texts"}
 
 
 def report(found: Findings) -> str:
@@ -49,7 +44,7 @@ def report(found: Findings) -> str:
         *_texts(found),
         Heading("What was run"),
         Facts(settings(found) | _listed(found)),
-        Bullets(found.run.notes),
+        Bullets(found.notes),
     ]
     return document(found.model, blocks, subtitle=f"Which explanation to trust · {subtitle(found)}")
 
@@ -60,50 +55,45 @@ def glance(found: Findings) -> str:
 
 
 def subtitle(found: Findings) -> str:
-    run = found.run
-    parts = [
-        "Partial run" * run.partial,
-        found.manifest.data,
-        counted(len(run._items), "text"),
-        counted(len(run.methods), "method"),
-    ]
-    return " · ".join(filter(None, parts))
+    results = found.results
+    sizes = counted(len(results.items), "text"), counted(len(results.methods), "method")
+    return " · ".join(filter(None, ["Partial run" if results.partial else "", found.manifest.data, *sizes]))
 
 
 def verdict(found: Findings) -> Iterator[Block]:
     sentences = list(found.verdict.sentences)
-    if found.run.partial:
+    if found.results.partial:
         yield Paragraph(sentences.pop(0), tone="warning")
     yield Paragraph(sentences[0], tone="lead")
     yield Bullets(sentences[1:])
-    yield Leaderboard(found.verdict.leaderboard)
+    yield Leaderboard(found.verdict.leaderboard, found.looks)
 
 
 def settings(found: Findings) -> dict[str, str]:
     manifest, fixed, model = found.manifest, found.manifest.fixed, found.manifest.model
     methods = {
         f"Method {name}": "; ".join(
-            [method["kind"]] * (method["kind"] != name)
-            + [f"{key} {value}" for key, value in method["settings"].items() if value is not None]
-            + ["added as a reference line"] * (not method["named"])
+            [method.kind] * (method.kind != name)
+            + [f"{key} {value}" for key, value in method.settings.items() if value is not None]
+            + ["added as a reference line"] * (not method.named)
         )
         or "default settings"
         for name, method in manifest.methods.items()
     }
-    counts = ", ".join(f"{count:,} {state}" for state, count in found.run.counts.items() if count)
+    counts = ", ".join(f"{count:,} {state}" for state, count in found.results.counts.items() if count)
     return {
         "Model": found.model,
-        "Weights": str(model["weights"] or "not known")[:16],
-        "Outputs": f"{model['outputs'].replace('_', ' ')}: {', '.join(model['classes'])}",
-        "Precision": ", ".join(str(model[name]) for name in ("precision", "device", "path") if model[name]),
+        "Weights": str(model.weights or "not known")[:16],
+        "Outputs": f"{model.outputs.replace('_', ' ')}: {', '.join(model.classes)}",
+        "Precision": ", ".join((model.precision, model.device, model.path)),
         "Data": manifest.data or "given in Python",
-        "Texts": f"{len(found.run._items):,} ({counts or 'none'})",
-        "Target": "the highest output" if fixed["target"] is None else model["classes"][fixed["target"]],
-        "Units": fixed["units"],
-        "Removal": fixed["removal"] + f", checked with {fixed['second_removal']}" * bool(fixed["second_removal"]),
-        "Scale of scores": "the model's value" if model["outputs"] == "regression" else fixed["scale"],
+        "Texts": f"{len(found.results.items):,} ({counts or 'none'})",
+        "Target": "the highest output" if fixed.target is None else model.classes[fixed.target],
+        "Units": fixed.units,
+        "Removal": fixed.removal + f", checked with {fixed.second_removal}" * bool(fixed.second_removal),
+        "Scale of scores": "the model's value" if model.regression else fixed.scale,
         "K": ", ".join(map(str, manifest.k)),
-        "Seed": str(fixed["seed"]),
+        "Seed": str(fixed.seed),
         **methods,
         "Versions": ", ".join(f"{name} {version}" for name, version in manifest.versions.items()),
     }
@@ -111,7 +101,7 @@ def settings(found: Findings) -> dict[str, str]:
 
 def _board_reading(found: Findings) -> str:
     line = f"{boards.reading('area')} Seconds and queries (rows sent to the model) are per text."
-    if found.manifest.of_kind("search"):
+    if found.results.in_role("search"):
         line += " The search line is the best order that search or any method found for each text."
     return line
 
@@ -122,7 +112,7 @@ def _cost(found: Findings, drawn: Mapping[str, Figure]) -> Iterator[Block]:
         board = found.verdict.leaderboard
         yield Heading("Faithfulness against cost")
         yield Paragraph("Up and to the left is better. Bars are 95% intervals.")
-        yield Legend(list(board.method), list(board.method[board.seconds.notna() & (board.role == "method")]))
+        yield Legend(found.looks, list(board.method[board.seconds.notna() & (board.role == "method")]))
         yield Row(panels)
 
 
@@ -138,11 +128,11 @@ def _metrics(found: Findings, drawn: Mapping[str, Figure]) -> Iterator[Block]:
     yield Paragraph(f"Tables: {boards.BOLD}", tone="quiet")
     for metric in (metric for metric in boards.AT_K if f"{metric}_all" in drawn):
         names = [f"{metric}_{evidence}" for evidence in EVIDENCE]
-        yield Heading(titled(metric), 3)
+        yield Heading(METRICS[metric].title, 3)
         yield Paragraph(METRICS[metric].reading, tone="quiet")
         if metric == "log_odds" and (summary.metric == "clipped").any():
             yield Paragraph("Some probabilities were 0 and are read as 1e-12, which sets the scale.", tone="warning")
-        yield Legend(found.methods, list(summary.method[(summary.metric == metric) & (summary.n > 0)]))
+        yield Legend(found.looks, list(summary.method[(summary.metric == metric) & (summary.n > 0)]))
         yield Row([Chart(drawn[name]) for name in names])
         yield Folded("The numbers", [tables[name] for name in names if name in tables])
     if "switching_points" in drawn:
@@ -159,7 +149,7 @@ def _metrics(found: Findings, drawn: Mapping[str, Figure]) -> Iterator[Block]:
 
 
 def _words(found: Findings) -> Iterator[Block]:
-    reliance, classes = found.survey[0], found.manifest.model["classes"]
+    reliance, classes = found.reliance, found.manifest.model.classes
     if not reliance.texts:
         return
     yield Heading("Words")
@@ -189,9 +179,8 @@ def _words(found: Findings) -> Iterator[Block]:
 
 
 def _texts(found: Findings) -> Iterator[Block]:
-    run = found.run
-    data = browsable(found.manifest, run._items, run._journal, run._results)
-    shown, explained = len(data["texts"]), len(found.survey[1]["explained"])
+    data = browsable(found.results)
+    shown, explained = len(data["texts"]), found.results.explained
     if not shown:
         return
     lines = [
@@ -204,9 +193,10 @@ def _texts(found: Findings) -> Iterator[Block]:
 
 
 def _listed(found: Findings) -> dict[str, str]:
+    states, cut = found.results.states, found.results.cut
     return {
         title: ", ".join(f"#{row}" for row in rows[:_MOST_LISTED])
         + f" and {len(rows) - _MOST_LISTED:,} more" * (len(rows) > _MOST_LISTED)
         for state, title in _LISTED.items()
-        if (rows := found.survey[1][state])
+        if (rows := cut if state == "cut" else [row for row, own in enumerate(states) if own == state])
     }

@@ -34,7 +34,7 @@ class Reliance:
         words = [parts[at][start:end].lower() for (start, end, at), *_ in entry.units()]
         distinct = set(words)
         for method in entry.scores.keys() & self.methods:
-            group, scores = (method, entry.head["target"]), entry.scores[method]
+            group, scores = (method, entry.head.target), entry.scores[method]
             self.texts[group] += 1
             self._holding[group].update(distinct)
             shares = self._shares[group]

@@ -9,12 +9,13 @@ from itertools import combinations
 import numpy as np
 
 from whyword.arrays import Floats
+from whyword.explainers.catalogue import METHODS
 from whyword.metrics.catalogue import Figure
 from whyword.metrics.deletion import Deletion
 from whyword.metrics.plausibility import plausibility
 from whyword.metrics.similarity import rank_correlation, top_overlap
+from whyword.store.folder import Stored
 from whyword.store.items import Item
-from whyword.store.journal import Journal
 from whyword.store.manifest import Manifest
 from whyword.store.records import Entry
 from whyword.text.units import is_blank
@@ -34,11 +35,15 @@ class Column:
 
 
 class Results:
-    def __init__(self, manifest: Manifest, items: Sequence[Item], journal: Journal) -> None:
-        self._manifest = manifest
-        self._current = set(manifest.current())
+    def __init__(self, stored: Stored) -> None:
+        self.stored = stored
+        self.manifest = manifest = stored.manifest
+        self.items = items = stored.items
+        self.methods = manifest.named()
+        self._current = {name for name, method in manifest.methods.items() if method.current}
         self._has_rationales = any(item.rationale is not None for item in items)
-        self._ranks_only = {*manifest.of_kind("random"), *manifest.of_kind("search")}
+        # Reference lines only frame the others. The order of their scores is all that they give.
+        self.roles = {name: getattr(METHODS.get(own.kind), "role", "method") for name, own in manifest.methods.items()}
         self.columns: dict[str, dict[Figure, Column]] = {
             method: defaultdict(Column) for method in (*manifest.methods, BEST)
         }
@@ -50,17 +55,26 @@ class Results:
         self.originals = np.array([first_rows.setdefault(item.key, row) for row, item in enumerate(items)], int)
         self.states: list[str] = []
         self.subsets: list[str] = []
-        self.cut = 0
+        self.cut: list[int] = []
+        self.explained = 0
         self.failure: str | None = None
         self.caveats: dict[str, list[str]] = defaultdict(list)
         self.table_cost: Counter[str] = Counter()
-        for row, entry in enumerate(journal.entries(item.key for item in items)):
-            self.states.append(self._state(items[row], entry))
-            self.subsets.append(self._subset(items[row], entry))
+        for row, (item, entry) in enumerate(stored.rows()):
+            self.states.append(self._state(item, entry))
+            self.subsets.append(self._subset(item, entry))
             self.failure = self.failure or entry.failure
-            self.cut += bool(entry.head and entry.head["unseen"])
+            self.explained += bool(entry.scores)
+            if entry.head and entry.head.unseen:
+                self.cut.append(row)
             if entry.curves:
-                self._add(row, items[row], entry)
+                self._add(row, item, entry)
+        states = Counter(self.states) + Counter(cut=len(self.cut))
+        self.counts = {state: states[state] for state in ("done", "blank", "failed", "pending", "cut")}
+        self.partial = bool(states["pending"] or states["failed"])
+
+    def in_role(self, role: str) -> list[str]:
+        return [name for name, own in self.roles.items() if own == role]
 
     def dense(self, method: str, figure: Figure) -> Floats:
         """The figure for every row, NaN where there is none."""
@@ -72,20 +86,20 @@ class Results:
     def lagging(self) -> list[str]:
         """The methods of earlier calls that lack a text which the latest call finished."""
         done = np.array(self.states) == "done"
-        return [method for method in self._manifest.methods if np.isnan(self.dense(method, AREA)[done]).any()]
+        return [method for method in self.manifest.methods if np.isnan(self.dense(method, AREA)[done]).any()]
 
     def _state(self, item: Item, entry: Entry) -> str:
-        if is_blank(item.text) or (entry.head and not entry.head["size"]):
+        if is_blank(item.text) or (entry.head and not entry.head.size):
             return "blank"
         if entry.failure:
             return "failed"
-        asked = [self._manifest.k, self._manifest.naopc]
+        asked = self.manifest.k, self.manifest.naopc
         return "done" if entry.curves.keys() >= self._current and entry.asked == asked else "pending"
 
     def _subset(self, item: Item, entry: Entry) -> str:
         if item.label is None or entry.head is None:
             return ""
-        predicted = predicted_columns(entry.head["outputs"], self._manifest)
+        predicted = predicted_columns(entry.head.outputs, self.manifest)
         return "right" if predicted == list(item.label) else "wrong"
 
     def _add(self, row: int, item: Item, entry: Entry) -> None:
@@ -95,11 +109,11 @@ class Results:
             _append(self.columns[method], row, figures)
             areas[method] = figures[AREA]
             record = entry.explanations[method]
-            if "notes" in record:
-                self.caveats[method].append(record["notes"][0])
-            if "table_queries" in record.get("details", ()) and self.originals[row] == row:
-                self.table_cost.update(record["details"])
-        if areas.keys() & self._manifest.of_kind("search"):
+            if record.notes:
+                self.caveats[method].append(record.notes[0])
+            if "table_queries" in record.details and self.originals[row] == row:
+                self.table_cost.update(record.details)
+        if areas.keys() & self.in_role("search"):
             _append(self.columns[BEST], row, {AREA: max(areas.values())})
         for (first, second), columns in self.agreement.items():
             if first in areas and second in areas:
@@ -107,16 +121,16 @@ class Results:
 
     def _agreement(self, first: Floats, second: Floats) -> Iterator[tuple[Figure, float]]:
         yield ("rank_correlation", None, None), rank_correlation(first, second)
-        for k, overlap in zip(self._manifest.k, top_overlap(first, second, self._manifest.k), strict=True):
+        for k, overlap in zip(self.manifest.k, top_overlap(first, second, self.manifest.k), strict=True):
             yield ("top_overlap", None, k), overlap
 
     def _figures(self, method: str, item: Item, entry: Entry) -> dict[Figure, float]:
-        manifest, scores, curves = self._manifest, entry.scores[method], entry.curves[method]
-        deletion = Deletion(scores, curves, regression=manifest.model["outputs"] == "regression")
-        measured_here = manifest.methods[method]["kind"] != "imported"
-        plain: dict[str, float | None] = {
-            cost: entry.explanations[method][cost] if measured_here else None for cost in ("seconds", "queries")
-        }
+        manifest, scores, curves = self.manifest, entry.scores[method], entry.curves[method]
+        deletion = Deletion(scores, curves, regression=manifest.model.regression)
+        record = entry.explanations[method]
+        plain: dict[str, float | None] = {"seconds": record.seconds, "queries": record.queries}
+        if manifest.methods[method].kind == "imported":
+            plain = dict.fromkeys(plain)
         if "second" in curves:
             plain["second_area"] = deletion.area("second")
         if method in entry.switches:
@@ -124,16 +138,16 @@ class Results:
             plain |= {"switching_point": (count or len(scores)) / len(scores), "switched": count is not None}
         if entry.bounds and len(curves["top"]) > len(scores):
             plain["naopc"] = deletion.naopc(*entry.bounds)
-        if method in entry.repeats:
-            plain |= {name: entry.repeats[method][name] for name in ("identity", "stability")}
+        if repeat := entry.repeats.get(method):
+            plain |= {"identity": repeat.identity, "stability": repeat.stability}
         if self._has_rationales:
             plain |= plausibility(scores, entry.units(), item.rationale or ())
-        figures = deletion.figures(manifest.k, has_magnitudes=method not in self._ranks_only)
+        figures = deletion.figures(manifest.k, has_magnitudes=self.roles[method] == "method")
         return figures | {(name, None, None): math.nan if value is None else value for name, value in plain.items()}
 
 
 def predicted_columns(outputs: Sequence[float], manifest: Manifest) -> list[int]:
-    if manifest.model["outputs"].startswith("multilabel"):
+    if manifest.model.outputs.startswith("multilabel"):
         return [column for column, probability in enumerate(outputs) if probability > 0.5]
     return [max(range(len(outputs)), key=outputs.__getitem__)]
 

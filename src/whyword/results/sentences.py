@@ -1,16 +1,35 @@
-"""The words of a verdict."""
+"""The words of a verdict, and the notes on a run."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, permutations
 
 import pandas as pd
 
+from whyword.results.figures import Results
 from whyword.results.statistics import Contest
 
 
 def listed(names: Iterable[str]) -> str:
     *others, last = names
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def notes(results: Results) -> list[str]:
+    counts, total, cost = results.counts, len(results.items), results.table_cost
+    of_texts = {
+        "were skipped: they are blank, or the model sees nothing of them.": counts["blank"],
+        "were cut at the model's length limit. What it does not see is not scored.": counts["cut"],
+        f"failed, and the next run tries them again. The first cause: {results.failure}": counts["failed"],
+        "are not finished. Evaluate them again to go on.": counts["pending"],
+        "repeat an earlier one. They count in means, but do not narrow intervals.": total - len({*results.originals}),
+    }
+    found = [f"{count:,} of {total:,} texts {note}" for note, count in of_texts.items() if count]
+    for method, caveats in results.caveats.items():
+        found.append(f"{method} has a caveat on {len(caveats):,} text(s). The first: {caveats[0]}")
+    if cost:
+        spent = f"{cost['table_queries']:,} queries and {cost['table_seconds']:.2g} s"
+        found.append(f"WordsWorth's table cost {spent}, counted apart from the texts.")
+    return found
 
 
 def standing(contest: Contest, names: Sequence[str], controls: Sequence[str], texts: int) -> Iterator[str]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from whyword.arrays import Floats, Ints
-from whyword.metrics.catalogue import AGREEMENT, EVIDENCE, METRICS, Figure
+from whyword.metrics.catalogue import AGREEMENT, EVIDENCE, METRICS, YES_OR_NO, Figure
 from whyword.results.figures import Column, Results
 from whyword.results.statistics import estimate, estimate_share
 
@@ -48,9 +48,9 @@ def agreement(results: Results) -> pd.DataFrame:
     return _frame(rows, ["first", "second", "metric", "k", *_ESTIMATE])
 
 
-def distinct(rows: Ints, values: Floats, results: Results) -> tuple[Floats, Floats]:
+def distinct(texts: Ints, values: Floats) -> tuple[Floats, Floats]:
     """One value for each distinct text, and how many rows hold that text."""
-    _, places, counts = np.unique(results.originals[rows], return_inverse=True, return_counts=True)
+    _, places, counts = np.unique(texts, return_inverse=True, return_counts=True)
     return np.bincount(places, values, len(counts)) / counts, counts.astype(np.float64)
 
 
@@ -66,10 +66,10 @@ def _reported(results: Results, method: str) -> Iterator[tuple[Figure, Column]]:
 def _described(metric: str, column: Column, results: Results, included: Any) -> tuple[float, float, float, int, int]:
     rows, values = np.asarray(column.rows), np.asarray(column.values)
     defined = included[rows] & ~np.isnan(values)
-    interval = estimate_share if metric in ("switched", "clipped") else estimate
-    mean, low, high = interval(*distinct(rows[defined], values[defined], results))
-    known = (METRICS | AGREEMENT)[metric]
-    low, high = np.clip([low, high], known.lowest, known.highest)
+    unit = (METRICS | AGREEMENT)[metric].unit
+    interval = estimate_share if unit == YES_OR_NO else estimate
+    mean, low, high = interval(*distinct(results.originals[rows[defined]], values[defined]))
+    low, high = np.clip([low, high], unit.lowest, unit.highest)
     return mean, low, high, int(defined.sum()), int(included[rows].sum() - defined.sum())
 
 

@@ -10,10 +10,8 @@ from whyword.metrics.catalogue import Figure
 from whyword.results import sentences as say
 from whyword.results.figures import AREA, BEST, SECOND_AREA, Results
 from whyword.results.statistics import NEGLIGIBLE, Contest, Estimate, estimate
-from whyword.store.manifest import Manifest
 
 FEWEST_TEXTS = 10
-_COSTS = ("seconds", "queries")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -33,13 +31,13 @@ class Verdict:
         return "\n".join(self.sentences)
 
 
-def judge(manifest: Manifest, results: Results) -> Verdict:
+def judge(results: Results) -> Verdict:
     lagging = results.lagging()
-    manifest = manifest.with_only(manifest.methods.keys() - lagging)
-    contestants, controls = manifest.contestants(), manifest.of_kind("random")
-    searches = manifest.of_kind("search")
+    contestants, controls, searches = (
+        [name for name in results.in_role(role) if name not in lagging] for role in ("method", "random", "search")
+    )
     # Only texts that every method finished, so that all are compared on the same ones.
-    complete = np.all([~np.isnan(results.dense(name, AREA)) for name in manifest.methods], axis=0)
+    complete = np.all([~np.isnan(results.dense(name, AREA)) for name in results.roles if name not in lagging], axis=0)
     rows, counts = np.unique(results.originals[complete], return_counts=True)
     weights = counts.astype(np.float64)
 
@@ -53,20 +51,12 @@ def judge(manifest: Manifest, results: Results) -> Verdict:
     floor, ceiling = (areas[line[0]].mean if line else math.nan for line in (controls, searches))
     enough = len(rows) >= FEWEST_TEXTS
     leaders = main.leaders(contestants) if enough else []
-    board = pd.DataFrame(
-        [
-            (
-                name,
-                "search" if name in searches else "random" if name in controls else "method",
-                *area,
-                (area.mean - floor) / (ceiling - floor) if ceiling - floor > NEGLIGIBLE else math.nan,
-                *(estimate(results.dense(name, (cost, None, None))[rows], weights).mean for cost in _COSTS),
-                name in leaders,
-            )
-            for name, area in areas.items()
-        ],
-        columns=["method", "role", "area", "low", "high", "share", *_COSTS, "leads"],
-    )
+    lines = [(name, results.roles[name], *area) for name, area in areas.items()]
+    board = pd.DataFrame(lines, columns=["method", "role", "area", "low", "high"])
+    board["share"] = (board.area - floor) / (ceiling - floor) if ceiling - floor > NEGLIGIBLE else math.nan
+    for cost in ("seconds", "queries"):
+        board[cost] = [estimate(results.dense(name, (cost, None, None))[rows], weights).mean for name in areas]
+    board["leads"] = board.method.isin(leaders)
     sentences = []
     if unfinished := sum(state in ("pending", "failed") for state in results.states):
         sentences.append(f"This run is partial: {unfinished:,} of {len(results.states):,} texts are not finished.")
@@ -80,7 +70,7 @@ def judge(manifest: Manifest, results: Results) -> Verdict:
         sentences += say.standing(main, contestants, controls, len(rows))
         sentences += say.reach_and_cost(board[board.role == "method"], leaders)
         if len(contestants) > 1:
-            removal = manifest.fixed["second_removal"]
+            removal = results.manifest.fixed.second_removal
             sentences.append(say.second_opinion(main, contest(SECOND_AREA), contestants, removal))
     differences = pd.DataFrame(
         [(a, b, *gap, enough and (main.beats(a, b) or main.beats(b, a))) for (a, b), gap in main.differences.items()],

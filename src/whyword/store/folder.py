@@ -3,15 +3,18 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
+from msgspec import convert, to_builtins
 
 from whyword.errors import WhywordError
 from whyword.files import UNFINISHED, write_atomically
 from whyword.store.items import Item
+from whyword.store.journal import Journal
 from whyword.store.manifest import FORMAT, Manifest
+from whyword.store.records import Entry
 
 MANIFEST = "manifest.json"
 TEXTS = "texts.jsonl"
@@ -19,6 +22,25 @@ RECORDS = "records.jsonl"
 SUMMARY = "summary.csv"
 REPORT = "report.html"
 _LOCK = ".whyword.lock"
+
+
+class Stored(NamedTuple):
+    """All that a run holds. Without a folder, it is in memory."""
+
+    manifest: Manifest
+    items: Sequence[Item]
+    journal: Journal
+    folder: Path | None
+
+    def rows(self) -> Iterator[tuple[Item, Entry]]:
+        return zip(self.items, self.journal.entries(item.key for item in self.items), strict=True)
+
+
+def read_run(folder: Path) -> Stored:
+    read_manifest(folder)
+    # A process may be extending the run, so the plan is read again after the records that need it.
+    journal = Journal(folder / RECORDS)
+    return Stored(read_manifest(folder), read_items(folder), journal, folder)
 
 
 def check_usable(folder: Path) -> None:
@@ -60,7 +82,7 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         fields = json.loads(path.read_bytes())
         if fields["format"] == FORMAT:
-            return Manifest(**fields)
+            return convert(fields, Manifest)
     except (ValueError, KeyError, TypeError) as error:
         raise WhywordError(f"{path} is damaged, or is not a run's manifest: {error}") from None
     raise WhywordError(f"{folder} has run format {fields['format']}; this whyword reads {FORMAT}. Upgrade whyword.")
@@ -78,5 +100,5 @@ def read_items(folder: Path) -> list[Item]:
 
 
 def write_plan(folder: Path, manifest: Manifest, items: Sequence[Item]) -> None:
-    write_atomically(folder / MANIFEST, [json.dumps(asdict(manifest), indent=2), "\n"])
+    write_atomically(folder / MANIFEST, [json.dumps(to_builtins(manifest), indent=2), "\n"])
     write_atomically(folder / TEXTS, map(Item.to_line, items))

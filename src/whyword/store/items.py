@@ -2,8 +2,7 @@
 
 import json
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
-from numbers import Integral
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from whyword.errors import WhywordError
@@ -28,30 +27,6 @@ class Item(NamedTuple):
         if item.key != key_of(item.text):
             raise ValueError(f"the text with key {item.key} was changed")
         return item
-
-
-def checked_rationales(rationales: Iterable[Any], texts: Sequence[Text]) -> list[list[list[int]] | None]:
-    listed = list(rationales)
-    if len(listed) != len(texts):
-        raise WhywordError(f"There are {len(texts):,} texts but {len(listed):,} rationales.")
-    return [_checked_spans(spans, text) for spans, text in zip(listed, texts, strict=True)]
-
-
-def _checked_spans(given: Any, text: Text) -> list[list[int]] | None:
-    if given is None or isinstance(given, float):
-        return None
-    if not isinstance(text, str):
-        raise WhywordError("Rationales are for single texts, but a text is a pair.")
-    try:
-        spans = [(start, end) for start, end in (json.loads(given) if isinstance(given, str) else given)]
-        if all(isinstance(start + end, Integral) and 0 <= start <= end <= len(text) for start, end in spans):
-            return [[int(start), int(end)] for start, end in spans]
-    except (TypeError, ValueError):
-        pass
-    raise WhywordError(
-        f"A rationale is a list of [start, end) spans inside its text of {len(text):,} characters, "
-        f"but got {repr(given)[:60]}."
-    )
 
 
 def merged(earlier: Sequence[Item], given: Sequence[Item]) -> list[Item]:
@@ -81,6 +56,6 @@ def merged(earlier: Sequence[Item], given: Sequence[Item]) -> list[Item]:
 def _conflict(old: Item, new: Item) -> str | None:
     for name in ("label", "rationale"):
         before, now = getattr(old, name), getattr(new, name)
-        if before is not None and now is not None and list(before) != list(now):
+        if before is not None and now is not None and json.dumps(before) != json.dumps(now):
             return name
     return None

@@ -1,7 +1,6 @@
 """The append-only file of records, with an index of where each text's lie."""
 
 import io
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from whyword.errors import WhywordError
-from whyword.store.records import Entry, Record, is_intact, to_line
+from whyword.store.records import Entry, Explained, Failure, Measures, Record, from_line, is_intact, to_line
 
 
 class Journal:
@@ -38,18 +37,18 @@ class Journal:
                         f"Line {number:,} of {self._path} is damaged. Restore the file, or delete that line "
                         "and all after it to compute them again."
                     )
-                self._index(json.loads(line), len(line))
+                self._index(from_line(line), len(line))
 
     def _index(self, record: Record, size: int) -> None:
-        self._offsets[record["text"]].append(self._size)
+        self._offsets[record.text].append(self._size)
         self._size += size
-        match record["kind"]:
-            case "explanation":
-                self.methods.add(record["method"])
-            case "measures":
-                self.finished[record["text"]] = record["covers"]
-            case "failure":
-                self.finished.pop(record["text"], None)
+        match record:
+            case Explained():
+                self.methods.add(record.method)
+            case Measures():
+                self.finished[record.text] = record.covers
+            case Failure():
+                self.finished.pop(record.text, None)
 
     def _opened(self, mode: str) -> AbstractContextManager[BinaryIO]:
         return self._path.open(mode) if self._path else nullcontext(self._memory)  # type: ignore[return-value]
@@ -68,13 +67,11 @@ class Journal:
     def entries(self, keys: Iterable[str]) -> Iterator[Entry]:
         with self._opened("rb") if self._size else nullcontext(self._memory) as file:
             for key in keys:
-                yield Entry.of(_read_at(file, offset) for offset in self._offsets.get(key, ()))
+                entry = Entry()
+                for offset in self._offsets.get(key, ()):
+                    file.seek(offset)
+                    entry.add(from_line(file.readline()))
+                yield entry
 
     def started(self) -> list[str]:
         return list(self._offsets)
-
-
-def _read_at(file: BinaryIO, offset: int) -> Record:
-    file.seek(offset)
-    record: Record = json.loads(file.readline())
-    return record

@@ -28,41 +28,16 @@ class Source:
 
 
 _YELP_ORIGINAL = {"header": False, "label_column": "1", "text_column": "2"}
+_SMS_FILES: dict[str, dict[str, Any]] = {"spam.csv": {}, "SMSSpamCollection": {"delimiter": "tab"}}
+_IMDB_FILES: dict[str, dict[str, Any]] = {"imdb.csv*": {}, "IMDB Dataset.csv": {}, "aclImdb": {}}
+_YELP_FILES = {"yelp_review_polarity_csv/train.csv": _YELP_ORIGINAL, "yelp_polarity.csv*": {}}
+_NEWS_FILES: dict[str, dict[str, Any]] = {"Fake.csv": {}, "isot_fake_news.csv*": {}}
+_POLARITY, _SHORT = ("negative", "positive"), {"neg": "negative", "pos": "positive"}
 SOURCES = {
-    "sms": Source(
-        "SMS Spam",
-        ("ham", "spam"),
-        (4825, 747),
-        100,
-        "ucirvine/sms_spam",
-        {"spam.csv": {}, "SMSSpamCollection": {"delimiter": "tab"}},
-    ),
-    "imdb": Source(
-        "IMDB",
-        ("negative", "positive"),
-        (25_000, 25_000),
-        250,
-        "stanfordnlp/imdb",
-        {"imdb.csv*": {}, "IMDB Dataset.csv": {}, "aclImdb": {}},
-        aliases={"neg": "negative", "pos": "positive"},
-    ),
-    "yelp": Source(
-        "Yelp Polarity",
-        ("negative", "positive"),
-        (42_993, 49_926),
-        300,
-        "fancyzhx/yelp_polarity",
-        {"yelp_review_polarity_csv/train.csv": _YELP_ORIGINAL, "yelp_polarity.csv*": {}},
-        most=50_000,
-    ),
-    "fake_news": Source(
-        "Fake News",
-        ("real", "fake"),
-        (21_417, 23_481),
-        400,
-        "GonzaloA/fake_news",
-        {"Fake.csv": {}, "isot_fake_news.csv*": {}},
-    ),
+    "sms": Source("SMS Spam", ("ham", "spam"), (4825, 747), 100, "ucirvine/sms_spam", _SMS_FILES),
+    "imdb": Source("IMDB", _POLARITY, (25_000, 25_000), 250, "stanfordnlp/imdb", _IMDB_FILES, aliases=_SHORT),
+    "yelp": Source("Yelp Polarity", _POLARITY, (42_993, 49_926), 300, "fancyzhx/yelp_polarity", _YELP_FILES, 50_000),
+    "fake_news": Source("Fake News", ("real", "fake"), (21_417, 23_481), 400, "GonzaloA/fake_news", _NEWS_FILES),
 }
 
 

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -89,20 +90,10 @@ def conduct(kind: str, data: str, corpus: Corpus, out: Path, scale: Scale, worke
     figures = ("train_size", "test_size", "train_accuracy", "test_accuracy")
     facts = {"texts": count, **settings, **{name: getattr(training, name) for name in figures}}
     if data == "imdb":
-        facts["examples"] = [
-            [
-                explain(
-                    model,
-                    text,
-                    method=method,
-                    units="words" if kind == "bilstm" else "tokens",
-                    removal="pad",
-                    budget=budget,
-                ).to_dict()
-                for method in methods
-            ]
-            for text in _examples(model, corpus, training.test_rows)
-        ]
+        units = "words" if kind == "bilstm" else "tokens"
+        explained = partial(explain, model, units=units, removal="pad", budget=budget)
+        examples = _examples(model, corpus, training.test_rows)
+        facts["examples"] = [[explained(text, method=method).to_dict() for method in methods] for text in examples]
     write_atomically(path, [json.dumps(facts)])
     return Experiment(kind, data, corpus, run, facts)
 

@@ -11,7 +11,9 @@ from whyword.audits.speech import TO_INSTALL
 from whyword.display import charts
 from whyword.display.blocks import Block, Bullets, Chart, Heading, Legend, Paragraph, Row, SideBySide, Table
 from whyword.display.document import document
+from whyword.explainers.catalogue import looks
 from whyword.metrics.catalogue import EVIDENCE, METRICS
+from whyword.report.findings import against_k
 from whyword.studies import published, thesis_tables
 from whyword.studies.corpora import SOURCES
 from whyword.studies.thesis import MOST_REPEATS, Experiment
@@ -19,11 +21,8 @@ from whyword.studies.thesis_tables import caveats, title
 
 NO_REPRODUCTION = "A quick trial on tiny samples. It shows that the steps work, and is no reproduction."
 # The thesis's table and figure for each metric.
-_NUMBERS = {
-    "aopc": ("AOPC", "4.3", "4.1"),
-    "log_odds": ("Log-odds", "4.5", "4.2"),
-    "raopc": ("Relative AOPC", "4.6", "4.3"),
-}
+_NUMBERS = {"aopc": ("4.3", "4.1"), "log_odds": ("4.5", "4.2"), "raopc": ("4.6", "4.3")}
+_LOOKS = looks(published.METHODS)
 
 
 def page(experiments: Sequence[Experiment], figures: pd.DataFrame, quick: bool) -> str:
@@ -85,11 +84,11 @@ def _examples(experiments: Sequence[Experiment]) -> Iterator[Block]:
         yield from [Heading("Examples")] * (place == 0)
         for experiment in shown:
             caption = f"Table 4.{place + 1}: a short {name} review, {_named(experiment)}"
-            yield SideBySide(experiment.facts["examples"][place], caption)
+            yield SideBySide(experiment.facts["examples"][place], _LOOKS, caption)
 
 
 def _metric(metric: str, experiments: Sequence[Experiment], figures: pd.DataFrame) -> Iterator[Block]:
-    name, table, figure = _NUMBERS[metric]
+    name, (table, figure) = METRICS[metric].title, _NUMBERS[metric]
     yield Heading(name)
     yield Paragraph(f"{METRICS[metric].reading} Bands and ranges are 95% intervals.", tone="quiet")
     if metric == "log_odds":
@@ -105,25 +104,18 @@ def _metric(metric: str, experiments: Sequence[Experiment], figures: pd.DataFram
             yield Table(frame, f"Table {table}: {name} on {count:,} texts")
         if experiment.kind == "bilstm":
             summary = experiment.run.summary()
-            yield Legend(published.METHODS, list(own.method))
-            yield Row(
-                [Chart(charts.against_k(summary, metric, group, panel=True), f"Figure {figure}") for group in EVIDENCE]
-            )
+            yield Legend(_LOOKS, list(own.method))
+            yield Row([Chart(against_k(summary, _LOOKS, metric, group), f"Figure {figure}") for group in EVIDENCE])
 
 
 def _distilbert(experiments: Sequence[Experiment]) -> Iterator[Block]:
     for place, experiment in enumerate(own for own in experiments if own.kind == "distilbert"):
         if place == 0:
             yield Heading("DistilBERT against K")
-            yield Legend(published.METHODS)
+            yield Legend(_LOOKS)
         yield Heading(f"Figure 4.4: {_named(experiment)}", 3)
         summary = experiment.run.summary()
-        yield Row(
-            [
-                Chart(charts.against_k(summary, metric, title=name, panel=True))
-                for metric, (name, *_) in _NUMBERS.items()
-            ]
-        )
+        yield Row([Chart(against_k(summary, _LOOKS, metric, "all", METRICS[metric].title)) for metric in _NUMBERS])
 
 
 def _cost_and_identity(experiments: Sequence[Experiment]) -> Iterator[Block]:
@@ -149,7 +141,7 @@ def _switching(experiments: Sequence[Experiment]) -> Iterator[Block]:
             for metric in ("switching_point", "switched")
         )
         boxes = charts.switching_boxes(
-            {method: points[method] for method in published.METHODS}, title=title(experiment)
+            {method: points[method] for method in published.METHODS}, _LOOKS, title(experiment)
         )
         yield Chart(boxes, f"Figure 4.5: {_named(experiment)}")
         if (experiment.kind, experiment.data) == ("bilstm", "sms") and switched.omission.any():

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from whyword.display.blocks import Measured
@@ -38,11 +39,11 @@ def faithfulness(experiments: Sequence[Experiment]) -> pd.DataFrame:
     rows = []
     for experiment in experiments:
         values = experiment.run.by_text().query("evidence == 'all' and metric != 'clipped'").dropna(subset="value")
-        total = len(experiment.run.texts)
+        texts, total = pd.factorize(np.array(experiment.run.texts, object))[0], len(experiment.run.texts)
         for count in sorted({min(total, TEXTS), total}):
             for (metric, method, k), own in values[values.row < count].groupby(["metric", "method", "k"], sort=False):
                 key: Any = (experiment.kind, experiment.data, 2 * TEXTS if count > TEXTS else TEXTS, metric, method, k)
-                ours = estimate(*distinct(own.row.to_numpy(), own.value.to_numpy(), experiment.run._results))
+                ours = estimate(*distinct(texts[own.row], own.value.to_numpy()))
                 thesis = theirs.get(key, math.nan)
                 rows.append((*key[:2], count, *key[3:], *ours, own.value.sem(), thesis, caveats(experiment)))
     columns = "model data texts metric method k mean low high standard_error thesis reduced"

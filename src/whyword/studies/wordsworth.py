@@ -13,11 +13,13 @@ from whyword.display.canvas import drawing
 from whyword.display.document import document
 from whyword.display.palette import SERIES
 from whyword.evaluation.request import evaluate
+from whyword.explainers.catalogue import looks
 from whyword.explainers.lime import Lime
 from whyword.explainers.wordsworth import WordsWorth
 from whyword.explanation import explain
 from whyword.models.contract import Model
 from whyword.models.loading import load
+from whyword.report.findings import against_k
 from whyword.run import Run
 from whyword.studies import published
 from whyword.studies.corpora import Corpus
@@ -133,14 +135,10 @@ def _reviews(model: Model, reviews: list[str]) -> Iterator[Block]:
             explain(model, short[place], method=method, target="positive", units="types", removal="pad")
             for method in (Lime(budget=5000), WordsWorth())
         ]
-        yield SideBySide([explanation.to_dict() for explanation in explained], caption)
-        tops = [np.argsort(-abs(explanation.scores))[:_WORDS] for explanation in explained]
-        yield Row(
-            [
-                Chart(charts.word_bars([own.words[unit] for unit in top], own.scores[top], title=own.method))
-                for own, top in zip(explained, tops, strict=True)
-            ]
-        )
+        yield SideBySide([own.to_dict() for own in explained], looks(own.method for own in explained), caption)
+        tops = [(own, np.argsort(-abs(own.scores))[:_WORDS]) for own in explained]
+        bars = [(own.method, [own.words[at] for at in top], own.scores[top]) for own, top in tops]
+        yield Row([Chart(charts.word_bars(words, scores, title=method)) for method, words, scores in bars])
 
 
 def _stand_in(run: Run) -> Iterator[Block]:
@@ -160,4 +158,4 @@ def _stand_in(run: Run) -> Iterator[Block]:
     yield Heading("In place of omission")
     caption = f"Each method beside omission, on {len(run.texts):,} held-out reviews"
     yield Table(table.reindex(run.methods).rename_axis("Method").reset_index(), caption, notes=run.notes)
-    yield Chart(charts.against_k(run.summary(), "aopc"))
+    yield Chart(against_k(run.summary(), looks(run.methods), "aopc", "all", panel=False))

@@ -1,15 +1,20 @@
-"""Texts and labels from the containers that Python callers pass."""
+"""Texts, labels and rationales, from a file's cells or a caller's containers."""
 
 import json
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
+from contextlib import suppress
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 
 from whyword.errors import WhywordError
-from whyword.text.units import Text, check_text
+from whyword.text.units import Text, check_text, segments
+
+Rationale = list[tuple[int, int]]
 
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 
@@ -25,6 +30,30 @@ def as_labels(labels: object, count: int) -> list[str | None]:
     if len(items) != count:
         raise WhywordError(f"There are {count:,} texts but {len(items):,} labels. Give one for each text.")
     return [to_label(item) for item in items]
+
+
+def as_rationales(rationales: Iterable[object], texts: Sequence[Text]) -> list[Rationale | None]:
+    listed = list(rationales)
+    if len(listed) != len(texts):
+        raise WhywordError(f"There are {len(texts):,} texts but {len(listed):,} rationales.")
+    found = [to_rationale(*both) for both in zip(listed, texts, strict=True)]
+    if any(spans is not None and not isinstance(text, str) for spans, text in zip(found, texts, strict=True)):
+        raise WhywordError("Rationales are for single texts, but a text is a pair.")
+    return found
+
+
+def to_rationale(cell: Any, text: Text) -> Rationale | None:
+    if is_empty(cell):
+        return None
+    length = len(segments(text)[0])
+    with suppress(TypeError, ValueError):
+        spans = [(start, end) for start, end in (json.loads(cell) if isinstance(cell, str) else cell)]
+        if all(isinstance(start + end, Integral) and 0 <= start <= end <= length for start, end in spans):
+            return [(int(start), int(end)) for start, end in spans]
+    raise WhywordError(
+        f"A rationale is {str(cell)[:60]!r}, for a text of {length:,} characters. It (--rationale-column) must be "
+        "a list of [start, end) spans inside its text, such as [[0, 4], [9, 15]]."
+    )
 
 
 def is_missing(cell: object) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import regex
 
-from whyword.errors import WhywordError, check_choice
+from whyword.errors import WhywordError
 
 MAX_CHARACTERS = 1_000_000
 UNITS = ("words", "types", "tokens", "sentences")
@@ -83,11 +83,6 @@ def trim(text: str, start: int, end: int) -> tuple[int, int] | None:
     length = len(piece.strip())
     start += len(piece) - len(piece.lstrip())
     return (start, start + length) if length else None
-
-
-def check_units(units: str | Splitter) -> None:
-    if not callable(units):
-        check_choice("units", units, UNITS)
 
 
 def split(text: Text, units: str | Splitter) -> list[Span]:

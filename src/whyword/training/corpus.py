@@ -24,11 +24,7 @@ class Corpus:
 
 
 def prepare(
-    texts: Sequence[Text],
-    labels: Sequence[str | None],
-    test_share: float,
-    test_rows: Sequence[int] | None,
-    seed: int,
+    texts: Sequence[Text], labels: Sequence[str | None], test_share: float, test_rows: Sequence[int] | None, seed: int
 ) -> Corpus:
     if None in labels:
         raise WhywordError(

@@ -18,11 +18,7 @@ _SCORING_BATCH = 64
 
 
 def fit(
-    network: nn.Module,
-    logits_of: Callable[[Ints], Tensor],
-    corpus: Corpus,
-    settings: Settings,
-    progress: bool,
+    network: nn.Module, logits_of: Callable[[Ints], Tensor], corpus: Corpus, settings: Settings, progress: bool
 ) -> Ints:
     """Train with Adam, then return the predicted column of each row of the train and test sets, in that order."""
     steps = settings.epochs * math.ceil(len(corpus.train) / settings.batch_size)

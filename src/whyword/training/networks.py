@@ -8,9 +8,9 @@ import torch
 from torch import nn
 
 from whyword.arrays import Ints
-from whyword.models.adapters.network import WordList
 from whyword.models.trained.architectures import PAD
 from whyword.models.trained.folder import build_network, write_network
+from whyword.models.trained.words import WordList
 from whyword.training.corpus import Corpus
 from whyword.training.loop import fit
 from whyword.training.settings import Settings

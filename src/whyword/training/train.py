@@ -64,12 +64,7 @@ def train(
     A setting left at None is the paper's. `base` is the Hugging Face encoder that stands in for DistilBERT.
     The test set is a seeded, stratified `test_share` of the distinct texts, or else the given `test_rows`.
     """
-    given: dict[str, Any] = {
-        "epochs": epochs,
-        "length": length,
-        "vocabulary": vocabulary,
-        "batch_size": batch_size,
-    }
+    given: dict[str, Any] = {"epochs": epochs, "length": length, "vocabulary": vocabulary, "batch_size": batch_size}
     given |= {"learning_rate": learning_rate, "base": base and str(base), "test_share": test_share}
     settings = settings_for(kind, given)
     check_count("seed", seed, 0, 2**63 - 1)
@@ -100,10 +95,7 @@ def train(
             "train_size": len(corpus.train),
             "test_size": len(corpus.test),
         }
-        used = asdict(settings) | {
-            "seed": int(seed),
-            "test_share": settings.test_share if test_rows is None else None,
-        }
+        used = asdict(settings) | {"seed": int(seed), "test_share": settings.test_share if test_rows is None else None}
         filled = sum(corpus.cleaned[row].count(" ") + 1 >= settings.length for row in corpus.train) / len(corpus.train)
         training = {"settings": used, "figures": figures, "filled": filled}
         write_card(draft, kind, corpus.classes, settings.length, training)

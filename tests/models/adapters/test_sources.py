@@ -281,6 +281,7 @@ def test_float32_holds_whatever_torch_is_set_to(device, request):
     assert torch.backends.mkldnn.matmul.fp32_precision == "bf16"
 
 
+@pytest.mark.slow
 def test_five_hundred_explanations_and_two_hundred_steps_keep_nothing():
     model = whyword.load(tiny.shared("bert"))
 

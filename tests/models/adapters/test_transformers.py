@@ -11,6 +11,7 @@ import whyword
 from whyword.explainers.catalogue import METHODS
 from whyword.models.fast import bert, tuning
 from whyword.models.fast.products import has_bfloat16
+from whyword.probe.removals import removals_of
 
 TEXT = "Loud fan, unputdownable novella!"
 PAIR = ("A cat naps indoors", "An animal rests")
@@ -27,7 +28,7 @@ def loaded(family):
 def test_nothing_removed_equals_a_plain_call(family):
     model = loaded(family)
     assert model.path == ("fused" if family in FUSED else "plain")
-    for removal in model.removals:
+    for removal in removals_of(model):
         explanation = whyword.explain(model, TEXT, method="random", removal=removal, target=1)
         assert explanation.probability == pytest.approx(tiny.plain(*tiny.shared(family), TEXT)[1], abs=1e-5)
 
@@ -87,7 +88,8 @@ def test_deleting_a_token_drops_its_id():
 @pytest.mark.parametrize("fuse", [True, False])
 def test_a_replaced_token_keeps_every_position(family, removal, fuse, monkeypatch):
     network, tokenizer = tiny.shared(family)
-    monkeypatch.setattr(tuning, "can_fuse", lambda network: fuse)
+    if not fuse:
+        monkeypatch.setattr(tuning, "FAMILIES", {})
     inputs = tokenizer("Loud fan good", return_tensors="pt")
     positions = torch.arange(inputs.input_ids.shape[1])[None] + 2 * (family == "roberta")
     inputs.input_ids[0, 2] = getattr(tokenizer, f"{removal}_token_id")

@@ -15,11 +15,7 @@ from whyword.errors import WhywordError
 
 
 def read_pretrained(
-    source: str,
-    *,
-    allow_pickle: bool = False,
-    trust_remote_code: bool = False,
-    new_classes: list[str] | None = None,
+    source: str, *, allow_pickle: bool = False, trust_remote_code: bool = False, new_classes: list[str] | None = None
 ) -> tuple[Any, Any]:
     """The model and its tokenizer. Only with `new_classes` may the head be untrained."""
     head = {} if new_classes is None else _new_head(new_classes)

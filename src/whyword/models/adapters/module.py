@@ -26,12 +26,7 @@ class ModuleModel(TokenModel):
 
     mixes_lengths = False
 
-    def __init__(
-        self,
-        module: nn.Module,
-        tokenizer: Any,
-        options: Options,
-    ) -> None:
+    def __init__(self, module: nn.Module, tokenizer: Any, options: Options) -> None:
         own = borrow(module, options.device)
         tables = [layer for layer in own.modules() if isinstance(layer, nn.Embedding)]
         if not tables:
@@ -45,14 +40,7 @@ class ModuleModel(TokenModel):
         elif words.padding_idx is not None:
             special["pad"] = words.padding_idx
         super().__init__(
-            own,
-            words,
-            type(module).__name__,
-            Outputs(options.outputs or "logits"),
-            options.classes,
-            special=special,
-            batch_tokens=16384,
-            batch_size=options.batch_size,
+            own, words, type(module).__name__, Outputs(options.outputs or "logits"), None, special, options
         )
         self._tokenizer = copy.deepcopy(tokenizer) if hasattr(tokenizer, "get_vocab") else tokenizer
         self._takes_mask = "attention_mask" in inspect.signature(own.forward).parameters
@@ -90,15 +78,18 @@ class ModuleModel(TokenModel):
                 return torch.zeros_like(ordinary)
             return ordinary if embedded is None else embedded
 
+        with replacing([self.embedding], replace):
+            return self.forward(batch)
+
+    def plain(self, batch: Batch) -> Tensor:
         ids = batch.ids.masked_fill(batch.holes, self.special.get("pad", 0))
         mask = {"attention_mask": self._attended(batch).long()} if self._takes_mask else {}
-        with replacing([self.embedding], replace):
-            returned = self.network(ids, **mask)
+        returned = self.network(ids, **mask)
         logits: Tensor = getattr(returned, "logits", returned)
         return logits.reshape(1, -1) if len(ids) == 1 else logits
 
     def _attended(self, batch: Batch) -> Tensor:
-        attended = batch.present & ~batch.holes
+        attended = batch.attended
         if "pad" in self.special and not getattr(self._tokenizer, "is_fast", False):
             # These tokenizers may pad by themselves.
             attended &= batch.ids != self.special["pad"]

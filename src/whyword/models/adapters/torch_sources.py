@@ -9,10 +9,11 @@ from torch import nn
 
 from whyword.errors import WhywordError
 from whyword.models.adapters.module import ModuleModel
+from whyword.models.adapters.network import NetworkModel
 from whyword.models.contract import Model
 from whyword.models.options import Options
 from whyword.models.tokens.borrowing import choose_device
-from whyword.models.trained.folder import CARD, read_card, read_network
+from whyword.models.trained.folder import CARD, read_card
 
 if TYPE_CHECKING:
     from whyword.models.adapters.transformer import TransformerModel
@@ -35,7 +36,7 @@ def adapt(source: Any, options: Options) -> Model:
 def _from_name(source: str, options: Options) -> Model:
     card = read_card(Path(source)) if (Path(source) / CARD).is_file() else None
     if card and card["kind"] != "distilbert":
-        return read_network(Path(source), options)
+        return NetworkModel(Path(source), card, options)
     # transformers takes seconds to import, and the papers' networks do not need it.
     from whyword.models.adapters.hub import read_pretrained
 
@@ -51,7 +52,7 @@ def _transformer(
     from whyword.models.adapters.transformer import TransformerModel
     from whyword.models.fast.tuning import tune
 
-    model = TransformerModel(network, tokenizer, options, length=length, cleans=cleans)
+    model = TransformerModel(network, tokenizer, options, length, cleans)
     tune(model, options.precision)
     return model
 

@@ -9,11 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from whyword.errors import WhywordError, warn
-from whyword.models.contract import Row, digest
-from whyword.models.fast.bert import Fused
+from whyword.models.contract import digest
 from whyword.models.options import Options
 from whyword.models.outputs import Outputs
-from whyword.models.reading import Tokens
+from whyword.models.reading import Row, Tokens
 from whyword.models.tokens.borrowing import borrow, replacing
 from whyword.models.tokens.model import Batch, TokenModel
 from whyword.text.cleaning import clean, clean_words, encodable
@@ -25,17 +24,7 @@ _NO_LIMIT = 10**9
 
 
 class TransformerModel(TokenModel):
-    fused: Fused | None = None
-
-    def __init__(
-        self,
-        network: Any,
-        tokenizer: Any,
-        options: Options,
-        *,
-        length: int | None = None,
-        cleans: bool = False,
-    ) -> None:
+    def __init__(self, network: Any, tokenizer: Any, options: Options, length: int | None, cleans: bool) -> None:
         if not getattr(tokenizer, "is_fast", False):
             raise WhywordError(
                 f"The tokenizer {type(tokenizer).__name__} does not say where its tokens stand in the text. "
@@ -44,20 +33,10 @@ class TransformerModel(TokenModel):
         own = borrow(network, options.device)
         config = own.config
         kind = Outputs(options.outputs or _declared_outputs(config))
-        super().__init__(
-            own,
-            own.get_input_embeddings(),
-            config.name_or_path or type(network).__name__,
-            kind,
-            options.classes or _declared_classes(config, kind),
-            special={
-                "mask": tokenizer.mask_token_id,
-                "unk": tokenizer.unk_token_id,
-                "pad": tokenizer.pad_token_id,
-            },
-            batch_tokens=_BATCH_TOKENS.get(next(own.parameters()).device.type, _BATCH_TOKENS["cpu"]),
-            batch_size=options.batch_size,
-        )
+        name = config.name_or_path or type(network).__name__
+        special = {name: getattr(tokenizer, f"{name}_token_id") for name in ("mask", "unk", "pad")}
+        super().__init__(own, own.get_input_embeddings(), name, kind, _declared_classes(config, kind), special, options)
+        self.batch_tokens = _BATCH_TOKENS.get(torch.device(self.device).type, _BATCH_TOKENS["cpu"])
         # Truncating changes a tokenizer's state.
         self.tokenizer = copy.deepcopy(tokenizer)
         self.limit = min(length or _NO_LIMIT, length_limit(own, tokenizer))
@@ -118,10 +97,17 @@ class TransformerModel(TokenModel):
     def batch(self, rows: Sequence[Row]) -> Batch:
         # A decoder's tokenizer adds no special tokens, and a model cannot read an empty row.
         opening = np.array([[self.tokenizer.bos_token_id or self.tokenizer.eos_token_id or 0], [0]])
-        return super().batch([row if row.size else opening for row in rows])
+        batch = super().batch([row if row.size else opening for row in rows])
+        return batch if self._takes_types else batch._replace(types=torch.zeros_like(batch.types))
+
+    def plain(self, batch: Batch) -> Tensor:
+        types = {"token_type_ids": batch.types} if self._takes_types else {}
+        returned = self.network(input_ids=batch.ids, attention_mask=batch.attended.long(), return_dict=True, **types)
+        logits: Tensor = returned.logits
+        return logits
 
     def logits(self, batch: Batch, embedded: Tensor | None = None) -> Tensor:
-        if embedded is None and not self.fused and batch.holes.any():
+        if embedded is None and batch.holes.any():
             embedded = self.embedding(batch.ids.masked_fill(batch.holes, self.special["pad"]))
         calls = 0
 
@@ -136,15 +122,8 @@ class TransformerModel(TokenModel):
             # Some models pad their input further, to whole attention windows.
             return torch.cat([embedded, ordinary[:, embedded.shape[1] :]], dim=1)
 
-        types = {"token_type_ids": batch.types} if self._takes_types else {}
         with replacing(self._word_layers, replace):
-            if self.fused:
-                return self.fused(batch, types)
-            attention = (batch.present & ~batch.holes).long()
-            logits: Tensor = self.network(
-                input_ids=batch.ids, attention_mask=attention, return_dict=True, **types
-            ).logits
-        return logits
+            return self.forward(batch)
 
     def fingerprint(self) -> str:
         # Which of PEFT's adapters are on shows in no weight.

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from whyword.models.fast.contract import Forward
 from whyword.models.fast.products import ROW_MULTIPLE, Product
 from whyword.models.tokens.model import Batch
 
@@ -39,9 +40,7 @@ _FAMILIES = {
         "encoder.layer", _BERT_PARTS, lambda net, first: net.classifier(net.bert.pooler(first[:, None]))
     ),
     "DistilBertForSequenceClassification": _Family(
-        "transformer.layer",
-        _DISTILBERT_PARTS,
-        lambda net, first: net.classifier(net.pre_classifier(first).relu()),
+        "transformer.layer", _DISTILBERT_PARTS, lambda net, first: net.classifier(net.pre_classifier(first).relu())
     ),
     "RobertaForSequenceClassification": _ROBERTA,
     "XLMRobertaForSequenceClassification": _ROBERTA,
@@ -56,16 +55,16 @@ class _Group(NamedTuple):
     mask: Tensor | None
 
 
-def can_fuse(network: Any) -> bool:
+def fused(network: Any, plain: Forward, dtype: torch.dtype) -> Forward | None:
     family = _FAMILIES.get(type(network).__name__)
     config = network.config
     if family is None or getattr(config, "is_decoder", False):
-        return False
+        return None
     activation = getattr(config, "hidden_act", None) or config.activation
     parts = [attrgetter(*family.parts)(layer) for layer in attrgetter(family.layers)(network.base_model)]
     # An adapter or a quantised layer has another type.
-    plain = all(type(part) in (nn.Linear, nn.LayerNorm) for layer in parts for part in layer)
-    return activation == "gelu" and plain
+    ordinary = all(type(part) in (nn.Linear, nn.LayerNorm) for layer in parts for part in layer)
+    return Fused(network, dtype) if activation == "gelu" and ordinary else None
 
 
 class Fused:
@@ -80,10 +79,11 @@ class Fused:
             _Layer(attrgetter(*self._family.parts)(layer), heads, dtype, last=layer is layers[-1]) for layer in layers
         ]
 
-    def __call__(self, batch: Batch, types: dict[str, Tensor]) -> Tensor:
+    def __call__(self, batch: Batch) -> Tensor:
         embeddings = self._network.base_model.embeddings
-        embedded = embeddings(input_ids=batch.ids, **(types if hasattr(embeddings, "token_type_embeddings") else {}))
-        attended = batch.present & ~batch.holes
+        types = {"token_type_ids": batch.types} if hasattr(embeddings, "token_type_embeddings") else {}
+        embedded = embeddings(input_ids=batch.ids, **types)
+        attended = batch.attended
         if embedded.is_cpu:
             # A token with attention off cannot reach the first token, so it is dropped.
             tokens = embedded[attended]

@@ -3,20 +3,20 @@
 import hashlib
 import threading
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from whyword.arrays import Floats, Ints, Masks
+from whyword.arrays import Floats, Ints
 from whyword.errors import WhywordError
-from whyword.models.contract import Model, Row
+from whyword.models.contract import Capability, Model
+from whyword.models.options import Options
 from whyword.models.outputs import Outputs
-from whyword.models.reading import Reading, Tokens, read_tokens
+from whyword.models.reading import Reading, Row, Tokens, read_tokens
 from whyword.models.tokens.borrowing import attention_kernels, exact_float32
-from whyword.text.deletion import delete
 from whyword.text.units import Splitter, Text
 
 # Gradients keep every layer's activations, so their batches hold this many times fewer tokens.
@@ -33,15 +33,20 @@ class Batch(NamedTuple):
     # True where the removal "pad" took a token. `ids` keeps it, so that positions stay.
     holes: Tensor
 
+    @property
+    def attended(self) -> Tensor:
+        return self.present & ~self.holes
+
 
 class TokenModel(Model):
     """A row has shape (2, length): ids over segment ids. A hole is written as the complement of its id."""
 
-    has_tokens = True
+    capabilities = frozenset({Capability.TOKENS, Capability.GRADIENTS})
     precision = "float32"
     path = "plain"
     # Whether rows of different lengths may share a batch.
     mixes_lengths = True
+    batch_tokens = 16384
 
     def __init__(
         self,
@@ -50,25 +55,27 @@ class TokenModel(Model):
         name: str,
         outputs: Outputs,
         classes: Sequence[str] | None,
-        *,
-        special: dict[str, int | None],
-        batch_tokens: int,
-        batch_size: int | None,
+        special: Mapping[str, int | None],
+        options: Options,
     ) -> None:
-        super().__init__(name, outputs, classes)
+        super().__init__(name, outputs, options.classes or classes)
         self.network = network
         self.embedding = embedding
         self.special = {removal: token for removal, token in special.items() if token is not None}
-        self.removals = ("delete", *self.special)
         self.device = str(next(network.parameters()).device)
-        self.batch_tokens = batch_tokens
-        self._batch_size = batch_size
+        self._batch_size = options.batch_size
         self._versions = self._weight_versions()
+        # Tuning may put a quicker one in its place.
+        self.forward: Callable[[Batch], Tensor] = self.plain
         # Gradients hook into the network, so threads must take turns.
         self._turn = threading.RLock()
 
     @abstractmethod
     def tokenize(self, text: Text) -> Tokens: ...
+
+    @abstractmethod
+    def plain(self, batch: Batch) -> Tensor:
+        """The network's own forward pass."""
 
     @abstractmethod
     def logits(self, batch: Batch, embedded: Tensor | None = None) -> Tensor:
@@ -81,22 +88,6 @@ class TokenModel(Model):
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
         return [np.array([tokens.ids, tokens.types], np.int64) for tokens in map(self.tokenize, texts)]
-
-    def rows(self, reading: Reading, keep: Masks, removal: str) -> list[Row]:
-        if removal == "delete" and not self.deletes_ids(reading):
-            return self.encode(delete(reading.text, reading.units, keep, reading.unseen))
-        # The added column serves the tokens of no unit, whose owner is -1.
-        kept = np.hstack([keep, np.ones((len(keep), 1), bool)])[:, reading.owners]
-        if removal == "delete":
-            return [reading.row.compress(mask, axis=1) for mask in kept]
-        ids = reading.row[0]
-        rows = np.tile(reading.row, (len(keep), 1, 1))
-        rows[:, 0] = np.where(kept, ids, ~ids if removal == "pad" else self.special[removal])
-        return list(rows)
-
-    def deletes_ids(self, reading: Reading) -> bool:
-        """Whether deleting drops ids, rather than reading the shortened text anew."""
-        return reading.by_tokens
 
     def _run(self, rows: Sequence[Row]) -> Floats:
         def forward(indices: Ints) -> Floats:

@@ -9,15 +9,12 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 from whyword.errors import WhywordError
-from whyword.models.adapters.network import NetworkModel, WordList
-from whyword.models.options import Options
 from whyword.models.trained.architectures import ARCHITECTURES, UNKNOWN, BiLstm, Cnn
+from whyword.models.trained.words import WordList
 
 FORMAT = 1
 CARD = "whyword.json"
 _WEIGHTS = "model.safetensors"
-# The share of training texts that must reach the last position for a CNN to have learned it.
-_FILLED_ENOUGH = 0.02
 _WORDS = "vocabulary.json"
 
 
@@ -47,14 +44,11 @@ def write_network(folder: Path, network: BiLstm | Cnn, words: WordList) -> None:
     (folder / _WORDS).write_text(json.dumps(words.words), encoding="utf-8")
 
 
-def read_network(folder: Path, options: Options) -> NetworkModel:
-    card = read_card(folder)
+def read_network(folder: Path, card: dict[str, Any]) -> tuple[BiLstm | Cnn, WordList]:
     try:
         words = WordList(json.loads((folder / _WORDS).read_bytes()), card["length"])
         network = build_network(card["kind"], words, len(card["classes"]))
         network.load_state_dict(load_file(folder / _WEIGHTS))
     except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
         raise WhywordError(f"The model folder {folder} is damaged: {error}") from None
-    model = NetworkModel(network, words, str(folder), card["classes"], options)
-    model.end_is_untrained = isinstance(network, Cnn) and card["training"]["filled"] < _FILLED_ENOUGH
-    return model
+    return network, words

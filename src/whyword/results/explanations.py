@@ -1,0 +1,54 @@
+"""A run's explanations, read back from its records."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from whyword.explainers.contract import Phrase
+from whyword.explanation import Explanation
+from whyword.store.folder import Stored
+from whyword.store.records import unpack
+
+
+def numbered(stored: Stored, methods: Sequence[str]) -> Iterator[tuple[int, Explanation]]:
+    """Each with its text's row."""
+    for row, (item, entry) in enumerate(stored.rows()):
+        if head := entry.head:
+            units = entry.units()
+            for record in filter(None, map(entry.explanations.get, methods)):
+                explanation = Explanation(
+                    text=item.text,
+                    method=record.method,
+                    spans=units,
+                    scores=entry.scores[record.method].copy(),
+                    target=stored.manifest.model.classes[head.target],
+                    probability=head.outputs[head.target],
+                    queries=record.queries,
+                    unseen=head.unseen,
+                    errors=unpack(record.errors).copy() if record.errors else None,
+                    phrases=[Phrase(*phrase) for phrase in record.phrases],
+                    details=record.details,
+                    notes=record.notes,
+                )
+                yield row, explanation
+
+
+def to_frame(stored: Stored) -> pd.DataFrame:
+    rows = [
+        (row, e.method, e.target, unit, word, *e.spans[unit][0], score, np.nan if e.errors is None else e.errors[unit])
+        for row, e in numbered(stored, stored.manifest.named())
+        for unit, (word, score) in enumerate(zip(e.words, e.scores, strict=True))
+    ]
+    names = ["row", "method", "target", "unit", "word", "start", "end", "segment", "score", "error"]
+    numbers = dict.fromkeys(("row", "unit", "start", "end", "segment"), int) | {"score": float, "error": float}
+    # Words stay objects, because pandas' own strings cannot hold a lone surrogate.
+    return pd.DataFrame(rows, columns=names, dtype=object).astype(numbers)
+
+
+def to_json(stored: Stored) -> Iterator[str]:
+    yield "["
+    for place, (row, explanation) in enumerate(numbered(stored, stored.manifest.named())):
+        yield f"{',' if place else ''}\n{json.dumps({'row': row, **explanation.to_dict()})}"
+    yield "\n]\n"

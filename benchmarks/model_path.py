@@ -89,7 +89,9 @@ def positions(args):
         matrix = whyword.position_scores(model).to_numpy()
     places = torch.eye(matrix.shape[1], dtype=torch.long)
     with harness.meter() as plain, torch.no_grad():
-        rows = [model.network(model.embedding(places * (word + 2))).sigmoid()[:, 0] for word in range(len(matrix))]
+        rows = [
+            model.network(model.network.embedding(places * (word + 2))).sigmoid()[:, 0] for word in range(len(matrix))
+        ]
     error = abs(torch.stack(rows).numpy() - matrix).max()
     print(f"{ours.seconds:.2f} s against {plain.seconds:.1f} s: {plain.seconds / ours.seconds:.0f}×, error {error:.1e}")
 

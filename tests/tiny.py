@@ -26,7 +26,25 @@ FAMILIES = {
     "modernbert": ("bytes", {"cls_token_id": 0, "sep_token_id": 2, **_SIZE}),
     "deberta-v2": ("metaspace", {"pooler_hidden_size": 32, **_SIZE}),
     "gpt2": ("decoder", {"n_embd": 32, "n_layer": 2, "n_head": 2}),
-    "bart": ("bytes", {"d_model": 32, "init_std": 0.2, **_BART}),
+    "bart": ("bytes", {"d_model": 32, "init_std": 0.2, "max_position_embeddings": 64, **_BART}),
+}
+_LLAMA = {**_SIZE, "num_key_value_heads": 2, "head_dim": 16}
+# Only some tests need these.
+OTHERS = {
+    "llama": ("decoder", _LLAMA),
+    "qwen2": ("bytes", _LLAMA),
+    "gemma": ("bytes", _LLAMA),
+    "xlnet": ("metaspace", {"d_model": 32, "n_layer": 1, "n_head": 2, "d_head": 16, "d_inner": 64}),
+    "longformer": ("bytes", {**_ROBERTA, "attention_window": 8, "max_position_embeddings": 74}),
+    "big_bird": ("wordpiece", {**_SIZE, "block_size": 4, "num_random_blocks": 1}),
+    "t5": (
+        "bytes",
+        {"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 1, "num_heads": 2, "decoder_start_token_id": 1},
+    ),
+    "electra": ("wordpiece", {**_SIZE, "embedding_size": 16}),
+    "camembert": ("metaspace", _ROBERTA),
+    "albert": ("metaspace", {**_SIZE, "embedding_size": 16}),
+    "mpnet": ("bytes", {**_SIZE, "max_position_embeddings": 66}),
 }
 LIMIT = 64
 
@@ -70,7 +88,7 @@ def tokenizer_of(kind):
 
 
 def build(family, **changes):
-    kind, size = FAMILIES[family]
+    kind, size = (FAMILIES | OTHERS)[family]
     tokenizer = tokenizer_of(kind)
     ids = {f"{name}_token_id": getattr(tokenizer, f"{name}_token_id") for name in ("pad", "bos", "eos")}
     settings = {"vocab_size": len(tokenizer), "initializer_range": 0.2, **ids, **size, **changes}

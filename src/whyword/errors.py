@@ -1,7 +1,8 @@
 """What whyword raises, and the checks that every layer shares."""
 
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from numbers import Integral
 
 # If this many texts fail before one works, the model is broken and not merely flaky.
@@ -12,12 +13,27 @@ class WhywordError(ValueError):
     """Input that whyword cannot use. The message says what arrived and what to do."""
 
 
-class ModelError(WhywordError):
-    """The user's model raised an exception, which may not happen again."""
+class TextError(WhywordError):
+    """A failure that may belong to one text alone, or may not happen again. A run goes on without that text."""
 
 
 class WhywordWarning(UserWarning):
     """A result that holds, but with a caveat."""
+
+
+def cause_of(error: BaseException) -> str:
+    return str(error) if isinstance(error, WhywordError) else f"{type(error).__name__}: {error}"
+
+
+@contextmanager
+def blaming(culprit: str) -> Iterator[None]:
+    """The boundary around a user's code: whatever it raises becomes a `TextError` that names it."""
+    try:
+        yield
+    except WhywordError:
+        raise
+    except Exception as error:
+        raise TextError(f"{culprit} raised {cause_of(error)}") from error
 
 
 def warn(message: str) -> None:

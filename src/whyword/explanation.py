@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from whyword.arrays import Floats
 from whyword.errors import WhywordError, check_count, warn
 from whyword.explainers.catalogue import choose, looks
-from whyword.explainers.contract import Explainer, Phrase, apply
+from whyword.explainers.contract import Explainer, Phrase, apply, to_plain
 from whyword.models.loading import load
 from whyword.probe.front import Probe
 from whyword.probe.settings import DEFAULT_BUDGET, Settings
@@ -58,7 +58,7 @@ class Explanation:
             "unseen": [list(span) for span in self.unseen],
             "phrases": [phrase._asdict() for phrase in self.phrases],
             "queries": self.queries,
-            "details": dict(self.details),
+            "details": to_plain(dict(self.details)),
             "notes": list(self.notes),
         }
 
@@ -142,7 +142,7 @@ def explain(
     model = load(model)
     settings.check(model)
     explainer = choose(method, model)
-    reading = model.read(text, units)
+    reading = settings.read(model, text)
     probe = Probe(model, reading, settings)
     scores = apply(explainer, probe, seed)
     notes = list(scores.notes)

@@ -123,3 +123,15 @@ def test_help_imports_nothing_heavy():
 
 def test_every_public_name_loads():
     assert all(getattr(whyword, name).__name__ == name for name in whyword.__all__)
+
+
+def test_an_unforeseen_error_is_one_line_too(run, monkeypatch):
+    monkeypatch.setattr("whyword.explanation.explain", lambda *_, **__: {}["lost"])
+    status, _, err = run("explain toys:additive good")
+    assert (status, err.startswith("Error: KeyError: 'lost'"), err.count("\n")) == (2, True, 1)
+
+
+def test_our_own_words_fit_a_windows_console(run):
+    out = run("evaluate toys:additive data.csv --out run --label-column none --sample 12 --methods omission,shap")[1]
+    # rich draws its rules in ASCII where it must.
+    assert out.replace("─", "").encode("cp1252")

@@ -30,6 +30,7 @@ def read(folder: Path, content: str | bytes, name: str = "data.csv", **options) 
 
 SAVED = {
     "plain": CSV,
+    "fenced": f"```csv\n{CSV}```\n",
     "semicolons": FRAME.to_csv(index=False, sep=";"),
     "tabs": FRAME.to_csv(index=False, sep="\t"),
     "bars": FRAME.to_csv(index=False, sep="|"),

@@ -1,5 +1,6 @@
 import os
 import signal
+import threading
 
 import psutil
 import pytest
@@ -65,3 +66,21 @@ def test_a_local_cluster_listens_on_loopback_only():
         listening = {c.laddr.ip for process in processes for c in process.net_connections() if c.status == "LISTEN"}
         assert listening == {"127.0.0.1"}
         assert not local.cluster.scheduler.http_application.applications
+
+
+def test_a_worker_with_another_whyword_is_refused(client, monkeypatch):
+    monkeypatch.setattr(whyword, "__version__", "0.0.1")
+    with pytest.raises(whyword.WhywordError, match=r"this process 0\.0\.1"):
+        whyword.evaluate(logistic, TEXTS, client=client, **OPTIONS)
+
+
+def test_a_model_that_cannot_travel_is_refused():
+    lock = threading.Lock()
+    with pytest.raises(whyword.WhywordError, match="cannot be sent to workers"):
+        whyword.evaluate(lambda texts: lock and logistic(texts), TEXTS, workers=2, **OPTIONS)
+
+
+def test_local_workers_leave_ctrl_c_to_the_driver():
+    with _local_client(1) as local:
+        assert set(local.run(signal.getsignal, signal.SIGINT).values()) == {signal.SIG_IGN}
+    assert signal.getsignal(signal.SIGINT) != signal.SIG_IGN

@@ -5,6 +5,7 @@ import os
 import signal
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +46,8 @@ def test_a_finished_run_is_not_done_again(tmp_path):
     spy = Spy(logistic)
     assert results(evaluate(tmp_path, spy)) == results(first)
     assert lines(tmp_path) == written
-    assert set(spy.seen) <= set(TEXTS)
+    # Only the check that it is the same model: a curve on each of a few texts.
+    assert len(spy.seen) <= 5 * 12
 
 
 @pytest.mark.parametrize(
@@ -246,3 +248,58 @@ def test_imported_scores_may_gain_texts_but_never_change(tmp_path):
     assert [explanation.scores.tolist() for explanation in run.explanations()] == [[1, 0], [0, 2]]
     with pytest.raises(whyword.WhywordError, match="imported's scores for the text 'dull cast'"):
         evaluate({"dull cast": [(5, 9, 3.0)]})
+
+
+def test_an_equally_sure_model_is_refused(tmp_path):
+    def sure(threshold):
+        return lambda texts: [float(len(text.split()) > threshold) for text in texts]
+
+    evaluate(tmp_path, sure(3))
+    with pytest.raises(whyword.WhywordError, match="outputs with words removed"):
+        evaluate(tmp_path, sure(4))
+
+
+@dataclass
+class Wrap:
+    inner: object
+    name: str = "wrap"
+
+    def __call__(self, probe, rng):
+        return self.inner(probe, rng)
+
+
+def test_a_setting_inside_a_setting_counts(tmp_path):
+    for _ in range(2):
+        evaluate(tmp_path, methods=[Wrap(Wrap(whyword.Lime(budget=20)))])
+    with pytest.raises(whyword.WhywordError, match="what wrap's inner holds"):
+        evaluate(tmp_path, methods=[Wrap(Wrap(whyword.Lime(budget=40)))])
+
+
+def test_any_lost_record_is_mended_or_refused(tmp_path):
+    expected, written = results(evaluate(tmp_path, texts=TEXTS[:2])), lines(tmp_path)
+    mended = 0
+    for lost in range(len(written)):
+        (tmp_path / "records.jsonl").write_bytes(b"".join(written[:lost] + written[lost + 1 :]))
+        try:
+            assert results(evaluate(tmp_path, texts=TEXTS[:2])) == expected
+            mended += 1
+        except whyword.WhywordError as error:
+            assert "a record before it is missing" in str(error)
+    assert 0 < mended < len(written)
+
+
+@pytest.mark.parametrize("texts", [TEXTS, [*TEXTS, TEXTS[0]]])
+def test_a_file_of_texts_that_was_cut_short_is_refused(tmp_path, texts):
+    evaluate(tmp_path, texts=texts)
+    path = tmp_path / "texts.jsonl"
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))
+    for opening in (whyword.load_run, evaluate):
+        with pytest.raises(whyword.WhywordError, match="lacks some of the run's texts"):
+            opening(tmp_path)
+
+
+def test_a_relative_folder_outlives_a_change_of_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run = evaluate("run")
+    monkeypatch.chdir("run")
+    assert results(run) == results(evaluate(None))

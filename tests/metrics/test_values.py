@@ -155,3 +155,17 @@ def test_agreement():
 def test_rank_correlation_equals_scipy_s_with_ties():
     for first, second in np.random.default_rng(0).integers(0, 6, (20, 2, 15)):
         assert rank_correlation(first, second) == pytest.approx(stats.spearmanr(first, second)[0])
+
+
+@pytest.mark.parametrize("deciding", [99, 100, 137, 1500])
+def test_a_late_switch_is_found_in_few_rows(deciding):
+    spy = Spy(lambda texts: [0.9 if f"w{deciding} " in text else 0.1 for text in texts])
+    text = " ".join(f"w{number}" for number in range(2000))
+    run = whyword.evaluate(spy, [text], methods=[lambda probe, rng: np.ones(2000)], reference=False, repeats=0)
+    assert figure(run, "<lambda>", "switching_point").mean == (deciding + 1) / 2000
+    assert len(spy.seen) < 170
+
+
+def test_a_pair_s_rationale_lies_in_its_first_text():
+    run = whyword.evaluate(additive, [("great plot", "some cast")], methods=["omission"], rationales=[[[0, 5]]])
+    assert figure(run, "omission", "token_f1").mean == figure(run, "omission", "auprc").mean == 1

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from toys import Spy, additive
+from toys import additive
 
 import whyword
 from whyword.training.train import read_training
@@ -29,18 +29,21 @@ def test_a_run_of_format_1_opens_whole():
         return named.set_index(["method", "metric", "evidence", "k", "subset"]).astype(float)
 
     before = by_figure(pd.read_csv(FIXTURES / "run-1" / "summary.csv"))
-    now = by_figure(run.summary()).loc[before.index, before.columns]
-    assert now.to_numpy() == pytest.approx(before.to_numpy(), nan_ok=True)
+    # The release drew its intervals too narrow where texts repeat, and did not count failed texts as missing.
+    now = by_figure(run.summary()).loc[before.index, ["mean", "n"]]
+    assert now.to_numpy() == pytest.approx(before[["mean", "n"]].to_numpy(), nan_ok=True)
     assert "Dull, awful music!" in run.to_html()
 
 
 def test_a_run_of_format_1_continues_without_redoing_its_work(tmp_path):
     folder = shutil.copytree(FIXTURES / "run-1", tmp_path / "run")
-    earlier, spy = whyword.load_run(folder), Spy(additive)
+    earlier = whyword.load_run(folder)
     options = {"methods": earlier.methods, "k": (1, 2), "budget": 64, "out": folder, "repeats": 2}
-    run = whyword.evaluate(whyword.load(spy, classes=["bad", "good"]), earlier.texts, **options)
+    run = whyword.evaluate(whyword.load(additive, classes=["bad", "good"]), earlier.texts, **options)
     assert (earlier.partial, run.partial) == (True, False)
-    assert set(spy.seen) <= set(earlier.texts)
+    records = [(own / "records.jsonl").read_bytes() for own in (FIXTURES / "run-1", folder)]
+    assert records[1].startswith(records[0])
+    assert records[1].count(b'"measures"') == records[0].count(b'"measures"') + 1
 
 
 @pytest.mark.parametrize("name", ["bilstm-1", "cnn-1", "distilbert-1"])

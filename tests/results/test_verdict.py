@@ -5,25 +5,7 @@ from toys import additive, figure, logistic, reviews
 
 import whyword
 from whyword.results import sentences
-from whyword.results.statistics import Contest
-
-
-def simulated(seed, lead, texts=40, methods="ab"):
-    """Skewed areas that share each text's difficulty."""
-    rng = np.random.default_rng(seed)
-    shared = rng.beta(0.5, 0.5, texts)
-    areas = {name: shared - rng.exponential(0.15, texts) for name in methods}
-    areas["a"] += lead
-    return Contest(areas, np.ones(texts)).leaders(list(methods))
-
-
-@pytest.mark.parametrize(("texts", "methods"), [(10, "ab"), (40, "ab"), (40, "abcd")])
-def test_equal_methods_seldom_have_a_winner(texts, methods):
-    assert np.mean([len(simulated(seed, 0, texts, methods)) < len(methods) for seed in range(2000)]) <= 0.07
-
-
-def test_a_planted_difference_is_found():
-    assert np.mean([simulated(seed, 0.15) == ["a"] for seed in range(200)]) >= 0.95
+from whyword.results.contest import Contest
 
 
 def noise(probe, rng):
@@ -35,11 +17,11 @@ def backwards(probe, rng):
 
 
 def test_the_verdict_of_a_run():
-    run = whyword.evaluate(additive, reviews(40), methods=["omission", "shap", noise, backwards])
+    run = whyword.evaluate(additive, reviews(200), methods=["omission", "shap", noise, backwards], budget=60)
     verdict = run.verdict()
     assert sorted(verdict.leaders) == ["omission", "shap"]
     for expected in (
-        "are tied for the lead on 40 texts",
+        "are tied for the lead on 200 texts",
         "noise cannot be told from random",
         "backwards does worse than random",
         "omission 100%",
@@ -81,5 +63,21 @@ def test_the_second_removal_judges_the_same_scores():
 )
 def test_what_is_said_of_a_second_removal(lead, expected):
     wobble, ones = np.tile([0.1, -0.1], 10), np.ones(20)
-    main, second = (Contest({"a": gap + wobble, "b": 0 * ones}, ones) for gap in (1, lead))
+    main, second = (Contest({"a": 0.8 * gap + wobble, "b": 0 * ones}, 1) for gap in (1, lead))
     assert expected in sentences.second_opinion(main, second, ["a", "b"], "mask")
+
+
+def test_repeats_change_nothing_in_the_verdict_and_narrow_no_interval():
+    texts = reviews(12)
+    once, repeated = (
+        whyword.evaluate(logistic, own, methods=["omission", noise]) for own in (texts, texts + texts[:1] * 100)
+    )
+    assert repeated.verdict().differences.equals(once.verdict().differences)
+    widths = [figure(run, "noise", "area") for run in (once, repeated)]
+    assert widths[1].high - widths[1].low > widths[0].high - widths[0].low
+
+
+def test_a_steady_lead_on_too_few_texts_is_called_that():
+    verdict = whyword.evaluate(additive, reviews(12), methods=["omission", backwards]).verdict()
+    assert verdict.leaders == ["omission", "backwards"]
+    assert "12 texts are too few to rule out rare ones" in str(verdict)

@@ -8,7 +8,7 @@ from toys import Spy, additive, probe_of
 
 import whyword
 from whyword.text.cleaning import clean, clean_words
-from whyword.text.deletion import delete
+from whyword.text.deletion import Deleter
 from whyword.text.units import group, slice_of, split
 
 awkward = st.text(st.one_of(st.characters(), st.sampled_from("ab'.,!5 \n\u0301\u200d🦉这น้")), max_size=40)
@@ -50,14 +50,14 @@ def test_units_are_ordered_slices_that_cover_all_but_white_space(text, units):
 @given(awkward, st.sampled_from(["words", "types", "sentences"]))
 def test_keeping_every_unit_gives_the_text_back(text, units):
     grouped = group(text, split(text, units), units)
-    assert delete(text, grouped, np.ones((1, len(grouped)), bool)) == [text]
+    assert Deleter(text, grouped)(np.ones((1, len(grouped)), bool)) == [text]
 
 
 @given(st.text("ab'.,!5 -\n", max_size=30), st.randoms())
 def test_neighbours_never_fuse(text, random):
     units = group(text, split(text, "words"), "words")
     keep = np.array([[random.random() < 0.6 for _ in units]], bool)
-    assert words(delete(text, units, keep)[0]) == [
+    assert words(Deleter(text, units)(keep)[0]) == [
         word for word, kept in zip(words(text), keep[0], strict=True) if kept
     ]
 
@@ -116,3 +116,9 @@ def test_a_text_past_a_limit_never_reaches_the_model(text, limit):
     with pytest.raises(whyword.WhywordError, match=limit):
         whyword.explain(spy, text)
     assert spy.seen == []
+
+
+def test_a_line_break_is_no_word_and_ends_a_sentence():
+    text = "It was bad.<br /><br />The end<BR>good"
+    assert [slice_of(text, span) for span in split(text, "words")] == ["It", "was", "bad", ".", "The", "end", "good"]
+    assert [slice_of(text, span) for span in split(text, "sentences")] == ["It was bad.", "The end", "good"]

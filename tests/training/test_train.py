@@ -81,7 +81,7 @@ def test_many_classes_and_the_position_matrix(kind, tmp_path):
     assert result.test_accuracy >= 0.9
     model = whyword.load(result, device="cpu")
     ids = torch.eye(9, dtype=torch.long) * (model.vocabulary().index("bee") + 2)
-    expected = model.network(model.embedding(ids)).softmax(1)[:, 1].numpy()
+    expected = model.network(model.network.embedding(ids)).softmax(1)[:, 1].numpy()
     assert whyword.position_scores(model, target=1).loc["bee"].tolist() == pytest.approx(expected, abs=1e-5)
     bee = whyword.word_scores(model).set_index("word").loc["bee"]
     assert (bee["class"], bee.score) == ("class 1", pytest.approx(expected[-1], abs=1e-5))

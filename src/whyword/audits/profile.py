@@ -12,7 +12,7 @@ import regex
 from whyword.audits import speech
 from whyword.display.blocks import Block, Bullets, Chart, Paragraph, Table
 from whyword.display.wording import counted
-from whyword.text.units import Text, is_blank, segments, split_words
+from whyword.text.units import Text, is_blank, segments, split_words, without_breaks
 
 EVERY_TEXT = "(all)"
 UNLABELLED = "(no label)"
@@ -70,7 +70,9 @@ def profile(texts: Sequence[Text], labels: Sequence[object] | None = None) -> Pr
 
 
 def _length(text: Text) -> int:
-    return sum(bool(_WORDLIKE.match(part, start)) for part in segments(text) for start, _ in split_words(part))
+    return sum(
+        bool(_WORDLIKE.match(part, start)) for part in segments(text) for start, _ in split_words(without_breaks(part))
+    )
 
 
 def _spread(lengths: list[int]) -> list[float]:

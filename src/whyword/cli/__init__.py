@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from whyword import __version__
-from whyword.errors import WhywordError, WhywordWarning
+from whyword.errors import WhywordError, WhywordWarning, cause_of
 
 _COMMANDS = {
     "demo": "compare five methods on a real DistilBERT model",
@@ -42,10 +42,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The reader has left, as `head` does. Python would complain again when it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (WhywordError, OSError) as error:
+    except Exception as error:
+        if os.environ.get("WHYWORD_TRACEBACK"):
+            raise
         from whyword.display.escaping import printable
 
-        print("Error:", printable(" ".join(str(error).split("\n"))), file=sys.stderr)
+        expected = isinstance(error, WhywordError | OSError)
+        message = str(error) if expected else f"{cause_of(error)} (Set WHYWORD_TRACEBACK=1 to see where.)"
+        print("Error:", printable(" ".join(message.split("\n"))), file=sys.stderr)
         return 2
     except KeyboardInterrupt as stop:
         print("Stopped.", *getattr(stop, "__notes__", ()), file=sys.stderr)

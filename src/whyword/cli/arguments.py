@@ -35,7 +35,7 @@ def add_data(parser: argparse.ArgumentParser, name: str = "data", optional: bool
     group.add_argument("--text-column", metavar="C", help="a name, or a number from 1")
     if pairs:
         group.add_argument("--pair-column", metavar="C", help="the second text of a pair")
-    group.add_argument("--label-column", metavar="C", help="a name, a number, or none")
+    group.add_argument("--label-column", metavar="C", help="a name, a number, none, or a,b,c for 0/1 columns")
     group.add_argument("--split", metavar="NAME", help="only the rows of this split")
     group.add_argument("--sample", metavar="N", type=int, help="a seeded sample of N rows")
     group.add_argument("--seed", metavar="N", type=int, default=0, help="for all that is random (default: 0)")

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from whyword.cli import arguments
-from whyword.errors import GIVE_UP_AFTER, ModelError, WhywordError, warn
+from whyword.errors import GIVE_UP_AFTER, TextError, WhywordError, warn
 
 
 def register(parser: argparse.ArgumentParser) -> None:
@@ -43,10 +43,15 @@ def run(args: argparse.Namespace) -> None:
             group = [
                 explain(model, text, method=method, **arguments.explaining(args, model)).to_dict() for method in methods
             ]
-        except ModelError as error:
+        except WhywordError as error:
             failures.append(error)
-            if not args.data or len(failures) == place == GIVE_UP_AFTER:
+            # Before any text has worked, a fault of the set-up stops at once.
+            broken = len(failures) == place and (place == GIVE_UP_AFTER or not isinstance(error, TextError))
+            if len(texts) == 1 or broken:
                 raise
+            if not (args.json or args.data):
+                warn(f"Text {place} failed. {error}")
+                continue
             print(json.dumps({"text": text, "error": str(error)}), flush=True)
             continue
         for explanation in group:

@@ -25,9 +25,9 @@ def print_run(run: Run) -> None:
     )
     others = {name: figures[figures.metric == name]["mean"] for name in _OTHERS if name in set(figures.metric)}
     others["queries"] = others["queries"].map("{:,.0f}".format, na_action="ignore")
-    arrows = {"higher": "↑", "lower": "↓"}
-    headed = {f"{name.replace('_', ' ')} {arrows[METRICS[name].better]}": rows for name, rows in others.items()}
-    print_table(_by_method(run, headed, figures), "Means per text (the arrow points to better)")
+    signs = {"higher": "(+)", "lower": "(-)"}
+    headed = {f"{name.replace('_', ' ')} {signs[METRICS[name].better]}": rows for name, rows in others.items()}
+    print_table(_by_method(run, headed, figures), "Means per text (+ higher is better, - lower is better)")
     say(str(run.verdict()))
     if run.folder:
         say(f"\nReport: {run.folder / REPORT}\nEvery figure: {run.folder / SUMMARY}")

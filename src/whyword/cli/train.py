@@ -26,6 +26,7 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from whyword.display.terminal import note, say
+    from whyword.text.inputs import single
     from whyword.training.train import train
 
     data = arguments.read(args)
@@ -39,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
         note('The split "test" is held out. For a random share instead, give --test-share.')
     if held_out is not None:
         check_choice("split", held_out, sorted(set(splits)) or ["none, since the data has no split column"])
-    rows = [row for row, label in enumerate(data.labels) if label is not None or not args.skip_unlabelled]
+    rows = [row for row, label in enumerate(data.labels) if single(label) is not None or not args.skip_unlabelled]
     texts, labels = [data.texts[row] for row in rows], [data.labels[row] for row in rows]
     test_rows = None if held_out is None else [at for at, row in enumerate(rows) if splits[row] == held_out]
     result = train(args.kind, texts, labels, out=args.out, test_rows=test_rows, **arguments.picked(args, _FLAGS))

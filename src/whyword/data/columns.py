@@ -27,6 +27,8 @@ class Columns(NamedTuple):
     label: int | None
     rationale: int | None
     split: int | None
+    # In place of `label`, a 0/1 column for each class, by its name.
+    classes: dict[str, int]
 
     @property
     def last_text(self) -> int:
@@ -43,7 +45,8 @@ def is_number(cell: str) -> bool:
 
 def known_names(request: Request) -> set[str]:
     """The names that mark a row as a header."""
-    asked = (request.text_column, request.pair_column, request.label_column, request.rationale_column)
+    columns = request.text_column, request.pair_column, request.label_column, request.rationale_column
+    asked = [*columns, *_label_names(request)]
     usual = {*TEXT_NAMES, *LABEL_NAMES, *(name for pair in PAIR_NAMES for name in pair), "split", "id"}
     return usual | {key(name) for name in asked if name and not name.isdecimal()} - {"none"}
 
@@ -52,19 +55,23 @@ def choose_columns(names: list[str], preview: list[list[str]], request: Request)
     """The columns that were asked for, and the others by their names or, failing that, their cells."""
     text = _asked(names, request.text_column, "--text-column")
     pair = _asked(names, request.pair_column, "--pair-column")
-    label = None if request.ignores_labels else _asked(names, request.label_column, "--label-column")
+    wanted = [] if request.ignores_labels else _label_names(request)
+    wanted = [request.label_column or ""] if key(request.label_column or "") in map(key, names) and wanted else wanted
+    found = [column for name in wanted if (column := _asked(names, name, "--label-column")) is not None]
+    label = next(iter(found), None)
+    classes = {names[column] or str(column + 1): column for column in found} if len(found) > 1 else {}
     rationale = _asked(names, request.rationale_column, "--rationale-column")
     split = _named(names, ["split"], {text, pair, label}, None)
 
     def others() -> dict[int, list[str]]:
-        free = [column for column in range(len(names)) if column not in (text, pair, label, rationale, split)]
+        free = [column for column in range(len(names)) if column not in (text, pair, *found, label, rationale, split)]
         cells = {c: [row[c] for row in preview if c < len(row) and row[c]] for c in free}
         return {column: values for column, values in cells.items() if values}
 
     if text is None and pair is None:
         keys = [key(name) for name in names]
         pairs = ((keys.index(a), keys.index(b)) for a, b in PAIR_NAMES if a in keys and b in keys)
-        text, pair = next((found for found in pairs if label not in found), (None, None))
+        text, pair = next((both for both in pairs if label not in both), (None, None))
     if text is None:
         text = _named(names, TEXT_NAMES, {pair, label, rationale}, "--text-column")
     if label is None and not request.ignores_labels:
@@ -76,13 +83,19 @@ def choose_columns(names: list[str], preview: list[list[str]], request: Request)
     if label is None and not request.ignores_labels and not request.class_is_known:
         label = _only_label(names, others())
         if label is None and others():
-            request.note("No column was taken as labels; name one with --label-column.")
+            flags = [names[column] for column, cells in others().items() if set(cells) <= {"0", "1"}]
+            example = f" For a 0/1 column per class, list them: --label-column {','.join(flags)}." if flags[1:] else ""
+            request.note(f"No column was taken as labels; name one with --label-column.{example}")
 
-    used = {"Texts": text, "Second texts": pair, "Labels": label}
+    used = {"Texts": text, "Second texts": pair, "Labels": None if classes else label}
     for what, column in used.items():
         if column is not None:
             request.note(f"{what} are from column {_title(names, column)}.")
-    return Columns(text, pair, label, rationale, split)
+    return Columns(text, pair, label, rationale, split, classes)
+
+
+def _label_names(request: Request) -> list[str]:
+    return [name.strip() for name in (request.label_column or "").split(",") if name.strip()]
 
 
 def _title(names: list[str], column: int) -> str:

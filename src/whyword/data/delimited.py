@@ -47,7 +47,10 @@ def _dialect(sample: str, request: Request) -> SimpleDialect:
     bare = request.format != "tsv" and delimiter == "\t" and quoted and found.quotechar != '"'
     if bare or request.format == "unquoted":
         return SimpleDialect(delimiter, "", "", strict=True)
-    quote = "'" if found.quotechar == "'" and found.delimiter and not quoted else '"'
+    # Single quotes are often part of a text. They enclose cells only if every row has them, or some row needs them.
+    lines = [line for line in sample.splitlines() if line.strip()]
+    needed = len({line.count(delimiter) for line in lines}) > 1 or all("'" in line for line in lines[1:])
+    quote = "'" if found.quotechar == "'" and found.delimiter and not quoted and needed else '"'
     # A file that doubles its quotes has no use for an escape, so its backslashes are text.
     escaped = found.escapechar == "\\" and not re.search(r'""\w', sample)
     return SimpleDialect(delimiter, quote, "\\" if escaped else "", strict=True)

@@ -12,9 +12,10 @@ from whyword.data.request import Request, Row
 from whyword.data.streams import open_bytes, open_text, peek, rewind
 from whyword.data.structured import is_json, json_table, parquet_table, xlsx_table
 from whyword.data.table import Table, table_rows
+from whyword.data.tools import fasttext_rows, is_fasttext
 from whyword.errors import WhywordError
 
-FORMATS = ("csv", "tsv", "unquoted", "json", "jsonl", "parquet", "xlsx", "lines", "documents")
+FORMATS = ("csv", "tsv", "unquoted", "json", "jsonl", "parquet", "xlsx", "lines", "documents", "fasttext")
 SUFFIXES = {".csv": "csv", ".tsv": "csv", ".json": "json", ".jsonl": "json", ".ndjson": "json"}
 SUFFIXES |= {".parquet": "parquet", ".xlsx": "xlsx"}
 SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
@@ -41,9 +42,15 @@ def file_rows(path: Path | None, request: Request) -> Iterator[Row]:
         with open_text(file, request.encoding) as text:
             if text.encoding == "cp1252" and request.encoding is None:  # type: ignore[attr-defined]
                 request.note("The text is not UTF-8, and was read as Windows-1252; --encoding names another.")
-            format = format or _guess(rewind(text).read(100_000), request)
+            head = rewind(text).read(100_000)
+            if request.format is None and is_fasttext(head):
+                request.note("The words that start with __label__ were read as labels; --format lines keeps them.")
+                format = "fasttext"
+            format = format or _guess(head, request)
             if format in ("json", "jsonl"):
-                table = json_table(text)
+                table = json_table(text, request)
+            elif format == "fasttext":
+                table = Table(fasttext_rows(rewind(text)), ["text", "label"])
             elif format in ("lines", "documents"):
                 lines = (line.rstrip("\r\n") for line in rewind(text))
                 if request.header:
@@ -81,7 +88,7 @@ def _reading(path: Path | None) -> Iterator[None]:
         yield
     except WhywordError as error:
         raise WhywordError(f"{name}: {error}") from None
-    except (OSError, EOFError, zlib.error, BadZipFile, KeyError, ValueError, SyntaxError) as error:
+    except (OSError, EOFError, zlib.error, BadZipFile, KeyError, ValueError, SyntaxError, RecursionError) as error:
         cause = " ".join(str(error).split()).rstrip(".")
         raise WhywordError(
             f"Cannot read {name}: {cause}. Check that it is whole, unpack an archive, or name its --format."

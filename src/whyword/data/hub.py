@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from whyword.data.columns import is_number
+from whyword.data.columns import LABEL_NAMES, is_number, key
 from whyword.data.formats import named_format
 from whyword.data.request import Request, Row
 from whyword.data.structured import arrow_rows
@@ -63,6 +63,8 @@ def _class_names(column: str, feature: Any, request: Request) -> list[str] | Non
         return None
     if all(map(is_number, names)):
         # Names such as "1" and "2" for the classes 0 and 1 would be taken for indexes.
+        if key(column) in (*LABEL_NAMES, key(request.label_column or "")):
+            request.numbers.update({str(index): name for index, name in enumerate(names)})
         return [str(index) for index in range(len(names))]
     request.note(f"The classes of {column!r} are, from index 0: {listed(names)}.")
     return names

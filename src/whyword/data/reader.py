@@ -3,7 +3,7 @@
 import heapq
 import random
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +12,10 @@ from whyword.data.formats import FORMATS, file_rows, read_document
 from whyword.data.hub import dataset_rows, is_hub_id, is_saved_dataset
 from whyword.data.request import Request, Row
 from whyword.errors import WhywordError, check_choice, check_count, listed
-from whyword.text.inputs import to_label, to_rationale
+from whyword.text.inputs import Label, single, to_label, to_rationale
 from whyword.text.units import Text, check_text
+
+_MOST_NUMBERS = 1000
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,7 +38,7 @@ def read_data(
     *,
     text_column: str | int | None = None,
     pair_column: str | int | None = None,
-    label_column: str | int | None = None,
+    label_column: str | int | Sequence[str] | None = None,
     rationale_column: str | int | None = None,
     split: str | None = None,
     sample: int | None = None,
@@ -48,14 +50,17 @@ def read_data(
 ) -> Dataset:
     """Read a file, a folder, a hub id, or "-" for standard input.
 
-    Columns go by name or by number from 1; `label_column="none"` ignores labels. Whatever is not
-    given is worked out and stated in `notes`. With one seed, a sample is the start of any larger one.
+    Columns go by name or by number from 1; `label_column="none"` ignores labels, and a list names a 0/1 column
+    per class. Whatever is not given is worked out and stated in `notes`. With one seed, a sample is the start of
+    any larger one.
     """
     if sample is not None:
         check_count("--sample", sample, 1)
     check_count("--seed", seed, 0)
     if format is not None:
         check_choice("--format", format, FORMATS)
+    if isinstance(label_column, list | tuple):
+        label_column = ",".join(map(str, label_column))
     text, pair, label, rationale = (
         None if column is None else str(column) for column in (text_column, pair_column, label_column, rationale_column)
     )
@@ -70,6 +75,8 @@ def read_data(
             counts[row.split] += 1
             labelled |= row.labelled
             if split is None or (row.split or "").casefold() == str(split).strip().casefold():
+                if len(request.numbers) < _MOST_NUMBERS and (label := to_label(row.label) or "").isdecimal():
+                    request.numbers.setdefault(label, None)
                 yield row
 
     # Each row draws a number and the lowest win, so samples nest and only the winners stay in memory.
@@ -94,12 +101,22 @@ def read_data(
     spans = (to_rationale(row.rationale, text) for row, text in zip(rows, texts, strict=True))
     return Dataset(
         texts=texts,
-        labels=[to_label(row.label) for row in rows] if labelled else None,
+        labels=_labels(rows, request) if labelled else None,
         rationales=None if rationale is None else list(spans),
         splits=[row.split or "" for row in rows] if splits else None,
         rows=counts.total(),
         notes=request.notes,
     )
+
+
+def _labels(rows: list[Row], request: Request) -> list[str | None]:
+    found = [to_label(row.label) for row in rows]
+    if all(label is None or single(label) != label or label[0] != "[" for label in found):
+        found = [single(label) or label for label in found]
+    distinct = {label: Label(label) for label in found if label in request.numbers}
+    for label in distinct.values():
+        label.numbers = request.numbers
+    return [distinct.get(label or "", label) for label in found]
 
 
 def _source_rows(source: str | Path, request: Request) -> Iterator[Row]:

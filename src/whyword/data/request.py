@@ -31,6 +31,8 @@ class Request:
     header: bool | None
     class_is_known: bool = False  # From the name of the file or of its folder.
     notes: list[str] = field(default_factory=list)
+    # Each label that is a number, and its name if the source gives one.
+    numbers: dict[str, str | None] = field(default_factory=dict)
 
     @property
     def ignores_labels(self) -> bool:

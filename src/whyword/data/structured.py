@@ -10,16 +10,17 @@ from whyword.data.header import MAX_TITLE_ROWS
 from whyword.data.request import Request
 from whyword.data.streams import rewind
 from whyword.data.table import Cells, Table
+from whyword.data.tools import plain_record
 from whyword.errors import WhywordError, listed
 
 
-def json_table(text: IO[str]) -> Table:
+def json_table(text: IO[str], request: Request) -> Table:
     """A JSON document or JSON Lines, which people save under each other's extensions."""
     lines = list(islice(filter(str.strip, rewind(text)), 2))
     if len(lines) != 1 and all(map(is_json, lines[:1])):
-        return _records_table(lambda: (_parse(s, n) for n, s in enumerate(rewind(text), 1) if s.strip()))
+        return _records_table(lambda: (_parse(s, n) for n, s in enumerate(rewind(text), 1) if s.strip()), request)
     records = _records(_parse(rewind(text).read(), 1))
-    return _records_table(lambda: records)
+    return _records_table(lambda: records, request)
 
 
 def is_json(line: str) -> bool:
@@ -43,7 +44,10 @@ def _records(document: Any) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     if {"columns", "data"} <= document.keys():
-        return [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
+        rows = document["data"]
+        if not isinstance(rows, list) or not all(isinstance(row, list | dict) for row in rows):
+            raise WhywordError('It has "columns", so its "data" must be a list of rows or of records.')
+        return [row if isinstance(row, dict) else dict(zip(document["columns"], row, strict=False)) for row in rows]
     tables = [name for name, v in document.items() if isinstance(v, list) and v and isinstance(v[0], dict)]
     if len(tables) > 1:
         raise WhywordError(f"It holds several lists of records ({listed(tables)}). Save one in its own file.")
@@ -62,16 +66,18 @@ def _records(document: Any) -> list[Any]:
     return [document]
 
 
-def _records_table(records: Callable[[], Iterable[object]]) -> Table:
+def _records_table(records: Callable[[], Iterable[object]], request: Request) -> Table:
     # A pass of its own, because a key may first appear in the last record.
-    names = list({name: None for record in records() for name in _fields(record)})
-    return Table(([fields.get(name) for name in names] for fields in map(_fields, records())), names)
+    names = list({name: None for record in records() for name in _fields(record, request)})
+    return Table(
+        ([fields.get(name) for name in names] for fields in (_fields(own, request) for own in records())), names
+    )
 
 
-def _fields(record: object) -> dict[str, object]:
+def _fields(record: object, request: Request) -> dict[str, object]:
     if isinstance(record, list):
         return {str(number): cell for number, cell in enumerate(record, 1)}
-    return record if isinstance(record, dict) else {"text": record}
+    return plain_record(record, request) if isinstance(record, dict) else {"text": record}
 
 
 def parquet_table(file: IO[bytes]) -> Table:

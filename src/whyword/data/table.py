@@ -1,17 +1,19 @@
 """The rows of a table, whatever format held it."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
-from whyword.data.columns import Columns, choose_columns
+from whyword.data.columns import Columns, choose_columns, is_number
 from whyword.data.header import find_header
 from whyword.data.request import Request, Row
 from whyword.errors import WhywordError, listed
 from whyword.text.inputs import is_empty, is_missing, to_label
 
 PREVIEW_ROWS = 1000
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt)\W*", re.IGNORECASE)
 Cells = Sequence[object]
 
 
@@ -22,7 +24,7 @@ class Table(NamedTuple):
 
 
 def table_rows(table: Table, request: Request) -> Iterator[Row]:
-    rows = (cells for cells in table.rows if not all(map(is_empty, cells)))
+    rows = (cells for cells in table.rows if not all(map(is_empty, cells)) and not _is_fence(cells))
     first = list(islice(rows, PREVIEW_ROWS))
     if not first:
         return
@@ -38,7 +40,11 @@ def table_rows(table: Table, request: Request) -> Iterator[Row]:
     width = len(names)
     spills = table.delimiter is not None and columns.last_text == width - 1
     counts: Counter[str] = Counter()
-    for cells in chain(first[start:], rows):
+    labels: set[str | None] = set()
+    for cells, following in pairwise(chain(first[start:], rows, [()])):
+        if not following and table.names is None and _is_total(cells, columns, labels):
+            request.note(f"The last row was taken for totals, and dropped: {listed(cell for cell in cells if cell)}.")
+            break
         if cells == header:
             counts["repeat the header and were dropped"] += 1
             continue
@@ -56,7 +62,10 @@ def table_rows(table: Table, request: Request) -> Iterator[Row]:
                     f"The row {listed(cells, 4)} has {len(cells)} cells, but there are {width} columns. "
                     f"Put quotes around texts that hold {table.delimiter!r}, or name another --delimiter."
                 )
-        yield _row(cells, columns)
+        row = _row(cells, columns)
+        if len(labels) < PREVIEW_ROWS:
+            labels.add(to_label(row.label))
+        yield row
     for what, count in (+counts).items():
         request.note(f"Rows that {what}: {count:,}.")
 
@@ -77,11 +86,40 @@ def _to_text(cell: object) -> str:
     return "" if is_missing(cell) else str(cell)
 
 
+def _is_fence(cells: Cells) -> bool:
+    """The line around a table that was copied from Markdown."""
+    return len(cells) == 1 and isinstance(cells[0], str) and bool(re.fullmatch(r"```(csv|tsv)?", cells[0]))
+
+
+def _classes(cells: Cells, columns: dict[str, int]) -> list[str] | None:
+    flags = {name: (to_label(cells[column]) or "").casefold() for name, column in columns.items()}
+    # -1 marks a row that was not labelled.
+    if set(flags.values()) in ({""}, {"-1"}):
+        return None
+    for name, flag in flags.items():
+        if flag not in ("0", "1", "true", "false", ""):
+            raise WhywordError(f"The column {name!r} holds {flag[:40]!r}. With a column per class, each holds 0 or 1.")
+    return [name for name, flag in flags.items() if flag in ("1", "true")]
+
+
+def _is_total(cells: Cells, columns: Columns, labels: set[str | None]) -> bool:
+    """Whether a last row sums up the others. "Total" alone may be a text, but then its label is a usual one."""
+    word, *rest = (label for cell in cells if (label := to_label(cell)))
+    label = to_label(cells[columns.label]) if columns.label is not None and columns.label < len(cells) else None
+    is_text = columns.text < len(cells) and to_label(cells[columns.text]) == word
+    usual = label in labels - {None} if columns.label is not None else not rest
+    return bool(_TOTAL.fullmatch(word)) and all(map(is_number, rest)) and not (is_text and usual)
+
+
 def _row(cells: Cells, columns: Columns) -> Row:
     text = _to_text(cells[columns.text])
     return Row(
         text if columns.pair is None else (text, _to_text(cells[columns.pair])),
-        None if columns.label is None else cells[columns.label],
+        _classes(cells, columns.classes)
+        if columns.classes
+        else None
+        if columns.label is None
+        else cells[columns.label],
         None if columns.rationale is None else cells[columns.rationale],
         None if columns.split is None else _to_text(cells[columns.split]).strip(),
         labelled=columns.label is not None,

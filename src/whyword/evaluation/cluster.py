@@ -1,20 +1,24 @@
 """Spreading a run's texts over Dask workers. Texts and records travel by network, so no disk is shared."""
 
+import importlib.util
 import logging
+import signal
 import sys
 import threading
 import uuid
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from typing import Any
 
-from whyword.errors import WhywordError
+import whyword
+from whyword.errors import WhywordError, cause_of
 from whyword.evaluation.job import Job, Task
 from whyword.models.contract import Model
 from whyword.store.records import Failure, Record
 
 try:
+    import cloudpickle
     import dask
     from dask.system import CPU_COUNT
     from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, as_completed, get_worker
@@ -31,6 +35,7 @@ class _Station(WorkerPlugin):
     def __init__(self, model: Model, job: Job, seats: dict[Any, tuple[int, int]]) -> None:
         self._recipe, self._wants_gpu = model.recipe, model.wants_gpu
         self._job = job
+        self._version = whyword.__version__
         self._seats = seats
         self._model: Model | None = None
 
@@ -46,6 +51,8 @@ class _Station(WorkerPlugin):
         return list(self._job.records(self._model, task))
 
     def _load(self) -> Model:
+        # This worker may have joined late.
+        _check_version(self._version, whyword.__version__)
         wanted = self._job.manifest.model
         device = None
         if wanted.weights is not None or "torch" in sys.modules:
@@ -67,6 +74,26 @@ def _work(station: str, task: Task) -> list[Record]:
     return records
 
 
+def check_travels(model: Model, *others: Any) -> None:
+    try:
+        cloudpickle.dump((model.recipe, others), _Nowhere())
+    except Exception as error:
+        raise WhywordError(
+            f"The model, a method or the splitter cannot be sent to workers ({cause_of(error)}). Use a function of a "
+            "module that makes such things when it is imported or first called, or run without workers."
+        ) from error
+
+
+class _Nowhere:
+    def write(self, piece: bytes) -> None:
+        """A model may be too large to hold twice."""
+
+
+def _check_version(wanted: str, found: str) -> None:
+    if found != wanted:
+        raise WhywordError(f"A worker has whyword {found}, and this process {wanted}. Install the same on each.")
+
+
 def connect(address: str) -> Client:
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -81,6 +108,9 @@ def spread(
         with _local_client(workers) as local:
             yield from spread(model, job, tasks, None, local)
         return
+    # A lambda travels whole, so a worker with another whyword, or none, can run it.
+    for found in client.run(lambda: importlib.util.find_spec("whyword") and __import__("whyword").__version__).values():
+        _check_version(whyword.__version__, found or "not installed")
     station = f"whyword-{uuid.uuid4().hex}"
     client.register_plugin(_Station(model, job, _seats(client)), name=station)
     running = as_completed(loop=client.loop)
@@ -118,17 +148,25 @@ def _seats(client: Client) -> dict[Any, tuple[int, int]]:
 def _local_client(workers: int | None) -> Iterator[Client]:
     # Dask's default makes malloc return every freed activation to the system, which slows torch.
     settings = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
-    with (
-        dask.config.set(settings),
-        LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            memory_limit=0,
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
+    with dask.config.set(settings), ExitStack() as stack:
+        with _deaf_to_ctrl_c():
+            cluster = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+                memory_limit=0,
+                silence_logs=logging.CRITICAL,
+            )
+            stack.enter_context(cluster)
+        yield stack.enter_context(Client(cluster, set_as_default=False))
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Ctrl-C reaches every process of a terminal. Those started here ignore it, and this one then ends them."""
+    with ExitStack() as undo:
+        if threading.current_thread() is threading.main_thread():
+            undo.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+        yield

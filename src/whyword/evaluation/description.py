@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import platform
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -12,10 +13,13 @@ from whyword import __version__
 from whyword.explainers.catalogue import METHODS
 from whyword.explainers.contract import Budgeted, Explainer, Method
 from whyword.explainers.imported import Imported
-from whyword.models.contract import Model
+from whyword.explainers.integrated_gradients import IntegratedGradients
+from whyword.models.contract import Model, digest
 from whyword.probe.removals import removals_of
 from whyword.probe.settings import Settings
 from whyword.store.manifest import Fixed, MethodFacts, ModelFacts
+
+_DEPTH = 3
 
 
 def describe_model(model: Model) -> ModelFacts:
@@ -33,30 +37,43 @@ def describe_settings(settings: Settings, model: Model) -> Fixed:
         scale=settings.scale,
         target=None if settings.target is None else model.column(settings.target),
         seed=int(settings.seed),
+        rules=settings.rules,
     )
 
 
-def describe_method(method: Explainer, budget: int, named: bool) -> MethodFacts:
+def describe_method(method: Explainer, model: Model, budget: int, named: bool) -> MethodFacts:
     if isinstance(method, Imported):
         # Its scores are compared text by text, so that more texts can be added.
         return MethodFacts("imported", {}, named, current=True)
     if isinstance(method, Method) and type(method) in METHODS.values():
-        return MethodFacts(type(method).name, method.identity(budget), named, current=True)
+        baseline = model.baseline() if isinstance(method, IntegratedGradients) else None
+        own = method.identity(budget) | ({"baseline": baseline} if baseline else {})
+        return MethodFacts(type(method).name, own, named, current=True)
     # A user's explainer may read the probe's budget.
-    settings = _settings_of(method) | (method.identity(budget) if isinstance(method, Budgeted) else {})
-    return MethodFacts("custom", settings | {"budget": settings.get("budget", budget)}, named, current=True)
+    fields = _fields_of(method)
+    settings = _as_json(fields, 0) | (method.identity(budget) if isinstance(method, Budgeted) else {})
+    opened = _as_json(fields, _DEPTH)
+    inner = {name: digest(opened[name])[:16] for name in fields if opened[name] != _as_json(fields[name], 0)}
+    return MethodFacts("custom", settings | {"budget": settings.get("budget", budget)}, named, True, inner)
 
 
-def _settings_of(method: Explainer) -> dict[str, Any]:
-    """A dataclass's fields or an object's public attributes, as JSON holds them."""
-    fields = (
-        {field.name: getattr(method, field.name) for field in dataclasses.fields(method)}
-        if dataclasses.is_dataclass(method)
-        else getattr(method, "__dict__", {})
-    )
-    public = {name: value for name, value in fields.items() if name != "name" and not name.startswith("_")}
-    settings: dict[str, Any] = json.loads(json.dumps(public, default=_stand_in, skipkeys=True))
-    return settings
+def _fields_of(thing: Any) -> dict[str, Any]:
+    """A dataclass's fields, a partial's arguments or an object's public attributes."""
+    if isinstance(thing, partial):
+        return {"function": thing.func, "arguments": thing.args, **thing.keywords}
+    names = [field.name for field in dataclasses.fields(thing)] if dataclasses.is_dataclass(thing) else None
+    fields = getattr(thing, "__dict__", {}) if names is None else {name: getattr(thing, name) for name in names}
+    return {name: value for name, value in fields.items() if name != "name" and not name.startswith("_")}
+
+
+def _as_json(value: Any, depth: int) -> Any:
+    """Objects are opened `depth` levels down. Below that, only their type's name counts."""
+
+    def opened(thing: Any) -> Any:
+        fields = _fields_of(thing) if depth and not hasattr(thing, "__name__") else None
+        return [type(thing).__name__, _as_json(fields, depth - 1)] if fields else _stand_in(thing)
+
+    return json.loads(json.dumps(value, default=opened, skipkeys=True))
 
 
 def _stand_in(value: Any) -> Any:

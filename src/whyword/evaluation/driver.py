@@ -18,7 +18,9 @@ def drive(model: Model, job: Job, stored: Stored, workers: int | None, client: A
     texts = {item.key: item.text for item in stored.items if not is_blank(item.text)}
     repeated = set(islice(texts, job.manifest.repeats))
     signatures = {repeat: job.signature(repeat) for repeat in (False, True)}
-    pending = [key for key in texts if journal.finished.get(key) != signatures[key in repeated]]
+    # A text in which the model sees no unit has no repeats.
+    lacking = {key for key in repeated if job.repeated() - journal.repeated[key] and journal.entry(key).scores}
+    pending = [key for key in texts if journal.finished.get(key) != signatures[key in repeated] or key in lacking]
     if not pending:
         return
     tasks = (Task(key, texts[key], key in repeated, journal.entry(key)) for key in pending)
@@ -38,7 +40,10 @@ def drive(model: Model, job: Job, stored: Stored, workers: int | None, client: A
             journal.append(record)
             has_worked |= isinstance(record, Measures)
             failures += isinstance(record, Failure)
-            if isinstance(record, Failure) and not has_worked and failures >= min(GIVE_UP_AFTER, len(pending)):
-                raise WhywordError(f"The first {failures} text(s) all failed. {record.error}")
+            if isinstance(record, Failure) and not has_worked:
+                if record.setup:
+                    raise WhywordError(record.error)
+                if failures >= min(GIVE_UP_AFTER, len(pending)):
+                    raise WhywordError(f"The first {failures} text(s) all failed. {record.error}")
             if isinstance(record, Measures | Failure):
                 advance(1)

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from whyword.errors import WhywordError
-from whyword.explainers.contract import Explainer, Scores, apply
+from whyword.errors import TextError, WhywordError, cause_of
+from whyword.explainers.contract import Explainer, Method, Scores, apply, to_plain
 from whyword.explainers.imported import Imported
 from whyword.metrics.measuring import drop_bounds, measure_curves, switching_count
 from whyword.metrics.similarity import identity, rank_correlation
@@ -54,30 +54,38 @@ class Job:
         asked = [names, manifest.named(), manifest.k, manifest.naopc, repeat]
         return hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:8]
 
+    def repeated(self) -> set[str]:
+        """The methods that explain the first texts twice."""
+        return {method.name for method in self.methods if not isinstance(method, Imported)} & {*self.manifest.named()}
+
     def records(self, model: Model, task: Task) -> Iterator[Record]:
         """The records that the text still lacks, each as soon as it is ready. A fault costs only this text."""
         try:
             yield from map(task.known.add, self._missing(model, task))
-        except WhywordError as error:
-            yield Failure(task.key, str(error))
+        except Exception as error:
+            yield Failure(
+                task.key, cause_of(error), isinstance(error, WhywordError) and not isinstance(error, TextError)
+            )
 
     def _missing(self, model: Model, task: Task) -> Iterator[Record]:
-        known, reading = task.known, model.read(task.text, self.settings.units)
+        known, reading = task.known, self.settings.read(model, task.text)
+        for own in (method for method in self.methods if isinstance(method, Method)):
+            own.check_size(len(reading.units), self.settings.budget)
         # The metrics' probe, which all methods share. Each explanation has one of its own.
         target = known.head.target if known.head else self.settings.target
         shared = Probe(model, reading, replace(self.settings, target=target, scale="probability"))
         settings = replace(self.settings, target=shared.target)
         if known.head is None:
-            outputs = shared.prediction.tolist()
-            yield Head(task.key, len(shared), pack_units(reading.units), list(reading.unseen), outputs, shared.target)
+            units = len(shared), pack_units(reading.units), list(reading.unseen)
+            predicted = shared.predicted if model.decide else None
+            yield Head(task.key, *units, shared.prediction.tolist(), shared.target, predicted)
         for method in self.methods if len(shared) else ():
             if method.name not in known.explanations:
                 started = time.perf_counter()
                 probe = Probe(model, reading, settings, self.table)
                 scores = apply(method, probe, settings.seed)
                 yield _explained(task.key, method.name, scores, probe.queries, time.perf_counter() - started)
-            repeated = task.repeat and method.name in self.manifest.named() and not isinstance(method, Imported)
-            if repeated and method.name not in known.repeats:
+            if task.repeat and method.name in self.repeated() - known.repeats.keys():
                 again = apply(method, Probe(model, reading, settings, {}), settings.seed, stream=1)
                 both = known.scores[method.name], again.values
                 stability = rank_correlation(*both)
@@ -103,5 +111,5 @@ class Job:
 def _explained(key: str, method: str, scores: Scores, queries: int, seconds: float) -> Explained:
     seconds = round(seconds - scores.details.get("table_seconds", 0), 6)
     errors = None if scores.errors is None else pack(scores.errors)
-    rest = list(scores.phrases), dict(scores.details), list(scores.notes)
+    rest = list(scores.phrases), to_plain(dict(scores.details)), to_plain(list(scores.notes))
     return Explained(key, method, pack(scores.values), queries, seconds, errors, *rest)  # type: ignore[arg-type]

@@ -8,8 +8,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from whyword.display.escaping import to_csv
-from whyword.errors import GIVE_UP_AFTER, ModelError, WhywordError, check_choice, check_count, warn
+from whyword.errors import GIVE_UP_AFTER, TextError, WhywordError, check_choice, check_count, warn
 from whyword.evaluation.description import describe_method, describe_model, describe_settings, versions
 from whyword.evaluation.driver import drive
 from whyword.evaluation.job import Job
@@ -66,7 +68,7 @@ def evaluate(
     The first `repeats` texts are explained twice, for identity and stability. `reference` adds the random and
     search lines to the verdict. `workers` starts that many local processes; `client` is a Dask client.
     """
-    listed = as_texts(texts)
+    listed = as_texts(texts, limited=False)
     if all(map(is_blank, listed)):
         raise WhywordError(f"There is no text to explain: {len(listed):,} given, all blank.")
     given_labels = None if labels is None else as_labels(labels, len(listed))
@@ -78,7 +80,7 @@ def evaluate(
         check_count("workers", workers, 1)
         if client is not None:
             raise WhywordError("Give either workers (--workers) or a client (--scheduler), not both.")
-    folder = None if out is None else Path(out)
+    folder = None if out is None else Path(out).absolute()
     if folder:
         files.check_usable(folder)
 
@@ -90,18 +92,24 @@ def evaluate(
     for imported in (method for method in named if isinstance(method, Imported)):
         for text in (text for text in listed if not is_blank(text)):
             imported.check(text)
+    if client is not None or (workers or 1) > 1:
+        from whyword.evaluation.cluster import check_travels
+
+        check_travels(model, named, settings)
     entered = [*named, *(reference_lines(named) if reference else ())]
     _learn_classes(model, listed)
     items = _items(listed, _label_columns(given_labels, model, label_map), spans)
-    facts = {own.name: describe_method(own, int(budget), named=at < len(named)) for at, own in enumerate(entered)}
+    facts = {
+        own.name: describe_method(own, model, int(budget), named=at < len(named)) for at, own in enumerate(entered)
+    }
     fixed, naopc = describe_settings(settings, model), "naopc" in metrics
     manifest = Manifest(describe_model(model), fixed, facts, ks, naopc, int(repeats), data_name, versions())
     job = Job(manifest, entered, settings)
     with files.claimed(folder) if folder else nullcontext():
-        journal = Journal(folder / files.RECORDS if folder else None)
+        stored = files.Stored(manifest, items, Journal(None), None)
         if folder:
-            job, items = _continued(folder, journal, model, job, items)
-        stored = files.Stored(job.manifest, items, journal, folder)
+            job, items, journal = _continued(folder, model, job, items)
+            stored = files.Stored(job.manifest, items, journal, Path(out or ""))
         drive(model, job, stored, workers, client, progress)
         run = Run(stored)
         if folder:
@@ -112,26 +120,30 @@ def evaluate(
     return run
 
 
-def _continued(folder: Path, journal: Journal, model: Model, job: Job, items: list[Item]) -> tuple[Job, list[Item]]:
+def _continued(folder: Path, model: Model, job: Job, items: list[Item]) -> tuple[Job, list[Item], Journal]:
     """Join the request to what the folder holds. Nothing is written unless they agree."""
     if (folder / files.MANIFEST).exists():
-        # A method that never gave a result binds nothing.
-        earlier = files.read_manifest(folder).with_only(journal.methods)
-        job = replace(job, manifest=extended(earlier, job.manifest))
-        items = merged(files.read_items(folder), items)
+        earlier, held, journal, _ = files.read_run(folder)
+        # A run keeps the rules that it started under, and a method that never gave a result binds nothing.
+        settings = replace(job.settings, rules=earlier.fixed.rules)
+        asked = structs.replace(job.manifest, fixed=describe_settings(settings, model))
+        job = replace(job, settings=settings, manifest=extended(earlier.with_only(journal.methods), asked))
+        items = merged(held, items)
         check_same_outputs(model, job, items, journal)
         check_same_imports(job, items, journal)
+    else:
+        journal = Journal(folder / files.RECORDS)
     # They would describe another run until this one ends.
     for stale in (files.SUMMARY, files.REPORT):
         (folder / stale).unlink(missing_ok=True)
     files.write_plan(folder, job.manifest, items)
-    return job, items
+    return job, items, journal
 
 
 def _checked_ks(k: Iterable[int] | int) -> list[int]:
     ks = list(k) if isinstance(k, Iterable) else [k]
     for value in ks or [None]:  # type: ignore[list-item]
-        check_count("Each K", value, 1)
+        check_count("Each K", value, 1, 10**18)
     return sorted({int(value) for value in ks})
 
 
@@ -152,7 +164,7 @@ def _learn_classes(model: Model, texts: Sequence[Text]) -> None:
             return
         try:
             model.predict([text])
-        except ModelError as error:
+        except TextError as error:
             failure = error
     if not model.classes:
         raise WhywordError(f"The first texts all failed. {failure}") from failure

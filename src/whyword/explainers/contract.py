@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from whyword.arrays import Floats
 from whyword.display.palette import Look
-from whyword.errors import WhywordError, check_count
+from whyword.errors import TextError, WhywordError, blaming, check_count
 from whyword.models.contract import Capability
 from whyword.probe.front import Probe
 from whyword.probe.settings import MAX_BUDGET
@@ -66,6 +66,9 @@ class Method:
     def needs(self) -> list[Capability]:
         return []
 
+    def check_size(self, units: int, budget: int) -> None:
+        """Refuse a text that would pass a limit. A run asks every method before any starts."""
+
     def identity(self, budget: int) -> dict[str, Any]:
         """The settings that decide its scores, given the run's budget. Runs store them under these names."""
         return {}
@@ -86,9 +89,16 @@ class Budgeted(Method):
         return {"budget": self.budget or budget}
 
 
+def to_plain(value: Any) -> Any:
+    """Details as JSON holds them."""
+    return json.loads(
+        json.dumps(value, default=lambda other: other.tolist() if hasattr(other, "tolist") else str(other))
+    )
+
+
 def check_cells(rows: int, units: int) -> None:
     if rows * units > MAX_CELLS:
-        raise WhywordError(
+        raise TextError(
             f"A budget of {rows:,} on {units:,} units passes the limit of {MAX_CELLS:,} rows × units. "
             "Lower the budget, or choose larger units."
         )
@@ -99,13 +109,19 @@ def apply(method: Explainer, probe: Probe, seed: int, stream: int = 0) -> Scores
     if not len(probe):
         return Scores(np.empty(0))
     identity = json.dumps([int(seed), probe.text, method.name, stream]).encode()
-    result = method(probe, np.random.default_rng(int.from_bytes(hashlib.sha256(identity).digest())))
+    rng = np.random.default_rng(int.from_bytes(hashlib.sha256(identity).digest()))
+    with blaming(method.name):
+        return _completed(method(probe, rng), method, probe)
+
+
+def _completed(result: Floats | Scores, method: Explainer, probe: Probe) -> Scores:
     scores = result if isinstance(result, Scores) else Scores(result)
     return replace(
         scores,
         values=_checked(scores.values, "scores", method, probe),
         errors=None if scores.errors is None else _checked(scores.errors, "errors", method, probe),
         phrases=[Phrase(int(start), int(end), float(score), int(step)) for start, end, score, step in scores.phrases],
+        notes=[*scores.notes, *probe.notes],
     )
 
 
@@ -114,5 +130,5 @@ def _checked(returned: Any, what: str, method: Explainer, probe: Probe) -> Float
     if values.shape != (len(probe),):
         raise WhywordError(f"{method.name} returned {what} of shape {values.shape}; expected ({len(probe)},).")
     if not np.isfinite(values).all():
-        raise WhywordError(f"{method.name} returned {what} with NaN or infinity; expected finite numbers.")
+        raise TextError(f"{method.name} returned {what} with NaN or infinity; expected finite numbers.")
     return values

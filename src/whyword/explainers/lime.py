@@ -21,9 +21,12 @@ class Lime(Budgeted):
     help = "a linear fit over random removals"
     look = Look(SERIES[2], "s")
 
+    def check_size(self, units: int, budget: int) -> None:
+        check_cells(self.budget or budget, units)
+
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         size, rows = len(probe), self.budget or probe.budget
-        check_cells(rows, size)
+        self.check_size(len(probe), probe.budget)
         removed = np.concatenate([[0], rng.integers(1, size, rows - 1, endpoint=True)])
         keep = rng.permuted(np.arange(size) >= removed[:, None], axis=1)
         weights = np.exp(-8 * (1 - np.sqrt(1 - removed / size)) ** 2)

@@ -44,7 +44,7 @@ class Shap(Budgeted):
     look = Look(SERIES[0], "o")
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
-        splits = build_tree(probe.text, probe.spans)
+        splits = build_tree(probe.text, probe.spans, breaks=probe.rules > 1)
         scores = np.zeros(len(probe))
         queue: list[tuple[float, int, _Open]] = []
         arrival = count()

@@ -27,9 +27,12 @@ class Shapley(Budgeted):
     help = "Shapley values with standard errors"
     look = Look(SERIES[5], "v")
 
+    def check_size(self, units: int, budget: int) -> None:
+        check_cells(self.budget or budget, units)
+
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         budget = self.budget or probe.budget
-        check_cells(budget, len(probe))
+        self.check_size(len(probe), probe.budget)
         groups = adjacent_groups(len(probe), max(budget // _ROWS_PER_SCORE, budget.bit_length() - 1))
         size = int(groups[-1]) + 1
         keep, inclusion = _coalitions(size, (budget - 2) // 2, rng)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import regex
 
-from whyword.text.units import Text, Unit, segments, slice_of
+from whyword.text.units import Text, Unit, from_segments, segments, slice_of, without_breaks
 
 Node = tuple[int, int]
 
@@ -17,9 +17,10 @@ _LOOK_BACK = 12
 _CONJUNCTIONS = {"and", "but", "or"}
 
 
-def build_tree(text: Text, units: Sequence[Unit]) -> dict[Node, int]:
+def build_tree(text: Text, units: Sequence[Unit], breaks: bool = True) -> dict[Node, int]:
     """Where each node (start, end) splits. Small neighbours merge first, and clauses and sentences last."""
-    strength = [0, *(_break_between(text, left, right) for left, right in pairwise(units))]
+    spaced = from_segments([without_breaks(part) for part in segments(text)]) if breaks else text
+    strength = [0, *(_break_between(spaced, left, right) for left, right in pairwise(units))]
     words = [slice_of(text, unit[0]).lower() for unit in units]
     delay = [0, *(_delay(left, right) for left, right in pairwise(words))]
     # The node that ends at a cut begins at start[cut], and the one that begins there ends at end[cut].

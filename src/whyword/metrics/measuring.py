@@ -1,5 +1,6 @@
 """Asking the model for the outputs that the deletion metrics need."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -12,6 +13,7 @@ from whyword.probe.orders import best_order, ranking, without_first
 
 # All subsets of 12 units.
 _BOUND_BUDGET = 4096
+_EVERY_COUNT = 100
 
 
 def measure_curves(
@@ -60,15 +62,23 @@ def _masks(scores: Floats, curve: str, counts: list[int]) -> Masks:
 
 
 def switching_count(probe: Probe, scores: Floats) -> int | None:
-    """The fewest top units whose removal changes the prediction. It stops at the first that does."""
-    order = ranking(scores)
-    done = 0
-    while done < len(order):
-        counts = np.arange(done, min(done + max(AREA_STEPS, min(done // 4, 512)), len(order))) + 1
-        switched = probe.switched(without_first(order, counts))
+    """The fewest top units whose removal changes the prediction. It stops at the first that does.
+
+    Past the first hundred, counts grow by a tenth, and the step that switches is halved until it is one unit.
+    """
+    order, size = ranking(scores), len(scores)
+    tried = [0]
+    while tried[-1] < size:
+        step = tried[-1] // 10 if tried[-1] >= _EVERY_COUNT and probe.rules > 1 else 1
+        tried.append(min(tried[-1] + step, size))
+    for start in range(1, len(tried), AREA_STEPS):
+        switched = probe.switched(without_first(order, tried[start : start + AREA_STEPS]))
         if switched.any():
-            return int(counts[switched.argmax()])
-        done = int(counts[-1])
+            at = start + int(switched.argmax())
+            between = range(tried[at - 1] + 1, tried[at])
+            return between.start + bisect_left(
+                between, True, key=lambda n: probe.switched(without_first(order, [n]))[0]
+            )
     return None
 
 

@@ -13,9 +13,10 @@ from whyword.text.units import Unit
 
 
 def plausibility(scores: Floats, units: Sequence[Unit], rationale: Sequence[Sequence[int]]) -> dict[str, float]:
-    """A unit is marked if it overlaps a span. With none marked, every figure is undefined."""
+    """A unit is marked if it overlaps a span of the (first) text. With none marked, every figure is undefined."""
+    firsts = ([span for span in unit if span.segment == 0] for unit in units)
     marked = np.array(
-        [any(start < span.end and span.start < end for span in unit for start, end in rationale) for unit in units]
+        [any(start < span.end and span.start < end for span in own for start, end in rationale) for own in firsts]
     )
     count = int(marked.sum())
     if not count:

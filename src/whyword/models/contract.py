@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from whyword.arrays import Floats
-from whyword.errors import WhywordError, check_choice
+from whyword.arrays import Floats, Masks
+from whyword.errors import WhywordError, blaming, check_choice
 from whyword.models.outputs import Outputs
 from whyword.models.reading import Reading, Row
 from whyword.text.inputs import as_texts
-from whyword.text.units import Splitter, Text
+from whyword.text.units import Splitter, Text, check_length
 
 
 class Capability(Enum):
@@ -25,6 +25,17 @@ class Capability(Enum):
     GRADIENTS = "gradients, which this model does not give"
     TOKENS = "tokens, and this model shows no tokens"
     FIXED_LENGTH = "a model of fixed length, such as the BiLSTM or the CNN"
+
+
+def renamed(own: Sequence[str] | None, given: Sequence[str] | None) -> Sequence[str] | None:
+    """The user's names for the columns, if they are not the model's own in another order."""
+    ours, theirs = ([name.casefold() for name in names or ()] for names in (own, given))
+    if ours != theirs and sorted(ours) == sorted(theirs):
+        raise WhywordError(
+            f"classes names the model's columns in their order, which is: {', '.join(own or ())}. "
+            f"As {', '.join(given or ())}, they would be mixed up. Leave classes out."
+        )
+    return given or own
 
 
 def digest(*parts: Any) -> str:
@@ -44,6 +55,8 @@ class Model(ABC):
     fixed_length: int | None = None
     # The ids of the tokens "mask", "unk" and "pad", as far as the model has them. Removals put them in.
     special: Mapping[str, int] = {}
+    # The source's own way to say which classes each row has, where that may not follow from the outputs.
+    decide: Callable[[Sequence[Row]], Masks] | None = None
     # Loads the same model in another process, given a device. `load` sets it.
     recipe: Callable[..., "Model"]
     wants_gpu = False
@@ -63,11 +76,13 @@ class Model(ABC):
 
     def predict(self, texts: Sequence[Text]) -> Floats:
         """Each class's probability (or the regression value), with shape (texts, classes)."""
+        self.check_unchanged()
         return self.outputs.values(self.run(self.encode(as_texts(texts))))
 
     def run(self, rows: Sequence[Row]) -> Floats:
         """Raw outputs, with shape (rows, classes)."""
-        raw = self._run(rows) if len(rows) else np.empty((0, len(self.classes)))
+        with blaming("The model"):
+            raw = self._run(rows) if len(rows) else np.empty((0, len(self.classes)))
         self.classes = self.classes or tuple(str(column) for column in range(raw.shape[1]))
         if raw.shape[1] != len(self.classes):
             raise WhywordError(
@@ -99,12 +114,25 @@ class Model(ABC):
         """A digest of the weights and of what else decides the outputs, if they can be read."""
         return None
 
+    def baseline(self) -> str | None:
+        """The token that gradients start from, where that is neither the pad token nor zeros."""
+        return None
+
     def gradients(self, reading: Reading, alphas: Floats, target: int) -> tuple[Floats, Floats]:
         """The target's logit at points from the baseline (0) to the text (1), and each unit's part of its slope."""
         raise WhywordError("This model has no gradients.")
 
+    def check_unchanged(self) -> None:  # noqa: B027
+        """Raise if the source has changed in a way that reaches this model."""
+
+    def read(self, text: Text, units: str | Splitter, breaks: bool = True) -> Reading:
+        """Without `breaks`, the parts of `<br />` are words."""
+        check_length(text)
+        self.check_unchanged()
+        return self._read(text, units, breaks)
+
     @abstractmethod
-    def read(self, text: Text, units: str | Splitter) -> Reading: ...
+    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> Reading: ...
 
     @abstractmethod
     def encode(self, texts: Sequence[Text]) -> list[Row]:

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from whyword.errors import WhywordError, check_choice, check_count
+from whyword.errors import WhywordError, blaming, check_choice, check_count
 from whyword.models.adapters.function import FunctionModel
-from whyword.models.contract import Model
+from whyword.models.contract import Model, renamed
 from whyword.models.options import Options
-from whyword.models.outputs import Outputs
+from whyword.models.outputs import KINDS, Outputs
 
 PRECISIONS = ("auto", "float32")
 _PICKLES = (".pkl", ".pickle", ".joblib")
@@ -37,6 +37,8 @@ def load(
     `batch_size` is the most texts that the model receives at once.
     """
     check_choice("precision", precision, PRECISIONS)
+    if outputs is not None:
+        check_choice("outputs", outputs, KINDS)
     if batch_size is not None:
         check_count("batch_size", batch_size, 1)
     if classes is not None:
@@ -67,12 +69,20 @@ def _adapt(source: Any, options: Options) -> Model:
         from whyword.models.adapters.torch_sources import adapt
 
         return adapt(source, options)
-    if "torch.Module" in ancestors:
+    if "sentence_transformers.CrossEncoder" in ancestors:
+        return _adapt(source.predict, options)
+    if "torch.Module" in ancestors and not hasattr(source, "predict_proba"):
         raise WhywordError("A torch model needs its tokenizer. Pass the pair (model, tokenizer).")
     if "sklearn.BaseEstimator" in ancestors:
         from whyword.models.adapters.scikit import from_sklearn
 
         return from_sklearn(source, options)
+    if hasattr(source, "predict_proba") and options.outputs in (None, "probabilities", "multilabel"):
+        # Calling such an object, as SetFit's models, gives only labels.
+        outputs = Outputs(options.outputs or "probabilities")
+        own = getattr(source, "classes_", None) if options.classes else None
+        classes = renamed(None if own is None else [str(name) for name in own], options.classes)
+        return FunctionModel(source.predict_proba, type(source).__name__, outputs, classes, options.batch_size)
     if callable(source):
         name = getattr(source, "__name__", type(source).__name__)
         outputs = Outputs(options.outputs or "probabilities")
@@ -90,4 +100,5 @@ def _unpickle(path: Path, allowed: bool) -> Any:
         raise WhywordError(f"{path} is a pickle, which can run any code. If you trust it, pass --allow-pickle.")
     import joblib
 
-    return joblib.load(path)
+    with blaming(f"Loading {path}"):
+        return joblib.load(path)

@@ -1,16 +1,24 @@
 """What a model's raw outputs mean."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, softmax
 
-from whyword.arrays import Floats, Ints
-from whyword.errors import WhywordError, check_choice
+from whyword.arrays import Floats, Masks
+from whyword.errors import TextError, WhywordError, check_choice
+from whyword.text.units import Text, is_blank
 
 KINDS = ("probabilities", "logits", "multilabel", "multilabel_logits", "regression")
 # Wide enough for probabilities that were rounded, or computed in half precision.
 _SUM_TOLERANCE = 0.01
+# fastText adds 1e-5 to each probability.
+_RANGE_TOLERANCE = 1e-4
+
+
+def described(text: Text) -> str:
+    return "the empty text, which is what remains with every word removed" if is_blank(text) else f"{str(text)[:60]!r}"
 
 
 @dataclass(frozen=True)
@@ -30,10 +38,11 @@ class Outputs:
     def multilabel(self) -> bool:
         return self.kind.startswith("multilabel")
 
-    def checked(self, returned: object, rows: int) -> Floats:
+    def checked(self, returned: object, rows: int, texts: Sequence[Text] = ()) -> Floats:
         """What the model returned, as a matrix. One sigmoid column becomes two classes."""
         try:
-            raw = np.asarray(returned, dtype=np.float64)
+            # A copy, since a model may write its next outputs into the same buffer.
+            raw = np.array(returned, dtype=np.float64)
         except (TypeError, ValueError):
             raise WhywordError(
                 f"The model returned {repr(returned)[:60]}; expected numbers of shape (texts, classes)."
@@ -43,9 +52,10 @@ class Outputs:
                 f"The model returned shape {raw.shape} for {rows} text(s); expected one row per text, "
                 f"of shape ({rows}, classes)."
             )
-        if not np.isfinite(raw).all():
-            raise WhywordError("The model returned NaN or infinity; expected finite numbers.")
         raw = raw.reshape(rows, -1)
+        if not np.isfinite(raw).all():
+            where = f" for {described(texts[int(np.isfinite(raw).all(axis=1).argmin())])}" if texts else ""
+            raise TextError(f"The model returned NaN or infinity{where}; expected finite numbers.")
         if self.kind in ("probabilities", "multilabel"):
             raw = self._checked_probabilities(raw)
         if raw.shape[1] == 1 and self.kind in ("probabilities", "logits"):
@@ -53,7 +63,7 @@ class Outputs:
         return raw
 
     def _checked_probabilities(self, raw: Floats) -> Floats:
-        if raw.min() < -1e-6 or raw.max() > 1 + 1e-6:
+        if raw.min() < -_RANGE_TOLERANCE or raw.max() > 1 + _RANGE_TOLERANCE:
             raise WhywordError(
                 f"The model returned values from {raw.min():.3g} to {raw.max():.3g}; expected probabilities. "
                 'If they are logits, say outputs="logits" (--outputs logits); if a quantity, "regression".'
@@ -83,8 +93,8 @@ class Outputs:
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(own) - np.log(1 - own if self.multilabel else others.sum(axis=1)))
 
-    def decisions(self, raw: Floats, target: int) -> Ints:
-        """The predicted class or, for independent labels, whether the target is on."""
+    def decided(self, raw: Floats) -> Masks:
+        """Which classes each row has: the likeliest or, of independent labels, those above one half."""
         if self.multilabel:
-            return (self.values(raw)[:, target] > 0.5).astype(np.int64)
-        return np.asarray(raw.argmax(axis=1))
+            return self.values(raw) > 0.5
+        return np.asarray(raw.argmax(axis=1)[:, None] == np.arange(raw.shape[1]))

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import regex
 
-from whyword.arrays import Ints, Masks
-from whyword.errors import WhywordError
+from whyword.arrays import Floats, Ints, Masks
+from whyword.errors import TextError
+from whyword.text.deletion import Deleter
 from whyword.text.units import Span, Splitter, Text, Unit, group, segments, slice_of, split, trim
 
 MAX_UNITS = 20_000
@@ -41,7 +43,7 @@ class Reading:
 
     def __post_init__(self) -> None:
         if len(self.units) > MAX_UNITS:
-            raise WhywordError(
+            raise TextError(
                 f"A text has {len(self.units):,} units; the limit is {MAX_UNITS:,}. "
                 'Use units="sentences" (--units sentences), or split the text.'
             )
@@ -50,15 +52,24 @@ class Reading:
     def words(self) -> list[str]:
         return [slice_of(self.text, unit[0]) for unit in self.units]
 
+    @cached_property
+    def deleter(self) -> Deleter:
+        return Deleter(self.text, self.units, self.unseen)
+
+    def by_unit(self, by_token: Floats) -> Floats:
+        """Sums with shape (rows, units), from values with shape (rows, at least the tokens)."""
+        owned = np.flatnonzero(self.owners >= 0)
+        return np.array([np.bincount(self.owners[owned], row[owned], len(self.units)) for row in by_token])
+
     def kept_tokens(self, keep: Masks) -> Masks:
         """From masks of units to masks of tokens. The added column serves the tokens of no unit, whose owner is -1."""
         return np.hstack([keep, np.ones((len(keep), 1), bool)])[:, self.owners]
 
 
-def read_tokens(text: Text, tokens: Tokens, units: str | Splitter) -> Reading:
+def read_tokens(text: Text, tokens: Tokens, units: str | Splitter, breaks: bool) -> Reading:
     """Keep the units that hold a token, and join those that share one."""
     trimmed = [_trimmed(text, span) for span in tokens.spans]
-    spans = _graphemes(text) if units == "tokens" else split(text, units)
+    spans = _graphemes(text) if units == "tokens" else split(text, units, breaks)
     starts = np.array([_place(span.segment, span.start) for span in spans])
     ends = np.array([_place(span.segment, span.end) for span in spans])
 
@@ -86,9 +97,9 @@ def read_tokens(text: Text, tokens: Tokens, units: str | Splitter) -> Reading:
     return Reading(text, grouped, tokens.unseen, row, owners, drops_ids=units == "tokens")
 
 
-def read_visible(text: Text, unseen: Sequence[Span], units: str | Splitter) -> Reading:
+def read_visible(text: Text, unseen: Sequence[Span], units: str | Splitter, breaks: bool) -> Reading:
     """For a model that reads strings: every unit that is not cut off."""
-    spans = [_clipped(span, unseen) for span in split(text, units)]
+    spans = [_clipped(span, unseen) for span in split(text, units, breaks)]
     visible = [span for span in spans if span.start < span.end]
     return Reading(text, group(text, visible, units), unseen)
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from whyword.arrays import Floats, Masks
-from whyword.errors import WhywordError
+from whyword.errors import TextError, WhywordError
 from whyword.models.contract import Model
 from whyword.models.reading import Reading
 from whyword.probe.queries import Queries, WordTable, fill
@@ -30,14 +30,17 @@ class Probe:
         self._model, self._reading, self._settings, self._table = model, reading, settings, table
         self._queries = Queries(model, reading)
         self.text, self.words, self.spans, self.units = reading.text, reading.words, reading.units, settings.units
-        self.budget = int(settings.budget)
+        self.budget, self.rules = int(settings.budget), settings.rules
         self.regression, self.multilabel = model.outputs.regression, model.outputs.multilabel
         self._in_logits = settings.scale == "logit" or self.regression
         # Alone in its batch, so that the prediction is the same for every method.
         self._whole = self._masked(np.ones(len(self), bool))
         self.classes = model.classes
         self.prediction: Floats = model.outputs.values(self._whole)[0]
-        self.target = int(self._whole.argmax()) if settings.target is None else model.column(settings.target)
+        self._decided = self._queries.decided(np.ones((1, len(self)), bool), REMOVALS[settings.removal])[0]
+        self.predicted: list[int] = np.flatnonzero(self._decided).tolist()
+        likeliest = max(self.predicted or range(len(self.classes)), key=self._whole[0].__getitem__)
+        self.target = likeliest if settings.target is None else model.column(settings.target)
         self.whole = float(self._scaled(self._whole)[0])
 
     def __len__(self) -> int:
@@ -50,6 +53,22 @@ class Probe:
     @queries.setter
     def queries(self, count: int) -> None:
         self._queries.count = count
+
+    @property
+    def notes(self) -> list[str]:
+        """Caveats on the model's answers so far. They become the explanation's."""
+        notes = []
+        if (self._decided != self._model.outputs.decided(self._whole)[0]).any():
+            predicted = ", ".join(self.classes[column] for column in self.predicted) or "no label"
+            notes.append(
+                f"The model predicts {predicted} by a rule of its own, such as a threshold, not by its scores."
+            )
+        if self._queries.only_labels():
+            notes.append(
+                "The model gave only 0 and 1, so a word scores nothing unless it flips the class. If those are "
+                "labels, return probabilities instead."
+            )
+        return notes
 
     def __call__(self, keep: ArrayLike) -> Floats:
         """The target's output for each mask: its probability or, if the user chose that scale, its logit."""
@@ -65,8 +84,8 @@ class Probe:
 
     def switched(self, keep: ArrayLike) -> Masks:
         """Whether each mask changes the prediction."""
-        decide = self._model.outputs.decisions
-        return np.asarray(decide(self._masked(keep), self.target) != decide(self._whole, self.target))
+        changed = self._queries.decided(self._checked(keep), REMOVALS[self._settings.removal]) != self._decided
+        return np.asarray(changed[:, self.target] if self.multilabel else changed.any(axis=1))
 
     def cost(self, keep: ArrayLike) -> int:
         """The most queries that these masks would add."""
@@ -115,7 +134,7 @@ class Probe:
             return self._model.outputs.values(raw)[:, self.target]
         logits = self._model.outputs.logit(raw, self.target)
         if not np.isfinite(logits).all():
-            raise WhywordError('A probability of exactly 0 or 1 has no logit. Use scale="probability".')
+            raise TextError('A probability of exactly 0 or 1 has no logit. Use scale="probability".')
         return logits
 
     def _masked(self, keep: ArrayLike) -> Floats:

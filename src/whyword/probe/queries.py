@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from whyword.arrays import Floats, Ints, Masks
+from whyword.errors import blaming
 from whyword.models.contract import Model
 from whyword.models.reading import Reading, Row
 from whyword.probe.removals import Removal
@@ -50,6 +51,20 @@ class Queries:
             self._by_row.update(zip(new, self._model.run(list(new.values())), strict=True))
             self.count += len(new)
         return np.array([self._by_row[key] for key in keys]).reshape(-1, len(self._model.classes))
+
+    def decided(self, keep: Masks, removal: Removal) -> Masks:
+        """Which classes the model gives each row."""
+        decided = self._model.outputs.decided(self.masked(keep, removal))
+        for start in range(0, len(keep), self._chunk) if self._model.decide else ():
+            rows = removal.rows(self._model, self._reading, keep[start : start + self._chunk])
+            with blaming("The model"):
+                decided[start : start + self._chunk] = self._model.decide(rows)  # type: ignore[misc]
+        return decided
+
+    def only_labels(self) -> bool:
+        """Whether the model has answered several rows, and each with nothing but 0 and 1."""
+        hard = (np.isin(raw, (0, 1)).all() for raw in self._by_row.values())
+        return self._model.outputs.kind in ("probabilities", "multilabel") and len(self._by_row) > 1 and all(hard)
 
     def unasked(self, keep: Masks, removal: Removal) -> int:
         return len(set(_mask_keys(keep)) - self._by_mask[removal].keys())

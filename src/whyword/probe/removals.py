@@ -7,7 +7,6 @@ import numpy as np
 from whyword.arrays import Masks
 from whyword.models.contract import Model
 from whyword.models.reading import Reading, Row
-from whyword.text.deletion import delete
 
 
 class Removal(Protocol):
@@ -25,7 +24,7 @@ class Deletion:
     def rows(self, model: Model, reading: Reading, keep: Masks) -> list[Row]:
         if reading.drops_ids:
             return [reading.row.compress(mask, axis=1) for mask in reading.kept_tokens(keep)]
-        return model.encode(delete(reading.text, reading.units, keep, reading.unseen))
+        return model.encode(reading.deleter(keep))
 
 
 class Replacement(NamedTuple):

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 from whyword.errors import WhywordError, check_choice, check_count
 from whyword.models.contract import Capability, Model
+from whyword.models.reading import Reading
 from whyword.probe.removals import REMOVALS, removals_of
-from whyword.text.units import UNITS, Splitter
+from whyword.text.units import UNITS, Splitter, Text
 
 DEFAULT_BUDGET = 500
 MAX_BUDGET = 100_000
+RULES = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +21,8 @@ class Settings:
     target: str | int | None = None
     budget: int = DEFAULT_BUDGET
     seed: int = 0
+    # Only a run that was started under earlier rules has another value. docs/formats.md lists them.
+    rules: int = RULES
 
     def __post_init__(self) -> None:
         if not callable(self.units):
@@ -27,6 +31,9 @@ class Settings:
         check_choice("scale", self.scale, ("probability", "logit"))
         check_count("budget", self.budget, 2, MAX_BUDGET)
         check_count("seed", self.seed, 0)
+
+    def read(self, model: Model, text: Text) -> Reading:
+        return model.read(text, self.units, breaks=self.rules > 1)
 
     def check(self, model: Model) -> None:
         if self.removal not in (known := removals_of(model)):

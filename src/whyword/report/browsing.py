@@ -71,7 +71,7 @@ def _text(item: Item, entry: Entry, results: Results, methods: Sequence[str]) ->
         "cut": bool(head.unseen),
         "target": head.target,
         "output": head.outputs[head.target],
-        "predicted": predicted_columns(head.outputs, manifest),
+        "predicted": predicted_columns(head, manifest),
         "label": item.label,
         "agreement": _agreement(entry, results.in_role("method")),
         "scores": [_packed(entry.scores[name]) if name in shown else None for name in methods],

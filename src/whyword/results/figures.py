@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
@@ -17,7 +17,7 @@ from whyword.metrics.similarity import rank_correlation, top_overlap
 from whyword.store.folder import Stored
 from whyword.store.items import Item
 from whyword.store.manifest import Manifest
-from whyword.store.records import Entry
+from whyword.store.records import Entry, Head
 from whyword.text.units import is_blank
 
 AREA: Figure = ("area", None, None)
@@ -71,6 +71,7 @@ class Results:
                 self._add(row, item, entry)
         states = Counter(self.states) + Counter(cut=len(self.cut))
         self.counts = {state: states[state] for state in ("done", "blank", "failed", "pending", "cut")}
+        self.failed = np.flatnonzero([state == "failed" for state in self.states])
         self.partial = bool(states["pending"] or states["failed"])
 
     def in_role(self, role: str) -> list[str]:
@@ -99,7 +100,7 @@ class Results:
     def _subset(self, item: Item, entry: Entry) -> str:
         if item.label is None or entry.head is None:
             return ""
-        predicted = predicted_columns(entry.head.outputs, self.manifest)
+        predicted = predicted_columns(entry.head, self.manifest)
         return "right" if predicted == list(item.label) else "wrong"
 
     def _add(self, row: int, item: Item, entry: Entry) -> None:
@@ -111,8 +112,8 @@ class Results:
             record = entry.explanations[method]
             if record.notes:
                 self.caveats[method].append(record.notes[0])
-            if "table_queries" in record.details and self.originals[row] == row:
-                self.table_cost.update(record.details)
+            if {"table_queries", "table_seconds"} <= record.details.keys() and self.originals[row] == row:
+                self.table_cost.update({name: record.details[name] for name in ("table_queries", "table_seconds")})
         if areas.keys() & self.in_role("search"):
             _append(self.columns[BEST], row, {AREA: max(areas.values())})
         for (first, second), columns in self.agreement.items():
@@ -146,7 +147,10 @@ class Results:
         return figures | {(name, None, None): math.nan if value is None else value for name, value in plain.items()}
 
 
-def predicted_columns(outputs: Sequence[float], manifest: Manifest) -> list[int]:
+def predicted_columns(head: Head, manifest: Manifest) -> list[int]:
+    outputs = head.outputs
+    if head.predicted is not None:
+        return head.predicted
     if manifest.model.outputs.startswith("multilabel"):
         return [column for column, probability in enumerate(outputs) if probability > 0.5]
     return [max(range(len(outputs)), key=outputs.__getitem__)]

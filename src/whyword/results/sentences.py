@@ -5,8 +5,8 @@ from itertools import pairwise, permutations
 
 import pandas as pd
 
+from whyword.results.contest import Contest
 from whyword.results.figures import Results
-from whyword.results.statistics import Contest
 
 
 def listed(names: Iterable[str]) -> str:
@@ -16,12 +16,13 @@ def listed(names: Iterable[str]) -> str:
 
 def notes(results: Results) -> list[str]:
     counts, total, cost = results.counts, len(results.items), results.table_cost
+    repeats = total - len({*results.originals})
     of_texts = {
         "were skipped: they are blank, or the model sees nothing of them.": counts["blank"],
         "were cut at the model's length limit. What it does not see is not scored.": counts["cut"],
         f"failed, and the next run tries them again. The first cause: {results.failure}": counts["failed"],
         "are not finished. Evaluate them again to go on.": counts["pending"],
-        "repeat an earlier one. They count in means, but do not narrow intervals.": total - len({*results.originals}),
+        "repeat an earlier one. They count in means, but neither in the verdict nor to narrow intervals.": repeats,
     }
     found = [f"{count:,} of {total:,} texts {note}" for note, count in of_texts.items() if count]
     for method, caveats in results.caveats.items():
@@ -42,6 +43,7 @@ def standing(contest: Contest, names: Sequence[str], controls: Sequence[str], te
         yield f"{leaders[0]} leads on {texts:,} texts ({area})."
     else:
         yield f"{listed(leaders)} are tied for the lead on {texts:,} texts ({leaders[0]}: {area})."
+    yield from _too_few(contest, leaders, controls, texts)
     behind = [name for name in contest.ranked(names) if name not in leaders]
     if behind:
         yield f"{listed(behind)} {'is' if len(behind) == 1 else 'are'} behind by more than chance explains."
@@ -60,6 +62,17 @@ def standing(contest: Contest, names: Sequence[str], controls: Sequence[str], te
         yield f"{listed(worse)} {'does' if len(worse) == 1 else 'do'} worse than random."
     if not unclear and not worse:
         yield "Every method beats random." if len(names) > 1 else "It beats random."
+
+
+def _too_few(contest: Contest, leaders: Sequence[str], controls: Sequence[str], texts: int) -> Iterator[str]:
+    best, rivals = leaders[0], [*leaders[1:], *controls]
+    seeming = [name for name in rivals if contest.seems_ahead(best, name) and not contest.beats(best, name)]
+    if seeming:
+        needed = max(contest.texts_to_decide(best, name) or 0 for name in seeming)
+        yield (
+            f"{best} is steadily ahead of {listed(seeming)} here, but {texts:,} texts are too few to rule out rare "
+            "ones that reverse this." + (f" About {needed:,} in all would settle it." if needed else "")
+        )
 
 
 def reach_and_cost(board: pd.DataFrame, leaders: Sequence[str]) -> Iterator[str]:

@@ -70,7 +70,9 @@ def _described(metric: str, column: Column, results: Results, included: Any) -> 
     interval = estimate_share if unit == YES_OR_NO else estimate
     mean, low, high = interval(*distinct(results.originals[rows[defined]], values[defined]))
     low, high = np.clip([low, high], unit.lowest, unit.highest)
-    return mean, low, high, int(defined.sum()), int(included[rows].sum() - defined.sum())
+    # Only the first texts are explained twice, so the others that failed are not missed there.
+    failed = rows[:0] if metric in ("identity", "stability") else np.setdiff1d(results.failed, rows)
+    return mean, low, high, int(defined.sum()), int(included[rows].sum() - defined.sum() + included[failed].sum())
 
 
 def _frame(rows: list[Any], columns: list[str]) -> pd.DataFrame:

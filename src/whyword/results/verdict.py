@@ -8,8 +8,9 @@ import pandas as pd
 
 from whyword.metrics.catalogue import Figure
 from whyword.results import sentences as say
+from whyword.results.contest import NEGLIGIBLE, Contest
 from whyword.results.figures import AREA, BEST, SECOND_AREA, Results
-from whyword.results.statistics import NEGLIGIBLE, Contest, Estimate, estimate
+from whyword.results.statistics import Estimate, estimate
 
 FEWEST_TEXTS = 10
 
@@ -38,16 +39,18 @@ def judge(results: Results) -> Verdict:
     )
     # Only texts that every method finished, so that all are compared on the same ones.
     complete = np.all([~np.isnan(results.dense(name, AREA)) for name in results.roles if name not in lagging], axis=0)
-    rows, counts = np.unique(results.originals[complete], return_counts=True)
-    weights = counts.astype(np.float64)
+    rows = np.unique(results.originals[complete])
 
     def contest(figure: Figure) -> Contest:
-        return Contest({name: results.dense(name, figure)[rows] for name in (*contestants, *controls)}, weights)
+        values = {name: results.dense(name, figure)[rows] for name in (*contestants, *controls)}
+        # Probabilities differ by at most 1. Of a regression, only the range that was seen is known.
+        seen = float(np.ptp(np.hstack([0, *values.values()])))
+        return Contest(values, seen if results.manifest.model.regression else 1)
 
     main = contest(AREA)
     areas = {name: main.means[name] for name in (*main.ranked(contestants), *controls)}
     if searches:
-        areas = {searches[0]: estimate(results.dense(BEST, AREA)[rows], weights)} | areas
+        areas = {searches[0]: estimate(results.dense(BEST, AREA)[rows])} | areas
     floor, ceiling = (areas[line[0]].mean if line else math.nan for line in (controls, searches))
     enough = len(rows) >= FEWEST_TEXTS
     leaders = main.leaders(contestants) if enough else []
@@ -55,7 +58,7 @@ def judge(results: Results) -> Verdict:
     board = pd.DataFrame(lines, columns=["method", "role", "area", "low", "high"])
     board["share"] = (board.area - floor) / (ceiling - floor) if ceiling - floor > NEGLIGIBLE else math.nan
     for cost in ("seconds", "queries"):
-        board[cost] = [estimate(results.dense(name, (cost, None, None))[rows], weights).mean for name in areas]
+        board[cost] = [estimate(results.dense(name, (cost, None, None))[rows]).mean for name in areas]
     board["leads"] = board.method.isin(leaders)
     sentences = []
     if unfinished := sum(state in ("pending", "failed") for state in results.states):
@@ -71,9 +74,9 @@ def judge(results: Results) -> Verdict:
         sentences += say.reach_and_cost(board[board.role == "method"], leaders)
         if len(contestants) > 1:
             removal = results.manifest.fixed.second_removal
-            sentences.append(say.second_opinion(main, contest(SECOND_AREA), contestants, removal))
+            sentences.append(say.second_opinion(main, contest(SECOND_AREA if removal else AREA), contestants, removal))
     differences = pd.DataFrame(
-        [(a, b, *gap, enough and (main.beats(a, b) or main.beats(b, a))) for (a, b), gap in main.differences.items()],
+        [(a, b, *main.difference(a, b), enough and (main.beats(a, b) or main.beats(b, a))) for a, b in main.pairs],
         columns=["first", "second", *Estimate._fields, "real"],
     )
     return Verdict(leaders=leaders, sentences=sentences, leaderboard=board, differences=differences)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 from msgspec import convert, to_builtins
+from msgspec.structs import replace
 
 from whyword.errors import WhywordError
 from whyword.files import UNFINISHED, write_atomically
@@ -40,7 +41,10 @@ def read_run(folder: Path) -> Stored:
     read_manifest(folder)
     # A process may be extending the run, so the plan is read again after the records that need it.
     journal = Journal(folder / RECORDS)
-    return Stored(read_manifest(folder), read_items(folder), journal, folder)
+    manifest, items = read_manifest(folder), read_items(folder)
+    if set(journal.started()) - {item.key for item in items} or (journal.started() and len(items) < manifest.rows):
+        raise WhywordError(f"{folder / TEXTS} is damaged: it lacks some of the run's texts. Restore the file.")
+    return Stored(manifest, items, journal, folder)
 
 
 def check_usable(folder: Path) -> None:
@@ -81,11 +85,13 @@ def read_manifest(folder: Path) -> Manifest:
         raise WhywordError(f"{folder} is not a run: it has no {MANIFEST}.")
     try:
         fields = json.loads(path.read_bytes())
-        if fields["format"] == FORMAT:
+        if fields["format"] in range(1, FORMAT + 1):
             return convert(fields, Manifest)
     except (ValueError, KeyError, TypeError) as error:
         raise WhywordError(f"{path} is damaged, or is not a run's manifest: {error}") from None
-    raise WhywordError(f"{folder} has run format {fields['format']}; this whyword reads {FORMAT}. Upgrade whyword.")
+    raise WhywordError(
+        f"{folder} has run format {fields['format']}; this whyword reads up to {FORMAT}. Upgrade whyword."
+    )
 
 
 def read_items(folder: Path) -> list[Item]:
@@ -100,5 +106,10 @@ def read_items(folder: Path) -> list[Item]:
 
 
 def write_plan(folder: Path, manifest: Manifest, items: Sequence[Item]) -> None:
-    write_atomically(folder / MANIFEST, [json.dumps(to_builtins(manifest), indent=2), "\n"])
-    write_atomically(folder / TEXTS, map(Item.to_line, items))
+    plan = {
+        TEXTS: map(Item.to_line, items),
+        MANIFEST: iter([json.dumps(to_builtins(replace(manifest, rows=len(items))), indent=2), "\n"]),
+    }
+    # Only a manifest marks a folder as a run. Once there, it must never count texts that are not written yet.
+    for name in (TEXTS, MANIFEST) if (folder / MANIFEST).exists() else (MANIFEST, TEXTS):
+        write_atomically(folder / name, plan[name])

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from whyword.errors import WhywordError
-from whyword.store.manifest import Manifest
+from whyword.store.manifest import FORMAT, Manifest
 
 
 def identity(manifest: Manifest) -> dict[str, Any]:
@@ -23,6 +23,7 @@ def identity(manifest: Manifest) -> dict[str, Any]:
         "scale": fixed.scale,
         "target": fixed.target,
         "seed": fixed.seed,
+        "rules": fixed.rules,
     }
 
 
@@ -36,7 +37,7 @@ def extended(old: Manifest, new: Manifest) -> Manifest:
     methods = {name: replace(method, current=False) for name, method in old.methods.items()}
     methods |= {name: replace(own, named=own.named or name in old.named()) for name, own in new.methods.items()}
     ks, repeats = sorted({*old.k, *new.k}), max(old.repeats, new.repeats)
-    return replace(old, methods=methods, k=ks, naopc=old.naopc or new.naopc, repeats=repeats)
+    return replace(old, methods=methods, k=ks, naopc=old.naopc or new.naopc, repeats=repeats, format=FORMAT)
 
 
 def mixing(difference: str) -> WhywordError:
@@ -53,3 +54,5 @@ def _compared(old: Manifest, new: Manifest) -> Iterator[tuple[str, Any, Any]]:
         yield f"the kind of method called {name}", before.kind, now.kind
         for field in before.settings | now.settings:
             yield f"{name}'s {field}", before.settings.get(field), now.settings.get(field)
+        for field, digest in before.inner.items():
+            yield f"what {name}'s {field} holds", digest, now.inner.get(field)

@@ -1,6 +1,7 @@
 """The append-only file of records, with an index of where each text's lie."""
 
 import io
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -8,14 +9,25 @@ from pathlib import Path
 from typing import BinaryIO
 
 from whyword.errors import WhywordError
-from whyword.store.records import Entry, Explained, Failure, Measures, Record, from_line, is_intact, to_line
+from whyword.store.records import (
+    Entry,
+    Explained,
+    Failure,
+    Head,
+    Measures,
+    Record,
+    Repeat,
+    from_line,
+    is_intact,
+    to_line,
+)
 
 
 class Journal:
     """Without a path, the records stay in memory."""
 
     def __init__(self, path: Path | None) -> None:
-        self._path = path
+        self._path = path and path.absolute()
         self._memory = io.BytesIO()
         self._offsets: dict[str, list[int]] = defaultdict(list)
         self._size = 0
@@ -23,21 +35,26 @@ class Journal:
         self.finished: dict[str, str] = {}
         # The methods that have explained any text.
         self.methods: set[str] = set()
+        # For each text, the methods that have explained it twice.
+        self.repeated: dict[str, set[str]] = defaultdict(set)
         if path and path.exists():
             self._scan()
 
     def _scan(self) -> None:
+        # For each text with a head, its methods and whether each was measured.
+        known: dict[str, dict[str, bool]] = {}
         with self._opened("rb") as file:
             for number, line in enumerate(file, start=1):
                 if not line.endswith(b"\n"):
                     # The write was cut short. The next one takes its place.
                     break
-                if not is_intact(line):
+                record = from_line(line) if is_intact(line) else None
+                if record is None or not _follows(record, known):
                     raise WhywordError(
-                        f"Line {number:,} of {self._path} is damaged. Restore the file, or delete that line "
-                        "and all after it to compute them again."
+                        f"Line {number:,} of {self._path} is damaged, or a record before it is missing. Restore "
+                        "the file, or delete that line and all after it to compute them again."
                     )
-                self._index(from_line(line), len(line))
+                self._index(record, len(line))
 
     def _index(self, record: Record, size: int) -> None:
         self._offsets[record.text].append(self._size)
@@ -45,6 +62,8 @@ class Journal:
         match record:
             case Explained():
                 self.methods.add(record.method)
+            case Repeat():
+                self.repeated[record.text].add(record.method)
             case Measures():
                 self.finished[record.text] = record.covers
             case Failure():
@@ -75,3 +94,23 @@ class Journal:
 
     def started(self) -> list[str]:
         return list(self._offsets)
+
+
+def _follows(record: Record, known: dict[str, dict[str, bool]]) -> bool:
+    """Whether all that the record builds on came before it."""
+    methods = known.get(record.text)
+    match record:
+        case Head():
+            known[record.text] = {}
+        case Explained() if methods is not None:
+            methods[sys.intern(record.method)] = False
+        case Repeat() if methods is not None:
+            return record.method in methods
+        case Measures() if methods is not None:
+            for method, curves in record.curves.items():
+                # A method's first curve starts at the whole text, and later ones only add to it.
+                if method not in methods or not (methods[method] or 0 in curves.get("top", [()])[0]):
+                    return False
+                methods[method] = True
+            return all(methods.values())
+    return methods is not None or isinstance(record, Head | Failure)

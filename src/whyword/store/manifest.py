@@ -6,7 +6,8 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-FORMAT = 1
+# Format 2 only adds fields, and their defaults are what format 1 meant.
+FORMAT = 2
 
 
 class ModelFacts(Struct, frozen=True):
@@ -32,6 +33,7 @@ class Fixed(Struct, frozen=True, forbid_unknown_fields=True):
     scale: str
     target: int | None
     seed: int
+    rules: int = 1
 
 
 class MethodFacts(Struct, frozen=True):
@@ -41,6 +43,8 @@ class MethodFacts(Struct, frozen=True):
     named: bool
     # Whether the latest call entered it. A text is finished when it has these.
     current: bool
+    # For a setting that is an object, a digest of what it holds.
+    inner: dict[str, str] = {}
 
 
 class Manifest(Struct, frozen=True):
@@ -52,6 +56,8 @@ class Manifest(Struct, frozen=True):
     repeats: int
     data: str | None
     versions: dict[str, str]
+    # How many lines texts.jsonl has at least.
+    rows: int = 0
     format: int = FORMAT
 
     def named(self) -> list[str]:

@@ -12,7 +12,6 @@ from msgspec import Struct, convert, to_builtins
 from numpy.typing import ArrayLike
 
 from whyword.arrays import Floats
-from whyword.errors import WhywordError
 from whyword.metrics.deletion import Curve, Curves
 from whyword.text.units import Span, Text, Unit
 
@@ -30,6 +29,8 @@ class Head(_Record, tag="text"):
     unseen: list[Span]
     outputs: list[float]
     target: int
+    # The columns that the model predicts, where that does not follow from the outputs.
+    predicted: list[int] | None = None
 
 
 class Explained(_Record, tag="explanation"):
@@ -60,6 +61,8 @@ class Measures(_Record, tag="measures"):
 
 class Failure(_Record, tag="failure"):
     error: str
+    # Whether the cause looks like one of the set-up, not of this text.
+    setup: bool = False
 
 
 Record = Head | Explained | Repeat | Measures | Failure
@@ -71,7 +74,7 @@ def key_of(text: Text) -> str:
 
 def to_line(record: Record) -> bytes:
     # msgspec's own JSON holds neither NaN nor half an emoji.
-    body = json.dumps(to_builtins(record, enc_hook=_plain), separators=(",", ":")).encode()[1:]
+    body = json.dumps(to_builtins(record), separators=(",", ":")).encode()[1:]
     return b'{"crc":"%08x",%b\n' % (zlib.crc32(body), body)
 
 
@@ -82,12 +85,6 @@ def from_line(line: bytes) -> Record:
 
 def is_intact(line: bytes) -> bool:
     return line[:_OPENING] == b'{"crc":"%08x",' % zlib.crc32(line[_OPENING:-1]) and line.endswith(b"\n")
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    raise WhywordError(f"An explainer's details must fit in JSON, but hold a {type(value).__name__}.")
 
 
 def pack(values: ArrayLike, dtype: str = "<f8") -> str:

@@ -12,16 +12,26 @@ from typing import Any
 import numpy as np
 
 from whyword.errors import WhywordError
-from whyword.text.units import Text, check_text, segments
+from whyword.text.units import Text, check_length, check_text, segments
 
 Rationale = list[tuple[int, int]]
 
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 
 
-def as_texts(texts: object) -> list[Text]:
+class Label(str):
+    """A label that was read from a file. It keeps what only the whole column can tell, through any sampling."""
+
+    # Every number in the column, and the name that it stands for if it is an index.
+    numbers: Mapping[str, str | None] = {}
+
+
+def as_texts(texts: object, limited: bool = True) -> list[Text]:
     """The texts of a list, array, Series or column. A missing one becomes blank; a row of two is a pair."""
-    return [_text(item) for item in _items(texts, "texts")]
+    listed = [_text(item) for item in _items(texts, "texts")]
+    for text in listed if limited else ():
+        check_length(text)
+    return listed
 
 
 def as_labels(labels: object, count: int) -> list[str | None]:
@@ -32,14 +42,20 @@ def as_labels(labels: object, count: int) -> list[str | None]:
     return [to_label(item) for item in items]
 
 
+def single(label: str | None) -> str | None:
+    """Labelling tools write a list even for one class, and an empty one for none."""
+    if label and label.startswith("["):
+        with suppress(ValueError):
+            if len(names := json.loads(label)) <= 1:
+                return to_label(names[0]) if names else None
+    return label
+
+
 def as_rationales(rationales: Iterable[object], texts: Sequence[Text]) -> list[Rationale | None]:
     listed = list(rationales)
     if len(listed) != len(texts):
         raise WhywordError(f"There are {len(texts):,} texts but {len(listed):,} rationales.")
-    found = [to_rationale(*both) for both in zip(listed, texts, strict=True)]
-    if any(spans is not None and not isinstance(text, str) for spans, text in zip(found, texts, strict=True)):
-        raise WhywordError("Rationales are for single texts, but a text is a pair.")
-    return found
+    return [to_rationale(*both) for both in zip(listed, texts, strict=True)]
 
 
 def to_rationale(cell: Any, text: Text) -> Rationale | None:
@@ -69,6 +85,8 @@ def is_empty(cell: object) -> bool:
 
 def to_label(cell: object) -> str | None:
     """One spelling for each label: 1, 1.0 and " 1" give "1", and a list gives JSON text."""
+    if isinstance(cell, Label):
+        return cell
     if hasattr(cell, "tolist"):
         cell = cell.tolist()
     if is_empty(cell):

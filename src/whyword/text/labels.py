@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Mapping, Sequence
 
-from whyword.errors import WhywordError, listed
-from whyword.text.inputs import to_label
+from whyword.errors import WhywordError, listed, warn
+from whyword.text.inputs import Label, single, to_label
 
 
 def match_labels(
@@ -21,6 +21,12 @@ def match_labels(
     """
     renamed = {_key(old): to_label(new) or "" for old, new in (mapping or {}).items()}
     whole = {*renamed, *map(_key, classes)}
+    numbers = next((label.numbers for label in labels if isinstance(label, Label)), {})
+    # Indexes whose names are the model's classes go by those names, though both are numbers.
+    if not renamed and numbers and {_key(name) for name in numbers.values()} <= whole:
+        renamed = {index: str(name) for index, name in numbers.items()}
+    if not several:
+        labels = [label if _key(label) in whole else single(label) for label in labels]
     parts = {
         label: _parts(label) if several and _key(label) not in whole else [label]
         for label in dict.fromkeys(labels)
@@ -32,6 +38,9 @@ def match_labels(
         }
     else:
         found = sorted({part for listing in parts.values() for part in listing})
+        # A sample may lack the number which shows that the labels count from 1.
+        if found and set(found) <= numbers.keys():
+            found = sorted({*found, *(number for number, name in numbers.items() if name is None)})
         column_of = _columns({part: renamed.get(_key(part), part) for part in found}, classes)
         columns = {label: tuple(sorted({column_of[p] for p in listing})) for label, listing in parts.items()}
     return [None if label is None else columns[label] for label in labels]
@@ -64,6 +73,15 @@ def _columns(names: dict[str, str], classes: Sequence[str]) -> dict[str, int]:
     by_index = {str(column): column for column in range(len(classes))}
     for known, spell in ((exact, str), (any_case, _key), (by_index, _key)):
         if all(spell(name) in known for name in names.values()):
+            if (
+                known is by_index
+                and len(names) > 1
+                and "0" not in names.values()
+                and names == {own: own for own in names}
+            ):
+                warn(
+                    f"The labels ({listed(names)}) are read as indexes from 0. If they count from 1, give --label-map."
+                )
             return {label: known[spell(name)] for label, name in names.items()}
 
     shown = [label if name == label else f"{label}={name}" for label, name in names.items()]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import regex
 
-from whyword.errors import WhywordError
+from whyword.errors import TextError, WhywordError
 
 MAX_CHARACTERS = 1_000_000
 UNITS = ("words", "types", "tokens", "sentences")
@@ -33,9 +33,10 @@ _JOINER = r"(?:['’_]|(?<=\d)[.,](?=\d))"
 _SIGN = rf"[^\s\x1c-\x1f\p{{L}}\p{{N}}{_UNSPACED}{_EMOJI}]"
 _WORD = regex.compile(rf"(?V1){_LETTERS}(?:{_JOINER}{_LETTERS})*|{_SIGN}+|(?![\s\x1c-\x1f])\X")
 _SENTENCE_END = regex.compile(
-    r"(?<!\b(?:Mrs?|Ms|Dr|Prof|St|vs|e\.g|i\.e|\p{Lu}))[.!?…؟।]++[\"'”’)\]]*+(?=\s)|[。！？]++[」』”]*+|\n"
+    r"(?<!\b(?:Mrs?|Ms|Dr|Prof|St|vs|e\.g|i\.e|\p{Lu}))[.!?…؟।]++(*SKIP)[\"'”’)\]]*+(?=\s)|[。！？]++[」』”]*+|\n"
 )
 UNSPACED = regex.compile(_UNSPACED)
+LINE_BREAK = regex.compile(r"(?i)<br\s{0,9}/?>")
 
 
 def check_text(text: object) -> Text:
@@ -46,9 +47,20 @@ def check_text(text: object) -> Text:
             raise WhywordError(
                 f"A text is a string or a tuple of two strings, but got {type(part).__name__} {repr(part)[:60]}."
             )
-        if len(part) > MAX_CHARACTERS:
-            raise WhywordError(f"A text has {len(part):,} characters; the limit is {MAX_CHARACTERS:,}. Split it.")
     return from_segments([str(part) for part in parts])
+
+
+def check_length(text: Text) -> None:
+    for part in segments(text):
+        if len(part) > MAX_CHARACTERS:
+            raise TextError(
+                f"The text {part[:30]!r}… has {len(part):,} characters; the limit is {MAX_CHARACTERS:,}. Split it."
+            )
+
+
+def without_breaks(text: str) -> str:
+    """With white space for each `<br />`, which is no word and ends a sentence. Positions stay."""
+    return LINE_BREAK.sub(lambda match: "\n".ljust(len(match[0])), text)
 
 
 def segments(text: Text) -> tuple[str, ...]:
@@ -85,13 +97,15 @@ def trim(text: str, start: int, end: int) -> tuple[int, int] | None:
     return (start, start + length) if length else None
 
 
-def split(text: Text, units: str | Splitter) -> list[Span]:
+def split(text: Text, units: str | Splitter, breaks: bool = True) -> list[Span]:
     """One span per occurrence, in reading order. `group` turns them into units."""
     splitter = units if callable(units) else split_sentences if units == "sentences" else split_words
     return [
         Span(start, end, segment)
         for segment, part in enumerate(segments(text))
-        for start, end in (_checked(splitter, part) if callable(units) else splitter(part))
+        for start, end in (
+            _checked(splitter, part) if callable(units) else splitter(without_breaks(part) if breaks else part)
+        )
     ]
 
 

@@ -11,6 +11,7 @@ from whyword.errors import WhywordError
 from whyword.models.adapters.hub import quiet, read_pretrained
 from whyword.models.adapters.transformer import length_limit
 from whyword.models.fast.products import has_bfloat16
+from whyword.models.options import Options
 from whyword.models.tokens.borrowing import attention_kernels
 from whyword.training.corpus import Corpus
 from whyword.training.loop import fit
@@ -21,7 +22,7 @@ _TOKENS_PER_PASS = 128
 
 
 def fine_tune(corpus: Corpus, settings: Settings, device: torch.device, folder: Path, progress: bool) -> Ints:
-    network, tokenizer = read_pretrained(str(settings.base), new_classes=corpus.classes)
+    network, tokenizer = read_pretrained(str(settings.base), Options(), new_classes=corpus.classes)
     if tokenizer.pad_token is None:
         raise WhywordError(f"{settings.base} has no pad token. Choose an encoder, such as BERT or RoBERTa.")
     length = min(settings.length, length_limit(network, tokenizer))

@@ -16,7 +16,7 @@ from whyword.errors import WhywordError, check_count
 from whyword.files import UNFINISHED
 from whyword.models.tokens.borrowing import choose_device
 from whyword.models.trained.folder import read_card, write_card
-from whyword.text.inputs import as_labels, as_texts
+from whyword.text.inputs import as_labels, as_texts, single
 from whyword.text.units import Text
 from whyword.training.corpus import prepare
 from whyword.training.networks import train_network
@@ -72,7 +72,7 @@ def train(
     listed = as_texts(texts)
     folder = Path(out)
     _check_free(folder)
-    corpus = prepare(listed, as_labels(labels, len(listed)), settings.test_share, test_rows, seed)
+    corpus = prepare(listed, list(map(single, as_labels(labels, len(listed)))), settings.test_share, test_rows, seed)
     settings = settings.for_size(len(corpus.train))
     with (
         _draft_of(folder) as draft,
@@ -134,6 +134,9 @@ def _draft_of(folder: Path) -> Iterator[Path]:
             shutil.rmtree(draft)
             raise
         try:
+            # Windows renames nothing onto a folder, even an empty one.
+            if folder.exists():
+                folder.rmdir()
             draft.replace(folder)
         except OSError as error:
             raise WhywordError(f"Cannot fill {folder}: {error.strerror}. The model is safe in {draft}.") from None

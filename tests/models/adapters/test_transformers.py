@@ -154,7 +154,7 @@ def test_the_caller_s_model_is_never_changed(family, dtype):
 
     before = state()
     first, second = (whyword.explain((network, tokenizer), "plain " * 99, method="ig").scores for _ in range(2))
-    with pytest.raises(ZeroDivisionError):
+    with pytest.raises(whyword.WhywordError, match="ZeroDivisionError"):
         whyword.explain((network, tokenizer), TEXT, method=lambda probe, rng: (probe.gradients([0.5]), 1 / 0))
     assert state() == before
     assert np.isfinite(first).all()
@@ -228,10 +228,10 @@ def test_running_out_of_memory_shrinks_the_batch(monkeypatch):
     model = whyword.load(tiny.shared("bert"), precision="float32")
     logits = model.logits
 
-    def cramped(batch, embedded=None):
+    def cramped(batch):
         if len(batch.ids) > 3:
             raise torch.OutOfMemoryError
-        return logits(batch, embedded)
+        return logits(batch)
 
     monkeypatch.setattr(model, "logits", cramped)
     assert whyword.explain(model, TEXT).scores == pytest.approx(whyword.explain(loaded("bert"), TEXT).scores, abs=1e-5)

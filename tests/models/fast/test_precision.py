@@ -3,11 +3,15 @@
 import numpy as np
 import pytest
 import tiny
+import torch
 from scipy.stats import spearmanr
 from toys import SST2
 from transformers import pipeline
 
 import whyword
+from whyword.models.fast.products import has_bfloat16
+
+needs_bfloat16 = pytest.mark.skipif(not has_bfloat16(torch.device("cpu")), reason="auto is float32 on this CPU")
 
 TEXTS = ["Loud fan", "Unputdownable 🦉 novella, with a [MASK] and a [SEP].", "plain " * 600 + "dreadful", ""]
 
@@ -29,6 +33,7 @@ def test_scores_do_not_depend_on_other_texts_or_methods(distilbert):
         assert beside.scores == pytest.approx(alone.scores, abs=1e-6)
 
 
+@needs_bfloat16
 def test_auto_precision_holds_on_long_rows(distilbert, distilbert32):
     texts = [f"{'a plain scene, ' * 15}{word}" for word in ("lovely", "dull", "fine", "odd")]
     assert distilbert.run(distilbert.encode(texts)) == pytest.approx(
@@ -36,6 +41,7 @@ def test_auto_precision_holds_on_long_rows(distilbert, distilbert32):
     )
 
 
+@needs_bfloat16
 def test_auto_precision_ranks_words_as_float32_does(distilbert, distilbert32, sentences):
     correlations = [
         spearmanr(*(whyword.explain(model, text, method="omission").scores for model in (distilbert, distilbert32)))[0]

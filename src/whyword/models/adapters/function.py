@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from whyword.arrays import Floats
-from whyword.errors import ModelError, WhywordError
+from whyword.errors import WhywordError, blaming
 from whyword.models.contract import Model
-from whyword.models.outputs import Outputs
+from whyword.models.outputs import Outputs, described
 from whyword.models.reading import Reading, Row, read_visible
 from whyword.text.units import Splitter, Text
 
@@ -32,8 +32,8 @@ class FunctionModel(Model):
     def vocabulary(self) -> list[str]:
         return self.known_words
 
-    def read(self, text: Text, units: str | Splitter) -> Reading:
-        return read_visible(text, (), units)
+    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> Reading:
+        return read_visible(text, (), units, breaks)
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
         return list(texts)
@@ -50,11 +50,10 @@ class FunctionModel(Model):
         return np.vstack(batches)[np.argsort(order)]
 
     def _call(self, texts: list[Text]) -> Floats:
-        count = len(texts)
-        try:
-            returned = self._function(texts)
-        except Exception as error:
-            raise ModelError(f"The model raised {type(error).__name__}: {error}") from error
+        given = list(texts)
+        others = f" and {len(texts) - 1:,} more" if len(texts) > 1 else ""
+        with blaming(f"On {described(texts[0])}{others}, the model"):
+            returned = self._function(given)
         if hasattr(returned, "detach"):
             returned = returned.detach().cpu().double()
-        return self.outputs.checked(returned, count)
+        return self.outputs.checked(returned, len(texts), texts)

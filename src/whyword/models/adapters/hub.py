@@ -1,45 +1,86 @@
 """Reading a Hugging Face model from the hub or a folder."""
 
+import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
+import transformers
 from huggingface_hub.errors import HFValidationError
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils import logging
 
-from whyword.errors import WhywordError
+from whyword.errors import WhywordError, warn
+from whyword.models.options import Options
+
+# Heads that can have the very weights of a sequence classifier's.
+_OTHER_HEADS = ("ForTokenClassification", "ForMultipleChoice", "ForQuestionAnswering")
+# What a classifier does not need of the model that it was trained from.
+_LEFT_OVER = re.compile(r"(^|\.)(pooler|cls|lm_head|vocab_\w+|position_ids|masked_bias|attn\.bias|inv_freq)(\.|$)")
 
 
-def read_pretrained(
-    source: str, *, allow_pickle: bool = False, trust_remote_code: bool = False, new_classes: list[str] | None = None
-) -> tuple[Any, Any]:
+def read_pretrained(source: str, options: Options, new_classes: list[str] | None = None) -> tuple[Any, Any]:
     """The model and its tokenizer. Only with `new_classes` may the head be untrained."""
-    head = {} if new_classes is None else _new_head(new_classes)
+    head = _adapter_head(Path(source)) if new_classes is None else _new_head(new_classes)
     try:
-        with quiet():
+        # Asked for safetensors that a hub model lacks, transformers would have the hub open a pull request there.
+        with quiet(), patch.dict(os.environ, DISABLE_SAFETENSORS_CONVERSION="1"):
             network, report = AutoModelForSequenceClassification.from_pretrained(
                 source,
                 dtype=torch.float32,
-                use_safetensors=None if allow_pickle else True,
-                trust_remote_code=trust_remote_code,
+                use_safetensors=None if options.allow_pickle else True,
+                trust_remote_code=options.trust_remote_code,
                 output_loading_info=True,
                 **head,
             )
-            tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=trust_remote_code)
-    except (OSError, ValueError, HFValidationError, SafetensorError) as error:
+            tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=options.trust_remote_code)
+    except (OSError, ValueError, RuntimeError, HFValidationError, SafetensorError) as error:
         raise WhywordError(_explained(source, " ".join(str(error).split()))) from error
-    if report["missing_keys"] and new_classes is None:
+    if new_classes is None:
+        _check_whole(source, network, report)
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise WhywordError(f"{source} holds no tokenizer. Save it there with tokenizer.save_pretrained.")
+    return network, tokenizer
+
+
+def _check_whole(source: str, network: Any, report: dict[str, Any]) -> None:
+    """That the network which transformers built is the one that was saved."""
+    saved_as = next(iter(network.config.architectures or ()), type(network).__name__)
+    if saved_as.endswith(_OTHER_HEADS):
+        raise WhywordError(f"{source} is a {saved_as}, not a sequence classifier.")
+    if report["missing_keys"]:
         raise WhywordError(
             f"{source} is not a trained sequence classifier: it has no weights for "
             f"{min(report['missing_keys'])}. Fine-tune it first, with `whyword train distilbert --base`."
         )
-    if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise WhywordError(f"{source} holds no tokenizer. Save it there with tokenizer.save_pretrained.")
-    return network, tokenizer
+    adapters = getattr(network, "peft_config", {}).values()
+    if adapters and not any(own.modules_to_save for own in adapters) and "SequenceClassification" not in saved_as:
+        raise WhywordError(
+            f"{source} is not a trained sequence classifier: neither the adapter nor its base has a head. "
+            'Train it with task_type="SEQ_CLS", which saves the head.'
+        )
+    dropped = sorted(key for key in report["unexpected_keys"] if not _LEFT_OVER.search(key))
+    advice = "Load it with the code that trained it, and pass (model, tokenizer)."
+    if inside := [key for key in dropped if key.startswith(f"{network.base_model_prefix}.")]:
+        raise WhywordError(f"{source} has weights that this transformers leaves out, such as {inside[0]}. {advice}")
+    if dropped:
+        warn(f"{source} has weights that its classifier does not use, such as {dropped[0]}. If it should: {advice}")
+    elif saved_as != type(network).__name__ and not hasattr(transformers, saved_as):
+        warn(f"{source} was saved as a {saved_as}, and is read as a {type(network).__name__}. If they differ: {advice}")
+
+
+def _adapter_head(folder: Path) -> dict[str, Any]:
+    """An adapter's folder has no config, so only its head's weights tell the number of classes."""
+    if not (path := folder / "adapter_model.safetensors").is_file() or (folder / "config.json").exists():
+        return {}
+    with safe_open(path, "pt") as weights:
+        heads = [key for key in weights.keys() if re.search(r"(classifier|score)(\.out_proj)?\.weight$", key)]  # noqa: SIM118
+        return {"num_labels": weights.get_slice(heads[-1]).get_shape()[0]} if heads else {}
 
 
 def _new_head(classes: list[str]) -> dict[str, Any]:

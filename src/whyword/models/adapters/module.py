@@ -2,136 +2,206 @@
 
 import copy
 import inspect
-from collections.abc import Callable, Sequence
-from typing import Any
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import product
+from typing import Any, NamedTuple
 
-import regex
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from whyword.errors import WhywordError
+from whyword.errors import WhywordError, cause_of
+from whyword.models import trial
+from whyword.models.fast.tuning import settle_batches
 from whyword.models.options import Options
 from whyword.models.outputs import Outputs
-from whyword.models.reading import Tokens
-from whyword.models.tokens.borrowing import borrow, replacing
+from whyword.models.reading import Row, Tokens
+from whyword.models.tokens.borrowing import borrow
+from whyword.models.tokens.calling import logits_in
+from whyword.models.tokens.embeddings import blending
 from whyword.models.tokens.model import Batch, TokenModel
-from whyword.text.cleaning import encodable
-from whyword.text.units import Span, Text, split_words
+from whyword.models.tokens.placing import placed
+from whyword.text.units import Text
 
 _RESHAPING = ("View", "Reshape", "Squeeze", "Unsqueeze", "Select", "Slice", "Alias", "Clone", "ToCopy")
+# What an argument holds, by its name.
+_ROLES = {
+    "mask": "mask",
+    "lengths": "len",
+    "types": "type|seg",
+    "state": "hid|state|^h[0x]?$",
+    "labels": "label|target",
+}
+_NOT_WORDS = re.compile(r"(^|[._])(pos(ition(al|s)?)?|type|seg(ment)?|wpe)($|[._]|emb|enc)")
+_TRIAL_LENGTH = 23
+
+
+class _Manner(NamedTuple):
+    """How the module wants its ids laid out, and what a true value in its mask means."""
+
+    axes: str
+    mask_hides: bool
 
 
 class ModuleModel(TokenModel):
-    """Calls `module(ids)` on rows of one length, since nothing says how the module treats padding."""
+    """Calls the module on rows of one length, since nothing says how it treats padding."""
 
     mixes_lengths = False
 
     def __init__(self, module: nn.Module, tokenizer: Any, options: Options) -> None:
-        own = borrow(module, options.device)
-        tables = [layer for layer in own.modules() if isinstance(layer, nn.Embedding)]
+        own, name = borrow(module, options.device), type(module).__name__
+        named = [(path, layer) for path, layer in own.named_modules() if isinstance(layer, nn.Embedding)]
+        tables = [layer for path, layer in sorted(named, key=lambda both: bool(_NOT_WORDS.search(both[0])))]
         if not tables:
-            raise WhywordError(
-                f"The module {type(module).__name__} has no torch.nn.Embedding. Wrap it in a function instead."
-            )
+            raise WhywordError(f"The module {name} has no torch.nn.Embedding. {trial.WRAP_IT}")
         words = own.get_input_embeddings() if hasattr(own, "get_input_embeddings") else tables[0]  # type: ignore[operator]
         special = {removal: getattr(tokenizer, f"{removal}_token_id", None) for removal in ("mask", "unk", "pad")}
         if padding := getattr(tokenizer, "padding", None):
             special["pad"] = padding["pad_id"]
         elif words.padding_idx is not None:
             special["pad"] = words.padding_idx
-        super().__init__(
-            own, words, type(module).__name__, Outputs(options.outputs or "logits"), None, special, options
-        )
+        super().__init__(own, [words], name, Outputs("logits"), None, special, options)
         self._tokenizer = copy.deepcopy(tokenizer) if hasattr(tokenizer, "get_vocab") else tokenizer
-        self._takes_mask = "attention_mask" in inspect.signature(own.forward).parameters
-        if options.outputs is None:
-            self.outputs = Outputs(self._evident_outputs())
+        self._ids = [token for token in range(min(words.num_embeddings, 200)) if token != special["pad"]]
+        self._roles = _roles_of(own)
+        self._settle_manner()
+        self.outputs = Outputs(options.outputs or self._evident_outputs())
+        # A convolution cannot read fewer tokens than its kernel is wide.
+        self.shortest = next(size for size in range(1, self._length + 1) if self._tried(self._row(size)) is not None)
+        # A tokenizer that pads gives a batch whose rows differ in their true length.
+        short = self._row(self._length)
+        short[0, self._length // 2 :] = self.special.get("pad", short[0, 0])
+        settle_batches(self, [short, self._row(self._length)] if self._pads else [self._row(self._length)])
+        self.batch_size = 1 if self._manner.axes == "flat" else self.batch_size
+
+    def _settle_manner(self) -> None:
+        """Take the first way of calling that gives one finite output per class, and heeds its mask."""
+        empty = len(self.tokenize("").ids)
+        self._pads = empty > 2
+        causes = []
+        hides = any(re.search("pad", name) for name, role in self._roles.items() if role == "mask")
+        manners = [_Manner(*both) for both in product(("rows first", "length first", "flat"), (hides, not hides))]
+        for attempt in product([empty, _TRIAL_LENGTH] if self._pads else [_TRIAL_LENGTH, 5], manners):
+            self._length, self._manner = attempt
+            try:
+                self._check_manner()
+            except Exception as error:
+                causes.append(cause_of(error))
+            else:
+                return
+        raise WhywordError(f"Cannot call the module {self.name} ({causes[0][:200]}). {trial.WRAP_IT}")
+
+    @torch.no_grad()
+    def _check_manner(self) -> None:
+        batch = self.batch([self._row(self._length)])
+        logits = self.plain(batch)
+        other = self._tried(self._row(self._length + 1))
+        if not logits.isfinite().all() or (other is not None and other.shape != logits.shape):
+            raise WhywordError("it gives NaN, or outputs for each token")
+        if "mask" in self._roles.values() and self._length > 2:
+            # Hidden tokens must not count, unless the module ignores its mask.
+            half = torch.arange(self._length, device=self.device) < self._length // 2
+            changed = batch.ids.where(half, batch.ids.roll(1, 1))
+            counts = [
+                not self.plain(batch._replace(present=seen)).allclose(
+                    self.plain(batch._replace(ids=changed, present=seen))
+                )
+                for seen in (half[None], ~half[None])
+            ]
+            if counts == [True, False]:
+                raise WhywordError("its mask means the opposite")
+
+    def _tried(self, row: Row) -> Tensor | None:
+        with suppress(Exception), torch.no_grad():
+            return self.plain(self.batch([row]))
+        return None
+
+    def _row(self, length: int) -> Row:
+        """Ids and no text, since the tokenizer may know none of a trial text's words."""
+        return np.stack([np.resize(self._ids[::-1], length), np.zeros(length, np.int64)])
+
+    def trial_row(self) -> Row:
+        return self._row(self._length)
 
     def _evident_outputs(self) -> str:
         """Logits, unless the module ends in a softmax or a sigmoid. A second one would distort every score."""
-        batch = self.batch(self.encode(["this is not a very good one at all"]))
-        with torch.enable_grad():
-            returned = self.logits(batch, self.embedding(batch.ids).requires_grad_())
+        batch = self.batch([self.trial_row()])
+        shares = torch.ones(batch.ids.shape, device=self.device, requires_grad=True)
+        with torch.enable_grad(), blending(self.word_layers, batch.ids, shares, None):
+            returned = self.plain(batch)
         step = returned.grad_fn
         while step and step.name().startswith(_RESHAPING):
             step = step.next_functions[0][0]
         if step and step.name().startswith("Sigmoid"):
             return "probabilities" if returned.numel() == 1 else "multilabel"
-        sums_to_one = returned.min() >= 0 and abs(returned.sum() - 1) < 1e-5
-        return "probabilities" if sums_to_one and returned.numel() > 1 else "logits"
+        if returned.numel() > 1 and returned.min() >= 0 and abs(returned.sum() - 1) < 1e-5:
+            return "probabilities"
+        # A wrapper around a Hugging Face classifier passes on what that one's config declares.
+        configs = (getattr(layer, "config", None) for layer in self.network.modules())
+        problems = {
+            getattr(own, "problem_type", None) for own in configs if getattr(own, "num_labels", 0) == returned.numel()
+        }
+        return (
+            "multilabel_logits"
+            if "multi_label_classification" in problems
+            else "regression"
+            if "regression" in problems
+            else "logits"
+        )
 
     def tokenize(self, text: Text) -> Tokens:
         if not isinstance(text, str):
             raise WhywordError("A torch module reads single texts, but got a pair. Wrap it in a function.")
-        if getattr(self._tokenizer, "is_fast", False):
-            return _from_encoding(text, self._tokenizer(encodable(text), truncation=True).encodings[0])
-        if hasattr(self._tokenizer, "encode_batch"):
-            return _from_encoding(text, self._tokenizer.encode(encodable(text)))
-        return _from_function(text, self._tokenizer)
+        return placed(text, self._tokenizer)
 
-    def logits(self, batch: Batch, embedded: Tensor | None = None) -> Tensor:
-        def replace(ordinary: Tensor) -> Tensor:
-            if embedded is not None and embedded.shape != ordinary.shape:
-                raise WhywordError("For gradients, the module must embed the ids just as it receives them.")
-            if "pad" not in self.special and not batch.present.any():
-                # An empty row holds the id 0, which is a word here.
-                return torch.zeros_like(ordinary)
-            return ordinary if embedded is None else embedded
-
-        with replacing([self.embedding], replace):
+    def logits(self, batch: Batch) -> Tensor:
+        if "pad" in self.special or batch.present.all():
+            return self.forward(batch)
+        # A short row is filled with the id 0, which is a word here.
+        with blending(self.word_layers, batch.ids, batch.present.float(), None):
             return self.forward(batch)
 
     def plain(self, batch: Batch) -> Tensor:
-        ids = batch.ids.masked_fill(batch.holes, self.special.get("pad", 0))
-        mask = {"attention_mask": self._attended(batch).long()} if self._takes_mask else {}
-        returned = self.network(ids, **mask)
-        logits: Tensor = getattr(returned, "logits", returned)
-        return logits.reshape(1, -1) if len(ids) == 1 else logits
-
-    def _attended(self, batch: Batch) -> Tensor:
-        attended = batch.attended
+        real = batch.present
         if "pad" in self.special and not getattr(self._tokenizer, "is_fast", False):
             # These tokenizers may pad by themselves.
-            attended &= batch.ids != self.special["pad"]
+            real = real & (batch.ids != self.special["pad"])
+        attended = real & ~batch.holes
         # A mean over no token is NaN, so nothing is read as one pad token.
         attended[:, 0] |= ~attended.any(dim=1)
-        return attended
+        mask = attended ^ self._manner.mask_hides
+        laid_out = {"rows first": Tensor.contiguous, "length first": Tensor.t, "flat": Tensor.flatten}[
+            self._manner.axes
+        ]
+        offered = {
+            "types": laid_out(batch.types),
+            "lengths": real.sum(dim=1).clamp(min=1).cpu(),
+            "mask": mask if self._manner.mask_hides else laid_out(mask).long(),
+        }
+        ids = laid_out(batch.ids.masked_fill(batch.holes, self.special.get("pad", 0)))
+        logits = logits_in(self.network(ids, **{name: offered.get(role) for name, role in self._roles.items()}))
+        return logits.reshape(1, -1) if len(batch.ids) == 1 else logits.squeeze(0)
 
     def vocabulary(self) -> list[str]:
         known = self._tokenizer.get_vocab() if hasattr(self._tokenizer, "get_vocab") else ()
         return sorted(word for word in known if word.isalpha())
 
 
-def _from_encoding(text: str, encoding: Any) -> Tokens:
-    spans = [
-        None if segment is None else Span(*offsets)
-        for segment, offsets in zip(encoding.sequence_ids, encoding.offsets, strict=True)
-    ]
-    reached = max((span.end for span in spans if span), default=0)
-    return Tokens(encoding.ids, encoding.type_ids, spans, [Span(reached, len(text))] * bool(encoding.overflowing))
+def _roles_of(module: nn.Module) -> dict[str, str]:
+    """What to pass after the ids: every required argument, and `attention_mask`."""
 
+    def roles() -> Iterator[tuple[str, str]]:
+        for name, parameter in list(inspect.signature(module.forward).parameters.items())[1:]:
+            required = parameter.default is parameter.empty and "VAR" not in parameter.kind.name
+            if required or name == "attention_mask":
+                role = next((role for role, pattern in _ROLES.items() if re.search(pattern, name.lower())), None)
+                if role is None:
+                    raise WhywordError(
+                        f"Cannot tell what the argument {name!r} of {type(module).__name__}.forward holds. "
+                        f"Give it a default. Or: {trial.WRAP_IT}"
+                    )
+                yield name, role
 
-def _from_function(text: str, tokenizer: Callable[[str], Sequence[int]]) -> Tokens:
-    """Find where the ids stand by tokenizing word by word. What the empty text gives is special or padding."""
-    frame = {int(token) for token in tokenizer("")}
-    ids = [int(token) for token in tokenizer(text)]
-    body = [token for token in ids if token not in frame]
-    placings = [
-        [
-            (int(token), Span(start, end))
-            for start, end in words
-            for token in tokenizer(text[start:end])
-            if int(token) not in frame
-        ]
-        for words in (split_words(text), [match.span() for match in regex.finditer(r"\S+", text)])
-    ]
-    # The shorter one first: the longer can match by chance, and would show a cut where there is none.
-    for placed in sorted(placings, key=len):
-        if [token for token, _ in placed[: len(body)]] == body:
-            places = (span for _, span in placed)
-            spans = [None if token in frame else next(places) for token in ids]
-            return Tokens(ids, [0] * len(ids), spans, [Span(span.start, len(text)) for span in places][:1])
-    raise WhywordError(
-        "The tokenizer gives other ids for a text than for its words one by one, so its tokens cannot be "
-        "placed. Pass a tokenizer from the tokenizers package, or wrap the model in a function."
-    )
+    return dict(roles())

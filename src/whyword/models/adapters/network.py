@@ -33,7 +33,7 @@ class NetworkModel(TokenModel):
         network, self._words = read_network(folder, card)
         own = borrow(network, options.device)
         special = {"unk": UNKNOWN, "pad": PAD}
-        super().__init__(own, own.embedding, str(folder), Outputs("logits"), card["classes"], special, options)
+        super().__init__(own, [own.embedding], str(folder), Outputs("logits"), card["classes"], special, options)
         self.fixed_length = self._words.length
         self.batch_tokens = _BATCH_TOKENS.get(torch.device(self.device).type, _BATCH_TOKENS["cpu"])
         self._end_is_untrained = card["kind"] == "cnn" and card["training"]["filled"] < _FILLED_ENOUGH
@@ -44,15 +44,12 @@ class NetworkModel(TokenModel):
     def tokenize(self, text: Text) -> Tokens:
         return self._words.tokenize(text)
 
-    def read(self, text: Text, units: str | Splitter) -> Reading:
+    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> Reading:
         # A word is an id, so both ways of deleting give the same row.
-        return replace(super().read(text, units), drops_ids=True)
+        return replace(super()._read(text, units, breaks), drops_ids=True)
 
     def plain(self, batch: Batch) -> Tensor:
-        return self.logits(batch, self.embedding(batch.ids.masked_fill(batch.holes, PAD)))
-
-    def logits(self, batch: Batch, embedded: Tensor | None = None) -> Tensor:
-        logits: Tensor = self.forward(batch) if embedded is None else self.network(embedded)
+        logits: Tensor = self.network(self.word_layers[0](batch.ids.masked_fill(batch.holes, PAD)))
         return logits
 
     def alone(self, texts: Sequence[Text]) -> list[Row]:
@@ -76,7 +73,7 @@ class NetworkModel(TokenModel):
         if isinstance(self.network, Cnn):
             with torch.no_grad(), exact_float32(self.device):
                 logits = cnn.at_every_position(self.network, torch.from_numpy(ids).to(self.device)).flatten(0, 1)
-            raw = self.outputs.checked(logits.cpu().double(), len(logits))
+            raw = self.outputs.checked(logits.cpu().double().numpy(), len(logits))
         else:
             places = np.eye(self.fixed_length, dtype=np.int64)
             raw = np.vstack([self.run(list(np.stack([token * places, 0 * places], axis=1))) for token in ids])

@@ -1,19 +1,22 @@
 """Hugging Face sequence classifiers."""
 
 import copy
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from whyword.errors import WhywordError, warn
+from whyword.arrays import Floats
+from whyword.errors import WhywordError, blaming, warn
 from whyword.models.contract import digest
 from whyword.models.options import Options
 from whyword.models.outputs import Outputs
 from whyword.models.reading import Row, Tokens
-from whyword.models.tokens.borrowing import borrow, replacing
+from whyword.models.tokens.borrowing import borrow, copy_of, exact_float32, shape_of
+from whyword.models.tokens.calling import accepted, logits_in
+from whyword.models.tokens.embeddings import blending
 from whyword.models.tokens.model import Batch, TokenModel
 from whyword.text.cleaning import clean, clean_words, encodable
 from whyword.text.units import Span, Text, from_segments, segments
@@ -23,33 +26,70 @@ _BATCH_TOKENS = {"cpu": 2048, "cuda": 65536}
 _NO_LIMIT = 10**9
 
 
+class Reader(NamedTuple):
+    """How the source tokenizes: its own length limit, the papers' cleaning, and options for the tokenizer."""
+
+    length: int | None = None
+    cleans: bool = False
+    options: Mapping[str, Any] = {}
+
+
 class TransformerModel(TokenModel):
-    def __init__(self, network: Any, tokenizer: Any, options: Options, length: int | None, cleans: bool) -> None:
+    def __init__(self, network: Any, tokenizer: Any, options: Options, reader: Reader) -> None:
         if not getattr(tokenizer, "is_fast", False):
             raise WhywordError(
                 f"The tokenizer {type(tokenizer).__name__} does not say where its tokens stand in the text. "
                 "Pass a fast tokenizer, or wrap the model in a function."
             )
         own = borrow(network, options.device)
-        config = own.config
-        kind = Outputs(options.outputs or _declared_outputs(config))
+        config, words = own.config, own.get_input_embeddings()
+        kind = Outputs(options.outputs or declared_outputs(config))
         name = config.name_or_path or type(network).__name__
         special = {name: getattr(tokenizer, f"{name}_token_id") for name in ("mask", "unk", "pad")}
-        super().__init__(own, own.get_input_embeddings(), name, kind, _declared_classes(config, kind), special, options)
+        # An encoder and a decoder may each have a table of their own.
+        layers = [
+            layer
+            for path, layer in own.named_modules()
+            if isinstance(layer, nn.Embedding) and (layer.weight is words.weight or path.endswith("embed_tokens"))
+        ]
+        super().__init__(own, layers or [words], name, kind, _declared_classes(config, kind), special, options)
         self.batch_tokens = _BATCH_TOKENS.get(torch.device(self.device).type, _BATCH_TOKENS["cpu"])
         # Truncating changes a tokenizer's state.
         self.tokenizer = copy.deepcopy(tokenizer)
-        self.limit = min(length or _NO_LIMIT, length_limit(own, tokenizer))
-        self._cleans = cleans
-        self._encoder_decoder = config.is_encoder_decoder
-        self._takes_types = "token_type_ids" in tokenizer.model_input_names
-        self._word_layers = [
-            layer for layer in own.modules() if getattr(layer, "weight", None) is self.embedding.weight
-        ]
+        self.limit = min(reader.length or _NO_LIMIT, length_limit(own, tokenizer))
+        self._cleans = reader.cleans
+        self._unusual = [str(option) for option in sorted(reader.options.items()) if option[0] != "truncation"]
+        self._tokenizing = {"truncation": True, **reader.options, "max_length": self.limit}
+        self._takes_types = self._tokenizing.pop(
+            "return_token_type_ids", "token_type_ids" in tokenizer.model_input_names
+        )
+        self._arguments = list(
+            accepted(own, dict.fromkeys(("attention_mask", "token_type_ids")[: 1 + self._takes_types]))
+        )
         if getattr(config, "pad_token_id", None) is None:
             # Decoders refuse batches without a pad id. This one matches no token, and no row is padded.
             config.pad_token_id = -1
             self.mixes_lengths = False
+        # BigBird changes its kind of attention for good on seeing a short text. Such a network is used once.
+        tried = copy_of(own)
+        with torch.no_grad(), blaming(name):
+            self._call(tried, self.batch([self.trial_row()]))
+        self._used_once = shape_of(tried) != shape_of(own)
+        self.mixes_lengths &= not self._used_once
+
+    def own_way(self, network: Any) -> Callable[[Text], Floats]:
+        """What the user's network says when it is called as transformers' manual shows."""
+
+        def predict(text: Text) -> Floats:
+            inputs = self.tokenizer(
+                *segments(self._cleaned(text)), truncation=True, max_length=self.limit, return_tensors="pt"
+            )
+            device = next(network.parameters()).device
+            with torch.no_grad(), exact_float32(str(device)):
+                logits = logits_in(copy_of(network)(**accepted(network, inputs.to(device))))
+            return np.asarray(self.outputs.values(self.outputs.checked(logits.cpu().double().numpy(), 1))[0])
+
+        return predict
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
         rows: dict[int, Row] = {}
@@ -63,13 +103,9 @@ class TransformerModel(TokenModel):
 
     def _encodings(self, texts: Sequence[Text]) -> Any:
         columns = zip(*(segments(self._cleaned(text)) for text in texts), strict=True)
-        return self.tokenizer(
-            *map(list, columns),
-            truncation=True,
-            max_length=self.limit,
-            return_attention_mask=False,
-            return_token_type_ids=False,
-        ).encodings
+        with self.turn, blaming("The tokenizer"):
+            unwanted = {"return_attention_mask": False, "return_token_type_ids": False}
+            return self.tokenizer(*map(list, columns), **self._tokenizing | unwanted).encodings
 
     def _cleaned(self, text: Text) -> Text:
         return from_segments([clean(part) if self._cleans else encodable(part) for part in segments(text)])
@@ -101,28 +137,22 @@ class TransformerModel(TokenModel):
         return batch if self._takes_types else batch._replace(types=torch.zeros_like(batch.types))
 
     def plain(self, batch: Batch) -> Tensor:
-        types = {"token_type_ids": batch.types} if self._takes_types else {}
-        returned = self.network(input_ids=batch.ids, attention_mask=batch.attended.long(), return_dict=True, **types)
-        logits: Tensor = returned.logits
+        return self._call(copy_of(self.network) if self._used_once else self.network, batch)
+
+    def _call(self, network: Any, batch: Batch) -> Tensor:
+        offered = {"attention_mask": batch.attended.long(), "token_type_ids": batch.types}
+        logits = logits_in(network(input_ids=batch.ids, **{name: offered[name] for name in self._arguments}))
+        if logits.ndim > 2:
+            raise WhywordError(
+                f"{self.name} gives outputs for each token, as a tagger or a language model does, so it is not a "
+                "sequence classifier."
+            )
         return logits
 
-    def logits(self, batch: Batch, embedded: Tensor | None = None) -> Tensor:
-        if embedded is None and batch.holes.any():
-            embedded = self.embedding(batch.ids.masked_fill(batch.holes, self.special["pad"]))
-        calls = 0
-
-        def replace(ordinary: Tensor) -> Tensor:
-            nonlocal calls
-            calls += 1
-            if embedded is None:
-                return ordinary
-            if self._encoder_decoder and calls == 2:
-                # The decoder reads the same words, one place to the right.
-                return torch.cat([ordinary[:, :1], embedded[:, :-1]], dim=1)
-            # Some models pad their input further, to whole attention windows.
-            return torch.cat([embedded, ordinary[:, embedded.shape[1] :]], dim=1)
-
-        with replacing(self._word_layers, replace):
+    def logits(self, batch: Batch) -> Tensor:
+        if not batch.holes.any():
+            return self.forward(batch)
+        with blending(self.word_layers, batch.ids, (~batch.holes).float(), self.special["pad"]):
             return self.forward(batch)
 
     def fingerprint(self) -> str:
@@ -132,7 +162,7 @@ class TransformerModel(TokenModel):
             for layer in self.network.modules()
             if hasattr(layer, "base_layer")
         ]
-        return digest(super().fingerprint(), self.limit, self._cleans, adapters)
+        return digest(super().fingerprint(), self.limit, self._cleans, adapters, *self._unusual)
 
     def vocabulary(self) -> list[str]:
         ids = set(self.tokenizer.get_vocab().values()) - set(self.tokenizer.all_special_ids)
@@ -153,19 +183,21 @@ def _raw_places(text: str) -> list[int]:
 
 
 def length_limit(network: Any, tokenizer: Any) -> int:
-    return int(min(tokenizer.model_max_length, _positions(network)))
+    # Prompt tuning puts tokens of its own before the text.
+    virtual = getattr(getattr(network, "active_peft_config", None), "num_virtual_tokens", None) or 0
+    return int(min(tokenizer.model_max_length, _positions(network) - virtual))
 
 
 def _positions(network: Any) -> int:
     """How many tokens the position table holds. RoBERTa's starts after its pad id."""
     for name, layer in network.named_modules():
-        if name.endswith("position_embeddings") and isinstance(layer, nn.Embedding) and layer.padding_idx:
+        if name.endswith("position_embeddings") and isinstance(layer, nn.Embedding) and layer.padding_idx is not None:
             return layer.num_embeddings - layer.padding_idx - 1
     declared = getattr(network.config, "max_position_embeddings", None) or 0
     return declared if declared > 0 else _NO_LIMIT
 
 
-def _declared_outputs(config: Any) -> str:
+def declared_outputs(config: Any) -> str:
     if config.problem_type is None and config.num_labels == 1:
         warn('This head has one output, which is read as a regression. For a sigmoid, say outputs="logits".')
         return "regression"

@@ -32,11 +32,15 @@ class ZeroShotModel(FunctionModel):
         contradiction = raw[..., -1 if self._column == 0 else 0] if self.outputs.multilabel else 0
         return np.asarray(raw[..., self._column] - contradiction)
 
-    def read(self, text: Text, units: str | Splitter) -> Reading:
+    def check_unchanged(self) -> None:
+        self._judge.check_unchanged()
+
+    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> Reading:
         if not isinstance(text, str):
             raise WhywordError("A zero-shot model reads single texts, but got a pair.")
-        cuts = [cut for hypothesis in self._hypotheses for cut in self._judge.tokenize((text, hypothesis)).unseen]
-        return read_visible(text, [cut for cut in cuts if cut.segment == 0 and cut == min(cuts)][:1], units)
+        with self._judge.turn:
+            cuts = [cut for hypothesis in self._hypotheses for cut in self._judge.tokenize((text, hypothesis)).unseen]
+        return read_visible(text, [cut for cut in cuts if cut.segment == 0 and cut == min(cuts)][:1], units, breaks)
 
     def fingerprint(self) -> str:
         return digest(self._judge.fingerprint(), self._hypotheses)

@@ -12,6 +12,7 @@ from torch.nn import functional
 from whyword.models.fast.contract import Forward
 from whyword.models.fast.products import ROW_MULTIPLE, Product
 from whyword.models.tokens.model import Batch
+from whyword.models.tokens.widening import is_ordinary
 
 _LONG_ROW = 48
 
@@ -58,7 +59,11 @@ class _Group(NamedTuple):
 def fused(network: Any, plain: Forward, dtype: torch.dtype) -> Forward | None:
     family = _FAMILIES.get(type(network).__name__)
     config = network.config
+    # The fused pass would skip a hook, or a class of the user's own.
+    standard = (type(part).__module__.startswith(("torch.", "transformers.")) for part in network.modules())
     if family is None or getattr(config, "is_decoder", False):
+        return None
+    if not all(standard) or not all(map(is_ordinary, network.modules())):
         return None
     activation = getattr(config, "hidden_act", None) or config.activation
     parts = [attrgetter(*family.parts)(layer) for layer in attrgetter(family.layers)(network.base_model)]

@@ -15,7 +15,7 @@ BEST_ROWS, _FEWEST_ROWS = 384, 64
 
 def stepped(network: Any, plain: Forward, dtype: torch.dtype) -> Forward | None:
     def forward(batch: Batch) -> Tensor:
-        if len(batch.ids) < _FEWEST_ROWS:
+        if len(batch.ids) < _FEWEST_ROWS or torch.is_grad_enabled():
             return plain(batch)
         words, places = batch.ids.masked_fill(batch.holes, PAD).T.contiguous().unique(return_inverse=True)
         lstm, embedded = network.lstm, network.embedding(words)

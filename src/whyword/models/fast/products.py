@@ -31,8 +31,10 @@ class Product:
         self._dtype = dtype
         self._gelu = gelu
         self._bias = None if bias is None else bias.to(dtype)
-        self._packs = weight.device.type == "cpu" and torch.backends.mkldnn.is_available()
-        self._ready = weight.to(dtype).contiguous()
+        # A weight in half precision is not copied: such a model may only just fit in memory.
+        shared = weight.dtype != torch.float32
+        self._packs = weight.is_cpu and torch.backends.mkldnn.is_available() and not shared
+        self._ready = weight if shared else weight.to(dtype).contiguous()
         if self._packs:
             self._ready = torch.ops.mkldnn._reorder_linear_weight(self._ready, _TYPICAL_ROWS)
 
@@ -45,7 +47,7 @@ class Product:
     def multiply(self, x: Tensor, gelu: bool = False) -> Tensor:
         x = x.to(self._dtype)
         if not self._packs:
-            product = functional.linear(x, self._ready, self._bias)
+            product = functional.linear(x, self._ready.to(self._dtype), self._bias)
             return functional.gelu(product) if gelu else product
         activation = ("gelu", (), "none") if gelu else ("none", (), "")
         fused: Tensor = torch.ops.mkldnn._linear_pointwise(x.contiguous(), self._ready, self._bias, *activation)

@@ -1,7 +1,7 @@
 """Using a caller's network without changing it."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any, TypeVar
 
@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from whyword.errors import WhywordError
+from whyword.models.tokens.widening import widen
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -23,14 +24,21 @@ def choose_device(device: str | None) -> torch.device:
         raise WhywordError(f"The device {device!r} cannot be used ({cause}). Try cpu or cuda.") from None
 
 
+def copy_of(network: Network) -> Network:
+    """Its own layers, in eval mode, around the same weights in memory."""
+    shared: dict[int, Any] = {id(own): nn.Parameter(own.detach(), requires_grad=False) for own in network.parameters()}
+    # Pruning and weight norms leave computed tensors on a layer, which cannot be copied.
+    loose = (value for layer in network.modules() for value in vars(layer).values() if isinstance(value, Tensor))
+    return copy.deepcopy(network, {id(value): value.detach() for value in loose} | shared).eval()
+
+
 def borrow(network: Network, device: str | None) -> Network:
-    """A private copy in float32 and eval mode. It shares the weights' memory where it can."""
+    """A private copy that computes in float32. It shares the weights' memory where it can."""
     weights = list(network.parameters())
     if not weights:
         raise WhywordError(f"The module {type(network).__name__} has no weights.")
-    place = choose_device(device) if device else weights[0].device
-    shared: dict[int, Any] = {id(weight): nn.Parameter(weight.detach(), requires_grad=False) for weight in weights}
-    own = copy.deepcopy(network, shared).to(place, torch.float32).eval()
+    own = copy_of(network).to(choose_device(device) if device else weights[0].device)
+    widen(own)
     for layer in own.modules():
         if isinstance(layer, nn.RNNBase):
             # cuDNN refuses a backward pass in eval mode. Without dropout, train mode is the same function.
@@ -39,13 +47,11 @@ def borrow(network: Network, device: str | None) -> Network:
     return own
 
 
-@contextmanager
-def replacing(layers: Sequence[nn.Module], replace: Callable[[Tensor], Tensor]) -> Iterator[None]:
-    """Pass the layers' outputs through `replace`, while the network still reads its ordinary ids."""
-    with ExitStack() as hooks:
-        for layer in layers:
-            hooks.enter_context(layer.register_forward_hook(lambda _layer, _ids, output: replace(output)))
-        yield
+def shape_of(network: nn.Module) -> list[Any]:
+    """Its layers and their plain settings, to see whether running the network changes it."""
+    return [
+        (type(layer), [item for item in vars(layer).items() if isinstance(item[1], str)]) for layer in network.modules()
+    ]
 
 
 @contextmanager

@@ -1,0 +1,28 @@
+"""How often the verdict names a leader among two equally good methods, beside Student's test."""
+
+import numpy as np
+import pandas as pd
+
+from whyword.results.contest import Contest
+from whyword.results.statistics import estimate
+
+TRIALS = 4000
+NULLS = {
+    "even": lambda rng, count: rng.normal(0, 0.2, count).clip(-1, 1),
+    "one text in 10 differs by 0.9": lambda rng, count: np.where(rng.random(count) < 0.1, 0.9, -0.1),
+    "one in 100 by 0.99": lambda rng, count: np.where(rng.random(count) < 0.01, 0.99, -0.01),
+}
+
+
+def false_leaders(draw, texts):
+    rng, found = np.random.default_rng(0), []
+    for _ in range(TRIALS):
+        gaps = draw(rng, texts)
+        student = estimate(gaps)
+        ours = len(Contest({"a": gaps, "b": 0 * gaps}, reach=1).leaders("ab")) == 1
+        found.append((ours, student.low > 0 or student.high < 0))
+    return "{:.1%} ({:.1%})".format(*np.mean(found, axis=0))
+
+
+if __name__ == "__main__":
+    print(pd.DataFrame({n: {name: false_leaders(draw, n) for name, draw in NULLS.items()} for n in (10, 50, 500)}))

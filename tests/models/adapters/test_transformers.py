@@ -214,7 +214,7 @@ def test_auto_precision_stays_close(family):
 def test_a_fast_path_that_disagrees_is_not_used(monkeypatch):
     right = bert.Fused.__call__
     monkeypatch.setattr(bert.Fused, "__call__", lambda *arguments: right(*arguments) + 0.5)
-    model = whyword.load(tiny.shared("bert"))
+    model = whyword.load(tiny.shared("bert"), precision="float32")
     assert (model.path, model.precision) == ("plain", "float32")
     assert model.predict([TEXT])[0] == pytest.approx(tiny.plain(*tiny.shared("bert"), TEXT), abs=1e-5)
 

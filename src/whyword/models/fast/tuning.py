@@ -17,7 +17,7 @@ from whyword.models.reading import Row
 from whyword.models.tokens.model import TokenModel
 from whyword.text.units import Text
 
-# Under the name that a run records. The first family that takes a network has it.
+# Under the name that a run records. The fastest comes first.
 FAMILIES: dict[str, Family] = {"fused": fused, "mixed": mixed}
 # The largest error in a logit that each precision may show, as a share of the largest logit or of 1.
 _TOLERANCE = {"float32": 1e-4, "bfloat16": 0.03}
@@ -52,11 +52,12 @@ def tune(model: TokenModel, precision: str, held: Mapping[Text, Floats]) -> None
     with suppress(WhywordError):
         known[trial.PAIR] = model.run(model.encode([trial.PAIR]))[0]
     rows, plain = model.encode(list(known)), np.array(list(known.values()))
-    settle_batches(model, [model.trial_row(), rows[0]])
     fast = precision == "auto" and has_bfloat16(torch.device(model.device))
     plain_forward = model.forward
     for path, family in FAMILIES.items():
-        forward = None
+        if path != "fused":
+            # The fused path shows below that its batches hold. Any other runs the network's own.
+            settle_batches(model, [model.trial_row(), rows[0]])
         for used in ("bfloat16", "float32") if fast else ("float32",):
             with suppress(RuntimeError, AttributeError):
                 if forward := family(model.network, plain_forward, getattr(torch, used)):
@@ -64,6 +65,4 @@ def tune(model: TokenModel, precision: str, held: Mapping[Text, Floats]) -> None
                     if _agrees(model, rows, plain, used):
                         model.path, model.precision = path, used
                         return
-        model.forward = plain_forward
-        if forward:
-            return
+            model.forward = plain_forward

@@ -22,6 +22,9 @@ def run(*benchmarks):
     parser.add_argument("data", type=Path, help="a folder with sst2.csv.gz and imdb.csv.gz")
     parser.add_argument("only", nargs="*", help=f"some of: {', '.join(by_name)}")
     parser.add_argument("--model", default=SST2)
+    parser.add_argument(
+        "--precision", default="float32", help="for long_texts.py; auto is quicker where it is bfloat16"
+    )
     parser.add_argument("--bilstm", type=Path, default="models/bench-bilstm", help="trained on IMDB if it is absent")
     args = parser.parse_intermixed_args()
     warnings.simplefilter("ignore")
@@ -71,3 +74,9 @@ def meter():
         stop.set()
         watcher.join()
         found.peak = max(found.memory)
+
+
+def reviews_of(args, split, count):
+    """IMDB reviews of 90 to 120 words. Methods were tuned on the train split, and are reported on the test split."""
+    texts = whyword.read_data(args.data / "imdb.csv.gz", split=split, sample=3000).texts
+    return [text for text in texts if 90 <= len(text.split()) <= 120][:count]

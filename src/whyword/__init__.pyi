@@ -5,6 +5,7 @@ from .errors import WhywordError as WhywordError
 from .errors import WhywordWarning as WhywordWarning
 from .evaluation.request import evaluate as evaluate
 from .explainers.contract import Scores as Scores
+from .explainers.gates import Gates as Gates
 from .explainers.hedge import Hedge as Hedge
 from .explainers.imported import Imported as Imported
 from .explainers.integrated_gradients import IntegratedGradients as IntegratedGradients

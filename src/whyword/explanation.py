@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from whyword.arrays import Floats
+from whyword.display.progress import progress_if_slow
 from whyword.errors import WhywordError, check_count, warn
 from whyword.explainers.catalogue import choose, looks
 from whyword.explainers.contract import Explainer, Phrase, apply, to_plain
@@ -130,12 +131,14 @@ def explain(
     scale: str = "probability",
     budget: int = DEFAULT_BUDGET,
     seed: int = 0,
+    progress: bool = True,
 ) -> Explanation:
     """Score each unit of a text by how much it supports the target, by default the predicted class.
 
     `model` is anything that `load` takes. `units` is "words", "types", "tokens", "sentences" or a function
     from a string to (start, end) spans. `removal` is "delete", "mask", "unk" or "pad". `scale` is
     "probability" or "logit". `budget` is the most model rows that a sampling method may spend.
+    `method="auto"` picks a method for this model and text. With `progress`, a slow explanation shows its own.
     """
     text = check_text(text)
     settings = Settings(units=units, removal=removal, scale=scale, target=target, budget=budget, seed=seed)
@@ -143,8 +146,9 @@ def explain(
     settings.check(model)
     explainer = choose(method, model)
     reading = settings.read(model, text)
-    probe = Probe(model, reading, settings)
-    scores = apply(explainer, probe, seed)
+    with progress_if_slow(f"Explaining with {explainer.name}", progress):
+        probe = Probe(model, reading, settings)
+        scores = apply(explainer, probe, seed)
     notes = list(scores.notes)
     if reading.unseen:
         cut = sum(span.end - span.start for span in reading.unseen)

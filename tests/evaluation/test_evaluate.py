@@ -20,7 +20,7 @@ def test_the_default_methods_are_those_that_the_model_supports():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"methods": ["lime", "ig"]}, "ig needs gradients.*Choose from: omission, lime"),
+        ({"methods": ["lime", "ig"]}, "ig needs gradients.*choose from: omission, lime"),
         ({"methods": ["lme"]}, "Unknown method 'lme'. Choose from: omission"),
         ({"methods": ["lime", "lime"]}, "own name"),
         ({"methods": []}, "No method"),

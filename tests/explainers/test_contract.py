@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import scaled_dot_product_attention
 from toys import FILLERS, Spy, logistic, words_of
 
 import whyword
@@ -35,9 +36,23 @@ def tokenize(text):
     return [VOCABULARY.index(word) if word in VOCABULARY else 1 for word in words_of(text)]
 
 
-@pytest.fixture(scope="module")
-def model():
-    return whyword.load((Bag(), tokenize))
+class Attending(Bag):
+    """Attention prefers "great", and only that counts."""
+
+    def forward(self, ids, attention_mask):
+        embedded = self.words(ids)[:, None]
+        query = torch.ones(len(ids), 1, 1, 1)
+        # The small term lets other words count too, but hardly.
+        values = embedded + 1e-3 * (ids % 3)[:, None, :, None]
+        mixed = scaled_dot_product_attention(query, embedded / 2, values, attention_mask[:, None, None].bool())
+        return 3 * mixed.flatten(1) - 0.3
+
+
+@pytest.fixture
+def model(method):
+    """The bag, or for a method that needs attention, a model that has some."""
+    bag = whyword.load((Bag(), tokenize))
+    return whyword.load((Attending(), tokenize)) if obstacle(METHODS[method](), bag) else bag
 
 
 @pytest.mark.parametrize("name", METHODS)
@@ -56,7 +71,7 @@ def test_a_finite_score_per_word(model, method):
     assert explanation.scores.shape == (9,)
     assert np.isfinite(explanation.scores).all()
     assert (explanation.method, explanation.target) == (method, "1")
-    assert explanation.probability == pytest.approx(logistic([TEXT])[0])
+    assert explanation.probability == pytest.approx(model.predict([TEXT])[0, 1])
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -77,6 +92,10 @@ def test_only_the_seed_decides_the_scores(model, method):
 def test_the_planted_word_is_found_with_the_sign_of_either_class(model, method):
     toward = whyword.explain(model, TEXT, method=method, target="1").scores
     against = whyword.explain(model, TEXT, method=method, target=0).scores
+    if not METHODS[method].signed:
+        assert toward == pytest.approx(against)
+        assert toward.argmax() == 4 or method == "gradient"
+        return
     assert toward.argmax() == against.argmin() == 4
     assert toward[4] > 0
     # Search gives ranks, which have no sign.

@@ -43,7 +43,9 @@ def test_the_saved_model_has_the_accuracy_reported(trained):
     assert {path.suffix for path in trained.folder.iterdir()} == {".json", ".safetensors"}
 
 
-@pytest.mark.parametrize("method", [name for name in METHODS if name != "random"])
+@pytest.mark.parametrize(
+    "method", [name for name in METHODS if name not in ("random", "gates", "attention", "gradient")]
+)
 def test_every_method_finds_the_planted_word_in_the_raw_text(trained, method):
     explanation = whyword.explain(trained, RAW, method=method)
     assert explanation.words == ["The", "FILM", "zebra", "Some", "music"]

@@ -13,7 +13,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentForma
 from numpy.typing import ArrayLike
 
 from whyword.display.canvas import drawing, label
-from whyword.display.palette import INK, OPPOSES, SERIES, SUPPORTS, Look
+from whyword.display.palette import INK, MATTERS, OPPOSES, SERIES, SUPPORTS, Look
 
 _PANEL = (3.7, 2.8)
 _ALONE = (6.4, 3.6)
@@ -141,12 +141,23 @@ def speech_mix(shares: pd.DataFrame, *, title: str = "Parts of speech") -> Figur
 
 
 def word_bars(
-    words: Sequence[str], scores: ArrayLike, errors: ArrayLike | None = None, *, title: str = "", measure: str = "Score"
+    words: Sequence[str],
+    scores: ArrayLike,
+    errors: ArrayLike | None = None,
+    *,
+    title: str = "",
+    measure: str = "Score",
+    signed: bool = True,
 ) -> Figure:
     """A bar per word, in the order given."""
     values = np.asarray(scores, float)
     with drawing(5.6, 1.1 + 0.26 * max(len(words), 1)) as (figure, axes):
-        axes.barh(range(len(words)), values, 0.68, color=[OPPOSES if v < 0 else SUPPORTS for v in values])
+        axes.barh(
+            range(len(words)),
+            values,
+            0.68,
+            color=[OPPOSES if v < 0 else SUPPORTS for v in values] if signed else MATTERS,
+        )
         if errors is not None:
             axes.errorbar(values, range(len(words)), xerr=errors, fmt="none", color=INK, linewidth=1, capsize=2)
         axes.axvline(0, color=INK, linewidth=0.8)

@@ -39,6 +39,7 @@ def _templates() -> Environment:
     templates.filters |= {"number": wording.number, "svg": _svg, "kind": lambda block: type(block).__name__}
     templates.globals |= {
         "axis": _axis,
+        "method_of": wording.method_of,
         "cells": tables.cells,
         "numeric": tables.numeric,
         "pieces": highlighting.pieces,

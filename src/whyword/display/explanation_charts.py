@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from whyword.display.canvas import drawing, label
 from whyword.display.charts import word_bars
 from whyword.display.palette import OPPOSES, SUPPORTS
+from whyword.display.wording import method_of
 
 _SHADES = LinearSegmentedColormap.from_list("whyword", [OPPOSES, "#dfe2e6", SUPPORTS])
 # Beyond this many units, only each phrase of the last row is named.
@@ -28,6 +29,7 @@ def top_words(explanation: Mapping[str, Any], top: int) -> Figure:
         None if errors is None else np.array(errors)[chosen],
         title=_title(explanation),
         measure="Score" if errors is None else "Score, with one standard error",
+        signed=explanation["details"].get("signed", True),
     )
 
 
@@ -65,4 +67,6 @@ def hierarchy(explanation: Mapping[str, Any]) -> Figure:
 
 
 def _title(explanation: Mapping[str, Any]) -> str:
-    return f"{explanation['method']}: evidence for {explanation['target']}"
+    signed = explanation["details"].get("signed", True)
+    shown = f"evidence for {explanation['target']}" if signed else "what matters, either way"
+    return f"{method_of(explanation)}: {shown}"

@@ -10,12 +10,15 @@ GRID = "#e3e6ea"
 
 SUPPORTS = "#e67e22"
 OPPOSES = "#4292dc"
+# For scores without sign.
+MATTERS = "#8c8c9b"
 # Okabe and Ito's colours, then Tol's: both sets stay apart with any kind of colour blindness.
 SERIES = (
     *("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"),
     *("#999933", "#aa4499", "#44aa99", "#cc6677", "#997700", "#6699cc"),
 )
 _GLYPHS = {"o": "●", "s": "■", "^": "▲", "D": "◆", "v": "▼", "P": "✚", "X": "✖", "*": "★", "<": "◀", ">": "▶"}
+_GLYPHS |= {"h": "⬢", "p": "⬟", "d": "⧫", "8": "◉", "H": "⬣"}
 
 
 class Look(NamedTuple):

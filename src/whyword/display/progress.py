@@ -1,14 +1,26 @@
-"""A progress bar on standard error."""
+"""Progress on standard error."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    SpinnerColumn,
+    TextColumn,
+    TimeElapsedColumn,
+    TimeRemainingColumn,
+)
 
 # A log file cannot redraw a bar, so it gets a line this often.
 _LOG_SECONDS = 30
+_PATIENCE_SECONDS = 2.0
+_counting: ContextVar[Callable[[int], None] | None] = ContextVar("counting", default=None)
 
 
 @contextmanager
@@ -41,3 +53,40 @@ def progress_bar(label: str, total: int, *, done: int = 0, shown: bool = True) -
 
     with bar:
         yield advance
+
+
+def tick(rows: int) -> None:
+    """A model has finished so many rows."""
+    if count := _counting.get():
+        count(rows)
+
+
+@contextmanager
+def progress_if_slow(label: str, shown: bool) -> Iterator[None]:
+    """After two seconds, show the rows that the model has finished. How many there will be is not known."""
+    console, finished = Console(stderr=True), threading.Event()
+    words = TextColumn("{task.description}: {task.completed:,.0f} rows so far", markup=False)
+    bar = Progress(
+        SpinnerColumn("line"), words, TimeElapsedColumn(), console=console, transient=True, redirect_stdout=False
+    )
+    task = bar.add_task(label, total=None)
+
+    def show() -> None:
+        if finished.wait(_PATIENCE_SECONDS) or not shown:
+            return
+        if console.is_terminal or console.is_jupyter:
+            with bar:
+                finished.wait()
+            return
+        console.print(bar.get_renderable())
+        while not finished.wait(_LOG_SECONDS):
+            console.print(bar.get_renderable())
+
+    watcher, token = threading.Thread(target=show), _counting.set(lambda rows: bar.advance(task, rows))
+    watcher.start()
+    try:
+        yield
+    finally:
+        _counting.reset(token)
+        finished.set()
+        watcher.join()

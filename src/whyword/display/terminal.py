@@ -13,9 +13,10 @@ from rich.text import Text
 
 from whyword.display.escaping import printable
 from whyword.display.highlighting import UNSEEN, Piece, pieces
+from whyword.display.wording import method_of
 
 # Orange and blue stay apart for colour-blind readers.
-_SUPPORTS, _OPPOSES = (230, 126, 34), (66, 146, 220)
+_SUPPORTS, _OPPOSES, _MATTERS = (230, 126, 34), (66, 146, 220), (140, 140, 155)
 _TOP_WORDS = 10
 
 
@@ -57,10 +58,12 @@ def _cell(value: Any) -> str:
 def print_explanation(explanation: Mapping[str, Any]) -> None:
     """Takes `Explanation.to_dict()`."""
     console = _console()
-    heading = "{method} explains {target} ({probability:.4f}) with {queries:,} queries".format_map(explanation)
+    signed = explanation["details"].get("signed", True)
+    heading = " explains {target} ({probability:.4f}) with {queries:,} queries".format_map(explanation)
+    heading = method_of(explanation) + heading + ("" if signed else ". It says what matters, not which way")
     console.print(Text(printable(heading), style="bold"))
     for segment in pieces(explanation):
-        console.print(_coloured(segment, explanation["scores"]), soft_wrap=True)
+        console.print(_coloured(segment, explanation["scores"], signed), soft_wrap=True)
     console.print()
     table = pd.DataFrame({"word": map(printable, explanation["words"]), "score": explanation["scores"]})
     if explanation["errors"] is not None:
@@ -73,14 +76,16 @@ def print_explanation(explanation: Mapping[str, Any]) -> None:
         say(f"Fewest words found that flip the prediction: {words or 'none'}\n")
 
 
-def _coloured(segment: Sequence[Piece], scores: Sequence[float]) -> Text:
+def _coloured(segment: Sequence[Piece], scores: Sequence[float], signed: bool) -> Text:
     largest = max(map(abs, scores), default=0) or math.inf
-    styles = {None: "", UNSEEN: "dim strike"} | {unit: _shade(score / largest) for unit, score in enumerate(scores)}
+    styles = {None: "", UNSEEN: "dim strike"} | {
+        unit: _shade(score / largest, signed) for unit, score in enumerate(scores)
+    }
     return Text.assemble(*((printable(text), styles[unit]) for text, unit in segment))
 
 
-def _shade(strength: float) -> str:
+def _shade(strength: float, signed: bool) -> str:
     if abs(strength) < 0.05:
         return ""
-    full = _SUPPORTS if strength > 0 else _OPPOSES
+    full = _MATTERS if not signed else _SUPPORTS if strength > 0 else _OPPOSES
     return "black on rgb({},{},{})".format(*(round(255 - (255 - part) * abs(strength)) for part in full))

@@ -1,7 +1,9 @@
 """How numbers and users' text are written on a page, in a chart and in a table."""
 
 import math
+from collections.abc import Mapping
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +23,12 @@ def visible(text: str) -> str:
 def one_line(text: str, longest: int | None = None) -> str:
     line = " ".join(visible(text).split())
     return line if longest is None or len(line) <= longest else line[: longest - 1] + "…"
+
+
+def method_of(explanation: Mapping[str, Any]) -> str:
+    """The method's name, with the one that it picked if it is auto."""
+    picked = explanation["details"].get("method")
+    return f"{explanation['method']} ({picked})" if picked else str(explanation["method"])
 
 
 def counted(count: int, noun: str) -> str:

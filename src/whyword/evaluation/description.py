@@ -46,7 +46,7 @@ def describe_method(method: Explainer, model: Model, budget: int, named: bool) -
         # Its scores are compared text by text, so that more texts can be added.
         return MethodFacts("imported", {}, named, current=True)
     if isinstance(method, Method) and type(method) in METHODS.values():
-        baseline = model.baseline() if isinstance(method, IntegratedGradients) else None
+        baseline = model.inside.baseline if model.inside and isinstance(method, IntegratedGradients) else None
         own = method.identity(budget) | ({"baseline": baseline} if baseline else {})
         return MethodFacts(type(method).name, own, named, current=True)
     # A user's explainer may read the probe's budget.

@@ -34,7 +34,8 @@ def line_up(methods: Iterable[str | Explainer] | str | Explainer | None, model: 
 
 def _with_settings_in_name(method: Any) -> Explainer:
     if type(method) in METHODS.values():
-        changed = [f"{name}={value}" for name, value in method.identity(0).items() if value]
+        usual = type(method)().identity(0)
+        changed = [f"{name}={value}" for name, value in method.identity(0).items() if value and value != usual[name]]
         if changed:
             method = replace(method, name=f"{method.name}({', '.join(changed)})")
     named: Explainer = method

@@ -8,7 +8,13 @@ from numpy.random import Generator
 from whyword.arrays import Floats
 from whyword.display.palette import Look, with_spares
 from whyword.errors import WhywordError, check_choice
+from whyword.explainers.attention import Attention
+from whyword.explainers.auto import Auto
 from whyword.explainers.contract import Explainer, Method, Scores
+from whyword.explainers.focus import Focus
+from whyword.explainers.gates import Gates
+from whyword.explainers.gradient import Gradient
+from whyword.explainers.gradient_x_input import GradientXInput
 from whyword.explainers.hedge import Hedge
 from whyword.explainers.integrated_gradients import IntegratedGradients
 from whyword.explainers.lime import Lime
@@ -21,7 +27,10 @@ from whyword.explainers.wordsworth import WordsWorth
 from whyword.models.contract import Model
 from whyword.probe.front import Probe
 
-_LISTED = (Omission, Lime, Shap, IntegratedGradients, Random, Shapley, Search, Hedge, WordsWorth)
+_LISTED = (
+    *(Omission, Lime, Shap, IntegratedGradients, Random, Shapley, Search, Hedge, WordsWorth),
+    *(Auto, Gates, Focus, Gradient, GradientXInput, Attention),
+)
 METHODS: dict[str, type[Method]] = {method.name: method for method in _LISTED}
 DEFAULT_METHODS = ("omission", "lime", "shap", "ig", "random")
 
@@ -49,7 +58,7 @@ def choose(method: str | Explainer, model: Model) -> Explainer:
         raise WhywordError(f"The explainer {type(method).__name__} needs a name: set its `name` to a printable string.")
     if reason := obstacle(method, model):
         served = [name for name, make in METHODS.items() if not obstacle(make(), model)]
-        raise WhywordError(f"{method.name} {reason}. Choose from: {', '.join(served)}.")
+        raise WhywordError(f"{method.name} {reason} ({model.name}). Use auto, or choose from: {', '.join(served)}.")
     return method
 
 

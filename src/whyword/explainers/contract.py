@@ -59,6 +59,8 @@ class Method:
     look: ClassVar[Look]
     # "method" competes. "random" and "search" are reference lines, whose scores are only an order.
     role: ClassVar[str] = "method"
+    # Scores without sign say how much a unit matters, not which way. `details["signed"]` then says so.
+    signed: ClassVar[bool] = True
 
     def __call__(self, probe: Probe, rng: Generator, /) -> Floats | Scores:
         raise NotImplementedError
@@ -121,6 +123,7 @@ def _completed(result: Floats | Scores, method: Explainer, probe: Probe) -> Scor
         values=_checked(scores.values, "scores", method, probe),
         errors=None if scores.errors is None else _checked(scores.errors, "errors", method, probe),
         phrases=[Phrase(int(start), int(end), float(score), int(step)) for start, end, score, step in scores.phrases],
+        details=scores.details if getattr(method, "signed", True) else {**scores.details, "signed": False},
         notes=[*scores.notes, *probe.notes],
     )
 

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from numbers import Integral
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -23,6 +23,8 @@ class Capability(Enum):
 
     CLASSES = "classes, and this model is a regression"
     GRADIENTS = "gradients, which this model does not give"
+    GATES = "attention that can be gated, which this model lacks"
+    ATTENTION = "one attention over the text, which this model lacks"
     TOKENS = "tokens, and this model shows no tokens"
     FIXED_LENGTH = "a model of fixed length, such as the BiLSTM or the CNN"
 
@@ -42,6 +44,28 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
+class Inside(Protocol):
+    """What can be asked of a network besides its outputs. Results are by unit, and of the target's logit."""
+
+    # The token that gradients start from, where that is neither the pad token nor zeros.
+    @property
+    def baseline(self) -> str | None: ...
+
+    def has(self, capability: Capability) -> bool: ...
+
+    def path(self, reading: Reading, alphas: Floats, target: int) -> tuple[Floats, Floats]:
+        """The logit at points from the baseline (0) to the text (1), and each unit's part of its slope."""
+
+    def gates(self, reading: Reading, gates: Floats, target: int, sloped: bool = True) -> tuple[Floats, Floats]:
+        """The logit for each row of gates, and its slope along each gate, or zeros if that is not wanted."""
+
+    def saliency(self, reading: Reading, target: int) -> tuple[Floats, Floats]:
+        """The norm of the gradient at the embeddings, and its product with them."""
+
+    def attention(self, reading: Reading) -> Floats:
+        """The last layer's weights from the position that the head reads, averaged over heads."""
+
+
 class Model(ABC):
     """A text classifier, as `whyword.load` returns it.
 
@@ -57,6 +81,9 @@ class Model(ABC):
     special: Mapping[str, int] = {}
     # The source's own way to say which classes each row has, where that may not follow from the outputs.
     decide: Callable[[Sequence[Row]], Masks] | None = None
+    inside: "Inside | None" = None
+    # The largest error in a logit that reduced precision showed on loading.
+    rounding = 0.0
     # Loads the same model in another process, given a device. `load` sets it.
     recipe: Callable[..., "Model"]
     wants_gpu = False
@@ -72,7 +99,8 @@ class Model(ABC):
 
     def has(self, capability: Capability) -> bool:
         evident = {Capability.CLASSES: not self.outputs.regression, Capability.FIXED_LENGTH: bool(self.fixed_length)}
-        return evident.get(capability, capability in self.capabilities)
+        known = evident.get(capability, capability in self.capabilities)
+        return known or (self.inside is not None and self.inside.has(capability))
 
     def predict(self, texts: Sequence[Text]) -> Floats:
         """Each class's probability (or the regression value), with shape (texts, classes)."""
@@ -113,14 +141,6 @@ class Model(ABC):
     def fingerprint(self) -> str | None:
         """A digest of the weights and of what else decides the outputs, if they can be read."""
         return None
-
-    def baseline(self) -> str | None:
-        """The token that gradients start from, where that is neither the pad token nor zeros."""
-        return None
-
-    def gradients(self, reading: Reading, alphas: Floats, target: int) -> tuple[Floats, Floats]:
-        """The target's logit at points from the baseline (0) to the text (1), and each unit's part of its slope."""
-        raise WhywordError("This model has no gradients.")
 
     def check_unchanged(self) -> None:  # noqa: B027
         """Raise if the source has changed in a way that reaches this model."""

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 import regex
+from numpy.typing import NDArray
 
-from whyword.arrays import Floats, Ints, Masks
+from whyword.arrays import Floats, Ints
 from whyword.errors import TextError
 from whyword.text.deletion import Deleter
 from whyword.text.units import Span, Splitter, Text, Unit, group, segments, slice_of, split, trim
@@ -61,9 +62,9 @@ class Reading:
         owned = np.flatnonzero(self.owners >= 0)
         return np.array([np.bincount(self.owners[owned], row[owned], len(self.units)) for row in by_token])
 
-    def kept_tokens(self, keep: Masks) -> Masks:
-        """From masks of units to masks of tokens. The added column serves the tokens of no unit, whose owner is -1."""
-        return np.hstack([keep, np.ones((len(keep), 1), bool)])[:, self.owners]
+    def by_token(self, by_unit: NDArray[Any], others: float) -> NDArray[Any]:
+        """Each unit's value on its tokens. The added column serves the tokens of no unit, whose owner is -1."""
+        return np.hstack([by_unit, np.full((len(by_unit), 1), others, by_unit.dtype)])[:, self.owners]
 
 
 def read_tokens(text: Text, tokens: Tokens, units: str | Splitter, breaks: bool) -> Reading:

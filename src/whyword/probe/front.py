@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from whyword.arrays import Floats, Masks
 from whyword.errors import TextError, WhywordError
-from whyword.models.contract import Model
+from whyword.models.contract import Capability, Inside, Model
 from whyword.models.reading import Reading
 from whyword.probe.queries import Queries, WordTable, fill
 from whyword.probe.removals import REMOVALS
@@ -32,7 +32,7 @@ class Probe:
         self.text, self.words, self.spans, self.units = reading.text, reading.words, reading.units, settings.units
         self.budget, self.rules = int(settings.budget), settings.rules
         self.regression, self.multilabel = model.outputs.regression, model.outputs.multilabel
-        self._in_logits = settings.scale == "logit" or self.regression
+        self.scale = "logit" if self.regression else settings.scale
         # Alone in its batch, so that the prediction is the same for every method.
         self._whole = self._masked(np.ones(len(self), bool))
         self.classes = model.classes
@@ -67,6 +67,11 @@ class Probe:
             notes.append(
                 "The model gave only 0 and 1, so a word scores nothing unless it flips the class. If those are "
                 "labels, return probabilities instead."
+            )
+        if self._queries.swamped(self.target):
+            notes.append(
+                "Few words move the model by more than bfloat16 rounds, so the order of the others is chance. "
+                'Load it with precision="float32" (--precision float32).'
             )
         return notes
 
@@ -123,14 +128,41 @@ class Probe:
         The slopes have shape (points, units), and a row sums to the output's derivative. A point is a query.
         """
         points = np.atleast_1d(np.asarray(alphas, dtype=np.float64))
-        logits, slopes = self._model.gradients(self._reading, points, self.target)
-        self.queries += len(points)
-        if self._in_logits:
+        logits, slopes = self._inside(Capability.GRADIENTS, len(points)).path(self._reading, points, self.target)
+        if self.scale == "logit":
             return logits, slopes
         return expit(logits), slopes * (expit(logits) * expit(-logits))[:, None]
 
+    def has(self, capability: str) -> bool:
+        """Whether the model gives "gradients", "gates" or "attention"."""
+        return self._model.has(Capability[capability.upper()])
+
+    def gates(self, gates: ArrayLike, *, slopes: bool = True) -> tuple[Floats, Floats]:
+        """The target's logit with a gate from 0 to 1 on the attention toward each unit, and its slope along each gate.
+
+        `gates` has shape (rows, units), and a row is a query. Without `slopes`, they are zeros and cost nothing.
+        """
+        rows = np.atleast_2d(np.asarray(gates, dtype=np.float64))
+        if rows.shape[1:] != (len(self),) or not ((rows >= 0) & (rows <= 1)).all():
+            raise WhywordError(f"Gates lie from 0 to 1, with shape (rows, {len(self)}), but got shape {rows.shape}.")
+        return self._inside(Capability.GATES, len(rows)).gates(self._reading, rows, self.target, slopes)
+
+    def saliency(self) -> tuple[Floats, Floats]:
+        """For each unit, the norm of the logit's gradient at its embeddings, and that gradient times them."""
+        return self._inside(Capability.GRADIENTS, 1).saliency(self._reading, self.target)
+
+    def attention(self) -> Floats:
+        """For each unit, the last layer's attention from the position that the head reads, averaged over heads."""
+        return self._inside(Capability.ATTENTION, 1).attention(self._reading)
+
+    def _inside(self, capability: Capability, queries: int) -> Inside:
+        if self._model.inside is None or not self._model.has(capability):
+            raise WhywordError(f"This method needs {capability.value}.")
+        self.queries += queries
+        return self._model.inside
+
     def _scaled(self, raw: Floats) -> Floats:
-        if not self._in_logits:
+        if self.scale != "logit":
             return self._model.outputs.values(raw)[:, self.target]
         logits = self._model.outputs.logit(raw, self.target)
         if not np.isfinite(logits).all():

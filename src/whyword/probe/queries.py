@@ -17,6 +17,7 @@ from whyword.text.units import Text
 # Rows are built this many characters at a time, so that memory does not grow with the budget.
 _CHUNK_CHARACTERS = 1_000_000
 _CHUNK_ROWS = 8192
+_CLEAR_OF_ROUNDING = 3
 
 # The raw output on each one-word text, which the texts of a run share.
 WordTable = dict[Text, Floats]
@@ -65,6 +66,13 @@ class Queries:
         """Whether the model has answered several rows, and each with nothing but 0 and 1."""
         hard = (np.isin(raw, (0, 1)).all() for raw in self._by_row.values())
         return self._model.outputs.kind in ("probabilities", "multilabel") and len(self._by_row) > 1 and all(hard)
+
+    def swamped(self, target: int) -> bool:
+        """Whether nine rows in ten differ from the whole text, which came first, by little more than rounding."""
+        if not self._model.rounding or len(self._by_row) < 3:
+            return False
+        whole, *others = self._model.outputs.logit(np.array(list(self._by_row.values())), target)
+        return bool(np.quantile(abs(np.array(others) - whole), 0.9) < _CLEAR_OF_ROUNDING * self._model.rounding)
 
     def unasked(self, keep: Masks, removal: Removal) -> int:
         return len(set(_mask_keys(keep)) - self._by_mask[removal].keys())

@@ -23,7 +23,7 @@ class Deletion:
 
     def rows(self, model: Model, reading: Reading, keep: Masks) -> list[Row]:
         if reading.drops_ids:
-            return [reading.row.compress(mask, axis=1) for mask in reading.kept_tokens(keep)]
+            return [reading.row.compress(mask, axis=1) for mask in reading.by_token(keep, True)]
         return model.encode(reading.deleter(keep))
 
 
@@ -38,7 +38,7 @@ class Replacement(NamedTuple):
 
     def rows(self, model: Model, reading: Reading, keep: Masks) -> list[Row]:
         ids, rows = reading.row[0], np.tile(reading.row, (len(keep), 1, 1))
-        rows[:, 0] = np.where(reading.kept_tokens(keep), ids, ~ids if self.hole else model.special[self.token])
+        rows[:, 0] = np.where(reading.by_token(keep, True), ids, ~ids if self.hole else model.special[self.token])
         return list(rows)
 
 

@@ -52,7 +52,15 @@ def browsable(results: Results) -> dict[str, Any]:
         "regression": manifest.model.regression,
         "labelled": any(results.subsets),
         "compared": len(results.in_role("method")) > 1,
-        "methods": [{"name": visible(name), "glyph": look[name].glyph, **look[name]._asdict()} for name in methods],
+        "methods": [
+            {
+                "name": visible(name),
+                "glyph": look[name].glyph,
+                "signed": name not in results.unsigned,
+                **look[name]._asdict(),
+            }
+            for name in methods
+        ],
         "texts": sorted(texts, key=lambda text: text["row"]),
     }
 

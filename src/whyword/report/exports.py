@@ -61,7 +61,7 @@ def _words(found: Findings) -> pd.DataFrame:
     reliance, classes = found.reliance, found.manifest.model.classes
     rows = [
         (method, classes[target], *row)
-        for method in found.competing
+        for method in found.signed
         for target in sorted(reliance.targets(method))
         for row in reliance.top(method, target, TOP_WORDS).itertuples(index=False)
     ]
@@ -71,7 +71,7 @@ def _words(found: Findings) -> pd.DataFrame:
 def _word_charts(found: Findings) -> Iterator[tuple[str, Figure]]:
     """The best method's words. A class's name can be anything, so its column names the file."""
     reliance, classes = found.reliance, found.manifest.model.classes
-    for method in found.competing[:1]:
+    for method in found.signed[:1]:
         for target in reliance.targets(method)[:MOST_CLASSES]:
             top = reliance.top(method, target, TOP_WORDS)
             title = f"{method}: words for {classes[target]}"

@@ -42,6 +42,8 @@ class Findings:
         # Best first, then the reference lines that were asked for, and random in any case.
         self.methods = list(dict.fromkeys([*self.competing, *results.methods, *results.in_role("random")]))
         self.looks = looks([*self.methods, *self.manifest.methods])
+        # Only these can say which words support a class.
+        self.signed = [name for name in self.competing if name not in results.unsigned]
         self.summary = tables.summary(results, self.methods)
         self.model = self.manifest.model.name
 
@@ -76,7 +78,7 @@ class Findings:
 
     @cached_property
     def reliance(self) -> Reliance:
-        found = Reliance(self.competing)
+        found = Reliance(self.signed)
         for item, entry in self.results.stored.rows():
             found.add(item, entry)
         return found
@@ -94,9 +96,10 @@ class Findings:
             units += len(next(iter(entry.scores.values())))
             if units > _TAGGED_UNITS:
                 break
+        signed = [name for name in self.methods if name not in self.results.unsigned]
         drawn = ", drawn at random" * (units > _TAGGED_UNITS)
         note = (
             f"Each method's {TOP_UNITS} most supporting units, tagged as English by spaCy, in "
             f"{len(sample):,} of {len(items):,} texts{drawn}."
         )
-        return parts_of_speech(sample, self.methods) if sample else None, note
+        return parts_of_speech(sample, signed) if sample else None, note

@@ -157,7 +157,7 @@ def _words(found: Findings) -> Iterator[Block]:
         "The words that support each target most: a word's share of a text's absolute scores, averaged over "
         "all the texts explained for that target. Frequent and strong words both rank high."
     )
-    for method in found.competing:
+    for method in found.signed:
         targets = reliance.targets(method)
         tables = [
             Table(
@@ -169,7 +169,7 @@ def _words(found: Findings) -> Iterator[Block]:
             for target in sorted(targets[:MOST_CLASSES])
         ]
         some = f", for the {MOST_CLASSES} most frequent of {len(targets)} targets" * (len(targets) > MOST_CLASSES)
-        yield Folded(f"According to {method}{some}", [Row(tables)], open=method == found.competing[0])
+        yield Folded(f"According to {method}{some}", [Row(tables)], open=method == found.signed[0])
     mix, note = found.speech
     yield Heading("Parts of speech", 3)
     yield Paragraph(note, tone="quiet")

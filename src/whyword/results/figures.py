@@ -44,6 +44,10 @@ class Results:
         self._has_rationales = any(item.rationale is not None for item in items)
         # Reference lines only frame the others. The order of their scores is all that they give.
         self.roles = {name: getattr(METHODS.get(own.kind), "role", "method") for name, own in manifest.methods.items()}
+        self.unsigned = {
+            name for name, own in manifest.methods.items() if not getattr(METHODS.get(own.kind), "signed", 1)
+        }
+        self.picks: dict[str, Counter[str]] = defaultdict(Counter)
         self.columns: dict[str, dict[Figure, Column]] = {
             method: defaultdict(Column) for method in (*manifest.methods, BEST)
         }
@@ -110,6 +114,8 @@ class Results:
             _append(self.columns[method], row, figures)
             areas[method] = figures[AREA]
             record = entry.explanations[method]
+            if self.manifest.methods[method].kind == "auto":
+                self.picks[method][record.details["method"]] += 1
             if record.notes:
                 self.caveats[method].append(record.notes[0])
             if {"table_queries", "table_seconds"} <= record.details.keys() and self.originals[row] == row:
@@ -144,6 +150,8 @@ class Results:
         if self._has_rationales:
             plain |= plausibility(scores, entry.units(), item.rationale or ())
         figures = deletion.figures(manifest.k, has_magnitudes=self.roles[method] == "method")
+        if method in self.unsigned:
+            figures |= {figure: math.nan for figure in figures if figure[1] in ("positive", "negative")}
         return figures | {(name, None, None): math.nan if value is None else value for name, value in plain.items()}
 
 

@@ -27,6 +27,10 @@ def notes(results: Results) -> list[str]:
     found = [f"{count:,} of {total:,} texts {note}" for note, count in of_texts.items() if count]
     for method, caveats in results.caveats.items():
         found.append(f"{method} has a caveat on {len(caveats):,} text(s). The first: {caveats[0]}")
+    for method, picks in results.picks.items():
+        found.append(
+            f"{method} picked {listed(f'{name} for {count:,}' for name, count in picks.most_common())} text(s)."
+        )
     if cost:
         spent = f"{cost['table_queries']:,} queries and {cost['table_seconds']:.2g} s"
         found.append(f"WordsWorth's table cost {spent}, counted apart from the texts.")

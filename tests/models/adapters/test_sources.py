@@ -19,7 +19,7 @@ from transformers import pipeline
 
 import whyword
 from whyword.display.terminal import print_explanation
-from whyword.explainers.catalogue import METHODS
+from whyword.explainers.catalogue import METHODS, obstacle
 
 TEXT = "Loud fan good sound"
 TRAINING = ["good sound", "good screen", "loud fan", "loud sound"], ["yes", "yes", "no", "no"]
@@ -188,7 +188,11 @@ def test_every_method_works_on_a_user_s_module_with_dropout_off(tokenizer, ids_o
     torch.manual_seed(0)
     module = Recurrent()
     model = whyword.load((module, tokenizer), device=device)
-    explained = {method: whyword.explain(model, TEXT, method=method, target=2) for method in METHODS}
+    explained = {
+        method: whyword.explain(model, TEXT, method=method, target=2)
+        for method in METHODS
+        if not obstacle(METHODS[method](), model)
+    }
     assert module.training
     whole, without = (module.eval()(torch.tensor([ids_of(text)])).softmax(1)[0, 2].item() for text in (TEXT, TEXT[5:]))
     assert explained["omission"].scores[0] == pytest.approx(whole - without, abs=1e-5)

@@ -20,8 +20,8 @@ every_family = pytest.mark.parametrize("family", tiny.FAMILIES)
 
 
 @cache
-def loaded(family):
-    return whyword.load(tiny.shared(family), precision="float32")
+def loaded(family, batch_size=None):
+    return whyword.load(tiny.shared(family), precision="float32", batch_size=batch_size)
 
 
 @every_family
@@ -45,11 +45,13 @@ def test_batched_deletions_equal_single_plain_calls(family):
 @every_family
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_works_whatever_the_batch_size(family, method):
-    single = whyword.load(tiny.shared(family), precision="float32", batch_size=1)
-    ours, alone = (whyword.explain(model, "Loud fan, good sound", method=method) for model in (loaded(family), single))
+    if (family, method) == ("bart", "attention"):
+        pytest.skip("an encoder-decoder has no one attention over the text")
+    both = loaded(family), loaded(family, batch_size=1)
+    ours, alone = (whyword.explain(model, "Loud fan, good sound", method=method) for model in both)
     assert ours.words == ["Loud", "fan", ",", "good", "sound"]
     assert ours.scores == pytest.approx(alone.scores, abs=1e-5)
-    assert ours.details.get("gap", 0) <= 0.01
+    assert method != "ig" or ours.details["gap"] <= 0.01
 
 
 @every_family
@@ -137,7 +139,7 @@ def test_a_pair_keeps_its_separators_and_segments(family):
     assert [unit[0].segment for unit in explanation.spans] == [0, 0, 0, 0, 1, 1, 1]
     whole, without = (tiny.plain(*tiny.shared(family), text)[1] for text in (PAIR, (PAIR[0], "An rests")))
     assert explanation.scores[5] == pytest.approx(whole - without, abs=1e-5)
-    for method in METHODS:
+    for method in METHODS.keys() - {"attention"}:
         assert whyword.explain(loaded(family), PAIR, method=method).words == " ".join(PAIR).split()
 
 

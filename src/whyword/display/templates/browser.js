@@ -1,4 +1,4 @@
-// The browser of texts. runs/browsing.py writes its data: classes, methods and texts. A text has
+// The browser of texts. report/browsing.py writes its data: classes, methods and texts. A text has
 //   segments  each with its text and marks: for every marked stretch, the gap before it, its length and its unit
 //   scores    for each method, float32 in base64, or null; `curves` likewise, by the number of units removed
 // Users' text only ever enters the page as text nodes.
@@ -22,7 +22,7 @@ const short = (value) =>
 const named = (columns) => columns.map((column) => classes[column]).join(", ") || "none";
 const whole = (text) => text.segments.map((segment) => segment.text).join(" ‖ ");
 
-function highlighted({ text, marks }, scores) {
+function highlighted({ text, marks }, scores, signed) {
   // Positions count code points, as Python does.
   const characters = Array.from(text), parts = [];
   const largest = scores.reduce((most, score) => Math.max(most, Math.abs(score)), 0) || 1;
@@ -31,12 +31,12 @@ function highlighted({ text, marks }, scores) {
   for (let at = 0; at < marks.length; at += 3) {
     const unit = marks[at + 2], score = scores[unit];
     const attributes = unit === UNSEEN ? { class: "unseen", title: "Past the model's length limit" } : {
-      class: `shade ${score < 0 ? "opposes" : "supports"}`,
+      class: `shade ${!signed ? "matters" : score < 0 ? "opposes" : "supports"}`,
       style: `--strength:${(Math.abs(score) / largest).toFixed(2)}`,
       // Tab reaches a paragraph's first word, and the arrow keys the rest.
       tabindex: at ? -1 : 0,
       "data-unit": unit,
-      "data-score": (score < 0 ? "" : "+") + short(score),
+      "data-score": (score < 0 || !signed ? "" : "+") + short(score),
     };
     parts.push(take(marks[at]), html("span", attributes, take(marks[at + 1])));
   }
@@ -74,7 +74,7 @@ function opened(text) {
   const cards = methods.map((method, at) => text.scores[at] &&
     html("div", { class: "method", style: `--colour:${method.colour}` },
       html("p", { class: "name" }, html("b", {}, html("i", {}, method.glyph), html("bdi", {}, method.name))),
-      html("div", {}, text.segments.map((segment) => highlighted(segment, floats(text.scores[at]))))));
+      html("div", {}, text.segments.map((segment) => highlighted(segment, floats(text.scores[at]), method.signed)))));
   return text.size > LONG
     ? html("div", { class: "opened long" }, cards, curve(text))
     : html("div", { class: "opened short" }, html("div", {}, cards), curve(text));

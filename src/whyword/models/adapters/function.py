@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from whyword.arrays import Floats
+from whyword.display.progress import tick
 from whyword.errors import WhywordError, blaming
 from whyword.models.contract import Model
 from whyword.models.outputs import Outputs, described
@@ -54,6 +55,7 @@ class FunctionModel(Model):
         others = f" and {len(texts) - 1:,} more" if len(texts) > 1 else ""
         with blaming(f"On {described(texts[0])}{others}, the model"):
             returned = self._function(given)
+        tick(len(texts))
         if hasattr(returned, "detach"):
             returned = returned.detach().cpu().double()
         return self.outputs.checked(returned, len(texts), texts)

@@ -21,6 +21,7 @@ from whyword.models.reading import Row, Tokens
 from whyword.models.tokens.borrowing import borrow
 from whyword.models.tokens.calling import logits_in
 from whyword.models.tokens.embeddings import blending
+from whyword.models.tokens.inside import TokenInside
 from whyword.models.tokens.model import Batch, TokenModel
 from whyword.models.tokens.placing import placed
 from whyword.text.units import Text
@@ -63,6 +64,7 @@ class ModuleModel(TokenModel):
         elif words.padding_idx is not None:
             special["pad"] = words.padding_idx
         super().__init__(own, [words], name, Outputs("logits"), None, special, options)
+        self.inside = TokenInside(self)
         self._tokenizer = copy.deepcopy(tokenizer) if hasattr(tokenizer, "get_vocab") else tokenizer
         self._ids = [token for token in range(min(words.num_embeddings, 200)) if token != special["pad"]]
         self._roles = _roles_of(own)

@@ -16,6 +16,7 @@ from whyword.models.options import Options
 from whyword.models.outputs import Outputs
 from whyword.models.reading import Reading, Row, Tokens
 from whyword.models.tokens.borrowing import borrow, exact_float32
+from whyword.models.tokens.inside import TokenInside
 from whyword.models.tokens.model import Batch, TokenModel
 from whyword.models.trained.architectures import PAD, UNKNOWN, Cnn
 from whyword.models.trained.folder import read_network
@@ -34,6 +35,7 @@ class NetworkModel(TokenModel):
         own = borrow(network, options.device)
         special = {"unk": UNKNOWN, "pad": PAD}
         super().__init__(own, [own.embedding], str(folder), Outputs("logits"), card["classes"], special, options)
+        self.inside = TokenInside(self)
         self.fixed_length = self._words.length
         self.batch_tokens = _BATCH_TOKENS.get(torch.device(self.device).type, _BATCH_TOKENS["cpu"])
         self._end_is_untrained = card["kind"] == "cnn" and card["training"]["filled"] < _FILLED_ENOUGH

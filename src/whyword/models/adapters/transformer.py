@@ -17,6 +17,7 @@ from whyword.models.reading import Row, Tokens
 from whyword.models.tokens.borrowing import borrow, copy_of, exact_float32, shape_of
 from whyword.models.tokens.calling import accepted, logits_in
 from whyword.models.tokens.embeddings import blending
+from whyword.models.tokens.inside import TokenInside
 from whyword.models.tokens.model import Batch, TokenModel
 from whyword.text.cleaning import clean, clean_words, encodable
 from whyword.text.units import Span, Text, from_segments, segments
@@ -35,6 +36,8 @@ class Reader(NamedTuple):
 
 
 class TransformerModel(TokenModel):
+    inside: TokenInside
+
     def __init__(self, network: Any, tokenizer: Any, options: Options, reader: Reader) -> None:
         if not getattr(tokenizer, "is_fast", False):
             raise WhywordError(
@@ -53,6 +56,7 @@ class TransformerModel(TokenModel):
             if isinstance(layer, nn.Embedding) and (layer.weight is words.weight or path.endswith("embed_tokens"))
         ]
         super().__init__(own, layers or [words], name, kind, _declared_classes(config, kind), special, options)
+        self.inside = TokenInside(self)
         self.batch_tokens = _BATCH_TOKENS.get(torch.device(self.device).type, _BATCH_TOKENS["cpu"])
         # Truncating changes a tokenizer's state.
         self.tokenizer = copy.deepcopy(tokenizer)
@@ -142,15 +146,20 @@ class TransformerModel(TokenModel):
             self.mixes_lengths &= not self._changes_itself
         return logits
 
-    def _call(self, network: Any, batch: Batch) -> Tensor:
+    def _call(self, network: Any, batch: Batch, **more: Tensor) -> Tensor:
         offered = {"attention_mask": batch.attended.long(), "token_type_ids": batch.types}
-        logits = logits_in(network(input_ids=batch.ids, **{name: offered[name] for name in self._arguments}))
+        logits = logits_in(network(input_ids=batch.ids, **{name: offered[name] for name in self._arguments}, **more))
         if logits.ndim > 2:
             raise WhywordError(
                 f"{self.name} gives outputs for each token, as a tagger or a language model does, so it is not a "
                 "sequence classifier."
             )
         return logits
+
+    def attention_off(self, batch: Batch) -> Tensor:
+        if not getattr(self.network.config, "is_encoder_decoder", False):
+            return self.plain(batch)
+        return self._call(self.network, batch, decoder_attention_mask=batch.attended.roll(1, 1).long())
 
     def logits(self, batch: Batch) -> Tensor:
         if not batch.holes.any():

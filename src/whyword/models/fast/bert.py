@@ -45,6 +45,8 @@ _FAMILIES = {
     ),
     "RobertaForSequenceClassification": _ROBERTA,
     "XLMRobertaForSequenceClassification": _ROBERTA,
+    "CamembertForSequenceClassification": _ROBERTA,
+    "ElectraForSequenceClassification": _ROBERTA,
 }
 
 
@@ -57,19 +59,34 @@ class _Group(NamedTuple):
 
 
 def fused(network: Any, plain: Forward, dtype: torch.dtype) -> Forward | None:
+    if hasattr(network, "get_base_model") and not network.active_peft_config.is_prompt_learning:
+        network = network.get_base_model()
     family = _FAMILIES.get(type(network).__name__)
     config = network.config
     # The fused pass would skip a hook, or a class of the user's own.
-    standard = (type(part).__module__.startswith(("torch.", "transformers.")) for part in network.modules())
+    standard = (type(part).__module__.startswith(("torch.", "transformers.", "peft.")) for part in network.modules())
     if family is None or getattr(config, "is_decoder", False):
         return None
     if not all(standard) or not all(map(is_ordinary, network.modules())):
         return None
     activation = getattr(config, "hidden_act", None) or config.activation
     parts = [attrgetter(*family.parts)(layer) for layer in attrgetter(family.layers)(network.base_model)]
-    # An adapter or a quantised layer has another type.
-    ordinary = all(type(part) in (nn.Linear, nn.LayerNorm) for layer in parts for part in layer)
+    # A quantised layer or another kind of adapter has another type.
+    ordinary = all(type(part) in (nn.Linear, nn.LayerNorm) or _is_lora(part) for layer in parts for part in layer)
     return Fused(network, dtype) if activation == "gelu" and ordinary else None
+
+
+def _is_lora(part: Any) -> bool:
+    plain = type(part).__module__ == "peft.tuners.lora.layer" and type(part.base_layer) is nn.Linear
+    return plain and not part.lora_variant and not any(part.lora_bias.values())
+
+
+def _weight(part: Any) -> Tensor:
+    """With any LoRA added in a copy, so that the network itself stays unmerged."""
+    weight: Tensor = part.weight
+    if _is_lora(part) and not part.merged and not part.disable_adapters:
+        return weight + sum(part.get_delta_weight(name) for name in part.active_adapters if name in part.lora_A)
+    return weight
 
 
 class Fused:
@@ -88,6 +105,8 @@ class Fused:
         embeddings = self._network.base_model.embeddings
         types = {"token_type_ids": batch.types} if hasattr(embeddings, "token_type_embeddings") else {}
         embedded = embeddings(input_ids=batch.ids, **types)
+        # ELECTRA's embeddings may be narrower than its layers.
+        embedded = getattr(self._network.base_model, "embeddings_project", nn.Identity())(embedded)
         attended = batch.attended
         if embedded.is_cpu:
             # A token with attention off cannot reach the first token, so it is dropped.
@@ -109,12 +128,12 @@ class _Layer:
         query, key, value, out, expand, shrink, self._attention_norm, self._output_norm = parts
         joined = (key, value) if last else (query, key, value)
         self._project = Product(
-            torch.cat([part.weight for part in joined]), torch.cat([part.bias for part in joined]), dtype
+            torch.cat([_weight(part) for part in joined]), torch.cat([part.bias for part in joined]), dtype
         )
-        self._first_query = Product(query.weight, query.bias, dtype) if last else None
-        self._out = Product(out.weight, out.bias, dtype)
-        self._expand = Product(expand.weight, expand.bias, dtype, gelu=True)
-        self._shrink = Product(shrink.weight, shrink.bias, dtype)
+        self._first_query = Product(_weight(query), query.bias, dtype) if last else None
+        self._out = Product(_weight(out), out.bias, dtype)
+        self._expand = Product(_weight(expand), expand.bias, dtype, gelu=True)
+        self._shrink = Product(_weight(shrink), shrink.bias, dtype)
         self._heads = heads
 
     def __call__(self, tokens: Tensor, groups: list[_Group]) -> Tensor:

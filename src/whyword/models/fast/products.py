@@ -39,7 +39,7 @@ class Product:
             self._ready = torch.ops.mkldnn._reorder_linear_weight(self._ready, _TYPICAL_ROWS)
 
     def __call__(self, x: Tensor) -> Tensor:
-        if not x.requires_grad:
+        if not torch.is_grad_enabled():
             return self.multiply(x, self._gelu)
         product: Tensor = _Differentiable.apply(x, self)  # type: ignore[no-untyped-call]
         return functional.gelu(product) if self._gelu else product

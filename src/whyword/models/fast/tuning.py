@@ -64,5 +64,6 @@ def tune(model: TokenModel, precision: str, held: Mapping[Text, Floats]) -> None
                     model.forward = forward
                     if _agrees(model, rows, plain, used):
                         model.path, model.precision = path, used
+                        model.rounding = 0 if used == "float32" else float(abs(model.run(rows) - plain).max())
                         return
             model.forward = plain_forward

@@ -1,11 +1,9 @@
-"""A model that reads token ids: its rows, its batches by length, and its gradients."""
+"""A model that reads token ids: its rows, and its batches by length."""
 
 import hashlib
 import threading
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from whyword.arrays import Floats, Ints
+from whyword.display.progress import tick
 from whyword.errors import TextError, WhywordError, blaming
 from whyword.models import trial
 from whyword.models.contract import Capability, Model, renamed
@@ -20,12 +19,8 @@ from whyword.models.options import Options
 from whyword.models.outputs import Outputs
 from whyword.models.reading import Reading, Row, Tokens, read_tokens
 from whyword.models.tokens.borrowing import attention_kernels, exact_float32
-from whyword.models.tokens.embeddings import blending
-from whyword.models.tokens.gradients import readable_baseline, target_logit
 from whyword.text.units import Splitter, Text
 
-# Gradients keep every layer's activations, so their batches hold this many times fewer tokens.
-_GRADIENT_COST = 2
 _SAMPLED_WEIGHTS = 64
 
 
@@ -85,9 +80,6 @@ class TokenModel(Model):
     def plain(self, batch: Batch) -> Tensor:
         """The network's own forward pass."""
 
-    def has(self, capability: Capability) -> bool:
-        return self._differentiable if capability is Capability.GRADIENTS else super().has(capability)
-
     def _read(self, text: Text, units: str | Splitter, breaks: bool) -> Reading:
         with self.turn, blaming("The tokenizer"):
             tokens = self.tokenize(text)
@@ -108,56 +100,9 @@ class TokenModel(Model):
     def logits(self, batch: Batch) -> Tensor:
         return self.forward(batch)
 
-    def gradients(self, reading: Reading, alphas: Floats, target: int) -> tuple[Floats, Floats]:
-        owned = np.flatnonzero(reading.owners >= 0)
-        start = self.special.get(self.baseline() or "pad", self._stop if self.baseline() else None)
-
-        def differentiate(indices: Ints) -> Floats:
-            batch = self.batch([reading.row] * len(indices))
-            shares = torch.ones(batch.ids.shape)
-            shares[:, owned] = torch.from_numpy(alphas[indices]).float()[:, None]
-            with blending(self.word_layers, batch.ids, shares.requires_grad_().to(self.device), start):
-                logit = target_logit(self.logits(batch), self.outputs, target)
-            (slopes,) = torch.autograd.grad(logit.sum(), shares)
-            return np.column_stack([logit.detach().numpy(), reading.by_unit(slopes.numpy())])
-
-        length = self.fixed_length or reading.row.shape[1]
-        with torch.inference_mode(False), torch.enable_grad(), blaming("The model"):
-            found = self.in_batches(np.full(len(alphas), length * _GRADIENT_COST), differentiate)
-        if not np.isfinite(found).all():
-            raise TextError("The model's gradients hold NaN or infinity; expected finite numbers.")
-        return found[:, 0], found[:, 1:]
-
-    def baseline(self) -> str | None:
-        return self._baseline
-
-    @cached_property
-    def _baseline(self) -> str | None:
-        batch = self.batch([self.trial_row()])
-        choices: dict[str | None, int | None] = {None: self.special.get("pad"), ".": self._stop}
-        choices.update(self.special.items())
-        with self.turn, torch.no_grad():
-            return readable_baseline(self.network, self.word_layers, batch.ids, lambda: self.plain(batch), choices)
-
-    @cached_property
-    def _stop(self) -> int:
-        # A user's tokenizer may not know a full stop.
-        with suppress(WhywordError):
-            stop = self.read(".", "tokens")
-            return next(map(int, stop.row[0, stop.owners == 0]), 1)
-        return 1
-
-    @cached_property
-    def _differentiable(self) -> bool:
-        # Quantised layers pass no gradient, though the paths around them do.
-        if any("quantized" in type(layer).__module__ for layer in self.network.modules()):
-            return False
-        row = self.trial_row()
-        try:
-            self.gradients(Reading("", [()], row=row, owners=0 * row[0]), np.array([0.5]), 0)
-        except WhywordError:
-            return False
-        return True
+    def attention_off(self, batch: Batch) -> Tensor:
+        """The outputs with the holes' own words in place, but no attention toward them."""
+        return self.plain(batch)
 
     def trial_row(self) -> Row:
         return self.encode([trial.TEXTS[1][:28]])[0]
@@ -191,6 +136,7 @@ class TokenModel(Model):
                     # BART and T5 refuse a batch whose rows differ in their number of end tokens.
                     results += [work(alone) for alone in indices[:, None]]
                 start += len(indices)
+                tick(len(indices))
         return np.vstack(results)[np.argsort(order)]
 
     def _next_size(self, ascending: Ints) -> int:

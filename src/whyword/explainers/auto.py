@@ -1,0 +1,36 @@
+from dataclasses import dataclass, replace
+
+from numpy.random import Generator
+
+from whyword.display.palette import Look
+from whyword.explainers.contract import Budgeted, Method, Scores
+from whyword.explainers.focus import Focus
+from whyword.explainers.gates import Gates
+from whyword.explainers.lime import Lime
+from whyword.probe.front import Probe
+
+# Up to this many units, LIME is the most faithful, and takes a few seconds at most. docs/choosing.md has the figures.
+SHORT = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Auto(Budgeted):
+    """The method that suits this model and this text's length. `details["method"]` says which it was."""
+
+    budget: int | None = None
+    name: str = "auto"
+    help = "picks one of the others, by the model and the text's length, and says which"
+    look = Look("#c2439b", "H")
+
+    def __call__(self, probe: Probe, rng: Generator) -> Scores:
+        budget = self.budget or probe.budget
+        method: Method
+        if len(probe) <= SHORT:
+            method = Lime(budget=budget)
+        elif probe.has("gates"):
+            method = Gates()
+        else:
+            method = Focus(budget=self.budget)
+        found = method(probe, rng)
+        scores = found if isinstance(found, Scores) else Scores(found)
+        return replace(scores, details={"method": method.name, **scores.details})

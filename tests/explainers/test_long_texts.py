@@ -1,0 +1,87 @@
+"""The methods for long texts, and the one that picks among them."""
+
+import time
+
+import numpy as np
+import pytest
+import tiny
+from toys import FILLERS, figure, logistic, probe_of
+
+import whyword
+from whyword.display import progress
+
+WORDS = ["loud", "fan", "good", "screen", "not", "sound", "film", "story", "music", "cat", "plain", "cheese"]
+LONG = " ".join(np.random.default_rng(0).choice(WORDS, 45))
+
+
+@pytest.fixture(scope="module")
+def model():
+    network, tokenizer = tiny.build("bert")
+    # The text lies near the boundary, so that some words flip it.
+    network.classifier.weight.data *= 10
+    network.classifier.bias.data[1] -= float(tiny.plain_logits(network, tokenizer, LONG).diff()) - 0.2
+    return whyword.load((network, tokenizer), precision="float32")
+
+
+def test_guided_search_is_cheap_and_no_word_of_its_flip_can_be_spared(model):
+    found, probe = whyword.explain(model, LONG, method="search"), probe_of(model, LONG)
+    keep = ~np.isin(np.arange(45), found.details["flip"])
+    assert found.queries < 60
+    assert found.details["minimal"] and probe.switched(keep)[0]
+    assert not probe.switched(keep | np.eye(45, dtype=bool)[found.details["flip"]]).any()
+
+
+def test_guided_search_beats_chance(model):
+    run = whyword.evaluate(model, [LONG], methods=["search", "random"], repeats=0)
+    assert figure(run, "search", "area").mean > figure(run, "random", "area").mean + 0.02
+
+
+def test_focus_finds_a_few_words_among_hundreds():
+    words = list(np.random.default_rng(0).choice(FILLERS, 300))
+    words[17], words[140], words[288] = "great", "good", "fine"
+    found = whyword.explain(logistic, " ".join(words), method="focus")
+    assert np.argsort(-found.scores)[:3].tolist() == [17, 140, 288]
+    assert found.queries <= 150
+
+
+def test_auto_says_what_it_picked(model):
+    def picked(source, text):
+        return whyword.explain(source, text, method="auto")
+
+    assert [picked(*case).details["method"] for case in ((model, "good fan"), (model, LONG), (logistic, LONG))] == [
+        "lime",
+        "gates",
+        "focus",
+    ]
+    assert picked(model, LONG).scores.tolist() == whyword.explain(model, LONG, method="gates").scores.tolist()
+    assert "auto (gates)" in picked(model, LONG).to_html()
+    assert "auto picked gates for 1" in whyword.evaluate(model, [LONG], methods=["auto"], reference=False).notes[-1]
+
+
+def test_scores_without_sign_have_no_positive_evidence_and_support_no_class(model):
+    run = whyword.evaluate(model, ["good fan"], methods=["attention"], reference=False)
+    assert figure(run, "attention", "aopc", "positive", 2).missing == 1
+    assert "According to attention" not in run.to_html()
+
+
+def test_effects_that_rounding_could_swamp_are_named(model, monkeypatch):
+    assert not whyword.explain(model, LONG, method="omission").notes
+    monkeypatch.setattr(model, "rounding", 5)
+    assert "float32" in whyword.explain(model, LONG, method="omission").notes[0]
+
+
+@pytest.mark.parametrize(("patience", "wanted", "shown"), [(0, True, True), (0, False, False), (600, True, False)])
+def test_only_a_slow_explanation_shows_progress(patience, wanted, shown, monkeypatch, capsys):
+    printed = []
+
+    def waiting(texts):
+        for _ in range(1000 if shown else 3):
+            printed.append(capsys.readouterr().err)
+            if any(printed):
+                break
+            time.sleep(0.01)
+        return logistic(texts)
+
+    monkeypatch.setattr(progress, "_PATIENCE_SECONDS", patience)
+    whyword.explain(waiting, "good film", method="omission", progress=wanted)
+    assert ("Explaining with omission" in "".join(printed)) == shown

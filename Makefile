@@ -34,6 +34,7 @@ wheel:
 bench: .venv/installed-dev
 	$(BIN)/python benchmarks/peers.py $(DATA)
 	$(BIN)/python benchmarks/model_path.py $(DATA)
+	$(BIN)/python benchmarks/long_texts.py $(DATA)
 	$(BIN)/python benchmarks/scale.py $(DATA)
 	$(BIN)/python benchmarks/quality.py $(DATA)
 

@@ -11,29 +11,42 @@ from transformers import AutoModelForSequenceClassification
 import whyword
 from whyword.models.fast.products import Product
 
-FLOP_PER_TOKEN = 85e6
+# The products really computed: five whole layers, and the last one's keys and values. Attention is not counted.
+FLOP_PER_TOKEN = 2 * 768 * 768 * (5 * 12 + 2)
 
 
 def peak(args):
     """GFLOP/s of the model path, and of bare matrix products measured in turns with it."""
-    for precision in ("auto", "float32"):
+    for precision in dict.fromkeys((args.precision, "float32")):
         model = whyword.load(args.model, precision=precision, device="cpu")
         dtype = getattr(torch, model.precision)
         product, x = Product(torch.randn(768, 3072), None, dtype), torch.randn(2048, 3072, dtype=dtype)
-        long = [text for text in harness.reviews(args, 60) if 100 <= len(text.split()) <= 250][:16]
-        for name, texts in (("short", harness.sentences(args)[:150]), ("long", long)):
+        long = [text for text in harness.reviews(args, 60) if 100 <= len(text.split()) <= 250][:8]
+        for name, texts in (("short", harness.sentences(args)[:60]), ("long", long)):
             rows = model.encode(texts)
             rates = []
-            for _ in range(5):
+            for _ in range(3):
                 started = time.perf_counter()
                 model.run(rows)
                 between = time.perf_counter()
                 for _ in range(12):
-                    product(x)
+                    product.multiply(x)
                 ours = FLOP_PER_TOKEN * sum(row.shape[1] for row in rows) / (between - started)
                 rates.append((ours, 12 * 2 * 2048 * 3072 * 768 / (time.perf_counter() - between)))
             ours, bare = np.max(rates, axis=0) / 1e9
             print(f"{model.precision}, {name}: {ours:.0f} of {bare:.0f} GFLOP/s, {ours / bare:.0%}")
+
+
+def operations(args):
+    """Where the model path's time goes on a review, in float32."""
+    model, (text,) = whyword.load(args.model, precision="float32"), harness.reviews_of(args, "test", 1)
+    rows = model.encode([text] * 16)
+    model.run(rows)
+    with torch.profiler.profile() as profile:
+        model.run(rows)
+    spent = {event.key: event.self_cpu_time_total for event in profile.key_averages()}
+    for name in sorted(spent, key=spent.get, reverse=True)[:5]:
+        print(f"{spent[name] / sum(spent.values()):.0%} {name}")
 
 
 def fidelity(args):
@@ -97,4 +110,4 @@ def positions(args):
 
 
 if __name__ == "__main__":
-    harness.run(peak, fidelity, outside, positions)
+    harness.run(peak, operations, fidelity, outside, positions)

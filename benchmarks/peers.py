@@ -84,55 +84,47 @@ class Peers:
         return np.bincount(self._ids_and_units(text)[1][0].cpu(), found)[1:]
 
 
-def compare(args, texts, with_pipeline):
-    model = whyword.load(args.model)
+def compare(args, texts):
+    models = {precision: whyword.load(args.model, precision=precision) for precision in ("float32", "auto")}
+    model = models["auto"]
     peers = Peers(args.model, "cpu" if model.device == "cpu" else "cuda")
     contests = {
-        "Captum feature ablation": (peers.ablation, "omission", "mask"),
-        "lime, hand-batched": (peers.lime, "lime", "delete"),
-        "lime, also sorted by length": (partial(peers.lime, by_length=True), "lime", "delete"),
-        "shap, hand-batched": (peers.shap, "shap", "delete"),
-        "Captum IG, 50 steps": (peers.ig, "ig", "delete"),
-    } | ({"shap on a pipeline": (peers.shap_pipeline, "shap", "mask")} if with_pipeline else {})
-    spaced = [" ".join(whyword.explain(model, text, method="random").words) for text in texts]
+        "ablation": (peers.ablation, "omission", "mask"),
+        "shap": (peers.shap, "shap", "delete"),
+        "lime": (peers.lime, "lime", "delete"),
+        "lime-sorted": (partial(peers.lime, by_length=True), "lime", "delete"),
+        "ig": (peers.ig, "ig", "delete"),
+        "shap-pipeline": (peers.shap_pipeline, "shap", "mask"),
+    }
     rows = defaultdict(list)
     # The first text warms both sides up, and is not counted.
-    for text in ["a fine film", *spaced]:
-        for name, (peer, method, removal) in contests.items():
+    for text in ["a fine film", *(" ".join(model.read(text, "words").words) for text in texts)]:
+        for name in args.peers.split(",") if args.peers else contests:
+            peer, method, removal = contests[name]
             peers.rows = 0
             with harness.meter() as theirs:
                 scores = peer(text)
-            with harness.meter() as ours:
-                found = whyword.explain(model, text, method=method, removal=removal, target=1, budget=BUDGET)
-            rows[name].append(
-                {
-                    "peer s": theirs.seconds,
-                    "our s": ours.seconds,
-                    "peer rows": peers.rows,
-                    "our rows": found.queries,
-                    "peer MB": theirs.peak,
-                    "our MB": ours.peak,
-                    "correlation": np.corrcoef(scores, found.scores)[0, 1],
-                    "our gap": found.details.get("gap", np.nan),
-                }
-            )
-    table = pd.concat({name: pd.DataFrame(own[1:]) for name, own in rows.items()}).groupby(level=0, sort=False)
-    means = table.mean().assign(**table[["peer MB", "our MB", "our gap"]].max())
-    means.insert(0, "ratio", means["peer s"] / means["our s"])
-    print(f"{model.path} {model.precision} on {model.device}, {torch.get_num_threads()} threads")
-    print(f"words: {[len(text.split()) for text in texts]}\n{means.round(3).to_string()}")
+            row = {"peer s": theirs.seconds, "peer rows": peers.rows}
+            for precision, own in models.items():
+                with harness.meter() as ours:
+                    found = whyword.explain(own, text, method=method, removal=removal, target=1, progress=False)
+                row[f"{precision} s"] = ours.seconds
+            rows[name].append(row | {"our rows": found.queries, "correlation": np.corrcoef(scores, found.scores)[0, 1]})
+    means = pd.DataFrame({name: pd.DataFrame(own[1:]).mean() for name, own in rows.items()}).T
+    for precision in models:
+        means[f"ratio, {precision}"] = means["peer s"] / means[f"{precision} s"]
+    print(f"auto is {model.path} {model.precision} on {model.device}, {torch.get_num_threads()} threads")
+    print(means.round(3).to_string())
 
 
 def short(args):
-    """The first SST-2 validation sentences."""
-    compare(args, harness.sentences(args)[: 32 if torch.cuda.is_available() else 8], with_pipeline=True)
+    """The first 30 SST-2 validation sentences."""
+    compare(args, harness.sentences(args)[:30])
 
 
 def long(args):
-    """IMDB reviews of 100 to 250 words; on a CPU, two of the shorter ones."""
-    most, count = (250, 16) if torch.cuda.is_available() else (130, 2)
-    texts = [text for text in harness.reviews(args, 200) if 100 <= len(text.split()) <= most]
-    compare(args, texts[:count], with_pipeline=False)
+    """10 IMDB reviews of 90 to 120 words."""
+    compare(args, harness.reviews_of(args, "test", 10))
 
 
 if __name__ == "__main__":

@@ -4,13 +4,17 @@ from toys import DATA, SST2
 
 import whyword
 
+_SLOW_FIXTURES = {"distilbert", "distilbert32", "chromium", "trained", "exported"}
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"distilbert", "distilbert32", "chromium"} & set(item.fixturenames):
+        # The slow ones need a real model, a browser or training, or repeat a test for a rarer architecture.
+        family = getattr(item, "callspec", None) and item.callspec.params.get("family")
+        if _SLOW_FIXTURES & set(item.fixturenames) or family not in (None, "bert", "gpt2", "roberta"):
             item.add_marker(pytest.mark.slow)
 
 

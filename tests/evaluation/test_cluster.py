@@ -1,6 +1,7 @@
 import os
 import signal
 import threading
+from functools import partial
 
 import psutil
 import pytest
@@ -80,7 +81,10 @@ def test_a_model_that_cannot_travel_is_refused():
         whyword.evaluate(lambda texts: lock and logistic(texts), TEXTS, workers=2, **OPTIONS)
 
 
-def test_local_workers_leave_ctrl_c_to_the_driver():
+def test_local_workers_leave_ctrl_c_to_the_driver(request):
+    request.addfinalizer(
+        partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+    )
     with _local_client(1) as local:
         assert set(local.run(signal.getsignal, signal.SIGINT).values()) == {signal.SIG_IGN}
     assert signal.getsignal(signal.SIGINT) != signal.SIG_IGN

@@ -73,6 +73,7 @@ def test_shap_correlates_with_the_partition_explainer(predict, distilbert32, tex
 @pytest.mark.parametrize(
     "text", ["it is a warm and often moving story .", "sharp jokes keep it light and keep us glad ."]
 )
+@pytest.mark.slow
 def test_shap_s_tree_is_the_partition_explainer_s_on_plain_sentences(text):
     def model(texts):
         return tangled([str(text).replace("∅", "") for text in texts])
@@ -81,6 +82,7 @@ def test_shap_s_tree_is_the_partition_explainer_s_on_plain_sentences(text):
     assert whyword.explain(tangled, text, target=1).scores == pytest.approx(theirs.values[0], abs=1e-6)
 
 
+@pytest.mark.slow
 def test_shapley_errs_no_more_than_the_kernel_explainer():
     ours, theirs = [], []
     for size in (12, 13, 14):

@@ -78,6 +78,7 @@ def test_a_network_that_changes_itself_stays_as_it_was():
     model.predict(["good"])
     assert network.bert.attention_type == "block_sparse"
     assert_same(model, network, tokenizer, LONG)
+    assert whyword.explain(model, TEXT, method="ig").details["gap"] < 0.01
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -45,6 +45,7 @@ def test_the_thesis_quickly_then_extended_and_never_mixed(reproduce, tmp_path):
     assert "holds other files" in reproduce("wordsworth")[2]
 
 
+@pytest.mark.slow
 def test_the_wordsworth_paper(reproduce, tmp_path):
     status, out, _ = reproduce("wordsworth --texts 3 --epochs 1")
     assert (status, "This is no reproduction" in out) == (0, True)

@@ -43,8 +43,9 @@ def test_the_saved_model_has_the_accuracy_reported(trained):
     assert {path.suffix for path in trained.folder.iterdir()} == {".json", ".safetensors"}
 
 
+# Baselines need not find it, and the papers' networks have no gates.
 @pytest.mark.parametrize(
-    "method", [name for name in METHODS if name not in ("random", "gates", "attention", "gradient")]
+    "method", sorted(METHODS.keys() - {"random", "gradient", "gradient_x_input", "attention", "gates"})
 )
 def test_every_method_finds_the_planted_word_in_the_raw_text(trained, method):
     explanation = whyword.explain(trained, RAW, method=method)

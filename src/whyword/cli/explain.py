@@ -11,7 +11,9 @@ def register(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
     parser.add_argument("texts", metavar="TEXT", nargs="*")
     parser.add_argument("--pair", action="store_true", help="read the texts two by two, as pairs")
-    parser.add_argument("--method", metavar="A,B", type=arguments.names, default="shap", help="default: shap")
+    parser.add_argument(
+        "--method", metavar="A,B", type=arguments.names, default="shap", help="auto picks one. Default: shap"
+    )
     parser.add_argument("--json", action="store_true", help="print a line of JSON per explanation, as --file does")
     parser.add_argument("--html", metavar="FILE", type=Path, help="also write a page")
     arguments.add_explaining(parser)

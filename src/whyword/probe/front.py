@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from whyword.arrays import Floats, Masks
-from whyword.errors import TextError, WhywordError
+from whyword.errors import TextError, WhywordError, check_choice
 from whyword.models.contract import Capability, Inside, Model
 from whyword.models.reading import Reading
 from whyword.probe.queries import Queries, WordTable, fill
@@ -134,7 +134,8 @@ class Probe:
         return expit(logits), slopes * (expit(logits) * expit(-logits))[:, None]
 
     def has(self, capability: str) -> bool:
-        """Whether the model gives "gradients", "gates" or "attention"."""
+        """Whether the model has "gradients", "gates", "attention", "tokens", "classes" or "fixed_length"."""
+        check_choice("capability", capability, [known.name.lower() for known in Capability])
         return self._model.has(Capability[capability.upper()])
 
     def gates(self, gates: ArrayLike, *, slopes: bool = True) -> tuple[Floats, Floats]:

@@ -30,13 +30,17 @@ def editing(
 ) -> Iterator[None]:
     """`edit` gets a layer, its output, and a function that lays a value per token out as that output is."""
 
-    def hook(layer: nn.Module, given: tuple[Tensor, ...], embedded: Tensor) -> Tensor:
-        layout = _layout(ids, given[0] if given else ids, embedded)
-        return edit(layer, embedded, layout) if layout else embedded
+    def bound(layer: nn.Module) -> Callable[..., Tensor]:
+        # The hook may be called on a copy of the layer.
+        def hook(_: nn.Module, given: tuple[Tensor, ...], embedded: Tensor) -> Tensor:
+            layout = _layout(ids, given[0] if given else ids, embedded)
+            return edit(layer, embedded, layout) if layout else embedded
+
+        return hook
 
     with ExitStack() as hooks:
         for layer in layers:
-            hooks.enter_context(layer.register_forward_hook(hook))
+            hooks.enter_context(layer.register_forward_hook(bound(layer)))
         yield
 
 

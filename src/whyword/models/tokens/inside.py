@@ -167,6 +167,7 @@ class TokenInside:
             (opened, plain), (closed, off) = (
                 self._run(row, 1, partial(both_ways, own), False)[0] for own in (row, holed)
             )
-            close = partial(np.allclose, rtol=0, atol=1e-4 * max(abs(plain).max(), 1))
-            return close(opened, plain) and close(closed, off) and not np.array_equal(off, plain) and self._sloped
+            # The error must be small beside the outputs, and beside the effect of closing, which must not be nothing.
+            error = max(abs(opened - plain).max(), abs(closed - off).max())
+            return bool(error < min(1e-4 * max(abs(plain).max(), 1), 0.05 * abs(off - plain).max())) and self._sloped
         return False

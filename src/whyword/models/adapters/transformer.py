@@ -74,7 +74,6 @@ class TransformerModel(TokenModel):
             # Decoders refuse batches without a pad id. This one matches no token, and no row is padded.
             config.pad_token_id = -1
             self.mixes_lengths = False
-        self._changes_itself: bool | None = None
 
     def own_way(self, network: Any) -> Callable[[Text], Floats]:
         """What the user's network says when it is called as transformers' manual shows."""
@@ -136,14 +135,14 @@ class TransformerModel(TokenModel):
         return batch if self._takes_types else batch._replace(types=torch.zeros_like(batch.types))
 
     def plain(self, batch: Batch) -> Tensor:
-        if self._changes_itself is False:
+        if self.changes_itself is False:
             return self._call(self.network, batch)
         # BigBird changes its kind of attention for good on seeing a short text. Such a network is used only once.
         once = copy_of(self.network)
         logits = self._call(once, batch)
-        if self._changes_itself is None:
-            self._changes_itself = shape_of(once) != shape_of(self.network)
-            self.mixes_lengths &= not self._changes_itself
+        if self.changes_itself is None:
+            self.changes_itself = shape_of(once) != shape_of(self.network)
+            self.mixes_lengths &= not self.changes_itself
         return logits
 
     def _call(self, network: Any, batch: Batch, **more: Tensor) -> Tensor:

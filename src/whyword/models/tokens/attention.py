@@ -13,6 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
+from whyword.errors import TextError
+
 _SOFTMAXES = (torch.softmax, Tensor.softmax, functional.softmax)
 # A decoder's first token may see only closed gates. Its row then holds zeros, not NaN.
 _TINY = 1e-20
@@ -32,8 +34,8 @@ class Gating(TorchFunctionMode):
         if function is functional.scaled_dot_product_attention:
             return self._attend(*args, **kwargs or {})
         found = function(*args, **kwargs or {})
-        if function in _SOFTMAXES and found.ndim == 4 and found.shape[-1] >= self._gates.shape[1]:
-            gated = found * self._of_keys(found.shape[-1]).to(found.dtype)[:, None, None]
+        if function in _SOFTMAXES and found.ndim >= 4:
+            gated = found * self._of_keys(found.shape[-1] if found.ndim == 4 else 0).to(found.dtype)[:, None, None]
             found = gated / gated.sum(dim=-1, keepdim=True).clamp(min=_TINY)
             self.latest = (found.detach(), found) if self._watch else None
         return found
@@ -53,6 +55,10 @@ class Gating(TorchFunctionMode):
         return mixed
 
     def _of_keys(self, count: int) -> Tensor:
+        if count < self._gates.shape[1]:
+            raise TextError(
+                "This model attends to a text of this length in blocks, which gates cannot follow. Use focus."
+            )
         # Prompt tuning puts tokens of its own first.
         gates = self._gates[:, :-1] if self._shifted else self._gates
         return functional.pad(gates, (count - gates.shape[1], 0), value=1)

@@ -154,6 +154,9 @@ class TokenInside:
     def _gated(self) -> bool:
         """Whether open gates equal the plain model, and closed ones equal attention off."""
         model = self._model
+        if model.changes_itself:
+            # The short trial text would not show how it attends to a long one.
+            return False
         row = model.trial_row()
         holed = np.stack([np.where(np.isin(np.arange(row.shape[1]), (2, 3)), ~row[0], row[0]), row[1]])
 

@@ -50,6 +50,8 @@ class TokenModel(Model):
     batch_tokens = 16384
     # Shorter rows are padded to this length.
     shortest = 1
+    # Whether running the network changes it, if that is known.
+    changes_itself: bool | None = None
 
     def __init__(
         self,

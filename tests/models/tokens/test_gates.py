@@ -67,7 +67,8 @@ def test_a_zero_shot_model_s_gates_add_up(multi_label):
 @pytest.mark.parametrize("family", ["longformer", "big_bird"])
 def test_other_attention_is_refused_by_name(family):
     with pytest.raises(
-        whyword.WhywordError, match=r"(?i)gates needs attention that can be gated.*" + family + ".*Use auto"
+        whyword.WhywordError,
+        match=r"(?i)gates needs attention that can be gated.*" + family.replace("_", "") + ".*Use auto",
     ):
         whyword.explain(tiny.shared(family), TEXT, method="gates")
 

@@ -32,8 +32,8 @@ wheel:
 	cd "$$scratch" && venv/bin/whyword demo --out run && test -s run/report.html
 
 bench: .venv/installed-dev
-	$(BIN)/python benchmarks/peers.py $(DATA)
-	$(BIN)/python benchmarks/model_path.py $(DATA)
+	$(BIN)/python benchmarks/peers.py $(DATA) --precision auto
+	$(BIN)/python benchmarks/model_path.py $(DATA) --precision auto
 	$(BIN)/python benchmarks/long_texts.py $(DATA)
 	$(BIN)/python benchmarks/scale.py $(DATA)
 	$(BIN)/python benchmarks/quality.py $(DATA)

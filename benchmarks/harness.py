@@ -22,9 +22,7 @@ def run(*benchmarks):
     parser.add_argument("data", type=Path, help="a folder with sst2.csv.gz and imdb.csv.gz")
     parser.add_argument("only", nargs="*", help=f"some of: {', '.join(by_name)}")
     parser.add_argument("--model", default=SST2)
-    parser.add_argument(
-        "--precision", default="float32", help="for areas and the peak; auto is bfloat16 where there is one"
-    )
+    parser.add_argument("--precision", default="float32", help="auto adds or takes bfloat16, where there is one")
     parser.add_argument("--peers", help="for peers.py, some of: ablation,shap,lime,lime-sorted,ig,shap-pipeline")
     parser.add_argument("--bilstm", type=Path, default="models/bench-bilstm", help="trained on IMDB if it is absent")
     args = parser.parse_intermixed_args()

@@ -85,8 +85,8 @@ class Peers:
 
 
 def compare(args, texts):
-    models = {precision: whyword.load(args.model, precision=precision) for precision in ("float32", "auto")}
-    model = models["auto"]
+    models = {precision: whyword.load(args.model, precision=precision) for precision in (args.precision, "float32")}
+    model = models[args.precision]
     peers = Peers(args.model, "cpu" if model.device == "cpu" else "cuda")
     contests = {
         "ablation": (peers.ablation, "omission", "mask"),
@@ -113,7 +113,7 @@ def compare(args, texts):
     means = pd.DataFrame({name: pd.DataFrame(own[1:]).mean() for name, own in rows.items()}).T
     for precision in models:
         means[f"ratio, {precision}"] = means["peer s"] / means[f"{precision} s"]
-    print(f"auto is {model.path} {model.precision} on {model.device}, {torch.get_num_threads()} threads")
+    print(f"{args.precision} is {model.path} {model.precision} on {model.device}, {torch.get_num_threads()} threads")
     print(means.round(3).to_string())
 
 

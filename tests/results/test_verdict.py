@@ -81,3 +81,4 @@ def test_a_steady_lead_on_too_few_texts_is_called_that():
     verdict = whyword.evaluate(additive, reviews(12), methods=["omission", backwards]).verdict()
     assert verdict.leaders == ["omission", "backwards"]
     assert "12 texts are too few to rule out rare ones" in str(verdict)
+    assert "cheapest" not in str(verdict)

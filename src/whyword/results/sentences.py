@@ -90,7 +90,8 @@ def reach_and_cost(board: pd.DataFrame, leaders: Sequence[str]) -> Iterator[str]
         yield f"Cost per text: {'; '.join(costs)}."
     timed_leaders = timed[timed.method.isin(leaders)].sort_values("seconds")
     if len(timed_leaders) > 1:
-        yield f"The cheapest of the leaders is {timed_leaders.method.iloc[0]}."
+        but = ", apart from those steadily behind" if board.leads.sum() > len(leaders) else ""
+        yield f"The cheapest of the leaders is {timed_leaders.method.iloc[0]}{but}."
 
 
 def second_opinion(main: Contest, second: Contest, names: Sequence[str], removal: str | None) -> str:

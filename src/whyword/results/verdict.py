@@ -71,7 +71,9 @@ def judge(results: Results) -> Verdict:
         sentences.append(f"Too few texts for a verdict: {len(rows)} distinct, and it takes at least {FEWEST_TEXTS}.")
     else:
         sentences += say.standing(main, contestants, controls, len(rows))
-        sentences += say.reach_and_cost(board[board.role == "method"], leaders)
+        # A tie for want of texts is no reason to advise the cheaper method.
+        level = [name for name in leaders if not main.seems_ahead(leaders[0], name)]
+        sentences += say.reach_and_cost(board[board.role == "method"], level)
         if len(contestants) > 1:
             removal = results.manifest.fixed.second_removal
             sentences.append(say.second_opinion(main, contest(SECOND_AREA if removal else AREA), contestants, removal))

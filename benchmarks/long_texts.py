@@ -20,7 +20,7 @@ from whyword.results.statistics import estimate
 
 RESULTS = Path("runs", "long-texts")
 # On how many of the IMDB reviews each method runs. The slow ones would not fit an hour on two cores.
-REVIEWS = {"lime": 60, "gates": 60, "search": 24, "focus": 24}
+REVIEWS = {"lime": 60, "gates": 60, "search": 26, "focus": 26}
 REVIEWS |= dict.fromkeys(("omission", "shap", "ig", "gradient", "gradient_x_input", "attention", "random"), 8)
 ALSO_MASKED = ("lime", "gates")
 

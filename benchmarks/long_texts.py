@@ -107,7 +107,7 @@ def seconds(args):
 
 
 def yelp(args):
-    """MiniLM, a small BERT, fine-tuned on Yelp; 48 held-out reviews of 5 to 120 words."""
+    """MiniLM, a small BERT, fine-tuned on Yelp; 24 held-out reviews of 5 to 120 words."""
     data = whyword.read_data(args.data / "yelp_polarity.csv.gz")
     rows = [row for row, text in enumerate(data.texts) if 5 <= len(text.split()) <= 120]
     folder = args.bilstm.with_name("bench-minilm")
@@ -118,7 +118,7 @@ def yelp(args):
         print(f"test accuracy {trained.test_accuracy:.1%}")
     unseen = [data.texts[row] for row in np.random.default_rng(0).permutation(rows)[2000:]]
     bands = ((5, 15), (16, 30), (31, 60), (61, 120))
-    by_band = [[own for own in unseen if low <= len(own.split()) <= high][:12] for low, high in bands]
+    by_band = [[own for own in unseen if low <= len(own.split()) <= high][:6] for low, high in bands]
     texts = [text for same_place in zip(*by_band, strict=True) for text in same_place]
     model = whyword.load(folder, precision=args.precision)
     compare("yelp", model, texts, dict.fromkeys(("lime", "gates", "search", "focus", "random"), len(texts)))

@@ -44,5 +44,5 @@ bench: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: .venv/installed requirements-dev.txt
-	$(PIP) --editable ".[cluster,hub]" --requirement requirements-dev.txt
+	$(PIP) --editable ".[cluster,hub,server]" --requirement requirements-dev.txt
 	touch $@

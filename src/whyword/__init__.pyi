@@ -1,3 +1,4 @@
+from .auditing import audit as audit
 from .audits.positions import position_scores as position_scores
 from .audits.words import word_scores as word_scores
 from .data.reader import read_data as read_data
@@ -18,6 +19,7 @@ from .explanation import Explanation as Explanation
 from .explanation import compare as compare
 from .explanation import explain as explain
 from .models.loading import load as load
+from .models.prompts.request import Prompted as Prompted
 from .probe.front import Probe as Probe
 from .run import Run as Run
 from .run import load_run as load_run

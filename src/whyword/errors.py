@@ -17,6 +17,10 @@ class TextError(WhywordError):
     """A failure that may belong to one text alone, or may not happen again. A run goes on without that text."""
 
 
+class LimitError(WhywordError):
+    """A limit that the user set is reached. All work stops, and what is finished is kept."""
+
+
 class WhywordWarning(UserWarning):
     """A result that holds, but with a caveat."""
 
@@ -34,6 +38,10 @@ def blaming(culprit: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise TextError(f"{culprit} raised {cause_of(error)}") from error
+
+
+def missing_extra(what: str, extra: str) -> WhywordError:
+    return WhywordError(f'{what} needs the {extra} extra. In whyword\'s folder, run: pip install ".[{extra}]"')
 
 
 def warn(message: str) -> None:

@@ -8,7 +8,7 @@ from whyword.arrays import Floats
 from whyword.display.progress import progress_if_slow
 from whyword.errors import WhywordError, check_count, warn
 from whyword.explainers.catalogue import choose, looks
-from whyword.explainers.contract import Explainer, Phrase, apply, to_plain
+from whyword.explainers.contract import Explainer, Phrase, apply, most_queries, to_plain
 from whyword.models.loading import load
 from whyword.probe.front import Probe
 from whyword.probe.settings import DEFAULT_BUDGET, Settings
@@ -146,6 +146,8 @@ def explain(
     settings.check(model)
     explainer = choose(method, model)
     reading = settings.read(model, text)
+    if progress:
+        model.announce(most_queries(explainer, len(reading.units), budget))
     with progress_if_slow(f"Explaining with {explainer.name}", progress):
         probe = Probe(model, reading, settings)
         scores = apply(explainer, probe, seed)

@@ -1,8 +1,11 @@
 """Writing a file so that a crash leaves either the old one or the new one."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from whyword.errors import WhywordError
 
 UNFINISHED = ".unfinished"
 
@@ -14,3 +17,13 @@ def write_atomically(path: Path, pieces: Iterable[str]) -> None:
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path)
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    """Make the folder, and turn the system's refusal into advice."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise WhywordError(f"Cannot write to {folder}: {error.strerror}. Choose another place.") from error

@@ -4,6 +4,7 @@ import tiny
 from toys import additive, words_of
 
 import whyword
+from whyword.audits.words import shortcut_notes
 
 
 def test_scores_counts_and_flips_on_an_additive_model():
@@ -40,3 +41,12 @@ def test_what_a_function_cannot_give_is_refused():
         whyword.word_scores(additive)
     with pytest.raises(whyword.WhywordError, match="fixed length"):
         whyword.position_scores(additive)
+
+
+def test_twin_cues_that_flip_nothing_get_no_all_clear():
+    texts = [f"zorp blix n{number}" for number in range(10)] + ["plain"]
+    table = whyword.word_scores(
+        lambda texts: [0.9 if {"zorp", "blix"} & {*text.split()} else 0.1 for text in texts], texts
+    )
+    said = " ".join(shortcut_notes(table, len(texts)))
+    assert all(part in said for part in ("from 11 texts", "No prediction changed", "may lean on", "whyword audit"))

@@ -78,11 +78,18 @@ def _dominant(flipped: Floats, texts: int) -> Any:
     return (flipped == first) & (first >= max(_DOMINANT_SHARE * texts, _DOMINANT_RATIO * second + _DOMINANT_MARGIN))
 
 
-def shortcut_notes(table: pd.DataFrame) -> list[str]:
-    if "shortcut" not in table:
-        return []
+def shortcut_notes(table: pd.DataFrame, texts: int) -> list[str]:
+    """What was tested and found. Removing single words cannot clear a model, so this never does."""
+    further = "To look for shortcuts, run `whyword audit`. It also inserts words, and tests phrases and shapes."
+    if "flips" not in table:
+        return [f"These are scores of words alone, which do not show what the model leans on in a text. {further}"]
+    tried = table.dropna(subset="flips")
+    first = next(tried.itertuples())
+    found = f'The most predictions change without "{first.word}": {first.flips:.1%}.'
+    if first.shortcut:
+        found = f"Possible shortcut. {found} That is far more than for any other word tried."
     return [
-        f'Possible shortcut: without "{row.word}", {row.flips:.0%} of all predictions change, '
-        "far more than for any other word tried."
-        for row in table[table.shortcut].itertuples()
-    ] or ["No word tried dominates the predictions."]
+        f"{len(tried):,} of {len(table):,} words were removed, one at a time, from {texts:,} texts. "
+        + (found if first.flips else "No prediction changed."),
+        f"A model may lean on a word that flips nothing, if a second cue stands in for it. {further}",
+    ]

@@ -15,6 +15,7 @@ from whyword.errors import WhywordError, WhywordWarning, cause_of
 _COMMANDS = {
     "demo": "compare five methods on a real DistilBERT model",
     "explain": "show which words drove a prediction",
+    "audit": "find what a model leans on, where it fails, and what changed",
     "evaluate": "measure which explanation method is faithful",
     "report": "write the HTML report of one run, or of several side by side",
     "words": "show which words a model relies on overall",

@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import os
 import re
 import sys
 from importlib import import_module
@@ -21,11 +22,16 @@ _READER_FLAGS = (
     *("split", "sample", "seed", "encoding", "delimiter", "format", "header"),
 )
 _MODEL_FLAGS = ("classes", "outputs", "precision", "device", "batch_size", "allow_pickle", "trust_remote_code")
+_PROMPT_FLAGS = ("chat", "server", "cache", "max_requests")
 _EXPLAINING_FLAGS = ("units", "removal", "scale", "budget", "seed")
 
 
 def names(listing: str) -> list[str]:
     return [name.strip() for name in listing.split(",") if name.strip()]
+
+
+def mapping(listing: str) -> dict[str, str]:
+    return dict(pair.rsplit("=", 1) for pair in names(listing))
 
 
 def add_data(parser: argparse.ArgumentParser, name: str = "data", optional: bool = False, pairs: bool = True) -> None:
@@ -67,13 +73,44 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--batch-size", metavar="N", type=int, help="the most texts that the model gets at once")
     group.add_argument("--allow-pickle", action="store_true", help="load pickled files, which can run any code")
     group.add_argument("--trust-remote-code", action="store_true", help="run code that ships with a hub model")
+    group = parser.add_argument_group("a language model with a prompt, which also needs --classes")
+    group.add_argument("--prompt", metavar="TEXT|FILE", help="holds {text} once")
+    group.add_argument("--chat", action=argparse.BooleanOptionalAction, help="use the chat template (default: if any)")
+    group.add_argument("--server", metavar="URL", help="an OpenAI-compatible server; its key is in OPENAI_API_KEY")
+    group.add_argument("--cache", metavar="FOLDER", help="where the server's answers are kept")
+    group.add_argument("--max-requests", metavar="N", type=int, help="stop after so many; run again to continue")
 
 
 def load_model(args: argparse.Namespace) -> "Model":
     from whyword.models.loading import load
+    from whyword.models.prompts.request import Prompted
 
+    options, prompting = picked(args, _MODEL_FLAGS), picked(args, _PROMPT_FLAGS)
+    # A server's names hold colons too, as in llama3:8b.
     in_module = re.fullmatch(r"([\w./-]+?)(?:\.py)?:([\w.]+)", args.model) and not Path(args.model).exists()
-    return load(_imported(args.model) if in_module else args.model, **picked(args, _MODEL_FLAGS))
+    source = _imported(args.model) if in_module and not args.server else args.model
+    if args.prompt is not None:
+        source = Prompted(source, _prompt(args.prompt), _answers(options.pop("classes") or []), **prompting)
+    elif any(value is not None for value in prompting.values()):
+        raise WhywordError("--server, --chat, --cache and --max-requests need --prompt and --classes.")
+    return load(source, **options)
+
+
+def _prompt(given: str) -> str:
+    from whyword.data.streams import open_bytes, open_text, rewind
+
+    if "{text}" in given or not os.path.isfile(given):  # noqa: PTH113 (a long prompt is no valid path)
+        return given
+    with open_bytes(Path(given)) as file, open_text(file, None) as text:
+        # An editor ends a file with a line break that the writer did not mean.
+        return rewind(text).read().replace("\r\n", "\n").removesuffix("\n")
+
+
+def _answers(classes: list[str]) -> list[str] | dict[str, list[str]]:
+    """`spam,ham`, or with exact answers `spam=yes|Yes,ham=no|No`."""
+    if not any("=" in name for name in classes):
+        return classes
+    return {name: (answers or name).split("|") for name, _, answers in (own.partition("=") for own in classes)}
 
 
 def _imported(reference: str) -> Any:

@@ -13,7 +13,7 @@ def register(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--k", metavar="2,5", type=numbers, default="2,5,10,20", help="how many units to remove")
     parser.add_argument("--metrics", metavar="A,B", type=arguments.names, default=[], help="more metrics: naopc")
     parser.add_argument("--rationale-column", metavar="C", help="JSON lists of [start, end) character spans")
-    parser.add_argument("--label-map", metavar="A=X,B=Y", type=mapping, help="which class each label means")
+    parser.add_argument("--label-map", metavar="A=X,B=Y", type=arguments.mapping, help="which class each label means")
     parser.add_argument("--repeats", metavar="N", type=int, default=20, help="texts explained twice (default: 20)")
     parser.add_argument("--no-reference", action="store_true", help="leave out the random and search lines")
     parser.add_argument("--workers", metavar="N", type=int, help="worker processes on this machine")
@@ -23,10 +23,6 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 def numbers(listing: str) -> list[int]:
     return [int(number) for number in arguments.names(listing)]
-
-
-def mapping(listing: str) -> dict[str, str]:
-    return dict(pair.rsplit("=", 1) for pair in arguments.names(listing))
 
 
 def run(args: argparse.Namespace) -> None:

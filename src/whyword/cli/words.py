@@ -19,6 +19,7 @@ def run(args: argparse.Namespace) -> None:
     from whyword.audits.words import shortcut_notes, word_scores
     from whyword.display.terminal import print_table, say
     from whyword.files import write_atomically
+    from whyword.text.units import is_blank
 
     check_count("--top", args.top, 1)
     if args.positions and (args.data or args.html):
@@ -26,10 +27,11 @@ def run(args: argparse.Namespace) -> None:
     texts = arguments.read(args).texts if args.data else None
     model = arguments.load_model(args)
     rows = spread(position_scores(model)) if args.positions else word_scores(model, texts)
+    notes = shortcut_notes(rows, sum(not is_blank(text) for text in texts or ()))
     if args.html:
         from whyword.display.pages import words_page
 
-        write_atomically(args.html, [words_page(rows, shortcut_notes(rows))])
+        write_atomically(args.html, [words_page(rows, notes)])
     if args.json:
         print(rows.to_json(orient="records", double_precision=15))
     elif args.positions:
@@ -42,5 +44,5 @@ def run(args: argparse.Namespace) -> None:
         for name, own in rows.sort_values("lift", ascending=False, kind="stable").groupby("class"):
             shown = own.head(args.top).drop(columns=["class", "flips", "shortcut"], errors="ignore")
             print_table(shown, f"Toward {name}: the output on the word alone (score), and its rise over no text (lift)")
-        for remark in shortcut_notes(rows):
+        for remark in notes:
             say(remark)

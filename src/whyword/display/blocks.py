@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from whyword.display.palette import Look
+from whyword.text.edits import Edit
+from whyword.text.units import Text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -69,6 +71,16 @@ class SideBySide:
     caption: str = ""
 
 
+@dataclass(frozen=True)
+class Difference:
+    """A text with its edits marked. Unless it is shown `whole`, long stretches between them are left out."""
+
+    text: Text
+    edits: Sequence[Edit]
+    caption: str = ""
+    whole: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Leaderboard:
     """`Verdict.leaderboard`, with its intervals drawn."""
@@ -116,6 +128,12 @@ class Folded:
     open: bool = False
 
 
-Block = (
-    Heading | Paragraph | Table | Chart | SideBySide | Leaderboard | Legend | Facts | Bullets | Browser | Row | Folded
-)
+@dataclass(frozen=True)
+class Numbered:
+    """Sentences in order, each of which opens to show its evidence."""
+
+    items: Sequence[Folded]
+
+
+Words = Heading | Paragraph | Facts | Bullets | Difference
+Block = Words | Table | Chart | SideBySide | Leaderboard | Legend | Browser | Row | Folded | Numbered

@@ -43,6 +43,7 @@ def _templates() -> Environment:
         "cells": tables.cells,
         "numeric": tables.numeric,
         "pieces": highlighting.pieces,
+        "differences": highlighting.differences,
         "UNSEEN": highlighting.UNSEEN,
     }
     return templates

@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Any
 
 import whyword
-from whyword.errors import WhywordError, cause_of
+from whyword.errors import WhywordError, cause_of, missing_extra
 from whyword.evaluation.job import Job, Task
 from whyword.models.contract import Model
 from whyword.store.records import Failure, Record
@@ -23,7 +23,7 @@ try:
     from dask.system import CPU_COUNT
     from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, as_completed, get_worker
 except ImportError:
-    raise WhywordError('Workers need Dask. Install the cluster extra: pip install ".[cluster]".') from None
+    raise missing_extra("Running on workers", "cluster") from None
 
 _TASKS_PER_WORKER = 3
 _CONNECT_SECONDS = 15
@@ -75,6 +75,8 @@ def _work(station: str, task: Task) -> list[Record]:
 
 
 def check_travels(model: Model, *others: Any) -> None:
+    if model.limited:
+        raise WhywordError("Workers cannot share max_requests. Run without them: requests are sent together anyway.")
     try:
         cloudpickle.dump((model.recipe, others), _Nowhere())
     except Exception as error:

@@ -23,6 +23,8 @@ def drive(model: Model, job: Job, stored: Stored, workers: int | None, client: A
     pending = [key for key in texts if journal.finished.get(key) != signatures[key in repeated] or key in lacking]
     if not pending:
         return
+    if progress and model.prompted:
+        model.announce(sum(job.most_queries(texts[key], key in repeated) for key in pending))
     tasks = (Task(key, texts[key], key in repeated, journal.entry(key)) for key in pending)
     if client is not None or (workers or 1) > 1:
         from whyword.evaluation.cluster import spread

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from whyword.errors import TextError, WhywordError, cause_of
-from whyword.explainers.contract import Explainer, Method, Scores, apply, to_plain
+from whyword.errors import LimitError, TextError, WhywordError, cause_of
+from whyword.explainers.contract import Explainer, Method, Scores, apply, most_queries, to_plain
 from whyword.explainers.imported import Imported
-from whyword.metrics.measuring import drop_bounds, measure_curves, switching_count
+from whyword.metrics.measuring import drop_bounds, measure_curves, most_measured, switching_count
 from whyword.metrics.similarity import identity, rank_correlation
 from whyword.models.contract import Model
 from whyword.probe.front import Probe
@@ -30,7 +30,7 @@ from whyword.store.records import (
     pack_curve,
     pack_units,
 )
-from whyword.text.units import Text
+from whyword.text.units import Text, split
 
 
 class Task(NamedTuple):
@@ -58,10 +58,19 @@ class Job:
         """The methods that explain the first texts twice."""
         return {method.name for method in self.methods if not isinstance(method, Imported)} & {*self.manifest.named()}
 
+    def most_queries(self, text: Text, repeat: bool) -> int:
+        """For a model that reads strings, without asking it."""
+        manifest, budget = self.manifest, self.settings.budget
+        units = len(split(text, "words" if self.settings.units == "tokens" else self.settings.units))
+        explaining = sum(most_queries(method, units, budget) for method in self.methods) * (1 + repeat)
+        return explaining + most_measured(units, len(self.methods), manifest.k, manifest.naopc)
+
     def records(self, model: Model, task: Task) -> Iterator[Record]:
         """The records that the text still lacks, each as soon as it is ready. A fault costs only this text."""
         try:
             yield from map(task.known.add, self._missing(model, task))
+        except LimitError:
+            raise
         except Exception as error:
             yield Failure(
                 task.key, cause_of(error), isinstance(error, WhywordError) and not isinstance(error, TextError)

@@ -49,14 +49,14 @@ def check_same_outputs(model: Model, job: Job, items: Sequence[Item], journal: J
 
 def _difference(model: Model, job: Job, text: Text, head: Head, entry: Entry) -> str | None:
     probe = Probe(model, job.settings.read(model, text), replace(job.settings, target=head.target, scale="probability"))
-    tolerance = _SAME_OUTPUT[model.precision]
+    tolerance = max(_SAME_OUTPUT[model.precision], model.rounding if model.path == "server" else 0)
     if not np.allclose(probe.prediction, head.outputs, rtol=tolerance, atol=tolerance):
         return f"the model's outputs ({np.round(head.outputs, 5)} there, {probe.prediction.round(5)} now)"
     if probe.spans != entry.units():
         return "units"
     if head.predicted not in (None, probe.predicted):
         return "the predicted class"
-    if not entry.curves or model.precision == "bfloat16":
+    if not entry.curves or model.precision == "bfloat16" or model.rounding:
         return None
     # Two sure models agree on whole texts. They part where words are missing, or in how sure they are.
     method, curves = next(iter(entry.curves.items()))

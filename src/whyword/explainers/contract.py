@@ -71,6 +71,9 @@ class Method:
     def check_size(self, units: int, budget: int) -> None:
         """Refuse a text that would pass a limit. A run asks every method before any starts."""
 
+    def most_queries(self, units: int, budget: int) -> int:
+        return units + 2
+
     def identity(self, budget: int) -> dict[str, Any]:
         """The settings that decide its scores, given the run's budget. Runs store them under these names."""
         return {}
@@ -87,8 +90,16 @@ class Budgeted(Method):
             check_count("budget", self.budget, 2, MAX_BUDGET)
             object.__setattr__(self, "budget", int(self.budget))
 
+    def most_queries(self, units: int, budget: int) -> int:
+        return max(self.budget or budget, units + 2)
+
     def identity(self, budget: int) -> dict[str, Any]:
         return {"budget": self.budget or budget}
+
+
+def most_queries(method: Explainer, units: int, budget: int) -> int:
+    """A user's own method is taken to keep to the budget."""
+    return method.most_queries(units, budget) if isinstance(method, Method) else budget
 
 
 def to_plain(value: Any) -> Any:
@@ -118,12 +129,14 @@ def apply(method: Explainer, probe: Probe, seed: int, stream: int = 0) -> Scores
 
 def _completed(result: Floats | Scores, method: Explainer, probe: Probe) -> Scores:
     scores = result if isinstance(result, Scores) else Scores(result)
+    sign = {} if getattr(method, "signed", True) else {"signed": False}
+    coverage = {} if probe.coverage is None else {"coverage": probe.coverage}
     return replace(
         scores,
         values=_checked(scores.values, "scores", method, probe),
         errors=None if scores.errors is None else _checked(scores.errors, "errors", method, probe),
         phrases=[Phrase(int(start), int(end), float(score), int(step)) for start, end, score, step in scores.phrases],
-        details=scores.details if getattr(method, "signed", True) else {**scores.details, "signed": False},
+        details={**scores.details, **sign, **coverage},
         notes=[*scores.notes, *probe.notes],
     )
 

@@ -17,5 +17,8 @@ class Random(Method):
     look = Look("#8a8f98", "X", dashed=True)
     role = "random"
 
+    def most_queries(self, units: int, budget: int) -> int:
+        return 1
+
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
         return rng.uniform(-1, 1, len(probe))

@@ -43,6 +43,12 @@ def measure_curves(
     return measured
 
 
+def most_measured(units: int, methods: int, ks: Sequence[int], naopc: bool) -> int:
+    """The most rows that measuring one text takes: removing from the top, twice over, keeping, and the bounds."""
+    each = units + AREA_STEPS + len(percent_counts(units)) + len(ks)
+    return methods * each + (2 * max(_BOUND_BUDGET, 10 * units) if naopc else 0)
+
+
 def _counts(scores: Floats, ks: Sequence[int], every_count: bool, second: bool) -> dict[str, set[int]]:
     size = len(scores)
     counts = {

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from whyword.arrays import Floats, Masks
-from whyword.errors import WhywordError, blaming, check_choice
+from whyword.errors import WhywordError, blaming, check_choice, warn
 from whyword.models.outputs import Outputs
 from whyword.models.reading import Reading, Row
 from whyword.text.inputs import as_texts
@@ -82,8 +82,13 @@ class Model(ABC):
     # The source's own way to say which classes each row has, where that may not follow from the outputs.
     decide: Callable[[Sequence[Row]], Masks] | None = None
     inside: "Inside | None" = None
-    # The largest error in a logit that reduced precision showed on loading.
+    # How far a logit was seen to stray, and why it does.
     rounding = 0.0
+    noise = 'bfloat16 rounds, which precision="float32" (--precision float32) avoids'
+    # Whether the raw outputs are the log-probabilities of a language model's answers.
+    prompted = False
+    # Whether it counts its requests against a limit, which other processes would not share.
+    limited = False
     # Loads the same model in another process, given a device. `load` sets it.
     recipe: Callable[..., "Model"]
     wants_gpu = False
@@ -105,7 +110,13 @@ class Model(ABC):
     def predict(self, texts: Sequence[Text]) -> Floats:
         """Each class's probability (or the regression value), with shape (texts, classes)."""
         self.check_unchanged()
-        return self.outputs.values(self.run(self.encode(as_texts(texts))))
+        rows = self.encode(as_texts(texts))
+        raw = self.run(rows)
+        for row in rows:
+            self.check_answered(row)
+        for caveat in self.caveats(rows, raw, len(rows)) if rows else ():
+            warn(caveat)
+        return self.outputs.values(raw)
 
     def run(self, rows: Sequence[Row]) -> Floats:
         """Raw outputs, with shape (rows, classes)."""
@@ -141,6 +152,16 @@ class Model(ABC):
     def fingerprint(self) -> str | None:
         """A digest of the weights and of what else decides the outputs, if they can be read."""
         return None
+
+    def check_answered(self, row: Row) -> None:  # noqa: B027
+        """Raise if the outputs for this row, which has been run, say nothing."""
+
+    def caveats(self, rows: Sequence[Row], raw: Floats, whole: int) -> list[str]:
+        """What a user should know of these outputs. The first `whole` rows are the user's own texts."""
+        return []
+
+    def announce(self, requests: int) -> None:  # noqa: B027
+        """A job of up to so many rows is about to start. A model whose rows may cost money says so."""
 
     def check_unchanged(self) -> None:  # noqa: B027
         """Raise if the source has changed in a way that reaches this model."""

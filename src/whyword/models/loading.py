@@ -12,6 +12,7 @@ from whyword.models.adapters.function import FunctionModel
 from whyword.models.contract import Model, renamed
 from whyword.models.options import Options
 from whyword.models.outputs import KINDS, Outputs
+from whyword.models.prompts.request import Prompted
 
 PRECISIONS = ("auto", "float32")
 _PICKLES = (".pkl", ".pickle", ".joblib")
@@ -30,11 +31,11 @@ def load(
 ) -> Model:
     """Prepare a model for explaining. What you pass is never changed.
 
-    `source` is a hub id or folder, a `(model, tokenizer)` pair, a transformers or scikit-learn pipeline, or
-    a function from `list[str]` to class probabilities. `classes` names the output columns. `outputs` says
-    what they hold: "probabilities", "logits", "multilabel", "multilabel_logits" or "regression".
+    `source` is a hub id or folder, a `(model, tokenizer)` pair, a transformers or scikit-learn pipeline, a
+    `Prompted`, or a function from `list[str]` to class probabilities. `classes` names the output columns.
+    `outputs` says what they hold: "probabilities", "logits", "multilabel", "multilabel_logits" or "regression".
     `precision="auto"` runs a transformer's inner products in bfloat16 where the hardware has it.
-    `batch_size` is the most texts that the model receives at once.
+    `batch_size` is the most texts that the model receives at once, or a server's requests under way.
     """
     check_choice("precision", precision, PRECISIONS)
     if outputs is not None:
@@ -56,11 +57,14 @@ def load(
     # The precision really used, so that every worker takes the same.
     settled = replace(options, precision="float32") if model.precision == "float32" else options
     model.recipe = partial(load, source, **asdict(settled))
-    model.wants_gpu = model.device.startswith("cuda") or (device is None and isinstance(source, str))
+    named = source.model if isinstance(source, Prompted) else source
+    model.wants_gpu = model.device.startswith("cuda") or (device is None and isinstance(named, str))
     return model
 
 
 def _adapt(source: Any, options: Options) -> Model:
+    if isinstance(source, Prompted):
+        return _prompted(source, options)
     if isinstance(source, str) and source.endswith(_PICKLES):
         return _adapt(_unpickle(Path(source), options.allow_pickle), options)
     ancestors = {f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(source).__mro__}
@@ -91,6 +95,18 @@ def _adapt(source: Any, options: Options) -> Model:
         f"Cannot use a {type(source).__name__} as a model. Give a hub id or folder, a (model, tokenizer) "
         "pair, a transformers or scikit-learn pipeline, or a function from a list of texts to probabilities."
     )
+
+
+def _prompted(request: Prompted, options: Options) -> Model:
+    if options.outputs is not None or options.classes is not None:
+        raise WhywordError("A prompted model has its classes already, and gives probabilities. Leave both out.")
+    if request.server is not None:
+        from whyword.models.prompts.server import ServerModel
+
+        return ServerModel(request, options)
+    from whyword.models.prompts.sources import adapt
+
+    return adapt(request, options)
 
 
 def _unpickle(path: Path, allowed: bool) -> Any:

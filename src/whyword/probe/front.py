@@ -37,6 +37,8 @@ class Probe:
         self._whole = self._masked(np.ones(len(self), bool))
         self.classes = model.classes
         self.prediction: Floats = model.outputs.values(self._whole)[0]
+        # The share of a prompted model's probability that its classes' answers hold.
+        self.coverage = float(np.exp(self._whole).sum()) if model.prompted else None
         self._decided = self._queries.decided(np.ones((1, len(self)), bool), REMOVALS[settings.removal])[0]
         self.predicted: list[int] = np.flatnonzero(self._decided).tolist()
         likeliest = max(self.predicted or range(len(self.classes)), key=self._whole[0].__getitem__)
@@ -57,7 +59,7 @@ class Probe:
     @property
     def notes(self) -> list[str]:
         """Caveats on the model's answers so far. They become the explanation's."""
-        notes = []
+        notes = self._queries.caveats()
         if (self._decided != self._model.outputs.decided(self._whole)[0]).any():
             predicted = ", ".join(self.classes[column] for column in self.predicted) or "no label"
             notes.append(
@@ -70,8 +72,8 @@ class Probe:
             )
         if self._queries.swamped(self.target):
             notes.append(
-                "Few words move the model by more than bfloat16 rounds, so the order of the others is chance. "
-                'Load it with precision="float32" (--precision float32).'
+                f"Few words move the logit by much more than its noise of {self._model.rounding:.2g}, so the order of "
+                f"the others is chance. The cause: {self._model.noise}."
             )
         return notes
 

@@ -31,6 +31,8 @@ class Queries:
         self._model = model
         self._reading = reading
         self._by_row: dict[bytes, Floats] = {}
+        # Only a prompted model's caveats need the rows themselves.
+        self._rows: list[Row] = []
         self._by_mask: dict[Removal, dict[bytes, Floats]] = defaultdict(dict)
         characters = sum(span.end - span.start + 1 for unit in reading.units for span in unit)
         self._chunk = min(_CHUNK_CHARACTERS // (characters + 1) + 1, _CHUNK_ROWS)
@@ -51,6 +53,11 @@ class Queries:
         if new := {key: row for key, row in zip(keys, rows, strict=True) if key not in self._by_row}:
             self._by_row.update(zip(new, self._model.run(list(new.values())), strict=True))
             self.count += len(new)
+            if self._model.prompted:
+                first = not self._rows
+                self._rows += new.values()
+                if first:
+                    self._model.check_answered(self._rows[0])
         return np.array([self._by_row[key] for key in keys]).reshape(-1, len(self._model.classes))
 
     def decided(self, keep: Masks, removal: Removal) -> Masks:
@@ -61,6 +68,10 @@ class Queries:
             with blaming("The model"):
                 decided[start : start + self._chunk] = self._model.decide(rows)  # type: ignore[misc]
         return decided
+
+    def caveats(self) -> list[str]:
+        """The model's own. The whole text came first."""
+        return self._model.caveats(self._rows, np.array(list(self._by_row.values())), 1) if self._rows else []
 
     def only_labels(self) -> bool:
         """Whether the model has answered several rows, and each with nothing but 0 and 1."""

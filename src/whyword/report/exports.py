@@ -1,7 +1,6 @@
 """A run's tables, charts and explanations as files for other programs."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -10,8 +9,7 @@ from matplotlib.figure import Figure
 from whyword.display import canvas, charts, tables
 from whyword.display.blocks import Table
 from whyword.display.escaping import to_csv
-from whyword.errors import WhywordError
-from whyword.files import write_atomically
+from whyword.files import write_atomically, writing
 from whyword.report.findings import Findings
 from whyword.report.page import MOST_CLASSES, TOP_WORDS
 from whyword.results.explanations import to_json
@@ -45,16 +43,6 @@ def export_tables(named: Mapping[str, Table], folder: Path) -> None:
         for name, table in named.items():
             for ending, write in _FORMATS.items():
                 write_atomically(folder / "tables" / f"{name}.{ending}", [write(table)])
-
-
-@contextmanager
-def writing(folder: Path) -> Iterator[None]:
-    """Make the folder, and turn the system's refusal into advice."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        yield
-    except OSError as error:
-        raise WhywordError(f"Cannot write to {folder}: {error.strerror}. Choose another place.") from error
 
 
 def _words(found: Findings) -> pd.DataFrame:

@@ -32,7 +32,7 @@ def extended(old: Manifest, new: Manifest) -> Manifest:
     for field, before, now in _compared(old, new):
         if before != now:
             hidden = field == "model weights"
-            shown = "or length limit, adapter or template" if hidden else f"{before!r} there, {now!r} now"
+            shown = "or length limit, adapter, template or prompt" if hidden else f"{before!r} there, {now!r} now"
             raise mixing(f"{field} ({shown})")
     methods = {name: replace(method, current=False) for name, method in old.methods.items()}
     methods |= {name: replace(own, named=own.named or name in old.named()) for name, own in new.methods.items()}

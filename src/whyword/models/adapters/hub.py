@@ -27,25 +27,36 @@ _LEFT_OVER = re.compile(r"(^|\.)(pooler|cls|lm_head|vocab_\w+|position_ids|maske
 def read_pretrained(source: str, options: Options, new_classes: list[str] | None = None) -> tuple[Any, Any]:
     """The model and its tokenizer. Only with `new_classes` may the head be untrained."""
     head = _adapter_head(Path(source)) if new_classes is None else _new_head(new_classes)
-    try:
-        # Asked for safetensors that a hub model lacks, transformers would have the hub open a pull request there.
-        with quiet(), patch.dict(os.environ, DISABLE_SAFETENSORS_CONVERSION="1"):
-            network, report = AutoModelForSequenceClassification.from_pretrained(
-                source,
-                dtype=torch.float32,
-                use_safetensors=None if options.allow_pickle else True,
-                trust_remote_code=options.trust_remote_code,
-                output_loading_info=True,
-                **head,
-            )
-            tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=options.trust_remote_code)
-    except (OSError, ValueError, RuntimeError, HFValidationError, SafetensorError) as error:
-        raise WhywordError(_explained(source, " ".join(str(error).split()))) from error
+    network, tokenizer, report = download(AutoModelForSequenceClassification, source, options, **head)
     if new_classes is None:
         _check_whole(source, network, report)
+    return network, tokenizer
+
+
+def download(kind: Any, source: str, options: Options, **settings: Any) -> tuple[Any, Any, dict[str, Any]]:
+    """The network that an Auto class builds, its tokenizer, and transformers' report on the weights."""
+    # Asked for safetensors that a hub model lacks, transformers would have the hub open a pull request there.
+    with explaining_failures(source), quiet(), patch.dict(os.environ, DISABLE_SAFETENSORS_CONVERSION="1"):
+        network, report = kind.from_pretrained(
+            source,
+            dtype=torch.float32,
+            use_safetensors=None if options.allow_pickle else True,
+            trust_remote_code=options.trust_remote_code,
+            output_loading_info=True,
+            **settings,
+        )
+        tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=options.trust_remote_code)
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise WhywordError(f"{source} holds no tokenizer. Save it there with tokenizer.save_pretrained.")
-    return network, tokenizer
+    return network, tokenizer, report
+
+
+@contextmanager
+def explaining_failures(source: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, RuntimeError, HFValidationError, SafetensorError) as error:
+        raise WhywordError(_explained(source, " ".join(str(error).split()))) from error
 
 
 def _check_whole(source: str, network: Any, report: dict[str, Any]) -> None:
@@ -53,6 +64,11 @@ def _check_whole(source: str, network: Any, report: dict[str, Any]) -> None:
     saved_as = next(iter(network.config.architectures or ()), type(network).__name__)
     if saved_as.endswith(_OTHER_HEADS):
         raise WhywordError(f"{source} is a {saved_as}, not a sequence classifier.")
+    if report["missing_keys"] and saved_as.endswith(("CausalLM", "LMHeadModel", "ConditionalGeneration")):
+        raise WhywordError(
+            f"{source} is a language model, not a trained sequence classifier. Give it a prompt with --prompt and "
+            "--classes, or whyword.Prompted."
+        )
     if report["missing_keys"]:
         raise WhywordError(
             f"{source} is not a trained sequence classifier: it has no weights for "

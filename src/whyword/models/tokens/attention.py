@@ -55,6 +55,9 @@ class Gating(TorchFunctionMode):
         return mixed
 
     def _of_keys(self, count: int) -> Tensor:
+        if count < self._gates.shape[1] and self._shifted:
+            # A decoder that writes an answer attends to that, and to the text only through the encoder.
+            return self._gates.new_ones(len(self._gates), count)
         if count < self._gates.shape[1]:
             raise TextError(
                 "This model attends to a text of this length in blocks, which gates cannot follow. Use focus."

@@ -1,0 +1,1 @@
+"""An audit as sentences, tables, a page and files."""

@@ -1,0 +1,63 @@
+"""The texts behind an audit's findings."""
+
+from collections.abc import Iterable, Iterator
+
+from whyword.audits.changes import Change
+from whyword.audits.inquiry import Inquiry
+from whyword.audits.reliance import Reliance
+from whyword.audits.trials import Effect
+from whyword.display.blocks import Block, Difference, Paragraph
+from whyword.display.wording import counted, number
+from whyword.report.audit.sentences import quoted
+from whyword.report.audit.tables import named
+
+_EXAMPLES = 3
+
+
+def of_pattern(found: Inquiry, own: Reliance) -> Iterator[Block]:
+    if own.variants:
+        variants = ", ".join(quoted(variant.name) for variant in own.variants[:6])
+        yield Paragraph(f"It also stands for {variants}, which it overlaps.", tone="quiet")
+    yield from _tried(found, own.cue.side, own.removed, "removed")
+    yield from _tried(found, own.cue.side, own.inserted, "inserted")
+
+
+def of_change(found: Inquiry, own: Change) -> Iterator[Block]:
+    yield from _tried(found, own.cue.side, own.before, own.test, "Before. ")
+    yield from _tried(found, own.cue.side, own.after, own.test, "After. ")
+
+
+def _tried(found: Inquiry, side: int, effect: Effect, test: str, when: str = "") -> Iterator[Block]:
+    measure, texts = found.sides.measure(side), counted(len(effect.rows), "text")
+    if not len(effect.rows):
+        yield Paragraph(f"{when}There was no text to put it into.")
+        return
+    deed, change = (f"Taken out of {texts}", -effect.gain) if test == "removed" else (f"Put into {texts}", effect.gain)
+    yield Paragraph(
+        f"{when}{deed}, it changes {measure} by {number(change)} on average, "
+        f"and the decision on {counted(int(effect.flipped.sum()), 'text')}."
+    )
+    if example := effect.strongest:
+        row = found.corpus.numbers[example.row]
+        caption = f"The strongest case, text {row}: from {number(example.before)} to {number(example.after)}."
+        yield Difference(example.text, example.edits, caption)
+
+
+def of_mistakes(found: Inquiry, rows: Iterable[int], most: int = _EXAMPLES) -> Iterator[Block]:
+    corpus = found.corpus
+    for row in list(rows)[:most]:
+        label, predicted = named(found, corpus.truth[row]), named(found, corpus.answers.decided[row])
+        sure = corpus.answers.values[row][corpus.answers.decided[row] & ~corpus.truth[row]]
+        how_sure = f" ({number(sure.max())})" if len(sure) and not found.sides.regression else ""
+        caption = f"Text {corpus.numbers[row]}: labelled {label}, predicted {predicted}{how_sure}."
+        yield Difference(corpus.texts[row], (), caption)
+
+
+def of_disagreements(found: Inquiry, rows: Iterable[int], most: int = _EXAMPLES) -> Iterator[Block]:
+    corpus, changed = found.corpus, found.changes
+    assert changed
+    for row in list(rows)[:most]:
+        before, after = (named(found, answers.decided[row]) for answers in (changed.before, corpus.answers))
+        labelled = corpus.labels is not None and corpus.known[row]
+        label = f", labelled {named(found, corpus.truth[row])}" if labelled else ""
+        yield Difference(corpus.texts[row], (), f"Text {corpus.numbers[row]}: {before} before, {after} now{label}.")

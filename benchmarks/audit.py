@@ -95,7 +95,7 @@ def _plantings(args, cues, seed):
 
 def plantings(args):
     """30 cues, each of which sets the label of 2% to 20% of the texts. The audit gets 1,500 unseen texts."""
-    _plantings(args, REPORTED, seed=0)
+    _plantings(args, REPORTED, seed=2)
 
 
 def tuning(args):

@@ -33,3 +33,10 @@ def sentences():
     if not DATA.is_dir():
         pytest.skip("the real data sets are not beside the checkout")
     return whyword.read_data(DATA / "sst2.csv.gz", split="validation").texts
+
+
+@pytest.fixture(scope="session")
+def masked(tmp_path_factory):
+    import tiny
+
+    return tiny.save_masked(tmp_path_factory.mktemp("masked"))

@@ -109,3 +109,13 @@ def plain_logits(network, tokenizer, text):
 
 def plain(network, tokenizer, text):
     return plain_logits(network, tokenizer, text).softmax(-1).numpy()
+
+
+def save_masked(folder, family="bert"):
+    """A masked language model that knows the sample's words."""
+    classifier, tokenizer = build(family, initializer_range=0.05)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        transformers.AutoModelForMaskedLM.from_config(classifier.config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)

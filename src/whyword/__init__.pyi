@@ -2,6 +2,7 @@ from .auditing import audit as audit
 from .audits.positions import position_scores as position_scores
 from .audits.words import word_scores as word_scores
 from .data.reader import read_data as read_data
+from .edits.request import counterfactual as counterfactual
 from .errors import WhywordError as WhywordError
 from .errors import WhywordWarning as WhywordWarning
 from .evaluation.request import evaluate as evaluate
@@ -15,6 +16,7 @@ from .explainers.search import Search as Search
 from .explainers.shap import Shap as Shap
 from .explainers.shapley import Shapley as Shapley
 from .explainers.wordsworth import WordsWorth as WordsWorth
+from .explainers.xprob import Xprob as Xprob
 from .explanation import Explanation as Explanation
 from .explanation import compare as compare
 from .explanation import explain as explain
@@ -23,6 +25,7 @@ from .models.prompts.request import Prompted as Prompted
 from .probe.front import Probe as Probe
 from .run import Run as Run
 from .run import load_run as load_run
+from .studies.planting import plant as plant
 from .training.train import train as train
 
 __version__: str

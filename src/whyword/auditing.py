@@ -77,6 +77,7 @@ def audit(
     label_map: Mapping[str, str] | None = None,
     budget: int | None = None,
     seed: int = 0,
+    masked_model: str | os.PathLike[str] | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
 ) -> Audit:
@@ -84,6 +85,7 @@ def audit(
 
     `patterns` are regular expressions to test besides words, phrases and shapes. `budget` is the most queries
     that each model gets, besides one for each text: by default six a text, from 2,000 to 20,000.
+    A few mistakes get a counterfactual, which only deletes words unless there is a `masked_model`.
     `out` is a folder for the page and the tables.
     """
     own = own_patterns(patterns)
@@ -111,12 +113,17 @@ def audit(
     sides, truth = sides_of(models[0]), None
     if named:
         sides, truth = labelled_sides(named, sides, label_map)
+    source = None if masked_model is None else os.fspath(masked_model)
+    if source is not None:
+        from whyword.models.masked import masked_model as load_masked
+
+        load_masked(source)
     subjects = [Subject(each, sides) for each in models]
     if len(kept) < len(given):
         warn(f"{len(given) - len(kept):,} of the {len(given):,} texts are blank, and are left out.")
     for each in models if progress else ():
         each.announce(len(kept) + budget)
-    inquiry = inquire(subjects, kept, numbers, truth, own, budget, seed, progress)
+    inquiry = inquire(subjects, kept, numbers, truth, own, budget, seed, source, progress)
     for remark in sentences.warnings(inquiry):
         warn(remark)
     if out is not None:

@@ -1,5 +1,6 @@
 """`explain`, and the explanation that it returns."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from whyword.errors import WhywordError, check_count, warn
 from whyword.explainers.catalogue import choose, looks
 from whyword.explainers.contract import Explainer, Phrase, apply, most_queries, to_plain
 from whyword.models.loading import load
+from whyword.models.options import MASKED_MODEL
 from whyword.probe.front import Probe
 from whyword.probe.settings import DEFAULT_BUDGET, Settings
 from whyword.text.units import Span, Splitter, Text, Unit, check_text, slice_of
@@ -24,7 +26,7 @@ class Explanation:
 
     `spans` holds, for each unit, the places where it stands. `unseen` is what lies past the model's length
     limit. `probability` is the target's on the whole text, or a regression's value. `errors`, `phrases`,
-    `details` and `notes` are as in `Scores`.
+    `details` and `notes` are as in `Scores`. `classes` and `outputs` are the model's, as in `load`.
     """
 
     text: Text
@@ -39,6 +41,8 @@ class Explanation:
     phrases: Sequence[Phrase] = field(default=(), repr=False)
     details: Mapping[str, Any] = field(default_factory=dict)
     notes: Sequence[str] = field(default=(), repr=False)
+    classes: Sequence[str] = field(default=(), repr=False)
+    outputs: str = field(default="probabilities", repr=False)
 
     @property
     def words(self) -> list[str]:
@@ -61,6 +65,8 @@ class Explanation:
             "queries": self.queries,
             "details": to_plain(dict(self.details)),
             "notes": list(self.notes),
+            "classes": list(self.classes),
+            "outputs": self.outputs,
         }
 
     def to_html(self) -> str:
@@ -131,17 +137,27 @@ def explain(
     scale: str = "probability",
     budget: int = DEFAULT_BUDGET,
     seed: int = 0,
+    masked_model: str | os.PathLike[str] = MASKED_MODEL,
     progress: bool = True,
 ) -> Explanation:
     """Score each unit of a text by how much it supports the target, by default the predicted class.
 
     `model` is anything that `load` takes. `units` is "words", "types", "tokens", "sentences" or a function
-    from a string to (start, end) spans. `removal` is "delete", "mask", "unk" or "pad". `scale` is
-    "probability" or "logit". `budget` is the most model rows that a sampling method may spend.
-    `method="auto"` picks a method for this model and text. With `progress`, a slow explanation shows its own.
+    from a string to (start, end) spans. `removal` is "delete", "mask", "unk", "pad" or
+    "infill", for which `masked_model` draws other words. `scale` is "probability" or "logit".
+    `budget` is the most model rows that a sampling method may spend. `method="auto"` picks a method for this
+    model and text. With `progress`, a slow explanation shows its own.
     """
     text = check_text(text)
-    settings = Settings(units=units, removal=removal, scale=scale, target=target, budget=budget, seed=seed)
+    settings = Settings(
+        units=units,
+        removal=removal,
+        scale=scale,
+        target=target,
+        budget=budget,
+        seed=seed,
+        masked_model=os.fspath(masked_model),
+    )
     model = load(model)
     settings.check(model)
     explainer = choose(method, model)
@@ -170,4 +186,6 @@ def explain(
         phrases=scores.phrases,
         details=scores.details,
         notes=notes,
+        classes=model.classes,
+        outputs=model.outputs.kind,
     )

@@ -64,9 +64,9 @@ class Run:
         """For each pair of methods, the rank correlation of their scores and their top-K overlap."""
         return tables.agreement(self._results)
 
-    def verdict(self) -> Verdict:
-        """Which methods lead on `area`, and whether the lead is real."""
-        return judge(self._results)
+    def verdict(self, *, metric: str = "area") -> Verdict:
+        """Which method to use, which lead on the metric, and whether the lead is real."""
+        return judge(self._results, metric)
 
     def explanations(self, method: str | None = None) -> Iterator[Explanation]:
         """Every explanation, or one method's, text by text."""
@@ -95,7 +95,7 @@ class Run:
         return page.glance(findings.Findings(self._results))
 
     def export(self, folder: str | PathLike[str]) -> None:
-        """Write tables as CSV, Markdown and LaTeX, charts as SVG and PNG, and the explanations as JSON."""
+        """Write tables as CSV, Markdown and LaTeX, charts as PDF, SVG and PNG, and explanations as JSON."""
         from whyword.report import exports, findings
 
         exports.export(findings.Findings(self._results), Path(folder))

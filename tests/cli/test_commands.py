@@ -4,6 +4,7 @@ import sys
 
 import pandas as pd
 import pytest
+from release.interface import COMMANDS
 from toys import reviews
 
 import whyword
@@ -113,11 +114,12 @@ def test_the_methods_describe_themselves(run, capsys):
 
 def test_help_imports_nothing_heavy():
     script = "import sys, atexit; atexit.register(lambda: print(*sys.modules)); from whyword.cli import main; main()"
-    for arguments in (["--help"], *([name, "--help"] for name in ("explain", "evaluate", "report", "reproduce"))):
+    for arguments in (["--help"], *([name, "--help"] for name in COMMANDS)):
         out = subprocess.run(
             [sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True
         ).stdout
         assert "usage: whyword" in out
+        assert "\nexample:\n  whyword " in out
         assert not {"torch", "numpy", "pandas"} & set(out.split())
 
 

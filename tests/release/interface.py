@@ -12,6 +12,7 @@ import whyword
 from whyword.cli import main
 
 COMMANDS = ("demo", "explain", "evaluate", "report", "words", "train", "profile", "reproduce")
+COMMANDS += ("audit", "counterfactual", "plant")
 
 
 def describe_interface():
@@ -42,6 +43,7 @@ def _returned():
         Path(folder, "data.csv").write_text("text,label\n" + "".join(f"lamp {n},{n % 2}\n" for n in range(8)))
         data = whyword.read_data(Path(folder, "data.csv"))
         trained = whyword.train("cnn", data.texts, data.labels, out=Path(folder, "model"), epochs=1, progress=False)
+    edited = whyword.counterfactual(model, "aaa bbb", masked_model=None)
     things = {
         "Explanation": explanation,
         "Comparison": whyword.compare([explanation]),
@@ -50,10 +52,13 @@ def _returned():
         "Verdict": run.verdict(),
         "Dataset": data,
         "Training": trained,
+        "Audit": whyword.audit(model, [f"a {number}" for number in range(10)], progress=False),
+        "Counterfactual": edited,
     }
     return {name: (thing, None) for name, thing in things.items()} | {
         "Model": (model, ["name", "classes", "precision", "predict"]),
         "Span": (explanation.spans[0][0], ["start", "end", "segment"]),
+        "Edit": (edited.edits[0], ["start", "end", "old", "new", "segment"]),
         "Scores": (whyword.Scores([]), [field.name for field in dataclasses.fields(whyword.Scores)]),
     }
 

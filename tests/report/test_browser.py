@@ -120,3 +120,40 @@ def test_page_of_explanations(tab: Page, tmp_path: Path) -> None:
     tab.goto(page.as_uri())
     assert tab.locator(".words").all_text_contents() == [MARKUP, MARKUP, ARABIC, ARABIC, "", ""]
     assert tab.locator(".words .shade", has_text="awful").first.get_attribute("data-score") == "+0.3"
+
+
+def opened(page):
+    return page.eval_on_selector_all("#texts .text[open]", "all => all.map(text => Number(text.dataset.row))")
+
+
+def test_search_marks_its_matches(report):
+    report.fill("#search", "SLOW T")
+    assert report.locator("#texts mark").all_inner_texts() == ["slow t"] * 5
+    assert report.locator("#texts .words").first.locator(".match").all_inner_texts() == ["slow", "too"]
+
+
+def test_back_reload_and_a_copied_link_keep_the_text_and_the_filters(report):
+    report.fill("#search", "awful")
+    report.select_option("#order", "disagree")
+    listed, before = rows(report), opened(report)
+    report.click(f"#texts [data-row='{listed[2]}'] summary")
+    report.wait_for_url(f"**+{listed[2]}")
+    link = report.url
+    report.reload()
+    assert (rows(report), opened(report)) == (listed, [*before, listed[2]])
+    report.go_back()
+    report.wait_for_function("document.querySelectorAll('#texts .text[open]').length == 1")
+    assert (rows(report), opened(report)) == (listed, before)
+    report.goto("about:blank")
+    report.goto(link)
+    assert (report.input_value("#search"), rows(report), opened(report)) == ("awful", listed, [*before, listed[2]])
+
+
+def test_a_class_keeps_its_colour_on_every_text(report):
+    def colour(search, word):
+        report.fill("#search", search)
+        shade = report.locator("#texts .words").first.locator(".shade", has_text=word)
+        return shade.evaluate("word => getComputedStyle(word).backgroundColor").split(",")[:3]
+
+    # "slow" speaks against the class of the first text, and for that of the second.
+    assert colour("soup", "slow") == colour("queue", "slow") != colour("soup", "great")

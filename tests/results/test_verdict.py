@@ -25,7 +25,7 @@ def test_the_verdict_of_a_run():
         "noise cannot be told from random",
         "backwards does worse than random",
         "omission 100%",
-        "The cheapest of the leaders is",
+        "it is the cheapest of the two methods that are tied as the most faithful, at ",
         "not checked under a second removal",
     ):
         assert expected in str(verdict)
@@ -50,7 +50,7 @@ def test_too_few_texts_give_no_verdict_however_often_they_repeat():
 
 
 def test_the_second_removal_judges_the_same_scores():
-    model, texts = whyword.load(tiny.shared("bert"), precision="float32"), reviews(10, length=2)
+    model, texts = whyword.load(tiny.shared("bert"), precision="float32"), reviews(40, length=2)
     by_deletion = whyword.evaluate(model, texts, methods=["random", noise, "omission"], reference=False)
     by_mask = whyword.evaluate(model, texts, methods=["random"], removal="mask", reference=False)
     second = by_deletion._results.dense("random", ("second_area", None, None))
@@ -64,7 +64,7 @@ def test_the_second_removal_judges_the_same_scores():
 def test_what_is_said_of_a_second_removal(lead, expected):
     wobble, ones = np.tile([0.1, -0.1], 10), np.ones(20)
     main, second = (Contest({"a": 0.8 * gap + wobble, "b": 0 * ones}, 1) for gap in (1, lead))
-    assert expected in sentences.second_opinion(main, second, ["a", "b"], "mask")
+    assert expected in sentences.second_opinion(main, second, ["a", "b"], "mask", [])
 
 
 def test_repeats_change_nothing_in_the_verdict_and_narrow_no_interval():
@@ -82,3 +82,46 @@ def test_a_steady_lead_on_too_few_texts_is_called_that():
     assert verdict.leaders == ["omission", "backwards"]
     assert "12 texts are too few to rule out rare ones" in str(verdict)
     assert "cheapest" not in str(verdict)
+
+
+def test_the_verdict_opens_with_advice_and_says_what_the_figure_means():
+    texts = [f"great good {text}" for text in reviews(40, length=10)]
+    run = whyword.evaluate(additive, texts, methods=["omission", noise], k=(1, 5, 50))
+    advice, meaning, *_ = run.verdict().sentences
+    ours, chance = (figure(run, name, "aopc", "all", 5).mean for name in ("omission", "noise"))
+    assert advice.startswith("Use omission: it is the most faithful")
+    assert meaning.startswith(
+        f"Removing the top five words of omission lowers the probability by {ours:.2f}; five random words, by"
+    )
+    assert float(meaning.split()[-1][:-1]) == pytest.approx(chance, abs=0.1)
+    assert "K = 50 is not shown" in run.to_html()
+
+
+def test_without_a_method_better_than_random_there_is_no_leader_even_if_random_was_left_out():
+    run = whyword.evaluate(additive, reviews(40), methods=[noise, backwards], reference=False)
+    verdict = run.verdict()
+    assert verdict.leaders == []
+    assert verdict.sentences[0].startswith("No method can be told to be better than random")
+    for shown in (run.methods, verdict.leaderboard.method, run.summary().method, run.to_frame().method):
+        assert set(shown) == {"noise", "backwards"}
+
+
+def test_on_a_tie_it_says_how_many_more_texts_would_decide():
+    gaps = np.tile([0.3, -0.2], 15)
+    contest = Contest({"a": gaps, "b": 0 * gaps}, 1)
+    needed = contest.texts_to_decide("a", "b")
+    (said,) = [own for own in sentences.standing(contest, ["a", "b"], [], "area", 30, led=True) if "more texts" in own]
+    assert f"about {needed - 30} more texts" in said
+    for count, decided in ((needed // 2, False), (needed + 10, True)):
+        assert Contest({"a": np.resize(gaps, count), "b": np.zeros(count)}, 1).beats("a", "b") == decided
+
+
+def test_a_verdict_by_another_metric_follows_its_direction():
+    run = whyword.evaluate(additive, reviews(60), methods=["omission", "shap", backwards], budget=60)
+    assert "backwards" not in run.verdict(metric="sufficiency").leaders
+    assert "shap" not in run.verdict(metric="queries").leaders
+    board = run.verdict(metric="switching_point").leaderboard.set_index("method")
+    assert board.switching_point["shap"] == pytest.approx(figure(run, "shap", "switching_point").mean)
+    for metric in ("precision", "raopc"):
+        with pytest.raises(whyword.WhywordError, match="sufficiency"):
+            run.verdict(metric=metric)

@@ -66,12 +66,15 @@ def changes(corpus: Corpus, before: Answers, old: Sequence[Tested], new: Sequenc
     was, now = corpus.wrong(before), corpus.wrong(after)
     mended, added = (was & ~now, now & ~was) if corpus.labels is not None else (was & False, was & False)
     counts = [int((rows & corpus.first).sum()) for rows in (mended, added)]
+    differing = (before.decided != after.decided).any(axis=1)
     return Changes(
         before,
         [replace(first, name=joint_name(first.cue, (own.cue for own in others))) for first, *others in groups],
-        *(order[rows[order]] for rows in ((before.decided != after.decided).any(axis=1), mended, added)),
+        order[differing[order]],
+        order[mended[order]],
+        order[added[order]],
         chance=float(stats.binomtest(counts[0], sum(counts)).pvalue) if any(counts) else 1.0,
-    )  # type: ignore[misc]
+    )
 
 
 def _chance(before: Effect, after: Effect) -> float:

@@ -53,7 +53,7 @@ class Corpus:
         return np.maximum(self._purity(self.truth), self._purity(self.answers.decided))
 
     def _purity(self, on: Masks) -> Floats:
-        known = on.any(axis=1)
+        known = np.asarray(on.any(axis=1))
         counts, hits = (self.index.holds.T @ known)[:, None], self.index.holds.T @ on
         # The lower end of Wilson's interval, so that a few texts count for little.
         least = (hits + 2 - 2 * np.sqrt(hits * (1 - hits / np.maximum(counts, 1)) + 1)) / (counts + 4)
@@ -66,7 +66,8 @@ class Corpus:
         centred = (values - values[among].mean(axis=0)) * among[:, None]
         counts = self.index.holds.T @ among
         spreads = np.outer(np.sqrt(counts * (1 - counts / among.sum())), np.linalg.norm(centred, axis=0))
-        return np.divide(self.index.holds.T @ centred, spreads, out=np.zeros_like(spreads), where=spreads > 1e-9)
+        products = self.index.holds.T @ centred
+        return np.asarray(np.divide(products, spreads, out=np.zeros_like(spreads), where=spreads > 1e-9))
 
     def wrong(self, answers: Answers) -> Masks:
-        return self.known & (answers.decided != self.truth).any(axis=1)
+        return np.asarray(self.known & (answers.decided != self.truth).any(axis=1))

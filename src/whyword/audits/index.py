@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from whyword.arrays import Ints, Masks
@@ -54,7 +55,9 @@ class Index:
         # The number of words in each pattern, or 0 for an expression.
         self.sizes = np.repeat(range(LONGEST_PHRASE + 1), [len(self.expressions), *map(len, starts)])
 
-    def _phrases(self, rows: Ints, joins: Masks, texts: int) -> Iterator[tuple["sparse.csc_array[np.bool_]", Ints]]:
+    def _phrases(
+        self, rows: NDArray[np.int32], joins: Masks, texts: int
+    ) -> Iterator[tuple["sparse.csc_array[np.bool_]", Ints]]:
         """For each length, the texts that hold each phrase, and one place where it starts.
 
         Only a common phrase is made longer, so most never take any memory.

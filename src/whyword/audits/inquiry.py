@@ -18,12 +18,13 @@ from whyword.audits.screening import Candidate, screen
 from whyword.audits.slices import Slice, slices
 from whyword.audits.trials import SETTING_UP, Trials
 from whyword.display.progress import progress_bar
+from whyword.edits.request import Counterfactual
 from whyword.errors import WhywordError
 from whyword.probe.sides import Sides
 from whyword.probe.subject import Subject
 from whyword.text.units import Text
 
-_SHARE_FOR_MISTAKES = 0.2
+_SHARE_FOR_MISTAKES, _SHARE_FOR_REMEDIES = 0.2, 0.15
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -39,6 +40,7 @@ class Inquiry:
     kinds: list[Kind]
     # For the first kinds, the words that push, and the number of mistakes searched for them.
     culprits: list[tuple[list[Culprit], int]]
+    remedies: dict[int, Counterfactual]
     changes: Changes | None
     tested: int
     # Next in line when the budget ended.
@@ -62,6 +64,7 @@ def inquire(
     patterns: Sequence[Pattern],
     budget: int,
     seed: int,
+    masked_model: str | None,
     progress: bool,
 ) -> Inquiry:
     """The first subject is audited, and a second is what it is held against. Each has the budget."""
@@ -84,13 +87,16 @@ def inquire(
     before = subjects[1].ask(texts) if len(subjects) > 1 else None
 
     kinds = [] if labels is None else mistakes.kinds(corpus, subject)
-    searched, culprits = kinds[: mistakes.MOST_KINDS], []
+    searched = kinds[: mistakes.MOST_KINDS]
+    culprits: list[tuple[list[Culprit], int]] = []
     share = int(budget * _SHARE_FOR_MISTAKES)
     with progress_bar("Looking at mistakes", share, shown=progress and bool(searched)) as advance:
         # The rarest first, so that what it leaves goes to the others.
         for left, kind in reversed(list(enumerate(searched, start=1))):
             own_share = (share - subject.queries) // left
             culprits.insert(0, mistakes.culprits(corpus, subject, kind, own_share, seed, advance))
+        allowed = min(int(budget * _SHARE_FOR_REMEDIES), 1500)
+        remedies = mistakes.remedies(corpus, subject, searched, allowed, seed, masked_model)
 
     # A larger budget buys both more patterns and more texts for each.
     room = budget - subject.queries - SETTING_UP
@@ -109,6 +115,7 @@ def inquire(
         slices=[] if labels is None else slices(corpus),
         kinds=kinds,
         culprits=culprits,
+        remedies=remedies,
         changes=None if before is None else changes(corpus, before, tested[1], tested[0]),
         tested=len(tested[0]),
         untested=candidates[len(tested[0]) :],

@@ -1,8 +1,11 @@
 """Which mistakes a model makes, and which words push it into them."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +14,14 @@ from whyword.arrays import Ints
 from whyword.audits.corpus import Corpus
 from whyword.audits.patterns import Pattern, keys_of, phrase
 from whyword.audits.trials import removal
+from whyword.edits.request import Counterfactual, find
+from whyword.errors import TextError, WhywordWarning
 from whyword.probe.subject import Subject
 from whyword.text.units import segments
 
 MOST_KINDS = 6
 _WORDS_PER_TEXT, _WORDS_SHOWN = 12, 8
+_REMEDIES, _LEAST_FOR_REMEDY = 3, 20
 SURE = 0.9
 
 
@@ -58,6 +64,25 @@ def surest(corpus: Corpus, found: list[Kind]) -> list[tuple[int, Kind]]:
     return sorted(sure, key=lambda pair: -logits[pair[0], pair[1].predicted])
 
 
+def remedies(
+    corpus: Corpus, subject: Subject, found: list[Kind], budget: int, seed: int, masked_model: str | None
+) -> dict[int, Counterfactual]:
+    """For a few mistakes of the commonest kinds, the edit that would have made the model right."""
+    sides, remedied = subject.sides, {}
+    # The least sure, since the surest are often wrong labels.
+    in_turns = (
+        pair for turn in zip_longest(*([(row, kind) for row in kind.rows[::-1]] for kind in found)) for pair in turn
+    )
+    for row, kind in islice(filter(None, in_turns), _REMEDIES if budget >= _REMEDIES * _LEAST_FOR_REMEDY else 0):
+        # Of independent labels, only one that is missing can be asked for.
+        if not sides.regression and sides.signs[kind.label] > 0:
+            with suppress(TextError), warnings.catch_warnings(action="ignore", category=WhywordWarning):
+                own = find(subject.model, corpus.texts[row], int(kind.label), budget // _REMEDIES, seed, masked_model)
+                remedied[int(row)] = own
+                subject.queries += own.queries + own.word_queries
+    return remedied
+
+
 def culprits(
     corpus: Corpus, subject: Subject, kind: Kind, budget: int, seed: int, advance: Callable[[int], None]
 ) -> tuple[list[Culprit], int]:
@@ -67,7 +92,7 @@ def culprits(
     """
     index, side = corpus.index, kind.predicted
     leaning = corpus.correlations(corpus.answers.logits[:, [side]] - corpus.answers.logits[:, [kind.label]])[:, 0]
-    suspicion = {index.pattern(column): leaning[column] for column in np.flatnonzero(index.sizes == 1)}
+    suspicion = {index.pattern(column): leaning[column] for column in np.flatnonzero(index.sizes == 1).tolist()}
     rows = np.random.default_rng(seed).permutation(kind.rows[corpus.first[kind.rows]])[: budget // _WORDS_PER_TEXT]
     effects: dict[Pattern, list[tuple[float, float, bool]]] = defaultdict(list)
     for row in rows:

@@ -41,6 +41,10 @@ class Profile:
         from whyword.display import charts
 
         classes, *mix = self.tables()
+        yield Paragraph(
+            "This page describes the data before any model sees it: how many texts each class has, and how long they "
+            "are. Half of the texts are no longer than the median, and 95 in 100 no longer than the 95th percentile."
+        )
         yield Bullets(self.sentences)
         yield classes
         yield Chart(charts.length_histogram(dict(list(self.lengths.items())[:_MOST_CLASSES])))

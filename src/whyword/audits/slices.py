@@ -45,7 +45,7 @@ def slices(corpus: Corpus) -> list[Slice]:
     def chances(sizes: Floats, errors: Floats) -> Floats:
         # The test is slow, and most patterns share their two counts with others.
         pairs, places = np.unique(np.column_stack([errors, sizes]), axis=0, return_inverse=True)
-        return np.asarray(stats.hypergeom.sf(pairs[:, 0] - 1, counted.sum(), wrong[counted].sum(), pairs[:, 1])[places])
+        return np.asarray(stats.hypergeom.sf(pairs[:, 0] - 1, counted.sum(), wrong[counted].sum(), pairs[:, 1]))[places]
 
     def described(name: str, rows: Ints, chance: float) -> Slice:
         rows = rows[corpus.known[rows]]

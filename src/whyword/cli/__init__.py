@@ -12,20 +12,32 @@ from typing import Any, NoReturn
 from whyword import __version__
 from whyword.errors import WhywordError, WhywordWarning, cause_of
 
+# Each with its purpose and an example.
 _COMMANDS = {
-    "demo": "compare five methods on a real DistilBERT model",
-    "explain": "show which words drove a prediction",
-    "audit": "find what a model leans on, where it fails, and what changed",
-    "evaluate": "measure which explanation method is faithful",
-    "report": "write the HTML report of one run, or of several side by side",
-    "words": "show which words a model relies on overall",
-    "train": "train a BiLSTM, a CNN or DistilBERT on a labelled file",
-    "profile": "describe a data set",
-    "reproduce": "reproduce the thesis or the WordsWorth paper",
+    "demo": ("show an explanation, a counterfactual, an audit and a verdict", "--out runs/demo"),
+    "explain": ("show which words drove a prediction", 'MODEL "Slow start, wonderful ending." --method auto'),
+    "counterfactual": ("find the smallest edit that would change a prediction", 'MODEL "The plot takes a wrong turn."'),
+    "audit": ("find what a model leans on, where it fails, and what changed", "MODEL reviews.csv --out audit"),
+    "evaluate": ("measure which explanation method to trust", "MODEL reviews.csv --sample 100 --out runs/first"),
+    "report": ("write the page of one run, or of several side by side", "runs/first --export paper"),
+    "plant": (
+        "judge explanation methods on a model that was taught a known rule",
+        "cnn reviews.csv --out runs/planted",
+    ),
+    "words": ("list the words that push a model toward each class", "MODEL reviews.csv --html words.html"),
+    "train": ("train a BiLSTM, a CNN or DistilBERT on a labelled file", "cnn reviews.csv --out models/cnn"),
+    "profile": ("describe a data set", "reviews.csv --html profile.html"),
+    "reproduce": ("reproduce the thesis or the WordsWorth paper", "thesis --data data --out runs/thesis --quick"),
 }
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, description: str = "", example: str = "", **options: Any) -> None:
+        ending = f"example:\n  whyword {example}"
+        # Abbreviated flags would stop working whenever a new flag shares their start.
+        options |= {"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": prog == "whyword"}
+        super().__init__(prog, description=description, epilog=ending, **options)
+
     def error(self, message: str) -> NoReturn:
         raise WhywordError(f"{message}. See {self.prog} --help.")
 
@@ -60,17 +72,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _dispatch(arguments: list[str]) -> None:
     if not arguments or arguments[0] not in _COMMANDS:
-        parser = _Parser(prog="whyword", description="Which words drove a decision, and which explanation to trust.")
+        parser = _Parser("whyword", "Which words drove a decision, and which explanation to trust.", "demo")
         parser.add_argument("--version", action="version", version=__version__)
         commands = parser.add_subparsers(metavar="COMMAND", title="commands", required=True)
-        for name, purpose in _COMMANDS.items():
+        for name, (purpose, _) in _COMMANDS.items():
             commands.add_parser(name, help=purpose)
         parser.parse_args(arguments or ["--help"])
     name = arguments[0]
     command = import_module(f"whyword.cli.{name}")
-    # Abbreviated flags would stop working whenever a new flag shares their start.
-    parser = _Parser(prog=f"whyword {name}", description=_COMMANDS[name], allow_abbrev=False)
+    purpose, example = _COMMANDS[name]
+    parser = _Parser(f"whyword {name}", f"{purpose[0].upper()}{purpose[1:]}.", f"{name} {example}")
     command.register(parser)
+    # Listing every flag a second time would push the example off the screen.
+    needed = [action for action in parser._actions if action.required or not action.option_strings]  # noqa: SLF001
+    formatter = argparse.HelpFormatter(parser.prog, width=200)
+    formatter.add_usage(None, needed, [], "")
+    parser.usage = f"{formatter.format_help().strip()} [options]"
     command.run(parser.parse_intermixed_args(arguments[1:]))
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from whyword.data.reader import Dataset
     from whyword.explainers.contract import Explainer
     from whyword.models.contract import Model
+    from whyword.text.units import Text
 
 _READER_FLAGS = (
     *("text_column", "pair_column", "label_column", "rationale_column"),
@@ -23,7 +24,7 @@ _READER_FLAGS = (
 )
 _MODEL_FLAGS = ("classes", "outputs", "precision", "device", "batch_size", "allow_pickle", "trust_remote_code")
 _PROMPT_FLAGS = ("chat", "server", "cache", "max_requests")
-_EXPLAINING_FLAGS = ("units", "removal", "scale", "budget", "seed")
+_EXPLAINING_FLAGS = ("units", "removal", "scale", "budget", "seed", "masked_model")
 
 
 def names(listing: str) -> list[str]:
@@ -61,10 +62,18 @@ def read(args: argparse.Namespace) -> "Dataset":
     return data
 
 
+def typed_texts(args: argparse.Namespace) -> "list[Text]":
+    if args.pair and len(args.texts) % 2:
+        raise WhywordError(f"--pair needs an even number of texts, but got {len(args.texts)}.")
+    return list(zip(args.texts[::2], args.texts[1::2], strict=True) if args.pair else args.texts)
+
+
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a Hugging Face id, a model folder, or module:name")
     group = parser.add_argument_group("loading the model")
-    group.add_argument("--classes", metavar="A,B", type=names, help="names for the output columns")
+    group.add_argument(
+        "--classes", metavar="A,B", type=names, help="names for the output columns, or a prompt's classes"
+    )
     group.add_argument(
         "--outputs", metavar="KIND", help="probabilities, logits, multilabel, multilabel_logits or regression"
     )
@@ -134,23 +143,43 @@ class _ListMethods(argparse.Action):
         from whyword.explainers.catalogue import METHODS
 
         print(*(f"{name:18}{method.help}" for name, method in METHODS.items()), sep="\n")
+        print(f"{'xprob:corpus=FILE':18}a linear fit over real texts that are edited toward this one")
         print("\nSettings follow the name, as in lime:budget=5000. Your own method is module:name.")
         parser.exit()
 
 
 def add_explaining(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--list-methods", action=_ListMethods, nargs=0, help="describe every method, and stop")
     group = parser.add_argument_group("explaining")
+    group.add_argument("--list-methods", action=_ListMethods, nargs=0, help="describe every method, and stop")
     group.add_argument("--target", metavar="CLASS", help="a class name or index (default: the predicted class)")
     group.add_argument("--units", default="words", help="words, types, tokens or sentences")
-    group.add_argument("--removal", default="delete", help="delete, mask, unk or pad")
+    group.add_argument("--removal", default="delete", help="delete, mask, unk, pad or infill")
+    add_masked_model(group)
     group.add_argument("--scale", default="probability", help="probability or logit")
     group.add_argument("--budget", metavar="N", type=int, default=500, help="model rows per text (default: 500)")
 
 
+def add_masked_model(group: "argparse._ActionsContainer") -> None:
+    # Left out unless given, so that the library's default holds without importing it.
+    purpose = "proposes words; a hub id or folder (default: distilbert/distilbert-base-uncased)"
+    group.add_argument("--masked-model", metavar="MODEL", default=argparse.SUPPRESS, help=purpose)
+
+
+def add_judge(group: "argparse._ActionsContainer") -> None:
+    group.add_argument("--judge", metavar="A,B", type=names, help="also score under these removals, such as infill")
+
+
+def add_metric(group: "argparse._ActionsContainer", default: str | None) -> None:
+    group.add_argument("--metric", default=default, help=f"give the verdict by this one (default: {default or 'area'})")
+
+
+def column(target: str | None, model: "Model") -> str | int | None:
+    """A class's name, or else its index."""
+    return int(target) if target and target not in model.classes and target.isdecimal() else target
+
+
 def explaining(args: argparse.Namespace, model: "Model") -> dict[str, Any]:
-    by_index = args.target and args.target not in model.classes and args.target.isdecimal()
-    return picked(args, _EXPLAINING_FLAGS) | {"target": int(args.target) if by_index else args.target}
+    return picked(args, _EXPLAINING_FLAGS) | {"target": column(args.target, model)}
 
 
 def method_from(description: str) -> "Explainer":
@@ -158,6 +187,13 @@ def method_from(description: str) -> "Explainer":
     from whyword.explainers.catalogue import METHODS
 
     name, *settings = description.split(":")
+    if description.startswith("xprob:corpus="):
+        from whyword.data.reader import read_data
+        from whyword.explainers.xprob import Xprob
+
+        return Xprob(read_data(description.partition("=")[2]).texts)
+    if description == "xprob":
+        raise WhywordError("xprob needs texts like yours to edit. Give them as xprob:corpus=FILE.")
     if name not in METHODS and len(settings) == 1 and "=" not in settings[0]:
         found = _imported(description)
         own: Explainer = found() if isinstance(found, type) else found

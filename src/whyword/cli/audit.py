@@ -5,8 +5,6 @@ from whyword.cli import arguments
 
 
 def register(parser: argparse.ArgumentParser) -> None:
-    arguments.add_model(parser)
-    arguments.add_data(parser)
     group = parser.add_argument_group("auditing")
     group.add_argument("--out", metavar="FOLDER", type=Path, required=True, help="for the page and the tables")
     group.add_argument(
@@ -15,7 +13,10 @@ def register(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--against", metavar="MODEL", help="an earlier model to compare with")
     group.add_argument("--against-prompt", metavar="TEXT|FILE", help="an earlier prompt to compare with")
     group.add_argument("--label-map", metavar="A=X,B=Y", type=arguments.mapping, help="which class each label means")
+    group.add_argument("--masked-model", metavar="MODEL", help="lets the counterfactuals of mistakes replace words")
     group.add_argument("--budget", metavar="N", type=int, help="queries (default: six a text, from 2,000 to 20,000)")
+    arguments.add_model(parser)
+    arguments.add_data(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -34,6 +35,6 @@ def run(args: argparse.Namespace) -> None:
     )
     if against and against.name == model.name and args.against:
         model.name, against.name = args.model, args.against
-    options = arguments.picked(args, ("label_map", "budget", "seed", "out"))
+    options = arguments.picked(args, ("label_map", "budget", "seed", "masked_model", "out"))
     say(str(audit(model, data.texts, data.labels, patterns=args.pattern, against=against, **options)))
     say(f"\nThe evidence: {args.out / PAGE}")

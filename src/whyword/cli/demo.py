@@ -1,25 +1,94 @@
 import argparse
+import shlex
 from importlib.resources import as_file, files
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from whyword.auditing import Audit
+    from whyword.models.contract import Model
+    from whyword.run import Run
 
 MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-# Small enough for two cores, and ample for reviews this short.
-_BUDGET = 120
-_REPEATS = 3
+REVIEW = (
+    "I went in expecting very little, since the trailer gives away most of the story and the first half hour is a slow "
+    "walk through things we have seen before. The town is grey, the father drinks, and the daughter wants to leave. "
+    "Then the two of them are stuck in a car for a night, and they begin to talk. The camera hardly moves, there is no "
+    "music, and the scene lasts twenty minutes. It is wonderful. The ending comes a little too soon, and a few of the "
+    "side characters are never more than sketches, but I have thought about that drive every day since."
+)
+# Quick enough for two cores. LIME would take several minutes on these reviews.
+_METHODS = ["gates", "omission", "gradient_x_input", "random"]
+_DATA = "model-written, model-labelled long reviews"
 
 
 def register(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", metavar="RUN", type=Path, default="runs/demo", help="default: runs/demo")
+    group = parser.add_argument_group("output")
+    group.add_argument("--out", metavar="RUN", type=Path, default="runs/demo", help="default: runs/demo")
 
 
 def run(args: argparse.Namespace) -> None:
-    from whyword.cli.results import print_run
-    from whyword.data.reader import read_data
-    from whyword.display.terminal import note
-    from whyword.evaluation.request import evaluate
+    import time
 
+    from whyword.display.terminal import note, print_difference, print_explanation, say
+    from whyword.edits.request import counterfactual
+    from whyword.explanation import explain
+    from whyword.files import write_atomically
+    from whyword.models.loading import load
+    from whyword.report.tour import tour
+    from whyword.store.folder import REPORT, check_usable
+
+    out: Path = args.out
+    check_usable(out)
+    note("All texts here are model-written. The first use downloads two models of 270 MB each.")
+    model = load(MODEL)
+    say("1. Which words drove the decision?\n$ whyword explain MODEL TEXT --method auto")
+    started = time.perf_counter()
+    explained = explain(model, REVIEW, method="auto")
+    seconds = time.perf_counter() - started
+    print_explanation(explained.to_dict())
+    say("2. What would have changed it?\n$ whyword counterfactual MODEL TEXT")
+    edited = counterfactual(model, REVIEW)
+    print_difference(str(edited), edited.text, edited.edits)
+    # The run comes first, since it needs a folder without other files.
+    say("3. Which explanation can I trust?\n$ whyword evaluate MODEL DATA --out RUN")
+    measured = _evaluated(model, out)
+    say(f"{measured.verdict()}\n")
+    command = shlex.join(
+        ["whyword", "audit", str(out / "ticket-model"), str(out / "tickets.csv"), "--out", str(out / "audit")]
+    )
+    say(f"4. What is wrong with my model? This one sorts support tickets.\n$ {command}")
+    audited = _audited(out)
+    write_atomically(out / "demo.html", [tour(explained, seconds, edited, audited.findings, measured.verdict())])
+    say(f"{audited}\n")
+    say(f"All four: {out / 'demo.html'}\nThe report: {out / REPORT}\nThe audit: {out / 'audit' / 'audit.html'}")
+
+
+def _evaluated(model: "Model", out: Path) -> "Run":
+    from whyword.data.reader import read_data
+    from whyword.evaluation.request import evaluate
+    from whyword.run import load_run
+    from whyword.store.folder import MANIFEST, read_manifest
+
+    if (out / MANIFEST).exists() and read_manifest(out).data == "model-written, model-labelled reviews":
+        # The demo of version 0.1.0 started this run, and it continues as it began.
+        return evaluate(model, load_run(out).texts, budget=120, repeats=3, out=out)
     with as_file(files("whyword.cli") / "reviews.csv") as path:
         data = read_data(path)
-    note(f"Explaining {MODEL} on {len(data.texts)} model-written reviews. Its first use downloads 270 MB.")
-    name = "model-written, model-labelled reviews"
-    print_run(evaluate(MODEL, data.texts, data.labels, budget=_BUDGET, repeats=_REPEATS, out=args.out, data_name=name))
+    return evaluate(
+        model, data.texts, data.labels, methods=_METHODS, repeats=1, reference=False, out=out, data_name=_DATA
+    )
+
+
+def _audited(out: Path) -> "Audit":
+    import pandas as pd
+
+    from whyword.auditing import audit
+    from whyword.cli.tickets import tickets
+    from whyword.training.train import train
+
+    if not (out / "ticket-model").exists():
+        train("cnn", *tickets(600, seed=0), out=out / "ticket-model", length=24, epochs=8, progress=False)
+    texts, labels = tickets(400, seed=1)
+    pd.DataFrame({"text": texts, "label": labels}).to_csv(out / "tickets.csv", index=False)
+    return audit(out / "ticket-model", texts, labels, out=out / "audit")

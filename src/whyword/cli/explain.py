@@ -8,15 +8,16 @@ from whyword.errors import GIVE_UP_AFTER, TextError, WhywordError, warn
 
 
 def register(parser: argparse.ArgumentParser) -> None:
-    arguments.add_model(parser)
-    parser.add_argument("texts", metavar="TEXT", nargs="*")
-    parser.add_argument("--pair", action="store_true", help="read the texts two by two, as pairs")
-    parser.add_argument(
+    group = parser.add_argument_group("method and output")
+    group.add_argument("--pair", action="store_true", help="read the texts two by two, as pairs")
+    group.add_argument(
         "--method", metavar="A,B", type=arguments.names, default="shap", help="auto picks one. Default: shap"
     )
-    parser.add_argument("--json", action="store_true", help="print a line of JSON per explanation, as --file does")
-    parser.add_argument("--html", metavar="FILE", type=Path, help="also write a page")
+    group.add_argument("--json", action="store_true", help="print a line of JSON per explanation, as --file does")
+    group.add_argument("--html", metavar="FILE", type=Path, help="also write a page")
     arguments.add_explaining(parser)
+    arguments.add_model(parser)
+    parser.add_argument("texts", metavar="TEXT", nargs="*", help="one or more, each in quotes")
     arguments.add_data(parser, "--file")
 
 
@@ -28,12 +29,9 @@ def run(args: argparse.Namespace) -> None:
 
     if bool(args.texts) == bool(args.data):
         raise WhywordError("Give either one or more texts, or --file DATA.")
-    if args.pair and len(args.texts) % 2:
-        raise WhywordError(f"--pair needs an even number of texts, but got {len(args.texts)}.")
     for text in filter(os.path.isfile, args.texts):
         warn(f"{text} is explained as a text. To explain what the file holds, use --file.")
-    texts = list(zip(args.texts[::2], args.texts[1::2], strict=True)) if args.pair else args.texts
-    texts = texts or arguments.read(args).texts
+    texts = arguments.typed_texts(args) or arguments.read(args).texts
     methods = [arguments.method_from(method) for method in args.method or [""]]
     model = arguments.load_model(args)
     methods = [choose(method, model) for method in methods]

@@ -8,7 +8,8 @@ from whyword.cli import arguments
 
 def register(parser: argparse.ArgumentParser) -> None:
     arguments.add_data(parser)
-    parser.add_argument("--html", metavar="FILE", type=Path, help="also write a page with charts")
+    group = parser.add_argument_group("output")
+    group.add_argument("--html", metavar="FILE", type=Path, help="also write a page with charts")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from whyword.cli import arguments
 from whyword.errors import WhywordError
 
 _COMPARISON = "comparison.html"
@@ -10,28 +11,30 @@ _COMPARISON = "comparison.html"
 
 def register(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("runs", metavar="RUN", nargs="+", type=Path, help="a run folder, finished or not")
-    parser.add_argument(
+    group = parser.add_argument_group("output")
+    group.add_argument(
         "--out", metavar="FILE", type=Path, help=f"default: RUN/report.html, or {_COMPARISON} for several runs"
     )
-    parser.add_argument(
+    group.add_argument(
         "--export", metavar="FOLDER", type=Path, help="also write tables, charts and explanations as files"
     )
+    arguments.add_metric(group, None)
 
 
 def run(args: argparse.Namespace) -> None:
     from whyword.display.terminal import note, say
-    from whyword.files import write_atomically
+    from whyword.files import write_atomically, writing
     from whyword.report import comparison, exports
     from whyword.report.page import report
     from whyword.results.figures import Results
     from whyword.store.folder import REPORT, read_run
 
-    runs = comparison.named([Results(read_run(folder)) for folder in args.runs])
+    runs = comparison.named([Results(read_run(folder)) for folder in args.runs], args.metric)
     first, *others = runs.values()
     out: Path = args.out or (Path(_COMPARISON) if others else args.runs[0] / REPORT)
     if out.is_dir():
         raise WhywordError(f"--out is the page's file, but {out} is a folder. Try {out / REPORT}.")
-    with exports.writing(out.parent):
+    with writing(out.parent):
         write_atomically(out, [comparison.page(runs) if others else report(first)])
     for name, found in runs.items():
         if others:

@@ -13,11 +13,11 @@ _SHOWN_KS = 4
 _OTHERS = [name for name, metric in METRICS.items() if metric.brief]
 
 
-def print_run(run: Run) -> None:
+def print_run(run: Run, metric: str = "area") -> None:
     summary = run.summary()
     figures = summary[(summary.subset == "all") & (summary.evidence.fillna("all") == "all")]
     aopc = figures[figures.metric == "aopc"]
-    ks = sorted(set(aopc.k))[:_SHOWN_KS]
+    ks = [k for k in run._results.ks if k in set(aopc.k)][:_SHOWN_KS]  # noqa: SLF001
     drops = {f"K = {k}": aopc[aopc.k == k] for k in ks} | {"area": figures[figures.metric == "area"]}
     print_table(
         _by_method(run, {name: rows.apply(_with_margin, axis=1) for name, rows in drops.items()}, figures),
@@ -28,7 +28,7 @@ def print_run(run: Run) -> None:
     signs = {"higher": "(+)", "lower": "(-)"}
     headed = {f"{name.replace('_', ' ')} {signs[METRICS[name].better]}": rows for name, rows in others.items()}
     print_table(_by_method(run, headed, figures), "Means per text (+ higher is better, - lower is better)")
-    say(str(run.verdict()))
+    say(str(run.verdict(metric=metric)))
     if run.folder:
         say(f"\nReport: {run.folder / REPORT}\nEvery figure: {run.folder / SUMMARY}")
 

@@ -1,5 +1,6 @@
 import argparse
 from pathlib import Path
+from typing import Any
 
 from whyword.cli import arguments
 from whyword.errors import WhywordError, check_choice
@@ -8,6 +9,10 @@ _FLAGS = ("epochs", "length", "vocabulary", "batch_size", "learning_rate", "base
 
 
 def register(parser: argparse.ArgumentParser) -> None:
+    add_training(parser)
+
+
+def add_training(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("kind", choices=("bilstm", "cnn", "distilbert"))
     arguments.add_data(parser, pairs=False)
     parser.add_argument("--out", metavar="FOLDER", type=Path, required=True, help="a new or empty folder")
@@ -24,10 +29,10 @@ def register(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--device", help="cpu or cuda (default: cuda if there is one)")
 
 
-def run(args: argparse.Namespace) -> None:
-    from whyword.display.terminal import note, say
+def training(args: argparse.Namespace) -> dict[str, Any]:
+    """The arguments of `train`."""
+    from whyword.display.terminal import note
     from whyword.text.inputs import single
-    from whyword.training.train import train
 
     data = arguments.read(args)
     if data.labels is None:
@@ -43,7 +48,15 @@ def run(args: argparse.Namespace) -> None:
     rows = [row for row, label in enumerate(data.labels) if single(label) is not None or not args.skip_unlabelled]
     texts, labels = [data.texts[row] for row in rows], [data.labels[row] for row in rows]
     test_rows = None if held_out is None else [at for at, row in enumerate(rows) if splits[row] == held_out]
-    result = train(args.kind, texts, labels, out=args.out, test_rows=test_rows, **arguments.picked(args, _FLAGS))
+    data_given = {"texts": texts, "labels": labels, "test_rows": test_rows}
+    return data_given | arguments.picked(args, ("kind", "out", *_FLAGS))
+
+
+def run(args: argparse.Namespace) -> None:
+    from whyword.display.terminal import say
+    from whyword.training.train import train
+
+    result = train(**training(args))
     say(f"Train accuracy: {result.train_accuracy:.1%} on {result.train_size:,} texts")
     say(f"Test accuracy: {result.test_accuracy:.1%} on {result.test_size:,} texts")
     say(f"Model: {result.folder}")

@@ -8,10 +8,11 @@ from whyword.errors import WhywordError, check_count
 def register(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
     arguments.add_data(parser, optional=True)
-    parser.add_argument("--top", metavar="N", type=int, default=10, help="rows in each printed table (default: 10)")
-    parser.add_argument("--positions", action="store_true", help="score each word at every position (BiLSTM, CNN)")
-    parser.add_argument("--json", action="store_true", help="print all rows as a JSON list")
-    parser.add_argument("--html", metavar="FILE", type=Path, help="also write a page")
+    group = parser.add_argument_group("output")
+    group.add_argument("--top", metavar="N", type=int, default=10, help="rows in each printed table (default: 10)")
+    group.add_argument("--positions", action="store_true", help="score each word at every position (BiLSTM, CNN)")
+    group.add_argument("--json", action="store_true", help="print all rows as a JSON list")
+    group.add_argument("--html", metavar="FILE", type=Path, help="also write a page")
 
 
 def run(args: argparse.Namespace) -> None:

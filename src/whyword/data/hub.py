@@ -10,7 +10,7 @@ from whyword.data.formats import named_format
 from whyword.data.request import Request, Row
 from whyword.data.structured import arrow_rows
 from whyword.data.table import Table, table_rows
-from whyword.errors import WhywordError, listed
+from whyword.errors import WhywordError, listed, missing_extra
 
 _HUB_ID = re.compile(r"(\w[\w.-]*)/\w[\w.-]*(:[\w.-]+)?")
 _EXTENSION = re.compile(r".*\.[A-Za-z]{2,4}")
@@ -42,9 +42,7 @@ def _load(source: str | Path) -> Any:
     try:
         import datasets
     except ImportError:
-        raise WhywordError(
-            f"{source} is not a data file. For a hub data set, install the hub extra: pip install '.[hub]'."
-        ) from None
+        raise WhywordError(f"{source} is not a data file. {missing_extra('A hub data set', 'hub')}") from None
     try:
         if isinstance(source, Path):
             return datasets.load_from_disk(str(source))

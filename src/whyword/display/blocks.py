@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from whyword.display.colours import Colours
 from whyword.display.palette import Look
 from whyword.text.edits import Edit
 from whyword.text.units import Text
@@ -69,6 +70,8 @@ class SideBySide:
     explanations: Sequence[Mapping[str, Any]]
     looks: Mapping[str, Look]
     caption: str = ""
+    # Those of the whole page, where it has several texts.
+    colours: Colours | None = None
 
 
 @dataclass(frozen=True)
@@ -83,10 +86,11 @@ class Difference:
 
 @dataclass(frozen=True, eq=False)
 class Leaderboard:
-    """`Verdict.leaderboard`, with its intervals drawn."""
+    """`Verdict.leaderboard`, with its intervals drawn. Its third column is the metric called `title`."""
 
     frame: pd.DataFrame
     looks: Mapping[str, Look]
+    title: str = "Area"
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,7 @@ class Browser:
     """Texts to search, filter and sort. templates/browser.js says what `data` holds."""
 
     data: Mapping[str, Any]
+    colours: Colours
 
 
 @dataclass(frozen=True)
@@ -135,5 +140,14 @@ class Numbered:
     items: Sequence[Folded]
 
 
+@dataclass(frozen=True)
+class Card:
+    """A question, the command that answers it, and the answer."""
+
+    title: str
+    command: str
+    blocks: Sequence["Block"]
+
+
 Words = Heading | Paragraph | Facts | Bullets | Difference
-Block = Words | Table | Chart | SideBySide | Leaderboard | Legend | Browser | Row | Folded | Numbered
+Block = Words | Table | Chart | SideBySide | Leaderboard | Legend | Browser | Row | Folded | Numbered | Card

@@ -75,6 +75,14 @@ def to_svg(figure: Figure, *, transparent: bool = False) -> str:
     return "<svg" + drawn.getvalue().partition("<svg")[2]
 
 
+def to_pdf(figure: Figure) -> bytes:
+    """With TrueType fonts, since publishers refuse matplotlib's usual Type 3."""
+    drawn = io.BytesIO()
+    with matplotlib.style.context(_style() | {"pdf.fonttype": 42}, after_reset=True):
+        figure.savefig(drawn, format="pdf", metadata={"CreationDate": None})
+    return drawn.getvalue()
+
+
 def to_png(figure: Figure, dpi: int = 200) -> bytes:
     drawn = io.BytesIO()
     with matplotlib.style.context(_style(), after_reset=True):

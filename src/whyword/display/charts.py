@@ -13,7 +13,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentForma
 from numpy.typing import ArrayLike
 
 from whyword.display.canvas import drawing, label
-from whyword.display.palette import INK, MATTERS, OPPOSES, SERIES, SUPPORTS, Look
+from whyword.display.palette import INK, MATTERS, SERIES, Look
 
 _PANEL = (3.7, 2.8)
 _ALONE = (6.4, 3.6)
@@ -56,19 +56,19 @@ def against_cost(leaderboard: pd.DataFrame, look: Mapping[str, Look], cost: str,
             if row["role"] != "method":
                 axes.axhline(row["area"], color=colour, linestyle="--", linewidth=1.3)
                 name = label(method) + ": best order found" * (row["role"] == "search")
-                axes.annotate(
-                    name, (0.08, row["area"]), (0, 3), axes.get_yaxis_transform(), "offset points", fontsize=8
-                )
+                # One above its line and one below, since the two lines may meet.
+                place = (0.02, row["area"]), (0, 3 if row["role"] == "search" else -10), axes.get_yaxis_transform()
+                axes.annotate(name, *place, "offset points", fontsize=8)
             elif not np.isnan(row[cost]):
                 costs.append(row[cost])
                 axes.vlines(row[cost], row["low"], row["high"], color=colour, alpha=0.55)
                 style: dict[str, Any] = _line(look[method]) | {"linestyle": "", "markersize": 8}
                 (marks[method],) = axes.plot(row[cost], row["area"], **style)
-        axes.margins(y=0.1)
+        axes.margins(y=0.12)
         wide = bool(costs) and 0 < min(costs) * 10 < max(costs)
         if wide:
             axes.set_xscale("log")
-            axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if max(costs) < min(costs) * 500 else (1,)))
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if max(costs) < min(costs) * 200 else (1,), numticks=7))
             axes.xaxis.set_major_formatter("{x:,g}")
             axes.xaxis.set_minor_locator(NullLocator())
         else:
@@ -147,17 +147,12 @@ def word_bars(
     *,
     title: str = "",
     measure: str = "Score",
-    signed: bool = True,
+    colours: tuple[str, str] = (MATTERS, MATTERS),
 ) -> Figure:
-    """A bar per word, in the order given."""
+    """A bar per word, in the order given. `colours` are those of scores above and below 0."""
     values = np.asarray(scores, float)
     with drawing(5.6, 1.1 + 0.26 * max(len(words), 1)) as (figure, axes):
-        axes.barh(
-            range(len(words)),
-            values,
-            0.68,
-            color=[OPPOSES if v < 0 else SUPPORTS for v in values] if signed else MATTERS,
-        )
+        axes.barh(range(len(words)), values, 0.68, color=[colours[int(value < 0)] for value in values])
         if errors is not None:
             axes.errorbar(values, range(len(words)), xerr=errors, fmt="none", color=INK, linewidth=1, capsize=2)
         axes.axvline(0, color=INK, linewidth=0.8)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from whyword.display import highlighting, tables, wording
+from whyword.display import colours, highlighting, tables, wording
 from whyword.display.blocks import Block
 
 if TYPE_CHECKING:
@@ -36,10 +36,16 @@ def _templates() -> Environment:
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     templates.tests["nan"] = math.isnan
-    templates.filters |= {"number": wording.number, "svg": _svg, "kind": lambda block: type(block).__name__}
+    templates.filters |= {
+        "number": wording.number,
+        "svg": _svg,
+        "css": colours.css,
+        "kind": lambda block: type(block).__name__,
+    }
     templates.globals |= {
         "axis": _axis,
         "method_of": wording.method_of,
+        "colours_of": colours.colours_of,
         "cells": tables.cells,
         "numeric": tables.numeric,
         "pieces": highlighting.pieces,

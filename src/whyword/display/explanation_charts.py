@@ -10,10 +10,9 @@ from matplotlib.figure import Figure
 
 from whyword.display.canvas import drawing, label
 from whyword.display.charts import word_bars
-from whyword.display.palette import OPPOSES, SUPPORTS
+from whyword.display.colours import colours_of, hexadecimal
 from whyword.display.wording import method_of
 
-_SHADES = LinearSegmentedColormap.from_list("whyword", [OPPOSES, "#dfe2e6", SUPPORTS])
 # Beyond this many units, only each phrase of the last row is named.
 _MOST_NAMED = 40
 
@@ -29,7 +28,7 @@ def top_words(explanation: Mapping[str, Any], top: int) -> Figure:
         None if errors is None else np.array(errors)[chosen],
         title=_title(explanation),
         measure="Score" if errors is None else "Score, with one standard error",
-        signed=explanation["details"].get("signed", True),
+        colours=_colours(explanation),
     )
 
 
@@ -38,7 +37,9 @@ def hierarchy(explanation: Mapping[str, Any]) -> Figure:
     words, phrases = explanation["words"], explanation["phrases"]
     steps = sorted({phrase["step"] for phrase in phrases})
     reach = max(abs(phrase["score"]) for phrase in phrases) or 1
-    colours = ScalarMappable(Normalize(-reach, reach), _SHADES)
+    supporting, opposing = _colours(explanation)
+    shades = LinearSegmentedColormap.from_list("whyword", [opposing, "#eceef1", supporting])
+    colours = ScalarMappable(Normalize(-reach, reach), shades)
     width = np.clip(2.2 + 0.42 * len(words), 5.6, 12)
     with drawing(width, min(2.2 + 0.26 * len(steps), 12)) as (figure, axes):
         standing: dict[int, Mapping[str, Any]] = {}
@@ -64,6 +65,12 @@ def hierarchy(explanation: Mapping[str, Any]) -> Figure:
         axes.set_title(label(_title(explanation), 64))
         figure.colorbar(colours, ax=axes, label="Score of the phrase alone")
     return figure
+
+
+def _colours(explanation: Mapping[str, Any]) -> tuple[str, str]:
+    sides = colours_of([explanation]).by_target[explanation["target"]]
+    supporting = sides.supporting if explanation["details"].get("signed", True) else None
+    return hexadecimal(supporting), hexadecimal(sides.opposing)
 
 
 def _title(explanation: Mapping[str, Any]) -> str:

@@ -45,7 +45,8 @@ def differences(text: Text, edits: Sequence[Edit], whole: bool) -> list[list[tup
     """For each segment, stretches of text with what became of them: "same", "old" or "new"."""
     shown = []
     for segment, part in enumerate(segments(text)):
-        stretches, reached = [], 0
+        stretches: list[tuple[str, str]] = []
+        reached = 0
         for edit in sorted(own for own in edits if own.segment == segment)[: None if whole else _MOST_EDITS]:
             between = part[reached : edit.start]
             stretches += [(between if whole else _shortened(between, _CONTEXT if stretches else 0, _CONTEXT), "same")]

@@ -5,27 +5,48 @@ from typing import Any
 
 import pandas as pd
 
-from whyword.display.blocks import Bullets, Paragraph, Row, SideBySide, Table
+from whyword.display.blocks import Block, Bullets, Difference, Heading, Paragraph, Row, SideBySide, Table
+from whyword.display.colours import colours_of
 from whyword.display.document import document
 from whyword.display.palette import Look
 from whyword.display.wording import counted
+from whyword.text.edits import Edit
+from whyword.text.units import Text
 
 _MOST_WORDS = 50
 _WORD_COLUMNS = {
-    "score": "Score: the output for the class on the word alone.",
-    "lift": "Lift: how far that lies above the output on no text.",
+    "score": "Score: the model's probability for the class when it reads only this word.",
+    "lift": "Lift: how far that lies above its probability for an empty text.",
     "texts": "Texts: how many hold the word.",
+    "shortcut": "Shortcut: the word flips far more predictions than any other that was tried.",
     "flips": "Flips: the share of all predictions that change without the word. A dash: not measured.",
 }
 
 
 def explanations_page(groups: Sequence[Sequence[Mapping[str, Any]]], looks: Mapping[str, Look]) -> str:
     """Each group holds `Explanation.to_dict()` of one text, by one method or several."""
-    blocks = [
-        SideBySide(group, looks, f"Text {place}" if len(groups) > 1 else "")
-        for place, group in enumerate(groups, start=1)
-    ]
+    colours = colours_of([explanation for group in groups for explanation in group])
+    opening = (
+        "This page shows which words drove the model's decision. A method scores each word, and the word takes the "
+        "colour of the class that it speaks for. Beside the method stand the class explained, the model's "
+        "probability for it, and the queries: how many texts the method sent to the model."
+    )
+    blocks: list[Block] = [Paragraph(opening)]
+    for place, group in enumerate(groups, start=1):
+        blocks.append(SideBySide(group, looks, f"Text {place}" if len(groups) > 1 else "", colours))
     return document("Which words drove the decision", blocks, subtitle=counted(len(groups), "text"))
+
+
+def counterfactuals_page(found: Sequence[tuple[str, Text, Sequence[Edit]]]) -> str:
+    """Each has its sentence, its text and its edits."""
+    opening = (
+        "This page shows the smallest edit that was found to change the model's decision on each text. "
+        "Struck words are taken out, and boxed words are put in."
+    )
+    blocks: list[Block] = [Paragraph(opening)]
+    for sentence, text, edits in found:
+        blocks += [Heading(sentence, 3), Difference(text, edits, whole=True)]
+    return document("What would have changed the decision", blocks, subtitle=counted(len(found), "text"))
 
 
 def words_page(frame: pd.DataFrame, notes: Sequence[str]) -> str:
@@ -42,6 +63,7 @@ def words_page(frame: pd.DataFrame, notes: Sequence[str]) -> str:
         )
         for name, words in frame.groupby("class")
     ]
-    readings = " ".join(line for column, line in _WORD_COLUMNS.items() if column in frame)
-    blocks = (Bullets(notes), Paragraph(readings, tone="quiet"), Row(tables))
+    opening = Paragraph("This page lists the words that push the model toward each class, the strongest first.")
+    readings = Bullets([line for column, line in _WORD_COLUMNS.items() if column in frame])
+    blocks: list[Block] = [opening, readings, *(Paragraph(note, tone="quiet") for note in notes), Row(tables)]
     return document("The words that move the model", blocks, subtitle=counted(len(frame), "word"))

@@ -8,9 +8,7 @@ from typing import NamedTuple
 INK = "#30343b"
 GRID = "#e3e6ea"
 
-SUPPORTS = "#e67e22"
-OPPOSES = "#4292dc"
-# For scores without sign.
+# For bars that stand for no class.
 MATTERS = "#8c8c9b"
 # Okabe and Ito's colours, then Tol's: both sets stay apart with any kind of colour blindness.
 SERIES = (

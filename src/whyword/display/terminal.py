@@ -11,12 +11,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from whyword.display.colours import GREY, Colour, Sides, colours_of
 from whyword.display.escaping import printable
-from whyword.display.highlighting import UNSEEN, Piece, pieces
+from whyword.display.highlighting import UNSEEN, Piece, differences, pieces
 from whyword.display.wording import method_of
+from whyword.text.edits import Edit
 
-# Orange and blue stay apart for colour-blind readers.
-_SUPPORTS, _OPPOSES, _MATTERS = (230, 126, 34), (66, 146, 220), (140, 140, 155)
 _TOP_WORDS = 10
 
 
@@ -62,30 +62,50 @@ def print_explanation(explanation: Mapping[str, Any]) -> None:
     heading = " explains {target} ({probability:.4f}) with {queries:,} queries".format_map(explanation)
     heading = method_of(explanation) + heading + ("" if signed else ". It says what matters, not which way")
     console.print(Text(printable(heading), style="bold"))
+    colours = colours_of([explanation])
+    sides = colours.by_target[explanation["target"]] if signed else Sides(GREY, None)
     for segment in pieces(explanation):
-        console.print(_coloured(segment, explanation["scores"], signed), soft_wrap=True)
+        console.print(_coloured(segment, explanation["scores"], sides), soft_wrap=True)
+    if signed and console.color_system:
+        key = [(f"for {printable(name)}", _shade(0.7, colour)) for name, colour in colours.legend.items()]
+        key += [("against it", _shade(0.7, GREY))] if sides.opposing is None else []
+        console.print(Text(" ").join(Text(*part) for part in key))
     console.print()
     table = pd.DataFrame({"word": map(printable, explanation["words"]), "score": explanation["scores"]})
     if explanation["errors"] is not None:
         table["standard error"] = explanation["errors"]
     if len(table):
         print_table(table.sort_values("score", key=abs, ascending=False, kind="stable").head(_TOP_WORDS))
+    for side in ("factuals", "counterfactuals"):
+        if nearest := explanation["details"].get(side):
+            say(f"The nearest text of {'the same' if side == 'factuals' else 'another'} class: {nearest[0]}\n")
     if "flip" in explanation["details"]:
         flip = explanation["details"]["flip"]
         words = ", ".join(f'"{explanation["words"][unit]}"' for unit in flip or ())
         say(f"Fewest words found that flip the prediction: {words or 'none'}\n")
 
 
-def _coloured(segment: Sequence[Piece], scores: Sequence[float], signed: bool) -> Text:
+def print_difference(heading: str, text: str | tuple[str, str], edits: Sequence[Edit]) -> None:
+    """The brackets are those of git's word diff, and keep the edits visible in a file or a pipe."""
+    console = _console()
+    marks = {"same": ("{}", ""), "old": ("[-{}-]", "dim strike"), "new": ("{{+{}+}}", "bold reverse")}
+    console.print(Text(printable(heading), style="bold"), soft_wrap=True)
+    for segment in differences(text, edits, whole=True):
+        shown = ((marks[fate][0].format(printable(stretch)), marks[fate][1]) for stretch, fate in segment)
+        console.print(Text.assemble(*shown), soft_wrap=True)
+    console.print()
+
+
+def _coloured(segment: Sequence[Piece], scores: Sequence[float], sides: Sides) -> Text:
     largest = max(map(abs, scores), default=0) or math.inf
     styles = {None: "", UNSEEN: "dim strike"} | {
-        unit: _shade(score / largest, signed) for unit, score in enumerate(scores)
+        unit: _shade(abs(score) / largest, sides.supporting if score > 0 else sides.opposing or GREY)
+        for unit, score in enumerate(scores)
     }
     return Text.assemble(*((printable(text), styles[unit]) for text, unit in segment))
 
 
-def _shade(strength: float, signed: bool) -> str:
-    if abs(strength) < 0.05:
+def _shade(strength: float, colour: Colour) -> str:
+    if strength < 0.05:
         return ""
-    full = _MATTERS if not signed else _SUPPORTS if strength > 0 else _OPPOSES
-    return "black on rgb({},{},{})".format(*(round(255 - (255 - part) * abs(strength)) for part in full))
+    return "black on rgb({},{},{})".format(*(round(255 - (255 - part) * strength) for part in colour))

@@ -14,8 +14,9 @@ from whyword.explainers.catalogue import METHODS
 from whyword.explainers.contract import Budgeted, Explainer, Method
 from whyword.explainers.imported import Imported
 from whyword.explainers.integrated_gradients import IntegratedGradients
+from whyword.explainers.xprob import Xprob
 from whyword.models.contract import Model, digest
-from whyword.probe.removals import removals_of
+from whyword.probe.removals import INFILL, removals_of
 from whyword.probe.settings import Settings
 from whyword.store.manifest import Fixed, MethodFacts, ModelFacts
 
@@ -38,6 +39,7 @@ def describe_settings(settings: Settings, model: Model) -> Fixed:
         target=None if settings.target is None else model.column(settings.target),
         seed=int(settings.seed),
         rules=settings.rules,
+        masked_model=settings.masked_model if settings.removal == INFILL else None,
     )
 
 
@@ -45,7 +47,7 @@ def describe_method(method: Explainer, model: Model, budget: int, named: bool) -
     if isinstance(method, Imported):
         # Its scores are compared text by text, so that more texts can be added.
         return MethodFacts("imported", {}, named, current=True)
-    if isinstance(method, Method) and type(method) in METHODS.values():
+    if isinstance(method, Method) and type(method) in (*METHODS.values(), Xprob):
         baseline = model.inside.baseline if model.inside and isinstance(method, IntegratedGradients) else None
         own = method.identity(budget) | ({"baseline": baseline} if baseline else {})
         return MethodFacts(type(method).name, own, named, current=True)

@@ -11,6 +11,8 @@ from typing import NamedTuple
 from whyword.errors import LimitError, TextError, WhywordError, cause_of
 from whyword.explainers.contract import Explainer, Method, Scores, apply, most_queries, to_plain
 from whyword.explainers.imported import Imported
+from whyword.metrics.catalogue import judged
+from whyword.metrics.deletion import AREA_STEPS
 from whyword.metrics.measuring import drop_bounds, measure_curves, most_measured, switching_count
 from whyword.metrics.similarity import identity, rank_correlation
 from whyword.models.contract import Model
@@ -51,7 +53,7 @@ class Job:
     def signature(self, repeat: bool) -> str:
         """What is asked for a text. One that was finished under the same signature needs no work."""
         manifest, names = self.manifest, sorted(method.name for method in self.methods)
-        asked = [names, manifest.named(), manifest.k, manifest.naopc, repeat]
+        asked = [names, manifest.named(), manifest.k, manifest.naopc, repeat, *sorted(manifest.judges)]
         return hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:8]
 
     def repeated(self) -> set[str]:
@@ -63,7 +65,8 @@ class Job:
         manifest, budget = self.manifest, self.settings.budget
         units = len(split(text, "words" if self.settings.units == "tokens" else self.settings.units))
         explaining = sum(most_queries(method, units, budget) for method in self.methods) * (1 + repeat)
-        return explaining + most_measured(units, len(self.methods), manifest.k, manifest.naopc)
+        judging = len(manifest.judges) * len(self.methods) * min(units, AREA_STEPS)
+        return explaining + judging + most_measured(units, len(self.methods), manifest.k, manifest.naopc)
 
     def records(self, model: Model, task: Task) -> Iterator[Record]:
         """The records that the text still lacks, each as soon as it is ready. A fault costs only this text."""
@@ -104,8 +107,9 @@ class Job:
     def _measures(self, probe: Probe, task: Task) -> Measures:
         """One record for all methods, so that a resumed run asks the same batches as an unbroken one."""
         manifest, known, removal = self.manifest, task.known, self.manifest.fixed.second_removal
-        second = probe.under(removal) if removal else None
-        curves = measure_curves(probe, second, known.scores, known.curves, manifest.k, manifest.naopc)
+        others = {judged(name): probe.under(name) for name in manifest.judges}
+        others |= {"second": probe.under(removal)} if removal else {}
+        curves = measure_curves(probe, others, known.scores, known.curves, manifest.k, manifest.naopc)
         unswitched = [] if probe.regression else [method for method in known.scores if method not in known.switches]
         return Measures(
             task.key,

@@ -42,6 +42,13 @@ def _with_settings_in_name(method: Any) -> Explainer:
     return named
 
 
+def control(chosen: Sequence[Explainer]) -> list[Explainer]:
+    """Random alone. Without it, a verdict could name a leader among useless methods."""
+    if any(type(method) is Random for method in chosen):
+        return []
+    return [Random(name="random (control)") if any(method.name == Random.name for method in chosen) else Random()]
+
+
 def reference_lines(chosen: Sequence[Explainer]) -> list[Explainer]:
     """Random and search, unless the user entered them."""
     lines = [line for line in (Random(), Search()) if not any(type(method) is type(line) for method in chosen)]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import islice
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +15,16 @@ from whyword.errors import GIVE_UP_AFTER, TextError, WhywordError, check_choice,
 from whyword.evaluation.description import describe_method, describe_model, describe_settings, versions
 from whyword.evaluation.driver import drive
 from whyword.evaluation.job import Job
-from whyword.evaluation.lineup import line_up, reference_lines
+from whyword.evaluation.lineup import control, line_up, reference_lines
 from whyword.evaluation.sameness import check_same_imports, check_same_outputs
 from whyword.explainers.contract import Explainer
 from whyword.explainers.imported import Imported
 from whyword.files import write_atomically
-from whyword.metrics.catalogue import METRICS
+from whyword.metrics.catalogue import METRICS, judged
 from whyword.models.contract import Model
 from whyword.models.loading import load
+from whyword.models.options import MASKED_MODEL
+from whyword.probe.removals import INFILL
 from whyword.probe.settings import DEFAULT_BUDGET, Settings
 from whyword.run import Run
 from whyword.store import folder as files
@@ -31,7 +33,7 @@ from whyword.store.items import Item, merged
 from whyword.store.journal import Journal
 from whyword.store.manifest import Manifest
 from whyword.store.records import key_of
-from whyword.text.inputs import as_labels, as_rationales, as_texts
+from whyword.text.inputs import Planted, as_labels, as_rationales, as_texts
 from whyword.text.labels import match_labels
 from whyword.text.units import Splitter, Text, is_blank
 
@@ -53,6 +55,8 @@ def evaluate(
     metrics: Iterable[str] = (),
     rationales: Iterable[Any] | None = None,
     label_map: Mapping[str, str] | None = None,
+    judge: str | Iterable[str] | None = None,
+    masked_model: str | PathLike[str] = MASKED_MODEL,
     repeats: int = 20,
     reference: bool = True,
     workers: int | None = None,
@@ -62,11 +66,12 @@ def evaluate(
 ) -> Run:
     """Explain every text with every method, and measure how faithful each explanation is.
 
-    `budget`, `units`, `removal`, `scale`, `target` and `seed` are as in `explain`. With `out`, results are
-    written to that folder as they finish, and the same call continues or extends the run. `metrics` adds
-    "naopc" to the standard ones, and `rationales` (a list of character spans per text) adds plausibility.
-    The first `repeats` texts are explained twice, for identity and stability. `reference` adds the random and
-    search lines to the verdict. `workers` starts that many local processes; `client` is a Dask client.
+    `budget`, `units`, `removal`, `scale`, `target`, `seed` and `masked_model` are as in `explain`.
+    With `out`, results are written to that folder as they finish, and the same call continues or extends
+    the run. `metrics` adds "naopc", and `rationales` (a list of character spans per text) adds plausibility.
+    `judge` names other removals, under which the same explanations are scored too.
+    The first `repeats` texts are explained twice, for identity and stability. `reference` shows the random and
+    search lines. `workers` starts that many local processes; `client` is a Dask client.
     """
     listed = as_texts(texts, limited=False)
     if all(map(is_blank, listed)):
@@ -74,7 +79,15 @@ def evaluate(
     given_labels = None if labels is None else as_labels(labels, len(listed))
     spans = None if rationales is None else as_rationales(rationales, listed)
     ks = _checked_ks(k)
-    settings = Settings(units=units, removal=removal, scale=scale, target=target, budget=budget, seed=seed)
+    settings = Settings(
+        units=units,
+        removal=removal,
+        scale=scale,
+        target=target,
+        budget=budget,
+        seed=seed,
+        masked_model=fspath(masked_model),
+    )
     check_count("repeats", repeats, 0)
     if workers is not None:
         check_count("workers", workers, 1)
@@ -86,8 +99,9 @@ def evaluate(
 
     model = load(model)
     settings.check(model)
+    judges = _judges(judge, settings, model)
     metrics = [metrics] if isinstance(metrics, str) else list(metrics)
-    _check_metrics(metrics, model, has_rationales=spans is not None)
+    _check_metrics(metrics, model, judges, has_rationales=spans is not None)
     named = line_up(methods, model)
     for imported in (method for method in named if isinstance(method, Imported)):
         for text in (text for text in listed if not is_blank(text)):
@@ -96,14 +110,19 @@ def evaluate(
         from whyword.evaluation.cluster import check_travels
 
         check_travels(model, named, settings)
-    entered = [*named, *(reference_lines(named) if reference else ())]
+    entered = [*named, *(reference_lines(named) if reference else control(named))]
     _learn_classes(model, listed)
     items = _items(listed, _label_columns(given_labels, model, label_map), spans)
     facts = {
         own.name: describe_method(own, model, int(budget), named=at < len(named)) for at, own in enumerate(entered)
     }
+    if not reference:
+        facts = {name: structs.replace(own, hidden=not own.named) for name, own in facts.items()}
+    planted = rationales.rule if isinstance(rationales, Planted) else None
     fixed, naopc = describe_settings(settings, model), "naopc" in metrics
-    manifest = Manifest(describe_model(model), fixed, facts, ks, naopc, int(repeats), data_name, versions())
+    manifest = Manifest(
+        describe_model(model), fixed, facts, ks, naopc, int(repeats), data_name, versions(), judges, planted
+    )
     job = Job(manifest, entered, settings)
     with files.claimed(folder) if folder else nullcontext():
         stored = files.Stored(manifest, items, Journal(None), None)
@@ -124,8 +143,18 @@ def _continued(folder: Path, model: Model, job: Job, items: list[Item]) -> tuple
     """Join the request to what the folder holds. Nothing is written unless they agree."""
     if (folder / files.MANIFEST).exists():
         earlier, held, journal, _ = files.read_run(folder)
+        if journal.methods:
+            # Only a new run gets the control that nobody asked for.
+            asked_for = [
+                name for name, own in job.manifest.methods.items() if not own.hidden or name in earlier.methods
+            ]
+            methods = [method for method in job.methods if method.name in asked_for]
+            job = replace(job, methods=methods, manifest=job.manifest.with_only(asked_for))
         # A run keeps the rules that it started under, and a method that never gave a result binds nothing.
         settings = replace(job.settings, rules=earlier.fixed.rules)
+        # A judge of an earlier call keeps its masked model.
+        if INFILL not in (settings.removal, *job.manifest.judges):
+            settings = replace(settings, masked_model=earlier.judges.get(INFILL) or settings.masked_model)
         asked = structs.replace(job.manifest, fixed=describe_settings(settings, model))
         job = replace(job, settings=settings, manifest=extended(earlier.with_only(journal.methods), asked))
         items = merged(held, items)
@@ -140,6 +169,15 @@ def _continued(folder: Path, model: Model, job: Job, items: list[Item]) -> tuple
     return job, items, journal
 
 
+def _judges(judge: str | Iterable[str] | None, settings: Settings, model: Model) -> dict[str, str | None]:
+    names = list(judge) if isinstance(judge, Iterable) and not isinstance(judge, str) else [judge] if judge else []
+    for name in names:
+        replace(settings, removal=name).check(model)
+        if name == settings.removal:
+            raise WhywordError(f"A judge is another removal than the run's own, but both are {name}.")
+    return {name: settings.masked_model if name == INFILL else None for name in names}
+
+
 def _checked_ks(k: Iterable[int] | int) -> list[int]:
     ks = list(k) if isinstance(k, Iterable) else [k]
     for value in ks or [None]:  # type: ignore[list-item]
@@ -147,9 +185,13 @@ def _checked_ks(k: Iterable[int] | int) -> list[int]:
     return sorted({int(value) for value in ks})
 
 
-def _check_metrics(metrics: Sequence[str], model: Model, has_rationales: bool) -> None:
+def _check_metrics(metrics: Sequence[str], model: Model, judges: Iterable[str], has_rationales: bool) -> None:
     for metric in metrics:
         check_choice("metric", metric, METRICS)
+        if METRICS[metric].table == "truth":
+            raise WhywordError(f"{metric} needs planted words. Use whyword.plant.")
+        if metric.startswith(judged("")) and metric not in map(judged, judges):
+            raise WhywordError(f"{metric} needs that removal as a judge (--judge).")
         if METRICS[metric].needs_classes and model.outputs.regression:
             raise WhywordError(f"{metric} needs classes, and this model is a regression.")
         if METRICS[metric].table == "plausibility" and not has_rationales:

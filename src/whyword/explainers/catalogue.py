@@ -48,6 +48,8 @@ class _Function:
 
 def choose(method: str | Explainer, model: Model) -> Explainer:
     if isinstance(method, str):
+        if method == "xprob":
+            raise WhywordError("xprob needs texts like yours to edit. Pass whyword.Xprob(corpus).")
         check_choice("method", method, METHODS)
         method = METHODS[method]()
     if isinstance(method, type) or not callable(method):

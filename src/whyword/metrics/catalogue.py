@@ -24,9 +24,19 @@ class Metric(NamedTuple):
 CHANGE, RATIO, LOG = Unit("change in the target"), Unit("ratio"), Unit("logarithm")
 SHARE, YES_OR_NO, CORRELATION = Unit("share", 0, 1), Unit("yes or no", 0, 1), Unit("correlation", -1, 1)
 
+_REMOVALS = ("delete", "mask", "unk", "pad", "infill")
+
+
+def judged(removal: str) -> str:
+    """The name of the area under a removal that is not the run's own."""
+    return f"area_{removal}"
+
+
 # fmt: off
 METRICS = {
     "area": Metric("Area", "higher", CHANGE, "", "Mean drop in the target as the top 1 to 20 units are removed."),
+    **{judged(removal): Metric(f"Area ({removal})", "higher", CHANGE, "deletion",
+        f"The area, with the removal {removal} instead of the run's own.", brief=True) for removal in _REMOVALS},
     "aopc": Metric("AOPC", "higher", CHANGE, "at_k", "Drop in the target when K units are removed."),
     "raopc": Metric("Relative AOPC", "higher", CHANGE, "at_k",
         "AOPC times the removed units' share of all absolute scores. It rewards peaked scores."),
@@ -45,6 +55,10 @@ METRICS = {
         "Mean drop when only the top 1, 5, 10, 20 and 50% are kept."),
     "naopc": Metric("Normalised AOPC", "higher", RATIO, "deletion",
         "Mean drop over all removals, from the worst order (0) to the best (1).", brief=True),
+    "precision": Metric("Precision", "higher", SHARE, "truth",
+        "The planted words' share of as many top units as were planted.", brief=True),
+    "rank": Metric("Rank", "lower", Unit("units", 1), "truth",
+        "How far down the ranking one must go to hold every planted word.", brief=True),
     "token_f1": Metric("Token F1", "higher", SHARE, "plausibility",
         "F1 of the top units against the marked ones: plausibility, not faithfulness.", brief=True),
     "iou": Metric("IoU", "higher", SHARE, "plausibility", "Overlap over union of the top units and the marked ones."),

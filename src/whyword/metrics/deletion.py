@@ -16,7 +16,7 @@ _LOG_OF_ZERO = math.log(1e-12)
 # The target's logit (or a regression's value) by the number of units removed. It holds 0, the whole text.
 Curve = dict[int, float]
 # "top" removes the highest scores first and "bottom" the lowest. "kept" counts the top units that alone stay.
-# "second" is "top" under the run's second removal.
+# "second" is "top" under the run's second removal, and "area_mask" and its like are that under a judge.
 Curves = dict[str, Curve]
 
 

@@ -1,7 +1,7 @@
 """Asking the model for the outputs that the deletion metrics need."""
 
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from scipy.special import expit
@@ -18,23 +18,22 @@ _EVERY_COUNT = 100
 
 def measure_curves(
     probe: Probe,
-    second: Probe | None,
+    others: Mapping[str, Probe],
     explained: Mapping[str, Floats],
     known: Mapping[str, Curves],
     ks: Sequence[int],
     every_count: bool,
 ) -> dict[str, Curves]:
-    """For each method's scores, the points that are not `known` yet."""
+    """For each method's scores, the points that are not `known` yet. `others` have other removals, by curve."""
     wanted = [
         (name, curve, new)
         for name, scores in explained.items()
-        for curve, counts in _counts(scores, ks, every_count, second is not None).items()
+        for curve, counts in _counts(scores, ks, every_count, others).items()
         if (new := sorted(counts - known.get(name, {}).get(curve, {}).keys()))
     ]
     measured: dict[str, Curves] = {}
-    for asked, own in ((probe, False), (second, True)):
-        chosen = [request for request in wanted if (request[1] == "second") == own]
-        if asked is not None and chosen:
+    for asked in (probe, *others.values()):
+        if chosen := [request for request in wanted if others.get(request[1], probe) is asked]:
             # All methods in one call, which fills the batches.
             keep = np.vstack([_masks(explained[name], curve, counts) for name, curve, counts in chosen])
             logits = iter(asked.logits(keep).tolist())
@@ -49,13 +48,13 @@ def most_measured(units: int, methods: int, ks: Sequence[int], naopc: bool) -> i
     return methods * each + (2 * max(_BOUND_BUDGET, 10 * units) if naopc else 0)
 
 
-def _counts(scores: Floats, ks: Sequence[int], every_count: bool, second: bool) -> dict[str, set[int]]:
+def _counts(scores: Floats, ks: Sequence[int], every_count: bool, others: Iterable[str]) -> dict[str, set[int]]:
     size = len(scores)
     counts = {
         "top": {0, *area_counts(size), *percent_counts(size), *range(size + 1 if every_count else 0)},
         "bottom": set(),
         "kept": set(percent_counts(size)),
-        "second": set(area_counts(size) if second else ()),
+        **{curve: set(area_counts(size)) for curve in others},
     }
     for curve, available in qualifying(scores).values():
         counts[curve] |= {min(k, available) for k in ks}

@@ -1,4 +1,4 @@
-"""Agreement with spans marked as the reason for a label. It says nothing about faithfulness."""
+"""Agreement with marked spans: those that people gave as the reason for a label, or those that were planted."""
 
 import math
 from collections.abc import Sequence
@@ -6,18 +6,30 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.metrics import average_precision_score
 
-from whyword.arrays import Floats
+from whyword.arrays import Floats, Masks
 from whyword.metrics.catalogue import in_table
 from whyword.probe.orders import ranking
 from whyword.text.units import Unit
 
 
-def plausibility(scores: Floats, units: Sequence[Unit], rationale: Sequence[Sequence[int]]) -> dict[str, float]:
-    """A unit is marked if it overlaps a span of the (first) text. With none marked, every figure is undefined."""
+def marked_units(units: Sequence[Unit], rationale: Sequence[Sequence[int]]) -> Masks:
+    """A unit is marked if it overlaps a span of the (first) text."""
     firsts = ([span for span in unit if span.segment == 0] for unit in units)
-    marked = np.array(
+    return np.array(
         [any(start < span.end and span.start < end for span in own for start, end in rationale) for own in firsts]
     )
+
+
+def truth(scores: Floats, units: Sequence[Unit], planted: Sequence[Sequence[int]]) -> dict[str, float]:
+    places = np.flatnonzero(marked_units(units, planted)[ranking(scores)]) + 1
+    if not len(places):
+        return dict.fromkeys(in_table("truth"), math.nan)
+    return {"precision": float(np.mean(places <= len(places))), "rank": float(places[-1])}
+
+
+def plausibility(scores: Floats, units: Sequence[Unit], rationale: Sequence[Sequence[int]]) -> dict[str, float]:
+    """With no unit marked, every figure is undefined."""
+    marked = marked_units(units, rationale)
     count = int(marked.sum())
     if not count:
         return dict.fromkeys(in_table("plausibility"), math.nan)

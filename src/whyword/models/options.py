@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+# It proposes the words of counterfactuals and of the removal "infill".
+MASKED_MODEL = "distilbert/distilbert-base-uncased"
+
 
 @dataclass(frozen=True)
 class Options:

@@ -13,7 +13,6 @@ from whyword.errors import TextError, WhywordError, check_choice
 from whyword.models.contract import Capability, Inside, Model
 from whyword.models.reading import Reading
 from whyword.probe.queries import Queries, WordTable, fill
-from whyword.probe.removals import REMOVALS
 from whyword.probe.settings import Settings
 from whyword.text.units import Text, from_segments, segments
 
@@ -39,7 +38,7 @@ class Probe:
         self.prediction: Floats = model.outputs.values(self._whole)[0]
         # The share of a prompted model's probability that its classes' answers hold.
         self.coverage = float(np.exp(self._whole).sum()) if model.prompted else None
-        self._decided = self._queries.decided(np.ones((1, len(self)), bool), REMOVALS[settings.removal])[0]
+        self._decided = self._queries.decided(np.ones((1, len(self)), bool), settings.removing)[0]
         self.predicted: list[int] = np.flatnonzero(self._decided).tolist()
         likeliest = max(self.predicted or range(len(self.classes)), key=self._whole[0].__getitem__)
         self.target = likeliest if settings.target is None else model.column(settings.target)
@@ -91,12 +90,12 @@ class Probe:
 
     def switched(self, keep: ArrayLike) -> Masks:
         """Whether each mask changes the prediction."""
-        changed = self._queries.decided(self._checked(keep), REMOVALS[self._settings.removal]) != self._decided
+        changed = self._queries.decided(self._checked(keep), self._settings.removing) != self._decided
         return np.asarray(changed[:, self.target] if self.multilabel else changed.any(axis=1))
 
     def cost(self, keep: ArrayLike) -> int:
         """The most queries that these masks would add."""
-        return self._queries.unasked(self._checked(keep), REMOVALS[self._settings.removal])
+        return self._queries.unasked(self._checked(keep), self._settings.removing)
 
     def predict(self, texts: Sequence[Text]) -> Floats:
         """Every class's probability for texts that no mask describes. Each is a query."""
@@ -173,7 +172,7 @@ class Probe:
         return logits
 
     def _masked(self, keep: ArrayLike) -> Floats:
-        return self._queries.masked(self._checked(keep), REMOVALS[self._settings.removal])
+        return self._queries.masked(self._checked(keep), self._settings.removing)
 
     def _checked(self, keep: ArrayLike) -> Masks:
         masks = np.atleast_2d(np.asarray(keep))

@@ -42,13 +42,16 @@ class Replacement(NamedTuple):
         return list(rows)
 
 
-# A run's second removal is the first other one here that suits its model.
+# These cost nothing but the model's own time. A run's second removal is the first other one that suits its model.
 REMOVALS: dict[str, Removal] = {
     "delete": Deletion(),
     "mask": Replacement("mask"),
     "unk": Replacement("unk"),
     "pad": Replacement("pad", hole=True),
 }
+
+
+INFILL = "infill"
 
 
 def removals_of(model: Model) -> list[str]:

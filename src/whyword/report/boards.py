@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -11,11 +12,13 @@ from whyword.metrics.catalogue import AGREEMENT, METRICS, better, in_table
 
 AT_K = sorted(in_table("at_k"))
 GROUPS = {
+    "truth": "Finding the planted words",
     "deletion": "Further measures of faithfulness",
     "plausibility": "Agreement with the rationales",
     "cost": "Repeatability and cost",
 }
 BOLD = "Means with 95% intervals. Bold is the best mean of a competing method, even if its lead is chance."
+LEADERS = "Means with 95% intervals. Bold marks the leaders: the methods that no other beats beyond chance."
 _NOTHING = Measured(math.nan, math.nan, math.nan)
 _SUBSETS = {"all": "All texts", "right": "Rightly classified", "wrong": "Misclassified"}
 
@@ -27,11 +30,12 @@ def reading(metric: str, evidence: str | None = None) -> str:
 def leaderboard(board: pd.DataFrame) -> Table:
     competing = set(board.method[board.role == "method"])
     areas = _measured(board.rename(columns={"area": "mean"}), "higher", competing)
+    areas = {name: replace(own, best=leads) for (name, own), leads in zip(areas.items(), board.leads, strict=True)}
     frame = board[["method", "role", "area", "share", "seconds", "queries", "leads"]].assign(
         area=board.method.map(areas)
     )
     frame.columns = pd.Index(["Method", "Role", "Area", "Random to best", "Seconds", "Queries", "Leads"])
-    return Table(frame, "Leaderboard", notes=[reading("area"), BOLD], percent=["Random to best"])
+    return Table(frame, "Leaderboard", notes=[reading("area"), LEADERS], percent=["Random to best"])
 
 
 def from_summary(summary: pd.DataFrame, competing: Collection[str]) -> Iterator[tuple[str, Table]]:

@@ -10,10 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from whyword.display.blocks import Browser
+from whyword.display.colours import colours, css
 from whyword.display.highlighting import Piece, pieces
 from whyword.display.wording import visible
 from whyword.explainers.catalogue import looks
 from whyword.metrics.deletion import Deletion, area_counts
+from whyword.metrics.plausibility import marked_units
 from whyword.metrics.similarity import rank_correlation
 from whyword.results.figures import Results, predicted_columns
 from whyword.store.folder import Stored
@@ -34,10 +37,11 @@ def shuffled(stored: Stored) -> Iterator[tuple[int, Entry]]:
     return ((row, entry) for row, entry in zip(rows, entries, strict=True) if entry.scores)
 
 
-def browsable(results: Results) -> dict[str, Any]:
+def browsable(results: Results) -> Browser:
     manifest = results.manifest
+    controls = [name for name in results.in_role("random") if name in results.shown]
     # The control that was not asked for has a curve, but its scores would only be noise on the page.
-    methods = list(dict.fromkeys([*manifest.named(), *results.in_role("random")]))
+    methods = list(dict.fromkeys([*manifest.named(), *controls]))
     texts: list[dict[str, Any]] = []
     size = 0
     for row, entry in shuffled(results.stored):
@@ -47,7 +51,12 @@ def browsable(results: Results) -> dict[str, Any]:
             break
         texts.append(text)
     look = looks(manifest.methods)
-    return {
+    classes = manifest.model.classes
+    shades = colours(classes, manifest.model.outputs, (classes[text["target"]] for text in texts))
+    sides = {column: shades.by_target[name] for column, name in enumerate(classes) if name in shades.by_target}
+    data = {
+        "colours": {column: [css(own.supporting), own.opposing and css(own.opposing)] for column, own in sides.items()},
+        "planted": bool(manifest.planted),
         "classes": [visible(name) for name in manifest.model.classes],
         "regression": manifest.model.regression,
         "labelled": any(results.subsets),
@@ -63,6 +72,7 @@ def browsable(results: Results) -> dict[str, Any]:
         ],
         "texts": sorted(texts, key=lambda text: text["row"]),
     }
+    return Browser(data, shades)
 
 
 def _text(item: Item, entry: Entry, results: Results, methods: Sequence[str]) -> dict[str, Any]:
@@ -81,6 +91,9 @@ def _text(item: Item, entry: Entry, results: Results, methods: Sequence[str]) ->
         "output": head.outputs[head.target],
         "predicted": predicted_columns(head, manifest),
         "label": item.label,
+        "planted": np.flatnonzero(marked_units(entry.units(), item.rationale or ())).tolist()
+        if manifest.planted
+        else [],
         "agreement": _agreement(entry, results.in_role("method")),
         "scores": [_packed(entry.scores[name]) if name in shown else None for name in methods],
         "curves": [_curve(entry, name, manifest) if name in entry.curves else None for name in methods],

@@ -8,18 +8,20 @@ import pandas as pd
 from whyword.display.blocks import Block, Bullets, Chart, Facts, Folded, Heading, Legend, Paragraph, Row, Table
 from whyword.display.document import document
 from whyword.explainers.catalogue import looks
-from whyword.report import boards
+from whyword.report import boards, contrast
 from whyword.report import page as report
 from whyword.report.findings import Findings, against_k
 from whyword.results.figures import Results
 
+_TERMS = "The target is the probability of the class explained. A unit is what gets a score, usually a word."
 
-def named(runs: Sequence[Results]) -> dict[str, Findings]:
+
+def named(runs: Sequence[Results], metric: str | None = None) -> dict[str, Findings]:
     """Each run under its folder's name, numbered where those are not all different."""
     names = [run.stored.folder.resolve().name if run.stored.folder else "run" for run in runs]
     if len(set(names)) < len(names):
         names = [f"{name} ({place})" for place, name in enumerate(names, start=1)]
-    return {name + " (partial)" * run.partial: Findings(run) for name, run in zip(names, runs, strict=True)}
+    return {name + " (partial)" * run.partial: Findings(run, metric) for name, run in zip(names, runs, strict=True)}
 
 
 def joined(runs: Mapping[str, Findings]) -> dict[str, Table]:
@@ -28,8 +30,8 @@ def joined(runs: Mapping[str, Findings]) -> dict[str, Table]:
         name: dict(found.tables["leaderboard"].frame[["Method", "Area"]].to_numpy().tolist())
         for name, found in runs.items()
     }
-    within = f"{boards.BOLD} Each run has its own best. Search and random are reference lines."
-    tables = {"area": Table(boards.by_method(areas), "Area", notes=[boards.reading("area"), within])}
+    within = f"{boards.LEADERS} Each run has its own. Search and random are reference lines."
+    tables = {"area": Table(boards.by_method(areas), "Area", notes=[boards.reading("area"), _TERMS, within])}
     for key in dict.fromkeys(key for found in runs.values() for key in found.tables):
         own = {name: found.tables[key] for name, found in runs.items() if key in found.tables}
         first = next(iter(own.values()))
@@ -53,11 +55,18 @@ def _notes(tables: Mapping[str, Table]) -> Iterator[str]:
 
 def _blocks(runs: Mapping[str, Findings]) -> Iterator[Block]:
     tables = joined(runs)
-    yield Heading("Overview")
+    yield Paragraph("This page shows what differs between runs. A run measures how faithful explanation methods are.")
+    yield Heading("What differs")
+    yield Bullets(list(contrast.differences(runs)))
+    yield Paragraph(
+        "These figures compare explanations, not models. To see how two models differ, run "
+        "whyword audit MODEL DATA --against OTHER --out FOLDER."
+    )
     for setting in ("units", "removal", "scale"):
         if len({getattr(found.manifest.fixed, setting) for found in runs.values()}) > 1:
             yield Paragraph(f"These runs differ in {setting}, so compare methods within a run only.", tone="warning")
     yield tables["area"]
+    yield from contrast.same_texts(runs)
     yield Heading("Verdicts")
     for name, found in runs.items():
         yield from (Heading(name, 3), Paragraph(f"{found.model} · {report.subtitle(found)}", tone="quiet"))

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from whyword.display import canvas, charts, tables
 from whyword.display.blocks import Table
+from whyword.display.colours import colours, hexadecimal
 from whyword.display.escaping import to_csv
 from whyword.files import write_atomically, writing
 from whyword.report.findings import Findings
@@ -35,6 +36,7 @@ def export(found: Findings, folder: Path) -> None:
             if results.partial:
                 figure.suptitle("Partial run", x=0.99, ha="right", fontsize=9)
             write_atomically(folder / "charts" / f"{name}.svg", [canvas.to_svg(figure)])
+            (folder / "charts" / f"{name}.pdf").write_bytes(canvas.to_pdf(figure))
             (folder / "charts" / f"{name}.png").write_bytes(canvas.to_png(figure))
 
 
@@ -60,8 +62,13 @@ def _word_charts(found: Findings) -> Iterator[tuple[str, Figure]]:
     """The best method's words. A class's name can be anything, so its column names the file."""
     reliance, classes = found.reliance, found.manifest.model.classes
     for method in found.signed[:1]:
+        shown = (classes[target] for target in reliance.targets(method))
+        sides = colours(classes, found.manifest.model.outputs, shown).by_target
         for target in reliance.targets(method)[:MOST_CLASSES]:
             top = reliance.top(method, target, TOP_WORDS)
             title = f"{method}: words for {classes[target]}"
-            measure = "Mean share of a text's scores"
-            yield f"words_{target}", charts.word_bars(list(top.Word), top["Mean share"], title=title, measure=measure)
+            measure, colour = "Mean share of a text's scores", hexadecimal(sides[classes[target]].supporting)
+            bars = charts.word_bars(
+                list(top.Word), top["Mean share"], title=title, measure=measure, colours=(colour, colour)
+            )
+            yield f"words_{target}", bars

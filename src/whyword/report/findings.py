@@ -18,7 +18,7 @@ from whyword.report.reliance import TOP_UNITS, Reliance, parts_of_speech
 from whyword.results import tables
 from whyword.results.figures import Results
 from whyword.results.sentences import notes
-from whyword.results.verdict import judge
+from whyword.results.verdict import deciding, judge
 
 COSTS = ("seconds", "queries")
 _TAGGED_UNITS = 30_000
@@ -32,27 +32,32 @@ def against_k(
 
 
 class Findings:
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: Results, metric: str | None = None) -> None:
         self.results = results
         self.manifest = results.manifest
-        self.verdict = judge(results)
+        # Where the truth is known, it decides.
+        self.metric = metric or ("precision" if "precision" in deciding(results) else "area")
+        self.by_area = judge(results)
+        self.verdict = self.by_area if self.metric == "area" else judge(results, self.metric)
         self.notes = notes(results)
-        ranked = self.verdict.leaderboard
+        ranked = self.by_area.leaderboard
         self.competing: list[str] = ranked.method[ranked.role == "method"].tolist()
+        controls = [name for name in results.in_role("random") if name in results.shown]
         # Best first, then the reference lines that were asked for, and random in any case.
-        self.methods = list(dict.fromkeys([*self.competing, *results.methods, *results.in_role("random")]))
+        self.methods = list(dict.fromkeys([*self.competing, *results.methods, *controls]))
         self.looks = looks([*self.methods, *self.manifest.methods])
         # Only these can say which words support a class.
         self.signed = [name for name in self.competing if name not in results.unsigned]
-        self.summary = tables.summary(results, self.methods)
+        summary = tables.summary(results, self.methods)
+        self.summary = summary[summary.k.isna() | summary.k.isin(results.ks)]
         self.model = self.manifest.model.name
 
     @cached_property
     def tables(self) -> dict[str, Table]:
-        k = min(self.manifest.k, key=lambda k: abs(k - TOP_UNITS))
+        k = min(self.results.ks, key=lambda k: abs(k - TOP_UNITS))
         named = [method for method in self.methods if method in self.results.methods]
         found = {
-            "leaderboard": boards.leaderboard(self.verdict.leaderboard),
+            "leaderboard": boards.leaderboard(self.by_area.leaderboard),
             **dict(boards.from_summary(self.summary, self.competing)),
             **dict(boards.agreement(tables.agreement(self.results), named, k)),
         }
@@ -61,7 +66,7 @@ class Findings:
 
     def charts(self, *, panel: bool) -> dict[str, Figure]:
         """Each chart that has figures, under the name of its file."""
-        board, results = self.verdict.leaderboard, self.results
+        board, results = self.by_area.leaderboard, self.results
         measured = set(self.summary.metric[self.summary.n > 0])
         drawn = {}
         for cost in COSTS:

@@ -7,7 +7,6 @@ from matplotlib.figure import Figure
 from whyword.display import charts
 from whyword.display.blocks import (
     Block,
-    Browser,
     Bullets,
     Chart,
     Facts,
@@ -21,6 +20,7 @@ from whyword.display.blocks import (
 )
 from whyword.display.document import document, fragment
 from whyword.display.wording import counted
+from whyword.explainers.catalogue import METHODS
 from whyword.metrics.catalogue import EVIDENCE, METRICS
 from whyword.report import boards
 from whyword.report.browsing import browsable
@@ -35,9 +35,11 @@ _LISTED = {"blank": "Skipped texts", "cut": "Cut texts", "failed": "Failed texts
 def report(found: Findings) -> str:
     drawn = found.charts(panel=True)
     blocks = [
+        Paragraph(_opening(found)),
         Heading("Verdict"),
         *verdict(found),
         Paragraph(_board_reading(found), tone="quiet"),
+        Folded("What each method does", [Facts(_methods(found))]),
         *_cost(found, drawn),
         *_metrics(found, drawn),
         *_words(found),
@@ -66,7 +68,7 @@ def verdict(found: Findings) -> Iterator[Block]:
         yield Paragraph(sentences.pop(0), tone="warning")
     yield Paragraph(sentences[0], tone="lead")
     yield Bullets(sentences[1:])
-    yield Leaderboard(found.verdict.leaderboard, found.looks)
+    yield Leaderboard(found.verdict.leaderboard, found.looks, METRICS[found.metric].title)
 
 
 def settings(found: Findings) -> dict[str, str]:
@@ -79,6 +81,7 @@ def settings(found: Findings) -> dict[str, str]:
         )
         or "default settings"
         for name, method in manifest.methods.items()
+        if not method.hidden
     }
     counts = ", ".join(f"{count:,} {state}" for state, count in found.results.counts.items() if count)
     return {
@@ -91,6 +94,7 @@ def settings(found: Findings) -> dict[str, str]:
         "Target": "the highest output" if fixed.target is None else model.classes[fixed.target],
         "Units": fixed.units,
         "Removal": fixed.removal + f", checked with {fixed.second_removal}" * bool(fixed.second_removal),
+        "Judges": ", ".join(manifest.judges) or "none",
         "Scale of scores": "the model's value" if model.regression else fixed.scale,
         "K": ", ".join(map(str, manifest.k)),
         "Seed": str(fixed.seed),
@@ -99,17 +103,44 @@ def settings(found: Findings) -> dict[str, str]:
     }
 
 
+def _opening(found: Findings) -> str:
+    if found.manifest.planted:
+        test = "This model was taught a rule with invented words, so a right method puts those words first."
+    else:
+        test = "It is faithful if removing the words that it ranks first really changes the model's answer."
+    return f"This page shows which explanation method to trust for this model. A method gives each word a score. {test}"
+
+
 def _board_reading(found: Findings) -> str:
-    line = f"{boards.reading('area')} Seconds and queries (rows sent to the model) are per text."
-    if found.results.in_role("search"):
-        line += " The search line is the best order that search or any method found for each text."
-    return line
+    units = {"tokens": "a token", "sentences": "a sentence"}.get(found.manifest.fixed.units, "a word or a sign")
+    units = "a span of your own" if "custom" in found.manifest.fixed.units else units
+    lines = [
+        boards.reading(found.metric),
+        "The target is the probability of the class that is explained." * (not found.manifest.model.regression),
+        f"A unit is what gets a score: here, {units}.",
+        "The 95% interval is where the mean would lie over many more texts like these.",
+        "A query is one text sent to the model. Seconds and queries are for one explanation.",
+    ]
+    if "search" in set(found.verdict.leaderboard.role):
+        lines.append("Search is the best order that anything found for each text, and marks the top of the scale.")
+    return " ".join(filter(None, lines))
+
+
+def _methods(found: Findings) -> dict[str, str]:
+    kinds = {name: found.manifest.methods[name].kind for name in found.results.shown}
+    others = {
+        "xprob": "a linear fit over real texts that are edited toward this one",
+        "imported": "scores made elsewhere",
+    }
+    return {
+        name: METHODS[kind].help if kind in METHODS else others.get(kind, "your own") for name, kind in kinds.items()
+    }
 
 
 def _cost(found: Findings, drawn: Mapping[str, Figure]) -> Iterator[Block]:
     panels = [Chart(drawn[name]) for cost in COSTS if (name := f"area_against_{cost}") in drawn]
     if panels:
-        board = found.verdict.leaderboard
+        board = found.by_area.leaderboard
         yield Heading("Faithfulness against cost")
         yield Paragraph("Up and to the left is better. Bars are 95% intervals.")
         yield Legend(found.looks, list(board.method[board.seconds.notna() & (board.role == "method")]))
@@ -122,9 +153,12 @@ def _metrics(found: Findings, drawn: Mapping[str, Figure]) -> Iterator[Block]:
         return
     yield Heading("Metrics")
     yield Paragraph(
-        "All evidence removes the K highest scores, positive evidence only those above 0, and negative "
-        "evidence the lowest below 0, which should raise the target. Bands are 95% intervals."
+        "Each chart removes K units and shows what that does to the target. With all evidence, those are the K with "
+        "the highest scores. Positive evidence takes only scores above 0. Negative evidence takes the lowest below 0, "
+        "which should raise the target. Bands are 95% intervals."
     )
+    if hidden := [str(k) for k in found.manifest.k if k not in found.results.ks]:
+        yield Paragraph(f"K = {', '.join(hidden)} is not shown: most texts are shorter than that.", tone="quiet")
     yield Paragraph(f"Tables: {boards.BOLD}", tone="quiet")
     for metric in (metric for metric in boards.AT_K if f"{metric}_all" in drawn):
         names = [f"{metric}_{evidence}" for evidence in EVIDENCE]
@@ -179,7 +213,8 @@ def _words(found: Findings) -> Iterator[Block]:
 
 
 def _texts(found: Findings) -> Iterator[Block]:
-    data = browsable(found.results)
+    browser = browsable(found.results)
+    data = browser.data
     shown, explained = len(data["texts"]), found.results.explained
     if not shown:
         return
@@ -187,9 +222,10 @@ def _texts(found: Findings) -> Iterator[Block]:
         f"A random sample of {shown:,} of the {explained:,} explained texts. The statistics cover them all."
         if shown < explained
         else "Every explained text, numbered by its place in the run from 0.",
-        "Agreement is the mean rank correlation between the competing methods." * data["compared"],
+        "Agreement says how alike the methods order a text's words, from -1 (opposite) to 1 (the same)."
+        * data["compared"],
     ]
-    yield from (Heading("Texts"), Paragraph(" ".join(lines)), Browser(data))
+    yield from (Heading("Texts"), Paragraph(" ".join(lines)), browser)
 
 
 def _listed(found: Findings) -> dict[str, str]:

@@ -41,10 +41,11 @@ class Contest:
     Bonferroni's correction makes all comparisons hold together, 95 times in 100.
     """
 
-    def __init__(self, figures: Mapping[str, Floats], reach: float) -> None:
+    def __init__(self, figures: Mapping[str, Floats], reach: float, lower_is_better: bool = False) -> None:
         self.pairs = list(combinations(figures, 2))
         self.means = {name: estimate(values) for name, values in figures.items()}
         self._figures, self._reach = figures, reach
+        self._sign = -1 if lower_is_better else 1
         self._risk = 0.025 / max(len(self.pairs), 1)
         self._wins = {pair for pair in permutations(figures, 2) if self._is_above_zero(self._gaps(*pair))}
 
@@ -52,13 +53,13 @@ class Contest:
         return (first, second) in self._wins
 
     def ranked(self, names: Sequence[str]) -> list[str]:
-        return sorted(names, key=lambda name: -self.means[name].mean)
+        return sorted(names, key=lambda name: -self._sign * self.means[name].mean)
 
     def leaders(self, names: Sequence[str]) -> list[str]:
         return [name for name in self.ranked(names) if not any(self.beats(other, name) for other in names)]
 
     def difference(self, first: str, second: str) -> Estimate:
-        gaps = self._gaps(first, second)
+        gaps = self._figures[first] - self._figures[second]
         if len(gaps) < 2:
             return estimate(gaps)
         return Estimate(float(gaps.mean()), self._lowest(gaps), -self._lowest(-gaps))
@@ -66,6 +67,9 @@ class Contest:
     def seems_ahead(self, first: str, second: str) -> bool:
         """Whether the lead would be real if no text could differ more than these do."""
         return estimate(self._gaps(first, second), confidence=1 - 2 * self._risk).low > NEGLIGIBLE
+
+    def is_ahead(self, first: str, second: str) -> bool:
+        return self.beats(first, second) or self.seems_ahead(first, second)
 
     def texts_to_decide(self, first: str, second: str, most: int = 100_000) -> int | None:
         """About how many texts like these would show that the first is better."""
@@ -78,7 +82,8 @@ class Contest:
         return None
 
     def _gaps(self, first: str, second: str) -> Floats:
-        return self._figures[first] - self._figures[second]
+        """Above 0 where the first is better."""
+        return self._sign * (self._figures[first] - self._figures[second])
 
     def _is_above_zero(self, gaps: Floats) -> bool:
         return len(gaps) > 1 and chance_below(np.append(gaps, -self._reach), NEGLIGIBLE) < self._risk

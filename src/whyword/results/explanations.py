@@ -9,30 +9,37 @@ import pandas as pd
 from whyword.explainers.contract import Phrase
 from whyword.explanation import Explanation
 from whyword.store.folder import Stored
-from whyword.store.records import unpack
+from whyword.store.items import Item
+from whyword.store.manifest import Manifest
+from whyword.store.records import Entry, Explained, unpack
 
 
 def numbered(stored: Stored, methods: Sequence[str]) -> Iterator[tuple[int, Explanation]]:
     """Each with its text's row."""
     for row, (item, entry) in enumerate(stored.rows()):
-        if head := entry.head:
-            units = entry.units()
-            for record in filter(None, map(entry.explanations.get, methods)):
-                explanation = Explanation(
-                    text=item.text,
-                    method=record.method,
-                    spans=units,
-                    scores=entry.scores[record.method].copy(),
-                    target=stored.manifest.model.classes[head.target],
-                    probability=head.outputs[head.target],
-                    queries=record.queries,
-                    unseen=head.unseen,
-                    errors=unpack(record.errors).copy() if record.errors else None,
-                    phrases=[Phrase(*phrase) for phrase in record.phrases],
-                    details=record.details,
-                    notes=record.notes,
-                )
-                yield row, explanation
+        for record in filter(None, map(entry.explanations.get, methods)):
+            yield row, explanation_of(stored.manifest, item, entry, record)
+
+
+def explanation_of(manifest: Manifest, item: Item, entry: Entry, record: Explained) -> Explanation:
+    head, model = entry.head, manifest.model
+    assert head is not None
+    return Explanation(
+        text=item.text,
+        method=record.method,
+        spans=entry.units(),
+        scores=entry.scores[record.method].copy(),
+        target=model.classes[head.target],
+        probability=head.outputs[head.target],
+        queries=record.queries,
+        unseen=head.unseen,
+        errors=unpack(record.errors).copy() if record.errors else None,
+        phrases=[Phrase(*phrase) for phrase in record.phrases],
+        details=record.details,
+        notes=record.notes,
+        classes=tuple(model.classes),
+        outputs=model.outputs,
+    )
 
 
 def to_frame(stored: Stored) -> pd.DataFrame:

@@ -10,9 +10,9 @@ import numpy as np
 
 from whyword.arrays import Floats
 from whyword.explainers.catalogue import METHODS
-from whyword.metrics.catalogue import Figure
+from whyword.metrics.catalogue import Figure, judged
 from whyword.metrics.deletion import Deletion
-from whyword.metrics.plausibility import plausibility
+from whyword.metrics.plausibility import plausibility, truth
 from whyword.metrics.similarity import rank_correlation, top_overlap
 from whyword.store.folder import Stored
 from whyword.store.items import Item
@@ -21,7 +21,6 @@ from whyword.store.records import Entry, Head
 from whyword.text.units import is_blank
 
 AREA: Figure = ("area", None, None)
-SECOND_AREA: Figure = ("second_area", None, None)
 # Not a method: for each text, the best order that search or any contestant found.
 BEST = ""
 
@@ -47,6 +46,9 @@ class Results:
         self.unsigned = {
             name for name, own in manifest.methods.items() if not getattr(METHODS.get(own.kind), "signed", 1)
         }
+        # The control of a run without reference lines is measured for the verdict, and stands in no table.
+        self.shown = [name for name, own in manifest.methods.items() if not own.hidden]
+        self._sizes: list[int] = []
         self.picks: dict[str, Counter[str]] = defaultdict(Counter)
         self.columns: dict[str, dict[Figure, Column]] = {
             method: defaultdict(Column) for method in (*manifest.methods, BEST)
@@ -78,6 +80,12 @@ class Results:
         self.failed = np.flatnonzero([state == "failed" for state in self.states])
         self.partial = bool(states["pending"] or states["failed"])
 
+    @property
+    def ks(self) -> list[int]:
+        """The K values worth showing. One that exceeds most texts' length removes everything, for every method."""
+        usual = np.median(self._sizes) if self._sizes else math.inf
+        return [k for k in self.manifest.k if k <= usual] or self.manifest.k[:1]
+
     def in_role(self, role: str) -> list[str]:
         return [name for name, own in self.roles.items() if own == role]
 
@@ -99,7 +107,10 @@ class Results:
         if entry.failure:
             return "failed"
         asked = self.manifest.k, self.manifest.naopc
-        return "done" if entry.curves.keys() >= self._current and entry.asked == asked else "pending"
+        if not (entry.curves.keys() >= self._current and entry.asked == asked):
+            return "pending"
+        judges = set(map(judged, self.manifest.judges))
+        return "done" if all(entry.curves[method].keys() >= judges for method in self._current) else "pending"
 
     def _subset(self, item: Item, entry: Entry) -> str:
         if item.label is None or entry.head is None:
@@ -109,6 +120,7 @@ class Results:
 
     def _add(self, row: int, item: Item, entry: Entry) -> None:
         areas = {}
+        self._sizes.append(len(next(iter(entry.scores.values()))))
         for method in entry.curves:
             figures = self._figures(method, item, entry)
             _append(self.columns[method], row, figures)
@@ -140,6 +152,7 @@ class Results:
             plain = dict.fromkeys(plain)
         if "second" in curves:
             plain["second_area"] = deletion.area("second")
+        plain |= {curve: deletion.area(curve) for curve in map(judged, manifest.judges) if curve in curves}
         if method in entry.switches:
             count = entry.switches[method]
             plain |= {"switching_point": (count or len(scores)) / len(scores), "switched": count is not None}
@@ -148,7 +161,7 @@ class Results:
         if repeat := entry.repeats.get(method):
             plain |= {"identity": repeat.identity, "stability": repeat.stability}
         if self._has_rationales:
-            plain |= plausibility(scores, entry.units(), item.rationale or ())
+            plain |= (truth if manifest.planted else plausibility)(scores, entry.units(), item.rationale or ())
         figures = deletion.figures(manifest.k, has_magnitudes=self.roles[method] == "method")
         if method in self.unsigned:
             figures |= {figure: math.nan for figure in figures if figure[1] in ("positive", "negative")}

@@ -1,10 +1,12 @@
 """The words of a verdict, and the notes on a run."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, permutations
 
 import pandas as pd
 
+from whyword.metrics.catalogue import METRICS
 from whyword.results.contest import Contest
 from whyword.results.figures import Results
 
@@ -37,17 +39,61 @@ def notes(results: Results) -> list[str]:
     return found
 
 
-def standing(contest: Contest, names: Sequence[str], controls: Sequence[str], texts: int) -> Iterator[str]:
+def advice(advised: pd.DataFrame, leaders: Sequence[str], methods: int, metric: str, texts: int) -> str:
+    """`advised` holds the leaderboard's rows of the methods that are level at the top, the cheapest first."""
+    if advised.empty:
+        return f"No method can be told to be better than random on these {texts:,} texts, so there is no leader."
+    first = advised.iloc[0]
+    cost = "" if pd.isna(first.seconds) else f", at {_cost(first.seconds, first.queries)} a text"
+    best = "the most faithful" if metric == "area" else f"the best by {metric.replace('_', ' ')}"
+    if len(advised) > 1:
+        why = f"the cheapest of the {_spelled(len(advised))} methods that are tied as {best}"
+    elif methods == 1:
+        why = "the only method compared"
+    else:
+        why = best if len(leaders) == 1 else f"{best} so far"
+    return f"Use {first.method}: it is {why}{cost}."
+
+
+def meaning(results: Results, method: str, k: int, drops: Sequence[float]) -> Iterator[str]:
+    """`drops` are the method's and, if there is one, random's."""
+    if any(map(math.isnan, drops)):
+        return
+    units = results.manifest.fixed.units
+    noun = {"words": "word", "types": "word", "tokens": "token", "sentences": "sentence"}.get(units, "unit")
+    top, chance = (f"{_spelled(k)} {noun}s", f"{_spelled(k)} random {noun}s") if k > 1 else (noun, f"a random {noun}")
+    output = "model's value" if results.manifest.model.regression else "probability"
+    sizes = [f"{drop:.2f}" if abs(drop) >= 0.01 else f"{drop:.2g}" for drop in drops]
+    randomly = "".join(f"; {chance}, by {size}" for size in sizes[1:])
+    yield f"Removing the top {top} of {method} lowers the {output} by {sizes[0]}{randomly}."
+
+
+def _spelled(count: int) -> str:
+    return (
+        ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"][count - 2]
+        if 2 <= count <= 10
+        else f"{count:,}"
+    )
+
+
+def _cost(seconds: float, queries: float) -> str:
+    time = f"{seconds:,.0f}" if seconds >= 10 else f"{seconds:.2g}" if seconds >= 1e-3 else "under 0.001"
+    return f"{time} s and {queries:,.0f} quer{'y' if queries < 1.5 else 'ies'}"
+
+
+def standing(
+    contest: Contest, names: Sequence[str], controls: Sequence[str], metric: str, texts: int, led: bool
+) -> Iterator[str]:
     leaders = contest.leaders(names)
     best = contest.means[leaders[0]]
-    area = f"area {best.mean:.3f}, 95% interval {best.low:.3f} to {best.high:.3f}"
-    if len(names) == 1:
-        yield f"{leaders[0]} is the only method compared, on {texts:,} texts ({area})."
+    figure = f"{metric.replace('_', ' ')} {best.mean:.3f}, 95% interval {best.low:.3f} to {best.high:.3f}"
+    if not led or len(names) == 1:
+        yield f"{leaders[0]} has {figure}, on {texts:,} texts."
     elif len(leaders) == 1:
-        yield f"{leaders[0]} leads on {texts:,} texts ({area})."
+        yield f"{leaders[0]} leads on {texts:,} texts ({figure})."
     else:
-        yield f"{listed(leaders)} are tied for the lead on {texts:,} texts ({leaders[0]}: {area})."
-    yield from _too_few(contest, leaders, controls, texts)
+        yield f"{listed(leaders)} are tied for the lead on {texts:,} texts ({leaders[0]}: {figure})."
+    yield from _more_texts(contest, leaders[0], [*leaders[1:], *controls] if led else controls, texts)
     behind = [name for name in contest.ranked(names) if name not in leaders]
     if behind:
         yield f"{listed(behind)} {'is' if len(behind) == 1 else 'are'} behind by more than chance explains."
@@ -56,56 +102,57 @@ def standing(contest: Contest, names: Sequence[str], controls: Sequence[str], te
     if ties:
         yield f"Also tied: {listed(ties)}."
     if not controls:
-        yield "The run has no random line to compare with."
+        yield from () if METRICS[metric].table == "cost" else ["The run has no random line to compare with."]
         return
     worse = [name for name in names if contest.beats(controls[0], name)]
-    unclear = [name for name in names if name not in worse and not contest.beats(name, controls[0])]
+    unclear = [name for name in names if name not in worse and not contest.is_ahead(name, controls[0])]
     if unclear:
         yield f"{listed(unclear)} cannot be told from random."
     if worse:
         yield f"{listed(worse)} {'does' if len(worse) == 1 else 'do'} worse than random."
-    if not unclear and not worse:
+    if all(contest.beats(name, controls[0]) for name in names):
         yield "Every method beats random." if len(names) > 1 else "It beats random."
 
 
-def _too_few(contest: Contest, leaders: Sequence[str], controls: Sequence[str], texts: int) -> Iterator[str]:
-    best, rivals = leaders[0], [*leaders[1:], *controls]
-    seeming = [name for name in rivals if contest.seems_ahead(best, name) and not contest.beats(best, name)]
-    if seeming:
+def _more_texts(contest: Contest, best: str, rivals: Sequence[str], texts: int) -> Iterator[str]:
+    tied = [name for name in rivals if not contest.beats(best, name)]
+    if seeming := [name for name in tied if contest.seems_ahead(best, name)]:
         needed = max(contest.texts_to_decide(best, name) or 0 for name in seeming)
         yield (
             f"{best} is steadily ahead of {listed(seeming)} here, but {texts:,} texts are too few to rule out rare "
-            "ones that reverse this." + (f" About {needed:,} in all would settle it." if needed else "")
+            "ones that reverse this."
+            + (f" About {max(needed - texts, 1):,} more texts would settle it." if needed else "")
         )
+    for rival in [name for name in tied if name not in seeming][:1]:
+        if more := contest.texts_to_decide(best, rival):
+            yield f"If its lead over {rival} stays as it is, about {max(more - texts, 1):,} more texts would decide it."
+        else:
+            yield f"Even 100,000 more texts would not decide for {best} against {rival}."
 
 
-def reach_and_cost(board: pd.DataFrame, leaders: Sequence[str]) -> Iterator[str]:
+def reach_and_cost(board: pd.DataFrame) -> Iterator[str]:
     if shares := [f"{row.method} {row.share:.0%}" for row in board.dropna(subset="share").itertuples()]:
         yield f"Of the way from random to the best order found: {', '.join(shares)}."
     timed = board.dropna(subset="seconds")
-    if costs := [
-        f"{method} {seconds:.2g} s and {queries:,.0f} quer{'y' if queries < 1.5 else 'ies'}"
-        for method, seconds, queries in zip(timed.method, timed.seconds, timed.queries, strict=True)
-    ]:
-        yield f"Cost per text: {'; '.join(costs)}."
-    timed_leaders = timed[timed.method.isin(leaders)].sort_values("seconds")
-    if len(timed_leaders) > 1:
-        but = ", apart from those steadily behind" if board.leads.sum() > len(leaders) else ""
-        yield f"The cheapest of the leaders is {timed_leaders.method.iloc[0]}{but}."
+    if len(timed) > 1:
+        costs = zip(timed.method, map(_cost, timed.seconds, timed.queries), strict=True)
+        yield f"Cost per text: {'; '.join(map(' '.join, costs))}."
 
 
-def second_opinion(main: Contest, second: Contest, names: Sequence[str], removal: str | None) -> str:
+def second_opinion(main: Contest, second: Contest, names: Sequence[str], removal: str, controls: Sequence[str]) -> str:
     """Scoring by one removal favours the methods that use it, so the same scores are judged under another."""
-    if removal is None:
-        return "This model allows only deletion, so the order was not checked under a second removal."
     opening = f"Under a second removal ({removal})"
     real = [(a, b) for a, b in permutations(names, 2) if main.beats(a, b)]
-    leaders = second.leaders(names)
+    leaders, first = second.leaders(names), main.leaders(names)
     leading = f"{listed(leaders)} {'leads' if len(leaders) == 1 else 'lead'}"
+    learnt = " A method that wins only under its own removal has learnt the metric."
     if reversals := [f"{b} beats {a}" for a, b in real if second.beats(b, a)]:
-        return f"{opening} the order does not hold: {listed(reversals)}; {leading}."
-    if set(leaders) != set(main.leaders(names)):
+        lost = learnt if not {*leaders} & {*first} else ""
+        return f"{opening} the order does not hold: {listed(reversals)}; {leading}.{lost}"
+    if not any(all(second.is_ahead(name, control) for control in controls) for name in first):
+        return f"{opening} the lead does not hold: {listed(first)} cannot be told to be better than random there."
+    if set(leaders) != set(first):
         return f"{opening} no clear difference is reversed, but {leading}."
     if faded := [f"{a} with {b}" for a, b in real if not second.beats(a, b)]:
         return f"{opening} the lead holds, with new ties behind it: {listed(faded)}."
-    return f"{opening} the {'order' if real else 'tie'} holds."
+    return f"{opening} the {'order' if real else 'tie' if len(names) > 1 else 'lead over random'} holds."

@@ -22,6 +22,8 @@ TEXTS = "texts.jsonl"
 RECORDS = "records.jsonl"
 SUMMARY = "summary.csv"
 REPORT = "report.html"
+# Marks a folder in which `plant` trains a model before the run starts.
+PLANTING = "planting.json"
 _LOCK = ".whyword.lock"
 
 
@@ -53,6 +55,8 @@ def check_usable(folder: Path) -> None:
         read_manifest(folder)
     elif folder.is_file():
         raise WhywordError(f"{folder} is a file. Choose a new or empty folder for the run.")
+    elif (folder / PLANTING).exists():
+        return
     elif folder.is_dir() and {path.name for path in folder.iterdir()} - {_LOCK, MANIFEST + UNFINISHED}:
         raise WhywordError(f"{folder} holds other files and is not a run. Choose a new or empty folder.")
 

@@ -24,6 +24,7 @@ def identity(manifest: Manifest) -> dict[str, Any]:
         "target": fixed.target,
         "seed": fixed.seed,
         "rules": fixed.rules,
+        "masked_model": fixed.masked_model,
     }
 
 
@@ -35,9 +36,12 @@ def extended(old: Manifest, new: Manifest) -> Manifest:
             shown = "or length limit, adapter, template or prompt" if hidden else f"{before!r} there, {now!r} now"
             raise mixing(f"{field} ({shown})")
     methods = {name: replace(method, current=False) for name, method in old.methods.items()}
-    methods |= {name: replace(own, named=own.named or name in old.named()) for name, own in new.methods.items()}
+    for name, own in new.methods.items():
+        earlier = old.methods.get(name, own)
+        methods[name] = replace(own, named=own.named or earlier.named, hidden=own.hidden and earlier.hidden)
     ks, repeats = sorted({*old.k, *new.k}), max(old.repeats, new.repeats)
-    return replace(old, methods=methods, k=ks, naopc=old.naopc or new.naopc, repeats=repeats, format=FORMAT)
+    naopc, judges = old.naopc or new.naopc, old.judges | new.judges
+    return replace(old, methods=methods, k=ks, naopc=naopc, repeats=repeats, judges=judges, format=FORMAT)
 
 
 def mixing(difference: str) -> WhywordError:
@@ -49,6 +53,8 @@ def mixing(difference: str) -> WhywordError:
 
 def _compared(old: Manifest, new: Manifest) -> Iterator[tuple[str, Any, Any]]:
     yield from zip(identity(old), identity(old).values(), identity(new).values(), strict=True)
+    for name in old.judges.keys() & new.judges.keys():
+        yield f"the masked model of the judge {name}", old.judges[name], new.judges[name]
     for name in (name for name in old.methods if name in new.methods):
         before, now = old.methods[name], new.methods[name]
         yield f"the kind of method called {name}", before.kind, now.kind

@@ -34,6 +34,8 @@ class Fixed(Struct, frozen=True, forbid_unknown_fields=True):
     target: int | None
     seed: int
     rules: int = 1
+    # Only for the removal "infill".
+    masked_model: str | None = None
 
 
 class MethodFacts(Struct, frozen=True):
@@ -45,6 +47,8 @@ class MethodFacts(Struct, frozen=True):
     current: bool
     # For a setting that is an object, a digest of what it holds.
     inner: dict[str, str] = {}
+    # True for the control of a run without reference lines, which only the verdict uses.
+    hidden: bool = False
 
 
 class Manifest(Struct, frozen=True):
@@ -56,6 +60,10 @@ class Manifest(Struct, frozen=True):
     repeats: int
     data: str | None
     versions: dict[str, str]
+    # The further removals under which areas are measured, each with its masked model if it has one.
+    judges: dict[str, str | None] = {}
+    # The rule whose words the rationales mark, in a run that `plant` made.
+    planted: str | None = None
     # How many lines texts.jsonl has at least.
     rows: int = 0
     format: int = FORMAT

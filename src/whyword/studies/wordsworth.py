@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from whyword.audits.positions import extremes, position_scores, spread
-from whyword.display import charts
 from whyword.display.blocks import Block, Bullets, Chart, Heading, Row, SideBySide, Table
 from whyword.display.canvas import drawing
 from whyword.display.document import document
@@ -136,9 +135,7 @@ def _reviews(model: Model, reviews: list[str]) -> Iterator[Block]:
             for method in (Lime(budget=5000), WordsWorth())
         ]
         yield SideBySide([own.to_dict() for own in explained], looks(own.method for own in explained), caption)
-        tops = [(own, np.argsort(-abs(own.scores))[:_WORDS]) for own in explained]
-        bars = [(own.method, [own.words[at] for at in top], own.scores[top]) for own, top in tops]
-        yield Row([Chart(charts.word_bars(words, scores, title=method)) for method, words, scores in bars])
+        yield Row([Chart(own.plot(top=_WORDS)) for own in explained])
 
 
 def _stand_in(run: Run) -> Iterator[Block]:

@@ -1,9 +1,9 @@
 """Changes to a text, each at a known place."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from whyword.text.units import Text, from_segments, segments
+from whyword.text.units import UNSPACED, Span, Text, from_segments, segments
 
 
 class Edit(NamedTuple):
@@ -23,3 +23,33 @@ def applied(text: Text, edits: Iterable[Edit]) -> Text:
         part = parts[edit.segment]
         parts[edit.segment] = part[: edit.start] + edit.new + part[edit.end :]
     return from_segments(parts)
+
+
+def replacing(text: Text, span: Span, words: Sequence[str]) -> Edit:
+    """Words in place of a span. They take its capitals, and do not fuse with their neighbours."""
+    part = segments(text)[span.segment]
+    old = part[span.start : span.end]
+    new = words[0]
+    for word in words[1:]:
+        new += _gap(new, word) + word
+    if old.isupper() and len(old) > 1:
+        new = new.upper()
+    elif old[:1].isupper() and (old != "I" or not span.start):
+        new = new[:1].upper() + new[1:]
+    before, after = part[max(span.start - 1, 0) : span.start], part[span.end : span.end + 1]
+    return Edit(span.start, span.end, old, _gap(before, new) + new + _gap(new, after), span.segment)
+
+
+def deleting(text: Text, span: Span) -> Edit:
+    """The span goes, with one space beside it."""
+    part, start, end = segments(text)[span.segment], span.start, span.end
+    if part[start - 1 : start] == " " and not part[end : end + 1].isalnum():
+        start -= 1
+    elif part[end : end + 1] == " " and not part[start - 1 : start].isalnum():
+        end += 1
+    return Edit(start, end, part[start:end], "", span.segment)
+
+
+def _gap(left: str, right: str) -> str:
+    touching = left[-1:] + right[:1]
+    return " " if len(touching) == 2 and touching.isalnum() and not UNSPACED.search(touching) else ""

@@ -26,6 +26,12 @@ class Label(str):
     numbers: Mapping[str, str | None] = {}
 
 
+class Planted(list[Rationale]):
+    """Rationales that mark the words of a planted rule."""
+
+    rule: str
+
+
 def as_texts(texts: object, limited: bool = True) -> list[Text]:
     """The texts of a list, array, Series or column. A missing one becomes blank; a row of two is a pair."""
     listed = [_text(item) for item in _items(texts, "texts")]

@@ -176,12 +176,16 @@ class TransformerModel(TokenModel):
         return digest(super().fingerprint(), self.limit, self._cleans, adapters, *self._unusual)
 
     def vocabulary(self) -> list[str]:
-        ids = set(self.tokenizer.get_vocab().values()) - set(self.tokenizer.all_special_ids)
-        pieces = self.tokenizer.batch_decode([[token] for token in sorted(ids)])
-        words = list(dict.fromkeys(word for piece in pieces if (word := piece.strip()).isalpha()))
-        # A whole word is one token after a space. Other pieces only continue words.
-        spaced = self.tokenizer([f" {word}" for word in words], add_special_tokens=False).input_ids
-        return [word for word, tokens in zip(words, spaced, strict=True) if len(tokens) == 1]
+        return list(whole_words(self.tokenizer))
+
+
+def whole_words(tokenizer: Any) -> dict[str, int]:
+    """The words that are one token after a space, with that token. Other pieces only continue words."""
+    ids = set(tokenizer.get_vocab().values()) - set(tokenizer.all_special_ids)
+    pieces = tokenizer.batch_decode([[token] for token in sorted(ids)])
+    words = list(dict.fromkeys(word for piece in pieces if (word := piece.strip()).isalpha()))
+    spaced = tokenizer([f" {word}" for word in words], add_special_tokens=False).input_ids
+    return {word: tokens[0] for word, tokens in zip(words, spaced, strict=True) if len(tokens) == 1}
 
 
 def _raw_places(text: str) -> list[int]:

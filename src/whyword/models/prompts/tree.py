@@ -57,10 +57,10 @@ class Prefix:
         # transformers has renamed this argument, and PEFT's wrapper passes on either name.
         forward = (network.get_base_model() if hasattr(network, "get_base_model") else network).forward
         self._argument = "cache" if "cache" in inspect.signature(forward).parameters else "past_key_values"
-        cache = DynamicCache()
+        cache: Any = DynamicCache()
         if self.length:
             logits_at(network, ids.new_zeros(1), input_ids=ids, use_cache=True, **{self._argument: cache})
-        self._layers = [(layer.keys, layer.values) for layer in cache.layers]  # type: ignore[attr-defined]
+        self._layers = [(layer.keys, layer.values) for layer in cache.layers]
 
     def logits(self, ids: Tensor, visible: Tensor, wanted: Tensor, attended: Tensor | None = None) -> Tensor:
         """At the places `wanted`, for rows of `ids` that share one tree's shape."""

@@ -11,9 +11,10 @@ from whyword.audits.inquiry import Inquiry
 from whyword.audits.mistakes import Kind
 from whyword.audits.reliance import Reliance
 from whyword.audits.slices import Slice
-from whyword.display.blocks import Block, Bullets, Folded, Heading, Numbered, Paragraph, Row, Table
+from whyword.display.blocks import Block, Bullets, Difference, Folded, Heading, Numbered, Paragraph, Row, Table
 from whyword.display.document import document
 from whyword.display.wording import counted
+from whyword.models.options import MASKED_MODEL
 from whyword.report.audit import evidence, sentences
 
 _FIRST_ROWS = 10
@@ -134,6 +135,14 @@ def _mistakes(found: Inquiry) -> Iterator[Block]:
     yield Row([_culprits(found, kind, *own) for kind, own in zip(found.kinds, found.culprits, strict=False)])
     if rarer := len(found.kinds) - len(found.culprits):
         yield Paragraph(f"Not searched: {counted(rarer, 'rarer kind')} of mistake.", tone="quiet")
+    if found.remedies:
+        yield Heading("What would have made it right", 3)
+        yield Paragraph(
+            "The smallest edits found for a few mistakes. Struck words are taken out, and boxed words are put in. "
+            f"Words are replaced only with a masked model, such as --masked-model {MASKED_MODEL}."
+        )
+        for row, own in found.remedies.items():
+            yield Difference(own.text, own.edits, f"Text {corpus.numbers[row]}. {own}")
     yield Heading("Labels to check", 3)
     sure = list(dict.fromkeys(row for row, _ in mistakes.surest(corpus, found.kinds)))
     yield Paragraph(

@@ -27,7 +27,12 @@ class Finding(NamedTuple):
 
 
 def findings(found: Inquiry) -> list[Finding]:
-    used = [Finding(_leaning(found, own), own) for own in found.reliance if own.used == "yes"]
+    leaned_on = [own for own in found.reliance if own.used == "yes"]
+    # Cues for a rare class outweigh all those for a common one, whose weightiest still gets a place.
+    for other in [own for own in leaned_on if own.cue.side != leaned_on[0].cue.side][:1]:
+        place = leaned_on.index(other)
+        leaned_on.insert(min(place, _KEPT_FOR_RELIANCE - 1), leaned_on.pop(place))
+    used = [Finding(_leaning(found, own), own) for own in leaned_on]
     used = used[:MOST_FINDINGS] or [Finding(_nothing(found), None)]
     compared = _compared(found, found.changes) if found.changes else []
     others = [Finding(_leaking(found, own), own) for own in found.leaks[:1]]

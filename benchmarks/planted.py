@@ -1,0 +1,110 @@
+"""Which method finds planted words, and which metric orders the methods as that truth does."""
+
+from contextlib import suppress
+from itertools import product
+from pathlib import Path
+
+import harness
+import numpy as np
+import pandas as pd
+from filelock import FileLock, Timeout
+from scipy.stats import spearmanr
+
+import whyword
+from whyword.explainers.catalogue import METHODS
+from whyword.metrics.catalogue import METRICS
+from whyword.results.statistics import estimate
+
+RUNS = Path("runs", "planted")
+RULES = ("single", "context", "ordered")
+DATA_SETS = ("sst2", "imdb")
+LONGEST, BUDGET, EXPLAINED = 20, 200, 40
+# With a larger vocabulary, the small networks learn the texts by heart and miss the rules of two words.
+SMALL = {"length": 24, "vocabulary": 1000, "share": 0.4}
+SETTINGS = {
+    "cnn": {**SMALL, "epochs": 6, "learning_rate": 3e-3},
+    "bilstm": {**SMALL, "epochs": 3, "learning_rate": 5e-3},
+    "distilbert": {"length": 64, "epochs": 2, "batch_size": 32, "test_share": 0.1},
+}
+TRAINING_TEXTS = {"cnn": 50_000, "bilstm": 30_000, "distilbert": 10_000}
+NEEDS_A_TRANSFORMER = ("gates", "attention")
+# A network without a mask token has its words replaced by the unknown one.
+MASKING = {"cnn": "unk", "bilstm": "unk", "distilbert": "mask"}
+COMPARED = ("area", "area_masked", "area_infill", "sufficiency", "switching_point")
+
+
+def corpus(args, name, count):
+    """The last words of SST-2's longer phrases, or of IMDB's reviews, where the writer sums up."""
+    data = whyword.read_data(args.data / f"{name}.csv.gz")
+    pairs = zip((text.replace("<br />", " ").split() for text in data.texts), data.labels, strict=True)
+    own = list({" ".join(words[-LONGEST:]): label for words, label in pairs if len(words) >= 8}.items())
+    return zip(*(own[at] for at in np.random.default_rng(0).permutation(len(own))[:count]), strict=True)
+
+
+def conduct(args, kind):
+    """Several processes may share the work, and the same command continues it."""
+    skipped = ("auto", *(() if kind == "distilbert" else NEEDS_A_TRANSFORMER))
+    methods = [name for name in METHODS if name not in skipped]
+    for name, rule in product(DATA_SETS, RULES):
+        out = RUNS / f"{kind}-{name}-{rule}"
+        with suppress(Timeout), FileLock(out.with_suffix(".lock"), timeout=0):
+            options = {"budget": BUDGET, "judge": [MASKING[kind], "infill"], "repeats": 0, "progress": False}
+            options["explained"] = EXPLAINED
+            texts, labels = corpus(args, name, TRAINING_TEXTS[kind])
+            try:
+                run = whyword.plant(
+                    kind, texts, labels, rule=rule, methods=methods, out=out, **options | SETTINGS[kind]
+                )
+                print(out.name, run.verdict(metric="precision").sentences[0], flush=True)
+            except whyword.WhywordError as error:
+                print(out.name, error, flush=True)
+
+
+def cnn(args):
+    """The three rules on both data sets."""
+    conduct(args, "cnn")
+
+
+def bilstm(args):
+    """The same."""
+    conduct(args, "bilstm")
+
+
+def distilbert(args):
+    """The same. It wants a GPU."""
+    conduct(args, "distilbert")
+
+
+def _interval(values):
+    mean, low, high = estimate(np.array(values))
+    return f"{mean:.2f} ({low:.2f} to {high:.2f})"
+
+
+def answer(args):
+    """Precision by model. For each metric, its rank correlation with precision over the methods, across the runs."""
+    means = {}
+    for manifest in sorted(RUNS.glob("*/manifest.json")):
+        if not (run := whyword.load_run(manifest.parent)).partial:
+            figures = run.summary().query("subset == 'all' and k.isna()")
+            figures = figures.replace({"metric": {"area_unk": "area_masked", "area_mask": "area_masked"}})
+            means[tuple(manifest.parent.name.split("-"))] = figures.pivot(
+                index="method", columns="metric", values="mean"
+            )
+    table = pd.concat(means, names=["kind", "data", "rule"])
+    for by in ("kind", "rule"):
+        print(table.precision.groupby(["method", by]).mean().unstack().round(2), end="\n\n")
+    print(pd.Series([kind for kind, *_ in means]).value_counts().to_dict(), "runs")
+    # Search follows the metrics, and every metric puts random last, so neither tells the metrics apart.
+    rated = [own.drop(["search", "random"]) for own in means.values()]
+    signs = {name: -1 if name in METRICS and METRICS[name].better == "lower" else 1 for name in COMPARED}
+    found = pd.DataFrame(
+        [{name: spearmanr(own.precision, signs[name] * own[name])[0] for name in signs} for own in rated]
+    )
+    found = found.dropna()
+    for name in COMPARED:
+        print(f"{name:16} {_interval(found[name])}   minus area's: {_interval(found[name] - found.area)}")
+    print(f"over {len(found)} runs")
+
+
+if __name__ == "__main__":
+    harness.run(cnn, bilstm, distilbert, answer)

@@ -1,0 +1,43 @@
+import argparse
+import json
+from pathlib import Path
+
+from whyword.cli import arguments
+
+
+def register(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("searching")
+    group.add_argument("--pair", action="store_true", help="read the texts two by two, as pairs")
+    group.add_argument("--target", metavar="CLASS", help="a class name or index (default: any other class)")
+    group.add_argument("--budget", metavar="N", type=int, default=500, help="queries per text (default: 500)")
+    group.add_argument("--seed", metavar="N", type=int, default=0)
+    arguments.add_masked_model(group)
+    group.add_argument("--delete-only", action="store_true", help="replace no word, and download no masked model")
+    group = parser.add_argument_group("output")
+    group.add_argument("--json", action="store_true", help="print a line of JSON per text")
+    group.add_argument("--html", metavar="FILE", type=Path, help="also write a page")
+    arguments.add_model(parser)
+    parser.add_argument("texts", metavar="TEXT", nargs="+", help="one or more, each in quotes")
+
+
+def run(args: argparse.Namespace) -> None:
+    from whyword.display.pages import counterfactuals_page
+    from whyword.display.terminal import print_difference
+    from whyword.edits.request import counterfactual
+    from whyword.files import write_atomically, writing
+
+    texts = arguments.typed_texts(args)
+    model = arguments.load_model(args)
+    options = arguments.picked(args, ("budget", "seed", "masked_model"))
+    options |= {"masked_model": None} if args.delete_only else {}
+    shown = []
+    for text in texts:
+        found = counterfactual(model, text, target=arguments.column(args.target, model), **options)
+        shown.append((str(found), found.text, found.edits))
+        if args.json:
+            print(json.dumps(found.to_dict()), flush=True)
+        else:
+            print_difference(*shown[-1])
+    if args.html:
+        with writing(args.html.parent):
+            write_atomically(args.html, [counterfactuals_page(shown)])

@@ -1,0 +1,1 @@
+"""Counterfactuals: the smallest fluent edit that changes a decision."""

@@ -1,0 +1,63 @@
+import json
+
+import numpy as np
+import pytest
+from toys import EFFECTS, Spy, additive, results, reviews, tangled
+
+import whyword
+from whyword.cli import main
+
+CORPUS, TEXT = reviews(200, seed=1, length=4), "the film was great and the music dull"
+
+
+def test_it_finds_the_words_effects_and_neighbours_on_both_sides():
+    found = whyword.explain(additive, TEXT, method=whyword.Xprob(CORPUS))
+    assert found.scores == pytest.approx([EFFECTS.get(word, 0) for word in found.words], abs=0.03)
+    for side, column in (("factuals", 1), ("counterfactuals", 0)):
+        assert additive(found.details[side]).argmax(axis=1).tolist() == [column] * 5
+    assert found.details["extrinsic"]["awful"] < -0.15
+
+
+@pytest.mark.filterwarnings("ignore::whyword.WhywordWarning")
+@pytest.mark.parametrize("budget", [2, 10, 80])
+def test_it_keeps_to_its_budget(budget):
+    spy = Spy(tangled)
+    model = whyword.load(spy, classes=["no", "yes"])
+    spy.calls.clear()
+    assert whyword.explain(model, TEXT, method=whyword.Xprob(CORPUS, budget=budget)).queries == len(spy.seen) <= budget
+
+
+def test_it_says_when_the_corpus_has_no_other_class():
+    with pytest.warns(whyword.WhywordWarning, match="no text of another class"):
+        whyword.explain(additive, "a great film", method=whyword.Xprob(["good music", "a fine cast", "great plot"]))
+
+
+def test_a_run_repeats_and_is_bound_to_the_corpus(tmp_path):
+    def run(corpus, **options):
+        return whyword.evaluate(additive, [TEXT], methods=[whyword.Xprob(corpus)], budget=60, **options)
+
+    assert results(run(CORPUS, out=tmp_path)) == results(run(CORPUS))
+    with pytest.raises(whyword.WhywordError, match="corpus"):
+        run(CORPUS[1:], out=tmp_path)
+
+
+def test_the_command_line_reads_the_corpus_from_a_file(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "corpus.txt").write_text("\n".join(CORPUS))
+    assert main(["explain", "toys:additive", TEXT, "--method", "xprob:corpus=corpus.txt", "--json"]) == 0
+    expected = whyword.explain(additive, TEXT, method=whyword.Xprob(CORPUS)).scores
+    assert np.array(json.loads(capsys.readouterr().out)["scores"]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: whyword.Xprob(["one text"]), "corpus"),
+        (lambda: whyword.Xprob([("a", "pair"), ("of", "texts")]), "pairs"),
+        (lambda: whyword.explain(additive, TEXT, method="xprob"), r"Xprob\(corpus\)"),
+        (lambda: whyword.explain(additive, ("a", "pair"), method=whyword.Xprob(CORPUS)), "single text"),
+    ],
+)
+def test_what_it_cannot_do_is_refused(call, cause):
+    with pytest.raises(whyword.WhywordError, match=cause):
+        call()

@@ -1,0 +1,80 @@
+"""Every kind of page, on a phone and on paper."""
+
+import pytest
+from samples import CLASSES, LABELS, TEXTS, sentiment
+from toys import additive, reviews, total
+
+import whyword
+from whyword.cli import main
+
+# What reaches past the screen's edge, or holds more than it shows.
+TOO_WIDE = """() => [...document.body.querySelectorAll("*")].filter((node) => {
+    const box = node.getBoundingClientRect(), style = getComputedStyle(node);
+    if (!node.checkVisibility() || box.width <= 1 || node.closest("svg *, select")) return false;
+    return box.right > innerWidth + 1 || (style.overflowX !== "visible" && node.scrollWidth > node.clientWidth + 1);
+}).map((node) => node.outerHTML.slice(0, 80))"""
+OVERLAPPING = """() => [...document.querySelectorAll("svg")].flatMap((chart) => {
+    const labels = [...chart.querySelectorAll("text")].map((text) => [text.textContent, text.getBoundingClientRect()]);
+    const shared = (a, b, low, high) => Math.min(a[high], b[high]) - Math.max(a[low], b[low]);
+    return labels.flatMap(([name, a], at) => labels.slice(0, at)
+        .filter(([, b]) => shared(a, b, "left", "right") > 1 && shared(a, b, "top", "bottom") > a.height / 3)
+        .map(([other]) => [name, other]));
+})"""
+UNFOLD = "document.querySelectorAll('details').forEach((own) => own.open = true)"
+
+
+@pytest.fixture(scope="module")
+def pages(run, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pages")
+    texts = reviews(60)
+    labels = [int(total(text) > 0.1) for text in texts]
+    data = folder / "data.csv"
+    data.write_text("text,label\n" + "".join(f"{text},{label}\n" for text, label in zip(texts, labels, strict=True)))
+    model = whyword.load(sentiment, classes=CLASSES)
+    whyword.evaluate(model, TEXTS[:12], LABELS[:12], methods=["omission"], units="types", out=folder / "other")
+    whyword.audit(additive, texts, labels, against=sentiment, out=folder)
+    for name, *arguments in (
+        ("explain", "toys:additive", texts[0], "--method", "omission,shap", "--html"),
+        ("counterfactual", "toys:additive", texts[0], "--delete-only", "--html"),
+        ("words", "toys:additive", data, "--html"),
+        ("profile", data, "--html"),
+        ("report", run.folder, folder / "other", "--out"),
+    ):
+        assert main([name, *map(str, arguments), str(folder / f"{name}.html")]) == 0
+    return {path.stem: path for path in folder.glob("*.html")} | {"run": run.folder / "report.html"}
+
+
+every_page = pytest.mark.parametrize(
+    "name", ["run", "report", "audit", "explain", "counterfactual", "words", "profile"]
+)
+
+
+@every_page
+def test_on_a_phone_nothing_is_cut_and_no_labels_overlap(tab, pages, name):
+    tab.goto(pages[name].as_uri())
+    assert tab.locator("main p").first.inner_text().startswith("This ")
+    tab.evaluate(UNFOLD)
+    for width in (1280, 390):
+        tab.set_viewport_size({"width": width, "height": 800})
+        assert tab.evaluate(TOO_WIDE) == []
+        assert tab.evaluate(OVERLAPPING) == []
+
+
+def test_print_is_whole(tab, pages):
+    tab.goto(pages["run"].as_uri())
+    hidden = "[...document.querySelectorAll('table')].filter((table) => !table.checkVisibility()).length"
+    assert tab.evaluate(hidden) > 0
+    tab.set_viewport_size({"width": 700, "height": 1000})
+    tab.emulate_media(media="print")
+    tab.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert (tab.evaluate(hidden), tab.evaluate(TOO_WIDE)) == (0, [])
+
+
+def test_the_comparison_starts_with_what_differs_and_shows_a_text_under_both(tab, pages, run):
+    tab.goto(pages["report"].as_uri())
+    assert tab.locator("h2").first.inner_text() == "What differs"
+    words = tab.inner_text("main")
+    assert f"They differ in their units: {run.folder.name} has words; other has types." in words
+    assert "Of the 12 texts that they share, the predicted class differs on 0." in words
+    assert "whyword audit" in words
+    assert tab.locator(".words").all_text_contents()[:2] == [TEXTS[0]] * 2

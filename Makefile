@@ -37,6 +37,11 @@ bench: .venv/installed-dev
 	$(BIN)/python benchmarks/long_texts.py $(DATA)
 	$(BIN)/python benchmarks/scale.py $(DATA)
 	$(BIN)/python benchmarks/quality.py $(DATA)
+	$(BIN)/python benchmarks/audit.py $(DATA)
+	$(BIN)/python benchmarks/prompted.py $(DATA)
+	$(BIN)/python benchmarks/counterfactuals.py $(DATA)
+	$(BIN)/python benchmarks/planted.py $(DATA)
+	$(BIN)/python benchmarks/thesis_future.py $(DATA)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -18,26 +18,29 @@ from whyword.results.statistics import estimate
 RUNS = Path("runs", "planted")
 RULES = ("single", "context", "ordered")
 DATA_SETS = ("sst2", "imdb")
-LONGEST, BUDGET, EXPLAINED = 20, 200, 40
+BUDGET = 200
+# Sized for two cores. Infilling and DistilBERT take most of the time.
+LONGEST = {"cnn": 20, "bilstm": 20, "distilbert": 14}
+EXPLAINED = {"cnn": 12, "bilstm": 12, "distilbert": 8}
 # With a larger vocabulary, the small networks learn the texts by heart and miss the rules of two words.
 SMALL = {"length": 24, "vocabulary": 1000, "share": 0.4}
 SETTINGS = {
     "cnn": {**SMALL, "epochs": 6, "learning_rate": 3e-3},
     "bilstm": {**SMALL, "epochs": 3, "learning_rate": 5e-3},
-    "distilbert": {"length": 64, "epochs": 2, "batch_size": 32, "test_share": 0.1},
+    "distilbert": {"length": 64, "share": 0.5, "batch_size": 16, "learning_rate": 1e-4, "test_share": 0.1},
 }
-TRAINING_TEXTS = {"cnn": 50_000, "bilstm": 30_000, "distilbert": 10_000}
+TRAINING_TEXTS = {"cnn": 50_000, "bilstm": 30_000, "distilbert": 2_400}
 NEEDS_A_TRANSFORMER = ("gates", "attention")
 # A network without a mask token has its words replaced by the unknown one.
 MASKING = {"cnn": "unk", "bilstm": "unk", "distilbert": "mask"}
 COMPARED = ("area", "area_masked", "area_infill", "sufficiency", "switching_point")
 
 
-def corpus(args, name, count):
+def corpus(args, name, count, longest):
     """The last words of SST-2's longer phrases, or of IMDB's reviews, where the writer sums up."""
     data = whyword.read_data(args.data / f"{name}.csv.gz")
     pairs = zip((text.replace("<br />", " ").split() for text in data.texts), data.labels, strict=True)
-    own = list({" ".join(words[-LONGEST:]): label for words, label in pairs if len(words) >= 8}.items())
+    own = list({" ".join(words[-longest:]): label for words, label in pairs if len(words) >= 8}.items())
     return zip(*(own[at] for at in np.random.default_rng(0).permutation(len(own))[:count]), strict=True)
 
 
@@ -45,12 +48,13 @@ def conduct(args, kind):
     """Several processes may share the work, and the same command continues it."""
     skipped = ("auto", *(() if kind == "distilbert" else NEEDS_A_TRANSFORMER))
     methods = [name for name in METHODS if name not in skipped]
+    RUNS.mkdir(parents=True, exist_ok=True)
     for name, rule in product(DATA_SETS, RULES):
         out = RUNS / f"{kind}-{name}-{rule}"
         with suppress(Timeout), FileLock(out.with_suffix(".lock"), timeout=0):
             options = {"budget": BUDGET, "judge": [MASKING[kind], "infill"], "repeats": 0, "progress": False}
-            options["explained"] = EXPLAINED
-            texts, labels = corpus(args, name, TRAINING_TEXTS[kind])
+            options["explained"] = EXPLAINED[kind]
+            texts, labels = corpus(args, name, TRAINING_TEXTS[kind], LONGEST[kind])
             try:
                 run = whyword.plant(
                     kind, texts, labels, rule=rule, methods=methods, out=out, **options | SETTINGS[kind]
@@ -71,7 +75,7 @@ def bilstm(args):
 
 
 def distilbert(args):
-    """The same. It wants a GPU."""
+    """The same, on fewer and shorter texts."""
     conduct(args, "distilbert")
 
 

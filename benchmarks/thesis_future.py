@@ -9,12 +9,12 @@ import whyword
 from whyword.studies.corpora import find_corpus
 from whyword.studies.workplace import trained
 
-RUNS, TEXTS, CORPUS = Path("runs", "future"), 200, 5000
+RUNS, TEXTS, CORPUS = Path("runs", "future"), 100, 5000
 
 
-def compare(args, name):
+def compare(args, name, epochs):
     corpus = find_corpus(name, str(args.data), None)
-    training = trained("bilstm", corpus, RUNS / name, {"length": corpus.source.length, "seed": 0})
+    training = trained("bilstm", corpus, RUNS / name, {"length": corpus.source.length, "seed": 0, "epochs": epochs})
     rng = np.random.default_rng(0)
     held_out = rng.permutation(training.test_rows)[:TEXTS]
     seen = rng.permutation(np.setdiff1d(np.arange(len(corpus.texts)), training.test_rows))[:CORPUS]
@@ -32,13 +32,13 @@ def compare(args, name):
 
 
 def sms(args):
-    """200 held-out messages."""
-    compare(args, "sms")
+    """100 held-out messages."""
+    compare(args, "sms", 10)
 
 
 def imdb(args):
-    """200 held-out reviews."""
-    compare(args, "imdb")
+    """100 held-out reviews. The thesis trains for 10 epochs, which takes too long on two cores."""
+    compare(args, "imdb", 2)
 
 
 if __name__ == "__main__":

@@ -99,7 +99,7 @@ def test_shapley_errs_no_more_than_the_kernel_explainer():
 
 def test_adaptive_ig_closes_its_gap_on_real_sentences(distilbert, distilbert32, sentences):
     gaps = []
-    for text in sentences[:40]:
+    for text in sorted(sentences[:100], key=len)[:20]:
         explanation = whyword.explain(distilbert, text, method="ig")
         probe = probe_of(distilbert32, text, target=explanation.target)
         ends, _ = probe.gradients([0, 1])

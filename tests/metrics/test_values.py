@@ -85,7 +85,8 @@ def test_ties_rank_by_position_and_the_switch_search_stops_early():
     text = " ".join(f"w{number}" for number in range(400))
     run = whyword.evaluate(spy, [text], methods=[lambda probe, rng: np.ones(400)], reference=False, repeats=0)
     assert figure(run, "<lambda>", "switching_point").mean == 30 / 400
-    assert len(spy.seen) < 60
+    # The other rows are the random control's.
+    assert 30 < sum(map(text.endswith, spy.seen)) < 60
 
 
 def test_log_odds_stay_finite_and_a_clip_is_counted():
@@ -163,7 +164,7 @@ def test_a_late_switch_is_found_in_few_rows(deciding):
     text = " ".join(f"w{number}" for number in range(2000))
     run = whyword.evaluate(spy, [text], methods=[lambda probe, rng: np.ones(2000)], reference=False, repeats=0)
     assert figure(run, "<lambda>", "switching_point").mean == (deciding + 1) / 2000
-    assert len(spy.seen) < 170
+    assert 100 < sum(map(text.endswith, spy.seen)) < 170
 
 
 def test_a_pair_s_rationale_lies_in_its_first_text():

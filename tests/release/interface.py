@@ -52,7 +52,7 @@ def _returned():
         "Verdict": run.verdict(),
         "Dataset": data,
         "Training": trained,
-        "Audit": whyword.audit(model, [f"a {number}" for number in range(10)], progress=False),
+        "Audit": whyword.audit(model, ["a" * size for size in range(1, 11)], progress=False),
         "Counterfactual": edited,
     }
     return {name: (thing, None) for name, thing in things.items()} | {

@@ -2,7 +2,7 @@
 
 import pytest
 from samples import CLASSES, LABELS, TEXTS, sentiment
-from toys import additive, reviews, total
+from toys import additive, logistic, reviews, total
 
 import whyword
 from whyword.cli import main
@@ -32,7 +32,7 @@ def pages(run, tmp_path_factory):
     data.write_text("text,label\n" + "".join(f"{text},{label}\n" for text, label in zip(texts, labels, strict=True)))
     model = whyword.load(sentiment, classes=CLASSES)
     whyword.evaluate(model, TEXTS[:12], LABELS[:12], methods=["omission"], units="types", out=folder / "other")
-    whyword.audit(additive, texts, labels, against=sentiment, out=folder)
+    whyword.audit(additive, texts, labels, against=logistic, out=folder)
     for name, *arguments in (
         ("explain", "toys:additive", texts[0], "--method", "omission,shap", "--html"),
         ("counterfactual", "toys:additive", texts[0], "--delete-only", "--html"),

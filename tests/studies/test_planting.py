@@ -15,7 +15,14 @@ from whyword.text.cleaning import clean
 
 TEXTS = [text.rsplit(" ", 1)[0] for text in reviews(1500)]
 LABELS = ["good" if total(text) > 0.1 else "bad" if total(text) < -0.1 else "mixed" for text in TEXTS]
-OPTIONS = {"methods": ["omission", "random"], "length": 12, "epochs": 12, "learning_rate": 0.01, "budget": 20}
+OPTIONS = {
+    "methods": ["omission", "random"],
+    "length": 12,
+    "epochs": 25,
+    "share": 0.4,
+    "learning_rate": 0.01,
+    "budget": 20,
+}
 OPTIONS |= {"explained": 100, "reference": False, "repeats": 0, "progress": False}
 
 

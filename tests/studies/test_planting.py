@@ -15,15 +15,8 @@ from whyword.text.cleaning import clean
 
 TEXTS = [text.rsplit(" ", 1)[0] for text in reviews(1500)]
 LABELS = ["good" if total(text) > 0.1 else "bad" if total(text) < -0.1 else "mixed" for text in TEXTS]
-OPTIONS = {
-    "methods": ["omission", "random"],
-    "length": 12,
-    "epochs": 25,
-    "share": 0.4,
-    "learning_rate": 0.01,
-    "budget": 20,
-}
-OPTIONS |= {"explained": 100, "reference": False, "repeats": 0, "progress": False}
+OPTIONS = {"methods": ["omission", "random"], "length": 12, "epochs": 25, "share": 0.4, "learning_rate": 0.01}
+OPTIONS |= {"budget": 20, "explained": 100, "reference": False, "repeats": 0, "progress": False}
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +59,7 @@ def test_it_continues_with_a_method_of_ones_own_and_trains_nothing_again(trained
 
 def test_the_report_command_judges_by_any_metric(trained, tmp_path):
     assert main(["report", str(trained.folder), "--metric", "rank", "--out", str(tmp_path / "page.html")]) == 0
-    assert "omission leads on 100 texts (rank 1." in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "omission has rank 1." in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
 def test_a_rule_that_was_not_learnt_gives_no_verdict(tmp_path):

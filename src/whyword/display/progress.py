@@ -65,7 +65,7 @@ def tick(rows: int) -> None:
 def progress_if_slow(label: str, shown: bool) -> Iterator[None]:
     """After two seconds, show the rows that the model has finished. How many there will be is not known."""
     console, finished = Console(stderr=True), threading.Event()
-    words = TextColumn("{task.description}: {task.completed:,.0f} rows so far", markup=False)
+    words = TextColumn("{task.description}. Queries so far: {task.completed:,.0f}", markup=False)
     bar = Progress(
         SpinnerColumn("line"), words, TimeElapsedColumn(), console=console, transient=True, redirect_stdout=False
     )

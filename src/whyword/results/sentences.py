@@ -63,9 +63,13 @@ def meaning(results: Results, method: str, k: int, drops: Sequence[float]) -> It
     noun = {"words": "word", "types": "word", "tokens": "token", "sentences": "sentence"}.get(units, "unit")
     top, chance = (f"{_spelled(k)} {noun}s", f"{_spelled(k)} random {noun}s") if k > 1 else (noun, f"a random {noun}")
     output = "model's value" if results.manifest.model.regression else "probability"
-    sizes = [f"{drop:.2f}" if abs(drop) >= 0.01 else f"{drop:.2g}" for drop in drops]
-    randomly = "".join(f"; {chance}, by {size}" for size in sizes[1:])
-    yield f"Removing the top {top} of {method} lowers the {output} by {sizes[0]}{randomly}."
+    sizes = [f"{abs(drop):.2f}" if abs(drop) >= 0.01 else f"{abs(drop):.2g}" for drop in drops]
+    verbs = ["raises" if drop < 0 else "lowers" for drop in drops]
+    randomly = "".join(
+        f"; {chance}, by {size}" if verb == verbs[0] else f"; removing {chance} {verb} it by {size}"
+        for verb, size in zip(verbs[1:], sizes[1:], strict=True)
+    )
+    yield f"Removing the top {top} of {method} {verbs[0]} the {output} by {sizes[0]}{randomly}."
 
 
 def _spelled(count: int) -> str:

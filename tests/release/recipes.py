@@ -163,6 +163,18 @@ RECIPES = {
         "removal": "pad",
     },
     "cnn": lambda: {"model": exact(FIXTURES / "cnn-1"), "texts": REVIEWS, "methods": ["lime", _BY_POSITION]},
+    "gates": lambda: {
+        "model": exact(encoder()),
+        "texts": SCENES,
+        "methods": ["gates", "gradient", "gradient_x_input", "attention", "auto"],
+        "judge": "unk",
+    },
+    "long": lambda: {
+        "model": hashed,
+        "texts": [" ".join([*REVIEWS[start:], *SCENES]) for start in (0, 1, 3)],
+        "methods": ["focus", "auto", whyword.Xprob([*REVIEWS, *SCENES])],
+        "reference": False,
+    },
 }
 
 

@@ -1,9 +1,7 @@
 """A user's own torch module, with an embedding layer and a tokenizer."""
 
 import copy
-import inspect
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product
 from typing import Any, NamedTuple
@@ -14,6 +12,7 @@ from torch import Tensor, nn
 
 from whyword.errors import WhywordError, cause_of
 from whyword.models import trial
+from whyword.models.adapters.module_traits import outputs_of, roles_of, word_layer
 from whyword.models.fast.tuning import settle_batches
 from whyword.models.options import Options
 from whyword.models.outputs import Outputs
@@ -26,16 +25,6 @@ from whyword.models.tokens.model import Batch, TokenModel
 from whyword.models.tokens.placing import placed
 from whyword.text.units import Text
 
-_RESHAPING = ("View", "Reshape", "Squeeze", "Unsqueeze", "Select", "Slice", "Alias", "Clone", "ToCopy")
-# What an argument holds, by its name.
-_ROLES = {
-    "mask": "mask",
-    "lengths": "len",
-    "types": "type|seg",
-    "state": "hid|state|^h[0x]?$",
-    "labels": "label|target",
-}
-_NOT_WORDS = re.compile(r"(^|[._])(pos(ition(al|s)?)?|type|seg(ment)?|wpe)($|[._]|emb|enc)")
 _TRIAL_LENGTH = 23
 
 
@@ -53,11 +42,7 @@ class ModuleModel(TokenModel):
 
     def __init__(self, module: nn.Module, tokenizer: Any, options: Options) -> None:
         own, name = borrow(module, options.device), type(module).__name__
-        named = [(path, layer) for path, layer in own.named_modules() if isinstance(layer, nn.Embedding)]
-        tables = [layer for path, layer in sorted(named, key=lambda both: bool(_NOT_WORDS.search(both[0])))]
-        if not tables:
-            raise WhywordError(f"The module {name} has no torch.nn.Embedding. {trial.WRAP_IT}")
-        words = own.get_input_embeddings() if hasattr(own, "get_input_embeddings") else tables[0]  # type: ignore[operator]
+        words = word_layer(own)
         special = {removal: getattr(tokenizer, f"{removal}_token_id", None) for removal in ("mask", "unk", "pad")}
         if padding := getattr(tokenizer, "padding", None):
             special["pad"] = padding["pad_id"]
@@ -67,7 +52,7 @@ class ModuleModel(TokenModel):
         self.inside = TokenInside(self)
         self._tokenizer = copy.deepcopy(tokenizer) if hasattr(tokenizer, "get_vocab") else tokenizer
         self._ids = [token for token in range(min(words.num_embeddings, 200)) if token != special["pad"]]
-        self._roles = _roles_of(own)
+        self._roles = roles_of(own)
         self._settle_manner()
         self.outputs = Outputs(options.outputs or self._evident_outputs())
         # A convolution cannot read fewer tokens than its kernel is wide.
@@ -128,30 +113,10 @@ class ModuleModel(TokenModel):
         return self._row(self._length)
 
     def _evident_outputs(self) -> str:
-        """Logits, unless the module ends in a softmax or a sigmoid. A second one would distort every score."""
         batch = self.batch([self.trial_row()])
         shares = torch.ones(batch.ids.shape, device=self.device, requires_grad=True)
         with torch.enable_grad(), blending(self.word_layers, batch.ids, shares, None):
-            returned = self.plain(batch)
-        step = returned.grad_fn
-        while step and step.name().startswith(_RESHAPING):
-            step = step.next_functions[0][0]
-        if step and step.name().startswith("Sigmoid"):
-            return "probabilities" if returned.numel() == 1 else "multilabel"
-        if returned.numel() > 1 and returned.min() >= 0 and abs(returned.sum() - 1) < 1e-5:
-            return "probabilities"
-        # A wrapper around a Hugging Face classifier passes on what that one's config declares.
-        configs = (getattr(layer, "config", None) for layer in self.network.modules())
-        problems = {
-            getattr(own, "problem_type", None) for own in configs if getattr(own, "num_labels", 0) == returned.numel()
-        }
-        return (
-            "multilabel_logits"
-            if "multi_label_classification" in problems
-            else "regression"
-            if "regression" in problems
-            else "logits"
-        )
+            return outputs_of(self.network, self.plain(batch))
 
     def tokenize(self, text: Text) -> Tokens:
         if not isinstance(text, str):
@@ -189,21 +154,3 @@ class ModuleModel(TokenModel):
     def vocabulary(self) -> list[str]:
         known = self._tokenizer.get_vocab() if hasattr(self._tokenizer, "get_vocab") else ()
         return sorted(word for word in known if word.isalpha())
-
-
-def _roles_of(module: nn.Module) -> dict[str, str]:
-    """What to pass after the ids: every required argument, and `attention_mask`."""
-
-    def roles() -> Iterator[tuple[str, str]]:
-        for name, parameter in list(inspect.signature(module.forward).parameters.items())[1:]:
-            required = parameter.default is parameter.empty and "VAR" not in parameter.kind.name
-            if required or name == "attention_mask":
-                role = next((role for role, pattern in _ROLES.items() if re.search(pattern, name.lower())), None)
-                if role is None:
-                    raise WhywordError(
-                        f"Cannot tell what the argument {name!r} of {type(module).__name__}.forward holds. "
-                        f"Give it a default. Or: {trial.WRAP_IT}"
-                    )
-                yield name, role
-
-    return dict(roles())

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import tiny
-from toys import additive, figure, logistic, results, reviews
+from toys import additive, figure, logistic, reviews
 
 import whyword
 from whyword.results import sentences
@@ -95,7 +95,7 @@ def test_the_verdict_opens_with_advice_and_says_what_the_figure_means():
     )
     assert float(meaning.split()[-1][:-1]) == pytest.approx(chance, abs=0.1)
     assert "K = 50 is not shown" in run.to_html()
-    (rising,) = sentences.meaning(results(run), "omission", 5, [0.5, -0.02])
+    (rising,) = sentences.meaning(run._results, "omission", 5, [0.5, -0.02])
     assert rising.endswith("lowers the probability by 0.50; removing five random words raises it by 0.02.")
 
 

@@ -62,7 +62,8 @@ class Audit:
 
     def __str__(self) -> str:
         numbered = [f"{place}. {finding}" for place, finding in enumerate(self.findings, start=1)]
-        return "\n".join([*numbered, "", *sentences.scope(self._inquiry)])
+        rest = f"The page lists all {len(self._inquiry.reliance):,} cues that were tested. Read it for shortcuts."
+        return "\n".join([*numbered, "", *sentences.accuracy(self._inquiry), rest, *sentences.scope(self._inquiry)])
 
     __repr__ = __str__
 

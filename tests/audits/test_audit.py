@@ -245,3 +245,33 @@ def test_the_command_prints_the_page_s_findings_and_keeps_text_inert(tmp_path, c
     assert "<b>blix" not in page
     assert "\x1b" not in printed + page
     assert not pd.read_csv(tmp_path / "a" / "reliance.csv").pattern.str.startswith("=").any()
+
+
+def test_labels_in_another_order_are_doubted():
+    texts, labels = corpus("zorp", count=60)
+    model = whyword.load(fires_on("zorp"), classes=["ham", "spam"])
+    doubt = "agrees with 0% of them, but would with 100% if those read as ham meant spam, spam meant ham"
+    for own, doubted in ((1 - labels, True), (labels, False)):
+        run = whyword.evaluate(model, texts, own, methods=["random"], reference=False, repeats=0)
+        for notes in (audit(model, texts, own).notes, run.notes):
+            assert (doubt in " ".join(notes)) == doubted
+    assert "wrong on 60 of 60 labelled texts" in str(audit(model, texts, 1 - labels))
+
+
+def test_a_surer_model_is_not_said_to_have_dropped_a_cue():
+    texts, labels = corpus("zorp")
+
+    def model(base, weight):
+        return lambda texts: expit([base + weight * ("zorp" in text) + noise(text) for text in texts])
+
+    found = audit(model(8, 7), texts, labels, against=model(0, 1))
+    assert not [finding for finding in found.findings if "changed most" in finding]
+    assert any('"zorp" changed most' in own for own in audit(model(0, 0), texts, labels, against=model(0, 1)).findings)
+
+
+def test_a_piece_of_a_used_pattern_is_no_ignored_leak():
+    texts, labels = corpus("http://{}.org", share=0.1)
+    texts[-30:] = [f"{text} www.shop{number}.org" for number, text in enumerate(texts[-30:])]
+    labels[-15:] = 1
+    found = audit(fires_on("http|www"), texts, labels)
+    assert not [finding for finding in found.findings if "leaks" in finding]

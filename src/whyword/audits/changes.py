@@ -15,6 +15,8 @@ from whyword.audits.trials import Effect, chance
 from whyword.probe.subject import Answers
 
 _FEWEST_TEXTS = 10
+# As a share of the earlier effect on the logit.
+_LEAST_CHANGE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,10 @@ class Change:
 
     @property
     def size(self) -> float:
-        return float(np.nan_to_num(abs(self.after.gain - self.before.gain)))
+        """0 unless the odds moved that way too: a surer model's probability moves less, however much it leans."""
+        change = float(np.nan_to_num(self.after.gain - self.before.gain))
+        agrees = np.sign(change) * (self.after.logit - self.before.logit) > _LEAST_CHANGE * abs(self.before.logit)
+        return abs(change) if agrees else 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +59,7 @@ def changes(corpus: Corpus, before: Answers, old: Sequence[Tested], new: Sequenc
     ]
     real = stats.false_discovery_control([_chance(earlier, later) for *_, earlier, later in pairs]) < 0.05
     both = [Change(*pair, bool(shown)) for pair, shown in zip(pairs, real, strict=True)]
+    both = [replace(own, real=own.real and own.size > 0) for own in both]
     larger = [max(two, key=lambda own: (own.real, own.size)) for two in zip(both[::2], both[1::2], strict=True)]
     # A mean over a handful of texts would lead the list by luck.
     larger = [own for own in larger if own.real or own.cue.pattern.own or len(own.after.rows) >= _FEWEST_TEXTS]

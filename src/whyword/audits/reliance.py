@@ -91,4 +91,7 @@ def leaks(corpus: Corpus, reliance: Sequence[Reliance]) -> list[Reliance]:
     found = [own for own in reliance if own.used != "yes" and own.cue.association >= least]
     # A word that merely comes more often in one class is no leak.
     found = [own for own in found if own.cue.hits >= 0.85 * corpus.known[own.cue.rows].sum()]
+    # Nor is a piece of a pattern that the model does use.
+    used = [own.cue for first in reliance for own in (first, *first.variants) if own.used == "yes"]
+    found = [own for own in found if not any(within(corpus.texts, cue, own.cue) for cue in used)]
     return sorted(found, key=lambda own: -own.cue.association)

@@ -69,7 +69,7 @@ def typed_texts(args: argparse.Namespace) -> "list[Text]":
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a Hugging Face id, a model folder, or module:name")
+    parser.add_argument("model", metavar="MODEL", help="a Hugging Face id, a model folder, a pickle, or module:name")
     group = parser.add_argument_group("loading the model")
     group.add_argument(
         "--classes", metavar="A,B", type=names, help="names for the output columns, or a prompt's classes"

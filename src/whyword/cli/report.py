@@ -25,6 +25,7 @@ def run(args: argparse.Namespace) -> None:
     from whyword.display.terminal import note, say
     from whyword.files import write_atomically, writing
     from whyword.report import comparison, exports
+    from whyword.report.contrast import differences
     from whyword.report.page import report
     from whyword.results.figures import Results
     from whyword.store.folder import REPORT, read_run
@@ -42,6 +43,8 @@ def run(args: argparse.Namespace) -> None:
         say(f"{found.verdict}\n")
         for remark in found.notes:
             note(remark)
+    for sentence in list(differences(runs))[len(runs) :] if others else ():
+        say(sentence)
     say(f"Report: {out}")
     if args.export:
         if others:

@@ -21,13 +21,14 @@ def print_run(run: Run, metric: str = "area") -> None:
     drops = {f"K = {k}": aopc[aopc.k == k] for k in ks} | {"area": figures[figures.metric == "area"]}
     print_table(
         _by_method(run, {name: rows.apply(_with_margin, axis=1) for name, rows in drops.items()}, figures),
-        "Drop in the target when the top K units are removed (AOPC; higher is better; ± 95%)",
+        "Drop in the explained output when each method's top K words or units are removed (higher is better; ± 95%)",
     )
     others = {name: figures[figures.metric == name]["mean"] for name in _OTHERS if name in set(figures.metric)}
     others["queries"] = others["queries"].map("{:,.0f}".format, na_action="ignore")
     signs = {"higher": "(+)", "lower": "(-)"}
     headed = {f"{name.replace('_', ' ')} {signs[METRICS[name].better]}": rows for name, rows in others.items()}
     print_table(_by_method(run, headed, figures), "Means per text (+ higher is better, - lower is better)")
+    say("The report explains each of these figures.\n")
     say(str(run.verdict(metric=metric)))
     if run.folder:
         say(f"\nReport: {run.folder / REPORT}\nEvery figure: {run.folder / SUMMARY}")

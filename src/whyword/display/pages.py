@@ -63,7 +63,8 @@ def words_page(frame: pd.DataFrame, notes: Sequence[str]) -> str:
         )
         for name, words in frame.groupby("class")
     ]
-    opening = Paragraph("This page lists the words that push the model toward each class, the strongest first.")
+    first = "Those that change the most predictions come first." if "flips" in frame else "The strongest come first."
+    opening = Paragraph(f"This page lists the words that push the model toward each class. {first}")
     readings = Bullets([line for column, line in _WORD_COLUMNS.items() if column in frame])
     blocks: list[Block] = [opening, readings, *(Paragraph(note, tone="quiet") for note in notes), Row(tables)]
     return document("The words that move the model", blocks, subtitle=counted(len(frame), "word"))

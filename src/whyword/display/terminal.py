@@ -59,7 +59,8 @@ def print_explanation(explanation: Mapping[str, Any]) -> None:
     """Takes `Explanation.to_dict()`."""
     console = _console()
     signed = explanation["details"].get("signed", True)
-    heading = " explains {target} ({probability:.4f}) with {queries:,} queries".format_map(explanation)
+    output = "value" if explanation["outputs"] == "regression" else "probability"
+    heading = " explains {target} ({0} {probability:.4f}) with {queries:,} queries".format(output, **explanation)
     heading = method_of(explanation) + heading + ("" if signed else ". It says what matters, not which way")
     console.print(Text(printable(heading), style="bold"))
     colours = colours_of([explanation])
@@ -75,7 +76,8 @@ def print_explanation(explanation: Mapping[str, Any]) -> None:
     if explanation["errors"] is not None:
         table["standard error"] = explanation["errors"]
     if len(table):
-        print_table(table.sort_values("score", key=abs, ascending=False, kind="stable").head(_TOP_WORDS))
+        title = f"The strongest {_TOP_WORDS} of {len(table):,}" if len(table) > _TOP_WORDS else None
+        print_table(table.sort_values("score", key=abs, ascending=False, kind="stable").head(_TOP_WORDS), title)
     for side in ("factuals", "counterfactuals"):
         if nearest := explanation["details"].get(side):
             say(f"The nearest text of {'the same' if side == 'factuals' else 'another'} class: {nearest[0]}\n")

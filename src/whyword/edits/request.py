@@ -49,7 +49,8 @@ class Counterfactual:
         nearest = f"The nearest try has {changes}, and leaves" if self.edits else "Nothing that was tried raised"
         return (
             f"No edit that changes {self.predicted} to {self.target} was found in {self.queries + self.word_queries:,} "
-            f"queries. {nearest} {self.target} {'at' if self.edits else 'above'} {chance}."
+            f"queries. {nearest} {self.target} {'at' if self.edits else 'above'} {chance}. "
+            "A larger budget may find one."
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -61,6 +61,8 @@ class Results:
         self.originals = np.array([first_rows.setdefault(item.key, row) for row, item in enumerate(items)], int)
         self.states: list[str] = []
         self.subsets: list[str] = []
+        # Texts by their label and their prediction.
+        self.confusion: Counter[tuple[int, int]] = Counter()
         self.cut: list[int] = []
         self.explained = 0
         self.failure: str | None = None
@@ -116,6 +118,8 @@ class Results:
         if item.label is None or entry.head is None:
             return ""
         predicted = predicted_columns(entry.head, self.manifest)
+        if not self.manifest.model.outputs.startswith("multilabel") and len(item.label) == len(predicted) == 1:
+            self.confusion[item.label[0], predicted[0]] += 1
         return "right" if predicted == list(item.label) else "wrong"
 
     def _add(self, row: int, item: Item, entry: Entry) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 from whyword.metrics.catalogue import METRICS
 from whyword.results.contest import Contest
 from whyword.results.figures import Results
+from whyword.text.labels import doubts
 
 
 def listed(names: Iterable[str]) -> str:
@@ -33,6 +34,7 @@ def notes(results: Results) -> list[str]:
         found.append(
             f"{method} picked {listed(f'{name} for {count:,}' for name, count in picks.most_common())} text(s)."
         )
+    found += doubts(results.confusion, results.manifest.model.classes)
     if cost:
         spent = f"{cost['table_queries']:,} queries and {cost['table_seconds']:.2g} s"
         found.append(f"WordsWorth's table cost {spent}, counted apart from the texts.")
@@ -46,7 +48,9 @@ def advice(advised: pd.DataFrame, leaders: Sequence[str], methods: int, metric: 
     first = advised.iloc[0]
     cost = "" if pd.isna(first.seconds) else f", at {_cost(first.seconds, first.queries)} a text"
     best = "the most faithful" if metric == "area" else f"the best by {metric.replace('_', ' ')}"
-    if len(advised) > 1:
+    if 1 < len(advised) < len(leaders):
+        why = f"the cheapest of those that look {best} so far ({listed(advised.method)})"
+    elif len(advised) > 1:
         why = f"the cheapest of the {_spelled(len(advised))} methods that are tied as {best}"
     elif methods == 1:
         why = "the only method compared"
@@ -104,7 +108,7 @@ def standing(
     # The first of those behind can be tied with the last leader, though another leader beats it.
     ties = [f"{a} with {b}" for a, b in pairwise([*leaders[-1:], *behind]) if not contest.beats(a, b)]
     if ties:
-        yield f"Also tied: {listed(ties)}."
+        yield f"Also tied, further down: {listed(ties)}."
     if not controls:
         yield from () if METRICS[metric].table == "cost" else ["The run has no random line to compare with."]
         return
@@ -125,7 +129,7 @@ def _more_texts(contest: Contest, best: str, rivals: Sequence[str], texts: int) 
         yield (
             f"{best} is steadily ahead of {listed(seeming)} here, but {texts:,} texts are too few to rule out rare "
             "ones that reverse this."
-            + (f" About {max(needed - texts, 1):,} more texts would settle it." if needed else "")
+            + (f" If the lead stays, about {max(needed - texts, 1):,} more texts would settle it." if needed else "")
         )
     for rival in [name for name in tied if name not in seeming][:1]:
         if more := contest.texts_to_decide(best, rival):

@@ -156,4 +156,4 @@ def _sentences(entered: _Field, main: Contest, board: pd.DataFrame, leaders: Seq
         for removal, figure in others.items():
             yield say.second_opinion(main, entered.contest(figure), names, removal, entered.controls)
         if not others and len(names) > 1:
-            yield "The order was not checked under a second removal. A judge, such as infill, would check it."
+            yield "This was not checked under a second removal. --judge infill would replace words, not delete them."

@@ -86,7 +86,7 @@ def claimed(folder: Path) -> Iterator[None]:
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not path.is_file():
-        raise WhywordError(f"{folder} is not a run: it has no {MANIFEST}.")
+        raise WhywordError(f"{folder} is not a run: it has no {MANIFEST}. Runs come from `whyword evaluate`.")
     try:
         fields = json.loads(path.read_bytes())
         if fields["format"] in range(1, FORMAT + 1):

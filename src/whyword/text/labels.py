@@ -2,10 +2,16 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import islice
+
+import numpy as np
 
 from whyword.errors import WhywordError, listed, warn
 from whyword.text.inputs import Label, single, to_label
+
+_FEWEST_TO_DOUBT, _MUCH_BETTER = 20, 0.4
 
 
 def match_labels(
@@ -44,6 +50,26 @@ def match_labels(
         column_of = _columns({part: renamed.get(_key(part), part) for part in found}, classes)
         columns = {label: tuple(sorted({column_of[p] for p in listing})) for label, listing in parts.items()}
     return [None if label is None else columns[label] for label in labels]
+
+
+def doubts(pairs: Counter[tuple[int, int]], classes: Sequence[str]) -> list[str]:
+    """A warning if the labels fit the predictions far better in another order. `pairs` counts (label, predicted)."""
+    # Here, so that reading a file does not wait for scipy.
+    from scipy.optimize import linear_sum_assignment
+
+    if pairs.total() < _FEWEST_TO_DOUBT:
+        return []
+    seen = sorted({column for pair in pairs for column in pair})
+    shares = np.zeros((len(seen), len(seen)))
+    shares[tuple(np.searchsorted(seen, list(pairs)).T)] = np.array(list(pairs.values())) / pairs.total()
+    rows, columns = linear_sum_assignment(shares, maximize=True)
+    if (best := shares[rows, columns].sum()) < shares.trace() + _MUCH_BETTER:
+        return []
+    moved = (f"{classes[seen[a]]} meant {classes[seen[b]]}" for a, b in zip(rows, columns, strict=True) if a != b)
+    return [
+        f"The labels may be matched to the wrong classes. The model agrees with {shares.trace():.0%} of them, but "
+        f"would with {best:.0%} if those read as {', '.join(islice(moved, 6))}. Say which is which with --label-map."
+    ]
 
 
 def _key(label: object) -> str:
@@ -85,11 +111,11 @@ def _columns(names: dict[str, str], classes: Sequence[str]) -> dict[str, int]:
             return {label: known[spell(name)] for label, name in names.items()}
 
     shown = [label if name == label else f"{label}={name}" for label, name in names.items()]
-    example = {label[:40]: name for label, name in zip(list(names)[:3], classes, strict=False)}
+    example = {label[:40]: name for label, name in zip(list(names)[:6], classes, strict=False)}
     flag = ",".join(f"{label}={name}" for label, name in example.items())
     raise WhywordError(
         f"The labels ({listed(shown)}) match the model's classes ({listed(classes)}) neither all by name "
-        f"nor all by index (0 to {len(classes) - 1}). Say which is which, in the form --label-map "
+        f"nor all by index (0 to {len(classes) - 1}). Say which is which for every label, as in --label-map "
         f"{flag if flag.isprintable() and ' ' not in flag else repr(flag)}, "
         f"or label_map={example} from Python."
     )

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 from unittest.mock import patch
 
@@ -114,8 +115,8 @@ def _explained(source: str, cause: str) -> str:
     if "safetensors" in cause and (not Path(source).is_dir() or any(Path(source).glob("*.bin"))):
         return f"{source} has no safetensors weights. To load pickled ones that you trust, pass --allow-pickle."
     return (
-        f"Cannot load the model {source!r}. Give a Hugging Face id, a model folder or, on the command line, "
-        f"module:name. ({cause[:160]})"
+        f"Cannot load the model {source!r}. Give a Hugging Face id, a model folder, a pickle that exists or, on the "
+        f"command line, module:name. ({shorten(cause, 160)})"
     )
 
 

@@ -1,6 +1,9 @@
 """The texts behind an audit's findings."""
 
+import math
 from collections.abc import Iterable, Iterator
+
+import numpy as np
 
 from whyword.audits.changes import Change
 from whyword.audits.inquiry import Inquiry
@@ -33,8 +36,10 @@ def _tried(found: Inquiry, side: int, effect: Effect, test: str, when: str = "")
         yield Paragraph(f"{when}There was no text to put it into.")
         return
     deed, change = (f"Taken out of {texts}", -effect.gain) if test == "removed" else (f"Put into {texts}", effect.gain)
+    odds = math.exp(np.clip(-effect.logit if test == "removed" else effect.logit, -30, 30))
+    factor = "" if found.sides.regression else f" (its odds by a factor of {number(odds)})"
     yield Paragraph(
-        f"{when}{deed}, it changes {measure} by {number(change)} on average, "
+        f"{when}{deed}, it changes {measure} by {number(change)} on average{factor}, "
         f"and the decision on {counted(int(effect.flipped.sum()), 'text')}."
     )
     if example := effect.strongest:

@@ -108,8 +108,7 @@ def _mistakes(found: Inquiry) -> Iterator[Block]:
     if corpus.labels is None:
         yield Paragraph("The texts have no labels, so mistakes were not looked for.")
         return
-    wrong, known = corpus.wrong(corpus.answers).sum(), corpus.known.sum()
-    yield Paragraph(f"The model is wrong on {wrong:,} of {known:,} labelled texts ({sentences.share(wrong / known)}).")
+    yield from map(Paragraph, sentences.accuracy(found))
     yield _confusion(found)
     if not wrong:
         return
@@ -175,7 +174,8 @@ def _changes(found: Inquiry, changed: Changes) -> Iterator[Block]:
     yield Heading("What changed")
     yield Paragraph(
         f"Before is the model that this one is held against, {found.models[1]}. Both got the same tests. "
-        "Each pattern's effect is that of the test in which they differ more, and is real if it is beyond chance."
+        "Each pattern's effect is that of the test in which they differ more, and is real if it is beyond chance. "
+        "A change counts only if the odds move the same way as the probability."
     )
     rows = [
         (own.name, found.sides.names[own.cue.side], own.test, own.before.gain, own.after.gain, own.real)

@@ -1,6 +1,7 @@
 """An audit in plain sentences: its findings, and what they rest on. None of them clears a model."""
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 from whyword.audits import mistakes
@@ -12,6 +13,7 @@ from whyword.audits.reliance import Reliance
 from whyword.audits.slices import Slice
 from whyword.audits.trials import Effect
 from whyword.display.wording import counted, one_line
+from whyword.text.labels import doubts
 
 MOST_FINDINGS = 5
 # The patterns that a model leans on keep this many places, whatever else was found.
@@ -138,6 +140,14 @@ def _compared(found: Inquiry, changed: Changes) -> list[Finding]:
     return [*moved, Finding(sentence, changed)]
 
 
+def accuracy(found: Inquiry) -> list[str]:
+    corpus = found.corpus
+    if corpus.labels is None:
+        return []
+    wrong, known = corpus.wrong(corpus.answers).sum(), corpus.known.sum()
+    return [f"The model is wrong on {wrong:,} of {known:,} labelled texts ({share(wrong / known)})."]
+
+
 def scope(found: Inquiry) -> list[str]:
     index = found.corpus.index
     next_up = ", ".join(quoted(cue.pattern.name) for cue in found.untested[:3])
@@ -160,4 +170,8 @@ def warnings(found: Inquiry) -> list[str]:
     decided = found.corpus.answers.decided
     if (decided == decided[0]).all():
         said.append("The model puts every text in the same class.")
+    corpus = found.corpus
+    if corpus.labels is not None and not found.sides.paired:
+        labelled, predicted = (sides[corpus.known].argmax(axis=1).tolist() for sides in (corpus.labels, decided))
+        said += doubts(Counter(zip(labelled, predicted, strict=True)), found.sides.names)
     return [*said, *found.caveats]

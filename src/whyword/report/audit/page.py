@@ -110,7 +110,7 @@ def _mistakes(found: Inquiry) -> Iterator[Block]:
         return
     yield from map(Paragraph, sentences.accuracy(found))
     yield _confusion(found)
-    if not wrong:
+    if not found.kinds:
         return
     yield Heading("Kinds of text with more mistakes", 3)
     rows = [(own.name, own.texts, own.error_rate, own.others_error_rate, own.real) for own in found.slices]

@@ -21,7 +21,7 @@ DATA_SETS = ("sst2", "imdb")
 BUDGET = 200
 # Sized for two cores. Infilling and DistilBERT take most of the time.
 LONGEST = {"cnn": 20, "bilstm": 20, "distilbert": 14}
-EXPLAINED = {"cnn": 12, "bilstm": 12, "distilbert": 8}
+EXPLAINED = {"cnn": 12, "bilstm": 12, "distilbert": 10}
 # With a larger vocabulary, the small networks learn the texts by heart and miss the rules of two words.
 SMALL = {"length": 24, "vocabulary": 1000, "share": 0.4}
 SETTINGS = {

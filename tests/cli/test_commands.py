@@ -127,6 +127,12 @@ def test_every_public_name_loads():
     assert all(getattr(whyword, name).__name__ == name for name in whyword.__all__)
 
 
+@pytest.mark.parametrize("command", ["audit", "evaluate"])
+def test_data_in_the_place_of_the_model_is_named(run, command):
+    status, _, err = run(f"{command} data.csv toys:additive --out run")
+    assert (status, "data.csv is a file of data" in err) == (2, True)
+
+
 def test_an_unforeseen_error_is_one_line_too(run, monkeypatch):
     monkeypatch.setattr("whyword.explanation.explain", lambda *_, **__: {}["lost"])
     status, _, err = run("explain toys:additive good")

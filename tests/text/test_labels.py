@@ -30,6 +30,10 @@ def test_mixed_or_unknown_labels_are_refused(labels):
         match_labels(labels, CLASSES)
 
 
+def test_an_accent_is_the_same_whether_composed_or_not():
+    assert match_labels(["ne\u0301gatif", "n\xe9gatif"], ["positif", "n\xe9gatif"]) == [(1,), (1,)]
+
+
 def test_the_error_shows_both_lists_and_a_map():
     with pytest.raises(WhywordError) as caught:
         match_labels(["spam", "ham"], ["0", "1"])

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from numbers import Integral
@@ -100,7 +101,7 @@ def to_label(cell: object) -> str | None:
     if isinstance(cell, list | tuple | set | frozenset):
         parts = cell if isinstance(cell, list | tuple) else sorted(cell, key=str)
         return json.dumps([label for part in parts if (label := to_label(part))], ensure_ascii=False)
-    label = str(cell).strip()
+    label = unicodedata.normalize("NFC", str(cell).strip())
     return whole[1] if (whole := _WHOLE.fullmatch(label)) else label
 
 

@@ -82,6 +82,9 @@ def test_a_steady_lead_on_too_few_texts_is_called_that():
     assert verdict.leaders == ["omission", "backwards"]
     assert "12 texts are too few to rule out rare ones" in str(verdict)
     assert "cheapest" not in str(verdict)
+    assert "tied" not in str(verdict)
+    assert "but backwards cannot be ruled out yet" in str(verdict)
+    assert verdict.leaderboard.query("front").method.tolist() == ["omission"]
 
 
 def test_the_verdict_opens_with_advice_and_says_what_the_figure_means():
@@ -112,7 +115,9 @@ def test_on_a_tie_it_says_how_many_more_texts_would_decide():
     gaps = np.tile([0.3, -0.2], 15)
     contest = Contest({"a": gaps, "b": 0 * gaps}, 1)
     needed = contest.texts_to_decide("a", "b")
-    (said,) = [own for own in sentences.standing(contest, ["a", "b"], [], "area", 30, led=True) if "more texts" in own]
+    (said,) = [
+        own for own in sentences.standing(contest, ["a", "b"], [], "area", 30, ["a", "b"]) if "more texts" in own
+    ]
     assert f"about {needed - 30} more texts" in said
     for count, decided in ((needed // 2, False), (needed + 10, True)):
         assert Contest({"a": np.resize(gaps, count), "b": np.zeros(count)}, 1).beats("a", "b") == decided

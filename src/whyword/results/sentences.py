@@ -90,15 +90,21 @@ def _cost(seconds: float, queries: float) -> str:
 
 
 def standing(
-    contest: Contest, names: Sequence[str], controls: Sequence[str], metric: str, texts: int, led: bool
+    contest: Contest, names: Sequence[str], controls: Sequence[str], metric: str, texts: int, front: Sequence[str]
 ) -> Iterator[str]:
-    leaders = contest.leaders(names)
+    leaders, led = contest.leaders(names), bool(front)
+    leaders = [*front, *(name for name in leaders if name not in front)]
     best = contest.means[leaders[0]]
     figure = f"{metric.replace('_', ' ')} {best.mean:.3f}, 95% interval {best.low:.3f} to {best.high:.3f}"
     if not led or len(names) == 1:
         yield f"{leaders[0]} has {figure}, on {texts:,} texts."
     elif len(leaders) == 1:
         yield f"{leaders[0]} leads on {texts:,} texts ({figure})."
+    elif len(front) < len(leaders):
+        yield (
+            f"{listed(front)} {'looks' if len(front) == 1 else 'look'} best on {texts:,} texts ({leaders[0]}: "
+            f"{figure}), but {listed(leaders[len(front) :])} cannot be ruled out yet."
+        )
     else:
         yield f"{listed(leaders)} are tied for the lead on {texts:,} texts ({leaders[0]}: {figure})."
     yield from _more_texts(contest, leaders[0], [*leaders[1:], *controls] if led else controls, texts)

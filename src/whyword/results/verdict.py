@@ -26,8 +26,8 @@ class Verdict:
     """Print it for the plain sentences.
 
     `leaders` are the methods that no other beats, best first. It is empty with too few texts, or if none is ahead of
-    random. `leaderboard` has a row per method and reference line, with a column named after the metric.
-    `differences` has a row per pair, with its corrected interval.
+    random. `leaderboard` has a row per method and reference line, with a column named after the metric. Its
+    `front` marks the leaders that look best so far. `differences` has a row per pair, with its corrected interval.
     """
 
     leaders: list[str]
@@ -56,7 +56,11 @@ def judge(results: Results, metric: str = "area") -> Verdict:
     enough = len(entered.rows) >= FEWEST_TEXTS
     useful = [name for name in contestants if all(main.is_ahead(name, control) for control in controls)]
     leaders = main.leaders(contestants) if enough and useful else []
-    board = _board(entered, main, leaders)
+    # With few texts, a method may be unbeaten and still look worse than the best, or no better than random.
+    hopeful = [name for name in leaders if name in useful] or leaders
+    front = [name for name in hopeful if not main.seems_ahead(hopeful[0], name)]
+    board = _board(entered, main)
+    board = board.assign(leads=board.method.isin(leaders), front=board.method.isin(front))
 
     sentences = []
     if unfinished := sum(state in ("pending", "failed") for state in results.states):
@@ -67,7 +71,7 @@ def judge(results: Results, metric: str = "area") -> Verdict:
         count = len(entered.rows)
         sentences.append(f"Too few texts for a verdict: {count} distinct, and it takes at least {FEWEST_TEXTS}.")
     else:
-        sentences += _sentences(entered, main, board, [name for name in leaders if name in useful] or leaders)
+        sentences += _sentences(entered, main, board, leaders)
     if entered.left_out:
         sentences.append(f"Left out for lacking some texts or this metric: {say.listed(entered.left_out)}.")
     pairs = [pair for pair in main.pairs if {*pair} <= {*results.shown}]
@@ -119,7 +123,7 @@ class _Field:
         return Contest(dict(zip(names, values, strict=True)), reach, lower_is_better=known.better == "lower")
 
 
-def _board(entered: _Field, main: Contest, leaders: Sequence[str]) -> pd.DataFrame:
+def _board(entered: _Field, main: Contest) -> pd.DataFrame:
     results, metric = entered.results, entered.metric
     means = {name: main.means[name] for name in (*main.ranked(entered.contestants), *entered.controls)}
     if entered.searches:
@@ -130,24 +134,24 @@ def _board(entered: _Field, main: Contest, leaders: Sequence[str]) -> pd.DataFra
     board["share"] = (board[metric] - floor) / (ceiling - floor) if ceiling - floor > NEGLIGIBLE else math.nan
     for cost in ("seconds", "queries"):
         board[cost] = [estimate(entered.values(name, cost)[entered.rows]).mean for name in means]
-    return board.assign(leads=board.method.isin(leaders))
+    return board
 
 
 def _sentences(entered: _Field, main: Contest, board: pd.DataFrame, leaders: Sequence[str]) -> Iterator[str]:
     results, metric, names, texts = entered.results, entered.metric, entered.contestants, len(entered.rows)
     competing = board[board.role == "method"]
     # A tie for want of texts is no reason to advise the cheaper method.
-    level = [name for name in leaders if not main.seems_ahead(leaders[0], name)]
-    advised = competing[competing.method.isin(level)].sort_values("seconds", kind="stable")
+    front = competing.method[competing.front].tolist()
+    advised = competing[competing.front].sort_values("seconds", kind="stable")
     yield say.advice(advised, leaders, len(names), metric, texts)
-    shown = [*(advised.method[:1] if level else main.ranked(names)[:1]), *entered.controls[:1]]
+    shown = [*(advised.method[:1] if front else main.ranked(names)[:1]), *entered.controls[:1]]
     if metric == "area":
         k = min(results.ks, key=lambda k: abs(k - _TELLING_K))
         drops = [float(np.mean(results.dense(name, ("aopc", "all", k))[entered.rows])) for name in shown]
         yield from say.meaning(results, shown[0], k, drops)
     else:
         yield f"{METRICS[metric].title}: {METRICS[metric].reading} {METRICS[metric].better.capitalize()} is better."
-    yield from say.standing(main, names, entered.controls, metric, texts, led=bool(leaders))
+    yield from say.standing(main, names, entered.controls, metric, texts, front)
     yield from say.reach_and_cost(competing)
     if metric == "area" and leaders:
         second, judges = results.manifest.fixed.second_removal, list(results.manifest.judges)

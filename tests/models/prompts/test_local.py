@@ -73,7 +73,7 @@ def test_probabilities_equal_plain_calls(family, prompt):
 def test_only_the_text_is_explained_and_gates_and_gradients_add_up(family):
     pair = language_model(family)
     model = whyword.load(whyword.Prompted(pair, PROMPT, ANSWERS))
-    with pytest.warns(whyword.WhywordWarning, match="would rather begin with"):
+    with pytest.warns(whyword.WhywordWarning, match="most often begins with"):
         found = whyword.explain(model, "Loud fan, good", method="omission", target=0)
     (whole, _), coverage = plain(pair, ids_of(pair, "Loud fan, good"))
     assert found.words == ["Loud", "fan", ",", "good"]

@@ -74,7 +74,7 @@ def single(text: Text) -> str:
 def rather(tokens: Iterable[tuple[str, float]]) -> str:
     """The end of a message on answers that the model hardly gives."""
     said = ", ".join(f"{token!r} ({probability:.0%})" for token, probability in tokens)
-    return f"The model would rather begin with {said}. Ask for one of the classes, or name its answers in classes."
+    return f"The model most often begins with {said}. Ask for one of the classes, or name its answers in classes."
 
 
 def low_coverage(coverage: float, tokens: Iterable[tuple[str, float]]) -> str:

@@ -3,7 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from whyword.display.colours import CLASSES, GREY, colours
+from whyword.display.colours import CLASSES, GREY, colours, colours_of
 
 # How sight with one kind of cone missing mixes linear red, green and blue (Machado, Oliveira and Fernandes, 2009).
 SIGHTS = {
@@ -30,3 +30,9 @@ def test_the_colours_stay_apart_for_colour_blind_readers(sight):
     seen = 255 * (((np.array([*CLASSES, GREY]) / 255) ** 2.2 @ np.transpose(SIGHTS[sight])).clip(0, 1) ** (1 / 2.2))
     assert np.linalg.norm(seen[0] - seen[1]) > 150
     assert min(np.linalg.norm(a - b) for a, b in combinations(seen[:-1], 2)) > 25
+
+
+def test_two_models_share_a_class_s_colour_in_any_case_but_one_model_s_classes_stay_apart():
+    found = colours_of([{"classes": ["no", "yes"], "target": "yes"}, {"classes": ["YES", "NO"], "target": "YES"}])
+    assert (found.by_target["YES"], list(found.legend)) == (found.by_target["yes"], ["no", "yes"])
+    assert list(colours_of([{"classes": ["a", "A"], "target": "A"}]).legend) == ["a", "A"]

@@ -45,11 +45,17 @@ def colours(classes: Sequence[str], outputs: str, targets: Iterable[str]) -> Col
 
 
 def colours_of(explanations: Sequence[Mapping[str, Any]]) -> Colours:
-    """For `Explanation.to_dict()`s. Those of other models share a colour wherever they share a class's name."""
-    classes = list(dict.fromkeys(name for own in explanations for name in own.get("classes") or [own["target"]]))
+    """For `Explanation.to_dict()`s. Those of other models share a colour for a class's name, in any case."""
+    spelling: dict[str, str] = {}
+    for names in dict.fromkeys(tuple(own.get("classes") or [own["target"]]) for own in explanations):
+        earlier = {name.casefold(): first for name, first in spelling.items()}
+        spelling |= {name: earlier.get(name.casefold(), name) for name in names if name not in spelling}
+    targets = {own["target"]: spelling.get(own["target"], own["target"]) for own in explanations}
     kinds = {own.get("outputs", "") for own in explanations}
     kind = "regression" if kinds == {"regression"} else next((own for own in kinds if own.startswith("multi")), "")
-    return colours(classes, kind, (own["target"] for own in explanations))
+    found = colours(list(dict.fromkeys(spelling.values())), kind, targets.values())
+    found.by_target.update({name: found.by_target[first] for name, first in targets.items()})
+    return found
 
 
 def css(colour: Colour | None) -> str:

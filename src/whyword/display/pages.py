@@ -14,6 +14,10 @@ from whyword.text.edits import Edit
 from whyword.text.units import Text
 
 _MOST_WORDS = 50
+_BY_FLIPS = (
+    "Those that change the most predictions come first. They stand under the class that they help within texts, "
+    "which can differ from what they do alone."
+)
 _WORD_COLUMNS = {
     "score": "Score: the model's probability for the class when it reads only this word.",
     "lift": "Lift: how far that lies above its probability for an empty text.",
@@ -63,7 +67,7 @@ def words_page(frame: pd.DataFrame, notes: Sequence[str]) -> str:
         )
         for name, words in frame.groupby("class")
     ]
-    first = "Those that change the most predictions come first." if "flips" in frame else "The strongest come first."
+    first = _BY_FLIPS if "flips" in frame else "The strongest come first."
     opening = Paragraph(f"This page lists the words that push the model toward each class. {first}")
     readings = Bullets([line for column, line in _WORD_COLUMNS.items() if column in frame])
     blocks: list[Block] = [opening, readings, *(Paragraph(note, tone="quiet") for note in notes), Row(tables)]

@@ -30,6 +30,8 @@ SETTINGS = {
     "distilbert": {"length": 64, "share": 0.5, "batch_size": 16, "learning_rate": 1e-4, "test_share": 0.1},
 }
 TRAINING_TEXTS = {"cnn": 50_000, "bilstm": 30_000, "distilbert": 2_400}
+# On fewer, DistilBERT learns the ordered rule at the cost of its accuracy.
+MORE_TEXTS = {("distilbert", "ordered"): 6_000}
 NEEDS_A_TRANSFORMER = ("gates", "attention")
 # A network without a mask token has its words replaced by the unknown one.
 MASKING = {"cnn": "unk", "bilstm": "unk", "distilbert": "mask"}
@@ -54,7 +56,7 @@ def conduct(args, kind):
         with suppress(Timeout), FileLock(out.with_suffix(".lock"), timeout=0):
             options = {"budget": BUDGET, "judge": [MASKING[kind], "infill"], "repeats": 0, "progress": False}
             options["explained"] = EXPLAINED[kind]
-            texts, labels = corpus(args, name, TRAINING_TEXTS[kind], LONGEST[kind])
+            texts, labels = corpus(args, name, MORE_TEXTS.get((kind, rule), TRAINING_TEXTS[kind]), LONGEST[kind])
             try:
                 run = whyword.plant(
                     kind, texts, labels, rule=rule, methods=methods, out=out, **options | SETTINGS[kind]

@@ -81,6 +81,16 @@ def distilbert(args):
     conduct(args, "distilbert")
 
 
+def longer(args):
+    """The context rule in 50 texts of 60 words, for the methods that `auto` chooses among."""
+    for kind in ("cnn", "bilstm"):
+        options = SETTINGS[kind] | {"length": 70, "explained": 50, "repeats": 0, "seed": 1, "progress": False}
+        options |= {"methods": ["ig", "focus", "omission", "lime"], "out": RUNS.with_name("planted-longer") / kind}
+        run = whyword.plant(kind, *corpus(args, "imdb", TRAINING_TEXTS[kind], 60), rule="context", **options)
+        figures = run.summary().query("subset == 'all' and metric in ('precision', 'area', 'seconds')")
+        print(kind, figures.pivot(index="method", columns="metric", values="mean").round(3), flush=True)
+
+
 def _interval(values):
     mean, low, high = estimate(np.array(values))
     return f"{mean:.2f} ({low:.2f} to {high:.2f})"
@@ -113,4 +123,4 @@ def answer(args):
 
 
 if __name__ == "__main__":
-    harness.run(cnn, bilstm, distilbert, answer)
+    harness.run(cnn, bilstm, distilbert, answer, longer)

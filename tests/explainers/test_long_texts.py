@@ -44,6 +44,17 @@ def test_focus_finds_a_few_words_among_hundreds():
     assert found.queries <= 150
 
 
+def test_focus_finds_two_distant_words_that_do_nothing_alone():
+    def model(texts):
+        return [0.97 if {"left", "right"} <= {*text.split()} else 0.1 + 0.01 * text.count("fine") for text in texts]
+
+    words = list(np.random.default_rng(0).choice([*FILLERS, "fine"], 120))
+    words[61], words[113] = "left", "right"
+    found = whyword.explain(model, " ".join(words), method="focus")
+    assert {*np.argsort(-found.scores)[:2]} == {61, 113}
+    assert found.queries <= 150
+
+
 def test_auto_says_what_it_picked(model):
     def picked(source, text):
         return whyword.explain(source, text, method="auto")

@@ -6,7 +6,6 @@ from whyword.display.palette import Look
 from whyword.explainers.contract import Budgeted, Method, Scores
 from whyword.explainers.focus import Focus
 from whyword.explainers.gates import Gates
-from whyword.explainers.integrated_gradients import IntegratedGradients
 from whyword.explainers.lime import Lime
 from whyword.probe.front import Probe
 
@@ -30,8 +29,6 @@ class Auto(Budgeted):
             method = Lime(budget=budget)
         elif probe.has("gates"):
             method = Gates()
-        elif probe.has("fixed_length"):
-            method = IntegratedGradients()
         else:
             method = Focus(budget=self.budget)
         found = method(probe, rng)

@@ -1,4 +1,5 @@
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,8 @@ USUAL_BUDGET = 150
 _STRETCHES, _WORDS, _CANDIDATES = 0.27, 0.32, 0.2
 # A round of stretches narrows the text by at most this factor.
 _NARROWING = 8
+# The words passed over are checked in so many parts, within this share of the budget.
+_PARTS, _CHECKS = 6, 0.2
 _REMOVED_SHARE = 0.6
 _LARGEST_LOGIT = 40
 
@@ -27,9 +30,10 @@ class Focus(Budgeted):
     """Find the words that support the target in a long text, with few queries and no gradients.
 
     The model reads stretches of a few words alone, and then the words of the best stretches alone. That tells where the
-    evidence lies even when the whole text saturates the model. The best words are then removed at random from the whole
-    text, and a ridge fit on the logit scores them. All other units score 0. Without a budget of its own it takes 150,
-    or the run's if that is less.
+    evidence lies even when the whole text saturates the model. A word may do nothing alone and yet be needed, so the
+    words passed over are then removed in parts. The words found either way are removed at random from the whole text,
+    and a ridge fit on the logit scores them. All other units score 0. Without a budget of its own it takes 150, or the
+    run's if that is less.
     """
 
     budget: int | None = None
@@ -42,7 +46,10 @@ class Focus(Budgeted):
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
         budget = self.budget or min(probe.budget, USUAL_BUDGET)
-        candidates = active = _candidates(probe, budget)
+        telling = _candidates(probe, budget)
+        passed_over = np.setdiff1d(np.arange(len(probe)), telling)
+        needed = _needed(probe, passed_over, _PARTS, last_query=probe.queries + int(budget * _CHECKS))
+        candidates = active = np.array([*needed, *telling], dtype=np.int64)
         keep = np.ones((1, len(probe)), bool)
         for rounds_left in (2, 1):
             rows = max(budget - probe.queries, 0) // rounds_left
@@ -72,6 +79,20 @@ def _candidates(probe: Probe, budget: int) -> Ints:
         pool, around = pool[best], around[best]
     pool, around = pool[:words], around[:words]
     return pool[ranking(around + _alone(probe, pool, np.arange(len(pool))))[:most]]
+
+
+def _needed(probe: Probe, units: Ints, parts: int, last_query: int) -> Iterator[int]:
+    """The units without which the whole text loses half of its logit, found by halving."""
+    if not len(units) or probe.queries + parts >= last_query:
+        return
+    groups = adjacent_groups(len(units), min(parts, len(units)))
+    keep = np.ones((groups[-1] + 2, len(probe)), bool)
+    keep[groups, units] = False
+    *without, whole = _logits(probe, keep)
+    for group in np.argsort(without, kind="stable"):
+        if without[group] < whole - abs(whole) / 2:
+            own = units[groups == group]
+            yield from own if len(own) == 1 else _needed(probe, own, 2, last_query)
 
 
 def _alone(probe: Probe, units: Ints, groups: Ints) -> Floats:

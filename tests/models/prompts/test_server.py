@@ -45,6 +45,15 @@ def test_scores_are_right_and_a_rerun_costs_nothing(server, load, capsys):
     assert len(server.bodies) == 8
 
 
+def test_a_reply_with_part_of_a_character_is_asked_for_again(server, load):
+    partial = {"model": "mock", "choices": [{"message": {"content": "\ufffd"}, "logprobs": None}]}
+    server.faults = [(200, partial)] * 3
+    assert whyword.explain(load(), TEXT, method="omission").scores == pytest.approx([0, 0.2, 0, -0.08, 0])
+    server.answer = lambda _: partial
+    with pytest.raises(whyword.WhywordError, match="part of a character"):
+        whyword.explain(load(), "another text", method="omission")
+
+
 def test_passing_faults_are_retried(server, load, monkeypatch):
     monkeypatch.setattr(client, "_SECONDS", 0.5)
     server.faults = [(429, {}), (500, {}), 1.0]

@@ -25,7 +25,7 @@ except ImportError:
     raise missing_extra("A server", "server") from None
 
 KEY = "OPENAI_API_KEY"
-_AT_ONCE, _RETRIES, _SECONDS = 8, 4, 60.0
+_AT_ONCE, _RETRIES, _DRAWS, _SECONDS = 8, 4, 8, 60.0
 # OpenAI and vLLM write -9999 for a token that has no figure.
 _NO_FIGURE = -9000
 _THINKING = ("<think", "<|channel", "[THINK")
@@ -98,7 +98,7 @@ class Client:
             pool.shutdown(cancel_futures=True)
         return [[(token, logprob) for token, logprob in self._cache[key]] for key in keys]
 
-    def _fetch(self, key: str, message: str) -> None:
+    def _count(self) -> None:
         with self._counting:
             if self.sent == self.most:
                 raise LimitError(
@@ -106,7 +106,18 @@ class Client:
                     "the same command continues from here. --max-requests raises the limit."
                 )
             self.sent += 1
-        reply = self._send(message, self._settings)
+
+    def _reply(self, message: str) -> _Reply:
+        for _ in range(_DRAWS):
+            self._count()
+            reply = self._send(message, self._settings)
+            # llama.cpp gives no figures when the token that it happened to draw is only part of a character.
+            if not any(own.message.get("content") == "\ufffd" and not own.logprobs for own in reply.choices):
+                return reply
+        raise TextError(f"{self.address} keeps answering with part of a character. Ask for answers such as A and B.")
+
+    def _fetch(self, key: str, message: str) -> None:
+        reply = self._reply(message)
         top = self._first_tokens(reply)
         if self.remembered(["served"], digest(reply.model)) != digest(reply.model):
             raise WhywordError(

@@ -82,7 +82,7 @@ def distilbert(args):
 
 
 def longer(args):
-    """The context rule in 50 texts of 60 words, for the methods that `auto` chooses among."""
+    """The context rule in 50 texts of 60 words, which is long enough for focus to pass words over."""
     for kind in ("cnn", "bilstm"):
         options = SETTINGS[kind] | {"length": 70, "explained": 50, "repeats": 0, "seed": 1, "progress": False}
         options |= {"methods": ["ig", "focus", "omission", "lime"], "out": RUNS.with_name("planted-longer") / kind}

@@ -85,7 +85,7 @@ def _needed(probe: Probe, units: Ints, parts: int, last_query: int) -> Iterator[
     """The units without which the whole text loses half of its logit, found by halving."""
     if not len(units) or probe.queries + parts >= last_query:
         return
-    groups = adjacent_groups(len(units), min(parts, len(units)))
+    groups = adjacent_groups(len(units), parts)
     keep = np.ones((groups[-1] + 2, len(probe)), bool)
     keep[groups, units] = False
     *without, whole = _logits(probe, keep)

@@ -1,7 +1,7 @@
 import argparse
 from pathlib import Path
 
-from whyword.cli import arguments
+from whyword.cli import arguments, named
 
 
 def register(parser: argparse.ArgumentParser) -> None:
@@ -28,10 +28,10 @@ def run(args: argparse.Namespace) -> None:
     # Before the model, which may take long to load.
     own_patterns(args.pattern)
     data = arguments.read(args)
-    model = arguments.load_model(args)
+    model = named.load_model(args)
     other = {"model": args.against or args.model, "prompt": args.against_prompt or args.prompt}
     against = (
-        arguments.load_model(argparse.Namespace(**vars(args) | other)) if args.against or args.against_prompt else None
+        named.load_model(argparse.Namespace(**vars(args) | other)) if args.against or args.against_prompt else None
     )
     if against and against.name == model.name and args.against:
         model.name, against.name = args.model, args.against

@@ -2,7 +2,7 @@ import argparse
 import json
 from pathlib import Path
 
-from whyword.cli import arguments
+from whyword.cli import arguments, named
 
 
 def register(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     from whyword.files import write_atomically, writing
 
     texts = arguments.typed_texts(args)
-    model = arguments.load_model(args)
+    model = named.load_model(args)
     options = arguments.picked(args, ("budget", "seed", "masked_model"))
     options |= {"masked_model": None} if args.delete_only else {}
     shown = []

@@ -2,7 +2,7 @@ import argparse
 from contextlib import nullcontext
 from pathlib import Path
 
-from whyword.cli import arguments
+from whyword.cli import arguments, named
 from whyword.errors import check_choice
 
 
@@ -36,11 +36,11 @@ def run(args: argparse.Namespace) -> None:
     from whyword.metrics.catalogue import METRICS
     from whyword.store.folder import check_usable
 
-    methods = None if args.methods is None else [arguments.method_from(method) for method in args.methods]
+    methods = None if args.methods is None else [named.method_from(method) for method in args.methods]
     check_choice("metric", args.metric, METRICS)
     check_usable(args.out)
     data = arguments.read(args)
-    model = arguments.load_model(args)
+    model = named.load_model(args)
     if args.scheduler:
         from whyword.evaluation.cluster import connect
     with connect(args.scheduler) if args.scheduler else nullcontext() as client:

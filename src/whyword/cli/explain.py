@@ -3,7 +3,7 @@ import json
 import os
 from pathlib import Path
 
-from whyword.cli import arguments
+from whyword.cli import arguments, named
 from whyword.errors import GIVE_UP_AFTER, TextError, WhywordError, warn
 
 
@@ -32,8 +32,8 @@ def run(args: argparse.Namespace) -> None:
     for text in filter(os.path.isfile, args.texts):
         warn(f"{text} is explained as a text. To explain what the file holds, use --file.")
     texts = arguments.typed_texts(args) or arguments.read(args).texts
-    methods = [arguments.method_from(method) for method in args.method or [""]]
-    model = arguments.load_model(args)
+    methods = [named.method_from(method) for method in args.method or [""]]
+    model = named.load_model(args)
     methods = [choose(method, model) for method in methods]
 
     groups = []

@@ -1,6 +1,6 @@
 import argparse
 
-from whyword.cli import arguments
+from whyword.cli import arguments, named
 from whyword.cli.train import add_training, training
 
 _FLAGS = ("rule", "share", "explained", "budget", "judge", "masked_model", "workers")
@@ -25,5 +25,5 @@ def run(args: argparse.Namespace) -> None:
     from whyword.cli.results import print_run
     from whyword.studies.planting import plant
 
-    methods = None if args.methods is None else [arguments.method_from(method) for method in args.methods]
+    methods = None if args.methods is None else [named.method_from(method) for method in args.methods]
     print_run(plant(**training(args), methods=methods, **arguments.picked(args, _FLAGS)), args.metric)

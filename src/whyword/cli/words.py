@@ -1,7 +1,7 @@
 import argparse
 from pathlib import Path
 
-from whyword.cli import arguments
+from whyword.cli import arguments, named
 from whyword.errors import WhywordError, check_count
 
 
@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
     if args.positions and (args.data or args.html):
         raise WhywordError("--positions scores the model's own vocabulary, and takes neither DATA nor --html.")
     texts = arguments.read(args).texts if args.data else None
-    model = arguments.load_model(args)
+    model = named.load_model(args)
     rows = spread(position_scores(model)) if args.positions else word_scores(model, texts)
     notes = shortcut_notes(rows, sum(not is_blank(text) for text in texts or ()))
     if args.html:

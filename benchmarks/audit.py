@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import whyword
-from whyword.report.audit.sentences import findings
+from whyword.audits.page.sentences import findings
 
 SHARES = (0.02, 0.03, 0.05, 0.1, 0.2)
 # Model-written cues. A {} takes other letters in each text, so that only the shape is shared.

@@ -44,7 +44,7 @@ def bilstm(args):
     """The IMDB BiLSTM, and its held-out reviews in a seeded order."""
     import numpy as np
 
-    from whyword.training.train import read_training
+    from whyword.training.api import read_training
 
     data = whyword.read_data(args.data / "imdb.csv.gz")
     if not args.bilstm.exists():

@@ -12,11 +12,11 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 import whyword
+from whyword.evaluation.results.statistics import estimate
 from whyword.metrics.deletion import area_counts
-from whyword.probe.front import Probe
-from whyword.probe.orders import ranking, without_first
-from whyword.probe.settings import Settings
-from whyword.results.statistics import estimate
+from whyword.querying.orders import ranking, without_first
+from whyword.querying.probe import Probe
+from whyword.querying.settings import ProbeSettings
 
 RESULTS = Path("runs", "long-texts")
 # On how many of the IMDB reviews each method runs. The slow ones would not fit an hour on two cores.
@@ -29,7 +29,7 @@ def measured(model, text, methods):
     probe = None
     for method in methods:
         found = whyword.explain(model, text, method=method, progress=False)
-        probe = probe or Probe(model, model.read(text, "words"), Settings(target=found.target))
+        probe = probe or Probe(model, model.read(text, "words"), ProbeSettings(target=found.target))
         keep = without_first(ranking(found.scores), area_counts(len(probe)))
         row = {
             "method": method,
@@ -134,12 +134,12 @@ def memory(args):
 
 def draw(wide, seconds):
     from whyword.display import canvas
-    from whyword.explainers.catalogue import looks
+    from whyword.explainers.catalogue import method_styles
 
     # All methods on the same texts: those that the slow ones covered too.
     wide = wide.loc[wide.area.dropna().index]
     with canvas.drawing(6.8, 3.8) as (figure, axes):
-        for method, look in looks(wide.area.columns.drop("random")).items():
+        for method, look in method_styles(wide.area.columns.drop("random")).items():
             place = seconds[method], wide.area[method].mean()
             axes.plot(*place, marker=look.marker, color=look.colour, markersize=9)
             axes.annotate(method, place, (7, -3), textcoords="offset points")

@@ -6,8 +6,8 @@ import shap
 
 import whyword
 from whyword.explainers.catalogue import METHODS
-from whyword.probe.front import Probe
-from whyword.probe.settings import Settings
+from whyword.querying.probe import Probe
+from whyword.querying.settings import ProbeSettings
 
 
 def of_size(args, model, least, most, count):
@@ -44,7 +44,7 @@ def shapley(args):
     ours, theirs, covered = [], [], []
     for text in of_size(args, model, 12, 14, 8):
         # One probe, so that every estimate reads the outputs that the exact values rest on.
-        probe = Probe(model, model.read(text, "words"), Settings())
+        probe = Probe(model, model.read(text, "words"), ProbeSettings())
         truth = whyword.Shapley(budget=2 ** len(probe))(probe, np.random.default_rng(0)).values
         for seed in range(10):
             found = whyword.Shapley(budget=500)(probe, np.random.default_rng(seed))

@@ -8,16 +8,16 @@ import pandas as pd
 import torch
 
 import whyword
-from whyword.probe.front import Probe
-from whyword.probe.orders import ranking, without_first
-from whyword.probe.settings import Settings
+from whyword.querying.orders import ranking, without_first
+from whyword.querying.probe import Probe
+from whyword.querying.settings import ProbeSettings
 
 KS = (2, 5, 10, 20)
 
 
 def drops(model, lime):
     reading = model.read(lime.text, "types")
-    probe = Probe(model, reading, Settings(target=lime.target, removal="pad"))
+    probe = Probe(model, reading, ProbeSettings(target=lime.target, removal="pad"))
     # The lime package explains class 1 unless it is told otherwise.
     for_class_one = lime.scores if probe.target == 1 else -lime.scores
     outputs = probe(without_first(ranking(for_class_one), np.minimum(KS, len(probe))))

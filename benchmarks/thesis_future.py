@@ -6,14 +6,14 @@ import harness
 import numpy as np
 
 import whyword
-from whyword.studies.corpora import find_corpus
+from whyword.studies.data_sets import find_data_set
 from whyword.studies.workplace import trained
 
 RUNS, TEXTS, CORPUS = Path("runs", "future"), 100, 5000
 
 
 def compare(args, name, epochs):
-    corpus = find_corpus(name, str(args.data), None)
+    corpus = find_data_set(name, str(args.data), None)
     training = trained("bilstm", corpus, RUNS / name, {"length": corpus.source.length, "seed": 0, "epochs": epochs})
     rng = np.random.default_rng(0)
     held_out = rng.permutation(training.test_rows)[:TEXTS]

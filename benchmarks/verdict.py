@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from whyword.results.contest import Contest
-from whyword.results.statistics import estimate
+from whyword.evaluation.results.paired_tests import PairedTests
+from whyword.evaluation.results.statistics import estimate
 
 TRIALS = 4000
 NULLS = {
@@ -19,7 +19,7 @@ def false_leaders(draw, texts):
     for _ in range(TRIALS):
         gaps = draw(rng, texts)
         student = estimate(gaps)
-        ours = len(Contest({"a": gaps, "b": 0 * gaps}, reach=1).leaders("ab")) == 1
+        ours = len(PairedTests({"a": gaps, "b": 0 * gaps}, reach=1).leaders("ab")) == 1
         found.append((ours, student.low > 0 or student.high < 0))
     return "{:.1%} ({:.1%})".format(*np.mean(found, axis=0))
 

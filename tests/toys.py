@@ -9,10 +9,10 @@ import pytest
 from scipy.special import expit
 
 import whyword
-from whyword.probe.front import Probe
-from whyword.probe.orders import all_masks
-from whyword.probe.settings import Settings
-from whyword.report.findings import Findings
+from whyword.evaluation.report.findings import Findings
+from whyword.querying.orders import all_masks
+from whyword.querying.probe import Probe
+from whyword.querying.settings import ProbeSettings
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -78,7 +78,7 @@ def reviews(count, seed=0, length=8):
 
 
 def probe_of(source, text, **options):
-    model, settings = whyword.load(source), Settings(**options)
+    model, settings = whyword.load(source), ProbeSettings(**options)
     return Probe(model, model.read(text, settings.units), settings)
 
 

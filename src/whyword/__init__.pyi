@@ -1,11 +1,11 @@
-from .auditing import audit as audit
-from .audits.positions import position_scores as position_scores
-from .audits.words import word_scores as word_scores
+from .audits.api import audit as audit
+from .counterfactuals.api import counterfactual as counterfactual
 from .data.reader import read_data as read_data
-from .edits.request import counterfactual as counterfactual
 from .errors import WhywordError as WhywordError
 from .errors import WhywordWarning as WhywordWarning
-from .evaluation.request import evaluate as evaluate
+from .evaluation.api import evaluate as evaluate
+from .evaluation.run import Run as Run
+from .evaluation.run import load_run as load_run
 from .explainers.contract import Scores as Scores
 from .explainers.gates import Gates as Gates
 from .explainers.hedge import Hedge as Hedge
@@ -17,15 +17,15 @@ from .explainers.shap import Shap as Shap
 from .explainers.shapley import Shapley as Shapley
 from .explainers.wordsworth import WordsWorth as WordsWorth
 from .explainers.xprob import Xprob as Xprob
-from .explanation import Explanation as Explanation
-from .explanation import compare as compare
-from .explanation import explain as explain
+from .explanations.api import Explanation as Explanation
+from .explanations.api import compare as compare
+from .explanations.api import explain as explain
 from .models.loading import load as load
-from .models.prompts.request import Prompted as Prompted
-from .probe.front import Probe as Probe
-from .run import Run as Run
-from .run import load_run as load_run
+from .models.prompts.prompted import Prompted as Prompted
+from .querying.probe import Probe as Probe
 from .studies.planting import plant as plant
-from .training.train import train as train
+from .training.api import train as train
+from .words.api import word_scores as word_scores
+from .words.positions import position_scores as position_scores
 
 __version__: str

@@ -25,19 +25,19 @@ class WhywordWarning(UserWarning):
     """A result that holds, but with a caveat."""
 
 
-def cause_of(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     return str(error) if isinstance(error, WhywordError) else f"{type(error).__name__}: {error}"
 
 
 @contextmanager
-def blaming(culprit: str) -> Iterator[None]:
+def blame(culprit: str) -> Iterator[None]:
     """The boundary around a user's code: whatever it raises becomes a `TextError` that names it."""
     try:
         yield
     except WhywordError:
         raise
     except Exception as error:
-        raise TextError(f"{culprit} raised {cause_of(error)}") from error
+        raise TextError(f"{culprit} raised {describe_error(error)}") from error
 
 
 def missing_extra(what: str, extra: str) -> WhywordError:
@@ -48,7 +48,7 @@ def warn(message: str) -> None:
     warnings.warn(message, WhywordWarning, stacklevel=3)
 
 
-def listed(values: Iterable[object], most: int = 12) -> str:
+def quoted_list(values: Iterable[object], most: int = 12) -> str:
     """Values for a one-line message."""
     shown = [repr(str(value)[:40]) for value in values]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")

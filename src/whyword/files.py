@@ -20,7 +20,7 @@ def write_atomically(path: Path, pieces: Iterable[str]) -> None:
 
 
 @contextmanager
-def writing(folder: Path) -> Iterator[None]:
+def writing_to(folder: Path) -> Iterator[None]:
     """Make the folder, and turn the system's refusal into advice."""
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -11,8 +11,8 @@ from scipy.special import expit, softmax
 from toys import Spy, words_of
 
 import whyword
-from whyword.audits.index import Index
 from whyword.cli import main
+from whyword.patterns.index import Index
 
 FILLERS = [f"w{first}{second}" for first in "abcdef" for second in "abcdefgh"]
 

@@ -3,7 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from whyword.display.colours import CLASSES, GREY, colours, colours_of
+from whyword.display.colours import CLASSES, GREY, class_colours, colours_of
 
 # How sight with one kind of cone missing mixes linear red, green and blue (Machado, Oliveira and Fernandes, 2009).
 SIGHTS = {
@@ -15,13 +15,13 @@ SIGHTS = {
 
 
 def test_a_class_has_one_colour_whichever_is_explained():
-    found = colours(["bad", "good"], "probabilities", ["good", "bad"])
+    found = class_colours(["bad", "good"], "probabilities", ["good", "bad"])
     assert found.by_target["good"] == (found.legend["good"], found.legend["bad"])
     assert found.by_target["bad"] == (found.legend["bad"], found.legend["good"])
 
 
 def test_against_one_of_many_classes_is_no_class():
-    found = colours(["a", "b", "c"], "probabilities", ["c"])
+    found = class_colours(["a", "b", "c"], "probabilities", ["c"])
     assert (found.by_target["c"], found.legend) == ((CLASSES[2], None), {"c": CLASSES[2]})
 
 

@@ -13,11 +13,11 @@ import whyword
 from whyword.display import charts
 from whyword.display.blocks import Chart, Heading, Paragraph, SideBySide, Table
 from whyword.display.canvas import to_png, to_svg
-from whyword.display.document import document
+from whyword.display.document import render_page
 from whyword.display.highlighting import UNSEEN, pieces
 from whyword.display.pages import words_page
-from whyword.explainers.catalogue import looks
-from whyword.explanation import compare
+from whyword.explainers.catalogue import method_styles
+from whyword.explanations.api import compare
 from whyword.text.units import Span
 
 TEXT = "A great cast but slow"
@@ -72,7 +72,9 @@ def test_charts_ignore_and_keep_the_users_settings() -> None:
 
 
 def test_boxes_and_histograms_hold_the_data() -> None:
-    (box,) = charts.switching_boxes({"a": [0, 0.1, 0.2, 0.5, 1, np.nan], "b": []}, looks("ab"), "").axes[0].patches
+    (box,) = (
+        charts.switching_boxes({"a": [0, 0.1, 0.2, 0.5, 1, np.nan], "b": []}, method_styles("ab"), "").axes[0].patches
+    )
     assert (box.get_x(), box.get_width()) == pytest.approx((0.1, 0.4))
     outline = charts.length_histogram({"a": [1] * 150 + [3] * 49 + [900]}).axes[0].patches[0]
     assert outline.get_data().values.tolist() == [0, 150, 0, 50]
@@ -84,9 +86,9 @@ def test_document() -> None:
         Paragraph("a & b \ud83d"),
         Table(pd.DataFrame({"<n>": ["<c>"], "count": [1200], "share": [np.nan]}), "<t>"),
         Chart(charts.word_bars(["<w>"], [1]), "<f>"),
-        SideBySide([whyword.explain(sentiment, "great").to_dict()], looks(["shap"]), "<s>"),
+        SideBySide([whyword.explain(sentiment, "great").to_dict()], method_styles(["shap"]), "<s>"),
     ]
-    shown = prose(document("<title>", blocks))
+    shown = prose(render_page("<title>", blocks))
     assert "<title> <h> a & b \ufffd <t> <n> count share <c> 1,200 –" in shown
     assert all(part in shown for part in ("<w>", "<f>", "<s>", "great"))
 

@@ -14,10 +14,10 @@ import tiny
 from toys import Spy, additive, findings, logistic, results, reviews
 
 import whyword
-from whyword.report.page import report
-from whyword.run import Run
-from whyword.store.folder import claimed
-from whyword.store.journal import Journal
+from whyword.evaluation.report.page import report
+from whyword.evaluation.run import Run
+from whyword.evaluation.store.folder import claimed
+from whyword.evaluation.store.journal import Journal
 
 TEXTS = reviews(8)
 OPTIONS = {"methods": ["omission", "lime"], "budget": 40, "repeats": 3}

@@ -10,11 +10,11 @@ from torch.nn.functional import scaled_dot_product_attention
 from toys import FILLERS, Spy, logistic, words_of
 
 import whyword
-from whyword.explainers.catalogue import METHODS, obstacle
+from whyword.explainers.catalogue import METHODS, unsupported_reason
 from whyword.explainers.contract import Budgeted
 
 TEXT = "the film was a great story with some music"
-BLACK_BOX = [name for name, method in METHODS.items() if not obstacle(method(), whyword.load(logistic))]
+BLACK_BOX = [name for name, method in METHODS.items() if not unsupported_reason(method(), whyword.load(logistic))]
 SAMPLING = [name for name in BLACK_BOX if issubclass(METHODS[name], Budgeted)]
 VOCABULARY = ["", "?", "great", *FILLERS]
 
@@ -52,7 +52,7 @@ class Attending(Bag):
 def model(method):
     """The bag, or for a method that needs attention, a model that has some."""
     bag = whyword.load((Bag(), tokenize))
-    return whyword.load((Attending(), tokenize)) if obstacle(METHODS[method](), bag) else bag
+    return whyword.load((Attending(), tokenize)) if unsupported_reason(METHODS[method](), bag) else bag
 
 
 @pytest.mark.parametrize("name", METHODS)

@@ -11,7 +11,7 @@ from toys import additive, brute_force_shapley, logistic, negation, probe_of, ta
 import whyword
 from whyword.explainers.hedge import _trial
 from whyword.explainers.tree import build_tree
-from whyword.probe.orders import all_masks, best_order, without_first
+from whyword.querying.orders import all_masks, best_order, without_first
 
 TEXT = "great plot, dull cast. fine music"
 EFFECTS = [0.2, 0, 0, -0.08, 0, 0, 0.05, 0]

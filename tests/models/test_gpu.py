@@ -3,7 +3,7 @@ import tiny
 import torch
 
 import whyword
-from whyword.probe.removals import removals_of
+from whyword.querying.removals import removals_of
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 TEXT = "Loud fan, unputdownable novella!"

@@ -9,7 +9,7 @@ import pytest
 from toys import additive
 
 import whyword
-from whyword.training.train import read_training
+from whyword.training.api import read_training
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 

@@ -9,13 +9,13 @@ from toys import Spy, additive, probe_of
 import whyword
 from whyword.text.cleaning import clean, clean_words
 from whyword.text.deletion import Deleter
-from whyword.text.units import group, slice_of, split
+from whyword.text.units import group_spans, slice_of, split_spans
 
 awkward = st.text(st.one_of(st.characters(), st.sampled_from("ab'.,!5 \n\u0301\u200d🦉这น้")), max_size=40)
 
 
 def words(text, units="words"):
-    return [slice_of(text, span) for span in split(text, units)]
+    return [slice_of(text, span) for span in split_spans(text, units)]
 
 
 @pytest.mark.parametrize(
@@ -42,20 +42,20 @@ def test_sentences():
 
 @given(awkward, st.sampled_from(["words", "sentences"]))
 def test_units_are_ordered_slices_that_cover_all_but_white_space(text, units):
-    spans = split(text, units)
+    spans = split_spans(text, units)
     assert all(left.start < left.end <= right.start for left, right in pairwise(spans))
     assert "".join("".join(words(text, units)).split()) == "".join(text.split())
 
 
 @given(awkward, st.sampled_from(["words", "types", "sentences"]))
 def test_keeping_every_unit_gives_the_text_back(text, units):
-    grouped = group(text, split(text, units), units)
+    grouped = group_spans(text, split_spans(text, units), units)
     assert Deleter(text, grouped)(np.ones((1, len(grouped)), bool)) == [text]
 
 
 @given(st.text("ab'.,!5 -\n", max_size=30), st.randoms())
 def test_neighbours_never_fuse(text, random):
-    units = group(text, split(text, "words"), "words")
+    units = group_spans(text, split_spans(text, "words"), "words")
     keep = np.array([[random.random() < 0.6 for _ in units]], bool)
     assert words(Deleter(text, units)(keep)[0]) == [
         word for word, kept in zip(words(text), keep[0], strict=True) if kept
@@ -120,5 +120,13 @@ def test_a_text_past_a_limit_never_reaches_the_model(text, limit):
 
 def test_a_line_break_is_no_word_and_ends_a_sentence():
     text = "It was bad.<br /><br />The end<BR>good"
-    assert [slice_of(text, span) for span in split(text, "words")] == ["It", "was", "bad", ".", "The", "end", "good"]
-    assert [slice_of(text, span) for span in split(text, "sentences")] == ["It was bad.", "The end", "good"]
+    assert [slice_of(text, span) for span in split_spans(text, "words")] == [
+        "It",
+        "was",
+        "bad",
+        ".",
+        "The",
+        "end",
+        "good",
+    ]
+    assert [slice_of(text, span) for span in split_spans(text, "sentences")] == ["It was bad.", "The end", "good"]

@@ -9,9 +9,9 @@ from toys import FILLERS, figure
 import whyword
 from whyword.explainers.catalogue import METHODS
 from whyword.text.cleaning import clean
+from whyword.training import api as training
 from whyword.training import encoders
-from whyword.training import train as training
-from whyword.training.corpus import prepare
+from whyword.training.data import prepare_data
 
 RAW = "The <b>FILM</b>, zebra!<br />Some music…"
 QUICK = {"length": 9, "batch_size": 16, "learning_rate": 0.01, "epochs": 4, "progress": False}
@@ -143,9 +143,9 @@ def test_a_batch_is_split_only_where_that_saves_padding():
 def test_the_split_is_stratified_with_no_text_on_both_sides():
     texts = [f"text {number}" for number in range(100)] + [f"TEXT {number}!" for number in range(100)]
     labels = (["a"] * 80 + ["b"] * 20) * 2
-    corpus = prepare(texts, labels, 0.25, None, seed=0)
+    corpus = prepare_data(texts, labels, 0.25, None, seed=0)
     assert np.bincount(corpus.columns[corpus.test]).tolist() == [40, 10]
-    for own in (corpus, prepare(texts, labels, 0.25, [0, 99], seed=0)):
+    for own in (corpus, prepare_data(texts, labels, 0.25, [0, 99], seed=0)):
         assert not {clean(texts[row]) for row in own.train} & {clean(texts[row]) for row in own.test}
 
 

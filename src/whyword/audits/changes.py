@@ -12,7 +12,7 @@ from whyword.audits.overlap import covers, joint_name, merged
 from whyword.audits.reliance import Tested
 from whyword.audits.screening import Candidate
 from whyword.audits.trials import Effect, chance
-from whyword.probe.subject import Answers
+from whyword.querying.subject import Answers
 
 _FEWEST_TEXTS = 10
 # As a share of the earlier effect on the logit.

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from whyword.arrays import Floats, Ints, Masks
-from whyword.audits.index import Index
-from whyword.probe.subject import Answers
+from whyword.patterns.index import Index
+from whyword.querying.subject import Answers
 from whyword.text.units import Text
 
 

@@ -10,18 +10,18 @@ from whyword.arrays import Ints, Masks
 from whyword.audits import mistakes
 from whyword.audits.changes import Changes, changes
 from whyword.audits.corpus import Corpus
-from whyword.audits.index import Index
 from whyword.audits.mistakes import Culprit, Kind
-from whyword.audits.patterns import Pattern, shapes
 from whyword.audits.reliance import Reliance, Tested, judge, leaks
 from whyword.audits.screening import Candidate, screen
 from whyword.audits.slices import Slice, slices
 from whyword.audits.trials import SETTING_UP, Trials
+from whyword.counterfactuals.api import Counterfactual
 from whyword.display.progress import progress_bar
-from whyword.edits.request import Counterfactual
 from whyword.errors import WhywordError
-from whyword.probe.sides import Sides
-from whyword.probe.subject import Subject
+from whyword.patterns.index import Index
+from whyword.patterns.pattern import Pattern, shapes
+from whyword.querying.sides import Sides
+from whyword.querying.subject import Subject
 from whyword.text.units import Text
 
 _SHARE_FOR_MISTAKES, _SHARE_FOR_REMEDIES = 0.2, 0.15

@@ -12,11 +12,11 @@ import numpy as np
 
 from whyword.arrays import Ints
 from whyword.audits.corpus import Corpus
-from whyword.audits.patterns import Pattern, keys_of, phrase
 from whyword.audits.trials import removal
-from whyword.edits.request import Counterfactual, find
+from whyword.counterfactuals.api import Counterfactual, find_counterfactual
 from whyword.errors import TextError, WhywordWarning
-from whyword.probe.subject import Subject
+from whyword.patterns.pattern import Pattern, keys_of, phrase
+from whyword.querying.subject import Subject
 from whyword.text.units import segments
 
 MOST_KINDS = 6
@@ -77,7 +77,9 @@ def remedies(
         # Of independent labels, only one that is missing can be asked for.
         if not sides.regression and sides.signs[kind.label] > 0:
             with suppress(TextError), warnings.catch_warnings(action="ignore", category=WhywordWarning):
-                own = find(subject.model, corpus.texts[row], int(kind.label), budget // _REMEDIES, seed, masked_model)
+                own = find_counterfactual(
+                    subject.model, corpus.texts[row], int(kind.label), budget // _REMEDIES, seed, masked_model
+                )
                 remedied[int(row)] = own
                 subject.queries += own.queries + own.word_queries
     return remedied

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from whyword.arrays import Ints
-from whyword.audits.patterns import Pattern
+from whyword.patterns.pattern import Pattern
 from whyword.text.units import Text
 
 _LOOKED_AT = 8

@@ -9,8 +9,8 @@ import numpy as np
 
 from whyword.arrays import Floats
 from whyword.audits.corpus import Corpus
-from whyword.audits.index import Index
 from whyword.audits.overlap import Cue, covers, merged
+from whyword.patterns.index import Index
 
 # Of two patterns in the same texts, the longer holds the shorter, so a test of it covers both.
 _FOR_LENGTH = 1e-6

@@ -13,10 +13,10 @@ from scipy import stats
 from whyword.arrays import Floats, Ints, Masks
 from whyword.audits.corpus import Corpus
 from whyword.audits.overlap import Cue
-from whyword.audits.patterns import Pattern, part_of
-from whyword.probe.subject import Subject
+from whyword.patterns.pattern import Pattern, part_of
+from whyword.querying.subject import Subject
 from whyword.text.deletion import Deleter
-from whyword.text.edits import Edit, applied
+from whyword.text.edits import Edit, apply_edits
 from whyword.text.units import Text, segments, slice_of, split_words
 
 # A pattern that starts or ends within this share of its text is put at the start or the end of others.
@@ -98,12 +98,12 @@ class Trials:
             # An expression may match only in some places, as a dateline does.
             for place in (self._middles[row] if usual is None else usual, 0.0, 1.0):
                 edit = _insertion(text, segment, spelling, place)
-                if cue.pattern.find(applied(text, [edit])):
+                if cue.pattern.find(apply_edits(text, [edit])):
                     rows.append(row)
                     edits.append([edit])
-                    controls.append(applied(text, [_insertion(text, segment, self.neutral, place)]))
+                    controls.append(apply_edits(text, [_insertion(text, segment, self.neutral, place)]))
                     break
-        holding = [applied(self._seen(row), own) for row, own in zip(rows, edits, strict=True)]
+        holding = [apply_edits(self._seen(row), own) for row, own in zip(rows, edits, strict=True)]
         return self._effect(cue.side, np.array(rows, np.int64), holding, controls, edits, holding)
 
     def _holders(self, cue: Cue) -> Ints:
@@ -143,7 +143,7 @@ class Trials:
         plain = self.subject.ask([corpus.texts[row] for row in hosts]).logits
 
         def movement(word: str) -> float:
-            texts = [applied(self._seen(row), [_insertion(self._seen(row), 0, word, 0.5)]) for row in hosts]
+            texts = [apply_edits(self._seen(row), [_insertion(self._seen(row), 0, word, 0.5)]) for row in hosts]
             return float(abs(self.subject.ask(texts).logits - plain).mean())
 
         return min(choices, key=movement, default="")

@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from whyword import __version__
-from whyword.errors import WhywordError, WhywordWarning, cause_of
+from whyword.errors import WhywordError, WhywordWarning, describe_error
 
 # Each with its purpose and an example.
 _COMMANDS = {
@@ -61,7 +61,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from whyword.display.escaping import printable
 
         expected = isinstance(error, WhywordError | OSError)
-        message = str(error) if expected else f"{cause_of(error)} (Set WHYWORD_TRACEBACK=1 to see where.)"
+        message = str(error) if expected else f"{describe_error(error)} (Set WHYWORD_TRACEBACK=1 to see where.)"
         print("Error:", printable(" ".join(message.split("\n"))), file=sys.stderr)
         return 2
     except KeyboardInterrupt as stop:
@@ -92,6 +92,6 @@ def _dispatch(arguments: list[str]) -> None:
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    from whyword.display.terminal import note
+    from whyword.display.terminal import print_note
 
-    note(str(message))
+    print_note(str(message))

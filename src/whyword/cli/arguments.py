@@ -46,13 +46,13 @@ def add_data(parser: argparse.ArgumentParser, name: str = "data", optional: bool
 def read(args: argparse.Namespace) -> "Dataset":
     from whyword.data.formats import named_format
     from whyword.data.reader import read_data
-    from whyword.display.terminal import note
+    from whyword.display.terminal import print_note
 
     if "model" in args and named_format(Path(args.model)) and Path(args.model).is_file():
         raise WhywordError(f"{args.model} is a file of data, but stands in the place of the model, which comes first.")
     data = read_data(args.data, **picked(args, _READER_FLAGS))
     for remark in data.notes:
-        note(remark)
+        print_note(remark)
     return data
 
 

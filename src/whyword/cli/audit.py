@@ -20,10 +20,10 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from whyword.auditing import audit
-    from whyword.audits.patterns import own_patterns
-    from whyword.display.terminal import say
-    from whyword.report.audit.files import PAGE
+    from whyword.audits.api import audit
+    from whyword.audits.page.files import PAGE
+    from whyword.display.terminal import print_text
+    from whyword.patterns.pattern import own_patterns
 
     # Before the model, which may take long to load.
     own_patterns(args.pattern)
@@ -36,5 +36,5 @@ def run(args: argparse.Namespace) -> None:
     if against and against.name == model.name and args.against:
         model.name, against.name = args.model, args.against
     options = arguments.picked(args, ("label_map", "budget", "seed", "masked_model", "out"))
-    say(str(audit(model, data.texts, data.labels, patterns=args.pattern, against=against, **options)))
-    say(f"\nThe evidence: {args.out / PAGE}")
+    print_text(str(audit(model, data.texts, data.labels, patterns=args.pattern, against=against, **options)))
+    print_text(f"\nThe evidence: {args.out / PAGE}")

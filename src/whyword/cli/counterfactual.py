@@ -21,10 +21,10 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from whyword.counterfactuals.api import counterfactual
     from whyword.display.pages import counterfactuals_page
     from whyword.display.terminal import print_difference
-    from whyword.edits.request import counterfactual
-    from whyword.files import write_atomically, writing
+    from whyword.files import write_atomically, writing_to
 
     texts = arguments.typed_texts(args)
     model = named.load_model(args)
@@ -39,5 +39,5 @@ def run(args: argparse.Namespace) -> None:
         else:
             print_difference(*shown[-1])
     if args.html:
-        with writing(args.html.parent):
+        with writing_to(args.html.parent):
             write_atomically(args.html, [counterfactuals_page(shown)])

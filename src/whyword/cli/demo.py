@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from whyword.auditing import Audit
+    from whyword.audits.api import Audit
+    from whyword.evaluation.run import Run
     from whyword.models.contract import Model
-    from whyword.run import Run
 
 MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 REVIEW = (
@@ -30,45 +30,45 @@ def register(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import time
 
-    from whyword.display.terminal import note, print_difference, print_explanation, say
-    from whyword.edits.request import counterfactual
-    from whyword.explanation import explain
+    from whyword.cli.demo_page import tour
+    from whyword.counterfactuals.api import counterfactual
+    from whyword.display.terminal import print_difference, print_explanation, print_note, print_text
+    from whyword.evaluation.store.folder import REPORT, check_usable
+    from whyword.explanations.api import explain
     from whyword.files import write_atomically
     from whyword.models.loading import load
-    from whyword.report.tour import tour
-    from whyword.store.folder import REPORT, check_usable
 
     out: Path = args.out
     check_usable(out)
-    note("All texts here are model-written. The first use downloads two models of 270 MB each.")
+    print_note("All texts here are model-written. The first use downloads two models of 270 MB each.")
     model = load(MODEL)
-    say("1. Which words drove the decision?\n$ whyword explain MODEL TEXT --method auto")
+    print_text("1. Which words drove the decision?\n$ whyword explain MODEL TEXT --method auto")
     started = time.perf_counter()
     explained = explain(model, REVIEW, method="auto")
     seconds = time.perf_counter() - started
     print_explanation(explained.to_dict())
-    say("2. What would have changed it?\n$ whyword counterfactual MODEL TEXT")
+    print_text("2. What would have changed it?\n$ whyword counterfactual MODEL TEXT")
     edited = counterfactual(model, REVIEW)
     print_difference(str(edited), edited.text, edited.edits)
     # The run comes first, since it needs a folder without other files.
-    say("3. Which explanation can I trust?\n$ whyword evaluate MODEL DATA --out RUN")
+    print_text("3. Which explanation can I trust?\n$ whyword evaluate MODEL DATA --out RUN")
     measured = _evaluated(model, out)
-    say(f"{measured.verdict()}\n")
+    print_text(f"{measured.verdict()}\n")
     command = shlex.join(
         ["whyword", "audit", str(out / "ticket-model"), str(out / "tickets.csv"), "--out", str(out / "audit")]
     )
-    say(f"4. What is wrong with my model? This one sorts support tickets.\n$ {command}")
+    print_text(f"4. What is wrong with my model? This one sorts support tickets.\n$ {command}")
     audited = _audited(out)
     write_atomically(out / "demo.html", [tour(explained, seconds, edited, audited.findings, measured.verdict())])
-    say(f"{audited}\n")
-    say(f"All four: {out / 'demo.html'}\nThe report: {out / REPORT}\nThe audit: {out / 'audit' / 'audit.html'}")
+    print_text(f"{audited}\n")
+    print_text(f"All four: {out / 'demo.html'}\nThe report: {out / REPORT}\nThe audit: {out / 'audit' / 'audit.html'}")
 
 
 def _evaluated(model: "Model", out: Path) -> "Run":
     from whyword.data.reader import read_data
-    from whyword.evaluation.request import evaluate
-    from whyword.run import load_run
-    from whyword.store.folder import MANIFEST, read_manifest
+    from whyword.evaluation.api import evaluate
+    from whyword.evaluation.run import load_run
+    from whyword.evaluation.store.folder import MANIFEST, read_manifest
 
     if (out / MANIFEST).exists() and read_manifest(out).data == "model-written, model-labelled reviews":
         # The demo of version 0.1.0 started this run, and it continues as it began.
@@ -83,9 +83,9 @@ def _evaluated(model: "Model", out: Path) -> "Run":
 def _audited(out: Path) -> "Audit":
     import pandas as pd
 
-    from whyword.auditing import audit
+    from whyword.audits.api import audit
     from whyword.cli.tickets import tickets
-    from whyword.training.train import train
+    from whyword.training.api import train
 
     if not (out / "ticket-model").exists():
         train("cnn", *tickets(600, seed=0), out=out / "ticket-model", length=24, epochs=8, progress=False)

@@ -32,9 +32,9 @@ def numbers(listing: str) -> list[int]:
 
 def run(args: argparse.Namespace) -> None:
     from whyword.cli.results import print_run
-    from whyword.evaluation.request import evaluate
+    from whyword.evaluation.api import evaluate
+    from whyword.evaluation.store.folder import check_usable
     from whyword.metrics.catalogue import METRICS
-    from whyword.store.folder import check_usable
 
     methods = None if args.methods is None else [named.method_from(method) for method in args.methods]
     check_choice("metric", args.metric, METRICS)

@@ -23,8 +23,8 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from whyword.display.terminal import print_explanation
-    from whyword.explainers.catalogue import choose, looks
-    from whyword.explanation import explain
+    from whyword.explainers.catalogue import method_styles, resolve_method
+    from whyword.explanations.api import explain
     from whyword.files import write_atomically
 
     if bool(args.texts) == bool(args.data):
@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
     texts = arguments.typed_texts(args) or arguments.read(args).texts
     methods = [named.method_from(method) for method in args.method or [""]]
     model = named.load_model(args)
-    methods = [choose(method, model) for method in methods]
+    methods = [resolve_method(method, model) for method in methods]
 
     groups = []
     failures = []
@@ -64,6 +64,6 @@ def run(args: argparse.Namespace) -> None:
     if args.html:
         from whyword.display.pages import explanations_page
 
-        write_atomically(args.html, [explanations_page(groups, looks(method.name for method in methods))])
+        write_atomically(args.html, [explanations_page(groups, method_styles(method.name for method in methods))])
     if failures:
         raise WhywordError(f"{len(failures):,} of {len(texts):,} texts failed. {failures[0]}")

@@ -23,7 +23,7 @@ _PROMPT_FLAGS = ("chat", "server", "cache", "max_requests")
 
 def load_model(args: argparse.Namespace) -> "Model":
     from whyword.models.loading import load
-    from whyword.models.prompts.request import Prompted
+    from whyword.models.prompts.prompted import Prompted
 
     options, prompting = picked(args, _MODEL_FLAGS), picked(args, _PROMPT_FLAGS)
     # A server's names hold colons too, as in llama3:8b.

@@ -15,26 +15,26 @@ def register(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import pandas as pd
 
-    from whyword.audits.profile import profile
-    from whyword.display.document import document
+    from whyword.display.document import render_page
     from whyword.display.tables import cells
-    from whyword.display.terminal import print_table, say
-    from whyword.display.wording import counted
+    from whyword.display.terminal import print_table, print_text
+    from whyword.display.wording import plural
     from whyword.files import write_atomically
+    from whyword.profiles.profile import profile
 
     data = arguments.read(args)
-    read = f"{counted(data.rows, 'row')} read"
+    read = f"{plural(data.rows, 'row')} read"
     if len(data.texts) < data.rows:
         read += f", of which {len(data.texts):,} are profiled"
     found = profile(data.texts, data.labels)
-    say(f"{read}.\n")
+    print_text(f"{read}.\n")
     for table in found.tables():
         rows = [[cell.text for cell in row] for row in cells(table)]
         print_table(pd.DataFrame(rows, columns=table.frame.columns), table.caption)
-    say("\n".join(found.sentences))
+    print_text("\n".join(found.sentences))
     if args.html:
         title = "Standard input" if args.data == "-" else Path(args.data).resolve().name
-        page = document(title, found.blocks(), subtitle=f"Profile of the data · {read}")
+        page = render_page(title, found.blocks(), subtitle=f"Profile of the data · {read}")
         args.html.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(args.html, [page])
-        say(f"Page: {args.html}")
+        print_text(f"Page: {args.html}")

@@ -22,33 +22,33 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from whyword.display.terminal import note, say
-    from whyword.files import write_atomically, writing
-    from whyword.report import comparison, exports
-    from whyword.report.contrast import differences
-    from whyword.report.page import report
-    from whyword.results.figures import Results
-    from whyword.store.folder import REPORT, read_run
+    from whyword.display.terminal import print_note, print_text
+    from whyword.evaluation.report import comparison, exports
+    from whyword.evaluation.report.contrast import differences
+    from whyword.evaluation.report.page import report
+    from whyword.evaluation.results.figures import Results
+    from whyword.evaluation.store.folder import REPORT, read_run
+    from whyword.files import write_atomically, writing_to
 
     runs = comparison.named([Results(read_run(folder)) for folder in args.runs], args.metric)
     first, *others = runs.values()
     out: Path = args.out or (Path(_COMPARISON) if others else args.runs[0] / REPORT)
     if out.is_dir():
         raise WhywordError(f"--out is the page's file, but {out} is a folder. Try {out / REPORT}.")
-    with writing(out.parent):
+    with writing_to(out.parent):
         write_atomically(out, [comparison.page(runs) if others else report(first)])
     for name, found in runs.items():
         if others:
-            say(f"{name}:")
-        say(f"{found.verdict}\n")
+            print_text(f"{name}:")
+        print_text(f"{found.verdict}\n")
         for remark in found.notes:
-            note(remark)
+            print_note(remark)
     for sentence in list(differences(runs))[len(runs) :] if others else ():
-        say(sentence)
-    say(f"Report: {out}")
+        print_text(sentence)
+    print_text(f"Report: {out}")
     if args.export:
         if others:
             exports.export_tables(comparison.joined(runs), args.export)
         for place, found in enumerate(runs.values(), start=1):
             exports.export(found, args.export / f"run_{place}" if others else args.export)
-        say(f"Exports: {args.export}")
+        print_text(f"Exports: {args.export}")

@@ -24,28 +24,28 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from whyword.display.terminal import say
+    from whyword.display.terminal import print_text
     from whyword.studies.workplace import write_report
 
     for flag in ("texts", "sample", "epochs", "workers"):
         if getattr(args, flag) is not None:
             check_count(f"--{flag}", getattr(args, flag), 1)
     page, findings = _thesis(args) if args.paper == "thesis" else _wordsworth(args)
-    say("\n".join(findings))
-    say(f"Report: {write_report(args.out, page)}")
+    print_text("\n".join(findings))
+    print_text(f"Report: {write_report(args.out, page)}")
 
 
 def _thesis(args: argparse.Namespace) -> tuple[str, list[str]]:
     from whyword.display.escaping import to_csv
     from whyword.studies import thesis, thesis_report, thesis_tables
-    from whyword.studies.corpora import SOURCES, find_corpus
+    from whyword.studies.data_sets import SOURCES, find_data_set
     from whyword.studies.workplace import open_study
 
     for what, given, choices in (("model", args.models, thesis.MODELS), ("data set", args.datasets, SOURCES)):
         for name in given or ():
             check_choice(what, name, choices)
     sample = args.sample or (_QUICK_SAMPLE if args.quick else None)
-    corpora = {name: find_corpus(name, args.data, sample) for name in args.datasets or SOURCES}
+    corpora = {name: find_data_set(name, args.data, sample) for name in args.datasets or SOURCES}
     open_study(args.out, "thesis")
     scale = thesis.Scale(args.texts or (_QUICK_TEXTS if args.quick else None), args.epochs, args.seed, args.quick)
     experiments = [
@@ -61,11 +61,11 @@ def _thesis(args: argparse.Namespace) -> tuple[str, list[str]]:
 
 def _wordsworth(args: argparse.Namespace) -> tuple[str, list[str]]:
     from whyword.studies import wordsworth
-    from whyword.studies.corpora import find_corpus
+    from whyword.studies.data_sets import find_data_set
     from whyword.studies.workplace import open_study
 
     if args.models or args.datasets or args.quick:
         raise WhywordError("--models, --datasets and --quick are for the thesis only.")
-    corpus = find_corpus("imdb", args.data, args.sample)
+    corpus = find_data_set("imdb", args.data, args.sample)
     open_study(args.out, "wordsworth")
     return wordsworth.conduct(corpus, args.out, args.texts, args.epochs, args.seed, args.workers)

@@ -4,10 +4,10 @@ import math
 
 import pandas as pd
 
-from whyword.display.terminal import print_table, say
+from whyword.display.terminal import print_table, print_text
+from whyword.evaluation.run import Run
+from whyword.evaluation.store.folder import REPORT, SUMMARY
 from whyword.metrics.catalogue import METRICS
-from whyword.run import Run
-from whyword.store.folder import REPORT, SUMMARY
 
 _SHOWN_KS = 4
 _OTHERS = [name for name, metric in METRICS.items() if metric.brief]
@@ -28,10 +28,10 @@ def print_run(run: Run, metric: str = "area") -> None:
     signs = {"higher": "(+)", "lower": "(-)"}
     headed = {f"{name.replace('_', ' ')} {signs[METRICS[name].better]}": rows for name, rows in others.items()}
     print_table(_by_method(run, headed, figures), "Means per text (+ higher is better, - lower is better)")
-    say("The report explains each of these figures.\n")
-    say(str(run.verdict(metric=metric)))
+    print_text("The report explains each of these figures.\n")
+    print_text(str(run.verdict(metric=metric)))
     if run.folder:
-        say(f"\nReport: {run.folder / REPORT}\nEvery figure: {run.folder / SUMMARY}")
+        print_text(f"\nReport: {run.folder / REPORT}\nEvery figure: {run.folder / SUMMARY}")
 
 
 def _with_margin(row: "pd.Series[float]") -> str:

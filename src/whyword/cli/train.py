@@ -31,8 +31,8 @@ def add_training(parser: argparse.ArgumentParser) -> None:
 
 def training(args: argparse.Namespace) -> dict[str, Any]:
     """The arguments of `train`."""
-    from whyword.display.terminal import note
-    from whyword.text.inputs import single
+    from whyword.display.terminal import print_note
+    from whyword.text.inputs import unwrap_single_label
 
     data = arguments.read(args)
     if data.labels is None:
@@ -42,10 +42,14 @@ def training(args: argparse.Namespace) -> dict[str, Any]:
     # The WordsWorth paper keeps the data's own test set.
     if args.kind == "cnn" and held_out is None and args.test_share is None and {"train", "test"} <= set(splits):
         held_out = "test"
-        note('The split "test" is held out. For a random share instead, give --test-share.')
+        print_note('The split "test" is held out. For a random share instead, give --test-share.')
     if held_out is not None:
         check_choice("split", held_out, sorted(set(splits)) or ["none, since the data has no split column"])
-    rows = [row for row, label in enumerate(data.labels) if single(label) is not None or not args.skip_unlabelled]
+    rows = [
+        row
+        for row, label in enumerate(data.labels)
+        if unwrap_single_label(label) is not None or not args.skip_unlabelled
+    ]
     texts, labels = [data.texts[row] for row in rows], [data.labels[row] for row in rows]
     test_rows = None if held_out is None else [at for at, row in enumerate(rows) if splits[row] == held_out]
     data_given = {"texts": texts, "labels": labels, "test_rows": test_rows}
@@ -53,10 +57,10 @@ def training(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def run(args: argparse.Namespace) -> None:
-    from whyword.display.terminal import say
-    from whyword.training.train import train
+    from whyword.display.terminal import print_text
+    from whyword.training.api import train
 
     result = train(**training(args))
-    say(f"Train accuracy: {result.train_accuracy:.1%} on {result.train_size:,} texts")
-    say(f"Test accuracy: {result.test_accuracy:.1%} on {result.test_size:,} texts")
-    say(f"Model: {result.folder}")
+    print_text(f"Train accuracy: {result.train_accuracy:.1%} on {result.train_size:,} texts")
+    print_text(f"Test accuracy: {result.test_accuracy:.1%} on {result.test_size:,} texts")
+    print_text(f"Model: {result.folder}")

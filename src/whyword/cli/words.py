@@ -16,11 +16,11 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from whyword.audits.positions import extremes, position_scores, spread
-    from whyword.audits.words import shortcut_notes, word_scores
-    from whyword.display.terminal import print_table, say
+    from whyword.display.terminal import print_table, print_text
     from whyword.files import write_atomically
     from whyword.text.units import is_blank
+    from whyword.words.api import shortcut_notes, word_scores
+    from whyword.words.positions import extremes, position_scores, spread
 
     check_count("--top", args.top, 1)
     if args.positions and (args.data or args.html):
@@ -46,4 +46,4 @@ def run(args: argparse.Namespace) -> None:
             shown = own.head(args.top).drop(columns=["class", "flips", "shortcut"], errors="ignore")
             print_table(shown, f"Toward {name}: the output on the word alone (score), and its rise over no text (lift)")
         for remark in notes:
-            say(remark)
+            print_text(remark)

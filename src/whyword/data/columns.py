@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from whyword.data.request import Request
-from whyword.errors import WhywordError, listed
+from whyword.errors import WhywordError, quoted_list
 
 # The first name of each kind wins over the others, among which a choice would be a guess.
 TEXT_NAMES = (
@@ -136,7 +136,7 @@ def _longest(names: list[str], others: dict[int, list[str]]) -> int:
     long = [column for column, length in lengths.items() if 2 * length > max(lengths.values())]
     # Cells that are all single ASCII words are names or codes, unless the table has nothing else.
     if len(long) != 1 or (len(names) > 2 and all(c.isascii() and " " not in c for c in others[long[0]])):
-        first = listed(cells[0] for cells in others.values())
+        first = quoted_list(cells[0] for cells in others.values())
         raise WhywordError(
             f"Cannot tell which column holds the texts: {_titles(names, range(len(names)))}"
             f"{f' (first cells: {first})' if first else ''}. Choose with --text-column."

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from whyword.data.formats import file_rows, named_format, unzipped
 from whyword.data.request import Request, Row
-from whyword.errors import WhywordError, listed
+from whyword.errors import WhywordError, quoted_list
 
 _SPLIT = re.compile(r"(train(?:ing)?|test(?:ing)?|val(?:id(?:ation)?)?|dev)(?:-\d+-of-\d+.*)?", re.IGNORECASE)
 _STRAY = re.compile(r"\..*|__\w+|~\$.*|(readme|licen[cs]e)(\.\w+)?|thumbs\.db|desktop\.ini", re.IGNORECASE)
@@ -23,16 +23,16 @@ def folder_rows(folder: Path, request: Request, split: str | None = None) -> Ite
         return
     if tables := [file.name for file in files if named_format(file)]:
         raise WhywordError(
-            f"{folder} holds both sub-folders ({listed(each.name for each in folders)}) and data files "
-            f"({listed(tables)}). Give the path of the one that you mean."
+            f"{folder} holds both sub-folders ({quoted_list(each.name for each in folders)}) and data files "
+            f"({quoted_list(tables)}). Give the path of the one that you mean."
         )
     if files:
-        request.note(f"Files beside the sub-folders were ignored: {listed(file.name for file in files)}.")
+        request.note(f"Files beside the sub-folders were ignored: {quoted_list(file.name for file in files)}.")
     if split is None and all(_SPLIT.fullmatch(each.name) for each in folders):
         for each in folders:
             yield from folder_rows(each, request, each.name)
         return
-    request.note(f"Each sub-folder is a class: {listed(each.name for each in folders)}.")
+    request.note(f"Each sub-folder is a class: {quoted_list(each.name for each in folders)}.")
     for each in folders:
         yield from _class_rows(each, request, split)
 
@@ -58,7 +58,7 @@ def _class_rows(folder: Path, request: Request, split: str | None) -> Iterator[R
 def _files_rows(files: list[Path], request: Request, split: str | None) -> Iterator[Row]:
     tables = [file for file in files if named_format(file)]
     if tables and len(tables) < len(files) and request.format is None:
-        request.note(f"Other files were ignored: {listed(f.name for f in files if not named_format(f))}.")
+        request.note(f"Other files were ignored: {quoted_list(f.name for f in files if not named_format(f))}.")
         files = tables
     numbered = all(re.search(r"\d", file.name) for file in files)
     for file in files:

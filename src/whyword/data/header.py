@@ -4,7 +4,7 @@ from collections import Counter
 
 from whyword.data.columns import is_number, key, known_names
 from whyword.data.request import Request
-from whyword.errors import WhywordError, listed
+from whyword.errors import WhywordError, quoted_list
 
 MAX_TITLE_ROWS = 20
 
@@ -15,7 +15,7 @@ def find_header(rows: list[list[str]], request: Request) -> tuple[list[str], int
     header = None if request.header is False else _header_row(rows, start, request)
     at = start if header is None else header
     if at:
-        request.note(f"Rows above the table were skipped: {listed(max(row, key=len) for row in rows[:at])}.")
+        request.note(f"Rows above the table were skipped: {quoted_list(max(row, key=len) for row in rows[:at])}.")
     if header is None:
         if request.header is None:
             request.note("The first row was read as data; give --header if it names the columns.")
@@ -24,7 +24,9 @@ def find_header(rows: list[list[str]], request: Request) -> tuple[list[str], int
 
     names, below = rows[at], rows[at + 1 :]
     if len(names) > 1 and len(below) > 2 and all(_used(row) == len(names) + 1 for row in below):
-        raise WhywordError(f"Every row has one more cell than the header ({listed(names)}). Name each column in it.")
+        raise WhywordError(
+            f"Every row has one more cell than the header ({quoted_list(names)}). Name each column in it."
+        )
     # A column without a name is real if most rows fill it. Otherwise texts spill into it.
     filled = [w for w in range(1, len(names) + 1) if 2 * sum(_used(row) >= w for row in below) > len(below)]
     return names[: max([_used(names), *filled])], at + 1
@@ -75,5 +77,5 @@ def _looks_like_names(row: list[str], below: list[list[str]]) -> bool:
     if any(cell[-1] in ".!?" for cell in cells):
         return False
     raise WhywordError(
-        f"Cannot tell whether the first row ({listed(cells)}) is a header. Give --header or --no-header."
+        f"Cannot tell whether the first row ({quoted_list(cells)}) is a header. Give --header or --no-header."
     )

@@ -10,7 +10,7 @@ from whyword.data.formats import named_format
 from whyword.data.request import Request, Row
 from whyword.data.structured import arrow_rows
 from whyword.data.table import Table, table_rows
-from whyword.errors import WhywordError, listed, missing_extra
+from whyword.errors import WhywordError, missing_extra, quoted_list
 
 _HUB_ID = re.compile(r"(\w[\w.-]*)/\w[\w.-]*(:[\w.-]+)?")
 _EXTENSION = re.compile(r".*\.[A-Za-z]{2,4}")
@@ -64,7 +64,7 @@ def _class_names(column: str, feature: Any, request: Request) -> list[str] | Non
         if key(column) in (*LABEL_NAMES, key(request.label_column or "")):
             request.numbers.update({str(index): name for index, name in enumerate(names)})
         return [str(index) for index in range(len(names))]
-    request.note(f"The classes of {column!r} are, from index 0: {listed(names)}.")
+    request.note(f"The classes of {column!r} are, from index 0: {quoted_list(names)}.")
     return names
 
 

@@ -11,8 +11,8 @@ from whyword.data.folders import folder_rows
 from whyword.data.formats import FORMATS, file_rows, read_document
 from whyword.data.hub import dataset_rows, is_hub_id, is_saved_dataset
 from whyword.data.request import Request, Row
-from whyword.errors import WhywordError, check_choice, check_count, listed
-from whyword.text.inputs import Label, single, to_label, to_rationale
+from whyword.errors import WhywordError, check_choice, check_count, quoted_list
+from whyword.text.inputs import Label, to_label, to_rationale, unwrap_single_label
 from whyword.text.units import Text, check_text
 
 _MOST_NUMBERS = 1000
@@ -91,7 +91,7 @@ def read_data(
         raise WhywordError(f"{'Standard input' if source == '-' else source} has no rows of data.")
     if not rows:
         found = f"Choose from: {splits}." if splits else "It has no column or sub-folders that name splits."
-        raise WhywordError(f"No row of {source} is in --split {listed([split])}. {found}")
+        raise WhywordError(f"No row of {source} is in --split {quoted_list([split])}. {found}")
     if splits and split is None:
         request.note(f"Rows of every split were taken: {splits}. Choose one with --split.")
     if sample is not None and sample > len(rows):
@@ -111,8 +111,8 @@ def read_data(
 
 def _labels(rows: list[Row], request: Request) -> list[str | None]:
     found = [to_label(row.label) for row in rows]
-    if all(label is None or single(label) != label or label[0] != "[" for label in found):
-        found = [single(label) or label for label in found]
+    if all(label is None or unwrap_single_label(label) != label or label[0] != "[" for label in found):
+        found = [unwrap_single_label(label) or label for label in found]
     distinct = {label: Label(label) for label in found if label in request.numbers}
     for label in distinct.values():
         label.numbers = request.numbers

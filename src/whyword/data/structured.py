@@ -11,7 +11,7 @@ from whyword.data.request import Request
 from whyword.data.streams import rewind
 from whyword.data.table import Cells, Table
 from whyword.data.tools import plain_record
-from whyword.errors import WhywordError, listed
+from whyword.errors import WhywordError, quoted_list
 
 
 def json_table(text: IO[str], request: Request) -> Table:
@@ -50,13 +50,13 @@ def _records(document: Any) -> list[Any]:
         return [row if isinstance(row, dict) else dict(zip(document["columns"], row, strict=False)) for row in rows]
     tables = [name for name, v in document.items() if isinstance(v, list) and v and isinstance(v[0], dict)]
     if len(tables) > 1:
-        raise WhywordError(f"It holds several lists of records ({listed(tables)}). Save one in its own file.")
+        raise WhywordError(f"It holds several lists of records ({quoted_list(tables)}). Save one in its own file.")
     if tables and "text" not in document:
         return list(document[tables[0]])
     values = list(document.values())
     if all(isinstance(value, list) for value in values):
         if len({len(value) for value in values}) > 1:
-            raise WhywordError(f"Its lists ({listed(document)}) differ in length, so they are not columns.")
+            raise WhywordError(f"Its lists ({quoted_list(document)}) differ in length, so they are not columns.")
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     if all(isinstance(value, dict) for value in values):
         if not all(row.isdecimal() for row in values[0]):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from whyword.data.columns import Columns, choose_columns, is_number
 from whyword.data.header import find_header
 from whyword.data.request import Request, Row
-from whyword.errors import WhywordError, listed
+from whyword.errors import WhywordError, quoted_list
 from whyword.text.inputs import is_empty, is_missing, to_label
 
 PREVIEW_ROWS = 1000
@@ -43,7 +43,9 @@ def table_rows(table: Table, request: Request) -> Iterator[Row]:
     labels: set[str | None] = set()
     for cells, following in pairwise(chain(first[start:], rows, [()])):
         if not following and table.names is None and _is_total(cells, columns, labels):
-            request.note(f"The last row was taken for totals, and dropped: {listed(cell for cell in cells if cell)}.")
+            request.note(
+                f"The last row was taken for totals, and dropped: {quoted_list(cell for cell in cells if cell)}."
+            )
             break
         if cells == header:
             counts["repeat the header and were dropped"] += 1
@@ -59,7 +61,7 @@ def table_rows(table: Table, request: Request) -> Iterator[Row]:
                 counts["have cells past the last column, which were ignored"] += 1
             else:
                 raise WhywordError(
-                    f"The row {listed(cells, 4)} has {len(cells)} cells, but there are {width} columns. "
+                    f"The row {quoted_list(cells, 4)} has {len(cells)} cells, but there are {width} columns. "
                     f"Put quotes around texts that hold {table.delimiter!r}, or name another --delimiter."
                 )
         row = _row(cells, columns)

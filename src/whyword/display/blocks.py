@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from whyword.display.colours import Colours
-from whyword.display.palette import Look
+from whyword.display.palette import MethodStyle
 from whyword.text.edits import Edit
 from whyword.text.units import Text
 
@@ -32,7 +32,7 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
-class Measured:
+class Estimate:
     """A cell that holds a mean and its 95% interval."""
 
     mean: float
@@ -68,7 +68,7 @@ class SideBySide:
     """Explanations of one text, each as `Explanation.to_dict()` gives it."""
 
     explanations: Sequence[Mapping[str, Any]]
-    looks: Mapping[str, Look]
+    looks: Mapping[str, MethodStyle]
     caption: str = ""
     # Those of the whole page, where it has several texts.
     colours: Colours | None = None
@@ -89,7 +89,7 @@ class Leaderboard:
     """`Verdict.leaderboard`, with its intervals drawn. Its third column is the metric called `title`."""
 
     frame: pd.DataFrame
-    looks: Mapping[str, Look]
+    looks: Mapping[str, MethodStyle]
     title: str = "Area"
 
 
@@ -97,7 +97,7 @@ class Leaderboard:
 class Legend:
     """The key to a row of panels. Where `shown` is given, the other methods are left out."""
 
-    looks: Mapping[str, Look]
+    looks: Mapping[str, MethodStyle]
     shown: Sequence[str] | None = None
 
 
@@ -120,7 +120,7 @@ class Browser:
 
 
 @dataclass(frozen=True)
-class Row:
+class Columns:
     """Blocks beside each other, as far as the screen allows."""
 
     blocks: Sequence["Block"]
@@ -150,4 +150,4 @@ class Card:
 
 
 Words = Heading | Paragraph | Facts | Bullets | Difference
-Block = Words | Table | Chart | SideBySide | Leaderboard | Legend | Browser | Row | Folded | Numbered | Card
+Block = Words | Table | Chart | SideBySide | Leaderboard | Legend | Browser | Columns | Folded | Numbered | Card

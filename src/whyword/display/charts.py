@@ -13,14 +13,20 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentForma
 from numpy.typing import ArrayLike
 
 from whyword.display.canvas import drawing, label
-from whyword.display.palette import INK, MATTERS, SERIES, Look
+from whyword.display.palette import INK, MATTERS, SERIES, MethodStyle
 
 _PANEL = (3.7, 2.8)
 _ALONE = (6.4, 3.6)
 
 
 def against_k(
-    summary: pd.DataFrame, look: Mapping[str, Look], metric: str, evidence: str, name: str, title: str, panel: bool
+    summary: pd.DataFrame,
+    look: Mapping[str, MethodStyle],
+    metric: str,
+    evidence: str,
+    name: str,
+    title: str,
+    panel: bool,
 ) -> Figure:
     """A metric against K with its interval bands, from `Run.summary()`. A panel is small and has no legend."""
     chosen = (summary.metric == metric) & (summary.evidence == evidence) & (summary.subset == "all")
@@ -46,7 +52,7 @@ def against_k(
     return figure
 
 
-def against_cost(leaderboard: pd.DataFrame, look: Mapping[str, Look], cost: str, *, panel: bool) -> Figure:
+def against_cost(leaderboard: pd.DataFrame, look: Mapping[str, MethodStyle], cost: str, *, panel: bool) -> Figure:
     """Area against "seconds" or "queries", from `Verdict.leaderboard`. The references are level lines."""
     with drawing(*((4.8, 3.0) if panel else _ALONE), panel=panel) as (figure, axes):
         marks: dict[str, Artist] = {}
@@ -83,7 +89,7 @@ def against_cost(leaderboard: pd.DataFrame, look: Mapping[str, Look], cost: str,
     return figure
 
 
-def switching_boxes(points: Mapping[str, ArrayLike], looks: Mapping[str, Look], title: str) -> Figure:
+def switching_boxes(points: Mapping[str, ArrayLike], looks: Mapping[str, MethodStyle], title: str) -> Figure:
     """A box per method: the quartiles, the mean as a dot, and whiskers from 5% to 95% of the texts."""
     with drawing(5.6, 1.0 + 0.28 * len(points)) as (figure, axes):
         for place, method in enumerate(points):
@@ -162,7 +168,7 @@ def word_bars(
     return figure
 
 
-def _line(look: Look) -> dict[str, Any]:
+def _line(look: MethodStyle) -> dict[str, Any]:
     dashes = "--" if look.dashed else "-"
     return {"color": look.colour, "marker": look.marker, "linestyle": dashes, "markersize": 4.5}
 

@@ -30,7 +30,7 @@ class Colours(NamedTuple):
         return any(sides.opposing is None for sides in self.by_target.values())
 
 
-def colours(classes: Sequence[str], outputs: str, targets: Iterable[str]) -> Colours:
+def class_colours(classes: Sequence[str], outputs: str, targets: Iterable[str]) -> Colours:
     shown = set(targets)
     if outputs == "regression":
         legend = {"a lower value": CLASSES[0], "a higher value": CLASSES[1]}
@@ -53,7 +53,7 @@ def colours_of(explanations: Sequence[Mapping[str, Any]]) -> Colours:
     targets = {own["target"]: spelling.get(own["target"], own["target"]) for own in explanations}
     kinds = {own.get("outputs", "") for own in explanations}
     kind = "regression" if kinds == {"regression"} else next((own for own in kinds if own.startswith("multi")), "")
-    found = colours(list(dict.fromkeys(spelling.values())), kind, targets.values())
+    found = class_colours(list(dict.fromkeys(spelling.values())), kind, targets.values())
     found.by_target.update({name: found.by_target[first] for name, first in targets.items()})
     return found
 
@@ -62,5 +62,5 @@ def css(colour: Colour | None) -> str:
     return " ".join(map(str, colour or GREY))
 
 
-def hexadecimal(colour: Colour | None) -> str:
+def to_hex(colour: Colour | None) -> str:
     return "#{:02x}{:02x}{:02x}".format(*colour or GREY)

@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def document(title: str, blocks: Iterable[Block], *, subtitle: str = "") -> str:
+def render_page(title: str, blocks: Iterable[Block], *, subtitle: str = "") -> str:
     return _templates().get_template("page.html").render(title=title, subtitle=subtitle, blocks=list(blocks))
 
 
-def fragment(blocks: Iterable[Block]) -> str:
+def render_fragment(blocks: Iterable[Block]) -> str:
     """It brings its own style, which reaches nothing else on the page."""
     return _templates().get_template("fragment.html").render(blocks=list(blocks))
 
@@ -37,7 +37,7 @@ def _templates() -> Environment:
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     templates.tests["nan"] = math.isnan
     templates.filters |= {
-        "number": wording.number,
+        "number": wording.format_number,
         "svg": _svg,
         "css": colours.css,
         "kind": lambda block: type(block).__name__,

@@ -10,14 +10,14 @@ from matplotlib.figure import Figure
 
 from whyword.display.canvas import drawing, label
 from whyword.display.charts import word_bars
-from whyword.display.colours import colours_of, hexadecimal
+from whyword.display.colours import colours_of, to_hex
 from whyword.display.wording import method_of
 
 # Beyond this many units, only each phrase of the last row is named.
 _MOST_NAMED = 40
 
 
-def top_words(explanation: Mapping[str, Any], top: int) -> Figure:
+def top_words_chart(explanation: Mapping[str, Any], top: int) -> Figure:
     """The units with the largest scores of either sign, from the most supporting down."""
     scores, words, errors = np.array(explanation["scores"]), explanation["words"], explanation["errors"]
     largest = np.argsort(-abs(scores), kind="stable")[:top]
@@ -32,7 +32,7 @@ def top_words(explanation: Mapping[str, Any], top: int) -> Figure:
     )
 
 
-def hierarchy(explanation: Mapping[str, Any]) -> Figure:
+def hierarchy_chart(explanation: Mapping[str, Any]) -> Figure:
     """A row per cut, with each phrase that stands after it shaded by its score."""
     words, phrases = explanation["words"], explanation["phrases"]
     steps = sorted({phrase["step"] for phrase in phrases})
@@ -70,7 +70,7 @@ def hierarchy(explanation: Mapping[str, Any]) -> Figure:
 def _colours(explanation: Mapping[str, Any]) -> tuple[str, str]:
     sides = colours_of([explanation]).by_target[explanation["target"]]
     supporting = sides.supporting if explanation["details"].get("signed", True) else None
-    return hexadecimal(supporting), hexadecimal(sides.opposing)
+    return to_hex(supporting), to_hex(sides.opposing)
 
 
 def _title(explanation: Mapping[str, Any]) -> str:

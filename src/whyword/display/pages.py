@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from whyword.display.blocks import Block, Bullets, Difference, Heading, Paragraph, Row, SideBySide, Table
+from whyword.display.blocks import Block, Bullets, Columns, Difference, Heading, Paragraph, SideBySide, Table
 from whyword.display.colours import colours_of
-from whyword.display.document import document
-from whyword.display.palette import Look
-from whyword.display.wording import counted
+from whyword.display.document import render_page
+from whyword.display.palette import MethodStyle
+from whyword.display.wording import plural
 from whyword.text.edits import Edit
 from whyword.text.units import Text
 
@@ -27,7 +27,7 @@ _WORD_COLUMNS = {
 }
 
 
-def explanations_page(groups: Sequence[Sequence[Mapping[str, Any]]], looks: Mapping[str, Look]) -> str:
+def explanations_page(groups: Sequence[Sequence[Mapping[str, Any]]], looks: Mapping[str, MethodStyle]) -> str:
     """Each group holds `Explanation.to_dict()` of one text, by one method or several."""
     colours = colours_of([explanation for group in groups for explanation in group])
     opening = (
@@ -38,7 +38,7 @@ def explanations_page(groups: Sequence[Sequence[Mapping[str, Any]]], looks: Mapp
     blocks: list[Block] = [Paragraph(opening)]
     for place, group in enumerate(groups, start=1):
         blocks.append(SideBySide(group, looks, f"Text {place}" if len(groups) > 1 else "", colours))
-    return document("Which words drove the decision", blocks, subtitle=counted(len(groups), "text"))
+    return render_page("Which words drove the decision", blocks, subtitle=plural(len(groups), "text"))
 
 
 def counterfactuals_page(found: Sequence[tuple[str, Text, Sequence[Edit]]]) -> str:
@@ -50,7 +50,7 @@ def counterfactuals_page(found: Sequence[tuple[str, Text, Sequence[Edit]]]) -> s
     blocks: list[Block] = [Paragraph(opening)]
     for sentence, text, edits in found:
         blocks += [Heading(sentence, 3), Difference(text, edits, whole=True)]
-    return document("What would have changed the decision", blocks, subtitle=counted(len(found), "text"))
+    return render_page("What would have changed the decision", blocks, subtitle=plural(len(found), "text"))
 
 
 def words_page(frame: pd.DataFrame, notes: Sequence[str]) -> str:
@@ -70,5 +70,5 @@ def words_page(frame: pd.DataFrame, notes: Sequence[str]) -> str:
     first = _BY_FLIPS if "flips" in frame else "The strongest come first."
     opening = Paragraph(f"This page lists the words that push the model toward each class. {first}")
     readings = Bullets([line for column, line in _WORD_COLUMNS.items() if column in frame])
-    blocks: list[Block] = [opening, readings, *(Paragraph(note, tone="quiet") for note in notes), Row(tables)]
-    return document("The words that move the model", blocks, subtitle=counted(len(frame), "word"))
+    blocks: list[Block] = [opening, readings, *(Paragraph(note, tone="quiet") for note in notes), Columns(tables)]
+    return render_page("The words that move the model", blocks, subtitle=plural(len(frame), "word"))

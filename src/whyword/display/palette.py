@@ -19,7 +19,7 @@ _GLYPHS = {"o": "●", "s": "■", "^": "▲", "D": "◆", "v": "▼", "P": "✚
 _GLYPHS |= {"h": "⬢", "p": "⬟", "d": "⧫", "8": "◉", "H": "⬣"}
 
 
-class Look(NamedTuple):
+class MethodStyle(NamedTuple):
     colour: str
     marker: str
     dashed: bool = False
@@ -30,8 +30,8 @@ class Look(NamedTuple):
         return _GLYPHS[self.marker] + "\ufe0e"
 
 
-def with_spares(own: Mapping[str, Look | None]) -> dict[str, Look]:
+def with_spares(own: Mapping[str, MethodStyle | None]) -> dict[str, MethodStyle]:
     """The names that have no look take the spare ones, in alphabetical order."""
     lacking = sorted(name for name, look in own.items() if look is None)
-    spare = dict(zip(lacking, map(Look, cycle(SERIES[7:]), cycle(">oDs^vP")), strict=False))
+    spare = dict(zip(lacking, map(MethodStyle, cycle(SERIES[7:]), cycle(">oDs^vP")), strict=False))
     return {name: look or spare[name] for name, look in own.items()}

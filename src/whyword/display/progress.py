@@ -55,7 +55,7 @@ def progress_bar(label: str, total: int, *, done: int = 0, shown: bool = True) -
         yield advance
 
 
-def tick(rows: int) -> None:
+def count_rows(rows: int) -> None:
     """A model has finished so many rows."""
     if count := _counting.get():
         count(rows)

@@ -8,8 +8,8 @@ import pandas as pd
 import regex
 
 from whyword.display import escaping
-from whyword.display.blocks import Measured, Table
-from whyword.display.wording import MISSING, number, one_line, visible, written
+from whyword.display.blocks import Estimate, Table
+from whyword.display.wording import MISSING, format_number, one_line, visible, written
 
 _MARKDOWN = regex.compile(r"[\\`*_\[\]<>|~$&#!@]|(?<=www)\.|:(?=//)")
 _LATEX = str.maketrans(
@@ -33,24 +33,24 @@ def cells(table: Table) -> list[list[Cell]]:
 
 
 def _cell(value: Any, share: bool) -> Cell:
-    if isinstance(value, Measured):
-        interval = "" if math.isnan(value.low) else f"{number(value.low)} to {number(value.high)}"
-        return Cell(number(value.mean), interval, value.best, value.mean)
+    if isinstance(value, Estimate):
+        interval = "" if math.isnan(value.low) else f"{format_number(value.low)} to {format_number(value.high)}"
+        return Cell(format_number(value.mean), interval, value.best, value.mean)
     if isinstance(value, float) and not math.isnan(value):
-        return Cell(f"{value:.1%}" if share else number(value), value=value)
+        return Cell(f"{value:.1%}" if share else format_number(value), value=value)
     return Cell(written(value))
 
 
 def numeric(table: Table) -> list[bool]:
     """For each column, whether it is set to the right."""
-    return [any(isinstance(cell, Number | Measured) for cell in column) for _, column in table.frame.items()]
+    return [any(isinstance(cell, Number | Estimate) for cell in column) for _, column in table.frame.items()]
 
 
 def to_csv(table: Table) -> str:
     """Numbers in full. An interval takes two more columns."""
     columns: list[tuple[str, list[Any]]] = []
     for name, column in table.frame.items():
-        if any(isinstance(cell, Measured) for cell in column):
+        if any(isinstance(cell, Estimate) for cell in column):
             for part, ending in (("mean", ""), ("low", " low"), ("high", " high")):
                 columns.append((f"{name}{ending}", [getattr(cell, part, None) for cell in column]))
         else:

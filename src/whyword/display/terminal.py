@@ -25,11 +25,11 @@ def _console() -> Console:
     return Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 200)
 
 
-def note(message: str) -> None:
+def print_note(message: str) -> None:
     print(f"Note: {printable(message)}", file=sys.stderr)
 
 
-def say(text: str = "") -> None:
+def print_text(text: str = "") -> None:
     print(printable(text))
 
 
@@ -80,11 +80,11 @@ def print_explanation(explanation: Mapping[str, Any]) -> None:
         print_table(table.sort_values("score", key=abs, ascending=False, kind="stable").head(_TOP_WORDS), title)
     for side in ("factuals", "counterfactuals"):
         if nearest := explanation["details"].get(side):
-            say(f"The nearest text of {'the same' if side == 'factuals' else 'another'} class: {nearest[0]}\n")
+            print_text(f"The nearest text of {'the same' if side == 'factuals' else 'another'} class: {nearest[0]}\n")
     if "flip" in explanation["details"]:
         flip = explanation["details"]["flip"]
         words = ", ".join(f'"{explanation["words"][unit]}"' for unit in flip or ())
-        say(f"Fewest words found that flip the prediction: {words or 'none'}\n")
+        print_text(f"Fewest words found that flip the prediction: {words or 'none'}\n")
 
 
 def print_difference(heading: str, text: str | tuple[str, str], edits: Sequence[Edit]) -> None:

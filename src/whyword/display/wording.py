@@ -31,11 +31,11 @@ def method_of(explanation: Mapping[str, Any]) -> str:
     return f"{explanation['method']} ({picked})" if picked else str(explanation["method"])
 
 
-def counted(count: int, noun: str) -> str:
+def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def number(value: float) -> str:
+def format_number(value: float) -> str:
     """Three decimals, or two significant digits where those would say too little."""
     size = abs(value)
     if not math.isfinite(value):
@@ -54,4 +54,4 @@ def written(cell: object) -> str:
         return "yes" if cell else "no"
     if isinstance(cell, Integral):
         return f"{cell:,}"
-    return number(float(cell)) if isinstance(cell, Real) else visible(str(cell))
+    return format_number(float(cell)) if isinstance(cell, Real) else visible(str(cell))

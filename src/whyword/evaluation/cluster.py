@@ -12,10 +12,10 @@ from itertools import islice
 from typing import Any
 
 import whyword
-from whyword.errors import WhywordError, cause_of, missing_extra
+from whyword.errors import WhywordError, describe_error, missing_extra
 from whyword.evaluation.job import Job, Task
+from whyword.evaluation.store.records import Failure, Record
 from whyword.models.contract import Model
-from whyword.store.records import Failure, Record
 
 try:
     import cloudpickle
@@ -81,8 +81,9 @@ def check_travels(model: Model, *others: Any) -> None:
         cloudpickle.dump((model.recipe, others), _Nowhere())
     except Exception as error:
         raise WhywordError(
-            f"The model, a method or the splitter cannot be sent to workers ({cause_of(error)}). Use a function of a "
-            "module that makes such things when it is imported or first called, or run without workers."
+            f"The model, a method or the splitter cannot be sent to workers ({describe_error(error)}). "
+            "Use a function of a module that makes such things when it is imported or first called, "
+            "or run without workers."
         ) from error
 
 

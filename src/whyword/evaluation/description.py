@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from whyword import __version__
+from whyword.evaluation.store.manifest import Fixed, MethodFacts, ModelFacts
 from whyword.explainers.catalogue import METHODS
 from whyword.explainers.contract import Budgeted, Explainer, Method
 from whyword.explainers.imported import Imported
 from whyword.explainers.integrated_gradients import IntegratedGradients
 from whyword.explainers.xprob import Xprob
 from whyword.models.contract import Model, digest
-from whyword.probe.removals import INFILL, removals_of
-from whyword.probe.settings import Settings
-from whyword.store.manifest import Fixed, MethodFacts, ModelFacts
+from whyword.querying.removals import INFILL, removals_of
+from whyword.querying.settings import ProbeSettings
 
 _DEPTH = 3
 
@@ -28,7 +28,7 @@ def describe_model(model: Model) -> ModelFacts:
     return ModelFacts(model.name, list(model.classes), outputs, weights, model.precision, model.path, model.device)
 
 
-def describe_settings(settings: Settings, model: Model) -> Fixed:
+def describe_settings(settings: ProbeSettings, model: Model) -> Fixed:
     """The budget is not here: it is a setting of each method that it binds."""
     units = settings.units
     return Fixed(
@@ -48,7 +48,7 @@ def describe_method(method: Explainer, model: Model, budget: int, named: bool) -
         # Its scores are compared text by text, so that more texts can be added.
         return MethodFacts("imported", {}, named, current=True)
     if isinstance(method, Method) and type(method) in (*METHODS.values(), Xprob):
-        baseline = model.inside.baseline if model.inside and isinstance(method, IntegratedGradients) else None
+        baseline = model.internals.baseline if model.internals and isinstance(method, IntegratedGradients) else None
         own = method.identity(budget) | ({"baseline": baseline} if baseline else {})
         return MethodFacts(type(method).name, own, named, current=True)
     # A user's explainer may read the probe's budget.

@@ -7,13 +7,13 @@ from typing import Any
 from whyword.display.progress import progress_bar
 from whyword.errors import GIVE_UP_AFTER, WhywordError
 from whyword.evaluation.job import Job, Task
+from whyword.evaluation.store.folder import StoredRun
+from whyword.evaluation.store.records import Failure, Measures
 from whyword.models.contract import Model
-from whyword.store.folder import Stored
-from whyword.store.records import Failure, Measures
 from whyword.text.units import is_blank
 
 
-def drive(model: Model, job: Job, stored: Stored, workers: int | None, client: Any, progress: bool) -> None:
+def drive(model: Model, job: Job, stored: StoredRun, workers: int | None, client: Any, progress: bool) -> None:
     journal = stored.journal
     texts = {item.key: item.text for item in stored.items if not is_blank(item.text)}
     repeated = set(islice(texts, job.manifest.repeats))

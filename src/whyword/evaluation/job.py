@@ -8,19 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from whyword.errors import LimitError, TextError, WhywordError, cause_of
-from whyword.explainers.contract import Explainer, Method, Scores, apply, most_queries, to_plain
-from whyword.explainers.imported import Imported
-from whyword.metrics.catalogue import judged
-from whyword.metrics.deletion import AREA_STEPS
-from whyword.metrics.measuring import drop_bounds, measure_curves, most_measured, switching_count
-from whyword.metrics.similarity import identity, rank_correlation
-from whyword.models.contract import Model
-from whyword.probe.front import Probe
-from whyword.probe.queries import WordTable
-from whyword.probe.settings import Settings
-from whyword.store.manifest import Manifest
-from whyword.store.records import (
+from whyword.errors import LimitError, TextError, WhywordError, describe_error
+from whyword.evaluation.store.manifest import Manifest
+from whyword.evaluation.store.records import (
     Entry,
     Explained,
     Failure,
@@ -32,7 +22,17 @@ from whyword.store.records import (
     pack_curve,
     pack_units,
 )
-from whyword.text.units import Text, split
+from whyword.explainers.contract import Explainer, Method, Scores, max_queries, run_method, to_plain
+from whyword.explainers.imported import Imported
+from whyword.metrics.catalogue import judge_metric
+from whyword.metrics.deletion import AREA_STEPS
+from whyword.metrics.measuring import drop_bounds, max_measuring_queries, measure_curves, switching_count
+from whyword.metrics.similarity import identity, rank_correlation
+from whyword.models.contract import Model
+from whyword.querying.probe import Probe
+from whyword.querying.queries import WordTable
+from whyword.querying.settings import ProbeSettings
+from whyword.text.units import Text, split_spans
 
 
 class Task(NamedTuple):
@@ -47,7 +47,7 @@ class Task(NamedTuple):
 class Job:
     manifest: Manifest
     methods: Sequence[Explainer]
-    settings: Settings
+    settings: ProbeSettings
     table: WordTable = field(default_factory=dict)
 
     def signature(self, repeat: bool) -> str:
@@ -63,10 +63,10 @@ class Job:
     def most_queries(self, text: Text, repeat: bool) -> int:
         """For a model that reads strings, without asking it."""
         manifest, budget = self.manifest, self.settings.budget
-        units = len(split(text, "words" if self.settings.units == "tokens" else self.settings.units))
-        explaining = sum(most_queries(method, units, budget) for method in self.methods) * (1 + repeat)
+        units = len(split_spans(text, "words" if self.settings.units == "tokens" else self.settings.units))
+        explaining = sum(max_queries(method, units, budget) for method in self.methods) * (1 + repeat)
         judging = len(manifest.judges) * len(self.methods) * min(units, AREA_STEPS)
-        return explaining + judging + most_measured(units, len(self.methods), manifest.k, manifest.naopc)
+        return explaining + judging + max_measuring_queries(units, len(self.methods), manifest.k, manifest.naopc)
 
     def records(self, model: Model, task: Task) -> Iterator[Record]:
         """The records that the text still lacks, each as soon as it is ready. A fault costs only this text."""
@@ -76,7 +76,7 @@ class Job:
             raise
         except Exception as error:
             yield Failure(
-                task.key, cause_of(error), isinstance(error, WhywordError) and not isinstance(error, TextError)
+                task.key, describe_error(error), isinstance(error, WhywordError) and not isinstance(error, TextError)
             )
 
     def _missing(self, model: Model, task: Task) -> Iterator[Record]:
@@ -95,10 +95,10 @@ class Job:
             if method.name not in known.explanations:
                 started = time.perf_counter()
                 probe = Probe(model, reading, settings, self.table)
-                scores = apply(method, probe, settings.seed)
+                scores = run_method(method, probe, settings.seed)
                 yield _explained(task.key, method.name, scores, probe.queries, time.perf_counter() - started)
             if task.repeat and method.name in self.repeated() - known.repeats.keys():
-                again = apply(method, Probe(model, reading, settings, {}), settings.seed, stream=1)
+                again = run_method(method, Probe(model, reading, settings, {}), settings.seed, stream=1)
                 both = known.scores[method.name], again.values
                 stability = rank_correlation(*both)
                 yield Repeat(task.key, method.name, identity(*both), None if math.isnan(stability) else stability)
@@ -107,7 +107,7 @@ class Job:
     def _measures(self, probe: Probe, task: Task) -> Measures:
         """One record for all methods, so that a resumed run asks the same batches as an unbroken one."""
         manifest, known, removal = self.manifest, task.known, self.manifest.fixed.second_removal
-        others = {judged(name): probe.under(name) for name in manifest.judges}
+        others = {judge_metric(name): probe.under(name) for name in manifest.judges}
         others |= {"second": probe.under(removal)} if removal else {}
         curves = measure_curves(probe, others, known.scores, known.curves, manifest.k, manifest.naopc)
         unswitched = [] if probe.regression else [method for method in known.scores if method not in known.switches]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from whyword.errors import WhywordError, warn
-from whyword.explainers.catalogue import DEFAULT_METHODS, METHODS, choose, obstacle
+from whyword.explainers.catalogue import DEFAULT_METHODS, METHODS, resolve_method, unsupported_reason
 from whyword.explainers.contract import Explainer
 from whyword.explainers.random import Random
 from whyword.explainers.search import Search
@@ -15,13 +15,13 @@ from whyword.models.contract import Model
 
 def line_up(methods: Iterable[str | Explainer] | str | Explainer | None, model: Model) -> list[Explainer]:
     if methods is None:
-        obstacles = {name: obstacle(METHODS[name](), model) for name in DEFAULT_METHODS}
+        obstacles = {name: unsupported_reason(METHODS[name](), model) for name in DEFAULT_METHODS}
         for name in filter(obstacles.get, obstacles):
             warn(f"{name} is left out: it {obstacles[name]}.")
         methods = [name for name, reason in obstacles.items() if not reason]
     if isinstance(methods, str) or not isinstance(methods, Iterable):
         methods = [methods]
-    chosen = [choose(method, model) for method in methods]
+    chosen = [resolve_method(method, model) for method in methods]
     if not chosen:
         raise WhywordError(f"No method was given. Choose from: {', '.join(METHODS)}.")
     uses = Counter(method.name for method in chosen)

@@ -3,10 +3,10 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from whyword.arrays import Floats
-from whyword.display.palette import Look
+from whyword.display.palette import MethodStyle
 from whyword.explainers.contract import Method
 from whyword.models.contract import Capability
-from whyword.probe.front import Probe
+from whyword.querying.probe import Probe
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,7 +15,7 @@ class Attention(Method):
 
     name: str = "attention"
     help = "the last layer's attention toward each word; a baseline without sign"
-    look = Look("#008b9a", "8")
+    look = MethodStyle("#008b9a", "8")
     signed = False
 
     def needs(self) -> list[Capability]:

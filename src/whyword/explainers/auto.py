@@ -2,12 +2,12 @@ from dataclasses import dataclass, replace
 
 from numpy.random import Generator
 
-from whyword.display.palette import Look
+from whyword.display.palette import MethodStyle
 from whyword.explainers.contract import Budgeted, Method, Scores
 from whyword.explainers.focus import Focus
 from whyword.explainers.gates import Gates
 from whyword.explainers.lime import Lime
-from whyword.probe.front import Probe
+from whyword.querying.probe import Probe
 
 # Up to this many units, LIME is the most faithful, and takes a few seconds at most. docs/choosing.md has the figures.
 SHORT = 30
@@ -20,7 +20,7 @@ class Auto(Budgeted):
     budget: int | None = None
     name: str = "auto"
     help = "picks one of the others, by the model and the text's length, and says which"
-    look = Look("#c2439b", "H")
+    look = MethodStyle("#c2439b", "H")
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         budget = self.budget or probe.budget

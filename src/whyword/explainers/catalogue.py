@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from whyword.arrays import Floats
-from whyword.display.palette import Look, with_spares
+from whyword.display.palette import MethodStyle, with_spares
 from whyword.errors import WhywordError, check_choice
 from whyword.explainers.attention import Attention
 from whyword.explainers.auto import Auto
@@ -25,7 +25,7 @@ from whyword.explainers.shap import Shap
 from whyword.explainers.shapley import Shapley
 from whyword.explainers.wordsworth import WordsWorth
 from whyword.models.contract import Model
-from whyword.probe.front import Probe
+from whyword.querying.probe import Probe
 
 _LISTED = (
     *(Omission, Lime, Shap, IntegratedGradients, Random, Shapley, Search, Hedge, WordsWorth),
@@ -46,7 +46,7 @@ class _Function:
         return self.function(probe, rng)
 
 
-def choose(method: str | Explainer, model: Model) -> Explainer:
+def resolve_method(method: str | Explainer, model: Model) -> Explainer:
     if isinstance(method, str):
         if method == "xprob":
             raise WhywordError("xprob needs texts like yours to edit. Pass whyword.Xprob(corpus).")
@@ -58,18 +58,18 @@ def choose(method: str | Explainer, model: Model) -> Explainer:
         method = _Function(method.__name__, method)
     if not isinstance(getattr(method, "name", None), str) or not method.name or not method.name.isprintable():
         raise WhywordError(f"The explainer {type(method).__name__} needs a name: set its `name` to a printable string.")
-    if reason := obstacle(method, model):
-        served = [name for name, make in METHODS.items() if not obstacle(make(), model)]
+    if reason := unsupported_reason(method, model):
+        served = [name for name, make in METHODS.items() if not unsupported_reason(make(), model)]
         raise WhywordError(f"{method.name} {reason} ({model.name}). Use auto, or choose from: {', '.join(served)}.")
     return method
 
 
-def obstacle(method: Explainer, model: Model) -> str | None:
+def unsupported_reason(method: Explainer, model: Model) -> str | None:
     """Why the model cannot serve the method, if it cannot."""
     needs = method.needs() if isinstance(method, Method) else []
     return next((f"needs {need.value}" for need in needs if not model.has(need)), None)
 
 
-def looks(names: Iterable[str]) -> dict[str, Look]:
+def method_styles(names: Iterable[str]) -> dict[str, MethodStyle]:
     """One colour and one marker per method, the same in every picture."""
     return with_spares({name: METHODS[name].look if name in METHODS else None for name in names})

@@ -2,19 +2,21 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from whyword.arrays import Floats
-from whyword.display.palette import Look
-from whyword.errors import TextError, WhywordError, blaming, check_count
+from whyword.display.palette import MethodStyle
+from whyword.errors import TextError, WhywordError, blame, check_count
 from whyword.models.contract import Capability
-from whyword.probe.front import Probe
-from whyword.probe.settings import MAX_BUDGET
+from whyword.options import MethodName
+from whyword.querying.probe import Probe
+from whyword.querying.settings import MAX_BUDGET
 
 # The most cells (rows × units) in the table that a regression fits: 800 MB of float64.
 MAX_CELLS = 100_000_000
@@ -51,12 +53,16 @@ class Explainer(Protocol):
     def __call__(self, probe: Probe, rng: Generator, /) -> Floats | Scores: ...
 
 
+# What a user may pass as a method: a name, an explainer, or a plain function.
+MethodLike = MethodName | Explainer | Callable[[Probe, Generator], ArrayLike | Scores]
+
+
 class Method:
     """One of whyword's own explainers: frozen settings, and all that the rest of whyword knows of it."""
 
     name: str
     help: ClassVar[str]
-    look: ClassVar[Look]
+    look: ClassVar[MethodStyle]
     # "method" competes. "random" and "search" are reference lines, whose scores are only an order.
     role: ClassVar[str] = "method"
     # Scores without sign say how much a unit matters, not which way. `details["signed"]` then says so.
@@ -97,7 +103,7 @@ class Budgeted(Method):
         return {"budget": self.budget or budget}
 
 
-def most_queries(method: Explainer, units: int, budget: int) -> int:
+def max_queries(method: Explainer, units: int, budget: int) -> int:
     """A user's own method is taken to keep to the budget."""
     return method.most_queries(units, budget) if isinstance(method, Method) else budget
 
@@ -117,13 +123,13 @@ def check_cells(rows: int, units: int) -> None:
         )
 
 
-def apply(method: Explainer, probe: Probe, seed: int, stream: int = 0) -> Scores:
+def run_method(method: Explainer, probe: Probe, seed: int, stream: int = 0) -> Scores:
     """Run a method on a random stream that depends only on the seed, the text and the method's name."""
     if not len(probe):
         return Scores(np.empty(0))
     identity = json.dumps([int(seed), probe.text, method.name, stream]).encode()
     rng = np.random.default_rng(int.from_bytes(hashlib.sha256(identity).digest()))
-    with blaming(method.name):
+    with blame(method.name):
         return _completed(method(probe, rng), method, probe)
 
 

@@ -9,10 +9,10 @@ from scipy.special import expit
 from sklearn.linear_model import Ridge
 
 from whyword.arrays import Floats, Ints, Masks
-from whyword.display.palette import Look
+from whyword.display.palette import MethodStyle
 from whyword.explainers.contract import Budgeted
-from whyword.probe.front import Probe
-from whyword.probe.orders import adjacent_groups, ranking
+from whyword.querying.orders import adjacent_groups, ranking
+from whyword.querying.probe import Probe
 
 USUAL_BUDGET = 150
 # Shares of the budget: the stretches read alone, the words read alone, and the words that get a score.
@@ -39,7 +39,7 @@ class Focus(Budgeted):
     budget: int | None = None
     name: str = "focus"
     help = "from stretches down to words, in 150 queries; for long texts and any model"
-    look = Look("#3d3dcc", ">")
+    look = MethodStyle("#3d3dcc", ">")
 
     def identity(self, budget: int) -> dict[str, Any]:
         return {"budget": self.budget or min(budget, USUAL_BUDGET)}

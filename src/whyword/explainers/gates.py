@@ -6,13 +6,13 @@ from numpy.random import Generator
 from scipy.special import roots_legendre
 
 from whyword.arrays import Floats
-from whyword.display.palette import Look
+from whyword.display.palette import MethodStyle
 from whyword.errors import check_count
 from whyword.explainers.contract import Method, Scores
 from whyword.models.contract import Capability
-from whyword.probe.front import Probe
+from whyword.querying.probe import Probe
 
-POINTS = 6
+GATE_POINTS = 6
 MAX_POINTS = 1000
 
 
@@ -25,10 +25,10 @@ class Gates(Method):
     output on the text minus that with all gates closed. More points close the gap.
     """
 
-    points: int = POINTS
+    points: int = GATE_POINTS
     name: str = "gates"
     help = "what closing the attention toward each word does; a few passes, however long the text"
-    look = Look("#b2182b", "h")
+    look = MethodStyle("#b2182b", "h")
 
     def __post_init__(self) -> None:
         check_count("points", self.points, 1, MAX_POINTS)
@@ -40,7 +40,7 @@ class Gates(Method):
         return {"points": int(self.points)}
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
-        scores = integrated(probe, self.points)
+        scores = integrate_gates(probe, self.points)
         (closed,), _ = probe.gates(np.zeros(len(probe)), slopes=False)
         (whole,) = probe.logits(np.ones(len(probe), bool))
         # The mean slope of the probability between the two logits, in a form that is exact for a sure model.
@@ -51,7 +51,7 @@ class Gates(Method):
         return Scores(factor * scores, details={"gap": abs(float(factor * scores.sum()) - change), "change": change})
 
 
-def integrated(probe: Probe, points: int = POINTS) -> Floats:
+def integrate_gates(probe: Probe, points: int = GATE_POINTS) -> Floats:
     """Each unit's part in the change of the logit."""
     nodes, weights = roots_legendre(points)
     along = (nodes + 1) / 2

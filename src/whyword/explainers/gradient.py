@@ -3,10 +3,10 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from whyword.arrays import Floats
-from whyword.display.palette import Look
+from whyword.display.palette import MethodStyle
 from whyword.explainers.contract import Method
 from whyword.models.contract import Capability
-from whyword.probe.front import Probe
+from whyword.querying.probe import Probe
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,7 +15,7 @@ class Gradient(Method):
 
     name: str = "gradient"
     help = "the size of the gradient at each word; a baseline without sign"
-    look = Look("#7f5539", "p")
+    look = MethodStyle("#7f5539", "p")
     signed = False
 
     def needs(self) -> list[Capability]:

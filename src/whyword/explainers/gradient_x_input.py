@@ -3,10 +3,10 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from whyword.arrays import Floats
-from whyword.display.palette import Look
+from whyword.display.palette import MethodStyle
 from whyword.explainers.contract import Method
 from whyword.models.contract import Capability
-from whyword.probe.front import Probe
+from whyword.querying.probe import Probe
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,7 +15,7 @@ class GradientXInput(Method):
 
     name: str = "gradient_x_input"
     help = "the gradient times each word's embedding; a baseline"
-    look = Look("#5c8001", "d")
+    look = MethodStyle("#5c8001", "d")
 
     def needs(self) -> list[Capability]:
         return [Capability.GRADIENTS]

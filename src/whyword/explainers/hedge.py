@@ -6,11 +6,11 @@ import numpy as np
 from numpy.random import Generator
 
 from whyword.arrays import Floats, Masks
-from whyword.display.palette import SERIES, Look
+from whyword.display.palette import SERIES, MethodStyle
 from whyword.explainers.contract import Budgeted, Phrase, Scores
 from whyword.models.contract import Capability
-from whyword.probe.front import Probe
-from whyword.probe.orders import adjacent_groups, all_masks
+from whyword.querying.orders import adjacent_groups, all_masks
+from whyword.querying.probe import Probe
 
 _NEIGHBOURS = 2
 _SHUFFLES = 100
@@ -32,7 +32,7 @@ class Hedge(Budgeted):
     budget: int | None = None
     name: str = "hedge"
     help = "a hierarchy of phrases"
-    look = Look(SERIES[3], "P")
+    look = MethodStyle(SERIES[3], "P")
 
     def needs(self) -> list[Capability]:
         return [Capability.CLASSES]

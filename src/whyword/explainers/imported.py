@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from whyword.arrays import Floats
 from whyword.errors import WhywordError
-from whyword.probe.front import Probe
+from whyword.querying.probe import Probe
 from whyword.text.units import Text, Unit, segments
 
 

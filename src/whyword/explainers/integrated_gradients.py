@@ -6,11 +6,11 @@ from numpy.random import Generator
 from scipy.special import roots_legendre
 
 from whyword.arrays import Floats
-from whyword.display.palette import SERIES, Look
+from whyword.display.palette import SERIES, MethodStyle
 from whyword.errors import check_count
 from whyword.explainers.contract import Method, Scores
 from whyword.models.contract import Capability
-from whyword.probe.front import Probe
+from whyword.querying.probe import Probe
 
 MAX_POINTS = 300
 MAX_STEPS = 10_000
@@ -34,7 +34,7 @@ class IntegratedGradients(Method):
     steps: int | None = None
     name: str = "ig"
     help = "Integrated Gradients, from a baseline to the text"
-    look = Look(SERIES[4], "D")
+    look = MethodStyle(SERIES[4], "D")
 
     def needs(self) -> list[Capability]:
         return [Capability.GRADIENTS]

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.random import Generator
 from sklearn.linear_model import Ridge
 
-from whyword.display.palette import SERIES, Look
+from whyword.display.palette import SERIES, MethodStyle
 from whyword.explainers.contract import Budgeted, Scores, check_cells
-from whyword.probe.front import Probe
+from whyword.querying.probe import Probe
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +19,7 @@ class Lime(Budgeted):
     budget: int | None = None
     name: str = "lime"
     help = "a linear fit over random removals"
-    look = Look(SERIES[2], "s")
+    look = MethodStyle(SERIES[2], "s")
 
     def check_size(self, units: int, budget: int) -> None:
         check_cells(self.budget or budget, units)

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.random import Generator
 
 from whyword.arrays import Floats
-from whyword.display.palette import SERIES, Look
+from whyword.display.palette import SERIES, MethodStyle
 from whyword.explainers.contract import Method
-from whyword.probe.front import Probe
+from whyword.querying.probe import Probe
 
 # All masks at once would take memory in the square of the text's length.
 _BLOCK = 1024
@@ -18,7 +18,7 @@ class Omission(Method):
 
     name: str = "omission"
     help = "what the target loses without each word"
-    look = Look(SERIES[1], "^")
+    look = MethodStyle(SERIES[1], "^")
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
         size = len(probe)

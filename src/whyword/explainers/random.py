@@ -3,9 +3,9 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from whyword.arrays import Floats
-from whyword.display.palette import Look
+from whyword.display.palette import MethodStyle
 from whyword.explainers.contract import Method
-from whyword.probe.front import Probe
+from whyword.querying.probe import Probe
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,7 +14,7 @@ class Random(Method):
 
     name: str = "random"
     help = "random scores: the control that every method must beat"
-    look = Look("#8a8f98", "X", dashed=True)
+    look = MethodStyle("#8a8f98", "X", dashed=True)
     role = "random"
 
     def most_queries(self, units: int, budget: int) -> int:

@@ -5,10 +5,10 @@ from numpy.random import Generator
 from scipy.special import expit
 
 from whyword.arrays import Floats, Ints, Masks
-from whyword.display.palette import Look
+from whyword.display.palette import MethodStyle
 from whyword.explainers.contract import Budgeted, Scores
-from whyword.probe.front import Probe
-from whyword.probe.orders import best_order, ranking, without_first
+from whyword.querying.orders import best_order, ranking, without_first
+from whyword.querying.probe import Probe
 
 _STEPS = 20
 # On a long text, this share of the budget looks for a flip past the steps searched.
@@ -32,7 +32,7 @@ class Search(Budgeted):
     budget: int | None = None
     name: str = "search"
     help = "the most harmful order of removal found, and the fewest words that flip the class"
-    look = Look("#8a6fd1", "*", dashed=True)
+    look = MethodStyle("#8a6fd1", "*", dashed=True)
     role = "search"
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:

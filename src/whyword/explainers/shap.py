@@ -7,10 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from whyword.arrays import Floats, Masks
-from whyword.display.palette import SERIES, Look
+from whyword.display.palette import SERIES, MethodStyle
 from whyword.explainers.contract import Budgeted
 from whyword.explainers.tree import Node, build_tree
-from whyword.probe.front import Probe
+from whyword.querying.probe import Probe
 
 # Nodes split in one round: enough to fill a batch, and few enough that the largest changes lead.
 _ROUND = 16
@@ -41,7 +41,7 @@ class Shap(Budgeted):
     budget: int | None = None
     name: str = "shap"
     help = "Owen values over a tree of neighbouring words; nothing is random"
-    look = Look(SERIES[0], "o")
+    look = MethodStyle(SERIES[0], "o")
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
         splits = build_tree(probe.text, probe.spans, breaks=probe.rules > 1)

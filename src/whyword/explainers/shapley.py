@@ -6,10 +6,10 @@ import numpy as np
 from numpy.random import Generator
 
 from whyword.arrays import Floats, Masks
-from whyword.display.palette import SERIES, Look
+from whyword.display.palette import SERIES, MethodStyle
 from whyword.explainers.contract import Budgeted, Scores, check_cells
-from whyword.probe.front import Probe
-from whyword.probe.orders import adjacent_groups
+from whyword.querying.orders import adjacent_groups
+from whyword.querying.probe import Probe
 
 # With fewer rows than this for each score, the fit has too little left over to estimate its own error.
 _ROWS_PER_SCORE = 4
@@ -25,7 +25,7 @@ class Shapley(Budgeted):
     budget: int | None = None
     name: str = "shapley"
     help = "Shapley values with standard errors"
-    look = Look(SERIES[5], "v")
+    look = MethodStyle(SERIES[5], "v")
 
     def check_size(self, units: int, budget: int) -> None:
         check_cells(self.budget or budget, units)

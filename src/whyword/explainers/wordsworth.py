@@ -4,10 +4,10 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from whyword.display.palette import SERIES, Look
+from whyword.display.palette import SERIES, MethodStyle
 from whyword.explainers.contract import Method, Scores
 from whyword.models.contract import Capability
-from whyword.probe.front import Probe
+from whyword.querying.probe import Probe
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +21,7 @@ class WordsWorth(Method):
     positional: bool = False
     name: str = "wordsworth"
     help = "the output on each word alone"
-    look = Look(SERIES[6], "<")
+    look = MethodStyle(SERIES[6], "<")
 
     def needs(self) -> list[Capability]:
         return [Capability.FIXED_LENGTH] if self.positional else []

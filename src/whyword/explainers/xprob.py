@@ -15,7 +15,7 @@ from whyword.arrays import Floats
 from whyword.errors import WhywordError
 from whyword.explainers.contract import Budgeted, Scores
 from whyword.models.contract import Capability, digest
-from whyword.probe.front import Probe
+from whyword.querying.probe import Probe
 from whyword.text.inputs import as_texts
 from whyword.text.units import UNSPACED, Text, split_words, without_breaks
 

@@ -27,7 +27,7 @@ SHARE, YES_OR_NO, CORRELATION = Unit("share", 0, 1), Unit("yes or no", 0, 1), Un
 _REMOVALS = ("delete", "mask", "unk", "pad", "infill")
 
 
-def judged(removal: str) -> str:
+def judge_metric(removal: str) -> str:
     """The name of the area under a removal that is not the run's own."""
     return f"area_{removal}"
 
@@ -35,7 +35,7 @@ def judged(removal: str) -> str:
 # fmt: off
 METRICS = {
     "area": Metric("Area", "higher", CHANGE, "", "Mean drop in the target as the top 1 to 20 units are removed."),
-    **{judged(removal): Metric(f"Area ({removal})", "higher", CHANGE, "deletion",
+    **{judge_metric(removal): Metric(f"Area ({removal})", "higher", CHANGE, "deletion",
         f"The area, with the removal {removal} instead of the run's own.", brief=True) for removal in _REMOVALS},
     "aopc": Metric("AOPC", "higher", CHANGE, "at_k", "Drop in the target when K units are removed."),
     "raopc": Metric("Relative AOPC", "higher", CHANGE, "at_k",

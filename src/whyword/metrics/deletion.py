@@ -37,7 +37,7 @@ def qualifying(scores: Floats) -> dict[str, tuple[str, int]]:
     }
 
 
-class Deletion:
+class DeletionCurves:
     """The deletion metrics of one explanation."""
 
     def __init__(self, scores: Floats, curves: Curves, regression: bool) -> None:

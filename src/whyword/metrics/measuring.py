@@ -8,8 +8,8 @@ from scipy.special import expit
 
 from whyword.arrays import Floats, Masks
 from whyword.metrics.deletion import AREA_STEPS, Curves, area_counts, percent_counts, qualifying
-from whyword.probe.front import Probe
-from whyword.probe.orders import best_order, ranking, without_first
+from whyword.querying.orders import best_order, ranking, without_first
+from whyword.querying.probe import Probe
 
 # All subsets of 12 units.
 _BOUND_BUDGET = 4096
@@ -42,7 +42,7 @@ def measure_curves(
     return measured
 
 
-def most_measured(units: int, methods: int, ks: Sequence[int], naopc: bool) -> int:
+def max_measuring_queries(units: int, methods: int, ks: Sequence[int], naopc: bool) -> int:
     """The most rows that measuring one text takes: removing from the top, twice over, keeping, and the bounds."""
     each = units + AREA_STEPS + len(percent_counts(units)) + len(ks)
     return methods * each + (2 * max(_BOUND_BUDGET, 10 * units) if naopc else 0)

@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score
 
 from whyword.arrays import Floats, Masks
 from whyword.metrics.catalogue import in_table
-from whyword.probe.orders import ranking
+from whyword.querying.orders import ranking
 from whyword.text.units import Unit
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from whyword.arrays import Floats
-from whyword.probe.orders import ranking
+from whyword.querying.orders import ranking
 
 
 def identity(first: Floats, second: Floats) -> float:

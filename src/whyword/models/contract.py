@@ -11,9 +11,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from whyword.arrays import Floats, Masks
-from whyword.errors import WhywordError, blaming, check_choice, warn
+from whyword.errors import WhywordError, blame, check_choice, warn
 from whyword.models.outputs import Outputs
-from whyword.models.reading import Reading, Row
+from whyword.models.parsing import ParsedText, Row
 from whyword.text.inputs import as_texts
 from whyword.text.units import Splitter, Text, check_length
 
@@ -29,7 +29,7 @@ class Capability(Enum):
     FIXED_LENGTH = "a model of fixed length, such as the BiLSTM or the CNN"
 
 
-def renamed(own: Sequence[str] | None, given: Sequence[str] | None) -> Sequence[str] | None:
+def resolve_class_names(own: Sequence[str] | None, given: Sequence[str] | None) -> Sequence[str] | None:
     """The user's names for the columns, if they are not the model's own in another order."""
     ours, theirs = ([name.casefold() for name in names or ()] for names in (own, given))
     if ours != theirs and sorted(ours) == sorted(theirs):
@@ -44,7 +44,7 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
-class Inside(Protocol):
+class Internals(Protocol):
     """What can be asked of a network besides its outputs. Results are by unit, and of the target's logit."""
 
     # The token that gradients start from, where that is neither the pad token nor zeros.
@@ -53,16 +53,16 @@ class Inside(Protocol):
 
     def has(self, capability: Capability) -> bool: ...
 
-    def path(self, reading: Reading, alphas: Floats, target: int) -> tuple[Floats, Floats]:
+    def path(self, reading: ParsedText, alphas: Floats, target: int) -> tuple[Floats, Floats]:
         """The logit at points from the baseline (0) to the text (1), and each unit's part of its slope."""
 
-    def gates(self, reading: Reading, gates: Floats, target: int, sloped: bool = True) -> tuple[Floats, Floats]:
+    def gates(self, reading: ParsedText, gates: Floats, target: int, sloped: bool = True) -> tuple[Floats, Floats]:
         """The logit for each row of gates, and its slope along each gate, or zeros if that is not wanted."""
 
-    def saliency(self, reading: Reading, target: int) -> tuple[Floats, Floats]:
+    def saliency(self, reading: ParsedText, target: int) -> tuple[Floats, Floats]:
         """The norm of the gradient at the embeddings, and its product with them."""
 
-    def attention(self, reading: Reading) -> Floats:
+    def attention(self, reading: ParsedText) -> Floats:
         """The last layer's weights from the position that the head reads, averaged over heads."""
 
 
@@ -81,7 +81,7 @@ class Model(ABC):
     special: Mapping[str, int] = {}
     # The source's own way to say which classes each row has, where that may not follow from the outputs.
     decide: Callable[[Sequence[Row]], Masks] | None = None
-    inside: "Inside | None" = None
+    internals: "Internals | None" = None
     # How far a logit was seen to stray, and why it does.
     rounding = 0.0
     noise = 'bfloat16 rounds, which precision="float32" (--precision float32) avoids'
@@ -105,7 +105,7 @@ class Model(ABC):
     def has(self, capability: Capability) -> bool:
         evident = {Capability.CLASSES: not self.outputs.regression, Capability.FIXED_LENGTH: bool(self.fixed_length)}
         known = evident.get(capability, capability in self.capabilities)
-        return known or (self.inside is not None and self.inside.has(capability))
+        return known or (self.internals is not None and self.internals.has(capability))
 
     def predict(self, texts: Sequence[Text]) -> Floats:
         """Each class's probability (or the regression value), with shape (texts, classes)."""
@@ -120,7 +120,7 @@ class Model(ABC):
 
     def run(self, rows: Sequence[Row]) -> Floats:
         """Raw outputs, with shape (rows, classes)."""
-        with blaming("The model"):
+        with blame("The model"):
             raw = self._run(rows) if len(rows) else np.empty((0, len(self.classes)))
         self.classes = self.classes or tuple(str(column) for column in range(raw.shape[1]))
         if raw.shape[1] != len(self.classes):
@@ -166,14 +166,14 @@ class Model(ABC):
     def check_unchanged(self) -> None:  # noqa: B027
         """Raise if the source has changed in a way that reaches this model."""
 
-    def read(self, text: Text, units: str | Splitter, breaks: bool = True) -> Reading:
+    def read(self, text: Text, units: str | Splitter, breaks: bool = True) -> ParsedText:
         """Without `breaks`, the parts of `<br />` are words."""
         check_length(text)
         self.check_unchanged()
         return self._read(text, units, breaks)
 
     @abstractmethod
-    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> Reading: ...
+    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> ParsedText: ...
 
     @abstractmethod
     def encode(self, texts: Sequence[Text]) -> list[Row]:

@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from whyword.errors import WhywordError, blaming, check_choice, check_count
+from whyword.errors import WhywordError, blame, check_choice, check_count
 from whyword.models.adapters.function import FunctionModel
-from whyword.models.contract import Model, renamed
-from whyword.models.options import Options
-from whyword.models.outputs import KINDS, Outputs
-from whyword.models.prompts.request import Prompted
+from whyword.models.contract import Model, resolve_class_names
+from whyword.models.options import LoadOptions
+from whyword.models.outputs import OUTPUT_KINDS, Outputs
+from whyword.models.prompts.prompted import Prompted
 
 PRECISIONS = ("auto", "float32")
 _PICKLES = (".pkl", ".pickle", ".joblib")
@@ -39,15 +39,15 @@ def load(
     """
     check_choice("precision", precision, PRECISIONS)
     if outputs is not None:
-        check_choice("outputs", outputs, KINDS)
+        check_choice("outputs", outputs, OUTPUT_KINDS)
     if batch_size is not None:
         check_count("batch_size", batch_size, 1)
     if classes is not None:
         classes = [classes] if isinstance(classes, str) else [str(name) for name in classes]
     device = None if device is None else str(device)
-    options = Options(classes, outputs, precision, device, batch_size, allow_pickle, trust_remote_code)
+    options = LoadOptions(classes, outputs, precision, device, batch_size, allow_pickle, trust_remote_code)
     if isinstance(source, Model):
-        if options != Options():
+        if options != LoadOptions():
             raise WhywordError("This model is loaded already. Give the options to load with its source.")
         return source
     source = os.fspath(source) if isinstance(source, os.PathLike) else source
@@ -62,7 +62,7 @@ def load(
     return model
 
 
-def _adapt(source: Any, options: Options) -> Model:
+def _adapt(source: Any, options: LoadOptions) -> Model:
     if isinstance(source, Prompted):
         return _prompted(source, options)
     if isinstance(source, str) and source.endswith(_PICKLES):
@@ -85,7 +85,7 @@ def _adapt(source: Any, options: Options) -> Model:
         # Calling such an object, as SetFit's models, gives only labels.
         outputs = Outputs(options.outputs or "probabilities")
         own = getattr(source, "classes_", None) if options.classes else None
-        classes = renamed(None if own is None else [str(name) for name in own], options.classes)
+        classes = resolve_class_names(None if own is None else [str(name) for name in own], options.classes)
         return FunctionModel(source.predict_proba, type(source).__name__, outputs, classes, options.batch_size)
     if callable(source):
         name = getattr(source, "__name__", type(source).__name__)
@@ -97,7 +97,7 @@ def _adapt(source: Any, options: Options) -> Model:
     )
 
 
-def _prompted(request: Prompted, options: Options) -> Model:
+def _prompted(request: Prompted, options: LoadOptions) -> Model:
     if options.outputs is not None or options.classes is not None:
         raise WhywordError("A prompted model has its classes already, and gives probabilities. Leave both out.")
     if request.server is not None:
@@ -116,5 +116,5 @@ def _unpickle(path: Path, allowed: bool) -> Any:
         raise WhywordError(f"{path} is a pickle, which can run any code. If you trust it, pass --allow-pickle.")
     import joblib
 
-    with blaming(f"Loading {path}"):
+    with blame(f"Loading {path}"):
         return joblib.load(path)

@@ -20,7 +20,7 @@ from whyword.errors import WhywordError
 from whyword.models.adapters.hub import download
 from whyword.models.adapters.transformer import length_limit, whole_words
 from whyword.models.fast.products import Product
-from whyword.models.options import Options
+from whyword.models.options import LoadOptions
 from whyword.models.tokens.borrowing import attention_kernels, choose_device, exact_float32
 from whyword.text.cleaning import encodable
 
@@ -33,7 +33,7 @@ Gapped = Sequence[str]
 
 
 @lru_cache(maxsize=1)
-def masked_model(source: str) -> "MaskedModel":
+def load_masked_model(source: str) -> "MaskedModel":
     with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
         return MaskedModel(source)
 
@@ -43,7 +43,7 @@ class MaskedModel:
 
     def __init__(self, source: str) -> None:
         _announce_download(source)
-        network, self._tokenizer, report = download(AutoModelForMaskedLM, source, Options())
+        network, self._tokenizer, report = download(AutoModelForMaskedLM, source, LoadOptions())
         if report["missing_keys"] or self._tokenizer.mask_token_id is None:
             raise WhywordError(f"{source} is no masked language model. Choose one such as google-bert/bert-base-cased.")
         self._device = choose_device(None)

@@ -8,7 +8,7 @@ MASKED_MODEL = "distilbert/distilbert-base-uncased"
 
 
 @dataclass(frozen=True)
-class Options:
+class LoadOptions:
     classes: Sequence[str] | None = None
     outputs: str | None = None
     precision: str = "auto"

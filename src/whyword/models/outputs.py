@@ -10,14 +10,14 @@ from whyword.arrays import Floats, Masks
 from whyword.errors import TextError, WhywordError, check_choice
 from whyword.text.units import Text, is_blank
 
-KINDS = ("probabilities", "logits", "multilabel", "multilabel_logits", "regression")
+OUTPUT_KINDS = ("probabilities", "logits", "multilabel", "multilabel_logits", "regression")
 # Wide enough for probabilities that were rounded, or computed in half precision.
 _SUM_TOLERANCE = 0.01
 # fastText adds 1e-5 to each probability.
 _RANGE_TOLERANCE = 1e-4
 
 
-def described(text: Text) -> str:
+def describe_text(text: Text) -> str:
     return "the empty text, which is what remains with every word removed" if is_blank(text) else f"{str(text)[:60]!r}"
 
 
@@ -28,7 +28,7 @@ class Outputs:
     kind: str
 
     def __post_init__(self) -> None:
-        check_choice("outputs", self.kind, KINDS)
+        check_choice("outputs", self.kind, OUTPUT_KINDS)
 
     @property
     def regression(self) -> bool:
@@ -54,7 +54,7 @@ class Outputs:
             )
         raw = raw.reshape(rows, -1)
         if not np.isfinite(raw).all():
-            where = f" for {described(texts[int(np.isfinite(raw).all(axis=1).argmin())])}" if texts else ""
+            where = f" for {describe_text(texts[int(np.isfinite(raw).all(axis=1).argmin())])}" if texts else ""
             raise TextError(f"The model returned NaN or infinity{where}; expected finite numbers.")
         if self.kind in ("probabilities", "multilabel"):
             raw = self._checked_probabilities(raw)

@@ -10,24 +10,24 @@ from typing import Any
 import numpy as np
 
 from whyword.errors import WhywordError, check_choice, check_count, warn
-from whyword.evaluation.request import evaluate
+from whyword.evaluation.api import evaluate
+from whyword.evaluation.run import Run
+from whyword.evaluation.store.folder import MANIFEST, PLANTING, check_usable
 from whyword.explainers.catalogue import METHODS
 from whyword.explainers.contract import Explainer
-from whyword.files import write_atomically, writing
+from whyword.files import write_atomically, writing_to
 from whyword.models.contract import Model, digest
 from whyword.models.loading import load
 from whyword.models.options import MASKED_MODEL
-from whyword.probe.removals import INFILL, REMOVALS
-from whyword.probe.settings import DEFAULT_BUDGET, Settings
-from whyword.run import Run
-from whyword.store.folder import MANIFEST, PLANTING, check_usable
+from whyword.querying.removals import INFILL, REMOVALS
+from whyword.querying.settings import DEFAULT_BUDGET, ProbeSettings
 from whyword.studies import planting_checks as checks
 from whyword.studies.rules import RULES, Rule, Spans, invented, teaching
-from whyword.text.inputs import Planted, as_labels, as_texts, single
+from whyword.text.inputs import PlantedRationales, as_labels, as_texts, unwrap_single_label
 from whyword.text.units import Text
-from whyword.training.corpus import prepare
+from whyword.training.api import train
+from whyword.training.data import prepare_data
 from whyword.training.settings import settings_for
-from whyword.training.train import train
 
 _MOST_TESTS = 1000
 # A transformer's tokens for a word at the worst, and those that it needs besides the text.
@@ -70,7 +70,7 @@ def plant(
     """
     check_choice("rule", rule, RULES)
     check_count("explained", explained, 1)
-    Settings(budget=budget, seed=seed)
+    ProbeSettings(budget=budget, seed=seed)
     if not 0 < share < 1:
         raise WhywordError(f"share must lie between 0 and 1, but is {share!r}.")
     methods, judge = _listed("method", methods, METHODS), _listed("removal", judge, [*REMOVALS, INFILL])
@@ -78,8 +78,8 @@ def plant(
     options |= {"learning_rate": learning_rate, "base": base and str(base)}
     settings = settings_for(kind, options | {"test_share": test_share})
     given = as_texts(texts)
-    named = list(map(single, as_labels(labels, len(given))))
-    corpus = prepare(given, named, settings.test_share, test_rows, seed)
+    named = list(map(unwrap_single_label, as_labels(labels, len(given))))
+    corpus = prepare_data(given, named, settings.test_share, test_rows, seed)
     checks.check_size(corpus, share)
 
     rng = np.random.default_rng(seed)
@@ -127,7 +127,7 @@ def plant(
     chosen = plan["decided"][:explained]
     if len(chosen) < explained:
         warn(f"The rule decides only {len(chosen):,} test texts, so fewer than {explained:,} are explained.")
-    spans = Planted(marked[at][1] for at in chosen)
+    spans = PlantedRationales(marked[at][1] for at in chosen)
     spans.rule = rule
     followed = plan["checks"]["follows the rule"]
     return evaluate(
@@ -165,7 +165,7 @@ def _claimed(folder: Path, plan: dict[str, Any]) -> dict[str, Any]:
         check_usable(folder)
         if (folder / MANIFEST).exists():
             raise WhywordError(f"{folder} holds a run without a planted rule. Choose a new or empty folder.")
-        with writing(folder):
+        with writing_to(folder):
             write_atomically(folder / PLANTING, [json.dumps(plan)])
     earlier: dict[str, Any] = json.loads((folder / PLANTING).read_bytes())
     if differing := [name for name in plan if name != "words" and earlier.get(name) != plan[name]]:

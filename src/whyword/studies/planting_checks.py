@@ -8,11 +8,11 @@ import numpy as np
 from scipy import stats
 
 from whyword.arrays import Masks
-from whyword.errors import WhywordError, listed
+from whyword.errors import WhywordError, quoted_list
 from whyword.models.contract import Capability, Model
 from whyword.studies.rules import Rule
 from whyword.text.cleaning import clean
-from whyword.training.corpus import Corpus
+from whyword.training.data import TrainingData
 
 _FOLLOWED = 0.95
 # The loss of accuracy that the rule may cause. Two trainings of one network differ by a few points.
@@ -22,7 +22,7 @@ LONE_WORD_LOSS = 0.1
 _FEWEST_TESTS, _FEWEST_IN_A_CLASS, _FEWEST_PLANTED = 20, 10, 5
 
 
-def check_size(corpus: Corpus, share: float) -> None:
+def check_size(corpus: TrainingData, share: float) -> None:
     sizes = np.bincount(corpus.columns[corpus.columns >= 0])
     if len(corpus.test) < _FEWEST_TESTS or share * len(corpus.train) < _FEWEST_PLANTED * len(sizes):
         raise WhywordError(
@@ -36,7 +36,7 @@ def check_size(corpus: Corpus, share: float) -> None:
         )
 
 
-def check_vocabulary(rule: Rule, texts: Sequence[str], corpus: Corpus, size: int) -> None:
+def check_vocabulary(rule: Rule, texts: Sequence[str], corpus: TrainingData, size: int) -> None:
     counts = Counter(word for row in corpus.train for word in clean(texts[row]).split(" "))
     needed = sum(count >= min(counts[word] for word in rule.used) for count in counts.values())
     if needed > size:
@@ -46,7 +46,7 @@ def check_vocabulary(rule: Rule, texts: Sequence[str], corpus: Corpus, size: int
 def check_followed(model: Model, rule: Rule, followed: float, folder: Path) -> None:
     if unknown := [word for word in rule.used if model.special.get("unk") in model.encode([word])[0][0]]:
         raise WhywordError(
-            f"This model reads {listed(unknown)} as unknown, so there is no verdict. Choose another base."
+            f"This model reads {quoted_list(unknown)} as unknown, so there is no verdict. Choose another base."
         )
     if followed < _FOLLOWED:
         # With many words, a small network learns the texts by heart instead.

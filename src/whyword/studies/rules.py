@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 
 from whyword.text.cleaning import clean_words
-from whyword.text.edits import Edit, applied
-from whyword.training.corpus import Corpus
+from whyword.text.edits import Edit, apply_edits
+from whyword.training.data import TrainingData
 
 RULES = ("single", "context", "ordered")
 # Of the texts without the rule, this share gets one of its words alone, so that no word decides by itself.
@@ -51,7 +51,7 @@ class Rule:
         for word, place in zip(words, np.sort(rng.choice(edges, len(words))).tolist(), strict=True):
             at = place + shift
             lead, tail = " " * bool(text[at - 1 : at].strip()), " " * bool(text[at : at + 1].strip())
-            text = str(applied(text, [Edit(at, at, "", f"{lead}{word}{tail}")]))
+            text = str(apply_edits(text, [Edit(at, at, "", f"{lead}{word}{tail}")]))
             spans.append((at + len(lead), at + len(lead) + len(word)))
             shift += len(lead + word + tail)
         return text, spans
@@ -70,7 +70,7 @@ def teaching(
     rule: Rule,
     texts: Sequence[str],
     labels: Sequence[str | None],
-    corpus: Corpus,
+    corpus: TrainingData,
     share: float,
     rng: np.random.Generator,
 ) -> tuple[list[str], list[str | None]]:

@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from whyword.display.terminal import note
-from whyword.evaluation.request import evaluate
+from whyword.display.terminal import print_note
+from whyword.evaluation.api import evaluate
+from whyword.evaluation.run import Run, load_run
 from whyword.explainers.contract import Explainer
 from whyword.explainers.lime import Lime
-from whyword.explanation import explain
+from whyword.explanations.api import explain
 from whyword.files import write_atomically
 from whyword.models.contract import Model
 from whyword.models.loading import load
-from whyword.run import Run, load_run
-from whyword.studies.corpora import Corpus
+from whyword.studies.data_sets import StudyData
 from whyword.studies.workplace import hold_to, trained
 
 MODELS = {"bilstm": "BiLSTM", "distilbert": "DistilBERT"}
@@ -47,13 +47,13 @@ class Scale:
 class Experiment:
     kind: str
     data: str
-    corpus: Corpus
+    corpus: StudyData
     run: Run
     # The training's figures and settings, and the explanations of single examples.
     facts: dict[str, Any]
 
 
-def conduct(kind: str, data: str, corpus: Corpus, out: Path, scale: Scale, workers: int | None) -> Experiment:
+def conduct(kind: str, data: str, corpus: StudyData, out: Path, scale: Scale, workers: int | None) -> Experiment:
     """Train and evaluate one model, or continue doing so. Once finished, its model folder is not needed."""
     folder, count = out / f"{kind}-{data}", scale.texts_for(kind, data)
     settings = {"length": corpus.source.length, "epochs": scale.epochs, "seed": scale.seed}
@@ -64,7 +64,7 @@ def conduct(kind: str, data: str, corpus: Corpus, out: Path, scale: Scale, worke
     if facts["texts"] >= count:
         return Experiment(kind, data, corpus, load_run(folder / "run"), facts)
 
-    note(f"{MODELS[kind]} on {corpus.source.title}")
+    print_note(f"{MODELS[kind]} on {corpus.source.title}")
     training = trained(kind, corpus, folder, settings)
     model = load(training)
     rows = np.random.default_rng(scale.seed).permutation(training.test_rows)[:count]
@@ -98,7 +98,7 @@ def conduct(kind: str, data: str, corpus: Corpus, out: Path, scale: Scale, worke
     return Experiment(kind, data, corpus, run, facts)
 
 
-def _examples(model: Model, corpus: Corpus, rows: Sequence[int]) -> list[str]:
+def _examples(model: Model, corpus: StudyData, rows: Sequence[int]) -> list[str]:
     """For each class, the shortest held-out text that the model gets right, or else the shortest."""
     chosen = []
     for name in corpus.source.classes:

@@ -6,23 +6,23 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from whyword.audits.profile import profile
-from whyword.audits.speech import TO_INSTALL
 from whyword.display import charts
-from whyword.display.blocks import Block, Bullets, Chart, Heading, Legend, Paragraph, Row, SideBySide, Table
-from whyword.display.document import document
-from whyword.explainers.catalogue import looks
+from whyword.display.blocks import Block, Bullets, Chart, Columns, Heading, Legend, Paragraph, SideBySide, Table
+from whyword.display.document import render_page
+from whyword.evaluation.report.findings import against_k
+from whyword.explainers.catalogue import method_styles
 from whyword.metrics.catalogue import EVIDENCE, METRICS
-from whyword.report.findings import against_k
+from whyword.profiles.profile import profile
 from whyword.studies import published, thesis_tables
-from whyword.studies.corpora import SOURCES
+from whyword.studies.data_sets import SOURCES
 from whyword.studies.thesis import MOST_REPEATS, Experiment
 from whyword.studies.thesis_tables import caveats, title
+from whyword.text.parts_of_speech import TO_INSTALL
 
 NO_REPRODUCTION = "A quick trial on tiny samples. It shows that the steps work, and is no reproduction."
 # The thesis's table and figure for each metric.
 _NUMBERS = {"aopc": ("4.3", "4.1"), "log_odds": ("4.5", "4.2"), "raopc": ("4.6", "4.3")}
-_LOOKS = looks(published.METHODS)
+_LOOKS = method_styles(published.METHODS)
 
 
 def page(experiments: Sequence[Experiment], figures: pd.DataFrame, quick: bool) -> str:
@@ -38,7 +38,7 @@ def page(experiments: Sequence[Experiment], figures: pd.DataFrame, quick: bool) 
         *_cost_and_identity(experiments),
         *_switching(experiments),
     ]
-    return document(
+    return render_page(
         "The thesis, tried quickly" if quick else "The thesis, reproduced", blocks, subtitle=published.THESIS
     )
 
@@ -64,7 +64,7 @@ def _data(experiments: Sequence[Experiment]) -> Iterator[Block]:
         )
         caption = f"Table 3.{list(SOURCES).index(name) + 1}: {source.title}"
         tables.append(Table(frame, caption, notes=list(filter(None, [corpus.origin, corpus.caveat]))))
-    yield Row(tables)
+    yield Columns(tables)
     rows = [(text, corpus.source.title) for corpus in corpora.values() for text in corpus.texts]
     described = profile([text for text, _ in rows], [name for _, name in rows])
     if described.speech is None:
@@ -105,7 +105,7 @@ def _metric(metric: str, experiments: Sequence[Experiment], figures: pd.DataFram
         if experiment.kind == "bilstm":
             summary = experiment.run.summary()
             yield Legend(_LOOKS, list(own.method))
-            yield Row([Chart(against_k(summary, _LOOKS, metric, group), f"Figure {figure}") for group in EVIDENCE])
+            yield Columns([Chart(against_k(summary, _LOOKS, metric, group), f"Figure {figure}") for group in EVIDENCE])
 
 
 def _distilbert(experiments: Sequence[Experiment]) -> Iterator[Block]:
@@ -115,7 +115,7 @@ def _distilbert(experiments: Sequence[Experiment]) -> Iterator[Block]:
             yield Legend(_LOOKS)
         yield Heading(f"Figure 4.4: {_named(experiment)}", 3)
         summary = experiment.run.summary()
-        yield Row([Chart(against_k(summary, _LOOKS, metric, "all", METRICS[metric].title)) for metric in _NUMBERS])
+        yield Columns([Chart(against_k(summary, _LOOKS, metric, "all", METRICS[metric].title)) for metric in _NUMBERS])
 
 
 def _cost_and_identity(experiments: Sequence[Experiment]) -> Iterator[Block]:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from whyword.display.blocks import Measured
-from whyword.results.statistics import estimate
-from whyword.results.tables import distinct
+from whyword.display.blocks import Estimate
+from whyword.evaluation.results.statistics import estimate
+from whyword.evaluation.results.tables import distinct
 from whyword.studies import published
 from whyword.studies.thesis import MODELS, TEXTS, Experiment
 
@@ -56,7 +56,7 @@ def beside(figures: pd.DataFrame, lower_is_better: bool) -> pd.DataFrame:
     for k, own in figures.groupby("k"):
         best = own["mean"].min() if lower_is_better else own["mean"].max()
         cells = zip(own["mean"], own.low, own.high, strict=True)
-        table[f"K = {k}"] = [Measured(mean, low, high, mean == best) for mean, low, high in cells]
+        table[f"K = {k}"] = [Estimate(mean, low, high, mean == best) for mean, low, high in cells]
         table[f"Thesis, {k}"] = own.thesis.to_numpy()
     return pd.DataFrame(table)
 

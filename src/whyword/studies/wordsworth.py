@@ -6,30 +6,30 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from whyword.audits.positions import extremes, position_scores, spread
-from whyword.display.blocks import Block, Bullets, Chart, Heading, Row, SideBySide, Table
+from whyword.display.blocks import Block, Bullets, Chart, Columns, Heading, SideBySide, Table
 from whyword.display.canvas import drawing
-from whyword.display.document import document
+from whyword.display.document import render_page
 from whyword.display.palette import SERIES
-from whyword.evaluation.request import evaluate
-from whyword.explainers.catalogue import looks
+from whyword.evaluation.api import evaluate
+from whyword.evaluation.report.findings import against_k
+from whyword.evaluation.run import Run
+from whyword.explainers.catalogue import method_styles
 from whyword.explainers.lime import Lime
 from whyword.explainers.wordsworth import WordsWorth
-from whyword.explanation import explain
+from whyword.explanations.api import explain
 from whyword.models.contract import Model
 from whyword.models.loading import load
-from whyword.report.findings import against_k
-from whyword.run import Run
 from whyword.studies import published
-from whyword.studies.corpora import Corpus
+from whyword.studies.data_sets import StudyData
 from whyword.studies.workplace import hold_to, trained
+from whyword.words.positions import extremes, position_scores, spread
 
 TEXTS = 500
 _WORDS, _WIDER = 10, 50
 
 
 def conduct(
-    corpus: Corpus, out: Path, texts: int | None, epochs: int | None, seed: int, workers: int | None
+    corpus: StudyData, out: Path, texts: int | None, epochs: int | None, seed: int, workers: int | None
 ) -> tuple[str, list[str]]:
     """The page, and its findings."""
     folder, settings = out / "cnn-imdb", {"epochs": epochs, "seed": seed}
@@ -74,7 +74,7 @@ def conduct(
         *_reviews(model, reviews),
         *_stand_in(run),
     ]
-    return document("The WordsWorth paper, reproduced", blocks, subtitle=published.PAPER), findings
+    return render_page("The WordsWorth paper, reproduced", blocks, subtitle=published.PAPER), findings
 
 
 def _tables(matrix: pd.DataFrame) -> Iterator[Block]:
@@ -121,7 +121,7 @@ def _plots(matrix: pd.DataFrame) -> Iterator[Block]:
             axes.plot(values.to_numpy(), color=SERIES[0], linewidth=0.4)
             axes.set(xlabel="Words, most frequent first", ylabel=name)
         plots.append(Chart(figure, f"Figure {number}: each word's {name.lower()} over all positions"))
-    yield Row(plots)
+    yield Columns(plots)
 
 
 def _reviews(model: Model, reviews: list[str]) -> Iterator[Block]:
@@ -134,8 +134,8 @@ def _reviews(model: Model, reviews: list[str]) -> Iterator[Block]:
             explain(model, short[place], method=method, target="positive", units="types", removal="pad")
             for method in (Lime(budget=5000), WordsWorth())
         ]
-        yield SideBySide([own.to_dict() for own in explained], looks(own.method for own in explained), caption)
-        yield Row([Chart(own.plot(top=_WORDS)) for own in explained])
+        yield SideBySide([own.to_dict() for own in explained], method_styles(own.method for own in explained), caption)
+        yield Columns([Chart(own.plot(top=_WORDS)) for own in explained])
 
 
 def _stand_in(run: Run) -> Iterator[Block]:
@@ -155,4 +155,4 @@ def _stand_in(run: Run) -> Iterator[Block]:
     yield Heading("In place of omission")
     caption = f"Each method beside omission, on {len(run.texts):,} held-out reviews"
     yield Table(table.reindex(run.methods).rename_axis("Method").reset_index(), caption, notes=run.notes)
-    yield Chart(against_k(run.summary(), looks(run.methods), "aopc", "all", panel=False))
+    yield Chart(against_k(run.summary(), method_styles(run.methods), "aopc", "all", panel=False))

@@ -9,8 +9,8 @@ from filelock import FileLock
 
 from whyword.errors import WhywordError
 from whyword.files import write_atomically
-from whyword.studies.corpora import Corpus
-from whyword.training.train import Training, read_training, train
+from whyword.studies.data_sets import StudyData
+from whyword.training.api import Training, read_training, train
 
 REPORT = "report.html"
 _MARK = ".whyword-study"
@@ -24,7 +24,7 @@ def open_study(out: Path, name: str) -> None:
     mark.touch()
 
 
-def hold_to(folder: Path, corpus: Corpus, settings: dict[str, Any]) -> None:
+def hold_to(folder: Path, corpus: StudyData, settings: dict[str, Any]) -> None:
     """Record the data and settings that a model is trained with, and refuse others later."""
     digest = hashlib.sha256(json.dumps([corpus.texts, corpus.labels]).encode()).hexdigest()[:16]
     path, plan = folder / "plan.json", settings | {"data": digest}
@@ -36,7 +36,7 @@ def hold_to(folder: Path, corpus: Corpus, settings: dict[str, Any]) -> None:
         raise WhywordError(f"{folder} was made with other {' and '.join(differing)}. Choose another --out.")
 
 
-def trained(kind: str, corpus: Corpus, folder: Path, settings: dict[str, Any]) -> Training:
+def trained(kind: str, corpus: StudyData, folder: Path, settings: dict[str, Any]) -> Training:
     if (folder / "model").exists():
         return read_training(folder / "model")
     return train(kind, corpus.texts, corpus.labels, out=folder / "model", **settings)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from whyword.arrays import Masks
-from whyword.text.units import UNSPACED, Span, Text, Unit, from_segments, segments, trim
+from whyword.text.units import UNSPACED, Span, Text, Unit, from_segments, segments, trim_span
 
 _FIXED = -1
 
@@ -39,7 +39,7 @@ class _Segment:
         pieces: list[int] = []
         reached = 0
         for start, end, owner in zip([*starts, len(text)], [*ends, len(text)], [*owners, _FIXED], strict=True):
-            if between := trim(text, reached, start):
+            if between := trim_span(text, reached, start):
                 pieces += (*between, _FIXED)
             pieces += (start, end, owner)
             reached = end

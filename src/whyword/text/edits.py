@@ -16,7 +16,7 @@ class Edit(NamedTuple):
     segment: int = 0
 
 
-def applied(text: Text, edits: Iterable[Edit]) -> Text:
+def apply_edits(text: Text, edits: Iterable[Edit]) -> Text:
     """The edits' places are those in `text`, and do not overlap."""
     parts = list(segments(text))
     for edit in sorted(edits, reverse=True):
@@ -25,7 +25,7 @@ def applied(text: Text, edits: Iterable[Edit]) -> Text:
     return from_segments(parts)
 
 
-def replacing(text: Text, span: Span, words: Sequence[str]) -> Edit:
+def replacement_edit(text: Text, span: Span, words: Sequence[str]) -> Edit:
     """Words in place of a span. They take its capitals, and do not fuse with their neighbours."""
     part = segments(text)[span.segment]
     old = part[span.start : span.end]
@@ -40,7 +40,7 @@ def replacing(text: Text, span: Span, words: Sequence[str]) -> Edit:
     return Edit(span.start, span.end, old, _gap(before, new) + new + _gap(new, after), span.segment)
 
 
-def deleting(text: Text, span: Span) -> Edit:
+def deletion_edit(text: Text, span: Span) -> Edit:
     """The span goes, with one space beside it."""
     part, start, end = segments(text)[span.segment], span.start, span.end
     if part[start - 1 : start] == " " and not part[end : end + 1].isalnum():

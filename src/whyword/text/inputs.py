@@ -27,7 +27,7 @@ class Label(str):
     numbers: Mapping[str, str | None] = {}
 
 
-class Planted(list[Rationale]):
+class PlantedRationales(list[Rationale]):
     """Rationales that mark the words of a planted rule."""
 
     rule: str
@@ -49,7 +49,7 @@ def as_labels(labels: object, count: int) -> list[str | None]:
     return [to_label(item) for item in items]
 
 
-def single(label: str | None) -> str | None:
+def unwrap_single_label(label: str | None) -> str | None:
     """Labelling tools write a list even for one class, and an empty one for none."""
     if label and label.startswith("["):
         with suppress(ValueError):

@@ -8,8 +8,8 @@ from itertools import islice
 
 import numpy as np
 
-from whyword.errors import WhywordError, listed, warn
-from whyword.text.inputs import Label, single, to_label
+from whyword.errors import WhywordError, quoted_list, warn
+from whyword.text.inputs import Label, to_label, unwrap_single_label
 
 _FEWEST_TO_DOUBT, _MUCH_BETTER = 20, 0.4
 
@@ -32,7 +32,7 @@ def match_labels(
     if not renamed and numbers and {_key(name) for name in numbers.values()} <= whole:
         renamed = {index: str(name) for index, name in numbers.items()}
     if not several:
-        labels = [label if _key(label) in whole else single(label) for label in labels]
+        labels = [label if _key(label) in whole else unwrap_single_label(label) for label in labels]
     parts = {
         label: _parts(label) if several and _key(label) not in whole else [label]
         for label in dict.fromkeys(labels)
@@ -52,7 +52,7 @@ def match_labels(
     return [None if label is None else columns[label] for label in labels]
 
 
-def doubts(pairs: Counter[tuple[int, int]], classes: Sequence[str]) -> list[str]:
+def label_order_warnings(pairs: Counter[tuple[int, int]], classes: Sequence[str]) -> list[str]:
     """A warning if the labels fit the predictions far better in another order. `pairs` counts (label, predicted)."""
     # Here, so that reading a file does not wait for scipy.
     from scipy.optimize import linear_sum_assignment
@@ -106,7 +106,8 @@ def _columns(names: dict[str, str], classes: Sequence[str]) -> dict[str, int]:
                 and names == {own: own for own in names}
             ):
                 warn(
-                    f"The labels ({listed(names)}) are read as indexes from 0. If they count from 1, give --label-map."
+                    f"The labels ({quoted_list(names)}) are read as indexes from 0. "
+                    "If they count from 1, give --label-map."
                 )
             return {label: known[spell(name)] for label, name in names.items()}
 
@@ -114,7 +115,7 @@ def _columns(names: dict[str, str], classes: Sequence[str]) -> dict[str, int]:
     example = {label[:40]: name for label, name in zip(list(names)[:6], classes, strict=False)}
     flag = ",".join(f"{label}={name}" for label, name in example.items())
     raise WhywordError(
-        f"The labels ({listed(shown)}) match the model's classes ({listed(classes)}) neither all by name "
+        f"The labels ({quoted_list(shown)}) match the model's classes ({quoted_list(classes)}) neither all by name "
         f"nor all by index (0 to {len(classes) - 1}). Say which is which for every label, as in --label-map "
         f"{flag if flag.isprintable() and ' ' not in flag else repr(flag)}, "
         f"or label_map={example} from Python."

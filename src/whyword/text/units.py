@@ -86,10 +86,10 @@ def split_words(text: str) -> list[tuple[int, int]]:
 
 def split_sentences(text: str) -> list[tuple[int, int]]:
     edges = [0, *(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
-    return [span for start, end in pairwise(edges) if (span := trim(text, start, end))]
+    return [span for start, end in pairwise(edges) if (span := trim_span(text, start, end))]
 
 
-def trim(text: str, start: int, end: int) -> tuple[int, int] | None:
+def trim_span(text: str, start: int, end: int) -> tuple[int, int] | None:
     """The span without its outer white space, or None if nothing is left."""
     piece = text[start:end]
     length = len(piece.strip())
@@ -97,7 +97,7 @@ def trim(text: str, start: int, end: int) -> tuple[int, int] | None:
     return (start, start + length) if length else None
 
 
-def split(text: Text, units: str | Splitter, breaks: bool = True) -> list[Span]:
+def split_spans(text: Text, units: str | Splitter, breaks: bool = True) -> list[Span]:
     """One span per occurrence, in reading order. `group` turns them into units."""
     splitter = units if callable(units) else split_sentences if units == "sentences" else split_words
     return [
@@ -109,7 +109,7 @@ def split(text: Text, units: str | Splitter, breaks: bool = True) -> list[Span]:
     ]
 
 
-def group(text: Text, spans: Sequence[Span], units: str | Splitter) -> list[Unit]:
+def group_spans(text: Text, spans: Sequence[Span], units: str | Splitter) -> list[Unit]:
     if units != "types":
         return [(span,) for span in spans]
     occurrences: dict[tuple[int, str], list[Span]] = {}

@@ -11,18 +11,20 @@ from whyword.errors import WhywordError
 from whyword.models.adapters.hub import quiet, read_pretrained
 from whyword.models.adapters.transformer import length_limit
 from whyword.models.fast.products import has_bfloat16
-from whyword.models.options import Options
+from whyword.models.options import LoadOptions
 from whyword.models.tokens.borrowing import attention_kernels
-from whyword.training.corpus import Corpus
+from whyword.training.data import TrainingData
 from whyword.training.loop import fit
-from whyword.training.settings import Settings
+from whyword.training.settings import TrainingSettings
 
 # On a CPU, one more pass through the network costs about as much as this many tokens.
 _TOKENS_PER_PASS = 128
 
 
-def fine_tune(corpus: Corpus, settings: Settings, device: torch.device, folder: Path, progress: bool) -> Ints:
-    network, tokenizer = read_pretrained(str(settings.base), Options(), new_classes=corpus.classes)
+def fine_tune(
+    corpus: TrainingData, settings: TrainingSettings, device: torch.device, folder: Path, progress: bool
+) -> Ints:
+    network, tokenizer = read_pretrained(str(settings.base), LoadOptions(), new_classes=corpus.classes)
     if tokenizer.pad_token is None:
         raise WhywordError(f"{settings.base} has no pad token. Choose an encoder, such as BERT or RoBERTa.")
     length = min(settings.length, length_limit(network, tokenizer))

@@ -11,14 +11,18 @@ from torch.nn import functional
 from whyword.arrays import Ints
 from whyword.display.progress import progress_bar
 from whyword.errors import WhywordError
-from whyword.training.corpus import Corpus
-from whyword.training.settings import Settings
+from whyword.training.data import TrainingData
+from whyword.training.settings import TrainingSettings
 
 _SCORING_BATCH = 64
 
 
 def fit(
-    network: nn.Module, logits_of: Callable[[Ints], Tensor], corpus: Corpus, settings: Settings, progress: bool
+    network: nn.Module,
+    logits_of: Callable[[Ints], Tensor],
+    corpus: TrainingData,
+    settings: TrainingSettings,
+    progress: bool,
 ) -> Ints:
     """Train with Adam, then return the predicted column of each row of the train and test sets, in that order."""
     steps = settings.epochs * math.ceil(len(corpus.train) / settings.batch_size)

@@ -11,13 +11,13 @@ from whyword.arrays import Ints
 from whyword.models.trained.architectures import PAD
 from whyword.models.trained.folder import build_network, write_network
 from whyword.models.trained.words import WordList
-from whyword.training.corpus import Corpus
+from whyword.training.data import TrainingData
 from whyword.training.loop import fit
-from whyword.training.settings import Settings
+from whyword.training.settings import TrainingSettings
 
 
 def train_network(
-    kind: str, corpus: Corpus, settings: Settings, device: torch.device, folder: Path, progress: bool
+    kind: str, corpus: TrainingData, settings: TrainingSettings, device: torch.device, folder: Path, progress: bool
 ) -> Ints:
     counts = Counter(word for row in corpus.train for word in corpus.cleaned[row].split(" "))
     words = WordList([word for word, _ in counts.most_common(settings.vocabulary)], settings.length)

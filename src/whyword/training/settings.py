@@ -13,7 +13,7 @@ _CNN_EPOCHS = (2, 30)
 
 
 @dataclass(frozen=True)
-class Settings:
+class TrainingSettings:
     length: int
     batch_size: int
     learning_rate: float
@@ -24,18 +24,18 @@ class Settings:
     vocabulary: int | None = None
     base: str | None = None
 
-    def for_size(self, texts: int) -> "Settings":
+    def for_size(self, texts: int) -> "TrainingSettings":
         fewest, most = _CNN_EPOCHS
         needed = round(_CNN_UPDATES / math.ceil(texts / self.batch_size))
         return replace(self, epochs=self.epochs or min(max(needed, fewest), most))
 
 
 _DEFAULTS = {
-    "bilstm": Settings(
+    "bilstm": TrainingSettings(
         length=250, batch_size=64, learning_rate=1e-3, test_share=0.2, decays=False, epochs=10, vocabulary=20_000
     ),
-    "cnn": Settings(length=200, batch_size=64, learning_rate=1e-3, test_share=0.2, vocabulary=5_000),
-    "distilbert": Settings(
+    "cnn": TrainingSettings(length=200, batch_size=64, learning_rate=1e-3, test_share=0.2, vocabulary=5_000),
+    "distilbert": TrainingSettings(
         length=250,
         batch_size=16,
         learning_rate=5e-5,
@@ -46,7 +46,7 @@ _DEFAULTS = {
 }
 
 
-def settings_for(kind: str, given: dict[str, Any]) -> Settings:
+def settings_for(kind: str, given: dict[str, Any]) -> TrainingSettings:
     check_choice("kind of model", kind, _DEFAULTS)
     changes = {name: value for name, value in given.items() if value is not None}
     for name, value in changes.items():

@@ -19,7 +19,7 @@ from transformers import pipeline
 
 import whyword
 from whyword.display.terminal import print_explanation
-from whyword.explainers.catalogue import METHODS, obstacle
+from whyword.explainers.catalogue import METHODS, unsupported_reason
 
 TEXT = "Loud fan good sound"
 TRAINING = ["good sound", "good screen", "loud fan", "loud sound"], ["yes", "yes", "no", "no"]
@@ -191,7 +191,7 @@ def test_every_method_works_on_a_user_s_module_with_dropout_off(tokenizer, ids_o
     explained = {
         method: whyword.explain(model, TEXT, method=method, target=2)
         for method in METHODS
-        if not obstacle(METHODS[method](), model)
+        if not unsupported_reason(METHODS[method](), model)
     }
     assert module.training
     whole, without = (module.eval()(torch.tensor([ids_of(text)])).softmax(1)[0, 2].item() for text in (TEXT, TEXT[5:]))

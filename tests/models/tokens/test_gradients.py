@@ -27,7 +27,7 @@ def test_integrated_gradients_add_up(family, changes, rounded, monkeypatch):
 
 @pytest.mark.parametrize(("family", "baseline"), [("llama", "."), ("qwen2", "."), ("gpt2", None), ("bert", None)])
 def test_the_baseline_is_zeros_only_where_the_model_can_read_them(family, baseline):
-    assert whyword.load(tiny.shared(family)).inside.baseline == baseline
+    assert whyword.load(tiny.shared(family)).internals.baseline == baseline
 
 
 def test_the_path_starts_at_the_text_of_baseline_tokens():

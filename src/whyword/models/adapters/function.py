@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from whyword.arrays import Floats
-from whyword.display.progress import tick
-from whyword.errors import WhywordError, blaming
+from whyword.display.progress import count_rows
+from whyword.errors import WhywordError, blame
 from whyword.models.contract import Model
-from whyword.models.outputs import Outputs, described
-from whyword.models.reading import Reading, Row, read_visible
+from whyword.models.outputs import Outputs, describe_text
+from whyword.models.parsing import ParsedText, Row, read_visible
 from whyword.text.units import Splitter, Text
 
 BATCH_SIZE = 128
@@ -33,7 +33,7 @@ class FunctionModel(Model):
     def vocabulary(self) -> list[str]:
         return self.known_words
 
-    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> Reading:
+    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> ParsedText:
         return read_visible(text, (), units, breaks)
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
@@ -53,9 +53,9 @@ class FunctionModel(Model):
     def _call(self, texts: list[Text]) -> Floats:
         given = list(texts)
         others = f" and {len(texts) - 1:,} more" if len(texts) > 1 else ""
-        with blaming(f"On {described(texts[0])}{others}, the model"):
+        with blame(f"On {describe_text(texts[0])}{others}, the model"):
             returned = self._function(given)
-        tick(len(texts))
+        count_rows(len(texts))
         if hasattr(returned, "detach"):
             returned = returned.detach().cpu().double()
         return self.outputs.checked(returned, len(texts), texts)

@@ -17,7 +17,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils import logging
 
 from whyword.errors import WhywordError, warn
-from whyword.models.options import Options
+from whyword.models.options import LoadOptions
 
 # Heads that can have the very weights of a sequence classifier's.
 _OTHER_HEADS = ("ForTokenClassification", "ForMultipleChoice", "ForQuestionAnswering")
@@ -25,7 +25,7 @@ _OTHER_HEADS = ("ForTokenClassification", "ForMultipleChoice", "ForQuestionAnswe
 _LEFT_OVER = re.compile(r"(^|\.)(pooler|cls|lm_head|vocab_\w+|position_ids|masked_bias|attn\.bias|inv_freq)(\.|$)")
 
 
-def read_pretrained(source: str, options: Options, new_classes: list[str] | None = None) -> tuple[Any, Any]:
+def read_pretrained(source: str, options: LoadOptions, new_classes: list[str] | None = None) -> tuple[Any, Any]:
     """The model and its tokenizer. Only with `new_classes` may the head be untrained."""
     head = _adapter_head(Path(source)) if new_classes is None else _new_head(new_classes)
     network, tokenizer, report = download(AutoModelForSequenceClassification, source, options, **head)
@@ -34,7 +34,7 @@ def read_pretrained(source: str, options: Options, new_classes: list[str] | None
     return network, tokenizer
 
 
-def download(kind: Any, source: str, options: Options, **settings: Any) -> tuple[Any, Any, dict[str, Any]]:
+def download(kind: Any, source: str, options: LoadOptions, **settings: Any) -> tuple[Any, Any, dict[str, Any]]:
     """The network that an Auto class builds, its tokenizer, and transformers' report on the weights."""
     # Asked for safetensors that a hub model lacks, transformers would have the hub open a pull request there.
     with explaining_failures(source), quiet(), patch.dict(os.environ, DISABLE_SAFETENSORS_CONVERSION="1"):

@@ -15,7 +15,7 @@ from whyword.models.adapters.transformer import Reader, TransformerModel
 from whyword.models.adapters.zero_shot import ZeroShotModel
 from whyword.models.contract import Model
 from whyword.models.fast.tuning import tune
-from whyword.models.options import Options
+from whyword.models.options import LoadOptions
 from whyword.models.tokens.borrowing import copy_of, exact_float32
 from whyword.text.units import Text
 
@@ -30,12 +30,12 @@ _OWN_OPTIONS = (
 )
 
 
-def from_name(source: str, trained_length: int | None, options: Options) -> Model:
+def from_name(source: str, trained_length: int | None, options: LoadOptions) -> Model:
     network, tokenizer = read_pretrained(source, options)
     return from_pair(network, tokenizer, options, Reader(trained_length, cleans=trained_length is not None))
 
 
-def from_pair(network: Any, tokenizer: Any, options: Options, reader: Reader | None = None) -> Model:
+def from_pair(network: Any, tokenizer: Any, options: LoadOptions, reader: Reader | None = None) -> Model:
     with quiet():
         model = TransformerModel(network, tokenizer, options, reader or Reader())
         held = trial.hold(model, model.own_way(network), f"a plain call of {model.name}", _tolerance(network))
@@ -43,7 +43,7 @@ def from_pair(network: Any, tokenizer: Any, options: Options, reader: Reader | N
     return model
 
 
-def from_pipeline(pipeline: Any, options: Options) -> Model:
+def from_pipeline(pipeline: Any, options: LoadOptions) -> Model:
     if not isinstance(pipeline, TextClassificationPipeline | ZeroShotClassificationPipeline):
         raise WhywordError(
             f"Cannot explain a {pipeline.task} pipeline. Choose from: text-classification, zero-shot-classification."
@@ -56,7 +56,7 @@ def from_pipeline(pipeline: Any, options: Options) -> Model:
         return adapt(pipeline, own, pipeline._preprocess_params | pipeline._postprocess_params, options)
 
 
-def _classifier(pipeline: Any, own: Any, given: dict[str, Any], options: Options) -> Model:
+def _classifier(pipeline: Any, own: Any, given: dict[str, Any], options: LoadOptions) -> Model:
     # The pipeline's own rules: one output goes through a sigmoid, unless the head is a regression.
     config = pipeline.model.config
     applied = getattr(given.get("function_to_apply"), "value", None)
@@ -85,7 +85,7 @@ def _classifier(pipeline: Any, own: Any, given: dict[str, Any], options: Options
     return model
 
 
-def _zero_shot(pipeline: Any, own: Any, given: dict[str, Any], options: Options) -> Model:
+def _zero_shot(pipeline: Any, own: Any, given: dict[str, Any], options: LoadOptions) -> Model:
     classes = options.classes or given.get("candidate_labels")
     if not classes:
         raise WhywordError("A zero-shot pipeline needs its labels. Pass classes=[...] (--classes a,b).")

@@ -10,17 +10,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from whyword.errors import WhywordError, cause_of
+from whyword.errors import WhywordError, describe_error
 from whyword.models import trial
 from whyword.models.adapters.module_traits import outputs_of, roles_of, word_layer
 from whyword.models.fast.tuning import settle_batches
-from whyword.models.options import Options
+from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
-from whyword.models.reading import Row, Tokens
+from whyword.models.parsing import Row, Tokens
 from whyword.models.tokens.borrowing import borrow
 from whyword.models.tokens.calling import logits_in
 from whyword.models.tokens.embeddings import blending
-from whyword.models.tokens.inside import TokenInside
+from whyword.models.tokens.internals import TokenInternals
 from whyword.models.tokens.model import Batch, TokenModel
 from whyword.models.tokens.placing import placed
 from whyword.text.units import Text
@@ -40,7 +40,7 @@ class ModuleModel(TokenModel):
 
     mixes_lengths = False
 
-    def __init__(self, module: nn.Module, tokenizer: Any, options: Options) -> None:
+    def __init__(self, module: nn.Module, tokenizer: Any, options: LoadOptions) -> None:
         own, name = borrow(module, options.device), type(module).__name__
         words = word_layer(own)
         special = {removal: getattr(tokenizer, f"{removal}_token_id", None) for removal in ("mask", "unk", "pad")}
@@ -49,7 +49,7 @@ class ModuleModel(TokenModel):
         elif words.padding_idx is not None:
             special["pad"] = words.padding_idx
         super().__init__(own, [words], name, Outputs("logits"), None, special, options)
-        self.inside = TokenInside(self)
+        self.internals = TokenInternals(self)
         self._tokenizer = copy.deepcopy(tokenizer) if hasattr(tokenizer, "get_vocab") else tokenizer
         self._ids = [token for token in range(min(words.num_embeddings, 200)) if token != special["pad"]]
         self._roles = roles_of(own)
@@ -75,7 +75,7 @@ class ModuleModel(TokenModel):
             try:
                 self._check_manner()
             except Exception as error:
-                causes.append(cause_of(error))
+                causes.append(describe_error(error))
             else:
                 return
         raise WhywordError(f"Cannot call the module {self.name} ({causes[0][:200]}). {trial.WRAP_IT}")

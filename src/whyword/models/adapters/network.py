@@ -12,11 +12,11 @@ from torch import Tensor
 from whyword.arrays import Floats
 from whyword.errors import WhywordError, warn
 from whyword.models.fast import bilstm, cnn
-from whyword.models.options import Options
+from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
-from whyword.models.reading import Reading, Row, Tokens
+from whyword.models.parsing import ParsedText, Row, Tokens
 from whyword.models.tokens.borrowing import borrow, exact_float32
-from whyword.models.tokens.inside import TokenInside
+from whyword.models.tokens.internals import TokenInternals
 from whyword.models.tokens.model import Batch, TokenModel
 from whyword.models.trained.architectures import PAD, UNKNOWN, Cnn
 from whyword.models.trained.folder import read_network
@@ -30,12 +30,12 @@ _FILLED_ENOUGH = 0.02
 class NetworkModel(TokenModel):
     fixed_length: int
 
-    def __init__(self, folder: Path, card: dict[str, Any], options: Options) -> None:
+    def __init__(self, folder: Path, card: dict[str, Any], options: LoadOptions) -> None:
         network, self._words = read_network(folder, card)
         own = borrow(network, options.device)
         special = {"unk": UNKNOWN, "pad": PAD}
         super().__init__(own, [own.embedding], str(folder), Outputs("logits"), card["classes"], special, options)
-        self.inside = TokenInside(self)
+        self.internals = TokenInternals(self)
         self.fixed_length = self._words.length
         self.batch_tokens = _BATCH_TOKENS.get(torch.device(self.device).type, _BATCH_TOKENS["cpu"])
         self._end_is_untrained = card["kind"] == "cnn" and card["training"]["filled"] < _FILLED_ENOUGH
@@ -46,7 +46,7 @@ class NetworkModel(TokenModel):
     def tokenize(self, text: Text) -> Tokens:
         return self._words.tokenize(text)
 
-    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> Reading:
+    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> ParsedText:
         # A word is an id, so both ways of deleting give the same row.
         return replace(super()._read(text, units, breaks), drops_ids=True)
 

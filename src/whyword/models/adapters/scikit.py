@@ -8,15 +8,15 @@ from sklearn.base import is_regressor
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 
 from whyword.arrays import Masks
-from whyword.errors import WhywordError, cause_of, warn
+from whyword.errors import WhywordError, describe_error, warn
 from whyword.models import trial
 from whyword.models.adapters.function import FunctionModel
-from whyword.models.contract import renamed
-from whyword.models.options import Options
+from whyword.models.contract import resolve_class_names
+from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 
 
-def from_sklearn(estimator: Any, options: Options) -> FunctionModel:
+def from_sklearn(estimator: Any, options: LoadOptions) -> FunctionModel:
     steps = [step for _, step in getattr(estimator, "steps", [("", estimator)])]
     name = " + ".join(type(step).__name__ for step in steps)
     if is_regressor(estimator):
@@ -31,7 +31,7 @@ def from_sklearn(estimator: Any, options: Options) -> FunctionModel:
         labels = _dense(estimator.predict(texts))
     except Exception as error:
         raise WhywordError(
-            f"{name} cannot predict from a list of texts ({cause_of(error)[:160]}). Put its vectorizer in a "
+            f"{name} cannot predict from a list of texts ({describe_error(error)[:160]}). Put its vectorizer in a "
             f"pipeline with it. Or: {trial.WRAP_IT}"
         ) from error
     multilabel = labels.ndim == 2 and labels.shape[1] > 1
@@ -51,7 +51,7 @@ def from_sklearn(estimator: Any, options: Options) -> FunctionModel:
         warn("This model has no predict_proba, so its decision function is read as logits: not calibrated.")
     else:
         raise WhywordError(f"The scikit-learn model {name} has neither predict_proba nor decision_function.")
-    classes = renamed([str(label) for label in own], options.classes)
+    classes = resolve_class_names([str(label) for label in own], options.classes)
     model = FunctionModel(function, name, Outputs(options.outputs or kind), classes, options.batch_size)
     model.known_words = words
 

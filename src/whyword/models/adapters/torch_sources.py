@@ -7,17 +7,17 @@ from typing import Any
 import torch
 from torch import nn
 
-from whyword.errors import WhywordError, cause_of
+from whyword.errors import WhywordError, describe_error
 from whyword.models import trial
 from whyword.models.adapters.module import ModuleModel
 from whyword.models.adapters.network import NetworkModel
 from whyword.models.contract import Model
-from whyword.models.options import Options
+from whyword.models.options import LoadOptions
 from whyword.models.tokens.borrowing import choose_device
 from whyword.models.trained.folder import CARD, read_card
 
 
-def adapt(source: Any, options: Options) -> Model:
+def adapt(source: Any, options: LoadOptions) -> Model:
     # Building layers draws random numbers, and gradients cannot pass tensors made in inference mode.
     with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
         try:
@@ -25,10 +25,10 @@ def adapt(source: Any, options: Options) -> Model:
         except WhywordError:
             raise
         except Exception as error:
-            raise WhywordError(f"Cannot load this model ({cause_of(error)[:200]}). {trial.WRAP_IT}") from error
+            raise WhywordError(f"Cannot load this model ({describe_error(error)[:200]}). {trial.WRAP_IT}") from error
 
 
-def _adapt(source: Any, options: Options) -> Model:
+def _adapt(source: Any, options: LoadOptions) -> Model:
     card = None
     if isinstance(source, str):
         options = replace(options, device=str(choose_device(options.device)))

@@ -9,15 +9,15 @@ import torch
 from torch import Tensor, nn
 
 from whyword.arrays import Floats
-from whyword.errors import WhywordError, blaming, warn
+from whyword.errors import WhywordError, blame, warn
 from whyword.models.contract import digest
-from whyword.models.options import Options
+from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
-from whyword.models.reading import Row, Tokens
+from whyword.models.parsing import Row, Tokens
 from whyword.models.tokens.borrowing import borrow, copy_of, exact_float32, shape_of
 from whyword.models.tokens.calling import accepted, logits_in
 from whyword.models.tokens.embeddings import blending
-from whyword.models.tokens.inside import TokenInside
+from whyword.models.tokens.internals import TokenInternals
 from whyword.models.tokens.model import Batch, TokenModel
 from whyword.text.cleaning import clean, clean_words, encodable
 from whyword.text.units import Span, Text, from_segments, segments
@@ -36,9 +36,9 @@ class Reader(NamedTuple):
 
 
 class TransformerModel(TokenModel):
-    inside: TokenInside
+    internals: TokenInternals
 
-    def __init__(self, network: Any, tokenizer: Any, options: Options, reader: Reader) -> None:
+    def __init__(self, network: Any, tokenizer: Any, options: LoadOptions, reader: Reader) -> None:
         if not getattr(tokenizer, "is_fast", False):
             raise WhywordError(
                 f"The tokenizer {type(tokenizer).__name__} does not say where its tokens stand in the text. "
@@ -56,7 +56,7 @@ class TransformerModel(TokenModel):
             if isinstance(layer, nn.Embedding) and (layer.weight is words.weight or path.endswith("embed_tokens"))
         ]
         super().__init__(own, layers or [words], name, kind, _declared_classes(config, kind), special, options)
-        self.inside = TokenInside(self)
+        self.internals = TokenInternals(self)
         self.batch_tokens = _BATCH_TOKENS.get(torch.device(self.device).type, _BATCH_TOKENS["cpu"])
         # Truncating changes a tokenizer's state.
         self.tokenizer = copy.deepcopy(tokenizer)
@@ -101,7 +101,7 @@ class TransformerModel(TokenModel):
 
     def _encodings(self, texts: Sequence[Text]) -> Any:
         columns = zip(*(segments(self._cleaned(text)) for text in texts), strict=True)
-        with self.turn, blaming("The tokenizer"):
+        with self.turn, blame("The tokenizer"):
             unwanted = {"return_attention_mask": False, "return_token_type_ids": False}
             return self.tokenizer(*map(list, columns), **self._tokenizing | unwanted).encodings
 

@@ -13,8 +13,8 @@ from whyword.models.adapters.function import FunctionModel
 from whyword.models.adapters.transformer import TransformerModel
 from whyword.models.contract import Capability, digest
 from whyword.models.outputs import Outputs
-from whyword.models.reading import Reading, read_visible
-from whyword.models.tokens.inside import Objective
+from whyword.models.parsing import ParsedText, read_visible
+from whyword.models.tokens.internals import Objective
 from whyword.text.units import Splitter, Text
 
 
@@ -30,7 +30,7 @@ class ZeroShotModel(FunctionModel):
         self.rounding = judge.rounding
         self._column = entailment.index(True)
         self._hypotheses = [template.format(name) for name in classes]
-        self.inside = _Gates(judge, self._hypotheses, self._class_logit, outputs)  # type: ignore[assignment]
+        self.internals = _Gates(judge, self._hypotheses, self._class_logit, outputs)  # type: ignore[assignment]
 
     def _entailment(self, texts: list[str]) -> Floats:
         pairs = [(text, hypothesis) for text in texts for hypothesis in self._hypotheses]
@@ -44,7 +44,7 @@ class ZeroShotModel(FunctionModel):
     def check_unchanged(self) -> None:
         self._judge.check_unchanged()
 
-    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> Reading:
+    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> ParsedText:
         if not isinstance(text, str):
             raise WhywordError("A zero-shot model reads single texts, but got a pair.")
         with self._judge.turn:
@@ -67,7 +67,7 @@ class _Gates:
     def has(self, capability: Capability) -> bool:
         return capability is Capability.GATES and self.judge.has(capability)
 
-    def gates(self, reading: Reading, gates: Floats, target: int, sloped: bool = True) -> tuple[Floats, Floats]:
+    def gates(self, reading: ParsedText, gates: Floats, target: int, sloped: bool = True) -> tuple[Floats, Floats]:
         owner_at = np.full(len(reading.text) + 1, -1)
         for unit, spans in enumerate(reading.units):
             for span in spans:
@@ -77,7 +77,7 @@ class _Gates:
             pair = self.judge.read((str(reading.text), hypothesis), "tokens")
             owners = [owner_at[span.start] if span.segment == 0 else -1 for span, *_ in pair.units]
             own = replace(reading, owners=np.array([*owners, -1])[pair.owners])
-            found = self.judge.inside.gated(pair.row, own.by_token(gates, 1), self._on_the_cpu, sloped)
+            found = self.judge.internals.gated(pair.row, own.by_token(gates, 1), self._on_the_cpu, sloped)
             logits.append(found[0])
             slopes.append(own.by_unit(found[1]))
         if self.outputs.multilabel:

@@ -13,7 +13,7 @@ from whyword.models.fast.bert import fused
 from whyword.models.fast.contract import Family
 from whyword.models.fast.mixed import mixed
 from whyword.models.fast.products import has_bfloat16
-from whyword.models.reading import Row
+from whyword.models.parsing import Row
 from whyword.models.tokens.model import TokenModel
 from whyword.text.units import Text
 

@@ -11,7 +11,7 @@ Answer = tuple[int, ...]
 _NEARLY_SURE = -1e-7
 
 
-class Answers:
+class AnswerTokens:
     """`stems` are the tokens after which logits are needed: none, and each beginning of an answer."""
 
     def __init__(self, by_class: Mapping[str, Sequence[Answer]]) -> None:

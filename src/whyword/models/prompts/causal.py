@@ -10,15 +10,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from whyword.arrays import Floats
-from whyword.display.progress import tick
+from whyword.display.progress import count_rows
 from whyword.errors import TextError
 from whyword.models import trial
-from whyword.models.options import Options
+from whyword.models.options import LoadOptions
+from whyword.models.parsing import Row, Tokens
 from whyword.models.prompts.answers import Answer
 from whyword.models.prompts.local import LocalModel
-from whyword.models.prompts.request import Prompted
+from whyword.models.prompts.prompted import Prompted
 from whyword.models.prompts.tree import Prefix, Tree, logits_at
-from whyword.models.reading import Row, Tokens
 from whyword.models.tokens.borrowing import attention_kernels, exact_float32
 from whyword.models.tokens.model import Batch
 from whyword.text.units import Text
@@ -36,7 +36,7 @@ class CausalModel(LocalModel):
 
     mixes_lengths = False
 
-    def __init__(self, network: Any, tokenizer: Any, request: Prompted, options: Options) -> None:
+    def __init__(self, network: Any, tokenizer: Any, request: Prompted, options: LoadOptions) -> None:
         super().__init__(network, tokenizer, request, options)
         sample = self.frame.tokens("text", self.limit)
         first = next((at for at, span in enumerate(sample.spans) if span), 0)
@@ -88,7 +88,7 @@ class CausalModel(LocalModel):
                 ids, wanted = (torch.tensor(own, device=self.device) for own in ([tree.ids], places))
                 logits = self._prefix.logits(ids, tree.visible(), wanted.flatten())
                 found.append(self.answers.by_class(logits.view(*wanted.shape, -1)).cpu().double().numpy())
-                tick(len(places))
+                count_rows(len(places))
         return self.outputs.checked(np.vstack(found)[np.argsort(order)], len(rows))
 
     def _trees(self, rows: Sequence[list[int]]) -> Iterator[tuple[Tree, list[list[int]]]]:

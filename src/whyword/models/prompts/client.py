@@ -12,10 +12,10 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from whyword.display.progress import tick
+from whyword.display.progress import count_rows
 from whyword.errors import LimitError, TextError, WhywordError, missing_extra
 from whyword.models.contract import digest
-from whyword.models.prompts.request import Prompted
+from whyword.models.prompts.prompted import Prompted
 
 try:
     import diskcache
@@ -92,7 +92,7 @@ class Client:
         try:
             for done in as_completed([pool.submit(self._fetch, *pair) for pair in new.items()]):
                 done.result()
-                tick(1)
+                count_rows(1)
         finally:
             # Those under way are paid for, so they are waited for and kept.
             pool.shutdown(cancel_futures=True)

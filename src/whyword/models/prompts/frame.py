@@ -6,8 +6,8 @@ from typing import Any
 import regex
 
 from whyword.errors import WhywordError
-from whyword.models.prompts.request import PLACE
-from whyword.models.reading import Tokens
+from whyword.models.parsing import Tokens
+from whyword.models.prompts.prompted import TEXT_PLACEHOLDER
 from whyword.text.cleaning import encodable
 from whyword.text.units import Span
 
@@ -23,10 +23,10 @@ class Frame:
             raise WhywordError("This model has no chat template. Leave chat (--chat) out.")
         self.tokenizer = copy.deepcopy(tokenizer)
         self._chat = bool(tokenizer.chat_template) if chat is None else chat
-        self.before, _, self.after = self._rendered(prompt).partition(PLACE)
+        self.before, _, self.after = self._rendered(prompt).partition(TEXT_PLACEHOLDER)
         # Some templates trim a message, and so a text that stands at its edge.
-        spaced = self._rendered(prompt.replace(PLACE, f" {PLACE} "))
-        self._trims = f" {PLACE}" not in spaced, f"{PLACE} " not in spaced
+        spaced = self._rendered(prompt.replace(TEXT_PLACEHOLDER, f" {TEXT_PLACEHOLDER} "))
+        self._trims = f" {TEXT_PLACEHOLDER}" not in spaced, f"{TEXT_PLACEHOLDER} " not in spaced
         added = tokenizer.added_tokens_decoder.items()
         self._controls = {id: own.content for id, own in added if own.special or regex.fullmatch(r"<.+>", own.content)}
 
@@ -37,7 +37,7 @@ class Frame:
         # A model that can think first would not begin with its answer.
         options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
         rendered: str = self.tokenizer.apply_chat_template(message, **options)
-        if rendered.count(PLACE) != 1:
+        if rendered.count(TEXT_PLACEHOLDER) != 1:
             raise WhywordError("This model's chat template does not keep the prompt. Pass chat=False (--no-chat).")
         return rendered
 

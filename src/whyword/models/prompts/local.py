@@ -14,14 +14,14 @@ from whyword.arrays import Floats
 from whyword.errors import WhywordError
 from whyword.models.adapters.transformer import length_limit
 from whyword.models.contract import Capability, digest
-from whyword.models.options import Options
+from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
-from whyword.models.prompts.answers import Answer, Answers
+from whyword.models.parsing import ParsedText, Row, Tokens
+from whyword.models.prompts.answers import Answer, AnswerTokens
 from whyword.models.prompts.frame import Frame
-from whyword.models.prompts.request import LITTLE_COVERAGE, Prompted, low_coverage, single
-from whyword.models.reading import Reading, Row, Tokens
+from whyword.models.prompts.prompted import LOW_COVERAGE, Prompted, low_coverage_note, require_single_text
 from whyword.models.tokens.borrowing import borrow, exact_float32
-from whyword.models.tokens.inside import TokenInside
+from whyword.models.tokens.internals import TokenInternals
 from whyword.models.tokens.model import Batch, TokenModel
 from whyword.text.units import Splitter, Text
 
@@ -33,7 +33,7 @@ class LocalModel(TokenModel):
 
     prompted = True
 
-    def __init__(self, network: Any, tokenizer: Any, request: Prompted, options: Options) -> None:
+    def __init__(self, network: Any, tokenizer: Any, request: Prompted, options: LoadOptions) -> None:
         self.frame = Frame(tokenizer, request.prompt, request.chat)
         own = borrow(network, options.device)
         self._encodes = bool(own.config.is_encoder_decoder)
@@ -41,10 +41,10 @@ class LocalModel(TokenModel):
         name = f"{own.config.name_or_path or type(network).__name__} (prompted)"
         # No special token stands in for a word: to a language model they mean that a text or a turn ends.
         super().__init__(own, [words], name, Outputs("logits"), list(request.answers), {}, options)
-        self.inside = TokenInside(self)
+        self.internals = TokenInternals(self)
         self.batch_tokens = _BATCH_TOKENS.get(torch.device(self.device).type, _BATCH_TOKENS["cpu"])
         self._spelled = {name: self._tokenized(name, answers) for name, answers in request.answers.items()}
-        self.answers = Answers(self._spelled)
+        self.answers = AnswerTokens(self._spelled)
         self.limit = length_limit(own, tokenizer) - (0 if self._encodes else self.answers.depth)
         # Refuses a prompt that leaves no room for a text.
         self.frame.tokens("", self.limit - 1)
@@ -61,9 +61,9 @@ class LocalModel(TokenModel):
         return capability is not Capability.ATTENTION and super().has(capability)
 
     def tokenize(self, text: Text) -> Tokens:
-        return self.frame.tokens(single(text), self.limit)
+        return self.frame.tokens(require_single_text(text), self.limit)
 
-    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> Reading:
+    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> ParsedText:
         # A token may hold a part of the prompt too, so none is ever dropped.
         return replace(super()._read(text, units, breaks), drops_ids=False)
 
@@ -82,13 +82,13 @@ class LocalModel(TokenModel):
 
     def caveats(self, rows: Sequence[Row], raw: Floats, whole: int) -> list[str]:
         coverages = np.exp(logsumexp(raw[:whole], axis=1))
-        if np.median(coverages) >= LITTLE_COVERAGE:
+        if np.median(coverages) >= LOW_COVERAGE:
             return []
         typical = np.argsort(coverages)[(whole - 1) // 2]
         with self.turn, torch.no_grad(), exact_float32(self.device):
             likeliest = self.stem_logits(self.batch([rows[typical]]))[0, 0].softmax(dim=-1).topk(3)
         tokens = [self.frame.tokenizer.decode([token]) for token in likeliest.indices.tolist()]
-        return [low_coverage(coverages[typical], zip(tokens, likeliest.values.tolist(), strict=True))]
+        return [low_coverage_note(coverages[typical], zip(tokens, likeliest.values.tolist(), strict=True))]
 
     def fingerprint(self) -> str:
         return digest(super().fingerprint(), self.frame.before, self.frame.after, self._spelled, self.limit)

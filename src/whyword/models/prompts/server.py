@@ -11,13 +11,20 @@ import regex
 from scipy.special import logsumexp
 
 from whyword.arrays import Floats, Masks
-from whyword.errors import TextError, WhywordError, listed, warn
+from whyword.errors import TextError, WhywordError, quoted_list, warn
 from whyword.models.contract import Model, digest
-from whyword.models.options import Options
+from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
+from whyword.models.parsing import ParsedText, Row, read_visible
 from whyword.models.prompts.client import Client, Top
-from whyword.models.prompts.request import LITTLE_COVERAGE, PLACE, Prompted, low_coverage, rather, single
-from whyword.models.reading import Reading, Row, read_visible
+from whyword.models.prompts.prompted import (
+    LOW_COVERAGE,
+    TEXT_PLACEHOLDER,
+    Prompted,
+    describe_likeliest,
+    low_coverage_note,
+    require_single_text,
+)
 from whyword.text.cleaning import encodable
 from whyword.text.units import Splitter, Text, is_blank, split_words
 
@@ -45,7 +52,7 @@ class ServerModel(Model):
     device = "server"
     noise = "the server's answers to one text vary"
 
-    def __init__(self, request: Prompted, options: Options) -> None:
+    def __init__(self, request: Prompted, options: LoadOptions) -> None:
         self._answers, self._prompt = request.answers, request.prompt
         _check_first_words(self._answers)
         self._client = Client(request, options.batch_size)
@@ -53,16 +60,16 @@ class ServerModel(Model):
         self.limited = request.max_requests is not None
         self._measured = False
 
-    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> Reading:
-        if _CONTROL.search(single(text)):
+    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> ParsedText:
+        if _CONTROL.search(require_single_text(text)):
             warn("The text holds what a server may read as a control token. It is sent with a zero-width space inside.")
         return read_visible(text, (), units, breaks)
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
-        return [single(text) for text in texts]
+        return [require_single_text(text) for text in texts]
 
     def _ask(self, rows: Sequence[str], turn: int = 0) -> list[Top]:
-        messages = [self._prompt.replace(PLACE, _CONTROL.sub("\u200b", row)) for row in rows]
+        messages = [self._prompt.replace(TEXT_PLACEHOLDER, _CONTROL.sub("\u200b", row)) for row in rows]
         return self._client.ask([encodable(message) for message in messages], turn)
 
     def _run(self, rows: Sequence[Row]) -> Floats:
@@ -82,25 +89,27 @@ class ServerModel(Model):
     def check_answered(self, row: Row) -> None:
         (top,) = self._ask([row])
         if score(top, self._answers).bounded.all() and not is_blank(row):
-            raise TextError(f"No class is among the server's {len(top)} likeliest tokens. {rather(_likeliest(top))}")
+            raise TextError(
+                f"No class is among the server's {len(top)} likeliest tokens. {describe_likeliest(_likeliest(top))}"
+            )
 
     def caveats(self, rows: Sequence[Row], raw: Floats, whole: int) -> list[str]:
         tops = self._ask(rows)
         scored = [score(top, self._answers) for top in tops]
         notes = []
         coverages = np.exp(logsumexp(raw[:whole], axis=1))
-        if np.median(coverages) < LITTLE_COVERAGE:
+        if np.median(coverages) < LOW_COVERAGE:
             typical = np.argsort(coverages)[(whole - 1) // 2]
-            notes.append(low_coverage(coverages[typical], _likeliest(tops[typical])))
+            notes.append(low_coverage_note(coverages[typical], _likeliest(tops[typical])))
         if (bounded := np.array([own.bounded for own in scored])).any():
-            names = listed(np.array(self.classes)[bounded.any(axis=0)])
+            names = quoted_list(np.array(self.classes)[bounded.any(axis=0)])
             notes.append(
                 f"In {bounded.any(axis=1).sum():,} of {len(rows):,} answers, {names} was not among the tokens that the "
                 "server showed. There its probability is an upper bound, too high by at most "
                 f"{self.outputs.values(raw)[bounded].max():.2g}."
             )
         if beginnings := sorted({token for own in scored[:whole] for token in own.beginnings}):
-            notes.append(f"A server shows only first tokens, so {listed(beginnings)} counts as the whole answer.")
+            notes.append(f"A server shows only first tokens, so {quoted_list(beginnings)} counts as the whole answer.")
         return notes
 
     def announce(self, requests: int) -> None:
@@ -156,6 +165,6 @@ def _check_first_words(answers: Mapping[str, Sequence[str]]) -> None:
 
 def _shared(token: str, names: Sequence[str]) -> WhywordError:
     return WhywordError(
-        f"The answers of {listed(names)} share their first token, {token!r}, and a server shows no other. Ask for "
+        f"The answers of {quoted_list(names)} share their first token, {token!r}, and a server shows no other. Ask for "
         "answers that begin differently, such as A and B, and name them in classes."
     )

@@ -7,17 +7,17 @@ import torch
 from torch import nn
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
-from whyword.errors import WhywordError, blaming
+from whyword.errors import WhywordError, blame
 from whyword.models.adapters.hub import download, explaining_failures, quiet
 from whyword.models.contract import Model
-from whyword.models.options import Options
+from whyword.models.options import LoadOptions
 from whyword.models.prompts.causal import CausalModel
 from whyword.models.prompts.local import EncodingModel
-from whyword.models.prompts.request import Prompted
+from whyword.models.prompts.prompted import Prompted
 from whyword.models.tokens.borrowing import choose_device
 
 
-def adapt(request: Prompted, options: Options) -> Model:
+def adapt(request: Prompted, options: LoadOptions) -> Model:
     pair = os.fspath(request.model) if isinstance(request.model, os.PathLike) else request.model
     # Building layers draws random numbers, and gradients cannot pass tensors made in inference mode.
     with torch.random.fork_rng(devices=[]), torch.inference_mode(False), quiet():
@@ -39,6 +39,6 @@ def adapt(request: Prompted, options: Options) -> Model:
         network, tokenizer = pair
         if not getattr(network, "can_generate", bool)():
             raise WhywordError(f"A {type(network).__name__} cannot answer a prompt. Load it with AutoModelForCausalLM.")
-        with blaming("Loading the language model"):
+        with blame("Loading the language model"):
             adapter = EncodingModel if network.config.is_encoder_decoder else CausalModel
             return adapter(network, tokenizer, request, options)

@@ -11,13 +11,13 @@ import torch
 from torch import Tensor, nn
 
 from whyword.arrays import Floats, Ints
-from whyword.display.progress import tick
-from whyword.errors import TextError, WhywordError, blaming
+from whyword.display.progress import count_rows
+from whyword.errors import TextError, WhywordError, blame
 from whyword.models import trial
-from whyword.models.contract import Capability, Model, renamed
-from whyword.models.options import Options
+from whyword.models.contract import Capability, Model, resolve_class_names
+from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
-from whyword.models.reading import Reading, Row, Tokens, read_tokens
+from whyword.models.parsing import ParsedText, Row, Tokens, read_tokens
 from whyword.models.tokens.borrowing import attention_kernels, exact_float32
 from whyword.text.units import Splitter, Text
 
@@ -61,9 +61,9 @@ class TokenModel(Model):
         outputs: Outputs,
         classes: Sequence[str] | None,
         special: Mapping[str, int | None],
-        options: Options,
+        options: LoadOptions,
     ) -> None:
-        super().__init__(name, outputs, renamed(classes, options.classes))
+        super().__init__(name, outputs, resolve_class_names(classes, options.classes))
         self.network, self.word_layers = network, word_layers
         self.special = {removal: token for removal, token in special.items() if token is not None}
         self.device = str(next(network.parameters()).device)
@@ -82,13 +82,13 @@ class TokenModel(Model):
     def plain(self, batch: Batch) -> Tensor:
         """The network's own forward pass."""
 
-    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> Reading:
-        with self.turn, blaming("The tokenizer"):
+    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> ParsedText:
+        with self.turn, blame("The tokenizer"):
             tokens = self.tokenize(text)
         return read_tokens(text, tokens, units, breaks)
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
-        with self.turn, blaming("The tokenizer"):
+        with self.turn, blame("The tokenizer"):
             return [np.array([tokens.ids, tokens.types], np.int64) for tokens in map(self.tokenize, texts)]
 
     def _run(self, rows: Sequence[Row]) -> Floats:
@@ -138,7 +138,7 @@ class TokenModel(Model):
                     # BART and T5 refuse a batch whose rows differ in their number of end tokens.
                     results += [work(alone) for alone in indices[:, None]]
                 start += len(indices)
-                tick(len(indices))
+                count_rows(len(indices))
         return np.vstack(results)[np.argsort(order)]
 
     def _next_size(self, ascending: Ints) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 import regex
 
 from whyword.errors import WhywordError
-from whyword.models.reading import Tokens
+from whyword.models.parsing import Tokens
 from whyword.text.cleaning import encodable
 from whyword.text.units import Span, split_words
 

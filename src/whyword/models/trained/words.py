@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from whyword.errors import WhywordError
-from whyword.models.reading import Tokens
+from whyword.models.parsing import Tokens
 from whyword.models.trained.architectures import UNKNOWN
 from whyword.text.cleaning import clean_words
 from whyword.text.units import Span, Text

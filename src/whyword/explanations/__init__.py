@@ -1,0 +1,1 @@
+"""`explain`: which words drove one decision."""

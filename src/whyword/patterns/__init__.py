@@ -1,0 +1,1 @@
+"""Finding a cue in texts, undoing it, and putting it into others."""

@@ -1,0 +1,54 @@
+"""How a model is probed. These travel together, from the user's call to each probe."""
+
+from dataclasses import dataclass
+
+from whyword.errors import WhywordError, check_choice, check_count
+from whyword.models.contract import Capability, Model
+from whyword.models.options import MASKED_MODEL
+from whyword.models.parsing import ParsedText
+from whyword.querying.infilling import Infilling
+from whyword.querying.removals import INFILL, REMOVALS, Removal, removals_of
+from whyword.text.units import UNITS, Splitter, Text
+
+DEFAULT_BUDGET = 500
+MAX_BUDGET = 100_000
+RULES = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProbeSettings:
+    units: str | Splitter = "words"
+    removal: str = "delete"
+    scale: str = "probability"
+    target: str | int | None = None
+    budget: int = DEFAULT_BUDGET
+    seed: int = 0
+    masked_model: str = MASKED_MODEL
+    # Only a run that was started under earlier rules has another value. docs/formats.md lists them.
+    rules: int = RULES
+
+    def __post_init__(self) -> None:
+        if not callable(self.units):
+            check_choice("units", self.units, UNITS)
+        check_choice("removal", self.removal, [*REMOVALS, INFILL])
+        check_choice("scale", self.scale, ("probability", "logit"))
+        check_count("budget", self.budget, 2, MAX_BUDGET)
+        check_count("seed", self.seed, 0)
+
+    @property
+    def removing(self) -> Removal:
+        return Infilling(self.masked_model, int(self.seed)) if self.removal == INFILL else REMOVALS[self.removal]
+
+    def read(self, model: Model, text: Text) -> ParsedText:
+        return model.read(text, self.units, breaks=self.rules > 1)
+
+    def check(self, model: Model) -> None:
+        if self.removal not in (known := [*removals_of(model), INFILL]):
+            raise WhywordError(f"This model has no {self.removal} token. Choose a removal from: {', '.join(known)}.")
+        if self.removal == INFILL:
+            from whyword.models.masked import load_masked_model
+
+            # So that a wrong name is refused before any work, and fetching counts toward no method's time.
+            load_masked_model(self.masked_model)
+        if self.units == "tokens" and not model.has(Capability.TOKENS):
+            raise WhywordError("This model shows no tokens. Choose units from: words, types, sentences.")

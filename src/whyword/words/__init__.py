@@ -1,0 +1,1 @@
+"""`word_scores` and `position_scores`: what a model makes of single words."""

@@ -1,0 +1,159 @@
+"""The pages in real Chromium. The `tab` fixture also holds that nothing is logged or requested."""
+
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import Page
+from samples import ARABIC, CLASSES, MARKUP, ODD_NAME, TEXTS, sentiment
+from scipy.stats import spearmanr
+
+import whyword
+from whyword.display.pages import explanations_page
+from whyword.explainers.catalogue import method_styles
+from whyword.text.units import Span
+
+
+@pytest.fixture
+def report(tab: Page, run: whyword.Run) -> Page:
+    tab.goto((run.folder / "report.html").as_uri())
+    return tab
+
+
+def rows(page: Page) -> list[int]:
+    return page.eval_on_selector_all("#texts .text", "all => all.map(text => Number(text.dataset.row))")
+
+
+def test_search_filters_and_pages(report: Page) -> None:
+    assert rows(report) == list(range(15))
+    report.click("#next")
+    assert rows(report) == [16, 17, 18]
+    report.fill("#search", "AWFUL h")
+    assert rows(report) == [6]
+    report.fill("#search", "")
+    report.select_option("#outcome", "wrong")
+    assert rows(report) == [1, 6]
+    report.select_option("#class", label=CLASSES[0])
+    assert rows(report) == [6]
+    report.fill("#search", "nowhere")
+    assert report.inner_text("#found") == "No text matches."
+
+
+def test_sorts_by_disagreement(report: Page, run: whyword.Run) -> None:
+    def agreement(row: int) -> float:
+        a, b, c = (e.scores for e in run.explanations() if e.text == TEXTS[row])
+        return sum(spearmanr(*pair).statistic for pair in ((a, b), (a, c), (b, c))) / 3
+
+    everything = sorted(agreement(row) for row, text in enumerate(TEXTS) if text.strip())
+    report.select_option("#order", "disagree")
+    assert list(map(agreement, rows(report))) == pytest.approx(everything[:15], abs=1e-4)
+    report.select_option("#order", "agree")
+    assert list(map(agreement, rows(report))) == pytest.approx(everything[::-1][:15], abs=1e-4)
+
+
+def test_scores_show_on_hover_and_focus(report: Page) -> None:
+    tip = "word => getComputedStyle(word, '::after').content"
+    words = report.locator("#texts .words").first.locator(".shade")
+    assert words.nth(3).evaluate(tip) == "none"
+    words.nth(3).hover()
+    assert (words.nth(3).inner_text(), words.nth(3).evaluate(tip)) == ("great", '"+0.2"')
+    words.first.focus()
+    for _ in range(7):
+        report.keyboard.press("ArrowRight")
+    assert (words.last.inner_text(), words.last.evaluate(tip)) == ("slow", '"-0.1"')
+
+
+def test_deletion_curve(report: Page) -> None:
+    points = report.locator(".curve polyline").first.get_attribute("points").split()
+    heights = [(150 - float(point.split(",")[1])) / 140 for point in points]
+    assert heights == pytest.approx([0.59, *[0.39] * 7, 0.49], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("search", "text", "direction"),
+    [
+        ("</script>", MARKUP, "ltr"),
+        ("الخدمة", ARABIC, "rtl"),
+        ("汤", "这汤太咸了 awful", "ltr"),
+        ("🦉", "🦉 great \ufffd owl =1+1", "ltr"),
+    ],
+)
+def test_texts_stay_text(report: Page, search: str, text: str, direction: str) -> None:
+    report.fill("#search", search)
+    shown = report.locator("#texts .words").first
+    assert shown.text_content() == text
+    assert shown.evaluate("text => getComputedStyle(text).direction") == direction
+    assert shown.locator("[style='--strength:1.00']").inner_text() in ("awful", "great")
+    assert report.locator("#texts .name bdi").all_inner_texts() == ["omission", "shap", ODD_NAME]
+    assert ODD_NAME in report.locator(".chart text").all_text_contents()
+
+
+def test_fits_a_phone_and_follows_dark_mode(report: Page) -> None:
+    report.set_viewport_size({"width": 360, "height": 740})
+    report.emulate_media(color_scheme="dark")
+    assert report.evaluate("document.body.scrollWidth") == 360
+    ink = report.evaluate("getComputedStyle(document.body).color")
+    assert ink == "rgb(236, 238, 242)"
+    fills = report.eval_on_selector_all(".chart text", "all => all.map(text => getComputedStyle(text).fill)")
+    assert set(fills) == {ink}
+
+
+@pytest.mark.filterwarnings("ignore::whyword.WhywordWarning")
+def test_the_unseen_tail_is_marked(tab: Page, tmp_path: Path) -> None:
+    run = whyword.evaluate(sentiment, ["great but slow"], methods=["omission"], units=lambda _: [(0, 5)], out=tmp_path)
+    # What a model with a length limit records, without loading one.
+    ((_, entry),) = run._stored.rows()
+    entry.head.unseen = [Span(6, 14)]
+    run._stored.journal.append(entry.head)
+    tab.set_content(whyword.load_run(tmp_path).to_html())
+    assert tab.locator("#texts .unseen").all_inner_texts() == ["but slow"]
+    assert tab.locator("#texts .shade").all_inner_texts() == ["great"]
+    assert tab.locator("dt:text('Cut texts') + dd").inner_text() == "#0"
+
+
+def test_page_of_explanations(tab: Page, tmp_path: Path) -> None:
+    groups = [
+        [whyword.explain(sentiment, text, method=method).to_dict() for method in ("omission", "shap")]
+        for text in (MARKUP, ARABIC, "")
+    ]
+    page = tmp_path / "page.html"
+    page.write_text(explanations_page(groups, method_styles(["omission", "shap"])), encoding="utf-8")
+    tab.goto(page.as_uri())
+    assert tab.locator(".words").all_text_contents() == [MARKUP, MARKUP, ARABIC, ARABIC, "", ""]
+    assert tab.locator(".words .shade", has_text="awful").first.get_attribute("data-score") == "+0.3"
+
+
+def opened(page):
+    return page.eval_on_selector_all("#texts .text[open]", "all => all.map(text => Number(text.dataset.row))")
+
+
+def test_search_marks_its_matches(report):
+    report.fill("#search", "SLOW T")
+    assert report.locator("#texts mark").all_inner_texts() == ["slow t"] * 5
+    assert report.locator("#texts .words").first.locator(".match").all_inner_texts() == ["slow", "too"]
+
+
+def test_back_reload_and_a_copied_link_keep_the_text_and_the_filters(report):
+    report.fill("#search", "awful")
+    report.select_option("#order", "disagree")
+    listed, before = rows(report), opened(report)
+    report.click(f"#texts [data-row='{listed[2]}'] summary")
+    report.wait_for_url(f"**+{listed[2]}")
+    link = report.url
+    report.reload()
+    assert (rows(report), opened(report)) == (listed, [*before, listed[2]])
+    report.go_back()
+    report.wait_for_function("document.querySelectorAll('#texts .text[open]').length == 1")
+    assert (rows(report), opened(report)) == (listed, before)
+    report.goto("about:blank")
+    report.goto(link)
+    assert (report.input_value("#search"), rows(report), opened(report)) == ("awful", listed, [*before, listed[2]])
+
+
+def test_a_class_keeps_its_colour_on_every_text(report):
+    def colour(search, word):
+        report.fill("#search", search)
+        shade = report.locator("#texts .words").first.locator(".shade", has_text=word)
+        return shade.evaluate("word => getComputedStyle(word).backgroundColor").split(",")[:3]
+
+    # "slow" speaks against the class of the first text, and for that of the second.
+    assert colour("soup", "slow") == colour("queue", "slow") != colour("soup", "great")

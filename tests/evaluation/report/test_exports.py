@@ -1,0 +1,82 @@
+import csv
+import json
+import math
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+from samples import CLASSES, ODD_NAME, TEXTS
+
+import whyword
+from whyword.display import tables
+from whyword.display.blocks import Estimate, Table
+from whyword.display.wording import format_number
+from whyword.evaluation.report import boards
+
+
+def test_every_table_and_chart_comes_in_each_format(exported: Path) -> None:
+    for folder, name, endings in (("tables", "aopc_all", "csv md tex"), ("charts", "aopc_all", "png svg")):
+        found = [{path.stem for path in (exported / folder).glob(f"*.{ending}")} for ending in endings.split()]
+        assert all(name in names and names == found[0] for names in found)
+    assert (exported / "charts" / "words_1.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_csv_holds_the_summary_in_full(run: whyword.Run, exported: Path) -> None:
+    table = pd.read_csv(exported / "tables" / "log_odds_positive.csv", index_col="Method")
+    rows = run.summary().query("metric == 'log_odds' and evidence == 'positive' and subset == 'all'")
+    for row in rows.itertuples():
+        cells = [table[f"K = {row.k}{ending}"][row.method] for ending in ("", " low", " high")]
+        assert cells == pytest.approx([row.mean, row.low, row.high], rel=1e-12)
+
+
+def test_names_stay_text(exported: Path) -> None:
+    with (exported / "tables" / "words.csv").open(encoding="utf-8") as file:
+        assert {row["Target"] for row in csv.DictReader(file)} == {CLASSES[0], f"'{CLASSES[1]}"}
+    assert ODD_NAME in ElementTree.parse(exported / "charts" / "switching_points.svg").getroot().itertext()
+    title = "".join(ElementTree.parse(exported / "charts" / "words_1.svg").getroot().itertext())
+    assert f"words for {CLASSES[1]}" in title
+
+
+@pytest.mark.parametrize(
+    ("metric", "evidence", "best"),
+    [("aopc", "all", "b"), ("aopc", "negative", "a"), ("log_odds", "all", "a"), ("log_odds", "negative", "b")],
+)
+def test_the_best_follows_the_direction_and_is_never_a_reference(metric: str, evidence: str, best: str) -> None:
+    means = {"random": -9.0, "a": 0.1, "b": 0.2, "search": 9.0}
+    summary = pd.DataFrame({"method": list(means), "mean": list(means.values())}).assign(
+        metric=metric, evidence=evidence, k=2, subset="all", low=0.0, high=1.0, n=5, missing=0
+    )
+    ((_, table),) = boards.from_summary(summary, ["a", "b"])
+    assert [method for method, cell in table.frame.to_numpy() if cell.best] == [best]
+
+
+def test_markdown_and_latex() -> None:
+    rows = [["[a]|*b* <i>\n$5", Estimate(0.5, 0.25, 0.75, best=True)], ["\\x_{1}~^%&#", Estimate(*[math.nan] * 3)]]
+    table = Table(pd.DataFrame(rows, columns=["Method", "Area"]), "50% of it")
+    assert tables.to_markdown(table).splitlines()[-2:] == [
+        r"| \[a\]\|\*b\* \<i\> \$5 | **0.500** (0.250 to 0.750) |",
+        r"| \\x\_{1}\~^%\&\# | – |",
+    ]
+    latex = tables.to_latex(table).splitlines()
+    assert r"\caption{50\% of it.}" in latex
+    assert latex[7:9] == [
+        r"{[}a{]}\textbar{}{*}b{*} \textless{}i\textgreater{} \$5 & "
+        r"\shortstack[r]{\textbf{0.500}\\ \scriptsize 0.250 to 0.750} \\",
+        r"\textbackslash{}x\_\{1\}\textasciitilde{}\textasciicircum{}\%\&\# & -- \\",
+    ]
+
+
+def test_small_numbers_never_read_as_zero() -> None:
+    values = [0.0, -0.0, 1e-10, -0.00123, 0.5, 53.21, 12345.6, math.nan]
+    assert list(map(format_number, values)) == ["0.000", "0.000", "1.0e-10", "-0.0012", "0.500", "53.2", "12,346", "–"]
+
+
+def test_explanations_as_json_and_as_a_frame(run: whyword.Run, exported: Path) -> None:
+    listed = json.loads((exported / "explanations.json").read_bytes())
+    assert listed == json.loads(run.to_json())
+    assert listed == [e.to_dict() | {"row": TEXTS.index(e.text)} for e in run.explanations()]
+    frame = run.to_frame()
+    assert len(frame) == sum(len(explanation["words"]) for explanation in listed)
+    assert all(TEXTS[row.row][row.start : row.end] == row.word for row in frame.itertuples())
+    assert frame.query("row == 16 and method == 'omission'").score.tolist() == pytest.approx([0, 0.05, 0])

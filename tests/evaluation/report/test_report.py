@@ -1,0 +1,155 @@
+import base64
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from samples import CLASSES, ODD_NAME, TEXTS, embedded, prose, sentiment
+from toys import findings
+
+import whyword
+from whyword.cli import main
+from whyword.evaluation.report import browsing, comparison
+from whyword.text import parts_of_speech
+
+pytestmark = pytest.mark.filterwarnings("ignore::whyword.WhywordWarning")
+
+
+def small(model: object = sentiment, texts: object = TEXTS[:3], **options: object) -> whyword.Run:
+    return whyword.evaluate(model, texts, **{"methods": ["omission"], "k": [2], "budget": 30, **options})
+
+
+def test_sections_come_in_order_and_names_stay_text(run: whyword.Run) -> None:
+    page = (run.folder / "report.html").read_text(encoding="utf-8")
+    sections = ["Verdict", "Faithfulness against cost", "Metrics", "Words", "Texts", "What was run"]
+    places = [page.index(f">{section}</h2>") for section in sections]
+    assert places == sorted(places)
+    assert not any(markup in page for markup in ("<b>cold", "<i>bad", "<b>$x", "<!-- awful"))
+    shown = prose(page)
+    assert all(sentence in shown for sentence in [*run.verdict().sentences, *run.notes, *CLASSES, ODD_NAME])
+    assert "Skipped texts #15" in shown
+    assert "Partial" not in shown
+    assert run.verdict().sentences[0] in prose(run._repr_html_())
+
+
+def test_embedded_scores_are_the_explanations(run: whyword.Run) -> None:
+    texts = embedded((run.folder / "report.html").read_text(encoding="utf-8"))["texts"]
+    shown = [np.frombuffer(base64.b64decode(scores), "<f4") for text in texts for scores in text["scores"][:3]]
+    for scores, explanation in zip(shown, run.explanations(), strict=True):
+        np.testing.assert_allclose(scores, explanation.scores, rtol=1e-6, atol=1e-30)
+
+
+def test_charts_hold_the_summary(run: whyword.Run) -> None:
+    found, summary = findings(run), run.summary().query("subset == 'all' and method == 'shap'")
+    drawn = found.charts(panel=True)
+    for (metric, evidence), rows in summary.dropna(subset="k").groupby(["metric", "evidence"]):
+        axes = drawn[f"{metric}_{evidence}"].axes[0]
+        place = found.methods.index("shap")
+        assert axes.lines[place].get_color() == "#0072b2"
+        np.testing.assert_allclose(axes.lines[place].get_xydata(), rows[["k", "mean"]].to_numpy(float))
+        assert set(axes.collections[place].get_paths()[0].vertices[:, 1]) == {*rows.low, *rows.high}
+    assert drawn["aopc_negative"].axes[0].get_title("left").endswith("lower is better")
+    assert drawn["log_odds_negative"].axes[0].get_title("left").endswith("higher is better")
+
+
+def test_words_relied_on() -> None:
+    reliance = findings(small(texts=["great but slow", "Great great day", "fine day", "awful"])).reliance
+    top = reliance.top("omission", 1, 5)
+    # "Great" has no weight, but is counted with "great": 2/3 of the first text and all of the second.
+    assert top.to_numpy().tolist() == [["great", pytest.approx(5 / 9), 2], ["fine", pytest.approx(1 / 3), 1]]
+    assert reliance.top("omission", 0, 5).to_numpy().tolist() == [["awful", 1, 1]]
+
+
+def test_a_large_run_shows_a_stated_sample(run: whyword.Run, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(browsing, "MOST_BYTES", 5000)
+    page = run.to_html()
+    count = len(embedded(page)["texts"])
+    assert 0 < count < 18
+    assert f"A random sample of {count} of the 18 explained texts" in prose(page)
+    assert f"{CLASSES[0]} · 8 texts" in prose(page)
+
+
+def test_one_text_without_labels_references_or_spacy(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(parts_of_speech, "available", lambda: False)
+    shown = prose(small(texts=["great"], reference=False).to_html())
+    assert "Too few texts for a verdict" in shown
+    assert "omission 0.200 –" in shown
+    assert parts_of_speech.TO_INSTALL in shown
+    assert " nan" not in shown
+
+
+def test_only_a_reference_line() -> None:
+    assert "No method competes" in prose(small(methods=["random"]).to_html())
+
+
+def test_regression() -> None:
+    page = small(whyword.load(lambda texts: 1000 * sentiment(texts), outputs="regression")).to_html()
+    assert "Log-odds" not in page
+    assert "Switching point" not in page
+    curve = np.frombuffer(base64.b64decode(embedded(page)["texts"][0]["curves"][0]), "<f4")
+    assert curve[:2] == pytest.approx([590, 390])
+
+
+def test_multilabel_pairs() -> None:
+    def both(pairs: list[tuple[str, str]]) -> np.ndarray:
+        return np.array([sentiment(list(pair)) for pair in pairs])
+
+    model = whyword.load(both, outputs="multilabel", classes=["first", "second"])
+    first, second = embedded(small(model, [("a great", "fine b"), ("slow", "awful")]).to_html())["texts"]
+    assert (first["predicted"], second["predicted"]) == ([0, 1], [])
+    assert [segment["marks"] for segment in first["segments"]] == [[0, 1, 0, 1, 5, 1], [0, 4, 2, 1, 1, 3]]
+
+
+def test_failed_texts_make_a_partial_report(tmp_path: Path) -> None:
+    def fragile(texts: list[str]) -> np.ndarray:
+        if any("film" in text for text in texts):
+            raise RuntimeError("<no films>")
+        return sentiment(texts)
+
+    run = small(fragile, out=tmp_path)
+    shown = prose((tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert "This run is partial: 1 of 3 texts" in shown
+    assert "Failed texts #1" in shown
+    assert "<no films>" in shown
+    assert all(table.caption.endswith("(partial run)") for table in findings(run).tables.values())
+
+
+def test_a_run_with_no_record_yet(run: whyword.Run, tmp_path: Path) -> None:
+    for name in ("manifest.json", "texts.jsonl"):
+        (tmp_path / name).write_bytes((run.folder / name).read_bytes())
+    assert main(["report", str(tmp_path), "--export", str(tmp_path / "out")]) == 0
+    assert "18 of 19 texts are not finished" in prose((tmp_path / "report.html").read_text(encoding="utf-8"))
+
+
+def test_runs_side_by_side(run: whyword.Run, tmp_path: Path) -> None:
+    other = small(out=tmp_path / "other", units="types")
+    tables = comparison.joined(comparison.named([run._results, other._results]))
+    areas = tables["area"].frame.set_index("Method")
+    assert areas["other"]["omission"].mean == other.summary()["mean"][0]
+    assert np.isnan(areas["other"]["shap"].mean)
+    assert list(tables["aopc_all"].frame.columns) == ["Run", "Method", "K = 1", "K = 2", "K = 3"]
+    page = tmp_path / "both.html"
+    assert main(["report", str(run.folder), str(other.folder), "--out", str(page)]) == 0
+    shown = prose(page.read_text(encoding="utf-8"))
+    assert "These runs differ in units" in shown
+    assert " nan" not in shown
+
+
+@pytest.mark.slow
+def test_the_command_needs_only_the_folder(run: whyword.Run, tmp_path: Path) -> None:
+    # spaCy would import torch if it found it.
+    script = (
+        "import sys, whyword.cli, whyword.text.parts_of_speech as speech; speech.available = lambda: False; "
+        "whyword.cli.main(); assert not {'torch', 'matplotlib.pyplot'} & sys.modules.keys()"
+    )
+    page = tmp_path / "new" / "page.html"
+    subprocess.run([sys.executable, "-c", script, "report", run.folder, "--out", page], check=True)
+    assert run.verdict().sentences[0] in prose(page.read_text(encoding="utf-8"))
+
+
+def test_the_command_refuses_bad_places(run: whyword.Run, tmp_path: Path, capsys: pytest.CaptureFixture[str]) -> None:
+    assert main(["report", str(tmp_path)]) == 2
+    assert "is not a run" in capsys.readouterr().err
+    assert main(["report", str(run.folder), "--out", str(tmp_path)]) == 2
+    assert "is a folder" in capsys.readouterr().err

@@ -1,0 +1,49 @@
+"""Seeded simulations of the verdict's test."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from whyword.evaluation.results.paired_tests import PairedTests
+
+TRIALS = 1000
+# Differences with a mean of 0.
+NULLS = {
+    "even": lambda rng, count: rng.normal(0, 0.2, count).clip(-1, 1),
+    "one in ten": lambda rng, count: np.where(rng.random(count) < 0.1, 0.9, -0.1),
+    "one in a hundred": lambda rng, count: np.where(rng.random(count) < 0.01, 0.99, -0.01),
+    "long tail": lambda rng, count: rng.beta(0.2, 1.8, count) - 0.1,
+}
+
+
+def contest(gaps):
+    return PairedTests({"a": np.asarray(gaps, float), "b": np.zeros(len(gaps))}, reach=1)
+
+
+@pytest.mark.parametrize("null", NULLS)
+@pytest.mark.parametrize("texts", [10, 50, 500])
+def test_equal_methods_have_a_leader_at_most_one_time_in_twenty(null, texts):
+    rng = np.random.default_rng(texts)
+    false = sum(len(contest(NULLS[null](rng, texts)).leaders("ab")) == 1 for _ in range(TRIALS))
+    assert false <= stats.binom.ppf(0.99, TRIALS, 0.05)
+
+
+@pytest.mark.parametrize(("texts", "lead"), [(20, 0.45), (60, 0.17), (500, 0.04)])
+def test_a_real_lead_is_found(texts, lead):
+    rng = np.random.default_rng(0)
+    assert np.mean([contest(NULLS["even"](rng, texts) + lead).beats("a", "b") for _ in range(200)]) >= 0.95
+
+
+@pytest.mark.parametrize(("wins", "texts"), [(9, 10), (20, 20), (3, 50), (260, 500)])
+def test_on_wins_and_losses_it_is_clopper_and_pearson_s_interval(wins, texts):
+    found = contest([1] * wins + [-1] * (texts - wins)).difference("a", "b")
+    exact = 2 * np.array(stats.binomtest(wins, texts).proportion_ci()) - 1
+    assert (found.low, found.high) == pytest.approx(exact, abs=0.003)
+
+
+def test_the_texts_that_it_asks_for_would_decide():
+    gaps = np.linspace(0.02, 0.12, 10)
+    needed = contest(gaps).texts_to_decide("a", "b")
+    assert contest(np.resize(gaps, needed + 1)).beats("a", "b")
+    assert not contest(np.resize(gaps, needed * 3 // 4)).beats("a", "b")
+    assert contest(gaps).texts_to_decide("b", "a") is None

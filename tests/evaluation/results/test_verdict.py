@@ -1,0 +1,134 @@
+import numpy as np
+import pytest
+import tiny
+from toys import additive, figure, logistic, reviews
+
+import whyword
+from whyword.evaluation.results import sentences
+from whyword.evaluation.results.paired_tests import PairedTests
+
+
+def noise(probe, rng):
+    return rng.random(len(probe))
+
+
+def backwards(probe, rng):
+    return probe(~np.eye(len(probe), dtype=bool)) - probe.whole
+
+
+def test_the_verdict_of_a_run():
+    run = whyword.evaluate(additive, reviews(200), methods=["omission", "shap", noise, backwards], budget=60)
+    verdict = run.verdict()
+    assert sorted(verdict.leaders) == ["omission", "shap"]
+    for expected in (
+        "are tied for the lead on 200 texts",
+        "noise cannot be told from random",
+        "backwards does worse than random",
+        "omission 100%",
+        "it is the cheapest of the two methods that are tied as the most faithful, at ",
+        "not checked under a second removal",
+    ):
+        assert expected in str(verdict)
+    board = verdict.leaderboard.set_index("method")
+    assert board.area["omission"] == pytest.approx(figure(run, "omission", "area").mean)
+    assert (board.share["random"], board.share["search"]) == (0, 1)
+
+
+def test_search_never_competes_and_its_line_takes_the_best_order_of_each_text():
+    run = whyword.evaluate(logistic, reviews(12, length=30), methods=[whyword.Search(budget=4), "omission", "random"])
+    areas = run.by_text().query("metric == 'area'").pivot(index="row", columns="method", values="value")
+    verdict = run.verdict()
+    assert verdict.leaders == ["omission"]
+    assert verdict.leaderboard.area[0] == pytest.approx(areas.max(axis=1).mean())
+    assert verdict.leaderboard.area[0] > areas.search.mean()
+
+
+def test_too_few_texts_give_no_verdict_however_often_they_repeat():
+    verdict = whyword.evaluate(additive, reviews(4) * 10, methods=["omission", noise]).verdict()
+    assert verdict.leaders == []
+    assert "Too few texts" in str(verdict)
+
+
+def test_the_second_removal_judges_the_same_scores():
+    model, texts = whyword.load(tiny.shared("bert"), precision="float32"), reviews(40, length=2)
+    by_deletion = whyword.evaluate(model, texts, methods=["random", noise, "omission"], reference=False)
+    by_mask = whyword.evaluate(model, texts, methods=["random"], removal="mask", reference=False)
+    second = by_deletion._results.dense("random", ("second_area", None, None))
+    assert second.mean() == pytest.approx(figure(by_mask, "random", "area").mean, abs=1e-6)
+    assert "Under a second removal (mask)" in str(by_deletion.verdict())
+
+
+@pytest.mark.parametrize(
+    ("lead", "expected"), [(1, "the order holds"), (0, "but a and b lead"), (-1, "not hold: b beats a")]
+)
+def test_what_is_said_of_a_second_removal(lead, expected):
+    wobble, ones = np.tile([0.1, -0.1], 10), np.ones(20)
+    main, second = (PairedTests({"a": 0.8 * gap + wobble, "b": 0 * ones}, 1) for gap in (1, lead))
+    assert expected in sentences.second_opinion(main, second, ["a", "b"], "mask", [])
+
+
+def test_repeats_change_nothing_in_the_verdict_and_narrow_no_interval():
+    texts = reviews(12)
+    once, repeated = (
+        whyword.evaluate(logistic, own, methods=["omission", noise]) for own in (texts, texts + texts[:1] * 100)
+    )
+    assert repeated.verdict().differences.equals(once.verdict().differences)
+    widths = [figure(run, "noise", "area") for run in (once, repeated)]
+    assert widths[1].high - widths[1].low > widths[0].high - widths[0].low
+
+
+def test_a_steady_lead_on_too_few_texts_is_called_that():
+    verdict = whyword.evaluate(additive, reviews(12), methods=["omission", backwards]).verdict()
+    assert verdict.leaders == ["omission", "backwards"]
+    assert "12 texts are too few to rule out rare ones" in str(verdict)
+    assert "cheapest" not in str(verdict)
+    assert "tied" not in str(verdict)
+    assert "but backwards cannot be ruled out yet" in str(verdict)
+    assert verdict.leaderboard.query("front").method.tolist() == ["omission"]
+
+
+def test_the_verdict_opens_with_advice_and_says_what_the_figure_means():
+    texts = [f"great good {text}" for text in reviews(40, length=10)]
+    run = whyword.evaluate(additive, texts, methods=["omission", noise], k=(1, 5, 50))
+    advice, meaning, *_ = run.verdict().sentences
+    ours, chance = (figure(run, name, "aopc", "all", 5).mean for name in ("omission", "noise"))
+    assert advice.startswith("Use omission: it is the most faithful")
+    assert meaning.startswith(
+        f"Removing the top five words of omission lowers the probability by {ours:.2f}; five random words, by"
+    )
+    assert float(meaning.split()[-1][:-1]) == pytest.approx(chance, abs=0.1)
+    assert "K = 50 is not shown" in run.to_html()
+    (rising,) = sentences.meaning(run._results, "omission", 5, [0.5, -0.02])
+    assert rising.endswith("lowers the probability by 0.50; removing five random words raises it by 0.02.")
+
+
+def test_without_a_method_better_than_random_there_is_no_leader_even_if_random_was_left_out():
+    run = whyword.evaluate(additive, reviews(40), methods=[noise, backwards], reference=False)
+    verdict = run.verdict()
+    assert verdict.leaders == []
+    assert verdict.sentences[0].startswith("No method can be told to be better than random")
+    for shown in (run.methods, verdict.leaderboard.method, run.summary().method, run.to_frame().method):
+        assert set(shown) == {"noise", "backwards"}
+
+
+def test_on_a_tie_it_says_how_many_more_texts_would_decide():
+    gaps = np.tile([0.3, -0.2], 15)
+    contest = PairedTests({"a": gaps, "b": 0 * gaps}, 1)
+    needed = contest.texts_to_decide("a", "b")
+    (said,) = [
+        own for own in sentences.standing(contest, ["a", "b"], [], "area", 30, ["a", "b"]) if "more texts" in own
+    ]
+    assert f"about {needed - 30} more texts" in said
+    for count, decided in ((needed // 2, False), (needed + 10, True)):
+        assert PairedTests({"a": np.resize(gaps, count), "b": np.zeros(count)}, 1).beats("a", "b") == decided
+
+
+def test_a_verdict_by_another_metric_follows_its_direction():
+    run = whyword.evaluate(additive, reviews(60), methods=["omission", "shap", backwards], budget=60)
+    assert "backwards" not in run.verdict(metric="sufficiency").leaders
+    assert "shap" not in run.verdict(metric="queries").leaders
+    board = run.verdict(metric="switching_point").leaderboard.set_index("method")
+    assert board.switching_point["shap"] == pytest.approx(figure(run, "shap", "switching_point").mean)
+    for metric in ("precision", "raopc"):
+        with pytest.raises(whyword.WhywordError, match="sufficiency"):
+            run.verdict(metric=metric)

@@ -166,7 +166,7 @@ def test_columns_by_name_and_by_number(tmp_path):
     assert read(tmp_path, CSV, label_column="none").labels is None
 
 
-def test_usual_pair_columns_are_found(tmp_path):
+def test_usual_pair_columns_are_detected(tmp_path):
     assert read(tmp_path, "hypothesis,premise,label\nWet,It rains,0\n").texts == [("It rains", "Wet")]
 
 
@@ -240,6 +240,6 @@ def test_flags_settle_what_is_ambiguous(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize("size", [100, 102, 104, 106])
-def test_the_encoding_is_found_from_a_head_that_cuts_a_character(tmp_path, monkeypatch, encoding, size):
+def test_the_encoding_is_detected_from_a_head_that_cuts_a_character(tmp_path, monkeypatch, encoding, size):
     monkeypatch.setattr("whyword.data.streams.HEAD_BYTES", size)
     assert read(tmp_path, ("好 ok 😀\n" * 40).encode(encoding), "a.txt").texts == ["好 ok 😀"] * 40

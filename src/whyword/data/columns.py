@@ -1,27 +1,53 @@
 """Which column holds the text, the label and the rest."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Container, Iterable, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from whyword.data.request import Request
+from whyword.data.context import ReadContext
 from whyword.errors import WhywordError, quoted_list
 
 # The first name of each kind wins over the others, among which a choice would be a guess.
 TEXT_NAMES = (
-    *("text", "texts", "sentence", "review", "reviewtext", "message", "sms", "tweet", "comment"),
-    *("commenttext", "content", "body", "document", "v2"),
+    "text",
+    "texts",
+    "sentence",
+    "review",
+    "reviewtext",
+    "message",
+    "sms",
+    "tweet",
+    "comment",
+    "commenttext",
+    "content",
+    "body",
+    "document",
+    "v2",  # With "v1", the header of the SMS spam data's spam.csv.
 )
 LABEL_NAMES = ("label", "labels", "class", "target", "sentiment", "category", "polarity", "goldlabel", "v1")
-PAIR_NAMES = (
-    *(("text", "textpair"), ("text1", "text2"), ("texta", "textb"), ("sentence1", "sentence2")),
-    *(("premise", "hypothesis"), ("question1", "question2"), ("question", "sentence")),
+_PAIR_NAMES = (
+    ("text", "textpair"),
+    ("text1", "text2"),
+    ("texta", "textb"),
+    ("sentence1", "sentence2"),
+    ("premise", "hypothesis"),
+    ("question1", "question2"),
+    ("question", "sentence"),
 )
-ID_NAMES = ("", "id", "idx", "index", "unnamed:0")
+_ID_NAMES = ("", "id", "idx", "index", "unnamed:0")
+
+# Longer cells are prose rather than class names.
+_MAX_LABEL_LENGTH = 40
+# A few rows without a header may show this many classes before any of them repeats.
+_FEW_CLASSES = 3
+# This keeps a message about a wide table short.
+_MAX_COLUMNS_IN_MESSAGE = 20
 
 
-class Columns(NamedTuple):
+class ColumnRoles(NamedTuple):
+    """The index of the column that plays each role, or None where none does."""
+
     text: int
     pair: int | None
     label: int | None
@@ -35,7 +61,8 @@ class Columns(NamedTuple):
         return max(self.text, self.pair or 0)
 
 
-def key(name: str) -> str:
+def normalize_name(name: str) -> str:
+    """A column's name without case, separators or invisible characters."""
     return re.sub(r"[\s_\-\ufeff\u200b]", "", name).casefold()
 
 
@@ -43,116 +70,179 @@ def is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"[-+]?\d+([.,]\d+)?", cell))
 
 
-def known_names(request: Request) -> set[str]:
-    """The names that mark a row as a header."""
-    columns = request.text_column, request.pair_column, request.label_column, request.rationale_column
-    asked = [*columns, *_label_names(request)]
-    usual = {*TEXT_NAMES, *LABEL_NAMES, *(name for pair in PAIR_NAMES for name in pair), "split", "id"}
-    return usual | {key(name) for name in asked if name and not name.isdecimal()} - {"none"}
+def header_names(context: ReadContext) -> set[str]:
+    """The normalized names that mark a row as a header: the usual ones, and those that the user asked for."""
+    usual = {*TEXT_NAMES, *LABEL_NAMES, "split", "id"}
+    for pair in _PAIR_NAMES:
+        usual.update(pair)
+    options = context.requested_columns + context.label_columns
+    requested = {normalize_name(name) for name in options if not name.isdecimal()}
+    return usual | (requested - {"none"})
 
 
-def choose_columns(names: list[str], preview: list[list[str]], request: Request) -> Columns:
-    """The columns that were asked for, and the others by their names or, failing that, their cells."""
-    text = _asked(names, request.text_column, "--text-column")
-    pair = _asked(names, request.pair_column, "--pair-column")
-    wanted = [] if request.ignores_labels else _label_names(request)
-    wanted = [request.label_column or ""] if key(request.label_column or "") in map(key, names) and wanted else wanted
-    found = [column for name in wanted if (column := _asked(names, name, "--label-column")) is not None]
-    label = next(iter(found), None)
-    classes = {names[column] or str(column + 1): column for column in found} if len(found) > 1 else {}
-    rationale = _asked(names, request.rationale_column, "--rationale-column")
-    split = _named(names, ["split"], {text, pair, label}, None)
-
-    def others() -> dict[int, list[str]]:
-        free = [column for column in range(len(names)) if column not in (text, pair, *found, label, rationale, split)]
-        cells = {c: [row[c] for row in preview if c < len(row) and row[c]] for c in free}
-        return {column: values for column, values in cells.items() if values}
+def choose_columns(names: list[str], preview: list[list[str]], context: ReadContext) -> ColumnRoles:
+    """Give each role a column: the one that was asked for, else by its name, else by its cells in `preview`."""
+    text = _find_optional(names, context.text_column, "--text-column")
+    pair = _find_optional(names, context.pair_column, "--pair-column")
+    label_columns = _find_requested_labels(names, context)
+    label = label_columns[0] if label_columns else None
+    rationale = _find_optional(names, context.rationale_column, "--rationale-column")
+    split = _find_by_usual_name(names, ["split"], taken={text, pair, label}, flag=None)
 
     if text is None and pair is None:
-        keys = [key(name) for name in names]
-        pairs = ((keys.index(a), keys.index(b)) for a, b in PAIR_NAMES if a in keys and b in keys)
-        text, pair = next((both for both in pairs if label not in both), (None, None))
+        text, pair = _find_usual_pair(names, label)
     if text is None:
-        text = _named(names, TEXT_NAMES, {pair, label, rationale}, "--text-column")
-    if label is None and not request.ignores_labels:
+        text = _find_by_usual_name(names, TEXT_NAMES, taken={pair, label, rationale}, flag="--text-column")
+    if label is None and not context.ignores_labels:
         # In a file of one class, a column such as `category` is about something else.
-        usual = LABEL_NAMES[:1] if request.class_is_known else LABEL_NAMES
-        label = _named(names, usual, {text, pair, rationale}, "--label-column")
+        usual_names = ["label"] if context.class_from_path else LABEL_NAMES
+        label = _find_by_usual_name(names, usual_names, taken={text, pair, rationale}, flag="--label-column")
+
+    taken = {text, pair, label, rationale, split, *label_columns}
     if text is None:
-        text = _longest(names, others())
-    if label is None and not request.ignores_labels and not request.class_is_known:
-        label = _only_label(names, others())
-        if label is None and others():
-            flags = [names[column] for column, cells in others().items() if set(cells) <= {"0", "1"}]
-            example = f" For a 0/1 column per class, list them: --label-column {','.join(flags)}." if flags[1:] else ""
-            request.note(f"No column was taken as labels; name one with --label-column.{example}")
+        text = _guess_text_column(names, _cells_of_free_columns(names, preview, taken))
+        taken.add(text)
+    if label is None and not context.ignores_labels and not context.class_from_path:
+        candidates = _cells_of_free_columns(names, preview, taken)
+        label = _guess_label_column(names, candidates)
+        if label is None and candidates:
+            _note_no_labels(names, candidates, context)
 
-    used = {"Texts": text, "Second texts": pair, "Labels": None if classes else label}
-    for what, column in used.items():
-        if column is not None:
-            request.note(f"{what} are from column {_title(names, column)}.")
-    return Columns(text, pair, label, rationale, split, classes)
-
-
-def _label_names(request: Request) -> list[str]:
-    return [name.strip() for name in (request.label_column or "").split(",") if name.strip()]
+    classes = {}
+    if len(label_columns) > 1:
+        classes = {names[column] or str(column + 1): column for column in label_columns}
+    roles = ColumnRoles(text, pair, label, rationale, split, classes)
+    _note_roles(names, roles, context)
+    return roles
 
 
-def _title(names: list[str], column: int) -> str:
-    return repr(names[column][:40]) if names[column] else str(column + 1)
+def _find_requested(names: list[str], requested: str, flag: str) -> int:
+    """The column with exactly this name, else with a name like it, else with this number."""
+    matches = [column for column, name in enumerate(names) if name == requested]
+    if not matches:
+        normalized = normalize_name(requested)
+        matches = [column for column, name in enumerate(names) if name and normalize_name(name) == normalized]
+    if not matches and requested.isdecimal() and 1 <= int(requested) <= len(names):
+        return int(requested) - 1
+    if len(matches) != 1:
+        raise WhywordError(
+            f"{flag} {requested!r} names {'several columns' if matches else 'no column'}. "
+            f"Give the name or number of one of: {_list_columns(names, range(len(names)))}."
+        )
+    return matches[0]
 
 
-def _titles(names: list[str], columns: Iterable[int]) -> str:
-    return ", ".join(f"{c + 1} {names[c][:40]!r}" if names[c] else str(c + 1) for c in list(columns)[:20])
+def _find_optional(names: list[str], requested: str | None, flag: str) -> int | None:
+    return None if requested is None else _find_requested(names, requested, flag)
 
 
-def _asked(names: list[str], wanted: str | None, flag: str) -> int | None:
-    if wanted is None:
-        return None
-    found = [column for column, name in enumerate(names) if name == wanted] or [
-        column for column, name in enumerate(names) if name and key(name) == key(wanted)
+def _find_requested_labels(names: list[str], context: ReadContext) -> list[int]:
+    requested = context.label_columns
+    if context.ignores_labels or not requested:
+        return []
+    # A comma may also be part of one column's name.
+    whole_option = context.label_column or ""
+    if normalize_name(whole_option) in map(normalize_name, names):
+        requested = [whole_option]
+    return [_find_requested(names, name, "--label-column") for name in requested]
+
+
+def _find_by_usual_name(
+    names: list[str], usual_names: Sequence[str], taken: Container[int | None], flag: str | None
+) -> int | None:
+    """The free column with one of these names. Several are an error if there is a `flag` to choose with."""
+    matches = [
+        column for column, name in enumerate(names) if normalize_name(name) in usual_names and column not in taken
     ]
-    if not found and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
-        return int(wanted) - 1
-    if len(found) != 1:
-        raise WhywordError(
-            f"{flag} {wanted!r} names {'several columns' if found else 'no column'}. "
-            f"Give the name or number of one of: {_titles(names, range(len(names)))}."
-        )
-    return found[0]
+    preferred = [column for column in matches if normalize_name(names[column]) == usual_names[0]]
+    matches = preferred or matches
+    if len(matches) > 1 and flag:
+        raise WhywordError(f"Several columns could be meant: {_list_columns(names, matches)}. Choose with {flag}.")
+    return matches[0] if matches else None
 
 
-def _named(names: list[str], usual: Collection[str], taken: set[int | None], flag: str | None) -> int | None:
-    found = [column for column, name in enumerate(names) if key(name) in usual and column not in taken]
-    found = [column for column in found if key(names[column]) == next(iter(usual))] or found
-    if len(found) > 1 and flag:
-        raise WhywordError(f"Several columns could be meant: {_titles(names, found)}. Choose with {flag}.")
-    return found[0] if found else None
+def _find_usual_pair(names: list[str], label: int | None) -> tuple[int | None, int | None]:
+    normalized = [normalize_name(name) for name in names]
+    for first, second in _PAIR_NAMES:
+        if first in normalized and second in normalized:
+            columns = (normalized.index(first), normalized.index(second))
+            if label not in columns:
+                return columns
+    return None, None
 
 
-def _longest(names: list[str], others: dict[int, list[str]]) -> int:
-    """The one column whose cells are by far the longest."""
-    lengths = {c: fmean(map(len, cells)) for c, cells in others.items() if not all(map(is_number, cells))}
-    long = [column for column, length in lengths.items() if 2 * length > max(lengths.values())]
-    # Cells that are all single ASCII words are names or codes, unless the table has nothing else.
-    if len(long) != 1 or (len(names) > 2 and all(c.isascii() and " " not in c for c in others[long[0]])):
-        first = quoted_list(cells[0] for cells in others.values())
-        raise WhywordError(
-            f"Cannot tell which column holds the texts: {_titles(names, range(len(names)))}"
-            f"{f' (first cells: {first})' if first else ''}. Choose with --text-column."
-        )
-    return long[0]
+def _cells_of_free_columns(
+    names: list[str], preview: list[list[str]], taken: Container[int | None]
+) -> dict[int, list[str]]:
+    """The filled cells of each column that has some, and has no role yet."""
+    cells_by_column = {}
+    for column in range(len(names)):
+        cells = [row[column] for row in preview if column < len(row) and row[column]]
+        if cells and column not in taken:
+            cells_by_column[column] = cells
+    return cells_by_column
 
 
-def _only_label(names: list[str], others: dict[int, list[str]]) -> int | None:
+def _guess_text_column(names: list[str], candidates: dict[int, list[str]]) -> int:
+    """The one column whose cells are at least twice as long as any other's."""
+    mean_lengths = {
+        column: fmean(map(len, cells)) for column, cells in candidates.items() if not all(map(is_number, cells))
+    }
+    longest = max(mean_lengths.values(), default=0)
+    long_columns = [column for column, length in mean_lengths.items() if 2 * length > longest]
+    if len(long_columns) == 1:
+        (column,) = long_columns
+        # Cells that are all single ASCII words are names or codes, unless the table has nothing else.
+        holds_codes = all(cell.isascii() and " " not in cell for cell in candidates[column])
+        if len(names) <= 2 or not holds_codes:
+            return column
+    first_cells = quoted_list(cells[0] for cells in candidates.values())
+    hint = f" (first cells: {first_cells})" if first_cells else ""
+    raise WhywordError(
+        f"Cannot tell which column holds the texts: {_list_columns(names, range(len(names)))}{hint}. "
+        "Choose with --text-column."
+    )
+
+
+def _guess_label_column(names: list[str], candidates: dict[int, list[str]]) -> int | None:
     """The one column that holds a few short values. Among several named ones, that would be a guess."""
     if any(names):
-        others = {column: cells for column, cells in others.items() if key(names[column]) not in ID_NAMES}
-        if len(others) > 1:
+        candidates = {
+            column: cells for column, cells in candidates.items() if normalize_name(names[column]) not in _ID_NAMES
+        }
+        if len(candidates) > 1:
             return None
-    found = [
-        column
-        for column, cells in others.items()
-        if len(set(cells)) <= max(len(cells) / 2, 0 if names[column] else 3) and max(map(len, cells)) <= 40
-    ]
-    return found[0] if len(found) == 1 else None
+    matches = [column for column, cells in candidates.items() if _looks_like_labels(names[column], cells)]
+    return matches[0] if len(matches) == 1 else None
+
+
+def _looks_like_labels(name: str, cells: list[str]) -> bool:
+    distinct = len(set(cells))
+    has_few_values = 2 * distinct <= len(cells) or (not name and distinct <= _FEW_CLASSES)
+    return has_few_values and max(map(len, cells)) <= _MAX_LABEL_LENGTH
+
+
+def _note_no_labels(names: list[str], candidates: dict[int, list[str]], context: ReadContext) -> None:
+    sentence = "No column was taken as labels; name one with --label-column."
+    binary_columns = [names[column] for column, cells in candidates.items() if set(cells) <= {"0", "1"}]
+    if len(binary_columns) > 1:
+        sentence += f" For a 0/1 column per class, list them: --label-column {','.join(binary_columns)}."
+    context.note(sentence)
+
+
+def _note_roles(names: list[str], roles: ColumnRoles, context: ReadContext) -> None:
+    label = None if roles.classes else roles.label
+    for role, column in (("Texts", roles.text), ("Second texts", roles.pair), ("Labels", label)):
+        if column is not None:
+            title = _quote_name(names[column]) if names[column] else column + 1
+            context.note(f"{role} are from column {title}.")
+
+
+def _list_columns(names: list[str], columns: Iterable[int]) -> str:
+    """Columns for a message, each by its number and any name."""
+    titles = [f"{column + 1} {_quote_name(names[column])}" if names[column] else str(column + 1) for column in columns]
+    return ", ".join(titles[:_MAX_COLUMNS_IN_MESSAGE])
+
+
+def _quote_name(name: str) -> str:
+    return quoted_list([name])

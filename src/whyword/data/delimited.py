@@ -1,123 +1,187 @@
-"""CSV and its relatives."""
+"""CSV and its relatives: detecting the dialect, and reading the cells."""
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO
 
 import clevercsv
 from clevercsv.dialect import SimpleDialect
 
-from whyword.data.columns import TEXT_NAMES, key, known_names
+from whyword.data.columns import TEXT_NAMES, header_names, normalize_name
+from whyword.data.context import ReadContext
 from whyword.data.header import MAX_TITLE_ROWS
-from whyword.data.request import Request
+from whyword.data.rows import RawTable
 from whyword.data.streams import HEAD_BYTES, rewind
-from whyword.data.table import Table
 from whyword.errors import WhywordError
 from whyword.text.units import MAX_CHARACTERS
 
-DELIMITERS = [",", ";", "\t", "|"]
-SAMPLE_CHARACTERS = 50_000
+_DELIMITERS = [",", ";", "\t", "|"]
+# Detection tries many dialects, so it gets only a piece of the file.
+_SAMPLE_CHARACTERS = 50_000
+# A file of no known format is a table if a delimiter cuts more than this share of its first lines.
+_TABLE_LINE_SHARE = 0.7
+_LINES_TO_INSPECT = 200
+# Above the limit on a text, so that too long a text gets that message and not the csv module's.
+_MAX_CELL_CHARACTERS = 10 * MAX_CHARACTERS
 
 
-def delimited_table(text: IO[str], request: Request) -> Table:
-    sample = _sample(rewind(text).read(HEAD_BYTES)).replace("\0", "")  # CleverCSV refuses a NUL.
+def read_delimited(text: IO[str], context: ReadContext) -> RawTable:
+    sample = _sample_for_detection(rewind(text).read(HEAD_BYTES))
+    sample = sample.replace("\0", "")  # CleverCSV refuses a NUL.
     if not sample.strip():
-        return Table(iter([]))
-    dialect = _dialect(sample, request)
+        return RawTable(iter([]))
+    dialect = _detect_dialect(sample, context)
     if dialect.quotechar == "'":
-        request.note("Single quotes were taken to enclose cells; --format unquoted keeps them.")
-    if not dialect.quotechar and request.format != "unquoted":
-        request.note("Quotes were read as part of the texts; with --format tsv they enclose cells.")
+        context.note("Single quotes were taken to enclose cells; --format unquoted keeps them.")
+    if not dialect.quotechar and context.format != "unquoted":
+        context.note("Quotes were read as part of the texts; with --format tsv they enclose cells.")
     if dialect.escapechar:
-        request.note("A backslash was taken to escape the quote or delimiter after it.")
-    spaced = _is_spaced(sample, dialect.delimiter or "", request)
-    return Table(_rows(rewind(text), dialect, request, spaced=spaced), None, dialect.delimiter)
+        context.note("A backslash was taken to escape the quote or delimiter after it.")
+    skip_spaces = _has_space_after_delimiters(sample, dialect.delimiter or "", context)
+    rows = _parse_rows(rewind(text), dialect, context, skip_spaces=skip_spaces)
+    return RawTable(rows, delimiter=dialect.delimiter)
 
 
-def _dialect(sample: str, request: Request) -> SimpleDialect:
-    given = request.delimiter or ("\t" if request.format == "tsv" else _header_delimiter(sample, request))
-    found = clevercsv.Detector().detect(sample, delimiters=[given] if given else DELIMITERS)
-    if found is None and given is None:
-        raise WhywordError("Cannot tell what separates its columns. Name it, such as --delimiter ','.")
-    found = found or SimpleDialect(given, '"', "")
-    delimiter = given or found.delimiter or ","
-    quoted = any(before + '"' in "\n" + sample for before in ("\n", delimiter))
-    # Bare quotes are usual only between tabs. Elsewhere a quote that opens a cell must close it.
-    bare = request.format != "tsv" and delimiter == "\t" and quoted and found.quotechar != '"'
-    if bare or request.format == "unquoted":
-        return SimpleDialect(delimiter, "", "", strict=True)
-    # Single quotes are often part of a text. They enclose cells only if every row has them, or some row needs them.
-    lines = [line for line in sample.splitlines() if line.strip()]
-    needed = len({line.count(delimiter) for line in lines}) > 1 or all("'" in line for line in lines[1:])
-    quote = "'" if found.quotechar == "'" and found.delimiter and not quoted and needed else '"'
-    # A file that doubles its quotes has no use for an escape, so its backslashes are text.
-    escaped = found.escapechar == "\\" and not re.search(r'""\w', sample)
-    return SimpleDialect(delimiter, quote, "\\" if escaped else "", strict=True)
-
-
-def _header_delimiter(sample: str, request: Request) -> str | None:
-    """The delimiter between known column names. Texts are full of punctuation, but a header is not."""
-    known = known_names(request)
-    lines = sample.lstrip().splitlines()[: MAX_TITLE_ROWS + 1]
-    for line in lines:
-        marks = [mark for mark in DELIMITERS if mark in line]
-        if len(marks) == 1 and len({key(name.strip('"')) for name in line.split(marks[0])} & known) > 1:
-            return marks[0]
-    return "," if key(lines[0].strip('"')) in (*TEXT_NAMES, key(request.text_column or "text")) else None
-
-
-def looks_delimited(head: str, request: Request) -> bool:
+def looks_delimited(head: str, context: ReadContext) -> bool:
     """Whether a file whose name does not say is a table rather than one text a line."""
-    lines = [line for line in head.splitlines()[:200] if line.strip()]
-    known = known_names(request)
-    for mark in DELIMITERS:
-        rows = [line.strip().split(mark) for line in lines]
-        named = any(sum(key(cell.strip('"')) in known for cell in row) >= min(2, len(row)) for row in rows[:1])
-        # In prose a space follows a comma.
-        cut = sum(any(mark == "\t" or cell[:1].strip() for cell in row[1:]) for row in rows)
-        if named or cut > 0.7 * len(rows):
+    lines = [line.strip() for line in head.splitlines()[:_LINES_TO_INSPECT] if line.strip()]
+    if not lines:
+        return False
+    usual_names = header_names(context)
+    for delimiter in _DELIMITERS:
+        rows = [line.split(delimiter) for line in lines]
+        name_count = sum(_normalize_cell(cell) in usual_names for cell in rows[0])
+        has_header = name_count >= min(2, len(rows[0]))
+        table_lines = sum(_is_cut_into_cells(row, delimiter) for row in rows)
+        if has_header or table_lines > _TABLE_LINE_SHARE * len(rows):
             return True
     return False
 
 
-def _is_spaced(sample: str, delimiter: str, request: Request) -> bool:
+def _is_cut_into_cells(pieces: list[str], delimiter: str) -> bool:
+    if delimiter == "\t":
+        return len(pieces) > 1
+    # In prose a space follows a comma.
+    return any(piece[:1].strip() for piece in pieces[1:])
+
+
+def _detect_dialect(sample: str, context: ReadContext) -> SimpleDialect:
+    """CleverCSV's guess, corrected where the punctuation of texts misleads it."""
+    certain_delimiter = _certain_delimiter(sample, context)
+    candidates = [certain_delimiter] if certain_delimiter else _DELIMITERS
+    guess = clevercsv.Detector().detect(sample, delimiters=candidates)
+    if guess is None and certain_delimiter is None:
+        raise WhywordError("Cannot tell what separates its columns. Name it, such as --delimiter ','.")
+    guess = guess or SimpleDialect(certain_delimiter, '"', "")
+    delimiter = certain_delimiter or guess.delimiter or ","
+
+    quote_opens_a_cell = sample.startswith('"') or '\n"' in sample or delimiter + '"' in sample
+    # Bare quotes are usual only between tabs. Elsewhere a quote that opens a cell must close it.
+    has_bare_quotes = _may_have_bare_quotes(delimiter, context) and quote_opens_a_cell and guess.quotechar != '"'
+    if has_bare_quotes or context.format == "unquoted":
+        return SimpleDialect(delimiter, "", "", strict=True)
+
+    quote = '"'
+    may_be_single_quoted = guess.quotechar == "'" and guess.delimiter and not quote_opens_a_cell
+    if may_be_single_quoted and _single_quotes_enclose_cells(sample, delimiter):
+        quote = "'"
+    # A file that doubles its quotes has no use for an escape, so its backslashes are text.
+    doubles_quotes = re.search(r'""\w', sample)
+    escape = "\\" if guess.escapechar == "\\" and not doubles_quotes else ""
+    return SimpleDialect(delimiter, quote, escape, strict=True)
+
+
+def _may_have_bare_quotes(delimiter: str | None, context: ReadContext) -> bool:
+    """Whether quotes may be just part of the texts, as is common between tabs."""
+    return delimiter == "\t" and context.format != "tsv"
+
+
+def _single_quotes_enclose_cells(sample: str, delimiter: str) -> bool:
+    """Single quotes are often part of a text. They enclose cells only if every row has them, or some row needs them."""
+    lines = [line for line in sample.splitlines() if line.strip()]
+    widths_differ = len({line.count(delimiter) for line in lines}) > 1
+    return widths_differ or all("'" in line for line in lines[1:])
+
+
+def _certain_delimiter(sample: str, context: ReadContext) -> str | None:
+    """The delimiter that the options or the header leave no doubt about."""
+    if context.delimiter:
+        return context.delimiter
+    if context.format == "tsv":
+        return "\t"
+    # Texts are full of punctuation, but a header is not.
+    usual_names = header_names(context)
+    lines = sample.lstrip().splitlines()[: MAX_TITLE_ROWS + 1]
+    for line in lines:
+        delimiters = [delimiter for delimiter in _DELIMITERS if delimiter in line]
+        if len(delimiters) == 1:
+            names = {_normalize_cell(cell) for cell in line.split(delimiters[0])}
+            if len(names & usual_names) > 1:
+                return delimiters[0]
+    text_names = (*TEXT_NAMES, normalize_name(context.text_column or "text"))
+    is_one_text_column = _normalize_cell(lines[0]) in text_names
+    return "," if is_one_text_column else None
+
+
+def _normalize_cell(cell: str) -> str:
+    return normalize_name(cell.strip('"'))
+
+
+def _has_space_after_delimiters(sample: str, delimiter: str, context: ReadContext) -> bool:
     """Whether the header, and the row below it, were typed with a space after each delimiter."""
     rows = [line.split(delimiter + " ") for line in sample.splitlines()[:2]]
-    return all(len(row) > 1 for row in rows) and any(key(n) in known_names(request) for n in rows[0])
+    if any(len(row) == 1 for row in rows):
+        return False
+    return not header_names(context).isdisjoint(map(normalize_name, rows[0]))
 
 
-def _sample(head: str) -> str:
+def _sample_for_detection(head: str) -> str:
     """The first lines, and those from the first quote on, because only they show how quotes are used."""
-    sample = _lines(head, 0)
-    quote = head.find('"')
-    return sample + _lines(head, head.rfind("\n", 0, quote) + 1) if quote >= len(sample) else sample
+    sample = _whole_lines_from(head, 0)
+    first_quote = head.find('"')
+    if first_quote >= len(sample):
+        line_start = head.rfind("\n", 0, first_quote) + 1
+        sample += _whole_lines_from(head, line_start)
+    return sample
 
 
-def _lines(head: str, start: int) -> str:
-    piece = head[start : start + SAMPLE_CHARACTERS]
-    return piece[: piece.rfind("\n") + 1] or piece if len(piece) == SAMPLE_CHARACTERS else piece
+def _whole_lines_from(head: str, start: int) -> str:
+    """A sample's worth of characters, which ends at a line break where it can."""
+    piece = head[start : start + _SAMPLE_CHARACTERS]
+    if len(piece) == _SAMPLE_CHARACTERS and "\n" in piece:
+        return piece[: piece.rfind("\n") + 1]
+    return piece
 
 
-def _rows(text: IO[str], dialect: SimpleDialect, request: Request, *, spaced: bool) -> Iterator[list[str]]:
-    csv.field_size_limit(max(csv.field_size_limit(), 10 * MAX_CHARACTERS))
-    # The reader drops a backslash that escapes nothing, unless it is doubled.
-    escape = re.compile(rf"(\\[\\\"'\r\n{re.escape(dialect.delimiter or '')}])|\\")
-    lines = (escape.sub(lambda m: m[1] or "\\\\", line) for line in text) if dialect.escapechar else text
-    reader = csv.reader(lines, dialect.to_csv_dialect(), strict=True, skipinitialspace=spaced)
-    may_be_bare = dialect.delimiter == "\t" and request.format != "tsv"
-    line = 1
+def _parse_rows(
+    lines: Iterable[str], dialect: SimpleDialect, context: ReadContext, *, skip_spaces: bool
+) -> Iterator[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
+    if dialect.escapechar:
+        lines = _double_lone_backslashes(lines, dialect.delimiter or "")
+    reader = csv.reader(lines, dialect.to_csv_dialect(), strict=True, skipinitialspace=skip_spaces)
+    may_have_bare_quotes = _may_have_bare_quotes(dialect.delimiter, context)
+    first_line = 1
     try:
         for cells in reader:
-            if may_be_bare and reader.line_num > line and any("\t" in cell for cell in cells):
+            spans_lines = reader.line_num > first_line
+            if may_have_bare_quotes and spans_lines and any("\t" in cell for cell in cells):
                 raise WhywordError(
-                    f"A quote on line {line:,} encloses what look like other rows. Give --format unquoted "
+                    f"A quote on line {first_line:,} encloses what look like other rows. Give --format unquoted "
                     "if quotes are just part of the texts, or --format tsv if they enclose cells."
                 )
             yield cells
-            line = reader.line_num + 1
+            first_line = reader.line_num + 1
     except csv.Error as error:
         raise WhywordError(
-            f"The quotes of the row at line {line:,} do not pair up ({error}). "
+            f"The quotes of the row at line {first_line:,} do not pair up ({error}). "
             "If quotes in this file are just part of the texts, give --format unquoted."
         ) from None
+
+
+def _double_lone_backslashes(lines: Iterable[str], delimiter: str) -> Iterator[str]:
+    """The csv module drops a backslash that escapes nothing, unless it is doubled."""
+    backslash = re.compile(rf"(?P<escape>\\[\\\"'\r\n{re.escape(delimiter)}])|\\")
+    for line in lines:
+        yield backslash.sub(lambda match: match["escape"] or "\\\\", line)

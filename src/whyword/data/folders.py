@@ -1,90 +1,118 @@
 """Folders with a sub-folder or a file per class, either of them under a sub-folder per split."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from whyword.data.formats import file_rows, named_format, unzipped
-from whyword.data.request import Request, Row
+from whyword.data.context import ReadContext
+from whyword.data.formats import named_format, read_file, without_gz_suffix
+from whyword.data.rows import DataRow
 from whyword.errors import WhywordError, quoted_list
 
-_SPLIT = re.compile(r"(train(?:ing)?|test(?:ing)?|val(?:id(?:ation)?)?|dev)(?:-\d+-of-\d+.*)?", re.IGNORECASE)
-_STRAY = re.compile(r"\..*|__\w+|~\$.*|(readme|licen[cs]e)(\.\w+)?|thumbs\.db|desktop\.ini", re.IGNORECASE)
-UNLABELLED = ("unsup", "unsupervised", "unlabeled", "unlabelled")
+# Such as "train", "validation", or the shard "test-00000-of-00002".
+_SPLIT_NAME = re.compile(
+    r"(?P<split>train(?:ing)?|test(?:ing)?|val(?:id(?:ation)?)?|dev)(?:-\d+-of-\d+.*)?", re.IGNORECASE
+)
+# Hidden files, lock files and documentation.
+_NOT_DATA = re.compile(r"\..*|__\w+|~\$.*|(readme|licen[cs]e)(\.\w+)?|thumbs\.db|desktop\.ini", re.IGNORECASE)
+_UNLABELLED_FOLDERS = ("unsup", "unsupervised", "unlabeled", "unlabelled")
 
 
-def folder_rows(folder: Path, request: Request, split: str | None = None) -> Iterator[Row]:
-    entries = _entries(folder)
-    folders = [entry for entry in entries if entry.is_dir()]
-    files = [entry for entry in entries if entry not in folders]
-    if not folders:
-        yield from _files_rows(files, request, split)
+def read_folder(folder: Path, context: ReadContext, split: str | None = None) -> Iterator[DataRow]:
+    """The rows of every file in a folder. `split` is given where the folder is itself one."""
+    entries = _list_entries(folder)
+    subfolders = [entry for entry in entries if entry.is_dir()]
+    files = [entry for entry in entries if entry not in subfolders]
+    if not subfolders:
+        yield from _read_flat_folder(files, context, split)
         return
-    if tables := [file.name for file in files if named_format(file)]:
+
+    data_files = [file for file in files if named_format(file)]
+    if data_files:
         raise WhywordError(
-            f"{folder} holds both sub-folders ({quoted_list(each.name for each in folders)}) and data files "
-            f"({quoted_list(tables)}). Give the path of the one that you mean."
+            f"{folder} holds both sub-folders ({_list_names(subfolders)}) and data files "
+            f"({_list_names(data_files)}). Give the path of the one that you mean."
         )
     if files:
-        request.note(f"Files beside the sub-folders were ignored: {quoted_list(file.name for file in files)}.")
-    if split is None and all(_SPLIT.fullmatch(each.name) for each in folders):
-        for each in folders:
-            yield from folder_rows(each, request, each.name)
-        return
-    request.note(f"Each sub-folder is a class: {quoted_list(each.name for each in folders)}.")
-    for each in folders:
-        yield from _class_rows(each, request, split)
+        context.note(f"Files beside the sub-folders were ignored: {_list_names(files)}.")
+
+    if split is None and all(_SPLIT_NAME.fullmatch(subfolder.name) for subfolder in subfolders):
+        for subfolder in subfolders:
+            yield from read_folder(subfolder, context, split=subfolder.name)
+    else:
+        context.note(f"Each sub-folder is a class: {_list_names(subfolders)}.")
+        for subfolder in subfolders:
+            yield from _read_class_folder(subfolder, context, split)
 
 
-def _entries(folder: Path) -> list[Path]:
+def _list_entries(folder: Path) -> list[Path]:
+    entries = [path for path in folder.iterdir() if not _NOT_DATA.fullmatch(path.name)]
     # Sorted, so that a sample does not depend on the file system.
-    return sorted((p for p in folder.iterdir() if not _STRAY.fullmatch(p.name)), key=lambda path: path.name)
+    return sorted(entries, key=lambda path: path.name)
 
 
-def _class_rows(folder: Path, request: Request, split: str | None) -> Iterator[Row]:
-    label = None if folder.name.lower() in UNLABELLED else folder.name
+def _list_names(paths: Iterable[Path]) -> str:
+    return quoted_list(path.name for path in paths)
+
+
+def _read_class_folder(folder: Path, context: ReadContext, split: str | None) -> Iterator[DataRow]:
+    label = None if folder.name.lower() in _UNLABELLED_FOLDERS else folder.name
     if label is None:
-        request.note(f"The texts in {folder.name!r} have no label.")
-    for path in _entries(folder):
+        context.note(f"The texts in {folder.name!r} have no label.")
+    for path in _list_entries(folder):
         if path.is_dir():
             raise WhywordError(
                 f"{folder} was taken as a class, but holds the folder {path.name!r}. "
                 "Give the folder whose sub-folders are the classes or the splits."
             )
-        yield from _rows(path, request, label, split, whole=_is_document(path, request, by_default=True))
-
-
-def _files_rows(files: list[Path], request: Request, split: str | None) -> Iterator[Row]:
-    tables = [file for file in files if named_format(file)]
-    if tables and len(tables) < len(files) and request.format is None:
-        request.note(f"Other files were ignored: {quoted_list(f.name for f in files if not named_format(f))}.")
-        files = tables
-    numbered = all(re.search(r"\d", file.name) for file in files)
-    for file in files:
-        name = unzipped(file).stem
-        if _is_document(file, request, by_default=numbered):
-            yield from _rows(file, request, None, split, whole=True)
-        elif named := _SPLIT.fullmatch(name):
-            yield from _rows(file, request, None, named[1], whole=False)
+        if _is_one_text(path, context, by_default=True):
+            yield _document_row(path, context, label, split)
         else:
-            yield from _rows(file, request, name if len(files) > 1 else None, split, whole=False)
+            yield from _read_member_file(path, context, label, split)
 
 
-def _is_document(path: Path, request: Request, *, by_default: bool) -> bool:
-    return request.format == "documents" if request.format else by_default and not named_format(path)
+def _read_flat_folder(files: list[Path], context: ReadContext, split: str | None) -> Iterator[DataRow]:
+    """The rows of a folder without sub-folders, in which each file is a text, a split or a class."""
+    data_files = [file for file in files if named_format(file)]
+    other_files = [file for file in files if not named_format(file)]
+    if data_files and other_files and context.format is None:
+        context.note(f"Other files were ignored: {_list_names(other_files)}.")
+        files = data_files
+    # Files such as 1.txt are texts, while those such as pos.txt are classes.
+    all_numbered = all(re.search(r"\d", file.name) for file in files)
+    for file in files:
+        stem = without_gz_suffix(file).stem
+        if _is_one_text(file, context, by_default=all_numbered):
+            yield _document_row(file, context, label=None, split=split)
+        elif match := _SPLIT_NAME.fullmatch(stem):
+            yield from _read_member_file(file, context, label=None, split=match["split"])
+        else:
+            label = stem if len(files) > 1 else None
+            yield from _read_member_file(file, context, label, split)
 
 
-def _rows(path: Path, request: Request, label: str | None, split: str | None, *, whole: bool) -> Iterator[Row]:
-    labelled = label is not None and not request.ignores_labels
-    if whole:
-        if request.pair_column or request.rationale_column:
-            raise WhywordError(f"{path} is one text, so it has no --pair-column or --rationale-column.")
-        request.note("Each file was read as one text; --format lines reads one text a line.")
-        yield Row(path, label if labelled else None, None, split, labelled)
-        return
-    for row in file_rows(path, replace(request, class_is_known=labelled)):
-        if labelled and not row.labelled:
-            request.note("Labels are the names of the files or their folders; --label-column none drops them.")
-            row = row._replace(label=label, labelled=True)
+def _is_one_text(path: Path, context: ReadContext, *, by_default: bool) -> bool:
+    if context.format:
+        return context.format == "documents"
+    return by_default and not named_format(path)
+
+
+def _document_row(path: Path, context: ReadContext, label: str | None, split: str | None) -> DataRow:
+    """The row of a file that is one text. The file is read only if the row is drawn."""
+    if context.pair_column or context.rationale_column:
+        raise WhywordError(f"{path} is one text, so it has no --pair-column or --rationale-column.")
+    context.note("Each file was read as one text; --format lines reads one text a line.")
+    if context.ignores_labels:
+        label = None
+    return DataRow(path, label, split=split, source_has_labels=label is not None)
+
+
+def _read_member_file(path: Path, context: ReadContext, label: str | None, split: str | None) -> Iterator[DataRow]:
+    """The rows of a file. They take the label and the split from its path where its columns give none."""
+    class_from_path = label is not None and not context.ignores_labels
+    for row in read_file(path, replace(context, class_from_path=class_from_path)):
+        if class_from_path and not row.source_has_labels:
+            context.note("Labels are the names of the files or their folders; --label-column none drops them.")
+            row = row._replace(label=label, source_has_labels=True)
         yield row._replace(split=row.split or split)

@@ -5,90 +5,127 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 from zipfile import BadZipFile
 
-from whyword.data.delimited import delimited_table, looks_delimited
-from whyword.data.request import Request, Row
+from whyword.data.arrow import read_parquet
+from whyword.data.context import ReadContext
+from whyword.data.delimited import looks_delimited, read_delimited
+from whyword.data.json_records import is_json, read_json
+from whyword.data.labelling_tools import is_fasttext, read_fasttext
+from whyword.data.rows import DataRow, RawTable
 from whyword.data.streams import open_bytes, open_text, peek, rewind
-from whyword.data.structured import is_json, json_table, parquet_table, xlsx_table
-from whyword.data.table import Table, table_rows
-from whyword.data.tools import fasttext_rows, is_fasttext
+from whyword.data.table import read_table
+from whyword.data.xlsx import read_xlsx
 from whyword.errors import WhywordError
 
-FORMATS = ("csv", "tsv", "unquoted", "json", "jsonl", "parquet", "xlsx", "lines", "documents", "fasttext")
-SUFFIXES = {".csv": "csv", ".tsv": "csv", ".json": "json", ".jsonl": "json", ".ndjson": "json"}
-SUFFIXES |= {".parquet": "parquet", ".xlsx": "xlsx"}
-SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
+_FORMAT_BY_SUFFIX = {
+    ".csv": "csv",
+    ".tsv": "csv",  # Its delimiter and quoting are detected, whereas the format "tsv" fixes them.
+    ".json": "json",
+    ".jsonl": "json",
+    ".ndjson": "json",
+    ".parquet": "parquet",
+    ".xlsx": "xlsx",
+}
+_FORMAT_BY_SIGNATURE = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
+_SIGNATURE_BYTES = 4
+# A format is guessed from the first lines only.
+_CHARACTERS_TO_INSPECT = 100_000
+# A record, a list of records, or nested lists of strings.
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"|\s*(\[\s*)+"')
+# What gzip, pyarrow and openpyxl raise for a damaged file, and json for one that is nested too deeply.
+_DAMAGED_FILE_ERRORS = (OSError, EOFError, zlib.error, BadZipFile, KeyError, ValueError, SyntaxError, RecursionError)
 
 
-def unzipped(path: Path) -> Path:
+def without_gz_suffix(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
 def named_format(path: Path) -> str | None:
-    return SUFFIXES.get(unzipped(path).suffix.lower())
+    """The format that the file's extension names, if any."""
+    return _FORMAT_BY_SUFFIX.get(without_gz_suffix(path).suffix.lower())
 
 
-def file_rows(path: Path | None, request: Request) -> Iterator[Row]:
+def read_file(path: Path | None, context: ReadContext) -> Iterator[DataRow]:
     """The rows of a file, or of standard input for None."""
-    with _reading(path), open_bytes(path) as file:
-        format = request.format or SIGNATURES.get(peek(file, 4)) or (named_format(path) if path else None)
-        if format == "xls":
+    with _name_file_in_errors(path), open_bytes(path) as file:
+        file_format = context.format or _FORMAT_BY_SIGNATURE.get(peek(file, _SIGNATURE_BYTES))
+        if file_format is None and path is not None:
+            file_format = named_format(path)
+
+        if file_format == "xls":
             raise WhywordError("It is an old or encrypted Office file. Save it as plain xlsx or CSV.")
-        if format in ("parquet", "xlsx"):
-            table = parquet_table(file) if format == "parquet" else xlsx_table(file, request)
-            yield from table_rows(table, request)
-            return
-        with open_text(file, request.encoding) as text:
-            if text.encoding == "cp1252" and request.encoding is None:  # type: ignore[attr-defined]
-                request.note("The text is not UTF-8, and was read as Windows-1252; --encoding names another.")
-            head = rewind(text).read(100_000)
-            if request.format is None and is_fasttext(head):
-                request.note("The words that start with __label__ were read as labels; --format lines keeps them.")
-                format = "fasttext"
-            format = format or _guess(head, request)
-            if format in ("json", "jsonl"):
-                table = json_table(text, request)
-            elif format == "fasttext":
-                table = Table(fasttext_rows(rewind(text)), ["text", "label"])
-            elif format in ("lines", "documents"):
-                lines = (line.rstrip("\r\n") for line in rewind(text))
-                if request.header:
-                    next(filter(str.strip, lines), None)
-                texts = lines if format == "lines" else [rewind(text).read()]
-                table = Table(([each] for each in texts), ["text"])
-            else:
-                table = delimited_table(text, request)
-            yield from table_rows(table, request)
+        if file_format == "parquet":
+            yield from read_table(read_parquet(file), context)
+        elif file_format == "xlsx":
+            yield from read_table(read_xlsx(file, context), context)
+        else:
+            with open_text(file, context.encoding) as text:
+                if text.encoding == "cp1252" and context.encoding is None:
+                    context.note("The text is not UTF-8, and was read as Windows-1252; --encoding names another.")
+                yield from read_table(_read_text_file(text, file_format, context), context)
 
 
 def read_document(path: Path, encoding: str | None) -> str:
-    with _reading(path), open_bytes(path) as file, open_text(file, encoding) as text:
+    """The whole of a file, as one text."""
+    with _name_file_in_errors(path), open_bytes(path) as file, open_text(file, encoding) as text:
         return rewind(text).read()
 
 
-def _guess(head: str, request: Request) -> str:
-    first = head.lstrip().partition("\n")[0]
-    if re.match(r'\s*(\[\s*)?\{\s*"|\s*(\[\s*)+"', head) or (first.startswith("[") and is_json(first)):
+def _read_text_file(text: IO[str], file_format: str | None, context: ReadContext) -> RawTable:
+    head = rewind(text).read(_CHARACTERS_TO_INSPECT)
+    if context.format is None and is_fasttext(head):
+        context.note("The words that start with __label__ were read as labels; --format lines keeps them.")
+        file_format = "fasttext"
+    file_format = file_format or _guess_format(head, context)
+
+    if file_format in ("json", "jsonl"):
+        return read_json(text, context)
+    if file_format == "fasttext":
+        return read_fasttext(rewind(text))
+    if file_format == "lines":
+        return RawTable(_read_lines(rewind(text), skip_header=bool(context.header)), names=["text"])
+    if file_format == "documents":
+        only_row = [rewind(text).read()]
+        return RawTable(iter([only_row]), names=["text"])
+    return read_delimited(text, context)
+
+
+def _read_lines(text: IO[str], *, skip_header: bool) -> Iterator[list[str]]:
+    """A row of one cell for each line. A header is the first line that is not blank."""
+    for line in text:
+        if skip_header and line.strip():
+            skip_header = False
+        else:
+            yield [line.rstrip("\r\n")]
+
+
+def _guess_format(head: str, context: ReadContext) -> str:
+    first_line = head.lstrip().partition("\n")[0]
+    if _JSON_START.match(head) or (first_line.startswith("[") and is_json(first_line)):
         return "json"
-    columns = request.text_column or request.pair_column or request.rationale_column
-    labels = request.label_column and not request.ignores_labels
-    if request.delimiter or columns or labels or looks_delimited(head, request):
-        request.note("It was read as a table; --format lines reads one text a line.")
+    if _options_imply_table(context) or looks_delimited(head, context):
+        context.note("It was read as a table; --format lines reads one text a line.")
         return "csv"
-    request.note("Each line was read as one text; --format csv reads a table.")
+    context.note("Each line was read as one text; --format csv reads a table.")
     return "lines"
 
 
+def _options_imply_table(context: ReadContext) -> bool:
+    if context.label_column and not context.ignores_labels:
+        return True
+    return any((context.delimiter, context.text_column, context.pair_column, context.rationale_column))
+
+
 @contextmanager
-def _reading(path: Path | None) -> Iterator[None]:
-    """Say in which file a fault lies. The other exceptions are those of gzip, pyarrow and openpyxl."""
+def _name_file_in_errors(path: Path | None) -> Iterator[None]:
     name = path or "standard input"
     try:
         yield
     except WhywordError as error:
         raise WhywordError(f"{name}: {error}") from None
-    except (OSError, EOFError, zlib.error, BadZipFile, KeyError, ValueError, SyntaxError, RecursionError) as error:
+    except _DAMAGED_FILE_ERRORS as error:
         cause = " ".join(str(error).split()).rstrip(".")
         raise WhywordError(
             f"Cannot read {name}: {cause}. Check that it is whole, unpack an archive, or name its --format."

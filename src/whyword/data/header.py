@@ -1,81 +1,135 @@
 """Finding the header, if there is one, among the first rows of a delimited file or a sheet."""
 
 from collections import Counter
+from typing import NamedTuple
 
-from whyword.data.columns import is_number, key, known_names
-from whyword.data.request import Request
+from whyword.data.columns import header_names, is_number, normalize_name
+from whyword.data.context import ReadContext
 from whyword.errors import WhywordError, quoted_list
 
+# How many rows of titles or export details may stand above a table.
 MAX_TITLE_ROWS = 20
+# A table has several columns if at least this percentage of its rows fills more than one cell.
+_WIDE_ROWS_PERCENT = 80
+# A longer cell is a text, not a column's name.
+_MAX_WORDS_IN_NAME = 3
+# In fewer rows, an extra cell in each may be only a comma in its text.
+_MIN_ROWS_TO_DOUBT_HEADER = 3
 
 
-def find_header(rows: list[list[str]], request: Request) -> tuple[list[str], int]:
-    """A name for each column ("" where it has none), and the position of the first row of data."""
-    start = _past_titles(rows)
-    header = None if request.header is False else _header_row(rows, start, request)
-    at = start if header is None else header
-    if at:
-        request.note(f"Rows above the table were skipped: {quoted_list(max(row, key=len) for row in rows[:at])}.")
-    if header is None:
-        if request.header is None:
-            request.note("The first row was read as data; give --header if it names the columns.")
-        widths = Counter(map(_used, rows[at:]))
-        return [""] * max(widths, key=lambda width: (widths[width], -width)), at
-
-    names, below = rows[at], rows[at + 1 :]
-    if len(names) > 1 and len(below) > 2 and all(_used(row) == len(names) + 1 for row in below):
-        raise WhywordError(
-            f"Every row has one more cell than the header ({quoted_list(names)}). Name each column in it."
-        )
-    # A column without a name is real if most rows fill it. Otherwise texts spill into it.
-    filled = [w for w in range(1, len(names) + 1) if 2 * sum(_used(row) >= w for row in below) > len(below)]
-    return names[: max([_used(names), *filled])], at + 1
+class Header(NamedTuple):
+    names: list[str]  # "" for a column that has none.
+    first_data_row: int
 
 
-def _used(row: list[str]) -> int:
+def find_header(rows: list[list[str]], context: ReadContext) -> Header:
+    """Name the columns of a table from its first rows, and note which of those rows are skipped."""
+    table_start = _count_title_rows(rows)
+    header_row = None
+    if context.header is not False:
+        header_row = _find_header_row(rows, table_start, context)
+    if header_row is not None:
+        table_start = header_row
+    if table_start > 0:
+        titles = [max(row, key=len) for row in rows[:table_start]]
+        context.note(f"Rows above the table were skipped: {quoted_list(titles)}.")
+
+    if header_row is None:
+        if context.header is None:
+            context.note("The first row was read as data; give --header if it names the columns.")
+        return Header([""] * _commonest_width(rows[table_start:]), table_start)
+    return Header(_column_names(rows[header_row], rows[header_row + 1 :]), header_row + 1)
+
+
+def _filled_width(row: list[str]) -> int:
+    """The number of cells up to the last one that is filled."""
     return max((column + 1 for column, cell in enumerate(row) if cell), default=0)
 
 
-def _past_titles(rows: list[list[str]]) -> int:
+def _commonest_width(rows: list[list[str]]) -> int:
+    """In a tie, the narrower."""
+    counts = Counter(map(_filled_width, rows))
+    return max(sorted(counts), key=lambda width: counts[width])
+
+
+def _column_names(header: list[str], rows_below: list[list[str]]) -> list[str]:
+    """The header's cells, without the empty ones at its end that stand over no real column."""
+    widths = [_filled_width(row) for row in rows_below]
+    lacks_a_name = len(widths) >= _MIN_ROWS_TO_DOUBT_HEADER and set(widths) == {len(header) + 1}
+    if len(header) > 1 and lacks_a_name:
+        raise WhywordError(
+            f"Every row has one more cell than the header ({quoted_list(header)}). Name each column in it."
+        )
+    # A column without a name is real if most rows fill it. Otherwise texts spill into it.
+    count = _filled_width(header)
+    while count < len(header) and 2 * sum(width > count for width in widths) > len(widths):
+        count += 1
+    return header[:count]
+
+
+def _count_title_rows(rows: list[list[str]]) -> int:
     """A title fills one cell, so a table of several columns starts at the first row that fills more."""
-    wide = [sum(map(bool, row)) > 1 for row in rows]
-    start = wide.index(True) if any(wide[: MAX_TITLE_ROWS + 1]) else 0
-    return start if 10 * sum(wide[start:]) >= 8 * len(wide[start:]) else 0
+    is_wide = [sum(map(bool, row)) > 1 for row in rows]
+    if not any(is_wide[: MAX_TITLE_ROWS + 1]):
+        return 0
+    first_wide = is_wide.index(True)
+    rest = is_wide[first_wide:]
+    mostly_wide = 100 * sum(rest) >= _WIDE_ROWS_PERCENT * len(rest)
+    return first_wide if mostly_wide else 0
 
 
-def _header_row(rows: list[list[str]], start: int, request: Request) -> int | None:
-    known = known_names(request)
-    hits = [known & {key(cell) for cell in row} for row in rows[: MAX_TITLE_ROWS + 1]]
-    for at, names in enumerate(hits):
+def _find_header_row(rows: list[list[str]], table_start: int, context: ReadContext) -> int | None:
+    """The index of the header, by the surest evidence that there is."""
+    usual_names = header_names(context)
+    names_by_row = [usual_names.intersection(map(normalize_name, row)) for row in rows[: MAX_TITLE_ROWS + 1]]
+    for index, names in enumerate(names_by_row):
         if len(names) > 1:
-            return at
+            return index
+
+    first_row, rows_below = rows[table_start], rows[table_start + 1 :]
     # One name is less sure: a title, a label or a short text may read "review" too.
-    if hits[start] and not _repeats(rows[start], rows[start + 1 :]):
-        return start
-    for at, names in enumerate(hits):
-        if names and len(rows[at]) == 1 and (at == 0 or names == {"text"}):
-            return at
-    return start if request.header or _looks_like_names(rows[start], rows[start + 1 :]) else None
+    if names_by_row[table_start] and not _repeats_below(first_row, rows_below):
+        return table_start
+    for index, names in enumerate(names_by_row):
+        is_lone_name = bool(names) and len(rows[index]) == 1
+        if is_lone_name and (index == 0 or names == {"text"}):
+            return index
+    if context.header or _looks_like_header(first_row, rows_below):
+        return table_start
+    return None
 
 
-def _repeats(row: list[str], below: list[list[str]]) -> bool:
+def _repeats_below(row: list[str], rows_below: list[list[str]]) -> bool:
     """Whether a cell comes again further down its column, as labels do and names do not."""
-    return any(a and a == b for other in below if other != row for a, b in zip(row, other, strict=False))
-
-
-def _looks_like_names(row: list[str], below: list[list[str]]) -> bool:
-    cells = [cell for cell in row if cell]
-    counted = cells == [str(number) for number in range(len(cells))]  # As pandas names columns.
-    if counted and len(cells) > 1:
-        return True
-    if not below or _repeats(row, below) or any(is_number(c) or len(c.split()) > 3 for c in cells):
-        return False
-    for column, name in enumerate(row):
-        values = [other[column] for other in below if column < len(other) and other[column]]
-        if name and values and (all(map(is_number, values)) or 2 * len(set(values)) <= len(values)):
+    for lower_row in rows_below:
+        if lower_row == row:  # The header itself may be repeated.
+            continue
+        if any(cell and cell == lower_cell for cell, lower_cell in zip(row, lower_row, strict=False)):
             return True
+    return False
+
+
+def _looks_like_header(row: list[str], rows_below: list[list[str]]) -> bool:
+    """Whether a row with no usual name differs from those below as a header would. Raises if that is unclear."""
+    cells = [cell for cell in row if cell]
+    default_pandas_names = [str(number) for number in range(len(cells))]
+    if len(cells) > 1 and cells == default_pandas_names:
+        return True
+    if not rows_below or _repeats_below(row, rows_below):
+        return False
+    if any(is_number(cell) or len(cell.split()) > _MAX_WORDS_IN_NAME for cell in cells):
+        return False
+    if any(name and _holds_numbers_or_classes(rows_below, column) for column, name in enumerate(row)):
+        return True
     if any(cell[-1] in ".!?" for cell in cells):
         return False
     raise WhywordError(
         f"Cannot tell whether the first row ({quoted_list(cells)}) is a header. Give --header or --no-header."
     )
+
+
+def _holds_numbers_or_classes(rows: list[list[str]], column: int) -> bool:
+    values = [row[column] for row in rows if column < len(row) and row[column]]
+    if not values:
+        return False
+    return all(map(is_number, values)) or 2 * len(set(values)) <= len(values)

@@ -3,30 +3,51 @@
 import heapq
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import get_args
 
-from whyword.data.folders import folder_rows
-from whyword.data.formats import FORMATS, file_rows, read_document
-from whyword.data.hub import dataset_rows, is_hub_id, is_saved_dataset
-from whyword.data.request import Request, Row
+from whyword.data.context import DataFormat, ReadContext
+from whyword.data.folders import read_folder
+from whyword.data.formats import read_document, read_file
+from whyword.data.hub import is_hub_id, is_saved_dataset, read_hub_dataset
+from whyword.data.rows import DataRow
 from whyword.errors import WhywordError, check_choice, check_count, quoted_list
-from whyword.text.inputs import Label, to_label, to_rationale, unwrap_single_label
+from whyword.text.inputs import NumericLabel, to_label, to_rationale, unwrap_single_label
 from whyword.text.units import Text, check_text
 
-_MOST_NUMBERS = 1000
+# A column of scores or ids would otherwise fill the memory.
+_MAX_NUMERIC_LABELS = 1000
+# This keeps a message to one line.
+_MAX_SPLITS_IN_MESSAGE = 12
 
 
 @dataclass(frozen=True, repr=False)
 class Dataset:
-    """Texts with what is known about each. A list is None where the source has no such column."""
+    """Texts with what is known about each, as `read_data` returns them.
+
+    Attributes
+    ----------
+    texts : list of str or of (str, str)
+        The texts or pairs, exactly as the source has them.
+    labels : list of (str or None), or None
+        Each text's label, or None for a text that has none. None where the source has no labels.
+    rationales : list of (list of (int, int) or None), or None
+        Each text's marked `[start, end)` character spans. None unless `rationale_column` was given.
+    splits : list of str, or None
+        Each text's split. None where the source names no splits.
+    rows : int
+        How many rows were read, before the split and the sample were taken.
+    notes : list of str
+        What the reader assumed, a sentence each.
+    """
 
     texts: list[Text]
     labels: list[str | None] | None
     rationales: list[list[tuple[int, int]] | None] | None
     splits: list[str] | None
-    rows: int  # Read, before the split and the sample were taken.
+    rows: int
     notes: list[str]
 
     def __repr__(self) -> str:
@@ -45,104 +66,215 @@ def read_data(
     seed: int = 0,
     encoding: str | None = None,
     delimiter: str | None = None,
-    format: str | None = None,
+    format: DataFormat | None = None,
     header: bool | None = None,
 ) -> Dataset:
-    """Read a file, a folder, a hub id, or "-" for standard input.
+    """Read texts and their labels from a file, a folder or a Hugging Face data set.
 
-    Columns go by name or by number from 1; `label_column="none"` ignores labels, and a list names a 0/1 column
-    per class. Whatever is not given is worked out and stated in `notes`. With one seed, a sample is the start of
-    any larger one.
+    Whatever is not given is worked out, and stated in the result's `notes`. A column goes by its name, its number
+    from 1, or in JSON by a path such as "data.text".
+
+    Parameters
+    ----------
+    source : str or Path
+        A file, a folder, a hub id (`owner/name[:config]`), or "-" for standard input.
+    text_column : str or int, optional
+        By default a column with a name such as "text", or the one with by far the longest cells.
+    pair_column : str or int, optional
+        The second text of a pair. Usual pairs, such as "premise" and "hypothesis", need no option.
+    label_column : str, int or list of str, optional
+        By default a column with a name such as "label", or the only other one. "none" ignores labels, and a list
+        names a 0/1 column per class.
+    rationale_column : str or int, optional
+        A column of JSON lists of `[start, end)` character positions.
+    split : str, optional
+        Keep only the rows of this split, in any case. By default all rows are kept.
+    sample : int, optional
+        Keep this many rows, drawn at random. With one seed, a sample is the start of any larger one.
+    seed : int, default 0
+        The seed of the sample.
+    encoding : str, optional
+        Needed only for one other than UTF-8, UTF-16 with a byte-order mark, or Windows-1252.
+    delimiter : str, optional
+        One character, or "tab".
+    format : {"csv", "tsv", "unquoted", "json", "jsonl", "parquet", "xlsx", "lines", "documents", "fasttext"}, optional
+        "unquoted" is a table whose quotes are part of the texts, "lines" one text a line, and "documents" one a file.
+    header : bool, optional
+        Whether a row names the columns.
+
+    Returns
+    -------
+    Dataset
+        The texts with their labels, in the source's order unless they were sampled.
+
+    Raises
+    ------
+    WhywordError
+        If the source cannot be read or could mean two things. The message names the option that settles it.
+
+    Examples
+    --------
+    >>> import whyword
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "reviews.csv")
+    ...     _ = path.write_text("review,sentiment,shop\\nA fine lamp,good,north\\nIt broke,bad,south\\n")
+    ...     data = whyword.read_data(path)
+    >>> data.texts, data.labels
+    (['A fine lamp', 'It broke'], ['good', 'bad'])
+    >>> data.notes
+    ["Texts are from column 'review'.", "Labels are from column 'sentiment'."]
     """
     if sample is not None:
         check_count("--sample", sample, 1)
     check_count("--seed", seed, 0)
     if format is not None:
-        check_choice("--format", format, FORMATS)
+        check_choice("--format", format, get_args(DataFormat))
+    _check_encoding(encoding)
     if isinstance(label_column, list | tuple):
         label_column = ",".join(map(str, label_column))
-    text, pair, label, rationale = (
-        None if column is None else str(column) for column in (text_column, pair_column, label_column, rationale_column)
+    context = ReadContext(
+        text_column=_optional_str(text_column),
+        pair_column=_optional_str(pair_column),
+        label_column=_optional_str(label_column),
+        rationale_column=_optional_str(rationale_column),
+        encoding=encoding,
+        delimiter=_parse_delimiter(delimiter),
+        format=format,
+        header=header,
     )
-    request = Request(text, pair, label, rationale, _encoding(encoding), _delimiter(delimiter), format, header)
 
-    counts: Counter[str | None] = Counter()
-    labelled = False
-
-    def selected() -> Iterator[Row]:
-        nonlocal labelled
-        for row in _source_rows(source, request):
-            counts[row.split] += 1
-            labelled |= row.labelled
-            if split is None or (row.split or "").casefold() == str(split).strip().casefold():
-                if len(request.numbers) < _MOST_NUMBERS and (label := to_label(row.label) or "").isdecimal():
-                    request.numbers.setdefault(label, None)
-                yield row
-
-    # Each row draws a number and the lowest win, so samples nest and only the winners stay in memory.
-    draw = random.Random(int(seed)).random
+    tally = _SourceTally()
     try:
-        rows = list(selected()) if sample is None else heapq.nsmallest(sample, selected(), lambda _: draw())
+        all_rows = tally.count(_read_source(source, context))
+        rows = _draw_sample(_select_split(all_rows, split, context), sample, seed)
     except OSError as error:
         raise WhywordError(f"Cannot read {source}: {error}.") from error
 
-    splits = ", ".join(f"{name!r} ({count:,})" for name, count in list(counts.items())[:12] if name)
-    if not counts:
-        raise WhywordError(f"{'Standard input' if source == '-' else source} has no rows of data.")
-    if not rows:
-        found = f"Choose from: {splits}." if splits else "It has no column or sub-folders that name splits."
-        raise WhywordError(f"No row of {source} is in --split {quoted_list([split])}. {found}")
-    if splits and split is None:
-        request.note(f"Rows of every split were taken: {splits}. Choose one with --split.")
+    _check_rows_remain(rows, tally, source, split)
+    split_listing = tally.list_splits()
+    if split_listing and split is None:
+        context.note(f"Rows of every split were taken: {split_listing}. Choose one with --split.")
     if sample is not None and sample > len(rows):
-        request.note(f"The sample is all {len(rows):,} rows, fewer than the {sample:,} asked for.")
-
-    texts = [check_text(read_document(row.text, encoding) if isinstance(row.text, Path) else row.text) for row in rows]
-    spans = (to_rationale(row.rationale, text) for row, text in zip(rows, texts, strict=True))
-    return Dataset(
-        texts=texts,
-        labels=_labels(rows, request) if labelled else None,
-        rationales=None if rationale is None else list(spans),
-        splits=[row.split or "" for row in rows] if splits else None,
-        rows=counts.total(),
-        notes=request.notes,
-    )
+        context.note(f"The sample is all {len(rows):,} rows, fewer than the {sample:,} asked for.")
+    return _build_dataset(rows, tally, context)
 
 
-def _labels(rows: list[Row], request: Request) -> list[str | None]:
-    found = [to_label(row.label) for row in rows]
-    if all(label is None or unwrap_single_label(label) != label or label[0] != "[" for label in found):
-        found = [unwrap_single_label(label) or label for label in found]
-    distinct = {label: Label(label) for label in found if label in request.numbers}
-    for label in distinct.values():
-        label.numbers = request.numbers
-    return [distinct.get(label or "", label) for label in found]
+@dataclass
+class _SourceTally:
+    """What is true of the whole source, whichever of its rows are kept."""
+
+    rows_per_split: Counter[str | None] = field(default_factory=Counter)
+    has_labels: bool = False
+
+    def count(self, rows: Iterable[DataRow]) -> Iterator[DataRow]:
+        """Pass the rows on, and tally them as they go by."""
+        for row in rows:
+            self.rows_per_split[row.split] += 1
+            self.has_labels |= row.source_has_labels
+            yield row
+
+    def list_splits(self) -> str:
+        """The splits and their sizes, for a message. Empty if the source names none."""
+        first_splits = list(self.rows_per_split.items())[:_MAX_SPLITS_IN_MESSAGE]
+        return ", ".join(f"{name!r} ({count:,})" for name, count in first_splits if name)
 
 
-def _source_rows(source: str | Path, request: Request) -> Iterator[Row]:
+def _read_source(source: str | Path, context: ReadContext) -> Iterator[DataRow]:
     if not isinstance(source, str | Path) or source == "":
         raise WhywordError(f"Expected a path, a hub id or '-', but got {repr(source)[:60]!r}.")
     if str(source) == "-":
-        return file_rows(None, request)
+        return read_file(None, context)
     path = Path(source).expanduser()
     if path.is_dir():
-        return dataset_rows(path, request) if is_saved_dataset(path) else folder_rows(path, request)
+        return read_hub_dataset(path, context) if is_saved_dataset(path) else read_folder(path, context)
     if path.exists():
-        return file_rows(path, request)
+        return read_file(path, context)
     if isinstance(source, str) and is_hub_id(source):
-        return dataset_rows(source, request)
+        return read_hub_dataset(source, context)
     raise WhywordError(f"There is no such file or folder: {source}. A hub data set is named owner/name.")
 
 
-def _encoding(encoding: str | None) -> str | None:
+def _select_split(rows: Iterable[DataRow], split: str | None, context: ReadContext) -> Iterator[DataRow]:
+    """The rows of one split, or all for None. Their numeric labels are recorded, as a sample may lack some."""
+    wanted_split = None if split is None else str(split).strip().casefold()
+    for row in rows:
+        if wanted_split is not None and (row.split or "").casefold() != wanted_split:
+            continue
+        if len(context.numeric_labels) < _MAX_NUMERIC_LABELS:
+            label = to_label(row.label)
+            if label is not None and label.isdecimal():
+                context.numeric_labels.setdefault(label, None)
+        yield row
+
+
+def _draw_sample(rows: Iterator[DataRow], size: int | None, seed: int) -> list[DataRow]:
+    if size is None:
+        return list(rows)
+    # Each row draws a number and the lowest win, so samples nest and only the winners stay in memory.
+    rng = random.Random(int(seed))
+    return heapq.nsmallest(size, rows, key=lambda _: rng.random())
+
+
+def _check_rows_remain(rows: list[DataRow], tally: _SourceTally, source: str | Path, split: str | None) -> None:
+    if not tally.rows_per_split:
+        raise WhywordError(f"{'Standard input' if source == '-' else source} has no rows of data.")
+    if not rows:
+        splits = tally.list_splits()
+        advice = f"Choose from: {splits}." if splits else "It has no column or sub-folders that name splits."
+        raise WhywordError(f"No row of {source} is in --split {quoted_list([split])}. {advice}")
+
+
+def _build_dataset(rows: list[DataRow], tally: _SourceTally, context: ReadContext) -> Dataset:
+    texts = [_load_text(row, context.encoding) for row in rows]
+    labels = _convert_labels(rows, context) if tally.has_labels else None
+    rationales = None
+    if context.rationale_column is not None:
+        rationales = [to_rationale(row.rationale, text) for row, text in zip(rows, texts, strict=True)]
+    return Dataset(
+        texts=texts,
+        labels=labels,
+        rationales=rationales,
+        splits=[row.split or "" for row in rows] if tally.list_splits() else None,
+        rows=tally.rows_per_split.total(),
+        notes=context.notes,
+    )
+
+
+def _load_text(row: DataRow, encoding: str | None) -> Text:
+    if isinstance(row.text, Path):
+        return read_document(row.text, encoding)
+    return check_text(row.text)
+
+
+def _convert_labels(rows: list[DataRow], context: ReadContext) -> list[str | None]:
+    labels = [to_label(row.label) for row in rows]
+    if not any(map(_lists_several_classes, labels)):
+        # An empty list stays, because to a multi-label model it means "none of the classes".
+        labels = [unwrap_single_label(label) or label for label in labels]
+    numeric: dict[str | None, NumericLabel] = {}
+    for number in context.numeric_labels:
+        numeric[number] = NumericLabel(number)
+        numeric[number].column_numbers = context.numeric_labels
+    return [numeric.get(label, label) for label in labels]
+
+
+def _lists_several_classes(label: str | None) -> bool:
+    return label is not None and label.startswith("[") and unwrap_single_label(label) == label
+
+
+def _optional_str(value: object) -> str | None:
+    return None if value is None else str(value)
+
+
+def _check_encoding(encoding: str | None) -> None:
     try:
         "".encode(encoding or "utf-8")
     except LookupError:
         raise WhywordError(f"Unknown --encoding {encoding!r}. Usual ones are utf-8 and cp1252.") from None
-    return encoding
 
 
-def _delimiter(delimiter: str | None) -> str | None:
+def _parse_delimiter(delimiter: str | None) -> str | None:
     if delimiter in ("tab", r"\t"):
         return "\t"
     if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):

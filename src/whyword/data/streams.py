@@ -9,15 +9,20 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from math import inf
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, TextIO, cast
 
 from charset_normalizer import from_bytes
 
 from whyword.errors import WhywordError
 
+# Detection reads no more than this, so that a large file can stream past.
 HEAD_BYTES = 8_000_000
 # In order of trust: bytes are almost never valid UTF-8 by chance, while nearly any are valid cp1252.
-ENCODINGS = ["utf_16", "utf_8", "cp1252"]
+_ENCODINGS = ["utf_16", "utf_8", "cp1252"]
+_GZIP_SIGNATURE = b"\x1f\x8b"
+# More NULs than this at the start mean a binary file, or UTF-16 without a byte-order mark.
+_MAX_NULS = 3
+_CHARACTERS_CHECKED_FOR_NULS = 100
 
 
 @contextmanager
@@ -29,12 +34,13 @@ def open_bytes(path: Path | None) -> Iterator[IO[bytes]]:
             copy = stack.enter_context(tempfile.TemporaryFile())
             shutil.copyfileobj(file, copy)
             file = copy
-        if peek(file, 2) == b"\x1f\x8b":
+        if peek(file, len(_GZIP_SIGNATURE)) == _GZIP_SIGNATURE:
             file = cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=file, mode="rb")))
         yield file
 
 
 def peek(file: IO[bytes], count: int) -> bytes:
+    """The first bytes of a file, which is left at its start."""
     file.seek(0)
     head = file.read(count)
     file.seek(0)
@@ -42,9 +48,9 @@ def peek(file: IO[bytes], count: int) -> bytes:
 
 
 @contextmanager
-def open_text(file: IO[bytes], encoding: str | None) -> Iterator[IO[str]]:
-    """The decoded file, with its line ends as they are."""
-    encoding = encoding or _encoding(peek(file, HEAD_BYTES))
+def open_text(file: IO[bytes], encoding: str | None) -> Iterator[TextIO]:
+    """The decoded file, with its line ends as they are. Without an `encoding`, it is detected."""
+    encoding = encoding or _detect_encoding(peek(file, HEAD_BYTES))
     try:
         with io.TextIOWrapper(file, encoding=encoding, newline="") as text:
             yield text
@@ -62,15 +68,23 @@ def rewind(text: IO[str]) -> IO[str]:
     return text
 
 
-def _encoding(head: bytes) -> str:
-    # A head must not end inside a character. Two bytes below 128 end one in each of the encodings.
-    ends = (end for end in range(len(head), 0, -2) if len(head) < HEAD_BYTES or head[end - 2 : end].isascii())
+def _detect_encoding(head: bytes) -> str:
+    if len(head) >= HEAD_BYTES:
+        head = _cut_at_character_end(head)
     # No threshold, because real texts are messy: every encoding that fits the bytes is a match.
-    matches = from_bytes(head[: next(ends, None)], cp_isolation=ENCODINGS, threshold=inf, preemptive_behaviour=False)
-    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
-    if match is None or str(match)[:100].count("\0") > 3:
+    matches = from_bytes(head, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
+    best = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    if best is None or str(best).count("\0", 0, _CHARACTERS_CHECKED_FOR_NULS) > _MAX_NULS:
         raise WhywordError(
             "It is not text in UTF-8, UTF-16 with a byte-order mark, or Windows-1252. If it is text, "
             "name its encoding, such as --encoding utf-16-le."
         )
-    return match.encoding
+    return best.encoding
+
+
+def _cut_at_character_end(head: bytes) -> bytes:
+    # Two bytes below 128 end a character in each of the encodings.
+    for end in range(len(head), 0, -2):
+        if head[end - 2 : end].isascii():
+            return head[:end]
+    return head

@@ -1,80 +1,130 @@
-"""The rows of a table, whatever format held it."""
+"""From a table's raw cells to rows of texts and labels, whatever format held it."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from itertools import chain, islice, pairwise
-from typing import NamedTuple
 
-from whyword.data.columns import Columns, choose_columns, is_number
+from whyword.data.columns import ColumnRoles, choose_columns, is_number
+from whyword.data.context import ReadContext
 from whyword.data.header import find_header
-from whyword.data.request import Request, Row
+from whyword.data.rows import Cells, DataRow, RawTable
 from whyword.errors import WhywordError, quoted_list
 from whyword.text.inputs import is_empty, is_missing, to_label
 
-PREVIEW_ROWS = 1000
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt)\W*", re.IGNORECASE)
-Cells = Sequence[object]
+# The header and the columns are chosen from this many rows, so that the rest can stream past.
+_PREVIEW_ROWS = 1000
+# A column of scores or ids would otherwise fill the memory.
+_MAX_LABELS_REMEMBERED = 1000
+_TOTAL_WORD = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt)\W*", re.IGNORECASE)
+_MARKDOWN_FENCE = re.compile(r"```(csv|tsv)?")
 
 
-class Table(NamedTuple):
-    rows: Iterator[Cells]
-    names: list[str] | None = None  # None where the header, if there is one, is among the rows.
-    delimiter: str | None = None
-
-
-def table_rows(table: Table, request: Request) -> Iterator[Row]:
-    rows = (cells for cells in table.rows if not all(map(is_empty, cells)) and not _is_fence(cells))
-    first = list(islice(rows, PREVIEW_ROWS))
-    if not first:
+def read_table(table: RawTable, context: ReadContext) -> Iterator[DataRow]:
+    """The rows of data, without titles, headers, empty rows or a last row of totals."""
+    rows = (cells for cells in table.rows if _has_content(cells))
+    first_rows = list(islice(rows, _PREVIEW_ROWS))
+    if not first_rows:
         return
-    preview = [[to_label(cell) or "" for cell in cells] for cells in first]
-    names, start, header = table.names, 0, None
-    if names is None:
-        names, start = find_header(preview, request)
-        header = first[start - 1] if any(names) else None
-    if start == len(first):
-        return
-    columns = choose_columns(names, preview[start:], request)
+    preview = [[to_label(cell) or "" for cell in cells] for cells in first_rows]
 
-    width = len(names)
-    spills = table.delimiter is not None and columns.last_text == width - 1
-    counts: Counter[str] = Counter()
-    labels: set[str | None] = set()
-    for cells, following in pairwise(chain(first[start:], rows, [()])):
-        if not following and table.names is None and _is_total(cells, columns, labels):
-            request.note(
-                f"The last row was taken for totals, and dropped: {quoted_list(cell for cell in cells if cell)}."
-            )
+    header_cells = None
+    if table.names is None:
+        names, first_data_row = find_header(preview, context)
+        if any(names):
+            header_cells = first_rows[first_data_row - 1]
+    else:
+        names, first_data_row = table.names, 0
+    if first_data_row == len(first_rows):
+        return
+    roles = choose_columns(names, preview[first_data_row:], context)
+
+    repairs: Counter[str] = Counter()
+    labels_so_far: set[str | None] = set()
+    # A format that names its columns is written by a program, which adds no totals.
+    may_end_in_totals = table.names is None
+    for cells, is_last in _mark_last(chain(first_rows[first_data_row:], rows)):
+        if is_last and may_end_in_totals and _is_totals_row(cells, roles, labels_so_far):
+            context.note(f"The last row was taken for totals, and dropped: {quoted_list(filter(None, cells))}.")
             break
-        if cells == header:
-            counts["repeat the header and were dropped"] += 1
+        if cells == header_cells:
+            repairs["repeat the header and were dropped"] += 1
             continue
-        if len(cells) < width:
-            counts["have too few cells; the missing ones were read as empty"] += table.delimiter is not None
-            cells = [*cells, *[None] * (width - len(cells))]
-        elif len(cells) > width and not all(map(is_empty, cells[width:])):
-            if spills:
-                counts["spill past the text column; those cells were joined back onto the text"] += 1
-                cells = _joined(cells, width, table.delimiter or "")
-            elif table.delimiter is None:
-                counts["have cells past the last column, which were ignored"] += 1
-            else:
-                raise WhywordError(
-                    f"The row {quoted_list(cells, 4)} has {len(cells)} cells, but there are {width} columns. "
-                    f"Put quotes around texts that hold {table.delimiter!r}, or name another --delimiter."
-                )
-        row = _row(cells, columns)
-        if len(labels) < PREVIEW_ROWS:
-            labels.add(to_label(row.label))
+        if len(cells) != len(names):
+            cells = _fit_to_width(cells, len(names), table.delimiter, roles, repairs)
+        row = _to_data_row(cells, roles)
+        if len(labels_so_far) < _MAX_LABELS_REMEMBERED:
+            labels_so_far.add(to_label(row.label))
         yield row
-    for what, count in (+counts).items():
-        request.note(f"Rows that {what}: {count:,}.")
+    for repair, count in repairs.items():
+        context.note(f"Rows that {repair}: {count:,}.")
 
 
-def _joined(cells: Cells, width: int, delimiter: str) -> Cells:
-    end = max(index for index, cell in enumerate(cells) if cell != "") + 1
-    return [*cells[: width - 1], delimiter.join(map(_to_text, cells[width - 1 : end]))]
+def _has_content(cells: Cells) -> bool:
+    """Whether a row is neither empty nor the line around a table that was copied from Markdown."""
+    if len(cells) == 1 and isinstance(cells[0], str) and _MARKDOWN_FENCE.fullmatch(cells[0]):
+        return False
+    return not all(map(is_empty, cells))
+
+
+def _mark_last(rows: Iterator[Cells]) -> Iterator[tuple[Cells, bool]]:
+    for row, next_row in pairwise(chain(rows, [None])):
+        if row is not None:
+            yield row, next_row is None
+
+
+def _fit_to_width(cells: Cells, width: int, delimiter: str | None, roles: ColumnRoles, repairs: Counter[str]) -> Cells:
+    """Mend a row that has too few or too many cells, and count in `repairs` what was done."""
+    if len(cells) < width:
+        # A sheet leaves out the empty cells at the end of a row, which is no fault.
+        if delimiter is not None:
+            repairs["have too few cells; the missing ones were read as empty"] += 1
+        return list(cells) + [None] * (width - len(cells))
+    if all(map(is_empty, cells[width:])):
+        return cells
+    if delimiter is None:
+        repairs["have cells past the last column, which were ignored"] += 1
+        return cells
+    if roles.last_text == width - 1:
+        repairs["spill past the text column; those cells were joined back onto the text"] += 1
+        return _join_spilled_cells(cells, roles.last_text, delimiter)
+    raise WhywordError(
+        f"The row {quoted_list(cells, 4)} has {len(cells)} cells, but there are {width} columns. "
+        f"Put quotes around texts that hold {delimiter!r}, or name another --delimiter."
+    )
+
+
+def _join_spilled_cells(cells: Cells, text_column: int, delimiter: str) -> Cells:
+    last_filled = max(index for index, cell in enumerate(cells) if cell != "")
+    text = delimiter.join(map(_to_text, cells[text_column : last_filled + 1]))
+    return [*cells[:text_column], text]
+
+
+def _is_totals_row(cells: Cells, roles: ColumnRoles, labels_above: set[str | None]) -> bool:
+    """Whether a last row sums up the others. "Total" alone may be a text, but then its label is a usual one."""
+    values = dict(enumerate(map(to_label, cells)))
+    first_value, *later_values = (value for value in values.values() if value)
+    if not _TOTAL_WORD.fullmatch(first_value) or not all(map(is_number, later_values)):
+        return False
+    if values.get(roles.text) != first_value:
+        return True
+    if roles.label is None:
+        return bool(later_values)
+    label = values.get(roles.label)
+    return label is None or label not in labels_above
+
+
+def _to_data_row(cells: Cells, roles: ColumnRoles) -> DataRow:
+    first_text = _to_text(cells[roles.text])
+    text = first_text if roles.pair is None else (first_text, _to_text(cells[roles.pair]))
+    label: object = None
+    if roles.classes:
+        label = _marked_classes(cells, roles.classes)
+    elif roles.label is not None:
+        label = cells[roles.label]
+    rationale = None if roles.rationale is None else cells[roles.rationale]
+    split = None if roles.split is None else _to_text(cells[roles.split]).strip()
+    return DataRow(text, label, rationale, split, source_has_labels=roles.label is not None)
 
 
 def _to_text(cell: object) -> str:
@@ -88,41 +138,13 @@ def _to_text(cell: object) -> str:
     return "" if is_missing(cell) else str(cell)
 
 
-def _is_fence(cells: Cells) -> bool:
-    """The line around a table that was copied from Markdown."""
-    return len(cells) == 1 and isinstance(cells[0], str) and bool(re.fullmatch(r"```(csv|tsv)?", cells[0]))
-
-
-def _classes(cells: Cells, columns: dict[str, int]) -> list[str] | None:
-    flags = {name: (to_label(cells[column]) or "").casefold() for name, column in columns.items()}
-    # -1 marks a row that was not labelled.
+def _marked_classes(cells: Cells, class_columns: dict[str, int]) -> list[str] | None:
+    """The classes whose 0/1 column holds a 1, or None for a row that was not labelled."""
+    flags = {name: (to_label(cells[column]) or "").casefold() for name, column in class_columns.items()}
+    # -1 in every column marks a row that was not labelled.
     if set(flags.values()) in ({""}, {"-1"}):
         return None
     for name, flag in flags.items():
         if flag not in ("0", "1", "true", "false", ""):
             raise WhywordError(f"The column {name!r} holds {flag[:40]!r}. With a column per class, each holds 0 or 1.")
     return [name for name, flag in flags.items() if flag in ("1", "true")]
-
-
-def _is_total(cells: Cells, columns: Columns, labels: set[str | None]) -> bool:
-    """Whether a last row sums up the others. "Total" alone may be a text, but then its label is a usual one."""
-    word, *rest = (label for cell in cells if (label := to_label(cell)))
-    label = to_label(cells[columns.label]) if columns.label is not None and columns.label < len(cells) else None
-    is_text = columns.text < len(cells) and to_label(cells[columns.text]) == word
-    usual = label in labels - {None} if columns.label is not None else not rest
-    return bool(_TOTAL.fullmatch(word)) and all(map(is_number, rest)) and not (is_text and usual)
-
-
-def _row(cells: Cells, columns: Columns) -> Row:
-    text = _to_text(cells[columns.text])
-    return Row(
-        text if columns.pair is None else (text, _to_text(cells[columns.pair])),
-        _classes(cells, columns.classes)
-        if columns.classes
-        else None
-        if columns.label is None
-        else cells[columns.label],
-        None if columns.rationale is None else cells[columns.rationale],
-        None if columns.split is None else _to_text(cells[columns.split]).strip(),
-        labelled=columns.label is not None,
-    )

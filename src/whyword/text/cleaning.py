@@ -4,17 +4,18 @@ import regex
 
 from whyword.text.units import split_words
 
+# An HTML tag or entity. The lengths are bounded, so that a stray "<" or "&" cannot swallow a long passage.
 _MARKUP = regex.compile(r"</?[a-zA-Z][^<>]{0,500}>|&(?:[a-zA-Z]{2,8}|#\d{1,6});")
 _SURROGATE = regex.compile(r"\p{Cs}")
 
 
 def encodable(text: str) -> str:
-    """With a stand-in for each half of a broken emoji, which tokenizers refuse. Positions stay."""
+    """The text with a stand-in for each half of a broken emoji, which tokenizers refuse. Positions stay."""
     return _SURROGATE.sub("\ufffd", text)
 
 
 def clean_words(text: str) -> list[tuple[str, int, int]]:
-    """Each word that survives, with where it stands in the raw text."""
+    """Each word that survives cleaning, as (word, start, end) with its position in the raw text."""
     blanked = _MARKUP.sub(lambda match: " " * len(match[0]), text)
     return [
         (blanked[start:end].lower().replace("’", "'"), start, end)
@@ -24,4 +25,5 @@ def clean_words(text: str) -> list[tuple[str, int, int]]:
 
 
 def clean(text: str) -> str:
+    """The words in lower case, one space apart, without markup or punctuation."""
     return " ".join(word for word, _, _ in clean_words(text))

@@ -7,63 +7,101 @@ import numpy as np
 from whyword.arrays import Masks
 from whyword.text.units import UNSPACED, Span, Text, Unit, from_segments, segments, trim_span
 
-_FIXED = -1
+# The mask column of the characters in no unit. As an index it is the last one, which is always True.
+_ALWAYS_KEPT = -1
 
 
 class Deleter:
-    """Characters in no unit stay, except the `unseen` ones past a model's limit."""
+    """Turns masks over a text's units into texts.
+
+    Characters in no unit stay, except the `unseen` ones past a model's limit.
+    """
 
     def __init__(self, text: Text, units: Sequence[Unit], unseen: Sequence[Span] = ()) -> None:
-        self._text, self._unseen = text, len(unseen)
-        owners = [*units, *((span,) for span in unseen)]
+        self._text = text
+        self._unseen_count = len(unseen)
+        # Each unseen span is one more unit, which no mask keeps.
+        all_units = list(units) + [(span,) for span in unseen]
         # Arrays and plain numbers, since a tuple for each of many units would set off the garbage collector.
-        spans = np.fromiter((n for owner, unit in enumerate(owners) for span in unit for n in (*span, owner)), np.int64)
-        starts, ends, places, owned = spans.reshape(-1, 4)[np.argsort(spans[::4], kind="stable")].T
-        self._segments = [
-            _Segment(part, *(column[places == segment].tolist() for column in (starts, ends, owned)))
-            for segment, part in enumerate(segments(text))
-        ]
+        numbers = (number for column, unit in enumerate(all_units) for span in unit for number in (*span, column))
+        spans = np.fromiter(numbers, np.int64).reshape(-1, 4)
+        by_start = np.argsort(spans[:, 0], kind="stable")
+        starts, ends, span_segments, mask_columns = spans[by_start].T
+
+        self._segments = []
+        for segment, part in enumerate(segments(text)):
+            inside = span_segments == segment
+            self._segments.append(
+                _SegmentDeleter(part, starts[inside].tolist(), ends[inside].tolist(), mask_columns[inside].tolist())
+            )
 
     def __call__(self, keep: Masks) -> list[Text]:
         """One text per mask. With everything kept it is the text itself, unseen part and all."""
-        # The last column serves the fixed pieces, whose owner is -1.
-        columns = np.hstack([keep, np.zeros((len(keep), self._unseen), bool), np.ones((len(keep), 1), bool)])
-        rows = zip(np.asarray(keep.all(axis=1)), *(segment.keeping(columns) for segment in self._segments), strict=True)
-        return [self._text if whole else from_segments(parts) for whole, *parts in rows]
+        unseen_columns = np.zeros((len(keep), self._unseen_count), bool)
+        always_kept_column = np.ones((len(keep), 1), bool)
+        masks = np.hstack([keep, unseen_columns, always_kept_column])
+        strings_by_segment = [segment.apply(masks) for segment in self._segments]
+        strings_by_mask = zip(*strings_by_segment, strict=True)
+        keeps_everything = np.asarray(keep.all(axis=1))
+        return [
+            self._text if is_whole else from_segments(parts)
+            for is_whole, parts in zip(keeps_everything, strings_by_mask, strict=True)
+        ]
 
 
-class _Segment:
-    """A string as the spans, and fixed pieces for what lies between them, so that only white space is left over."""
+class _SegmentDeleter:
+    """One string, cut into pieces with only white space between them: its spans, and what lies outside any span."""
 
-    def __init__(self, text: str, starts: list[int], ends: list[int], owners: list[int]) -> None:
-        pieces: list[int] = []
-        reached = 0
-        for start, end, owner in zip([*starts, len(text)], [*ends, len(text)], [*owners, _FIXED], strict=True):
-            if between := trim_span(text, reached, start):
-                pieces += (*between, _FIXED)
-            pieces += (start, end, owner)
-            reached = end
-        self._text, self._starts, self._ends = text, pieces[::3], pieces[1::3]
-        self._owners = np.array(pieces[2:-1:3], np.int64)
-        self._gaps = [text[end:start] for end, start in zip((0, *self._ends), self._starts, strict=False)]
+    def __init__(self, text: str, starts: list[int], ends: list[int], mask_columns: list[int]) -> None:
+        self._text = text
+        self._starts: list[int] = []
+        self._ends: list[int] = []
+        piece_columns = []
+        # An empty piece closes the string, so that what follows the last span needs no special case.
+        spans = zip([*starts, len(text)], [*ends, len(text)], [*mask_columns, _ALWAYS_KEPT], strict=True)
+        previous_end = 0
+        for start, end, column in spans:
+            if between := trim_span(text, previous_end, start):
+                self._starts.append(between[0])
+                self._ends.append(between[1])
+                piece_columns.append(_ALWAYS_KEPT)
+            self._starts.append(start)
+            self._ends.append(end)
+            piece_columns.append(column)
+            previous_end = end
+        self._mask_columns = np.array(piece_columns[:-1], np.int64)
+        # The white space before each piece. The last is that at the end of the string.
+        self._gaps = [text[end:start] for end, start in zip([0, *self._ends], self._starts, strict=False)]
 
-    def keeping(self, columns: Masks) -> list[str]:
-        if not len(self._owners):
-            return [self._text] * len(columns)
-        texts = []
-        for edges in np.diff(columns[:, self._owners], axis=1, prepend=False, append=False):
-            # Each pair of bounds is one stretch of kept pieces.
-            bounds = edges.nonzero()[0].tolist()
-            parts = []
-            for at in range(0, len(bounds), 2):
-                parts.append(self._bridge(bounds[at - 1], bounds[at]) if at else self._gaps[0])
-                parts.append(self._text[self._starts[bounds[at]] : self._ends[bounds[at + 1] - 1]])
-            texts.append("".join(parts) + self._gaps[-1] if parts else "")
-        return texts
+    def apply(self, masks: Masks) -> list[str]:
+        """The string under each mask."""
+        if len(self._mask_columns) == 0:
+            return [self._text] * len(masks)
+        kept_pieces = masks[:, self._mask_columns]
+        changes = np.diff(kept_pieces, axis=1, prepend=False, append=False)
+        return [self._join_runs(row.nonzero()[0].tolist()) for row in changes]
 
-    def _bridge(self, after: int, before: int) -> str:
-        left, right = self._gaps[after], self._gaps[before]
-        if left or right:
-            return left if "\n" in left or not right else right
-        text, starts = self._text, self._starts
-        return "" if UNSPACED.match(text, starts[after - 1]) or UNSPACED.match(text, starts[before]) else " "
+    def _join_runs(self, bounds: list[int]) -> str:
+        """Join runs of kept pieces. `bounds` holds each run's first piece, then the piece after its last."""
+        if not bounds:
+            return ""
+        parts = [self._gaps[0]]
+        for index in range(0, len(bounds), 2):
+            first, stop = bounds[index], bounds[index + 1]
+            if index > 0:
+                parts.append(self._separator(bounds[index - 1], first))
+            parts.append(self._text[self._starts[first] : self._ends[stop - 1]])
+        parts.append(self._gaps[-1])
+        return "".join(parts)
+
+    def _separator(self, first_deleted: int, next_kept: int) -> str:
+        """The white space in place of deleted pieces. It keeps a line break, and lets no two words fuse."""
+        left_gap, right_gap = self._gaps[first_deleted], self._gaps[next_kept]
+        if "\n" in left_gap:
+            return left_gap
+        if left_gap or right_gap:
+            return right_gap or left_gap
+        left_start, right_start = self._starts[first_deleted - 1], self._starts[next_kept]
+        if UNSPACED.match(self._text, left_start) or UNSPACED.match(self._text, right_start):
+            return ""
+        return " "

@@ -7,7 +7,19 @@ from whyword.text.units import UNSPACED, Span, Text, from_segments, segments
 
 
 class Edit(NamedTuple):
-    """The characters `start:end`, which are `old`, become `new`. In a pair, `segment` says of which text."""
+    """One change to a text: the characters `start:end`, which are `old`, become `new`.
+
+    Attributes
+    ----------
+    start, end : int
+        Character positions in the original text.
+    old : str
+        What stood there. Empty for an insertion.
+    new : str
+        What takes its place. Empty for a deletion.
+    segment : int
+        Which text of a pair is changed, 0 or 1. It is 0 for a single text.
+    """
 
     start: int
     end: int
@@ -17,8 +29,9 @@ class Edit(NamedTuple):
 
 
 def apply_edits(text: Text, edits: Iterable[Edit]) -> Text:
-    """The edits' places are those in `text`, and do not overlap."""
+    """The text after the edits, whose positions are those in `text` and do not overlap."""
     parts = list(segments(text))
+    # From the end, so that no edit shifts one that is still to come.
     for edit in sorted(edits, reverse=True):
         part = parts[edit.segment]
         parts[edit.segment] = part[: edit.start] + edit.new + part[edit.end :]
@@ -31,25 +44,41 @@ def replacement_edit(text: Text, span: Span, words: Sequence[str]) -> Edit:
     old = part[span.start : span.end]
     new = words[0]
     for word in words[1:]:
-        new += _gap(new, word) + word
-    if old.isupper() and len(old) > 1:
-        new = new.upper()
-    elif old[:1].isupper() and (old != "I" or not span.start):
-        new = new[:1].upper() + new[1:]
-    before, after = part[max(span.start - 1, 0) : span.start], part[span.end : span.end + 1]
-    return Edit(span.start, span.end, old, _gap(before, new) + new + _gap(new, after), span.segment)
+        new += _space_between(new, word) + word
+    new = _copy_capitals(old, new, starts_text=span.start == 0)
+    before, after = _neighbours(part, span)
+    new = _space_between(before, new) + new + _space_between(new, after)
+    return Edit(span.start, span.end, old, new, span.segment)
 
 
 def deletion_edit(text: Text, span: Span) -> Edit:
-    """The span goes, with one space beside it."""
-    part, start, end = segments(text)[span.segment], span.start, span.end
-    if part[start - 1 : start] == " " and not part[end : end + 1].isalnum():
+    """The span goes, with one space beside it unless that would fuse two words."""
+    part = segments(text)[span.segment]
+    before, after = _neighbours(part, span)
+    start, end = span.start, span.end
+    if before == " " and not after.isalnum():
         start -= 1
-    elif part[end : end + 1] == " " and not part[start - 1 : start].isalnum():
+    elif after == " " and not before.isalnum():
         end += 1
     return Edit(start, end, part[start:end], "", span.segment)
 
 
-def _gap(left: str, right: str) -> str:
+def _neighbours(part: str, span: Span) -> tuple[str, str]:
+    """The characters before and after a span. Each is empty at an end of the text."""
+    return part[max(span.start - 1, 0) : span.start], part[span.end : span.end + 1]
+
+
+def _copy_capitals(old: str, new: str, *, starts_text: bool) -> str:
+    if old.isupper() and len(old) > 1:
+        return new.upper()
+    # "I" has a capital wherever it stands, which the word in its place should not inherit.
+    if old[:1].isupper() and (old != "I" or starts_text):
+        return new[:1].upper() + new[1:]
+    return new
+
+
+def _space_between(left: str, right: str) -> str:
+    """A space if the two would fuse into one word, in a script that has spaces."""
     touching = left[-1:] + right[:1]
-    return " " if len(touching) == 2 and touching.isalnum() and not UNSPACED.search(touching) else ""
+    would_fuse = len(touching) == 2 and touching.isalnum() and not UNSPACED.search(touching)
+    return " " if would_fuse else ""

@@ -17,14 +17,15 @@ from whyword.text.units import Text, check_length, check_text, segments
 
 Rationale = list[tuple[int, int]]
 
-_WHOLE = re.compile(r"(-?\d+)\.0+")
+# Such as "1.0", which is how a column of integers with a missing value is often saved.
+_INTEGER_AS_FLOAT = re.compile(r"(?P<integer>-?\d+)\.0+")
 
 
-class Label(str):
-    """A label that was read from a file. It keeps what only the whole column can tell, through any sampling."""
+class NumericLabel(str):
+    """A number that was read as a label. It keeps what only its whole column can tell, through any sampling."""
 
     # Every number in the column, and the name that it stands for if it is an index.
-    numbers: Mapping[str, str | None] = {}
+    column_numbers: Mapping[str, str | None] = {}
 
 
 class PlantedRationales(list[Rationale]):
@@ -34,44 +35,55 @@ class PlantedRationales(list[Rationale]):
 
 
 def as_texts(texts: object, limited: bool = True) -> list[Text]:
-    """The texts of a list, array, Series or column. A missing one becomes blank; a row of two is a pair."""
-    listed = [_text(item) for item in _items(texts, "texts")]
-    for text in listed if limited else ():
-        check_length(text)
-    return listed
+    """The texts of a list, array, Series or column. A missing one becomes blank; a row of two is a pair.
+
+    With `limited`, a text that is too long is an error.
+    """
+    plain_texts = [_to_text(item) for item in _to_list(texts, "texts")]
+    if limited:
+        for text in plain_texts:
+            check_length(text)
+    return plain_texts
 
 
 def as_labels(labels: object, count: int) -> list[str | None]:
     """The labels of `count` texts, as strings. A missing one becomes None."""
-    items = _items(labels, "labels")
+    items = _to_list(labels, "labels")
     if len(items) != count:
         raise WhywordError(f"There are {count:,} texts but {len(items):,} labels. Give one for each text.")
     return [to_label(item) for item in items]
 
 
 def unwrap_single_label(label: str | None) -> str | None:
-    """Labelling tools write a list even for one class, and an empty one for none."""
-    if label and label.startswith("["):
-        with suppress(ValueError):
-            if len(names := json.loads(label)) <= 1:
-                return to_label(names[0]) if names else None
-    return label
+    """The class in a JSON list of one, or None for an empty list, as labelling tools write them. Others stay."""
+    if label is None or not label.startswith("["):
+        return label
+    try:
+        names = json.loads(label)
+    except ValueError:
+        return label
+    if len(names) > 1:
+        return label
+    return to_label(names[0]) if names else None
 
 
 def as_rationales(rationales: Iterable[object], texts: Sequence[Text]) -> list[Rationale | None]:
-    listed = list(rationales)
-    if len(listed) != len(texts):
-        raise WhywordError(f"There are {len(texts):,} texts but {len(listed):,} rationales.")
-    return [to_rationale(*both) for both in zip(listed, texts, strict=True)]
+    """The rationale of each text, checked against it. A missing one becomes None."""
+    cells = list(rationales)
+    if len(cells) != len(texts):
+        raise WhywordError(f"There are {len(texts):,} texts but {len(cells):,} rationales.")
+    return [to_rationale(cell, text) for cell, text in zip(cells, texts, strict=True)]
 
 
 def to_rationale(cell: Any, text: Text) -> Rationale | None:
+    """The [start, end) spans in a list or in JSON text. Those of a pair lie in its first text."""
     if is_empty(cell):
         return None
     length = len(segments(text)[0])
     with suppress(TypeError, ValueError):
-        spans = [(start, end) for start, end in (json.loads(cell) if isinstance(cell, str) else cell)]
-        if all(isinstance(start + end, Integral) and 0 <= start <= end <= length for start, end in spans):
+        pairs = json.loads(cell) if isinstance(cell, str) else cell
+        spans = [(start, end) for start, end in pairs]
+        if all(_is_span_within(start, end, length) for start, end in spans):
             return [(int(start), int(end)) for start, end in spans]
     raise WhywordError(
         f"A rationale is {str(cell)[:60]!r}, for a text of {length:,} characters. It (--rationale-column) must be "
@@ -79,7 +91,13 @@ def to_rationale(cell: Any, text: Text) -> Rationale | None:
     )
 
 
+def _is_span_within(start: Any, end: Any, length: int) -> bool:
+    are_integers = isinstance(start + end, Integral)
+    return are_integers and bool(0 <= start <= end <= length)
+
+
 def is_missing(cell: object) -> bool:
+    """Whether a cell is None, NaN, or one of pandas' missing values."""
     if isinstance(cell, float | np.floating):
         return math.isnan(cell)
     # Compared by name, so that reading a list does not import pandas.
@@ -87,25 +105,29 @@ def is_missing(cell: object) -> bool:
 
 
 def is_empty(cell: object) -> bool:
+    """Whether a cell is missing or only white space."""
     return not cell.strip() if isinstance(cell, str) else is_missing(cell)
 
 
 def to_label(cell: object) -> str | None:
     """One spelling for each label: 1, 1.0 and " 1" give "1", and a list gives JSON text."""
-    if isinstance(cell, Label):
+    if isinstance(cell, NumericLabel):
         return cell
     if hasattr(cell, "tolist"):
         cell = cell.tolist()
     if is_empty(cell):
         return None
-    if isinstance(cell, list | tuple | set | frozenset):
-        parts = cell if isinstance(cell, list | tuple) else sorted(cell, key=str)
-        return json.dumps([label for part in parts if (label := to_label(part))], ensure_ascii=False)
+    if isinstance(cell, set | frozenset):
+        cell = sorted(cell, key=str)
+    if isinstance(cell, list | tuple):
+        names = [name for name in map(to_label, cell) if name]
+        return json.dumps(names, ensure_ascii=False)
     label = unicodedata.normalize("NFC", str(cell).strip())
-    return whole[1] if (whole := _WHOLE.fullmatch(label)) else label
+    match = _INTEGER_AS_FLOAT.fullmatch(label)
+    return match["integer"] if match else label
 
 
-def _text(item: object) -> Text:
+def _to_text(item: object) -> Text:
     if isinstance(item, np.ndarray):
         item = item.tolist()
     if isinstance(item, list | tuple) and len(item) == 2:
@@ -113,18 +135,20 @@ def _text(item: object) -> Text:
     return "" if is_missing(item) else check_text(item)
 
 
-def _items(container: object, what: str) -> list[object]:
+def _to_list(container: object, plural: str) -> list[object]:
+    """The items of a container of "texts" or "labels", or an error that says what to pass instead."""
     if isinstance(container, str | bytes | os.PathLike):
         advice = "Put one item in a list, or read a file with whyword.read_data."
     elif isinstance(container, Mapping) or _is_table(container):
-        advice = f"Pass one of its columns, such as data[{what[:-1]!r}]."
+        singular = plural.removesuffix("s")
+        advice = f"Pass one of its columns, such as data[{singular!r}]."
     elif isinstance(container, Set):
         advice = "A set has no fixed order, so make it a sorted list."
     elif not isinstance(container, Iterable) or getattr(container, "ndim", 1) == 0:
         advice = "Pass a list, an array or a column."
     else:
         return list(container)
-    raise WhywordError(f"Expected a list of {what}, but got one {type(container).__name__}. {advice}")
+    raise WhywordError(f"Expected a list of {plural}, but got one {type(container).__name__}. {advice}")
 
 
 def _is_table(container: object) -> bool:

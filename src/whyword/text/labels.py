@@ -4,14 +4,18 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import islice
 
 import numpy as np
 
 from whyword.errors import WhywordError, quoted_list, warn
-from whyword.text.inputs import Label, to_label, unwrap_single_label
+from whyword.text.inputs import NumericLabel, to_label, unwrap_single_label
 
-_FEWEST_TO_DOUBT, _MUCH_BETTER = 20, 0.4
+# Another order of the classes is suggested only where chance is an unlikely cause: with this many labelled texts,
+# and an accuracy that is higher by this much.
+_MIN_TEXTS_TO_DOUBT_ORDER = 20
+_MIN_ACCURACY_GAIN = 0.4
+# This keeps a message about many classes short.
+_MAX_CLASSES_IN_MESSAGE = 6
 
 
 def match_labels(
@@ -25,31 +29,33 @@ def match_labels(
 
     `mapping` renames labels first. With `several`, a label may list any number of classes.
     """
-    renamed = {_key(old): to_label(new) or "" for old, new in (mapping or {}).items()}
-    whole = {*renamed, *map(_key, classes)}
-    numbers = next((label.numbers for label in labels if isinstance(label, Label)), {})
+    renames = {_normalize(old): to_label(new) or "" for old, new in (mapping or {}).items()}
+    # A label that is one of these is never taken apart, even if it has commas or brackets.
+    class_names = set(renames) | {_normalize(name) for name in classes}
+    column_numbers = _column_numbers(labels)
     # Indexes whose names are the model's classes go by those names, though both are numbers.
-    if not renamed and numbers and {_key(name) for name in numbers.values()} <= whole:
-        renamed = {index: str(name) for index, name in numbers.items()}
+    if not renames and all(_normalize(name) in class_names for name in column_numbers.values()):
+        renames = {index: str(name) for index, name in column_numbers.items()}
     if not several:
-        labels = [label if _key(label) in whole else unwrap_single_label(label) for label in labels]
-    parts = {
-        label: _parts(label) if several and _key(label) not in whole else [label]
-        for label in dict.fromkeys(labels)
-        if label is not None
-    }
-    if several and _are_indicators(list(parts.values()), len(classes)):
-        columns = {
-            label: tuple(column for column, flag in enumerate(flags) if flag == "1") for label, flags in parts.items()
-        }
+        labels = [label if _normalize(label) in class_names else unwrap_single_label(label) for label in labels]
+
+    parts_by_label = {}
+    for label in dict.fromkeys(labels):
+        if label is not None:
+            may_be_list = several and _normalize(label) not in class_names
+            parts_by_label[label] = _split_label(label) if may_be_list else [label]
+
+    columns_by_label = {}
+    if several and _are_indicators(list(parts_by_label.values()), len(classes)):
+        for label, flags in parts_by_label.items():
+            columns_by_label[label] = tuple(column for column, flag in enumerate(flags) if flag == "1")
     else:
-        found = sorted({part for listing in parts.values() for part in listing})
-        # A sample may lack the number which shows that the labels count from 1.
-        if found and set(found) <= numbers.keys():
-            found = sorted({*found, *(number for number, name in numbers.items() if name is None)})
-        column_of = _columns({part: renamed.get(_key(part), part) for part in found}, classes)
-        columns = {label: tuple(sorted({column_of[p] for p in listing})) for label, listing in parts.items()}
-    return [None if label is None else columns[label] for label in labels]
+        distinct_parts = _distinct_parts(parts_by_label, column_numbers)
+        names = {part: renames.get(_normalize(part), part) for part in distinct_parts}
+        column_of = _match_names(names, classes)
+        for label, parts in parts_by_label.items():
+            columns_by_label[label] = tuple(sorted({column_of[part] for part in parts}))
+    return [None if label is None else columns_by_label[label] for label in labels]
 
 
 def label_order_warnings(pairs: Counter[tuple[int, int]], classes: Sequence[str]) -> list[str]:
@@ -57,66 +63,98 @@ def label_order_warnings(pairs: Counter[tuple[int, int]], classes: Sequence[str]
     # Here, so that reading a file does not wait for scipy.
     from scipy.optimize import linear_sum_assignment
 
-    if pairs.total() < _FEWEST_TO_DOUBT:
+    total = pairs.total()
+    if total < _MIN_TEXTS_TO_DOUBT_ORDER:
         return []
-    seen = sorted({column for pair in pairs for column in pair})
-    shares = np.zeros((len(seen), len(seen)))
-    shares[tuple(np.searchsorted(seen, list(pairs)).T)] = np.array(list(pairs.values())) / pairs.total()
-    rows, columns = linear_sum_assignment(shares, maximize=True)
-    if (best := shares[rows, columns].sum()) < shares.trace() + _MUCH_BETTER:
+    used_columns = sorted({column for pair in pairs for column in pair})
+    index_of = {column: index for index, column in enumerate(used_columns)}
+    confusion = np.zeros((len(used_columns), len(used_columns)))
+    for (label, predicted), count in pairs.items():
+        confusion[index_of[label], index_of[predicted]] = count / total
+
+    read_as, meant = linear_sum_assignment(confusion, maximize=True)
+    accuracy = confusion.trace()
+    best_accuracy = confusion[read_as, meant].sum()
+    if best_accuracy < accuracy + _MIN_ACCURACY_GAIN:
         return []
-    moved = (f"{classes[seen[a]]} meant {classes[seen[b]]}" for a, b in zip(rows, columns, strict=True) if a != b)
+    names = [classes[column] for column in used_columns]
+    swaps = [f"{names[old]} meant {names[new]}" for old, new in zip(read_as, meant, strict=True) if old != new]
     return [
-        f"The labels may be matched to the wrong classes. The model agrees with {shares.trace():.0%} of them, but "
-        f"would with {best:.0%} if those read as {', '.join(islice(moved, 6))}. Say which is which with --label-map."
+        f"The labels may be matched to the wrong classes. The model agrees with {accuracy:.0%} of them, but "
+        f"would with {best_accuracy:.0%} if those read as {', '.join(swaps[:_MAX_CLASSES_IN_MESSAGE])}. "
+        "Say which is which with --label-map."
     ]
 
 
-def _key(label: object) -> str:
+def _normalize(label: object) -> str:
     return (to_label(label) or "").casefold()
 
 
-def _parts(label: str) -> list[str]:
+def _column_numbers(labels: Sequence[str | None]) -> Mapping[str, str | None]:
+    """Every number in the file's column that these labels came from. Empty if they came from none."""
+    for label in labels:
+        if isinstance(label, NumericLabel):
+            return label.column_numbers
+    return {}
+
+
+def _split_label(label: str) -> list[str]:
+    """The classes in a label such as "a,b", "a|b" or "['a', 'b']"."""
     parts: Sequence[object] = re.split(r"[,|;]", label)
     if label.startswith("[") and label.endswith("]"):
         try:
             parts = ast.literal_eval(label)  # Reads JSON lists, and those that pandas writes to CSV.
         except (ValueError, SyntaxError):
             parts = re.split(r"[,\s]", label[1:-1])
-    return [name for part in parts if (name := to_label(part))]
+    return [name for name in map(to_label, parts) if name]
 
 
-def _are_indicators(listings: list[list[str]], count: int) -> bool:
+def _are_indicators(split_labels: list[list[str]], class_count: int) -> bool:
     """Whether each label is a 0 or 1 for every class, which must not be read as class indexes."""
-    return count > 1 and all(len(flags) == count and set(flags) <= {"0", "1"} for flags in listings)
+    return class_count > 1 and all(len(flags) == class_count and set(flags) <= {"0", "1"} for flags in split_labels)
 
 
-def _columns(names: dict[str, str], classes: Sequence[str]) -> dict[str, int]:
+def _distinct_parts(parts_by_label: dict[str, list[str]], column_numbers: Mapping[str, str | None]) -> list[str]:
+    """Every label, or part of one, that must match a class."""
+    distinct = {part for parts in parts_by_label.values() for part in parts}
+    # A sample may lack the number which shows that the labels count from 1.
+    if distinct and distinct <= column_numbers.keys():
+        distinct.update(number for number, name in column_numbers.items() if name is None)
+    return sorted(distinct)
+
+
+def _match_names(names: dict[str, str], classes: Sequence[str]) -> dict[str, int]:
     """The column of each label, given the name that it goes by after mapping."""
-    keys = [_key(name) for name in classes]
-    exact = {name: column for column, name in enumerate(classes)}
-    any_case = {key: column for column, key in enumerate(keys) if keys.count(key) == 1}
-    by_index = {str(column): column for column in range(len(classes))}
-    for known, spell in ((exact, str), (any_case, _key), (by_index, _key)):
-        if all(spell(name) in known for name in names.values()):
-            if (
-                known is by_index
-                and len(names) > 1
-                and "0" not in names.values()
-                and names == {own: own for own in names}
-            ):
-                warn(
-                    f"The labels ({quoted_list(names)}) are read as indexes from 0. "
-                    "If they count from 1, give --label-map."
-                )
-            return {label: known[spell(name)] for label, name in names.items()}
+    by_exact_name = {name: column for column, name in enumerate(classes)}
+    if all(name in by_exact_name for name in names.values()):
+        return {label: by_exact_name[name] for label, name in names.items()}
 
-    shown = [label if name == label else f"{label}={name}" for label, name in names.items()]
-    example = {label[:40]: name for label, name in zip(list(names)[:6], classes, strict=False)}
-    flag = ",".join(f"{label}={name}" for label, name in example.items())
-    raise WhywordError(
-        f"The labels ({quoted_list(shown)}) match the model's classes ({quoted_list(classes)}) neither all by name "
+    keys = {label: _normalize(name) for label, name in names.items()}
+    class_keys = [_normalize(name) for name in classes]
+    by_any_case = {key: column for column, key in enumerate(class_keys) if class_keys.count(key) == 1}
+    if all(key in by_any_case for key in keys.values()):
+        return {label: by_any_case[key] for label, key in keys.items()}
+
+    by_index = {str(column): column for column in range(len(classes))}
+    if all(key in by_index for key in keys.values()):
+        was_mapped = any(label != name for label, name in names.items())
+        if len(names) > 1 and "0" not in names.values() and not was_mapped:
+            warn(
+                f"The labels ({quoted_list(names)}) are read as indexes from 0. If they count from 1, give --label-map."
+            )
+        return {label: by_index[key] for label, key in keys.items()}
+    raise _mismatch_error(names, classes)
+
+
+def _mismatch_error(names: dict[str, str], classes: Sequence[str]) -> WhywordError:
+    labels = [label if name == label else f"{label}={name}" for label, name in names.items()]
+    first_labels = list(names)[:_MAX_CLASSES_IN_MESSAGE]
+    example_map = {label[:40]: name for label, name in zip(first_labels, classes, strict=False)}
+    example_flag = ",".join(f"{label}={name}" for label, name in example_map.items())
+    if " " in example_flag or not example_flag.isprintable():
+        example_flag = repr(example_flag)
+    return WhywordError(
+        f"The labels ({quoted_list(labels)}) match the model's classes ({quoted_list(classes)}) neither all by name "
         f"nor all by index (0 to {len(classes) - 1}). Say which is which for every label, as in --label-map "
-        f"{flag if flag.isprintable() and ' ' not in flag else repr(flag)}, "
-        f"or label_map={example} from Python."
+        f"{example_flag}, or label_map={example_map} from Python."
     )

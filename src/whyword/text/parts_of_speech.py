@@ -13,7 +13,8 @@ TO_INSTALL = (
     'For parts of speech, install spaCy and its English model: pip install ".[pos]", '
     f"then python -m spacy download {_MODEL}."
 )
-_PARTS = {
+# The parts that reports show, each with spaCy's tags for it.
+_TAGS_BY_PART = {
     "noun": ("NOUN", "PROPN"),
     "verb": ("VERB", "AUX"),
     "adjective": ("ADJ",),
@@ -23,16 +24,21 @@ _PARTS = {
     "punctuation": ("PUNCT",),
     "other": (),
 }
-_PART_OF = {tag: part for part, tags in _PARTS.items() for tag in tags}
+_PART_BY_TAG = {tag: part for part, tags in _TAGS_BY_PART.items() for tag in tags}
+# Texts can be long, so spaCy gets few at a time.
+_BATCH_SIZE = 16
 
 
 class Tagged(NamedTuple):
+    """The word at the characters `start:end`, and its part of speech."""
+
     start: int
     end: int
     part: str
 
 
 def available() -> bool:
+    """Whether spaCy and its English model are installed."""
     return all(map(find_spec, ("spacy", _MODEL)))
 
 
@@ -40,9 +46,9 @@ def tag(texts: Iterable[str]) -> Iterator[list[Tagged]]:
     """Each text's words, tagged in their context."""
     # spaCy cannot read a lone surrogate. One character for another keeps the positions.
     readable = (text.encode(errors="replace").decode() for text in texts)
-    for words in _tagger().pipe(readable, batch_size=16):
+    for words in _load_tagger().pipe(readable, batch_size=_BATCH_SIZE):
         yield [
-            Tagged(word.idx, word.idx + len(word), _PART_OF.get(word.pos_, "other"))
+            Tagged(word.idx, word.idx + len(word), _PART_BY_TAG.get(word.pos_, "other"))
             for word in words
             if not word.is_space
         ]
@@ -50,12 +56,17 @@ def tag(texts: Iterable[str]) -> Iterator[list[Tagged]]:
 
 def shares(counts: Mapping[str, Counter[str]], heading: str) -> pd.DataFrame:
     """A row for each group that has words: its name, then each part's share."""
-    rows = [(name, *(own[part] / own.total() for part in _PARTS)) for name, own in counts.items() if own]
-    return pd.DataFrame(rows, columns=[heading, *_PARTS], dtype=object)
+    rows = []
+    for group, part_counts in counts.items():
+        if part_counts:
+            total = part_counts.total()
+            part_shares = [part_counts[part] / total for part in _TAGS_BY_PART]
+            rows.append((group, *part_shares))
+    return pd.DataFrame(rows, columns=[heading, *_TAGS_BY_PART], dtype=object)
 
 
 @cache
-def _tagger() -> Any:
+def _load_tagger() -> Any:
     import spacy
 
     return spacy.load(_MODEL, exclude=["parser", "ner", "lemmatizer"])

@@ -2,41 +2,62 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import regex
 
 from whyword.errors import TextError, WhywordError
+from whyword.options import Units
 
+# A longer text is refused before it is split or reaches a model.
 MAX_CHARACTERS = 1_000_000
-UNITS = ("words", "types", "tokens", "sentences")
+UNITS: tuple[str, ...] = get_args(Units)
 
+# One string or a pair. The strings of a text are its "segments".
 Text = str | tuple[str, str]
+# A user's function from a string to the (start, end) of each of its units.
 Splitter = Callable[[str], Iterable[tuple[int, int]]]
 
 
 class Span(NamedTuple):
-    """The characters `start:end` of a text. In a pair, `segment` says of which one."""
+    """A stretch of characters in a text.
+
+    Attributes
+    ----------
+    start, end : int
+        Character positions, as in `text[start:end]`.
+    segment : int
+        Which text of a pair it lies in, 0 or 1. It is 0 for a single text.
+    """
 
     start: int
     end: int
     segment: int = 0
 
 
+# What gets one score. It has several spans where it stands for every occurrence of a word.
 Unit = tuple[Span, ...]
 
+# Scripts that put no spaces between words.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー]"
 _EMOJI = r"[\p{Extended_Pictographic}\p{Regional_Indicator}]"
 _LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}--{_EMOJI}]"
+# Accents, soft hyphens and zero-width joiners stay inside a word.
 _LETTERS = rf"{_LETTER}[{_LETTER}\p{{M}}\u00ad\u200c\u200d]*"
+# What holds don't, snake_case and 3.50 together.
 _JOINER = r"(?:['’_]|(?<=\d)[.,](?=\d))"
+# Punctuation and symbols. Python counts \x1c-\x1f as white space, but \s here does not.
 _SIGN = rf"[^\s\x1c-\x1f\p{{L}}\p{{N}}{_UNSPACED}{_EMOJI}]"
+# A word, a run of signs, or any other single grapheme.
 _WORD = regex.compile(rf"(?V1){_LETTERS}(?:{_JOINER}{_LETTERS})*|{_SIGN}+|(?![\s\x1c-\x1f])\X")
-_SENTENCE_END = regex.compile(
-    r"(?<!\b(?:Mrs?|Ms|Dr|Prof|St|vs|e\.g|i\.e|\p{Lu}))[.!?…؟।]++(*SKIP)[\"'”’)\]]*+(?=\s)|[。！？]++[」』”]*+|\n"
-)
+# A full stop after a title, an abbreviation or an initial ends no sentence.
+_NOT_AFTER_ABBREVIATION = r"(?<!\b(?:Mrs?|Ms|Dr|Prof|St|vs|e\.g|i\.e|\p{Lu}))"
+# Final marks and any closing quotes, before white space. (*SKIP) keeps a long run of marks from being scanned again.
+_SPACED_END = r"[.!?…؟।]++(*SKIP)[\"'”’)\]]*+(?=\s)"
+_UNSPACED_END = r"[。！？]++[」』”]*+"
+_SENTENCE_END = regex.compile(rf"{_NOT_AFTER_ABBREVIATION}{_SPACED_END}|{_UNSPACED_END}|\n")
 UNSPACED = regex.compile(_UNSPACED)
-LINE_BREAK = regex.compile(r"(?i)<br\s{0,9}/?>")
+_HTML_LINE_BREAK = regex.compile(r"(?i)<br\s{0,9}/?>")
 
 
 def check_text(text: object) -> Text:
@@ -59,11 +80,12 @@ def check_length(text: Text) -> None:
 
 
 def without_breaks(text: str) -> str:
-    """With white space for each `<br />`, which is no word and ends a sentence. Positions stay."""
-    return LINE_BREAK.sub(lambda match: "\n".ljust(len(match[0])), text)
+    """The text with white space for each `<br />`, which is no word and ends a sentence. Positions stay."""
+    return _HTML_LINE_BREAK.sub(lambda match: "\n".ljust(len(match[0])), text)
 
 
 def segments(text: Text) -> tuple[str, ...]:
+    """The one string of a text, or the two of a pair."""
     return (text,) if isinstance(text, str) else text
 
 
@@ -86,7 +108,8 @@ def split_words(text: str) -> list[tuple[int, int]]:
 
 def split_sentences(text: str) -> list[tuple[int, int]]:
     edges = [0, *(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
-    return [span for start, end in pairwise(edges) if (span := trim_span(text, start, end))]
+    spans = (trim_span(text, start, end) for start, end in pairwise(edges))
+    return [span for span in spans if span is not None]
 
 
 def trim_span(text: str, start: int, end: int) -> tuple[int, int] | None:
@@ -98,31 +121,42 @@ def trim_span(text: str, start: int, end: int) -> tuple[int, int] | None:
 
 
 def split_spans(text: Text, units: str | Splitter, breaks: bool = True) -> list[Span]:
-    """One span per occurrence, in reading order. `group` turns them into units."""
-    splitter = units if callable(units) else split_sentences if units == "sentences" else split_words
+    """One span per occurrence, in reading order. `group_spans` turns them into units.
+
+    With `breaks`, `<br />` counts as a line break. A user's splitter always gets the text as it is.
+    """
     return [
         Span(start, end, segment)
         for segment, part in enumerate(segments(text))
-        for start, end in (
-            _checked(splitter, part) if callable(units) else splitter(without_breaks(part) if breaks else part)
-        )
+        for start, end in _split_segment(part, units, breaks)
     ]
 
 
 def group_spans(text: Text, spans: Sequence[Span], units: str | Splitter) -> list[Unit]:
+    """A unit for each span. For "types", one for all occurrences of a word in a segment, in any case."""
     if units != "types":
         return [(span,) for span in spans]
-    occurrences: dict[tuple[int, str], list[Span]] = {}
+    spans_by_word: dict[tuple[int, str], list[Span]] = {}
     for span in spans:
-        occurrences.setdefault((span.segment, slice_of(text, span).casefold()), []).append(span)
-    return [tuple(found) for found in occurrences.values()]
+        word = slice_of(text, span).casefold()
+        spans_by_word.setdefault((span.segment, word), []).append(span)
+    return [tuple(occurrences) for occurrences in spans_by_word.values()]
 
 
-def _checked(splitter: Splitter, text: str) -> list[tuple[int, int]]:
+def _split_segment(text: str, units: str | Splitter, breaks: bool) -> list[tuple[int, int]]:
+    if callable(units):
+        return _run_user_splitter(units, text)
+    if breaks:
+        text = without_breaks(text)
+    return split_sentences(text) if units == "sentences" else split_words(text)
+
+
+def _run_user_splitter(splitter: Splitter, text: str) -> list[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
     for span in splitter(text):
-        reached = spans[-1][1] if spans else 0
-        if isinstance(span, str) or len(span) != 2 or not reached <= span[0] < span[1] <= len(text):
+        previous_end = spans[-1][1] if spans else 0
+        is_pair = not isinstance(span, str) and len(span) == 2
+        if not is_pair or not previous_end <= span[0] < span[1] <= len(text):
             raise WhywordError(
                 f"The splitter gave {span!r} for a text of {len(text)} characters. It must give "
                 "(start, end) positions inside the text, in order and without overlap."

@@ -11,13 +11,13 @@ from whyword.text.labels import match_labels
 
 @pytest.fixture
 def read(tmp_path):
-    def reading(content, name="data.jsonl", **options):
+    def read_rows(content, name="data.jsonl", **options):
         lines = content if isinstance(content, str) else "\n".join(map(json.dumps, content))
         (tmp_path / name).write_text(lines, encoding="utf-8")
         data = whyword.read_data(tmp_path / name, **options)
         return list(zip(data.texts, data.labels, strict=True))
 
-    return reading
+    return read_rows
 
 
 def test_prodigy(read):
@@ -44,15 +44,15 @@ def test_label_studio(read, options):
 
 
 def test_fasttext(read):
-    found = read("__label__good warm bread, fresh\n__label__bad __label__cold soup again\n", "food.valid")
-    assert [text for text, _ in found] == ["warm bread, fresh", "soup again"]
-    assert match_labels([label for _, label in found], ["good", "bad", "cold"], several=True) == [(0,), (1, 2)]
+    rows = read("__label__good warm bread, fresh\n__label__bad __label__cold soup again\n", "food.valid")
+    assert [text for text, _ in rows] == ["warm bread, fresh", "soup again"]
+    assert match_labels([label for _, label in rows], ["good", "bad", "cold"], several=True) == [(0,), (1, 2)]
 
 
 @pytest.mark.parametrize("columns", ["rude,spam", ["rude", "spam"]])
 def test_a_column_per_class(read, columns):
-    found = read("id,text,rude,spam\n1,a,1,1\n2,b,0,1\n3,c,0,0\n", "data.csv", label_column=columns)
-    assert match_labels([label for _, label in found], ["spam", "rude"], several=True) == [(0, 1), (0,), ()]
+    rows = read("id,text,rude,spam\n1,a,1,1\n2,b,0,1\n3,c,0,0\n", "data.csv", label_column=columns)
+    assert match_labels([label for _, label in rows], ["spam", "rude"], several=True) == [(0, 1), (0,), ()]
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_a_row_of_totals_is_no_text(read, last, kept):
 
 def test_single_quotes_in_a_plain_table_are_text(read):
     texts = ["Great lamp", "'Never again'", "'Amazing' is the word"]
-    assert read("text\tlabel\n" + "".join(f"{text}\t1\n" for text in texts), "a.tsv") == [(own, "1") for own in texts]
+    assert read("text\tlabel\n" + "".join(f"{text}\t1\n" for text in texts), "a.tsv") == [(text, "1") for text in texts]
 
 
 def test_json_with_columns_and_records(read):
@@ -75,7 +75,7 @@ def test_json_with_columns_and_records(read):
 
 
 def test_a_sample_does_not_turn_counts_from_1_into_indexes(read):
-    rows = read("text,label\n" + "".join(f"t{at},{at % 4 + 1}\n" for at in range(40)), "a.csv")
+    rows = read("text,label\n" + "".join(f"t{n},{n % 4 + 1}\n" for n in range(40)), "a.csv")
     with pytest.raises(whyword.WhywordError, match="--label-map"):
         match_labels([label for _, label in rows[:3]], ["a", "b", "c", "d"])
 

@@ -1,0 +1,25 @@
+"""Parquet files, and Arrow's batches of columns as rows."""
+
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+from whyword.data.rows import Cells, RawTable
+
+# A file streams past in pieces of these sizes, so that a sample of it takes little memory.
+BATCH_ROWS = 2000
+_BUFFER_BYTES = 1 << 20
+
+
+def read_parquet(file: IO[bytes]) -> RawTable:
+    import pyarrow.parquet
+
+    parquet = pyarrow.parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+    batches = parquet.iter_batches(batch_size=BATCH_ROWS)
+    return RawTable(unbatch(batches), names=parquet.schema_arrow.names)
+
+
+def unbatch(batches: Iterable[Any]) -> Iterator[Cells]:
+    """The rows of Arrow batches, as Python values."""
+    for batch in batches:
+        columns = [column.to_pylist() for column in batch.columns]
+        yield from zip(*columns, strict=True)

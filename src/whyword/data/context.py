@@ -1,0 +1,46 @@
+"""What every step of one `read_data` call shares: the user's options, and what the steps note down."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+DataFormat = Literal["csv", "tsv", "unquoted", "json", "jsonl", "parquet", "xlsx", "lines", "documents", "fasttext"]
+
+
+@dataclass(frozen=True)
+class ReadContext:
+    """The options of `read_data`, and the notes gathered while it reads. A copy for one file shares the notes."""
+
+    text_column: str | None
+    pair_column: str | None
+    label_column: str | None
+    rationale_column: str | None
+    encoding: str | None
+    delimiter: str | None
+    format: DataFormat | None
+    header: bool | None
+    # The name of the file or of its folder gives the class, so no column has to.
+    class_from_path: bool = False
+    notes: list[str] = field(default_factory=list)
+    # Each label that is a number, and its class name if the source gives one.
+    numeric_labels: dict[str, str | None] = field(default_factory=dict)
+
+    @property
+    def ignores_labels(self) -> bool:
+        return (self.label_column or "").strip().casefold() == "none"
+
+    @property
+    def requested_columns(self) -> list[str]:
+        """The column options that the user set, as typed."""
+        columns = (self.text_column, self.pair_column, self.label_column, self.rationale_column)
+        return [column for column in columns if column]
+
+    @property
+    def label_columns(self) -> list[str]:
+        """The names in the label option, which may list a column per class."""
+        names = (self.label_column or "").split(",")
+        return [name.strip() for name in names if name.strip()]
+
+    def note(self, sentence: str) -> None:
+        """Tell the user, once, of something that was assumed."""
+        if sentence not in self.notes:
+            self.notes.append(sentence)

@@ -1,0 +1,118 @@
+"""JSON documents in their usual layouts, and JSON Lines."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import IO, Any
+
+from whyword.data.context import ReadContext
+from whyword.data.labelling_tools import to_plain_record
+from whyword.data.rows import Cells, RawTable
+from whyword.data.streams import rewind
+from whyword.errors import WhywordError, quoted_list
+
+
+def read_json(text: IO[str], context: ReadContext) -> RawTable:
+    """A JSON document or JSON Lines, which people save under each other's extensions."""
+    filled_lines = filter(str.strip, rewind(text))
+    first_lines = list(islice(filled_lines, 2))
+    is_json_lines = len(first_lines) == 2 and is_json(first_lines[0])
+    if is_json_lines or not first_lines:
+        return _to_raw_table(lambda: _parse_json_lines(text), context)
+    document = _parse(rewind(text).read(), first_line=1)
+    records = _extract_records(document)
+    return _to_raw_table(lambda: records, context)
+
+
+def is_json(line: str) -> bool:
+    try:
+        json.loads(line)
+    except ValueError:
+        return False
+    return True
+
+
+def _parse_json_lines(text: IO[str]) -> Iterator[object]:
+    for line_number, line in enumerate(rewind(text), start=1):
+        if line.strip():
+            yield _parse(line, line_number)
+
+
+def _parse(source: str, first_line: int) -> object:
+    try:
+        return json.loads(source.rstrip())
+    except json.JSONDecodeError as error:
+        raise WhywordError(
+            f"Line {first_line + error.lineno - 1:,} is not valid JSON ({error.msg}). Mend it, or give --format."
+        ) from None
+
+
+def _extract_records(document: Any) -> list[Any]:
+    """The records of a document, whichever layout it has. Failing all, it is itself the one record."""
+    if isinstance(document, list):
+        return document
+    if not isinstance(document, dict):
+        return [document]
+    if "columns" in document and "data" in document:
+        return _records_from_rows(document["columns"], document["data"])
+
+    record_lists = [name for name, value in document.items() if _is_list_of_records(value)]
+    if len(record_lists) > 1:
+        raise WhywordError(
+            f"It holds several lists of records ({quoted_list(record_lists)}). Save one in its own file."
+        )
+    if record_lists and "text" not in document:
+        return list(document[record_lists[0]])
+
+    if all(isinstance(value, list) for value in document.values()):
+        return _records_from_column_lists(document)
+    if all(isinstance(value, dict) for value in document.values()):
+        return _records_from_nested_dicts(document)
+    return [document]
+
+
+def _is_list_of_records(value: object) -> bool:
+    return isinstance(value, list) and len(value) > 0 and isinstance(value[0], dict)
+
+
+def _records_from_rows(names: Any, rows: object) -> list[Any]:
+    """From {"columns": [...], "data": [...]}, which is pandas' orient="split"."""
+    if not isinstance(rows, list) or not all(isinstance(row, list | dict) for row in rows):
+        raise WhywordError('It has "columns", so its "data" must be a list of rows or of records.')
+    return [row if isinstance(row, dict) else dict(zip(names, row, strict=False)) for row in rows]
+
+
+def _records_from_column_lists(columns: dict[str, list[Any]]) -> list[Any]:
+    if len({len(cells) for cells in columns.values()}) > 1:
+        raise WhywordError(f"Its lists ({quoted_list(columns)}) differ in length, so they are not columns.")
+    rows = zip(*columns.values(), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def _records_from_nested_dicts(document: dict[str, dict[str, Any]]) -> list[Any]:
+    """From columns keyed by row number, as pandas writes by default, or else from records keyed by an id."""
+    inner_keys = list(next(iter(document.values())))
+    if not all(key.isdecimal() for key in inner_keys):
+        return list(document.values())
+    return [{name: column.get(row) for name, column in document.items()} for row in inner_keys]
+
+
+def _to_raw_table(read_records: Callable[[], Iterable[object]], context: ReadContext) -> RawTable:
+    """A column for each key. The records are read twice, because a key may first appear in the last one."""
+    keys = (key for record in read_records() for key in _to_fields(record, context))
+    names = list(dict.fromkeys(keys))
+
+    def rows() -> Iterator[Cells]:
+        for record in read_records():
+            fields = _to_fields(record, context)
+            yield [fields.get(name) for name in names]
+
+    return RawTable(rows(), names)
+
+
+def _to_fields(record: object, context: ReadContext) -> dict[str, object]:
+    if isinstance(record, dict):
+        return to_plain_record(record, context)
+    if isinstance(record, list):
+        return {str(number): cell for number, cell in enumerate(record, start=1)}
+    return {"text": record}

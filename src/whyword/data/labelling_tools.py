@@ -1,0 +1,88 @@
+"""The files of fastText, Prodigy and Label Studio, as plain records."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from whyword.data.context import ReadContext
+from whyword.data.rows import Cells, RawTable
+
+Record = dict[str, Any]
+
+_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+) ?")
+
+
+def is_fasttext(head: str) -> bool:
+    """Whether the first line has a label, and does not use it as the first cell of a table."""
+    first_line = head.lstrip().partition("\n")[0]
+    match = _FASTTEXT_LABEL.search(first_line)
+    if match is None:
+        return False
+    label = match[1]
+    return "," not in label.rstrip(",") and '"' not in label
+
+
+def read_fasttext(lines: Iterable[str]) -> RawTable:
+    def rows() -> Iterator[Cells]:
+        for line in lines:
+            text = _FASTTEXT_LABEL.sub("", line).strip()
+            labels = _FASTTEXT_LABEL.findall(line)
+            yield [text, labels or None]
+
+    return RawTable(rows(), names=["text", "label"])
+
+
+def to_plain_record(record: Record, context: ReadContext) -> Record:
+    """The record with its label under `label`, and a key for each column asked for by a path, such as data.text."""
+    if _is_from_prodigy(record):
+        plain = _convert_prodigy(record, context)
+    elif _is_from_label_studio(record):
+        plain = _convert_label_studio(record, context)
+    else:
+        plain = record
+    for path in context.requested_columns:
+        value = _follow_path(record, path)
+        if value is not None and path not in plain:
+            plain = plain | {path: value}
+    return plain
+
+
+def _follow_path(record: Record, path: str) -> object:
+    value: object = record
+    for key in path.split("."):
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
+def _is_from_prodigy(record: Record) -> bool:
+    return record.get("answer") in ("accept", "reject", "ignore") and ("label" in record or "accept" in record)
+
+
+def _convert_prodigy(record: Record, context: ReadContext) -> Record:
+    if record["answer"] == "accept":
+        return record | {"label": record.get("accept", record.get("label"))}
+    # A rejected label only says what the text is not.
+    context.note("Rows whose answer is not accept have no label. To compare accept with reject: --label-column answer.")
+    return record | {"label": None}
+
+
+def _is_from_label_studio(record: Record) -> bool:
+    return isinstance(record.get("data"), dict) and isinstance(record.get("annotations"), list)
+
+
+def _convert_label_studio(task: Record, context: ReadContext) -> Record:
+    answers = {_choices_of(annotation) for annotation in task["annotations"] if not annotation.get("was_cancelled")}
+    answers.discard(frozenset())
+    if len(answers) > 1:
+        context.note("Tasks whose annotations disagree have no label.")
+    label = answers.pop() if len(answers) == 1 else None
+    return {**task["data"], "label": label}
+
+
+def _choices_of(annotation: Record) -> frozenset[str]:
+    choices: set[str] = set()
+    for result in annotation.get("result", ()):
+        choices.update(result.get("value", {}).get("choices", ()))
+    return frozenset(choices)

@@ -1,0 +1,27 @@
+"""The two stages of reading: a file's raw cells, and the rows of texts and labels that are made of them."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from whyword.text.units import Text
+
+Cells = Sequence[object]
+
+
+class RawTable(NamedTuple):
+    """The cells of a source as its format holds them, before any column has a role."""
+
+    rows: Iterator[Cells]
+    names: list[str] | None = None  # None where the header, if there is one, is among the rows.
+    delimiter: str | None = None  # Only a delimited file has one.
+
+
+class DataRow(NamedTuple):
+    """A row before sampling. Only the rows drawn have their file opened and their cells converted."""
+
+    text: Text | Path
+    label: object = None
+    rationale: object = None
+    split: str | None = None
+    source_has_labels: bool = False  # Even if this row has none.

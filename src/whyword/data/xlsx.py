@@ -1,0 +1,40 @@
+"""Excel workbooks, of which one sheet is read."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO, Any
+
+from whyword.data.columns import header_names, normalize_name
+from whyword.data.context import ReadContext
+from whyword.data.header import MAX_TITLE_ROWS
+from whyword.data.rows import Cells, RawTable
+
+
+def read_xlsx(file: IO[bytes], context: ReadContext) -> RawTable:
+    """The first visible sheet with a usual column name, or else the first with any cells."""
+    import openpyxl
+
+    book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    for sheet in sheets:
+        sheet.reset_dimensions()  # Some programs write a wrong size, which would cut the rows short.
+    usual_names = header_names(context)
+    best_sheet = max(sheets, key=lambda sheet: _rank_sheet(sheet, usual_names))
+    if len(sheets) > 1:
+        context.note(f"Of {len(sheets)} sheets, only {best_sheet.title!r} was read.")
+    return RawTable(_sheet_rows(best_sheet))
+
+
+def _rank_sheet(sheet: Any, usual_names: set[str]) -> tuple[bool, bool]:
+    top_rows = islice(sheet.values, MAX_TITLE_ROWS + 1)
+    top_cells = [cell for row in top_rows for cell in row if cell is not None]
+    has_header = any(normalize_name(str(cell)) in usual_names for cell in top_cells)
+    return has_header, bool(top_cells)
+
+
+def _sheet_rows(sheet: Any) -> Iterator[Cells]:
+    from openpyxl.utils.escape import unescape
+
+    for row in sheet.values:
+        # Excel stores a control character as an escape such as _x000D_.
+        yield [unescape(cell) if isinstance(cell, str) else cell for cell in row]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
-from whyword.data.rows import Cells, RawTable
+from whyword.data.rows import Cells, RawRow, RawTable
 
 # A file streams past in pieces of these sizes, so that a sample of it takes little memory.
 BATCH_ROWS = 2000
@@ -15,7 +15,7 @@ def read_parquet(file: IO[bytes]) -> RawTable:
 
     parquet = pyarrow.parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
     batches = parquet.iter_batches(batch_size=BATCH_ROWS)
-    return RawTable(unbatch(batches), names=parquet.schema_arrow.names)
+    return RawTable(map(RawRow, unbatch(batches)), names=parquet.schema_arrow.names)
 
 
 def unbatch(batches: Iterable[Any]) -> Iterator[Cells]:

@@ -116,6 +116,20 @@ def choose_columns(names: list[str], preview: list[list[str]], context: ReadCont
     return roles
 
 
+def name_extra_columns(names: list[str], roles: ColumnRoles) -> dict[str, int]:
+    """The index of each column that is no text, label or rationale, under a name that no other has."""
+    taken = {roles.text, roles.pair, roles.label, roles.rationale, *roles.classes.values()}
+    extra_columns: dict[str, int] = {}
+    for column, name in enumerate(names):
+        if column in taken:
+            continue
+        unique_name = name or f"column {column + 1}"
+        while unique_name in extra_columns:
+            unique_name += f" (column {column + 1})"
+        extra_columns[unique_name] = column
+    return extra_columns
+
+
 def _find_requested(names: list[str], requested: str, flag: str) -> int:
     """The column with exactly this name, else with a name like it, else with this number."""
     matches = [column for column, name in enumerate(names) if name == requested]

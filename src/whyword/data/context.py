@@ -23,6 +23,8 @@ class ReadContext:
     notes: list[str] = field(default_factory=list)
     # Each label that is a number, and its class name if the source gives one.
     numeric_labels: dict[str, str | None] = field(default_factory=dict)
+    # The names of the columns without a role, from every table read so far. The keys serve as an ordered set.
+    extra_columns: dict[str, None] = field(default_factory=dict)
 
     @property
     def ignores_labels(self) -> bool:

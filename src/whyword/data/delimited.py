@@ -11,7 +11,7 @@ from clevercsv.dialect import SimpleDialect
 from whyword.data.columns import TEXT_NAMES, header_names, normalize_name
 from whyword.data.context import ReadContext
 from whyword.data.header import MAX_TITLE_ROWS
-from whyword.data.rows import RawTable
+from whyword.data.rows import RawRow, RawTable
 from whyword.data.streams import HEAD_BYTES, rewind
 from whyword.errors import WhywordError
 from whyword.text.units import MAX_CHARACTERS
@@ -156,7 +156,7 @@ def _whole_lines_from(head: str, start: int) -> str:
 
 def _parse_rows(
     lines: Iterable[str], dialect: SimpleDialect, context: ReadContext, *, skip_spaces: bool
-) -> Iterator[list[str]]:
+) -> Iterator[RawRow]:
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
     if dialect.escapechar:
         lines = _double_lone_backslashes(lines, dialect.delimiter or "")
@@ -171,7 +171,7 @@ def _parse_rows(
                     f"A quote on line {first_line:,} encloses what look like other rows. Give --format unquoted "
                     "if quotes are just part of the texts, or --format tsv if they enclose cells."
                 )
-            yield cells
+            yield RawRow(cells, first_line)
             first_line = reader.line_num + 1
     except csv.Error as error:
         raise WhywordError(

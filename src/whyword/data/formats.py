@@ -13,7 +13,7 @@ from whyword.data.context import ReadContext
 from whyword.data.delimited import looks_delimited, read_delimited
 from whyword.data.json_records import is_json, read_json
 from whyword.data.labelling_tools import is_fasttext, read_fasttext
-from whyword.data.rows import DataRow, RawTable
+from whyword.data.rows import DataRow, RawRow, RawTable
 from whyword.data.streams import open_bytes, open_text, peek, rewind
 from whyword.data.table import read_table
 from whyword.data.xlsx import read_xlsx
@@ -87,18 +87,18 @@ def _read_text_file(text: IO[str], file_format: str | None, context: ReadContext
     if file_format == "lines":
         return RawTable(_read_lines(rewind(text), skip_header=bool(context.header)), names=["text"])
     if file_format == "documents":
-        only_row = [rewind(text).read()]
+        only_row = RawRow([rewind(text).read()])
         return RawTable(iter([only_row]), names=["text"])
     return read_delimited(text, context)
 
 
-def _read_lines(text: IO[str], *, skip_header: bool) -> Iterator[list[str]]:
+def _read_lines(text: IO[str], *, skip_header: bool) -> Iterator[RawRow]:
     """A row of one cell for each line. A header is the first line that is not blank."""
-    for line in text:
+    for line_number, line in enumerate(text, start=1):
         if skip_header and line.strip():
             skip_header = False
         else:
-            yield [line.rstrip("\r\n")]
+            yield RawRow([line.rstrip("\r\n")], line_number)
 
 
 def _guess_format(head: str, context: ReadContext) -> str:

@@ -9,7 +9,7 @@ from whyword.data.arrow import BATCH_ROWS, unbatch
 from whyword.data.columns import LABEL_NAMES, is_number, normalize_name
 from whyword.data.context import ReadContext
 from whyword.data.formats import named_format
-from whyword.data.rows import DataRow, RawTable
+from whyword.data.rows import DataRow, RawRow, RawTable
 from whyword.data.table import read_table
 from whyword.errors import WhywordError, missing_extra, quoted_list
 
@@ -65,7 +65,7 @@ def _to_raw_table(dataset: Any, context: ReadContext) -> RawTable:
     batches = dataset.with_format("arrow").iter(batch_size=BATCH_ROWS)
     class_names = [_class_names(column, feature, context) for column, feature in dataset.features.items()]
     rows = (list(map(_index_to_name, cells, class_names)) for cells in unbatch(batches))
-    return RawTable(rows, names=list(dataset.features))
+    return RawTable(map(RawRow, rows), names=list(dataset.features))
 
 
 def _class_names(column: str, feature: Any, context: ReadContext) -> list[str] | None:

@@ -3,13 +3,18 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from whyword.data.context import ReadContext
 from whyword.data.labelling_tools import to_plain_record
-from whyword.data.rows import Cells, RawTable
+from whyword.data.rows import RawRow, RawTable
 from whyword.data.streams import rewind
 from whyword.errors import WhywordError, quoted_list
+
+
+class _Record(NamedTuple):
+    value: object
+    line: int | None  # Only JSON Lines gives one.
 
 
 def read_json(text: IO[str], context: ReadContext) -> RawTable:
@@ -20,8 +25,11 @@ def read_json(text: IO[str], context: ReadContext) -> RawTable:
     if is_json_lines or not first_lines:
         return _to_raw_table(lambda: _parse_json_lines(text), context)
     document = _parse(rewind(text).read(), first_line=1)
-    records = _extract_records(document)
-    return _to_raw_table(lambda: records, context)
+    values = _extract_records(document)
+    is_one_record = len(values) == 1 and values[0] is document
+    if is_one_record and len(first_lines) == 1:
+        return _to_raw_table(lambda: _parse_json_lines(text), context)
+    return _to_raw_table(lambda: (_Record(value, line=None) for value in values), context)
 
 
 def is_json(line: str) -> bool:
@@ -32,10 +40,10 @@ def is_json(line: str) -> bool:
     return True
 
 
-def _parse_json_lines(text: IO[str]) -> Iterator[object]:
+def _parse_json_lines(text: IO[str]) -> Iterator[_Record]:
     for line_number, line in enumerate(rewind(text), start=1):
         if line.strip():
-            yield _parse(line, line_number)
+            yield _Record(_parse(line, line_number), line_number)
 
 
 def _parse(source: str, first_line: int) -> object:
@@ -97,17 +105,21 @@ def _records_from_nested_dicts(document: dict[str, dict[str, Any]]) -> list[Any]
     return [{name: column.get(row) for name, column in document.items()} for row in inner_keys]
 
 
-def _to_raw_table(read_records: Callable[[], Iterable[object]], context: ReadContext) -> RawTable:
+def _to_raw_table(read_records: Callable[[], Iterable[_Record]], context: ReadContext) -> RawTable:
     """A column for each key. The records are read twice, because a key may first appear in the last one."""
-    keys = (key for record in read_records() for key in _to_fields(record, context))
-    names = list(dict.fromkeys(keys))
+    keys: dict[str, None] = {}
+    all_are_lists = True
+    for record in read_records():
+        keys.update(dict.fromkeys(_to_fields(record.value, context)))
+        all_are_lists &= isinstance(record.value, list)
+    names = list(keys)
 
-    def rows() -> Iterator[Cells]:
+    def rows() -> Iterator[RawRow]:
         for record in read_records():
-            fields = _to_fields(record, context)
-            yield [fields.get(name) for name in names]
+            fields = _to_fields(record.value, context)
+            yield RawRow([fields.get(name) for name in names], record.line)
 
-    return RawTable(rows(), names)
+    return RawTable(rows(), names, is_unnamed=all_are_lists)
 
 
 def _to_fields(record: object, context: ReadContext) -> dict[str, object]:

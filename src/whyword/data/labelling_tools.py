@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from whyword.data.context import ReadContext
-from whyword.data.rows import Cells, RawTable
+from whyword.data.rows import RawRow, RawTable
 
 Record = dict[str, Any]
 
@@ -23,11 +23,11 @@ def is_fasttext(head: str) -> bool:
 
 
 def read_fasttext(lines: Iterable[str]) -> RawTable:
-    def rows() -> Iterator[Cells]:
-        for line in lines:
+    def rows() -> Iterator[RawRow]:
+        for line_number, line in enumerate(lines, start=1):
             text = _FASTTEXT_LABEL.sub("", line).strip()
             labels = _FASTTEXT_LABEL.findall(line)
-            yield [text, labels or None]
+            yield RawRow([text, labels or None], line_number)
 
     return RawTable(rows(), names=["text", "label"])
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from whyword.data.context import DataFormat, ReadContext
 from whyword.data.folders import read_folder
@@ -14,7 +14,7 @@ from whyword.data.formats import read_document, read_file
 from whyword.data.hub import is_hub_id, is_saved_dataset, read_hub_dataset
 from whyword.data.rows import DataRow
 from whyword.errors import WhywordError, check_choice, check_count, quoted_list
-from whyword.text.inputs import NumericLabel, to_label, to_rationale, unwrap_single_label
+from whyword.text.inputs import NumericLabel, is_empty, to_label, to_rationale, unwrap_single_label
 from whyword.text.units import Text, check_text
 
 # A column of scores or ids would otherwise fill the memory.
@@ -41,6 +41,18 @@ class Dataset:
         How many rows were read, before the split and the sample were taken.
     notes : list of str
         What the reader assumed, a sentence each.
+    positions : list of int
+        Each text's row among all data rows of the source, from 0, before the split and the sample were taken. In an
+        ordinary file, `pandas.read_csv(file).iloc[position]` is that row. Titles, headers and empty rows do not
+        count, and the count runs on through the files of a folder.
+    lines : list of int, or None
+        The line on which each text's record starts, from 1, as an editor shows it; in xlsx, the sheet's row number.
+        In a folder it is a line of the file that holds the text. None where the source, or any file of it, has no
+        lines: a JSON document, Parquet, a hub data set, or a file that is one text.
+    columns : dict of str to list
+        The source's other columns, by name, with a value for each text: all but the text, pair, label and rationale
+        columns. Values are as the format holds them, so strings in a delimited file, and None for an empty cell. An
+        unnamed column is called "column N", with N from 1, and a repeated name gains " (column N)".
     """
 
     texts: list[Text]
@@ -49,6 +61,9 @@ class Dataset:
     splits: list[str] | None
     rows: int
     notes: list[str]
+    positions: list[int] = field(default_factory=list)
+    lines: list[int] | None = None
+    columns: dict[str, list[object]] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Dataset of {len(self.texts):,} texts from {self.rows:,} rows>"
@@ -124,6 +139,8 @@ def read_data(
     (['A fine lamp', 'It broke'], ['good', 'bad'])
     >>> data.notes
     ["Texts are from column 'review'.", "Labels are from column 'sentiment'."]
+    >>> data.positions, data.lines, data.columns
+    ([0, 1], [2, 3], {'shop': ['north', 'south']})
     """
     if sample is not None:
         check_count("--sample", sample, 1)
@@ -160,19 +177,26 @@ def read_data(
     return _build_dataset(rows, tally, context)
 
 
+class _NumberedRow(NamedTuple):
+    position: int
+    row: DataRow
+
+
 @dataclass
 class _SourceTally:
     """What is true of the whole source, whichever of its rows are kept."""
 
     rows_per_split: Counter[str | None] = field(default_factory=Counter)
     has_labels: bool = False
+    has_lines: bool = True
 
-    def count(self, rows: Iterable[DataRow]) -> Iterator[DataRow]:
-        """Pass the rows on, and tally them as they go by."""
-        for row in rows:
+    def count(self, rows: Iterable[DataRow]) -> Iterator[_NumberedRow]:
+        """Number the rows, and tally them as they go by."""
+        for position, row in enumerate(rows):
             self.rows_per_split[row.split] += 1
             self.has_labels |= row.source_has_labels
-            yield row
+            self.has_lines &= row.line is not None
+            yield _NumberedRow(position, row)
 
     def list_splits(self) -> str:
         """The splits and their sizes, for a message. Empty if the source names none."""
@@ -195,20 +219,21 @@ def _read_source(source: str | Path, context: ReadContext) -> Iterator[DataRow]:
     raise WhywordError(f"There is no such file or folder: {source}. A hub data set is named owner/name.")
 
 
-def _select_split(rows: Iterable[DataRow], split: str | None, context: ReadContext) -> Iterator[DataRow]:
+def _select_split(rows: Iterable[_NumberedRow], split: str | None, context: ReadContext) -> Iterator[_NumberedRow]:
     """The rows of one split, or all for None. Their numeric labels are recorded, as a sample may lack some."""
     wanted_split = None if split is None else str(split).strip().casefold()
-    for row in rows:
+    for numbered in rows:
+        row = numbered.row
         if wanted_split is not None and (row.split or "").casefold() != wanted_split:
             continue
         if len(context.numeric_labels) < _MAX_NUMERIC_LABELS:
             label = to_label(row.label)
             if label is not None and label.isdecimal():
                 context.numeric_labels.setdefault(label, None)
-        yield row
+        yield numbered
 
 
-def _draw_sample(rows: Iterator[DataRow], size: int | None, seed: int) -> list[DataRow]:
+def _draw_sample(rows: Iterator[_NumberedRow], size: int | None, seed: int) -> list[_NumberedRow]:
     if size is None:
         return list(rows)
     # Each row draws a number and the lowest win, so samples nest and only the winners stay in memory.
@@ -216,7 +241,7 @@ def _draw_sample(rows: Iterator[DataRow], size: int | None, seed: int) -> list[D
     return heapq.nsmallest(size, rows, key=lambda _: rng.random())
 
 
-def _check_rows_remain(rows: list[DataRow], tally: _SourceTally, source: str | Path, split: str | None) -> None:
+def _check_rows_remain(rows: list[_NumberedRow], tally: _SourceTally, source: str | Path, split: str | None) -> None:
     if not tally.rows_per_split:
         raise WhywordError(f"{'Standard input' if source == '-' else source} has no rows of data.")
     if not rows:
@@ -225,7 +250,8 @@ def _check_rows_remain(rows: list[DataRow], tally: _SourceTally, source: str | P
         raise WhywordError(f"No row of {source} is in --split {quoted_list([split])}. {advice}")
 
 
-def _build_dataset(rows: list[DataRow], tally: _SourceTally, context: ReadContext) -> Dataset:
+def _build_dataset(numbered_rows: list[_NumberedRow], tally: _SourceTally, context: ReadContext) -> Dataset:
+    rows = [numbered.row for numbered in numbered_rows]
     texts = [_load_text(row, context.encoding) for row in rows]
     labels = _convert_labels(rows, context) if tally.has_labels else None
     rationales = None
@@ -238,7 +264,18 @@ def _build_dataset(rows: list[DataRow], tally: _SourceTally, context: ReadContex
         splits=[row.split or "" for row in rows] if tally.list_splits() else None,
         rows=tally.rows_per_split.total(),
         notes=context.notes,
+        positions=[numbered.position for numbered in numbered_rows],
+        lines=[row.line for row in rows if row.line is not None] if tally.has_lines else None,
+        columns={name: [_extra_value(row, name) for row in rows] for name in context.extra_columns},
     )
+
+
+def _extra_value(row: DataRow, name: str) -> object:
+    """The row's cell in a column without a role. None if it is empty, or the row's file lacks the column."""
+    if name not in row.extra_columns:
+        return None
+    cell = row.cells[row.extra_columns[name]]
+    return None if is_empty(cell) else cell
 
 
 def _load_text(row: DataRow, encoding: str | None) -> Text:

@@ -1,6 +1,6 @@
 """The two stages of reading: a file's raw cells, and the rows of texts and labels that are made of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,12 +9,18 @@ from whyword.text.units import Text
 Cells = Sequence[object]
 
 
+class RawRow(NamedTuple):
+    cells: Cells
+    line: int | None = None  # Where the record starts in its file, from 1. None in a format without lines.
+
+
 class RawTable(NamedTuple):
     """The cells of a source as its format holds them, before any column has a role."""
 
-    rows: Iterator[Cells]
+    rows: Iterator[RawRow]
     names: list[str] | None = None  # None where the header, if there is one, is among the rows.
     delimiter: str | None = None  # Only a delimited file has one.
+    is_unnamed: bool = False  # Its `names` only number the columns.
 
 
 class DataRow(NamedTuple):
@@ -25,3 +31,7 @@ class DataRow(NamedTuple):
     rationale: object = None
     split: str | None = None
     source_has_labels: bool = False  # Even if this row has none.
+    line: int | None = None
+    cells: Cells = ()
+    # The index in `cells` of each column without a role, by name. All rows of a table share one mapping.
+    extra_columns: Mapping[str, int] = {}

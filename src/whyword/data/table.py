@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import chain, islice, pairwise
 
-from whyword.data.columns import ColumnRoles, choose_columns, is_number
+from whyword.data.columns import ColumnRoles, choose_columns, is_number, name_extra_columns
 from whyword.data.context import ReadContext
 from whyword.data.header import find_header
-from whyword.data.rows import Cells, DataRow, RawTable
+from whyword.data.rows import Cells, DataRow, RawRow, RawTable
 from whyword.errors import WhywordError, quoted_list
 from whyword.text.inputs import is_empty, is_missing, to_label
 
@@ -22,39 +22,63 @@ _MARKDOWN_FENCE = re.compile(r"```(csv|tsv)?")
 
 def read_table(table: RawTable, context: ReadContext) -> Iterator[DataRow]:
     """The rows of data, without titles, headers, empty rows or a last row of totals."""
-    rows = (cells for cells in table.rows if _has_content(cells))
+    rows = (row for row in table.rows if _has_content(row.cells))
     first_rows = list(islice(rows, _PREVIEW_ROWS))
     if not first_rows:
         return
-    preview = [[to_label(cell) or "" for cell in cells] for cells in first_rows]
+    preview = [[to_label(cell) or "" for cell in row.cells] for row in first_rows]
 
     header_cells = None
     if table.names is None:
         names, first_data_row = find_header(preview, context)
         if any(names):
-            header_cells = first_rows[first_data_row - 1]
+            header_cells = first_rows[first_data_row - 1].cells
     else:
         names, first_data_row = table.names, 0
     if first_data_row == len(first_rows):
         return
     roles = choose_columns(names, preview[first_data_row:], context)
+    if table.is_unnamed:
+        names = [""] * len(names)
+    extra_columns = name_extra_columns(names, roles)
+    # A column with neither a name nor any value is only a margin, as beside a table in a sheet.
+    margins = {column for column in extra_columns.values() if not names[column]}
 
+    data_rows = chain(first_rows[first_data_row:], rows)
+    for row in _mend_rows(data_rows, table, len(names), header_cells, roles, context):
+        if margins:
+            margins = {column for column in margins if is_empty(row.cells[column])}
+        yield _to_data_row(row, roles, extra_columns)
+    for name, column in extra_columns.items():
+        if column not in margins:
+            context.extra_columns.setdefault(name)
+
+
+def _mend_rows(
+    rows: Iterator[RawRow],
+    table: RawTable,
+    width: int,
+    header_cells: Cells | None,
+    roles: ColumnRoles,
+    context: ReadContext,
+) -> Iterator[RawRow]:
+    """Give each row a cell for every column, and drop repeated headers and a last row of totals."""
     repairs: Counter[str] = Counter()
     labels_so_far: set[str | None] = set()
     # A format that names its columns is written by a program, which adds no totals.
     may_end_in_totals = table.names is None
-    for cells, is_last in _mark_last(chain(first_rows[first_data_row:], rows)):
+    for row, is_last in _mark_last(rows):
+        cells = row.cells
         if is_last and may_end_in_totals and _is_totals_row(cells, roles, labels_so_far):
             context.note(f"The last row was taken for totals, and dropped: {quoted_list(filter(None, cells))}.")
             break
         if cells == header_cells:
             repairs["repeat the header and were dropped"] += 1
             continue
-        if len(cells) != len(names):
-            cells = _fit_to_width(cells, len(names), table.delimiter, roles, repairs)
-        row = _to_data_row(cells, roles)
+        if len(cells) != width:
+            row = RawRow(_fit_to_width(cells, width, table.delimiter, roles, repairs), row.line)
         if len(labels_so_far) < _MAX_LABELS_REMEMBERED:
-            labels_so_far.add(to_label(row.label))
+            labels_so_far.add(to_label(_raw_label(row.cells, roles)))
         yield row
     for repair, count in repairs.items():
         context.note(f"Rows that {repair}: {count:,}.")
@@ -67,7 +91,7 @@ def _has_content(cells: Cells) -> bool:
     return not all(map(is_empty, cells))
 
 
-def _mark_last(rows: Iterator[Cells]) -> Iterator[tuple[Cells, bool]]:
+def _mark_last(rows: Iterator[RawRow]) -> Iterator[tuple[RawRow, bool]]:
     for row, next_row in pairwise(chain(rows, [None])):
         if row is not None:
             yield row, next_row is None
@@ -114,17 +138,21 @@ def _is_totals_row(cells: Cells, roles: ColumnRoles, labels_above: set[str | Non
     return label is None or label not in labels_above
 
 
-def _to_data_row(cells: Cells, roles: ColumnRoles) -> DataRow:
+def _to_data_row(row: RawRow, roles: ColumnRoles, extra_columns: dict[str, int]) -> DataRow:
+    cells = row.cells
     first_text = _to_text(cells[roles.text])
     text = first_text if roles.pair is None else (first_text, _to_text(cells[roles.pair]))
-    label: object = None
-    if roles.classes:
-        label = _marked_classes(cells, roles.classes)
-    elif roles.label is not None:
-        label = cells[roles.label]
+    label = _raw_label(cells, roles)
     rationale = None if roles.rationale is None else cells[roles.rationale]
     split = None if roles.split is None else _to_text(cells[roles.split]).strip()
-    return DataRow(text, label, rationale, split, source_has_labels=roles.label is not None)
+    has_labels = roles.label is not None
+    return DataRow(text, label, rationale, split, has_labels, row.line, cells, extra_columns)
+
+
+def _raw_label(cells: Cells, roles: ColumnRoles) -> object:
+    if roles.classes:
+        return _marked_classes(cells, roles.classes)
+    return None if roles.label is None else cells[roles.label]
 
 
 def _to_text(cell: object) -> str:

@@ -7,7 +7,7 @@ from typing import IO, Any
 from whyword.data.columns import header_names, normalize_name
 from whyword.data.context import ReadContext
 from whyword.data.header import MAX_TITLE_ROWS
-from whyword.data.rows import Cells, RawTable
+from whyword.data.rows import RawRow, RawTable
 
 
 def read_xlsx(file: IO[bytes], context: ReadContext) -> RawTable:
@@ -32,9 +32,11 @@ def _rank_sheet(sheet: Any, usual_names: set[str]) -> tuple[bool, bool]:
     return has_header, bool(top_cells)
 
 
-def _sheet_rows(sheet: Any) -> Iterator[Cells]:
+def _sheet_rows(sheet: Any) -> Iterator[RawRow]:
     from openpyxl.utils.escape import unescape
 
-    for row in sheet.values:
+    # openpyxl fills in the rows that the file leaves out, so the count is the sheet's row number.
+    for row_number, row in enumerate(sheet.values, start=1):
         # Excel stores a control character as an escape such as _x000D_.
-        yield [unescape(cell) if isinstance(cell, str) else cell for cell in row]
+        cells = [unescape(cell) if isinstance(cell, str) else cell for cell in row]
+        yield RawRow(cells, row_number)

@@ -1,5 +1,6 @@
 """A masked language model, which says what words would fit into the gaps of a text."""
 
+import math
 import sys
 import threading
 from collections.abc import Iterator, Sequence
@@ -24,116 +25,162 @@ from whyword.models.options import LoadOptions
 from whyword.models.tokens.borrowing import attention_kernels, choose_device, exact_float32
 from whyword.text.cleaning import encodable
 
-# A longer text is read in parts of this many tokens.
-_WINDOW = 256
+# A longer text is read in windows of at most this many tokens.
+_WINDOW_TOKENS = 256
+# Batches are small, since each gap takes a number for every token of the vocabulary.
 _BATCH_TOKENS = 1024
+# Other single letters are mostly pieces of abbreviations.
+_ONE_LETTER_WORDS = "aAI"
+_WEIGHTS_FILE = "model.safetensors"
 
 # A text with gaps: the stretches before, between and after them.
-Gapped = Sequence[str]
+GappedText = Sequence[str]
+# The token ids of one input, with the special tokens around them and a mask token in each gap.
+Window = list[int]
 
 
 @lru_cache(maxsize=1)
 def load_masked_model(source: str) -> "MaskedModel":
+    """Load it from a hub id or a folder. The latest one stays in memory."""
+    # Building layers draws random numbers, which must not advance the caller's generator.
     with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
         return MaskedModel(source)
 
 
 class MaskedModel:
-    """It always computes in float32, so that what it proposes does not depend on the batch."""
+    """Scores the whole words of its vocabulary, `words`, as fillers for gaps.
+
+    It always computes in float32, so that what it proposes does not depend on the batch.
+    """
 
     def __init__(self, source: str) -> None:
         _announce_download(source)
-        network, self._tokenizer, report = download(AutoModelForMaskedLM, source, LoadOptions())
-        if report["missing_keys"] or self._tokenizer.mask_token_id is None:
+        network, self._tokenizer, loading_info = download(AutoModelForMaskedLM, source, LoadOptions())
+        self._mask_id = self._tokenizer.mask_token_id
+        if loading_info["missing_keys"] or self._mask_id is None:
             raise WhywordError(f"{source} is no masked language model. Choose one such as google-bert/bert-base-cased.")
         self._device = choose_device(None)
         self._network: Any = network.to(self._device).eval().requires_grad_(False)
         for layer in self._network.modules():
             if type(layer) is nn.Linear:
                 vars(layer)["forward"] = Product(layer.weight, layer.bias, torch.float32)
-        # Single letters are mostly pieces of abbreviations.
-        known = whole_words(self._tokenizer)
-        self._ids = {word: id for word, id in known.items() if len(word.encode()) > 1 or word in "aAI"}
-        self.words = list(self._ids)
-        self._columns = np.array(list(self._ids.values()))
-        framed = self._tokenizer(self._tokenizer.mask_token).input_ids
-        at = framed.index(self._tokenizer.mask_token_id)
-        self._opening, self._closing = framed[:at], framed[at + 1 :]
-        self._window = min(_WINDOW, length_limit(network, self._tokenizer) - len(framed) + 1)
-        self._turn = threading.Lock()
 
-    def fitting(self, texts: Sequence[Gapped]) -> Iterator[NDArray[np.float32]]:
-        """For each text, the log-probability of each of `words` in each gap."""
-        return (found[:, self._columns] for found in self._predicted(texts))
+        word_ids = {word: token for word, token in whole_words(self._tokenizer).items() if _is_proposable(word)}
+        self.words = list(word_ids)
+        self._word_ids = np.array(list(word_ids.values()))
+
+        # A lone mask token shows which special tokens the tokenizer puts around a text.
+        lone_mask = self._tokenizer(self._tokenizer.mask_token).input_ids
+        mask_position = lone_mask.index(self._mask_id)
+        self._opening_ids = lone_mask[:mask_position]
+        self._closing_ids = lone_mask[mask_position + 1 :]
+        special_count = len(lone_mask) - 1
+        self._window_tokens = min(_WINDOW_TOKENS, length_limit(network, self._tokenizer) - special_count)
+        # Each call hooks into the network, so threads must take turns.
+        self._lock = threading.Lock()
+
+    def fitting(self, texts: Sequence[GappedText]) -> Iterator[NDArray[np.float32]]:
+        """For each text, the log-probability of each of `words` in each gap, with shape (gaps, words)."""
+        return (log_probs[:, self._word_ids] for log_probs in self._predict_gaps(texts))
 
     def surprises(self, texts: Sequence[tuple[str, str, str]]) -> list[float]:
         """For each (before, word, after), minus the log-probability of the word's first token in its place."""
-        found = self._predicted([(before, after) for before, _, after in texts])
-        firsts = [self._tokens(" " * before[-1:].isspace() + word)[:1] for before, word, _ in texts]
-        return [-float(own[0, first].sum()) for own, first in zip(found, firsts, strict=True)]
+        predictions = self._predict_gaps([(before, after) for before, _, after in texts])
+        surprisals = []
+        for (before, word, _), log_probs in zip(texts, predictions, strict=True):
+            spaced_word = f" {word}" if before[-1:].isspace() else word
+            # A slice and a sum, so that a word without any token scores 0.
+            first_token = self._encode(spaced_word)[:1]
+            surprisals.append(-float(log_probs[0, first_token].sum()))
+        return surprisals
 
     def likeness(self, word: str) -> NDArray[np.float32]:
-        """The cosine of each of `words` with this one. Opposites lie close, and so do words of one kind."""
-        own = self._network.get_input_embeddings().weight[self._tokens(f" {word}")].sum(dim=0) - self._centre
-        found: NDArray[np.float32] = (self._directions @ nn.functional.normalize(own, dim=0)).cpu().numpy()
-        return found
+        """The cosine similarity of each of `words` with this one. Opposites lie close, and so do words of one kind."""
+        embedding = self._embeddings[self._encode(f" {word}")].sum(dim=0)
+        direction = nn.functional.normalize(embedding - self._mean_embedding, dim=0)
+        cosines: NDArray[np.float32] = (self._word_directions @ direction).cpu().numpy()
+        return cosines
+
+    @property
+    def _embeddings(self) -> Tensor:
+        embeddings: Tensor = self._network.get_input_embeddings().weight
+        return embeddings
 
     @cached_property
-    def _centre(self) -> Tensor:
-        centre: Tensor = self._network.get_input_embeddings().weight[self._columns].mean(dim=0)
-        return centre
+    def _mean_embedding(self) -> Tensor:
+        return self._embeddings[self._word_ids].mean(dim=0)
 
     @cached_property
-    def _directions(self) -> Tensor:
-        return nn.functional.normalize(self._network.get_input_embeddings().weight[self._columns] - self._centre)
+    def _word_directions(self) -> Tensor:
+        """The embeddings of `words`, centred and of length 1."""
+        return nn.functional.normalize(self._embeddings[self._word_ids] - self._mean_embedding)
 
-    def _tokens(self, text: str) -> list[int]:
-        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
-        ids: list[int] = self._tokenizer(encodable(text), **options).input_ids
+    def _encode(self, text: str) -> list[int]:
+        encoding = self._tokenizer(encodable(text), add_special_tokens=False, split_special_tokens=True, verbose=False)
+        ids: list[int] = encoding.input_ids
         return ids
 
-    def _predicted(self, texts: Sequence[Gapped]) -> Iterator[NDArray[np.float32]]:
-        """A few texts at a time, since each gap takes a figure for every token of the vocabulary."""
-        waiting: list[list[list[int]]] = []
-        for place, text in enumerate(texts, start=1):
-            waiting.append(self._parts(text))
-            parts = list(chain(*waiting))
-            if len(parts) * max(map(len, parts)) >= _BATCH_TOKENS or place == len(texts):
-                size = _BATCH_TOKENS // max(map(len, parts)) + 1
-                found = np.vstack([self._run(parts[at : at + size]) for at in range(0, len(parts), size)])
-                gaps = (sum(part.count(self._tokenizer.mask_token_id) for part in own) for own in waiting)
-                yield from np.split(found, list(accumulate(gaps))[:-1])
-                waiting = []
+    def _predict_gaps(self, texts: Sequence[GappedText]) -> Iterator[NDArray[np.float32]]:
+        """For each text, log-probabilities with shape (gaps, vocabulary). Runs a few texts at a time."""
+        windows_by_text: list[list[Window]] = []
+        for number, text in enumerate(texts, start=1):
+            windows_by_text.append(self._split_into_windows(text))
+            windows = list(chain.from_iterable(windows_by_text))
+            longest = max(map(len, windows))
+            if len(windows) * longest < _BATCH_TOKENS and number < len(texts):
+                continue
+            batch_size = _BATCH_TOKENS // longest + 1
+            batches = [windows[start : start + batch_size] for start in range(0, len(windows), batch_size)]
+            log_probs = np.vstack([self._run_batch(batch) for batch in batches])
+            text_ends = list(accumulate(map(self._count_gaps, windows_by_text)))
+            yield from np.split(log_probs, text_ends[:-1])
+            windows_by_text = []
 
-    def _parts(self, text: Gapped) -> list[list[int]]:
-        mask = self._tokenizer.mask_token_id
-        # The word in a gap brings its own space.
-        ids = [
-            id for stretch in text for id in (mask, *(own for own in self._tokens(stretch.rstrip()) if own != mask))
-        ][1:]
-        parts = np.array_split(np.array(ids), -(-len(ids) // self._window))
-        return [[*self._opening, *part.tolist(), *self._closing] for part in parts if mask in part]
+    def _count_gaps(self, windows: Sequence[Window]) -> int:
+        return sum(window.count(self._mask_id) for window in windows)
 
-    def _run(self, rows: list[list[int]]) -> NDArray[np.float32]:
-        inputs = self._tokenizer.pad({"input_ids": rows}, padding_side="right", return_tensors="pt").to(self._device)
-        gaps = inputs["input_ids"] == self._tokenizer.mask_token_id
+    def _split_into_windows(self, text: GappedText) -> list[Window]:
+        """Cut the text into windows of even length, and keep those that hold a gap."""
+        ids: list[int] = []
+        for index, stretch in enumerate(text):
+            if index > 0:
+                ids.append(self._mask_id)
+            # Stripped, since the word in a gap brings the space before it.
+            ids += [token for token in self._encode(stretch.rstrip()) if token != self._mask_id]
+        chunks = np.array_split(np.array(ids), math.ceil(len(ids) / self._window_tokens))
+        return [self._opening_ids + chunk.tolist() + self._closing_ids for chunk in chunks if self._mask_id in chunk]
+
+    def _run_batch(self, windows: list[Window]) -> NDArray[np.float32]:
+        """Log-probabilities with shape (the gaps of all windows, vocabulary)."""
+        inputs = self._tokenizer.pad({"input_ids": windows}, padding_side="right", return_tensors="pt").to(self._device)
+        is_gap = inputs["input_ids"] == self._mask_id
         head = self._network.get_output_embeddings()
-        with self._turn, torch.no_grad(), exact_float32(str(self._device)), attention_kernels(self._device, False):
+        with (
+            self._lock,
+            torch.no_grad(),
+            exact_float32(str(self._device)),
+            attention_kernels(self._device, repeatable_gradients=False),
+        ):
             # The head is a third of the work, and only the gaps need it.
-            with head.register_forward_pre_hook(lambda _, given: given[0][gaps]):
+            with head.register_forward_pre_hook(lambda _, head_inputs: head_inputs[0][is_gap]):
                 logits = self._network(**inputs).logits
-            found: NDArray[np.float32] = (
-                (logits[gaps] if logits.ndim == 3 else logits).log_softmax(dim=-1).cpu().numpy()
-            )
-        return found
+            if logits.ndim == 3:
+                # This network went around the hook, and scored every position.
+                logits = logits[is_gap]
+            log_probs: NDArray[np.float32] = logits.log_softmax(dim=-1).cpu().numpy()
+        return log_probs
+
+
+def _is_proposable(word: str) -> bool:
+    is_one_ascii_letter = len(word.encode()) <= 1
+    return not is_one_ascii_letter or word in _ONE_LETTER_WORDS
 
 
 def _announce_download(source: str) -> None:
     # Whatever fails here, loading will say why.
     with suppress(Exception):
-        if not Path(source).is_dir() and not isinstance(try_to_load_from_cache(source, "model.safetensors"), str):
-            size = get_hf_file_metadata(hf_hub_url(source, "model.safetensors")).size or 0
-            print(
-                f"Downloading {source} ({size / 1e6:,.0f} MB), which proposes words. This happens once.",
-                file=sys.stderr,
-            )
+        if Path(source).is_dir() or isinstance(try_to_load_from_cache(source, _WEIGHTS_FILE), str):
+            return
+        size = get_hf_file_metadata(hf_hub_url(source, _WEIGHTS_FILE)).size or 0
+        message = f"Downloading {source} ({size / 1e6:,.0f} MB), which proposes words. This happens once."
+        print(message, file=sys.stderr)

@@ -1,4 +1,4 @@
-"""One text as one model sees it."""
+"""One text as one model sees it: the units to explain, and the tokens that belong to each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,7 +14,12 @@ from whyword.errors import TextError
 from whyword.text.deletion import Deleter
 from whyword.text.units import Span, Splitter, Text, Unit, group_spans, segments, slice_of, split_spans, trim_span
 
+# A text with more units is refused, with advice on how to get fewer.
 MAX_UNITS = 20_000
+# The owner of a token that belongs to no unit, such as a special token. As an index, it picks the last entry.
+NO_UNIT = -1
+# Puts a pair's second text far past the end of any first text.
+_SEGMENT_OFFSET = 1 << 32
 
 # One input of the model: a text, or an array of token ids.
 Row = Any
@@ -22,24 +27,30 @@ Row = Any
 
 @dataclass(frozen=True)
 class Tokens:
-    """A model's ordinary input. A special token has no span."""
+    """A tokenized text, as the model ordinarily gets it."""
 
     ids: Sequence[int]
+    # Segment ids, which transformers calls token_type_ids.
     types: Sequence[int]
+    # Each token's characters in the text. A special token has None.
     spans: Sequence[Span | None]
+    # Parts of the text past the model's length limit.
     unseen: Sequence[Span] = ()
 
 
 @dataclass(frozen=True)
 class ParsedText:
+    """A text cut into the units that one model can see."""
+
     text: Text
     units: list[Unit]
-    # Parts past the model's length limit.
+    # Parts of the text past the model's length limit.
     unseen: Sequence[Span] = ()
-    # For a model with tokens: its ids over its segment ids, and each token's unit, or -1.
+    # For a model with tokens: its token ids over its segment ids, with shape (2, tokens).
     row: Ints = field(default_factory=lambda: np.empty((2, 0), np.int64))
+    # For a model with tokens: the index of each token's unit, or NO_UNIT.
     owners: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    # Whether deleting a unit drops its ids, rather than reading the shortened text anew.
+    # Whether deleting a unit drops its ids, rather than tokenizing the shortened text anew.
     drops_ids: bool = False
 
     def __post_init__(self) -> None:
@@ -51,82 +62,107 @@ class ParsedText:
 
     @property
     def words(self) -> list[str]:
+        """The text of each unit, as it first occurs."""
         return [slice_of(self.text, unit[0]) for unit in self.units]
 
     @cached_property
     def deleter(self) -> Deleter:
         return Deleter(self.text, self.units, self.unseen)
 
-    def by_unit(self, by_token: Floats) -> Floats:
-        """Sums with shape (rows, units), from values with shape (rows, at least the tokens)."""
-        owned = np.flatnonzero(self.owners >= 0)
-        return np.array([np.bincount(self.owners[owned], row[owned], len(self.units)) for row in by_token])
+    def by_unit(self, token_values: Floats) -> Floats:
+        """Sum the values of each unit's tokens: from shape (rows, at least the tokens) to (rows, units)."""
+        positions = np.flatnonzero(self.owners != NO_UNIT)
+        owners = self.owners[positions]
+        return np.array([np.bincount(owners, values[positions], len(self.units)) for values in token_values])
 
-    def by_token(self, by_unit: NDArray[Any], others: float) -> NDArray[Any]:
-        """Each unit's value on its tokens. The added column serves the tokens of no unit, whose owner is -1."""
-        return np.hstack([by_unit, np.full((len(by_unit), 1), others, by_unit.dtype)])[:, self.owners]
+    def by_token(self, unit_values: NDArray[Any], fill_value: float) -> NDArray[Any]:
+        """Copy each unit's value to its tokens. Tokens of no unit get `fill_value`."""
+        no_unit_column = np.full((len(unit_values), 1), fill_value, unit_values.dtype)
+        return np.hstack([unit_values, no_unit_column])[:, self.owners]
 
 
-def read_tokens(text: Text, tokens: Tokens, units: str | Splitter, breaks: bool) -> ParsedText:
-    """Keep the units that hold a token, and join those that share one."""
-    trimmed = [_trimmed(text, span) for span in tokens.spans]
-    spans = _graphemes(text) if units == "tokens" else split_spans(text, units, breaks)
-    starts = np.array([_place(span.segment, span.start) for span in spans])
-    ends = np.array([_place(span.segment, span.end) for span in spans])
+def parse_with_tokens(text: Text, tokens: Tokens, units: str | Splitter, breaks: bool) -> ParsedText:
+    """For a model that reads token ids: keep the units that hold a token, and join those that share one."""
+    token_spans = [_trim_whitespace(text, span) for span in tokens.spans]
+    # Units that are tokens grow from graphemes, so that none holds only part of a character.
+    candidates = _split_graphemes(text) if units == "tokens" else split_spans(text, units, breaks)
+    spans, span_of_token = _align_spans(candidates, token_spans)
+    spans = [_clip_to_visible(span, tokens.unseen) for span in spans]
 
-    seen: list[Span] = []
-    seen_at = np.full(len(trimmed), -1)
-    reached = -1
-    for position, token in enumerate(trimmed):
-        if token is None:
-            continue
-        first = int(ends.searchsorted(_place(token.segment, token.start), side="right"))
-        last = int(starts.searchsorted(_place(token.segment, token.end))) - 1
-        if first > last:
-            continue
-        if first > reached:
-            seen.append(spans[first])
-        reached = max(reached, last)
-        seen[-1] = seen[-1]._replace(end=spans[reached].end)
-        seen_at[position] = len(seen) - 1
-
-    seen = [_clipped(span, tokens.unseen) for span in seen]
-    grouped = group_spans(text, seen, units)
-    unit_of = {span: index for index, unit in enumerate(grouped) for span in unit}
-    owners = np.array([*(unit_of[span] for span in seen), -1])[seen_at]
+    grouped = group_spans(text, spans, units)
+    unit_of_span = {span: index for index, unit in enumerate(grouped) for span in unit}
+    span_owners = [unit_of_span[span] for span in spans]
+    owners = np.array([*span_owners, NO_UNIT])[span_of_token]
     row = np.array([tokens.ids, tokens.types], dtype=np.int64)
     return ParsedText(text, grouped, tokens.unseen, row, owners, drops_ids=units == "tokens")
 
 
 def read_visible(text: Text, unseen: Sequence[Span], units: str | Splitter, breaks: bool) -> ParsedText:
-    """For a model that reads strings: every unit that is not cut off."""
-    spans = [_clipped(span, unseen) for span in split_spans(text, units, breaks)]
+    """For a model that reads strings: keep every unit that is not cut off."""
+    spans = [_clip_to_visible(span, unseen) for span in split_spans(text, units, breaks)]
     visible = [span for span in spans if span.start < span.end]
     return ParsedText(text, group_spans(text, visible, units), unseen)
 
 
-def _place(segment: int, position: int) -> int:
-    """Positions in both texts of a pair on one line."""
-    return (segment << 32) + position
+def _align_spans(candidates: Sequence[Span], token_spans: Sequence[Span | None]) -> tuple[list[Span], Ints]:
+    """Keep the candidates that a token overlaps, and merge those that one token overlaps.
+
+    Returns the resulting spans, and for each token the index of its span, or NO_UNIT.
+    """
+    starts = np.array([_flat_position(span.segment, span.start) for span in candidates])
+    ends = np.array([_flat_position(span.segment, span.end) for span in candidates])
+    merged: list[Span] = []
+    span_of_token = np.full(len(token_spans), NO_UNIT)
+    last_covered = -1
+    for position, token in enumerate(token_spans):
+        if token is None:
+            continue
+        # The first and the last candidate that this token overlaps.
+        first = int(ends.searchsorted(_flat_position(token.segment, token.start), side="right"))
+        last = int(starts.searchsorted(_flat_position(token.segment, token.end))) - 1
+        if first > last:
+            continue
+        if first > last_covered:
+            merged.append(candidates[first])
+        last_covered = max(last_covered, last)
+        merged[-1] = merged[-1]._replace(end=candidates[last_covered].end)
+        span_of_token[position] = len(merged) - 1
+    return merged, span_of_token
 
 
-def _trimmed(text: Text, span: Span | None) -> Span | None:
-    if span and (inner := trim_span(segments(text)[span.segment], span.start, span.end)):
-        return Span(*inner, span.segment)
-    return None
+def _flat_position(segment: int, position: int) -> int:
+    """One sortable number for a position in either text of a pair."""
+    return segment * _SEGMENT_OFFSET + position
 
 
-def _graphemes(text: Text) -> list[Span]:
+def _trim_whitespace(text: Text, span: Span | None) -> Span | None:
+    """The span without its outer white space, or None if nothing is left."""
+    if span is None:
+        return None
+    bounds = trim_span(segments(text)[span.segment], span.start, span.end)
+    if bounds is None:
+        return None
+    start, end = bounds
+    return Span(start, end, span.segment)
+
+
+def _split_graphemes(text: Text) -> list[Span]:
+    """A span for each character as a reader sees it, except white space."""
     return [
-        Span(*match.span(), segment)
-        for segment, part in enumerate(segments(text))
-        for match in regex.finditer(r"(?!\s)\X", part)
+        Span(match.start(), match.end(), segment)
+        for segment, segment_text in enumerate(segments(text))
+        for match in regex.finditer(r"(?!\s)\X", segment_text)
     ]
 
 
-def _clipped(span: Span, unseen: Sequence[Span]) -> Span:
+def _clip_to_visible(span: Span, unseen: Sequence[Span]) -> Span:
+    """The part of the span that is not cut off. If there is none, its start is not before its end."""
     for cut in unseen:
-        if cut.segment == span.segment:
-            first, last = (cut.end, span.end) if cut.start == 0 else (span.start, cut.start)
-            span = Span(max(span.start, first), min(span.end, last), span.segment)
+        if cut.segment != span.segment:
+            continue
+        if cut.start == 0:
+            # The text was truncated on the left.
+            span = span._replace(start=max(span.start, cut.end))
+        else:
+            span = span._replace(end=min(span.end, cut.start))
     return span

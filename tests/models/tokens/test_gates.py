@@ -48,10 +48,10 @@ def test_gates_on_a_pair_and_on_eager_attention():
 @pytest.mark.parametrize("scale", ["probability", "logit"])
 def test_many_points_close_the_gap(scale):
     model = exact(tiny.shared("bert"))
-    found = whyword.explain(model, TEXT, method=whyword.Gates(points=40), scale=scale)
+    explanation = whyword.explain(model, TEXT, method=whyword.Gates(points=40), scale=scale)
     probe = probe_of(model, TEXT, removal="pad", scale=scale)
-    assert found.scores.sum() == pytest.approx(probe.whole - probe(np.zeros(4))[0], abs=1e-4)
-    assert found.details["gap"] < 1e-4 < abs(found.details["change"])
+    assert explanation.scores.sum() == pytest.approx(probe.whole - probe(np.zeros(4))[0], abs=1e-4)
+    assert explanation.details["gap"] < 1e-4 < abs(explanation.details["change"])
 
 
 @pytest.mark.parametrize("multi_label", [False, True])
@@ -59,9 +59,9 @@ def test_a_zero_shot_model_s_gates_add_up(multi_label):
     network, tokenizer = tiny.build("bart", id2label={0: "contradiction", 1: "entailment"}, label2id={"entailment": 1})
     pipeline = transformers.pipeline("zero-shot-classification", network, tokenizer=tokenizer, multi_label=multi_label)
     model = exact(pipeline, classes=["sport", "cooking", "music"])
-    found = whyword.explain(model, TEXT, method=whyword.Gates(points=40), scale="logit")
-    assert found.words == TEXT.split()
-    assert found.details["gap"] < abs(found.details["change"]) / 100
+    explanation = whyword.explain(model, TEXT, method=whyword.Gates(points=40), scale="logit")
+    assert explanation.words == TEXT.split()
+    assert explanation.details["gap"] < abs(explanation.details["change"]) / 100
 
 
 @pytest.mark.parametrize("family", ["longformer", "big_bird"])
@@ -88,7 +88,7 @@ def test_the_baselines_equal_plain_torch(family):
     }
     model = exact(tiny.shared(family))
     for method, values in expected.items():
-        found = whyword.explain(model, TEXT, method=method, target=1)
-        assert found.scores == pytest.approx(values[words].detach().numpy(), rel=1e-3, abs=1e-5)
-        shown_as_support = 'class="shade supports"' in found.to_html()
+        explanation = whyword.explain(model, TEXT, method=method, target=1)
+        assert explanation.scores == pytest.approx(values[words].detach().numpy(), rel=1e-3, abs=1e-5)
+        shown_as_support = 'class="shade supports"' in explanation.to_html()
         assert shown_as_support == (method == "gradient_x_input")

@@ -20,9 +20,9 @@ TEXT = "Loud fan, good screen"
 def test_integrated_gradients_add_up(family, changes, rounded, monkeypatch):
     monkeypatch.setattr(tuning, "has_bfloat16", lambda device: rounded)
     monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
-    found = whyword.explain(tiny.build(family, **changes), TEXT, method="ig")
-    assert found.details["gap"] < 0.01
-    assert 0 < abs(found.scores).max() < 2
+    explanation = whyword.explain(tiny.build(family, **changes), TEXT, method="ig")
+    assert explanation.details["gap"] < 0.01
+    assert 0 < abs(explanation.scores).max() < 2
 
 
 @pytest.mark.parametrize(("family", "baseline"), [("llama", "."), ("qwen2", "."), ("gpt2", None), ("bert", None)])
@@ -32,10 +32,12 @@ def test_the_baseline_is_zeros_only_where_the_model_can_read_them(family, baseli
 
 def test_the_path_starts_at_the_text_of_baseline_tokens():
     network, tokenizer = tiny.shared("llama")
-    found = whyword.explain(whyword.load((network, tokenizer), precision="float32"), "Loud fan", method="ig", target=1)
+    explanation = whyword.explain(
+        whyword.load((network, tokenizer), precision="float32"), "Loud fan", method="ig", target=1
+    )
     stops = torch.tensor([tokenizer.encode(".") * len(tokenizer.encode("Loud fan"))])
     start = network(stops).logits.softmax(1)[0, 1].item()
-    assert found.details["change"] == pytest.approx(found.probability - start, abs=1e-5)
+    assert explanation.details["change"] == pytest.approx(explanation.probability - start, abs=1e-5)
 
 
 def test_padding_on_a_model_that_embeds_the_length_first():
@@ -44,5 +46,5 @@ def test_padding_on_a_model_that_embeds_the_length_first():
     inputs.input_ids[0, 1], inputs.attention_mask[0, 1] = tokenizer.pad_token_id, 0
     without = network(**inputs).logits.softmax(1)[0, 1].item()
     model = whyword.load((network, tokenizer), precision="float32")
-    found = whyword.explain(model, "Loud fan", method="omission", removal="pad", target=1)
-    assert np.isclose(found.probability - found.scores[0], without, atol=1e-5)
+    explanation = whyword.explain(model, "Loud fan", method="omission", removal="pad", target=1)
+    assert np.isclose(explanation.probability - explanation.scores[0], without, atol=1e-5)

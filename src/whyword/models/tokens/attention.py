@@ -1,12 +1,13 @@
-"""Gates on a network's attention, and a look at its weights.
+"""Gates on a network's attention, and a record of its weights.
 
-Both catch torch's attention kernel, or a softmax over keys, wherever the network calls it. That serves every attention
-interface, DeBERTa's own code and the fused path alike. A model has gates only if a trial shows that they work on it.
+Both intercept torch's attention kernel, or a softmax over keys, wherever the network calls it. That serves every
+attention interface, DeBERTa's custom code and the fused path alike. A model has gates only if a trial shows that they
+work on it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,66 +17,101 @@ from torch.overrides import TorchFunctionMode
 from whyword.errors import TextError
 
 _SOFTMAXES = (torch.softmax, Tensor.softmax, functional.softmax)
+# Attention weights have the shape (rows, heads, queries, keys). Attention in blocks has more axes.
+_ATTENTION_AXES = 4
 # A decoder's first token may see only closed gates. Its row then holds zeros, not NaN.
-_TINY = 1e-20
+_MIN_DENOMINATOR = 1e-20
 
 
-class Gating(TorchFunctionMode):
-    """Multiplies the weights toward each token by its gate, and scales each row to sum to 1 again."""
+class AttentionRecord(NamedTuple):
+    """One layer's attention. Both shapes start with (rows, heads, queries)."""
 
-    def __init__(self, gates: Tensor, watch: bool = False) -> None:
+    weights: Tensor
+    # What the layer passed on, still part of the autograd graph.
+    output: Tensor
+
+
+class AttentionGates(TorchFunctionMode):
+    """Multiplies the attention weights toward each token by its gate, and scales each row to sum to 1 again.
+
+    `gates` has the shape (rows, tokens). With `record`, `last_layer` keeps the attention that ran last.
+    """
+
+    def __init__(self, gates: Tensor, record: bool = False) -> None:
         super().__init__()
-        self._gates, self._watch = gates, watch
-        self._shifted = False
-        # With `watch`, the latest layer's weights, and what it passed on. Both start with (rows, heads, queries).
-        self.latest: tuple[Tensor, Tensor] | None = None
-
-    def __torch_function__(self, function: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None) -> Any:
-        if function is functional.scaled_dot_product_attention:
-            return self._attend(*args, **kwargs or {})
-        found = function(*args, **kwargs or {})
-        if function in _SOFTMAXES and found.ndim >= 4:
-            gated = found * self._of_keys(found.shape[-1] if found.ndim == 4 else 0).to(found.dtype)[:, None, None]
-            found = gated / gated.sum(dim=-1, keepdim=True).clamp(min=_TINY)
-            self.latest = (found.detach(), found) if self._watch else None
-        return found
-
-    def _attend(self, query: Tensor, key: Tensor, value: Tensor, *args: Any, **options: Any) -> Tensor:
-        """Attention over gate × value, divided by attention over the gates: one kernel call, and no whole matrix."""
-        attend, count = functional.scaled_dot_product_attention, key.shape[-2]
-        gates = self._of_keys(count).to(value.dtype)[:, None, :, None].expand(*value.shape[:-1], 1)
-        options["scale"] = options.get("scale") or query.shape[-1] ** -0.5
-        # The quick kernels want all three equally wide.
-        query, key = (functional.pad(part, (0, 1)) for part in (query, key))
-        mixed = attend(query, key, torch.cat([value * gates, gates], dim=-1), *args, **options)
-        mixed = mixed[..., :-1] / mixed[..., -1:].clamp(min=_TINY)
-        if self._watch:
-            each_key = torch.eye(count, device=key.device).expand(*key.shape[:-2], count, count)
-            self.latest = attend(query, key, each_key, *args, **options).detach(), mixed
-        return mixed
-
-    def _of_keys(self, count: int) -> Tensor:
-        if count < self._gates.shape[1] and self._shifted:
-            # A decoder that writes an answer attends to that, and to the text only through the encoder.
-            return self._gates.new_ones(len(self._gates), count)
-        if count < self._gates.shape[1]:
-            raise TextError(
-                "This model attends to a text of this length in blocks, which gates cannot follow. Use focus."
-            )
-        # Prompt tuning puts tokens of its own first.
-        gates = self._gates[:, :-1] if self._shifted else self._gates
-        return functional.pad(gates, (count - gates.shape[1], 0), value=1)
+        self._gates = gates
+        self._record = record
+        self._in_decoder = False
+        self.last_layer: AttentionRecord | None = None
 
     @contextmanager
-    def over(self, network: nn.Module) -> Iterator["Gating"]:
-        """In an encoder-decoder, the decoder attends to the same words, one place to the right."""
+    def applied_to(self, network: nn.Module) -> Iterator["AttentionGates"]:
+        """Gate all attention within the context, and keep track of when a decoder's self-attention runs."""
 
-        def shifting(shifted: bool) -> Callable[..., None]:
-            return lambda *_: setattr(self, "_shifted", shifted)
+        # Not methods: a copy of the network would get hooks that are bound to a copy of this object.
+        def enter_decoder(*_: object) -> None:
+            self._in_decoder = True
+
+        def leave_decoder(*_: object) -> None:
+            self._in_decoder = False
 
         with ExitStack() as hooks, self:
             for path, layer in network.named_modules():
                 if "decoder" in path.split(".") and path.endswith(("self_attn", "SelfAttention")):
-                    hooks.enter_context(layer.register_forward_pre_hook(shifting(True)))
-                    hooks.enter_context(layer.register_forward_hook(shifting(False)))
+                    hooks.enter_context(layer.register_forward_pre_hook(enter_decoder))
+                    hooks.enter_context(layer.register_forward_hook(leave_decoder))
             yield self
+
+    def __torch_function__(self, function: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if function is functional.scaled_dot_product_attention:
+            return self._gate_kernel(*args, **kwargs)
+        result = function(*args, **kwargs)
+        if function in _SOFTMAXES and result.ndim >= _ATTENTION_AXES:
+            return self._gate_weights(result)
+        return result
+
+    def _gate_weights(self, weights: Tensor) -> Tensor:
+        # In blocks, the last axis is not the text's tokens. A count of 0 has that refused.
+        key_count = weights.shape[-1] if weights.ndim == _ATTENTION_AXES else 0
+        gates = self._gates_for_keys(key_count).to(weights.dtype)
+        gated = weights * gates[:, None, None]
+        normalized = gated / gated.sum(dim=-1, keepdim=True).clamp(min=_MIN_DENOMINATOR)
+        if self._record:
+            self.last_layer = AttentionRecord(normalized.detach(), normalized)
+        return normalized
+
+    def _gate_kernel(self, query: Tensor, key: Tensor, value: Tensor, *args: Any, **options: Any) -> Tensor:
+        """Attention over gate × value, divided by attention over the gates: one kernel call, and no whole matrix."""
+        attend = functional.scaled_dot_product_attention
+        key_count = key.shape[-2]
+        gates = self._gates_for_keys(key_count).to(value.dtype)
+        gates = gates[:, None, :, None].expand(*value.shape[:-1], 1)
+        # The gates become one more column of the values, and the fast kernels want all three equally wide.
+        # The default scale depends on that width, so it is fixed first.
+        options["scale"] = options.get("scale") or query.shape[-1] ** -0.5
+        query = functional.pad(query, (0, 1))
+        key = functional.pad(key, (0, 1))
+        sums = attend(query, key, torch.cat([value * gates, gates], dim=-1), *args, **options)
+        output = sums[..., :-1] / sums[..., -1:].clamp(min=_MIN_DENOMINATOR)
+        if self._record:
+            # With the identity matrix as its values, the kernel returns its weights.
+            identity = torch.eye(key_count, device=key.device).expand(*key.shape[:-2], key_count, key_count)
+            weights = attend(query, key, identity, *args, **options).detach()
+            self.last_layer = AttentionRecord(weights, output)
+        return output
+
+    def _gates_for_keys(self, key_count: int) -> Tensor:
+        """The gates with shape (rows, keys), for a layer that attends to so many keys."""
+        row_count, token_count = self._gates.shape
+        if key_count < token_count:
+            if self._in_decoder:
+                # A decoder that writes an answer attends to that, and to the text only through the encoder.
+                return self._gates.new_ones(row_count, key_count)
+            raise TextError(
+                "This model attends to a text of this length in blocks, which gates cannot follow. Use focus."
+            )
+        # In an encoder-decoder, the decoder attends to the same words, one place to the right.
+        gates = self._gates[:, :-1] if self._in_decoder else self._gates
+        # Keys before the text, such as prompt tuning's virtual tokens, stay open.
+        return functional.pad(gates, (key_count - gates.shape[1], 0), value=1)

@@ -7,54 +7,86 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-# From a value per token, and a filler for other places, to the shape in which a layer was asked.
+# Rearranges values of shape (rows, tokens) as the network arranged the ids for an embedding layer.
+# Its second argument fills the positions that the network added.
 Layout = Callable[[Tensor, float], Tensor]
+# From an embedding layer, its output and the layout of that output, to the output to use instead.
+EmbeddingEdit = Callable[[nn.Module, Tensor, Layout], Tensor]
+
+# Fills the positions that hold none of the text's tokens. No token has this id.
+NO_TOKEN = -1
 
 
 @contextmanager
 def blending(layers: Sequence[nn.Module], ids: Tensor, shares: Tensor, baseline: int | None) -> Iterator[None]:
-    """Each token becomes its share of itself, and the rest of the token `baseline`, or of zeros for None."""
-    token = ids.new_full((1, 1), baseline or 0)
-    starts = {layer: layer(token).detach().flatten() * (baseline is not None) for layer in layers}
+    """Interpolate each token's embedding between the baseline (share 0) and itself (share 1).
 
-    def blend(layer: nn.Module, embedded: Tensor, laid_out: Layout) -> Tensor:
-        return torch.lerp(starts[layer], embedded, laid_out(shares, 1)[..., None])
+    The baseline is the embedding of the token `baseline`, or zeros for None.
+    """
+    baseline_ids = ids.new_full((1, 1), baseline or 0)
+    baseline_embeddings = {}
+    for layer in layers:
+        embedding = layer(baseline_ids).detach().flatten()
+        baseline_embeddings[layer] = torch.zeros_like(embedding) if baseline is None else embedding
 
-    with editing(layers, ids, blend):
+    def blend(layer: nn.Module, embedded: Tensor, layout: Layout) -> Tensor:
+        return torch.lerp(baseline_embeddings[layer], embedded, layout(shares, 1)[..., None])
+
+    with editing_embeddings(layers, ids, blend):
         yield
 
 
 @contextmanager
-def editing(
-    layers: Sequence[nn.Module], ids: Tensor, edit: Callable[[nn.Module, Tensor, Layout], Tensor]
-) -> Iterator[None]:
-    """`edit` gets a layer, its output, and a function that lays a value per token out as that output is."""
+def editing_embeddings(layers: Sequence[nn.Module], ids: Tensor, edit: EmbeddingEdit) -> Iterator[None]:
+    """Pass the layers' outputs through `edit` whenever they embed the batch `ids`."""
 
-    def bound(layer: nn.Module) -> Callable[..., Tensor]:
-        # The hook may be called on a copy of the layer.
-        def hook(_: nn.Module, given: tuple[Tensor, ...], embedded: Tensor) -> Tensor:
-            layout = _layout(ids, given[0] if given else ids, embedded)
-            return edit(layer, embedded, layout) if layout else embedded
+    def make_hook(layer: nn.Module) -> Callable[..., Tensor]:
+        # The hook may be called on a copy of the layer, so it ignores its first argument.
+        def hook(_: nn.Module, inputs: tuple[Tensor, ...], embedded: Tensor) -> Tensor:
+            layer_ids = inputs[0] if inputs else ids
+            layout = _infer_layout(ids, layer_ids, embedded)
+            if layout is None:
+                return embedded
+            return edit(layer, embedded, layout)
 
         return hook
 
     with ExitStack() as hooks:
         for layer in layers:
-            hooks.enter_context(layer.register_forward_hook(bound(layer)))
+            hooks.enter_context(layer.register_forward_hook(make_hook(layer)))
         yield
 
 
-def _layout(ids: Tensor, looked_up: Tensor, embedded: Tensor) -> Layout | None:
+def _infer_layout(ids: Tensor, layer_ids: Tensor, embedded: Tensor) -> Layout | None:
+    """The layout that turns `ids` into `layer_ids`; failing that, the first that gives their shape."""
     shape = embedded.shape[:-1]
-    layouts: list[Layout] = [
-        lambda values, _: values,
-        lambda values, _: values.T,
+    if layer_ids.shape != shape:
+        return None
+
+    def unchanged(values: Tensor, filler: float) -> Tensor:
+        return values
+
+    def length_first(values: Tensor, filler: float) -> Tensor:
+        return values.T
+
+    def shifted_right(values: Tensor, filler: float) -> Tensor:
         # A decoder reads the same words, one place to the right.
-        lambda values, filler: functional.pad(values[:, :-1], (1, 0), value=filler),
+        return functional.pad(values[:, :-1], (1, 0), value=filler)
+
+    def padded_right(values: Tensor, filler: float) -> Tensor:
         # Some models pad their input further, to whole attention windows.
-        lambda values, filler: functional.pad(values, (0, max(shape[-1] - values.shape[1], 0)), value=filler),
-        lambda values, _: values.flatten(),
-    ]
-    fitting = [layout for layout in layouts if layout(ids, -1).shape == shape == looked_up.shape]
-    matching = (own for own in fitting if ((own(ids, -1) == looked_up) | (own(ids, -1) < 0)).all())
-    return next(matching, next(iter(fitting), None))
+        return functional.pad(values, (0, max(shape[-1] - values.shape[1], 0)), value=filler)
+
+    def flattened(values: Tensor, filler: float) -> Tensor:
+        return values.flatten()
+
+    fallback = None
+    for layout in (unchanged, length_first, shifted_right, padded_right, flattened):
+        arranged = layout(ids, NO_TOKEN)
+        if arranged.shape != shape:
+            continue
+        if ((arranged == layer_ids) | (arranged == NO_TOKEN)).all():
+            return layout
+        if fallback is None:
+            fallback = layout
+    return fallback

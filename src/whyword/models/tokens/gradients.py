@@ -1,4 +1,4 @@
-"""What to differentiate, and from where."""
+"""The quantity that gradient methods differentiate, and the baseline from which their path starts."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
@@ -9,48 +9,62 @@ from torch import Tensor, nn
 from whyword.models.outputs import Outputs
 from whyword.models.tokens.embeddings import blending
 
-# A baseline that reaches the first norm at less than this share of a word's size is as good as zero.
-_SMALLEST_SHARE = 0.1
+# A baseline that reaches the first normalization at less than this share of a word's size is as good as zero.
+_MIN_BASELINE_SHARE = 0.1
+# These keep the logit and the logarithm finite where a probability is exactly 0 or 1.
+_LOGIT_EPSILON = 1e-15
+_MIN_PROBABILITY = 1e-300
 
 
-def target_logit(returned: Tensor, outputs: Outputs, target: int) -> Tensor:
+def target_logit(network_output: Tensor, outputs: Outputs, target: int) -> Tensor:
     """`Outputs.logit`, differentiable. It is computed on the CPU, since Apple's GPUs have no float64."""
-    raw = returned.cpu().double().reshape(len(returned), -1)
-    if outputs.kind == "multilabel" or (outputs.kind == "probabilities" and raw.shape[1] == 1):
-        raw = raw.logit(eps=1e-15)
+    raw = network_output.cpu().double().reshape(len(network_output), -1)
+    column_count = raw.shape[1]
+    if outputs.kind == "multilabel" or (outputs.kind == "probabilities" and column_count == 1):
+        logits = raw.logit(eps=_LOGIT_EPSILON)
     elif outputs.kind == "probabilities":
-        raw = raw.clamp(min=1e-300).log()
-    if outputs.kind not in ("logits", "probabilities"):
-        return raw[:, target]
-    if raw.shape[1] == 1:
-        return raw[:, 0] if target else -raw[:, 0]
-    others = [column for column in range(raw.shape[1]) if column != target]
-    return raw[:, target] - raw[:, others].logsumexp(dim=1)
+        logits = raw.clamp(min=_MIN_PROBABILITY).log()
+    else:
+        logits = raw
+
+    classes_compete = outputs.kind in ("logits", "probabilities")
+    if not classes_compete:
+        return logits[:, target]
+    if column_count == 1:
+        # One sigmoid column stands for class 1, against class 0.
+        return logits[:, 0] if target else -logits[:, 0]
+    rival_columns = [column for column in range(column_count) if column != target]
+    return logits[:, target] - logits[:, rival_columns].logsumexp(dim=1)
 
 
-def readable_baseline(
+def choose_baseline(
     network: nn.Module,
     word_layers: Sequence[nn.Module],
     ids: Tensor,
-    run: Callable[[], object],
-    choices: Mapping[str | None, int | None],
+    forward: Callable[[], object],
+    candidates: Mapping[str | None, int | None],
 ) -> str | None:
-    """The first choice that does not reach a norm as zeros.
+    """The name of the first candidate token that does not reach a normalization layer as zeros.
 
-    A norm scales any input up to full size. From zeros, the whole change would happen in the path's first instant.
+    Such a layer scales any input up to full size. From zeros, the whole change would happen in the path's first
+    instant. `forward` runs the network on `ids`.
     """
-    norms = [layer for layer in network.modules() if type(layer).__name__.endswith(("LayerNorm", "RMSNorm"))]
+    norm_layers = [layer for layer in network.modules() if type(layer).__name__.endswith(("LayerNorm", "RMSNorm"))]
 
-    def size_at_first_norm(share: float, token: int | None) -> float:
-        sizes: list[Tensor] = []
-        with (
-            blending(word_layers, ids, torch.full(ids.shape, float(share), device=ids.device), token),
-            ExitStack() as hooks,
-        ):
-            for norm in norms:
-                hooks.enter_context(norm.register_forward_pre_hook(lambda _, given: sizes.extend(given[:1])))
-            run()
-        return float(sizes[0].norm(dim=-1).median()) if sizes else 1
+    def size_at_first_norm(text_share: float, baseline: int | None) -> float:
+        norm_inputs: list[Tensor] = []
+        shares = torch.full(ids.shape, text_share, device=ids.device)
+        with blending(word_layers, ids, shares, baseline), ExitStack() as hooks:
+            for layer in norm_layers:
+                hooks.enter_context(layer.register_forward_pre_hook(lambda _, inputs: norm_inputs.extend(inputs[:1])))
+            forward()
+        if not norm_inputs:
+            # Without normalization, every candidate is as good as the text.
+            return 1.0
+        return float(norm_inputs[0].norm(dim=-1).median())
 
-    ordinary = size_at_first_norm(1, None)
-    return next((name for name, id in choices.items() if size_at_first_norm(0, id) >= _SMALLEST_SHARE * ordinary), None)
+    text_size = size_at_first_norm(1.0, None)
+    for name, token in candidates.items():
+        if size_at_first_norm(0.0, token) >= _MIN_BASELINE_SHARE * text_size:
+            return name
+    return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -12,165 +12,222 @@ from whyword.arrays import Floats, Ints
 from whyword.errors import TextError, WhywordError, blame
 from whyword.models.contract import Capability
 from whyword.models.parsing import ParsedText, Row
-from whyword.models.tokens.attention import Gating
-from whyword.models.tokens.embeddings import Layout, blending, editing
-from whyword.models.tokens.gradients import readable_baseline, target_logit
+from whyword.models.tokens.attention import AttentionGates
+from whyword.models.tokens.embeddings import NO_TOKEN, Layout, blending, editing_embeddings
+from whyword.models.tokens.gradients import choose_baseline, target_logit
 from whyword.models.tokens.model import Batch, TokenModel
 
 # Gradients keep every layer's activations, so their batches hold this many times fewer tokens.
 _GRADIENT_COST = 2
+# The positions in the trial row whose gates the trial closes.
+_TRIAL_HOLES = slice(2, 4)
+# In the trial, the gates' error must be below this share of the outputs' size,
+_MAX_ERROR_BY_OUTPUT = 1e-4
+# and below this share of the effect of closing them. So gates fail where closing has no effect.
+_MAX_ERROR_BY_EFFECT = 0.05
 
 # From a batch's outputs to one number per row.
 Objective = Callable[[Tensor], Tensor]
-# What to do to the network, given a batch and a value for each of its tokens.
-Acting = Callable[[Batch, Tensor], AbstractContextManager[object]]
+# A context in which the network is changed, from a batch and a value for each of its tokens.
+Intervention = Callable[[Batch, Tensor], AbstractContextManager[object]]
 
 
 class TokenInternals:
+    """The `Internals` of a `TokenModel`."""
+
     def __init__(self, model: TokenModel) -> None:
         self._model = model
 
     def has(self, capability: Capability) -> bool:
+        if capability is Capability.GRADIENTS:
+            return self._gradients_work
+        if capability is Capability.GATES:
+            return self._gates_work
         if capability is Capability.ATTENTION:
-            return self._gated and not getattr(
-                getattr(self._model.network, "config", None), "is_encoder_decoder", False
-            )
-        return self._gated if capability is Capability.GATES else capability is Capability.GRADIENTS and self._sloped
+            config = getattr(self._model.network, "config", None)
+            return self._gates_work and not getattr(config, "is_encoder_decoder", False)
+        return False
 
-    def path(self, reading: ParsedText, alphas: Floats, target: int) -> tuple[Floats, Floats]:
-        model, start = self._model, self._baselines[self.baseline]
-        shares = reading.by_token(np.repeat(alphas[:, None], len(reading.units), axis=1), 1)
-        logits, slopes = self._slopes(
-            reading.row,
-            shares,
-            self._logit(target),
-            lambda batch, own: blending(model.word_layers, batch.ids, own, start),
-        )
-        return logits, reading.by_unit(slopes)
+    def path(self, parsed: ParsedText, alphas: Floats, target: int) -> tuple[Floats, Floats]:
+        """The logit at points from the baseline (0) to the text (1), and each unit's part of its slope."""
+        baseline_token = self._baseline_candidates[self.baseline]
+        unit_shares = np.repeat(alphas[:, None], len(parsed.units), axis=1)
+        token_shares = parsed.by_token(unit_shares, 1)
 
-    def gates(self, reading: ParsedText, gates: Floats, target: int, sloped: bool = True) -> tuple[Floats, Floats]:
-        logits, slopes = self.gated(reading.row, reading.by_token(gates, 1), self._logit(target), sloped)
-        return logits, reading.by_unit(slopes)
+        def blend(batch: Batch, shares: Tensor) -> AbstractContextManager[object]:
+            return blending(self._model.word_layers, batch.ids, shares, baseline_token)
+
+        logits, slopes = self._run_intervention(parsed.row, token_shares, self._logit_objective(target), blend)
+        return logits, parsed.by_unit(slopes)
+
+    def gates(self, parsed: ParsedText, gates: Floats, target: int, sloped: bool = True) -> tuple[Floats, Floats]:
+        """The logit for each row of gates, and its slope along each unit's gate, or zeros without `sloped`."""
+        logits, slopes = self.gated(parsed.row, parsed.by_token(gates, 1), self._logit_objective(target), sloped)
+        return logits, parsed.by_unit(slopes)
 
     def gated(self, row: Row, gates: Floats, objective: Objective, sloped: bool = True) -> tuple[Floats, Floats]:
         """As `gates`, but by token, and for any objective."""
-        return self._slopes(row, gates, objective, lambda _, own: Gating(own).over(self._model.network), sloped)
 
-    def saliency(self, reading: ParsedText, target: int) -> tuple[Floats, Floats]:
-        model = self._model
-        seen: list[tuple[Tensor, Tensor]] = []
+        def gate(_: Batch, token_gates: Tensor) -> AbstractContextManager[object]:
+            return AttentionGates(token_gates).applied_to(self._model.network)
 
-        def work(_: Ints) -> Floats:
-            batch = model.batch([reading.row])
-            places = torch.arange(batch.ids.shape[1], device=model.device)[None]
+        return self._run_intervention(row, gates, objective, gate, sloped)
 
-            def watch(layer: nn.Module, embedded: Tensor, laid_out: Layout) -> Tensor:
-                seen.append((embedded.detach().requires_grad_(), laid_out(places, -1).flatten()))
-                return seen[-1][0].clone()
-
-            with editing(model.word_layers, batch.ids, watch):
-                logit = self._logit(target)(model.logits(batch))
-            gradients = torch.autograd.grad(logit, [embedded for embedded, _ in seen])
-            # A token may be embedded twice, by an encoder and a decoder. The last row takes what is no token.
-            totals = gradients[0].new_zeros(2, places.numel() + 1, gradients[0].shape[-1])
-            for gradient, (embedded, where) in zip(gradients, seen, strict=True):
-                both = torch.stack([gradient, gradient * embedded.detach()]).flatten(1, -2)
-                totals.index_add_(1, where % totals.shape[1], both)
-            return torch.cat([totals[0].norm(dim=-1), totals[1].sum(dim=-1)]).cpu().numpy()[None]
-
-        norms, products = reading.by_unit(self._run(reading.row, 1, work).reshape(2, -1))
+    def saliency(self, parsed: ParsedText, target: int) -> tuple[Floats, Floats]:
+        """By unit, the norm of the gradient at the embeddings, and its product with them."""
+        by_token = self._run_once(parsed.row, lambda batch: self._token_saliency(batch, target))
+        norms, products = parsed.by_unit(by_token)
         return norms, products
 
-    def attention(self, reading: ParsedText) -> Floats:
-        def work(_: Ints) -> Floats:
-            batch = self._model.batch([reading.row])
-            with Gating(batch.present.float().requires_grad_(), watch=True).over(self._model.network) as gating:
-                outputs = self._model.plain(batch)
-            assert gating.latest
-            weights, passed_on = gating.latest
-            # The head reads the positions that its output depends on: the first, the last or, for a mean, all.
-            (gradient,) = torch.autograd.grad(outputs.flatten()[0], passed_on)
-            read = gradient[0].abs().sum(dim=(0, 2)) > 0
-            return weights[0][:, read].mean(dim=(0, 1))[-batch.ids.shape[1] :].cpu().numpy()[None]
-
-        return np.asarray(reading.by_unit(self._run(reading.row, 1, work))[0])
-
-    def _logit(self, target: int) -> Objective:
-        return lambda returned: target_logit(returned, self._model.outputs, target)
-
-    def _slopes(
-        self, row: Row, values: Floats, objective: Objective, acting: Acting, sloped: bool = True
-    ) -> tuple[Floats, Floats]:
-        model = self._model
-
-        def work(indices: Ints) -> Floats:
-            batch = model.batch([row] * len(indices))
-            own = torch.ones(batch.ids.shape)
-            own[:, : values.shape[1]] = torch.from_numpy(values[indices])
-            with acting(batch, own.requires_grad_(sloped).to(model.device)):
-                found = objective(model.logits(batch))
-            slopes = torch.autograd.grad(found.sum(), own)[0] if sloped else 0 * own
-            return np.column_stack([found.detach().numpy(), slopes.numpy()])
-
-        found = self._run(row, len(values), work, sloped)
-        return found[:, 0], found[:, 1:]
-
-    def _run(self, row: Row, count: int, work: Callable[[Ints], Floats], sloped: bool = True) -> Floats:
-        lengths = np.full(count, (self._model.fixed_length or row.shape[1]) * _GRADIENT_COST)
-        with torch.inference_mode(False), torch.set_grad_enabled(sloped), blame("The model"):
-            found = self._model.in_batches(lengths, work)
-        if not np.isfinite(found).all():
-            raise TextError("The model's gradients hold NaN or infinity; expected finite numbers.")
-        return found.astype(np.float64)
+    def attention(self, parsed: ParsedText) -> Floats:
+        """By unit, the last layer's weights from the positions that the head reads, averaged over heads."""
+        by_token = self._run_once(parsed.row, self._token_attention)
+        return np.asarray(parsed.by_unit(by_token[None])[0])
 
     @cached_property
     def baseline(self) -> str | None:
-        model, choices = self._model, self._baselines
+        """The token that gradients start from, where that is neither the pad token nor zeros."""
+        model = self._model
+        candidates = self._baseline_candidates
         batch = model.batch([model.trial_row()])
         with model.turn, torch.no_grad():
-            return readable_baseline(model.network, model.word_layers, batch.ids, lambda: model.plain(batch), choices)
+            return choose_baseline(model.network, model.word_layers, batch.ids, lambda: model.plain(batch), candidates)
 
     @cached_property
-    def _baselines(self) -> dict[str | None, int | None]:
-        choices: dict[str | None, int | None] = {None: self._model.special.get("pad")}
+    def _baseline_candidates(self) -> dict[str | None, int | None]:
+        """Token ids by name, the preferred first. The name None is the default: the pad token, or else zeros."""
+        candidates: dict[str | None, int | None] = {None: self._model.special.get("pad")}
         # A user's tokenizer may not know a full stop.
         with suppress(WhywordError):
-            stop = self._model.read(".", "tokens")
-            choices["."] = next(map(int, stop.row[0, stop.owners == 0]), 1)
-        return {**choices, **self._model.special}  # type: ignore[dict-item]
+            full_stop = self._model.read(".", "tokens")
+            ids = full_stop.row[0, full_stop.owners == 0]
+            candidates["."] = int(ids[0]) if len(ids) else 1
+        for name, token in self._model.special.items():
+            candidates[name] = token
+        return candidates
+
+    def _logit_objective(self, target: int) -> Objective:
+        return lambda network_output: target_logit(network_output, self._model.outputs, target)
+
+    def _token_saliency(self, batch: Batch, target: int) -> Tensor:
+        """Gradient norms over gradient × input, with shape (2, tokens), for a batch of one row."""
+        model = self._model
+        token_count = batch.ids.shape[1]
+        positions = torch.arange(token_count, device=model.device)[None]
+        # One entry for each call of an embedding layer. An encoder and a decoder may each embed a token.
+        embeddings: list[Tensor] = []
+        embedded_positions: list[Tensor] = []
+
+        def capture(layer: nn.Module, embedded: Tensor, layout: Layout) -> Tensor:
+            leaf = embedded.detach().requires_grad_()
+            embeddings.append(leaf)
+            embedded_positions.append(layout(positions, NO_TOKEN).flatten())
+            return leaf.clone()
+
+        with editing_embeddings(model.word_layers, batch.ids, capture):
+            logit = target_logit(model.logits(batch), model.outputs, target)
+        gradients = torch.autograd.grad(logit, embeddings)
+
+        # The modulo sends NO_TOKEN to a spare slot after the last token.
+        slot_count = token_count + 1
+        totals = gradients[0].new_zeros(2, slot_count, gradients[0].shape[-1])
+        for gradient, embedded, token_positions in zip(gradients, embeddings, embedded_positions, strict=True):
+            terms = torch.stack([gradient, gradient * embedded.detach()]).flatten(1, -2)
+            totals.index_add_(1, token_positions % slot_count, terms)
+        norms = totals[0].norm(dim=-1)
+        products = totals[1].sum(dim=-1)
+        return torch.stack([norms, products])
+
+    def _token_attention(self, batch: Batch) -> Tensor:
+        """The last layer's attention toward each token, for a batch of one row."""
+        open_gates = batch.present.float().requires_grad_()
+        with AttentionGates(open_gates, record=True).applied_to(self._model.network) as recorder:
+            outputs = self._model.plain(batch)
+        last_layer = recorder.last_layer
+        assert last_layer is not None
+        # The head reads the positions that its output depends on: the first, the last or, for a mean, all.
+        (gradient,) = torch.autograd.grad(outputs.flatten()[0], last_layer.output)
+        is_read = gradient[0].abs().sum(dim=(0, 2)) > 0
+        mean_weights = last_layer.weights[0][:, is_read].mean(dim=(0, 1))
+        # Virtual tokens may stand before the text's.
+        return mean_weights[-batch.ids.shape[1] :]
+
+    def _run_intervention(
+        self, row: Row, token_values: Floats, objective: Objective, intervention: Intervention, sloped: bool = True
+    ) -> tuple[Floats, Floats]:
+        """For each row of `token_values`, the objective under the intervention, and its slope along each value."""
+        model = self._model
+
+        def run_batch(indices: Ints) -> Floats:
+            batch = model.batch([row] * len(indices))
+            # The batch may be longer than the row. Those positions get 1, which changes nothing.
+            values = torch.ones(batch.ids.shape)
+            values[:, : token_values.shape[1]] = torch.from_numpy(token_values[indices])
+            values.requires_grad_(sloped)
+            with intervention(batch, values.to(model.device)):
+                objectives = objective(model.logits(batch))
+            slopes = torch.autograd.grad(objectives.sum(), values)[0] if sloped else torch.zeros_like(values)
+            return np.column_stack([objectives.detach().numpy(), slopes.numpy()])
+
+        results = self._run_copies(row, len(token_values), run_batch, sloped)
+        return results[:, 0], results[:, 1:]
+
+    def _run_once(self, row: Row, compute: Callable[[Batch], Tensor], gradients: bool = True) -> Floats:
+        """Apply `compute` to a batch that holds only this row."""
+
+        def run_batch(_: Ints) -> Floats:
+            return compute(self._model.batch([row])).cpu().numpy()[None]
+
+        return np.asarray(self._run_copies(row, 1, run_batch, gradients)[0])
+
+    def _run_copies(self, row: Row, count: int, run_batch: Callable[[Ints], Floats], gradients: bool) -> Floats:
+        """Call `run_batch` with the indices of `count` copies of the row, as many at a time as fit."""
+        row_length = self._model.fixed_length or row.shape[1]
+        costs = np.full(count, row_length * _GRADIENT_COST)
+        with torch.inference_mode(False), torch.set_grad_enabled(gradients), blame("The model"):
+            results = self._model.in_batches(costs, run_batch)
+        if not np.isfinite(results).all():
+            raise TextError("The model's gradients hold NaN or infinity; expected finite numbers.")
+        return results.astype(np.float64)
 
     @cached_property
-    def _sloped(self) -> bool:
+    def _gradients_work(self) -> bool:
+        """Whether a gradient can be computed at one point of the trial row's path."""
         # Quantised layers pass no gradient, though the paths around them do.
         if any("quantized" in type(layer).__module__ for layer in self._model.network.modules()):
             return False
         row = self._model.trial_row()
-        with suppress(WhywordError):
-            self.path(ParsedText("", [()], row=row, owners=0 * row[0]), np.array([0.5]), 0)
-            return True
-        return False
+        one_unit = ParsedText("", [()], row=row, owners=np.zeros_like(row[0]))
+        try:
+            self.path(one_unit, np.array([0.5]), target=0)
+        except WhywordError:
+            return False
+        return True
 
     @cached_property
-    def _gated(self) -> bool:
-        """Whether open gates equal the plain model, and closed ones equal attention off."""
-        model = self._model
-        if model.changes_itself:
+    def _gates_work(self) -> bool:
+        """Whether open gates equal the plain model, and closed ones equal the network's attention mask."""
+        if self._model.changes_itself:
             # The short trial text would not show how it attends to a long one.
             return False
-        row = model.trial_row()
-        holed = np.stack([np.where(np.isin(np.arange(row.shape[1]), (2, 3)), ~row[0], row[0]), row[1]])
+        row = self._model.trial_row()
+        row_with_holes = row.copy()
+        row_with_holes[0, _TRIAL_HOLES] = ~row[0, _TRIAL_HOLES]
+        try:
+            gates_open, plain = self._run_once(row, self._run_gated_and_masked, gradients=False)
+            gates_closed, masked = self._run_once(row_with_holes, self._run_gated_and_masked, gradients=False)
+            error = max(abs(gates_open - plain).max(), abs(gates_closed - masked).max())
+            output_size = max(abs(plain).max(), 1)
+            effect = abs(masked - plain).max()
+            tolerance = min(_MAX_ERROR_BY_OUTPUT * output_size, _MAX_ERROR_BY_EFFECT * effect)
+            return bool(error < tolerance) and self._gradients_work
+        except WhywordError:
+            return False
 
-        def both_ways(tried: Row, _: Ints) -> Floats:
-            batch = model.batch([tried])
-            with Gating(batch.attended.float()).over(model.network):
-                gated = model.plain(batch._replace(holes=batch.holes & False))
-            return torch.stack([gated.flatten(), model.attention_off(batch).flatten()]).cpu().numpy()[None]
-
-        with suppress(WhywordError):
-            (opened, plain), (closed, off) = (
-                self._run(row, 1, partial(both_ways, own), False)[0] for own in (row, holed)
-            )
-            # The error must be small beside the outputs, and beside the effect of closing, which must not be nothing.
-            error = max(abs(opened - plain).max(), abs(closed - off).max())
-            return bool(error < min(1e-4 * max(abs(plain).max(), 1), 0.05 * abs(off - plain).max())) and self._sloped
-        return False
+    def _run_gated_and_masked(self, batch: Batch) -> Tensor:
+        """The outputs with the holes hidden by gates, over those with the holes hidden by the attention mask."""
+        model = self._model
+        without_holes = batch._replace(holes=torch.zeros_like(batch.holes))
+        with AttentionGates(batch.attended.float()).applied_to(model.network):
+            gated = model.plain(without_holes)
+        return torch.stack([gated.flatten(), model.attention_off(batch).flatten()])

@@ -17,17 +17,21 @@ from whyword.models import trial
 from whyword.models.contract import Capability, Model, resolve_class_names
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
-from whyword.models.parsing import ParsedText, Row, Tokens, read_tokens
+from whyword.models.parsing import ParsedText, Row, Tokens, parse_with_tokens
 from whyword.models.tokens.borrowing import attention_kernels, exact_float32
 from whyword.text.units import Splitter, Text
 
-_SAMPLED_WEIGHTS = 64
+# The check for changed weights runs for every text, so it reads at most this many values of each tensor.
+_SAMPLES_PER_WEIGHT = 64
+# A few whole words keep the trials quick.
+_TRIAL_CHARACTERS = 28
 
 
 class Batch(NamedTuple):
     """Rows padded on the right, each field with shape (rows, length)."""
 
     ids: Tensor
+    # Segment ids, which transformers calls token_type_ids.
     types: Tensor
     # False for the padding that evens out the batch.
     present: Tensor
@@ -36,21 +40,33 @@ class Batch(NamedTuple):
 
     @property
     def attended(self) -> Tensor:
+        """The attention mask: true for tokens that are neither padding nor holes."""
         return self.present & ~self.holes
 
 
+class _WeightSnapshot(NamedTuple):
+    """torch's version counters miss the changes of a fused optimizer, so some values are kept too."""
+
+    versions: list[int]
+    sampled_values: bytes
+
+
 class TokenModel(Model):
-    """A row has shape (2, length): ids over segment ids. A hole is written as the complement of its id."""
+    """The base of all torch models. Subclasses say how to tokenize a text and how to call the network.
+
+    A row has shape (2, length): token ids over segment ids. A hole is written as `~id`, which is negative.
+    """
 
     capabilities = frozenset({Capability.TOKENS})
     precision = "float32"
     path = "plain"
     # Whether rows of different lengths may share a batch.
     mixes_lengths = True
+    # The most tokens in a batch, padding included. It shrinks when the device runs out of memory.
     batch_tokens = 16384
     # Shorter rows are padded to this length.
     shortest = 1
-    # Whether running the network changes it, if that is known.
+    # Whether running the network changes it. None until that has been tried.
     changes_itself: bool | None = None
 
     def __init__(
@@ -64,69 +80,81 @@ class TokenModel(Model):
         options: LoadOptions,
     ) -> None:
         super().__init__(name, outputs, resolve_class_names(classes, options.classes))
-        self.network, self.word_layers = network, word_layers
+        self.network = network
+        # The layers that embed token ids.
+        self.word_layers = word_layers
         self.special = {removal: token for removal, token in special.items() if token is not None}
         self.device = str(next(network.parameters()).device)
         self.batch_size = options.batch_size
         self._weights = list(network.parameters())
-        self._loaded = self._weights_now()
+        self._weights_at_load = self._snapshot_weights()
         # Tuning may put a quicker one in its place.
         self.forward: Callable[[Batch], Tensor] = self.plain
         # Gradients hook into the network, and truncating changes a tokenizer, so threads must take turns.
         self.turn = threading.RLock()
 
     @abstractmethod
-    def tokenize(self, text: Text) -> Tokens: ...
+    def tokenize(self, text: Text) -> Tokens:
+        """The model's ordinary tokens for a text, with their places in it."""
 
     @abstractmethod
     def plain(self, batch: Batch) -> Tensor:
-        """The network's own forward pass."""
+        """The network's ordinary forward pass, without any fast path."""
 
     def _read(self, text: Text, units: str | Splitter, breaks: bool) -> ParsedText:
         with self.turn, blame("The tokenizer"):
             tokens = self.tokenize(text)
-        return read_tokens(text, tokens, units, breaks)
+        return parse_with_tokens(text, tokens, units, breaks)
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
         with self.turn, blame("The tokenizer"):
             return [np.array([tokens.ids, tokens.types], np.int64) for tokens in map(self.tokenize, texts)]
 
     def _run(self, rows: Sequence[Row]) -> Floats:
-        def forward(indices: Ints) -> Floats:
-            logits = self.logits(self.batch([rows[index] for index in indices]))
-            return self.outputs.checked(logits.cpu().double().numpy(), len(indices))
+        def run_batch(indices: Ints) -> Floats:
+            batch = self.batch([rows[index] for index in indices])
+            raw = self.logits(batch).cpu().double().numpy()
+            return self.outputs.checked(raw, len(indices))
 
+        lengths = np.array([self.fixed_length or row.shape[1] for row in rows])
         with torch.no_grad():
-            return self.in_batches(np.array([self.fixed_length or row.shape[1] for row in rows]), forward)
+            return self.in_batches(lengths, run_batch)
 
     def logits(self, batch: Batch) -> Tensor:
+        """The outputs by the quickest path. Subclasses add what holes and padding need."""
         return self.forward(batch)
 
     def attention_off(self, batch: Batch) -> Tensor:
-        """The outputs with the holes' own words in place, but no attention toward them."""
+        """The outputs with the holes' words left in place, but no attention toward them."""
         return self.plain(batch)
 
     def trial_row(self) -> Row:
-        return self.encode([trial.TEXTS[1][:28]])[0]
+        """A short input on which to try what the network can do."""
+        return self.encode([trial.TEXTS[1][:_TRIAL_CHARACTERS]])[0]
 
     def batch(self, rows: Sequence[Row]) -> Batch:
+        """Pad the rows to one length, and put them on the device."""
         lengths = np.array([row.shape[1] for row in rows])
-        present = np.arange(self.fixed_length or max(lengths.max(), self.shortest)) < lengths[:, None]
-        ids, types = np.full(present.shape, self.special.get("pad", 0)), np.zeros(present.shape, np.int64)
+        padded_length = self.fixed_length or max(lengths.max(), self.shortest)
+        present = np.arange(padded_length) < lengths[:, None]
+        ids = np.full(present.shape, self.special.get("pad", 0))
+        types = np.zeros(present.shape, np.int64)
         ids[present], types[present] = np.concatenate(rows, axis=1)
-        fields = (np.where(ids < 0, ~ids, ids), types, present, ids < 0)
-        return Batch(*(torch.from_numpy(field).to(self.device) for field in fields))
+        holes = ids < 0
+        ids = np.where(holes, ~ids, ids)
+        return Batch._make(torch.from_numpy(array).to(self.device) for array in (ids, types, present, holes))
 
-    def in_batches(self, lengths: Ints, work: Callable[[Ints], Floats]) -> Floats:
-        """Apply `work` to rows of like length, and return its results in the rows' order."""
+    def in_batches(self, lengths: Ints, run_batch: Callable[[Ints], Floats]) -> Floats:
+        """Call `run_batch` with the indices of rows of like length, and return its results in the rows' order."""
         order = np.argsort(lengths, kind="stable")
         results = []
         start = 0
         with self.turn, exact_float32(self.device), attention_kernels(self.device, torch.is_grad_enabled()):
             while start < len(order):
-                indices = order[start : start + self._next_size(lengths[order[start:]])]
+                remaining = order[start:]
+                indices = remaining[: self._next_batch_size(lengths[remaining])]
                 try:
-                    results.append(work(indices))
+                    results.append(run_batch(indices))
                 except torch.OutOfMemoryError:
                     if len(indices) == 1:
                         raise TextError(f'{self.device} is out of memory. Try device="cpu".') from None
@@ -136,34 +164,51 @@ class TokenModel(Model):
                     if isinstance(error, WhywordError) or len(indices) == 1:
                         raise
                     # BART and T5 refuse a batch whose rows differ in their number of end tokens.
-                    results += [work(alone) for alone in indices[:, None]]
+                    results += [run_batch(np.array([index])) for index in indices]
                 start += len(indices)
                 count_rows(len(indices))
         return np.vstack(results)[np.argsort(order)]
 
-    def _next_size(self, ascending: Ints) -> int:
-        ascending = ascending[: self.batch_size]
-        fits = ascending * np.arange(1, len(ascending) + 1) <= self.batch_tokens
+    def _next_batch_size(self, sorted_lengths: Ints) -> int:
+        """How many of the first rows fit into one batch, and at least one."""
+        lengths = sorted_lengths[: self.batch_size]
+        # A batch that ends with a row is padded to that row's length.
+        padded_tokens = lengths * np.arange(1, len(lengths) + 1)
+        fits = padded_tokens <= self.batch_tokens
         if not self.mixes_lengths:
-            fits &= ascending == ascending[0]
+            fits &= lengths == lengths[0]
         return max(int(fits.sum()), 1)
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256()
         for entry in self.network.state_dict().values():
             # A quantised layer keeps its weight and bias in a tuple, beside their type.
-            for weight in (own for own in (entry if isinstance(entry, tuple) else [entry]) if isinstance(own, Tensor)):
-                plain = weight.dequantize() if weight.is_quantized else weight
-                plain = plain.float() if plain.is_floating_point() else plain
-                digest.update(plain.cpu().contiguous().reshape(-1).view(torch.uint8).numpy().data)
+            members = entry if isinstance(entry, tuple) else (entry,)
+            for member in members:
+                if isinstance(member, Tensor):
+                    digest.update(_weight_bytes(member))
         return digest.hexdigest()
 
     def check_unchanged(self) -> None:
-        if self._weights_now() != self._loaded:
+        if self._snapshot_weights() != self._weights_at_load:
             raise WhywordError("The model's weights changed after whyword.load. Load it again.")
 
-    def _weights_now(self) -> tuple[list[int], bytes]:
-        """torch counts most changes, but not those of a fused optimizer, so some values are read too."""
-        versions = [0 if weight.is_inference() else weight._version for weight in self._weights]
-        samples = [own.flatten()[:: own.numel() // _SAMPLED_WEIGHTS + 1].float() for own in self._weights]
-        return versions, torch.cat(samples).cpu().numpy().tobytes()
+    def _snapshot_weights(self) -> _WeightSnapshot:
+        versions = []
+        samples = []
+        for weight in self._weights:
+            # A tensor made in inference mode has no version counter.
+            versions.append(0 if weight.is_inference() else weight._version)
+            step = weight.numel() // _SAMPLES_PER_WEIGHT + 1
+            samples.append(weight.flatten()[::step].float())
+        return _WeightSnapshot(versions, torch.cat(samples).cpu().numpy().tobytes())
+
+
+def _weight_bytes(weight: Tensor) -> memoryview:
+    """Its values as bytes. Quantised and floating-point values count as float32, however they are stored."""
+    if weight.is_quantized:
+        weight = weight.dequantize()
+    if weight.is_floating_point():
+        weight = weight.float()
+    flat = weight.cpu().contiguous().reshape(-1)
+    return flat.view(torch.uint8).numpy().data

@@ -1,7 +1,7 @@
-"""Finding where a user's tokenizer puts its tokens in the text."""
+"""Finding the character offsets of the tokens that a user's tokenizer gives."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import regex
 
@@ -10,45 +10,68 @@ from whyword.models.parsing import Tokens
 from whyword.text.cleaning import encodable
 from whyword.text.units import Span, split_words
 
+TokenizerFunction = Callable[[str], Sequence[int]]
+
+
+class _WordToken(NamedTuple):
+    id: int
+    word_span: Span
+
 
 def placed(text: str, tokenizer: Any) -> Tokens:
+    """Tokenize with offsets. The tokenizer is from transformers or tokenizers, or is a function that gives ids."""
     if getattr(tokenizer, "is_fast", False):
-        return _from_encoding(text, tokenizer(encodable(text), truncation=True).encodings[0])
+        encoding = tokenizer(encodable(text), truncation=True).encodings[0]
+        return _tokens_from_encoding(text, encoding)
     if hasattr(tokenizer, "encode_batch"):
-        return _from_encoding(text, tokenizer.encode(encodable(text)))
-    return _from_function(text, tokenizer)
+        return _tokens_from_encoding(text, tokenizer.encode(encodable(text)))
+    return _tokens_from_function(text, tokenizer)
 
 
-def _from_encoding(text: str, encoding: Any) -> Tokens:
+def _tokens_from_encoding(text: str, encoding: Any) -> Tokens:
     spans = [
-        None if segment is None else Span(*offsets)
-        for segment, offsets in zip(encoding.sequence_ids, encoding.offsets, strict=True)
+        None if segment is None else Span(start, end)
+        for segment, (start, end) in zip(encoding.sequence_ids, encoding.offsets, strict=True)
     ]
-    reached = max((span.end for span in spans if span), default=0)
-    return Tokens(encoding.ids, encoding.type_ids, spans, [Span(reached, len(text))] * bool(encoding.overflowing))
+    unseen = []
+    if encoding.overflowing:
+        visible_end = max((span.end for span in spans if span), default=0)
+        unseen.append(Span(visible_end, len(text)))
+    return Tokens(encoding.ids, encoding.type_ids, spans, unseen)
 
 
-def _from_function(text: str, tokenizer: Callable[[str], Sequence[int]]) -> Tokens:
-    """Find where the ids stand by tokenizing word by word. What the empty text gives is special or padding."""
-    frame = {int(token) for token in tokenizer("")}
+def _tokens_from_function(text: str, tokenizer: TokenizerFunction) -> Tokens:
+    """Find where the ids stand by tokenizing word by word."""
+    # What the empty text gives is special or padding.
+    special_ids = {int(token) for token in tokenizer("")}
     ids = [int(token) for token in tokenizer(text)]
-    body = [token for token in ids if token not in frame]
-    placings = [
-        [
-            (int(token), Span(start, end))
-            for start, end in words
-            for token in tokenizer(text[start:end])
-            if int(token) not in frame
-        ]
-        for words in (split_words(text), [match.span() for match in regex.finditer(r"\S+", text)])
-    ]
+    text_ids = [token for token in ids if token not in special_ids]
+
+    # The tokenizer may split off punctuation, or split only at white space.
+    splits = (split_words(text), [match.span() for match in regex.finditer(r"\S+", text)])
+    alignments = [_tokenize_words(text, words, tokenizer, special_ids) for words in splits]
     # The shorter one first: the longer can match by chance, and would show a cut where there is none.
-    for placing in sorted(placings, key=len):
-        if [token for token, _ in placing[: len(body)]] == body:
-            places = (span for _, span in placing)
-            spans = [None if token in frame else next(places) for token in ids]
-            return Tokens(ids, [0] * len(ids), spans, [Span(span.start, len(text)) for span in places][:1])
+    for alignment in sorted(alignments, key=len):
+        visible = alignment[: len(text_ids)]
+        cut_off = alignment[len(text_ids) :]
+        if [token.id for token in visible] != text_ids:
+            continue
+        word_spans = (token.word_span for token in visible)
+        spans = [None if token in special_ids else next(word_spans) for token in ids]
+        unseen = [Span(cut_off[0].word_span.start, len(text))] if cut_off else []
+        return Tokens(ids, [0] * len(ids), spans, unseen)
     raise WhywordError(
         "The tokenizer gives other ids for a text than for its words one by one, so its tokens cannot be "
         "placed. Pass a tokenizer from the tokenizers package, or wrap the model in a function."
     )
+
+
+def _tokenize_words(
+    text: str, words: Iterable[tuple[int, int]], tokenizer: TokenizerFunction, special_ids: set[int]
+) -> list[_WordToken]:
+    tokens = []
+    for start, end in words:
+        for token in map(int, tokenizer(text[start:end])):
+            if token not in special_ids:
+                tokens.append(_WordToken(token, Span(start, end)))
+    return tokens

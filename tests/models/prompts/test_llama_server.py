@@ -1,4 +1,4 @@
-"""Against llama.cpp's own server, which gets a small model in its format."""
+"""Against llama.cpp's real server, which gets a small model in its format."""
 
 import json
 import shutil
@@ -36,7 +36,7 @@ def write_gguf(network, tokenizer, path):
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("gpt-2")
     writer.add_token_list(tokens)
-    writer.add_token_types([3 if at in tokenizer.added_tokens_decoder else 1 for at in range(len(tokens))])
+    writer.add_token_types([3 if token in tokenizer.added_tokens_decoder else 1 for token in range(len(tokens))])
     writer.add_token_merges(list(map(" ".join, json.loads(tokenizer.backend_tokenizer.to_str())["model"]["merges"])))
     writer.add_bos_token_id(tokenizer.eos_token_id)
     writer.add_eos_token_id(tokenizer.eos_token_id)
@@ -83,7 +83,8 @@ def test_the_server_s_scores_are_the_local_model_s(tmp_path):
         network = transformers.LlamaForCausalLM(config).eval()
         # One direction that every token shares lifts the answers among the likeliest.
         network.model.embed_tokens.weight[:, 0] = 3
-        network.lm_head.weight[[tokenizer(own[0]).input_ids[0] for own in answers.values()], 0] = 3
+        answer_ids = [tokenizer(answer).input_ids[0] for (answer,) in answers.values()]
+        network.lm_head.weight[answer_ids, 0] = 3
     write_gguf(network, tokenizer, tmp_path / "tiny.gguf")
     prompt, text = "The film: {text}", "Loud fan, not good sound"
     local = whyword.explain(whyword.Prompted((network, tokenizer), prompt, answers), text, method="omission", target=0)

@@ -40,7 +40,7 @@ def plain(pair, ids, answers=ANSWERS):
     """Each class's share and the coverage, with one ordinary call for each answer."""
     network, tokenizer = pair
 
-    def chance(answer):
+    def probability(answer):
         tokens = tokenizer(answer, add_special_tokens=False).input_ids
         with torch.no_grad():
             if network.config.is_encoder_decoder:
@@ -49,9 +49,9 @@ def plain(pair, ids, answers=ANSWERS):
                 logits = network(torch.tensor([ids + tokens[:-1]])).logits[0, len(ids) - 1 :]
         return float(logits.double().softmax(-1)[range(len(tokens)), tokens].prod())
 
-    every = [answer for own in answers.values() for answer in own]
-    alone = {a: chance(a) - sum(chance(b) for b in every if b.startswith(a + " ")) for a in every}
-    sums = np.array([sum(alone[answer] for answer in own) for own in answers.values()])
+    every = [answer for spellings in answers.values() for answer in spellings]
+    alone = {a: probability(a) - sum(probability(b) for b in every if b.startswith(a + " ")) for a in every}
+    sums = np.array([sum(alone[answer] for answer in spellings) for spellings in answers.values()])
     return sums / sums.sum(), sums.sum()
 
 
@@ -74,11 +74,11 @@ def test_only_the_text_is_explained_and_gates_and_gradients_add_up(family):
     pair = language_model(family)
     model = whyword.load(whyword.Prompted(pair, PROMPT, ANSWERS))
     with pytest.warns(whyword.WhywordWarning, match="most often begins with"):
-        found = whyword.explain(model, "Loud fan, good", method="omission", target=0)
+        explanation = whyword.explain(model, "Loud fan, good", method="omission", target=0)
     (whole, _), coverage = plain(pair, ids_of(pair, "Loud fan, good"))
-    assert found.words == ["Loud", "fan", ",", "good"]
-    assert found.scores[3] == pytest.approx(whole - plain(pair, ids_of(pair, "Loud fan,"))[0][0], abs=1e-5)
-    assert found.details["coverage"] == pytest.approx(coverage, rel=1e-4)
+    assert explanation.words == ["Loud", "fan", ",", "good"]
+    assert explanation.scores[3] == pytest.approx(whole - plain(pair, ids_of(pair, "Loud fan,"))[0][0], abs=1e-5)
+    assert explanation.details["coverage"] == pytest.approx(coverage, rel=1e-4)
     for method in (whyword.Gates(points=40), whyword.IntegratedGradients(steps=100)):
         details = whyword.explain(model, "Loud fan, good", method=method, scale="logit").details
         assert details["gap"] < 0.05 * abs(details["change"])
@@ -88,18 +88,20 @@ def test_the_prefix_is_read_once_and_shared_beginnings_too():
     network, tokenizer = language_model("llama")
     model = whyword.load(whyword.Prompted((network, tokenizer), "The film was a story. " * 15 + PROMPT, ["good", "a"]))
     read = []
-    model.word_layers[0].register_forward_hook(lambda _, given, __: read.append(given[0].numel()))
+    model.word_layers[0].register_forward_hook(lambda _, inputs, __: read.append(inputs[0].numel()))
     rows = model.encode([f"A cat naps indoors {word}" for word in ("good", "plain", "sport")])
     model.run(rows)
     assert len(read) == 1
-    assert read[0] < sum(row.shape[1] for row in rows) < len(ids_of((network, tokenizer), "", model.frame.before)) * 2
+    assert (
+        read[0] < sum(row.shape[1] for row in rows) < len(ids_of((network, tokenizer), "", model.template.before)) * 2
+    )
 
 
 def test_a_bare_name_stands_for_its_spellings():
     pair = language_model("llama")
     spelled = {name: [name, f" {name}", name.title(), f" {name.title()}"] for name in ("good", "plain")}
-    found = whyword.load(whyword.Prompted(pair, "{text}:", list(spelled))).predict(["A cat"])
-    assert found[0] == pytest.approx(plain(pair, ids_of(pair, "A cat", "{text}:"), spelled)[0], abs=1e-5)
+    probabilities = whyword.load(whyword.Prompted(pair, "{text}:", list(spelled))).predict(["A cat"])
+    assert probabilities[0] == pytest.approx(plain(pair, ids_of(pair, "A cat", "{text}:"), spelled)[0], abs=1e-5)
 
 
 def test_the_chat_template_is_used_and_control_tokens_in_a_text_stay_text():
@@ -120,13 +122,13 @@ def test_the_chat_template_is_used_and_control_tokens_in_a_text_stay_text():
 @pytest.mark.parametrize("family", ["gpt2", "t5"])
 def test_a_long_text_is_cut_and_the_prompt_is_not(family):
     pair, text = language_model(family), "good screen " * 150
-    with warnings.catch_warnings(record=True) as said:
+    with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        found = whyword.explain(whyword.Prompted(pair, PROMPT, ANSWERS), text, method="random", target=0)
-    seen = text[: found.unseen[0].start]
+        explanation = whyword.explain(whyword.Prompted(pair, PROMPT, ANSWERS), text, method="random", target=0)
+    seen = text[: explanation.unseen[0].start]
     assert 190 < len(ids_of(pair, seen)) <= 200
-    assert found.probability == pytest.approx(plain(pair, ids_of(pair, seen))[0][0], abs=1e-5)
-    assert any("was cut" in str(warning.message) for warning in said)
+    assert explanation.probability == pytest.approx(plain(pair, ids_of(pair, seen))[0][0], abs=1e-5)
+    assert any("was cut" in str(warning.message) for warning in caught)
 
 
 def test_a_run_refuses_another_prompt(tmp_path):
@@ -152,6 +154,6 @@ def test_a_run_refuses_another_prompt(tmp_path):
     ],
 )
 def test_bad_requests_are_named(changes, message):
-    given = {"model": language_model("llama"), "prompt": PROMPT, "classes": ANSWERS} | changes
+    arguments = {"model": language_model("llama"), "prompt": PROMPT, "classes": ANSWERS} | changes
     with pytest.raises(whyword.WhywordError, match=message):
-        whyword.load(whyword.Prompted(**given))
+        whyword.load(whyword.Prompted(**arguments))

@@ -26,22 +26,22 @@ def server(monkeypatch):
 
 @pytest.fixture
 def load(server, tmp_path):
-    def loaded(classes=("bad", "good"), batch_size=None, cache="cache", **options):
+    def load_mock(classes=("bad", "good"), batch_size=None, cache="cache", **options):
         source = whyword.Prompted("mock", "Rate: {text}", classes, server=server.url, cache=tmp_path / cache, **options)
         return whyword.load(source, batch_size=batch_size)
 
-    return loaded
+    return load_mock
 
 
 def test_scores_are_right_and_a_rerun_costs_nothing(server, load, capsys):
     server.delay = 0.05
-    found = whyword.explain(load(batch_size=3), TEXT, method="omission")
-    assert found.scores == pytest.approx([0, 0.2, 0, -0.08, 0])
-    assert (found.details["coverage"], found.notes) == (pytest.approx(0.9), [])
+    explanation = whyword.explain(load(batch_size=3), TEXT, method="omission")
+    assert explanation.scores == pytest.approx([0, 0.2, 0, -0.08, 0])
+    assert (explanation.details["coverage"], explanation.notes) == (pytest.approx(0.9), [])
     # Six rows, and the first twice more for its noise.
     assert (len(server.bodies), server.most_open, server.keys) == (8, 3, {f"Bearer {KEY}"})
     assert "up to 9 requests" in capsys.readouterr().err
-    assert whyword.explain(load(), TEXT, method="omission").scores.tolist() == found.scores.tolist()
+    assert whyword.explain(load(), TEXT, method="omission").scores.tolist() == explanation.scores.tolist()
     assert len(server.bodies) == 8
 
 
@@ -55,7 +55,7 @@ def test_a_reply_with_part_of_a_character_is_asked_for_again(server, load):
 
 
 def test_passing_faults_are_retried(server, load, monkeypatch):
-    monkeypatch.setattr(client, "_SECONDS", 0.5)
+    monkeypatch.setattr(client, "_TIMEOUT_SECONDS", 0.5)
     server.faults = [(429, {}), (500, {}), 1.0]
     assert load().predict([TEXT]) == pytest.approx(additive([TEXT]))
 
@@ -69,9 +69,9 @@ def test_a_server_that_wants_other_settings_gets_them(server, load):
 
 def test_only_the_first_token_counts_where_the_limit_is_ignored(server, load):
     def chatty(message):
-        found = sentiment(message)
-        found["choices"][0]["logprobs"]["content"] += reply({"bad": 1})["choices"][0]["logprobs"]["content"]
-        return found
+        body = sentiment(message)
+        body["choices"][0]["logprobs"]["content"] += reply({"bad": 1})["choices"][0]["logprobs"]["content"]
+        return body
 
     server.answer = chatty
     assert load().predict([TEXT]) == pytest.approx(additive([TEXT]))
@@ -135,7 +135,7 @@ def test_first_tokens_stand_for_answers_unless_two_classes_share_one(server, loa
 
 def test_answers_that_vary_as_much_as_the_effects_are_said_to(server, load):
     rng = np.random.default_rng(0)
-    server.answer = lambda _: reply({"good": (chance := rng.uniform(0.4, 0.6)), "bad": 1 - chance})
+    server.answer = lambda _: reply({"good": (probability := rng.uniform(0.4, 0.6)), "bad": 1 - probability})
     with pytest.warns(whyword.WhywordWarning, match="answers to one text vary"):
         whyword.explain(load(batch_size=1), TEXT, method="omission")
 

@@ -7,47 +7,74 @@ from torch import Tensor
 
 from whyword.errors import WhywordError
 
+# The token ids of an answer, or of its beginning.
 Answer = tuple[int, ...]
-_NEARLY_SURE = -1e-7
+
+# Keeps log(1 - p) finite where the model is sure to go on to a longer answer.
+_MAX_LOG_PROB = -1e-7
 
 
 class AnswerTokens:
-    """`stems` are the tokens after which logits are needed: none, and each beginning of an answer."""
+    """The tokenized answers of all classes.
 
-    def __init__(self, by_class: Mapping[str, Sequence[Answer]]) -> None:
-        owners: dict[Answer, str] = {}
-        for name, own in by_class.items():
-            for answer in own:
-                if owners.setdefault(answer, name) != name:
-                    raise WhywordError(f"This model cannot tell the answers of {owners[answer]!r} and {name!r} apart.")
-        self._answers = list(owners)
-        self._classes = [[at for at, owner in enumerate(owners.values()) if owner == name] for name in by_class]
-        self.stems = sorted({answer[:size] for answer in owners for size in range(len(answer))})
-        # The stems that no other continues. Reading these passes through all.
-        self.paths = [stem for stem in self.stems if not any(stem == other[:-1] for other in self.stems if other)]
-        self.depth = max(map(len, self.stems))
-        self._place = {stem: at for at, stem in enumerate(self.stems)}
-        # For each answer, the longer ones that begin with it and with no answer between.
-        self._longer: dict[Answer, list[Answer]] = {answer: [] for answer in owners}
-        for answer in owners:
-            if shorter := [answer[:size] for size in range(len(answer)) if answer[:size] in owners]:
-                self._longer[shorter[-1]].append(answer)
+    Scoring them takes the next-token logits after each of the `stems`: the empty sequence, and every beginning of an
+    answer short of the whole. Reading the `leaf_stems`, which no stem continues, passes through all of them.
+    """
 
-    def by_class(self, logits: Tensor) -> Tensor:
+    def __init__(self, answers_by_class: Mapping[str, Sequence[Answer]]) -> None:
+        class_of = _map_answers_to_classes(answers_by_class)
+        self._answers = list(class_of)
+        self._indices_by_class = [
+            [index for index, answer in enumerate(self._answers) if class_of[answer] == name]
+            for name in answers_by_class
+        ]
+        self._extensions = _find_extensions(self._answers)
+
+        self.stems = sorted({answer[:length] for answer in self._answers for length in range(len(answer))})
+        continued_stems = {stem[:-1] for stem in self.stems if stem}
+        self.leaf_stems = [stem for stem in self.stems if stem not in continued_stems]
+        self.max_stem_length = max(map(len, self.stems))
+        self._stem_index = {stem: index for index, stem in enumerate(self.stems)}
+
+    def class_log_probs(self, logits: Tensor) -> Tensor:
         """From shape (rows, stems, vocabulary) to (rows, classes). Their exponentials sum to the coverage."""
-        totals = logits.float().logsumexp(dim=-1)
+        normalizers = logits.float().logsumexp(dim=-1)
 
-        def after(answer: Answer, start: int) -> Tensor:
-            stems = [self._place[answer[:size]] for size in range(start, len(answer))]
-            return (logits[:, stems, list(answer[start:])] - totals[:, stems]).sum(dim=1)
+        def log_prob_from(answer: Answer, start: int) -> Tensor:
+            """Of the answer's tokens from `start` on, after those before it."""
+            stems = [self._stem_index[answer[:length]] for length in range(start, len(answer))]
+            token_log_probs = logits[:, stems, list(answer[start:])] - normalizers[:, stems]
+            return token_log_probs.sum(dim=1)
 
-        scored = []
+        answer_log_probs = []
         for answer in self._answers:
-            own = after(answer, 0)
-            if longer := self._longer[answer]:
+            log_prob = log_prob_from(answer, 0)
+            if self._extensions[answer]:
                 # "spam" does not count the times that the model goes on to "spam report".
-                going_on = torch.stack([after(other, len(answer)) for other in longer]).logsumexp(dim=0)
-                own = own + torch.log(-torch.expm1(going_on.clamp(max=_NEARLY_SURE)))
-            scored.append(own)
-        each = torch.stack(scored, dim=1)
-        return torch.stack([each[:, own].logsumexp(dim=1) for own in self._classes], dim=1)
+                continuations = [log_prob_from(longer, len(answer)) for longer in self._extensions[answer]]
+                log_prob_going_on = torch.stack(continuations).logsumexp(dim=0).clamp(max=_MAX_LOG_PROB)
+                log_prob_stopping = torch.log(-torch.expm1(log_prob_going_on))
+                log_prob = log_prob + log_prob_stopping
+            answer_log_probs.append(log_prob)
+        by_answer = torch.stack(answer_log_probs, dim=1)
+        return torch.stack([by_answer[:, indices].logsumexp(dim=1) for indices in self._indices_by_class], dim=1)
+
+
+def _map_answers_to_classes(answers_by_class: Mapping[str, Sequence[Answer]]) -> dict[Answer, str]:
+    class_of: dict[Answer, str] = {}
+    for name, answers in answers_by_class.items():
+        for answer in answers:
+            first_class = class_of.setdefault(answer, name)
+            if first_class != name:
+                raise WhywordError(f"This model cannot tell the answers of {first_class!r} and {name!r} apart.")
+    return class_of
+
+
+def _find_extensions(answers: Sequence[Answer]) -> dict[Answer, list[Answer]]:
+    """For each answer, the longer ones that begin with it, with no answer in between."""
+    extensions: dict[Answer, list[Answer]] = {answer: [] for answer in answers}
+    for answer in answers:
+        shorter_answers = [answer[:length] for length in range(len(answer)) if answer[:length] in extensions]
+        if shorter_answers:
+            extensions[shorter_answers[-1]].append(answer)
+    return extensions

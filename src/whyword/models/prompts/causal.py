@@ -18,115 +18,168 @@ from whyword.models.parsing import Row, Tokens
 from whyword.models.prompts.answers import Answer
 from whyword.models.prompts.local import LocalModel
 from whyword.models.prompts.prompted import Prompted
-from whyword.models.prompts.tree import Prefix, Tree, logits_at
+from whyword.models.prompts.tree import PrefixCache, TokenTree, logits_at
 from whyword.models.tokens.borrowing import attention_kernels, exact_float32
 from whyword.models.tokens.model import Batch
 from whyword.text.units import Text
 
-# The prompt's last tokens before the text can merge with it, so they are not part of the prefix.
-_MARGIN = 8
-# Attention grows with the square of a tree's size.
+# The prompt's last tokens before the text can merge with it, so this many are not part of the prefix.
+_MERGE_MARGIN = 8
+# The usual limit on a tree's size, since attention grows with its square.
 _TREE_TOKENS = {"cpu": 384, "cuda": 4096}
+# A tree may pass that limit to hold this many long rows, which could otherwise share nothing.
+_LONG_ROWS_PER_TREE = 3
 # Past any of these lengths, a model attends or counts positions in a way that a tree would not follow.
-_WINDOWS = ("sliding_window", "window_size", "attention_chunk_size", "original_max_position_embeddings")
+_WINDOW_SETTINGS = ("sliding_window", "window_size", "attention_chunk_size", "original_max_position_embeddings")
+# In the trial, a tree's logits may differ from a plain call's by this share of the largest logit,
+_TREE_TOLERANCE = 2e-5
+# which counts as at least this large, so that small logits leave room for rounding.
+_MIN_LOGIT_SCALE = 5
 
 
 class CausalModel(LocalModel):
-    """A row holds only the tokens after the prefix."""
+    """A decoder-only language model.
+
+    The prefix is the start of the prompt, which all inputs share. A row holds only the tokens after it.
+    """
 
     mixes_lengths = False
 
-    def __init__(self, network: Any, tokenizer: Any, request: Prompted, options: LoadOptions) -> None:
-        super().__init__(network, tokenizer, request, options)
-        sample = self.frame.tokens("text", self.limit)
-        first = next((at for at, span in enumerate(sample.spans) if span), 0)
-        self._opening = list(sample.ids[: max(first - _MARGIN, 0)])
-        config = network.config.get_text_config()
-        settings = config.to_dict() | (getattr(config, "rope_parameters", None) or {})
-        window = min([self.limit, *(settings[name] for name in _WINDOWS if isinstance(settings.get(name), int))])
-        self._room = window - len(self._opening)
-        self._tree_tokens = min(_TREE_TOKENS.get(torch.device(self.device).type, _TREE_TOKENS["cpu"]), self._room)
-        ids = torch.tensor([self._opening], dtype=torch.long, device=self.device)
+    def __init__(self, network: Any, tokenizer: Any, source: Prompted, options: LoadOptions) -> None:
+        super().__init__(network, tokenizer, source, options)
+        self._prefix_ids = self._find_prefix_ids()
+        # Both limits count the tokens after the prefix.
+        self._hard_tree_limit = _attention_window(network, self.max_length) - len(self._prefix_ids)
+        self._soft_tree_limit = _TREE_TOKENS.get(torch.device(self.device).type, _TREE_TOKENS["cpu"])
+        prefix = torch.tensor([self._prefix_ids], dtype=torch.long, device=self.device)
         with torch.no_grad(), exact_float32(self.device):
-            self._embedded = self.word_layers[0](ids)
-            self._prefix = self._tried_prefix(ids)
-        self.path = "tree" if self._prefix else "plain"
+            self._prefix_embeddings = self.word_layers[0](prefix)
+            self._prefix_cache = self._try_prefix_cache(prefix)
+        self.path = "plain" if self._prefix_cache is None else "tree"
 
-    def _tried_prefix(self, ids: Tensor) -> Prefix | None:
-        """The prefix, if a row that stands in a tree behind another gives what a plain call gives."""
-        other, row = (own[0].tolist() for own in self.encode([trial.TEXTS[0], trial.TEXTS[1][:28]]))
-        last = ids.new_tensor([len(self._opening) + len(row) - 1])
-        plain = logits_at(self.network, last, input_ids=ids.new_tensor([self._opening + row]))
-        tree = Tree()
-        places = [tree.add(other), tree.add(row)]
-        # A model without attention, or with positions of its own making, may fail in any way.
+    def _find_prefix_ids(self) -> list[int]:
+        sample = self.template.tokenize("text", self.max_length)
+        text_start = next((position for position, span in enumerate(sample.spans) if span), 0)
+        return list(sample.ids[: max(text_start - _MERGE_MARGIN, 0)])
+
+    def _try_prefix_cache(self, prefix: Tensor) -> PrefixCache | None:
+        """The prefix's cache, if a row that stands in a tree behind another gives what a plain call gives."""
+        first_ids = self.encode([trial.TEXTS[0]])[0][0].tolist()
+        second_ids = self.trial_row()[0].tolist()
+        whole_ids = self._prefix_ids + second_ids
+        last_position = prefix.new_tensor([len(whole_ids) - 1])
+        expected = logits_at(self.network, last_position, input_ids=prefix.new_tensor([whole_ids]))
+        tolerance = _TREE_TOLERANCE * expected.abs().max().clamp(min=_MIN_LOGIT_SCALE)
+
+        tree = TokenTree()
+        tree.add(first_ids)
+        last_node = tree.add(second_ids)
+        # A model without attention, or one that computes its positions itself, may fail in any way.
         with suppress(Exception):
-            prefix = Prefix(self.network, ids)
-            found = prefix.logits(ids.new_tensor([tree.ids]), tree.visible(), ids.new_tensor(places[1:]))
-            if (found - plain).abs().max() < 2e-5 * plain.abs().max().clamp(min=5):
-                return prefix
+            cache = PrefixCache(self.network, prefix)
+            actual = cache.logits(prefix.new_tensor([tree.ids]), tree.ancestor_mask(), prefix.new_tensor([last_node]))
+            if (actual - expected).abs().max() < tolerance:
+                return cache
         return None
 
     def tokenize(self, text: Text) -> Tokens:
-        whole, size = super().tokenize(text), len(self._opening)
-        if whole.ids[:size] != self._opening:
+        tokens = super().tokenize(text)
+        start = len(self._prefix_ids)
+        if tokens.ids[:start] != self._prefix_ids:
             raise TextError("This text merges far into the prompt. Put a space or a line break before {text}.")
-        if not whole.ids:
+        if not tokens.ids:
             # The prompt is only the text, and a model cannot read nothing.
-            return Tokens([self.frame.tokenizer.bos_token_id or self.frame.tokenizer.eos_token_id or 0], [0], [None])
-        return Tokens(whole.ids[size:], whole.types[size:], whole.spans[size:], whole.unseen)
+            tokenizer = self.template.tokenizer
+            placeholder = tokenizer.bos_token_id or tokenizer.eos_token_id or 0
+            return Tokens(ids=[placeholder], types=[0], spans=[None])
+        return Tokens(tokens.ids[start:], tokens.types[start:], tokens.spans[start:], tokens.unseen)
 
     def _run(self, rows: Sequence[Row]) -> Floats:
-        if not self._prefix or max(row.shape[1] for row in rows) + len(self.answers.stems) > self._room:
+        longest_branch = max(row.shape[1] for row in rows) + len(self.answers.stems)
+        if self._prefix_cache is None or longest_branch > self._hard_tree_limit:
             return super()._run(rows)
-        listed = [row[0].tolist() for row in rows]
+        id_lists = [row[0].tolist() for row in rows]
         # Sorted, rows with the same beginning share a tree.
-        order = sorted(range(len(rows)), key=listed.__getitem__)
-        found = []
-        with self.turn, torch.no_grad(), exact_float32(self.device), attention_kernels(self.device, False):
-            for tree, places in self._trees([listed[at] for at in order]):
-                ids, wanted = (torch.tensor(own, device=self.device) for own in ([tree.ids], places))
-                logits = self._prefix.logits(ids, tree.visible(), wanted.flatten())
-                found.append(self.answers.by_class(logits.view(*wanted.shape, -1)).cpu().double().numpy())
-                count_rows(len(places))
-        return self.outputs.checked(np.vstack(found)[np.argsort(order)], len(rows))
+        order = sorted(range(len(rows)), key=lambda index: id_lists[index])
+        results = []
+        with (
+            self.turn,
+            torch.no_grad(),
+            exact_float32(self.device),
+            attention_kernels(self.device, repeatable_gradients=False),
+        ):
+            for tree, stem_nodes in self._pack_into_trees([id_lists[index] for index in order]):
+                ids = torch.tensor([tree.ids], device=self.device)
+                nodes = torch.tensor(stem_nodes, device=self.device)
+                logits = self._prefix_cache.logits(ids, tree.ancestor_mask(), nodes.flatten())
+                row_count, stem_count = nodes.shape
+                log_probs = self.answers.class_log_probs(logits.view(row_count, stem_count, -1))
+                results.append(log_probs.cpu().double().numpy())
+                count_rows(row_count)
+        return self.outputs.checked(np.vstack(results)[np.argsort(order)], len(rows))
 
-    def _trees(self, rows: Sequence[list[int]]) -> Iterator[tuple[Tree, list[list[int]]]]:
+    def _pack_into_trees(self, id_lists: Sequence[list[int]]) -> Iterator[tuple[TokenTree, list[list[int]]]]:
+        """Yield trees of consecutive rows, each with the nodes at which each of its rows' stems end."""
         stems = self.answers.stems
-        most = min(max(self._tree_tokens, 3 * max(map(len, rows))), self._room)
-        tree = Tree()
-        places: list[list[int]] = []
-        for row in rows:
-            if places and (len(tree) + len(row) + len(stems) > most or len(places) == self.batch_size):
-                yield tree, places
-                tree, places = Tree(), []
-            places.append(tree.add_row(row, stems))
-        yield tree, places
+        preferred_size = max(self._soft_tree_limit, _LONG_ROWS_PER_TREE * max(map(len, id_lists)))
+        max_size = min(preferred_size, self._hard_tree_limit)
+        tree = TokenTree()
+        stem_nodes: list[list[int]] = []
+        for ids in id_lists:
+            is_full = len(tree) + len(ids) + len(stems) > max_size or len(stem_nodes) == self.batch_size
+            if stem_nodes and is_full:
+                yield tree, stem_nodes
+                tree = TokenTree()
+                stem_nodes = []
+            stem_nodes.append(tree.add_row(ids, stems))
+        yield tree, stem_nodes
+
+    @property
+    def _answer_slots(self) -> int:
+        """How many tokens the stems add to a row in a tree: one each, except the empty stem."""
+        return len(self.answers.stems) - 1
 
     def batch(self, rows: Sequence[Row]) -> Batch:
-        """With places for the answers' tokens, so that gates and gradients have a value for each token read."""
-        return super().batch([np.pad(row, ((0, 0), (0, len(self.answers.stems) - 1))) for row in rows])
+        """With slots for the answers' tokens, so that gates and gradients have a value for each token read."""
+        return super().batch([np.pad(row, ((0, 0), (0, self._answer_slots))) for row in rows])
 
     def stem_logits(self, batch: Batch) -> Tensor:
-        stems, width = self.answers.stems, batch.ids.shape[1]
-        row = batch.ids[:, : width - len(stems) + 1]
+        if self._prefix_cache is None or batch.ids.shape[1] > self._hard_tree_limit:
+            return self.gather_stems([self._logits_along(batch, stem) for stem in self.answers.leaf_stems])
+        # The rows are equally long, so one tree over stand-in ids gives the shape for all of them.
+        row_length = batch.ids.shape[1] - self._answer_slots
+        tree = TokenTree()
+        stem_nodes = batch.ids.new_tensor(tree.add_row(range(row_length), self.answers.stems))
+        ids = self._fill_answer_slots(batch, tree.ids[row_length:])
+        return self._prefix_cache.logits(ids, tree.ancestor_mask(), stem_nodes, batch.attended)
 
-        def followed(tokens: Sequence[int]) -> Tensor:
-            joined = torch.cat([row, row.new_tensor(tokens).expand(len(row), -1)], dim=1)
-            return functional.pad(joined, (0, width - joined.shape[1]))
+    def _logits_along(self, batch: Batch, stem: Answer) -> Tensor:
+        """By a plain call, the logits before each token of the stem and after its last."""
+        row_count, batch_length = batch.ids.shape
+        prefix_length = len(self._prefix_ids)
+        row_embeddings = self.word_layers[0](self._fill_answer_slots(batch, stem))
+        embeddings = torch.cat([self._prefix_embeddings.expand(row_count, -1, -1), row_embeddings], dim=1)
+        mask = functional.pad(batch.attended, (prefix_length, 0), value=True).long()
+        last_prompt_position = prefix_length + batch_length - self._answer_slots - 1
+        positions = last_prompt_position + torch.arange(len(stem) + 1, device=batch.ids.device)
+        # The slots that the longest answer does not need may lie past the model's last position.
+        end = self.max_length + self.answers.max_stem_length
+        return logits_at(
+            self.network, positions, inputs_embeds=embeddings[:, :end], attention_mask=mask[:, :end], use_cache=False
+        )
 
-        if self._prefix and width <= self._room:
-            tree = Tree()
-            wanted = row.new_tensor(tree.add_row(range(row.shape[1]), stems))
-            return self._prefix.logits(followed(tree.ids[row.shape[1] :]), tree.visible(), wanted, batch.attended)
+    def _fill_answer_slots(self, batch: Batch, tokens: Sequence[int]) -> Tensor:
+        """The batch's ids, with these tokens in each row's first answer slots, and zeros in the rest."""
+        row_count, batch_length = batch.ids.shape
+        row_ids = batch.ids[:, : batch_length - self._answer_slots]
+        answer_ids = row_ids.new_tensor(tokens).expand(row_count, -1)
+        ids = torch.cat([row_ids, answer_ids], dim=1)
+        return functional.pad(ids, (0, batch_length - ids.shape[1]))
 
-        def read(path: Answer) -> Tensor:
-            embedded = torch.cat([self._embedded.expand(len(row), -1, -1), self.word_layers[0](followed(path))], dim=1)
-            mask = functional.pad(batch.attended, (len(self._opening), 0), value=True).long()
-            wanted = len(self._opening) + row.shape[1] - 1 + torch.arange(len(path) + 1, device=row.device)
-            # The places that the longest answer does not need may lie past the model's last position.
-            end = self.limit + self.answers.depth
-            given = {"inputs_embeds": embedded[:, :end], "attention_mask": mask[:, :end], "use_cache": False}
-            return logits_at(self.network, wanted, **given)
 
-        return self.along([read(path) for path in self.answers.paths])
+def _attention_window(network: Any, max_length: int) -> int:
+    """The longest input in which the network attends and counts positions in the ordinary way."""
+    config = network.config.get_text_config()
+    settings = config.to_dict() | (getattr(config, "rope_parameters", None) or {})
+    windows: list[int] = [settings[name] for name in _WINDOW_SETTINGS if isinstance(settings.get(name), int)]
+    return min([max_length, *windows])

@@ -9,19 +9,48 @@ from whyword.errors import WhywordError, check_count, quoted_list
 from whyword.text.units import Text
 
 TEXT_PLACEHOLDER = "{text}"
-# Below this, the answers hold too little of the probability to be what the model means.
-LOW_COVERAGE = 0.5
 
 
 @dataclass(frozen=True)
 class Prompted:
     """A language model and a prompt, as a classifier. Pass it wherever a model goes.
 
-    `model` is a hub id, a folder or `(model, tokenizer)`. With `server`, the address of an OpenAI-compatible
-    server, it is the name that the server knows. `prompt` holds `{text}` once. `classes` lists names, each of
-    which stands for its usual spellings, or maps each name to answers that are taken exactly as written.
-    `chat` says whether to use the chat template: by default, if there is one. `cache` is the folder that keeps a
-    server's answers, and `max_requests` the most that may be sent.
+    A class's probability is its answers' share of the probability of all the classes' answers. Nothing is downloaded
+    or sent until it is used as a model.
+
+    Parameters
+    ----------
+    model : str, path or (model, tokenizer)
+        A hub id, a folder, or a loaded language model with its tokenizer. With `server`, the name that the server
+        knows.
+    prompt : str
+        The prompt, which holds ``{text}`` exactly once.
+    classes : sequence of str, or mapping from str to sequence of str
+        Two or more names, each of which stands for its usual spellings: with or without a capital and a leading
+        space. Or, for each name, answers that are taken exactly as written.
+    server : str, optional
+        The address of an OpenAI-compatible server, such as ``http://localhost:8080/v1``. Its key comes from the
+        environment variable ``OPENAI_API_KEY``.
+    chat : bool, optional
+        Whether to use the chat template. By default it is used if there is one. A server always uses it.
+    cache : str or path, optional
+        The folder that keeps a server's answers. By default it lies in the user's cache folder.
+    max_requests : int, optional
+        The most requests that may be sent to the server. By default there is no limit.
+
+    Examples
+    --------
+    >>> import whyword
+    >>> prompt = "Review: {text} Is this review good or bad?"
+    >>> source = whyword.Prompted("google/flan-t5-small", prompt, ["bad", "good"])
+    >>> source.answers["good"]
+    ['good', ' good', 'Good', ' Good']
+
+    A mapping gives the exact answers:
+
+    >>> source = whyword.Prompted("google/flan-t5-small", "Is this spam? {text}", {"ham": ["no"], "spam": ["yes"]})
+    >>> source.answers
+    {'ham': ['no'], 'spam': ['yes']}
     """
 
     model: Any
@@ -36,17 +65,37 @@ class Prompted:
     def __post_init__(self) -> None:
         if not isinstance(self.prompt, str) or self.prompt.count(TEXT_PLACEHOLDER) != 1:
             raise WhywordError(f"A prompt must hold {TEXT_PLACEHOLDER} exactly once, but is {repr(self.prompt)[:80]}.")
+        self._check_classes()
+        self._check_answers()
+        self._check_server_options()
+
+    @property
+    def answers(self) -> dict[str, list[str]]:
+        """For each class name, the answers that count for it."""
+        if not isinstance(self.classes, Mapping):
+            return {name: _usual_spellings(name) for name in map(str, self.classes)}
+        return {
+            str(name): [answers] if isinstance(answers, str) else list(answers)
+            for name, answers in self.classes.items()
+        }
+
+    def _check_classes(self) -> None:
         if isinstance(self.classes, str) or not isinstance(self.classes, Iterable) or len(self.answers) < 2:
             raise WhywordError(f"A prompt needs two or more classes (--classes a,b), but got {self.classes!r}.")
         if len(self.answers) < len(list(self.classes)):
             raise WhywordError(f"Class names must differ, but are: {quoted_list(self.classes)}.")
-        owners: dict[str, str] = {}
+
+    def _check_answers(self) -> None:
+        class_of: dict[str, str] = {}
         for name, answers in self.answers.items():
             if not answers or not all(isinstance(answer, str) and answer.strip() for answer in answers):
                 raise WhywordError(f"The class {name!r} needs answers that are not blank, but has {answers!r}.")
             for answer in answers:
-                if owners.setdefault(answer, name) != name:
-                    raise WhywordError(f"The answer {answer!r} belongs to both {owners[answer]!r} and {name!r}.")
+                first_class = class_of.setdefault(answer, name)
+                if first_class != name:
+                    raise WhywordError(f"The answer {answer!r} belongs to both {first_class!r} and {name!r}.")
+
+    def _check_server_options(self) -> None:
         if self.max_requests is not None:
             check_count("max_requests", self.max_requests, 0)
         if self.server is None and (self.cache is not None or self.max_requests is not None):
@@ -54,28 +103,14 @@ class Prompted:
         if self.server is not None and (self.chat is False or not isinstance(self.model, str)):
             raise WhywordError("A server takes the model's name, and always applies its chat template.")
 
-    @property
-    def answers(self) -> dict[str, list[str]]:
-        if isinstance(self.classes, Mapping):
-            return {str(name): [own] if isinstance(own, str) else list(own) for name, own in self.classes.items()}
-        return {name: _spellings(name) for name in map(str, self.classes)}
 
-
-def _spellings(name: str) -> list[str]:
-    return list(dict.fromkeys(space + own for own in (name, name[:1].upper() + name[1:]) for space in ("", " ")))
+def _usual_spellings(name: str) -> list[str]:
+    capitalized = name[:1].upper() + name[1:]
+    spellings = [name, f" {name}", capitalized, f" {capitalized}"]
+    return list(dict.fromkeys(spellings))
 
 
 def require_single_text(text: Text) -> str:
     if not isinstance(text, str):
         raise WhywordError("A prompt takes single texts, but got a pair. Join the two, or put one into the prompt.")
     return text
-
-
-def describe_likeliest(tokens: Iterable[tuple[str, float]]) -> str:
-    """The end of a message on answers that the model hardly gives."""
-    said = ", ".join(f"{token!r} ({probability:.0%})" for token, probability in tokens)
-    return f"The model most often begins with {said}. Ask for one of the classes, or name its answers in classes."
-
-
-def low_coverage_note(coverage: float, tokens: Iterable[tuple[str, float]]) -> str:
-    return f"The classes' answers hold only {100 * coverage:.2g}% of the probability. {describe_likeliest(tokens)}"

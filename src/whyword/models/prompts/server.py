@@ -2,169 +2,138 @@
 
 import math
 import sys
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 import regex
-from scipy.special import logsumexp
 
 from whyword.arrays import Floats, Masks
-from whyword.errors import TextError, WhywordError, quoted_list, warn
+from whyword.errors import TextError, quoted_list, warn
 from whyword.models.contract import Model, digest
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 from whyword.models.parsing import ParsedText, Row, read_visible
-from whyword.models.prompts.client import Client, Top
-from whyword.models.prompts.prompted import (
-    LOW_COVERAGE,
-    TEXT_PLACEHOLDER,
-    Prompted,
-    describe_likeliest,
-    low_coverage_note,
-    require_single_text,
-)
+from whyword.models.prompts.client import Client
+from whyword.models.prompts.coverage import TOKENS_TO_NAME, describe_likeliest, find_low_coverage, low_coverage_note
+from whyword.models.prompts.first_tokens import check_first_words_differ, score_classes
+from whyword.models.prompts.prompted import TEXT_PLACEHOLDER, Prompted, require_single_text
+from whyword.models.prompts.replies import TopTokens
 from whyword.text.cleaning import encodable
-from whyword.text.units import Splitter, Text, is_blank, split_words
+from whyword.text.units import Splitter, Text, is_blank
 
-_REPEATS = 2
-# Servers round their figures, so what the shown tokens leave is never taken as less than this.
-_LEAST_LEFT = 1e-6
-# A share of the answers' probability that is too small to matter.
-_SLIGHT = 0.01
-# Where a zero-width space keeps a server from reading a text's characters as a control token.
-_CONTROL = regex.compile(r"(?<=<)(?=[|｜]|/?(?:s|think|[be]os|(?:start|end)_of_turn)>)|(?<=\[)(?=/?INST\])")
-
-
-class Scored(NamedTuple):
-    """By class: the log-probability, and whether it is only an upper bound."""
-
-    raw: Floats
-    bounded: Masks
-    # The tokens that were taken for a longer answer, and that matter.
-    beginnings: list[str]
+# The extra requests, for each prompt, that measure how the answers to one text vary.
+_NOISE_REPEATS = 2
+# Matches just inside the bracket of what looks like a control token, such as <|im_end|>, </s> or [INST].
+_INSIDE_CONTROL_TOKEN = regex.compile(
+    r"(?<=<)(?=[|｜]|/?(?:s|think|[be]os|(?:start|end)_of_turn)>)|(?<=\[)(?=/?INST\])"
+)
+# Put in there, it keeps a server from reading those characters as a control token.
+_ZERO_WIDTH_SPACE = "\u200b"
 
 
 class ServerModel(Model):
+    """A row is the text itself. The raw outputs are the log-probabilities of the classes' answers."""
+
     prompted = True
     path = "server"
     device = "server"
     noise = "the server's answers to one text vary"
 
-    def __init__(self, request: Prompted, options: LoadOptions) -> None:
-        self._answers, self._prompt = request.answers, request.prompt
-        _check_first_words(self._answers)
-        self._client = Client(request, options.batch_size)
-        super().__init__(f"{request.model} at {self._client.address}", Outputs("logits"), list(self._answers))
-        self.limited = request.max_requests is not None
-        self._measured = False
+    def __init__(self, source: Prompted, options: LoadOptions) -> None:
+        self._answers = source.answers
+        self._prompt = source.prompt
+        check_first_words_differ(self._answers)
+        self._client = Client(source, concurrency=options.batch_size)
+        super().__init__(f"{source.model} at {self._client.address}", Outputs("logits"), list(self._answers))
+        self.limited = source.max_requests is not None
+        self._noise_is_measured = False
 
     def _read(self, text: Text, units: str | Splitter, breaks: bool) -> ParsedText:
-        if _CONTROL.search(require_single_text(text)):
+        if _INSIDE_CONTROL_TOKEN.search(require_single_text(text)):
             warn("The text holds what a server may read as a control token. It is sent with a zero-width space inside.")
         return read_visible(text, (), units, breaks)
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
         return [require_single_text(text) for text in texts]
 
-    def _ask(self, rows: Sequence[str], turn: int = 0) -> list[Top]:
-        messages = [self._prompt.replace(TEXT_PLACEHOLDER, _CONTROL.sub("\u200b", row)) for row in rows]
-        return self._client.ask([encodable(message) for message in messages], turn)
-
     def _run(self, rows: Sequence[Row]) -> Floats:
-        raw = np.array([score(top, self._answers).raw for top in self._ask(rows)])
-        if not self._measured and not is_blank(rows[0]):
-            self._measure_noise(rows[0])
+        raw = self._class_log_probs(rows)
+        if not self._noise_is_measured and not is_blank(rows[0]):
+            self.rounding = self._measure_noise(rows[0])
+            self._noise_is_measured = True
         return raw
 
-    def _measure_noise(self, row: str) -> None:
-        """Once for each prompt, the first text is asked again."""
+    def _ask(self, texts: Sequence[str], repeat: int = 0) -> list[TopTokens]:
+        return self._client.ask([self._fill_prompt(text) for text in texts], repeat)
+
+    def _fill_prompt(self, text: str) -> str:
+        escaped = _INSIDE_CONTROL_TOKEN.sub(_ZERO_WIDTH_SPACE, text)
+        return encodable(self._prompt.replace(TEXT_PLACEHOLDER, escaped))
+
+    def _class_log_probs(self, texts: Sequence[str], repeat: int = 0) -> Floats:
+        return np.array([score_classes(top_tokens, self._answers).log_probs for top_tokens in self._ask(texts, repeat)])
+
+    def _measure_noise(self, text: str) -> float:
+        """The range of the predicted class's logit when one text is asked again. It is cached for each prompt."""
         key = ["noise", self._prompt, self._answers]
-        if (noise := self._client.recalled(key)) is None:
-            raw = np.array([score(self._ask([row], turn)[0], self._answers).raw for turn in range(_REPEATS + 1)])
-            noise = self._client.remembered(key, float(np.ptp(self.outputs.logit(raw, int(raw[0].argmax())))))
-        self.rounding, self._measured = noise, True
+        noise: float | None = self._client.cache_get(key)
+        if noise is not None:
+            return noise
+        raw = np.vstack([self._class_log_probs([text], repeat) for repeat in range(_NOISE_REPEATS + 1)])
+        logits = self.outputs.logit(raw, int(raw[0].argmax()))
+        return float(self._client.cache_setdefault(key, float(np.ptp(logits))))
 
     def check_answered(self, row: Row) -> None:
-        (top,) = self._ask([row])
-        if score(top, self._answers).bounded.all() and not is_blank(row):
-            raise TextError(
-                f"No class is among the server's {len(top)} likeliest tokens. {describe_likeliest(_likeliest(top))}"
-            )
+        (top_tokens,) = self._ask([row])
+        if score_classes(top_tokens, self._answers).is_upper_bound.all() and not is_blank(row):
+            advice = describe_likeliest(_likeliest_tokens(top_tokens))
+            raise TextError(f"No class is among the server's {len(top_tokens)} likeliest tokens. {advice}")
 
     def caveats(self, rows: Sequence[Row], raw: Floats, whole: int) -> list[str]:
-        tops = self._ask(rows)
-        scored = [score(top, self._answers) for top in tops]
+        top_tokens_by_row = self._ask(rows)
+        row_scores = [score_classes(top_tokens, self._answers) for top_tokens in top_tokens_by_row]
         notes = []
-        coverages = np.exp(logsumexp(raw[:whole], axis=1))
-        if np.median(coverages) < LOW_COVERAGE:
-            typical = np.argsort(coverages)[(whole - 1) // 2]
-            notes.append(low_coverage_note(coverages[typical], _likeliest(tops[typical])))
-        if (bounded := np.array([own.bounded for own in scored])).any():
-            names = quoted_list(np.array(self.classes)[bounded.any(axis=0)])
-            notes.append(
-                f"In {bounded.any(axis=1).sum():,} of {len(rows):,} answers, {names} was not among the tokens that the "
-                "server showed. There its probability is an upper bound, too high by at most "
-                f"{self.outputs.values(raw)[bounded].max():.2g}."
-            )
-        if beginnings := sorted({token for own in scored[:whole] for token in own.beginnings}):
-            notes.append(f"A server shows only first tokens, so {quoted_list(beginnings)} counts as the whole answer.")
+
+        typical = find_low_coverage(raw[:whole])
+        if typical is not None:
+            notes.append(low_coverage_note(typical.coverage, _likeliest_tokens(top_tokens_by_row[typical.row])))
+
+        is_upper_bound = np.array([scores.is_upper_bound for scores in row_scores])
+        if is_upper_bound.any():
+            notes.append(self._upper_bound_note(raw, is_upper_bound))
+
+        partial_answers = {token for scores in row_scores[:whole] for token in scores.partial_answers}
+        if partial_answers:
+            tokens = quoted_list(sorted(partial_answers))
+            notes.append(f"A server shows only first tokens, so {tokens} counts as the whole answer.")
         return notes
 
+    def _upper_bound_note(self, raw: Floats, is_upper_bound: Masks) -> str:
+        names = quoted_list(np.array(self.classes)[is_upper_bound.any(axis=0)])
+        affected_rows = is_upper_bound.any(axis=1).sum()
+        largest_bound = self.outputs.values(raw)[is_upper_bound].max()
+        return (
+            f"In {affected_rows:,} of {len(is_upper_bound):,} answers, {names} was not among the tokens that the "
+            f"server showed. There its probability is an upper bound, too high by at most {largest_bound:.2g}."
+        )
+
     def announce(self, requests: int) -> None:
-        limit = "" if self._client.most is None else f", and stops after {self._client.most - self._client.sent:,}"
+        client = self._client
+        limit_clause = ""
+        if client.max_requests is not None:
+            limit_clause = f", and stops after {client.max_requests - client.requests_sent:,}"
         print(
-            f"This may need up to {requests + _REPEATS:,} requests to {self._client.address}{limit}. "
-            f"Answers are kept in {self._client.folder}, and those there already cost nothing.",
+            f"This may need up to {requests + _NOISE_REPEATS:,} requests to {client.address}{limit_clause}. "
+            f"Answers are kept in {client.cache_folder}, and those there already cost nothing.",
             file=sys.stderr,
         )
 
     def fingerprint(self) -> str:
         # Without the address, since a restarted server may have another port.
-        return digest(self.name.rpartition(" at ")[0], self._prompt, self._answers)
+        model_name, _, _ = self.name.rpartition(" at ")
+        return digest(model_name, self._prompt, self._answers)
 
 
-def score(top: Top, answers: Mapping[str, Sequence[str]]) -> Scored:
-    """An answer's first token is the longest shown one with which it begins."""
-    shown: dict[str, float] = defaultdict(float)
-    for token, logprob in top:
-        # Some servers write a token's leading space as the vocabulary does.
-        shown[regex.sub(r"^[▁Ġ]", " ", token)] += math.exp(max(logprob, -700))
-    claims: dict[str, set[int]] = defaultdict(set)
-    for column, own in enumerate(answers.values()):
-        for answer in own:
-            if fitting := [token for token in shown if token.strip() and answer.startswith(token)]:
-                claims[max(fitting, key=len)].add(column)
-    found, doubtful = np.zeros((2, len(answers)))
-    for token, columns in claims.items():
-        (found if len(columns) == 1 else doubtful)[list(columns)] += shown[token]
-    if doubtful.max() > _SLIGHT * found.sum() and doubtful.max() > _SLIGHT:
-        token = max((token for token in claims if len(claims[token]) > 1), key=shown.__getitem__)
-        raise _shared(token, [name for column, name in enumerate(answers) if column in claims[token]])
-    # A token that is not shown is no likelier than the last that is, and all of them share what is left.
-    left = max(1 - sum(shown.values()), _LEAST_LEFT)
-    unseen = np.minimum([math.exp(max(top[-1][1], -700)) * len(own) for own in answers.values()], left)
-    whole = {answer for own in answers.values() for answer in own}
-    beginnings = [token for token in claims if token not in whole and shown[token] > _SLIGHT * found.sum()]
-    return Scored(np.log(np.where(found > 0, found, unseen + doubtful)), found == 0, beginnings)
-
-
-def _likeliest(top: Top) -> list[tuple[str, float]]:
-    return [(token, math.exp(logprob)) for token, logprob in top[:3]]
-
-
-def _check_first_words(answers: Mapping[str, Sequence[str]]) -> None:
-    owners: dict[str, str] = {}
-    for name, own in answers.items():
-        for answer in own:
-            word = answer[: split_words(answer.replace("_", " "))[0][1]] if answer.strip("_ ") else answer
-            if owners.setdefault(word, name) != name:
-                raise _shared(word, [owners[word], name])
-
-
-def _shared(token: str, names: Sequence[str]) -> WhywordError:
-    return WhywordError(
-        f"The answers of {quoted_list(names)} share their first token, {token!r}, and a server shows no other. Ask for "
-        "answers that begin differently, such as A and B, and name them in classes."
-    )
+def _likeliest_tokens(top_tokens: TopTokens) -> list[tuple[str, float]]:
+    """The first few, with probabilities in place of log-probabilities."""
+    return [(token, math.exp(log_prob)) for token, log_prob in top_tokens[:TOKENS_TO_NAME]]

@@ -3,7 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from whyword.display.colours import CLASSES, GREY, class_colours, colours_of
+from whyword.display.colours import CLASS_COLOURS, GREY, class_colours, colours_of
 
 # How sight with one kind of cone missing mixes linear red, green and blue (Machado, Oliveira and Fernandes, 2009).
 SIGHTS = {
@@ -15,24 +15,26 @@ SIGHTS = {
 
 
 def test_a_class_has_one_colour_whichever_is_explained():
-    found = class_colours(["bad", "good"], "probabilities", ["good", "bad"])
-    assert found.by_target["good"] == (found.legend["good"], found.legend["bad"])
-    assert found.by_target["bad"] == (found.legend["bad"], found.legend["good"])
+    colours = class_colours(["bad", "good"], "probabilities", ["good", "bad"])
+    assert colours.by_target["good"] == (colours.legend["good"], colours.legend["bad"])
+    assert colours.by_target["bad"] == (colours.legend["bad"], colours.legend["good"])
 
 
 def test_against_one_of_many_classes_is_no_class():
-    found = class_colours(["a", "b", "c"], "probabilities", ["c"])
-    assert (found.by_target["c"], found.legend) == ((CLASSES[2], None), {"c": CLASSES[2]})
+    colours = class_colours(["a", "b", "c"], "probabilities", ["c"])
+    assert (colours.by_target["c"], colours.legend) == ((CLASS_COLOURS[2], None), {"c": CLASS_COLOURS[2]})
 
 
 @pytest.mark.parametrize("sight", SIGHTS)
 def test_the_colours_stay_apart_for_colour_blind_readers(sight):
-    seen = 255 * (((np.array([*CLASSES, GREY]) / 255) ** 2.2 @ np.transpose(SIGHTS[sight])).clip(0, 1) ** (1 / 2.2))
+    seen = 255 * (
+        ((np.array([*CLASS_COLOURS, GREY]) / 255) ** 2.2 @ np.transpose(SIGHTS[sight])).clip(0, 1) ** (1 / 2.2)
+    )
     assert np.linalg.norm(seen[0] - seen[1]) > 150
     assert min(np.linalg.norm(a - b) for a, b in combinations(seen[:-1], 2)) > 25
 
 
 def test_two_models_share_a_class_s_colour_in_any_case_but_one_model_s_classes_stay_apart():
-    found = colours_of([{"classes": ["no", "yes"], "target": "yes"}, {"classes": ["YES", "NO"], "target": "YES"}])
-    assert (found.by_target["YES"], list(found.legend)) == (found.by_target["yes"], ["no", "yes"])
+    colours = colours_of([{"classes": ["no", "yes"], "target": "yes"}, {"classes": ["YES", "NO"], "target": "YES"}])
+    assert (colours.by_target["YES"], list(colours.legend)) == (colours.by_target["yes"], ["no", "yes"])
     assert list(colours_of([{"classes": ["a", "A"], "target": "A"}]).legend) == ["a", "A"]

@@ -66,9 +66,9 @@ def test_hierarchy_has_a_row_per_cut() -> None:
 def test_charts_ignore_and_keep_the_users_settings() -> None:
     with matplotlib.rc_context({"text.usetex": True, "svg.fonttype": "path"}):
         before = dict(matplotlib.rcParams)
-        drawn = to_svg(charts.word_bars([r"$\frac$", r"\$", "a\x00\ud83d", "汤"], [1, 2, 3, 4]))
+        svg = to_svg(charts.word_bars([r"$\frac$", r"\$", "a\x00\ud83d", "汤"], [1, 2, 3, 4]))
         assert dict(matplotlib.rcParams) == before
-    assert all(f">{word}</text>" in drawn for word in (r"$\frac$", r"\$", "a\ufffd\ufffd", "汤"))
+    assert all(f">{word}</text>" in svg for word in (r"$\frac$", r"\$", "a\ufffd\ufffd", "汤"))
 
 
 def test_boxes_and_histograms_hold_the_data() -> None:
@@ -88,25 +88,27 @@ def test_document() -> None:
         Chart(charts.word_bars(["<w>"], [1]), "<f>"),
         SideBySide([whyword.explain(sentiment, "great").to_dict()], method_styles(["shap"]), "<s>"),
     ]
-    shown = prose(render_page("<title>", blocks))
-    assert "<title> <h> a & b \ufffd <t> <n> count share <c> 1,200 –" in shown
-    assert all(part in shown for part in ("<w>", "<f>", "<s>", "great"))
+    page_text = prose(render_page("<title>", blocks))
+    assert "<title> <h> a & b \ufffd <t> <n> count share <c> 1,200 –" in page_text
+    assert all(part in page_text for part in ("<w>", "<f>", "<s>", "great"))
 
 
 def test_words_page() -> None:
     frame = pd.DataFrame({"word": ["<b>", "tea", "dull"], "class": ["x", "x", "y"], "score": [0.9, 0.5, 0.7]})
     assert "Toward x Word Score <b> 0.900 tea 0.500 Toward y" in prose(words_page(frame, []))
     frame = frame.assign(texts=[3, 2, 1], flips=[0.25, np.nan, 0], shortcut=[True, False, False])
-    shown = prose(words_page(frame, ["A note."]))
-    assert "<b> 0.900 3 25.0% yes tea 0.500 2 –" in shown
-    assert "A note." in shown
+    page_text = prose(words_page(frame, ["A note."]))
+    assert "<b> 0.900 3 25.0% yes tea 0.500 2 –" in page_text
+    assert "A note." in page_text
 
 
 @pytest.mark.slow
 def test_the_example_notebook_runs(tmp_path: Path) -> None:
     notebook = nbformat.read(Path(__file__).parents[2] / "examples" / "tour.ipynb", as_version=4)
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
-    shown = [kind for cell in notebook.cells for output in cell.get("outputs", ()) for kind in output.get("data", ())]
-    assert shown.count("image/png") == 2
-    assert shown.count("text/html") >= 4
+    output_kinds = [
+        kind for cell in notebook.cells for output in cell.get("outputs", ()) for kind in output.get("data", ())
+    ]
+    assert output_kinds.count("image/png") == 2
+    assert output_kinds.count("text/html") >= 4
     assert (tmp_path / "tour-run" / "report.html").exists()

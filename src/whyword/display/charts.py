@@ -1,8 +1,8 @@
-"""Charts of a run's figures and of a data set. Each takes plain data and returns a matplotlib figure."""
+"""Charts of a run's metrics and of a data set. Each takes plain data and returns a matplotlib figure."""
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,137 +12,206 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 from numpy.typing import ArrayLike
 
-from whyword.display.canvas import drawing, label
-from whyword.display.palette import INK, MATTERS, SERIES, MethodStyle
+from whyword.display.canvas import drawing, escape_label
+from whyword.display.palette import INK, NEUTRAL, SERIES, MethodStyle
 
-_PANEL = (3.7, 2.8)
-_ALONE = (6.4, 3.6)
+# Sizes are in inches. A panel stands in a row of charts that share one legend.
+_K_PANEL_SIZE = (3.7, 2.8)
+_COST_PANEL_SIZE = (4.8, 3.0)
+_STANDALONE_SIZE = (6.4, 3.6)
+BAR_CHART_WIDTH = 5.6
+# Left, bottom, width and height, as shares of the figure.
+_COST_PANEL_AXES_BOX = (0.15, 0.16, 0.82, 0.74)
+
+# Longer texts are cut, in characters, so that they fit the figure.
+MAX_TITLE_LENGTH = 64
+_MAX_X_LABEL_LENGTH = 80
+_MAX_LEGEND_LENGTH = 24
+
+# Every K gets a tick only if no two are closer than this part of the axis, where their labels would collide.
+_K_AXIS_PARTS = 20
+# Costs get a log scale when the highest is more than this many times the lowest.
+_LOG_SCALE_RATIO = 10
+# Below this ratio there are too few powers of ten to label a log scale, so their triples get ticks too.
+_EXTRA_LOG_TICKS_RATIO = 200
+
+# The height of a box in `switching_boxes`, where rows are 1 apart.
+_BOX_HEIGHT = 0.56
+_MAX_HISTOGRAM_BINS = 40
+# Longer texts than this percentile go into the last bin, so that a few outliers do not squeeze the rest.
+_HISTOGRAM_PERCENTILE = 99
 
 
 def against_k(
     summary: pd.DataFrame,
-    look: Mapping[str, MethodStyle],
+    styles: Mapping[str, MethodStyle],
     metric: str,
     evidence: str,
-    name: str,
+    y_label: str,
     title: str,
     panel: bool,
 ) -> Figure:
     """A metric against K with its interval bands, from `Run.summary()`. A panel is small and has no legend."""
-    chosen = (summary.metric == metric) & (summary.evidence == evidence) & (summary.subset == "all")
-    rows = summary[chosen].dropna(subset="mean").sort_values("k", kind="stable")
-    with drawing(*(_PANEL if panel else _ALONE), panel=panel) as (figure, axes):
-        lines: dict[str, Artist] = {}
-        for method in (name for name in look if name in set(rows.method)):
-            own = rows[rows.method == method]
-            k, mean, low, high = (own[name].to_numpy(float) for name in ("k", "mean", "low", "high"))
-            if len(k) > 1:
-                axes.fill_between(k, low, high, color=look[method].colour, alpha=0.11, linewidth=0)
-            else:
-                axes.vlines(k, low, high, color=look[method].colour, alpha=0.4, linewidth=3)
-            (lines[method],) = axes.plot(k, mean, **_line(look[method]))
+    selected = (summary.metric == metric) & (summary.evidence == evidence) & (summary.subset == "all")
+    rows = summary[selected].dropna(subset="mean").sort_values("k", kind="stable")
+    width, height = _K_PANEL_SIZE if panel else _STANDALONE_SIZE
+    with drawing(width, height, panel=panel) as (figure, axes):
+        lines = {}
+        for method, style in styles.items():
+            method_rows = rows[rows.method == method]
+            if not method_rows.empty:
+                lines[method] = _draw_line_with_band(axes, method_rows, style)
         ks = np.unique(rows.k.to_numpy(int))
-        if len(ks) < 2 or np.diff(ks).min() * 20 >= np.ptp(ks):
+        if len(ks) < 2 or np.diff(ks).min() * _K_AXIS_PARTS >= np.ptp(ks):
             axes.set_xticks(ks)
         else:
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-        _finish(axes, title, "K, units removed", name)
+        _label_axes(axes, title, "K, units removed", y_label)
         if not panel:
-            _legend(figure, lines)
+            _add_legend(figure, lines)
     return figure
 
 
-def against_cost(leaderboard: pd.DataFrame, look: Mapping[str, MethodStyle], cost: str, *, panel: bool) -> Figure:
+def _draw_line_with_band(axes: Axes, rows: pd.DataFrame, style: MethodStyle) -> Artist:
+    k, mean, low, high = (rows[column].to_numpy(float) for column in ("k", "mean", "low", "high"))
+    if len(k) > 1:
+        axes.fill_between(k, low, high, color=style.colour, alpha=0.11, linewidth=0)
+    else:
+        # A band over one K would have no width.
+        axes.vlines(k, low, high, color=style.colour, alpha=0.4, linewidth=3)
+    linestyle = "--" if style.dashed else "-"
+    (line,) = axes.plot(k, mean, color=style.colour, marker=style.marker, linestyle=linestyle, markersize=4.5)
+    return line
+
+
+def against_cost(leaderboard: pd.DataFrame, styles: Mapping[str, MethodStyle], cost: str, *, panel: bool) -> Figure:
     """Area against "seconds" or "queries", from `Verdict.leaderboard`. The references are level lines."""
-    with drawing(*((4.8, 3.0) if panel else _ALONE), panel=panel) as (figure, axes):
-        marks: dict[str, Artist] = {}
+    width, height = _COST_PANEL_SIZE if panel else _STANDALONE_SIZE
+    with drawing(width, height, panel=panel) as (figure, axes):
+        markers: dict[str, Artist] = {}
         costs = []
         for row in leaderboard.dropna(subset="area").to_dict("records"):
-            method, colour = row["method"], look[row["method"]].colour
+            style = styles[row["method"]]
             if row["role"] != "method":
-                axes.axhline(row["area"], color=colour, linestyle="--", linewidth=1.3)
-                name = label(method) + ": best order found" * (row["role"] == "search")
-                # One above its line and one below, since the two lines may meet.
-                place = (0.02, row["area"]), (0, 3 if row["role"] == "search" else -10), axes.get_yaxis_transform()
-                axes.annotate(name, *place, "offset points", fontsize=8)
+                _draw_reference_line(axes, row["method"], row["role"], row["area"], style.colour)
             elif not np.isnan(row[cost]):
                 costs.append(row[cost])
-                axes.vlines(row[cost], row["low"], row["high"], color=colour, alpha=0.55)
-                style: dict[str, Any] = _line(look[method]) | {"linestyle": "", "markersize": 8}
-                (marks[method],) = axes.plot(row[cost], row["area"], **style)
+                axes.vlines(row[cost], row["low"], row["high"], color=style.colour, alpha=0.55)
+                (markers[row["method"]],) = axes.plot(
+                    row[cost], row["area"], color=style.colour, marker=style.marker, linestyle="", markersize=8
+                )
         axes.margins(y=0.12)
-        wide = bool(costs) and 0 < min(costs) * 10 < max(costs)
-        if wide:
-            axes.set_xscale("log")
-            axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if max(costs) < min(costs) * 200 else (1,), numticks=7))
-            axes.xaxis.set_major_formatter("{x:,g}")
-            axes.xaxis.set_minor_locator(NullLocator())
-        else:
-            axes.set_xlim(0, 1.1 * max(costs, default=0) or 1)
-            axes.locator_params("x", nbins=5)
-        name = f"{cost.capitalize()} per text{' (log scale)' * wide}"
-        _finish(axes, f"Faithfulness against {cost}", name, "Area")
+        _scale_cost_axis(axes, costs)
+        x_label = f"{cost.capitalize()} per text"
+        if axes.get_xscale() == "log":
+            x_label += " (log scale)"
+        _label_axes(axes, f"Faithfulness against {cost}", x_label, "Area")
         if panel:
-            axes.set_position((0.15, 0.16, 0.82, 0.74))
+            axes.set_position(_COST_PANEL_AXES_BOX)
         else:
-            _legend(figure, marks)
+            _add_legend(figure, markers)
     return figure
 
 
-def switching_boxes(points: Mapping[str, ArrayLike], looks: Mapping[str, MethodStyle], title: str) -> Figure:
+def _draw_reference_line(axes: Axes, method: str, role: str, area: float, colour: str) -> None:
+    axes.axhline(area, color=colour, linestyle="--", linewidth=1.3)
+    name = escape_label(method)
+    # Search is named above its line and random below, since the two lines may meet.
+    if role == "search":
+        name += ": best order found"
+        offset = (0, 3)
+    else:
+        offset = (0, -10)
+    axes.annotate(
+        name,
+        xy=(0.02, area),
+        xycoords=axes.get_yaxis_transform(),
+        xytext=offset,
+        textcoords="offset points",
+        fontsize=8,
+    )
+
+
+def _scale_cost_axis(axes: Axes, costs: Sequence[float]) -> None:
+    lowest = min(costs, default=0)
+    highest = max(costs, default=0)
+    if lowest > 0 and highest > lowest * _LOG_SCALE_RATIO:
+        multiples = (1, 3) if highest < lowest * _EXTRA_LOG_TICKS_RATIO else (1,)
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(subs=multiples, numticks=7))
+        axes.xaxis.set_major_formatter("{x:,g}")
+        axes.xaxis.set_minor_locator(NullLocator())
+    else:
+        axes.set_xlim(0, 1.1 * highest if highest else 1)
+        axes.locator_params("x", nbins=5)
+
+
+def switching_boxes(points: Mapping[str, ArrayLike], styles: Mapping[str, MethodStyle], title: str) -> Figure:
     """A box per method: the quartiles, the mean as a dot, and whiskers from 5% to 95% of the texts."""
-    with drawing(5.6, 1.0 + 0.28 * len(points)) as (figure, axes):
-        for place, method in enumerate(points):
-            values, look = np.asarray(points[method], float), looks[method]
-            if len(values := values[~np.isnan(values)]):
-                least, lower, median, upper, most = np.percentile(values, [5, 25, 50, 75, 95])
-                axes.plot([least, most], [place, place], color=look.colour, linewidth=1.2)
-                axes.barh(place, upper - lower, 0.56, lower, color=(look.colour, 0.45), edgecolor=look.colour)
-                axes.plot([median, median], [place - 0.28, place + 0.28], color=INK, linewidth=1.8)
-                axes.plot(values.mean(), place, "o", color=INK, markersize=3.5)
-        _rows(axes, list(points))
+    with drawing(BAR_CHART_WIDTH, 1.0 + 0.28 * len(points)) as (figure, axes):
+        for row, method in enumerate(points):
+            _draw_box(axes, row, points[method], styles[method].colour)
+        _name_rows(axes, list(points))
         axes.set_xlim(-0.02, 1.02)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
-        _finish(axes, title, "Units removed before the prediction changes", grid="x")
+        _label_axes(axes, title, "Units removed before the prediction changes", grid="x")
     return figure
+
+
+def _draw_box(axes: Axes, row: int, points: ArrayLike, colour: str) -> None:
+    values = np.asarray(points, float)
+    values = values[~np.isnan(values)]
+    if not len(values):
+        return
+    whisker_start, box_start, median, box_end, whisker_end = np.percentile(values, [5, 25, 50, 75, 95])
+    axes.plot([whisker_start, whisker_end], [row, row], color=colour, linewidth=1.2)
+    axes.barh(row, box_end - box_start, height=_BOX_HEIGHT, left=box_start, color=(colour, 0.45), edgecolor=colour)
+    axes.plot([median, median], [row - _BOX_HEIGHT / 2, row + _BOX_HEIGHT / 2], color=INK, linewidth=1.8)
+    axes.plot(values.mean(), row, "o", color=INK, markersize=3.5)
 
 
 def length_histogram(lengths: Mapping[str, ArrayLike], *, title: str = "Text lengths") -> Figure:
     """An outline per class or data set. The last bin also holds the longest 1% of all texts."""
     groups = {name: np.asarray(values, float) for name, values in lengths.items()}
-    everything = np.concatenate([*groups.values(), [0]])
-    limit = int(np.percentile(everything, 99, method="higher"))
-    step = limit // 40 + 1
-    edges = np.arange(0, limit + step + 1, step) - 0.5
-    with drawing(*_ALONE) as (figure, axes):
+    # The 0 keeps the percentile defined where there is no text.
+    all_lengths = np.concatenate([*groups.values(), [0]])
+    limit = int(np.percentile(all_lengths, _HISTOGRAM_PERCENTILE, method="higher"))
+    bin_width = limit // _MAX_HISTOGRAM_BINS + 1
+    # Lengths are whole numbers, so the edges lie between them.
+    edges = np.arange(0, limit + bin_width + 1, bin_width) - 0.5
+    x_label = "Words per text"
+    if all_lengths.max() > edges[-1]:
+        x_label += f" (the last bin runs to {all_lengths.max():,.0f})"
+    with drawing(*_STANDALONE_SIZE) as (figure, axes):
         outlines: dict[str, Artist] = {}
         for (name, values), colour in zip(groups.items(), cycle(SERIES)):
-            counts = np.histogram(values.clip(max=limit), edges)[0]
+            counts, _ = np.histogram(values.clip(max=limit), edges)
             axes.stairs(counts, edges, fill=True, color=colour, alpha=0.16)
             outlines[name] = axes.stairs(counts, edges, color=colour, linewidth=1.5)
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(MaxNLocator(6, integer=True))
-        tail = f" (the last bin runs to {everything.max():,.0f})" if everything.max() > edges[-1] else ""
-        _finish(axes, title, f"Words per text{tail}", "Texts")
+        _label_axes(axes, title, x_label, "Texts")
         if len(groups) > 1:
-            _legend(figure, outlines)
+            _add_legend(figure, outlines)
     return figure
 
 
 def speech_mix(shares: pd.DataFrame, *, title: str = "Parts of speech") -> Figure:
-    """A stacked bar for each row. The first column names the row, and each other holds a part's share."""
-    with drawing(5.6, 1.5 + 0.32 * len(shares)) as (figure, axes):
-        bars: dict[str, Artist] = {}
+    """A stacked bar for each row. The first column names the row, and each of the rest holds a part's share."""
+    with drawing(BAR_CHART_WIDTH, 1.5 + 0.32 * len(shares)) as (figure, axes):
+        legend_bars: dict[str, Artist] = {}
         left = np.zeros(len(shares))
         for part, colour in zip(shares.columns[1:], cycle(SERIES)):
             widths = shares[part].to_numpy(float)
-            bars[part] = axes.barh(range(len(shares)), widths, 0.66, left, color=colour)[0]
+            bars = axes.barh(range(len(shares)), widths, height=0.66, left=left, color=colour)
+            legend_bars[part] = bars[0]
             left = left + widths
-        _rows(axes, list(shares.iloc[:, 0]))
+        _name_rows(axes, list(shares.iloc[:, 0]))
         axes.set_xlim(0, 1)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
-        _finish(axes, title, "Share of the words", grid="x")
-        figure.legend(bars.values(), [label(part) for part in bars], loc="outside lower center", ncols=4)
+        _label_axes(axes, title, "Share of the words", grid="x")
+        labels = [escape_label(part) for part in legend_bars]
+        figure.legend(legend_bars.values(), labels, loc="outside lower center", ncols=4)
     return figure
 
 
@@ -153,40 +222,40 @@ def word_bars(
     *,
     title: str = "",
     measure: str = "Score",
-    colours: tuple[str, str] = (MATTERS, MATTERS),
+    colours: tuple[str, str] = (NEUTRAL, NEUTRAL),
 ) -> Figure:
-    """A bar per word, in the order given. `colours` are those of scores above and below 0."""
+    """A bar per word, from the top down. `colours` are those of scores above and below 0."""
     values = np.asarray(scores, float)
-    with drawing(5.6, 1.1 + 0.26 * max(len(words), 1)) as (figure, axes):
-        axes.barh(range(len(words)), values, 0.68, color=[colours[int(value < 0)] for value in values])
+    positive_colour, negative_colour = colours
+    bar_colours = [negative_colour if value < 0 else positive_colour for value in values]
+    rows = range(len(words))
+    with drawing(BAR_CHART_WIDTH, 1.1 + 0.26 * max(len(words), 1)) as (figure, axes):
+        axes.barh(rows, values, height=0.68, color=bar_colours)
         if errors is not None:
-            axes.errorbar(values, range(len(words)), xerr=errors, fmt="none", color=INK, linewidth=1, capsize=2)
+            axes.errorbar(values, rows, xerr=errors, fmt="none", color=INK, linewidth=1, capsize=2)
         axes.axvline(0, color=INK, linewidth=0.8)
         axes.locator_params("x", nbins=6)
-        _rows(axes, words)
-        _finish(axes, title, measure, grid="x")
+        _name_rows(axes, words)
+        _label_axes(axes, title, measure, grid="x")
     return figure
 
 
-def _line(look: MethodStyle) -> dict[str, Any]:
-    dashes = "--" if look.dashed else "-"
-    return {"color": look.colour, "marker": look.marker, "linestyle": dashes, "markersize": 4.5}
-
-
-def _rows(axes: Axes, names: Sequence[str]) -> None:
-    axes.set_yticks(range(len(names)), [label(name) for name in names])
+def _name_rows(axes: Axes, names: Sequence[str]) -> None:
+    """Label the rows of horizontal bars, with the first at the top."""
+    axes.set_yticks(range(len(names)), [escape_label(name) for name in names])
     axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
 
 
-def _finish(axes: Axes, title: str, across: str, up: str = "", grid: Any = "y") -> None:
-    # A given height spares matplotlib measuring every label to place the title.
-    axes.set_title(label(title, 64), y=1.01)
-    axes.set(xlabel=label(across, 80), ylabel=label(up))
+def _label_axes(axes: Axes, title: str, x_label: str, y_label: str = "", grid: Literal["x", "y"] = "y") -> None:
+    # A fixed height spares matplotlib measuring every label to place the title.
+    axes.set_title(escape_label(title, MAX_TITLE_LENGTH), y=1.01)
+    axes.set(xlabel=escape_label(x_label, _MAX_X_LABEL_LENGTH), ylabel=escape_label(y_label))
     axes.grid(axis=grid)
-    if up and isinstance(axes.yaxis.get_major_locator(), MaxNLocator):
+    if y_label and isinstance(axes.yaxis.get_major_locator(), MaxNLocator):
         axes.locator_params("y", nbins=5)
 
 
-def _legend(figure: Figure, marks: Mapping[str, Artist]) -> None:
-    if marks:
-        figure.legend(marks.values(), [label(name, 24) for name in marks], loc="outside right center")
+def _add_legend(figure: Figure, artists: Mapping[str, Artist]) -> None:
+    if artists:
+        labels = [escape_label(name, _MAX_LEGEND_LENGTH) for name in artists]
+        figure.legend(artists.values(), labels, loc="outside right center")

@@ -1,66 +1,96 @@
 """Which colour stands for which class. It is the same on every text of a page."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import cycle
 from typing import Any, NamedTuple
 
+# Red, green and blue, from 0 to 255.
 Colour = tuple[int, int, int]
 
 # Okabe and Ito's, which stay apart for colour-blind readers. The blue is lightened for dark pages.
-CLASSES: tuple[Colour, ...] = ((66, 146, 220), (230, 126, 34), (0, 158, 115), (204, 121, 167), (226, 208, 60))
+CLASS_COLOURS: tuple[Colour, ...] = ((66, 146, 220), (230, 126, 34), (0, 158, 115), (204, 121, 167), (226, 208, 60))
 GREY: Colour = (140, 140, 155)
 
 
-class Sides(NamedTuple):
-    """The colours of the words for a target, and of those against it, which is None where they mean no one class."""
+class TargetColours(NamedTuple):
+    """The colours of the words for a target and against it. `opposing` is None where against means no one class."""
 
     supporting: Colour
     opposing: Colour | None
 
 
 class Colours(NamedTuple):
-    by_target: dict[str, Sides]
+    """The colours of one page: those of each target by its class's name, and the entries of the key."""
+
+    by_target: dict[str, TargetColours]
     legend: dict[str, Colour]
 
     @property
-    def repeat(self) -> bool:
-        return len(self.legend) > len(CLASSES)
+    def has_repeats(self) -> bool:
+        return len(self.legend) > len(CLASS_COLOURS)
 
     @property
     def has_grey(self) -> bool:
-        return any(sides.opposing is None for sides in self.by_target.values())
+        return any(colours.opposing is None for colours in self.by_target.values())
 
 
 def class_colours(classes: Sequence[str], outputs: str, targets: Iterable[str]) -> Colours:
-    shown = set(targets)
+    """The colours of a page that explains these targets. `outputs` is the model's kind of output."""
+    on_page = set(targets)
+    blue, orange = CLASS_COLOURS[:2]
     if outputs == "regression":
-        legend = {"a lower value": CLASSES[0], "a higher value": CLASSES[1]}
-        return Colours(dict.fromkeys(shown, Sides(CLASSES[1], CLASSES[0])), legend)
+        by_target = dict.fromkeys(on_page, TargetColours(orange, blue))
+        return Colours(by_target, {"a lower value": blue, "a higher value": orange})
     if len(classes) == 2 and not outputs.startswith("multilabel"):
-        sides = {name: Sides(CLASSES[at], CLASSES[1 - at]) for at, name in enumerate(classes)}
-        return Colours(sides, dict(zip(classes, CLASSES, strict=False)))
-    # Of many classes, only those on the page take a colour.
-    named = [name for name in classes if name in shown or len(classes) <= len(CLASSES)]
-    legend = {name: CLASSES[at % len(CLASSES)] for at, name in enumerate(named) if name in shown}
-    return Colours({name: Sides(colour, None) for name, colour in legend.items()}, legend)
+        first, second = classes
+        by_target = {first: TargetColours(blue, orange), second: TargetColours(orange, blue)}
+        return Colours(by_target, {first: blue, second: orange})
+    # Where there are more classes than colours, only those on the page take one.
+    if len(classes) > len(CLASS_COLOURS):
+        classes = [name for name in classes if name in on_page]
+    legend = {name: colour for name, colour in zip(classes, cycle(CLASS_COLOURS)) if name in on_page}
+    return Colours({name: TargetColours(colour, None) for name, colour in legend.items()}, legend)
 
 
 def colours_of(explanations: Sequence[Mapping[str, Any]]) -> Colours:
-    """For `Explanation.to_dict()`s. Those of other models share a colour for a class's name, in any case."""
-    spelling: dict[str, str] = {}
-    for names in dict.fromkeys(tuple(own.get("classes") or [own["target"]]) for own in explanations):
-        earlier = {name.casefold(): first for name, first in spelling.items()}
-        spelling |= {name: earlier.get(name.casefold(), name) for name in names if name not in spelling}
-    targets = {own["target"]: spelling.get(own["target"], own["target"]) for own in explanations}
-    kinds = {own.get("outputs", "") for own in explanations}
-    kind = "regression" if kinds == {"regression"} else next((own for own in kinds if own.startswith("multi")), "")
-    found = class_colours(list(dict.fromkeys(spelling.values())), kind, targets.values())
-    found.by_target.update({name: found.by_target[first] for name, first in targets.items()})
-    return found
+    """The colours for `Explanation.to_dict()`s. Models share a colour for a class's name, in upper or lower case."""
+    spellings = _unify_spellings(explanations)
+    classes = list(dict.fromkeys(spellings.values()))
+    targets = [explanation["target"] for explanation in explanations]
+    unified_targets = {target: spellings.get(target, target) for target in targets}
+    colours = class_colours(classes, _common_output_kind(explanations), unified_targets.values())
+    aliases = {target: colours.by_target[unified] for target, unified in unified_targets.items()}
+    return Colours(colours.by_target | aliases, colours.legend)
+
+
+def _unify_spellings(explanations: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+    """From each class's name to an earlier model's spelling of it, or to itself. One model's classes stay apart."""
+    class_lists = [tuple(explanation.get("classes") or [explanation["target"]]) for explanation in explanations]
+    spellings: dict[str, str] = {}
+    for classes in dict.fromkeys(class_lists):
+        earlier = {name.casefold(): spelling for name, spelling in spellings.items()}
+        for name in classes:
+            spellings.setdefault(name, earlier.get(name.casefold(), name))
+    return spellings
+
+
+def _common_output_kind(explanations: Sequence[Mapping[str, Any]]) -> str:
+    """Regression if all are, multi-label if any is, and otherwise probabilities."""
+    kinds = {explanation.get("outputs", "") for explanation in explanations}
+    if kinds == {"regression"}:
+        return "regression"
+    if any(kind.startswith("multilabel") for kind in kinds):
+        return "multilabel"
+    return "probabilities"
 
 
 def css(colour: Colour | None) -> str:
-    return " ".join(map(str, colour or GREY))
+    """The three numbers that CSS's rgb() takes. None is grey."""
+    red, green, blue = colour or GREY
+    return f"{red} {green} {blue}"
 
 
 def to_hex(colour: Colour | None) -> str:
-    return "#{:02x}{:02x}{:02x}".format(*colour or GREY)
+    """As in "#4292dc". None is grey."""
+    red, green, blue = colour or GREY
+    return f"#{red:02x}{green:02x}{blue:02x}"

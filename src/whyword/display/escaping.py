@@ -5,19 +5,25 @@ import regex
 
 # Control characters, lone surrogates, and the marks that reorder a line.
 _UNPRINTABLE = regex.compile(r"(?![\n\t])[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]")
-_FORMULA = regex.compile(r"\s*[=+\-@]|[\t\r]")
+_FORMULA_START = regex.compile(r"\s*[=+\-@]|[\t\r]")
 
 
 def printable(text: str) -> str:
     """The text with each character that could command a terminal spelled out."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+    return _UNPRINTABLE.sub(_spell_out, text.replace("\r\n", "\n"))
+
+
+def _spell_out(match: "regex.Match[str]") -> str:
+    return ascii(match[0]).strip("'")
 
 
 def to_csv(frame: pd.DataFrame) -> str:
-    """A cell that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """The frame as CSV, in which a spreadsheet runs no cell and no title as a formula."""
+    escaped = frame.astype(object).map(_escape_formula).rename(columns=_escape_formula)
+    return escaped.to_csv(index=False, lineterminator="\n")
 
-    def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
-    guarded = frame.astype(object).map(inert).rename(columns=inert)
-    return guarded.to_csv(index=False, lineterminator="\n")
+def _escape_formula(cell: object) -> object:
+    if isinstance(cell, str) and _FORMULA_START.match(cell):
+        return f"'{cell}"
+    return cell

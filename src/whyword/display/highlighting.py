@@ -1,61 +1,101 @@
 """Laying an explanation's units, or edits, over a text."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from whyword.text.edits import Edit
 from whyword.text.units import Text, segments
 
+# Stands in place of a unit's number for text past the model's length limit. browser.js has the same value.
 UNSEEN = -1
-# The characters shown on each side of an edit, the most edits shown, and the characters of a text that has none.
-_CONTEXT, _MOST_EDITS, _OPENING = 90, 5, 400
+
+# A shortened difference shows this many edits of a segment, and this many characters on each side of one.
+_MAX_EDITS = 5
+_CONTEXT_CHARS = 90
+# Of a segment without edits, it shows this many characters.
+_OPENING_CHARS = 400
+# An ellipsis is worth its place only if it saves more characters than this.
+_MIN_OMITTED_CHARS = 90
 
 
 class Piece(NamedTuple):
-    """A stretch of the text: a unit's number, UNSEEN, or None for what lies between units."""
+    """A stretch of the text. `unit` is a unit's number, UNSEEN, or None for what lies between units."""
 
     text: str
     unit: int | None
 
 
+class DiffPiece(NamedTuple):
+    """A stretch of an edited text: unchanged, taken out or put in."""
+
+    text: str
+    kind: Literal["same", "old", "new"]
+
+
+class _Mark(NamedTuple):
+    """The characters `start:end` of a segment belong to `unit`."""
+
+    start: int
+    end: int
+    unit: int
+
+
 def pieces(explanation: Mapping[str, Any]) -> list[list[Piece]]:
     """For each segment, the stretches that together are exactly its text."""
     text = explanation["text"]
-    marked = [(*span, unit) for unit, spans in enumerate(explanation["spans"]) for span in spans]
-    marked += [(*span, UNSEEN) for span in explanation["unseen"]]
-    return [
-        list(_cut(part, sorted((start, end, unit) for start, end, at, unit in marked if at == segment)))
-        for segment, part in enumerate([text] if isinstance(text, str) else text)
-    ]
+    text_segments = [text] if isinstance(text, str) else text
+    marks: list[list[_Mark]] = [[] for _ in text_segments]
+    for unit, spans in enumerate(explanation["spans"]):
+        for start, end, segment in spans:
+            marks[segment].append(_Mark(start, end, unit))
+    for start, end, segment in explanation["unseen"]:
+        marks[segment].append(_Mark(start, end, UNSEEN))
+    return [list(_split_at_marks(part, marks[segment])) for segment, part in enumerate(text_segments)]
 
 
-def _cut(text: str, marks: list[tuple[int, int, int]]) -> Iterator[Piece]:
-    reached = 0
-    for start, end, unit in marks:
-        if start > reached:
-            yield Piece(text[reached:start], None)
-        if end > reached:
-            yield Piece(text[max(start, reached) : end], unit)
-            reached = end
-    if reached < len(text):
-        yield Piece(text[reached:], None)
+def _split_at_marks(text: str, marks: Sequence[_Mark]) -> Iterator[Piece]:
+    """Where marks overlap, the earlier one keeps the shared characters."""
+    position = 0
+    for start, end, unit in sorted(marks):
+        if start > position:
+            yield Piece(text[position:start], None)
+        if end > position:
+            yield Piece(text[max(start, position) : end], unit)
+            position = end
+    if position < len(text):
+        yield Piece(text[position:], None)
 
 
-def differences(text: Text, edits: Sequence[Edit], whole: bool) -> list[list[tuple[str, str]]]:
-    """For each segment, stretches of text with what became of them: "same", "old" or "new"."""
-    shown = []
+def differences(text: Text, edits: Sequence[Edit], whole: bool) -> list[list[DiffPiece]]:
+    """For each segment, its stretches and what became of them. Unless `whole`, long unchanged ones are shortened."""
+    diffs = []
     for segment, part in enumerate(segments(text)):
-        stretches: list[tuple[str, str]] = []
-        reached = 0
-        for edit in sorted(own for own in edits if own.segment == segment)[: None if whole else _MOST_EDITS]:
-            between = part[reached : edit.start]
-            stretches += [(between if whole else _shortened(between, _CONTEXT if stretches else 0, _CONTEXT), "same")]
-            stretches += [(edit.old, "old"), (edit.new, "new")]
-            reached = edit.end
-        rest = part[reached:] if whole else _shortened(part[reached:], _CONTEXT if stretches else _OPENING, 0)
-        shown.append([stretch for stretch in (*stretches, (rest, "same")) if stretch[0]])
-    return shown
+        segment_edits = sorted(edit for edit in edits if edit.segment == segment)
+        diffs.append(_diff_segment(part, segment_edits, whole))
+    return diffs
 
 
-def _shortened(text: str, first: int, last: int) -> str:
-    return text if len(text) <= first + last + _CONTEXT else f"{text[:first]} … {text[len(text) - last :]}"
+def _diff_segment(text: str, edits: Sequence[Edit], whole: bool) -> list[DiffPiece]:
+    if not whole:
+        edits = edits[:_MAX_EDITS]
+    diff: list[DiffPiece] = []
+    position = 0
+    for edit in edits:
+        unchanged = text[position : edit.start]
+        if not whole:
+            follows_edit = bool(diff)
+            unchanged = _elide(unchanged, head=_CONTEXT_CHARS if follows_edit else 0, tail=_CONTEXT_CHARS)
+        diff += [DiffPiece(unchanged, "same"), DiffPiece(edit.old, "old"), DiffPiece(edit.new, "new")]
+        position = edit.end
+    rest = text[position:]
+    if not whole:
+        rest = _elide(rest, head=_CONTEXT_CHARS if edits else _OPENING_CHARS, tail=0)
+    diff.append(DiffPiece(rest, "same"))
+    return [piece for piece in diff if piece.text]
+
+
+def _elide(text: str, *, head: int, tail: int) -> str:
+    """The first `head` and the last `tail` characters, with an ellipsis between them."""
+    if len(text) - head - tail <= _MIN_OMITTED_CHARS:
+        return text
+    return f"{text[:head]} … {text[len(text) - tail :]}"

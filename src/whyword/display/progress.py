@@ -19,15 +19,20 @@ from rich.progress import (
 
 # A log file cannot redraw a bar, so it gets a line this often.
 _LOG_SECONDS = 30
+# Work that ends sooner than this shows no progress.
 _PATIENCE_SECONDS = 2.0
-_counting: ContextVar[Callable[[int], None] | None] = ContextVar("counting", default=None)
+# The time left is estimated over this period. Rich's default of 30 seconds can be shorter than one step.
+_SPEED_PERIOD_SECONDS = 3600
+
+# Where `count_rows` reports, while a `progress_if_slow` is open.
+_row_counter: ContextVar[Callable[[int], None] | None] = ContextVar("row_counter", default=None)
 
 
 @contextmanager
 def progress_bar(label: str, total: int, *, done: int = 0, shown: bool = True) -> Iterator[Callable[[int], None]]:
-    """Yields the function to call with each amount finished."""
+    """Show a bar from `done` to `total`. Yields the function to call with each amount finished."""
     console = Console(stderr=True)
-    live = console.is_terminal or console.is_jupyter
+    can_redraw = _can_redraw(console)
     bar = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -36,19 +41,19 @@ def progress_bar(label: str, total: int, *, done: int = 0, shown: bool = True) -
         TextColumn("left"),
         console=console,
         transient=True,
-        speed_estimate_period=3600,
+        speed_estimate_period=_SPEED_PERIOD_SECONDS,
         refresh_per_second=2,
         redirect_stdout=False,
-        disable=not (shown and live),
+        disable=not (shown and can_redraw),
     )
     task = bar.add_task(label, total=total, completed=done)
-    logged = time.monotonic()
+    last_logged = time.monotonic()
 
     def advance(amount: int) -> None:
-        nonlocal logged
+        nonlocal last_logged
         bar.advance(task, amount)
-        if shown and not live and time.monotonic() - logged > _LOG_SECONDS:
-            logged = time.monotonic()
+        if shown and not can_redraw and time.monotonic() - last_logged > _LOG_SECONDS:
+            last_logged = time.monotonic()
             console.print(bar.get_renderable())
 
     with bar:
@@ -56,37 +61,48 @@ def progress_bar(label: str, total: int, *, done: int = 0, shown: bool = True) -
 
 
 def count_rows(rows: int) -> None:
-    """A model has finished so many rows."""
-    if count := _counting.get():
-        count(rows)
+    """Tell the enclosing `progress_if_slow`, if there is one, that a model has finished so many rows."""
+    counter = _row_counter.get()
+    if counter:
+        counter(rows)
 
 
 @contextmanager
 def progress_if_slow(label: str, shown: bool) -> Iterator[None]:
     """After two seconds, show the rows that the model has finished. How many there will be is not known."""
-    console, finished = Console(stderr=True), threading.Event()
-    words = TextColumn("{task.description}. Queries so far: {task.completed:,.0f}", markup=False)
-    bar = Progress(
-        SpinnerColumn("line"), words, TimeElapsedColumn(), console=console, transient=True, redirect_stdout=False
+    console = Console(stderr=True)
+    spinner = Progress(
+        SpinnerColumn("line"),
+        TextColumn("{task.description}. Queries so far: {task.completed:,.0f}", markup=False),
+        TimeElapsedColumn(),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
     )
-    task = bar.add_task(label, total=None)
+    task = spinner.add_task(label, total=None)
+    finished = threading.Event()
 
-    def show() -> None:
+    def show_until_finished() -> None:
         if finished.wait(_PATIENCE_SECONDS) or not shown:
             return
-        if console.is_terminal or console.is_jupyter:
-            with bar:
+        if _can_redraw(console):
+            with spinner:
                 finished.wait()
             return
-        console.print(bar.get_renderable())
+        console.print(spinner.get_renderable())
         while not finished.wait(_LOG_SECONDS):
-            console.print(bar.get_renderable())
+            console.print(spinner.get_renderable())
 
-    watcher, token = threading.Thread(target=show), _counting.set(lambda rows: bar.advance(task, rows))
+    watcher = threading.Thread(target=show_until_finished)
+    token = _row_counter.set(lambda rows: spinner.advance(task, rows))
     watcher.start()
     try:
         yield
     finally:
-        _counting.reset(token)
+        _row_counter.reset(token)
         finished.set()
         watcher.join()
+
+
+def _can_redraw(console: Console) -> bool:
+    return console.is_terminal or console.is_jupyter

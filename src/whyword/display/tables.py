@@ -1,6 +1,7 @@
 """A table's cells as text, and the table as CSV, Markdown and LaTeX."""
 
 import math
+from collections.abc import Iterable
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -9,18 +10,38 @@ import regex
 
 from whyword.display import escaping
 from whyword.display.blocks import Estimate, Table
-from whyword.display.wording import MISSING, format_number, one_line, visible, written
+from whyword.display.wording import MISSING, format_cell, format_number, one_line, visible
 
-_MARKDOWN = regex.compile(r"[\\`*_\[\]<>|~$&#!@]|(?<=www)\.|:(?=//)")
-_LATEX = str.maketrans(
-    {sign: "\\" + sign for sign in "&%$#_{}"}
-    | {sign: f"{{{sign}}}" for sign in "[]*"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", MISSING: "--", "\ufffd": "?"}
+# Markdown's syntax, and what would turn an address into a link.
+_MARKDOWN_SPECIAL = regex.compile(r"[\\`*_\[\]<>|~$&#!@]|(?<=www)\.|:(?=//)")
+_LATEX_ESCAPES = str.maketrans(
+    {
+        "&": r"\&",
+        "%": r"\%",
+        "$": r"\$",
+        "#": r"\#",
+        "_": r"\_",
+        "{": r"\{",
+        "}": r"\}",
+        # At the start of a row, the line break before it would take these as its arguments.
+        "[": "{[}",
+        "]": "{]}",
+        "*": "{*}",
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "|": r"\textbar{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        MISSING: "--",
+        "\ufffd": "?",
+    }
 )
 
 
 class Cell(NamedTuple):
+    """A cell as it is written. `value` is its number, for bars and shading."""
+
     text: str
     interval: str = ""
     best: bool = False
@@ -28,75 +49,100 @@ class Cell(NamedTuple):
 
 
 def cells(table: Table) -> list[list[Cell]]:
-    shares = [name in table.percent for name in table.frame.columns]
-    return [list(map(_cell, row, shares)) for row in table.frame.itertuples(index=False, name=None)]
+    """The table's cells, row by row."""
+    percent_flags = [name in table.percent for name in table.frame.columns]
+    return [
+        [_make_cell(value, as_percent) for value, as_percent in zip(row, percent_flags, strict=True)]
+        for row in table.frame.itertuples(index=False, name=None)
+    ]
 
 
-def _cell(value: Any, share: bool) -> Cell:
+def _make_cell(value: Any, as_percent: bool) -> Cell:
     if isinstance(value, Estimate):
         interval = "" if math.isnan(value.low) else f"{format_number(value.low)} to {format_number(value.high)}"
         return Cell(format_number(value.mean), interval, value.best, value.mean)
     if isinstance(value, float) and not math.isnan(value):
-        return Cell(f"{value:.1%}" if share else format_number(value), value=value)
-    return Cell(written(value))
+        text = f"{value:.1%}" if as_percent else format_number(value)
+        return Cell(text, value=value)
+    return Cell(format_cell(value))
 
 
 def numeric(table: Table) -> list[bool]:
-    """For each column, whether it is set to the right."""
+    """For each column, whether it holds numbers, and so is aligned to the right."""
     return [any(isinstance(cell, Number | Estimate) for cell in column) for _, column in table.frame.items()]
 
 
 def to_csv(table: Table) -> str:
     """Numbers in full. An interval takes two more columns."""
-    columns: list[tuple[str, list[Any]]] = []
+    titles = []
+    columns: list[list[Any]] = []
     for name, column in table.frame.items():
         if any(isinstance(cell, Estimate) for cell in column):
-            for part, ending in (("mean", ""), ("low", " low"), ("high", " high")):
-                columns.append((f"{name}{ending}", [getattr(cell, part, None) for cell in column]))
+            titles += [str(name), f"{name} low", f"{name} high"]
+            for field in ("mean", "low", "high"):
+                columns.append([getattr(cell, field, None) for cell in column])
         else:
-            columns.append((str(name), [visible(cell) if isinstance(cell, str) else cell for cell in column]))
-    rows = list(zip(*(values for _, values in columns), strict=True))
-    return escaping.to_csv(pd.DataFrame(rows, columns=[visible(name) for name, _ in columns], dtype=object))
+            titles.append(str(name))
+            columns.append([visible(cell) if isinstance(cell, str) else cell for cell in column])
+    rows = list(zip(*columns, strict=True))
+    return escaping.to_csv(pd.DataFrame(rows, columns=[visible(title) for title in titles], dtype=object))
 
 
 def to_markdown(table: Table) -> str:
-    def inert(text: object) -> str:
-        return _MARKDOWN.sub(r"\\\g<0>", one_line(str(text)))
-
-    def shown(cell: Cell) -> str:
-        text = f"**{inert(cell.text)}**" if cell.best else inert(cell.text)
-        return f"{text} ({cell.interval})" if cell.interval else text
-
-    rows = [
-        map(inert, table.frame.columns),
-        ("---:" if right else "---" for right in numeric(table)),
-        *(map(shown, row) for row in cells(table)),
+    lines = [
+        _markdown_row(map(_escape_markdown, table.frame.columns)),
+        _markdown_row("---:" if is_numeric else "---" for is_numeric in numeric(table)),
+        *(_markdown_row(map(_markdown_cell, row)) for row in cells(table)),
     ]
-    grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    return "\n\n".join([inert(table.caption), grid, *map(inert, table.notes)]).lstrip() + "\n"
+    paragraphs = [_escape_markdown(table.caption), "\n".join(lines), *map(_escape_markdown, table.notes)]
+    return "\n\n".join(paragraphs).lstrip() + "\n"
+
+
+def _markdown_row(texts: Iterable[str]) -> str:
+    return f"| {' | '.join(texts)} |"
+
+
+def _markdown_cell(cell: Cell) -> str:
+    text = _escape_markdown(cell.text)
+    if cell.best:
+        text = f"**{text}**"
+    return f"{text} ({cell.interval})" if cell.interval else text
+
+
+def _escape_markdown(text: object) -> str:
+    return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", one_line(str(text)))
 
 
 def to_latex(table: Table) -> str:
-    """A table that needs the booktabs package and no other."""
-
-    def inert(text: object) -> str:
-        return one_line(str(text)).translate(_LATEX)
-
-    def shown(cell: Cell) -> str:
-        text = rf"\textbf{{{inert(cell.text)}}}" if cell.best else inert(cell.text)
-        return rf"\shortstack[r]{{{text}\\ \scriptsize {cell.interval}}}" if cell.interval else text
-
+    """A table that needs only the booktabs package."""
+    caption = " ".join([table.caption.rstrip(".") + ".", *table.notes])
+    alignments = "".join("r" if is_numeric else "l" for is_numeric in numeric(table))
     lines = [
         r"\begin{table}",
         r"\centering",
-        rf"\caption{{{inert(' '.join([table.caption.rstrip('.') + '.', *table.notes]))}}}",
-        rf"\begin{{tabular}}{{{''.join('r' if right else 'l' for right in numeric(table))}}}",
+        rf"\caption{{{_escape_latex(caption)}}}",
+        rf"\begin{{tabular}}{{{alignments}}}",
         r"\toprule",
-        " & ".join(map(inert, table.frame.columns)) + r" \\",
+        _latex_row(map(_escape_latex, table.frame.columns)),
         r"\midrule",
-        *(" & ".join(map(shown, row)) + r" \\" for row in cells(table)),
+        *(_latex_row(map(_latex_cell, row)) for row in cells(table)),
         r"\bottomrule",
         r"\end{tabular}",
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _latex_row(texts: Iterable[str]) -> str:
+    return " & ".join(texts) + r" \\"
+
+
+def _latex_cell(cell: Cell) -> str:
+    text = _escape_latex(cell.text)
+    if cell.best:
+        text = rf"\textbf{{{text}}}"
+    return rf"\shortstack[r]{{{text}\\ \scriptsize {cell.interval}}}" if cell.interval else text
+
+
+def _escape_latex(text: object) -> str:
+    return one_line(str(text)).translate(_LATEX_ESCAPES)

@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from rich import box
@@ -11,18 +11,39 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from whyword.display.colours import GREY, Colour, Sides, colours_of
+from whyword.display.colours import GREY, Colour, Colours, TargetColours, colours_of
 from whyword.display.escaping import printable
 from whyword.display.highlighting import UNSEEN, Piece, differences, pieces
-from whyword.display.wording import method_of
+from whyword.display.wording import is_signed, method_of
 from whyword.text.edits import Edit
 
+# The table under an explanation has this many words.
 _TOP_WORDS = 10
+# A pipe or a file has no width to fit, so its lines may be this long.
+_PIPE_WIDTH = 200
+# With three decimals, a smaller number would read as 0.
+_SCIENTIFIC_BELOW = 5e-4
+# Shades run from 0, which is white, to 1, the full colour. Those too faint to see are not drawn.
+_MIN_STRENGTH = 0.05
+_KEY_STRENGTH = 0.7
 
 
-def _console() -> Console:
-    # A pipe or a file has no width to fit.
-    return Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 200)
+class _DiffMarkup(NamedTuple):
+    before: str
+    after: str
+    style: str
+
+
+# The brackets are those of git's word diff, and keep the edits visible in a file or a pipe.
+_DIFF_MARKUP = {
+    "same": _DiffMarkup("", "", ""),
+    "old": _DiffMarkup("[-", "-]", "dim strike"),
+    "new": _DiffMarkup("{+", "+}", "bold reverse"),
+}
+
+
+def _make_console() -> Console:
+    return Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH)
 
 
 def print_note(message: str) -> None:
@@ -35,79 +56,116 @@ def print_text(text: str = "") -> None:
 
 def print_table(frame: pd.DataFrame, title: str | None = None) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=False)
-    for place, name in enumerate(frame.columns):
-        numeric = place > 0 and not any(str(cell)[:1].isalpha() for cell in frame.iloc[:, place].dropna())
-        table.add_column(Text(printable(str(name))), justify="right" if numeric else "left", overflow="fold")
+    for index, name in enumerate(frame.columns):
+        # The first column names the rows, even where those names are numbers.
+        is_numeric = index > 0 and not _has_words(frame.iloc[:, index])
+        table.add_column(Text(printable(str(name))), justify="right" if is_numeric else "left", overflow="fold")
     for row in frame.astype(object).itertuples(index=False):
-        table.add_row(*(Text(printable(_cell(value))) for value in row))
-    console = _console()
+        table.add_row(*(Text(printable(_format_cell(value))) for value in row))
+    console = _make_console()
     if title:
         console.print(Text(printable(title), style="bold"))
     console.print(table)
     console.print()
 
 
-def _cell(value: Any) -> str:
+def _has_words(column: "pd.Series[Any]") -> bool:
+    """Goes by a cell's first character, since numbers may arrive already formatted."""
+    return any(str(cell)[:1].isalpha() for cell in column.dropna())
+
+
+def _format_cell(value: Any) -> str:
     if pd.isna(value):
         return "-"
     if isinstance(value, float):
-        return f"{value:.1e}" if 0 < abs(value) < 5e-4 else f"{value:.3f}"
+        return f"{value:.1e}" if 0 < abs(value) < _SCIENTIFIC_BELOW else f"{value:.3f}"
     return f"{value:,}" if type(value) is int else str(value)
 
 
 def print_explanation(explanation: Mapping[str, Any]) -> None:
-    """Takes `Explanation.to_dict()`."""
-    console = _console()
-    signed = explanation["details"].get("signed", True)
-    output = "value" if explanation["outputs"] == "regression" else "probability"
-    heading = " explains {target} ({0} {probability:.4f}) with {queries:,} queries".format(output, **explanation)
-    heading = method_of(explanation) + heading + ("" if signed else ". It says what matters, not which way")
-    console.print(Text(printable(heading), style="bold"))
+    """Print an `Explanation.to_dict()`: the shaded text, its strongest words, and whatever the method adds."""
+    console = _make_console()
+    console.print(Text(printable(_explanation_heading(explanation)), style="bold"))
+    signed = is_signed(explanation)
     colours = colours_of([explanation])
-    sides = colours.by_target[explanation["target"]] if signed else Sides(GREY, None)
+    target_colours = colours.by_target[explanation["target"]] if signed else TargetColours(GREY, None)
     for segment in pieces(explanation):
-        console.print(_coloured(segment, explanation["scores"], sides), soft_wrap=True)
+        console.print(_shade_segment(segment, explanation["scores"], target_colours), soft_wrap=True)
     if signed and console.color_system:
-        key = [(f"for {printable(name)}", _shade(0.7, colour)) for name, colour in colours.legend.items()]
-        key += [("against it", _shade(0.7, GREY))] if sides.opposing is None else []
-        console.print(Text(" ").join(Text(*part) for part in key))
+        console.print(_colour_key(colours, target_colours))
     console.print()
+    _print_strongest_words(explanation)
+    _print_method_details(explanation)
+
+
+def _explanation_heading(explanation: Mapping[str, Any]) -> str:
+    output = "value" if explanation["outputs"] == "regression" else "probability"
+    heading = (
+        f"{method_of(explanation)} explains {explanation['target']} ({output} {explanation['probability']:.4f}) "
+        f"with {explanation['queries']:,} queries"
+    )
+    if not is_signed(explanation):
+        heading += ". It says what matters, not which way"
+    return heading
+
+
+def _shade_segment(segment: Sequence[Piece], scores: Sequence[float], colours: TargetColours) -> Text:
+    # Where every score is 0, dividing by infinity leaves all unshaded.
+    largest = max(map(abs, scores), default=0) or math.inf
+    opposing = colours.opposing or GREY
+    style_by_unit: dict[int | None, str] = {None: "", UNSEEN: "dim strike"}
+    for unit, score in enumerate(scores):
+        colour = colours.supporting if score > 0 else opposing
+        style_by_unit[unit] = _shade_style(abs(score) / largest, colour)
+    return Text.assemble(*((printable(text), style_by_unit[unit]) for text, unit in segment))
+
+
+def _colour_key(colours: Colours, target_colours: TargetColours) -> Text:
+    entries = [(f"for {printable(name)}", colour) for name, colour in colours.legend.items()]
+    if target_colours.opposing is None:
+        entries.append(("against it", GREY))
+    return Text(" ").join(Text(label, _shade_style(_KEY_STRENGTH, colour)) for label, colour in entries)
+
+
+def _shade_style(strength: float, colour: Colour) -> str:
+    """Rich's style for a background between white and the colour."""
+    if strength < _MIN_STRENGTH:
+        return ""
+    red, green, blue = (round(255 - (255 - channel) * strength) for channel in colour)
+    return f"black on rgb({red},{green},{blue})"
+
+
+def _print_strongest_words(explanation: Mapping[str, Any]) -> None:
     table = pd.DataFrame({"word": map(printable, explanation["words"]), "score": explanation["scores"]})
+    if table.empty:
+        return
     if explanation["errors"] is not None:
         table["standard error"] = explanation["errors"]
-    if len(table):
-        title = f"The strongest {_TOP_WORDS} of {len(table):,}" if len(table) > _TOP_WORDS else None
-        print_table(table.sort_values("score", key=abs, ascending=False, kind="stable").head(_TOP_WORDS), title)
-    for side in ("factuals", "counterfactuals"):
-        if nearest := explanation["details"].get(side):
-            print_text(f"The nearest text of {'the same' if side == 'factuals' else 'another'} class: {nearest[0]}\n")
-    if "flip" in explanation["details"]:
-        flip = explanation["details"]["flip"]
-        words = ", ".join(f'"{explanation["words"][unit]}"' for unit in flip or ())
+    strongest = table.sort_values("score", key=abs, ascending=False, kind="stable").head(_TOP_WORDS)
+    title = f"The strongest {_TOP_WORDS} of {len(table):,}" if len(table) > _TOP_WORDS else None
+    print_table(strongest, title)
+
+
+def _print_method_details(explanation: Mapping[str, Any]) -> None:
+    details = explanation["details"]
+    if details.get("factuals"):
+        print_text(f"The nearest text of the same class: {details['factuals'][0]}\n")
+    if details.get("counterfactuals"):
+        print_text(f"The nearest text of another class: {details['counterfactuals'][0]}\n")
+    if "flip" in details:
+        flipping_units = details["flip"] or ()
+        words = ", ".join(f'"{explanation["words"][unit]}"' for unit in flipping_units)
         print_text(f"Fewest words found that flip the prediction: {words or 'none'}\n")
 
 
 def print_difference(heading: str, text: str | tuple[str, str], edits: Sequence[Edit]) -> None:
-    """The brackets are those of git's word diff, and keep the edits visible in a file or a pipe."""
-    console = _console()
-    marks = {"same": ("{}", ""), "old": ("[-{}-]", "dim strike"), "new": ("{{+{}+}}", "bold reverse")}
+    """Print the whole text with its edits marked."""
+    console = _make_console()
     console.print(Text(printable(heading), style="bold"), soft_wrap=True)
     for segment in differences(text, edits, whole=True):
-        shown = ((marks[fate][0].format(printable(stretch)), marks[fate][1]) for stretch, fate in segment)
-        console.print(Text.assemble(*shown), soft_wrap=True)
+        line = Text()
+        for piece in segment:
+            markup = _DIFF_MARKUP[piece.kind]
+            line.append(markup.before + printable(piece.text) + markup.after, markup.style)
+        console.print(line, soft_wrap=True)
     console.print()
-
-
-def _coloured(segment: Sequence[Piece], scores: Sequence[float], sides: Sides) -> Text:
-    largest = max(map(abs, scores), default=0) or math.inf
-    styles = {None: "", UNSEEN: "dim strike"} | {
-        unit: _shade(abs(score) / largest, sides.supporting if score > 0 else sides.opposing or GREY)
-        for unit, score in enumerate(scores)
-    }
-    return Text.assemble(*((printable(text), styles[unit]) for text, unit in segment))
-
-
-def _shade(strength: float, colour: Colour) -> str:
-    if strength < 0.05:
-        return ""
-    return "black on rgb({},{},{})".format(*(round(255 - (255 - part) * strength) for part in colour))

@@ -13,6 +13,8 @@ MISSING = "–"
 
 # What no font draws or XML forbids, and the two marks that force a line's direction.
 _UNDRAWABLE = regex.compile(r"(?![\n\r\t])[\p{Cc}\p{Cs}\u202d\u202e\ufffe\uffff]")
+# Anything smaller stays under 0.001 even when it is rounded to four decimals.
+_SCIENTIFIC_BELOW = 0.00095
 
 
 def visible(text: str) -> str:
@@ -20,9 +22,12 @@ def visible(text: str) -> str:
     return _UNDRAWABLE.sub("\ufffd", text)
 
 
-def one_line(text: str, longest: int | None = None) -> str:
+def one_line(text: str, max_length: int | None = None) -> str:
+    """The visible text with single spaces for all whitespace, cut to `max_length` with an ellipsis."""
     line = " ".join(visible(text).split())
-    return line if longest is None or len(line) <= longest else line[: longest - 1] + "…"
+    if max_length is None or len(line) <= max_length:
+        return line
+    return line[: max_length - 1] + "…"
 
 
 def method_of(explanation: Mapping[str, Any]) -> str:
@@ -31,27 +36,46 @@ def method_of(explanation: Mapping[str, Any]) -> str:
     return f"{explanation['method']} ({picked})" if picked else str(explanation["method"])
 
 
+def is_signed(explanation: Mapping[str, Any]) -> bool:
+    """Whether its scores say which way a unit pushes, and not only how much it matters."""
+    return bool(explanation["details"].get("signed", True))
+
+
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    """As in "1 text" and "1,200 texts"."""
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def format_number(value: float) -> str:
-    """Three decimals, or two significant digits where those would say too little."""
-    size = abs(value)
-    if not math.isfinite(value):
-        return MISSING if math.isnan(value) else str(value)
-    if 0 < size < 0.00095:
+    """Three decimals, fewer for large numbers, or two significant digits where three decimals would say too little."""
+    if math.isnan(value):
+        return MISSING
+    if math.isinf(value):
+        return str(value)
+    if value == 0:
+        # Also for -0.0, which would keep its sign.
+        return "0.000"
+    magnitude = abs(value)
+    if magnitude < _SCIENTIFIC_BELOW:
         return f"{value:.1e}".replace("e-0", "e-")
-    decimals = 0 if size >= 1000 else 1 if size >= 10 else 4 if 0 < size < 0.01 else 3
-    return f"{value + 0.0:,.{decimals}f}"
+    if magnitude < 0.01:
+        return f"{value:.4f}"
+    if magnitude < 10:
+        return f"{value:.3f}"
+    if magnitude < 1000:
+        return f"{value:,.1f}"
+    return f"{value:,.0f}"
 
 
-def written(cell: object) -> str:
-    """Any plain cell of a table."""
+def format_cell(cell: object) -> str:
+    """Any plain value of a table as text."""
     if cell is None or cell is pd.NA:
         return MISSING
     if isinstance(cell, bool | np.bool_):
         return "yes" if cell else "no"
     if isinstance(cell, Integral):
         return f"{cell:,}"
-    return format_number(float(cell)) if isinstance(cell, Real) else visible(str(cell))
+    if isinstance(cell, Real):
+        return format_number(float(cell))
+    return visible(str(cell))

@@ -79,10 +79,10 @@ def test_deletion_curve(report: Page) -> None:
 )
 def test_texts_stay_text(report: Page, search: str, text: str, direction: str) -> None:
     report.fill("#search", search)
-    shown = report.locator("#texts .words").first
-    assert shown.text_content() == text
-    assert shown.evaluate("text => getComputedStyle(text).direction") == direction
-    assert shown.locator("[style='--strength:1.00']").inner_text() in ("awful", "great")
+    paragraph = report.locator("#texts .words").first
+    assert paragraph.text_content() == text
+    assert paragraph.evaluate("text => getComputedStyle(text).direction") == direction
+    assert paragraph.locator("[style='--strength:1.00']").inner_text() in ("awful", "great")
     assert report.locator("#texts .name bdi").all_inner_texts() == ["omission", "shap", ODD_NAME]
     assert ODD_NAME in report.locator(".chart text").all_text_contents()
 
@@ -122,7 +122,7 @@ def test_page_of_explanations(tab: Page, tmp_path: Path) -> None:
     assert tab.locator(".words .shade", has_text="awful").first.get_attribute("data-score") == "+0.3"
 
 
-def opened(page):
+def open_rows(page):
     return page.eval_on_selector_all("#texts .text[open]", "all => all.map(text => Number(text.dataset.row))")
 
 
@@ -135,18 +135,22 @@ def test_search_marks_its_matches(report):
 def test_back_reload_and_a_copied_link_keep_the_text_and_the_filters(report):
     report.fill("#search", "awful")
     report.select_option("#order", "disagree")
-    listed, before = rows(report), opened(report)
-    report.click(f"#texts [data-row='{listed[2]}'] summary")
-    report.wait_for_url(f"**+{listed[2]}")
+    page_rows, before = rows(report), open_rows(report)
+    report.click(f"#texts [data-row='{page_rows[2]}'] summary")
+    report.wait_for_url(f"**+{page_rows[2]}")
     link = report.url
     report.reload()
-    assert (rows(report), opened(report)) == (listed, [*before, listed[2]])
+    assert (rows(report), open_rows(report)) == (page_rows, [*before, page_rows[2]])
     report.go_back()
     report.wait_for_function("document.querySelectorAll('#texts .text[open]').length == 1")
-    assert (rows(report), opened(report)) == (listed, before)
+    assert (rows(report), open_rows(report)) == (page_rows, before)
     report.goto("about:blank")
     report.goto(link)
-    assert (report.input_value("#search"), rows(report), opened(report)) == ("awful", listed, [*before, listed[2]])
+    assert (report.input_value("#search"), rows(report), open_rows(report)) == (
+        "awful",
+        page_rows,
+        [*before, page_rows[2]],
+    )
 
 
 def test_a_class_keeps_its_colour_on_every_text(report):

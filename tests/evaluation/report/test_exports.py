@@ -12,13 +12,15 @@ import whyword
 from whyword.display import tables
 from whyword.display.blocks import Estimate, Table
 from whyword.display.wording import format_number
-from whyword.evaluation.report import boards
+from whyword.evaluation.report import metric_tables
 
 
 def test_every_table_and_chart_comes_in_each_format(exported: Path) -> None:
     for folder, name, endings in (("tables", "aopc_all", "csv md tex"), ("charts", "aopc_all", "png svg")):
-        found = [{path.stem for path in (exported / folder).glob(f"*.{ending}")} for ending in endings.split()]
-        assert all(name in names and names == found[0] for names in found)
+        names_by_format = [
+            {path.stem for path in (exported / folder).glob(f"*.{ending}")} for ending in endings.split()
+        ]
+        assert all(name in names and names == names_by_format[0] for names in names_by_format)
     assert (exported / "charts" / "words_1.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -47,7 +49,7 @@ def test_the_best_follows_the_direction_and_is_never_a_reference(metric: str, ev
     summary = pd.DataFrame({"method": list(means), "mean": list(means.values())}).assign(
         metric=metric, evidence=evidence, k=2, subset="all", low=0.0, high=1.0, n=5, missing=0
     )
-    ((_, table),) = boards.from_summary(summary, ["a", "b"])
+    ((_, table),) = metric_tables.summary_tables(summary, ["a", "b"])
     assert [method for method, cell in table.frame.to_numpy() if cell.best] == [best]
 
 
@@ -73,10 +75,10 @@ def test_small_numbers_never_read_as_zero() -> None:
 
 
 def test_explanations_as_json_and_as_a_frame(run: whyword.Run, exported: Path) -> None:
-    listed = json.loads((exported / "explanations.json").read_bytes())
-    assert listed == json.loads(run.to_json())
-    assert listed == [e.to_dict() | {"row": TEXTS.index(e.text)} for e in run.explanations()]
+    explanations = json.loads((exported / "explanations.json").read_bytes())
+    assert explanations == json.loads(run.to_json())
+    assert explanations == [e.to_dict() | {"row": TEXTS.index(e.text)} for e in run.explanations()]
     frame = run.to_frame()
-    assert len(frame) == sum(len(explanation["words"]) for explanation in listed)
+    assert len(frame) == sum(len(explanation["words"]) for explanation in explanations)
     assert all(TEXTS[row.row][row.start : row.end] == row.word for row in frame.itertuples())
     assert frame.query("row == 16 and method == 'omission'").score.tolist() == pytest.approx([0, 0.05, 0])

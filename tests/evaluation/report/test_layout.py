@@ -16,11 +16,11 @@ TOO_WIDE = """() => [...document.body.querySelectorAll("*")].filter((node) => {
 OVERLAPPING = """() => [...document.querySelectorAll("svg")].flatMap((chart) => {
     const labels = [...chart.querySelectorAll("text")].map((text) => [text.textContent, text.getBoundingClientRect()]);
     const shared = (a, b, low, high) => Math.min(a[high], b[high]) - Math.max(a[low], b[low]);
-    return labels.flatMap(([name, a], at) => labels.slice(0, at)
+    return labels.flatMap(([name, a], index) => labels.slice(0, index)
         .filter(([, b]) => shared(a, b, "left", "right") > 1 && shared(a, b, "top", "bottom") > a.height / 3)
         .map(([other]) => [name, other]));
 })"""
-UNFOLD = "document.querySelectorAll('details').forEach((own) => own.open = true)"
+UNFOLD = "document.querySelectorAll('details').forEach((details) => details.open = true)"
 
 
 @pytest.fixture(scope="module")

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from samples import CLASSES, ODD_NAME, TEXTS, embedded, prose, sentiment
-from toys import findings
 
 import whyword
 from whyword.cli import main
-from whyword.evaluation.report import browsing, comparison
+from whyword.evaluation.report import comparison, text_browser
+from whyword.evaluation.report.contents import ReportContents
 from whyword.text import parts_of_speech
 
 pytestmark = pytest.mark.filterwarnings("ignore::whyword.WhywordWarning")
@@ -26,43 +26,45 @@ def test_sections_come_in_order_and_names_stay_text(run: whyword.Run) -> None:
     places = [page.index(f">{section}</h2>") for section in sections]
     assert places == sorted(places)
     assert not any(markup in page for markup in ("<b>cold", "<i>bad", "<b>$x", "<!-- awful"))
-    shown = prose(page)
-    assert all(sentence in shown for sentence in [*run.verdict().sentences, *run.notes, *CLASSES, ODD_NAME])
-    assert "Skipped texts #15" in shown
-    assert "Partial" not in shown
+    page_text = prose(page)
+    assert all(sentence in page_text for sentence in [*run.verdict().sentences, *run.notes, *CLASSES, ODD_NAME])
+    assert "Skipped texts #15" in page_text
+    assert "Partial" not in page_text
     assert run.verdict().sentences[0] in prose(run._repr_html_())
 
 
 def test_embedded_scores_are_the_explanations(run: whyword.Run) -> None:
     texts = embedded((run.folder / "report.html").read_text(encoding="utf-8"))["texts"]
-    shown = [np.frombuffer(base64.b64decode(scores), "<f4") for text in texts for scores in text["scores"][:3]]
-    for scores, explanation in zip(shown, run.explanations(), strict=True):
+    unpacked = [np.frombuffer(base64.b64decode(scores), "<f4") for text in texts for scores in text["scores"][:3]]
+    for scores, explanation in zip(unpacked, run.explanations(), strict=True):
         np.testing.assert_allclose(scores, explanation.scores, rtol=1e-6, atol=1e-30)
 
 
 def test_charts_hold_the_summary(run: whyword.Run) -> None:
-    found, summary = findings(run), run.summary().query("subset == 'all' and method == 'shap'")
-    drawn = found.charts(panel=True)
+    contents = ReportContents(run._results)
+    summary = run.summary().query("subset == 'all' and method == 'shap'")
+    figures = contents.draw_charts(panel=True)
     for (metric, evidence), rows in summary.dropna(subset="k").groupby(["metric", "evidence"]):
-        axes = drawn[f"{metric}_{evidence}"].axes[0]
-        place = found.methods.index("shap")
+        axes = figures[f"{metric}_{evidence}"].axes[0]
+        place = contents.methods.index("shap")
         assert axes.lines[place].get_color() == "#0072b2"
         np.testing.assert_allclose(axes.lines[place].get_xydata(), rows[["k", "mean"]].to_numpy(float))
         assert set(axes.collections[place].get_paths()[0].vertices[:, 1]) == {*rows.low, *rows.high}
-    assert drawn["aopc_negative"].axes[0].get_title("left").endswith("lower is better")
-    assert drawn["log_odds_negative"].axes[0].get_title("left").endswith("higher is better")
+    assert figures["aopc_negative"].axes[0].get_title("left").endswith("lower is better")
+    assert figures["log_odds_negative"].axes[0].get_title("left").endswith("higher is better")
 
 
-def test_words_relied_on() -> None:
-    reliance = findings(small(texts=["great but slow", "Great great day", "fine day", "awful"])).reliance
-    top = reliance.top("omission", 1, 5)
+def test_top_words() -> None:
+    run = small(texts=["great but slow", "Great great day", "fine day", "awful"])
+    shares = ReportContents(run._results).word_shares
+    top = shares.top_words("omission", 1, 5)
     # "Great" has no weight, but is counted with "great": 2/3 of the first text and all of the second.
     assert top.to_numpy().tolist() == [["great", pytest.approx(5 / 9), 2], ["fine", pytest.approx(1 / 3), 1]]
-    assert reliance.top("omission", 0, 5).to_numpy().tolist() == [["awful", 1, 1]]
+    assert shares.top_words("omission", 0, 5).to_numpy().tolist() == [["awful", 1, 1]]
 
 
 def test_a_large_run_shows_a_stated_sample(run: whyword.Run, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(browsing, "MOST_BYTES", 5000)
+    monkeypatch.setattr(text_browser, "MAX_BYTES", 5000)
     page = run.to_html()
     count = len(embedded(page)["texts"])
     assert 0 < count < 18
@@ -72,11 +74,11 @@ def test_a_large_run_shows_a_stated_sample(run: whyword.Run, monkeypatch: pytest
 
 def test_one_text_without_labels_references_or_spacy(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(parts_of_speech, "available", lambda: False)
-    shown = prose(small(texts=["great"], reference=False).to_html())
-    assert "Too few texts for a verdict" in shown
-    assert "omission 0.200 –" in shown
-    assert parts_of_speech.TO_INSTALL in shown
-    assert " nan" not in shown
+    page_text = prose(small(texts=["great"], reference=False).to_html())
+    assert "Too few texts for a verdict" in page_text
+    assert "omission 0.200 –" in page_text
+    assert parts_of_speech.TO_INSTALL in page_text
+    assert " nan" not in page_text
 
 
 def test_only_a_reference_line() -> None:
@@ -108,11 +110,11 @@ def test_failed_texts_make_a_partial_report(tmp_path: Path) -> None:
         return sentiment(texts)
 
     run = small(fragile, out=tmp_path)
-    shown = prose((tmp_path / "report.html").read_text(encoding="utf-8"))
-    assert "This run is partial: 1 of 3 texts" in shown
-    assert "Failed texts #1" in shown
-    assert "<no films>" in shown
-    assert all(table.caption.endswith("(partial run)") for table in findings(run).tables.values())
+    page_text = prose((tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert "This run is partial: 1 of 3 texts" in page_text
+    assert "Failed texts #1" in page_text
+    assert "<no films>" in page_text
+    assert all(table.caption.endswith("(partial run)") for table in ReportContents(run._results).tables.values())
 
 
 def test_a_run_with_no_record_yet(run: whyword.Run, tmp_path: Path) -> None:
@@ -131,9 +133,9 @@ def test_runs_side_by_side(run: whyword.Run, tmp_path: Path) -> None:
     assert list(tables["aopc_all"].frame.columns) == ["Run", "Method", "K = 1", "K = 2", "K = 3"]
     page = tmp_path / "both.html"
     assert main(["report", str(run.folder), str(other.folder), "--out", str(page)]) == 0
-    shown = prose(page.read_text(encoding="utf-8"))
-    assert "These runs differ in units" in shown
-    assert " nan" not in shown
+    page_text = prose(page.read_text(encoding="utf-8"))
+    assert "These runs differ in units" in page_text
+    assert " nan" not in page_text
 
 
 @pytest.mark.slow

@@ -1,202 +1,356 @@
-// The browser of texts. report/browsing.py writes its data: classes, methods and texts. A text has
+// The browser of texts. evaluation/report/text_browser.py writes its data: classes, methods and texts. A text has
 //   segments  each with its text and marks: for every marked stretch, the gap before it, its length and its unit
 //   scores    for each method, float32 in base64, or null; `curves` likewise, by the number of units removed
 // The address holds the filters, the page and the open texts, so that Back, reloading and a copied link keep them.
 // Users' text only ever enters the page as text nodes.
 "use strict";
-const PAGE = 15, LONG = 60, UNSEEN = -1;
+const TEXTS_PER_PAGE = 15;
+// A text with more units than this shows its methods in columns, and does not open by itself.
+const LONG_TEXT_UNITS = 60;
+// How many characters of a closed text are visible.
+const PREVIEW_CHARS = 110;
+// In place of a unit's number: past the model's length limit, as in highlighting.py.
+const UNSEEN = -1;
+const FILTER_IDS = ["search", "class", "outcome", "order"];
+// Where the deletion curves lie in their SVG of 320 by 186.
+const PLOT = { left: 44, width: 266, bottom: 150, height: 140 };
+
 const byId = (id) => document.getElementById(id);
 const { classes, colours, methods, texts, regression } = JSON.parse(byId("data").textContent);
-const FILTERS = ["search", "class", "outcome", "order"], OPENING = 110;
-let found = texts, page = 0, typing = false;
+const controls = document.querySelector(".controls");
+const statusLine = byId("found");
+const textList = byId("texts");
+let pageIndex = 0;
+let isTyping = false;
 
-function filled(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  for (const child of children.flat()) if (child) node.append(child);
-  return node;
-}
-const html = (tag, attributes, ...children) => filled(document.createElement(tag), attributes, children);
-const svg = (tag, attributes, ...children) =>
-  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-const floats = (packed) => new Float32Array(Uint8Array.from(atob(packed), (c) => c.charCodeAt(0)).buffer);
-const short = (value) =>
-  value && Math.abs(value) < 1e-3 ? value.toExponential(2) : String(Number(value.toPrecision(3)));
-const named = (columns) => columns.map((column) => classes[column]).join(", ") || "none";
-const whole = (text) => text.segments.map((segment) => segment.text).join(" ‖ ");
+// Elements and values
 
-function matches(text) {
-  const sought = byId("search").value.trim().replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
-  return sought ? [...text.matchAll(new RegExp(sought, "giu"))].map(({ index, 0: match }) => [index, index + match.length]) : [];
+// A child is a node, a string or a list of those. Falsy ones are left out, so `condition && child` works.
+function fillElement(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  for (const child of children.flat()) if (child) element.append(child);
+  return element;
 }
 
-// The text's beginning or, in a search, the stretch around its first match.
-function opening(text) {
-  const [start, end] = matches(text)[0] ?? [0, 0];
-  const before = Array.from(text.slice(0, start)), after = Array.from(text.slice(end)), room = end ? OPENING / 2 : OPENING;
-  return [
-    (before.length > room ? "…" : "") + before.slice(-room).join(""),
-    end && html("mark", {}, text.slice(start, end)),
-    after.slice(0, room).join("") + (after.length > room ? "…" : ""),
-  ];
+function html(tag, attributes, ...children) {
+  return fillElement(document.createElement(tag), attributes, children);
 }
 
-function highlighted({ text, marks }, scores, signed, { target, planted }) {
-  // Positions count code points, as Python does.
-  const characters = Array.from(text), parts = [];
-  const largest = scores.reduce((most, score) => Math.max(most, Math.abs(score)), 0) || 1;
-  const sought = matches(text), [supporting, opposing] = colours[target];
-  let reached = 0, offset = 0;
-  const take = (count) => {
-    const piece = characters.slice(reached, (reached += count)).join("");
-    offset += piece.length;
-    return piece;
+function svg(tag, attributes, ...children) {
+  return fillElement(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+function unpackFloats(base64) {
+  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+  return new Float32Array(bytes.buffer);
+}
+
+// Three significant digits.
+function formatNumber(value) {
+  if (value && Math.abs(value) < 1e-3) return value.toExponential(2);
+  return String(Number(value.toPrecision(3)));
+}
+
+function classNames(columns) {
+  return columns.map((column) => classes[column]).join(", ") || "none";
+}
+
+function joinSegments(text) {
+  return text.segments.map((segment) => segment.text).join(" ‖ ");
+}
+
+// The [start, end] of every match of the search box in a string, whatever the case.
+function findMatches(string) {
+  const pattern = byId("search").value.trim().replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+  if (!pattern) return [];
+  return Array.from(string.matchAll(new RegExp(pattern, "giu")), (match) => [match.index, match.index + match[0].length]);
+}
+
+// An open text
+
+function unitAttributes(unit, scores, largestScore, signed, isFirst) {
+  if (unit === UNSEEN) return { class: "unseen", title: "Past the model's length limit" };
+  const score = scores[unit];
+  const direction = score < 0 ? "opposes" : "supports";
+  const plus = score < 0 || !signed ? "" : "+";
+  return {
+    class: `shade ${signed ? direction : "matters"}`,
+    style: `--strength:${(Math.abs(score) / largestScore).toFixed(2)}`,
+    // Tab reaches a paragraph's first word, and the arrow keys the rest.
+    tabindex: isFirst ? 0 : -1,
+    "data-unit": unit,
+    "data-score": plus + formatNumber(score),
   };
-  for (let at = 0; at < marks.length; at += 3) {
-    const unit = marks[at + 2], score = scores[unit];
-    const attributes = unit === UNSEEN ? { class: "unseen", title: "Past the model's length limit" } : {
-      class: `shade ${!signed ? "matters" : score < 0 ? "opposes" : "supports"}`,
-      style: `--strength:${(Math.abs(score) / largest).toFixed(2)}`,
-      // Tab reaches a paragraph's first word, and the arrow keys the rest.
-      tabindex: at ? -1 : 0,
-      "data-unit": unit,
-      "data-score": (score < 0 || !signed ? "" : "+") + short(score),
-    };
-    const gap = take(marks[at]), first = offset, word = take(marks[at + 1]);
-    if (sought.some(([start, end]) => start < offset && first < end)) attributes.class += " match";
-    if (planted.includes(unit)) attributes.class += " planted";
-    parts.push(gap, html("span", attributes, word));
-  }
-  const style = `--supports:${supporting};--opposes:${opposing}`;
-  return html("p", { class: opposing ? "words" : "words alone", dir: "auto", style }, parts, take(characters.length));
 }
 
-function curve(text) {
-  const lines = methods.flatMap((method, at) => (text.curves[at] ? [[method, floats(text.curves[at])]] : []));
-  if (!lines.length) return null;
-  const values = lines.flatMap(([, outputs]) => [...outputs]), last = lines[0][1].length - 1;
-  const [low, high] = regression ? [Math.min(...values), Math.max(...values)] : [0, 1];
-  const x = (count) => 44 + (266 * count) / last, y = (value) => 150 - (140 * (value - low)) / (high - low || 1);
-  const counts = [...Array(last + 1).keys()].filter((count) => count % (last > 10 ? 5 : 1) === 0);
+// One segment as a paragraph, with each unit shaded by its score.
+function renderSegment(text, segment, scores, signed) {
+  const largestScore = scores.reduce((largest, score) => Math.max(largest, Math.abs(score)), 0) || 1;
+  const matches = findMatches(segment.text);
+
+  // Marks count code points, as Python does, while matches count UTF-16 units.
+  const codePoints = Array.from(segment.text);
+  let codePointOffset = 0;
+  let utf16Offset = 0;
+  function take(count) {
+    const piece = codePoints.slice(codePointOffset, codePointOffset + count).join("");
+    codePointOffset += count;
+    utf16Offset += piece.length;
+    return piece;
+  }
+
+  const children = [];
+  for (let index = 0; index < segment.marks.length; index += 3) {
+    const [gapLength, wordLength, unit] = segment.marks.slice(index, index + 3);
+    const gap = take(gapLength);
+    const wordStart = utf16Offset;
+    const word = take(wordLength);
+    const attributes = unitAttributes(unit, scores, largestScore, signed, index === 0);
+    if (matches.some(([start, end]) => start < utf16Offset && wordStart < end)) attributes.class += " match";
+    if (text.planted.includes(unit)) attributes.class += " planted";
+    children.push(gap, html("span", attributes, word));
+  }
+  const rest = take(codePoints.length);
+
+  const [supporting, opposing] = colours[text.target];
+  const style = `--supports:${supporting};--opposes:${opposing}`;
+  return html("p", { class: opposing ? "words" : "words alone", dir: "auto", style }, children, rest);
+}
+
+function renderMethod(text, method, packedScores) {
+  const scores = unpackFloats(packedScores);
+  const name = html("b", {}, html("i", {}, method.glyph), html("bdi", {}, method.name));
+  const paragraphs = text.segments.map((segment) => renderSegment(text, segment, scores, method.signed));
+  return html("div", { class: "method", style: `--colour:${method.colour}` },
+    html("p", { class: "name" }, name),
+    html("div", {}, paragraphs));
+}
+
+// Each curve has a method, and the model's outputs by the number of units removed.
+function plotCurves(curves, title) {
+  const allOutputs = curves.flatMap(({ outputs }) => [...outputs]);
+  const low = regression ? Math.min(...allOutputs) : 0;
+  const high = regression ? Math.max(...allOutputs) : 1;
+  const maxRemoved = curves[0].outputs.length - 1;
+  const x = (removed) => PLOT.left + (PLOT.width * removed) / maxRemoved;
+  const y = (output) => PLOT.bottom - (PLOT.height * (output - low)) / (high - low || 1);
+
+  const yAxis = [low, (low + high) / 2, high].flatMap((output) => [
+    svg("line", { x1: x(0), x2: x(maxRemoved), y1: y(output), y2: y(output) }),
+    svg("text", { x: PLOT.left - 6, y: y(output) + 4, "text-anchor": "end" }, formatNumber(output)),
+  ]);
+  const xAxis = [];
+  const tickStep = maxRemoved > 10 ? 5 : 1;
+  for (let removed = 0; removed <= maxRemoved; removed += tickStep) {
+    xAxis.push(svg("text", { x: x(removed), y: PLOT.bottom + 16, "text-anchor": "middle" }, String(removed)));
+  }
+  xAxis.push(svg("text", { x: x(maxRemoved / 2), y: PLOT.bottom + 32, "text-anchor": "middle" }, "Units removed"));
+  const lines = curves.map(({ method, outputs }) => {
+    const points = Array.from(outputs, (output, removed) => `${x(removed)},${y(output)}`).join(" ");
+    const attributes = { points, stroke: method.colour, "stroke-dasharray": method.dashed ? "4 3" : "none" };
+    return svg("polyline", attributes, svg("title", {}, method.name));
+  });
+  return svg("svg", { viewBox: "0 0 320 186", role: "img", "aria-label": title }, yAxis, xAxis, lines);
+}
+
+function renderDeletionCurves(text) {
+  const curves = [];
+  for (const [index, method] of methods.entries()) {
+    if (text.curves[index]) curves.push({ method, outputs: unpackFloats(text.curves[index]) });
+  }
+  if (!curves.length) return null;
   const target = regression ? "The model's value" : `The probability of ${classes[text.target]}`;
   const title = `${target} as each method's top units are removed.`;
+  const legend = curves.map(({ method }) => {
+    const swatch = html("i", { style: `color:${method.colour}` }, method.dashed ? "– –" : "━━");
+    return html("span", {}, swatch, html("bdi", {}, method.name));
+  });
   return html("figure", { class: "curve" },
-    svg("svg", { viewBox: "0 0 320 186", role: "img", "aria-label": title },
-      [low, (low + high) / 2, high].flatMap((value) => [
-        svg("line", { x1: x(0), x2: x(last), y1: y(value), y2: y(value) }),
-        svg("text", { x: 38, y: y(value) + 4, "text-anchor": "end" }, short(value)),
-      ]),
-      counts.map((count) => svg("text", { x: x(count), y: 166, "text-anchor": "middle" }, String(count))),
-      svg("text", { x: x(last / 2), y: 182, "text-anchor": "middle" }, "Units removed"),
-      lines.map(([method, outputs]) => svg("polyline", {
-        points: Array.from(outputs, (value, count) => `${x(count)},${y(value)}`).join(" "),
-        stroke: method.colour,
-        "stroke-dasharray": method.dashed ? "4 3" : "none",
-      }, svg("title", {}, method.name)))),
-    html("p", { class: "legend" }, lines.map(([method]) => html("span", {},
-      html("i", { style: `color:${method.colour}` }, method.dashed ? "– –" : "━━"), html("bdi", {}, method.name)))),
+    plotCurves(curves, title),
+    html("p", { class: "legend" }, legend),
     html("figcaption", { class: "quiet" }, title));
 }
 
-function opened(text) {
-  const cards = methods.map((method, at) => text.scores[at] &&
-    html("div", { class: "method", style: `--colour:${method.colour}` },
-      html("p", { class: "name" }, html("b", {}, html("i", {}, method.glyph), html("bdi", {}, method.name))),
-      html("div", {}, text.segments.map((segment) => highlighted(segment, floats(text.scores[at]), method.signed, text)))));
-  return text.size > LONG
-    ? html("div", { class: "opened long" }, cards, curve(text))
-    : html("div", { class: "opened short" }, html("div", {}, cards), curve(text));
+function renderExplanations(text) {
+  const cards = methods.map((method, index) => text.scores[index] && renderMethod(text, method, text.scores[index]));
+  const curves = renderDeletionCurves(text);
+  if (text.size > LONG_TEXT_UNITS) return html("div", { class: "opened long" }, cards, curves);
+  return html("div", { class: "opened short" }, html("div", {}, cards), curves);
 }
 
-function listed(text, open) {
-  const output = regression ? short(text.output) : text.output.toFixed(3);
-  const alone = regression || (text.predicted.length === 1 && text.predicted[0] === text.target);
-  const entry = html("details", { class: "text", "data-row": text.row }, html("summary", {},
+// The list of texts
+
+// The string's beginning or, in a search, the stretch around its first match.
+function renderPreview(string) {
+  const [start, end] = findMatches(string)[0] ?? [0, 0];
+  const hasMatch = end > 0;
+  const charsPerSide = hasMatch ? PREVIEW_CHARS / 2 : PREVIEW_CHARS;
+  const before = Array.from(string.slice(0, start));
+  const after = Array.from(string.slice(end));
+  return [
+    (before.length > charsPerSide ? "…" : "") + before.slice(-charsPerSide).join(""),
+    hasMatch && html("mark", {}, string.slice(start, end)),
+    after.slice(0, charsPerSide).join("") + (after.length > charsPerSide ? "…" : ""),
+  ];
+}
+
+function renderSummary(text) {
+  const output = regression ? formatNumber(text.output) : text.output.toFixed(3);
+  const targetName = regression ? "value" : classes[text.target];
+  const tint = regression ? "" : `--tint:${colours[text.target][0]}`;
+  const explainsPrediction = regression || (text.predicted.length === 1 && text.predicted[0] === text.target);
+  return html("summary", {},
     html("span", { class: "quiet" }, `#${text.row}`),
-    html("span", { class: "opening", dir: "auto" }, opening(whole(text))),
+    html("span", { class: "opening", dir: "auto" }, renderPreview(joinSegments(text))),
     text.cut && html("span", { class: "quiet" }, "cut"),
     text.agreement !== null && html("span", { class: "quiet" }, `agreement ${text.agreement.toFixed(2)}`),
-    text.outcome === "wrong" && html("span", { class: "tag wrong" }, "label ", html("bdi", {}, named(text.label))),
-    !alone && html("span", { class: "tag" }, "predicted ", html("bdi", {}, named(text.predicted))),
-    html("span", { class: "tag", style: regression ? "" : `--tint:${colours[text.target][0]}` }, !alone && "explained ", html("bdi", {}, regression ? "value" : classes[text.target]), `: ${output}`)));
-  entry.fill = () => entry.open && entry.children.length === 1 && entry.append(opened(text));
+    text.outcome === "wrong" && html("span", { class: "tag wrong" }, "label ", html("bdi", {}, classNames(text.label))),
+    !explainsPrediction && html("span", { class: "tag" }, "predicted ", html("bdi", {}, classNames(text.predicted))),
+    html("span", { class: "tag", style: tint },
+      !explainsPrediction && "explained ", html("bdi", {}, targetName), `: ${output}`));
+}
+
+function renderEntry(text, isOpen) {
+  const summary = renderSummary(text);
+  const entry = html("details", { class: "text", "data-row": text.row }, summary);
+  // The explanations are built when the entry first opens. page.html also calls `fill`, before printing.
+  entry.fill = () => {
+    if (entry.open && entry.children.length === 1) entry.append(renderExplanations(text));
+  };
   entry.addEventListener("toggle", entry.fill);
   // A click opens the text only after its listeners have run.
-  entry.firstChild.addEventListener("click", () => setTimeout(remember));
-  entry.open = open;
+  summary.addEventListener("click", () => setTimeout(saveToAddress));
+  entry.open = isOpen;
   entry.fill();
   return entry;
 }
 
-// Without `rows`, the first text opens, unless it is so long that it would push the others off the screen.
-function show(wanted, rows) {
-  const [search, column, outcome, order] = FILTERS.map((id) => byId(id).value);
-  found = texts.filter((text) =>
-    (!column || text.predicted.includes(Number(column))) && (!outcome || text.outcome === outcome) &&
-    (!search.trim() || matches(whole(text)).length));
-  // A text whose agreement is undefined comes last either way.
-  const rank = (text) => (text.agreement === null ? 2 : order === "agree" ? -text.agreement : text.agreement);
-  if (order !== "row") found.sort((a, b) => rank(a) - rank(b));
-  const linked = found.findIndex((text) => rows?.includes(text.row));
-  page = linked >= 0 ? Math.floor(linked / PAGE) : Math.max(Math.min(wanted, Math.ceil(found.length / PAGE) - 1), 0);
-  const first = page * PAGE, shown = found.slice(first, first + PAGE);
-  const opens = (text, place) => rows?.includes(text.row) ?? (place === 0 && (text.size <= LONG || found.length === 1));
-  byId("texts").replaceChildren(...shown.map((text, place) => listed(text, opens(text, place))));
-  const count = `${found.length.toLocaleString("en")} ${found.length === texts.length ? "" : "matching "}`;
-  byId("found").textContent = found.length
-    ? `${first + 1} to ${first + shown.length} of ${count}text${found.length > 1 ? "s" : ""}` : "No text matches.";
-  byId("previous").disabled = page === 0;
-  byId("next").disabled = first + PAGE >= found.length;
+// The texts that pass the filters, in the chosen order.
+function selectTexts() {
+  const [search, column, outcome, order] = FILTER_IDS.map((id) => byId(id).value);
+  const selected = texts.filter((text) => {
+    if (column && !text.predicted.includes(Number(column))) return false;
+    if (outcome && text.outcome !== outcome) return false;
+    return !search.trim() || findMatches(joinSegments(text)).length > 0;
+  });
+  function sortKey(text) {
+    // Agreement is at most 1, so a text that has none comes last either way.
+    if (text.agreement === null) return 2;
+    return order === "agree" ? -text.agreement : text.agreement;
+  }
+  if (order !== "row") selected.sort((first, second) => sortKey(first) - sortKey(second));
+  return selected;
 }
 
-// Typing a search makes one step in the history, not one for each letter.
-function remember(typed = false) {
-  const open = [...byId("texts").querySelectorAll(".text[open]")].map((entry) => entry.dataset.row);
-  const filters = FILTERS.map((id) => [id, byId(id).value]).filter(([id, value]) => id === "order" ? value !== "row" : value);
-  const address = `#${new URLSearchParams([...filters, ...(page ? [["page", page + 1]] : []), ["text", open.join(" ")]])}`;
-  if (address !== location.hash) history[typed && typing ? "replaceState" : "pushState"](null, "", address);
-  typing = typed;
+function describePage(start, end, selectedCount) {
+  if (!selectedCount) return "No text matches.";
+  const matching = selectedCount === texts.length ? "" : "matching ";
+  const noun = selectedCount > 1 ? "texts" : "text";
+  return `${start + 1} to ${end} of ${selectedCount.toLocaleString("en")} ${matching}${noun}`;
 }
 
-function restore() {
-  const state = new URLSearchParams(location.hash.slice(1));
-  for (const id of FILTERS) byId(id).value = state.get(id) ?? "";
-  for (const list of document.querySelectorAll(".controls select")) list.selectedIndex = Math.max(list.selectedIndex, 0);
-  typing = false;
-  show((parseInt(state.get("page")) || 1) - 1, state.get("text")?.split(" ").filter(Boolean).map(Number));
-  if (state.has("text")) (byId("texts").querySelector(".text[open]") ?? byId("found")).scrollIntoView();
+// Shows the page of the first of `openRows`, with those open, or else the wanted page.
+function showPage(wantedIndex, openRows) {
+  const selected = selectTexts();
+  const firstOpen = selected.findIndex((text) => openRows?.includes(text.row));
+  if (firstOpen >= 0) {
+    pageIndex = Math.floor(firstOpen / TEXTS_PER_PAGE);
+  } else {
+    const lastIndex = Math.ceil(selected.length / TEXTS_PER_PAGE) - 1;
+    pageIndex = Math.max(Math.min(wantedIndex, lastIndex), 0);
+  }
+
+  function startsOpen(text, position) {
+    if (openRows) return openRows.includes(text.row);
+    // The first text opens, unless it is so long that it would push the others off the screen.
+    return position === 0 && (text.size <= LONG_TEXT_UNITS || selected.length === 1);
+  }
+  const start = pageIndex * TEXTS_PER_PAGE;
+  const pageTexts = selected.slice(start, start + TEXTS_PER_PAGE);
+  textList.replaceChildren(...pageTexts.map((text, position) => renderEntry(text, startsOpen(text, position))));
+  statusLine.textContent = describePage(start, start + pageTexts.length, selected.length);
+  byId("previous").disabled = pageIndex === 0;
+  byId("next").disabled = start + TEXTS_PER_PAGE >= selected.length;
 }
 
-// The same unit shows its score under every method.
-function pair({ target }) {
+// The address
+
+function readAddress() {
+  return new URLSearchParams(location.hash.slice(1));
+}
+
+function saveToAddress(byTyping = false) {
+  const state = new URLSearchParams();
+  for (const id of FILTER_IDS) {
+    const defaultValue = id === "order" ? "row" : "";
+    if (byId(id).value !== defaultValue) state.set(id, byId(id).value);
+  }
+  if (pageIndex) state.set("page", pageIndex + 1);
+  const openRows = Array.from(textList.querySelectorAll(".text[open]"), (entry) => entry.dataset.row);
+  state.set("text", openRows.join(" "));
+
+  const address = `#${state}`;
+  if (address !== location.hash) {
+    // Typing a search makes one step in the history, not one for each letter.
+    if (byTyping && isTyping) history.replaceState(null, "", address);
+    else history.pushState(null, "", address);
+  }
+  isTyping = byTyping;
+}
+
+function restoreFromAddress() {
+  const state = readAddress();
+  for (const id of FILTER_IDS) byId(id).value = state.get(id) ?? "";
+  // A menu that lacks the address's value falls back to its first option.
+  for (const menu of controls.querySelectorAll("select")) menu.selectedIndex = Math.max(menu.selectedIndex, 0);
+  isTyping = false;
+  const pageNumber = parseInt(state.get("page")) || 1;
+  const openRows = state.get("text")?.split(" ").filter(Boolean).map(Number);
+  showPage(pageNumber - 1, openRows);
+  if (state.has("text")) (textList.querySelector(".text[open]") ?? statusLine).scrollIntoView();
+}
+
+// Events
+
+function applyFilters({ target }) {
+  showPage(0);
+  saveToAddress(target.id === "search");
+}
+
+function turnPage(step) {
+  showPage(pageIndex + step);
+  saveToAddress();
+  controls.scrollIntoView();
+}
+
+// Following a link to a section would drop the filters and the open texts from the address.
+function scrollToSection(event) {
+  if (!readAddress().has("text")) return;
+  event.preventDefault();
+  byId(decodeURIComponent(event.currentTarget.hash.slice(1))).scrollIntoView();
+}
+
+// The unit under the pointer or in focus shows its score under every method.
+function highlightSameUnit({ target }) {
   for (const twin of document.querySelectorAll(".twin")) twin.classList.remove("twin");
   if (target.dataset.unit === undefined) return;
-  for (const twin of target.closest(".opened").querySelectorAll(`[data-unit="${target.dataset.unit}"]`))
-    twin.classList.add("twin");
+  const twins = target.closest(".opened").querySelectorAll(`[data-unit="${target.dataset.unit}"]`);
+  for (const twin of twins) twin.classList.add("twin");
 }
 
-document.querySelector(".controls").addEventListener("input", ({ target }) => {
-  show(0);
-  remember(target.id === "search");
-});
-addEventListener("popstate", restore);
-// Following a link to a section would drop all that from the address.
-for (const link of document.querySelectorAll("nav a"))
-  link.addEventListener("click", (event) => {
-    if (!new URLSearchParams(location.hash.slice(1)).has("text")) return;
-    event.preventDefault();
-    byId(decodeURIComponent(link.hash.slice(1))).scrollIntoView();
-  });
-for (const [id, step] of [["previous", -1], ["next", 1]])
-  byId(id).addEventListener("click", () => {
-    show(page + step);
-    remember();
-    document.querySelector(".controls").scrollIntoView();
-  });
-byId("texts").addEventListener("focusin", pair);
-document.addEventListener("mouseover", pair);
-byId("texts").addEventListener("keydown", ({ key, target }) => {
+function focusNeighbouringUnit({ key, target }) {
   if (target.dataset.unit === undefined || !["ArrowLeft", "ArrowRight"].includes(key)) return;
-  const forward = (key === "ArrowRight") === (getComputedStyle(target).direction === "ltr");
-  (forward ? target.nextElementSibling : target.previousElementSibling)?.focus();
-});
-restore();
+  const forwardKey = getComputedStyle(target).direction === "ltr" ? "ArrowRight" : "ArrowLeft";
+  const neighbour = key === forwardKey ? target.nextElementSibling : target.previousElementSibling;
+  neighbour?.focus();
+}
+
+controls.addEventListener("input", applyFilters);
+byId("previous").addEventListener("click", () => turnPage(-1));
+byId("next").addEventListener("click", () => turnPage(1));
+for (const link of document.querySelectorAll("nav a")) link.addEventListener("click", scrollToSection);
+textList.addEventListener("focusin", highlightSameUnit);
+textList.addEventListener("keydown", focusNeighbouringUnit);
+document.addEventListener("mouseover", highlightSameUnit);
+addEventListener("popstate", restoreFromAddress);
+restoreFromAddress();

@@ -1,91 +1,130 @@
 """What differs between runs, in sentences, and the same texts under each."""
 
-from collections.abc import Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from whyword.display.blocks import Block, Heading, Paragraph, SideBySide
 from whyword.display.colours import colours_of
 from whyword.display.wording import plural
-from whyword.evaluation.report import page
-from whyword.evaluation.report.findings import Findings
+from whyword.evaluation.report.contents import ReportContents
+from whyword.evaluation.report.overview import describe_settings
 from whyword.evaluation.results.explanations import explanation_of
-from whyword.evaluation.results.figures import predicted_columns
+from whyword.evaluation.results.figures import Results, predicted_columns
 from whyword.evaluation.results.sentences import listed
 from whyword.explainers.catalogue import method_styles
 
-_SHOWN_TEXTS, _COMPARED_TEXTS = 5, 2000
-_SETTINGS = ("Model", "Data", "Target", "Units", "Removal", "Scale of scores", "Seed")
+# How many texts the page shows under every run.
+_MAX_EXAMPLE_TEXTS = 5
+# Comparing a text's predictions reads its records from every run's journal, so only this many are compared.
+_MAX_COMPARED_TEXTS = 2000
+# Titles in `describe_settings`.
+_COMPARED_SETTINGS = ("Model", "Data", "Target", "Units", "Removal", "Scale of scores", "Seed")
 
 
-def differences(runs: Mapping[str, Findings]) -> Iterator[str]:
-    settings = {name: page.settings(found) for name, found in runs.items()}
+def differences(runs: Mapping[str, ReportContents]) -> Iterator[str]:
+    """One sentence of each run's verdict, then sentences on how their settings, methods and predictions differ."""
+    for name, run in runs.items():
+        # A partial run's verdict starts with a warning.
+        headline = run.verdict.sentences[1 if run.results.partial else 0]
+        yield f"{name}: {headline}"
+    yield from _compare_settings(runs)
+    yield from _compare_methods(runs)
+    yield _compare_predictions(runs)
+
+
+def shared_texts_section(runs: Mapping[str, ReportContents]) -> Iterator[Block]:
+    """A few texts as every run explains them, starting with those whose predictions differ."""
+    disagreements = _find_disagreements(runs)
+    keys = sorted(disagreements, key=lambda key: disagreements[key], reverse=True)[:_MAX_EXAMPLE_TEXTS]
+    if not keys:
+        return
+    groups = {key: _explanations_of_text(runs, key) for key in keys}
+    colours = colours_of([explanation for group in groups.values() for explanation in group])
+    yield Heading("The same texts")
+    yield Paragraph("Each text is explained under every run, by a method that they share if there is one.")
+    for key, group in groups.items():
+        styles = method_styles(explanation["method"] for explanation in group)
+        caption = "The predictions differ" if disagreements[key] else "The predictions agree"
+        yield SideBySide(group, styles, caption, colours)
+
+
+def _compare_settings(runs: Mapping[str, ReportContents]) -> Iterator[str]:
+    settings_by_run = {name: describe_settings(run) for name, run in runs.items()}
 
     def varies(setting: str) -> bool:
-        return len({own[setting] for own in settings.values()}) > 1
+        return len({settings[setting] for settings in settings_by_run.values()}) > 1
 
-    for name, found in runs.items():
-        yield f"{name}: {found.verdict.sentences[found.results.partial]}"
-    differing = [setting for setting in _SETTINGS if varies(setting)]
+    differing = [setting for setting in _COMPARED_SETTINGS if varies(setting)]
     for setting in differing:
-        values = "; ".join(f"{name} has {own[setting]}" for name, own in settings.items())
+        values = "; ".join(f"{name} has {settings[setting]}" for name, settings in settings_by_run.items())
         yield f"They differ in their {setting.lower()}: {values}."
     if varies("Weights") and "Model" not in differing:
         yield "Their models have one name, but other weights."
     elif not differing:
         yield "Their model, data and settings have the same names and values."
-    common = set.intersection(*({*found.results.methods} for found in runs.values()))
-    for name, found in runs.items():
-        if only := [method for method in found.results.methods if method not in common]:
-            yield f"Not every run has {listed(only)}, as {name} does."
-    shared = _shared(runs)
-    if not shared:
-        yield "They have no explained text in common, so their figures may differ for that reason alone."
-        return
-    among = (
-        f"the first {len(shared):,} texts" if len(shared) == _COMPARED_TEXTS else f"the {plural(len(shared), 'text')}"
-    )
-    yield f"Of {among} that they share, the predicted class differs on {sum(shared.values()):,}."
 
 
-def same_texts(runs: Mapping[str, Findings]) -> Iterator[Block]:
-    shared = _shared(runs)
-    groups = []
-    for key in sorted(shared, key=lambda key: not shared[key])[:_SHOWN_TEXTS]:
-        entries = {name: found.results.stored.journal.entry(key) for name, found in runs.items()}
-        usable = {name: [own for own in found.methods if own in entries[name].scores] for name, found in runs.items()}
-        common = [own for own in next(iter(usable.values())) if all(own in each for each in usable.values())]
-        common = [own for own in common if all(own in found.competing for found in runs.values())]
-        group = []
-        for name, found in runs.items():
-            stored = found.results.stored
-            item = next(item for item in stored.items if item.key == key)
-            method = (common or usable[name] or list(entries[name].scores))[0]
-            shown = explanation_of(stored.manifest, item, entries[name], entries[name].explanations[method]).to_dict()
-            group.append(shown | {"method": f"{name}: {method}"})
-        groups.append((group, "The predictions differ" if shared[key] else "The predictions agree"))
-    if groups:
-        colours = colours_of([own for group, _ in groups for own in group])
-        yield Heading("The same texts")
-        yield Paragraph("Each text is explained under every run, by a method that they share if there is one.")
-        for group, caption in groups:
-            yield SideBySide(group, method_styles(own["method"] for own in group), caption, colours)
+def _compare_methods(runs: Mapping[str, ReportContents]) -> Iterator[str]:
+    common = set.intersection(*(set(run.results.methods) for run in runs.values()))
+    for name, run in runs.items():
+        extra = [method for method in run.results.methods if method not in common]
+        if extra:
+            yield f"Not every run has {listed(extra)}, as {name} does."
 
 
-def _shared(runs: Mapping[str, Findings]) -> dict[str, bool]:
-    """For the texts that every run has finished, whether the predictions differ."""
-    done = [
-        dict.fromkeys(item.key for item, state in zip(own.items, own.states, strict=True) if state == "done")
-        for own in (found.results for found in runs.values())
+def _compare_predictions(runs: Mapping[str, ReportContents]) -> str:
+    disagreements = _find_disagreements(runs)
+    if not disagreements:
+        return "They have no explained text in common, so their figures may differ for that reason alone."
+    if len(disagreements) == _MAX_COMPARED_TEXTS:
+        compared = f"the first {len(disagreements):,} texts"
+    else:
+        compared = f"the {plural(len(disagreements), 'text')}"
+    return f"Of {compared} that they share, the predicted class differs on {sum(disagreements.values()):,}."
+
+
+def _find_disagreements(runs: Mapping[str, ReportContents]) -> dict[str, bool]:
+    """By the key of each text that every run has finished, whether the predictions differ."""
+    finished_by_run = [_finished_keys(run.results) for run in runs.values()]
+    common = set.intersection(*map(set, finished_by_run))
+    keys = [key for key in finished_by_run[0] if key in common][:_MAX_COMPARED_TEXTS]
+    predictions_by_run = [_read_predictions(run.results, keys) for run in runs.values()]
+    predictions_by_text = zip(*predictions_by_run, strict=True)
+    return {key: len(set(predictions)) > 1 for key, predictions in zip(keys, predictions_by_text, strict=True)}
+
+
+def _finished_keys(results: Results) -> list[str]:
+    """The keys of the finished texts, in the run's order and without repeats."""
+    keys = (item.key for item, state in zip(results.items, results.states, strict=True) if state == "done")
+    return list(dict.fromkeys(keys))
+
+
+def _read_predictions(results: Results, keys: Sequence[str]) -> list[frozenset[str]]:
+    """For each text, the names of its predicted classes, case-folded since models spell them differently."""
+    classes = results.manifest.model.classes
+    predictions = []
+    for entry in results.stored.journal.entries(keys):
+        if entry.head:
+            columns = predicted_columns(entry.head, results.manifest)
+            predictions.append(frozenset(classes[column].casefold() for column in columns))
+    return predictions
+
+
+def _explanations_of_text(runs: Mapping[str, ReportContents], key: str) -> list[dict[str, Any]]:
+    """One `Explanation.to_dict()` per run: by a method that competes in all of them, or else by the run's best."""
+    entries = {name: run.results.stored.journal.entry(key) for name, run in runs.items()}
+    first_run = next(iter(runs.values()))
+    common = [
+        method
+        for method in first_run.competing
+        if all(method in run.competing and method in entries[name].scores for name, run in runs.items())
     ]
-    keys = list(islice((key for key in done[0] if all(key in own for own in done)), _COMPARED_TEXTS))
-    predicted = [
-        [
-            frozenset(
-                found.manifest.model.classes[at].casefold() for at in predicted_columns(entry.head, found.manifest)
-            )
-            for entry in found.results.stored.journal.entries(keys)
-            if entry.head
-        ]
-        for found in runs.values()
-    ]
-    return {key: len(set(classes)) > 1 for key, *classes in zip(keys, *predicted, strict=True)}
+    explanations = []
+    for name, run in runs.items():
+        entry = entries[name]
+        candidates = [*common, *run.methods, *entry.scores]
+        method = next(candidate for candidate in candidates if candidate in entry.scores)
+        item = next(item for item in run.results.items if item.key == key)
+        explanation = explanation_of(run.manifest, item, entry, entry.explanations[method])
+        explanations.append(explanation.to_dict() | {"method": f"{name}: {method}"})
+    return explanations

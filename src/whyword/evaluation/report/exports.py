@@ -1,74 +1,89 @@
 """A run's tables, charts and explanations as files for other programs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from whyword.display import canvas, charts, tables
+from whyword.display import canvas, charts
+from whyword.display import tables as table_formats
 from whyword.display.blocks import Table
 from whyword.display.colours import class_colours, to_hex
 from whyword.display.escaping import to_csv
-from whyword.evaluation.report.findings import Findings
-from whyword.evaluation.report.page import MOST_CLASSES, TOP_WORDS
+from whyword.evaluation.report.contents import ReportContents
+from whyword.evaluation.report.top_words import MAX_TARGETS
 from whyword.evaluation.results.explanations import to_json
 from whyword.evaluation.results.tables import summary
 from whyword.files import write_atomically, writing_to
 
-_FORMATS = {"csv": tables.to_csv, "md": tables.to_markdown, "tex": tables.to_latex}
+_TABLE_FORMATS = {"csv": table_formats.to_csv, "md": table_formats.to_markdown, "tex": table_formats.to_latex}
 
 
-def export(found: Findings, folder: Path) -> None:
-    results, named = found.results, dict(found.tables)
-    drawn = found.charts(panel=False) | dict(_word_charts(found))
-    mark = " (partial run)" if results.partial else ""
-    named["words"] = Table(_words(found), f"The words that support each target{mark}", percent=["Mean share"])
-    mix, note = found.speech
-    if mix is not None:
-        named["parts_of_speech"] = Table(mix, f"Parts of speech{mark}", notes=[note], percent=list(mix.columns[1:]))
-        drawn["parts_of_speech"] = charts.speech_mix(mix)
-    export_tables(named, folder)
+def export(run: ReportContents, folder: Path) -> None:
+    """Write tables/, charts/, summary.csv and explanations.json into the folder."""
+    results = run.results
+    tables = run.tables | {"words": _top_words_table(run)}
+    figures = run.draw_charts(panel=False) | _draw_top_words(run)
+    shares, note = run.speech
+    if shares is not None:
+        caption = run.mark_if_partial("Parts of speech")
+        tables["parts_of_speech"] = Table(shares, caption, notes=[note], percent=list(shares.columns[1:]))
+        figures["parts_of_speech"] = charts.speech_mix(shares)
+
+    export_tables(tables, folder)
     with writing_to(folder / "charts"):
         write_atomically(folder / "summary.csv", [to_csv(summary(results, results.methods))])
         write_atomically(folder / "explanations.json", to_json(results.stored))
-        for name, figure in drawn.items():
+        for name, figure in figures.items():
             if results.partial:
                 figure.suptitle("Partial run", x=0.99, ha="right", fontsize=9)
-            write_atomically(folder / "charts" / f"{name}.svg", [canvas.to_svg(figure)])
-            (folder / "charts" / f"{name}.pdf").write_bytes(canvas.to_pdf(figure))
-            (folder / "charts" / f"{name}.png").write_bytes(canvas.to_png(figure))
+            _save_chart(figure, folder / "charts", name)
 
 
-def export_tables(named: Mapping[str, Table], folder: Path) -> None:
+def export_tables(tables: Mapping[str, Table], folder: Path) -> None:
+    """Write each table under its name into the folder's tables/, in every format."""
     with writing_to(folder / "tables"):
-        for name, table in named.items():
-            for ending, write in _FORMATS.items():
-                write_atomically(folder / "tables" / f"{name}.{ending}", [write(table)])
+        for name, table in tables.items():
+            for extension, format_table in _TABLE_FORMATS.items():
+                write_atomically(folder / "tables" / f"{name}.{extension}", [format_table(table)])
 
 
-def _words(found: Findings) -> pd.DataFrame:
-    reliance, classes = found.reliance, found.manifest.model.classes
+def _save_chart(figure: Figure, folder: Path, name: str) -> None:
+    write_atomically(folder / f"{name}.svg", [canvas.to_svg(figure)])
+    (folder / f"{name}.pdf").write_bytes(canvas.to_pdf(figure))
+    (folder / f"{name}.png").write_bytes(canvas.to_png(figure))
+
+
+def _top_words_table(run: ReportContents) -> Table:
+    classes = run.manifest.model.classes
     rows = [
-        (method, classes[target], *row)
-        for method in found.signed
-        for target in sorted(reliance.targets(method))
-        for row in reliance.top(method, target, TOP_WORDS).itertuples(index=False)
+        (method, classes[target], *word_row)
+        for method in run.signed_methods
+        for target in sorted(run.word_shares.targets(method))
+        for word_row in run.word_shares.top_words(method, target).itertuples(index=False)
     ]
-    return pd.DataFrame(rows, columns=["Method", "Target", "Word", "Mean share", "Texts"], dtype=object)
+    frame = pd.DataFrame(rows, columns=["Method", "Target", "Word", "Mean share", "Texts"], dtype=object)
+    return Table(frame, run.mark_if_partial("The words that support each target"), percent=["Mean share"])
 
 
-def _word_charts(found: Findings) -> Iterator[tuple[str, Figure]]:
-    """The best method's words. A class's name can be anything, so its column names the file."""
-    reliance, classes = found.reliance, found.manifest.model.classes
-    for method in found.signed[:1]:
-        shown = (classes[target] for target in reliance.targets(method))
-        sides = class_colours(classes, found.manifest.model.outputs, shown).by_target
-        for target in reliance.targets(method)[:MOST_CLASSES]:
-            top = reliance.top(method, target, TOP_WORDS)
-            title = f"{method}: words for {classes[target]}"
-            measure, colour = "Mean share of a text's scores", to_hex(sides[classes[target]].supporting)
-            bars = charts.word_bars(
-                list(top.Word), top["Mean share"], title=title, measure=measure, colours=(colour, colour)
-            )
-            yield f"words_{target}", bars
+def _draw_top_words(run: ReportContents) -> dict[str, Figure]:
+    """The best method's words for each target. A class's name can be anything, so its column names the file."""
+    if not run.signed_methods:
+        return {}
+    method = run.signed_methods[0]
+    classes = run.manifest.model.classes
+    targets = run.word_shares.targets(method)
+    colours = class_colours(classes, run.manifest.model.outputs, (classes[target] for target in targets))
+    figures = {}
+    for target in targets[:MAX_TARGETS]:
+        words = run.word_shares.top_words(method, target)
+        colour = to_hex(colours.by_target[classes[target]].supporting)
+        figures[f"words_{target}"] = charts.word_bars(
+            list(words["Word"]),
+            words["Mean share"],
+            title=f"{method}: words for {classes[target]}",
+            measure="Mean share of a text's scores",
+            colours=(colour, colour),
+        )
+    return figures

@@ -1,0 +1,172 @@
+"""A run's metrics as tables for people: a row per method, with the best in bold."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from whyword.display.blocks import Estimate, Table
+from whyword.metrics.catalogue import AGREEMENT, METRICS, better, in_table
+
+METRICS_AT_K = sorted(in_table("at_k"))
+# The metrics that do not depend on K share these tables, a column each.
+GROUP_CAPTIONS = {
+    "truth": "Finding the planted words",
+    "deletion": "Further measures of faithfulness",
+    "plausibility": "Agreement with the rationales",
+    "cost": "Repeatability and cost",
+}
+K_COLUMN_PREFIX = "K = "
+BEST_NOTE = "Means with 95% intervals. Bold is the best mean of a competing method, even if its lead is chance."
+LEADERS_NOTE = "Means with 95% intervals. Bold marks the leaders: the methods that no other beats beyond chance."
+
+_NO_ESTIMATE = Estimate(math.nan, math.nan, math.nan)
+_SUBSET_TITLES = {"all": "All texts", "right": "Rightly classified", "wrong": "Misclassified"}
+_LEADERBOARD_TITLES = {
+    "method": "Method",
+    "role": "Role",
+    "area": "Area",
+    "share": "Random to best",
+    "seconds": "Seconds",
+    "queries": "Queries",
+    "leads": "Leads",
+}
+
+
+def describe_metric(metric: str, evidence: str | None = None) -> str:
+    """What the metric measures, and whether higher or lower is better."""
+    return f"{METRICS[metric].title}: {METRICS[metric].reading} {better(metric, evidence).capitalize()} is better."
+
+
+def leaderboard_table(leaderboard: pd.DataFrame) -> Table:
+    """`Verdict.leaderboard` as a table, in which every leader is bold, not only the best mean."""
+    areas = {
+        row["method"]: Estimate(row["area"], row["low"], row["high"], best=row["leads"])
+        for row in leaderboard.to_dict("records")
+    }
+    frame = leaderboard[list(_LEADERBOARD_TITLES)].assign(area=leaderboard.method.map(areas))
+    return Table(
+        frame.rename(columns=_LEADERBOARD_TITLES),
+        "Leaderboard",
+        notes=[describe_metric("area"), LEADERS_NOTE],
+        percent=["Random to best"],
+    )
+
+
+def summary_tables(summary: pd.DataFrame, competing: Collection[str]) -> Iterator[tuple[str, Table]]:
+    """Every table that `Run.summary()` has numbers for, with the name of its file."""
+    overall = summary[summary.subset == "all"]
+    yield from _tables_at_k(overall, competing)
+    yield from _group_tables(overall, competing)
+    yield from _outcome_tables(summary, competing)
+
+
+def agreement_tables(pairs: pd.DataFrame, methods: Sequence[str], k: int) -> Iterator[tuple[str, Table]]:
+    """For each measure of agreement, a grid of methods against methods, with the name of its file."""
+    for name, metric in AGREEMENT.items():
+        rows = pairs[(pairs.metric == name) & (pairs.k.isna() | (pairs.k == k))]
+        if rows.empty:
+            continue
+        by_pair = {
+            frozenset((row["first"], row["second"])): Estimate(row["mean"], row["low"], row["high"])
+            for row in rows.to_dict("records")
+        }
+        grid = []
+        for first in methods:
+            estimates = [by_pair.get(frozenset((first, second)), _NO_ESTIMATE) for second in methods]
+            grid.append([first, *estimates])
+        frame = pd.DataFrame(grid, columns=["Method", *methods], dtype=object)
+        note = f"{metric.reading} 1 is full agreement. {_describe_coverage(rows)}"
+        yield name, Table(frame, metric.title.format(k=k), notes=[note], shaded=True)
+
+
+def frame_by_method(columns: Mapping[str, Mapping[str, Estimate]]) -> pd.DataFrame:
+    """A row per method, from each column's title and its estimates by method."""
+    methods = dict.fromkeys(method for column in columns.values() for method in column)
+    rows = []
+    for method in methods:
+        estimates = [column.get(method, _NO_ESTIMATE) for column in columns.values()]
+        rows.append([method, *estimates])
+    return pd.DataFrame(rows, columns=["Method", *columns], dtype=object)
+
+
+def _tables_at_k(overall: pd.DataFrame, competing: Collection[str]) -> Iterator[tuple[str, Table]]:
+    """A table for each metric and kind of evidence, with a column per K."""
+    at_k = overall[overall.metric.isin(METRICS_AT_K)]
+    for group, rows in at_k.groupby(["metric", "evidence"], sort=False):
+        metric, evidence = map(str, group)
+        direction = better(metric, evidence)
+        columns = {
+            f"{K_COLUMN_PREFIX}{k}": _estimates_by_method(k_rows, direction, competing)
+            for k, k_rows in rows.groupby("k")
+        }
+        caption = f"{METRICS[metric].title}, {evidence} evidence"
+        note = f"{describe_metric(metric, evidence)} {_describe_coverage(rows)}"
+        yield f"{metric}_{evidence}", Table(frame_by_method(columns), caption, notes=[note])
+
+
+def _group_tables(overall: pd.DataFrame, competing: Collection[str]) -> Iterator[tuple[str, Table]]:
+    """A table for each group of metrics, with a column per metric."""
+    for group, caption in GROUP_CAPTIONS.items():
+        columns = {}
+        notes = []
+        for metric in in_table(group):
+            rows = overall[overall.metric == metric]
+            if not rows.empty:
+                columns[METRICS[metric].title] = _estimates_by_method(rows, better(metric), competing)
+                notes.append(f"{describe_metric(metric)} {_describe_coverage(rows)}")
+        if columns:
+            yield group, Table(frame_by_method(columns), caption, notes=notes)
+
+
+def _outcome_tables(summary: pd.DataFrame, competing: Collection[str]) -> Iterator[tuple[str, Table]]:
+    """The table of the area on right and on wrong predictions, if the run has both."""
+    # The summary's area for search is not the leaderboard's line of that name, so only competitors get a row.
+    areas = summary[(summary.metric == "area") & summary.method.isin(competing)]
+    if set(areas.subset[areas.n > 0]) != set(_SUBSET_TITLES):
+        return
+    columns = {}
+    sizes = []
+    for subset, title in _SUBSET_TITLES.items():
+        rows = areas[areas.subset == subset]
+        columns[title] = _estimates_by_method(rows, "higher", competing)
+        sizes.append(f"{title}: {_format_range(rows.n)}.")
+    table = Table(frame_by_method(columns), "Area on right and wrong predictions", notes=[" ".join(sizes)])
+    yield "area_by_outcome", table
+
+
+def _estimates_by_method(rows: pd.DataFrame, direction: str, competing: Collection[str]) -> dict[str, Estimate]:
+    """One column's cells. The best mean is marked where two or more methods compete."""
+    records: list[Any] = rows[["method", "mean", "low", "high"]].to_numpy().tolist()
+    estimates = {method: Estimate(mean, low, high) for method, mean, low, high in records}
+    means = {
+        method: estimate.mean
+        for method, estimate in estimates.items()
+        if method in competing and not math.isnan(estimate.mean)
+    }
+    if len(means) > 1:
+        best_mean = max(means.values()) if direction == "higher" else min(means.values())
+        for method, mean in means.items():
+            if math.isclose(mean, best_mean):
+                estimates[method] = replace(estimates[method], best=True)
+    return estimates
+
+
+def _describe_coverage(rows: pd.DataFrame) -> str:
+    """On how many texts a metric is defined, and on how many it is not."""
+    defined = rows[rows.n > 0]
+    if defined.empty:
+        return "It is undefined on every text."
+    noun = "texts" if defined.n.max() > 1 else "text"
+    sentence = f"Measured on {_format_range(defined.n)} {noun}"
+    if defined.missing.any():
+        sentence += f", and undefined on {_format_range(defined.missing)}"
+    return f"{sentence}."
+
+
+def _format_range(counts: "pd.Series[int]") -> str:
+    """As in "3 to 5", or just "5" where all the counts are equal."""
+    ends = sorted({counts.min(), counts.max()})
+    return " to ".join(f"{count:,}" for count in ends)

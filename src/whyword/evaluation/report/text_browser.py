@@ -1,0 +1,162 @@
+"""The data of the report's text browser, packed small. display/templates/browser.js reads it."""
+
+import base64
+import json
+import math
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from whyword.display.blocks import Browser
+from whyword.display.colours import Colours, class_colours, css
+from whyword.display.highlighting import Piece, pieces
+from whyword.display.wording import visible
+from whyword.evaluation.results.figures import Results, predicted_columns
+from whyword.evaluation.store.folder import StoredRun
+from whyword.evaluation.store.manifest import Manifest
+from whyword.evaluation.store.records import Entry
+from whyword.explainers.catalogue import method_styles
+from whyword.metrics.deletion import DeletionCurves, area_counts
+from whyword.metrics.plausibility import marked_units
+from whyword.metrics.similarity import rank_correlation
+from whyword.text.units import segments
+
+# The page embeds every text that it can show, so a larger run shows a random sample.
+MAX_TEXTS = 1000
+# With the charts, the file stays under 8 MB, which mail servers accept.
+MAX_BYTES = 7_000_000
+# Agreement is only sorted by and shown, so more decimals would just lengthen the page.
+_AGREEMENT_DECIMALS = 4
+
+
+def shuffle_explained_rows(stored: StoredRun) -> Iterator[tuple[int, Entry]]:
+    """The explained rows in a fixed random order, so that any start of it is a fair sample."""
+    rows = np.random.default_rng(0).permutation(len(stored.items)).tolist()
+    entries = stored.journal.entries(stored.items[row].key for row in rows)
+    return ((row, entry) for row, entry in zip(rows, entries, strict=True) if entry.scores)
+
+
+def build_browser(results: Results) -> Browser:
+    manifest = results.manifest
+    classes = manifest.model.classes
+    controls = [name for name in results.in_role("random") if name in results.shown]
+    methods = list(dict.fromkeys([*manifest.named(), *controls]))
+    texts = _sample_texts(results, methods)
+    colours = class_colours(classes, manifest.model.outputs, (classes[text["target"]] for text in texts))
+    data = {
+        "colours": _pack_colours(colours, classes),
+        "planted": bool(manifest.planted),
+        "classes": [visible(name) for name in classes],
+        "regression": manifest.model.regression,
+        "labelled": any(results.subsets),
+        "compared": len(results.in_role("method")) > 1,
+        "methods": _pack_methods(results, methods),
+        "texts": sorted(texts, key=lambda text: text["row"]),
+    }
+    return Browser(data, colours)
+
+
+def _sample_texts(results: Results, methods: Sequence[str]) -> list[dict[str, Any]]:
+    """As many packed texts as fit in the page. The first is kept whatever its size."""
+    texts: list[dict[str, Any]] = []
+    total_bytes = 0
+    for row, entry in shuffle_explained_rows(results.stored):
+        text = _pack_text(row, entry, results, methods)
+        total_bytes += len(json.dumps(text, separators=(",", ":")))
+        if len(texts) == MAX_TEXTS or (texts and total_bytes > MAX_BYTES):
+            break
+        texts.append(text)
+    return texts
+
+
+def _pack_colours(colours: Colours, classes: Sequence[str]) -> dict[int, list[str | None]]:
+    """By a target's column, the colours of the words for it and against it."""
+    packed: dict[int, list[str | None]] = {}
+    for column, name in enumerate(classes):
+        if name in colours.by_target:
+            supporting, opposing = colours.by_target[name]
+            packed[column] = [css(supporting), css(opposing) if opposing else None]
+    return packed
+
+
+def _pack_methods(results: Results, methods: Sequence[str]) -> list[dict[str, Any]]:
+    styles = method_styles(results.manifest.methods)
+    return [
+        {
+            "name": visible(name),
+            "glyph": styles[name].glyph,
+            "signed": name not in results.unsigned,
+            **styles[name]._asdict(),
+        }
+        for name in methods
+    ]
+
+
+def _pack_text(row: int, entry: Entry, results: Results, methods: Sequence[str]) -> dict[str, Any]:
+    item = results.items[row]
+    manifest = results.manifest
+    head = entry.head
+    assert head is not None
+    pieces_by_segment = pieces({"text": item.text, "spans": entry.units(), "unseen": head.unseen})
+    # A control that was not asked for has a curve, but its scores would only be noise on the page.
+    highlighted_methods = entry.scores.keys() & manifest.named()
+    planted_units = []
+    if manifest.planted:
+        planted_units = np.flatnonzero(marked_units(entry.units(), item.rationale or ())).tolist()
+    return {
+        "segments": [
+            {"text": visible(segment), "marks": _pack_marks(segment_pieces)}
+            for segment, segment_pieces in zip(segments(item.text), pieces_by_segment, strict=True)
+        ],
+        "size": head.size,
+        "cut": bool(head.unseen),
+        "target": head.target,
+        "output": head.outputs[head.target],
+        "predicted": predicted_columns(head, manifest),
+        "label": item.label,
+        "planted": planted_units,
+        "agreement": _mean_agreement(entry, results.in_role("method")),
+        "scores": [_pack_floats(entry.scores[name]) if name in highlighted_methods else None for name in methods],
+        "curves": [_pack_curve(entry, name, manifest) if name in entry.curves else None for name in methods],
+        "row": row,
+        "outcome": results.subsets[row],
+    }
+
+
+def _pack_marks(segment_pieces: Sequence[Piece]) -> list[int]:
+    """Three numbers for every marked stretch: the gap before it, its length and its unit."""
+    marks = []
+    gap = 0
+    for text, unit in segment_pieces:
+        if unit is None:
+            gap = len(text)
+        else:
+            marks += [gap, len(text), unit]
+            gap = 0
+    return marks
+
+
+def _mean_agreement(entry: Entry, methods: Sequence[str]) -> float | None:
+    """The mean rank correlation over all pairs of methods, or None if no pair has one."""
+    scores = [entry.scores[name] for name in methods if name in entry.scores]
+    correlations = [rank_correlation(first, second) for first, second in combinations(scores, 2)]
+    defined = [correlation for correlation in correlations if not math.isnan(correlation)]
+    if not defined:
+        return None
+    return round(sum(defined) / len(defined), _AGREEMENT_DECIMALS)
+
+
+def _pack_curve(entry: Entry, method: str, manifest: Manifest) -> str:
+    """The model's output as the method's top units are removed, starting with none."""
+    scores = entry.scores[method]
+    deletion = DeletionCurves(scores, entry.curves[method], regression=manifest.model.regression)
+    removed_counts = [0, *area_counts(len(scores))]
+    return _pack_floats([deletion.output("top", count) for count in removed_counts])
+
+
+def _pack_floats(values: ArrayLike) -> str:
+    """Little-endian float32 in base64."""
+    return base64.b64encode(np.asarray(values, "<f4").tobytes()).decode()

@@ -2,6 +2,7 @@
 
 import dataclasses
 import random
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from toys import FILLERS, Spy, logistic, words_of
 import whyword
 from whyword.explainers.catalogue import METHODS, unsupported_reason
 from whyword.explainers.contract import Budgeted
+from whyword.options import MethodName
 
 TEXT = "the film was a great story with some music"
 BLACK_BOX = [name for name, method in METHODS.items() if not unsupported_reason(method(), whyword.load(logistic))]
@@ -55,6 +57,10 @@ def model(method):
     return whyword.load((Attending(), tokenize)) if unsupported_reason(METHODS[method](), bag) else bag
 
 
+def test_the_type_of_method_names_lists_exactly_the_catalogue():
+    assert sorted(get_args(MethodName)) == sorted(METHODS)
+
+
 @pytest.mark.parametrize("name", METHODS)
 def test_a_method_declares_itself(name):
     method = METHODS[name]()
@@ -89,7 +95,7 @@ def test_only_the_seed_decides_the_scores(model, method):
 
 
 @pytest.mark.parametrize("method", [name for name in METHODS if name != "random"])
-def test_the_planted_word_is_found_with_the_sign_of_either_class(model, method):
+def test_the_planted_word_leads_with_the_sign_of_either_class(model, method):
     toward = whyword.explain(model, TEXT, method=method, target="1").scores
     against = whyword.explain(model, TEXT, method=method, target=0).scores
     if not METHODS[method].signed:
@@ -113,7 +119,7 @@ def test_the_budget_holds_and_queries_are_counted(method, size, budget):
     assert len(explanation.scores) == size
 
 
-def test_a_method_s_own_budget_wins():
+def test_a_method_s_budget_wins_over_the_call_s():
     assert whyword.explain(logistic, TEXT, method=whyword.Shap(budget=20), budget=400).queries == 20
 
 

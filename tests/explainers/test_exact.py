@@ -9,7 +9,7 @@ from scipy.special import expit
 from toys import additive, brute_force_shapley, logistic, negation, probe_of, tangled
 
 import whyword
-from whyword.explainers.hedge import _trial
+from whyword.explainers.hedge import _interaction_terms
 from whyword.explainers.tree import build_tree
 from whyword.querying.orders import all_masks, best_order, without_first
 
@@ -18,7 +18,7 @@ EFFECTS = [0.2, 0, 0, -0.08, 0, 0, 0.05, 0]
 
 
 @pytest.mark.parametrize("method", ["omission", "shap", "shapley", "wordsworth"])
-def test_an_additive_model_gives_its_own_effects(method):
+def test_an_additive_model_gives_its_exact_effects(method):
     assert whyword.explain(additive, TEXT, method=method).scores == pytest.approx(EFFECTS, abs=1e-12)
 
 
@@ -112,8 +112,8 @@ def test_the_exact_search_finds_the_best_of_all_orders():
     def summed(order):
         return probe(without_first(np.array(order), range(1, 7))).sum()
 
-    found = best_order(probe.logits, expit, 6, budget=64, steps=6)
-    assert summed(found) == pytest.approx(min(map(summed, permutations(range(6)))))
+    order = best_order(probe.logits, expit, 6, budget=64, steps=6)
+    assert summed(order) == pytest.approx(min(map(summed, permutations(range(6)))))
 
 
 @pytest.mark.parametrize("fillers", [2, 12, 60, 700])
@@ -143,7 +143,7 @@ def test_cohesion_is_high_only_where_order_matters():
 
 def test_hedge_s_interaction_follows_its_definition():
     probe = probe_of(tangled, "red green blue pink teal grey gold")
-    keep, weights = _trial([0, 1, 2, 3, 5, 6, 7], cut=4, size=7)
+    keep, weights = _interaction_terms([0, 1, 2, 3, 5, 6, 7], cut=4, size=7)
 
     def value(*units):
         return probe(np.isin(range(7), units))[0]

@@ -24,11 +24,11 @@ def model():
 
 
 def test_guided_search_is_cheap_and_no_word_of_its_flip_can_be_spared(model):
-    found, probe = whyword.explain(model, LONG, method="search"), probe_of(model, LONG)
-    keep = ~np.isin(np.arange(45), found.details["flip"])
-    assert found.queries < 60
-    assert found.details["minimal"] and probe.switched(keep)[0]
-    assert not probe.switched(keep | np.eye(45, dtype=bool)[found.details["flip"]]).any()
+    explanation, probe = whyword.explain(model, LONG, method="search"), probe_of(model, LONG)
+    keep = ~np.isin(np.arange(45), explanation.details["flip"])
+    assert explanation.queries < 60
+    assert explanation.details["minimal"] and probe.switched(keep)[0]
+    assert not probe.switched(keep | np.eye(45, dtype=bool)[explanation.details["flip"]]).any()
 
 
 def test_guided_search_beats_chance(model):
@@ -39,9 +39,9 @@ def test_guided_search_beats_chance(model):
 def test_focus_finds_a_few_words_among_hundreds():
     words = list(np.random.default_rng(0).choice(FILLERS, 300))
     words[17], words[140], words[288] = "great", "good", "fine"
-    found = whyword.explain(logistic, " ".join(words), method="focus")
-    assert np.argsort(-found.scores)[:3].tolist() == [17, 140, 288]
-    assert found.queries <= 150
+    explanation = whyword.explain(logistic, " ".join(words), method="focus")
+    assert np.argsort(-explanation.scores)[:3].tolist() == [17, 140, 288]
+    assert explanation.queries <= 150
 
 
 def test_focus_finds_two_distant_words_that_do_nothing_alone():
@@ -50,9 +50,9 @@ def test_focus_finds_two_distant_words_that_do_nothing_alone():
 
     words = list(np.random.default_rng(0).choice([*FILLERS, "fine"], 120))
     words[61], words[113] = "left", "right"
-    found = whyword.explain(model, " ".join(words), method="focus")
-    assert {*np.argsort(-found.scores)[:2]} == {61, 113}
-    assert found.queries <= 150
+    explanation = whyword.explain(model, " ".join(words), method="focus")
+    assert {*np.argsort(-explanation.scores)[:2]} == {61, 113}
+    assert explanation.queries <= 150
 
 
 def test_auto_says_what_it_picked(model):

@@ -39,35 +39,37 @@ def captum_input(pair, text):
 def test_omission_equals_captum_s_feature_ablation(pair, distilbert32, text):
     forward, ids, words = captum_input(pair, text)
     masked = torch.where(words < 0, ids, pair[1].mask_token_id)
-    theirs = FeatureAblation(forward).attribute(ids, masked, target=1, feature_mask=words + 1)
-    ours = whyword.explain(distilbert32, text, method="omission", removal="mask", target=1)
-    assert ours.scores == pytest.approx([theirs[words == word][0].item() for word in range(len(ours.words))], abs=1e-4)
+    expected = FeatureAblation(forward).attribute(ids, masked, target=1, feature_mask=words + 1)
+    explanation = whyword.explain(distilbert32, text, method="omission", removal="mask", target=1)
+    assert explanation.scores == pytest.approx(
+        [expected[words == word][0].item() for word in range(len(explanation.words))], abs=1e-4
+    )
 
 
 @pytest.mark.parametrize("text", TEXTS)
 def test_fixed_step_ig_equals_captum_s(pair, distilbert32, text):
     forward, ids, words = captum_input(pair, text)
     captum = LayerIntegratedGradients(forward, pair[0].get_input_embeddings())
-    theirs = captum.attribute(ids, ids * (words < 0), target=1, n_steps=20).sum(-1)
-    ours = whyword.explain(distilbert32, text, method=whyword.IntegratedGradients(steps=20), target=1)
-    assert ours.scores == pytest.approx(
-        [theirs[words == word].sum().item() for word in range(len(ours.words))], abs=1e-4
+    expected = captum.attribute(ids, ids * (words < 0), target=1, n_steps=20).sum(-1)
+    explanation = whyword.explain(distilbert32, text, method=whyword.IntegratedGradients(steps=20), target=1)
+    assert explanation.scores == pytest.approx(
+        [expected[words == word].sum().item() for word in range(len(explanation.words))], abs=1e-4
     )
 
 
 @pytest.mark.parametrize("text", TEXTS)
 def test_lime_correlates_with_the_lime_package(predict, distilbert32, text):
     explainer = LimeTextExplainer(bow=False, mask_string="", feature_selection="none", random_state=0)
-    theirs = dict(explainer.explain_instance(text, predict, num_samples=5000).as_map()[1])
-    ours = whyword.explain(distilbert32, text, method="lime", budget=5000, target=1)
-    assert np.corrcoef(ours.scores, [theirs[word] for word in range(len(theirs))])[0, 1] >= 0.95
+    expected = dict(explainer.explain_instance(text, predict, num_samples=5000).as_map()[1])
+    explanation = whyword.explain(distilbert32, text, method="lime", budget=5000, target=1)
+    assert np.corrcoef(explanation.scores, [expected[word] for word in range(len(expected))])[0, 1] >= 0.95
 
 
 @pytest.mark.parametrize("text", [*TEXTS, "a lovely cast , but dull and slow . skip it"])
 def test_shap_correlates_with_the_partition_explainer(predict, distilbert32, text):
     masker = shap.maskers.Text(r"\s+", mask_token="∅")
-    theirs = shap.PartitionExplainer(predict, masker)([text], max_evals=500, silent=True).values[0, :, 1]
-    assert np.corrcoef(whyword.explain(distilbert32, text, target=1).scores, theirs)[0, 1] >= 0.9
+    expected = shap.PartitionExplainer(predict, masker)([text], max_evals=500, silent=True).values[0, :, 1]
+    assert np.corrcoef(whyword.explain(distilbert32, text, target=1).scores, expected)[0, 1] >= 0.9
 
 
 @pytest.mark.parametrize(
@@ -78,13 +80,13 @@ def test_shap_s_tree_is_the_partition_explainer_s_on_plain_sentences(text):
     def model(texts):
         return tangled([str(text).replace("∅", "") for text in texts])
 
-    theirs = shap.PartitionExplainer(model, shap.maskers.Text(r"\s+", "∅"))([text], max_evals=500, silent=True)
-    assert whyword.explain(tangled, text, target=1).scores == pytest.approx(theirs.values[0], abs=1e-6)
+    expected = shap.PartitionExplainer(model, shap.maskers.Text(r"\s+", "∅"))([text], max_evals=500, silent=True)
+    assert whyword.explain(tangled, text, target=1).scores == pytest.approx(expected.values[0], abs=1e-6)
 
 
 @pytest.mark.slow
 def test_shapley_errs_no_more_than_the_kernel_explainer():
-    ours, theirs = [], []
+    shapley_errors, kernel_errors = [], []
     for size in (12, 13, 14):
         text = " ".join(f"w{number * size}" for number in range(size))
         probe = probe_of(tangled, text)
@@ -92,9 +94,9 @@ def test_shapley_errs_no_more_than_the_kernel_explainer():
         for seed in range(15):
             np.random.seed(seed)  # noqa: NPY002
             kernel = shap.KernelExplainer(probe, np.zeros((1, size)))
-            theirs.append(kernel.shap_values(np.ones(size), nsamples=498, l1_reg=False, silent=True) - truth)
-            ours.append(whyword.explain(tangled, text, method="shapley", seed=seed).scores - truth)
-    assert np.mean(np.concatenate(ours) ** 2) <= np.mean(np.concatenate(theirs) ** 2)
+            kernel_errors.append(kernel.shap_values(np.ones(size), nsamples=498, l1_reg=False, silent=True) - truth)
+            shapley_errors.append(whyword.explain(tangled, text, method="shapley", seed=seed).scores - truth)
+    assert np.mean(np.concatenate(shapley_errors) ** 2) <= np.mean(np.concatenate(kernel_errors) ** 2)
 
 
 def test_adaptive_ig_closes_its_gap_on_real_sentences(distilbert, distilbert32, sentences):

@@ -11,11 +11,11 @@ CORPUS, TEXT = reviews(200, seed=1, length=4), "the film was great and the music
 
 
 def test_it_finds_the_words_effects_and_neighbours_on_both_sides():
-    found = whyword.explain(additive, TEXT, method=whyword.Xprob(CORPUS))
-    assert found.scores == pytest.approx([EFFECTS.get(word, 0) for word in found.words], abs=0.03)
+    explanation = whyword.explain(additive, TEXT, method=whyword.Xprob(CORPUS))
+    assert explanation.scores == pytest.approx([EFFECTS.get(word, 0) for word in explanation.words], abs=0.03)
     for side, column in (("factuals", 1), ("counterfactuals", 0)):
-        assert additive(found.details[side]).argmax(axis=1).tolist() == [column] * 5
-    assert found.details["extrinsic"]["awful"] < -0.15
+        assert additive(explanation.details[side]).argmax(axis=1).tolist() == [column] * 5
+    assert explanation.details["extrinsic"]["awful"] < -0.15
 
 
 @pytest.mark.filterwarnings("ignore::whyword.WhywordWarning")

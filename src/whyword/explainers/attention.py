@@ -1,3 +1,5 @@
+"""Attention weights as scores: a baseline."""
+
 from dataclasses import dataclass
 
 from numpy.random import Generator

@@ -1,16 +1,18 @@
+"""The method that picks another method."""
+
 from dataclasses import dataclass, replace
 
 from numpy.random import Generator
 
 from whyword.display.palette import MethodStyle
-from whyword.explainers.contract import Budgeted, Method, Scores
+from whyword.explainers.contract import Budgeted, Method, Scores, as_scores
 from whyword.explainers.focus import Focus
 from whyword.explainers.gates import Gates
 from whyword.explainers.lime import Lime
 from whyword.querying.probe import Probe
 
 # Up to this many units, LIME is the most faithful, and takes a few seconds at most. docs/choosing.md has the figures.
-SHORT = 30
+_MAX_LIME_UNITS = 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,14 +25,13 @@ class Auto(Budgeted):
     look = MethodStyle("#c2439b", "H")
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
-        budget = self.budget or probe.budget
-        method: Method
-        if len(probe) <= SHORT:
-            method = Lime(budget=budget)
-        elif probe.has("gates"):
-            method = Gates()
-        else:
-            method = Focus(budget=self.budget)
-        found = method(probe, rng)
-        scores = found if isinstance(found, Scores) else Scores(found)
+        method = self._choose_method(probe)
+        scores = as_scores(method(probe, rng))
         return replace(scores, details={"method": method.name, **scores.details})
+
+    def _choose_method(self, probe: Probe) -> Method:
+        if len(probe) <= _MAX_LIME_UNITS:
+            return Lime(budget=self.budget or probe.budget)
+        if probe.has("gates"):
+            return Gates()
+        return Focus(budget=self.budget)

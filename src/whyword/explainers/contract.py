@@ -20,6 +20,8 @@ from whyword.querying.settings import MAX_BUDGET
 
 # The most cells (rows × units) in the table that a regression fits: 800 MB of float64.
 MAX_CELLS = 100_000_000
+# The whole text, and one other row to compare it with.
+_MIN_BUDGET = 2
 
 
 class Phrase(NamedTuple):
@@ -35,8 +37,31 @@ class Phrase(NamedTuple):
 class Scores:
     """A score per unit, and whatever else a method knows.
 
-    `errors` are standard errors, `phrases` a hierarchy, `details` diagnostics that JSON can hold, and
-    `notes` caveats for the user.
+    A method that you write may return this instead of a plain array.
+
+    Parameters
+    ----------
+    values : array of shape (units,)
+        A finite score per unit. A positive score supports the target.
+    errors : array of shape (units,), optional
+        The scores' standard errors.
+    phrases : sequence of (start, end, score, step), optional
+        A hierarchy of phrases. Each covers the units `start:end`, and was made by the cut number `step`.
+    details : mapping, optional
+        Diagnostics that JSON can hold.
+    notes : sequence of str, optional
+        Caveats for the user.
+
+    Examples
+    --------
+    >>> import whyword
+    >>> def model(texts):
+    ...     return [0.9 if "great" in text else 0.2 for text in texts]
+    >>> def length(probe, rng):
+    ...     return whyword.Scores([len(word) for word in probe.words], details={"unit": "letters"})
+    >>> explanation = whyword.explain(model, "a great film", method=length)
+    >>> explanation.scores.tolist(), explanation.details
+    ([1.0, 5.0, 4.0], {'unit': 'letters'})
     """
 
     values: Floats
@@ -47,10 +72,12 @@ class Scores:
 
 
 class Explainer(Protocol):
+    """Anything with a name that scores a probe's units, drawing its random numbers from `rng`."""
+
     @property
     def name(self) -> str: ...
 
-    def __call__(self, probe: Probe, rng: Generator, /) -> Floats | Scores: ...
+    def __call__(self, probe: Probe, rng: Generator, /) -> ArrayLike | Scores: ...
 
 
 # What a user may pass as a method: a name, an explainer, or a plain function.
@@ -58,10 +85,12 @@ MethodLike = MethodName | Explainer | Callable[[Probe, Generator], ArrayLike | S
 
 
 class Method:
-    """One of whyword's own explainers: frozen settings, and all that the rest of whyword knows of it."""
+    """A built-in explainer: frozen settings, and all that the rest of whyword knows of it."""
 
     name: str
+    # Its line in the command line's help.
     help: ClassVar[str]
+    # Its colour and marker in charts.
     look: ClassVar[MethodStyle]
     # "method" competes. "random" and "search" are reference lines, whose scores are only an order.
     role: ClassVar[str] = "method"
@@ -72,12 +101,14 @@ class Method:
         raise NotImplementedError
 
     def needs(self) -> list[Capability]:
+        """What the model must offer beyond its outputs."""
         return []
 
     def check_size(self, units: int, budget: int) -> None:
         """Refuse a text that would pass a limit. A run asks every method before any starts."""
 
     def most_queries(self, units: int, budget: int) -> int:
+        """The queries to expect at most: by default one per unit, the whole text and the empty text."""
         return units + 2
 
     def identity(self, budget: int) -> dict[str, Any]:
@@ -93,7 +124,7 @@ class Budgeted(Method):
 
     def __post_init__(self) -> None:
         if self.budget is not None:
-            check_count("budget", self.budget, 2, MAX_BUDGET)
+            check_count("budget", self.budget, _MIN_BUDGET, MAX_BUDGET)
             object.__setattr__(self, "budget", int(self.budget))
 
     def most_queries(self, units: int, budget: int) -> int:
@@ -104,18 +135,26 @@ class Budgeted(Method):
 
 
 def max_queries(method: Explainer, units: int, budget: int) -> int:
-    """A user's own method is taken to keep to the budget."""
+    """The queries to expect at most. A user's method is taken to keep to the budget."""
     return method.most_queries(units, budget) if isinstance(method, Method) else budget
 
 
 def to_plain(value: Any) -> Any:
     """Details as JSON holds them."""
-    return json.loads(
-        json.dumps(value, default=lambda other: other.tolist() if hasattr(other, "tolist") else str(other))
-    )
+    return json.loads(json.dumps(value, default=_to_list_or_string))
+
+
+def _to_list_or_string(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def as_scores(result: ArrayLike | Scores) -> Scores:
+    """What a method returned, as `Scores`."""
+    return result if isinstance(result, Scores) else Scores(np.asarray(result, dtype=np.float64))
 
 
 def check_cells(rows: int, units: int) -> None:
+    """Refuse a regression whose table would take too much memory."""
     if rows * units > MAX_CELLS:
         raise TextError(
             f"A budget of {rows:,} on {units:,} units passes the limit of {MAX_CELLS:,} rows × units. "
@@ -127,30 +166,32 @@ def run_method(method: Explainer, probe: Probe, seed: int, stream: int = 0) -> S
     """Run a method on a random stream that depends only on the seed, the text and the method's name."""
     if not len(probe):
         return Scores(np.empty(0))
-    identity = json.dumps([int(seed), probe.text, method.name, stream]).encode()
-    rng = np.random.default_rng(int.from_bytes(hashlib.sha256(identity).digest()))
+    stream_key = json.dumps([int(seed), probe.text, method.name, stream]).encode()
+    rng = np.random.default_rng(int.from_bytes(hashlib.sha256(stream_key).digest()))
     with blame(method.name):
-        return _completed(method(probe, rng), method, probe)
+        scores = as_scores(method(probe, rng))
+        return _finalize_scores(scores, method, probe)
 
 
-def _completed(result: Floats | Scores, method: Explainer, probe: Probe) -> Scores:
-    scores = result if isinstance(result, Scores) else Scores(result)
-    sign = {} if getattr(method, "signed", True) else {"signed": False}
-    coverage = {} if probe.coverage is None else {"coverage": probe.coverage}
-    return replace(
-        scores,
-        values=_checked(scores.values, "scores", method, probe),
-        errors=None if scores.errors is None else _checked(scores.errors, "errors", method, probe),
-        phrases=[Phrase(int(start), int(end), float(score), int(step)) for start, end, score, step in scores.phrases],
-        details={**scores.details, **sign, **coverage},
-        notes=[*scores.notes, *probe.notes],
-    )
+def _finalize_scores(scores: Scores, method: Explainer, probe: Probe) -> Scores:
+    """Check a method's result, and add what the probe knows about the model's answers."""
+    values = _validate_per_unit(scores.values, "scores", method, probe)
+    errors = None if scores.errors is None else _validate_per_unit(scores.errors, "errors", method, probe)
+    phrases = [Phrase(int(start), int(end), float(score), int(step)) for start, end, score, step in scores.phrases]
+    details = {**scores.details}
+    if not getattr(method, "signed", True):
+        details["signed"] = False
+    if probe.coverage is not None:
+        details["coverage"] = probe.coverage
+    notes = [*scores.notes, *probe.notes]
+    return replace(scores, values=values, errors=errors, phrases=phrases, details=details, notes=notes)
 
 
-def _checked(returned: Any, what: str, method: Explainer, probe: Probe) -> Floats:
-    values = np.array(returned, dtype=np.float64)
+def _validate_per_unit(numbers: ArrayLike, label: str, method: Explainer, probe: Probe) -> Floats:
+    """Return a float64 copy, provided that there is one finite number per unit."""
+    values = np.array(numbers, dtype=np.float64)
     if values.shape != (len(probe),):
-        raise WhywordError(f"{method.name} returned {what} of shape {values.shape}; expected ({len(probe)},).")
+        raise WhywordError(f"{method.name} returned {label} of shape {values.shape}; expected ({len(probe)},).")
     if not np.isfinite(values).all():
-        raise TextError(f"{method.name} returned {what} with NaN or infinity; expected finite numbers.")
+        raise TextError(f"{method.name} returned {label} with NaN or infinity; expected finite numbers.")
     return values

@@ -1,5 +1,6 @@
+"""Focus: narrow a long text down to a few words, and score only those."""
+
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,14 +15,30 @@ from whyword.explainers.contract import Budgeted
 from whyword.querying.orders import adjacent_groups, ranking
 from whyword.querying.probe import Probe
 
+# The budget at which docs/choosing.md measures this method.
 USUAL_BUDGET = 150
-# Shares of the budget: the stretches read alone, the words read alone, and the words that get a score.
-_STRETCHES, _WORDS, _CANDIDATES = 0.27, 0.32, 0.2
+
+# The shares of the budget for reading stretches alone, reading words alone, and checking the words passed over.
+# The ridge fit gets what is left.
+_STRETCH_SHARE = 0.27
+_WORD_SHARE = 0.32
+_CHECK_SHARE = 0.2
+# The shortlist's length, as a share of the budget.
+_SHORTLIST_SHARE = 0.2
 # A round of stretches narrows the text by at most this factor.
-_NARROWING = 8
-# The words passed over are checked in so many parts, within this share of the budget.
-_PARTS, _CHECKS = 6, 0.2
+_MAX_NARROWING = 8
+# The words passed over are first removed in this many parts, and after that in halves.
+_FIRST_PARTS = 6
+
+# In the fit, each candidate is removed from this share of the rows.
 _REMOVED_SHARE = 0.6
+_RIDGE_ALPHA = 2
+_FIT_ROUNDS = 2
+# A later round is spent on the candidates that may still reach the top: this percentage, but no fewer than this many.
+_ACTIVE_PERCENT = 70
+_MIN_ACTIVE = 20
+
+# A probability of exactly 0 or 1 has an infinite logit, which no fit can use.
 _LARGEST_LOGIT = 40
 
 
@@ -31,9 +48,9 @@ class Focus(Budgeted):
 
     The model reads stretches of a few words alone, and then the words of the best stretches alone. That tells where the
     evidence lies even when the whole text saturates the model. A word may do nothing alone and yet be needed, so the
-    words passed over are then removed in parts. The words found either way are removed at random from the whole text,
-    and a ridge fit on the logit scores them. All other units score 0. Without a budget of its own it takes 150, or the
-    run's if that is less.
+    words passed over are then removed in parts. Both kinds of word are removed at random from the whole text,
+    and a ridge fit on the logit scores them. All other units score 0. Its default budget is 150, or the run's if that
+    is less.
     """
 
     budget: int | None = None
@@ -46,61 +63,110 @@ class Focus(Budgeted):
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
         budget = self.budget or min(probe.budget, USUAL_BUDGET)
-        telling = _candidates(probe, budget)
-        passed_over = np.setdiff1d(np.arange(len(probe)), telling)
-        needed = _needed(probe, passed_over, _PARTS, last_query=probe.queries + int(budget * _CHECKS))
-        candidates = active = np.array([*needed, *telling], dtype=np.int64)
-        keep = np.ones((1, len(probe)), bool)
-        for rounds_left in (2, 1):
-            rows = max(budget - probe.queries, 0) // rounds_left
-            new = np.ones((rows, len(probe)), bool)
-            kept = np.arange(rows) >= rows * _REMOVED_SHARE
-            new[:, active] = rng.permuted(np.tile(kept[:, None], len(active)), axis=0)
-            keep = np.vstack([keep, new])
-            logits = _logits(probe, keep)
-            effects = Ridge(alpha=2).fit(keep[:, candidates].astype(np.float64), logits - logits[0]).coef_
-            # The second round is spent on those that may still reach the top.
-            active = candidates[ranking(effects)[: max(len(active) * 7 // 10, 20)]]
+        shortlist = _shortlist_units(probe, budget)
+        passed_over = np.setdiff1d(np.arange(len(probe)), shortlist)
+        query_limit = probe.queries + int(budget * _CHECK_SHARE)
+        necessary = _find_necessary_units(probe, passed_over, _FIRST_PARTS, query_limit)
+        candidates = np.array([*necessary, *shortlist], dtype=np.int64)
+
+        effects, logits = _fit_effects(probe, candidates, budget, rng)
         scores = np.zeros(len(probe))
         scores[candidates] = effects
-        return scores if probe.scale == "logit" else scores * np.ptp(expit(logits)) / (np.ptp(logits) or 1)
+        if probe.scale == "logit":
+            return scores
+        # From logits to probabilities, by the sigmoid's mean slope over the logits seen.
+        probability_range = np.ptp(expit(logits))
+        logit_range = np.ptp(logits) or 1
+        return np.asarray(scores * probability_range / logit_range)
 
 
-def _candidates(probe: Probe, budget: int) -> Ints:
-    pool, most, words = np.arange(len(probe)), math.ceil(budget * _CANDIDATES), int(budget * _WORDS)
-    if len(pool) <= most or not words:
-        return pool
-    around = np.zeros(len(pool))
-    rounds = math.ceil(math.log(len(pool) / words, _NARROWING)) if len(pool) > words else 0
-    for rounds_left in range(min(rounds, int(budget * _STRETCHES)), 0, -1):
-        groups = adjacent_groups(len(pool), int(budget * _STRETCHES / rounds))
-        around = _alone(probe, pool, groups)[groups]
-        best = np.sort(ranking(around)[: round(words * (len(pool) / words) ** (1 - 1 / rounds_left))])
-        pool, around = pool[best], around[best]
-    pool, around = pool[:words], around[:words]
-    return pool[ranking(around + _alone(probe, pool, np.arange(len(pool))))[:most]]
+def _shortlist_units(probe: Probe, budget: int) -> Ints:
+    """The units that support the target most, by their logit alone plus that of their stretch alone."""
+    shortlist_length = math.ceil(budget * _SHORTLIST_SHARE)
+    word_queries = int(budget * _WORD_SHARE)
+    if len(probe) <= shortlist_length or not word_queries:
+        return np.arange(len(probe))
+    pool, stretch_logits = _narrow_by_stretches(probe, budget, word_queries)
+    word_logits = _logits_of_groups_alone(probe, pool, groups=np.arange(len(pool)))
+    best = ranking(stretch_logits + word_logits)[:shortlist_length]
+    return pool[best]
 
 
-def _needed(probe: Probe, units: Ints, parts: int, last_query: int) -> Iterator[int]:
-    """The units without which the whole text loses half of its logit, found by halving."""
-    if not len(units) or probe.queries + parts >= last_query:
-        return
+def _narrow_by_stretches(probe: Probe, budget: int, final_size: int) -> tuple[Ints, Floats]:
+    """At most `final_size` units from the best stretches, and for each the logit of its last stretch alone."""
+    pool = np.arange(len(probe))
+    stretch_logits = np.zeros(len(pool))
+    if len(pool) <= final_size:
+        return pool, stretch_logits
+    rounds = math.ceil(math.log(len(pool) / final_size, _MAX_NARROWING))
+    stretch_queries = budget * _STRETCH_SHARE
+    affordable_rounds = min(rounds, int(stretch_queries))
+    for rounds_left in range(affordable_rounds, 0, -1):
+        groups = adjacent_groups(len(pool), int(stretch_queries / rounds))
+        stretch_logits = _logits_of_groups_alone(probe, pool, groups)[groups]
+        # The pool shrinks by the same factor in every round.
+        next_size = round(final_size * (len(pool) / final_size) ** (1 - 1 / rounds_left))
+        best = np.sort(ranking(stretch_logits)[:next_size])
+        pool, stretch_logits = pool[best], stretch_logits[best]
+    return pool[:final_size], stretch_logits[:final_size]
+
+
+def _find_necessary_units(probe: Probe, units: Ints, parts: int, query_limit: int) -> list[int]:
+    """The units without which the whole text loses half of its logit, located by bisection."""
+    if not len(units) or probe.queries + parts >= query_limit:
+        return []
     groups = adjacent_groups(len(units), parts)
-    keep = np.ones((groups[-1] + 2, len(probe)), bool)
+    group_count = groups[-1] + 1
+    # A row without each group, and a last row with the whole text.
+    keep = np.ones((group_count + 1, len(probe)), bool)
     keep[groups, units] = False
-    *without, whole = _logits(probe, keep)
-    for group in np.argsort(without, kind="stable"):
-        if without[group] < whole - abs(whole) / 2:
-            own = units[groups == group]
-            yield from own if len(own) == 1 else _needed(probe, own, 2, last_query)
+    logits = _finite_logits(probe, keep)
+    logits_without, whole_logit = logits[:-1], logits[-1]
+    threshold = whole_logit - abs(whole_logit) / 2
+
+    necessary: list[int] = []
+    for group in np.argsort(logits_without, kind="stable"):
+        if logits_without[group] < threshold:
+            members = units[groups == group]
+            if len(members) == 1:
+                necessary.append(members[0])
+            else:
+                necessary += _find_necessary_units(probe, members, 2, query_limit)
+    return necessary
 
 
-def _alone(probe: Probe, units: Ints, groups: Ints) -> Floats:
+def _fit_effects(probe: Probe, candidates: Ints, budget: int, rng: Generator) -> tuple[Floats, Floats]:
+    """Spend the rest of the budget on random removals. Return each candidate's effect, and the logits fitted."""
+    active = candidates
+    # The first row is the whole text.
+    keep = np.ones((1, len(probe)), bool)
+    for rounds_left in range(_FIT_ROUNDS, 0, -1):
+        rows = max(budget - probe.queries, 0) // rounds_left
+        keep = np.vstack([keep, _draw_masks(rows, len(probe), active, rng)])
+        logits = _finite_logits(probe, keep)
+        features = keep[:, candidates].astype(np.float64)
+        effects = Ridge(alpha=_RIDGE_ALPHA).fit(features, logits - logits[0]).coef_
+        active_count = max(len(active) * _ACTIVE_PERCENT // 100, _MIN_ACTIVE)
+        active = candidates[ranking(effects)[:active_count]]
+    return effects, logits
+
+
+def _draw_masks(rows: int, size: int, active: Ints, rng: Generator) -> Masks:
+    """Masks that remove each active unit equally often, and keep all other units."""
+    column = np.arange(rows) >= rows * _REMOVED_SHARE
+    columns = np.tile(column[:, None], len(active))
+    keep = np.ones((rows, size), bool)
+    keep[:, active] = rng.permuted(columns, axis=0)
+    return keep
+
+
+def _logits_of_groups_alone(probe: Probe, units: Ints, groups: Ints) -> Floats:
+    """For each group of the units, the logit when nothing else stays."""
     keep = np.zeros((groups[-1] + 1, len(probe)), bool)
     keep[groups, units] = True
-    return _logits(probe, keep)
+    return _finite_logits(probe, keep)
 
 
-def _logits(probe: Probe, keep: Masks) -> Floats:
+def _finite_logits(probe: Probe, keep: Masks) -> Floats:
     logits = probe.logits(keep)
     return logits if probe.regression else logits.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)

@@ -1,3 +1,5 @@
+"""The gradient's norm as a score, also known as saliency: a baseline."""
+
 from dataclasses import dataclass
 
 from numpy.random import Generator
@@ -22,4 +24,5 @@ class Gradient(Method):
         return [Capability.GRADIENTS]
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
-        return probe.saliency()[0]
+        norms, _ = probe.saliency()
+        return norms

@@ -1,3 +1,5 @@
+"""Gradient times input: a baseline."""
+
 from dataclasses import dataclass
 
 from numpy.random import Generator
@@ -21,4 +23,5 @@ class GradientXInput(Method):
         return [Capability.GRADIENTS]
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
-        return probe.saliency()[1]
+        _, products = probe.saliency()
+        return products

@@ -1,6 +1,8 @@
+"""HEDGE: a hierarchy of phrases, built from the top down."""
+
 from dataclasses import dataclass
-from itertools import pairwise
 from math import comb
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -12,11 +14,17 @@ from whyword.models.contract import Capability
 from whyword.querying.orders import adjacent_groups, all_masks
 from whyword.querying.probe import Probe
 
+# An interaction is measured among this many phrases on each side of the two halves, with all else removed.
 _NEIGHBOURS = 2
-_SHUFFLES = 100
+# Cohesion is a mean over this many shuffles, or fewer where they would take over a fifth of the budget.
+_MAX_SHUFFLES = 100
+_BUDGET_PER_SHUFFLE = 5
+# The words' scores take at most half of the budget.
+_BUDGET_PER_WORD = 2
 # About what one more group adds to the cost of a whole hierarchy.
 _ROWS_PER_GROUP = 30
-_FEWEST_GROUPS = 6
+# Even on a small budget, there are a few places to cut.
+_MIN_GROUPS = 6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +35,22 @@ class Hedge(Budgeted):
     A phrase's score is the target's probability minus the best other class's, on that phrase alone, and a
     word's score is that of the one-word phrase. `details["cohesion"]` is the mean drop in probability when
     the best phrase's words are scattered through the text.
+
+    Parameters
+    ----------
+    budget : int, optional
+        The most model queries to spend on a text. By default, the budget of `explain` or `evaluate`.
+    name : str, default "hedge"
+        What results call this method. Its random numbers, if it draws any, depend on the name.
+
+    Examples
+    --------
+    >>> import whyword
+    >>> def model(texts):
+    ...     return [0.1 if "not good" in text else 0.9 if "good" in text else 0.5 for text in texts]
+    >>> explanation = whyword.explain(model, "soup not good", method=whyword.Hedge())
+    >>> [" ".join(explanation.words[phrase.start : phrase.end]) for phrase in explanation.phrases]
+    ['soup not good', 'soup', 'not good', 'not', 'good']
     """
 
     budget: int | None = None
@@ -38,82 +62,125 @@ class Hedge(Budgeted):
         return [Capability.CLASSES]
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
-        size, budget = len(probe), self.budget or probe.budget
-        words = adjacent_groups(size, budget // 2)
-        alone = _margins(probe, words == np.arange(words[-1] + 1)[:, None])
-        # Scattering needs each unit to be one word at one place.
-        movable = isinstance(probe.text, str) and all(len(unit) == 1 for unit in probe.spans)
-        shuffles = min(_SHUFFLES, budget // 5) if movable and probe.units != "tokens" else 0
-        limit = budget - shuffles - bool(shuffles)
-        phrases = _hierarchy(probe, limit)
-        cohesion = _cohesion(probe, phrases, shuffles, rng) if shuffles and len(phrases) > 1 else None
+        size = len(probe)
+        budget = self.budget or probe.budget
+        # Each unit is a group by itself, if the budget allows.
+        groups = adjacent_groups(size, budget // _BUDGET_PER_WORD)
+        group_count = int(groups[-1]) + 1
+        group_scores = _target_margins(probe, groups == np.arange(group_count)[:, None])
+
+        shuffles = min(_MAX_SHUFFLES, budget // _BUDGET_PER_SHUFFLE) if _can_shuffle(probe) else 0
+        # Cohesion also asks for the text in its original order.
+        cohesion_queries = shuffles + 1 if shuffles else 0
+        phrases = _build_hierarchy(probe, query_limit=budget - cohesion_queries)
+        cohesion = None
+        if shuffles and len(phrases) > 1:
+            cohesion = _measure_cohesion(probe, phrases, shuffles, rng)
 
         notes = []
-        if len(alone) < size:
-            notes.append(f"hedge scored {len(alone)} groups of neighbours, not {size} units. Raise the budget.")
-        if (leaves := phrases[-1].step + 1) < size:
+        if group_count < size:
+            notes.append(f"hedge scored {group_count} groups of neighbours, not {size} units. Raise the budget.")
+        leaves = phrases[-1].step + 1
+        if leaves < size:
             notes.append(f"hedge's hierarchy ends at {leaves} groups, not {size} units. Raise the budget.")
-        return Scores(alone[words], phrases=phrases, details={"cohesion": cohesion}, notes=notes)
+        return Scores(group_scores[groups], phrases=phrases, details={"cohesion": cohesion}, notes=notes)
 
 
-def _margins(probe: Probe, keep: Masks) -> Floats:
+class _InteractionTerms(NamedTuple):
+    """A Shapley interaction is the sum of the outputs on these masks, times these weights."""
+
+    masks: Masks
+    weights: Floats
+
+
+def _target_margins(probe: Probe, keep: Masks) -> Floats:
+    """For each mask, the target's probability minus the best other class's."""
     outputs = probe.outputs(keep)
-    own = outputs[:, probe.target]
-    rival = 1 - own if probe.multilabel else np.delete(outputs, probe.target, axis=1).max(axis=1)
-    return np.asarray(own - rival)
+    target_outputs = outputs[:, probe.target]
+    if probe.multilabel:
+        # An independent label's only rival is its absence.
+        return target_outputs - (1 - target_outputs)
+    rival_outputs = np.delete(outputs, probe.target, axis=1)
+    return np.asarray(target_outputs - rival_outputs.max(axis=1))
 
 
-def _hierarchy(probe: Probe, limit: int) -> list[Phrase]:
+def _build_hierarchy(probe: Probe, query_limit: int) -> list[Phrase]:
+    """Start from the whole text, and make the cut of least interaction until no cut or no query is left."""
     size = len(probe)
-    groups = adjacent_groups(size, max(limit // _ROWS_PER_GROUP, _FEWEST_GROUPS))
-    candidates = (np.flatnonzero(np.diff(groups)) + 1).tolist()
-    edges = [0, size]
+    groups = adjacent_groups(size, max(query_limit // _ROWS_PER_GROUP, _MIN_GROUPS))
+    possible_cuts = (np.flatnonzero(np.diff(groups)) + 1).tolist()
     predicted = probe.target if probe.multilabel else probe.prediction.argmax()
-    phrases = [Phrase(0, size, float(_margins(probe, np.ones((1, size), bool))[0]), 0)]
-    while candidates:
-        trials = [_trial(edges, cut, size) for cut in candidates]
-        keep = np.vstack([masks for masks, _ in trials])
-        if probe.queries + probe.cost(keep) > limit:
+    boundaries = [0, size]
+    phrases = [_score_phrase(probe, 0, size, step=0)]
+    while possible_cuts:
+        terms_by_cut = [_interaction_terms(boundaries, cut, size) for cut in possible_cuts]
+        keep = np.vstack([terms.masks for terms in terms_by_cut])
+        if probe.queries + probe.cost(keep) > query_limit:
             break
-        # All trials in one call, which fills the batches.
+        # All masks in one call, which fills the batches. The next line reads them from the probe's cache.
         probe.outputs(keep)
-        interactions = [weights @ probe.outputs(masks)[:, predicted] for masks, weights in trials]
-        cut = candidates.pop(int(np.argmin(interactions)))
-        edges = sorted([*edges, cut])
-        at = edges.index(cut)
-        for start, end in pairwise(edges[at - 1 : at + 2]):
-            score = _margins(probe, _spans([start, end], size))[0]
-            phrases.append(Phrase(start, end, float(score), len(edges) - 2))
+        interactions = [terms.weights @ probe.outputs(terms.masks)[:, predicted] for terms in terms_by_cut]
+        cut = possible_cuts.pop(int(np.argmin(interactions)))
+
+        boundaries = sorted([*boundaries, cut])
+        position = boundaries.index(cut)
+        step = phrases[-1].step + 1
+        phrases.append(_score_phrase(probe, boundaries[position - 1], cut, step))
+        phrases.append(_score_phrase(probe, cut, boundaries[position + 1], step))
     return phrases
 
 
-def _spans(edges: list[int], size: int) -> Masks:
-    """A mask for each stretch between two edges."""
-    bounds = np.array(edges)[:, None]
-    return (bounds[:-1] <= np.arange(size)) & (np.arange(size) < bounds[1:])
+def _score_phrase(probe: Probe, start: int, end: int, step: int) -> Phrase:
+    (score,) = _target_margins(probe, _phrase_masks([start, end], len(probe)))
+    return Phrase(start, end, float(score), step)
 
 
-def _trial(edges: list[int], cut: int, size: int) -> tuple[Masks, Floats]:
-    """The masks, and the weights on their outputs, that give the Shapley interaction of a cut's halves."""
-    edges = sorted([*edges, cut])
-    at = edges.index(cut)
-    first = max(at - 1 - _NEIGHBOURS, 0)
-    spans = _spans(edges[first : at + 2 + _NEIGHBOURS], size)
-    present = all_masks(len(spans))
-    halves = present[:, at - 1 - first : at + 1 - first].sum(axis=1)
-    others = len(spans) - 2
-    ways = np.array([comb(others, count) for count in present.sum(axis=1) - halves])
-    return present @ spans, (-1.0) ** halves / ((others + 1) * ways)
+def _phrase_masks(boundaries: list[int], size: int) -> Masks:
+    """A mask for each phrase between two consecutive boundaries."""
+    column = np.array(boundaries)[:, None]
+    starts, ends = column[:-1], column[1:]
+    units = np.arange(size)
+    return (starts <= units) & (units < ends)
 
 
-def _cohesion(probe: Probe, phrases: list[Phrase], shuffles: int, rng: Generator) -> float:
+def _interaction_terms(boundaries: list[int], cut: int, size: int) -> _InteractionTerms:
+    """The terms of the Shapley interaction between the two halves that a cut would make.
+
+    That is the weighted mean of v(S + A + B) - v(S + A) - v(S + B) + v(S), over the subsets S of their neighbours.
+    """
+    boundaries = sorted([*boundaries, cut])
+    # Phrase i lies between the boundaries i and i + 1.
+    right_half = boundaries.index(cut)
+    left_half = right_half - 1
+    first = max(left_half - _NEIGHBOURS, 0)
+    last = right_half + _NEIGHBOURS
+    players = _phrase_masks(boundaries[first : last + 2], size)
+
+    coalitions = all_masks(len(players))
+    halves_present = coalitions[:, [left_half - first, right_half - first]].sum(axis=1)
+    neighbours_present = coalitions.sum(axis=1) - halves_present
+    neighbours = len(players) - 2
+    subsets_of_same_size = np.array([comb(neighbours, count) for count in neighbours_present])
+    signs = (-1.0) ** halves_present
+    return _InteractionTerms(masks=coalitions @ players, weights=signs / ((neighbours + 1) * subsets_of_same_size))
+
+
+def _can_shuffle(probe: Probe) -> bool:
+    """Shuffling needs each unit to be one word at one place."""
+    return isinstance(probe.text, str) and probe.units != "tokens" and all(len(unit) == 1 for unit in probe.spans)
+
+
+def _measure_cohesion(probe: Probe, phrases: list[Phrase], shuffles: int, rng: Generator) -> float:
+    """The mean drop in the target when the best phrase's words go to random places among the other words."""
+    # The first phrase is the whole text.
     best = max(phrases[1:], key=lambda phrase: phrase.score)
-    phrase, rest = probe.words[best.start : best.end], probe.words[: best.start] + probe.words[best.end :]
+    phrase_words = probe.words[best.start : best.end]
+    other_words = probe.words[: best.start] + probe.words[best.end :]
     # The first text is joined like the others, so that only the order differs.
     texts = [" ".join(probe.words)]
     for _ in range(shuffles):
-        words = list(rest)
-        for word in phrase:
+        words = list(other_words)
+        for word in phrase_words:
             words.insert(rng.integers(len(words), endpoint=True), word)
         texts.append(" ".join(words))
     probabilities = probe.predict(texts)[:, probe.target]

@@ -1,3 +1,5 @@
+"""LIME: a linear fit over random removals."""
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +10,35 @@ from whyword.display.palette import SERIES, MethodStyle
 from whyword.explainers.contract import Budgeted, Scores, check_cells
 from whyword.querying.probe import Probe
 
+# The `lime` package's kernel of width 25 on 100 × the cosine distance, as a factor on the squared distance.
+_KERNEL_SHARPNESS = 8
+# The `lime` package's default.
+_RIDGE_ALPHA = 1
+# The budget that a warning suggests, per unit.
+_ADVISED_ROWS_PER_UNIT = 4
+
 
 @dataclass(frozen=True, kw_only=True)
 class Lime(Budgeted):
     """LIME (Ribeiro et al., 2016) with the `lime` package's text defaults, fitted on all units.
 
     `details["r2"]` is the share of the weighted variance that the linear fit explains.
+
+    Parameters
+    ----------
+    budget : int, optional
+        The most model queries to spend on a text. By default, the budget of `explain` or `evaluate`.
+    name : str, default "lime"
+        What results call this method. Its random numbers, if it draws any, depend on the name.
+
+    Examples
+    --------
+    >>> import whyword
+    >>> def model(texts):
+    ...     return [0.9 if "great" in text else 0.2 for text in texts]
+    >>> explanation = whyword.explain(model, "a great film", method=whyword.Lime(budget=1000))
+    >>> explanation.words[explanation.scores.argmax()], round(explanation.details["r2"], 2)
+    ('great', 1.0)
     """
 
     budget: int | None = None
@@ -25,18 +50,24 @@ class Lime(Budgeted):
         check_cells(self.budget or budget, units)
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
-        size, rows = len(probe), self.budget or probe.budget
-        self.check_size(len(probe), probe.budget)
-        removed = np.concatenate([[0], rng.integers(1, size, rows - 1, endpoint=True)])
-        keep = rng.permuted(np.arange(size) >= removed[:, None], axis=1)
-        weights = np.exp(-8 * (1 - np.sqrt(1 - removed / size)) ** 2)
+        size = len(probe)
+        rows = self.budget or probe.budget
+        self.check_size(size, probe.budget)
+
+        # The first row is the whole text.
+        removed_counts = np.concatenate([[0], rng.integers(1, size, rows - 1, endpoint=True)])
+        keep = rng.permuted(np.arange(size) >= removed_counts[:, None], axis=1)
+        cosine_distances = 1 - np.sqrt(1 - removed_counts / size)
+        weights = np.exp(-_KERNEL_SHARPNESS * cosine_distances**2)
+
         # As changes, so that a model that ignores the text gets exact zeros.
         changes = probe(keep) - probe.whole
-        table = keep.astype(np.float64)
-        fit = Ridge(alpha=1).fit(table, changes, sample_weight=weights)
-        too_few = f"lime cannot determine {size} scores from {rows} rows. A budget of {4 * size} would do."
-        return Scores(
-            fit.coef_,
-            details={"r2": float(fit.score(table, changes, sample_weight=weights))},
-            notes=[too_few] if rows <= size else [],
-        )
+        features = keep.astype(np.float64)
+        ridge = Ridge(alpha=_RIDGE_ALPHA).fit(features, changes, sample_weight=weights)
+        r2 = float(ridge.score(features, changes, sample_weight=weights))
+
+        notes = []
+        if rows <= size:
+            advised = _ADVISED_ROWS_PER_UNIT * size
+            notes.append(f"lime cannot determine {size} scores from {rows} rows. A budget of {advised} would do.")
+        return Scores(ridge.coef_, details={"r2": r2}, notes=notes)

@@ -1,3 +1,5 @@
+"""Omission, also known as leave-one-out or occlusion."""
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +11,7 @@ from whyword.explainers.contract import Method
 from whyword.querying.probe import Probe
 
 # All masks at once would take memory in the square of the text's length.
-_BLOCK = 1024
+_MASKS_PER_BLOCK = 1024
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,5 +24,9 @@ class Omission(Method):
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
         size = len(probe)
-        blocks = (~np.eye(min(_BLOCK, size - start), size, start, bool) for start in range(0, size, _BLOCK))
-        return probe.whole - np.concatenate([probe(without_each) for without_each in blocks])
+        outputs = []
+        for start in range(0, size, _MASKS_PER_BLOCK):
+            rows = min(_MASKS_PER_BLOCK, size - start)
+            removed = np.eye(rows, size, k=start, dtype=bool)
+            outputs.append(probe(~removed))
+        return probe.whole - np.concatenate(outputs)

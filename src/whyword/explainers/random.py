@@ -1,3 +1,5 @@
+"""Random scores: the control in a comparison of methods."""
+
 from dataclasses import dataclass
 
 from numpy.random import Generator

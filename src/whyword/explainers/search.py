@@ -1,3 +1,5 @@
+"""Search for the most harmful order of removal, and for the fewest units that flip the prediction."""
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,23 +12,42 @@ from whyword.explainers.contract import Budgeted, Scores
 from whyword.querying.orders import best_order, ranking, without_first
 from whyword.querying.probe import Probe
 
-_STEPS = 20
-# On a long text, this share of the budget looks for a flip past the steps searched.
-_TAIL_SHARE = 25
-# Up to this many units, the default budget pays for a beam search, which gates do not beat.
-_SHORT = 31
-_CLOSED_AT_ONCE = (1, 1, 1, 2, 2, 3, 4, 6)
-_GUIDED_TAIL = 5
-_GUIDED_BUDGET = len(_CLOSED_AT_ONCE) + _GUIDED_TAIL + 2
+# On a long text, only the first removals are searched: as many as the metric `area` covers. The rest are the tail.
+_SEARCHED_STEPS = 20
+# One query in this many looks for a flip in the tail.
+_BUDGET_PER_TAIL_QUERY = 25
+# Up to about this many units, the default budget pays for a beam search, which gates do not beat.
+_MAX_UNGUIDED_UNITS = 31
+# The gates closed after each backward pass: the searched steps, with the most care for the first.
+_GATES_CLOSED_PER_PASS = (1, 1, 1, 2, 2, 3, 4, 6)
+_GUIDED_TAIL_QUERIES = 5
+# The two further queries are the whole text, and the text without the searched steps.
+_MIN_GUIDED_BUDGET = len(_GATES_CLOSED_PER_PASS) + _GUIDED_TAIL_QUERIES + 2
 
 
 @dataclass(frozen=True, kw_only=True)
 class Search(Budgeted):
     """The removal order with the largest summed drop in the target (Zhou and Shah, 2023).
 
-    The scores are ranks, from 1 down to 1/d. `details["flip"]` lists the fewest units found whose removal
+    The scores are ranks, from 1 down to 1/d. `details["flip"]` lists the fewest units seen whose removal
     changes the prediction, or is None. `details["minimal"]` says that none of them can be spared. On a long text, gates
     guide the search if the model has them.
+
+    Parameters
+    ----------
+    budget : int, optional
+        The most model queries to spend on a text. By default, the budget of `explain` or `evaluate`.
+    name : str, default "search"
+        What results call this method. Its random numbers, if it draws any, depend on the name.
+
+    Examples
+    --------
+    >>> import whyword
+    >>> def model(texts):
+    ...     return [0.9 if "great" in text else 0.2 for text in texts]
+    >>> explanation = whyword.explain(model, "a great film", method=whyword.Search())
+    >>> [explanation.words[unit] for unit in explanation.details["flip"]]
+    ['great']
     """
 
     budget: int | None = None
@@ -36,58 +57,96 @@ class Search(Budgeted):
     role = "search"
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
-        size, budget = len(probe), self.budget or probe.budget
-        flips: list[list[int]] = []
+        size = len(probe)
+        budget = self.budget or probe.budget
+        tracker = _FlipTracker(probe)
+        tail_length = max(size - _SEARCHED_STEPS, 0)
 
-        def objective(keep: Masks) -> Floats:
-            flipping = keep[probe.switched(keep)] if not probe.regression else keep[:0]
-            if len(flipping):
-                flips.append(np.flatnonzero(~flipping[flipping.sum(axis=1).argmax()]).tolist())
-            return probe.logits(keep)
-
-        if probe.rules > 1 and size > _SHORT and budget >= _GUIDED_BUDGET and probe.has("gates"):
-            order = _guided(probe)
-            objective(without_first(order, [_STEPS]))
-            tail = min(size - _STEPS, _GUIDED_TAIL)
+        if _should_use_gates(probe, budget):
+            order = _order_by_gates(probe)
+            tracker.query(without_first(order, [_SEARCHED_STEPS]))
+            tail_queries = min(tail_length, _GUIDED_TAIL_QUERIES)
         else:
-            tail = min(max(size - _STEPS, 0), budget // _TAIL_SHARE)
-            order = best_order(objective, np.asarray if probe.regression else expit, size, budget - tail, _STEPS)
-        if tail and not flips:
-            objective(without_first(order, np.geomspace(size, _STEPS + 1, tail).round().astype(int)))
-        flip = min(flips, key=len, default=None)
+            tail_queries = min(tail_length, budget // _BUDGET_PER_TAIL_QUERY)
+            link = np.asarray if probe.regression else expit
+            order = best_order(tracker.query, link, size, budget - tail_queries, _SEARCHED_STEPS)
+        if tail_queries and tracker.smallest_flip is None:
+            removed_counts = np.geomspace(size, _SEARCHED_STEPS + 1, tail_queries).round().astype(int)
+            tracker.query(without_first(order, removed_counts))
+
+        ranks = np.argsort(order)
+        scores = 1 - ranks / size
+        flip = tracker.smallest_flip
+        # A run that began under the first rules does not prune. See docs/formats.md.
         if flip is None or probe.rules == 1:
-            return Scores(1 - np.argsort(order) / size, details={"flip": flip})
-        flip, minimal = _pruned(probe, sorted(flip, key=np.argsort(order).__getitem__), budget)
-        return Scores(1 - np.argsort(order) / size, details={"flip": sorted(flip), "minimal": minimal})
+            return Scores(scores, details={"flip": flip})
+        flip, is_minimal = _prune_flip(probe, sorted(flip, key=lambda unit: ranks[unit]), budget)
+        return Scores(scores, details={"flip": sorted(flip), "minimal": is_minimal})
 
 
-def _guided(probe: Probe) -> Ints:
-    """Close the gates that the logit depends on most, and look again."""
-    gates, order = np.ones(len(probe)), []
-    for count in (*_CLOSED_AT_ONCE, len(probe)):
-        if count < len(probe):
-            (slopes,) = probe.gates(gates)[1]
-        best = [unit for unit in ranking(slopes).tolist() if gates[unit]][:count]
-        gates[best] = 0
-        order += best
-    return np.array(order)
+class _FlipTracker:
+    """Passes masks to the probe, and remembers the fewest units whose removal changed the prediction."""
+
+    def __init__(self, probe: Probe) -> None:
+        self._probe = probe
+        self.smallest_flip: list[int] | None = None
+
+    def query(self, keep: Masks) -> Floats:
+        """The target's logit for each mask."""
+        if not self._probe.regression:
+            self._record_flip(keep[self._probe.switched(keep)])
+        return self._probe.logits(keep)
+
+    def _record_flip(self, flipping_masks: Masks) -> None:
+        if not len(flipping_masks):
+            return
+        fullest_mask = flipping_masks[flipping_masks.sum(axis=1).argmax()]
+        removed = np.flatnonzero(~fullest_mask).tolist()
+        if self.smallest_flip is None or len(removed) < len(self.smallest_flip):
+            self.smallest_flip = removed
 
 
-def _pruned(probe: Probe, flip: list[int], budget: int) -> tuple[list[int], bool]:
+def _should_use_gates(probe: Probe, budget: int) -> bool:
+    # A run that began under the first rules uses no gates.
+    return probe.rules > 1 and len(probe) > _MAX_UNGUIDED_UNITS and budget >= _MIN_GUIDED_BUDGET and probe.has("gates")
+
+
+def _order_by_gates(probe: Probe) -> Ints:
+    """Close the gates that the logit depends on most, and look again. The last pass also orders the tail."""
+    gates = np.ones(len(probe))
+    closed: list[int] = []
+    for count in _GATES_CLOSED_PER_PASS:
+        _, (slopes,) = probe.gates(gates)
+        open_units = [unit for unit in ranking(slopes).tolist() if gates[unit]]
+        closing, tail = open_units[:count], open_units[count:]
+        gates[closing] = 0
+        closed += closing
+    return np.array(closed + tail)
+
+
+def _prune_flip(probe: Probe, flip: list[int], budget: int) -> tuple[list[int], bool]:
     """Put back what the flip does not need: the last-ranked units first, and many at once before single ones.
 
     The second result is whether the budget sufficed to show that no single unit can be spared.
     """
-    width, end, needed = max(len(flip) // 2, 1), len(flip), 0
-    while needed < len(flip):
-        rest = flip[: max(end - width, 0)] + flip[end:]
-        keep = ~np.isin(np.arange(len(probe)), rest)
+    # A window slides from the end of the flip to its start, and halves after each sweep.
+    window_width = max(len(flip) // 2, 1)
+    window_end = len(flip)
+    proven_necessary = 0
+    while proven_necessary < len(flip):
+        window_start = max(window_end - window_width, 0)
+        smaller_flip = flip[:window_start] + flip[window_end:]
+        keep = ~np.isin(np.arange(len(probe)), smaller_flip)
         if probe.queries + probe.cost(keep) > budget:
             return flip, False
-        spared = bool(probe.switched(keep)[0])
-        # Sparing one unit can make another spare, so the count starts again.
-        flip, needed = (rest, 0) if spared else (flip, needed + (width == 1))
-        end -= width
-        if end <= 0:
-            width, end = max(width // 2, 1), len(flip)
+        if probe.switched(keep)[0]:
+            flip = smaller_flip
+            # Sparing one unit can make another spare, so the count starts again.
+            proven_necessary = 0
+        elif window_width == 1:
+            proven_necessary += 1
+        window_end = window_start
+        if window_end == 0:
+            window_width = max(window_width // 2, 1)
+            window_end = len(flip)
     return flip, True

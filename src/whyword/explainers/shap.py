@@ -1,4 +1,7 @@
+"""Partition SHAP: Owen values over a tree of adjacent units."""
+
 import heapq
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
@@ -13,21 +16,7 @@ from whyword.explainers.tree import Node, build_tree
 from whyword.querying.probe import Probe
 
 # Nodes split in one round: enough to fill a batch, and few enough that the largest changes lead.
-_ROUND = 16
-
-
-class _Open(NamedTuple):
-    """A node in a context, with the outputs when the node is absent and present."""
-
-    node: Node
-    context: Masks
-    absent: float
-    present: float
-    weight: float
-
-    @property
-    def change(self) -> float:
-        return self.weight * (self.present - self.absent)
+_SPLITS_PER_ROUND = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +25,21 @@ class Shap(Budgeted):
 
     The scores sum to the output on the text minus that on nothing. When the budget ends, an open node
     shares its change equally.
+
+    Parameters
+    ----------
+    budget : int, optional
+        The most model queries to spend on a text. By default, the budget of `explain` or `evaluate`.
+    name : str, default "shap"
+        What results call this method. Its random numbers, if it draws any, depend on the name.
+
+    Examples
+    --------
+    >>> import whyword
+    >>> def model(texts):
+    ...     return [0.9 if "great" in text else 0.2 for text in texts]
+    >>> whyword.explain(model, "a great film", method=whyword.Shap(budget=100)).scores.round(2).tolist()
+    [0.0, 0.7, 0.0]
     """
 
     budget: int | None = None
@@ -44,52 +48,115 @@ class Shap(Budgeted):
     look = MethodStyle(SERIES[0], "o")
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
-        splits = build_tree(probe.text, probe.spans, breaks=probe.rules > 1)
-        scores = np.zeros(len(probe))
-        queue: list[tuple[float, int, _Open]] = []
-        arrival = count()
-
-        def settle(item: _Open) -> None:
-            start, end = item.node
-            scores[start:end] += item.change / (end - start)
-
-        def add(item: _Open) -> None:
-            if item.node in splits:
-                heapq.heappush(queue, (-abs(item.change), next(arrival), item))
-            else:
-                settle(item)
-
+        # Under the first rules, `<br />` ends no sentence. See docs/formats.md.
+        cuts = build_tree(probe.text, probe.spans, breaks=probe.rules > 1)
         nothing = np.zeros(len(probe), bool)
-        add(_Open((0, len(probe)), nothing, probe(nothing)[0], probe.whole, 1.0))
-        splits_left = ((self.budget or probe.budget) - 2) // 2
+        root = _OpenNode(
+            (0, len(probe)), nothing, output_without=probe(nothing)[0], output_with=probe.whole, weight=1.0
+        )
+        frontier = _Frontier(cuts, len(probe))
+        frontier.add(root)
+
+        # The whole text and the empty text cost two queries, and so does each split.
+        budget = self.budget or probe.budget
+        splits_left = (budget - 2) // 2
         # If the whole tree fits the budget, the order is of no account.
-        round_size = splits_left if _cost(splits) <= splits_left else _ROUND
-        while queue and splits_left:
-            items = [heapq.heappop(queue)[-1] for _ in range(min(round_size, splits_left, len(queue)))]
-            splits_left -= len(items)
-            halves = [((start, splits[start, end]), (splits[start, end], end)) for (start, end), *_ in items]
-            keep = np.array(
-                [[_with(item.context, half) for half in pair] for item, pair in zip(items, halves, strict=True)]
-            )
-            outputs = probe(keep.reshape(-1, len(probe))).reshape(-1, 2)
-            for item, pair, masks, alone in zip(items, halves, keep, outputs, strict=True):
-                for own, sibling in ((0, 1), (1, 0)):
-                    add(_Open(pair[own], item.context, item.absent, alone[own], item.weight / 2))
-                    add(_Open(pair[own], masks[sibling], alone[sibling], item.present, item.weight / 2))
-        for *_, item in queue:
-            settle(item)
-        return scores
+        round_size = splits_left if _count_exact_splits(cuts) <= splits_left else _SPLITS_PER_ROUND
+        while frontier and splits_left:
+            parents = frontier.pop_largest(min(round_size, splits_left))
+            splits_left -= len(parents)
+            for child in _split_nodes(probe, parents, cuts):
+                frontier.add(child)
+        return frontier.finish()
 
 
-def _with(context: Masks, node: Node) -> Masks:
+class _OpenNode(NamedTuple):
+    """A node of the tree whose change in output has yet to be shared among its units."""
+
+    node: Node
+    # The units outside the node that are present.
+    context: Masks
+    output_without: float
+    output_with: float
+    weight: float
+
+    @property
+    def change(self) -> float:
+        return self.weight * (self.output_with - self.output_without)
+
+
+class _Frontier:
+    """The open nodes, the largest change first, and the scores that the others have left to their units."""
+
+    def __init__(self, cuts: dict[Node, int], size: int) -> None:
+        self._cuts = cuts
+        self._scores = np.zeros(size)
+        self._heap: list[tuple[float, int, _OpenNode]] = []
+        # Breaks ties by arrival, so that the heap never compares two nodes.
+        self._arrivals = count()
+
+    def __len__(self) -> int:
+        return len(self._heap)
+
+    def add(self, open_node: _OpenNode) -> None:
+        """Queue a node that can be split. A single unit gets its change at once."""
+        if open_node.node in self._cuts:
+            heapq.heappush(self._heap, (-abs(open_node.change), next(self._arrivals), open_node))
+        else:
+            self._share_equally(open_node)
+
+    def pop_largest(self, limit: int) -> list[_OpenNode]:
+        entries = [heapq.heappop(self._heap) for _ in range(min(limit, len(self._heap)))]
+        return [open_node for _, _, open_node in entries]
+
+    def finish(self) -> Floats:
+        """Share out the changes of the nodes that are still open, and return the scores."""
+        for _, _, open_node in self._heap:
+            self._share_equally(open_node)
+        return self._scores
+
+    def _share_equally(self, open_node: _OpenNode) -> None:
+        start, end = open_node.node
+        self._scores[start:end] += open_node.change / (end - start)
+
+
+def _split_nodes(probe: Probe, parents: list[_OpenNode], cuts: dict[Node, int]) -> Iterator[_OpenNode]:
+    """Yield each parent's children twice at half its weight: with the sibling absent, and with it present."""
+    children = [_children_of(parent.node, cuts) for parent in parents]
+    masks = []
+    for parent, (left, right) in zip(parents, children, strict=True):
+        masks += [_add_node(parent.context, left), _add_node(parent.context, right)]
+    # All parents in one call, which fills the batches.
+    outputs = probe(np.array(masks))
+
+    for index, (parent, (left, right)) in enumerate(zip(parents, children, strict=True)):
+        left_mask, right_mask = masks[2 * index], masks[2 * index + 1]
+        left_output, right_output = outputs[2 * index], outputs[2 * index + 1]
+        weight = parent.weight / 2
+        yield _OpenNode(left, parent.context, parent.output_without, left_output, weight)
+        yield _OpenNode(left, right_mask, right_output, parent.output_with, weight)
+        yield _OpenNode(right, parent.context, parent.output_without, right_output, weight)
+        yield _OpenNode(right, left_mask, left_output, parent.output_with, weight)
+
+
+def _children_of(node: Node, cuts: dict[Node, int]) -> tuple[Node, Node]:
+    start, end = node
+    return (start, cuts[node]), (cuts[node], end)
+
+
+def _add_node(context: Masks, node: Node) -> Masks:
+    """A copy of the mask in which the node's units are present too."""
+    start, end = node
     keep = context.copy()
-    keep[slice(*node)] = True
+    keep[start:end] = True
     return keep
 
 
-def _cost(splits: dict[Node, int]) -> int:
-    """How many splits the exact values take: each child is split in two contexts. Children come first."""
-    costs: dict[Node, int] = {}
-    for (start, end), cut in splits.items():
-        costs[start, end] = 1 + 2 * (costs.get((start, cut), 0) + costs.get((cut, end), 0))
-    return max(costs.values(), default=0)
+def _count_exact_splits(cuts: dict[Node, int]) -> int:
+    """How many splits the exact values take: each child is split in two contexts."""
+    splits: dict[Node, int] = {}
+    # The tree lists children before their parents.
+    for node in cuts:
+        left, right = _children_of(node, cuts)
+        splits[node] = 1 + 2 * (splits.get(left, 0) + splits.get(right, 0))
+    return max(splits.values(), default=0)

@@ -2,52 +2,89 @@
 
 import heapq
 from collections.abc import Sequence
-from itertools import pairwise
+from enum import IntEnum
 
 import regex
 
 from whyword.text.units import Text, Unit, from_segments, segments, slice_of, without_breaks
 
+# The units start:end.
 Node = tuple[int, int]
 
 # A mark that no letter or digit follows before the next unit.
 _SENTENCE_END = regex.compile(r"[.!?…。！？؟।\n][^\p{L}\p{N}]*$")
 _COMMA = regex.compile(r"[,;:，、；،][^\p{L}\p{N}]*$")
+# How many characters before a unit are searched for such a mark.
 _LOOK_BACK = 12
+
+# Punctuation and conjunctions join a phrase as if it were this many units larger. shap's tree does likewise.
+_PUNCTUATION_PENALTY = 1
+_CONJUNCTION_PENALTY = 2
 _CONJUNCTIONS = {"and", "but", "or"}
 
 
+class _Boundary(IntEnum):
+    """What separates two adjacent units. The higher it is, the later they merge."""
+
+    WORD = 0
+    CLAUSE = 1
+    SENTENCE = 2
+    SEGMENT = 3
+
+
 def build_tree(text: Text, units: Sequence[Unit], breaks: bool = True) -> dict[Node, int]:
-    """Where each node (start, end) splits. Small neighbours merge first, and clauses and sentences last."""
-    spaced = from_segments([without_breaks(part) for part in segments(text)]) if breaks else text
-    strength = [0, *(_break_between(spaced, left, right) for left, right in pairwise(units))]
+    """Where each node is cut, children first. Small neighbours merge first, and clauses and sentences last.
+
+    Cut i lies before unit i. With `breaks`, `<br />` ends a sentence.
+    """
     words = [slice_of(text, unit[0]).lower() for unit in units]
-    delay = [0, *(_delay(left, right) for left, right in pairwise(words))]
-    # The node that ends at a cut begins at start[cut], and the one that begins there ends at end[cut].
-    start = list(range(-1, len(units)))
-    end = list(range(1, len(units) + 2))
-    cuts = [(strength[cut], 2 + delay[cut], cut) for cut in range(1, len(units))]
-    heapq.heapify(cuts)
-    splits = {}
-    while cuts:
-        _, size, cut = heapq.heappop(cuts)
-        first, last = start[cut], end[cut]
-        if size == last - first + delay[cut]:
-            splits[first, last] = cut
-            end[first], start[last] = last, first
-        else:
-            heapq.heappush(cuts, (strength[cut], last - first + delay[cut], cut))
-    return splits
+    if breaks:
+        text = from_segments([without_breaks(segment) for segment in segments(text)])
+    all_cuts = range(1, len(units))
+    boundaries = {cut: _boundary_between(text, units[cut - 1], units[cut]) for cut in all_cuts}
+    penalties = {cut: _size_penalty(words[cut - 1], words[cut]) for cut in all_cuts}
+    # Where the node before each cut starts, and where the node after it ends. At first, each unit is a node.
+    left_start = {cut: cut - 1 for cut in all_cuts}
+    right_end = {cut: cut + 1 for cut in all_cuts}
+
+    def merge_priority(cut: int) -> tuple[_Boundary, int, int]:
+        merged_size = right_end[cut] - left_start[cut]
+        return boundaries[cut], merged_size + penalties[cut], cut
+
+    heap = [merge_priority(cut) for cut in all_cuts]
+    heapq.heapify(heap)
+    cuts = {}
+    while heap:
+        priority = heapq.heappop(heap)
+        _, _, cut = priority
+        if priority != merge_priority(cut):
+            # A node beside this cut has grown since the cut was queued.
+            heapq.heappush(heap, merge_priority(cut))
+            continue
+        start, end = left_start[cut], right_end[cut]
+        cuts[start, end] = cut
+        right_end[start] = end
+        left_start[end] = start
+    return cuts
 
 
-def _delay(left: str, right: str) -> int:
-    """Punctuation and conjunctions join a phrase as if it were this much larger. shap's tree does likewise."""
-    return (not right[0].isalnum()) + 2 * bool(_CONJUNCTIONS & {left, right})
+def _size_penalty(left_word: str, right_word: str) -> int:
+    penalty = 0
+    if not right_word[0].isalnum():
+        penalty += _PUNCTUATION_PENALTY
+    if left_word in _CONJUNCTIONS or right_word in _CONJUNCTIONS:
+        penalty += _CONJUNCTION_PENALTY
+    return penalty
 
 
-def _break_between(text: Text, left: Unit, right: Unit) -> int:
-    if left[0].segment != right[0].segment:
-        return 3
-    start = right[0].start
-    before = segments(text)[right[0].segment][max(left[0].start, start - _LOOK_BACK) : start]
-    return 2 if _SENTENCE_END.search(before) else 1 if _COMMA.search(before) else 0
+def _boundary_between(text: Text, left_unit: Unit, right_unit: Unit) -> _Boundary:
+    left, right = left_unit[0], right_unit[0]
+    if left.segment != right.segment:
+        return _Boundary.SEGMENT
+    search_start = max(left.start, right.start - _LOOK_BACK)
+    preceding = segments(text)[right.segment][search_start : right.start]
+    if _SENTENCE_END.search(preceding):
+        return _Boundary.SENTENCE
+    if _COMMA.search(preceding):
+        return _Boundary.CLAUSE
+    return _Boundary.WORD

@@ -1,3 +1,5 @@
+"""WordsWorth scores: the model's output on each word alone."""
+
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +16,23 @@ from whyword.querying.probe import Probe
 class WordsWorth(Method):
     """Score each word by the output on that word alone, minus the output on nothing.
 
-    A run keeps these outputs in one table, whose cost `details` gives apart from the text's. With
-    `positional`, which needs a model of fixed length, the word stands alone at its own position instead.
+    A run keeps these outputs in one table, whose cost `details` gives apart from the text's.
+
+    Parameters
+    ----------
+    positional : bool, default False
+        Keep each word at the position that it has in the text, with padding around it. This needs a model of
+        fixed length.
+    name : str, default "wordsworth"
+        What results call this method. Its random numbers, if it draws any, depend on the name.
+
+    Examples
+    --------
+    >>> import whyword
+    >>> def model(texts):
+    ...     return [0.9 if "great" in text else 0.2 for text in texts]
+    >>> whyword.explain(model, "a great film", method=whyword.WordsWorth()).scores.round(2).tolist()
+    [0.0, 0.7, 0.0]
     """
 
     positional: bool = False
@@ -33,5 +50,8 @@ class WordsWorth(Method):
         if not self.positional:
             scores, cost = probe.alone()
             return Scores(scores, details=cost)
-        outputs = probe.under("pad")(np.eye(len(probe) + 1, len(probe), dtype=bool))
+        # A row for each unit alone, and a last row that keeps nothing.
+        keep = np.eye(len(probe) + 1, len(probe), dtype=bool)
+        padding_probe = probe.under("pad")
+        outputs = padding_probe(keep)
         return Scores(outputs[:-1] - outputs[-1])

@@ -1,33 +1,38 @@
-from collections import Counter
+"""XPROB: a linear fit over realistic neighbours of the text."""
+
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from math import log
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import logit
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import Ridge
 
 from whyword.arrays import Floats
 from whyword.errors import WhywordError
 from whyword.explainers.contract import Budgeted, Scores
-from whyword.models.contract import Capability, digest
+from whyword.explainers.xprob_corpus import Corpus, Words, lowercase, to_text, to_words
+from whyword.models.contract import Capability
 from whyword.querying.probe import Probe
 from whyword.text.inputs import as_texts
-from whyword.text.units import UNSPACED, Text, split_words, without_breaks
+from whyword.text.units import Text
 
-# The texts kept on each side of the boundary, and those reported.
-_KEPT, _SHOWN = 10, 5
-_SHARE_FOR_PROTOTYPES = 0.25
-_FEWEST_PER_ROUND = 8
-# How many counts a word's frequency is worth, in the chance that it follows another.
-_SMOOTHING = 5.0
-_EDGE = ""
-
-Words = tuple[str, ...]
+# The nearest texts on each side of the decision boundary that are edited further.
+_PARENTS_PER_SIDE = 10
+# The most of the budget that goes to the corpus's unedited texts, the prototypes.
+_PROTOTYPE_SHARE = 0.25
+# A text with many words would otherwise get rounds of hardly any edits.
+_MIN_EDITS_PER_ROUND = 8
+# How much `details` reports.
+_REPORTED_TEXTS_PER_SIDE = 5
+_REPORTED_EXTRINSIC_WORDS = 10
+# In the fit, a text at the cosine distance d weighs exp(-_KERNEL_SHARPNESS * d²).
+_KERNEL_SHARPNESS = 2
+_RIDGE_ALPHA = 1
+# Probabilities stay this far from 0 and 1, which have no logit.
+_PROBABILITY_MARGIN = 1e-15
 
 
 @dataclass(frozen=True, init=False, eq=False)
@@ -37,141 +42,167 @@ class Xprob(Budgeted):
     The corpus's nearest texts of another class are edited toward the text, one of its words at a time, in the place
     that the corpus's word pairs make likeliest. `details` has the nearest `factuals` and `counterfactuals`, and in
     `extrinsic` the scores of the words that only the neighbours hold.
+
+    Parameters
+    ----------
+    corpus : iterable of str
+        Texts like the ones to explain, of all classes. They need no labels.
+    budget : int, optional
+        The most model queries to spend on a text. By default, the budget of `explain` or `evaluate`.
+    name : str, default "xprob"
+        What results call this method. Its random numbers depend on the name.
+
+    Examples
+    --------
+    >>> import whyword
+    >>> def model(texts):
+    ...     return [0.9 if "great" in text else 0.2 for text in texts]
+    >>> method = whyword.Xprob(["a dull film", "a great cast", "the plot is dull", "a slow story"], budget=50)
+    >>> explanation = whyword.explain(model, "a great film", method=method)
+    >>> explanation.words[explanation.scores.argmax()]
+    'great'
     """
 
     name: str = "xprob"
+    _corpus: Corpus = field(init=False, repr=False, compare=False)
 
     def __init__(self, corpus: Iterable[Text], *, budget: int | None = None, name: str = "xprob") -> None:
         texts = as_texts(corpus)
         if not all(isinstance(text, str) for text in texts):
             raise WhywordError("xprob edits single texts, but its corpus holds pairs.")
-        vars(self).update(budget=budget, name=name, _corpus=_Corpus([str(text) for text in texts]))
+        # A frozen dataclass refuses plain assignment.
+        object.__setattr__(self, "budget", budget)
+        object.__setattr__(self, "name", name)
+        object.__setattr__(self, "_corpus", Corpus([str(text) for text in texts]))
         self.__post_init__()
 
     def needs(self) -> list[Capability]:
         return [Capability.CLASSES]
 
     def identity(self, budget: int) -> dict[str, Any]:
-        return super().identity(budget) | {"corpus": vars(self)["_corpus"].digest}
+        return super().identity(budget) | {"corpus": self._corpus.digest}
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         if not isinstance(probe.text, str) or probe.units not in ("words", "types"):
             raise WhywordError('xprob scores the words of a single text. Use units="words" or "types".')
-        corpus: _Corpus = vars(self)["_corpus"]
         budget = self.budget or probe.budget
-        own = _words(probe.text[: max(span.end for unit in probe.spans for span in unit)])
-        near = _Neighbours(probe, corpus, own)
-        for start in range(0, len(nearest := corpus.nearest(own, int(budget * _SHARE_FOR_PROTOTYPES))), _KEPT):
-            if len(near.nearest(same=False)) < _KEPT:
-                near.add(nearest[start : start + _KEPT])
-        parents = near.nearest(same=False)
-        notes = [] if parents else ["xprob found no text of another class near this one, so its scores say little."]
-        parents = parents or near.nearest(same=True)
-        # A round adds one word, so a long text needs many small rounds.
-        size = max((budget - probe.queries) // len({*own}), _FEWEST_PER_ROUND)
-        tried: set[tuple[Words, str]] = set()
-        while (room := min(size, budget - probe.queries)) > 0:
-            steps = [(parent, word) for parent in parents for word in _lacking(own, parent)]
-            if not (steps := [step for step in steps if step not in tried]):
-                break
-            chosen = [steps[at] for at in rng.permutation(len(steps))[:room]]
-            tried.update(chosen)
-            near.add([corpus.with_word(parent, word, own) for parent, word in chosen])
-            parents = [*near.nearest(same=False), *near.nearest(same=True)]
-        weights = near.fit()
-        extrinsic = sorted(weights.keys() - _folded(own), key=lambda word: (-abs(weights[word]), word))[: 2 * _SHOWN]
+        # What lies past the model's length limit takes no part.
+        visible_end = max(span.end for unit in probe.spans for span in unit)
+        original = to_words(probe.text[:visible_end])
+
+        neighbourhood = _Neighbourhood(probe, self._corpus, original)
+        neighbourhood.add_prototypes(int(budget * _PROTOTYPE_SHARE))
+        notes = []
+        if not neighbourhood.counterfactuals():
+            notes.append("xprob found no text of another class near this one, so its scores say little.")
+        neighbourhood.edit_toward_original(budget, rng)
+
+        effects = neighbourhood.fit_word_effects()
+        scores = [sum(effects.get(word, 0) for word in lowercase(to_words(unit))) for unit in probe.words]
         details = {
-            "extrinsic": {word: weights[word] for word in extrinsic},
-            "factuals": list(map(_joined, near.nearest(same=True)[:_SHOWN])),
-            "counterfactuals": list(map(_joined, near.nearest(same=False)[:_SHOWN])),
+            "extrinsic": _largest_extrinsic_effects(effects, original),
+            "factuals": [to_text(words) for words in neighbourhood.factuals()[:_REPORTED_TEXTS_PER_SIDE]],
+            "counterfactuals": [to_text(words) for words in neighbourhood.counterfactuals()[:_REPORTED_TEXTS_PER_SIDE]],
         }
-        scores = [sum(weights.get(word, 0) for word in _folded(_words(unit))) for unit in probe.words]
         return Scores(np.array(scores), details=details, notes=notes)
 
 
-class _Corpus:
-    def __init__(self, texts: Sequence[str]) -> None:
-        self.digest = digest(list(texts))[:16]
-        self._texts = list(dict.fromkeys(filter(None, map(_words, texts))))
-        if len(self._texts) < 2:
-            raise WhywordError(f"xprob needs a corpus of texts like yours, but got {len(self._texts)} different ones.")
-        self._tfidf = TfidfVectorizer(analyzer=_folded)
-        self._vectors = self._tfidf.fit_transform(self._texts)
-        self._pairs = Counter(pair for text in self._texts for pair in pairwise((_EDGE, *_folded(text), _EDGE)))
-        self._counts: Counter[str] = Counter()
-        for (word, _), count in self._pairs.items():
-            self._counts[word] += count
-        self._total = self._counts.total()
-
-    def nearest(self, words: Words, count: int) -> list[Words]:
-        likeness = (self._vectors @ self._tfidf.transform([words]).T).toarray()[:, 0]
-        return [self._texts[at] for at in np.argsort(-likeness, kind="stable")[:count]]
-
-    def nearness(self, words: Words, others: Sequence[Words]) -> Floats:
-        return np.asarray((self._tfidf.transform(others) @ self._tfidf.transform([words]).T).toarray()[:, 0])
-
-    def with_word(self, parent: Words, word: str, goal: Words) -> Words:
-        """The likeliest text that has the word inserted, or in place of one that the goal lacks."""
-        wanted, own, framed = set(_folded(goal)), word.lower(), (_EDGE, *_folded(parent), _EDGE)
-        places = [(at, 0) for at in range(len(parent) + 1)]
-        places += [(at, 1) for at in range(len(parent)) if framed[at + 1] not in wanted]
-
-        def gain(place: tuple[int, int]) -> float:
-            old = framed[place[0] : place[0] + place[1] + 2]
-            return self._likelihood((old[0], own, old[-1])) - self._likelihood(old)
-
-        at, replaced = max(places, key=gain)
-        return (*parent[:at], word, *parent[at + replaced :])
-
-    def _likelihood(self, words: Sequence[str]) -> float:
-        counts = self._counts
-        return sum(
-            log((self._pairs[a, b] + _SMOOTHING * (counts[b] + 1) / self._total) / (counts[a] + _SMOOTHING))
-            for a, b in pairwise(words)
-        )
+class _Neighbour(NamedTuple):
+    similarity: float
+    outputs: Floats
 
 
-class _Neighbours:
-    """The texts that the model has answered, with their nearness to the text explained."""
+class _Neighbourhood:
+    """The texts that the model has answered, with their similarity to the original: the text explained."""
 
-    def __init__(self, probe: Probe, corpus: _Corpus, own: Words) -> None:
-        self._probe, self._corpus, self._own = probe, corpus, own
-        self._known: dict[Words, tuple[float, Floats]] = {own: (1.0, probe.prediction)}
+    def __init__(self, probe: Probe, corpus: Corpus, original: Words) -> None:
+        self._probe = probe
+        self._corpus = corpus
+        self._original = original
+        self._neighbours = {original: _Neighbour(1.0, probe.prediction)}
 
-    def add(self, texts: Sequence[Words]) -> None:
-        if new := [words for words in dict.fromkeys(texts) if words not in self._known]:
-            found = self._corpus.nearness(self._own, new), self._probe.predict(list(map(_joined, new)))
-            self._known.update(zip(new, zip(*found, strict=True), strict=True))
+    def factuals(self) -> list[Words]:
+        """The nearest texts that get the original's prediction, the nearest first."""
+        return self._nearest(same_prediction=True)
 
-    def nearest(self, same: bool) -> list[Words]:
-        side = self._side(self._probe.prediction)
-        found = [words for words, (_, outputs) in self._known.items() if (self._side(outputs) == side) == same]
-        return sorted((words for words in found if words != self._own), key=lambda own: -self._known[own][0])[:_KEPT]
+    def counterfactuals(self) -> list[Words]:
+        """The nearest texts that get another prediction, the nearest first."""
+        return self._nearest(same_prediction=False)
 
-    def _side(self, outputs: Floats) -> int:
-        return int(outputs[self._probe.target] > 0.5 if self._probe.multilabel else outputs.argmax())
+    def add_prototypes(self, max_count: int) -> None:
+        """Query the corpus's nearest texts, a few at a time, until enough of them get another prediction."""
+        prototypes = self._corpus.nearest(self._original, max_count)
+        for start in range(0, len(prototypes), _PARENTS_PER_SIDE):
+            if len(self.counterfactuals()) >= _PARENTS_PER_SIDE:
+                break
+            self._add(prototypes[start : start + _PARENTS_PER_SIDE])
 
-    def fit(self) -> dict[str, float]:
-        presence = CountVectorizer(analyzer=_folded, binary=True, dtype=np.float64)
-        nearness, outputs = (np.array(column) for column in zip(*self._known.values(), strict=True))
-        values = outputs[:, self._probe.target]
-        values = logit(values.clip(1e-15, 1 - 1e-15)) if self._probe.scale == "logit" else values
-        fit = Ridge(alpha=1).fit(presence.fit_transform(self._known), values, np.exp(-2 * (1 - nearness) ** 2))
-        return dict(zip(presence.get_feature_names_out(), fit.coef_.tolist(), strict=True))
+    def edit_toward_original(self, budget: int, rng: Generator) -> None:
+        """Round by round, give the nearest texts one more of the original's words, until the budget or edits end."""
+        probe, original = self._probe, self._original
+        # A round adds one word, so a long text needs many small rounds.
+        edits_per_round = max((budget - probe.queries) // len(set(original)), _MIN_EDITS_PER_ROUND)
+        parents = self.counterfactuals() or self.factuals()
+        tried: set[tuple[Words, str]] = set()
+        while probe.queries < budget:
+            edits = [(parent, word) for parent in parents for word in _missing_words(parent, original)]
+            untried = [edit for edit in edits if edit not in tried]
+            if not untried:
+                break
+            count = min(edits_per_round, budget - probe.queries)
+            chosen = [untried[index] for index in rng.permutation(len(untried))[:count]]
+            tried.update(chosen)
+            self._add([self._corpus.place_word(parent, word, goal=original) for parent, word in chosen])
+            parents = self.counterfactuals() + self.factuals()
+
+    def fit_word_effects(self) -> dict[str, float]:
+        """Each lower-case word's coefficient in a ridge on word presence, in which nearer texts weigh more."""
+        vectorizer = CountVectorizer(analyzer=lowercase, binary=True, dtype=np.float64)
+        presence = vectorizer.fit_transform(list(self._neighbours))
+        neighbours = self._neighbours.values()
+        outputs = np.array([neighbour.outputs[self._probe.target] for neighbour in neighbours])
+        if self._probe.scale == "logit":
+            outputs = logit(outputs.clip(_PROBABILITY_MARGIN, 1 - _PROBABILITY_MARGIN))
+        distances = 1 - np.array([neighbour.similarity for neighbour in neighbours])
+        weights = np.exp(-_KERNEL_SHARPNESS * distances**2)
+        ridge = Ridge(alpha=_RIDGE_ALPHA).fit(presence, outputs, sample_weight=weights)
+        return dict(zip(vectorizer.get_feature_names_out(), ridge.coef_.tolist(), strict=True))
+
+    def _add(self, texts: Sequence[Words]) -> None:
+        new_texts = [words for words in dict.fromkeys(texts) if words not in self._neighbours]
+        if not new_texts:
+            return
+        similarities = self._corpus.similarities(self._original, new_texts)
+        predictions = self._probe.predict([to_text(words) for words in new_texts])
+        for words, similarity, outputs in zip(new_texts, similarities, predictions, strict=True):
+            self._neighbours[words] = _Neighbour(similarity, outputs)
+
+    def _nearest(self, same_prediction: bool) -> list[Words]:
+        original_decision = self._decide(self._probe.prediction)
+        matches = []
+        for words, neighbour in self._neighbours.items():
+            agrees = self._decide(neighbour.outputs) == original_decision
+            if agrees == same_prediction and words != self._original:
+                matches.append(words)
+        matches.sort(key=lambda words: -self._neighbours[words].similarity)
+        return matches[:_PARENTS_PER_SIDE]
+
+    def _decide(self, outputs: Floats) -> int:
+        """The likeliest class or, where labels are independent, whether the target applies."""
+        if self._probe.multilabel:
+            return int(outputs[self._probe.target] > 0.5)
+        return int(outputs.argmax())
 
 
-def _words(text: str) -> Words:
-    return tuple(text[start:end] for start, end in split_words(without_breaks(text)))
+def _missing_words(words: Words, goal: Words) -> list[str]:
+    """The goal's words that `words` lacks, each once, ignoring case."""
+    present = set(lowercase(words))
+    spellings = {word.lower(): word for word in goal if word.lower() not in present}
+    return list(spellings.values())
 
 
-def _folded(words: Words) -> list[str]:
-    return [word.lower() for word in words]
-
-
-def _lacking(goal: Words, words: Words) -> list[str]:
-    held = set(_folded(words))
-    return list({word.lower(): word for word in goal if word.lower() not in held}.values())
-
-
-def _joined(words: Words) -> str:
-    return "".join(word if UNSPACED.match(word) or word[0] in ".,;:!?" else f" {word}" for word in words).strip()
+def _largest_extrinsic_effects(effects: dict[str, float], original: Words) -> dict[str, float]:
+    """The largest effects, of either sign, among the words that only the neighbours hold."""
+    extrinsic_words = effects.keys() - lowercase(original)
+    largest_first = sorted(extrinsic_words, key=lambda word: (-abs(effects[word]), word))
+    return {word: effects[word] for word in largest_first[:_REPORTED_EXTRINSIC_WORDS]}

@@ -60,8 +60,8 @@ def test_the_metrics_without_k(run, metric, expected):
 
 def test_naopc_lies_between_the_worst_and_the_best_order(run):
     drops = [np.cumsum(order).mean() for order in permutations(EFFECTS)]
-    own = np.cumsum(np.array(EFFECTS)[np.argsort(-next(run.explanations("random")).scores)]).mean()
-    assert figure(run, "random", "naopc").mean == pytest.approx((own - min(drops)) / (max(drops) - min(drops)))
+    random_drop = np.cumsum(np.array(EFFECTS)[np.argsort(-next(run.explanations("random")).scores)]).mean()
+    assert figure(run, "random", "naopc").mean == pytest.approx((random_drop - min(drops)) / (max(drops) - min(drops)))
 
 
 def test_an_undefined_value_is_missing_and_counted(run):
@@ -97,7 +97,7 @@ def test_log_odds_stay_finite_and_a_clip_is_counted():
     assert figure(run, "omission", "clipped", "all", 2).mean == 1
 
 
-def test_the_second_explanation_has_its_own_stream_and_cache():
+def test_the_second_explanation_has_a_separate_stream_and_cache():
     run = whyword.evaluate(logistic, reviews(5), methods=["lime", "random"], repeats=3)
     assert (figure(run, "lime", "identity").mean, figure(run, "lime", "identity").n) == (1, 3)
     noise = np.random.default_rng(0)
@@ -159,7 +159,7 @@ def test_rank_correlation_equals_scipy_s_with_ties():
 
 
 @pytest.mark.parametrize("deciding", [99, 100, 137, 1500])
-def test_a_late_switch_is_found_in_few_rows(deciding):
+def test_a_late_switch_takes_few_rows(deciding):
     spy = Spy(lambda texts: [0.9 if f"w{deciding} " in text else 0.1 for text in texts])
     text = " ".join(f"w{number}" for number in range(2000))
     run = whyword.evaluate(spy, [text], methods=[lambda probe, rng: np.ones(2000)], reference=False, repeats=0)

@@ -1,10 +1,16 @@
 """All that is known of each metric but its value: direction, unit, wording, and the table that shows it."""
 
 from math import inf
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
+
+from whyword.options import RemovalName
+
+Direction = Literal["higher", "lower"]
 
 
-class Unit(NamedTuple):
+class MeasurementUnit(NamedTuple):
+    """What a metric is measured in, and the range that its values cannot leave."""
+
     name: str
     lowest: float = -inf
     highest: float = inf
@@ -12,72 +18,211 @@ class Unit(NamedTuple):
 
 class Metric(NamedTuple):
     title: str
-    better: str
-    unit: Unit
+    better: Direction
+    unit: MeasurementUnit
+    # The report's table that shows it, or "" for none.
     table: str
+    # A sentence that tells the reader what it measures.
     reading: str
     needs_classes: bool = False
     # Whether the terminal's short table has it.
     brief: bool = False
 
 
-CHANGE, RATIO, LOG = Unit("change in the target"), Unit("ratio"), Unit("logarithm")
-SHARE, YES_OR_NO, CORRELATION = Unit("share", 0, 1), Unit("yes or no", 0, 1), Unit("correlation", -1, 1)
-
-_REMOVALS = ("delete", "mask", "unk", "pad", "infill")
+CHANGE = MeasurementUnit("change in the target")
+RATIO = MeasurementUnit("ratio")
+LOG = MeasurementUnit("logarithm")
+SHARE = MeasurementUnit("share", lowest=0, highest=1)
+YES_OR_NO = MeasurementUnit("yes or no", lowest=0, highest=1)
+CORRELATION = MeasurementUnit("correlation", lowest=-1, highest=1)
 
 
 def judge_metric(removal: str) -> str:
-    """The name of the area under a removal that is not the run's own."""
+    """The name of the area under a judge: a removal other than the one that the methods used."""
     return f"area_{removal}"
 
 
-# fmt: off
+def _describe_judge_area(removal: str) -> Metric:
+    return Metric(
+        title=f"Area ({removal})",
+        better="higher",
+        unit=CHANGE,
+        table="deletion",
+        reading=f"The area, with the removal {removal} instead of the run's own.",
+        brief=True,
+    )
+
+
+# The metrics of one method's explanations.
 METRICS = {
-    "area": Metric("Area", "higher", CHANGE, "", "Mean drop in the target as the top 1 to 20 units are removed."),
-    **{judge_metric(removal): Metric(f"Area ({removal})", "higher", CHANGE, "deletion",
-        f"The area, with the removal {removal} instead of the run's own.", brief=True) for removal in _REMOVALS},
-    "aopc": Metric("AOPC", "higher", CHANGE, "at_k", "Drop in the target when K units are removed."),
-    "raopc": Metric("Relative AOPC", "higher", CHANGE, "at_k",
-        "AOPC times the removed units' share of all absolute scores. It rewards peaked scores."),
-    "log_odds": Metric("Log-odds", "lower", LOG, "at_k",
-        "Log of the target's probability after removing K units, over that before.", needs_classes=True),
-    "clipped": Metric("Clipped", "lower", YES_OR_NO, "",
-        "Share of texts whose log-odds rest on a probability of 0, read as 1e-12.", needs_classes=True),
-    "switching_point": Metric("Switching point", "lower", SHARE, "deletion",
-        "Share of the units to remove, best first, before the prediction changes; 1 if it never does.",
-        needs_classes=True, brief=True),
-    "switched": Metric("Switched", "higher", YES_OR_NO, "deletion",
-        "Share of texts whose prediction changed at some point.", needs_classes=True),
-    "comprehensiveness": Metric("Comprehensiveness", "higher", CHANGE, "deletion",
-        "Mean drop when the top 1, 5, 10, 20 and 50% are removed."),
-    "sufficiency": Metric("Sufficiency", "lower", CHANGE, "deletion",
-        "Mean drop when only the top 1, 5, 10, 20 and 50% are kept."),
-    "naopc": Metric("Normalised AOPC", "higher", RATIO, "deletion",
-        "Mean drop over all removals, from the worst order (0) to the best (1).", brief=True),
-    "precision": Metric("Precision", "higher", SHARE, "truth",
-        "The planted words' share of as many top units as were planted.", brief=True),
-    "rank": Metric("Rank", "lower", Unit("units", 1), "truth",
-        "How far down the ranking one must go to hold every planted word.", brief=True),
-    "token_f1": Metric("Token F1", "higher", SHARE, "plausibility",
-        "F1 of the top units against the marked ones: plausibility, not faithfulness.", brief=True),
-    "iou": Metric("IoU", "higher", SHARE, "plausibility", "Overlap over union of the top units and the marked ones."),
-    "auprc": Metric("AUPRC", "higher", SHARE, "plausibility", "Average precision of the scores for the marked units."),
-    "identity": Metric("Identity", "lower", SHARE, "cost",
-        "Share of scores that differ between two explanations of one text.", brief=True),
-    "stability": Metric("Stability", "higher", CORRELATION, "cost",
-        "Rank correlation of two explanations of one text.", brief=True),
-    "seconds": Metric("Seconds", "lower", Unit("seconds", 0), "cost", "Time for one explanation.", brief=True),
-    "queries": Metric("Queries", "lower", Unit("rows", 0), "cost",
-        "Distinct rows sent to the model for one explanation.", brief=True),
+    "area": Metric(
+        title="Area",
+        better="higher",
+        unit=CHANGE,
+        table="",
+        reading="Mean drop in the target as the top 1 to 20 units are removed.",
+    ),
+    **{judge_metric(removal): _describe_judge_area(removal) for removal in get_args(RemovalName)},
+    "aopc": Metric(
+        title="AOPC",
+        better="higher",
+        unit=CHANGE,
+        table="at_k",
+        reading="Drop in the target when K units are removed.",
+    ),
+    "raopc": Metric(
+        title="Relative AOPC",
+        better="higher",
+        unit=CHANGE,
+        table="at_k",
+        reading="AOPC times the removed units' share of all absolute scores. It rewards peaked scores.",
+    ),
+    "log_odds": Metric(
+        title="Log-odds",
+        better="lower",
+        unit=LOG,
+        table="at_k",
+        reading="Log of the target's probability after removing K units, over that before.",
+        needs_classes=True,
+    ),
+    "clipped": Metric(
+        title="Clipped",
+        better="lower",
+        unit=YES_OR_NO,
+        table="",
+        reading="Share of texts whose log-odds rest on a probability of 0, read as 1e-12.",
+        needs_classes=True,
+    ),
+    "switching_point": Metric(
+        title="Switching point",
+        better="lower",
+        unit=SHARE,
+        table="deletion",
+        reading="Share of the units to remove, best first, before the prediction changes; 1 if it never does.",
+        needs_classes=True,
+        brief=True,
+    ),
+    "switched": Metric(
+        title="Switched",
+        better="higher",
+        unit=YES_OR_NO,
+        table="deletion",
+        reading="Share of texts whose prediction changed at some point.",
+        needs_classes=True,
+    ),
+    "comprehensiveness": Metric(
+        title="Comprehensiveness",
+        better="higher",
+        unit=CHANGE,
+        table="deletion",
+        reading="Mean drop when the top 1, 5, 10, 20 and 50% are removed.",
+    ),
+    "sufficiency": Metric(
+        title="Sufficiency",
+        better="lower",
+        unit=CHANGE,
+        table="deletion",
+        reading="Mean drop when only the top 1, 5, 10, 20 and 50% are kept.",
+    ),
+    "naopc": Metric(
+        title="Normalised AOPC",
+        better="higher",
+        unit=RATIO,
+        table="deletion",
+        reading="Mean drop over all removals, from the worst order (0) to the best (1).",
+        brief=True,
+    ),
+    "precision": Metric(
+        title="Precision",
+        better="higher",
+        unit=SHARE,
+        table="truth",
+        reading="The planted words' share of as many top units as were planted.",
+        brief=True,
+    ),
+    "rank": Metric(
+        title="Rank",
+        better="lower",
+        unit=MeasurementUnit("units", lowest=1),
+        table="truth",
+        reading="How far down the ranking one must go to hold every planted word.",
+        brief=True,
+    ),
+    "token_f1": Metric(
+        title="Token F1",
+        better="higher",
+        unit=SHARE,
+        table="plausibility",
+        reading="F1 of the top units against the marked ones: plausibility, not faithfulness.",
+        brief=True,
+    ),
+    "iou": Metric(
+        title="IoU",
+        better="higher",
+        unit=SHARE,
+        table="plausibility",
+        reading="Overlap over union of the top units and the marked ones.",
+    ),
+    "auprc": Metric(
+        title="AUPRC",
+        better="higher",
+        unit=SHARE,
+        table="plausibility",
+        reading="Average precision of the scores for the marked units.",
+    ),
+    "identity": Metric(
+        title="Identity",
+        better="lower",
+        unit=SHARE,
+        table="cost",
+        reading="Share of scores that differ between two explanations of one text.",
+        brief=True,
+    ),
+    "stability": Metric(
+        title="Stability",
+        better="higher",
+        unit=CORRELATION,
+        table="cost",
+        reading="Rank correlation of two explanations of one text.",
+        brief=True,
+    ),
+    "seconds": Metric(
+        title="Seconds",
+        better="lower",
+        unit=MeasurementUnit("seconds", lowest=0),
+        table="cost",
+        reading="Time for one explanation.",
+        brief=True,
+    ),
+    "queries": Metric(
+        title="Queries",
+        better="lower",
+        unit=MeasurementUnit("rows", lowest=0),
+        table="cost",
+        reading="Distinct rows sent to the model for one explanation.",
+        brief=True,
+    ),
 }
+
+# The metrics that compare two methods.
 AGREEMENT = {
-    "rank_correlation": Metric("Rank correlation", "higher", CORRELATION, "",
-        "Rank correlation of two methods' scores on one text."),
-    "top_overlap": Metric("Overlap of the top {k}", "higher", SHARE, "",
-        "Share of one method's top K units that are among the other's."),
+    "rank_correlation": Metric(
+        title="Rank correlation",
+        better="higher",
+        unit=CORRELATION,
+        table="",
+        reading="Rank correlation of two methods' scores on one text.",
+    ),
+    "top_overlap": Metric(
+        title="Overlap of the top {k}",
+        better="higher",
+        unit=SHARE,
+        table="",
+        reading="Share of one method's top K units that are among the other's.",
+    ),
 }
-# fmt: on
+
+# Which units a metric at K removes: the highest scores, the highest above 0, or the lowest below 0.
 EVIDENCE = ("all", "positive", "negative")
 
 # A figure of one explanation: metric, evidence and K. The last two are None where they do not apply.
@@ -85,9 +230,16 @@ Figure = tuple[str, str | None, int | None]
 
 
 def in_table(table: str) -> list[str]:
+    """The names of the metrics that this table of the report shows."""
     return [name for name, metric in METRICS.items() if metric.table == table]
 
 
-def better(metric: str, evidence: str | None = None) -> str:
-    """Removing negative evidence should raise the target, so there the direction is reversed."""
-    return "higher" if (METRICS[metric].better == "higher") != (evidence == "negative") else "lower"
+def better(metric: str, evidence: str | None = None) -> Direction:
+    """Whether higher or lower values are better.
+
+    Removing negative evidence should raise the target, so there the direction is reversed.
+    """
+    direction = METRICS[metric].better
+    if evidence == "negative":
+        return "lower" if direction == "higher" else "higher"
+    return direction

@@ -2,67 +2,95 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from whyword.arrays import Floats, Masks
-from whyword.metrics.deletion import AREA_STEPS, Curves, area_counts, percent_counts, qualifying
+from whyword.metrics.deletion import AREA_STEPS, Curves, area_counts, evidence_groups, percent_counts
 from whyword.querying.orders import best_order, ranking, without_first
 from whyword.querying.probe import Probe
 
-# All subsets of 12 units.
-_BOUND_BUDGET = 4096
-_EVERY_COUNT = 100
+# The search for each of normalised AOPC's bounds may ask for all subsets of 12 units, or for more on a long text.
+_MIN_BOUND_BUDGET = 4096
+_BOUND_QUERIES_PER_UNIT = 10
+# The switching point tries every count up to here. After that, to save queries, each step adds a tenth.
+_MAX_EXHAUSTIVE_COUNT = 100
+_STEP_DIVISOR = 10
+
+
+class _CurveRequest(NamedTuple):
+    """The points that one method's curve still lacks."""
+
+    method: str
+    curve: str
+    counts: list[int]
 
 
 def measure_curves(
     probe: Probe,
-    others: Mapping[str, Probe],
-    explained: Mapping[str, Floats],
-    known: Mapping[str, Curves],
+    judge_probes: Mapping[str, Probe],
+    scores_by_method: Mapping[str, Floats],
+    stored_curves: Mapping[str, Curves],
     ks: Sequence[int],
     every_count: bool,
 ) -> dict[str, Curves]:
-    """For each method's scores, the points that are not `known` yet. `others` have other removals, by curve."""
-    wanted = [
-        (name, curve, new)
-        for name, scores in explained.items()
-        for curve, counts in _counts(scores, ks, every_count, others).items()
-        if (new := sorted(counts - known.get(name, {}).get(curve, {}).keys()))
-    ]
+    """For each method's scores, measure the points that its stored curves lack.
+
+    `judge_probes` holds the probes with another removal, by the name of their curve. `probe` measures all other
+    curves. With `every_count`, the "top" curve is measured to the end of the text, as normalised AOPC needs.
+    """
+    requests = []
+    for method, scores in scores_by_method.items():
+        for curve, required_counts in _required_counts(scores, ks, every_count, judge_probes).items():
+            stored_points = stored_curves.get(method, {}).get(curve, {})
+            if missing_counts := sorted(required_counts - stored_points.keys()):
+                requests.append(_CurveRequest(method, curve, missing_counts))
+
     measured: dict[str, Curves] = {}
-    for asked in (probe, *others.values()):
-        if chosen := [request for request in wanted if others.get(request[1], probe) is asked]:
-            # All methods in one call, which fills the batches.
-            keep = np.vstack([_masks(explained[name], curve, counts) for name, curve, counts in chosen])
-            logits = iter(asked.logits(keep).tolist())
-            for name, curve, counts in chosen:
-                measured.setdefault(name, {})[curve] = dict(zip(counts, logits, strict=False))
+    for current_probe in (probe, *judge_probes.values()):
+        batch = [request for request in requests if judge_probes.get(request.curve, probe) is current_probe]
+        if not batch:
+            continue
+        # All methods in one call, which fills the batches.
+        keep = np.vstack([_curve_masks(scores_by_method[method], curve, counts) for method, curve, counts in batch])
+        logits = iter(current_probe.logits(keep).tolist())
+        for method, curve, counts in batch:
+            measured.setdefault(method, {})[curve] = {count: next(logits) for count in counts}
     return measured
 
 
 def max_measuring_queries(units: int, methods: int, ks: Sequence[int], naopc: bool) -> int:
-    """The most rows that measuring one text takes: removing from the top, twice over, keeping, and the bounds."""
-    each = units + AREA_STEPS + len(percent_counts(units)) + len(ks)
-    return methods * each + (2 * max(_BOUND_BUDGET, 10 * units) if naopc else 0)
+    """The most rows that measuring one text takes."""
+    # In this order: the curves "top", "second", "kept" and "bottom".
+    per_method = units + AREA_STEPS + len(percent_counts(units)) + len(ks)
+    for_bounds = 2 * _bound_budget(units) if naopc else 0
+    return methods * per_method + for_bounds
 
 
-def _counts(scores: Floats, ks: Sequence[int], every_count: bool, others: Iterable[str]) -> dict[str, set[int]]:
+def _required_counts(
+    scores: Floats, ks: Sequence[int], every_count: bool, judge_curves: Iterable[str]
+) -> dict[str, set[int]]:
+    """For each curve, the counts of units at which some metric reads it."""
     size = len(scores)
     counts = {
-        "top": {0, *area_counts(size), *percent_counts(size), *range(size + 1 if every_count else 0)},
+        "top": {0, *area_counts(size), *percent_counts(size)},
         "bottom": set(),
         "kept": set(percent_counts(size)),
-        **{curve: set(area_counts(size)) for curve in others},
     }
-    for curve, available in qualifying(scores).values():
-        counts[curve] |= {min(k, available) for k in ks}
+    if every_count:
+        counts["top"].update(range(size + 1))
+    for curve in judge_curves:
+        counts[curve] = set(area_counts(size))
+    for group in evidence_groups(scores).values():
+        counts[group.curve].update(min(k, group.size) for k in ks)
     return counts
 
 
-def _masks(scores: Floats, curve: str, counts: list[int]) -> Masks:
-    keep = without_first(ranking(-scores if curve == "bottom" else scores), counts)
+def _curve_masks(scores: Floats, curve: str, counts: list[int]) -> Masks:
+    order = ranking(-scores if curve == "bottom" else scores)
+    keep = without_first(order, counts)
     return ~keep if curve == "kept" else keep
 
 
@@ -71,31 +99,48 @@ def switching_count(probe: Probe, scores: Floats) -> int | None:
 
     Past the first hundred, counts grow by a tenth, and the step that switches is halved until it is one unit.
     """
-    order, size = ranking(scores), len(scores)
-    tried = [0]
-    while tried[-1] < size:
-        step = tried[-1] // 10 if tried[-1] >= _EVERY_COUNT and probe.rules > 1 else 1
-        tried.append(min(tried[-1] + step, size))
-    for start in range(1, len(tried), AREA_STEPS):
-        switched = probe.switched(without_first(order, tried[start : start + AREA_STEPS]))
+    order = ranking(scores)
+
+    def switches_at(count: int) -> bool:
+        return bool(probe.switched(without_first(order, [count]))[0])
+
+    # A run that began under the first rules tries every count. See docs/formats.md.
+    counts = _counts_to_try(len(scores), every_count=probe.rules <= 1)
+    # A batch at a time, so that an early switch saves the rest. The first batch is what the area needs anyway.
+    for start in range(1, len(counts), AREA_STEPS):
+        switched = probe.switched(without_first(order, counts[start : start + AREA_STEPS]))
         if switched.any():
-            at = start + int(switched.argmax())
-            between = range(tried[at - 1] + 1, tried[at])
-            return between.start + bisect_left(
-                between, True, key=lambda n: probe.switched(without_first(order, [n]))[0]
-            )
+            first_switch = start + int(switched.argmax())
+            skipped = range(counts[first_switch - 1] + 1, counts[first_switch])
+            return skipped.start + bisect_left(skipped, True, key=switches_at)
     return None
+
+
+def _counts_to_try(size: int, every_count: bool) -> list[int]:
+    """Rising counts of units, from 0 to `size`."""
+    counts = [0]
+    while counts[-1] < size:
+        last = counts[-1]
+        step = 1 if every_count or last < _MAX_EXHAUSTIVE_COUNT else last // _STEP_DIVISOR
+        counts.append(min(last + step, size))
+    return counts
 
 
 def drop_bounds(probe: Probe) -> tuple[float, float]:
     """The mean drop of the worst and the best order (Edin et al., 2025): exact up to 12 units."""
     size = len(probe)
     link = np.asarray if probe.regression else expit
-    budget = max(_BOUND_BUDGET, 10 * size)
 
-    def mean_drop(sign: int) -> float:
-        order = best_order(lambda keep: sign * probe.logits(keep), link, size, budget, steps=size)
+    def extreme_mean_drop(sign: int) -> float:
+        # The search lowers its objective, so a sign of -1 gives the order that keeps the output highest.
+        order = best_order(lambda keep: sign * probe.logits(keep), link, size, _bound_budget(size), steps=size)
         outputs = link(probe.logits(without_first(order, range(size + 1))))
         return float(outputs[0] - outputs[1:].mean())
 
-    return mean_drop(-1), mean_drop(1)
+    worst = extreme_mean_drop(sign=-1)
+    best = extreme_mean_drop(sign=1)
+    return worst, best
+
+
+def _bound_budget(units: int) -> int:
+    return max(_MIN_BOUND_BUDGET, _BOUND_QUERIES_PER_UNIT * units)

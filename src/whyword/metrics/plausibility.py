@@ -14,26 +14,33 @@ from whyword.text.units import Unit
 
 def marked_units(units: Sequence[Unit], rationale: Sequence[Sequence[int]]) -> Masks:
     """A unit is marked if it overlaps a span of the (first) text."""
-    firsts = ([span for span in unit if span.segment == 0] for unit in units)
-    return np.array(
-        [any(start < span.end and span.start < end for span in own for start, end in rationale) for own in firsts]
-    )
+    return np.array([_is_marked(unit, rationale) for unit in units])
+
+
+def _is_marked(unit: Unit, rationale: Sequence[Sequence[int]]) -> bool:
+    first_text_spans = [span for span in unit if span.segment == 0]
+    return any(start < span.end and span.start < end for span in first_text_spans for start, end in rationale)
 
 
 def truth(scores: Floats, units: Sequence[Unit], planted: Sequence[Sequence[int]]) -> dict[str, float]:
-    places = np.flatnonzero(marked_units(units, planted)[ranking(scores)]) + 1
-    if not len(places):
+    """How high the scores rank the planted words. With no unit planted, both figures are undefined."""
+    is_planted = marked_units(units, planted)
+    planted_ranks = np.flatnonzero(is_planted[ranking(scores)]) + 1
+    planted_count = len(planted_ranks)
+    if not planted_count:
         return dict.fromkeys(in_table("truth"), math.nan)
-    return {"precision": float(np.mean(places <= len(places))), "rank": float(places[-1])}
+    return {"precision": float(np.mean(planted_ranks <= planted_count)), "rank": float(planted_ranks[-1])}
 
 
 def plausibility(scores: Floats, units: Sequence[Unit], rationale: Sequence[Sequence[int]]) -> dict[str, float]:
-    """With no unit marked, every figure is undefined."""
+    """How well the top units match those that people marked. With no unit marked, every figure is undefined."""
     marked = marked_units(units, rationale)
     count = int(marked.sum())
     if not count:
         return dict.fromkeys(in_table("plausibility"), math.nan)
-    hits = int(marked[ranking(scores)[:count]].sum())
+    # As many top units as were marked, so precision, recall and F1 are all equal.
+    top_units = ranking(scores)[:count]
+    hits = int(marked[top_units].sum())
     return {
         "token_f1": hits / count,
         "iou": hits / (2 * count - hits),

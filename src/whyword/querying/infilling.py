@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -14,80 +16,139 @@ from whyword.models.parsing import ParsedText, Row
 from whyword.text.edits import Edit, apply_edits, replacement_edit
 from whyword.text.units import Span, Text, segments, slice_of, split_words
 
-# A run's words are drawn together, each without knowing the others, so a long run would only be noise.
-_LONGEST_RUN = 4
-_LIKELIEST = 50
+# A stretch's words are drawn together, each without knowing the others, so many would only be noise.
+_MAX_GAPS_PER_STRETCH = 4
+# Top-k sampling: each word is drawn from this many of the likeliest.
+_TOP_K = 50
+# A cased vocabulary spells a word in up to three ways.
+_SPELLINGS_PER_WORD = 3
+
+# For one gap, the log-probability of each word of the masked model's vocabulary.
+_LogProbabilities = NDArray[np.float32]
 
 
 class Infilling(NamedTuple):
+    """A removal that suits any model. The words drawn depend only on the seed, the text and the mask."""
+
     masked_model: str
     seed: int
 
     def suits(self, model: Model) -> bool:
         return True
 
-    def rows(self, model: Model, reading: ParsedText, keep: Masks) -> list[Row]:
-        return model.encode(self.texts(reading, keep))
+    def rows(self, model: Model, parsed: ParsedText, keep: Masks) -> list[Row]:
+        return model.encode(self.texts(parsed, keep))
 
-    def texts(self, reading: ParsedText, keep: Masks) -> list[Text]:
-        """The words drawn depend only on the seed, the text and the mask."""
+    def texts(self, parsed: ParsedText, keep: Masks) -> list[Text]:
+        """For each mask, the text with other words in place of the removed units."""
         if keep.all():
-            return [reading.text] * len(keep)
+            return [parsed.text] * len(keep)
         # Only now, since the masked model may have to be fetched.
         from whyword.models.masked import load_masked_model
 
-        masked, text = load_masked_model(self.masked_model), reading.text
-        runs = [_runs(reading, mask) for mask in keep]
-        gapped = [part for each in runs for segment in range(2) if (part := _gapped(reading, each, segment))[1:]]
-        gaps = (gap for found in masked.fitting(gapped) for gap in found)
-        cuts = [Edit(span.start, span.end, "", "", span.segment) for span in reading.unseen]
+        masked_model = load_masked_model(self.masked_model)
+        stretches_by_mask = [_removed_stretches(parsed, mask) for mask in keep]
+        gapped_texts = []
+        for stretches in stretches_by_mask:
+            for segment in sorted({stretch.segment for stretch in stretches}):
+                gapped_texts.append(_split_at_gaps(parsed, stretches, segment))
+        # One call predicts the gaps of all masks. The loop below takes them in the same order.
+        gap_predictions = chain.from_iterable(masked_model.fitting(gapped_texts))
+
         texts = []
-        for mask, own in zip(keep, runs, strict=True):
-            identity = json.dumps([self.seed, text, np.packbits(mask).tobytes().hex()]).encode()
-            rng = np.random.default_rng(int.from_bytes(hashlib.sha256(identity).digest()))
-            # No removed word comes back, in its own place or in another.
-            gone = {word.casefold() for run in own for word in _words(text, run)}
-            edits = []
-            for run in own:
-                drawn = [_draw(masked.words, next(gaps), gone, rng) for _ in _words(text, run)[:_LONGEST_RUN]]
-                edits.append(replacement_edit(text, run, drawn))
-            texts.append(apply_edits(text, [*edits, *cuts]) if edits else text)
+        for mask, stretches in zip(keep, stretches_by_mask, strict=True):
+            rng = self._rng_for(parsed.text, mask)
+            texts.append(_fill_stretches(parsed, stretches, masked_model.words, gap_predictions, rng))
         return texts
 
-
-def _draw(words: list[str], fits: NDArray[np.float32], gone: set[str], rng: np.random.Generator) -> str:
-    # A cased vocabulary spells a word in up to three ways.
-    count = min(_LIKELIEST + 3 * len(gone), len(fits))
-    best = np.argpartition(-fits, count - 1)[:count]
-    allowed = sorted([at for at in best[np.argsort(-fits[best])] if words[at].casefold() not in gone][:_LIKELIEST])
-    return words[int(rng.choice(allowed, p=softmax(fits[allowed].astype(np.float64))))]
+    def _rng_for(self, text: Text, mask: Masks) -> np.random.Generator:
+        mask_hex = np.packbits(mask).tobytes().hex()
+        stream_key = json.dumps([self.seed, text, mask_hex]).encode()
+        return np.random.default_rng(int.from_bytes(hashlib.sha256(stream_key).digest()))
 
 
-def _words(text: Text, span: Span) -> list[str]:
+def _removed_stretches(parsed: ParsedText, keep: Masks) -> list[Span]:
+    """The removed spans, in reading order. Those with only white space between them are one."""
+    removed_spans = [span for unit, is_kept in zip(parsed.units, keep, strict=True) if not is_kept for span in unit]
+    removed_spans.sort(key=lambda span: (span.segment, span.start))
+    stretches: list[Span] = []
+    for span in removed_spans:
+        if stretches and _are_adjacent(parsed.text, stretches[-1], span):
+            stretches[-1] = stretches[-1]._replace(end=span.end)
+        else:
+            stretches.append(span)
+    return stretches
+
+
+def _are_adjacent(text: Text, first: Span, second: Span) -> bool:
+    if first.segment != second.segment:
+        return False
+    between = slice_of(text, second._replace(start=first.end, end=second.start))
+    return not between.strip()
+
+
+def _split_at_gaps(parsed: ParsedText, stretches: list[Span], segment: int) -> list[str]:
+    """The pieces that stay of one segment of the text. Between each two lies a gap for a word to draw."""
+    segment_text = segments(parsed.text)[segment]
+    # The model's length limit may hide the start of the segment, or its end.
+    unseen = [span for span in parsed.unseen if span.segment == segment]
+    visible_start = max((span.end for span in unseen if span.start == 0), default=0)
+    visible_end = min((span.start for span in unseen if span.start > 0), default=len(segment_text))
+
+    pieces = []
+    position = visible_start
+    for stretch in stretches:
+        if stretch.segment == segment:
+            pieces.append(segment_text[position : stretch.start])
+            # Nothing stands between the gaps of one stretch.
+            pieces += [""] * (_count_gaps(parsed.text, stretch) - 1)
+            position = stretch.end
+    pieces.append(segment_text[position:visible_end])
+    return pieces
+
+
+def _fill_stretches(
+    parsed: ParsedText,
+    stretches: list[Span],
+    vocabulary: list[str],
+    gap_predictions: Iterator[_LogProbabilities],
+    rng: np.random.Generator,
+) -> Text:
+    """Replace each stretch by drawn words, taking one of `gap_predictions` for each word."""
+    text = parsed.text
+    if not stretches:
+        return text
+    # No removed word comes back, in the same place or in another.
+    banned = {word.casefold() for stretch in stretches for word in _words_in(text, stretch)}
+    replacements = []
+    for stretch in stretches:
+        gaps = range(_count_gaps(text, stretch))
+        new_words = [_draw_word(vocabulary, next(gap_predictions), banned, rng) for _ in gaps]
+        replacements.append(replacement_edit(text, stretch, new_words))
+    # A shorter text must not pull into view what lay past the model's length limit.
+    truncations = [Edit(span.start, span.end, "", "", span.segment) for span in parsed.unseen]
+    return apply_edits(text, replacements + truncations)
+
+
+def _draw_word(
+    vocabulary: list[str], log_probabilities: _LogProbabilities, banned: set[str], rng: np.random.Generator
+) -> str:
+    """Sample one of the likeliest words that are not banned."""
+    # Enough that `_TOP_K` are left even if every banned word is among them.
+    count = min(_TOP_K + _SPELLINGS_PER_WORD * len(banned), len(log_probabilities))
+    likeliest = np.argpartition(-log_probabilities, count - 1)[:count]
+    likeliest_first = likeliest[np.argsort(-log_probabilities[likeliest])]
+    allowed = [index for index in likeliest_first if vocabulary[index].casefold() not in banned]
+    candidates = sorted(allowed[:_TOP_K])
+    probabilities = softmax(log_probabilities[candidates].astype(np.float64))
+    return vocabulary[int(rng.choice(candidates, p=probabilities))]
+
+
+def _count_gaps(text: Text, stretch: Span) -> int:
+    return min(len(_words_in(text, stretch)), _MAX_GAPS_PER_STRETCH)
+
+
+def _words_in(text: Text, span: Span) -> list[str]:
+    """The span's words. A span without any counts as one word."""
     piece = slice_of(text, span)
     return [piece[start:end] for start, end in split_words(piece)] or [piece]
-
-
-def _runs(reading: ParsedText, keep: Masks) -> list[Span]:
-    """The removed stretches, in reading order. Units with only white space between them are one."""
-    removed = (span for unit, kept in zip(reading.units, keep, strict=True) if not kept for span in unit)
-    runs: list[Span] = []
-    for span in sorted(removed, key=lambda span: (span.segment, span.start)):
-        last = runs[-1] if runs and runs[-1].segment == span.segment else None
-        if last and not slice_of(reading.text, span._replace(start=last.end, end=span.start)).strip():
-            runs[-1] = last._replace(end=span.end)
-        else:
-            runs.append(span)
-    return runs
-
-
-def _gapped(reading: ParsedText, runs: list[Span], segment: int) -> list[str]:
-    """What stays of one text of a pair, around a gap for each word to draw."""
-    part = (*segments(reading.text), "")[segment]
-    cuts = [span for span in reading.unseen if span.segment == segment]
-    reached = max((span.end for span in cuts if not span.start), default=0)
-    stretches = []
-    for run in (run for run in runs if run.segment == segment):
-        stretches += [part[reached : run.start], *[""] * (len(_words(reading.text, run)[:_LONGEST_RUN]) - 1)]
-        reached = run.end
-    return [*stretches, part[reached : min((span.start for span in cuts if span.start), default=None)]]

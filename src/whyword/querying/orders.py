@@ -1,5 +1,6 @@
 """Removal orders: reading them off scores, and searching for the one that lowers an output fastest."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ Objective = Callable[[Masks], Floats]
 # Turns those logits into the outputs whose sum along the order counts.
 Link = Callable[[Floats], Floats]
 
+# A probability of exactly 0 or 1 has an infinite logit, and the difference of two such is undefined.
 _LARGEST_LOGIT = 1e12
 
 
@@ -21,88 +23,127 @@ def ranking(scores: Floats) -> Ints:
 
 def without_first(order: Ints, counts: Sequence[int] | Ints) -> Masks:
     """For each count, the mask that lacks that many units from the start of the order."""
-    return np.argsort(order) >= np.asarray(counts, dtype=np.int64)[:, None]
+    ranks = np.argsort(order)
+    return ranks >= np.asarray(counts, dtype=np.int64)[:, None]
 
 
 def all_masks(size: int) -> Masks:
     """Every subset. Row i keeps the units whose bits are set in i."""
-    return np.asarray((np.arange(2**size)[:, None] >> np.arange(size)) & 1, dtype=bool)
+    subsets = np.arange(2**size)[:, None]
+    bits = (subsets >> np.arange(size)) & 1
+    return np.asarray(bits, dtype=bool)
 
 
 def adjacent_groups(size: int, count: int) -> Ints:
     """Each unit's group, for at most `count` groups of neighbours."""
-    return np.arange(size) * max(min(count, size), 1) // size
+    group_count = max(min(count, size), 1)
+    return np.arange(size) * group_count // size
 
 
 def best_order(objective: Objective, link: Link, size: int, budget: int, steps: int) -> Ints:
-    """The best order found with `budget` masks. On a long text, only the first `steps` are searched."""
+    """The order of removal with the lowest sum of outputs that `budget` masks can find.
 
-    def finite(keep: Masks) -> Floats:
+    The search is exact, by beam or greedy, as the budget allows. The greedy one searches only the first `steps`.
+    """
+
+    def finite_objective(keep: Masks) -> Floats:
         return objective(keep).clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)
 
-    if size < budget.bit_length():
-        return _exact(link(finite(all_masks(size))), size)
-    if _triangle(size) < budget:
-        return _beam(finite, link, size, budget - 1)
-    return _lazy_greedy(finite, size, budget - 1, min(steps, size))
+    if 2**size <= budget:
+        outputs = link(finite_objective(all_masks(size)))
+        return _exact_search(outputs, size)
+    # The whole text takes one query.
+    search_budget = budget - 1
+    if _full_greedy_cost(size) <= search_budget:
+        return _beam_search(finite_objective, link, size, search_budget)
+    return _lazy_greedy_search(finite_objective, size, search_budget, min(steps, size))
 
 
-def _triangle(size: int) -> int:
+def _full_greedy_cost(size: int) -> int:
+    """The masks that a beam of width 1 needs: at every step, one for each unit left."""
     return size * (size + 1) // 2
 
 
-def _exact(outputs: Floats, size: int) -> Ints:
-    """The cheapest way down from a subset is through the cheapest subset with one unit less."""
-    total = outputs.tolist()
-    next_unit = [0] * len(total)
-    for kept in range(1, len(total)):
-        rest, next_unit[kept] = min((total[kept ^ 1 << unit], unit) for unit in range(size) if kept >> unit & 1)
-        total[kept] += rest
+def _exact_search(outputs: Floats, size: int) -> Ints:
+    """Dynamic programming over subsets, which are bit sets that index `outputs`, as in `all_masks`.
+
+    The cheapest way from a subset down to nothing is through the cheapest subset with one unit less.
+    """
+    path_costs = outputs.tolist()
+    unit_to_remove = [0] * len(path_costs)
+    bits = [1 << unit for unit in range(size)]
+    for subset in range(1, len(path_costs)):
+        choices = [(path_costs[subset ^ bit], unit) for unit, bit in enumerate(bits) if subset & bit]
+        remaining_cost, best_unit = min(choices)
+        path_costs[subset] += remaining_cost
+        unit_to_remove[subset] = best_unit
+
     order = []
-    kept = len(total) - 1
-    while kept:
-        order.append(next_unit[kept])
-        kept ^= 1 << order[-1]
+    subset = len(path_costs) - 1
+    while subset:
+        unit = unit_to_remove[subset]
+        order.append(unit)
+        subset ^= bits[unit]
     return np.array(order, dtype=np.int64)
 
 
-def _beam(objective: Objective, link: Link, size: int, budget: int) -> Ints:
+def _beam_search(objective: Objective, link: Link, size: int, budget: int) -> Ints:
     """Beam search (Zhou and Shah, 2023), at each step as wide as the budget left allows."""
+    # A row for each entry of the beam: the units removed so far, the mask that is left, and the sum of its outputs.
     orders = np.empty((1, 0), np.int64)
     keep = np.ones((1, size), bool)
-    totals = np.zeros(1)
-    for left in range(size, 0, -1):
+    costs = np.zeros(1)
+    for units_left in range(size, 0, -1):
+        # Extend each entry by each unit that it still has.
         parents, units = keep.nonzero()
         keep = keep[parents]
         keep[np.arange(len(keep)), units] = False
-        totals = totals[parents] + link(objective(keep))
-        cheapest_first = np.argsort(totals, kind="stable")
+        costs = costs[parents] + link(objective(keep))
+
         # Two orders that removed the same units have the same future: the cheaper one stays.
-        _, distinct = np.unique(keep[cheapest_first], axis=0, return_index=True)
+        cheapest_first = np.argsort(costs, kind="stable")
+        _, first_occurrences = np.unique(keep[cheapest_first], axis=0, return_index=True)
+        distinct = cheapest_first[np.sort(first_occurrences)]
         budget -= len(distinct)
-        chosen = cheapest_first[np.sort(distinct)][: budget // max(_triangle(left - 1), 1) or 1]
+
+        cost_per_entry = max(_full_greedy_cost(units_left - 1), 1)
+        width = budget // cost_per_entry or 1
+        chosen = distinct[:width]
         orders = np.column_stack([orders[parents[chosen]], units[chosen]])
-        keep, totals = keep[chosen], totals[chosen]
+        keep, costs = keep[chosen], costs[chosen]
     return np.asarray(orders[0])
 
 
-def _lazy_greedy(objective: Objective, size: int, budget: int, steps: int) -> Ints:
-    """Score every unit once, then at each step score again only those that last gained most."""
+def _lazy_greedy_search(objective: Objective, size: int, budget: int, steps: int) -> Ints:
+    """Measure every unit's drop once, then at each step measure again only those whose drop was largest."""
     keep = np.ones(size, bool)
-    current = objective(keep[None])[0]
+    current_logit = objective(keep[None])[0]
+
+    # The first pass may take two thirds of the budget. If that is not a mask per unit, neighbours go together.
     groups = adjacent_groups(size, budget * 2 // 3)
-    gains = (current - objective(groups != np.arange(groups[-1] + 1)[:, None]))[groups]
-    budget -= groups[-1] + 1
+    group_count = int(groups[-1]) + 1
+    without_group = groups != np.arange(group_count)[:, None]
+    drops = (current_logit - objective(without_group))[groups]
+    budget -= group_count
+
     order: list[int] = []
     for step in range(steps):
-        known = step == 0 and groups[-1] + 1 == size
-        count = 1 if known else min(-(-budget // (steps - step)), size - step)
-        if count <= 0:
-            break
-        candidates = ranking(np.where(keep, gains, -np.inf))[:count]
-        gains[candidates] = current - objective(keep & (np.arange(size) != candidates[:, None]))
-        budget -= 0 if known else count
-        order.append(int(candidates[gains[candidates].argmax()]))
-        keep[order[-1]] = False
-        current -= gains[order[-1]]
-    return np.array([*order, *(unit for unit in ranking(gains) if keep[unit])], dtype=np.int64)
+        if step == 0 and group_count == size:
+            # The first pass has just measured each unit, so the best is certain and its mask costs nothing.
+            candidate_count = 1
+        else:
+            budget_per_step = math.ceil(budget / (steps - step))
+            candidate_count = min(budget_per_step, size - step)
+            if candidate_count <= 0:
+                break
+            budget -= candidate_count
+        candidates = ranking(np.where(keep, drops, -np.inf))[:candidate_count]
+        without_candidate = keep & (np.arange(size) != candidates[:, None])
+        drops[candidates] = current_logit - objective(without_candidate)
+
+        best_unit = int(candidates[drops[candidates].argmax()])
+        order.append(best_unit)
+        keep[best_unit] = False
+        current_logit -= drops[best_unit]
+    unsearched = [unit for unit in ranking(drops) if keep[unit]]
+    return np.array(order + unsearched, dtype=np.int64)

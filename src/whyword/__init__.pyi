@@ -17,9 +17,9 @@ from .explainers.shap import Shap as Shap
 from .explainers.shapley import Shapley as Shapley
 from .explainers.wordsworth import WordsWorth as WordsWorth
 from .explainers.xprob import Xprob as Xprob
-from .explanations.api import Explanation as Explanation
 from .explanations.api import compare as compare
 from .explanations.api import explain as explain
+from .explanations.results import Explanation as Explanation
 from .models.loading import load as load
 from .models.prompts.prompted import Prompted as Prompted
 from .querying.probe import Probe as Probe

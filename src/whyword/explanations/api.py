@@ -1,140 +1,35 @@
-"""`explain`, and the explanation that it returns."""
+"""The entry points `explain` and `compare`."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from whyword.arrays import Floats
 from whyword.display.progress import progress_if_slow
-from whyword.errors import WhywordError, check_count, warn
-from whyword.explainers.catalogue import method_styles, resolve_method
-from whyword.explainers.contract import Explainer, Phrase, max_queries, run_method, to_plain
+from whyword.errors import WhywordError, warn
+from whyword.explainers.catalogue import resolve_method
+from whyword.explainers.contract import MethodLike, max_queries, run_method
+from whyword.explanations.results import Comparison as Comparison
+from whyword.explanations.results import Explanation as Explanation
 from whyword.models.loading import load
 from whyword.models.options import MASKED_MODEL
+from whyword.options import RemovalName, Scale, Units
 from whyword.querying.probe import Probe
 from whyword.querying.settings import DEFAULT_BUDGET, ProbeSettings
-from whyword.text.units import Span, Splitter, Text, Unit, check_text, slice_of
+from whyword.text.units import Span, Splitter, Text, check_text
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Explanation:
-    """One method's scores for one text. A positive score supports `target`.
-
-    `spans` holds, for each unit, the places where it stands. `unseen` is what lies past the model's length
-    limit. `probability` is the target's on the whole text, or a regression's value. `errors`, `phrases`,
-    `details` and `notes` are as in `Scores`. `classes` and `outputs` are the model's, as in `load`.
-    """
-
-    text: Text
-    method: str
-    spans: list[Unit] = field(repr=False)
-    scores: Floats
-    target: str
-    probability: float
-    queries: int
-    unseen: Sequence[Span] = field(default=(), repr=False)
-    errors: Floats | None = field(default=None, repr=False)
-    phrases: Sequence[Phrase] = field(default=(), repr=False)
-    details: Mapping[str, Any] = field(default_factory=dict)
-    notes: Sequence[str] = field(default=(), repr=False)
-    classes: Sequence[str] = field(default=(), repr=False)
-    outputs: str = field(default="probabilities", repr=False)
-
-    @property
-    def words(self) -> list[str]:
-        """Each unit as a slice of the text."""
-        return [slice_of(self.text, unit[0]) for unit in self.spans]
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain data that JSON can hold. A span is [start, end, segment]."""
-        return {
-            "text": self.text if isinstance(self.text, str) else list(self.text),
-            "method": self.method,
-            "target": self.target,
-            "probability": self.probability,
-            "words": self.words,
-            "scores": self.scores.tolist(),
-            "errors": None if self.errors is None else self.errors.tolist(),
-            "spans": [[list(span) for span in unit] for unit in self.spans],
-            "unseen": [list(span) for span in self.unseen],
-            "phrases": [phrase._asdict() for phrase in self.phrases],
-            "queries": self.queries,
-            "details": to_plain(dict(self.details)),
-            "notes": list(self.notes),
-            "classes": list(self.classes),
-            "outputs": self.outputs,
-        }
-
-    def to_html(self) -> str:
-        """The text with each unit shaded by its score, as a fragment that brings its own style."""
-        return compare([self]).to_html()
-
-    def _repr_html_(self) -> str:
-        return self.to_html()
-
-    def plot(self, *, top: int = 15) -> "Figure":
-        """A bar chart of the `top` largest scores of either sign, with any standard errors."""
-        # Here and below, so that explaining does not wait for pandas, jinja2 and matplotlib.
-        from whyword.display.explanation_charts import top_words_chart
-
-        check_count("top", top, 1)
-        return top_words_chart(self.to_dict(), top)
-
-    def plot_hierarchy(self) -> "Figure":
-        """The phrases that stand after each of HEDGE's cuts, shaded by their scores."""
-        from whyword.display.explanation_charts import hierarchy_chart
-
-        if not self.phrases:
-            raise WhywordError(
-                f'This explanation by {self.method} has no hierarchy. Explain a text with method="hedge".'
-            )
-        return hierarchy_chart(self.to_dict())
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """What `compare` returns. A notebook shows it by itself."""
-
-    _explanations: Sequence[Explanation]
-
-    def __repr__(self) -> str:
-        return f"Comparison({[explanation.method for explanation in self._explanations]})"
-
-    def to_html(self) -> str:
-        """A fragment that brings its own style."""
-        from whyword.display.blocks import SideBySide
-        from whyword.display.document import render_fragment
-
-        shown = [explanation.to_dict() for explanation in self._explanations]
-        return render_fragment([SideBySide(shown, method_styles(own["method"] for own in shown))])
-
-    def _repr_html_(self) -> str:
-        return self.to_html()
-
-
-def compare(explanations: Iterable[Explanation]) -> Comparison:
-    """Set several explanations of one text side by side."""
-    listed = list(explanations) if isinstance(explanations, Iterable) else []
-    if not listed or not all(isinstance(explanation, Explanation) for explanation in listed):
-        raise WhywordError(f"compare takes a list of explanations, but got {repr(explanations)[:60]}.")
-    if (count := len({explanation.text for explanation in listed})) > 1:
-        raise WhywordError(f"compare takes explanations of one text, but these are of {count} texts.")
-    return Comparison(listed)
+# How much of a wrong argument an error quotes.
+_QUOTED_CHARACTERS = 60
 
 
 def explain(
     model: Any,
     text: Text,
     *,
-    method: str | Explainer = "shap",
+    method: MethodLike = "shap",
     target: str | int | None = None,
-    units: str | Splitter = "words",
-    removal: str = "delete",
-    scale: str = "probability",
+    units: Units | Splitter = "words",
+    removal: RemovalName = "delete",
+    scale: Scale = "probability",
     budget: int = DEFAULT_BUDGET,
     seed: int = 0,
     masked_model: str | os.PathLike[str] = MASKED_MODEL,
@@ -142,11 +37,47 @@ def explain(
 ) -> Explanation:
     """Score each unit of a text by how much it supports the target, by default the predicted class.
 
-    `model` is anything that `load` takes. `units` is "words", "types", "tokens", "sentences" or a function
-    from a string to (start, end) spans. `removal` is "delete", "mask", "unk", "pad" or
-    "infill", for which `masked_model` draws other words. `scale` is "probability" or "logit".
-    `budget` is the most model rows that a sampling method may spend. `method="auto"` picks a method for this
-    model and text. With `progress`, a slow explanation shows its own.
+    Parameters
+    ----------
+    model : object
+        Anything that `load` takes.
+    text : str or (str, str)
+        A text, or a pair of texts.
+    method : str, explainer or function, default "shap"
+        A method's name, a method with settings such as `Lime(budget=5000)`, or a function of a `Probe` and a random
+        generator that returns a score per unit. "auto" picks a method for this model and text.
+    target : str or int, optional
+        The class to explain, by its name or its column. By default, the predicted class.
+    units : {"words", "types", "tokens", "sentences"} or function, default "words"
+        What gets one score. A type is all occurrences of a word. A function maps a string to (start, end) spans.
+    removal : {"delete", "mask", "unk", "pad", "infill"}, default "delete"
+        How a unit is taken out: deleted, replaced by that special token, or replaced by other words.
+    scale : {"probability", "logit"}, default "probability"
+        The output whose changes the scores measure. The logit helps where a model is very sure.
+    budget : int, default 500
+        The most model rows that a sampling method may spend.
+    seed : int, default 0
+        With the text and the method's name, it decides all random draws.
+    masked_model : str or path, optional
+        The masked language model that draws the words for `removal="infill"`.
+    progress : bool, default True
+        Show progress if the explanation is slow.
+
+    Returns
+    -------
+    Explanation
+        The units as `words`, and their `scores`. A positive score supports the target.
+
+    Examples
+    --------
+    >>> import whyword
+    >>> def model(texts):
+    ...     return [0.9 if "great" in text else 0.2 for text in texts]
+    >>> explanation = whyword.explain(model, "a great film")
+    >>> explanation.words
+    ['a', 'great', 'film']
+    >>> explanation.scores.round(2).tolist()
+    [0.0, 0.7, 0.0]
     """
     text = check_text(text)
     settings = ProbeSettings(
@@ -161,27 +92,28 @@ def explain(
     model = load(model)
     settings.check(model)
     explainer = resolve_method(method, model)
-    reading = settings.read(model, text)
+    parsed = settings.read(model, text)
+
     if progress:
-        model.announce(max_queries(explainer, len(reading.units), budget))
+        model.announce(max_queries(explainer, len(parsed.units), budget))
     with progress_if_slow(f"Explaining with {explainer.name}", progress):
-        probe = Probe(model, reading, settings)
+        probe = Probe(model, parsed, settings)
         scores = run_method(explainer, probe, seed)
+
     notes = list(scores.notes)
-    if reading.unseen:
-        cut = sum(span.end - span.start for span in reading.unseen)
-        notes.insert(0, f"The text was cut at the model's length limit: {cut:,} characters are not seen or scored.")
+    if parsed.unseen:
+        notes.insert(0, _describe_truncation(parsed.unseen))
     for note in notes:
         warn(note)
     return Explanation(
         text=text,
         method=explainer.name,
-        spans=reading.units,
+        spans=parsed.units,
         scores=scores.values,
         target=probe.classes[probe.target],
         probability=float(probe.prediction[probe.target]),
         queries=probe.queries,
-        unseen=reading.unseen,
+        unseen=parsed.unseen,
         errors=scores.errors,
         phrases=scores.phrases,
         details=scores.details,
@@ -189,3 +121,41 @@ def explain(
         classes=model.classes,
         outputs=model.outputs.kind,
     )
+
+
+def _describe_truncation(unseen: Sequence[Span]) -> str:
+    characters = sum(span.end - span.start for span in unseen)
+    return f"The text was cut at the model's length limit: {characters:,} characters are not seen or scored."
+
+
+def compare(explanations: Iterable[Explanation]) -> Comparison:
+    """Set several explanations of one text side by side.
+
+    Parameters
+    ----------
+    explanations : iterable of Explanation
+        One or more explanations, all of the same text.
+
+    Returns
+    -------
+    Comparison
+        A view that a notebook shows by itself. `to_html()` gives it as HTML.
+
+    Examples
+    --------
+    >>> import whyword
+    >>> def model(texts):
+    ...     return [0.9 if "great" in text else 0.2 for text in texts]
+    >>> by_omission = whyword.explain(model, "a great film", method="omission")
+    >>> by_shap = whyword.explain(model, "a great film", method="shap")
+    >>> whyword.compare([by_omission, by_shap])
+    Comparison(['omission', 'shap'])
+    """
+    explanation_list = list(explanations) if isinstance(explanations, Iterable) else []
+    if not explanation_list or not all(isinstance(explanation, Explanation) for explanation in explanation_list):
+        quoted = repr(explanations)[:_QUOTED_CHARACTERS]
+        raise WhywordError(f"compare takes a list of explanations, but got {quoted}.")
+    texts = {explanation.text for explanation in explanation_list}
+    if len(texts) > 1:
+        raise WhywordError(f"compare takes explanations of one text, but these are of {len(texts)} texts.")
+    return Comparison(explanation_list)

@@ -1,0 +1,152 @@
+"""What `explain` and `compare` return."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from whyword.arrays import Floats
+from whyword.errors import WhywordError, check_count
+from whyword.explainers.catalogue import method_styles
+from whyword.explainers.contract import Phrase, to_plain
+from whyword.text.units import Span, Text, Unit, slice_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Explanation:
+    """One method's scores for one text. A positive score supports `target`.
+
+    `explain` returns one, and a notebook shows it by itself.
+
+    Attributes
+    ----------
+    text : str or (str, str)
+        The text, or pair of texts, that was explained.
+    method : str
+        The method's name.
+    words : list of str
+        Each unit as a slice of the text.
+    spans : list of tuple
+        For each unit, the places where it stands. Each has `start`, `end` and `segment` (0 or 1 in a pair).
+    scores : array of shape (units,)
+        A score per unit.
+    target : str
+        The class that was explained.
+    probability : float
+        The target's probability on the whole text, or a regression's value.
+    queries : int
+        The rows that were sent to the model.
+    unseen : sequence of spans
+        What lies past the model's length limit, and so has no score.
+    errors : array of shape (units,) or None
+        The scores' standard errors, if the method gives any.
+    phrases : sequence of (start, end, score, step)
+        A hierarchy over the units, if the method gives one.
+    details : mapping
+        The method's diagnostics.
+    notes : sequence of str
+        Caveats, each of which was also issued as a warning.
+    classes : sequence of str
+        The model's classes.
+    outputs : str
+        The kind of the model's outputs, as in `load`.
+    """
+
+    text: Text
+    method: str
+    spans: list[Unit] = field(repr=False)
+    scores: Floats
+    target: str
+    probability: float
+    queries: int
+    unseen: Sequence[Span] = field(default=(), repr=False)
+    errors: Floats | None = field(default=None, repr=False)
+    phrases: Sequence[Phrase] = field(default=(), repr=False)
+    details: Mapping[str, Any] = field(default_factory=dict)
+    notes: Sequence[str] = field(default=(), repr=False)
+    classes: Sequence[str] = field(default=(), repr=False)
+    outputs: str = field(default="probabilities", repr=False)
+
+    @property
+    def words(self) -> list[str]:
+        """Each unit as a slice of the text."""
+        return [slice_of(self.text, unit[0]) for unit in self.spans]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data that JSON can hold. A span is [start, end, segment]."""
+        return {
+            "text": self.text if isinstance(self.text, str) else list(self.text),
+            "method": self.method,
+            "target": self.target,
+            "probability": self.probability,
+            "words": self.words,
+            "scores": self.scores.tolist(),
+            "errors": None if self.errors is None else self.errors.tolist(),
+            "spans": [[list(span) for span in unit] for unit in self.spans],
+            "unseen": [list(span) for span in self.unseen],
+            "phrases": [phrase._asdict() for phrase in self.phrases],
+            "queries": self.queries,
+            "details": to_plain(dict(self.details)),
+            "notes": list(self.notes),
+            "classes": list(self.classes),
+            "outputs": self.outputs,
+        }
+
+    def to_html(self) -> str:
+        """The text with each unit shaded by its score, as an HTML fragment that includes its style."""
+        return Comparison([self]).to_html()
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+    def plot(self, *, top: int = 15) -> "Figure":
+        """Draw a bar chart of the largest scores of either sign, with any standard errors.
+
+        Parameters
+        ----------
+        top : int, default 15
+            The most units to show.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        # Here and below, so that explaining does not wait for pandas, jinja2 and matplotlib.
+        from whyword.display.explanation_charts import top_words_chart
+
+        check_count("top", top, 1)
+        return top_words_chart(self.to_dict(), top)
+
+    def plot_hierarchy(self) -> "Figure":
+        """Draw the phrases that stand after each of HEDGE's cuts, shaded by their scores."""
+        from whyword.display.explanation_charts import hierarchy_chart
+
+        if not self.phrases:
+            raise WhywordError(
+                f'This explanation by {self.method} has no hierarchy. Explain a text with method="hedge".'
+            )
+        return hierarchy_chart(self.to_dict())
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Several explanations of one text, side by side. `compare` returns one, and a notebook shows it by itself."""
+
+    _explanations: Sequence[Explanation]
+
+    def __repr__(self) -> str:
+        return f"Comparison({[explanation.method for explanation in self._explanations]})"
+
+    def to_html(self) -> str:
+        """The explanations side by side, as an HTML fragment that includes its style."""
+        from whyword.display.blocks import SideBySide
+        from whyword.display.document import render_fragment
+
+        records = [explanation.to_dict() for explanation in self._explanations]
+        styles = method_styles(explanation.method for explanation in self._explanations)
+        return render_fragment([SideBySide(records, styles)])
+
+    def _repr_html_(self) -> str:
+        return self.to_html()

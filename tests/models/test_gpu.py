@@ -18,10 +18,10 @@ def test_the_gpu_gives_the_cpu_s_scores(family, precision, tolerance):
     assert pair[0].device.type == "cpu"
     for method in ("shap", "ig"):
         for removal in removals_of(cpu):
-            ours, theirs = (
+            on_gpu, on_cpu = (
                 whyword.explain(model, TEXT, method=method, removal=removal, target=1) for model in (gpu, cpu)
             )
-            assert ours.scores == pytest.approx(theirs.scores, abs=tolerance)
+            assert on_gpu.scores == pytest.approx(on_cpu.scores, abs=tolerance)
 
 
 def test_a_full_gpu_gets_smaller_batches():

@@ -1,4 +1,4 @@
-"""whyword explains the user's own model, or says why it cannot."""
+"""whyword explains the user's very model, or says why it cannot."""
 
 import json
 import os
@@ -33,7 +33,7 @@ def test_a_wrapper_keeps_the_head_s_names_and_kind():
         "bert", id2label={0: "a", 1: "b", 2: "c"}, problem_type="multi_label_classification"
     )
 
-    class Own(torch.nn.Module):
+    class Wrapper(torch.nn.Module):
         def __init__(self):
             super().__init__()
             self.inner, self.config = network, network.config
@@ -42,7 +42,7 @@ def test_a_wrapper_keeps_the_head_s_names_and_kind():
             return self.inner(input_ids, attention_mask).logits
 
     expected = tiny.plain_logits(network, tokenizer, TEXT).sigmoid().numpy()
-    for wrapper in (torch.nn.DataParallel(network), Own()):
+    for wrapper in (torch.nn.DataParallel(network), Wrapper()):
         assert exact((wrapper, tokenizer)).predict([TEXT])[0] == pytest.approx(expected, abs=1e-5)
     assert exact((torch.nn.DataParallel(network), tokenizer)).classes == ("a", "b", "c")
 
@@ -51,7 +51,7 @@ def test_a_wrapper_keeps_the_head_s_names_and_kind():
 def test_a_changed_network_is_explained_as_it_is(change):
     network, tokenizer = tiny.build("bert", type_vocab_size=1 + (change != "one type"), max_position_embeddings=64)
     if change == "hook":
-        late = lambda layer, given, out: out * (1 - (torch.arange(out.shape[1]) >= 50) / 2)[:, None]  # noqa: E731
+        late = lambda layer, args, out: out * (1 - (torch.arange(out.shape[1]) >= 50) / 2)[:, None]  # noqa: E731
         network.bert.encoder.layer[0].register_forward_hook(late)
     elif change == "subclass":
 
@@ -95,8 +95,8 @@ def test_a_pipeline_s_tokenizer_options_count():
     network, tokenizer = tiny.shared("bert")
     for options in ({"add_special_tokens": False}, {"max_length": 9, "truncation": True}, {"padding": "max_length"}):
         pipeline = transformers.pipeline("text-classification", network, tokenizer=tokenizer, device="cpu", **options)
-        theirs = {row["label"]: row["score"] for row in pipeline(LONG, top_k=None)}
-        assert exact(pipeline).predict([LONG])[0, 1] == pytest.approx(theirs["LABEL_1"], abs=1e-5)
+        expected = {row["label"]: row["score"] for row in pipeline(LONG, top_k=None)}
+        assert exact(pipeline).predict([LONG])[0, 1] == pytest.approx(expected["LABEL_1"], abs=1e-5)
 
 
 def test_a_pipeline_that_predicts_otherwise_is_refused():
@@ -113,8 +113,8 @@ def test_zero_shot_cuts_only_the_text():
     network, tokenizer = tiny.build("bert", id2label={0: "contradiction", 1: "entailment"}, label2id={"entailment": 1})
     pipeline = transformers.pipeline("zero-shot-classification", network, tokenizer=tokenizer, device="cpu")
     labels = ["fan", "cat " * 40]
-    theirs = pipeline(LONG, labels)
-    expected = theirs["scores"][theirs["labels"].index("fan")]
+    answer = pipeline(LONG, labels)
+    expected = answer["scores"][answer["labels"].index("fan")]
     assert exact(pipeline, classes=labels).predict([LONG])[0, 0] == pytest.approx(expected, abs=1e-5)
 
 
@@ -147,7 +147,7 @@ def test_weights_that_would_be_dropped(tmp_path):
         load_with("second_head.weight")
 
 
-def test_an_adapter_s_folder_has_its_own_head_or_is_refused(tmp_path):
+def test_an_adapter_s_folder_has_a_head_or_is_refused(tmp_path):
     network, tokenizer = tiny.build("bert")
     network.bert.save_pretrained(tmp_path / "base")
     for name, task in (("whole", "SEQ_CLS"), ("headless", None)):
@@ -186,20 +186,20 @@ def test_training_on_is_noticed_by_every_call():
 def test_half_precision_weights_are_shared_and_computed_in_float32(family):
     network, tokenizer = tiny.build(family)
     half, wide = exact((network.bfloat16(), tokenizer)), exact((tiny.build(family)[0].bfloat16().float(), tokenizer))
-    theirs = {weight.data_ptr() for weight in network.parameters()}
-    sizes = np.array([(own.numel(), own.data_ptr() in theirs) for own in half.network.parameters()])
+    addresses = {weight.data_ptr() for weight in network.parameters()}
+    sizes = np.array([(weight.numel(), weight.data_ptr() in addresses) for weight in half.network.parameters()])
     assert np.average(sizes[:, 1], weights=sizes[:, 0]) > 0.45
     assert half.fingerprint() == wide.fingerprint()
     method = whyword.IntegratedGradients(steps=4)
-    ours, expected = (whyword.explain(model, TEXT, method=method, target=1).scores for model in (half, wide))
-    assert ours == pytest.approx(expected, abs=0.02 if family == "t5" else 1e-4)
+    actual, expected = (whyword.explain(model, TEXT, method=method, target=1).scores for model in (half, wide))
+    assert actual == pytest.approx(expected, abs=0.02 if family == "t5" else 1e-4)
 
 
 def test_threads_share_a_model():
     model = exact(tiny.shared("bert"))
     with ThreadPoolExecutor(3) as pool:
-        found = list(pool.map(lambda _: whyword.explain(model, LONG * 2, method="omission").scores.tolist(), range(6)))
-    assert found == found[:1] * 6
+        scores = list(pool.map(lambda _: whyword.explain(model, LONG * 2, method="omission").scores.tolist(), range(6)))
+    assert scores == scores[:1] * 6
 
 
 def test_an_end_token_in_a_text_does_not_spoil_a_batch():

@@ -5,25 +5,25 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from whyword.errors import WhywordError, blame, check_choice, check_count
 from whyword.models.adapters.function import FunctionModel
 from whyword.models.contract import Model, resolve_class_names
 from whyword.models.options import LoadOptions
-from whyword.models.outputs import OUTPUT_KINDS, Outputs
+from whyword.models.outputs import Outputs
 from whyword.models.prompts.prompted import Prompted
+from whyword.options import OutputKind, Precision
 
-PRECISIONS = ("auto", "float32")
-_PICKLES = (".pkl", ".pickle", ".joblib")
+_PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib")
 
 
 def load(
     source: Any,
     *,
     classes: Sequence[str] | None = None,
-    outputs: str | None = None,
-    precision: str = "auto",
+    outputs: OutputKind | None = None,
+    precision: Precision = "auto",
     device: str | None = None,
     batch_size: int | None = None,
     allow_pickle: bool = False,
@@ -31,62 +31,99 @@ def load(
 ) -> Model:
     """Prepare a model for explaining. What you pass is never changed.
 
-    `source` is a hub id or folder, a `(model, tokenizer)` pair, a transformers or scikit-learn pipeline, a
-    `Prompted`, or a function from `list[str]` to class probabilities. `classes` names the output columns.
-    `outputs` says what they hold: "probabilities", "logits", "multilabel", "multilabel_logits" or "regression".
-    `precision="auto"` runs a transformer's inner products in bfloat16 where the hardware has it.
-    `batch_size` is the most texts that the model receives at once, or a server's requests under way.
+    Parameters
+    ----------
+    source : str, path, tuple, pipeline, Prompted or callable
+        A hub id, a model folder, a pickle, a `(model, tokenizer)` pair, a transformers or scikit-learn pipeline,
+        a `Prompted`, an object with `predict_proba`, or a function from `list[str]` to class probabilities.
+        A model that is loaded already is returned as it is.
+    classes : sequence of str, optional
+        Names for the output columns, in their order. For a zero-shot pipeline, its candidate labels.
+    outputs : {"probabilities", "logits", "multilabel", "multilabel_logits", "regression"}, optional
+        What the columns hold. By default this is read from the source, and a function gives probabilities.
+    precision : {"auto", "float32"}, default "auto"
+        With "auto", a transformer's matrix products run in bfloat16 where the hardware has it.
+    device : str, optional
+        "cpu" or "cuda". By default, a hub id or folder goes to a GPU if there is one.
+    batch_size : int, optional
+        The most texts that the model receives at once, or the most requests that a server has under way.
+    allow_pickle : bool, default False
+        Whether to load a pickle or pickled weights, which can run any code.
+    trust_remote_code : bool, default False
+        Whether to run the code that comes with a hub model.
+
+    Returns
+    -------
+    Model
+        It has `name`, `classes`, `precision` and `predict(texts)`, and serves wherever whyword takes a model.
+
+    Examples
+    --------
+    >>> import whyword
+    >>> def sentiment(texts):
+    ...     return [0.75 if "good" in text else 0.25 for text in texts]
+    >>> model = whyword.load(sentiment, classes=["negative", "positive"])
+    >>> model.classes
+    ('negative', 'positive')
+    >>> model.predict(["a good film", "a dull film"]).tolist()
+    [[0.25, 0.75], [0.75, 0.25]]
     """
-    check_choice("precision", precision, PRECISIONS)
+    check_choice("precision", precision, get_args(Precision))
     if outputs is not None:
-        check_choice("outputs", outputs, OUTPUT_KINDS)
+        check_choice("outputs", outputs, get_args(OutputKind))
     if batch_size is not None:
         check_count("batch_size", batch_size, 1)
     if classes is not None:
         classes = [classes] if isinstance(classes, str) else [str(name) for name in classes]
-    device = None if device is None else str(device)
+    if device is not None:
+        device = str(device)
     options = LoadOptions(classes, outputs, precision, device, batch_size, allow_pickle, trust_remote_code)
+
     if isinstance(source, Model):
         if options != LoadOptions():
             raise WhywordError("This model is loaded already. Give the options to load with its source.")
         return source
-    source = os.fspath(source) if isinstance(source, os.PathLike) else source
+    if isinstance(source, os.PathLike):
+        source = os.fspath(source)
     model = _adapt(source, options)
     if len(set(model.classes)) < len(model.classes):
         raise WhywordError(f"Class names must differ, but are: {', '.join(model.classes)}. Pass classes=[...].")
-    # The precision really used, so that every worker takes the same.
-    settled = replace(options, precision="float32") if model.precision == "float32" else options
-    model.recipe = partial(load, source, **asdict(settled))
-    named = source.model if isinstance(source, Prompted) else source
-    model.wants_gpu = model.device.startswith("cuda") or (device is None and isinstance(named, str))
+    _prepare_for_workers(model, source, options)
     return model
 
 
-def _adapt(source: Any, options: LoadOptions) -> Model:
-    if isinstance(source, Prompted):
-        return _prompted(source, options)
-    if isinstance(source, str) and source.endswith(_PICKLES):
-        return _adapt(_unpickle(Path(source), options.allow_pickle), options)
-    ancestors = {f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(source).__mro__}
-    if isinstance(source, str | tuple) or "transformers.Pipeline" in ancestors:
-        # torch takes seconds to import, and functions do not need it.
-        from whyword.models.adapters.torch_sources import adapt
+def _prepare_for_workers(model: Model, source: Any, options: LoadOptions) -> None:
+    """Record how another process loads the same model, and whether it should get a GPU."""
+    if model.precision == "float32":
+        # Otherwise a worker on other hardware could take "auto" to mean bfloat16.
+        options = replace(options, precision="float32")
+    model.recipe = partial(load, source, **asdict(options))
+    loaded_by_name = isinstance(source.model if isinstance(source, Prompted) else source, str)
+    model.wants_gpu = model.device.startswith("cuda") or (options.device is None and loaded_by_name)
 
-        return adapt(source, options)
-    if "sentence_transformers.CrossEncoder" in ancestors:
+
+def _adapt(source: Any, options: LoadOptions) -> Model:
+    """Wrap the source in the adapter for its kind. Adapters are imported late, since torch takes seconds."""
+    if isinstance(source, Prompted):
+        return _from_prompted(source, options)
+    if isinstance(source, str) and source.endswith(_PICKLE_SUFFIXES):
+        return _adapt(_unpickle(Path(source), options.allow_pickle), options)
+    base_classes = _base_class_names(source)
+    if isinstance(source, str | tuple) or "transformers.Pipeline" in base_classes:
+        from whyword.models.adapters.torch_sources import from_torch_source
+
+        return from_torch_source(source, options)
+    if "sentence_transformers.CrossEncoder" in base_classes:
         return _adapt(source.predict, options)
-    if "torch.Module" in ancestors and not hasattr(source, "predict_proba"):
+    if "torch.Module" in base_classes and not hasattr(source, "predict_proba"):
         raise WhywordError("A torch model needs its tokenizer. Pass the pair (model, tokenizer).")
-    if "sklearn.BaseEstimator" in ancestors:
+    if "sklearn.BaseEstimator" in base_classes:
         from whyword.models.adapters.scikit import from_sklearn
 
         return from_sklearn(source, options)
+    # Before `callable`, since calling such an object, as SetFit's models, gives only labels.
     if hasattr(source, "predict_proba") and options.outputs in (None, "probabilities", "multilabel"):
-        # Calling such an object, as SetFit's models, gives only labels.
-        outputs = Outputs(options.outputs or "probabilities")
-        own = getattr(source, "classes_", None) if options.classes else None
-        classes = resolve_class_names(None if own is None else [str(name) for name in own], options.classes)
-        return FunctionModel(source.predict_proba, type(source).__name__, outputs, classes, options.batch_size)
+        return _from_predict_proba(source, options)
     if callable(source):
         name = getattr(source, "__name__", type(source).__name__)
         outputs = Outputs(options.outputs or "probabilities")
@@ -97,22 +134,36 @@ def _adapt(source: Any, options: LoadOptions) -> Model:
     )
 
 
-def _prompted(request: Prompted, options: LoadOptions) -> Model:
+def _base_class_names(source: Any) -> set[str]:
+    """Its class and all bases as "package.Class", so that it can be recognised without importing the package."""
+    return {f"{base.__module__.partition('.')[0]}.{base.__name__}" for base in type(source).__mro__}
+
+
+def _from_predict_proba(source: Any, options: LoadOptions) -> Model:
+    outputs = Outputs(options.outputs or "probabilities")
+    # The source's labels serve only to check the order of the user's names.
+    labels = getattr(source, "classes_", None) if options.classes else None
+    source_classes = None if labels is None else [str(label) for label in labels]
+    classes = resolve_class_names(source_classes, options.classes)
+    return FunctionModel(source.predict_proba, type(source).__name__, outputs, classes, options.batch_size)
+
+
+def _from_prompted(prompted: Prompted, options: LoadOptions) -> Model:
     if options.outputs is not None or options.classes is not None:
         raise WhywordError("A prompted model has its classes already, and gives probabilities. Leave both out.")
-    if request.server is not None:
+    if prompted.server is not None:
         from whyword.models.prompts.server import ServerModel
 
-        return ServerModel(request, options)
+        return ServerModel(prompted, options)
     from whyword.models.prompts.sources import adapt
 
-    return adapt(request, options)
+    return adapt(prompted, options)
 
 
-def _unpickle(path: Path, allowed: bool) -> Any:
+def _unpickle(path: Path, allow_pickle: bool) -> Any:
     if not path.is_file():
         raise WhywordError(f"There is no file {path}.")
-    if not allowed:
+    if not allow_pickle:
         raise WhywordError(f"{path} is a pickle, which can run any code. If you trust it, pass --allow-pickle.")
     import joblib
 

@@ -3,15 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-# It proposes the words of counterfactuals and of the removal "infill".
+from whyword.options import OutputKind, Precision
+
+# The default masked language model. It proposes the words of counterfactuals and of the removal "infill".
 MASKED_MODEL = "distilbert/distilbert-base-uncased"
 
 
 @dataclass(frozen=True)
 class LoadOptions:
+    """The keyword arguments of `whyword.load`, which describes them."""
+
     classes: Sequence[str] | None = None
-    outputs: str | None = None
-    precision: str = "auto"
+    outputs: OutputKind | None = None
+    precision: Precision = "auto"
     device: str | None = None
     batch_size: int | None = None
     allow_pickle: bool = False

@@ -1,4 +1,4 @@
-"""Holding a loaded model against its source's own way of predicting."""
+"""Checking on a few trial texts that a loaded model predicts what its source predicts."""
 
 from collections.abc import Callable
 
@@ -10,29 +10,38 @@ from whyword.errors import WhywordError
 from whyword.models.contract import Model
 from whyword.text.units import Text
 
-_PARCEL = "The parcel came 3 days late, but the lamp inside is lovely and the seller answered at once."
-TEXTS = ["Not good.", _PARCEL, f"{_PARCEL} A dull, loud film! {_PARCEL} It was neither good nor bad."]
+_SENTENCE = "The parcel came 3 days late, but the lamp inside is lovely and the seller answered at once."
+# From short to long, since some faults show only at some lengths.
+TEXTS = ["Not good.", _SENTENCE, f"{_SENTENCE} A dull, loud film! {_SENTENCE} It was neither good nor bad."]
 PAIR = ("Does it work?", "Only when it rains.")
-WRAP_IT = "Pass a function from a list of texts to probabilities instead; docs/models.md has recipes."
+WRAP_ADVICE = "Pass a function from a list of texts to probabilities instead; docs/models.md has recipes."
 
 
-def fitting(model: Model) -> list[Text]:
-    """The trial texts, as far as the model sees them."""
-    readings = [model.read(text, "words") for text in TEXTS]
-    seen = [
-        (own.units[0][0].start, own.units[-1][0].end) if own.unseen and own.units else (0, None) for own in readings
-    ]
-    return [text[start:end] for text, (start, end) in zip(TEXTS, seen, strict=True)]
+def check_against_source(
+    model: Model, reference: Callable[[Text], ArrayLike], reference_name: str, tolerance: float
+) -> dict[Text, Floats]:
+    """Refuse a model whose values differ from `reference`, which predicts one text as the source does.
 
-
-def hold(model: Model, own_way: Callable[[Text], ArrayLike], source: str, tolerance: float) -> dict[Text, Floats]:
-    """Refuse a model whose outputs are not those of `own_way`, which `source` names. Returns its raw outputs."""
-    held = {text: model.run(model.encode([text])) for text in fitting(model)}
-    for text, raw in held.items():
-        theirs, ours = np.asarray(own_way(text), np.float64), model.outputs.values(raw)[0]
-        if theirs.shape != ours.shape or not np.allclose(ours, theirs, rtol=tolerance, atol=tolerance):
+    Returns the model's raw outputs for each trial text, so that fast paths can be checked against them.
+    """
+    texts = [_visible_part(model, text) for text in TEXTS]
+    raw_outputs = {text: model.run(model.encode([text])) for text in texts}
+    for text, raw in raw_outputs.items():
+        expected = np.asarray(reference(text), np.float64)
+        actual = model.outputs.values(raw)[0]
+        if expected.shape != actual.shape or not np.allclose(actual, expected, rtol=tolerance, atol=tolerance):
             raise WhywordError(
-                f"whyword would explain another model than yours. On {str(text)[:30]!r}, {source} gives "
-                f"{theirs.round(4)[:6]}, and whyword's way of calling it {ours.round(4)[:6]}. {WRAP_IT}"
+                f"whyword would explain another model than yours. On {str(text)[:30]!r}, {reference_name} gives "
+                f"{expected.round(4)[:6]}, and whyword's way of calling it {actual.round(4)[:6]}. {WRAP_ADVICE}"
             )
-    return {text: raw[0] for text, raw in held.items()}
+    return {text: raw[0] for text, raw in raw_outputs.items()}
+
+
+def _visible_part(model: Model, text: str) -> Text:
+    """The text without the words that lie past the model's length limit."""
+    parsed = model.read(text, "words")
+    if not parsed.unseen or not parsed.units:
+        return text
+    first_word = parsed.units[0][0]
+    last_word = parsed.units[-1][0]
+    return text[first_word.start : last_word.end]

@@ -8,7 +8,7 @@ from torch import nn
 import whyword
 
 TEXT = "the soup was cold but bread warm"
-IDS = {word: at for at, word in enumerate(TEXT.split(), start=1)}
+IDS = {word: index for index, word in enumerate(TEXT.split(), start=1)}
 
 
 def to_ids(text):
@@ -63,8 +63,11 @@ STYLES = {
 
 
 def logits_of(returned):
-    found = returned["logits"] if isinstance(returned, dict) else returned
-    return next(own for own in found if own.ndim) if isinstance(found, tuple) else found
+    if isinstance(returned, dict):
+        return returned["logits"]
+    if isinstance(returned, tuple):
+        return next(tensor for tensor in returned if tensor.ndim)
+    return returned
 
 
 @pytest.mark.parametrize("style", STYLES)
@@ -72,14 +75,14 @@ def test_a_module_is_explained_as_its_author_calls_it(style):
     forward, arguments = STYLES[style]
     module = type("Net", (Parts,), {"forward": forward})().eval()
     words = TEXT.split()
-    texts = [TEXT, *(" ".join(words[:at] + words[at + 1 :]) for at in range(len(words)))]
+    texts = [TEXT, *(" ".join(words[:index] + words[index + 1 :]) for index in range(len(words)))]
     returned = [module(*arguments(torch.tensor([to_ids(text)]))) for text in texts]
-    whole, *without = (logits_of(own).flatten().softmax(0)[1].item() for own in returned)
+    whole, *without = (logits_of(output).flatten().softmax(0)[1].item() for output in returned)
     model = whyword.load((module, to_ids))
-    found = {name: whyword.explain(model, TEXT, method=name, target=1) for name in ("omission", "shap", "ig")}
-    assert found["omission"].scores == pytest.approx(whole - np.array(without), abs=1e-5)
-    assert found["ig"].details["gap"] < 0.01
-    assert found["ig"].scores.any()
+    explanations = {name: whyword.explain(model, TEXT, method=name, target=1) for name in ("omission", "shap", "ig")}
+    assert explanations["omission"].scores == pytest.approx(whole - np.array(without), abs=1e-5)
+    assert explanations["ig"].details["gap"] < 0.01
+    assert explanations["ig"].scores.any()
 
 
 def test_the_advice_for_an_unknown_argument_works():

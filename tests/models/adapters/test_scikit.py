@@ -15,10 +15,10 @@ import whyword
 
 TOPICS = [["goal", "match", "team"], ["soup", "bake", "salt"], ["vote", "law", "senate"]]
 RNG = np.random.default_rng(0)
-TEXTS = [" ".join(RNG.choice(TOPICS[at % 3], 3)) for at in range(60)]
+TEXTS = [" ".join(RNG.choice(TOPICS[index % 3], 3)) for index in range(60)]
 NAMES = np.array(["sport", "food", "politics"] * 20)
 FLAGS = RNG.integers(0, 2, (60, 3))
-MIXED = [" ".join([*(RNG.choice(TOPICS[at]) for at in row.nonzero()[0]), "the"]) for row in FLAGS]
+MIXED = [" ".join([*(RNG.choice(TOPICS[index]) for index in row.nonzero()[0]), "the"]) for row in FLAGS]
 
 
 def fitted(classifier, texts=TEXTS, labels=NAMES):

@@ -1,4 +1,4 @@
-"""Functions, pipelines, adapters and users' own modules."""
+"""Functions, pipelines, adapters and hand-written modules."""
 
 import gc
 from functools import partial
@@ -101,9 +101,9 @@ def test_pickled_weights_load_only_on_request(tmp_path):
     assert model.predict([TEXT])[0] == pytest.approx(tiny.plain(network, tokenizer, TEXT), abs=1e-5)
 
 
-def test_a_model_s_own_code_runs_only_on_request(tmp_path):
-    (tmp_path / "config.json").write_text('{"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}')
-    (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+def test_a_model_s_custom_code_runs_only_on_request(tmp_path):
+    (tmp_path / "config.json").write_text('{"model_type": "custom", "auto_map": {"AutoConfig": "custom.Config"}}')
+    (tmp_path / "custom.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     with pytest.raises(whyword.WhywordError, match="--trust-remote-code"):
         whyword.load(tmp_path)
     assert not (tmp_path / "ran").exists()
@@ -145,12 +145,12 @@ def test_a_zero_shot_pipeline(options):
     )
     classifier = pipeline("zero-shot-classification", network, tokenizer=tokenizer, device="cpu", **options)
     model = whyword.load(classifier, classes=["sport", "cooking"], precision="float32")
-    theirs = classifier(TEXT, ["sport", "cooking"])
+    expected = classifier(TEXT, ["sport", "cooking"])
     explanation = whyword.explain(model, TEXT)
     assert explanation.words == TEXT.split()
     assert (explanation.target, explanation.probability) == (
-        theirs["labels"][0],
-        pytest.approx(theirs["scores"][0], abs=1e-5),
+        expected["labels"][0],
+        pytest.approx(expected["scores"][0], abs=1e-5),
     )
     with pytest.warns(whyword.WhywordWarning, match="cut"):
         assert "dreadful" not in whyword.explain(model, "plain " * 99 + "dreadful", method="random").words
@@ -237,8 +237,8 @@ def test_a_module_does_not_attend_to_its_tokenizer_s_padding():
         (Mean(), (plain, padding)),
         (Mean(padding_idx=0), (by_length, lambda text: [*by_length(text), *[0] * 9][:9])),
     ):
-        expected, found = (whyword.explain((module, tokenizer), TEXT) for tokenizer in tokenizers)
-        assert [found.probability, *found.scores] == pytest.approx([expected.probability, *expected.scores], abs=1e-6)
+        expected, actual = (whyword.explain((module, tokenizer), TEXT) for tokenizer in tokenizers)
+        assert [actual.probability, *actual.scores] == pytest.approx([expected.probability, *expected.scores], abs=1e-6)
 
 
 @pytest.mark.parametrize(("padding_idx", "removal"), [(None, "delete"), (0, "delete"), (0, "pad")])
@@ -259,17 +259,17 @@ def test_half_an_emoji_is_a_unit_like_any_other(capsys):
 
 def test_another_adapter_or_template_is_another_model():
     network, tokenizer = tiny.build("bert", id2label={0: "contradiction", 1: "entailment"}, label2id={"entailment": 1})
-    judges = [
+    classifiers = [
         pipeline("zero-shot-classification", network, tokenizer=tokenizer, hypothesis_template=template)
         for template in ("It is {}.", "About {}.")
     ]
-    found = {whyword.load(judge, classes=["a", "b"]).fingerprint() for judge in judges}
+    fingerprints = {whyword.load(classifier, classes=["a", "b"]).fingerprint() for classifier in classifiers}
     adapted = peft.get_peft_model(network, peft.LoraConfig(task_type="SEQ_CLS"))
     adapted.add_adapter("other", peft.LoraConfig(task_type="SEQ_CLS"))
     for name in ("default", "other"):
         adapted.set_adapter(name)
-        found.add(whyword.load((adapted, tokenizer)).fingerprint())
-    assert len(found) == 4
+        fingerprints.add(whyword.load((adapted, tokenizer)).fingerprint())
+    assert len(fingerprints) == 4
 
 
 @pytest.mark.parametrize("device", ["cpu", *["cuda"] * torch.cuda.is_available()])

@@ -36,7 +36,7 @@ def test_nothing_removed_equals_a_plain_call(family):
 @every_family
 def test_batched_deletions_equal_single_plain_calls(family):
     words = ["Loud", "fan", "unputdownable", "novella"]
-    texts = [" ".join(words), *(" ".join(words[:at] + words[at + 1 :]) for at in range(4))]
+    texts = [" ".join(words), *(" ".join(words[:index] + words[index + 1 :]) for index in range(4))]
     whole, *without = (tiny.plain(*tiny.shared(family), text)[1] for text in texts)
     scores = whyword.explain(loaded(family), texts[0], method="omission", target=1).scores
     assert scores == pytest.approx(whole - np.array(without), abs=1e-5)
@@ -47,11 +47,11 @@ def test_batched_deletions_equal_single_plain_calls(family):
 def test_every_method_works_whatever_the_batch_size(family, method):
     if (family, method) == ("bart", "attention"):
         pytest.skip("an encoder-decoder has no one attention over the text")
-    both = loaded(family), loaded(family, batch_size=1)
-    ours, alone = (whyword.explain(model, "Loud fan, good sound", method=method) for model in both)
-    assert ours.words == ["Loud", "fan", ",", "good", "sound"]
-    assert ours.scores == pytest.approx(alone.scores, abs=1e-5)
-    assert method != "ig" or ours.details["gap"] <= 0.01
+    models = loaded(family), loaded(family, batch_size=1)
+    batched, alone = (whyword.explain(model, "Loud fan, good sound", method=method) for model in models)
+    assert batched.words == ["Loud", "fan", ",", "good", "sound"]
+    assert batched.scores == pytest.approx(alone.scores, abs=1e-5)
+    assert method != "ig" or batched.details["gap"] <= 0.01
 
 
 @every_family
@@ -91,7 +91,7 @@ def test_deleting_a_token_drops_its_id():
 def test_a_replaced_token_keeps_every_position(family, removal, fuse, monkeypatch):
     network, tokenizer = tiny.shared(family)
     if not fuse:
-        monkeypatch.setattr(tuning, "FAMILIES", {})
+        monkeypatch.setattr(tuning, "FAST_PATHS", {})
     inputs = tokenizer("Loud fan good", return_tensors="pt")
     positions = torch.arange(inputs.input_ids.shape[1])[None] + 2 * (family == "roberta")
     inputs.input_ids[0, 2] = getattr(tokenizer, f"{removal}_token_id")
@@ -209,13 +209,14 @@ def test_auto_precision_stays_close(family):
     model = whyword.load(tiny.shared(family))
     assert (model.precision, model.path) == ("bfloat16", "fused" if family in FUSED else "mixed")
     for method in ("omission", "ig"):
-        fast, exact = (whyword.explain(own, TEXT, method=method, target=1).scores for own in (model, loaded(family)))
+        fast = whyword.explain(model, TEXT, method=method, target=1).scores
+        exact = whyword.explain(loaded(family), TEXT, method=method, target=1).scores
         assert fast == pytest.approx(exact, abs=0.02)
 
 
 def test_a_fast_path_that_disagrees_is_not_used(monkeypatch):
-    right = bert.Fused.__call__
-    monkeypatch.setattr(bert.Fused, "__call__", lambda *arguments: right(*arguments) + 0.5)
+    right = bert.FusedForward.__call__
+    monkeypatch.setattr(bert.FusedForward, "__call__", lambda *arguments: right(*arguments) + 0.5)
     model = whyword.load(tiny.shared("bert"), precision="float32")
     assert (model.path, model.precision) == ("plain", "float32")
     assert model.predict([TEXT])[0] == pytest.approx(tiny.plain(*tiny.shared("bert"), TEXT), abs=1e-5)

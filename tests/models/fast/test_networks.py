@@ -24,7 +24,7 @@ def test_the_bilstm_s_shortcut_equals_plain_forward_passes(varied):
     ids[:, varied] = torch.randint(50, ids[:, varied].shape)
     with torch.no_grad():
         torch.testing.assert_close(
-            bilstm.stepped(network, None, torch.float32)(Batch(ids, 0 * ids, ids >= 0, ids < 0)),
+            bilstm.build_stepwise_forward(network, None, torch.float32)(Batch(ids, 0 * ids, ids >= 0, ids < 0)),
             network(network.embedding(ids)),
             atol=1e-6,
             rtol=0,

@@ -1,1 +1,1 @@
-"""A file per kind of model."""
+"""Adapters from each kind of source to the `Model` contract, a file per kind."""

@@ -1,4 +1,4 @@
-"""Hugging Face's names, pairs and pipelines, each held against its own way of predicting before it is tuned."""
+"""Loading Hugging Face's names, pairs and pipelines: each is checked against its source, then given a fast path."""
 
 import copy
 from dataclasses import replace
@@ -9,18 +9,19 @@ import torch
 from transformers import TextClassificationPipeline, ZeroShotClassificationPipeline
 
 from whyword.errors import WhywordError
-from whyword.models import trial
 from whyword.models.adapters.hub import quiet, read_pretrained
-from whyword.models.adapters.transformer import Reader, TransformerModel
+from whyword.models.adapters.transformer import Preprocessing, TransformerModel
 from whyword.models.adapters.zero_shot import ZeroShotModel
 from whyword.models.contract import Model
-from whyword.models.fast.tuning import tune
+from whyword.models.fast.tuning import choose_fast_path
 from whyword.models.options import LoadOptions
 from whyword.models.tokens.borrowing import copy_of, exact_float32
+from whyword.models.trial import check_against_source
+from whyword.options import OutputKind
 from whyword.text.units import Text
 
-# What whyword settles itself. A pipeline's other options go to the tokenizer.
-_OWN_OPTIONS = (
+# The options of a pipeline that whyword sets itself. The others go to the tokenizer.
+_OVERRIDDEN_OPTIONS = (
     "max_length",
     "truncation",
     "padding",
@@ -28,18 +29,27 @@ _OWN_OPTIONS = (
     "return_attention_mask",
     "return_all_scores",
 )
+# The zero-shot pipeline's default.
+_DEFAULT_HYPOTHESIS_TEMPLATE = "This example is {}."
+# How far whyword's values may lie from the source's.
+_FLOAT32_TOLERANCE = 1e-4
+# Wider, since such a source rounds at every step, where whyword computes in float32.
+_HALF_PRECISION_TOLERANCE = 0.1
 
 
-def from_name(source: str, trained_length: int | None, options: LoadOptions) -> Model:
-    network, tokenizer = read_pretrained(source, options)
-    return from_pair(network, tokenizer, options, Reader(trained_length, cleans=trained_length is not None))
+def from_name(name: str, trained_length: int | None, options: LoadOptions) -> Model:
+    """Load a hub id or a folder. Only one from `whyword train` has a `trained_length`, and reads cleaned texts."""
+    network, tokenizer = read_pretrained(name, options)
+    preprocessing = Preprocessing(max_length=trained_length, cleans_text=trained_length is not None)
+    return from_pair(network, tokenizer, options, preprocessing)
 
 
-def from_pair(network: Any, tokenizer: Any, options: LoadOptions, reader: Reader | None = None) -> Model:
+def from_pair(network: Any, tokenizer: Any, options: LoadOptions, preprocessing: Preprocessing | None = None) -> Model:
     with quiet():
-        model = TransformerModel(network, tokenizer, options, reader or Reader())
-        held = trial.hold(model, model.own_way(network), f"a plain call of {model.name}", _tolerance(network))
-        tune(model, options.precision, held)
+        model = TransformerModel(network, tokenizer, options, preprocessing or Preprocessing())
+        reference = model.reference_predictor(network)
+        trial_logits = check_against_source(model, reference, f"a plain call of {model.name}", _tolerance(network))
+        choose_fast_path(model, options.precision, trial_logits)
     return model
 
 
@@ -48,70 +58,113 @@ def from_pipeline(pipeline: Any, options: LoadOptions) -> Model:
         raise WhywordError(
             f"Cannot explain a {pipeline.task} pipeline. Choose from: text-classification, zero-shot-classification."
         )
-    # Predicting may change a pipeline's tokenizer and model.
-    own = copy.copy(pipeline)
-    own.tokenizer = copy.deepcopy(pipeline.tokenizer)
     with quiet():
-        adapt = _zero_shot if isinstance(pipeline, ZeroShotClassificationPipeline) else _classifier
-        return adapt(pipeline, own, pipeline._preprocess_params | pipeline._postprocess_params, options)
+        if isinstance(pipeline, ZeroShotClassificationPipeline):
+            return _from_zero_shot_pipeline(pipeline, options)
+        return _from_classification_pipeline(pipeline, options)
 
 
-def _classifier(pipeline: Any, own: Any, given: dict[str, Any], options: LoadOptions) -> Model:
-    # The pipeline's own rules: one output goes through a sigmoid, unless the head is a regression.
+class _PipelineCopy:
+    """Predicts as the user's pipeline does, but on copies, since predicting may change its tokenizer and model."""
+
+    def __init__(self, pipeline: Any) -> None:
+        self._original = pipeline
+        self._copy = copy.copy(pipeline)
+        self._copy.tokenizer = copy.deepcopy(pipeline.tokenizer)
+
+    def __call__(self, text: Text, **call_options: Any) -> Any:
+        self._copy.model = copy_of(self._original.model)
+        with exact_float32(str(self._original.device)):
+            return self._copy(text, **call_options)
+
+
+def _from_classification_pipeline(pipeline: Any, options: LoadOptions) -> Model:
+    pipeline_copy = _PipelineCopy(pipeline)
     config = pipeline.model.config
-    applied = getattr(given.get("function_to_apply"), "value", None)
-    sigmoid = "logits" if config.num_labels == 1 else "multilabel_logits"
-    by_default = "logits" if config.num_labels == 1 and config.problem_type is None else None
-    outputs = {"sigmoid": sigmoid, "softmax": "logits", "none": "regression"}.get(str(applied), by_default)
-    passed = {name: value for name, value in pipeline._preprocess_params.items() if name not in _OWN_OPTIONS}
-    length = given.get("max_length") if given.get("truncation") not in (False, "do_not_truncate") else None
-    reader = Reader(length, options=passed)
-    model = TransformerModel(
-        pipeline.model, pipeline.tokenizer, replace(options, outputs=options.outputs or outputs), reader
-    )
+    model_options = replace(options, outputs=options.outputs or _pipeline_output_kind(pipeline))
+    model = TransformerModel(pipeline.model, pipeline.tokenizer, model_options, _pipeline_preprocessing(pipeline))
 
-    def predict(text: Text) -> Any:
-        # The user's `outputs` overrules what the pipeline applies to the logits.
-        raw = {"function_to_apply": "none"} if options.outputs else {}
-        found = {row["label"]: row["score"] for row in _called(pipeline, own, text, top_k=None, **raw)}
-        scores = np.array([[found.get(config.id2label[column], np.nan) for column in range(config.num_labels)]])
+    def pipeline_scores(text: Text, **call_options: Any) -> Any:
+        by_label = {entry["label"]: entry["score"] for entry in pipeline_copy(text, top_k=None, **call_options)}
+        return np.array([by_label.get(config.id2label[column], np.nan) for column in range(config.num_labels)])
+
+    def predict_with_pipeline(text: Text) -> Any:
         if options.outputs:
-            return model.outputs.values(model.outputs.checked(scores, 1))[0]
-        return scores[0] if len(model.classes) == config.num_labels else [1 - scores[0, 0], scores[0, 0]]
+            # The user's `outputs` overrules what the pipeline applies to the logits.
+            logits = pipeline_scores(text, function_to_apply="none")
+            return model.outputs.values(model.outputs.checked(logits[None], 1))[0]
+        scores = pipeline_scores(text)
+        if len(model.classes) == config.num_labels:
+            return scores
+        # One sigmoid output stands for two classes.
+        return [1 - scores[0], scores[0]]
 
     # Where labels repeat, the pipeline's answer does not say which column each score has.
-    own_way = predict if len(set(config.id2label.values())) == config.num_labels else model.own_way(pipeline.model)
-    tune(model, options.precision, trial.hold(model, own_way, "the pipeline", _tolerance(pipeline.model)))
+    labels_differ = len(set(config.id2label.values())) == config.num_labels
+    reference = predict_with_pipeline if labels_differ else model.reference_predictor(pipeline.model)
+    trial_logits = check_against_source(model, reference, "the pipeline", _tolerance(pipeline.model))
+    choose_fast_path(model, options.precision, trial_logits)
     return model
 
 
-def _zero_shot(pipeline: Any, own: Any, given: dict[str, Any], options: LoadOptions) -> Model:
-    classes = options.classes or given.get("candidate_labels")
+def _from_zero_shot_pipeline(pipeline: Any, options: LoadOptions) -> Model:
+    pipeline_copy = _PipelineCopy(pipeline)
+    settings = _pipeline_settings(pipeline)
+    classes = options.classes or settings.get("candidate_labels")
     if not classes:
         raise WhywordError("A zero-shot pipeline needs its labels. Pass classes=[...] (--classes a,b).")
     # The pipeline cuts only the text, never the hypothesis.
-    reader, judging = Reader(options={"truncation": "only_first"}), replace(options, classes=None, outputs="logits")
-    judge = TransformerModel(pipeline.model, pipeline.tokenizer, judging, reader)
-    multilabel = given.get("multi_label", False) or (options.outputs or "").startswith("multilabel")
-    template = given.get("hypothesis_template", "This example is {}.")
-    # Two classes show any difference, and each more costs a pass.
-    tried = list(classes[:2])
+    preprocessing = Preprocessing(tokenizer_options={"truncation": "only_first"})
+    nli_options = replace(options, classes=None, outputs="logits")
+    nli_model = TransformerModel(pipeline.model, pipeline.tokenizer, nli_options, preprocessing)
+    multilabel = settings.get("multi_label", False) or options.outputs in ("multilabel", "multilabel_logits")
+    template = settings.get("hypothesis_template", _DEFAULT_HYPOTHESIS_TEMPLATE)
+    # Two classes show any difference, and each more costs a forward pass.
+    trial_classes = list(classes[:2])
 
-    def predict(text: Text) -> Any:
-        found = _called(pipeline, own, text, candidate_labels=tried, multi_label=multilabel)
-        return [found["scores"][found["labels"].index(name)] for name in tried]
+    def predict_with_pipeline(text: Text) -> Any:
+        answer = pipeline_copy(text, candidate_labels=trial_classes, multi_label=multilabel)
+        return [answer["scores"][answer["labels"].index(name)] for name in trial_classes]
 
-    trial.hold(ZeroShotModel(judge, tried, template, multilabel), predict, "the pipeline", _tolerance(pipeline.model))
-    tune(judge, options.precision, {})
-    return ZeroShotModel(judge, classes, template, multilabel)
+    trial_model = ZeroShotModel(nli_model, trial_classes, template, multilabel)
+    check_against_source(trial_model, predict_with_pipeline, "the pipeline", _tolerance(pipeline.model))
+    choose_fast_path(nli_model, options.precision, trial_logits={})
+    return ZeroShotModel(nli_model, classes, template, multilabel)
 
 
-def _called(pipeline: Any, own: Any, text: Text, **options: Any) -> Any:
-    own.model = copy_of(pipeline.model)
-    with exact_float32(str(pipeline.device)):
-        return own(text, **options)
+def _pipeline_settings(pipeline: Any) -> dict[str, Any]:
+    """The keyword arguments that the pipeline was built with."""
+    settings: dict[str, Any] = pipeline._preprocess_params | pipeline._postprocess_params
+    return settings
+
+
+def _pipeline_output_kind(pipeline: Any) -> OutputKind | None:
+    """How the pipeline reads its model's outputs, or None where it follows the config as whyword does."""
+    config = pipeline.model.config
+    function = getattr(_pipeline_settings(pipeline).get("function_to_apply"), "value", None)
+    if function == "sigmoid":
+        return "logits" if config.num_labels == 1 else "multilabel_logits"
+    if function == "softmax":
+        return "logits"
+    if function == "none":
+        return "regression"
+    # A pipeline puts a single output through a sigmoid, unless the config names the kind of problem.
+    if config.num_labels == 1 and config.problem_type is None:
+        return "logits"
+    return None
+
+
+def _pipeline_preprocessing(pipeline: Any) -> Preprocessing:
+    settings = _pipeline_settings(pipeline)
+    truncates = settings.get("truncation") not in (False, "do_not_truncate")
+    tokenizer_options = {
+        name: value for name, value in pipeline._preprocess_params.items() if name not in _OVERRIDDEN_OPTIONS
+    }
+    max_length = settings.get("max_length") if truncates else None
+    return Preprocessing(max_length=max_length, tokenizer_options=tokenizer_options)
 
 
 def _tolerance(network: Any) -> float:
-    """The source rounds in its own precision, where whyword computes in float32."""
-    return 0.1 if any(weight.dtype in (torch.float16, torch.bfloat16) for weight in network.parameters()) else 1e-4
+    if any(weight.dtype in (torch.float16, torch.bfloat16) for weight in network.parameters()):
+        return _HALF_PRECISION_TOLERANCE
+    return _FLOAT32_TOLERANCE

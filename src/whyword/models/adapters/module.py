@@ -1,19 +1,17 @@
-"""A user's own torch module, with an embedding layer and a tokenizer."""
+"""A torch module that the user wrote, with an embedding layer and a tokenizer."""
 
 import copy
-import re
 from contextlib import suppress
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from whyword.errors import WhywordError, describe_error
-from whyword.models import trial
-from whyword.models.adapters.module_traits import outputs_of, roles_of, word_layer
-from whyword.models.fast.tuning import settle_batches
+from whyword.models.adapters.module_traits import find_word_embedding, infer_argument_roles, infer_output_kind
+from whyword.models.fast.tuning import restrict_batching
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 from whyword.models.parsing import Row, Tokens
@@ -23,100 +21,145 @@ from whyword.models.tokens.embeddings import blending
 from whyword.models.tokens.internals import TokenInternals
 from whyword.models.tokens.model import Batch, TokenModel
 from whyword.models.tokens.placing import placed
+from whyword.models.trial import WRAP_ADVICE
+from whyword.options import OutputKind
 from whyword.text.units import Text
 
+# The number of tokens in the row that a module is tried on.
 _TRIAL_LENGTH = 23
+# The second try, for a module that cannot read so many.
+_SHORT_TRIAL_LENGTH = 5
+# Trial rows are made of the ids below this, which is more than a row needs.
+_TRIAL_ID_LIMIT = 200
+# A start and an end token. A tokenizer that gives more for the empty text pads to a fixed length.
+_MOST_SPECIAL_TOKENS = 2
+
+_Layout = Literal["batch first", "length first", "flat"]
 
 
-class _Manner(NamedTuple):
-    """How the module wants its ids laid out, and what a true value in its mask means."""
+class _Convention(NamedTuple):
+    """How the module wants to be called."""
 
-    axes: str
-    mask_hides: bool
+    layout: _Layout
+    # Whether a true value in its mask marks padding, as in torch's key_padding_mask, and not a token.
+    mask_marks_padding: bool
+
+    def lay_out(self, values: Tensor) -> Tensor:
+        """From shape (rows, length) to the module's layout."""
+        if self.layout == "batch first":
+            return values.contiguous()
+        if self.layout == "length first":
+            return values.t()
+        return values.flatten()
 
 
 class ModuleModel(TokenModel):
-    """Calls the module on rows of one length, since nothing says how it treats padding."""
+    """Learns by trial how to call the module. A batch has rows of one length, since nothing says how it pads."""
 
     mixes_lengths = False
 
     def __init__(self, module: nn.Module, tokenizer: Any, options: LoadOptions) -> None:
-        own, name = borrow(module, options.device), type(module).__name__
-        words = word_layer(own)
-        special = {removal: getattr(tokenizer, f"{removal}_token_id", None) for removal in ("mask", "unk", "pad")}
-        if padding := getattr(tokenizer, "padding", None):
-            special["pad"] = padding["pad_id"]
-        elif words.padding_idx is not None:
-            special["pad"] = words.padding_idx
-        super().__init__(own, [words], name, Outputs("logits"), None, special, options)
+        network = borrow(module, options.device)
+        embedding = find_word_embedding(network)
+        special = _special_token_ids(tokenizer, embedding)
+        super().__init__(network, [embedding], type(module).__name__, Outputs("logits"), None, special, options)
         self.internals = TokenInternals(self)
         self._tokenizer = copy.deepcopy(tokenizer) if hasattr(tokenizer, "get_vocab") else tokenizer
-        self._ids = [token for token in range(min(words.num_embeddings, 200)) if token != special["pad"]]
-        self._roles = roles_of(own)
-        self._settle_manner()
-        self.outputs = Outputs(options.outputs or self._evident_outputs())
-        # A convolution cannot read fewer tokens than its kernel is wide.
-        self.shortest = next(size for size in range(1, self._length + 1) if self._tried(self._row(size)) is not None)
-        # A tokenizer that pads gives a batch whose rows differ in their true length.
-        short = self._row(self._length)
-        short[0, self._length // 2 :] = self.special.get("pad", short[0, 0])
-        settle_batches(self, [short, self._row(self._length)] if self._pads else [self._row(self._length)])
-        self.batch_size = 1 if self._manner.axes == "flat" else self.batch_size
+        first_ids = range(min(embedding.num_embeddings, _TRIAL_ID_LIMIT))
+        self._trial_ids = [token for token in first_ids if token != special["pad"]]
+        self._argument_roles = infer_argument_roles(network)
 
-    def _settle_manner(self) -> None:
-        """Take the first way of calling that gives one finite output per class, and heeds its mask."""
-        empty = len(self.tokenize("").ids)
-        self._pads = empty > 2
-        causes = []
-        hides = any(re.search("pad", name) for name, role in self._roles.items() if role == "mask")
-        manners = [_Manner(*both) for both in product(("rows first", "length first", "flat"), (hides, not hides))]
-        for attempt in product([empty, _TRIAL_LENGTH] if self._pads else [_TRIAL_LENGTH, 5], manners):
-            self._length, self._manner = attempt
+        empty_length = len(self.tokenize("").ids)
+        tokenizer_pads = empty_length > _MOST_SPECIAL_TOKENS
+        if tokenizer_pads:
+            self._choose_convention([empty_length, _TRIAL_LENGTH])
+        else:
+            self._choose_convention([_TRIAL_LENGTH, _SHORT_TRIAL_LENGTH])
+        self.outputs = Outputs(options.outputs or self._infer_output_kind())
+        self.shortest = self._find_shortest_length()
+        self._restrict_batching(tokenizer_pads)
+
+    def _choose_convention(self, trial_lengths: list[int]) -> None:
+        """Keep the first trial length and way of calling that work."""
+        mask_names = [name for name, role in self._argument_roles.items() if role == "mask"]
+        # The name is only a hint, so the opposite meaning is tried too.
+        named_padding = any("pad" in name for name in mask_names)
+        mask_meanings = (named_padding, not named_padding)
+        failures = []
+        for length, layout, mask_marks_padding in product(trial_lengths, get_args(_Layout), mask_meanings):
+            self._trial_length = length
+            self._convention = _Convention(layout, mask_marks_padding)
             try:
-                self._check_manner()
+                self._check_convention()
             except Exception as error:
-                causes.append(describe_error(error))
+                failures.append(describe_error(error))
             else:
                 return
-        raise WhywordError(f"Cannot call the module {self.name} ({causes[0][:200]}). {trial.WRAP_IT}")
+        raise WhywordError(f"Cannot call the module {self.name} ({failures[0][:200]}). {WRAP_ADVICE}")
 
     @torch.no_grad()
-    def _check_manner(self) -> None:
-        batch = self.batch([self._row(self._length)])
+    def _check_convention(self) -> None:
+        """Raise unless the module gives one finite output per class, and reads its mask as it is meant."""
+        batch = self.batch([self.trial_row()])
         logits = self.plain(batch)
-        other = self._tried(self._row(self._length + 1))
-        if not logits.isfinite().all() or (other is not None and other.shape != logits.shape):
+        longer_logits = self._try_length(self._trial_length + 1)
+        grows_with_length = longer_logits is not None and longer_logits.shape != logits.shape
+        if not logits.isfinite().all() or grows_with_length:
             raise WhywordError("it gives NaN, or outputs for each token")
-        if "mask" in self._roles.values() and self._length > 2:
-            # Hidden tokens must not count, unless the module ignores its mask.
-            half = torch.arange(self._length, device=self.device) < self._length // 2
-            changed = batch.ids.where(half, batch.ids.roll(1, 1))
-            counts = [
-                not self.plain(batch._replace(present=seen)).allclose(
-                    self.plain(batch._replace(ids=changed, present=seen))
-                )
-                for seen in (half[None], ~half[None])
-            ]
-            if counts == [True, False]:
-                raise WhywordError("its mask means the opposite")
+        if "mask" in self._argument_roles.values() and self._trial_length > 2 and self._inverts_mask(batch):
+            raise WhywordError("its mask means the opposite")
 
-    def _tried(self, row: Row) -> Tensor | None:
+    def _inverts_mask(self, batch: Batch) -> bool:
+        """Whether tokens count only while they are masked out. A module that ignores its mask does not invert it."""
+        first_half = torch.arange(self._trial_length, device=self.device) < self._trial_length // 2
+        changed_ids = batch.ids.where(first_half, batch.ids.roll(1, 1))
+
+        def second_half_counts(present: Tensor) -> bool:
+            original = self.plain(batch._replace(present=present[None]))
+            changed = self.plain(batch._replace(ids=changed_ids, present=present[None]))
+            return not original.allclose(changed)
+
+        counts_when_masked = second_half_counts(present=first_half)
+        counts_when_present = second_half_counts(present=~first_half)
+        return counts_when_masked and not counts_when_present
+
+    def _infer_output_kind(self) -> OutputKind:
+        batch = self.batch([self.trial_row()])
+        # Blending with shares of 1 changes no value, but makes autograd record the module's last step.
+        shares = torch.ones(batch.ids.shape, device=self.device, requires_grad=True)
+        with torch.enable_grad(), blending(self.word_layers, batch.ids, shares, None):
+            return infer_output_kind(self.network, self.plain(batch))
+
+    def _find_shortest_length(self) -> int:
+        """The fewest tokens that the module can read. A convolution needs as many as its kernel is wide."""
+        lengths = range(1, self._trial_length + 1)
+        return next(length for length in lengths if self._try_length(length) is not None)
+
+    def _restrict_batching(self, tokenizer_pads: bool) -> None:
+        rows = [self.trial_row()]
+        if tokenizer_pads:
+            # Such a tokenizer gives batches whose rows differ in their true length.
+            half_padded = self.trial_row()
+            half_padded[0, self._trial_length // 2 :] = self.special.get("pad", half_padded[0, 0])
+            rows.insert(0, half_padded)
+        restrict_batching(self, rows)
+        if self._convention.layout == "flat":
+            self.batch_size = 1
+
+    def _try_length(self, length: int) -> Tensor | None:
+        """The logits for a row of so many tokens, or None if the module fails on it."""
+        row = self._make_row(length)
         with suppress(Exception), torch.no_grad():
             return self.plain(self.batch([row]))
         return None
 
-    def _row(self, length: int) -> Row:
-        """Ids and no text, since the tokenizer may know none of a trial text's words."""
-        return np.stack([np.resize(self._ids[::-1], length), np.zeros(length, np.int64)])
+    def _make_row(self, length: int) -> Row:
+        """A row made of ids and not of a text, since the tokenizer may know none of a trial text's words."""
+        ids = np.resize(self._trial_ids[::-1], length)
+        return np.stack([ids, np.zeros(length, np.int64)])
 
     def trial_row(self) -> Row:
-        return self._row(self._length)
-
-    def _evident_outputs(self) -> str:
-        batch = self.batch([self.trial_row()])
-        shares = torch.ones(batch.ids.shape, device=self.device, requires_grad=True)
-        with torch.enable_grad(), blending(self.word_layers, batch.ids, shares, None):
-            return outputs_of(self.network, self.plain(batch))
+        return self._make_row(self._trial_length)
 
     def tokenize(self, text: Text) -> Tokens:
         if not isinstance(text, str):
@@ -126,31 +169,47 @@ class ModuleModel(TokenModel):
     def logits(self, batch: Batch) -> Tensor:
         if "pad" in self.special or batch.present.all():
             return self.forward(batch)
-        # A short row is filled with the id 0, which is a word here.
+        # A short row is filled with the id 0, which is a word here, so its embedding is zeroed.
         with blending(self.word_layers, batch.ids, batch.present.float(), None):
             return self.forward(batch)
 
     def plain(self, batch: Batch) -> Tensor:
-        real = batch.present
-        if "pad" in self.special and not getattr(self._tokenizer, "is_fast", False):
-            # These tokenizers may pad by themselves.
-            real = real & (batch.ids != self.special["pad"])
-        attended = real & ~batch.holes
-        # A mean over no token is NaN, so nothing is read as one pad token.
-        attended[:, 0] |= ~attended.any(dim=1)
-        mask = attended ^ self._manner.mask_hides
-        laid_out = {"rows first": Tensor.contiguous, "length first": Tensor.t, "flat": Tensor.flatten}[
-            self._manner.axes
-        ]
-        offered = {
-            "types": laid_out(batch.types),
-            "lengths": real.sum(dim=1).clamp(min=1).cpu(),
-            "mask": mask if self._manner.mask_hides else laid_out(mask).long(),
-        }
-        ids = laid_out(batch.ids.masked_fill(batch.holes, self.special.get("pad", 0)))
-        logits = logits_in(self.network(ids, **{name: offered.get(role) for name, role in self._roles.items()}))
+        ids = batch.ids.masked_fill(batch.holes, self.special.get("pad", 0))
+        returned = self.network(self._convention.lay_out(ids), **self._keyword_arguments(batch))
+        logits = logits_in(returned)
+        # A module may squeeze away the axis of a single row, or keep an LSTM's leading axis of size 1.
         return logits.reshape(1, -1) if len(batch.ids) == 1 else logits.squeeze(0)
 
+    def _keyword_arguments(self, batch: Batch) -> dict[str, Tensor | None]:
+        """What the module's forward takes after the ids. A hidden state or labels are None."""
+        is_token = batch.present
+        if "pad" in self.special and not getattr(self._tokenizer, "is_fast", False):
+            # These tokenizers may pad by themselves.
+            is_token = is_token & (batch.ids != self.special["pad"])
+        attended = is_token & ~batch.holes
+        # A mean over no token is NaN, so an empty row is read as one pad token.
+        attended[:, 0] |= ~attended.any(dim=1)
+        convention = self._convention
+        by_role = {
+            "types": convention.lay_out(batch.types),
+            "lengths": is_token.sum(dim=1).clamp(min=1).cpu(),
+            # torch's padding masks are boolean, and have the batch first in any layout.
+            "mask": ~attended if convention.mask_marks_padding else convention.lay_out(attended).long(),
+        }
+        return {name: by_role.get(role) for name, role in self._argument_roles.items()}
+
     def vocabulary(self) -> list[str]:
-        known = self._tokenizer.get_vocab() if hasattr(self._tokenizer, "get_vocab") else ()
-        return sorted(word for word in known if word.isalpha())
+        if not hasattr(self._tokenizer, "get_vocab"):
+            return []
+        return sorted(word for word in self._tokenizer.get_vocab() if word.isalpha())
+
+
+def _special_token_ids(tokenizer: Any, embedding: Any) -> dict[str, int | None]:
+    """The ids of the mask, unknown and pad tokens, with None for those that are missing."""
+    special = {token: getattr(tokenizer, f"{token}_token_id", None) for token in ("mask", "unk", "pad")}
+    # Only a tokenizer of the tokenizers package has this setting.
+    if padding := getattr(tokenizer, "padding", None):
+        special["pad"] = padding["pad_id"]
+    elif embedding.padding_idx is not None:
+        special["pad"] = embedding.padding_idx
+    return special

@@ -2,66 +2,88 @@
 
 import inspect
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from torch import Tensor, nn
 
 from whyword.errors import WhywordError
-from whyword.models import trial
+from whyword.models.trial import WRAP_ADVICE
+from whyword.options import OutputKind
 
-_RESHAPING = ("View", "Reshape", "Squeeze", "Unsqueeze", "Select", "Slice", "Alias", "Clone", "ToCopy")
-# What an argument holds, by its name.
-_ROLES = {
+# What an argument of forward holds, by a pattern in its name. The first match counts.
+_ROLE_PATTERNS = {
     "mask": "mask",
     "lengths": "len",
     "types": "type|seg",
     "state": "hid|state|^h[0x]?$",
     "labels": "label|target",
 }
-_NOT_WORDS = re.compile(r"(^|[._])(pos(ition(al|s)?)?|type|seg(ment)?|wpe)($|[._]|emb|enc)")
+# The names of embedding layers for positions and segments.
+_NOT_FOR_WORDS = re.compile(r"(^|[._])(pos(ition(al|s)?)?|type|seg(ment)?|wpe)($|[._]|emb|enc)")
+# The steps of autograd that only move values about.
+_RESHAPING_STEPS = ("View", "Reshape", "Squeeze", "Unsqueeze", "Select", "Slice", "Alias", "Clone", "ToCopy")
+# Room for float32's rounding in the sum of a softmax.
+_SOFTMAX_SUM_TOLERANCE = 1e-5
 
 
-def word_layer(module: nn.Module) -> Any:
-    named = [(path, layer) for path, layer in module.named_modules() if isinstance(layer, nn.Embedding)]
-    tables = [layer for path, layer in sorted(named, key=lambda both: bool(_NOT_WORDS.search(both[0])))]
-    if not tables:
-        raise WhywordError(f"The module {type(module).__name__} has no torch.nn.Embedding. {trial.WRAP_IT}")
-    return getattr(module, "get_input_embeddings", lambda: tables[0])()
+def find_word_embedding(module: nn.Module) -> Any:
+    """The layer that the module names, or else its first embedding that is not for positions or segments."""
+    embeddings = {path: layer for path, layer in module.named_modules() if isinstance(layer, nn.Embedding)}
+    if not embeddings:
+        raise WhywordError(f"The module {type(module).__name__} has no torch.nn.Embedding. {WRAP_ADVICE}")
+    get_input_embeddings = getattr(module, "get_input_embeddings", None)
+    if get_input_embeddings is not None:
+        return get_input_embeddings()
+    for_words = [layer for path, layer in embeddings.items() if not _NOT_FOR_WORDS.search(path)]
+    candidates = for_words or list(embeddings.values())
+    return candidates[0]
 
 
-def roles_of(module: nn.Module) -> dict[str, str]:
-    """What to pass after the ids: every required argument, and `attention_mask`."""
-
-    def roles() -> Iterator[tuple[str, str]]:
-        for name, parameter in list(inspect.signature(module.forward).parameters.items())[1:]:
-            required = parameter.default is parameter.empty and "VAR" not in parameter.kind.name
-            if required or name == "attention_mask":
-                role = next((role for role, pattern in _ROLES.items() if re.search(pattern, name.lower())), None)
-                if role is None:
-                    raise WhywordError(
-                        f"Cannot tell what the argument {name!r} of {type(module).__name__}.forward holds. "
-                        f"Give it a default. Or: {trial.WRAP_IT}"
-                    )
-                yield name, role
-
-    return dict(roles())
+def infer_argument_roles(module: nn.Module) -> dict[str, str]:
+    """By name, the role of each argument to pass after the ids: every required one, and `attention_mask`."""
+    after_ids = list(inspect.signature(module.forward).parameters.values())[1:]
+    roles = {}
+    for parameter in after_ids:
+        variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        required = parameter.default is parameter.empty and not variadic
+        if required or parameter.name == "attention_mask":
+            roles[parameter.name] = _infer_role(module, parameter.name)
+    return roles
 
 
-def outputs_of(module: nn.Module, returned: Tensor) -> str:
-    """Logits, unless the module ends in a softmax or a sigmoid. A second one would distort every score."""
-    step = returned.grad_fn
-    while step and step.name().startswith(_RESHAPING):
-        step = step.next_functions[0][0]
-    if step and step.name().startswith("Sigmoid"):
-        return "probabilities" if returned.numel() == 1 else "multilabel"
-    if returned.numel() > 1 and returned.min() >= 0 and abs(returned.sum() - 1) < 1e-5:
+def _infer_role(module: nn.Module, argument: str) -> str:
+    for role, pattern in _ROLE_PATTERNS.items():
+        if re.search(pattern, argument.lower()):
+            return role
+    raise WhywordError(
+        f"Cannot tell what the argument {argument!r} of {type(module).__name__}.forward holds. "
+        f"Give it a default. Or: {WRAP_ADVICE}"
+    )
+
+
+def infer_output_kind(module: nn.Module, output: Tensor) -> OutputKind:
+    """Logits, unless the module ends in a softmax or a sigmoid. A second one would distort every score.
+
+    `output` is what the module gave for one row, with gradients on.
+    """
+    columns = output.numel()
+    if _ends_in_sigmoid(output):
+        return "probabilities" if columns == 1 else "multilabel"
+    if columns > 1 and output.min() >= 0 and abs(output.sum() - 1) < _SOFTMAX_SUM_TOLERANCE:
         return "probabilities"
     # A wrapper around a Hugging Face classifier passes on what that one's config declares.
-    configs = (getattr(layer, "config", None) for layer in module.modules())
-    problems = {
-        getattr(own, "problem_type", None) for own in configs if getattr(own, "num_labels", 0) == returned.numel()
-    }
-    if "multi_label_classification" in problems:
+    configs = [getattr(layer, "config", None) for layer in module.modules()]
+    head_configs = [config for config in configs if getattr(config, "num_labels", 0) == columns]
+    problem_types = {getattr(config, "problem_type", None) for config in head_configs}
+    if "multi_label_classification" in problem_types:
         return "multilabel_logits"
-    return "regression" if "regression" in problems else "logits"
+    if "regression" in problem_types:
+        return "regression"
+    return "logits"
+
+
+def _ends_in_sigmoid(output: Tensor) -> bool:
+    step = output.grad_fn
+    while step and step.name().startswith(_RESHAPING_STEPS):
+        step = step.next_functions[0][0]
+    return step is not None and step.name().startswith("Sigmoid")

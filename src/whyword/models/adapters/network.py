@@ -1,4 +1,4 @@
-"""The papers' networks as models."""
+"""The BiLSTM and the CNN from `whyword train` as models."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,61 +22,76 @@ from whyword.models.trained.architectures import PAD, UNKNOWN, Cnn
 from whyword.models.trained.folder import read_network
 from whyword.text.units import Splitter, Text
 
-_BATCH_TOKENS = {"cpu": 16384, "cuda": 1 << 19}
+# The most tokens in a batch. These networks are small, so it is more than for a transformer.
+_CPU_BATCH_TOKENS = 2**14
+_GPU_BATCH_TOKENS = 2**19
 # The share of training texts that must reach the last position for a CNN to have learned it.
-_FILLED_ENOUGH = 0.02
+_LEAST_FULL_LENGTH_SHARE = 0.02
 
 
 class NetworkModel(TokenModel):
+    """A network that reads a fixed number of words, loaded from its folder and that folder's card."""
+
     fixed_length: int
 
     def __init__(self, folder: Path, card: dict[str, Any], options: LoadOptions) -> None:
-        network, self._words = read_network(folder, card)
-        own = borrow(network, options.device)
+        saved, self._word_list = read_network(folder, card)
+        network = borrow(saved, options.device)
         special = {"unk": UNKNOWN, "pad": PAD}
-        super().__init__(own, [own.embedding], str(folder), Outputs("logits"), card["classes"], special, options)
+        classes = card["classes"]
+        super().__init__(network, [network.embedding], str(folder), Outputs("logits"), classes, special, options)
         self.internals = TokenInternals(self)
-        self.fixed_length = self._words.length
-        self.batch_tokens = _BATCH_TOKENS.get(torch.device(self.device).type, _BATCH_TOKENS["cpu"])
-        self._end_is_untrained = card["kind"] == "cnn" and card["training"]["filled"] < _FILLED_ENOUGH
-        if stepped := bilstm.stepped(own, self.plain, torch.float32):
-            self.forward = stepped
-            self.batch_tokens = min(bilstm.BEST_ROWS * self.fixed_length, _BATCH_TOKENS["cuda"])
+        self.fixed_length = self._word_list.length
+        self.batch_tokens = _GPU_BATCH_TOKENS if torch.device(self.device).type == "cuda" else _CPU_BATCH_TOKENS
+        self._warn_of_untrained_end = card["kind"] == "cnn" and card["training"]["filled"] < _LEAST_FULL_LENGTH_SHARE
+        if forward := bilstm.build_stepwise_forward(network, self.plain, torch.float32):
+            self.forward = forward
+            self.batch_tokens = min(bilstm.BEST_BATCH_ROWS * self.fixed_length, _GPU_BATCH_TOKENS)
 
     def tokenize(self, text: Text) -> Tokens:
-        return self._words.tokenize(text)
+        return self._word_list.tokenize(text)
 
     def _read(self, text: Text, units: str | Splitter, breaks: bool) -> ParsedText:
-        # A word is an id, so both ways of deleting give the same row.
+        # A word is an id, so dropping the id gives the same row as deleting the word from the text.
         return replace(super()._read(text, units, breaks), drops_ids=True)
 
     def plain(self, batch: Batch) -> Tensor:
-        logits: Tensor = self.network(self.word_layers[0](batch.ids.masked_fill(batch.holes, PAD)))
+        embedded = self.word_layers[0](batch.ids.masked_fill(batch.holes, PAD))
+        logits: Tensor = self.network(embedded)
         return logits
 
     def alone(self, texts: Sequence[Text]) -> list[Row]:
         """Each word in the last position, with zeros before it."""
-        if self._end_is_untrained:
-            self._end_is_untrained = False
+        if self._warn_of_untrained_end:
+            self._warn_of_untrained_end = False
             warn(
                 "WordsWorth puts each word in the last position, which almost none of this CNN's training texts "
                 "reached, so these scores say little. Train with a shorter --length, or score by position."
             )
-        return [np.pad(row, ((0, 0), (self.fixed_length - row.shape[1], 0))) for row in self.encode(texts)]
+        return [self._pad_left(row) for row in self.encode(texts)]
+
+    def _pad_left(self, row: Row) -> Row:
+        missing = self.fixed_length - row.shape[1]
+        return np.pad(row, ((0, 0), (missing, 0)))
 
     def vocabulary(self) -> list[str]:
-        return self._words.words
+        return self._word_list.words
 
     def at_every_position(self, words: Sequence[str]) -> Floats:
-        found = [self.tokenize(word).ids for word in words]
-        if others := [word for word, ids in zip(words, found, strict=True) if len(ids) != 1]:
-            raise WhywordError(f"{others[0]!r} is not one word to this model.")
-        ids = np.ravel(found)
+        ids_per_word = [self.tokenize(word).ids for word in words]
+        for word, word_ids in zip(words, ids_per_word, strict=True):
+            if len(word_ids) != 1:
+                raise WhywordError(f"{word!r} is not one word to this model.")
+        ids = np.ravel(ids_per_word)
         if isinstance(self.network, Cnn):
             with torch.no_grad(), exact_float32(self.device):
                 logits = cnn.at_every_position(self.network, torch.from_numpy(ids).to(self.device)).flatten(0, 1)
             raw = self.outputs.checked(logits.cpu().double().numpy(), len(logits))
         else:
-            places = np.eye(self.fixed_length, dtype=np.int64)
-            raw = np.vstack([self.run(list(np.stack([token * places, 0 * places], axis=1))) for token in ids])
+            raw = np.vstack([self.run(self._one_row_per_position(token)) for token in ids])
         return raw.reshape(len(words), self.fixed_length, -1)
+
+    def _one_row_per_position(self, token: int) -> list[Row]:
+        """Rows of padding, each with the token at another position."""
+        ids = token * np.eye(self.fixed_length, dtype=np.int64)
+        return list(np.stack([ids, np.zeros_like(ids)], axis=1))

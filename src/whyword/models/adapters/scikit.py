@@ -1,7 +1,8 @@
 """scikit-learn pipelines that take strings."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import is_regressor
@@ -14,87 +15,137 @@ from whyword.models.adapters.function import FunctionModel
 from whyword.models.contract import resolve_class_names
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
+from whyword.options import OutputKind
+
+# So many of the vectorizer's words join the trial texts, since it may know none of the words in those.
+_MOST_TRIAL_WORDS = 40
+# `predict` may differ from the scores on some trial texts. On more than this share, the columns are mixed up.
+_MOST_DISAGREEMENT = 0.5
+
+
+class _Scorer(NamedTuple):
+    """The estimator's method that gives a score per class, what those scores are, and the model's name with it."""
+
+    function: Callable[[list[str]], Any]
+    output_kind: OutputKind
+    model_name: str
 
 
 def from_sklearn(estimator: Any, options: LoadOptions) -> FunctionModel:
-    steps = [step for _, step in getattr(estimator, "steps", [("", estimator)])]
+    """Wrap a fitted regressor or classifier that takes a list of texts."""
+    steps = [step for _, step in estimator.steps] if hasattr(estimator, "steps") else [estimator]
     name = " + ".join(type(step).__name__ for step in steps)
     if is_regressor(estimator):
         outputs = Outputs(options.outputs or "regression")
         return FunctionModel(estimator.predict, name, outputs, options.classes, options.batch_size)
     if not hasattr(estimator, "classes_"):
         raise WhywordError(f"The scikit-learn model {name} is not a fitted classifier. Call fit first.")
-    by_words = getattr(steps[0], "analyzer", None) == "word"
-    words = sorted(word for word in getattr(steps[0], "vocabulary_", ()) if " " not in word) if by_words else []
-    texts = [*trial.TEXTS, *words[:: len(words) // 40 + 1]]
-    try:
-        labels = _dense(estimator.predict(texts))
-    except Exception as error:
-        raise WhywordError(
-            f"{name} cannot predict from a list of texts ({describe_error(error)[:160]}). Put its vectorizer in a "
-            f"pipeline with it. Or: {trial.WRAP_IT}"
-        ) from error
-    multilabel = labels.ndim == 2 and labels.shape[1] > 1
-    if multilabel and not np.isin(np.hstack(list(estimator.classes_)), range(labels.shape[1] + 1)).all():
-        raise WhywordError(f"{name} has several outputs that are not 0 or 1. Explain one at a time: {trial.WRAP_IT}")
-    # Independent labels are columns, and only some estimators list them.
-    listed = np.ndim(estimator.classes_[0]) == 0 and len(estimator.classes_) == labels.shape[-1]
-    own = estimator.classes_ if listed or not multilabel else range(labels.shape[1])
+    return _from_classifier(estimator, name, _vectorizer_words(steps[0]), options)
 
-    if hasattr(estimator, "predict_proba"):
-        function, kind = _by_column(estimator.predict_proba), "multilabel" if multilabel else "probabilities"
-    elif hasattr(estimator, "decision_function"):
-        function, kind = estimator.decision_function, "multilabel_logits" if multilabel else "logits"
-        name += " (decision function)"
-        if len(own) > 2 and "ovo" in _settings(estimator, "decision_function_shape"):
-            raise WhywordError(f'{name} scores pairs of classes, not classes. Set decision_function_shape="ovr".')
-        warn("This model has no predict_proba, so its decision function is read as logits: not calibrated.")
-    else:
-        raise WhywordError(f"The scikit-learn model {name} has neither predict_proba nor decision_function.")
-    classes = resolve_class_names([str(label) for label in own], options.classes)
-    model = FunctionModel(function, name, Outputs(options.outputs or kind), classes, options.batch_size)
+
+def _from_classifier(estimator: Any, name: str, words: list[str], options: LoadOptions) -> FunctionModel:
+    stride = len(words) // _MOST_TRIAL_WORDS + 1
+    trial_texts = trial.TEXTS + words[::stride]
+    predictions = _predict_trial_texts(estimator, name, trial_texts)
+    multilabel = predictions.ndim == 2 and predictions.shape[1] > 1
+    labels = _multilabel_columns(estimator, name, predictions.shape[1]) if multilabel else estimator.classes_
+
+    scorer = _choose_scorer(estimator, name, multilabel, len(labels))
+    classes = resolve_class_names([str(label) for label in labels], options.classes)
+    outputs = Outputs(options.outputs or scorer.output_kind)
+    model = FunctionModel(scorer.function, scorer.model_name, outputs, classes, options.batch_size)
     model.known_words = words
 
-    def decide(rows: Sequence[str]) -> Masks:
-        predicted = _dense(estimator.predict(list(rows))).reshape(len(rows), -1)
-        return np.asarray(predicted == (1 if multilabel else np.asarray(own)))
+    def decide(texts: Sequence[str]) -> Masks:
+        predicted = _to_dense(estimator.predict(list(texts))).reshape(len(texts), -1)
+        if multilabel:
+            return np.asarray(predicted == 1)
+        return np.asarray(predicted == np.asarray(labels))
 
-    if model.outputs.multilabel == multilabel and not model.outputs.regression:
+    # `predict` decides the classes, unless the user's `outputs` asks another kind of question.
+    if outputs.multilabel == multilabel and not outputs.regression:
         model.decide = decide
-        _hold_labels(model, estimator, texts, decide(texts))
+        _check_column_order(model, estimator, trial_texts, decide(trial_texts))
     return model
 
 
-def _hold_labels(model: FunctionModel, estimator: Any, texts: list[str], theirs: Masks) -> None:
-    """A threshold may move any decision, and Platt's scaling a few. Otherwise the columns are not the classes."""
-    parts = [estimator, *_settings(estimator, "")]
-    thresholds = any(isinstance(part, FixedThresholdClassifier | TunedThresholdClassifierCV) for part in parts)
-    differing = (model.outputs.decided(model.run(texts)) != theirs).any(axis=1)
-    if differing.mean() > 0.5 and not thresholds and True not in _settings(estimator, "probability"):
+def _vectorizer_words(vectorizer: Any) -> list[str]:
+    """The single words in its vocabulary, if this step is a vectorizer of words."""
+    if getattr(vectorizer, "analyzer", None) != "word":
+        return []
+    return sorted(term for term in getattr(vectorizer, "vocabulary_", ()) if " " not in term)
+
+
+def _predict_trial_texts(estimator: Any, name: str, texts: list[str]) -> Any:
+    try:
+        return _to_dense(estimator.predict(texts))
+    except Exception as error:
         raise WhywordError(
-            f"whyword would explain another model than yours: on {differing.sum()} of {len(texts)} trial texts, "
+            f"{name} cannot predict from a list of texts ({describe_error(error)[:160]}). Put its vectorizer in a "
+            f"pipeline with it. Or: {trial.WRAP_ADVICE}"
+        ) from error
+
+
+def _multilabel_columns(estimator: Any, name: str, column_count: int) -> Any:
+    """A label for each column. Some estimators list these in `classes_`, and others each column's values."""
+    classes = estimator.classes_
+    if not np.isin(np.hstack(list(classes)), range(column_count + 1)).all():
+        raise WhywordError(
+            f"{name} has several outputs that are not 0 or 1. Explain one at a time: {trial.WRAP_ADVICE}"
+        )
+    lists_columns = np.ndim(classes[0]) == 0 and len(classes) == column_count
+    return classes if lists_columns else range(column_count)
+
+
+def _choose_scorer(estimator: Any, name: str, multilabel: bool, class_count: int) -> _Scorer:
+    """`predict_proba` if there is one, and else the decision function."""
+    if hasattr(estimator, "predict_proba"):
+        function = partial(_probability_matrix, estimator.predict_proba)
+        return _Scorer(function, "multilabel" if multilabel else "probabilities", name)
+    if not hasattr(estimator, "decision_function"):
+        raise WhywordError(f"The scikit-learn model {name} has neither predict_proba nor decision_function.")
+    name += " (decision function)"
+    if class_count > 2 and "ovo" in _parameter_values(estimator, "decision_function_shape"):
+        raise WhywordError(f'{name} scores pairs of classes, not classes. Set decision_function_shape="ovr".')
+    warn("This model has no predict_proba, so its decision function is read as logits: not calibrated.")
+    return _Scorer(estimator.decision_function, "multilabel_logits" if multilabel else "logits", name)
+
+
+def _probability_matrix(predict_proba: Callable[[list[str]], Any], texts: list[str]) -> Any:
+    """The probabilities with shape (texts, classes), also where each independent label gets a table."""
+    returned = predict_proba(texts)
+    has_table_per_label = isinstance(returned, list) and np.ndim(returned[0]) == 2
+    if not has_table_per_label:
+        return _to_dense(returned)
+    if any(table.shape[1] != 2 for table in returned):
+        raise WhywordError(f"Not each of this model's outputs has two classes. {trial.WRAP_ADVICE}")
+    return np.column_stack([table[:, 1] for table in returned])
+
+
+def _check_column_order(model: FunctionModel, estimator: Any, texts: list[str], predicted: Masks) -> None:
+    """Refuse an estimator whose scores mostly point to other classes than its `predict` does."""
+    from_scores = model.outputs.decided(model.run(texts))
+    disagrees = (from_scores != predicted).any(axis=1)
+    if disagrees.mean() > _MOST_DISAGREEMENT and not _may_overrule_scores(estimator):
+        raise WhywordError(
+            f"whyword would explain another model than yours: on {disagrees.sum()} of {len(texts)} trial texts, "
             f"predict of {model.name} names another class than its scores do, in the order of classes_. "
-            + trial.WRAP_IT
+            + trial.WRAP_ADVICE
         )
 
 
-def _settings(estimator: Any, name: str) -> list[Any]:
-    """The values of a setting in the estimator and all inside it."""
+def _may_overrule_scores(estimator: Any) -> bool:
+    """Whether `predict` has a reason to differ: a threshold may move any decision, and Platt's scaling a few."""
+    parts = [estimator, *_parameter_values(estimator, suffix="")]
+    has_threshold = any(isinstance(part, FixedThresholdClassifier | TunedThresholdClassifierCV) for part in parts)
+    return has_threshold or True in _parameter_values(estimator, "probability")
+
+
+def _parameter_values(estimator: Any, suffix: str) -> list[Any]:
+    """The values of the parameters whose names end so, in the estimator and all inside it."""
     estimator = getattr(estimator, "best_estimator_", estimator)
-    return [value for key, value in estimator.get_params().items() if key.endswith(name)]
+    return [value for name, value in estimator.get_params().items() if name.endswith(suffix)]
 
 
-def _by_column(predict_proba: Callable[[list[str]], Any]) -> Callable[[list[str]], Any]:
-    def probabilities(texts: list[str]) -> Any:
-        found = predict_proba(texts)
-        # Some estimators give a table for each independent label.
-        tables = isinstance(found, list) and np.ndim(found[0]) == 2
-        if tables and any(table.shape[1] != 2 for table in found):
-            raise WhywordError(f"Not each of this model's outputs has two classes. {trial.WRAP_IT}")
-        return np.column_stack([table[:, 1] for table in found]) if tables else _dense(found)
-
-    return probabilities
-
-
-def _dense(found: Any) -> Any:
-    return found.toarray() if hasattr(found, "toarray") else np.asarray(found)
+def _to_dense(values: Any) -> Any:
+    return values.toarray() if hasattr(values, "toarray") else np.asarray(values)

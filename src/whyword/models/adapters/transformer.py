@@ -19,135 +19,167 @@ from whyword.models.tokens.calling import accepted, logits_in
 from whyword.models.tokens.embeddings import blending
 from whyword.models.tokens.internals import TokenInternals
 from whyword.models.tokens.model import Batch, TokenModel
+from whyword.options import OutputKind
 from whyword.text.cleaning import clean, clean_words, encodable
 from whyword.text.units import Span, Text, from_segments, segments
 
-_BATCH_TOKENS = {"cpu": 2048, "cuda": 65536}
-# A tokenizer without a limit reports 1e30.
+# The most tokens in a batch. A GPU that runs out of memory gets fewer.
+_CPU_BATCH_TOKENS = 2048
+_GPU_BATCH_TOKENS = 65536
+# Stands for no length limit. A tokenizer without one reports 1e30.
 _NO_LIMIT = 10**9
 
 
-class Reader(NamedTuple):
-    """How the source tokenizes: its own length limit, the papers' cleaning, and options for the tokenizer."""
+class Preprocessing(NamedTuple):
+    """What the source does to a text beyond its tokenizer's defaults."""
 
-    length: int | None = None
-    cleans: bool = False
-    options: Mapping[str, Any] = {}
+    max_length: int | None = None
+    # Whether the papers' cleaning comes first, as for a model from `whyword train`.
+    cleans_text: bool = False
+    tokenizer_options: Mapping[str, Any] = {}
 
 
 class TransformerModel(TokenModel):
+    """A sequence classifier with a fast tokenizer, whose offsets tie each token to the text."""
+
     internals: TokenInternals
 
-    def __init__(self, network: Any, tokenizer: Any, options: LoadOptions, reader: Reader) -> None:
+    def __init__(self, source: Any, tokenizer: Any, options: LoadOptions, preprocessing: Preprocessing) -> None:
         if not getattr(tokenizer, "is_fast", False):
             raise WhywordError(
                 f"The tokenizer {type(tokenizer).__name__} does not say where its tokens stand in the text. "
                 "Pass a fast tokenizer, or wrap the model in a function."
             )
-        own = borrow(network, options.device)
-        config, words = own.config, own.get_input_embeddings()
-        kind = Outputs(options.outputs or declared_outputs(config))
-        name = config.name_or_path or type(network).__name__
-        special = {name: getattr(tokenizer, f"{name}_token_id") for name in ("mask", "unk", "pad")}
-        # An encoder and a decoder may each have a table of their own.
-        layers = [
-            layer
-            for path, layer in own.named_modules()
-            if isinstance(layer, nn.Embedding) and (layer.weight is words.weight or path.endswith("embed_tokens"))
-        ]
-        super().__init__(own, layers or [words], name, kind, _declared_classes(config, kind), special, options)
+        network = borrow(source, options.device)
+        config = network.config
+        word_layers = _find_word_embeddings(network)
+        outputs = Outputs(options.outputs or _declared_output_kind(config))
+        name = config.name_or_path or type(source).__name__
+        special = {token: getattr(tokenizer, f"{token}_token_id") for token in ("mask", "unk", "pad")}
+        super().__init__(network, word_layers, name, outputs, _declared_classes(config, outputs), special, options)
         self.internals = TokenInternals(self)
-        self.batch_tokens = _BATCH_TOKENS.get(torch.device(self.device).type, _BATCH_TOKENS["cpu"])
-        # Truncating changes a tokenizer's state.
+        self.batch_tokens = _GPU_BATCH_TOKENS if torch.device(self.device).type == "cuda" else _CPU_BATCH_TOKENS
+
+        # A copy, since truncating changes a tokenizer's state.
         self.tokenizer = copy.deepcopy(tokenizer)
-        self.limit = min(reader.length or _NO_LIMIT, length_limit(own, tokenizer))
-        self._cleans = reader.cleans
-        self._unusual = [str(option) for option in sorted(reader.options.items()) if option[0] != "truncation"]
-        self._tokenizing = {"truncation": True, **reader.options, "max_length": self.limit}
-        self._takes_types = self._tokenizing.pop(
-            "return_token_type_ids", "token_type_ids" in tokenizer.model_input_names
-        )
-        self._arguments = list(
-            accepted(own, dict.fromkeys(("attention_mask", "token_type_ids")[: 1 + self._takes_types]))
-        )
+        self.limit = min(preprocessing.max_length or _NO_LIMIT, length_limit(network, tokenizer))
+        self._preprocessing = preprocessing
+        self._tokenizer_options = {"truncation": True, **preprocessing.tokenizer_options, "max_length": self.limit}
+        gives_types = "token_type_ids" in tokenizer.model_input_names
+        self._uses_types = self._tokenizer_options.pop("return_token_type_ids", gives_types)
+        # The mask always, and the token types only where the source uses them.
+        input_names = ("attention_mask", "token_type_ids")[: 1 + self._uses_types]
+        self._input_names = list(accepted(network, dict.fromkeys(input_names)))
+
         if getattr(config, "pad_token_id", None) is None:
             # Decoders refuse batches without a pad id. This one matches no token, and no row is padded.
             config.pad_token_id = -1
             self.mixes_lengths = False
 
-    def own_way(self, network: Any) -> Callable[[Text], Floats]:
-        """What the user's network says when it is called as transformers' manual shows."""
+    def reference_predictor(self, source: Any) -> Callable[[Text], Floats]:
+        """A function that gives the values of the user's network, called as transformers' manual shows."""
 
         def predict(text: Text) -> Floats:
-            inputs = self.tokenizer(
-                *segments(self._cleaned(text)), truncation=True, max_length=self.limit, return_tensors="pt"
-            )
-            device = next(network.parameters()).device
+            parts = segments(self._preprocess(text))
+            inputs = self.tokenizer(*parts, truncation=True, max_length=self.limit, return_tensors="pt")
+            device = next(source.parameters()).device
             with torch.no_grad(), exact_float32(str(device)):
-                logits = logits_in(copy_of(network)(**accepted(network, inputs.to(device))))
-            return np.asarray(self.outputs.values(self.outputs.checked(logits.cpu().double().numpy(), 1))[0])
+                arguments = accepted(source, inputs.to(device))
+                logits = logits_in(copy_of(source)(**arguments))
+            raw = self.outputs.checked(logits.cpu().double().numpy(), 1)
+            return np.asarray(self.outputs.values(raw)[0])
 
         return predict
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
         rows: dict[int, Row] = {}
-        for count in (1, 2):
-            chosen = [index for index, text in enumerate(texts) if len(segments(text)) == count]
-            if chosen:
-                encodings = self._encodings([texts[index] for index in chosen])
-                for index, encoding in zip(chosen, encodings, strict=True):
-                    rows[index] = np.array([encoding.ids, encoding.type_ids], np.int64)
+        # One call of the tokenizer takes single texts or pairs, but not a mix.
+        for segment_count in (1, 2):
+            indices = [index for index, text in enumerate(texts) if len(segments(text)) == segment_count]
+            if not indices:
+                continue
+            encodings = self._run_tokenizer([texts[index] for index in indices])
+            for index, encoding in zip(indices, encodings, strict=True):
+                rows[index] = np.array([encoding.ids, encoding.type_ids], np.int64)
         return [rows[index] for index in range(len(texts))]
 
-    def _encodings(self, texts: Sequence[Text]) -> Any:
-        columns = zip(*(segments(self._cleaned(text)) for text in texts), strict=True)
+    def _run_tokenizer(self, texts: Sequence[Text]) -> Any:
+        """An `Encoding` for each text. All must be single texts, or all pairs."""
+        segments_per_text = [segments(self._preprocess(text)) for text in texts]
+        # The encodings hold all that is needed, so the tokenizer is spared building these lists.
+        options = self._tokenizer_options | {"return_attention_mask": False, "return_token_type_ids": False}
         with self.turn, blame("The tokenizer"):
-            unwanted = {"return_attention_mask": False, "return_token_type_ids": False}
-            return self.tokenizer(*map(list, columns), **self._tokenizing | unwanted).encodings
+            columns = [list(column) for column in zip(*segments_per_text, strict=True)]
+            return self.tokenizer(*columns, **options).encodings
 
-    def _cleaned(self, text: Text) -> Text:
-        return from_segments([clean(part) if self._cleans else encodable(part) for part in segments(text)])
+    def _preprocess(self, text: Text) -> Text:
+        prepare = clean if self._preprocessing.cleans_text else encodable
+        return from_segments([prepare(part) for part in segments(text)])
 
     def tokenize(self, text: Text) -> Tokens:
-        (encoding,) = self._encodings([text])
-        places = [_raw_places(part) if self._cleans else range(len(part) + 1) for part in segments(text)]
-        spans = [
-            None
-            if segment is None or start == end
-            else Span(places[segment][start], places[segment][end - 1] + 1, segment)
-            for segment, (start, end) in zip(encoding.sequence_ids, encoding.offsets, strict=True)
-        ]
-        unseen = []
-        for segment, part in enumerate(segments(text) if len(encoding) == self.limit else ()):
-            uncut = self.tokenizer(self._cleaned(part), add_special_tokens=False, verbose=False).input_ids
-            if len(uncut) > encoding.sequence_ids.count(segment):
-                seen = [span for span in spans if span and span.segment == segment]
-                if seen and self.tokenizer.truncation_side == "left":
-                    unseen.append(Span(0, seen[0].start, segment))
-                else:
-                    unseen.append(Span(seen[-1].end if seen else 0, len(part), segment))
+        (encoding,) = self._run_tokenizer([text])
+        spans = self._token_spans(text, encoding)
+        reached_limit = len(encoding) == self.limit
+        unseen = self._truncated_spans(text, encoding, spans) if reached_limit else []
         return Tokens(encoding.ids, encoding.type_ids, spans, unseen)
+
+    def _token_spans(self, text: Text, encoding: Any) -> list[Span | None]:
+        """Where each token stands in the raw text, or None for a special or empty token."""
+        raw_positions: list[Sequence[int]]
+        if self._preprocessing.cleans_text:
+            raw_positions = [_positions_before_cleaning(part) for part in segments(text)]
+        else:
+            raw_positions = [range(len(part) + 1) for part in segments(text)]
+        spans: list[Span | None] = []
+        for segment, (start, end) in zip(encoding.sequence_ids, encoding.offsets, strict=True):
+            if segment is None or start == end:
+                spans.append(None)
+            else:
+                positions = raw_positions[segment]
+                spans.append(Span(positions[start], positions[end - 1] + 1, segment))
+        return spans
+
+    def _truncated_spans(self, text: Text, encoding: Any, token_spans: list[Span | None]) -> list[Span]:
+        """The part of each segment that truncation has cut off."""
+        truncated = []
+        for segment, part in enumerate(segments(text)):
+            all_ids = self.tokenizer(self._preprocess(part), add_special_tokens=False, verbose=False).input_ids
+            if len(all_ids) <= encoding.sequence_ids.count(segment):
+                continue
+            kept = [span for span in token_spans if span and span.segment == segment]
+            if not kept:
+                truncated.append(Span(0, len(part), segment))
+            elif self.tokenizer.truncation_side == "left":
+                truncated.append(Span(0, kept[0].start, segment))
+            else:
+                truncated.append(Span(kept[-1].end, len(part), segment))
+        return truncated
 
     def batch(self, rows: Sequence[Row]) -> Batch:
         # A decoder's tokenizer adds no special tokens, and a model cannot read an empty row.
-        opening = np.array([[self.tokenizer.bos_token_id or self.tokenizer.eos_token_id or 0], [0]])
-        batch = super().batch([row if row.size else opening for row in rows])
-        return batch if self._takes_types else batch._replace(types=torch.zeros_like(batch.types))
+        start_token = self.tokenizer.bos_token_id or self.tokenizer.eos_token_id or 0
+        start_only = np.array([[start_token], [0]])
+        batch = super().batch([row if row.size else start_only for row in rows])
+        if self._uses_types:
+            return batch
+        return batch._replace(types=torch.zeros_like(batch.types))
 
     def plain(self, batch: Batch) -> Tensor:
         if self.changes_itself is False:
             return self._call(self.network, batch)
         # BigBird changes its kind of attention for good on seeing a short text. Such a network is used only once.
-        once = copy_of(self.network)
-        logits = self._call(once, batch)
+        disposable = copy_of(self.network)
+        logits = self._call(disposable, batch)
         if self.changes_itself is None:
-            self.changes_itself = shape_of(once) != shape_of(self.network)
-            self.mixes_lengths &= not self.changes_itself
+            self.changes_itself = shape_of(disposable) != shape_of(self.network)
+            if self.changes_itself:
+                self.mixes_lengths = False
         return logits
 
-    def _call(self, network: Any, batch: Batch, **more: Tensor) -> Tensor:
-        offered = {"attention_mask": batch.attended.long(), "token_type_ids": batch.types}
-        logits = logits_in(network(input_ids=batch.ids, **{name: offered[name] for name in self._arguments}, **more))
+    def _call(self, network: Any, batch: Batch, **extra_inputs: Tensor) -> Tensor:
+        available = {"attention_mask": batch.attended.long(), "token_type_ids": batch.types}
+        inputs = {name: available[name] for name in self._input_names}
+        logits = logits_in(network(input_ids=batch.ids, **inputs, **extra_inputs))
         if logits.ndim > 2:
             raise WhywordError(
                 f"{self.name} gives outputs for each token, as a tagger or a language model does, so it is not a "
@@ -158,11 +190,14 @@ class TransformerModel(TokenModel):
     def attention_off(self, batch: Batch) -> Tensor:
         if not getattr(self.network.config, "is_encoder_decoder", False):
             return self.plain(batch)
-        return self._call(self.network, batch, decoder_attention_mask=batch.attended.roll(1, 1).long())
+        # The decoder reads the same tokens, one position to the right.
+        decoder_mask = batch.attended.roll(1, 1).long()
+        return self._call(self.network, batch, decoder_attention_mask=decoder_mask)
 
     def logits(self, batch: Batch) -> Tensor:
         if not batch.holes.any():
             return self.forward(batch)
+        # A hole keeps its id, so that positions stay, but gets the pad token's embedding.
         with blending(self.word_layers, batch.ids, (~batch.holes).float(), self.special["pad"]):
             return self.forward(batch)
 
@@ -173,7 +208,9 @@ class TransformerModel(TokenModel):
             for layer in self.network.modules()
             if hasattr(layer, "base_layer")
         ]
-        return digest(super().fingerprint(), self.limit, self._cleans, adapters, *self._unusual)
+        options = sorted(self._preprocessing.tokenizer_options.items())
+        option_texts = [str((name, value)) for name, value in options if name != "truncation"]
+        return digest(super().fingerprint(), self.limit, self._preprocessing.cleans_text, adapters, *option_texts)
 
     def vocabulary(self) -> list[str]:
         return list(whole_words(self.tokenizer))
@@ -182,28 +219,22 @@ class TransformerModel(TokenModel):
 def whole_words(tokenizer: Any) -> dict[str, int]:
     """The words that are one token after a space, with that token. Other pieces only continue words."""
     ids = set(tokenizer.get_vocab().values()) - set(tokenizer.all_special_ids)
-    pieces = tokenizer.batch_decode([[token] for token in sorted(ids)])
-    words = list(dict.fromkeys(word for piece in pieces if (word := piece.strip()).isalpha()))
-    spaced = tokenizer([f" {word}" for word in words], add_special_tokens=False).input_ids
-    return {word: tokens[0] for word, tokens in zip(words, spaced, strict=True) if len(tokens) == 1}
-
-
-def _raw_places(text: str) -> list[int]:
-    """For each character of the cleaned text, its position in the raw one. A space goes with the next word."""
-    return [
-        min(start + max(offset, 0), end - 1)
-        for word, start, end in clean_words(text)
-        for offset in range(-1, len(word))
-    ][1:]
+    decoded = tokenizer.batch_decode([[token] for token in sorted(ids)])
+    pieces = dict.fromkeys(piece.strip() for piece in decoded)
+    words = [piece for piece in pieces if piece.isalpha()]
+    ids_after_space = tokenizer([f" {word}" for word in words], add_special_tokens=False).input_ids
+    return {word: tokens[0] for word, tokens in zip(words, ids_after_space, strict=True) if len(tokens) == 1}
 
 
 def length_limit(network: Any, tokenizer: Any) -> int:
-    # Prompt tuning puts tokens of its own before the text.
-    virtual = getattr(getattr(network, "active_peft_config", None), "num_virtual_tokens", None) or 0
-    return int(min(tokenizer.model_max_length, _positions(network) - virtual))
+    """The most tokens that both the tokenizer and the network's positions allow."""
+    # Prompt tuning puts virtual tokens before the text.
+    peft_config = getattr(network, "active_peft_config", None)
+    virtual_tokens = getattr(peft_config, "num_virtual_tokens", None) or 0
+    return int(min(tokenizer.model_max_length, _count_positions(network) - virtual_tokens))
 
 
-def _positions(network: Any) -> int:
+def _count_positions(network: Any) -> int:
     """How many tokens the position table holds. RoBERTa's starts after its pad id."""
     for name, layer in network.named_modules():
         if name.endswith("position_embeddings") and isinstance(layer, nn.Embedding) and layer.padding_idx is not None:
@@ -212,17 +243,46 @@ def _positions(network: Any) -> int:
     return declared if declared > 0 else _NO_LIMIT
 
 
-def declared_outputs(config: Any) -> str:
+def _positions_before_cleaning(text: str) -> list[int]:
+    """For each character of the cleaned text, its position in the raw one. A space goes with the next word."""
+    positions: list[int] = []
+    for word, start, end in clean_words(text):
+        if positions:
+            # The space before this word.
+            positions.append(start)
+        # Lower-casing can make a word longer.
+        positions.extend(min(start + offset, end - 1) for offset in range(len(word)))
+    return positions
+
+
+def _find_word_embeddings(network: Any) -> list[nn.Module]:
+    """The layers that embed words. An encoder and a decoder may have one each."""
+    input_embedding = network.get_input_embeddings()
+    layers: list[nn.Module] = []
+    for path, layer in network.named_modules():
+        if not isinstance(layer, nn.Embedding):
+            continue
+        if layer.weight is input_embedding.weight or path.endswith("embed_tokens"):
+            layers.append(layer)
+    return layers or [input_embedding]
+
+
+def _declared_output_kind(config: Any) -> OutputKind:
     if config.problem_type is None and config.num_labels == 1:
         warn('This head has one output, which is read as a regression. For a sigmoid, say outputs="logits".')
         return "regression"
-    return {"regression": "regression", "multi_label_classification": "multilabel_logits"}.get(
-        config.problem_type, "logits"
-    )
+    if config.problem_type == "regression":
+        return "regression"
+    if config.problem_type == "multi_label_classification":
+        return "multilabel_logits"
+    return "logits"
 
 
 def _declared_classes(config: Any, outputs: Outputs) -> list[str]:
     names = [str(config.id2label[column]) for column in range(config.num_labels)]
-    if len(names) == 1 and outputs.kind == "logits":
-        return ["0", "1"] if names == ["LABEL_0"] else [f"not {names[0]}", names[0]]
-    return names
+    if len(names) != 1 or outputs.kind != "logits":
+        return names
+    # One sigmoid output stands for two classes. LABEL_0 is transformers' name for an unnamed one.
+    if names == ["LABEL_0"]:
+        return ["0", "1"]
+    return [f"not {names[0]}", names[0]]

@@ -1,4 +1,4 @@
-"""Zero-shot classification: an entailment model reads the text beside one hypothesis per class."""
+"""Zero-shot classification: an entailment (NLI) model reads the text beside one hypothesis per class."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from whyword.arrays import Floats
+from whyword.arrays import Floats, Ints
 from whyword.errors import WhywordError
 from whyword.models.adapters.function import FunctionModel
 from whyword.models.adapters.transformer import TransformerModel
@@ -15,77 +15,110 @@ from whyword.models.contract import Capability, digest
 from whyword.models.outputs import Outputs
 from whyword.models.parsing import ParsedText, read_visible
 from whyword.models.tokens.internals import Objective
-from whyword.text.units import Splitter, Text
+from whyword.text.units import Span, Splitter, Text
+
+# Marks a character or a token that belongs to no unit, as in `ParsedText.owners`.
+_NO_UNIT = -1
 
 
 class ZeroShotModel(FunctionModel):
-    def __init__(self, judge: TransformerModel, classes: Sequence[str], template: str, multilabel: bool) -> None:
-        entailment = [name.lower().startswith("entail") for name in judge.classes]
-        if not any(entailment):
-            raise WhywordError(f"A zero-shot model needs an entailment class, but has: {', '.join(judge.classes)}.")
+    """Scores classes as transformers' zero-shot pipeline does. `template` turns a class into its hypothesis."""
+
+    def __init__(self, nli_model: TransformerModel, classes: Sequence[str], template: str, multilabel: bool) -> None:
+        is_entailment = [name.lower().startswith("entail") for name in nli_model.classes]
+        if not any(is_entailment):
+            raise WhywordError(f"A zero-shot model needs an entailment class, but has: {', '.join(nli_model.classes)}.")
         outputs = Outputs("multilabel_logits" if multilabel or len(classes) == 1 else "logits")
-        super().__init__(self._entailment, f"{judge.name} (zero-shot)", outputs, classes, None)
-        self.precision, self.path, self.device = judge.precision, judge.path, judge.device
-        self._judge = judge
-        self.rounding = judge.rounding
-        self._column = entailment.index(True)
+        super().__init__(self._class_logits, f"{nli_model.name} (zero-shot)", outputs, classes, None)
+        self.precision = nli_model.precision
+        self.path = nli_model.path
+        self.device = nli_model.device
+        self.rounding = nli_model.rounding
+        self._nli_model = nli_model
+        self._entailment_column = is_entailment.index(True)
         self._hypotheses = [template.format(name) for name in classes]
-        self.internals = _Gates(judge, self._hypotheses, self._class_logit, outputs)  # type: ignore[assignment]
+        self.internals = _Gates(nli_model, self._hypotheses, self._to_class_logit, outputs)  # type: ignore[assignment]
 
-    def _entailment(self, texts: list[str]) -> Floats:
+    def _class_logits(self, texts: list[str]) -> Floats:
         pairs = [(text, hypothesis) for text in texts for hypothesis in self._hypotheses]
-        raw = self._judge.run(self._judge.encode(pairs)).reshape(len(texts), len(self._hypotheses), -1)
-        return np.asarray(self._class_logit(raw))
+        nli_logits = self._nli_model.run(self._nli_model.encode(pairs))
+        by_text_and_class = nli_logits.reshape(len(texts), len(self._hypotheses), -1)
+        return np.asarray(self._to_class_logit(by_text_and_class))
 
-    def _class_logit(self, raw: Any) -> Any:
-        contradiction = raw[..., -1 if self._column == 0 else 0] if self.outputs.multilabel else 0
-        return raw[..., self._column] - contradiction
+    def _to_class_logit(self, nli_logits: Any) -> Any:
+        """The entailment logit, less that of contradiction for independent labels. Takes an array or a tensor."""
+        entailment = nli_logits[..., self._entailment_column]
+        if not self.outputs.multilabel:
+            return entailment
+        contradiction_column = -1 if self._entailment_column == 0 else 0
+        return entailment - nli_logits[..., contradiction_column]
 
     def check_unchanged(self) -> None:
-        self._judge.check_unchanged()
+        self._nli_model.check_unchanged()
 
     def _read(self, text: Text, units: str | Splitter, breaks: bool) -> ParsedText:
         if not isinstance(text, str):
             raise WhywordError("A zero-shot model reads single texts, but got a pair.")
-        with self._judge.turn:
-            cuts = [cut for hypothesis in self._hypotheses for cut in self._judge.tokenize((text, hypothesis)).unseen]
-        return read_visible(text, [cut for cut in cuts if cut.segment == 0 and cut == min(cuts)][:1], units, breaks)
+        cuts: list[Span] = []
+        with self._nli_model.turn:
+            for hypothesis in self._hypotheses:
+                cuts.extend(self._nli_model.tokenize((text, hypothesis)).unseen)
+        # A longer hypothesis leaves less room for the text, so the earliest cut counts.
+        earliest = min(cuts, default=None)
+        unseen = [earliest] if earliest is not None and earliest.segment == 0 else []
+        return read_visible(text, unseen, units, breaks)
 
     def fingerprint(self) -> str:
-        return digest(self._judge.fingerprint(), self._hypotheses)
+        return digest(self._nli_model.fingerprint(), self._hypotheses)
 
 
 @dataclass(frozen=True)
 class _Gates:
-    """The one thing that can be asked inside. The same gates stand on the text beside each hypothesis."""
+    """A zero-shot model's internals, which are only gates. The same gates stand on the text beside each hypothesis."""
 
-    judge: TransformerModel
+    nli_model: TransformerModel
     hypotheses: list[str]
-    class_logit: Objective
+    to_class_logit: Objective
     outputs: Outputs
 
     def has(self, capability: Capability) -> bool:
-        return capability is Capability.GATES and self.judge.has(capability)
+        return capability is Capability.GATES and self.nli_model.has(capability)
 
-    def gates(self, reading: ParsedText, gates: Floats, target: int, sloped: bool = True) -> tuple[Floats, Floats]:
-        owner_at = np.full(len(reading.text) + 1, -1)
-        for unit, spans in enumerate(reading.units):
-            for span in spans:
-                owner_at[span.start : span.end] = unit
-        logits, slopes = [], []
-        for hypothesis in self.hypotheses[target : target + 1] if self.outputs.multilabel else self.hypotheses:
-            pair = self.judge.read((str(reading.text), hypothesis), "tokens")
-            owners = [owner_at[span.start] if span.segment == 0 else -1 for span, *_ in pair.units]
-            own = replace(reading, owners=np.array([*owners, -1])[pair.owners])
-            found = self.judge.internals.gated(pair.row, own.by_token(gates, 1), self._on_the_cpu, sloped)
-            logits.append(found[0])
-            slopes.append(own.by_unit(found[1]))
+    def gates(self, parsed: ParsedText, gates: Floats, target: int, sloped: bool = True) -> tuple[Floats, Floats]:
+        """The target's logit for each row of gates, and its slope along each gate."""
         if self.outputs.multilabel:
-            return logits[0], slopes[0]
-        # The target's logit is its own entailment, less the log-sum of the others'.
-        raw = np.column_stack(logits)
-        shares = np.insert(-softmax(np.delete(raw, target, axis=1), axis=1), target, 1, axis=1)
-        return self.outputs.logit(raw, target), np.einsum("rc,cru->ru", shares, np.array(slopes))
+            return self._run_hypothesis(parsed, self.hypotheses[target], gates, sloped)
+        results = [self._run_hypothesis(parsed, hypothesis, gates, sloped) for hypothesis in self.hypotheses]
+        class_logits = np.column_stack([logits for logits, _ in results])
+        class_slopes = np.array([slopes for _, slopes in results])
+        # The target's logit is its entailment less the log-sum-exp of the others'. The chain rule gives its slope.
+        rival_shares = softmax(np.delete(class_logits, target, axis=1), axis=1)
+        derivatives = np.insert(-rival_shares, target, 1, axis=1)
+        # r: a row of gates, c: a class, u: a unit.
+        return self.outputs.logit(class_logits, target), np.einsum("rc,cru->ru", derivatives, class_slopes)
 
-    def _on_the_cpu(self, returned: Any) -> Any:
-        return self.class_logit(returned.cpu())
+    def _run_hypothesis(
+        self, parsed: ParsedText, hypothesis: str, gates: Floats, sloped: bool
+    ) -> tuple[Floats, Floats]:
+        """One class's logit for each row of gates, and its slope along each gate."""
+        pair = self.nli_model.read((str(parsed.text), hypothesis), "tokens")
+        aligned = replace(parsed, owners=_unit_of_each_token(parsed, pair))
+        token_gates = aligned.by_token(gates, 1)
+        logits, token_slopes = self.nli_model.internals.gated(pair.row, token_gates, self._objective, sloped)
+        return logits, aligned.by_unit(token_slopes)
+
+    def _objective(self, nli_logits: Any) -> Any:
+        return self.to_class_logit(nli_logits.cpu())
+
+
+def _unit_of_each_token(parsed: ParsedText, pair: ParsedText) -> Ints:
+    """For each token of the pair (text, hypothesis), the unit of `parsed` in which it starts."""
+    unit_of_character = np.full(len(parsed.text) + 1, _NO_UNIT)
+    for unit, spans in enumerate(parsed.units):
+        for span in spans:
+            unit_of_character[span.start : span.end] = unit
+    first_spans = [spans[0] for spans in pair.units]
+    units = [unit_of_character[span.start] if span.segment == 0 else _NO_UNIT for span in first_spans]
+    # Special tokens have the index -1, and so take the entry that is added last.
+    token_units: Ints = np.array([*units, _NO_UNIT])[pair.owners]
+    return token_units

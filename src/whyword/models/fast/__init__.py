@@ -1,1 +1,1 @@
-"""Quicker ways to a network's own outputs, a file per family."""
+"""Fast paths: quicker ways to compute a network's outputs, a file per family of networks."""

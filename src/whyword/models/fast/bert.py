@@ -1,4 +1,8 @@
-"""The BERT family's forward pass, with only the work that a classification needs."""
+"""The BERT family's forward pass, with only the work that a classification needs.
+
+The rows' tokens lie in one flat list, without padding on a CPU. Query, key and value come from one product.
+The last layer computes only each row's first token, since the head reads no other.
+"""
 
 from collections.abc import Callable
 from itertools import groupby
@@ -14,35 +18,76 @@ from whyword.models.fast.products import ROW_MULTIPLE, Product
 from whyword.models.tokens.model import Batch
 from whyword.models.tokens.widening import is_ordinary
 
-_LONG_ROW = 48
+# From so many tokens on, attention in bfloat16 is written out: on a CPU that is about twice as fast as torch's
+# kernel. On shorter rows, compiling each new shape eats the gain.
+_LONG_ROW_TOKENS = 48
+_STANDARD_PACKAGES = ("torch.", "transformers.", "peft.")
+
+
+class _LayerParts(NamedTuple):
+    """The modules of one encoder layer. `expand` and `shrink` are its feed-forward block."""
+
+    query: Any
+    key: Any
+    value: Any
+    attention_output: Any
+    expand: Any
+    shrink: Any
+    attention_norm: Any
+    output_norm: Any
 
 
 class _Family(NamedTuple):
-    """Where a family keeps its layers, the parts of a layer, and its head."""
+    """Where a family keeps its layers and their parts, and how its head reads the first token's state."""
 
-    layers: str
-    parts: tuple[str, ...]
+    layers_path: str
+    part_paths: dict[str, str]
     head: Callable[[Any, Tensor], Tensor]
 
+    def find_layers(self, network: Any) -> list[_LayerParts]:
+        layers = []
+        for layer in attrgetter(self.layers_path)(network.base_model):
+            parts = {name: attrgetter(path)(layer) for name, path in self.part_paths.items()}
+            layers.append(_LayerParts(**parts))
+        return layers
 
-_BERT_PARTS = (
-    *(f"attention.self.{name}" for name in ("query", "key", "value")),
-    *("attention.output.dense", "intermediate.dense", "output.dense"),
-    *("attention.output.LayerNorm", "output.LayerNorm"),
-)
-_DISTILBERT_PARTS = (
-    *(f"attention.{name}_lin" for name in ("q", "k", "v")),
-    *("attention.out_lin", "ffn.lin1", "ffn.lin2"),
-    *("sa_layer_norm", "output_layer_norm"),
-)
-_ROBERTA = _Family("encoder.layer", _BERT_PARTS, lambda net, first: net.classifier(first[:, None]))
+
+def _bert_head(network: Any, first_tokens: Tensor) -> Any:
+    return network.classifier(network.bert.pooler(first_tokens[:, None]))
+
+
+def _distilbert_head(network: Any, first_tokens: Tensor) -> Any:
+    return network.classifier(network.pre_classifier(first_tokens).relu())
+
+
+def _roberta_head(network: Any, first_tokens: Tensor) -> Any:
+    return network.classifier(first_tokens[:, None])
+
+
+_BERT_PART_PATHS = {
+    "query": "attention.self.query",
+    "key": "attention.self.key",
+    "value": "attention.self.value",
+    "attention_output": "attention.output.dense",
+    "expand": "intermediate.dense",
+    "shrink": "output.dense",
+    "attention_norm": "attention.output.LayerNorm",
+    "output_norm": "output.LayerNorm",
+}
+_DISTILBERT_PART_PATHS = {
+    "query": "attention.q_lin",
+    "key": "attention.k_lin",
+    "value": "attention.v_lin",
+    "attention_output": "attention.out_lin",
+    "expand": "ffn.lin1",
+    "shrink": "ffn.lin2",
+    "attention_norm": "sa_layer_norm",
+    "output_norm": "output_layer_norm",
+}
+_ROBERTA = _Family("encoder.layer", _BERT_PART_PATHS, _roberta_head)
 _FAMILIES = {
-    "BertForSequenceClassification": _Family(
-        "encoder.layer", _BERT_PARTS, lambda net, first: net.classifier(net.bert.pooler(first[:, None]))
-    ),
-    "DistilBertForSequenceClassification": _Family(
-        "transformer.layer", _DISTILBERT_PARTS, lambda net, first: net.classifier(net.pre_classifier(first).relu())
-    ),
+    "BertForSequenceClassification": _Family("encoder.layer", _BERT_PART_PATHS, _bert_head),
+    "DistilBertForSequenceClassification": _Family("transformer.layer", _DISTILBERT_PART_PATHS, _distilbert_head),
     "RobertaForSequenceClassification": _ROBERTA,
     "XLMRobertaForSequenceClassification": _ROBERTA,
     "CamembertForSequenceClassification": _ROBERTA,
@@ -50,7 +95,7 @@ _FAMILIES = {
 }
 
 
-class _Group(NamedTuple):
+class _RowGroup(NamedTuple):
     """Neighbouring rows of one length in the flat list of tokens."""
 
     rows: int
@@ -58,122 +103,161 @@ class _Group(NamedTuple):
     mask: Tensor | None
 
 
-def fused(network: Any, plain: Forward, dtype: torch.dtype) -> Forward | None:
+def build_fused_forward(network: Any, plain: Forward, dtype: torch.dtype) -> Forward | None:
+    """The fused pass, or None unless the network is an unchanged member of the family, with or without LoRA."""
     if hasattr(network, "get_base_model") and not network.active_peft_config.is_prompt_learning:
         network = network.get_base_model()
     family = _FAMILIES.get(type(network).__name__)
     config = network.config
-    # The fused pass would skip a hook, or a class of the user's own.
-    standard = (type(part).__module__.startswith(("torch.", "transformers.", "peft.")) for part in network.modules())
     if family is None or getattr(config, "is_decoder", False):
         return None
-    if not all(standard) or not all(map(is_ordinary, network.modules())):
-        return None
+    # The fused pass would skip a hook, or a class that the user wrote.
+    for module in network.modules():
+        if not type(module).__module__.startswith(_STANDARD_PACKAGES) or not is_ordinary(module):
+            return None
     activation = getattr(config, "hidden_act", None) or config.activation
-    parts = [attrgetter(*family.parts)(layer) for layer in attrgetter(family.layers)(network.base_model)]
-    # A quantised layer or another kind of adapter has another type.
-    ordinary = all(type(part) in (nn.Linear, nn.LayerNorm) or _is_lora(part) for layer in parts for part in layer)
-    return Fused(network, dtype) if activation == "gelu" and ordinary else None
+    if activation != "gelu":
+        return None
+    if not all(_can_fuse(part) for parts in family.find_layers(network) for part in parts):
+        return None
+    return FusedForward(network, family, dtype)
 
 
-def _is_lora(part: Any) -> bool:
-    plain = type(part).__module__ == "peft.tuners.lora.layer" and type(part.base_layer) is nn.Linear
-    return plain and not part.lora_variant and not any(part.lora_bias.values())
+def _can_fuse(part: Any) -> bool:
+    """False for a quantised layer or another kind of adapter, which have other types."""
+    return type(part) in (nn.Linear, nn.LayerNorm) or _is_plain_lora(part)
 
 
-def _weight(part: Any) -> Tensor:
-    """With any LoRA added in a copy, so that the network itself stays unmerged."""
+def _is_plain_lora(part: Any) -> bool:
+    """Whether it is a linear layer with LoRA that only adds to the weight."""
+    if type(part).__module__ != "peft.tuners.lora.layer" or type(part.base_layer) is not nn.Linear:
+        return False
+    return not part.lora_variant and not any(part.lora_bias.values())
+
+
+def _merged_weight(part: Any) -> Tensor:
+    """The weight with any LoRA added in a copy, so that the network itself stays unmerged."""
     weight: Tensor = part.weight
-    if _is_lora(part) and not part.merged and not part.disable_adapters:
+    if _is_plain_lora(part) and not part.merged and not part.disable_adapters:
         return weight + sum(part.get_delta_weight(name) for name in part.active_adapters if name in part.lora_A)
     return weight
 
 
-class Fused:
-    """Products run in `dtype`. Embeddings, residuals, norms and the head stay in float32."""
+def _build_product(part: Any, dtype: torch.dtype, gelu: bool = False) -> Product:
+    return Product(_merged_weight(part), part.bias, dtype, gelu)
 
-    def __init__(self, network: Any, dtype: torch.dtype) -> None:
+
+class FusedForward:
+    """Matrix products run in `dtype`. Embeddings, residuals, norms and the head stay in float32."""
+
+    def __init__(self, network: Any, family: _Family, dtype: torch.dtype) -> None:
         self._network = network
-        self._family = _FAMILIES[type(network).__name__]
-        layers = attrgetter(self._family.layers)(network.base_model)
+        self._family = family
+        layers = family.find_layers(network)
         heads = network.config.num_attention_heads
-        self._layers = [
-            _Layer(attrgetter(*self._family.parts)(layer), heads, dtype, last=layer is layers[-1]) for layer in layers
-        ]
+        self._layers = [_FusedLayer(parts, heads, dtype, is_last=parts is layers[-1]) for parts in layers]
 
     def __call__(self, batch: Batch) -> Tensor:
-        embeddings = self._network.base_model.embeddings
-        types = {"token_type_ids": batch.types} if hasattr(embeddings, "token_type_embeddings") else {}
-        embedded = embeddings(input_ids=batch.ids, **types)
-        # ELECTRA's embeddings may be narrower than its layers.
-        embedded = getattr(self._network.base_model, "embeddings_project", nn.Identity())(embedded)
-        attended = batch.attended
-        if embedded.is_cpu:
-            # A token with attention off cannot reach the first token, so it is dropped.
-            tokens = embedded[attended]
-            lengths = attended.sum(dim=1).tolist()
-            groups = [_Group(len(list(rows)), length, None) for length, rows in groupby(lengths)]
-        else:
-            # On a GPU one masked call beats many small ones.
-            tokens = embedded.flatten(0, 1)
-            groups = [_Group(len(attended), attended.shape[1], attended[:, None, None])]
-        tokens = _rounded_up(tokens)
+        tokens, groups = _flatten_rows(self._embed(batch), batch.attended)
+        tokens = _add_filler(tokens)
         for layer in self._layers:
             tokens = layer(tokens, groups)
-        return self._family.head(self._network, tokens[: len(embedded)])
+        first_tokens = tokens[: len(batch.ids)]
+        return self._family.head(self._network, first_tokens)
+
+    def _embed(self, batch: Batch) -> Tensor:
+        base_model = self._network.base_model
+        inputs = {"input_ids": batch.ids}
+        if hasattr(base_model.embeddings, "token_type_embeddings"):
+            inputs["token_type_ids"] = batch.types
+        embedded: Tensor = base_model.embeddings(**inputs)
+        # ELECTRA's embeddings may be narrower than its layers.
+        if hasattr(base_model, "embeddings_project"):
+            embedded = base_model.embeddings_project(embedded)
+        return embedded
 
 
-class _Layer:
-    def __init__(self, parts: tuple[Any, ...], heads: int, dtype: torch.dtype, last: bool) -> None:
-        query, key, value, out, expand, shrink, self._attention_norm, self._output_norm = parts
-        joined = (key, value) if last else (query, key, value)
-        self._project = Product(
-            torch.cat([_weight(part) for part in joined]), torch.cat([part.bias for part in joined]), dtype
-        )
-        self._first_query = Product(_weight(query), query.bias, dtype) if last else None
-        self._out = Product(_weight(out), out.bias, dtype)
-        self._expand = Product(_weight(expand), expand.bias, dtype, gelu=True)
-        self._shrink = Product(_weight(shrink), shrink.bias, dtype)
+class _FusedLayer:
+    """One encoder layer, on the flat list of tokens."""
+
+    def __init__(self, parts: _LayerParts, heads: int, dtype: torch.dtype, is_last: bool) -> None:
+        # The last layer needs queries only for the first tokens, so those get a separate product.
+        projections = (parts.key, parts.value) if is_last else (parts.query, parts.key, parts.value)
+        joined_weight = torch.cat([_merged_weight(part) for part in projections])
+        joined_bias = torch.cat([part.bias for part in projections])
+        self._project = Product(joined_weight, joined_bias, dtype)
+        self._first_token_query = _build_product(parts.query, dtype) if is_last else None
+        self._out = _build_product(parts.attention_output, dtype)
+        self._expand = _build_product(parts.expand, dtype, gelu=True)
+        self._shrink = _build_product(parts.shrink, dtype)
+        self._attention_norm = parts.attention_norm
+        self._output_norm = parts.output_norm
         self._heads = heads
 
-    def __call__(self, tokens: Tensor, groups: list[_Group]) -> Tensor:
+    def __call__(self, tokens: Tensor, groups: list[_RowGroup]) -> Tensor:
         """All tokens' new states or, in the last layer, those of each row's first token."""
-        width = tokens.shape[1] // self._heads
-        blocks = [
-            block.unflatten(2, (-1, self._heads, width)).permute(2, 0, 3, 1, 4).unbind()
-            for block in _by_group(self._project(tokens), groups)
-        ]
-        if self._first_query:
-            tokens = _rounded_up(torch.cat([block[:, 0] for block in _by_group(tokens, groups)]))
-            queries = _by_group(self._first_query(tokens), [group._replace(length=1) for group in groups])
-            blocks = [
-                (query.view(-1, self._heads, 1, width), *block) for query, block in zip(queries, blocks, strict=True)
+        features = tokens.shape[1]
+        head_size = features // self._heads
+        # For each group: its queries, keys and values, or only the last two.
+        projections = [self._split_heads(block, head_size) for block in _split_groups(self._project(tokens), groups)]
+        if self._first_token_query is not None:
+            first_tokens = [block[:, 0] for block in _split_groups(tokens, groups)]
+            tokens = _add_filler(torch.cat(first_tokens))
+            single_token_groups = [group._replace(length=1) for group in groups]
+            queries = _split_groups(self._first_token_query(tokens), single_token_groups)
+            projections = [
+                (query.view(-1, self._heads, 1, head_size), key, value)
+                for query, (key, value) in zip(queries, projections, strict=True)
             ]
-        mixed = [
-            _attend(query, key, value, group.mask).transpose(1, 2).reshape(-1, tokens.shape[1])
-            for (query, key, value), group in zip(blocks, groups, strict=True)
-        ]
-        filler = mixed[0].new_zeros(len(tokens) - sum(map(len, mixed)), tokens.shape[1])
-        tokens = self._attention_norm(tokens + self._out(torch.cat([*mixed, filler])))
+
+        contexts = []
+        for (query, key, value), group in zip(projections, groups, strict=True):
+            by_head = _attend(query, key, value, group.mask)
+            contexts.append(by_head.transpose(1, 2).reshape(-1, features))
+        filler_count = len(tokens) - sum(len(context) for context in contexts)
+        contexts.append(contexts[0].new_zeros(filler_count, features))
+
+        tokens = self._attention_norm(tokens + self._out(torch.cat(contexts)))
         updated: Tensor = self._output_norm(tokens + self._shrink(self._expand(tokens)))
         return updated
 
+    def _split_heads(self, block: Tensor, head_size: int) -> tuple[Tensor, ...]:
+        """Split a joined projection into its parts, each with shape (rows, heads, length, head_size)."""
+        by_head: Tensor = block.unflatten(2, (-1, self._heads, head_size))
+        return by_head.permute(2, 0, 3, 1, 4).unbind()
+
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
-    if query.is_cpu and query.dtype == torch.bfloat16 and query.shape[2] >= _LONG_ROW:
-        # About twice as fast as torch's own kernel. On short rows, compiling each new shape eats the gain.
-        scores = (query * query.shape[-1] ** -0.5).contiguous() @ key.contiguous().transpose(2, 3)
-        mixed: Tensor = scores.softmax(dim=-1) @ value.contiguous()
-        return mixed
+    if query.is_cpu and query.dtype == torch.bfloat16 and query.shape[2] >= _LONG_ROW_TOKENS:
+        # There is no mask on a CPU, where the tokens that it would hide were dropped.
+        scaled_query = query * query.shape[-1] ** -0.5
+        scores = scaled_query.contiguous() @ key.contiguous().transpose(2, 3)
+        context: Tensor = scores.softmax(dim=-1) @ value.contiguous()
+        return context
     return functional.scaled_dot_product_attention(query, key, value, mask)
 
 
-def _by_group(tokens: Tensor, groups: list[_Group]) -> list[Tensor]:
-    """Views with shape (rows, length, features), without the filler at the end."""
+def _flatten_rows(embedded: Tensor, attended: Tensor) -> tuple[Tensor, list[_RowGroup]]:
+    """The flat list of tokens, with shape (tokens, features), and how it divides into rows."""
+    if not embedded.is_cpu:
+        # On a GPU one masked call beats many small ones.
+        rows, length = attended.shape
+        return embedded.flatten(0, 1), [_RowGroup(rows, length, mask=attended[:, None, None])]
+    # A token with attention off cannot reach the first token, so it is dropped.
+    lengths = attended.sum(dim=1).tolist()
+    groups = [_RowGroup(len(list(run)), length, mask=None) for length, run in groupby(lengths)]
+    return embedded[attended], groups
+
+
+def _split_groups(tokens: Tensor, groups: list[_RowGroup]) -> list[Tensor]:
+    """A view for each group, with shape (rows, length, features)."""
     sizes = [group.rows * group.length for group in groups]
-    blocks = tokens.split([*sizes, len(tokens) - sum(sizes)])
-    return [block.view(group.rows, group.length, -1) for block, group in zip(blocks, groups, strict=False)]
+    filler_count = len(tokens) - sum(sizes)
+    blocks = tokens.split([*sizes, filler_count])[:-1]
+    return [block.view(group.rows, group.length, -1) for block, group in zip(blocks, groups, strict=True)]
 
 
-def _rounded_up(tokens: Tensor) -> Tensor:
-    return functional.pad(tokens, (0, 0, 0, -len(tokens) % ROW_MULTIPLE))
+def _add_filler(tokens: Tensor) -> Tensor:
+    """Append tokens of zeros, up to a multiple of `ROW_MULTIPLE`."""
+    filler_count = -len(tokens) % ROW_MULTIPLE
+    return functional.pad(tokens, (0, 0, 0, filler_count))

@@ -1,4 +1,4 @@
-"""The BiLSTM on a CPU, for many variants of one text. They share few words, so each word's part is looked up."""
+"""The BiLSTM on a CPU, for many variants of one text. They use few words, so each word's share is computed once."""
 
 from typing import Any
 
@@ -10,35 +10,52 @@ from whyword.models.tokens.model import Batch
 from whyword.models.trained.architectures import PAD, BiLstm
 
 # Each step is paid for in Python, so it takes many rows to beat torch's LSTM.
-BEST_ROWS, _FEWEST_ROWS = 384, 64
+_FEWEST_ROWS = 64
+# The batch size to ask for, which spreads that cost further.
+BEST_BATCH_ROWS = 384
 
 
-def stepped(network: Any, plain: Forward, dtype: torch.dtype) -> Forward | None:
+def build_stepwise_forward(network: Any, plain: Forward, dtype: torch.dtype) -> Forward | None:
+    """A forward pass that steps through the LSTM by hand, or None unless the network is a BiLSTM on a CPU."""
+    if not isinstance(network, BiLstm) or not network.output.weight.is_cpu:
+        return None
+
     def forward(batch: Batch) -> Tensor:
         if len(batch.ids) < _FEWEST_ROWS or torch.is_grad_enabled():
             return plain(batch)
-        words, places = batch.ids.masked_fill(batch.holes, PAD).T.contiguous().unique(return_inverse=True)
-        lstm, embedded = network.lstm, network.embedding(words)
-        states = _read(lstm, embedded, places, ""), _read(lstm, embedded, places.flip(0), "_reverse")
-        logits: Tensor = network.head(*states)
-        return logits
+        ids_by_step = batch.ids.masked_fill(batch.holes, PAD).T.contiguous()
+        distinct_ids, word_indices = ids_by_step.unique(return_inverse=True)
+        embedded = network.embedding(distinct_ids)
+        forward_state = _final_state(network.lstm, embedded, word_indices, suffix="")
+        backward_state = _final_state(network.lstm, embedded, word_indices.flip(0), suffix="_reverse")
+        return network.head(forward_state, backward_state)
 
-    return forward if isinstance(network, BiLstm) and network.output.weight.is_cpu else None
+    return forward
 
 
-def _read(lstm: torch.nn.LSTM, embedded: Tensor, places: Tensor, direction: str) -> Tensor:
-    """One direction's final state. `places` has shape (steps, rows), and indexes `embedded`."""
-    names = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
-    inward, recurrent, *biases = (getattr(lstm, f"{name}_l0{direction}") for name in names)
-    # tanh(x) is 2 sigmoid(2x) - 1, which is quicker, and lets one call serve all four gates.
+def _final_state(lstm: torch.nn.LSTM, embedded: Tensor, word_indices: Tensor, suffix: str) -> Tensor:
+    """The last hidden state of the direction whose weights' names end in `suffix`.
+
+    `word_indices` has shape (steps, rows), and indexes `embedded`.
+    """
+    input_weight = getattr(lstm, f"weight_ih_l0{suffix}")
+    hidden_weight = getattr(lstm, f"weight_hh_l0{suffix}")
+    bias = getattr(lstm, f"bias_ih_l0{suffix}") + getattr(lstm, f"bias_hh_l0{suffix}")
+    # tanh(x) is 2 sigmoid(2x) - 1, which is quicker. With the candidate's x doubled, one sigmoid serves all gates.
     scale = embedded.new_tensor([1, 1, 2, 1]).repeat_interleave(lstm.hidden_size)
-    by_word, recurrent = (embedded @ inward.T + sum(biases)) * scale, (recurrent.T * scale).contiguous()
+    gates_by_word = (embedded @ input_weight.T + bias) * scale
+    recurrent_weight = (hidden_weight.T * scale).contiguous()
     # Until the rows first differ, as in the padding read backward, one row stands for all.
-    differed = (places != places[:, :1]).any(dim=1).cumsum(0).bool().tolist()
+    rows_differ = (word_indices != word_indices[:, :1]).any(dim=1)
+    diverged_by_step = rows_differ.cumsum(0).bool().tolist()
+
     hidden = cell = embedded.new_zeros(1, lstm.hidden_size)
-    for step, apart in zip(places, differed, strict=True):
-        gates = by_word.index_select(0, step if apart else step[:1])
-        admit, keep, new, show = gates.addmm_(hidden.expand(len(gates), -1), recurrent).sigmoid_().chunk(4, dim=1)
-        cell = (keep * cell).addcmul_(admit, new, value=2).sub_(admit)
-        hidden = (2 * cell).sigmoid_().mul_(2).sub_(1).mul_(show)
-    return hidden.expand(places.shape[1], -1)
+    for words, diverged in zip(word_indices, diverged_by_step, strict=True):
+        gates = gates_by_word.index_select(0, words if diverged else words[:1])
+        gates.addmm_(hidden.expand(len(gates), -1), recurrent_weight).sigmoid_()
+        input_gate, forget_gate, candidate, output_gate = gates.chunk(4, dim=1)
+        # forget_gate * cell + input_gate * (2 * candidate - 1)
+        cell = (forget_gate * cell).addcmul_(input_gate, candidate, value=2).sub_(input_gate)
+        # output_gate * tanh(cell)
+        hidden = (2 * cell).sigmoid_().mul_(2).sub_(1).mul_(output_gate)
+    return hidden.expand(word_indices.shape[1], -1)

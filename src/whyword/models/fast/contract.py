@@ -1,4 +1,4 @@
-"""What a family's file offers: ways through a network, each held against the plain one before it is used."""
+"""What a fast path's file offers: a function that builds a quicker forward pass."""
 
 from collections.abc import Callable
 
@@ -9,5 +9,5 @@ from whyword.models.tokens.model import Batch
 
 # From a batch to the network's outputs.
 Forward = Callable[[Batch], Tensor]
-# From a network, its plain forward and the products' precision to a quicker forward, or None for another family.
-Family = Callable[[nn.Module, Forward, torch.dtype], Forward | None]
+# Takes a network, its plain forward and the dtype for matrix products. Gives None for a network that it cannot serve.
+ForwardBuilder = Callable[[nn.Module, Forward, torch.dtype], Forward | None]

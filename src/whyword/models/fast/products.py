@@ -9,13 +9,20 @@ from torch.nn import functional
 
 # oneDNN compiles and keeps a kernel per shape, so row counts are rounded up to a multiple of this.
 ROW_MULTIPLE = 16
+# The number of rows that oneDNN is told to expect when it packs a weight. Any other number works too.
 _TYPICAL_ROWS = 1024
+# The compute capability of Ampere, NVIDIA's first with bfloat16.
+_FIRST_BFLOAT16_CAPABILITY = 8
+# What oneDNN applies after a product, as (operation, scalars, algorithm).
+_THEN_GELU = ("gelu", (), "none")
+_THEN_NOTHING = ("none", (), "")
 
 
 def has_bfloat16(device: torch.device) -> bool:
     """Whether bfloat16 runs in hardware. Emulated, it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.get_device_capability(device)[0] >= 8
+        major, _ = torch.cuda.get_device_capability(device)
+        return major >= _FIRST_BFLOAT16_CAPABILITY
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
@@ -32,41 +39,48 @@ class Product:
         self._gelu = gelu
         self._bias = None if bias is None else bias.to(dtype)
         # A weight in half precision is not copied: such a model may only just fit in memory.
-        shared = weight.dtype != torch.float32
-        self._packs = weight.is_cpu and torch.backends.mkldnn.is_available() and not shared
-        self._ready = weight if shared else weight.to(dtype).contiguous()
-        if self._packs:
-            self._ready = torch.ops.mkldnn._reorder_linear_weight(self._ready, _TYPICAL_ROWS)
+        copies_weight = weight.dtype == torch.float32
+        self._weight = weight.to(dtype).contiguous() if copies_weight else weight
+        self._is_packed = weight.is_cpu and torch.backends.mkldnn.is_available() and copies_weight
+        if self._is_packed:
+            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, _TYPICAL_ROWS)
 
     def __call__(self, x: Tensor) -> Tensor:
         if not torch.is_grad_enabled():
             return self.multiply(x, self._gelu)
-        product: Tensor = _Differentiable.apply(x, self)  # type: ignore[no-untyped-call]
+        product: Tensor = _DifferentiableProduct.apply(x, self)  # type: ignore[no-untyped-call]
         return functional.gelu(product) if self._gelu else product
 
     def multiply(self, x: Tensor, gelu: bool = False) -> Tensor:
+        """The product itself, for use outside autograd."""
         x = x.to(self._dtype)
-        if not self._packs:
-            product = functional.linear(x, self._ready.to(self._dtype), self._bias)
+        if not self._is_packed:
+            product = functional.linear(x, self._weight.to(self._dtype), self._bias)
             return functional.gelu(product) if gelu else product
-        activation = ("gelu", (), "none") if gelu else ("none", (), "")
-        fused: Tensor = torch.ops.mkldnn._linear_pointwise(x.contiguous(), self._ready, self._bias, *activation)
+        activation = _THEN_GELU if gelu else _THEN_NOTHING
+        fused: Tensor = torch.ops.mkldnn._linear_pointwise(x.contiguous(), self._weight, self._bias, *activation)
         return fused
 
     @cached_property
-    def exact(self) -> "Product":
-        return self if self._dtype == torch.float32 else Product(*self._original, torch.float32)
+    def in_float32(self) -> "Product":
+        if self._dtype == torch.float32:
+            return self
+        weight, bias = self._original
+        return Product(weight, bias, torch.float32)
 
     @cached_property
     def transposed(self) -> "Product":
-        return Product(self._original[0].T, None, self._dtype)
+        weight, _ = self._original
+        return Product(weight.T, None, self._dtype)
 
 
-class _Differentiable(torch.autograd.Function):
+class _DifferentiableProduct(torch.autograd.Function):
+    """A product whose forward pass runs in float32, and whose backward pass runs in the product's dtype."""
+
     @staticmethod
     def forward(context: Any, x: Tensor, product: Product) -> Tensor:
         context.product = product
-        return product.exact.multiply(x)
+        return product.in_float32.multiply(x)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:

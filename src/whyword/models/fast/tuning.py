@@ -1,4 +1,4 @@
-"""Choosing the fastest path through a transformer that agrees with the plain model."""
+"""Choosing the fastest path through a network, and its largest batches, that agree with the plain model."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -9,61 +9,92 @@ import torch
 from whyword.arrays import Floats
 from whyword.errors import WhywordError
 from whyword.models import trial
-from whyword.models.fast.bert import fused
-from whyword.models.fast.contract import Family
-from whyword.models.fast.mixed import mixed
+from whyword.models.fast.bert import build_fused_forward
+from whyword.models.fast.contract import ForwardBuilder
+from whyword.models.fast.mixed import build_mixed_forward
 from whyword.models.fast.products import has_bfloat16
 from whyword.models.parsing import Row
 from whyword.models.tokens.model import TokenModel
+from whyword.options import Precision
 from whyword.text.units import Text
 
 # Under the name that a run records. The fastest comes first.
-FAMILIES: dict[str, Family] = {"fused": fused, "mixed": mixed}
-# The largest error in a logit that each precision may show, as a share of the largest logit or of 1.
-_TOLERANCE = {"float32": 1e-4, "bfloat16": 0.03}
+FAST_PATHS: dict[str, ForwardBuilder] = {"fused": build_fused_forward, "mixed": build_mixed_forward}
+# The largest error in a logit that each dtype may show, as a share of the largest logit or of 1.
+_TOLERANCES = {"float32": 1e-4, "bfloat16": 0.03}
 
 
-def settle_batches(model: TokenModel, rows: Sequence[Row]) -> None:
-    """Batch only rows that give what they give alone."""
-    # The last row again in another order, so that two have one length.
-    ids, types = rows[-1]
-    rows = [*rows, np.stack([np.r_[ids[:1], ids[-2:0:-1], ids[1:][-1:]], types])]
-    alone = np.vstack([model.run([row]) for row in rows])
-    if not _agrees(model, rows, alone, "float32"):
-        # Some architectures let padding leak into their outputs, and some let rows leak into each other.
-        model.mixes_lengths = False
-        model.batch_size = model.batch_size if _agrees(model, rows, alone, "float32") else 1
+def choose_fast_path(model: TokenModel, precision: Precision, trial_logits: Mapping[Text, Floats]) -> None:
+    """Try the paths from the fastest down, and leave the model on the first that reproduces the plain logits.
 
-
-def _agrees(model: TokenModel, rows: Sequence[Row], plain: Floats, used: str) -> bool:
-    # A kernel that this hardware or this model lacks raises.
-    with suppress(WhywordError):
-        return bool(abs(model.run(rows) - plain).max() <= _TOLERANCE[used] * max(abs(plain).max(), 1))
-    return False
-
-
-def tune(model: TokenModel, precision: str, held: Mapping[Text, Floats]) -> None:
-    """Try the paths from the fastest down, and settle on the first that reproduces the plain logits.
-
-    `held` has those logits for some texts. A zero-shot model's judge has none.
+    `trial_logits` has those logits for some texts. If it is empty, they are computed here.
     """
-    known = dict(held) or {text: model.run(model.encode([text]))[0] for text in trial.TEXTS[:2]}
-    # Not every model reads pairs.
-    with suppress(WhywordError):
-        known[trial.PAIR] = model.run(model.encode([trial.PAIR]))[0]
-    rows, plain = model.encode(list(known)), np.array(list(known.values()))
-    fast = precision == "auto" and has_bfloat16(torch.device(model.device))
+    rows, expected = _reference_logits(model, trial_logits)
+    use_bfloat16 = precision == "auto" and has_bfloat16(torch.device(model.device))
+    dtype_names = ("bfloat16", "float32") if use_bfloat16 else ("float32",)
     plain_forward = model.forward
-    for path, family in FAMILIES.items():
+    for path, build_forward in FAST_PATHS.items():
         if path != "fused":
-            # The fused path shows below that its batches hold. Any other runs the network's own.
-            settle_batches(model, [model.trial_row(), rows[0]])
-        for used in ("bfloat16", "float32") if fast else ("float32",):
+            # The fused path does its batching itself, which is checked below. Any other relies on the network's.
+            restrict_batching(model, [model.trial_row(), rows[0]])
+        for dtype_name in dtype_names:
+            # Building a path fails on a network or on hardware that lacks what it expects.
             with suppress(RuntimeError, AttributeError):
-                if forward := family(model.network, plain_forward, getattr(torch, used)):
+                forward = build_forward(model.network, plain_forward, getattr(torch, dtype_name))
+                if forward is not None:
                     model.forward = forward
-                    if _agrees(model, rows, plain, used):
-                        model.path, model.precision = path, used
-                        model.rounding = 0 if used == "float32" else float(abs(model.run(rows) - plain).max())
+                    if _reproduces(model, rows, expected, dtype_name):
+                        model.path = path
+                        model.precision = dtype_name
+                        model.rounding = 0 if dtype_name == "float32" else _largest_error(model, rows, expected)
                         return
             model.forward = plain_forward
+
+
+def restrict_batching(model: TokenModel, rows: Sequence[Row]) -> None:
+    """Let the model batch only rows that give the same outputs together as alone."""
+    # So that two different rows have one length.
+    rows = [*rows, _reverse_inner_tokens(rows[-1])]
+    expected = np.vstack([model.run([row]) for row in rows])
+    if _reproduces(model, rows, expected, "float32"):
+        return
+    # Some architectures let padding leak into their outputs.
+    model.mixes_lengths = False
+    if not _reproduces(model, rows, expected, "float32"):
+        # And some let rows leak into each other.
+        model.batch_size = 1
+
+
+def _reference_logits(model: TokenModel, trial_logits: Mapping[Text, Floats]) -> tuple[list[Row], Floats]:
+    """Rows to try a path on, with a pair among them if the model reads pairs, and their plain logits."""
+
+    def run_alone(text: Text) -> Floats:
+        return np.asarray(model.run(model.encode([text]))[0])
+
+    logits_by_text = dict(trial_logits)
+    if not logits_by_text:
+        logits_by_text = {text: run_alone(text) for text in trial.TEXTS[:2]}
+    with suppress(WhywordError):
+        logits_by_text[trial.PAIR] = run_alone(trial.PAIR)
+    return model.encode(list(logits_by_text)), np.array(list(logits_by_text.values()))
+
+
+def _reverse_inner_tokens(row: Row) -> Row:
+    """The first and last tokens stay, since they may be special."""
+    ids, types = row
+    reordered = ids.copy()
+    reordered[1:-1] = ids[1:-1][::-1]
+    return np.stack([reordered, types])
+
+
+def _reproduces(model: TokenModel, rows: Sequence[Row], expected: Floats, dtype_name: str) -> bool:
+    allowed_error = _TOLERANCES[dtype_name] * max(abs(expected).max(), 1)
+    try:
+        return bool(_largest_error(model, rows, expected) <= allowed_error)
+    except WhywordError:
+        # This hardware or this model lacks a kernel.
+        return False
+
+
+def _largest_error(model: TokenModel, rows: Sequence[Row], expected: Floats) -> float:
+    return float(abs(model.run(rows) - expected).max())

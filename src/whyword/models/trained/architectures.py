@@ -1,51 +1,70 @@
 """The papers' two networks. Both read a fixed number of ids, with 0 for padding and 1 for an unknown word."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
-PAD, UNKNOWN = 0, 1
+PAD = 0
+UNKNOWN = 1
+FIRST_WORD_ID = 2
 
 
 class BiLstm(nn.Module):
-    """The thesis's network: embedding 100, bidirectional LSTM 64, dense 128."""
+    """The thesis's network, with its sizes. It takes embedded words, so the caller applies `embedding` first."""
 
-    def __init__(self, words: int, length: int, outputs: int) -> None:
+    EMBEDDING_SIZE = 100
+    HIDDEN_SIZE = 64
+    DENSE_SIZE = 128
+
+    def __init__(self, vocabulary_size: int, length: int, output_size: int) -> None:
         super().__init__()
-        self.embedding = nn.Embedding(words, 100)
-        self.lstm = nn.LSTM(100, 64, batch_first=True, bidirectional=True)
-        self.dense = nn.Linear(128, 128)
-        self.output = nn.Linear(128, outputs)
+        self.embedding = nn.Embedding(vocabulary_size, self.EMBEDDING_SIZE)
+        self.lstm = nn.LSTM(self.EMBEDDING_SIZE, self.HIDDEN_SIZE, batch_first=True, bidirectional=True)
+        self.dense = nn.Linear(2 * self.HIDDEN_SIZE, self.DENSE_SIZE)
+        self.output = nn.Linear(self.DENSE_SIZE, output_size)
 
     def forward(self, embedded: Tensor) -> Tensor:
-        _, (final, _) = self.lstm(embedded)
-        return self.head(*final)
+        _, (final_hidden, _) = self.lstm(embedded)
+        forward_state, backward_state = final_hidden
+        return self.head(forward_state, backward_state)
 
-    def head(self, *states: Tensor) -> Tensor:
-        logits: Tensor = self.output(self.dense(torch.cat(states, dim=1)).relu())
+    def head(self, forward_state: Tensor, backward_state: Tensor) -> Tensor:
+        """The logits, from each direction's last hidden state."""
+        states = torch.cat((forward_state, backward_state), dim=1)
+        logits: Tensor = self.output(self.dense(states).relu())
         return logits
 
 
 class Cnn(nn.Module):
-    """The WordsWorth paper's network: embedding 32, 32 filters, dense 64. Kernel and pooling are our choice."""
+    """The WordsWorth paper's network, with its sizes. It too takes embedded words."""
 
-    KERNEL, POOL = 3, 2
+    EMBEDDING_SIZE = 32
+    FILTERS = 32
+    DENSE_SIZE = 64
+    # The paper does not give these two widths. `fast/cnn.py` relies on them.
+    KERNEL = 3
+    POOL = 2
 
-    def __init__(self, words: int, length: int, outputs: int) -> None:
+    def __init__(self, vocabulary_size: int, length: int, output_size: int) -> None:
         super().__init__()
-        self.embedding = nn.Embedding(words, 32)
-        self.convolution = nn.Conv1d(32, 32, self.KERNEL, padding="same")
+        windows = math.ceil(length / self.POOL)
+        self.embedding = nn.Embedding(vocabulary_size, self.EMBEDDING_SIZE)
+        self.convolution = nn.Conv1d(self.EMBEDDING_SIZE, self.FILTERS, self.KERNEL, padding="same")
         self.pool = nn.MaxPool1d(self.POOL, ceil_mode=True)
-        self.dense = nn.Linear(32 * -(-length // self.POOL), 64)
-        self.output = nn.Linear(64, outputs)
+        self.dense = nn.Linear(self.FILTERS * windows, self.DENSE_SIZE)
+        self.output = nn.Linear(self.DENSE_SIZE, output_size)
         self.length = length
 
     def features(self, embedded: Tensor) -> Tensor:
-        """Shape (rows, filters, pooled positions)."""
-        pooled: Tensor = self.pool(self.convolution(embedded.transpose(1, 2)).relu())
+        """The pooled convolution, with shape (rows, filters, windows)."""
+        convolved = self.convolution(embedded.transpose(1, 2)).relu()
+        pooled: Tensor = self.pool(convolved)
         return pooled
 
     def forward(self, embedded: Tensor) -> Tensor:
-        logits: Tensor = self.output(self.dense(self.features(embedded).flatten(1)).relu())
+        hidden = self.dense(self.features(embedded).flatten(1)).relu()
+        logits: Tensor = self.output(hidden)
         return logits
 
 

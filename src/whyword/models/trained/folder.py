@@ -9,46 +9,54 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 from whyword.errors import WhywordError
-from whyword.models.trained.architectures import ARCHITECTURES, UNKNOWN, BiLstm, Cnn
+from whyword.models.trained.architectures import ARCHITECTURES, FIRST_WORD_ID, BiLstm, Cnn
 from whyword.models.trained.words import WordList
 
-FORMAT = 1
-CARD = "whyword.json"
-_WEIGHTS = "model.safetensors"
-_WORDS = "vocabulary.json"
+FORMAT_VERSION = 1
+CARD_FILE = "whyword.json"
+_WEIGHTS_FILE = "model.safetensors"
+_VOCABULARY_FILE = "vocabulary.json"
 
 
-def build_network(kind: str, words: WordList, classes: int) -> BiLstm | Cnn:
-    """Two classes share one sigmoid output, as in the papers."""
-    return ARCHITECTURES[kind](len(words.words) + UNKNOWN + 1, words.length, 1 if classes == 2 else classes)
+def build_network(kind: str, word_list: WordList, class_count: int) -> BiLstm | Cnn:
+    """An untrained network of this kind. Two classes share one sigmoid output, as in the papers."""
+    vocabulary_size = FIRST_WORD_ID + len(word_list.words)
+    output_size = 1 if class_count == 2 else class_count
+    return ARCHITECTURES[kind](vocabulary_size, word_list.length, output_size)
 
 
 def write_card(folder: Path, kind: str, classes: Sequence[str], length: int, training: dict[str, Any]) -> None:
-    card = {"format": FORMAT, "kind": kind, "classes": classes, "length": length, "training": training}
-    (folder / CARD).write_text(json.dumps(card, indent=2), encoding="utf-8")
+    """Write the card, which says what the folder holds and how it was trained."""
+    card = {"format": FORMAT_VERSION, "kind": kind, "classes": classes, "length": length, "training": training}
+    (folder / CARD_FILE).write_text(json.dumps(card, indent=2), encoding="utf-8")
 
 
 def read_card(folder: Path) -> dict[str, Any]:
+    """Read the card, and refuse one that is damaged or in another format."""
     try:
-        card: dict[str, Any] = json.loads((folder / CARD).read_bytes())
+        card: dict[str, Any] = json.loads((folder / CARD_FILE).read_bytes())
         version = card["format"]
     except (ValueError, KeyError, TypeError) as error:
-        raise WhywordError(f"{folder / CARD} is damaged: {error}") from None
-    if version != FORMAT:
-        raise WhywordError(f"{folder} has model format {version}; this whyword reads {FORMAT}. Upgrade whyword.")
+        raise WhywordError(f"{folder / CARD_FILE} is damaged: {error}") from None
+    if version != FORMAT_VERSION:
+        raise WhywordError(
+            f"{folder} has model format {version}; this whyword reads {FORMAT_VERSION}. Upgrade whyword."
+        )
     return card
 
 
-def write_network(folder: Path, network: BiLstm | Cnn, words: WordList) -> None:
-    save_file({name: weight.cpu().clone() for name, weight in network.state_dict().items()}, folder / _WEIGHTS)
-    (folder / _WORDS).write_text(json.dumps(words.words), encoding="utf-8")
+def write_network(folder: Path, network: BiLstm | Cnn, word_list: WordList) -> None:
+    weights = {name: weight.cpu().clone() for name, weight in network.state_dict().items()}
+    save_file(weights, folder / _WEIGHTS_FILE)
+    (folder / _VOCABULARY_FILE).write_text(json.dumps(word_list.words), encoding="utf-8")
 
 
 def read_network(folder: Path, card: dict[str, Any]) -> tuple[BiLstm | Cnn, WordList]:
     try:
-        words = WordList(json.loads((folder / _WORDS).read_bytes()), card["length"])
-        network = build_network(card["kind"], words, len(card["classes"]))
-        network.load_state_dict(load_file(folder / _WEIGHTS))
+        words = json.loads((folder / _VOCABULARY_FILE).read_bytes())
+        word_list = WordList(words, card["length"])
+        network = build_network(card["kind"], word_list, len(card["classes"]))
+        network.load_state_dict(load_file(folder / _WEIGHTS_FILE))
     except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
         raise WhywordError(f"The model folder {folder} is damaged: {error}") from None
-    return network, words
+    return network, word_list

@@ -33,8 +33,8 @@ def test_explain_prints_the_text_and_its_scores(run):
 
 def test_explain_as_json_from_arguments_pairs_and_a_file(run):
     _, out, _ = run("explain toys:additive --json --target 0 --method shap:budget=9:name=few --pair", "good", "dull")
-    found = json.loads(out)
-    assert (found["method"], found["spans"], found["scores"]) == (
+    explanation = json.loads(out)
+    assert (explanation["method"], explanation["spans"], explanation["scores"]) == (
         "few",
         [[[0, 4, 0]], [[0, 4, 1]]],
         pytest.approx([-0.1, 0.08]),
@@ -139,7 +139,7 @@ def test_an_unforeseen_error_is_one_line_too(run, monkeypatch):
     assert (status, err.startswith("Error: KeyError: 'lost'"), err.count("\n")) == (2, True, 1)
 
 
-def test_our_own_words_fit_a_windows_console(run):
+def test_our_messages_fit_a_windows_console(run):
     out = run("evaluate toys:additive data.csv --out run --label-column none --sample 12 --methods omission,shap")[1]
     # rich draws its rules in ASCII where it must.
     assert out.replace("─", "").encode("cp1252")

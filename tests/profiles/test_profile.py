@@ -30,14 +30,14 @@ def tagger(monkeypatch: pytest.MonkeyPatch) -> None:
 def test_classes_lengths_and_flaws(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(parts_of_speech, "available", lambda: False)
     texts = ["Tea, 2 cups!", "Tea, 2 cups!", " ", " ", ("A cat", "It naps indoors")]
-    found = profile(texts, ["a", "b", "b", "b", None])
-    assert found.classes.to_numpy().tolist() == [
+    result = profile(texts, ["a", "b", "b", "b", None])
+    assert result.class_table.to_numpy().tolist() == [
         ["b", 3, 0.6, 0, 0, 3, 3, 1.0],
         ["a", 1, 0.2, 3, 3, 3, 3, 3.0],
         ["(no label)", 1, 0.2, 5, 5, 5, 5, 5.0],
         ["(all)", 5, 1.0, 0, 3, 5, 5, 2.2],
     ]
-    assert found.sentences == [
+    assert result.sentences == [
         "Blank: 2 texts.",
         "Exact repeats of an earlier one: 1 text.",
         "Repeated with different labels: 1 distinct text.",

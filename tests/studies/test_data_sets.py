@@ -37,11 +37,11 @@ LAYOUTS = [
 ]
 
 
-def assert_labelled(corpus):
-    first, second = corpus.source.classes
-    found = dict(zip(corpus.texts, corpus.labels, strict=True))
-    assert found == dict.fromkeys(FIRST, first) | dict.fromkeys(SECOND, second)
-    assert corpus.caveat.startswith("substitute data")
+def assert_labelled(data):
+    first, second = data.source.classes
+    label_of_text = dict(zip(data.texts, data.labels, strict=True))
+    assert label_of_text == dict.fromkeys(FIRST, first) | dict.fromkeys(SECOND, second)
+    assert data.caveat.startswith("substitute data")
 
 
 @pytest.mark.parametrize(("name", "files"), LAYOUTS)

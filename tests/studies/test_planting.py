@@ -10,7 +10,8 @@ from toys import figure, results, reviews, total
 
 import whyword
 from whyword.cli import main
-from whyword.studies.rules import RULES, Rule, invented
+from whyword.studies.options import RULES
+from whyword.studies.rules import Rule, invent_words
 from whyword.text.cleaning import clean
 
 TEXTS = [text.rsplit(" ", 1)[0] for text in reviews(1500)]
@@ -28,23 +29,23 @@ def test_omission_finds_the_single_rule_and_random_is_at_chance(trained):
     assert figure(trained, "omission", "precision").mean > 0.95
     # Each text has ten words and a planted one.
     for metric, chance in (("precision", 1 / 11), ("rank", 6)):
-        found = figure(trained, "random", metric)
-        assert found.low < chance < found.high
+        measured = figure(trained, "random", metric)
+        assert measured.low < chance < measured.high
     for metric in ("precision", "rank"):
         assert trained.verdict(metric=metric).leaders == ["omission"]
 
 
 def test_the_page_marks_the_planted_words(trained):
     words = json.loads((trained.folder / "planting.json").read_bytes())["words"]
-    explained = {own.text: own.words for own in trained.explanations()}
-    shown = embedded(trained.to_html())["texts"]
-    assert len(shown) == 100
-    for text in shown:
+    explained = {explanation.text: explanation.words for explanation in trained.explanations()}
+    page_texts = embedded(trained.to_html())["texts"]
+    assert len(page_texts) == 100
+    for text in page_texts:
         (unit,) = text["planted"]
         assert explained[text["segments"][0]["text"]][unit] in words
 
 
-def test_it_continues_with_a_method_of_ones_own_and_trains_nothing_again(trained, tmp_path, monkeypatch):
+def test_it_continues_with_a_custom_method_and_trains_nothing_again(trained, tmp_path, monkeypatch):
     def last(probe, rng):
         return np.arange(len(probe))
 
@@ -89,8 +90,8 @@ def test_what_cannot_be_planted_is_refused_before_training(count, extra, options
 @given(st.text("ab ,.<>/r\n'", max_size=30).filter(clean), st.sampled_from(RULES), st.integers(0, 99))
 def test_planted_words_survive_cleaning_and_leave_the_others(text, name, seed):
     rng = np.random.default_rng(seed)
-    rule = Rule(name, invented(4, (), rng), reach=3)
-    planted, spans = rule.planted(text, 1, rng)
+    rule = Rule(name, invent_words(4, (), rng), max_position=3)
+    planted, spans = rule.plant(text, 1, rng)
     words = [planted[start:end] for start, end in spans]
     assert rule.words[1] in words
     assert name != "ordered" or words[0] == rule.words[1]
@@ -100,5 +101,5 @@ def test_planted_words_survive_cleaning_and_leave_the_others(text, name, seed):
 
 
 def test_invented_words_are_not_in_the_data():
-    first = invented(3, (), np.random.default_rng(0))
-    assert not {*first} & {*invented(30, first, np.random.default_rng(0))}
+    first = invent_words(3, (), np.random.default_rng(0))
+    assert not {*first} & {*invent_words(30, first, np.random.default_rng(0))}

@@ -37,8 +37,8 @@ def test_the_thesis_quickly_then_extended_and_never_mixed(reproduce, tmp_path):
     (row,) = (
         pd.read_csv("out/faithfulness.csv").query("metric == 'aopc' and method == 'omission' and k == 2").itertuples()
     )
-    ours = figure(whyword.load_run(folder / "run"), "omission", "aopc", "all", 2)
-    assert (row.texts, row.mean, row.low, row.thesis) == pytest.approx((6, ours.mean, ours.low, 0.270))
+    expected = figure(whyword.load_run(folder / "run"), "omission", "aopc", "all", 2)
+    assert (row.texts, row.mean, row.low, row.thesis) == pytest.approx((6, expected.mean, expected.low, 0.270))
 
     status, _, error = reproduce(f"{quick} --seed 1")
     assert (status, "other seed" in error) == (2, True)
@@ -55,7 +55,7 @@ def test_the_wordsworth_paper(reproduce, tmp_path):
 
 
 def test_the_published_tables_are_complete():
-    figures = published.faithfulness()
+    figures = published.read_faithfulness()
     for model, data in published.TRAINING:
         for method in published.METHODS:
             assert all((model, data, 500, "aopc", method, k) in figures for k in (2, 5, 10, 20))

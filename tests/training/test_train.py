@@ -12,6 +12,7 @@ from whyword.text.cleaning import clean
 from whyword.training import api as training
 from whyword.training import encoders
 from whyword.training.data import prepare_data
+from whyword.training.drafts import draft_folder
 
 RAW = "The <b>FILM</b>, zebra!<br />Some music…"
 QUICK = {"length": 9, "batch_size": 16, "learning_rate": 0.01, "epochs": 4, "progress": False}
@@ -111,8 +112,8 @@ def test_wordsworth_warns_where_a_cnn_never_saw_its_last_position(tmp_path):
 def test_the_seed_decides_the_model_and_global_state_is_untouched(tmp_path):
     before = torch.get_rng_state()
     prints = [
-        whyword.load(whyword.train("cnn", *planted(50), out=tmp_path / str(at), seed=seed, **QUICK)).fingerprint()
-        for at, seed in enumerate((0, 0, 1))
+        whyword.load(whyword.train("cnn", *planted(50), out=tmp_path / str(index), seed=seed, **QUICK)).fingerprint()
+        for index, seed in enumerate((0, 0, 1))
     ]
     assert prints[0] == prints[1] != prints[2]
     assert torch.equal(torch.get_rng_state(), before)
@@ -136,17 +137,17 @@ def test_fine_tuning_in_groups_of_like_length_gives_the_same_model(tmp_path, mon
 
 def test_a_batch_is_split_only_where_that_saves_padding():
     lengths = np.array([300, 20, 25, 290, 120, 110])
-    groups = encoders._of_like_length(np.argsort(lengths), lengths)
+    groups = encoders._split_by_length(np.argsort(lengths), lengths)
     assert [lengths[group].tolist() for group in groups] == [[20, 25], [110, 120], [290, 300]]
 
 
 def test_the_split_is_stratified_with_no_text_on_both_sides():
     texts = [f"text {number}" for number in range(100)] + [f"TEXT {number}!" for number in range(100)]
     labels = (["a"] * 80 + ["b"] * 20) * 2
-    corpus = prepare_data(texts, labels, 0.25, None, seed=0)
-    assert np.bincount(corpus.columns[corpus.test]).tolist() == [40, 10]
-    for own in (corpus, prepare_data(texts, labels, 0.25, [0, 99], seed=0)):
-        assert not {clean(texts[row]) for row in own.train} & {clean(texts[row]) for row in own.test}
+    data = prepare_data(texts, labels, 0.25, None, seed=0)
+    assert np.bincount(data.class_ids[data.test_rows]).tolist() == [40, 10]
+    for split in (data, prepare_data(texts, labels, 0.25, [0, 99], seed=0)):
+        assert not {clean(texts[row]) for row in split.train_rows} & {clean(texts[row]) for row in split.test_rows}
 
 
 @pytest.mark.parametrize(
@@ -166,7 +167,7 @@ def test_bad_input_is_refused_before_training(labels, options, cause, tmp_path):
 
 
 def test_a_folder_in_use_is_never_overwritten(tmp_path):
-    with training._draft_of(tmp_path / "model") as draft:
+    with draft_folder(tmp_path / "model") as draft:
         (draft / "notes.txt").write_text("mine")
         with pytest.raises(whyword.WhywordError, match="Another process"):
             whyword.train("cnn", *planted(20), out=tmp_path / "model")

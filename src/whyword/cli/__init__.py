@@ -7,44 +7,73 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from whyword import __version__
 from whyword.errors import WhywordError, WhywordWarning, describe_error
 
-# Each with its purpose and an example.
+# argparse's status for bad input; then the shell's, 128 plus the number of SIGINT or SIGPIPE.
+_EXIT_ERROR = 2
+_EXIT_INTERRUPTED = 130
+_EXIT_BROKEN_PIPE = 141
+# Wide enough that a usage line never wraps.
+_USAGE_WIDTH = 200
+
+
+class _Command(NamedTuple):
+    purpose: str
+    example_arguments: str
+
+
+# Each is a module of this package, with `register(parser)` to add its arguments and `run(args)` to do its work.
 _COMMANDS = {
-    "demo": ("show an explanation, a counterfactual, an audit and a verdict", "--out runs/demo"),
-    "explain": ("show which words drove a prediction", 'MODEL "Slow start, wonderful ending." --method auto'),
-    "counterfactual": ("find the smallest edit that would change a prediction", 'MODEL "The plot takes a wrong turn."'),
-    "audit": ("find what a model leans on, where it fails, and what changed", "MODEL reviews.csv --out audit"),
-    "evaluate": ("measure which explanation method to trust", "MODEL reviews.csv --sample 100 --out runs/first"),
-    "report": ("write the page of one run, or of several side by side", "runs/first --export paper"),
-    "plant": (
-        "judge explanation methods on a model that was taught a known rule",
-        "cnn reviews.csv --out runs/planted",
+    "demo": _Command("show an explanation, a counterfactual, an audit and a verdict", "--out runs/demo"),
+    "explain": _Command("show which words drove a prediction", 'MODEL "Slow start, wonderful ending." --method auto'),
+    "counterfactual": _Command(
+        "find the smallest edit that would change a prediction", 'MODEL "The plot takes a wrong turn."'
     ),
-    "words": ("list the words that push a model toward each class", "MODEL reviews.csv --html words.html"),
-    "train": ("train a BiLSTM, a CNN or DistilBERT on a labelled file", "cnn reviews.csv --out models/cnn"),
-    "profile": ("describe a data set", "reviews.csv --html profile.html"),
-    "reproduce": ("reproduce the thesis or the WordsWorth paper", "thesis --data data --out runs/thesis --quick"),
+    "audit": _Command("find what a model leans on, where it fails, and what changed", "MODEL reviews.csv --out audit"),
+    "evaluate": _Command(
+        "measure which explanation method to trust", "MODEL reviews.csv --sample 100 --out runs/first"
+    ),
+    "report": _Command("write the page of one run, or of several side by side", "runs/first --export paper"),
+    "plant": _Command(
+        "judge explanation methods on a model that was taught a known rule", "cnn reviews.csv --out runs/planted"
+    ),
+    "words": _Command("list the words that push a model toward each class", "MODEL reviews.csv --html words.html"),
+    "train": _Command("train a BiLSTM, a CNN or DistilBERT on a labelled file", "cnn reviews.csv --out models/cnn"),
+    "profile": _Command("describe a data set", "reviews.csv --html profile.html"),
+    "reproduce": _Command(
+        "reproduce the thesis or the WordsWorth paper", "thesis --data data --out runs/thesis --quick"
+    ),
 }
 
 
 class _Parser(argparse.ArgumentParser):
+    """A parser whose help ends with an example, and which raises its errors instead of exiting."""
+
     def __init__(self, prog: str, description: str = "", example: str = "", **options: Any) -> None:
-        ending = f"example:\n  whyword {example}"
-        # Abbreviated flags would stop working whenever a new flag shares their start.
-        options |= {"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": prog == "whyword"}
-        super().__init__(prog, description=description, epilog=ending, **options)
+        options["formatter_class"] = argparse.RawDescriptionHelpFormatter
+        # A command's abbreviated flags would stop working whenever a new flag shares their start.
+        options["allow_abbrev"] = prog == "whyword"
+        super().__init__(prog, description=description, epilog=f"example:\n  whyword {example}", **options)
 
     def error(self, message: str) -> NoReturn:
         raise WhywordError(f"{message}. See {self.prog} --help.")
 
+    def shorten_usage(self) -> None:
+        """Show only required and positional arguments. Every flag twice would push the example off the screen."""
+        essential = [action for action in self._actions if action.required or not action.option_strings]
+        formatter = argparse.HelpFormatter(self.prog, width=_USAGE_WIDTH)
+        formatter.add_usage(None, essential, [], prefix="")
+        self.usage = f"{formatter.format_help().strip()} [options]"
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line, by default the process's, and return its exit status."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
+            # A character that the console cannot encode is escaped, and does not stop the command.
             stream.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
@@ -54,41 +83,52 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         # The reader has left, as `head` does. Python would complain again when it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return _EXIT_BROKEN_PIPE
     except Exception as error:
         if os.environ.get("WHYWORD_TRACEBACK"):
             raise
-        from whyword.display.escaping import printable
-
-        expected = isinstance(error, WhywordError | OSError)
-        message = str(error) if expected else f"{describe_error(error)} (Set WHYWORD_TRACEBACK=1 to see where.)"
-        print("Error:", printable(" ".join(message.split("\n"))), file=sys.stderr)
-        return 2
-    except KeyboardInterrupt as stop:
-        print("Stopped.", *getattr(stop, "__notes__", ()), file=sys.stderr)
-        return 130
+        _print_error(error)
+        return _EXIT_ERROR
+    except KeyboardInterrupt as interrupt:
+        notes = getattr(interrupt, "__notes__", ())
+        print("Stopped.", *notes, file=sys.stderr)
+        return _EXIT_INTERRUPTED
     return 0
 
 
 def _dispatch(arguments: list[str]) -> None:
     if not arguments or arguments[0] not in _COMMANDS:
-        parser = _Parser("whyword", "Which words drove a decision, and which explanation to trust.", "demo")
-        parser.add_argument("--version", action="version", version=__version__)
-        commands = parser.add_subparsers(metavar="COMMAND", title="commands", required=True)
-        for name, (purpose, _) in _COMMANDS.items():
-            commands.add_parser(name, help=purpose)
-        parser.parse_args(arguments or ["--help"])
-    name = arguments[0]
-    command = import_module(f"whyword.cli.{name}")
-    purpose, example = _COMMANDS[name]
-    parser = _Parser(f"whyword {name}", f"{purpose[0].upper()}{purpose[1:]}.", f"{name} {example}")
-    command.register(parser)
-    # Listing every flag a second time would push the example off the screen.
-    needed = [action for action in parser._actions if action.required or not action.option_strings]  # noqa: SLF001
-    formatter = argparse.HelpFormatter(parser.prog, width=200)
-    formatter.add_usage(None, needed, [], "")
-    parser.usage = f"{formatter.format_help().strip()} [options]"
-    command.run(parser.parse_intermixed_args(arguments[1:]))
+        # This prints the help or the version and exits, or else raises.
+        _build_main_parser().parse_args(arguments or ["--help"])
+    name, *command_arguments = arguments
+    module = import_module(f"whyword.cli.{name}")
+    command = _COMMANDS[name]
+    description = f"{command.purpose[0].upper()}{command.purpose[1:]}."
+    parser = _Parser(f"whyword {name}", description, example=f"{name} {command.example_arguments}")
+    module.register(parser)
+    parser.shorten_usage()
+    module.run(parser.parse_intermixed_args(command_arguments))
+
+
+def _build_main_parser() -> _Parser:
+    """A parser that lists the commands without importing them."""
+    parser = _Parser("whyword", "Which words drove a decision, and which explanation to trust.", example="demo")
+    parser.add_argument("--version", action="version", version=__version__)
+    subparsers = parser.add_subparsers(metavar="COMMAND", title="commands", required=True)
+    for name, command in _COMMANDS.items():
+        subparsers.add_parser(name, help=command.purpose)
+    return parser
+
+
+def _print_error(error: Exception) -> None:
+    """Print the error on one line. An unforeseen one also says how to get its traceback."""
+    from whyword.display.escaping import printable
+
+    if isinstance(error, WhywordError | OSError):
+        message = str(error)
+    else:
+        message = f"{describe_error(error)} (Set WHYWORD_TRACEBACK=1 to see where.)"
+    print("Error:", printable(message.replace("\n", " ")), file=sys.stderr)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -12,23 +12,47 @@ if TYPE_CHECKING:
     from whyword.text.units import Text
 
 _READER_FLAGS = (
-    *("text_column", "pair_column", "label_column", "rationale_column"),
-    *("split", "sample", "seed", "encoding", "delimiter", "format", "header"),
+    "text_column",
+    "pair_column",
+    "label_column",
+    "rationale_column",
+    "split",
+    "sample",
+    "seed",
+    "encoding",
+    "delimiter",
+    "format",
+    "header",
 )
 _EXPLAINING_FLAGS = ("units", "removal", "scale", "budget", "seed", "masked_model")
 
 
+# argparse puts a type's name in its errors, as in "invalid numbers value", so these three are nouns.
 def names(listing: str) -> list[str]:
+    """Parse `a,b`."""
     return [name.strip() for name in listing.split(",") if name.strip()]
 
 
+def numbers(listing: str) -> list[int]:
+    """Parse `2,5`."""
+    return [int(number) for number in names(listing)]
+
+
 def mapping(listing: str) -> dict[str, str]:
+    """Parse `a=x,b=y`."""
     return dict(pair.rsplit("=", 1) for pair in names(listing))
 
 
 def add_data(parser: argparse.ArgumentParser, name: str = "data", optional: bool = False, pairs: bool = True) -> None:
-    where: dict[str, Any] = {"dest": "data"} if name.startswith("-") else {"nargs": "?"} if optional else {}
-    parser.add_argument(name, metavar="DATA", help="a file, a folder, a hub data set, or - for standard input", **where)
+    """Add `args.data`, as a positional argument or under a flag's `name`, and the flags for reading it."""
+    options: dict[str, Any] = {}
+    if name.startswith("-"):
+        options["dest"] = "data"
+    elif optional:
+        options["nargs"] = "?"
+    parser.add_argument(
+        name, metavar="DATA", help="a file, a folder, a hub data set, or - for standard input", **options
+    )
     group = parser.add_argument_group("reading the data")
     group.add_argument("--text-column", metavar="C", help="a name, or a number from 1")
     if pairs:
@@ -43,26 +67,31 @@ def add_data(parser: argparse.ArgumentParser, name: str = "data", optional: bool
     group.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
 
 
-def read(args: argparse.Namespace) -> "Dataset":
+def read_data_set(args: argparse.Namespace) -> "Dataset":
+    """Read `args.data`, and print the reader's notes."""
     from whyword.data.formats import named_format
     from whyword.data.reader import read_data
     from whyword.display.terminal import print_note
 
     if "model" in args and named_format(Path(args.model)) and Path(args.model).is_file():
         raise WhywordError(f"{args.model} is a file of data, but stands in the place of the model, which comes first.")
-    data = read_data(args.data, **picked(args, _READER_FLAGS))
-    for remark in data.notes:
-        print_note(remark)
+    data = read_data(args.data, **pick_flags(args, _READER_FLAGS))
+    for note in data.notes:
+        print_note(note)
     return data
 
 
-def typed_texts(args: argparse.Namespace) -> "list[Text]":
-    if args.pair and len(args.texts) % 2:
+def inline_texts(args: argparse.Namespace) -> "list[Text]":
+    """The texts that stand on the command line itself; with --pair, two by two."""
+    if not args.pair:
+        return list(args.texts)
+    if len(args.texts) % 2:
         raise WhywordError(f"--pair needs an even number of texts, but got {len(args.texts)}.")
-    return list(zip(args.texts[::2], args.texts[1::2], strict=True) if args.pair else args.texts)
+    return list(zip(args.texts[::2], args.texts[1::2], strict=True))
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
+    """Add `args.model`, and the flags that `loading.load_model` reads."""
     parser.add_argument("model", metavar="MODEL", help="a Hugging Face id, a model folder, a pickle, or module:name")
     group = parser.add_argument_group("loading the model")
     group.add_argument(
@@ -85,18 +114,20 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 
 
 class _ListMethods(argparse.Action):
-    """Apart from --help, which would wait for the methods' imports."""
+    """--list-methods. The list is not in --help, which would then wait for the methods' imports."""
 
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
         from whyword.explainers.catalogue import METHODS
 
-        print(*(f"{name:18}{method.help}" for name, method in METHODS.items()), sep="\n")
+        for name, method in METHODS.items():
+            print(f"{name:18}{method.help}")
         print(f"{'xprob:corpus=FILE':18}a linear fit over real texts that are edited toward this one")
         print("\nSettings follow the name, as in lime:budget=5000. Your own method is module:name.")
         parser.exit()
 
 
 def add_explaining(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that `explain_options` reads."""
     group = parser.add_argument_group("explaining")
     group.add_argument("--list-methods", action=_ListMethods, nargs=0, help="describe every method, and stop")
     group.add_argument("--target", metavar="CLASS", help="a class name or index (default: the predicted class)")
@@ -109,8 +140,8 @@ def add_explaining(parser: argparse.ArgumentParser) -> None:
 
 def add_masked_model(group: "argparse._ActionsContainer") -> None:
     # Left out unless given, so that the library's default holds without importing it.
-    purpose = "proposes words; a hub id or folder (default: distilbert/distilbert-base-uncased)"
-    group.add_argument("--masked-model", metavar="MODEL", default=argparse.SUPPRESS, help=purpose)
+    help_text = "proposes words; a hub id or folder (default: distilbert/distilbert-base-uncased)"
+    group.add_argument("--masked-model", metavar="MODEL", default=argparse.SUPPRESS, help=help_text)
 
 
 def add_judge(group: "argparse._ActionsContainer") -> None:
@@ -121,14 +152,18 @@ def add_metric(group: "argparse._ActionsContainer", default: str | None) -> None
     group.add_argument("--metric", default=default, help=f"give the verdict by this one (default: {default or 'area'})")
 
 
-def column(target: str | None, model: "Model") -> str | int | None:
-    """A class's name, or else its index."""
-    return int(target) if target and target not in model.classes and target.isdecimal() else target
+def parse_target(target: str | None, model: "Model") -> str | int | None:
+    """Read a number as a class's index, unless a class has it as its name."""
+    if target and target not in model.classes and target.isdecimal():
+        return int(target)
+    return target
 
 
-def explaining(args: argparse.Namespace, model: "Model") -> dict[str, Any]:
-    return picked(args, _EXPLAINING_FLAGS) | {"target": column(args.target, model)}
+def explain_options(args: argparse.Namespace, model: "Model") -> dict[str, Any]:
+    """The keyword arguments that `explain` and `evaluate` share."""
+    return pick_flags(args, _EXPLAINING_FLAGS) | {"target": parse_target(args.target, model)}
 
 
-def picked(args: argparse.Namespace, flags: tuple[str, ...]) -> dict[str, Any]:
+def pick_flags(args: argparse.Namespace, flags: tuple[str, ...]) -> dict[str, Any]:
+    """The values of those `flags` that `args` has, as keyword arguments."""
     return {flag: getattr(args, flag) for flag in flags if flag in args}

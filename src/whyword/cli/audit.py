@@ -1,7 +1,7 @@
 import argparse
 from pathlib import Path
 
-from whyword.cli import arguments, named
+from whyword.cli import arguments, loading
 
 
 def register(parser: argparse.ArgumentParser) -> None:
@@ -27,14 +27,14 @@ def run(args: argparse.Namespace) -> None:
 
     # Before the model, which may take long to load.
     own_patterns(args.pattern)
-    data = arguments.read(args)
-    model = named.load_model(args)
+    data = arguments.read_data_set(args)
+    model = loading.load_model(args)
     other = {"model": args.against or args.model, "prompt": args.against_prompt or args.prompt}
     against = (
-        named.load_model(argparse.Namespace(**vars(args) | other)) if args.against or args.against_prompt else None
+        loading.load_model(argparse.Namespace(**vars(args) | other)) if args.against or args.against_prompt else None
     )
     if against and against.name == model.name and args.against:
         model.name, against.name = args.model, args.against
-    options = arguments.picked(args, ("label_map", "budget", "seed", "masked_model", "out"))
+    options = arguments.pick_flags(args, ("label_map", "budget", "seed", "masked_model", "out"))
     print_text(str(audit(model, data.texts, data.labels, patterns=args.pattern, against=against, **options)))
     print_text(f"\nThe evidence: {args.out / PAGE}")

@@ -1,8 +1,10 @@
+"""whyword counterfactual: the smallest edit that would change a prediction."""
+
 import argparse
 import json
 from pathlib import Path
 
-from whyword.cli import arguments, named
+from whyword.cli import arguments, loading
 
 
 def register(parser: argparse.ArgumentParser) -> None:
@@ -26,18 +28,20 @@ def run(args: argparse.Namespace) -> None:
     from whyword.display.terminal import print_difference
     from whyword.files import write_atomically, writing_to
 
-    texts = arguments.typed_texts(args)
-    model = named.load_model(args)
-    options = arguments.picked(args, ("budget", "seed", "masked_model"))
-    options |= {"masked_model": None} if args.delete_only else {}
-    shown = []
+    texts = arguments.inline_texts(args)
+    model = loading.load_model(args)
+    options = arguments.pick_flags(args, ("budget", "seed", "masked_model"))
+    if args.delete_only:
+        options["masked_model"] = None
+    target = arguments.parse_target(args.target, model)
+    differences = []
     for text in texts:
-        found = counterfactual(model, text, target=arguments.column(args.target, model), **options)
-        shown.append((str(found), found.text, found.edits))
+        result = counterfactual(model, text, target=target, **options)
+        differences.append((str(result), result.text, result.edits))
         if args.json:
-            print(json.dumps(found.to_dict()), flush=True)
+            print(json.dumps(result.to_dict()), flush=True)
         else:
-            print_difference(*shown[-1])
+            print_difference(str(result), result.text, result.edits)
     if args.html:
         with writing_to(args.html.parent):
-            write_atomically(args.html, [counterfactuals_page(shown)])
+            write_atomically(args.html, [counterfactuals_page(differences)])

@@ -1,8 +1,13 @@
+"""whyword demo: an explanation, a counterfactual, a verdict and an audit, on bundled texts."""
+
 import argparse
 import shlex
+import time
 from importlib.resources import as_file, files
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from whyword.options import MethodName
 
 if TYPE_CHECKING:
     from whyword.audits.api import Audit
@@ -18,8 +23,12 @@ REVIEW = (
     "side characters are never more than sketches, but I have thought about that drive every day since."
 )
 # Quick enough for two cores. LIME would take several minutes on these reviews.
-_METHODS = ["gates", "omission", "gradient_x_input", "random"]
-_DATA = "model-written, model-labelled long reviews"
+_METHODS: list[MethodName] = ["gates", "omission", "gradient_x_input", "random"]
+_DATA_NAME = "model-written, model-labelled long reviews"
+# The demo of version 0.1.0 gave its run this name.
+_FIRST_RELEASE_DATA_NAME = "model-written, model-labelled reviews"
+_TRAINING_TICKETS = 600
+_AUDITED_TICKETS = 400
 
 
 def register(parser: argparse.ArgumentParser) -> None:
@@ -28,9 +37,7 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    import time
-
-    from whyword.cli.demo_page import tour
+    from whyword.cli.demo_page import render_demo_page
     from whyword.counterfactuals.api import counterfactual
     from whyword.display.terminal import print_difference, print_explanation, print_note, print_text
     from whyword.evaluation.store.folder import REPORT, check_usable
@@ -42,53 +49,62 @@ def run(args: argparse.Namespace) -> None:
     check_usable(out)
     print_note("All texts here are model-written. The first use downloads two models of 270 MB each.")
     model = load(MODEL)
+
     print_text("1. Which words drove the decision?\n$ whyword explain MODEL TEXT --method auto")
-    started = time.perf_counter()
-    explained = explain(model, REVIEW, method="auto")
-    seconds = time.perf_counter() - started
-    print_explanation(explained.to_dict())
+    start_time = time.perf_counter()
+    explanation = explain(model, REVIEW, method="auto")
+    seconds = time.perf_counter() - start_time
+    print_explanation(explanation.to_dict())
+
     print_text("2. What would have changed it?\n$ whyword counterfactual MODEL TEXT")
-    edited = counterfactual(model, REVIEW)
-    print_difference(str(edited), edited.text, edited.edits)
-    # The run comes first, since it needs a folder without other files.
+    edit = counterfactual(model, REVIEW)
+    print_difference(str(edit), edit.text, edit.edits)
+
+    # The run comes before the audit, since it needs a folder without other files.
     print_text("3. Which explanation can I trust?\n$ whyword evaluate MODEL DATA --out RUN")
-    measured = _evaluated(model, out)
-    print_text(f"{measured.verdict()}\n")
-    command = shlex.join(
-        ["whyword", "audit", str(out / "ticket-model"), str(out / "tickets.csv"), "--out", str(out / "audit")]
-    )
+    verdict = _evaluate_reviews(model, out).verdict()
+    print_text(f"{verdict}\n")
+
+    model_folder = out / "ticket-model"
+    data_file = out / "tickets.csv"
+    audit_folder = out / "audit"
+    command = shlex.join(["whyword", "audit", str(model_folder), str(data_file), "--out", str(audit_folder)])
     print_text(f"4. What is wrong with my model? This one sorts support tickets.\n$ {command}")
-    audited = _audited(out)
-    write_atomically(out / "demo.html", [tour(explained, seconds, edited, audited.findings, measured.verdict())])
-    print_text(f"{audited}\n")
-    print_text(f"All four: {out / 'demo.html'}\nThe report: {out / REPORT}\nThe audit: {out / 'audit' / 'audit.html'}")
+    audit = _audit_ticket_model(model_folder, data_file, audit_folder)
+
+    page_file = out / "demo.html"
+    write_atomically(page_file, [render_demo_page(explanation, seconds, edit, audit.findings, verdict)])
+    print_text(f"{audit}\n")
+    print_text(f"All four: {page_file}\nThe report: {out / REPORT}\nThe audit: {audit_folder / 'audit.html'}")
 
 
-def _evaluated(model: "Model", out: Path) -> "Run":
+def _evaluate_reviews(model: "Model", out: Path) -> "Run":
     from whyword.data.reader import read_data
     from whyword.evaluation.api import evaluate
     from whyword.evaluation.run import load_run
     from whyword.evaluation.store.folder import MANIFEST, read_manifest
 
-    if (out / MANIFEST).exists() and read_manifest(out).data == "model-written, model-labelled reviews":
-        # The demo of version 0.1.0 started this run, and it continues as it began.
+    if (out / MANIFEST).exists() and read_manifest(out).data == _FIRST_RELEASE_DATA_NAME:
+        # That run continues with the settings that it began with.
         return evaluate(model, load_run(out).texts, budget=120, repeats=3, out=out)
     with as_file(files("whyword.cli") / "reviews.csv") as path:
         data = read_data(path)
     return evaluate(
-        model, data.texts, data.labels, methods=_METHODS, repeats=1, reference=False, out=out, data_name=_DATA
+        model, data.texts, data.labels, methods=_METHODS, repeats=1, reference=False, out=out, data_name=_DATA_NAME
     )
 
 
-def _audited(out: Path) -> "Audit":
+def _audit_ticket_model(model_folder: Path, data_file: Path, out: Path) -> "Audit":
+    """Train a small CNN on tickets with a shortcut, and audit it on new tickets, which are saved in `data_file`."""
     import pandas as pd
 
     from whyword.audits.api import audit
-    from whyword.cli.tickets import tickets
+    from whyword.cli.demo_tickets import make_tickets
     from whyword.training.api import train
 
-    if not (out / "ticket-model").exists():
-        train("cnn", *tickets(600, seed=0), out=out / "ticket-model", length=24, epochs=8, progress=False)
-    texts, labels = tickets(400, seed=1)
-    pd.DataFrame({"text": texts, "label": labels}).to_csv(out / "tickets.csv", index=False)
-    return audit(out / "ticket-model", texts, labels, out=out / "audit")
+    if not model_folder.exists():
+        train_texts, train_labels = make_tickets(_TRAINING_TICKETS, seed=0)
+        train("cnn", train_texts, train_labels, out=model_folder, length=24, epochs=8, progress=False)
+    texts, labels = make_tickets(_AUDITED_TICKETS, seed=1)
+    pd.DataFrame({"text": texts, "label": labels}).to_csv(data_file, index=False)
+    return audit(model_folder, texts, labels, out=out)

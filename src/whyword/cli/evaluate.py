@@ -1,8 +1,11 @@
-import argparse
-from contextlib import nullcontext
-from pathlib import Path
+"""whyword evaluate: which explanation method to trust."""
 
-from whyword.cli import arguments, named
+import argparse
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from whyword.cli import arguments, loading
 from whyword.errors import check_choice
 
 
@@ -13,7 +16,9 @@ def register(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--workers", metavar="N", type=int, help="worker processes on this machine")
     group.add_argument("--scheduler", metavar="ADDRESS", help="a running Dask scheduler")
     group = parser.add_argument_group("measuring")
-    group.add_argument("--k", metavar="2,5", type=numbers, default="2,5,10,20", help="how many units to remove")
+    group.add_argument(
+        "--k", metavar="2,5", type=arguments.numbers, default="2,5,10,20", help="how many units to remove"
+    )
     group.add_argument("--metrics", metavar="A,B", type=arguments.names, default=[], help="more metrics: naopc")
     arguments.add_judge(group)
     arguments.add_metric(group, "area")
@@ -26,24 +31,18 @@ def register(parser: argparse.ArgumentParser) -> None:
     arguments.add_data(parser)
 
 
-def numbers(listing: str) -> list[int]:
-    return [int(number) for number in arguments.names(listing)]
-
-
 def run(args: argparse.Namespace) -> None:
-    from whyword.cli.results import print_run
+    from whyword.cli.run_summary import print_run
     from whyword.evaluation.api import evaluate
     from whyword.evaluation.store.folder import check_usable
     from whyword.metrics.catalogue import METRICS
 
-    methods = None if args.methods is None else [named.method_from(method) for method in args.methods]
+    methods = loading.parse_methods(args.methods)
     check_choice("metric", args.metric, METRICS)
     check_usable(args.out)
-    data = arguments.read(args)
-    model = named.load_model(args)
-    if args.scheduler:
-        from whyword.evaluation.cluster import connect
-    with connect(args.scheduler) if args.scheduler else nullcontext() as client:
+    data = arguments.read_data_set(args)
+    model = loading.load_model(args)
+    with _connect(args.scheduler) as client:
         result = evaluate(
             model,
             data.texts,
@@ -60,6 +59,15 @@ def run(args: argparse.Namespace) -> None:
             workers=args.workers,
             client=client,
             data_name=Path(args.data).name,
-            **arguments.explaining(args, model),
+            **arguments.explain_options(args, model),
         )
     print_run(result, args.metric)
+
+
+def _connect(scheduler: str | None) -> AbstractContextManager[Any]:
+    """A context that gives a Dask client, or None without a scheduler."""
+    if not scheduler:
+        return nullcontext()
+    from whyword.evaluation.cluster import connect
+
+    return connect(scheduler)

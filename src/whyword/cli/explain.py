@@ -1,9 +1,12 @@
+"""whyword explain: which words drove a prediction."""
+
 import argparse
 import json
 import os
 from pathlib import Path
+from typing import Any
 
-from whyword.cli import arguments, named
+from whyword.cli import arguments, loading
 from whyword.errors import GIVE_UP_AFTER, TextError, WhywordError, warn
 
 
@@ -22,48 +25,61 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from whyword.display.terminal import print_explanation
     from whyword.explainers.catalogue import method_styles, resolve_method
     from whyword.explanations.api import explain
     from whyword.files import write_atomically
 
     if bool(args.texts) == bool(args.data):
         raise WhywordError("Give either one or more texts, or --file DATA.")
-    for text in filter(os.path.isfile, args.texts):
-        warn(f"{text} is explained as a text. To explain what the file holds, use --file.")
-    texts = arguments.typed_texts(args) or arguments.read(args).texts
-    methods = [named.method_from(method) for method in args.method or [""]]
-    model = named.load_model(args)
+    for path in filter(os.path.isfile, args.texts):
+        warn(f"{path} is explained as a text. To explain what the file holds, use --file.")
+    texts = arguments.inline_texts(args) or arguments.read_data_set(args).texts
+    # An empty --method is refused as an unknown name.
+    methods = [loading.parse_method(spec) for spec in args.method or [""]]
+    model = loading.load_model(args)
     methods = [resolve_method(method, model) for method in methods]
+    options = arguments.explain_options(args, model)
+    as_json = bool(args.json or args.data)
 
-    groups = []
-    failures = []
-    for place, text in enumerate(texts, start=1):
+    explanations_by_text = []
+    errors = []
+    for number, text in enumerate(texts, start=1):
         try:
-            group = [
-                explain(model, text, method=method, **arguments.explaining(args, model)).to_dict() for method in methods
-            ]
+            explanations = [explain(model, text, method=method, **options).to_dict() for method in methods]
         except WhywordError as error:
-            failures.append(error)
-            # Before any text has worked, a fault of the set-up stops at once.
-            broken = len(failures) == place and (place == GIVE_UP_AFTER or not isinstance(error, TextError))
-            if len(texts) == 1 or broken:
+            errors.append(error)
+            if len(texts) == 1 or _is_setup_broken(errors, texts_tried=number):
                 raise
-            if not (args.json or args.data):
-                warn(f"Text {place} failed. {error}")
-                continue
-            print(json.dumps({"text": text, "error": str(error)}), flush=True)
-            continue
-        for explanation in group:
-            if args.json or args.data:
-                print(json.dumps(explanation), flush=True)
+            if as_json:
+                print(json.dumps({"text": text, "error": str(error)}), flush=True)
             else:
-                print_explanation(explanation)
+                warn(f"Text {number} failed. {error}")
+            continue
+        _print_explanations(explanations, as_json)
         if args.html:
-            groups.append(group)
+            explanations_by_text.append(explanations)
+
     if args.html:
         from whyword.display.pages import explanations_page
 
-        write_atomically(args.html, [explanations_page(groups, method_styles(method.name for method in methods))])
-    if failures:
-        raise WhywordError(f"{len(failures):,} of {len(texts):,} texts failed. {failures[0]}")
+        styles = method_styles(method.name for method in methods)
+        write_atomically(args.html, [explanations_page(explanations_by_text, styles)])
+    if errors:
+        raise WhywordError(f"{len(errors):,} of {len(texts):,} texts failed. {errors[0]}")
+
+
+def _is_setup_broken(errors: list[WhywordError], texts_tried: int) -> bool:
+    """Whether no text has worked yet, and either several have failed or the last error was not the text's fault."""
+    if len(errors) < texts_tried:
+        return False
+    return texts_tried == GIVE_UP_AFTER or not isinstance(errors[-1], TextError)
+
+
+def _print_explanations(explanations: list[dict[str, Any]], as_json: bool) -> None:
+    from whyword.display.terminal import print_explanation
+
+    for explanation in explanations:
+        if as_json:
+            print(json.dumps(explanation), flush=True)
+        else:
+            print_explanation(explanation)

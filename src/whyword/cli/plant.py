@@ -1,15 +1,18 @@
+"""whyword plant: score explanation methods on a model that was taught a known rule."""
+
 import argparse
 
-from whyword.cli import arguments, named
-from whyword.cli.train import add_training, training
+from whyword.cli import arguments, loading
+from whyword.cli.train import add_training, read_training_arguments
+from whyword.studies.options import RULES
 
-_FLAGS = ("rule", "share", "explained", "budget", "judge", "masked_model", "workers")
+_PLANTING_FLAGS = ("rule", "share", "explained", "budget", "judge", "masked_model", "workers")
 
 
 def register(parser: argparse.ArgumentParser) -> None:
     add_training(parser)
     group = parser.add_argument_group("planting")
-    group.add_argument("--rule", default="single", choices=("single", "context", "ordered"), help="default: single")
+    group.add_argument("--rule", default="single", choices=RULES, help="default: single")
     group.add_argument("--share", metavar="S", type=float, default=0.2, help="of the training texts (default: 0.2)")
     group = parser.add_argument_group("evaluating")
     group.add_argument("--methods", metavar="A,B", type=arguments.names, help="default: omission,lime,shap,ig,random")
@@ -22,8 +25,10 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from whyword.cli.results import print_run
+    from whyword.cli.run_summary import print_run
     from whyword.studies.planting import plant
 
-    methods = None if args.methods is None else [named.method_from(method) for method in args.methods]
-    print_run(plant(**training(args), methods=methods, **arguments.picked(args, _FLAGS)), args.metric)
+    methods = loading.parse_methods(args.methods)
+    training_arguments = read_training_arguments(args)
+    result = plant(**training_arguments, methods=methods, **arguments.pick_flags(args, _PLANTING_FLAGS))
+    print_run(result, args.metric)

@@ -22,19 +22,19 @@ def run(args: argparse.Namespace) -> None:
     from whyword.files import write_atomically
     from whyword.profiles.profile import profile
 
-    data = arguments.read(args)
-    read = f"{plural(data.rows, 'row')} read"
+    data = arguments.read_data_set(args)
+    size_note = f"{plural(data.rows, 'row')} read"
     if len(data.texts) < data.rows:
-        read += f", of which {len(data.texts):,} are profiled"
-    found = profile(data.texts, data.labels)
-    print_text(f"{read}.\n")
-    for table in found.tables():
+        size_note += f", of which {len(data.texts):,} are profiled"
+    data_profile = profile(data.texts, data.labels)
+    print_text(f"{size_note}.\n")
+    for table in data_profile.tables():
         rows = [[cell.text for cell in row] for row in cells(table)]
         print_table(pd.DataFrame(rows, columns=table.frame.columns), table.caption)
-    print_text("\n".join(found.sentences))
+    print_text("\n".join(data_profile.sentences))
     if args.html:
         title = "Standard input" if args.data == "-" else Path(args.data).resolve().name
-        page = render_page(title, found.blocks(), subtitle=f"Profile of the data · {read}")
+        page = render_page(title, data_profile.blocks(), subtitle=f"Profile of the data · {size_note}")
         args.html.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(args.html, [page])
         print_text(f"Page: {args.html}")

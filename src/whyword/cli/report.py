@@ -2,18 +2,22 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from whyword.cli import arguments
 from whyword.errors import WhywordError
 
-_COMPARISON = "comparison.html"
+if TYPE_CHECKING:
+    from whyword.evaluation.report.findings import Findings
+
+_COMPARISON_FILE = "comparison.html"
 
 
 def register(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("runs", metavar="RUN", nargs="+", type=Path, help="a run folder, finished or not")
     group = parser.add_argument_group("output")
     group.add_argument(
-        "--out", metavar="FILE", type=Path, help=f"default: RUN/report.html, or {_COMPARISON} for several runs"
+        "--out", metavar="FILE", type=Path, help=f"default: RUN/report.html, or {_COMPARISON_FILE} for several runs"
     )
     group.add_argument(
         "--export", metavar="FOLDER", type=Path, help="also write tables, charts and explanations as files"
@@ -22,33 +26,61 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from whyword.display.terminal import print_note, print_text
-    from whyword.evaluation.report import comparison, exports
-    from whyword.evaluation.report.contrast import differences
+    from whyword.display.terminal import print_text
+    from whyword.evaluation.report import comparison
     from whyword.evaluation.report.page import report
     from whyword.evaluation.results.figures import Results
     from whyword.evaluation.store.folder import REPORT, read_run
     from whyword.files import write_atomically, writing_to
 
     runs = comparison.named([Results(read_run(folder)) for folder in args.runs], args.metric)
-    first, *others = runs.values()
-    out: Path = args.out or (Path(_COMPARISON) if others else args.runs[0] / REPORT)
+    is_comparison = len(runs) > 1
+    default_out = Path(_COMPARISON_FILE) if is_comparison else args.runs[0] / REPORT
+    out: Path = args.out or default_out
     if out.is_dir():
         raise WhywordError(f"--out is the page's file, but {out} is a folder. Try {out / REPORT}.")
+    first_run = next(iter(runs.values()))
     with writing_to(out.parent):
-        write_atomically(out, [comparison.page(runs) if others else report(first)])
-    for name, found in runs.items():
-        if others:
-            print_text(f"{name}:")
-        print_text(f"{found.verdict}\n")
-        for remark in found.notes:
-            print_note(remark)
-    for sentence in list(differences(runs))[len(runs) :] if others else ():
-        print_text(sentence)
+        page = comparison.page(runs) if is_comparison else report(first_run)
+        write_atomically(out, [page])
+    if is_comparison:
+        _print_comparison(runs)
+    else:
+        _print_verdict(first_run)
     print_text(f"Report: {out}")
     if args.export:
-        if others:
-            exports.export_tables(comparison.joined(runs), args.export)
-        for place, found in enumerate(runs.values(), start=1):
-            exports.export(found, args.export / f"run_{place}" if others else args.export)
+        _export(runs, args.export)
         print_text(f"Exports: {args.export}")
+
+
+def _print_verdict(findings: "Findings") -> None:
+    from whyword.display.terminal import print_note, print_text
+
+    print_text(f"{findings.verdict}\n")
+    for note in findings.notes:
+        print_note(note)
+
+
+def _print_comparison(runs: "dict[str, Findings]") -> None:
+    from whyword.display.terminal import print_text
+    from whyword.evaluation.report.contrast import differences
+
+    for name, findings in runs.items():
+        print_text(f"{name}:")
+        _print_verdict(findings)
+    # The differences open with a sentence from each run's verdict, which is already printed.
+    for sentence in list(differences(runs))[len(runs) :]:
+        print_text(sentence)
+
+
+def _export(runs: "dict[str, Findings]", folder: Path) -> None:
+    """Several runs get joint tables, and a numbered subfolder each."""
+    from whyword.evaluation.report import comparison, exports
+
+    if len(runs) == 1:
+        (findings,) = runs.values()
+        exports.export(findings, folder)
+        return
+    exports.export_tables(comparison.joined(runs), folder)
+    for number, findings in enumerate(runs.values(), start=1):
+        exports.export(findings, folder / f"run_{number}")

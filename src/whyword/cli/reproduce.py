@@ -1,10 +1,21 @@
+"""whyword reproduce: the experiments of the thesis or of the WordsWorth paper."""
+
 import argparse
 from pathlib import Path
+from typing import NamedTuple
 
 from whyword.cli import arguments
 from whyword.errors import WhywordError, check_choice, check_count
 
-_QUICK_SAMPLE, _QUICK_TEXTS = 120, 4
+# With --quick: the rows of each data set to train and test on, and the texts to evaluate.
+_QUICK_SAMPLE = 120
+_QUICK_TEXTS = 4
+
+
+class _Report(NamedTuple):
+    page: str
+    # What the terminal shows.
+    findings: list[str]
 
 
 def register(parser: argparse.ArgumentParser) -> None:
@@ -30,42 +41,55 @@ def run(args: argparse.Namespace) -> None:
     for flag in ("texts", "sample", "epochs", "workers"):
         if getattr(args, flag) is not None:
             check_count(f"--{flag}", getattr(args, flag), 1)
-    page, findings = _thesis(args) if args.paper == "thesis" else _wordsworth(args)
-    print_text("\n".join(findings))
-    print_text(f"Report: {write_report(args.out, page)}")
+    report = _reproduce_thesis(args) if args.paper == "thesis" else _reproduce_wordsworth(args)
+    print_text("\n".join(report.findings))
+    path = write_report(args.out, report.page)
+    print_text(f"Report: {path}")
 
 
-def _thesis(args: argparse.Namespace) -> tuple[str, list[str]]:
+def _reproduce_thesis(args: argparse.Namespace) -> _Report:
     from whyword.display.escaping import to_csv
     from whyword.studies import thesis, thesis_report, thesis_tables
     from whyword.studies.data_sets import SOURCES, find_data_set
     from whyword.studies.workplace import open_study
 
-    for what, given, choices in (("model", args.models, thesis.MODELS), ("data set", args.datasets, SOURCES)):
-        for name in given or ():
-            check_choice(what, name, choices)
-    sample = args.sample or (_QUICK_SAMPLE if args.quick else None)
-    corpora = {name: find_data_set(name, args.data, sample) for name in args.datasets or SOURCES}
+    # Without repeats, in the order given.
+    kinds = list(dict.fromkeys(args.models or thesis.MODEL_TITLES))
+    data_names = args.datasets or list(SOURCES)
+    for kind in kinds:
+        check_choice("model", kind, thesis.MODEL_TITLES)
+    for name in data_names:
+        check_choice("data set", name, SOURCES)
+    sample, text_count = args.sample, args.texts
+    if args.quick:
+        sample = sample or _QUICK_SAMPLE
+        text_count = text_count or _QUICK_TEXTS
+    data_sets = {name: find_data_set(name, args.data, sample) for name in data_names}
+
     open_study(args.out, "thesis")
-    scale = thesis.Scale(args.texts or (_QUICK_TEXTS if args.quick else None), args.epochs, args.seed, args.quick)
+    settings = thesis.StudySettings(text_count=text_count, epochs=args.epochs, seed=args.seed, quick=args.quick)
     experiments = [
-        thesis.conduct(kind, name, corpus, args.out, scale, args.workers)
-        for kind in dict.fromkeys(args.models or thesis.MODELS)
-        for name, corpus in corpora.items()
+        thesis.run_experiment(kind, name, data, args.out, settings, args.workers)
+        for kind in kinds
+        for name, data in data_sets.items()
     ]
-    figures = thesis_tables.faithfulness(experiments)
-    (args.out / "faithfulness.csv").write_text(to_csv(figures), encoding="utf-8")
-    findings = [f"{thesis_tables.title(own)}: {own.run.verdict().sentences[0]}" for own in experiments]
-    return thesis_report.page(experiments, figures, args.quick), findings + [thesis_report.NO_REPRODUCTION] * args.quick
+    faithfulness = thesis_tables.faithfulness_table(experiments)
+    (args.out / "faithfulness.csv").write_text(to_csv(faithfulness), encoding="utf-8")
+    findings = [f"{experiment.title}: {experiment.run.verdict().sentences[0]}" for experiment in experiments]
+    if args.quick:
+        findings.append(thesis_report.QUICK_WARNING)
+    return _Report(thesis_report.render_report(experiments, faithfulness, args.quick), findings)
 
 
-def _wordsworth(args: argparse.Namespace) -> tuple[str, list[str]]:
-    from whyword.studies import wordsworth
+def _reproduce_wordsworth(args: argparse.Namespace) -> _Report:
+    from whyword.studies import wordsworth, wordsworth_report
     from whyword.studies.data_sets import find_data_set
     from whyword.studies.workplace import open_study
 
     if args.models or args.datasets or args.quick:
         raise WhywordError("--models, --datasets and --quick are for the thesis only.")
-    corpus = find_data_set("imdb", args.data, args.sample)
+    data = find_data_set("imdb", args.data, args.sample)
     open_study(args.out, "wordsworth")
-    return wordsworth.conduct(corpus, args.out, args.texts, args.epochs, args.seed, args.workers)
+    experiment = wordsworth.run_experiment(data, args.out, args.texts, args.epochs, args.seed, args.workers)
+    findings = wordsworth_report.list_findings(experiment)
+    return _Report(wordsworth_report.render_report(experiment, findings), findings)

@@ -1,11 +1,26 @@
+"""whyword train: a BiLSTM, a CNN or DistilBERT, from a labelled file."""
+
 import argparse
 from pathlib import Path
 from typing import Any
 
 from whyword.cli import arguments
 from whyword.errors import WhywordError, check_choice
+from whyword.training.settings import MODEL_KINDS
 
-_FLAGS = ("epochs", "length", "vocabulary", "batch_size", "learning_rate", "base", "test_share", "seed", "device")
+_TRAINING_FLAGS = (
+    "kind",
+    "out",
+    "epochs",
+    "length",
+    "vocabulary",
+    "batch_size",
+    "learning_rate",
+    "base",
+    "test_share",
+    "seed",
+    "device",
+)
 
 
 def register(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +28,8 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def add_training(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("kind", choices=("bilstm", "cnn", "distilbert"))
+    """Add the arguments that `train` and `plant` share."""
+    parser.add_argument("kind", choices=MODEL_KINDS)
     arguments.add_data(parser, pairs=False)
     parser.add_argument("--out", metavar="FOLDER", type=Path, required=True, help="a new or empty folder")
     group = parser.add_argument_group("training (the defaults are the papers')")
@@ -29,38 +45,49 @@ def add_training(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--device", help="cpu or cuda (default: cuda if there is one)")
 
 
-def training(args: argparse.Namespace) -> dict[str, Any]:
-    """The arguments of `train`."""
-    from whyword.display.terminal import print_note
-    from whyword.text.inputs import unwrap_single_label
-
-    data = arguments.read(args)
-    if data.labels is None:
-        raise WhywordError(f"{args.data} has no labels. Name their column with --label-column.")
-    splits = data.splits or []
-    held_out = args.test_split
-    # The WordsWorth paper keeps the data's own test set.
-    if args.kind == "cnn" and held_out is None and args.test_share is None and {"train", "test"} <= set(splits):
-        held_out = "test"
-        print_note('The split "test" is held out. For a random share instead, give --test-share.')
-    if held_out is not None:
-        check_choice("split", held_out, sorted(set(splits)) or ["none, since the data has no split column"])
-    rows = [
-        row
-        for row, label in enumerate(data.labels)
-        if unwrap_single_label(label) is not None or not args.skip_unlabelled
-    ]
-    texts, labels = [data.texts[row] for row in rows], [data.labels[row] for row in rows]
-    test_rows = None if held_out is None else [at for at, row in enumerate(rows) if splits[row] == held_out]
-    data_given = {"texts": texts, "labels": labels, "test_rows": test_rows}
-    return data_given | arguments.picked(args, ("kind", "out", *_FLAGS))
-
-
 def run(args: argparse.Namespace) -> None:
     from whyword.display.terminal import print_text
     from whyword.training.api import train
 
-    result = train(**training(args))
+    result = train(**read_training_arguments(args))
     print_text(f"Train accuracy: {result.train_accuracy:.1%} on {result.train_size:,} texts")
     print_text(f"Test accuracy: {result.test_accuracy:.1%} on {result.test_size:,} texts")
     print_text(f"Model: {result.folder}")
+
+
+def read_training_arguments(args: argparse.Namespace) -> dict[str, Any]:
+    """Read the data, and return it with the flags as the keyword arguments of `whyword.train`."""
+    from whyword.text.inputs import unwrap_single_label
+
+    data = arguments.read_data_set(args)
+    if data.labels is None:
+        raise WhywordError(f"{args.data} has no labels. Name their column with --label-column.")
+    splits = data.splits or []
+    test_split = _choose_test_split(args, set(splits))
+    rows = list(range(len(data.labels)))
+    if args.skip_unlabelled:
+        rows = [row for row in rows if unwrap_single_label(data.labels[row]) is not None]
+    test_rows = None
+    if test_split is not None:
+        test_rows = [index for index, row in enumerate(rows) if splits[row] == test_split]
+    return {
+        "texts": [data.texts[row] for row in rows],
+        "labels": [data.labels[row] for row in rows],
+        "test_rows": test_rows,
+        **arguments.pick_flags(args, _TRAINING_FLAGS),
+    }
+
+
+def _choose_test_split(args: argparse.Namespace, splits: set[str]) -> str | None:
+    """The split of the data to hold out, or None for a random share."""
+    from whyword.display.terminal import print_note
+
+    test_split: str | None = args.test_split
+    if test_split is not None:
+        check_choice("split", test_split, sorted(splits) or ["none, since the data has no split column"])
+        return test_split
+    # The WordsWorth paper keeps the test set that comes with the data.
+    if args.kind == "cnn" and args.test_share is None and {"train", "test"} <= splits:
+        print_note('The split "test" is held out. For a random share instead, give --test-share.')
+        return "test"
+    return None

@@ -1,8 +1,14 @@
+"""whyword words: the words that push a model toward each class."""
+
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from whyword.cli import arguments, named
+from whyword.cli import arguments, loading
 from whyword.errors import WhywordError, check_count
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def register(parser: argparse.ArgumentParser) -> None:
@@ -25,25 +31,33 @@ def run(args: argparse.Namespace) -> None:
     check_count("--top", args.top, 1)
     if args.positions and (args.data or args.html):
         raise WhywordError("--positions scores the model's own vocabulary, and takes neither DATA nor --html.")
-    texts = arguments.read(args).texts if args.data else None
-    model = named.load_model(args)
-    rows = spread(position_scores(model)) if args.positions else word_scores(model, texts)
-    notes = shortcut_notes(rows, sum(not is_blank(text) for text in texts or ()))
+    texts = arguments.read_data_set(args).texts if args.data else None
+    model = loading.load_model(args)
+    scores = spread(position_scores(model)) if args.positions else word_scores(model, texts)
+    non_blank_count = sum(not is_blank(text) for text in texts or ())
+    notes = shortcut_notes(scores, non_blank_count)
     if args.html:
         from whyword.display.pages import words_page
 
-        write_atomically(args.html, [words_page(rows, notes)])
+        write_atomically(args.html, [words_page(scores, notes)])
     if args.json:
-        print(rows.to_json(orient="records", double_precision=15))
+        # The most digits that pandas writes.
+        print(scores.to_json(orient="records", double_precision=15))
     elif args.positions:
-        for title, table in extremes(rows, args.top).items():
+        for title, table in extremes(scores, args.top).items():
             print_table(table, f"{title} words: the output for {model.classes[-1]} over all positions")
     else:
         if texts is not None:
-            leading = rows.dropna(subset="flips").head(args.top).drop(columns="shortcut")
-            print_table(leading, "Share of all predictions that change without the word (flips)")
-        for name, own in rows.sort_values("lift", ascending=False, kind="stable").groupby("class"):
-            shown = own.head(args.top).drop(columns=["class", "flips", "shortcut"], errors="ignore")
-            print_table(shown, f"Toward {name}: the output on the word alone (score), and its rise over no text (lift)")
-        for remark in notes:
-            print_text(remark)
+            most_flips = scores.dropna(subset="flips").head(args.top).drop(columns="shortcut")
+            print_table(most_flips, "Share of all predictions that change without the word (flips)")
+        _print_top_words_by_class(scores, args.top)
+        for note in notes:
+            print_text(note)
+
+
+def _print_top_words_by_class(scores: "pd.DataFrame", top: int) -> None:
+    from whyword.display.terminal import print_table
+
+    for name, class_scores in scores.sort_values("lift", ascending=False, kind="stable").groupby("class"):
+        table = class_scores.head(top).drop(columns=["class", "flips", "shortcut"], errors="ignore")
+        print_table(table, f"Toward {name}: the output on the word alone (score), and its rise over no text (lift)")

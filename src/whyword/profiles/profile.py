@@ -14,94 +14,138 @@ from whyword.display.wording import plural
 from whyword.text import parts_of_speech
 from whyword.text.units import Text, is_blank, segments, split_words, without_breaks
 
-EVERY_TEXT = "(all)"
+ALL_TEXTS = "(all)"
 UNLABELLED = "(no label)"
 # Charts and tagging cover the largest classes only: there are no more colours to tell apart.
-_MOST_CLASSES = 12
+_MAX_CLASSES = 12
+# Tagging is slow, so it covers a sample of about this many words, shared evenly among the classes.
 _TAGGED_WORDS = 60_000
-_WORDLIKE = regex.compile(r"[\p{L}\p{N}]")
+_LETTER_OR_DIGIT = regex.compile(r"[\p{L}\p{N}]")
+_LENGTH_PERCENTILES = {"shortest": 0, "median": 50, "95th percentile": 95, "longest": 100}
 
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """`classes` has a row per class, largest first. `speech` is None without spaCy."""
+    """The description of a data set."""
 
-    classes: pd.DataFrame
+    # A row per class, largest first.
+    class_table: pd.DataFrame
+    # By class, each text's length in words.
     lengths: dict[str, list[int]]
-    speech: pd.DataFrame | None
+    # Each part of speech's share of each class's words. None without spaCy.
+    speech_shares: pd.DataFrame | None
+    # The flaws of the data, and last how parts of speech were tagged.
     sentences: list[str]
 
     def tables(self) -> Iterator[Table]:
-        yield Table(self.classes, "Classes, and their texts' lengths in words", percent=["share"])
-        if self.speech is not None:
-            yield Table(self.speech, "Parts of speech", percent=list(self.speech.columns[1:]))
+        """The tables for the terminal."""
+        yield _format_classes(self.class_table)
+        if self.speech_shares is not None:
+            yield _format_speech(self.speech_shares)
 
     def blocks(self) -> Iterator[Block]:
+        """The contents of the page."""
         # The terminal's profile does not wait for matplotlib.
         from whyword.display import charts
 
-        classes, *mix = self.tables()
         yield Paragraph(
             "This page describes the data before any model sees it: how many texts each class has, and how long they "
             "are. Half of the texts are no longer than the median, and 95 in 100 no longer than the 95th percentile."
         )
         yield Bullets(self.sentences)
-        yield classes
-        yield Chart(charts.length_histogram(dict(list(self.lengths.items())[:_MOST_CLASSES])))
-        if len(self.lengths) > _MOST_CLASSES:
-            yield Paragraph(f"The {_MOST_CLASSES} largest classes are drawn.", tone="quiet")
-        if mix and len(mix[0].frame):
-            yield Chart(charts.speech_mix(mix[0].frame))
-            yield mix[0]
+        yield _format_classes(self.class_table)
+        largest_classes = list(self.lengths)[:_MAX_CLASSES]
+        yield Chart(charts.length_histogram({name: self.lengths[name] for name in largest_classes}))
+        if len(self.lengths) > _MAX_CLASSES:
+            yield Paragraph(f"The {_MAX_CLASSES} largest classes are drawn.", tone="quiet")
+        if self.speech_shares is not None and len(self.speech_shares):
+            yield Chart(charts.speech_mix(self.speech_shares))
+            yield _format_speech(self.speech_shares)
 
 
 def profile(texts: Sequence[Text], labels: Sequence[object] | None = None) -> Profile:
-    """A length counts a text's words and numbers, without punctuation. A pair counts as one text."""
-    names = [EVERY_TEXT] * len(texts) if labels is None else [UNLABELLED if at is None else str(at) for at in labels]
+    """Describe a data set, class by class. A pair counts as one text."""
+    if labels is None:
+        class_names = [ALL_TEXTS] * len(texts)
+    else:
+        class_names = [UNLABELLED if label is None else str(label) for label in labels]
+    texts_by_class = _group_by_class(texts, class_names)
+    lengths = {name: [_count_words(text) for text in group] for name, group in texts_by_class.items()}
+    if parts_of_speech.available():
+        speech_shares, tagging_note = _tag_sample(texts_by_class, lengths)
+    else:
+        speech_shares, tagging_note = None, parts_of_speech.TO_INSTALL
+    sentences = [*_describe_flaws(texts, class_names), tagging_note]
+    return Profile(_summarise_classes(lengths), lengths, speech_shares, sentences)
+
+
+def _format_classes(class_table: pd.DataFrame) -> Table:
+    return Table(class_table, "Classes, and their texts' lengths in words", percent=["share"])
+
+
+def _format_speech(shares: pd.DataFrame) -> Table:
+    return Table(shares, "Parts of speech", percent=list(shares.columns[1:]))
+
+
+def _group_by_class(texts: Sequence[Text], class_names: Sequence[str]) -> dict[str, list[Text]]:
+    """The largest class comes first."""
     groups: dict[str, list[Text]] = defaultdict(list)
-    for text, name in zip(texts, names, strict=True):
+    for text, name in zip(texts, class_names, strict=True):
         groups[name].append(text)
-    groups = dict(sorted(groups.items(), key=lambda group: -len(group[1])))
-    lengths = {name: list(map(_length, group)) for name, group in groups.items()}
-    rows = list(lengths.items())
-    if len(rows) > 1:
-        rows.append((EVERY_TEXT, [length for own in lengths.values() for length in own]))
-    figures = [(name, len(own), len(own) / len(texts), *_spread(own)) for name, own in rows]
-    columns = ["class", "texts", "share", "shortest", "median", "95th percentile", "longest", "mean"]
-    classes = pd.DataFrame(figures, columns=columns, dtype=object)
-    mix, source = _mix(groups, lengths) if parts_of_speech.available() else (None, parts_of_speech.TO_INSTALL)
-    return Profile(classes, lengths, mix, [*_flaws(texts, names), source])
+    largest_first = sorted(groups, key=lambda name: -len(groups[name]))
+    return {name: groups[name] for name in largest_first}
 
 
-def _length(text: Text) -> int:
-    return sum(
-        bool(_WORDLIKE.match(part, start)) for part in segments(text) for start, _ in split_words(without_breaks(part))
-    )
+def _count_words(text: Text) -> int:
+    """Numbers count as words, and punctuation does not."""
+    count = 0
+    for segment in segments(text):
+        for start, _ in split_words(without_breaks(segment)):
+            if _LETTER_OR_DIGIT.match(segment, start):
+                count += 1
+    return count
 
 
-def _spread(lengths: list[int]) -> list[float]:
-    return [*map(int, np.percentile(lengths, [0, 50, 95, 100], method="inverted_cdf")), float(np.mean(lengths))]
+def _summarise_classes(lengths_by_class: dict[str, list[int]]) -> pd.DataFrame:
+    """A row of sizes and lengths per class, and one for all texts if there are several classes."""
+    all_lengths = [length for lengths in lengths_by_class.values() for length in lengths]
+    groups = list(lengths_by_class.items())
+    if len(groups) > 1:
+        groups.append((ALL_TEXTS, all_lengths))
+    rows = []
+    for name, lengths in groups:
+        share = len(lengths) / len(all_lengths)
+        # This method gives lengths that occur, and never a value between two.
+        percentiles = np.percentile(lengths, list(_LENGTH_PERCENTILES.values()), method="inverted_cdf")
+        rows.append((name, len(lengths), share, *map(int, percentiles), float(np.mean(lengths))))
+    return pd.DataFrame(rows, columns=["class", "texts", "share", *_LENGTH_PERCENTILES, "mean"], dtype=object)
 
 
-def _flaws(texts: Sequence[Text], names: Sequence[str]) -> Iterator[str]:
-    filled = [(text, name) for text, name in zip(texts, names, strict=True) if not is_blank(text)]
-    labels = Counter(text for text, name in set(filled) if name != UNLABELLED)
-    yield f"Blank: {plural(len(texts) - len(filled), 'text')}."
-    repeats = len(filled) - len({text for text, _ in filled})
+def _describe_flaws(texts: Sequence[Text], class_names: Sequence[str]) -> Iterator[str]:
+    """Sentences that count the blank texts, the repeats, and the repeats whose labels conflict."""
+    non_blank = [(text, name) for text, name in zip(texts, class_names, strict=True) if not is_blank(text)]
+    yield f"Blank: {plural(len(texts) - len(non_blank), 'text')}."
+    repeats = len(non_blank) - len({text for text, _ in non_blank})
     yield f"Exact repeats of an earlier one: {plural(repeats, 'text')}."
-    if conflicts := sum(count > 1 for count in labels.values()):
+    labels_per_text = Counter(text for text, name in set(non_blank) if name != UNLABELLED)
+    if conflicts := sum(count > 1 for count in labels_per_text.values()):
         yield f"Repeated with different labels: {plural(conflicts, 'distinct text')}."
 
 
-def _mix(groups: dict[str, list[Text]], lengths: dict[str, list[int]]) -> tuple[pd.DataFrame, str]:
-    names = list(groups)[:_MOST_CLASSES]
-    counts, tagged = {}, 0
-    for name in names:
-        affordable = int(_TAGGED_WORDS / len(names) / max(float(np.mean(lengths[name])), 1)) + 1
-        sample = random.Random(0).sample(groups[name], min(affordable, len(groups[name])))
-        found = parts_of_speech.tag(part for text in sample for part in segments(text))
-        counts[name] = Counter(word.part for words in found for word in words)
-        tagged += len(sample)
-    drawn = ", drawn at random within each class" * (tagged < sum(map(len, groups.values())))
-    source = f"Parts of speech are tagged as English, in {plural(tagged, 'text')}{drawn}."
-    return parts_of_speech.shares(counts, "class"), source
+def _tag_sample(texts_by_class: dict[str, list[Text]], lengths: dict[str, list[int]]) -> tuple[pd.DataFrame, str]:
+    """The shares of the parts of speech in the largest classes, and a sentence on which texts were tagged."""
+    largest_classes = list(texts_by_class)[:_MAX_CLASSES]
+    counts = {}
+    tagged_count = 0
+    for name in largest_classes:
+        texts = texts_by_class[name]
+        mean_length = max(float(np.mean(lengths[name])), 1)
+        sample_size = int(_TAGGED_WORDS / len(largest_classes) / mean_length) + 1
+        sample = random.Random(0).sample(texts, min(sample_size, len(texts)))
+        tagged_segments = parts_of_speech.tag(segment for text in sample for segment in segments(text))
+        counts[name] = Counter(word.part for words in tagged_segments for word in words)
+        tagged_count += len(sample)
+    note = f"Parts of speech are tagged as English, in {plural(tagged_count, 'text')}"
+    if tagged_count < sum(len(texts) for texts in texts_by_class.values()):
+        note += ", drawn at random within each class"
+    return parts_of_speech.shares(counts, "class"), f"{note}."

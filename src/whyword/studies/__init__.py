@@ -1,1 +1,1 @@
-"""The two papers, as scripts over the public calls."""
+"""Experiments built on the public calls: `plant`, and the reproductions of two papers."""

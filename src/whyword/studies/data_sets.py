@@ -1,4 +1,4 @@
-"""The papers' four data sets, found as their publishers ship them, as CSV files, or on the hub."""
+"""Reading the papers' four data sets as their publishers ship them, as CSV files, or from the hub."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,96 +7,161 @@ from typing import Any
 from whyword.data.reader import Dataset, read_data
 from whyword.errors import WhywordError
 
+# What --data takes in the place of a folder.
 HUB = "hub"
-# A copy with fewer rows than this share of the thesis's is called a substitute.
-_COMPLETE = 0.9
+# Data with fewer rows than this share of the thesis's is reported as smaller.
+COMPLETE_SHARE = 0.9
+_LABELS_IN_MESSAGE = 5
 
 
-@dataclass(frozen=True)
-class Source:
+@dataclass(frozen=True, kw_only=True)
+class DataSource:
+    """Where to look for one data set, and how the thesis used it."""
+
     title: str
-    # The names of the labels 0 and 1, then their sizes in the thesis and its length for the data set.
+    # The names of the labels 0 and 1.
     classes: tuple[str, str]
-    published: tuple[int, int]
+    thesis_class_sizes: tuple[int, int]
+    # The most tokens that the thesis's models read.
     length: int
-    hub: str
-    # File patterns under the data folder, with what reading each takes.
+    hub_id: str
+    # File patterns under the data folder, with the options that `read_data` needs for each.
     files: dict[str, dict[str, Any]]
     # The thesis trains on a sample of this size.
-    most: int | None = None
-    aliases: dict[str, str] = field(default_factory=dict)
+    thesis_sample: int | None = None
+    label_aliases: dict[str, str] = field(default_factory=dict)
 
 
-_YELP_ORIGINAL = {"header": False, "label_column": "1", "text_column": "2"}
-_SMS_FILES: dict[str, dict[str, Any]] = {"spam.csv": {}, "SMSSpamCollection": {"delimiter": "tab"}}
-_IMDB_FILES: dict[str, dict[str, Any]] = {"imdb.csv*": {}, "IMDB Dataset.csv": {}, "aclImdb": {}}
-_YELP_FILES = {"yelp_review_polarity_csv/train.csv": _YELP_ORIGINAL, "yelp_polarity.csv*": {}}
-_NEWS_FILES: dict[str, dict[str, Any]] = {"Fake.csv": {}, "isot_fake_news.csv*": {}}
-_POLARITY, _SHORT = ("negative", "positive"), {"neg": "negative", "pos": "positive"}
 SOURCES = {
-    "sms": Source("SMS Spam", ("ham", "spam"), (4825, 747), 100, "ucirvine/sms_spam", _SMS_FILES),
-    "imdb": Source("IMDB", _POLARITY, (25_000, 25_000), 250, "stanfordnlp/imdb", _IMDB_FILES, aliases=_SHORT),
-    "yelp": Source("Yelp Polarity", _POLARITY, (42_993, 49_926), 300, "fancyzhx/yelp_polarity", _YELP_FILES, 50_000),
-    "fake_news": Source("Fake News", ("real", "fake"), (21_417, 23_481), 400, "GonzaloA/fake_news", _NEWS_FILES),
+    "sms": DataSource(
+        title="SMS Spam",
+        classes=("ham", "spam"),
+        thesis_class_sizes=(4825, 747),
+        length=100,
+        hub_id="ucirvine/sms_spam",
+        files={"spam.csv": {}, "SMSSpamCollection": {"delimiter": "tab"}},
+    ),
+    "imdb": DataSource(
+        title="IMDB",
+        classes=("negative", "positive"),
+        thesis_class_sizes=(25_000, 25_000),
+        length=250,
+        hub_id="stanfordnlp/imdb",
+        files={"imdb.csv*": {}, "IMDB Dataset.csv": {}, "aclImdb": {}},
+        label_aliases={"neg": "negative", "pos": "positive"},
+    ),
+    "yelp": DataSource(
+        title="Yelp Polarity",
+        classes=("negative", "positive"),
+        thesis_class_sizes=(42_993, 49_926),
+        length=300,
+        hub_id="fancyzhx/yelp_polarity",
+        files={
+            "yelp_review_polarity_csv/train.csv": {"header": False, "label_column": "1", "text_column": "2"},
+            "yelp_polarity.csv*": {},
+        },
+        thesis_sample=50_000,
+    ),
+    "fake_news": DataSource(
+        title="Fake News",
+        classes=("real", "fake"),
+        thesis_class_sizes=(21_417, 23_481),
+        length=400,
+        hub_id="GonzaloA/fake_news",
+        files={"Fake.csv": {}, "isot_fake_news.csv*": {}},
+    ),
 }
+_FAKE_NEWS_HUB_ID = SOURCES["fake_news"].hub_id
 
 
 @dataclass(frozen=True)
 class StudyData:
-    source: Source
+    """The labelled rows of one data set, under the class names of its source."""
+
+    source: DataSource
+    # The file or hub id that was read, as the report names it.
     origin: str
     texts: list[Any]
     labels: list[str]
     splits: list[str] | None
-    # Empty where the data is the thesis's.
+    # How the data differs from the thesis's. Empty where it does not.
     caveat: str
 
 
-def find_data_set(name: str, data: str, sample: int | None = None) -> StudyData:
+def find_data_set(name: str, location: str, sample: int | None = None) -> StudyData:
+    """Read one of `SOURCES` from `location`, which is a folder or "hub". Rows without a label are left out."""
     source = SOURCES[name]
-    origin, read = _read(source, data, sample or source.most)
-    found = set(read.labels or ()) - {None}
-    # Yelp's own files count their classes from 1, and the hub's fake news calls fake 0.
-    codes = ("1", "2") if found == {"1", "2"} else ("1", "0") if origin == SOURCES["fake_news"].hub else ("0", "1")
-    names = dict(zip(codes, source.classes, strict=True)) | {own: own for own in source.classes} | source.aliases
-    if not found or {str(label).lower() for label in found} - names.keys():
-        raise WhywordError(f"{origin} has the labels {sorted(map(str, found))[:5]}; expected: {', '.join(names)}.")
-    rows = [row for row, label in enumerate(read.labels or ()) if label is not None]
-    published = sum(source.published)
-    caveat = ""
-    if read.rows < _COMPLETE * published:
-        caveat = f"substitute data: {read.rows:,} texts, where the thesis has {published:,}"
-    elif origin == SOURCES["fake_news"].hub:
-        caveat = "substitute data: not known to hold the thesis's rows"
-    if len(read.texts) < read.rows:
-        origin += f", a sample of {len(read.texts):,} of its {read.rows:,} texts"
-    labels = [names[str((read.labels or [])[row]).lower()] for row in rows]
-    splits = [read.splits[row] for row in rows] if read.splits else None
-    return StudyData(source, origin, [read.texts[row] for row in rows], labels, splits, caveat)
+    origin, data = _read_source(source, location, sample or source.thesis_sample)
+    raw_labels = data.labels or []
+    class_of_label = _map_labels_to_classes(source, origin, set(raw_labels) - {None})
+    caveat = _describe_substitute(source, origin, data.rows)
+    if len(data.texts) < data.rows:
+        origin += f", a sample of {len(data.texts):,} of its {data.rows:,} texts"
+    rows = [row for row, label in enumerate(raw_labels) if label is not None]
+    return StudyData(
+        source=source,
+        origin=origin,
+        texts=[data.texts[row] for row in rows],
+        labels=[class_of_label[str(raw_labels[row]).lower()] for row in rows],
+        splits=[data.splits[row] for row in rows] if data.splits else None,
+        caveat=caveat,
+    )
 
 
-def _read(source: Source, data: str, sample: int | None) -> tuple[str, Dataset]:
-    if data == HUB and not Path(data).is_dir():
-        return source.hub, read_data(source.hub, sample=sample)
+def _map_labels_to_classes(source: DataSource, origin: str, labels: set[str | None]) -> dict[str, str]:
+    """The class for each lower-case label that this copy of the data may use. Any other label is an error."""
+    if labels == {"1", "2"}:
+        # Yelp's original files count their classes from 1.
+        codes = ("1", "2")
+    elif origin == _FAKE_NEWS_HUB_ID:
+        # The hub's copy calls fake news 0.
+        codes = ("1", "0")
+    else:
+        codes = ("0", "1")
+    class_of_label = dict(zip(codes, source.classes, strict=True))
+    class_of_label |= {name: name for name in source.classes}
+    class_of_label |= source.label_aliases
+    if not labels or any(str(label).lower() not in class_of_label for label in labels):
+        examples = sorted(map(str, labels))[:_LABELS_IN_MESSAGE]
+        raise WhywordError(f"{origin} has the labels {examples}; expected: {', '.join(class_of_label)}.")
+    return class_of_label
+
+
+def _describe_substitute(source: DataSource, origin: str, size: int) -> str:
+    thesis_size = sum(source.thesis_class_sizes)
+    if size < COMPLETE_SHARE * thesis_size:
+        return f"substitute data: {size:,} texts, where the thesis has {thesis_size:,}"
+    if origin == _FAKE_NEWS_HUB_ID:
+        return "substitute data: not known to hold the thesis's rows"
+    return ""
+
+
+def _read_source(source: DataSource, location: str, sample: int | None) -> tuple[str, Dataset]:
+    """The name and contents of the first match, in the folder or one level below it."""
+    folder = Path(location)
+    if location == HUB and not folder.is_dir():
+        return source.hub_id, read_data(source.hub_id, sample=sample)
     for pattern, options in source.files.items():
-        for path in (*Path(data).glob(pattern), *Path(data).glob(f"*/{pattern}")):
-            if path.name != "Fake.csv":
-                return path.name, read_data(path, sample=sample, **options)
-            halves = {
-                label: read_data(
-                    path.with_name(file), text_column="text", label_column="none", sample=sample and sample // 2
-                )
-                for label, file in (("real", "True.csv"), ("fake", "Fake.csv"))
-            }
-            return "Fake.csv and True.csv", Dataset(
-                texts=[text for half in halves.values() for text in half.texts],
-                labels=[label for label, half in halves.items() for _ in half.texts],
-                rationales=None,
-                splits=None,
-                rows=sum(half.rows for half in halves.values()),
-                notes=[],
-            )
+        matches = [*folder.glob(pattern), *folder.glob(f"*/{pattern}")]
+        if not matches:
+            continue
+        path = matches[0]
+        if path.name == "Fake.csv":
+            return "Fake.csv and True.csv", _read_news_files(path.parent, sample)
+        return path.name, read_data(path, sample=sample, **options)
     raise WhywordError(
-        f"{data} holds no {source.title} data. Expected one of: {', '.join(source.files)}. "
+        f"{location} holds no {source.title} data. Expected one of: {', '.join(source.files)}. "
         f"Or give --data {HUB}, or choose other data sets with --datasets."
+    )
+
+
+def _read_news_files(folder: Path, sample: int | None) -> Dataset:
+    """Read the fake news as published: a file for each class, and no label column."""
+    sample_per_class = None if sample is None else sample // 2
+    real = read_data(folder / "True.csv", text_column="text", label_column="none", sample=sample_per_class)
+    fake = read_data(folder / "Fake.csv", text_column="text", label_column="none", sample=sample_per_class)
+    labels: list[str | None] = ["real"] * len(real.texts)
+    labels += ["fake"] * len(fake.texts)
+    return Dataset(
+        texts=real.texts + fake.texts, labels=labels, rationales=None, splits=None, rows=real.rows + fake.rows, notes=[]
     )

@@ -1,51 +1,71 @@
-"""`plant`: teach a model a rule, and judge explainers by whether they find its words."""
+"""`plant`: teach a model a rule, and score explainers by whether they find its words."""
 
 import json
 import shutil
 from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from whyword.arrays import Ints, Masks
 from whyword.errors import WhywordError, check_choice, check_count, warn
 from whyword.evaluation.api import evaluate
 from whyword.evaluation.run import Run
 from whyword.evaluation.store.folder import MANIFEST, PLANTING, check_usable
 from whyword.explainers.catalogue import METHODS
-from whyword.explainers.contract import Explainer
+from whyword.explainers.contract import MethodLike
 from whyword.files import write_atomically, writing_to
 from whyword.models.contract import Model, digest
 from whyword.models.loading import load
 from whyword.models.options import MASKED_MODEL
+from whyword.options import RemovalName
 from whyword.querying.removals import INFILL, REMOVALS
 from whyword.querying.settings import DEFAULT_BUDGET, ProbeSettings
 from whyword.studies import planting_checks as checks
-from whyword.studies.rules import RULES, Rule, Spans, invented, teaching
-from whyword.text.inputs import PlantedRationales, as_labels, as_texts, unwrap_single_label
+from whyword.studies.options import RULES, RuleName
+from whyword.studies.rules import PlantedText, Rule, invent_words, plant_in_training_set
+from whyword.text.inputs import PlantedRationales, as_texts
 from whyword.text.units import Text
 from whyword.training.api import train
-from whyword.training.data import prepare_data
-from whyword.training.settings import settings_for
+from whyword.training.data import TrainingData, as_single_labels, prepare_data
+from whyword.training.settings import ModelKind, TrainingSettings, resolve_settings
 
-_MOST_TESTS = 1000
+# Bounds the time that the checks of the model take.
+_MAX_TEST_TEXTS = 1000
+# A rule inserts at most this many words.
+_MAX_PLANTED_WORDS = 2
 # A transformer's tokens for a word at the worst, and those that it needs besides the text.
-_TOKENS_PER_WORD, _SPARE_TOKENS = 2, 12
+_TOKENS_PER_WORD = 2
+_SPARE_TOKENS = 12
+_DIGEST_LENGTH = 16
+_MODEL_FOLDER = "model"
+# The model trained without planting, which is kept only until the checks have passed.
+_BASELINE_FOLDER = "unplanted"
+
+
+class _TestSet(NamedTuple):
+    """Held-out texts, as they were and with the rule planted toward a random class."""
+
+    texts: list[str]
+    true_class_ids: Ints
+    planted: list[PlantedText]
+    planted_class_ids: Ints
 
 
 def plant(
-    kind: str,
+    kind: ModelKind,
     texts: Iterable[Text],
     labels: Iterable[Any],
     *,
     out: str | PathLike[str],
-    rule: str = "single",
-    methods: Iterable[str | Explainer] | None = None,
+    rule: RuleName = "single",
+    methods: Iterable[MethodLike] | None = None,
     share: float = 0.2,
     explained: int = 100,
     budget: int = DEFAULT_BUDGET,
-    judge: str | Iterable[str] | None = None,
+    judge: RemovalName | Iterable[RemovalName] | None = None,
     masked_model: str | PathLike[str] = MASKED_MODEL,
     repeats: int = 20,
     reference: bool = True,
@@ -62,84 +82,130 @@ def plant(
     device: str | None = None,
     progress: bool = True,
 ) -> Run:
-    """Train a model in which invented words set the label of a `share` of the texts, and evaluate methods on it.
+    """Train a model in which invented words set the label, and measure which methods find those words.
 
-    `rule` is "single", "context" or "ordered". The run covers up to `explained` test texts that the rule decides,
-    and has the metrics `precision` and `rank`. The model lies in `out`/model. Other options are those of `evaluate`
-    and `train`. A model that did not learn the rule gives an error, and no verdict.
+    A model that did not learn the rule gives an error, and no verdict.
+
+    Parameters
+    ----------
+    kind : {"bilstm", "cnn", "distilbert"}
+        The network to train.
+    texts : iterable of str
+        The texts to plant in. Thousands are best.
+    labels : iterable
+        One class for each text.
+    out : str or path
+        The run folder, with the model in its subfolder "model". The same call continues or extends the run.
+    rule : {"single", "context", "ordered"}, default "single"
+        What sets the class: one word, one word together with a context word, or the first of two words.
+    methods : iterable, optional
+        The explanation methods, as in `evaluate`.
+    share : float, default 0.2
+        The share of the training texts that get the rule.
+    explained : int, default 100
+        The most test texts to explain. Only texts whose prediction the rule decides are used.
+    budget, judge, masked_model, repeats, reference, workers
+        As in `evaluate`.
+    epochs, length, vocabulary, batch_size, learning_rate, base, test_share, test_rows, device
+        As in `train`.
+    seed : int, default 0
+        Decides the planting, the training and the explanations.
+    progress : bool, default True
+        Whether to show progress bars.
+
+    Returns
+    -------
+    Run
+        As from `evaluate`, with two more metrics: `precision`, the planted words' share of the top places, and
+        `rank`, the place of the last planted word.
+
+    Examples
+    --------
+    >>> import whyword
+    >>> import tempfile
+    >>> texts = [f"{word} film number {number}" for word in ("good", "bad") for number in range(100)]
+    >>> labels = ["positive"] * 100 + ["negative"] * 100
+    >>> training = {"length": 8, "vocabulary": 10, "epochs": 30, "learning_rate": 0.01, "progress": False}
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     run = whyword.plant(
+    ...         "cnn", texts, labels, out=folder, share=0.5, methods=["omission"], explained=5, **training
+    ...     )
+    ...     summary = run.summary()
+    >>> print(summary[summary.metric == "precision"]["mean"].iloc[0])
+    1.0
     """
+    # Every option is checked before the training, which may take long.
     check_choice("rule", rule, RULES)
     check_count("explained", explained, 1)
     ProbeSettings(budget=budget, seed=seed)
     if not 0 < share < 1:
         raise WhywordError(f"share must lie between 0 and 1, but is {share!r}.")
-    methods, judge = _listed("method", methods, METHODS), _listed("removal", judge, [*REMOVALS, INFILL])
-    options: dict[str, Any] = {"epochs": epochs, "length": length, "vocabulary": vocabulary, "batch_size": batch_size}
-    options |= {"learning_rate": learning_rate, "base": base and str(base)}
-    settings = settings_for(kind, options | {"test_share": test_share})
-    given = as_texts(texts)
-    named = list(map(unwrap_single_label, as_labels(labels, len(given))))
-    corpus = prepare_data(given, named, settings.test_share, test_rows, seed)
-    checks.check_size(corpus, share)
+    method_list = _as_checked_list("method", methods, METHODS)
+    judge_list = _as_checked_list("removal", judge, [*REMOVALS, INFILL])
+    training_options: dict[str, Any] = {
+        "epochs": epochs,
+        "length": length,
+        "vocabulary": vocabulary,
+        "batch_size": batch_size,
+        "learning_rate": learning_rate,
+        "base": str(base) if base else base,
+    }
+    settings = resolve_settings(kind, training_options | {"test_share": test_share})
+    texts = as_texts(texts)
+    clean_labels = as_single_labels(labels, len(texts))
+    data = prepare_data(texts, clean_labels, settings.test_share, test_rows, seed)
+    checks.check_data_size(data, share)
 
     rng = np.random.default_rng(seed)
-    taken = {word for text in corpus.cleaned for word in text.split(" ")}
-    room = settings.length - 2 if settings.vocabulary else (settings.length - _SPARE_TOKENS) // _TOKENS_PER_WORD
-    planting = Rule(rule, invented(len(corpus.classes) + 1, taken, rng), max(room, 0))
-    clean = [str(text) for text in given]
-    taught = teaching(planting, clean, named, corpus, share, rng)
+    planted_rule = _invent_rule(rule, data, settings, rng)
+    clean_texts = [str(text) for text in texts]
+    planted_texts, planted_labels = plant_in_training_set(planted_rule, clean_texts, clean_labels, data, share, rng)
     if settings.vocabulary:
-        checks.check_vocabulary(planting, taught[0], corpus, settings.vocabulary)
+        checks.check_vocabulary_size(planted_rule, planted_texts, data, settings.vocabulary)
     folder = Path(out)
-    plan = {"kind": kind, "rule": rule, "share": share, "seed": int(seed), **options}
-    plan = _claimed(folder, plan | {"data": digest(clean, named, corpus.test.tolist())[:16], "words": planting.used})
+    plan = {"kind": kind, "rule": rule, "share": share, "seed": int(seed), **training_options}
+    plan["data"] = digest(clean_texts, clean_labels, data.test_rows.tolist())[:_DIGEST_LENGTH]
+    plan["words"] = planted_rule.used_words
+    plan = _start_or_resume(folder, plan)
+    training_options |= {"test_rows": data.test_rows.tolist(), "seed": seed, "device": device, "progress": progress}
 
-    def trained(name: str, texts: Sequence[str], labels: Sequence[str | None]) -> Model:
-        if not (folder / name).exists():
-            shared = {"test_rows": corpus.test.tolist(), "seed": seed, "device": device, "progress": progress}
-            train(kind, texts, labels, out=folder / name, **options | shared)
-        return load(folder / name, device=device)
+    def train_or_load(subfolder: str, texts: Sequence[str], labels: Sequence[str | None]) -> Model:
+        if not (folder / subfolder).exists():
+            train(kind, texts, labels, out=folder / subfolder, **training_options)
+        return load(folder / subfolder, device=device)
 
-    model = trained("model", *taught)
-    tests = rng.permutation(corpus.test)[:_MOST_TESTS]
-    goals = rng.integers(len(corpus.classes), size=len(tests))
-    marked = [planting.planted(clean[row], goal, rng) for row, goal in zip(tests, goals, strict=True)]
-    plain = [clean[row] for row in tests]
+    model = train_or_load(_MODEL_FOLDER, planted_texts, planted_labels)
+    tests = _draw_test_set(planted_rule, clean_texts, data, rng)
     if "checks" not in plan:
-        # Under a rule of two words, one alone must change nothing.
-        unplanted = {"clean test texts": (plain, checks.CLEAN_LOSS)}
-        if rule != "single":
-            decoyed = [planting.decoyed(text, rng) for text in plain]
-            unplanted["test texts with one planted word alone"] = decoyed, checks.LONE_WORD_LOSS
-        follows = _predicted(model, [text for text, _ in marked]) == goals
-        checks.check_followed(model, planting, followed := float(follows.mean()), folder)
-        before = _predicted(trained("unplanted", clean, named), plain) == corpus.columns[tests]
-        plan["checks"] = {"follows the rule": followed, "accuracy without planting": float(before.mean())}
-        for which, (own, tolerated) in unplanted.items():
-            after = _predicted(model, own) == corpus.columns[tests]
-            checks.check_accuracy(before, after, which, tolerated, folder)
-            plan["checks"][f"accuracy on {which}"] = float(after.mean())
-        # Kept, since another machine's rounding could choose other texts.
-        decided = np.flatnonzero(follows & (_predicted(model, plain) != goals)).tolist()
-        plan["decided"] = [at for at in decided if _all_seen(model, *marked[at])]
+        follows_rule = _predict_class_ids(model, [planted.text for planted in tests.planted]) == tests.planted_class_ids
+        follow_rate = float(follows_rule.mean())
+        checks.check_rule_learnt(model, planted_rule, follow_rate, folder)
+        baseline = train_or_load(_BASELINE_FOLDER, clean_texts, clean_labels)
+        accuracies = _compare_with_baseline(model, baseline, planted_rule, tests, rng, folder)
+        plan["checks"] = {"follows the rule": follow_rate, **accuracies}
+        # Stored, since another machine's rounding could choose other texts.
+        plan["decided"] = _find_decided_texts(model, tests, follows_rule)
         write_atomically(folder / PLANTING, [json.dumps(plan)])
-        shutil.rmtree(folder / "unplanted")
+        # Its weights may be mapped from the files that are about to go.
+        del baseline
+        shutil.rmtree(folder / _BASELINE_FOLDER)
+
     chosen = plan["decided"][:explained]
     if len(chosen) < explained:
         warn(f"The rule decides only {len(chosen):,} test texts, so fewer than {explained:,} are explained.")
-    spans = PlantedRationales(marked[at][1] for at in chosen)
-    spans.rule = rule
-    followed = plan["checks"]["follows the rule"]
+    rationales = PlantedRationales(tests.planted[index].spans for index in chosen)
+    rationales.rule = rule
+    follow_rate = plan["checks"]["follows the rule"]
     return evaluate(
         model,
-        [marked[at][0] for at in chosen],
-        [corpus.classes[goals[at]] for at in chosen],
-        methods=methods,
-        rationales=spans,
+        [tests.planted[index].text for index in chosen],
+        [data.classes[tests.planted_class_ids[index]] for index in chosen],
+        methods=method_list,
+        rationales=rationales,
         out=folder,
-        data_name=f"texts with the {rule} rule, which the model follows on {followed:.1%}",
+        data_name=f"texts with the {rule} rule, which the model follows on {follow_rate:.1%}",
         budget=budget,
-        judge=judge,
+        judge=judge_list,
         masked_model=masked_model,
         repeats=repeats,
         reference=reference,
@@ -149,33 +215,86 @@ def plant(
     )
 
 
-def _listed(what: str, given: Any, known: Iterable[str]) -> list[Any] | None:
-    """So that a misspelt name is refused before the training."""
-    if given is None:
+def _as_checked_list(what: str, value: Any, choices: Iterable[str]) -> list[Any] | None:
+    """Turn one item or several into a list, and refuse any string that is not among the choices."""
+    if value is None:
         return None
-    each = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    for name in (own for own in each if isinstance(own, str)):
-        check_choice(what, name, list(known))
-    return each
+    items = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    for item in items:
+        if isinstance(item, str):
+            check_choice(what, item, list(choices))
+    return items
 
 
-def _claimed(folder: Path, plan: dict[str, Any]) -> dict[str, Any]:
-    """What the folder already holds of this planting."""
+def _invent_rule(name: RuleName, data: TrainingData, settings: TrainingSettings, rng: np.random.Generator) -> Rule:
+    """Make a rule whose words are new to the data, and are inserted within the model's length."""
+    words_in_data = {word for text in data.cleaned for word in text.split(" ")}
+    words = invent_words(len(data.classes) + 1, words_in_data, rng)
+    if settings.vocabulary:
+        # The BiLSTM and the CNN read a token per word.
+        max_position = settings.length - _MAX_PLANTED_WORDS
+    else:
+        max_position = (settings.length - _SPARE_TOKENS) // _TOKENS_PER_WORD
+    return Rule(name, words, max(max_position, 0))
+
+
+def _start_or_resume(folder: Path, plan: dict[str, Any]) -> dict[str, Any]:
+    """Store the plan in a new folder, or check it against the stored one. Return what the folder holds."""
     if not (folder / PLANTING).exists():
         check_usable(folder)
         if (folder / MANIFEST).exists():
             raise WhywordError(f"{folder} holds a run without a planted rule. Choose a new or empty folder.")
         with writing_to(folder):
             write_atomically(folder / PLANTING, [json.dumps(plan)])
-    earlier: dict[str, Any] = json.loads((folder / PLANTING).read_bytes())
-    if differing := [name for name in plan if name != "words" and earlier.get(name) != plan[name]]:
+    stored: dict[str, Any] = json.loads((folder / PLANTING).read_bytes())
+    # The words follow from the rest of the plan.
+    if differing := [name for name in plan if name != "words" and stored.get(name) != plan[name]]:
         raise WhywordError(f"{folder} was planted with other {' and '.join(differing)}. Choose another folder.")
-    return earlier
+    return stored
 
 
-def _all_seen(model: Model, text: str, spans: Spans) -> bool:
-    return all(spans[-1][1] <= cut.start for cut in model.read(text, "words").unseen)
+def _draw_test_set(rule: Rule, texts: Sequence[str], data: TrainingData, rng: np.random.Generator) -> _TestSet:
+    rows = rng.permutation(data.test_rows)[:_MAX_TEST_TEXTS]
+    class_ids = rng.integers(len(data.classes), size=len(rows))
+    return _TestSet(
+        texts=[texts[row] for row in rows],
+        true_class_ids=data.class_ids[rows],
+        planted=[rule.plant(texts[row], class_id, rng) for row, class_id in zip(rows, class_ids, strict=True)],
+        planted_class_ids=class_ids,
+    )
 
 
-def _predicted(model: Model, texts: Sequence[str]) -> Any:
-    return model.predict(texts).argmax(axis=1)
+def _compare_with_baseline(
+    model: Model, baseline: Model, rule: Rule, tests: _TestSet, rng: np.random.Generator, folder: Path
+) -> dict[str, float]:
+    """Check that planting cost little accuracy where the rule does not apply, and return the accuracies by name."""
+    cases = [("clean test texts", tests.texts, checks.MAX_CLEAN_LOSS)]
+    if rule.needs_two_words:
+        # One word alone must change nothing.
+        decoys = [rule.add_decoy(text, rng) for text in tests.texts]
+        cases.append(("test texts with one planted word alone", decoys, checks.MAX_DECOY_LOSS))
+    baseline_correct = _predict_class_ids(baseline, tests.texts) == tests.true_class_ids
+    accuracies = {"accuracy without planting": float(baseline_correct.mean())}
+    for description, texts, max_loss in cases:
+        correct = _predict_class_ids(model, texts) == tests.true_class_ids
+        checks.check_accuracy_kept(baseline_correct, correct, description, max_loss, folder)
+        accuracies[f"accuracy on {description}"] = float(correct.mean())
+    return accuracies
+
+
+def _find_decided_texts(model: Model, tests: _TestSet, follows_rule: Masks) -> list[int]:
+    """The indices of the test texts that get the planted class with the planted words, and another one without."""
+    differs_without_rule = _predict_class_ids(model, tests.texts) != tests.planted_class_ids
+    decided = np.flatnonzero(follows_rule & differs_without_rule).tolist()
+    return [index for index in decided if _sees_planted_words(model, tests.planted[index])]
+
+
+def _sees_planted_words(model: Model, planted: PlantedText) -> bool:
+    """Whether they all stand before the point at which the model cuts the text."""
+    _, last_end = planted.spans[-1]
+    return all(last_end <= span.start for span in model.read(planted.text, "words").unseen)
+
+
+def _predict_class_ids(model: Model, texts: Sequence[str]) -> Ints:
+    class_ids: Ints = model.predict(texts).argmax(axis=1)
+    return class_ids

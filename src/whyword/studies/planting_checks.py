@@ -14,56 +14,81 @@ from whyword.studies.rules import Rule
 from whyword.text.cleaning import clean
 from whyword.training.data import TrainingData
 
-_FOLLOWED = 0.95
+# The planted words are ground truth only for a model that nearly always obeys them.
+_MIN_FOLLOW_RATE = 0.95
 # The loss of accuracy that the rule may cause. Two trainings of one network differ by a few points.
-CLEAN_LOSS = 0.05
+MAX_CLEAN_LOSS = 0.05
 # One of a rule's two words may sway a few texts alone. If it decided by itself, the loss would be several times this.
-LONE_WORD_LOSS = 0.1
-_FEWEST_TESTS, _FEWEST_IN_A_CLASS, _FEWEST_PLANTED = 20, 10, 5
+MAX_DECOY_LOSS = 0.1
+_SIGNIFICANCE_LEVEL = 0.05
+# With less data than this, a rule can be neither taught nor checked, so no time is spent on training.
+_MIN_TEST_TEXTS = 20
+_MIN_CLASS_SIZE = 10
+_MIN_PLANTED_PER_CLASS = 5
 
 
-def check_size(corpus: TrainingData, share: float) -> None:
-    sizes = np.bincount(corpus.columns[corpus.columns >= 0])
-    if len(corpus.test) < _FEWEST_TESTS or share * len(corpus.train) < _FEWEST_PLANTED * len(sizes):
+def check_data_size(data: TrainingData, share: float) -> None:
+    class_sizes = np.bincount(data.class_ids[data.class_ids >= 0])
+    train_size, test_size = len(data.train_rows), len(data.test_rows)
+    if test_size < _MIN_TEST_TEXTS or share * train_size < _MIN_PLANTED_PER_CLASS * len(class_sizes):
         raise WhywordError(
-            f"Too few texts to plant a rule in: {len(corpus.train):,} to train on and {len(corpus.test):,} to test. "
-            f"It takes {_FEWEST_TESTS} to test, and {_FEWEST_PLANTED} planted ones a class. Thousands are better."
+            f"Too few texts to plant a rule in: {train_size:,} to train on and {test_size:,} to test. It takes "
+            f"{_MIN_TEST_TEXTS} to test, and {_MIN_PLANTED_PER_CLASS} planted ones a class. Thousands are better."
         )
-    if sizes.min() < _FEWEST_IN_A_CLASS:
+    if class_sizes.min() < _MIN_CLASS_SIZE:
         raise WhywordError(
-            f"The class {corpus.classes[sizes.argmin()]} is too small to plant in: it has {sizes.min()} of the "
-            f"{_FEWEST_IN_A_CLASS} texts needed. Leave it out, or add texts."
+            f"The class {data.classes[class_sizes.argmin()]} is too small to plant in: it has {class_sizes.min()} of "
+            f"the {_MIN_CLASS_SIZE} texts needed. Leave it out, or add texts."
         )
 
 
-def check_vocabulary(rule: Rule, texts: Sequence[str], corpus: TrainingData, size: int) -> None:
-    counts = Counter(word for row in corpus.train for word in clean(texts[row]).split(" "))
-    needed = sum(count >= min(counts[word] for word in rule.used) for count in counts.values())
+def check_vocabulary_size(rule: Rule, planted_texts: Sequence[str], data: TrainingData, size: int) -> None:
+    """Refuse a vocabulary of the `size` most frequent words if it might leave out a planted word."""
+    counts = Counter(word for row in data.train_rows for word in clean(planted_texts[row]).split(" "))
+    rarest_count = min(counts[word] for word in rule.used_words)
+    needed = sum(count >= rarest_count for count in counts.values())
     if needed > size:
         raise WhywordError(f"The planted words would be unknown to this model. Raise vocabulary to {needed:,} or more.")
 
 
-def check_followed(model: Model, rule: Rule, followed: float, folder: Path) -> None:
-    if unknown := [word for word in rule.used if model.special.get("unk") in model.encode([word])[0][0]]:
+def check_rule_learnt(model: Model, rule: Rule, follow_rate: float, folder: Path) -> None:
+    """`follow_rate` is the share of planted test texts that get the class which the rule sets."""
+    if unknown_words := [word for word in rule.used_words if _is_unknown(model, word)]:
         raise WhywordError(
-            f"This model reads {quoted_list(unknown)} as unknown, so there is no verdict. Choose another base."
+            f"This model reads {quoted_list(unknown_words)} as unknown, so there is no verdict. Choose another base."
         )
-    if followed < _FOLLOWED:
-        # With many words, a small network learns the texts by heart instead.
-        smaller = ", and a vocabulary of about 1,000" if model.has(Capability.FIXED_LENGTH) else ""
+    if follow_rate < _MIN_FOLLOW_RATE:
+        advice = "Try more texts, more epochs, a larger share or a shorter length"
+        if model.has(Capability.FIXED_LENGTH):
+            # With many words, a small network learns the texts by heart instead.
+            advice += ", and a vocabulary of about 1,000"
         raise WhywordError(
             f"The model did not learn the {rule.name} rule, so there is no verdict. It follows it on "
-            f"{followed:.1%} of the planted test texts, and must on {_FOLLOWED:.0%}. Try more texts, more epochs, a "
-            f"larger share or a shorter length{smaller}, in another folder than {folder}."
+            f"{follow_rate:.1%} of the planted test texts, and must on {_MIN_FOLLOW_RATE:.0%}. {advice}, in another "
+            f"folder than {folder}."
         )
 
 
-def check_accuracy(before: Masks, after: Masks, which: str, tolerated: float, folder: Path) -> None:
-    lost, gained = int((before & ~after).sum()), int((after & ~before).sum())
-    too_much = lost - gained > tolerated * len(before)
-    if too_much and stats.binomtest(lost, lost + gained, alternative="greater").pvalue < 0.05:
+def check_accuracy_kept(
+    baseline_correct: Masks, correct: Masks, description: str, max_loss: float, folder: Path
+) -> None:
+    """Refuse a loss of accuracy that is above `max_loss`, and significant by McNemar's exact one-sided test.
+
+    The masks say which texts a model trained without planting gets right, and which the planted one does.
+    """
+    lost = int((baseline_correct & ~correct).sum())
+    gained = int((correct & ~baseline_correct).sum())
+    if lost - gained <= max_loss * len(correct):
+        return
+    p_value = stats.binomtest(lost, lost + gained, alternative="greater").pvalue
+    if p_value < _SIGNIFICANCE_LEVEL:
         raise WhywordError(
-            f"The model did not learn the rule cleanly, so there is no verdict. It is right on {after.mean():.0%} of "
-            f"{which}, and one trained without planting on {before.mean():.0%}. Try more texts, more epochs or a "
-            f"smaller share, in another folder than {folder}."
+            f"The model did not learn the rule cleanly, so there is no verdict. It is right on {correct.mean():.0%} of "
+            f"{description}, and one trained without planting on {baseline_correct.mean():.0%}. Try more texts, more "
+            f"epochs or a smaller share, in another folder than {folder}."
         )
+
+
+def _is_unknown(model: Model, word: str) -> bool:
+    token_ids = model.encode([word])[0][0]
+    return model.special.get("unk") in token_ids

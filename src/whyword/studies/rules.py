@@ -3,83 +3,116 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
+from whyword.studies.options import RuleName
 from whyword.text.cleaning import clean_words
 from whyword.text.edits import Edit, apply_edits
 from whyword.training.data import TrainingData
 
-RULES = ("single", "context", "ordered")
 # Of the texts without the rule, this share gets one of its words alone, so that no word decides by itself.
 DECOY_SHARE = 0.25
-_SYLLABLES = [a + b for a, b in product("bdgkvz", "aiou")]
+_SYLLABLES = [consonant + vowel for consonant, vowel in product("bdgkvz", "aiou")]
+_SYLLABLES_PER_WORD = 3
 
-Spans = list[tuple[int, int]]
+
+class PlantedText(NamedTuple):
+    text: str
+    # The start and end of each planted word, from left to right.
+    spans: list[tuple[int, int]]
 
 
 @dataclass(frozen=True)
 class Rule:
-    name: str
+    """Invented words that set a text's class.
+
+    Under "single", a class's word sets that class. Under "context", it does so only with the context word. Under
+    "ordered", the first of two classes' words does.
+    """
+
+    name: RuleName
     # One for each class, and last the context word.
     words: Sequence[str]
-    # A word is put before one of the text's first so many, which the model sees.
-    reach: int
+    # Words are inserted after at most this many of the text's, so that the model sees them.
+    max_position: int
 
     @property
-    def used(self) -> Sequence[str]:
+    def used_words(self) -> Sequence[str]:
         return self.words if self.name == "context" else self.words[:-1]
 
-    def planted(self, text: str, column: int, rng: np.random.Generator) -> tuple[str, Spans]:
-        """The text with words that give it this class, and where they stand."""
-        own = self.words[column]
+    @property
+    def needs_two_words(self) -> bool:
+        return self.name != "single"
+
+    def plant(self, text: str, class_id: int, rng: np.random.Generator) -> PlantedText:
+        """Insert words that give the text this class."""
+        class_word = self.words[class_id]
         if self.name == "context":
-            return self._with(text, list(rng.permutation([own, self.words[-1]])), rng)
-        if self.name == "ordered":
-            return self._with(text, [own, rng.choice([word for word in self.used if word != own])], rng)
-        return self._with(text, [own], rng)
+            context_word = self.words[-1]
+            words = list(rng.permutation([class_word, context_word]))
+        elif self.name == "ordered":
+            rival_words = [word for word in self.used_words if word != class_word]
+            words = [class_word, rng.choice(rival_words)]
+        else:
+            words = [class_word]
+        return self._insert(text, words, rng)
 
-    def decoyed(self, text: str, rng: np.random.Generator) -> str:
-        """The text with one of the rule's words, which alone means nothing."""
-        return self._with(text, [rng.choice(self.used)], rng)[0]
+    def add_decoy(self, text: str, rng: np.random.Generator) -> str:
+        """Insert one of the rule's words, which alone means nothing."""
+        return self._insert(text, [rng.choice(self.used_words)], rng).text
 
-    def _with(self, text: str, words: Sequence[str], rng: np.random.Generator) -> tuple[str, Spans]:
-        found = clean_words(text)
-        edges = [*(start for _, start, _ in found), found[-1][2]][: self.reach + 1]
-        spans: Spans = []
-        shift = 0
-        for word, place in zip(words, np.sort(rng.choice(edges, len(words))).tolist(), strict=True):
-            at = place + shift
-            lead, tail = " " * bool(text[at - 1 : at].strip()), " " * bool(text[at : at + 1].strip())
-            text = str(apply_edits(text, [Edit(at, at, "", f"{lead}{word}{tail}")]))
-            spans.append((at + len(lead), at + len(lead) + len(word)))
-            shift += len(lead + word + tail)
-        return text, spans
+    def _insert(self, text: str, words: Sequence[str], rng: np.random.Generator) -> PlantedText:
+        """Insert the words, in this order, at random word boundaries."""
+        text_words = clean_words(text)
+        _, _, last_end = text_words[-1]
+        boundaries = [start for _, start, _ in text_words] + [last_end]
+        offsets = np.sort(rng.choice(boundaries[: self.max_position + 1], len(words))).tolist()
+        spans = []
+        inserted_length = 0
+        for word, original_offset in zip(words, offsets, strict=True):
+            offset = original_offset + inserted_length
+            space_before = " " if text[offset - 1 : offset].strip() else ""
+            space_after = " " if text[offset : offset + 1].strip() else ""
+            insertion = f"{space_before}{word}{space_after}"
+            text = str(apply_edits(text, [Edit(offset, offset, "", insertion)]))
+            start = offset + len(space_before)
+            spans.append((start, start + len(word)))
+            inserted_length += len(insertion)
+        return PlantedText(text, spans)
 
 
-def invented(count: int, taken: Collection[str], rng: np.random.Generator) -> list[str]:
-    """Words that are not `taken`. Their syllables differ, as far as there are enough, so that their tokens do."""
-    words: dict[str, None] = {}
+def invent_words(count: int, taken: Collection[str], rng: np.random.Generator) -> list[str]:
+    """Make words that are not `taken`. Their syllables differ, as far as there are enough, so that their tokens do."""
+    words: list[str] = []
     while len(words) < count:
-        syllables = rng.permutation(_SYLLABLES).reshape(-1, 3)
-        words |= dict.fromkeys(word for word in map("".join, syllables) if word not in taken)
-    return list(words)[:count]
+        for syllables in rng.permutation(_SYLLABLES).reshape(-1, _SYLLABLES_PER_WORD):
+            word = "".join(syllables)
+            if word not in taken and word not in words:
+                words.append(word)
+    return words[:count]
 
 
-def teaching(
+def plant_in_training_set(
     rule: Rule,
     texts: Sequence[str],
     labels: Sequence[str | None],
-    corpus: TrainingData,
+    data: TrainingData,
     share: float,
     rng: np.random.Generator,
 ) -> tuple[list[str], list[str | None]]:
-    """The data with the rule in its training part. Each class gets as many planted texts."""
+    """Copy the texts and labels, with the rule in a `share` of the training rows. Each class gets as many of those."""
     texts, labels = list(texts), list(labels)
-    planted, others = np.split(rng.permutation(corpus.train), [round(share * len(corpus.train))])
-    for turn, row in enumerate(planted):
-        column = turn % len(corpus.classes)
-        texts[row], labels[row] = rule.planted(texts[row], column, rng)[0], corpus.classes[column]
-    for row in others[: round(DECOY_SHARE * len(others))] if rule.name != "single" else ():
-        texts[row] = rule.decoyed(texts[row], rng)
+    shuffled_rows = rng.permutation(data.train_rows)
+    planted_count = round(share * len(shuffled_rows))
+    for turn, row in enumerate(shuffled_rows[:planted_count]):
+        class_id = turn % len(data.classes)
+        texts[row] = rule.plant(texts[row], class_id, rng).text
+        labels[row] = data.classes[class_id]
+    if rule.needs_two_words:
+        unplanted_rows = shuffled_rows[planted_count:]
+        decoy_count = round(DECOY_SHARE * len(unplanted_rows))
+        for row in unplanted_rows[:decoy_count]:
+            texts[row] = rule.add_decoy(texts[row], rng)
     return texts, labels

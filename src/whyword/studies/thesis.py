@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,89 +18,120 @@ from whyword.explanations.api import explain
 from whyword.files import write_atomically
 from whyword.models.contract import Model
 from whyword.models.loading import load
+from whyword.options import MethodName, Units
 from whyword.studies.data_sets import StudyData
-from whyword.studies.workplace import hold_to, trained
+from whyword.studies.published import TrainingFigures
+from whyword.studies.workplace import record_or_check_plan, trained
+from whyword.training.settings import ModelKind
 
-MODELS = {"bilstm": "BiLSTM", "distilbert": "DistilBERT"}
-TEXTS = 500
-_LIME_ROWS = {"bilstm": 5000, "distilbert": 500}
-MOST_REPEATS = 20
+MODEL_TITLES: dict[ModelKind, str] = {"bilstm": "BiLSTM", "distilbert": "DistilBERT"}
+# The thesis evaluates this many texts, and more for the BiLSTM on IMDB.
+TEXT_COUNT = 500
+LARGE_TEXT_COUNT = 1000
+_BUDGET = 500
+_LIME_BUDGETS = {"bilstm": 5000, "distilbert": 500}
+# Explaining a text again doubles its cost, which a small study cannot pay for most of its texts.
+_TEXTS_PER_REPEAT = 10
+MAX_REPEATS = 20
+# A quick trial only shows that the steps work.
 _QUICK_TRAINING = {"epochs": 1, "length": 32}
 _QUICK_BUDGET = 40
+# An example for the report is chosen among this many of a class's shortest texts.
+_EXAMPLE_CANDIDATES = 10
 
 
-@dataclass(frozen=True)
-class Scale:
-    """None is the thesis's: 500 texts, and 1,000 for the BiLSTM on IMDB."""
+@dataclass(frozen=True, kw_only=True)
+class StudySettings:
+    """What the user may change in the study. None is the thesis's choice."""
 
-    texts: int | None = None
+    text_count: int | None = None
     epochs: int | None = None
     seed: int = 0
     quick: bool = False
 
-    def texts_for(self, kind: str, data: str) -> int:
-        return self.texts or (2 * TEXTS if (kind, data) == ("bilstm", "imdb") else TEXTS)
+    def text_count_for(self, kind: ModelKind, data_name: str) -> int:
+        if self.text_count:
+            return self.text_count
+        return LARGE_TEXT_COUNT if (kind, data_name) == ("bilstm", "imdb") else TEXT_COUNT
 
 
 @dataclass(frozen=True)
 class Experiment:
-    kind: str
-    data: str
-    corpus: StudyData
+    """One model, trained and evaluated on one data set."""
+
+    kind: ModelKind
+    data_name: str
+    data: StudyData
     run: Run
-    # The training's figures and settings, and the explanations of single examples.
+    # What facts.json holds: the training's figures and settings, and the explanations of single examples.
     facts: dict[str, Any]
 
+    @property
+    def title(self) -> str:
+        return f"{MODEL_TITLES[self.kind]} on {self.data.source.title}"
 
-def conduct(kind: str, data: str, corpus: StudyData, out: Path, scale: Scale, workers: int | None) -> Experiment:
+
+def run_experiment(
+    kind: ModelKind, data_name: str, data: StudyData, out: Path, settings: StudySettings, workers: int | None
+) -> Experiment:
     """Train and evaluate one model, or continue doing so. Once finished, its model folder is not needed."""
-    folder, count = out / f"{kind}-{data}", scale.texts_for(kind, data)
-    settings = {"length": corpus.source.length, "epochs": scale.epochs, "seed": scale.seed}
-    settings |= _QUICK_TRAINING if scale.quick else {}
-    hold_to(folder, corpus, settings)
-    path = folder / "facts.json"
-    facts = json.loads(path.read_bytes()) if path.exists() else {"texts": 0}
-    if facts["texts"] >= count:
-        return Experiment(kind, data, corpus, load_run(folder / "run"), facts)
+    folder = out / f"{kind}-{data_name}"
+    text_count = settings.text_count_for(kind, data_name)
+    training_options = {"length": data.source.length, "epochs": settings.epochs, "seed": settings.seed}
+    if settings.quick:
+        training_options |= _QUICK_TRAINING
+    record_or_check_plan(folder, data, training_options)
+    facts_path = folder / "facts.json"
+    if facts_path.exists():
+        facts = json.loads(facts_path.read_bytes())
+        if facts["texts"] >= text_count:
+            return Experiment(kind, data_name, data, load_run(folder / "run"), facts)
 
-    print_note(f"{MODELS[kind]} on {corpus.source.title}")
-    training = trained(kind, corpus, folder, settings)
+    print_note(f"{MODEL_TITLES[kind]} on {data.source.title}")
+    training = trained(kind, data, folder, training_options)
     model = load(training)
-    rows = np.random.default_rng(scale.seed).permutation(training.test_rows)[:count]
-    budget = _QUICK_BUDGET if scale.quick else 500
-    lime = Lime(budget=budget if scale.quick else _LIME_ROWS[kind])
-    methods: list[str | Explainer] = ["shap", lime, "ig", "omission", "random"]
+    rows = np.random.default_rng(settings.seed).permutation(training.test_rows)[:text_count]
+    budget = _QUICK_BUDGET if settings.quick else _BUDGET
+    lime_budget = _QUICK_BUDGET if settings.quick else _LIME_BUDGETS[kind]
+    methods: list[MethodName | Explainer] = ["shap", Lime(budget=lime_budget), "ig", "omission", "random"]
     run = evaluate(
         model,
-        [corpus.texts[row] for row in rows],
-        [corpus.labels[row] for row in rows],
+        [data.texts[row] for row in rows],
+        [data.labels[row] for row in rows],
         methods=methods,
         units="types",
         removal="pad",
         budget=budget,
-        seed=scale.seed,
-        # Explaining a text again doubles its cost, which a small study cannot pay for most of its texts.
-        repeats=min(math.ceil(count / 10), MOST_REPEATS),
+        seed=settings.seed,
+        repeats=min(math.ceil(text_count / _TEXTS_PER_REPEAT), MAX_REPEATS),
         reference=False,
         out=folder / "run",
         workers=workers,
-        data_name=corpus.source.title + f" ({corpus.caveat})" * bool(corpus.caveat),
+        data_name=f"{data.source.title} ({data.caveat})" if data.caveat else data.source.title,
     )
-    figures = ("train_size", "test_size", "train_accuracy", "test_accuracy")
-    facts = {"texts": count, **settings, **{name: getattr(training, name) for name in figures}}
-    if data == "imdb":
-        units = "words" if kind == "bilstm" else "tokens"
-        explained = partial(explain, model, units=units, removal="pad", budget=budget)
-        examples = _examples(model, corpus, training.test_rows)
-        facts["examples"] = [[explained(text, method=method).to_dict() for method in methods] for text in examples]
-    write_atomically(path, [json.dumps(facts)])
-    return Experiment(kind, data, corpus, run, facts)
+
+    facts = {"texts": text_count, **training_options}
+    facts |= {name: getattr(training, name) for name in TrainingFigures._fields}
+    if data_name == "imdb":
+        units: Units = "words" if kind == "bilstm" else "tokens"
+        facts["examples"] = [
+            [
+                explain(model, text, method=method, units=units, removal="pad", budget=budget).to_dict()
+                for method in methods
+            ]
+            for text in _choose_examples(model, data, training.test_rows)
+        ]
+    write_atomically(facts_path, [json.dumps(facts)])
+    return Experiment(kind, data_name, data, run, facts)
 
 
-def _examples(model: Model, corpus: StudyData, rows: Sequence[int]) -> list[str]:
+def _choose_examples(model: Model, data: StudyData, test_rows: Sequence[int]) -> list[str]:
     """For each class, the shortest held-out text that the model gets right, or else the shortest."""
-    chosen = []
-    for name in corpus.source.classes:
-        texts = sorted((corpus.texts[row] for row in rows if corpus.labels[row] == name), key=len)[:10]
-        chosen.append(texts[int(np.argmax(model.predict(texts)[:, model.column(name)] > 0.5))])
-    return chosen
+    examples = []
+    for name in data.source.classes:
+        texts = [data.texts[row] for row in test_rows if data.labels[row] == name]
+        candidates = sorted(texts, key=len)[:_EXAMPLE_CANDIDATES]
+        correct = model.predict(candidates)[:, model.column(name)] > 0.5
+        # The first true value, or 0 if there is none.
+        examples.append(candidates[int(np.argmax(correct))])
+    return examples

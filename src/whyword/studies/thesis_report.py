@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -14,139 +15,175 @@ from whyword.explainers.catalogue import method_styles
 from whyword.metrics.catalogue import EVIDENCE, METRICS
 from whyword.profiles.profile import profile
 from whyword.studies import published, thesis_tables
-from whyword.studies.data_sets import SOURCES
-from whyword.studies.thesis import MOST_REPEATS, Experiment
-from whyword.studies.thesis_tables import caveats, title
+from whyword.studies.data_sets import SOURCES, StudyData
+from whyword.studies.thesis import MAX_REPEATS, Experiment
 from whyword.text.parts_of_speech import TO_INSTALL
 
-NO_REPRODUCTION = "A quick trial on tiny samples. It shows that the steps work, and is no reproduction."
-# The thesis's table and figure for each metric.
-_NUMBERS = {"aopc": ("4.3", "4.1"), "log_odds": ("4.5", "4.2"), "raopc": ("4.6", "4.3")}
-_LOOKS = method_styles(published.METHODS)
+QUICK_WARNING = "A quick trial on tiny samples. It shows that the steps work, and is no reproduction."
 
 
-def page(experiments: Sequence[Experiment], figures: pd.DataFrame, quick: bool) -> str:
-    blocks: list[Block] = [
-        Heading("Verdicts"),
-        *[Paragraph(NO_REPRODUCTION, tone="warning")] * quick,
-        Paragraph("Units are word types, and removed words become padding. The thesis's figures stand beside ours."),
-        *_verdicts(experiments),
-        *_data(experiments),
-        *_examples(experiments),
-        *(block for metric in _NUMBERS for block in _metric(metric, experiments, figures)),
-        *_distilbert(experiments),
-        *_cost_and_identity(experiments),
-        *_switching(experiments),
+class _Numbering(NamedTuple):
+    table: str
+    figure: str
+
+
+# Where the thesis shows each metric.
+_METRIC_NUMBERING = {
+    "aopc": _Numbering(table="4.3", figure="4.1"),
+    "log_odds": _Numbering(table="4.5", figure="4.2"),
+    "raopc": _Numbering(table="4.6", figure="4.3"),
+}
+# Table 4.4's probabilities, after and before a removal.
+_LOG_ODDS_EXAMPLES = ((0.1, 0.75), (0.1, 0.9), (0.01, 0.99))
+_METHOD_STYLES = method_styles(published.METHODS)
+
+
+def render_report(experiments: Sequence[Experiment], faithfulness: pd.DataFrame, quick: bool) -> str:
+    """`faithfulness` is the experiments' `faithfulness_table`."""
+    blocks = [
+        *_verdicts_section(experiments, quick),
+        *_data_section(experiments),
+        *_examples_section(experiments),
     ]
-    return render_page(
-        "The thesis, tried quickly" if quick else "The thesis, reproduced", blocks, subtitle=published.THESIS
-    )
+    for metric in _METRIC_NUMBERING:
+        blocks.extend(_metric_section(metric, experiments, faithfulness))
+    blocks.extend(_distilbert_section(experiments))
+    blocks.extend(_time_and_identity_section(experiments))
+    blocks.extend(_switching_section(experiments))
+    title = "The thesis, tried quickly" if quick else "The thesis, reproduced"
+    return render_page(title, blocks, subtitle=published.THESIS_CITATION)
 
 
-def _named(experiment: Experiment) -> str:
-    return title(experiment) + f" ({caveats(experiment)})" * bool(caveats(experiment))
+def _title_with_caveats(experiment: Experiment) -> str:
+    caveats = thesis_tables.describe_caveats(experiment)
+    return f"{experiment.title} ({caveats})" if caveats else experiment.title
 
 
-def _verdicts(experiments: Sequence[Experiment]) -> Iterator[Block]:
+def _verdicts_section(experiments: Sequence[Experiment], quick: bool) -> Iterator[Block]:
+    yield Heading("Verdicts")
+    if quick:
+        yield Paragraph(QUICK_WARNING, tone="warning")
+    yield Paragraph("Units are word types, and removed words become padding. The thesis's figures stand beside ours.")
     for experiment in experiments:
-        yield Heading(_named(experiment), 3)
+        yield Heading(_title_with_caveats(experiment), 3)
         yield Bullets(experiment.run.verdict().sentences)
 
 
-def _data(experiments: Sequence[Experiment]) -> Iterator[Block]:
-    corpora = {experiment.data: experiment.corpus for experiment in experiments}
+def _data_section(experiments: Sequence[Experiment]) -> Iterator[Block]:
+    data_sets = {experiment.data_name: experiment.data for experiment in experiments}
     yield Heading("Data")
-    tables = []
-    for name, corpus in corpora.items():
-        counts, source = Counter(corpus.labels), corpus.source
-        frame = pd.DataFrame(
-            {"Class": source.classes, "Texts": map(counts.get, source.classes), "Thesis": source.published}
-        )
-        caption = f"Table 3.{list(SOURCES).index(name) + 1}: {source.title}"
-        tables.append(Table(frame, caption, notes=list(filter(None, [corpus.origin, corpus.caveat]))))
-    yield Columns(tables)
-    rows = [(text, corpus.source.title) for corpus in corpora.values() for text in corpus.texts]
-    described = profile([text for text, _ in rows], [name for _, name in rows])
-    if described.speech is None:
+    yield Columns([_class_sizes_table(name, data) for name, data in data_sets.items()])
+
+    # Each data set is profiled as one class.
+    texts = [text for data in data_sets.values() for text in data.texts]
+    titles = [data.source.title for data in data_sets.values() for _ in data.texts]
+    data_profile = profile(texts, titles)
+    if data_profile.speech_shares is None:
         yield Paragraph(f"Figure 3.1: {TO_INSTALL}", tone="quiet")
     else:
-        yield Chart(charts.speech_mix(described.speech), f"Figure 3.1. {described.sentences[-1]}")
-    yield Chart(charts.length_histogram(described.lengths), "Figure 3.2")
-    lengths = {own.corpus.source.title: (own.facts["length"], own.corpus.source.length) for own in experiments}
-    frame = pd.DataFrame([(name, *both) for name, both in lengths.items()], columns=["Data", "Length", "Thesis"])
-    yield Table(frame, "Table 3.5: the most tokens that a model reads")
-    yield Table(thesis_tables.training(experiments), "Table 3.6: training, with the thesis's figures in brackets")
+        yield Chart(charts.speech_mix(data_profile.speech_shares), f"Figure 3.1. {data_profile.sentences[-1]}")
+    yield Chart(charts.length_histogram(data_profile.lengths), "Figure 3.2")
+    yield _lengths_table(experiments)
+    yield Table(thesis_tables.training_table(experiments), "Table 3.6: training, with the thesis's figures in brackets")
 
 
-def _examples(experiments: Sequence[Experiment]) -> Iterator[Block]:
-    shown = [experiment for experiment in experiments if "examples" in experiment.facts]
-    for place, name in enumerate(("negative", "positive") if shown else ()):
-        yield from [Heading("Examples")] * (place == 0)
-        for experiment in shown:
-            caption = f"Table 4.{place + 1}: a short {name} review, {_named(experiment)}"
-            yield SideBySide(experiment.facts["examples"][place], _LOOKS, caption)
+def _class_sizes_table(data_name: str, data: StudyData) -> Table:
+    source = data.source
+    counts = Counter(data.labels)
+    sizes = [counts.get(name) for name in source.classes]
+    frame = pd.DataFrame({"Class": source.classes, "Texts": sizes, "Thesis": source.thesis_class_sizes})
+    number = list(SOURCES).index(data_name) + 1
+    notes = [note for note in (data.origin, data.caveat) if note]
+    return Table(frame, f"Table 3.{number}: {source.title}", notes=notes)
 
 
-def _metric(metric: str, experiments: Sequence[Experiment], figures: pd.DataFrame) -> Iterator[Block]:
-    name, (table, figure) = METRICS[metric].title, _NUMBERS[metric]
-    yield Heading(name)
-    yield Paragraph(f"{METRICS[metric].reading} Bands and ranges are 95% intervals.", tone="quiet")
-    if metric == "log_odds":
-        cases = [(after, before, math.log(after / before)) for after, before in ((0.1, 0.75), (0.1, 0.9), (0.01, 0.99))]
-        yield Table(pd.DataFrame(cases, columns=["After", "Before", "Log-odds"]), "Table 4.4: how the log-odds scale")
+def _lengths_table(experiments: Sequence[Experiment]) -> Table:
+    row_by_data_set = {}
     for experiment in experiments:
-        own = figures[
-            (figures.model == experiment.kind) & (figures.data == experiment.data) & (figures.metric == metric)
-        ]
-        yield Heading(_named(experiment), 3)
-        for count, rows in own.groupby("texts"):
-            frame = thesis_tables.beside(rows, METRICS[metric].better == "lower")
-            yield Table(frame, f"Table {table}: {name} on {count:,} texts")
+        source = experiment.data.source
+        row_by_data_set[experiment.data_name] = (source.title, experiment.facts["length"], source.length)
+    frame = pd.DataFrame(list(row_by_data_set.values()), columns=["Data", "Length", "Thesis"])
+    return Table(frame, "Table 3.5: the most tokens that a model reads")
+
+
+def _examples_section(experiments: Sequence[Experiment]) -> Iterator[Block]:
+    with_examples = [experiment for experiment in experiments if "examples" in experiment.facts]
+    if not with_examples:
+        return
+    yield Heading("Examples")
+    for class_id, name in enumerate(SOURCES["imdb"].classes):
+        for experiment in with_examples:
+            caption = f"Table 4.{class_id + 1}: a short {name} review, {_title_with_caveats(experiment)}"
+            yield SideBySide(experiment.facts["examples"][class_id], _METHOD_STYLES, caption)
+
+
+def _metric_section(metric: str, experiments: Sequence[Experiment], faithfulness: pd.DataFrame) -> Iterator[Block]:
+    definition = METRICS[metric]
+    numbering = _METRIC_NUMBERING[metric]
+    yield Heading(definition.title)
+    yield Paragraph(f"{definition.reading} Bands and ranges are 95% intervals.", tone="quiet")
+    if metric == "log_odds":
+        cases = [(after, before, math.log(after / before)) for after, before in _LOG_ODDS_EXAMPLES]
+        yield Table(pd.DataFrame(cases, columns=["After", "Before", "Log-odds"]), "Table 4.4: how the log-odds scale")
+    metric_rows = faithfulness[faithfulness.metric == metric]
+    for experiment in experiments:
+        rows = metric_rows[(metric_rows.model == experiment.kind) & (metric_rows.data == experiment.data_name)]
+        yield Heading(_title_with_caveats(experiment), 3)
+        for text_count, group in rows.groupby("texts"):
+            frame = thesis_tables.methods_by_k_table(group, lower_is_better=definition.better == "lower")
+            yield Table(frame, f"Table {numbering.table}: {definition.title} on {text_count:,} texts")
         if experiment.kind == "bilstm":
             summary = experiment.run.summary()
-            yield Legend(_LOOKS, list(own.method))
-            yield Columns([Chart(against_k(summary, _LOOKS, metric, group), f"Figure {figure}") for group in EVIDENCE])
+            plots = [against_k(summary, _METHOD_STYLES, metric, evidence) for evidence in EVIDENCE]
+            yield Legend(_METHOD_STYLES, list(rows.method))
+            yield Columns([Chart(plot, f"Figure {numbering.figure}") for plot in plots])
 
 
-def _distilbert(experiments: Sequence[Experiment]) -> Iterator[Block]:
-    for place, experiment in enumerate(own for own in experiments if own.kind == "distilbert"):
-        if place == 0:
-            yield Heading("DistilBERT against K")
-            yield Legend(_LOOKS)
-        yield Heading(f"Figure 4.4: {_named(experiment)}", 3)
+def _distilbert_section(experiments: Sequence[Experiment]) -> Iterator[Block]:
+    distilbert_experiments = [experiment for experiment in experiments if experiment.kind == "distilbert"]
+    if not distilbert_experiments:
+        return
+    yield Heading("DistilBERT against K")
+    yield Legend(_METHOD_STYLES)
+    for experiment in distilbert_experiments:
+        yield Heading(f"Figure 4.4: {_title_with_caveats(experiment)}", 3)
         summary = experiment.run.summary()
-        yield Columns([Chart(against_k(summary, _LOOKS, metric, "all", METRICS[metric].title)) for metric in _NUMBERS])
+        plots = [against_k(summary, _METHOD_STYLES, name, "all", METRICS[name].title) for name in _METRIC_NUMBERING]
+        yield Columns([Chart(plot) for plot in plots])
 
 
-def _cost_and_identity(experiments: Sequence[Experiment]) -> Iterator[Block]:
+def _time_and_identity_section(experiments: Sequence[Experiment]) -> Iterator[Block]:
     yield Heading("Time and identity")
     yield Table(
-        thesis_tables.means(experiments, "seconds", published.SECONDS, ".3g"),
+        thesis_tables.method_means_table(experiments, "seconds", published.SECONDS, ".3g"),
         "Table 4.7: seconds per text, with the thesis's in brackets",
         notes=["The thesis ran on a Tesla K80, so its times are no measure of ours."],
     )
     yield Table(
-        thesis_tables.means(experiments, "identity", published.IDENTITY, ".1%"),
+        thesis_tables.method_means_table(experiments, "identity", published.IDENTITY, ".1%"),
         "Table 4.8: scores that differ between two explanations of a text, with the thesis's share in brackets",
-        notes=[f"A tenth of the texts, and at most {MOST_REPEATS}, are explained twice."],
+        notes=[f"A tenth of the texts, and at most {MAX_REPEATS}, are explained twice."],
     )
 
 
-def _switching(experiments: Sequence[Experiment]) -> Iterator[Block]:
+def _switching_section(experiments: Sequence[Experiment]) -> Iterator[Block]:
     yield Heading("Switching points")
     for experiment in experiments:
-        values = experiment.run.by_text()
-        points, switched = (
-            values[values.metric == metric].pivot_table("value", "row", "method", sort=False)
-            for metric in ("switching_point", "switched")
-        )
-        boxes = charts.switching_boxes(
-            {method: points[method] for method in published.METHODS}, _LOOKS, title(experiment)
-        )
-        yield Chart(boxes, f"Figure 4.5: {_named(experiment)}")
-        if (experiment.kind, experiment.data) == ("bilstm", "sms") and switched.omission.any():
-            own, (mean, count) = points.omission[switched.omission == 1], published.SMS_SWITCHING
+        scores = experiment.run.by_text()
+        points = _pivot_by_method(scores, "switching_point")
+        switched = _pivot_by_method(scores, "switched")
+        points_by_method = {method: points[method] for method in published.METHODS}
+        boxes = charts.switching_boxes(points_by_method, _METHOD_STYLES, experiment.title)
+        yield Chart(boxes, f"Figure 4.5: {_title_with_caveats(experiment)}")
+        if (experiment.kind, experiment.data_name) == ("bilstm", "sms") and switched.omission.any():
+            switched_points = points.omission[switched.omission == 1]
             yield Paragraph(
-                f"Over only the {len(own)} of {len(points)} texts that switch, omission's mean is {own.mean():.1%}. "
-                f"The thesis has {mean:.1%} over {count} of 500. Leaving out the others flatters a weak method."
+                f"Over only the {len(switched_points)} of {len(points)} texts that switch, omission's mean is "
+                f"{switched_points.mean():.1%}. The thesis has {published.SMS_SWITCHING_POINT:.1%} over "
+                f"{published.SMS_SWITCHED_TEXTS} of 500. Leaving out the others flatters a weak method."
             )
+
+
+def _pivot_by_method(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """One metric's values, with a row per text and a column per method."""
+    return scores[scores.metric == metric].pivot_table(values="value", index="row", columns="method", sort=False)

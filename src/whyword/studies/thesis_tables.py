@@ -1,7 +1,7 @@
-"""Our figures beside the thesis's, a row per model and data set."""
+"""Tables that set the reproduced figures beside the thesis's."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -12,77 +12,112 @@ from whyword.display.blocks import Estimate
 from whyword.evaluation.results.statistics import estimate
 from whyword.evaluation.results.tables import distinct
 from whyword.studies import published
-from whyword.studies.thesis import MODELS, TEXTS, Experiment
+from whyword.studies.data_sets import COMPLETE_SHARE
+from whyword.studies.thesis import LARGE_TEXT_COUNT, TEXT_COUNT, Experiment
 
 
-def title(experiment: Experiment) -> str:
-    return f"{MODELS[experiment.kind]} on {experiment.corpus.source.title}"
+def describe_caveats(experiment: Experiment) -> str:
+    """Every way in which this experiment is smaller than the thesis's. Empty if there is none."""
+    facts = experiment.facts
+    thesis_train_size = published.TRAINING[experiment.kind, experiment.data_name].train_size
+    text_count = len(experiment.run.texts)
+    caveats = []
+    if experiment.data.caveat:
+        caveats.append(experiment.data.caveat)
+    if facts["train_size"] < COMPLETE_SHARE * thesis_train_size:
+        caveats.append(f"trained on {facts['train_size']:,} texts, not {thesis_train_size:,}")
+    if facts["epochs"]:
+        caveats.append(f"epochs: {facts['epochs']}")
+    if facts["length"] != experiment.data.source.length:
+        caveats.append(f"length {facts['length']}")
+    if text_count < TEXT_COUNT:
+        caveats.append(f"{text_count} texts evaluated, not {TEXT_COUNT}")
+    return "; ".join(caveats)
 
 
-def caveats(experiment: Experiment) -> str:
-    """Every way in which this experiment is smaller than the thesis's."""
-    facts, texts = experiment.facts, len(experiment.run.texts)
-    size = published.TRAINING[experiment.kind, experiment.data][0]
-    found = [
-        experiment.corpus.caveat,
-        f"trained on {facts['train_size']:,} texts, not {size:,}" * (facts["train_size"] < 0.9 * size),
-        f"epochs: {facts['epochs']}" * bool(facts["epochs"]),
-        f"length {facts['length']}" * (facts["length"] != experiment.corpus.source.length),
-        f"{texts} texts evaluated, not {TEXTS}" * (texts < TEXTS),
-    ]
-    return "; ".join(filter(None, found))
+def faithfulness_table(experiments: Sequence[Experiment]) -> pd.DataFrame:
+    """AOPC, log-odds and relative AOPC on all evidence: a row per experiment, text count, metric, method and K."""
+    thesis_values = published.read_faithfulness()
+    return pd.DataFrame([row for experiment in experiments for row in _faithfulness_rows(experiment, thesis_values)])
 
 
-def faithfulness(experiments: Sequence[Experiment]) -> pd.DataFrame:
-    """AOPC, log-odds and relative AOPC on all evidence. The first 500 texts of a larger run count apart too."""
-    theirs = published.faithfulness()
+def _faithfulness_rows(experiment: Experiment, thesis_values: Mapping[Any, float]) -> Iterator[dict[str, Any]]:
+    run = experiment.run
+    scores = run.by_text().query("evidence == 'all' and metric != 'clipped'").dropna(subset="value")
+    # Copies of a text share an id, and count once in an interval.
+    text_ids, _ = pd.factorize(np.array(run.texts, object))
+    caveats = describe_caveats(experiment)
+    # The first 500 texts of a larger run are also reported apart, as in the thesis.
+    for text_count in sorted({min(len(run.texts), TEXT_COUNT), len(run.texts)}):
+        thesis_text_count = LARGE_TEXT_COUNT if text_count > TEXT_COUNT else TEXT_COUNT
+        groups = scores[scores.row < text_count].groupby(["metric", "method", "k"], sort=False)
+        for (metric, method, k), group in groups:
+            values, weights = distinct(text_ids[group.row], group.value.to_numpy())
+            mean, low, high = estimate(values, weights)
+            thesis_key = (experiment.kind, experiment.data_name, thesis_text_count, metric, method, k)
+            yield {
+                "model": experiment.kind,
+                "data": experiment.data_name,
+                "texts": text_count,
+                "metric": metric,
+                "method": method,
+                "k": k,
+                "mean": mean,
+                "low": low,
+                "high": high,
+                "standard_error": group.value.sem(),
+                "thesis": thesis_values.get(thesis_key, math.nan),
+                "reduced": caveats,
+            }
+
+
+def methods_by_k_table(faithfulness: pd.DataFrame, lower_is_better: bool) -> pd.DataFrame:
+    """Lay out one experiment's rows for one metric: a row per method, and for each K our value and the thesis's."""
+    columns: dict[str, Any] = {"Method": faithfulness.method.unique()}
+    for k, rows in faithfulness.groupby("k"):
+        best = rows["mean"].min() if lower_is_better else rows["mean"].max()
+        intervals = zip(rows["mean"], rows.low, rows.high, strict=True)
+        columns[f"K = {k}"] = [Estimate(mean, low, high, mean == best) for mean, low, high in intervals]
+        columns[f"Thesis, {k}"] = rows.thesis.to_numpy()
+    return pd.DataFrame(columns)
+
+
+def training_table(experiments: Sequence[Experiment]) -> pd.DataFrame:
+    """Each experiment's sizes and accuracies, with the thesis's in brackets."""
     rows = []
     for experiment in experiments:
-        values = experiment.run.by_text().query("evidence == 'all' and metric != 'clipped'").dropna(subset="value")
-        texts, total = pd.factorize(np.array(experiment.run.texts, object))[0], len(experiment.run.texts)
-        for count in sorted({min(total, TEXTS), total}):
-            for (metric, method, k), own in values[values.row < count].groupby(["metric", "method", "k"], sort=False):
-                key: Any = (experiment.kind, experiment.data, 2 * TEXTS if count > TEXTS else TEXTS, metric, method, k)
-                ours = estimate(*distinct(texts[own.row], own.value.to_numpy()))
-                thesis = theirs.get(key, math.nan)
-                rows.append((*key[:2], count, *key[3:], *ours, own.value.sem(), thesis, caveats(experiment)))
-    columns = "model data texts metric method k mean low high standard_error thesis reduced"
-    return pd.DataFrame(rows, columns=columns.split())
+        row = {"Model": experiment.title}
+        thesis_figures = published.TRAINING[experiment.kind, experiment.data_name]
+        for name, thesis_value in thesis_figures._asdict().items():
+            heading = name.replace("_", " ").capitalize()
+            number_format = "," if name.endswith("size") else ".1%"
+            row[heading] = _format_with_thesis(experiment.facts[name], thesis_value, number_format)
+        row["Reduced"] = describe_caveats(experiment)
+        rows.append(row)
+    return pd.DataFrame(rows)
 
 
-def beside(figures: pd.DataFrame, lower_is_better: bool) -> pd.DataFrame:
-    """One experiment and metric: a row per method, and for each K ours and then the thesis's."""
-    table: dict[str, Any] = {"Method": figures.method.unique()}
-    for k, own in figures.groupby("k"):
-        best = own["mean"].min() if lower_is_better else own["mean"].max()
-        cells = zip(own["mean"], own.low, own.high, strict=True)
-        table[f"K = {k}"] = [Estimate(mean, low, high, mean == best) for mean, low, high in cells]
-        table[f"Thesis, {k}"] = own.thesis.to_numpy()
-    return pd.DataFrame(table)
-
-
-def training(experiments: Sequence[Experiment]) -> pd.DataFrame:
-    names = ("train_size", "test_size", "train_accuracy", "test_accuracy")
-
-    def cells(experiment: Experiment) -> Iterator[str]:
-        for name, theirs in zip(names, published.TRAINING[experiment.kind, experiment.data], strict=True):
-            form = "," if name.endswith("size") else ".1%"
-            yield f"{experiment.facts[name]:{form}} ({theirs:{form}})"
-
-    return pd.DataFrame(
-        [(title(experiment), *cells(experiment), caveats(experiment)) for experiment in experiments],
-        columns=["Model", *(name.replace("_", " ").capitalize() for name in names), "Reduced"],
-    )
-
-
-def means(
-    experiments: Sequence[Experiment], metric: str, theirs: dict[tuple[str, str], Any], form: str
+def method_means_table(
+    experiments: Sequence[Experiment],
+    metric: str,
+    thesis_means: Mapping[tuple[str, str], Sequence[float]],
+    number_format: str,
 ) -> pd.DataFrame:
-    def cells(experiment: Experiment) -> Iterator[str]:
+    """Each experiment's mean of one metric for each method, with the thesis's in brackets where it has one."""
+    rows = []
+    for experiment in experiments:
         summary = experiment.run.summary()
-        ours = summary[(summary.metric == metric) & (summary.subset == "all")].set_index("method")["mean"]
-        for method, value in zip_longest(published.METHODS, theirs.get((experiment.kind, experiment.data), ())):
-            yield f"{ours.get(method, math.nan):{form}}" + ("" if value is None else f" ({value:{form}})")
-
-    rows = [(title(experiment), *cells(experiment), caveats(experiment)) for experiment in experiments]
+        means = summary[(summary.metric == metric) & (summary.subset == "all")].set_index("method")["mean"]
+        thesis_values = thesis_means.get((experiment.kind, experiment.data_name), ())
+        cells = [
+            _format_with_thesis(means.get(method, math.nan), thesis_value, number_format)
+            for method, thesis_value in zip_longest(published.METHODS, thesis_values)
+        ]
+        rows.append((experiment.title, *cells, describe_caveats(experiment)))
     return pd.DataFrame(rows, columns=["Model", *published.METHODS, "Reduced"])
+
+
+def _format_with_thesis(value: float, thesis_value: float | None, number_format: str) -> str:
+    if thesis_value is None:
+        return f"{value:{number_format}}"
+    return f"{value:{number_format}} ({thesis_value:{number_format}})"

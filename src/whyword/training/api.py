@@ -1,7 +1,6 @@
 """`train`: from labelled texts to a model folder."""
 
 import json
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -10,31 +9,43 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock, Timeout
 
-from whyword.errors import WhywordError, check_count
-from whyword.files import UNFINISHED
+from whyword.errors import check_count
 from whyword.models.tokens.borrowing import choose_device
 from whyword.models.trained.folder import read_card, write_card
-from whyword.text.inputs import as_labels, as_texts, unwrap_single_label
+from whyword.text.inputs import as_texts
 from whyword.text.units import Text
-from whyword.training.data import prepare_data
+from whyword.training.data import TrainingData, as_single_labels, prepare_data
+from whyword.training.drafts import check_new_or_empty, draft_folder
 from whyword.training.networks import train_network
-from whyword.training.settings import settings_for
+from whyword.training.settings import ModelKind, resolve_settings
 
-_TEST_ROWS = "test_rows.json"
+_TEST_ROWS_FILE = "test_rows.json"
+# The largest signed 64-bit integer.
+_MAX_SEED = 2**63 - 1
 
 
 @dataclass(frozen=True, kw_only=True)
 class Training:
-    """How a training went. It stands for its folder, so `load`, `explain` and `evaluate` take it."""
+    """The result of `train`. It stands for its folder, so `load`, `explain` and `evaluate` take it.
+
+    Attributes
+    ----------
+    folder : Path
+        Where the model is saved.
+    train_accuracy, test_accuracy : float
+        The share of each set that the trained model gets right.
+    train_size, test_size : int
+        The number of texts in each set.
+    test_rows : list of int
+        The indices of the texts that were held out.
+    """
 
     folder: Path
     train_accuracy: float
     test_accuracy: float
     train_size: int
     test_size: int
-    # Which of the given texts were held out.
     test_rows: list[int] = field(repr=False)
 
     def __fspath__(self) -> str:
@@ -42,7 +53,7 @@ class Training:
 
 
 def train(
-    kind: str,
+    kind: ModelKind,
     texts: Iterable[Text],
     labels: Iterable[Any],
     *,
@@ -59,89 +70,120 @@ def train(
     device: str | None = None,
     progress: bool = True,
 ) -> Training:
-    """Train "bilstm", "cnn" or "distilbert", and save it in the new folder `out`.
+    """Train a BiLSTM, a CNN or DistilBERT on labelled texts, and save it in a new folder.
 
-    A setting left at None is the paper's. `base` is the Hugging Face encoder that stands in for DistilBERT.
-    The test set is a seeded, stratified `test_share` of the distinct texts, or else the given `test_rows`.
+    A setting left at None takes the default for the kind of model, which is its paper's where the paper states one.
+
+    Parameters
+    ----------
+    kind : {"bilstm", "cnn", "distilbert"}
+        The network to train.
+    texts : iterable of str
+        Raw texts, not pairs. The cleaning that they get is saved with the model.
+    labels : iterable
+        One class for each text.
+    out : str or path
+        A new or empty folder for the model.
+    epochs : int, optional
+        Passes over the training set.
+    length : int, optional
+        The most tokens that the model reads.
+    vocabulary : int, optional
+        How many words the BiLSTM or the CNN knows.
+    batch_size : int, optional
+        Texts per update.
+    learning_rate : float, optional
+        Adam's learning rate at the start.
+    base : str, optional
+        The Hugging Face encoder that stands in for DistilBERT.
+    test_share : float, optional
+        The share of each class's distinct texts to hold out.
+    test_rows : sequence of int, optional
+        The indices of the texts to hold out, instead of a random share.
+    seed : int, default 0
+        Decides the split, the initial weights and the order of the batches.
+    device : str, optional
+        "cpu" or "cuda". By default, cuda if there is one.
+    progress : bool, default True
+        Whether to show progress bars.
+
+    Returns
+    -------
+    Training
+        The folder, the accuracies and the held-out rows. `load`, `explain` and `evaluate` take it as a model.
+
+    Examples
+    --------
+    >>> import whyword
+    >>> import tempfile
+    >>> texts = [f"{word} film number {number}" for word in ("good", "bad") for number in range(20)]
+    >>> labels = ["positive"] * 20 + ["negative"] * 20
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     result = whyword.train("cnn", texts, labels, out=folder, length=6, learning_rate=0.01, progress=False)
+    >>> result.train_size, result.test_size, result.test_accuracy
+    (32, 8, 1.0)
     """
-    given: dict[str, Any] = {"epochs": epochs, "length": length, "vocabulary": vocabulary, "batch_size": batch_size}
-    given |= {"learning_rate": learning_rate, "base": base and str(base), "test_share": test_share}
-    settings = settings_for(kind, given)
-    check_count("seed", seed, 0, 2**63 - 1)
-    place = choose_device(device)
-    listed = as_texts(texts)
+    options = {
+        "epochs": epochs,
+        "length": length,
+        "vocabulary": vocabulary,
+        "batch_size": batch_size,
+        "learning_rate": learning_rate,
+        "base": str(base) if base else base,
+        "test_share": test_share,
+    }
+    settings = resolve_settings(kind, options)
+    check_count("seed", seed, 0, _MAX_SEED)
+    torch_device = choose_device(device)
+    texts = as_texts(texts)
     folder = Path(out)
-    _check_free(folder)
-    corpus = prepare_data(
-        listed, list(map(unwrap_single_label, as_labels(labels, len(listed)))), settings.test_share, test_rows, seed
-    )
-    settings = settings.for_size(len(corpus.train))
-    with (
-        _draft_of(folder) as draft,
-        torch.random.fork_rng([place] if place.type == "cuda" else []),
-        torch.enable_grad(),
-    ):
-        torch.default_generator.manual_seed(seed)
-        if place.type == "cuda":
-            torch.cuda.default_generators[place.index].manual_seed(seed)
+    check_new_or_empty(folder)
+    data = prepare_data(texts, as_single_labels(labels, len(texts)), settings.test_share, test_rows, seed)
+    settings = settings.with_epochs_for(len(data.train_rows))
+
+    with draft_folder(folder) as draft, _seed_torch(seed, torch_device), torch.enable_grad():
         if kind == "distilbert":
+            # Only this kind needs transformers, which is slow to import.
             from whyword.training.encoders import fine_tune
 
-            predicted = fine_tune(corpus, settings, place, draft, progress)
+            accuracy = fine_tune(data, settings, torch_device, draft, progress)
         else:
-            predicted = train_network(kind, corpus, settings, place, draft, progress)
-        right = predicted == corpus.columns[[*corpus.train, *corpus.test]]
-        figures = {
-            "train_accuracy": float(right[: len(corpus.train)].mean()),
-            "test_accuracy": float(right[len(corpus.train) :].mean()),
-            "train_size": len(corpus.train),
-            "test_size": len(corpus.test),
+            accuracy = train_network(kind, data, settings, torch_device, draft, progress)
+        used_test_share = settings.test_share if test_rows is None else None
+        record = {
+            "settings": asdict(settings) | {"seed": int(seed), "test_share": used_test_share},
+            "figures": {
+                "train_accuracy": accuracy.train,
+                "test_accuracy": accuracy.test,
+                "train_size": len(data.train_rows),
+                "test_size": len(data.test_rows),
+            },
+            "filled": _full_length_share(data, settings.length),
         }
-        used = asdict(settings) | {"seed": int(seed), "test_share": settings.test_share if test_rows is None else None}
-        filled = sum(corpus.cleaned[row].count(" ") + 1 >= settings.length for row in corpus.train) / len(corpus.train)
-        training = {"settings": used, "figures": figures, "filled": filled}
-        write_card(draft, kind, corpus.classes, settings.length, training)
-        (draft / _TEST_ROWS).write_text(json.dumps(corpus.test.tolist()))
+        write_card(draft, kind, data.classes, settings.length, record)
+        (draft / _TEST_ROWS_FILE).write_text(json.dumps(data.test_rows.tolist()))
     return read_training(folder)
 
 
 def read_training(folder: Path) -> Training:
-    rows = json.loads((folder / _TEST_ROWS).read_bytes())
-    return Training(folder=folder, test_rows=rows, **read_card(folder)["training"]["figures"])
-
-
-def _check_free(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise WhywordError(f"{folder} is in use, and nothing is overwritten. Choose a new or empty folder.")
+    """Read the result of an earlier `train` from its model folder."""
+    test_rows = json.loads((folder / _TEST_ROWS_FILE).read_bytes())
+    figures = read_card(folder)["training"]["figures"]
+    return Training(folder=folder, test_rows=test_rows, **figures)
 
 
 @contextmanager
-def _draft_of(folder: Path) -> Iterator[Path]:
-    """A folder beside `folder` that takes its name once it is complete."""
-    folder = folder.resolve()
-    draft = folder.with_name(f".{folder.name}{UNFINISHED}")
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder.with_name(f".{folder.name}.lock"), timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise WhywordError(f"Another process is training into {folder}. Choose another folder.") from None
-    try:
-        _check_free(folder)
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir()
-        try:
-            yield draft
-        except BaseException:
-            shutil.rmtree(draft)
-            raise
-        try:
-            # Windows renames nothing onto a folder, even an empty one.
-            if folder.exists():
-                folder.rmdir()
-            draft.replace(folder)
-        except OSError as error:
-            raise WhywordError(f"Cannot fill {folder}: {error.strerror}. The model is safe in {draft}.") from None
-    finally:
-        lock.release()
-        Path(lock.lock_file).unlink(missing_ok=True)
+def _seed_torch(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed torch's global generators, and restore the caller's random state afterwards."""
+    on_gpu = device.type == "cuda"
+    with torch.random.fork_rng([device] if on_gpu else []):
+        torch.default_generator.manual_seed(seed)
+        if on_gpu:
+            torch.cuda.default_generators[device.index].manual_seed(seed)
+        yield
+
+
+def _full_length_share(data: TrainingData, length: int) -> float:
+    """The share of training texts that have a word in the model's last position."""
+    word_counts = [data.cleaned[row].count(" ") + 1 for row in data.train_rows]
+    return sum(count >= length for count in word_counts) / len(word_counts)

@@ -14,7 +14,7 @@ from whyword.models.fast.products import has_bfloat16
 from whyword.models.options import LoadOptions
 from whyword.models.tokens.borrowing import attention_kernels
 from whyword.training.data import TrainingData
-from whyword.training.loop import fit
+from whyword.training.loop import Accuracy, fit, measure_accuracy
 from whyword.training.settings import TrainingSettings
 
 # On a CPU, one more pass through the network costs about as much as this many tokens.
@@ -22,36 +22,45 @@ _TOKENS_PER_PASS = 128
 
 
 def fine_tune(
-    corpus: TrainingData, settings: TrainingSettings, device: torch.device, folder: Path, progress: bool
-) -> Ints:
-    network, tokenizer = read_pretrained(str(settings.base), LoadOptions(), new_classes=corpus.classes)
+    data: TrainingData, settings: TrainingSettings, device: torch.device, folder: Path, progress: bool
+) -> Accuracy:
+    """Fine-tune `settings.base` with a new classification head, and save it with its tokenizer in `folder`."""
+    network, tokenizer = read_pretrained(str(settings.base), LoadOptions(), new_classes=data.classes)
     if tokenizer.pad_token is None:
         raise WhywordError(f"{settings.base} has no pad token. Choose an encoder, such as BERT or RoBERTa.")
-    length = min(settings.length, length_limit(network, tokenizer))
+    max_length = min(settings.length, length_limit(network, tokenizer))
     network.to(device)
 
-    def logits_of(rows: Ints) -> Tensor:
-        encoded = tokenizer([corpus.cleaned[row] for row in rows], truncation=True, max_length=length)
+    def forward(rows: Ints) -> Tensor:
+        encoded = tokenizer([data.cleaned[row] for row in rows], truncation=True, max_length=max_length)
         lengths = np.array([len(ids) for ids in encoded["input_ids"]])
-        ascending = np.argsort(lengths, kind="stable")
+        shortest_first = np.argsort(lengths, kind="stable")
+        groups = _split_by_length(shortest_first, lengths) if device.type == "cpu" else [shortest_first]
         logits = []
         with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
-            for group in _of_like_length(ascending, lengths) if device.type == "cpu" else [ascending]:
-                inputs = {name: [values[place] for place in group] for name, values in encoded.items()}
-                logits.append(network(**tokenizer.pad(inputs, return_tensors="pt").to(device)).logits)
-        return torch.cat(logits).float()[np.argsort(ascending).tolist()]
+            for group in groups:
+                inputs = {name: [values[index] for index in group] for name, values in encoded.items()}
+                padded = tokenizer.pad(inputs, return_tensors="pt").to(device)
+                logits.append(network(**padded).logits)
+        original_order = np.argsort(shortest_first).tolist()
+        return torch.cat(logits).float()[original_order]
 
     with attention_kernels(device, repeatable_gradients=False):
-        predicted = fit(network, logits_of, corpus, settings, progress)
+        fit(network, forward, data, settings, progress)
+        accuracy = measure_accuracy(network, forward, data, progress)
     with quiet():
         network.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
-    return predicted
+    return accuracy
 
 
-def _of_like_length(ascending: Ints, lengths: Ints) -> list[Ints]:
+def _split_by_length(shortest_first: Ints, lengths: Ints) -> list[Ints]:
     """Split a batch wherever that saves more padding than another pass costs. Its gradient stays the same."""
-    saved = (lengths[ascending[-1]] - lengths[ascending]) * np.arange(1, len(ascending) + 1)
-    if saved.max() <= _TOKENS_PER_PASS:
-        return [ascending]
-    return [group for part in np.split(ascending, [saved.argmax() + 1]) for group in _of_like_length(part, lengths)]
+    sorted_lengths = lengths[shortest_first]
+    # A cut after a text pads it, and all before it, to its length instead of the longest text's.
+    texts_before_cut = np.arange(1, len(shortest_first) + 1)
+    tokens_saved = (sorted_lengths[-1] - sorted_lengths) * texts_before_cut
+    if tokens_saved.max() <= _TOKENS_PER_PASS:
+        return [shortest_first]
+    cut = tokens_saved.argmax() + 1
+    return _split_by_length(shortest_first[:cut], lengths) + _split_by_length(shortest_first[cut:], lengths)

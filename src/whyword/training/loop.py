@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,27 +15,32 @@ from whyword.errors import WhywordError
 from whyword.training.data import TrainingData
 from whyword.training.settings import TrainingSettings
 
-_SCORING_BATCH = 64
+_SCORING_BATCH_SIZE = 64
+
+# From rows of the training data to the network's logits for them.
+Forward = Callable[[Ints], Tensor]
 
 
-def fit(
-    network: nn.Module,
-    logits_of: Callable[[Ints], Tensor],
-    corpus: TrainingData,
-    settings: TrainingSettings,
-    progress: bool,
-) -> Ints:
-    """Train with Adam, then return the predicted column of each row of the train and test sets, in that order."""
-    steps = settings.epochs * math.ceil(len(corpus.train) / settings.batch_size)
+class Accuracy(NamedTuple):
+    train: float
+    test: float
+
+
+def fit(network: nn.Module, forward: Forward, data: TrainingData, settings: TrainingSettings, progress: bool) -> None:
+    """Train the network in place, with Adam and cross-entropy."""
+    train_size = len(data.train_rows)
+    steps = settings.epochs * math.ceil(train_size / settings.batch_size)
     optimizer = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
-    schedule = torch.optim.lr_scheduler.PolynomialLR(optimizer, steps, power=int(settings.decays))
+    # The power 1 is a linear decay, and 0 a constant rate.
+    schedule = torch.optim.lr_scheduler.PolynomialLR(optimizer, steps, power=1 if settings.decays else 0)
     network.train()
     with progress_bar("Training", steps, shown=progress) as advance:
         for _ in range(settings.epochs):
-            for places in torch.randperm(len(corpus.train)).split(settings.batch_size):
-                rows = corpus.train[places.tolist()]
-                logits = _by_class(logits_of(rows))
-                loss = functional.cross_entropy(logits, torch.from_numpy(corpus.columns[rows]).to(logits.device))
+            for batch in torch.randperm(train_size).split(settings.batch_size):
+                rows = data.train_rows[batch.tolist()]
+                logits = _to_class_logits(forward(rows))
+                targets = torch.from_numpy(data.class_ids[rows]).to(logits.device)
+                loss = functional.cross_entropy(logits, targets)
                 optimizer.zero_grad()
                 loss.backward()
                 optimizer.step()
@@ -42,16 +48,23 @@ def fit(
                 advance(1)
             if not loss.isfinite():
                 raise WhywordError("Training diverged: the loss is not finite. Lower the learning rate.")
+
+
+def measure_accuracy(network: nn.Module, forward: Forward, data: TrainingData, progress: bool) -> Accuracy:
+    """Score the train and test sets. The network is left in evaluation mode."""
     network.eval()
-    scored = np.concatenate([corpus.train, corpus.test])
-    predicted = []
-    with torch.no_grad(), progress_bar("Scoring", len(scored), shown=progress) as advance:
-        for rows in np.array_split(scored, math.ceil(len(scored) / _SCORING_BATCH)):
-            predicted.append(_by_class(logits_of(rows)).argmax(dim=1).cpu().numpy())
-            advance(len(rows))
-    return np.concatenate(predicted)
+    rows = np.concatenate([data.train_rows, data.test_rows])
+    predictions = []
+    with torch.no_grad(), progress_bar("Scoring", len(rows), shown=progress) as advance:
+        for batch in np.array_split(rows, math.ceil(len(rows) / _SCORING_BATCH_SIZE)):
+            logits = _to_class_logits(forward(batch))
+            predictions.append(logits.argmax(dim=1).cpu().numpy())
+            advance(len(batch))
+    correct = np.concatenate(predictions) == data.class_ids[rows]
+    train_size = len(data.train_rows)
+    return Accuracy(train=float(correct[:train_size].mean()), test=float(correct[train_size:].mean()))
 
 
-def _by_class(logits: Tensor) -> Tensor:
-    """One sigmoid output is a softmax over (0, logit)."""
+def _to_class_logits(logits: Tensor) -> Tensor:
+    """Give each class a column: one sigmoid output is a softmax over (0, logit)."""
     return functional.pad(logits, (1, 0)) if logits.shape[1] == 1 else logits

@@ -5,33 +5,49 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from whyword.arrays import Ints
 from whyword.models.trained.architectures import PAD
 from whyword.models.trained.folder import build_network, write_network
 from whyword.models.trained.words import WordList
 from whyword.training.data import TrainingData
-from whyword.training.loop import fit
+from whyword.training.loop import Accuracy, fit, measure_accuracy
 from whyword.training.settings import TrainingSettings
+
+# Keras draws embeddings uniformly within this distance of zero.
+_EMBEDDING_RANGE = 0.05
 
 
 def train_network(
-    kind: str, corpus: TrainingData, settings: TrainingSettings, device: torch.device, folder: Path, progress: bool
-) -> Ints:
-    counts = Counter(word for row in corpus.train for word in corpus.cleaned[row].split(" "))
-    words = WordList([word for word, _ in counts.most_common(settings.vocabulary)], settings.length)
-    table = np.full((len(corpus.cleaned), settings.length), PAD, np.int32)
-    for row, text in zip(table, corpus.cleaned, strict=True):
-        seen = words.ids(text.split(" ")[: settings.length])
-        row[: len(seen)] = seen
-    ids = torch.from_numpy(table).to(device)
-    network = build_network(kind, words, len(corpus.classes))
+    kind: str, data: TrainingData, settings: TrainingSettings, device: torch.device, folder: Path, progress: bool
+) -> Accuracy:
+    """Train a BiLSTM or a CNN, and save its weights and vocabulary in `folder`."""
+    word_counts = Counter(word for row in data.train_rows for word in data.cleaned[row].split(" "))
+    frequent_words = [word for word, _ in word_counts.most_common(settings.vocabulary)]
+    vocabulary = WordList(frequent_words, settings.length)
+    word_ids = _encode(data.cleaned, vocabulary, settings.length).to(device)
+    network = build_network(kind, vocabulary, len(data.classes))
     initialise_as_keras(network)
     network.to(device)
-    predicted = fit(network, lambda rows: network(network.embedding(ids[rows])), corpus, settings, progress)
-    write_network(folder, network, words)
-    return predicted
+
+    def forward(rows: Ints) -> Tensor:
+        logits: Tensor = network(network.embedding(word_ids[rows]))
+        return logits
+
+    fit(network, forward, data, settings, progress)
+    accuracy = measure_accuracy(network, forward, data, progress)
+    write_network(folder, network, vocabulary)
+    return accuracy
+
+
+def _encode(texts: list[str], vocabulary: WordList, length: int) -> Tensor:
+    """A row of word ids per cleaned text, cut or padded at its end to `length`."""
+    padded_ids = np.full((len(texts), length), PAD, np.int32)
+    for row, text in enumerate(texts):
+        ids = vocabulary.ids(text.split(" ")[:length])
+        padded_ids[row, : len(ids)] = ids
+    return torch.from_numpy(padded_ids)
 
 
 @torch.no_grad()
@@ -39,7 +55,7 @@ def initialise_as_keras(network: nn.Module) -> None:
     """The papers used Keras. torch's embeddings start 35 times larger, and learn much more slowly."""
     for name, weight in network.named_parameters():
         if name.startswith("embedding"):
-            weight.uniform_(-0.05, 0.05)
+            weight.uniform_(-_EMBEDDING_RANGE, _EMBEDDING_RANGE)
         elif "weight_hh" in name:
             nn.init.orthogonal_(weight)
         elif "weight" in name:
@@ -47,5 +63,5 @@ def initialise_as_keras(network: nn.Module) -> None:
         else:
             weight.zero_()
         if "bias_ih" in name:
-            # The forget gate starts open.
+            # The forget gate, the second of an LSTM's four, starts open.
             weight.chunk(4)[1].fill_(1)

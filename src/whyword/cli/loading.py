@@ -1,0 +1,123 @@
+"""Loading the model and the methods that a command line names."""
+
+import argparse
+import ast
+import os
+import re
+import sys
+from importlib import import_module
+from operator import attrgetter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from whyword.cli.arguments import pick_flags
+from whyword.errors import WhywordError, check_choice
+
+if TYPE_CHECKING:
+    from whyword.explainers.contract import Explainer
+    from whyword.models.contract import Model
+
+_MODEL_FLAGS = ("classes", "outputs", "precision", "device", "batch_size", "allow_pickle", "trust_remote_code")
+_PROMPT_FLAGS = ("chat", "server", "cache", "max_requests")
+# As in models:classifier or folder/models.py:classifier.
+_OBJECT_REFERENCE = re.compile(r"[\w./-]+:[\w.]+")
+_XPROB_PREFIX = "xprob:corpus="
+
+
+def load_model(args: argparse.Namespace) -> "Model":
+    """Load `args.model`, with the flags of `arguments.add_model`."""
+    from whyword.models.loading import load
+    from whyword.models.prompts.prompted import Prompted
+
+    load_options = pick_flags(args, _MODEL_FLAGS)
+    prompt_options = pick_flags(args, _PROMPT_FLAGS)
+    source = args.model
+    # A server's names hold colons too, as in llama3:8b.
+    if _OBJECT_REFERENCE.fullmatch(source) and not Path(source).exists() and not args.server:
+        source = _import_object(source)
+    if args.prompt is not None:
+        classes = _parse_answers(load_options.pop("classes") or [])
+        source = Prompted(source, _read_prompt(args.prompt), classes, **prompt_options)
+    elif any(value is not None for value in prompt_options.values()):
+        raise WhywordError("--server, --chat, --cache and --max-requests need --prompt and --classes.")
+    return load(source, **load_options)
+
+
+def parse_methods(specs: list[str] | None) -> "list[Explainer] | None":
+    """None, which leaves the choice to the library, stays None."""
+    if specs is None:
+        return None
+    return [parse_method(spec) for spec in specs]
+
+
+def parse_method(spec: str) -> "Explainer":
+    """Build a method from `lime`, or with settings `lime:budget=5000:name=lime5k`, or a user's `module:name`."""
+    from whyword.explainers.catalogue import METHODS
+
+    if spec.startswith(_XPROB_PREFIX):
+        from whyword.data.reader import read_data
+        from whyword.explainers.xprob import Xprob
+
+        return Xprob(read_data(spec.removeprefix(_XPROB_PREFIX)).texts)
+    if spec == "xprob":
+        raise WhywordError("xprob needs texts like yours to edit. Give them as xprob:corpus=FILE.")
+    name, *settings = spec.split(":")
+    is_object_reference = name not in METHODS and len(settings) == 1 and "=" not in settings[0]
+    if is_object_reference:
+        imported = _import_object(spec)
+        method: Explainer = imported() if isinstance(imported, type) else imported
+        return method
+    check_choice("method", name, METHODS)
+    method_class = METHODS[name]
+    options = {}
+    for setting in settings:
+        key, _, value = setting.partition("=")
+        check_choice(f"setting of {name}", key, vars(method_class()))
+        options[key] = value if key == "name" else _parse_setting(value)
+    return method_class(**options)
+
+
+def _read_prompt(text_or_path: str) -> str:
+    from whyword.data.streams import open_bytes, open_text, rewind
+
+    if "{text}" in text_or_path or not os.path.isfile(text_or_path):  # noqa: PTH113 (a long prompt is no valid path)
+        return text_or_path
+    with open_bytes(Path(text_or_path)) as file, open_text(file, None) as stream:
+        prompt = rewind(stream).read().replace("\r\n", "\n")
+    # An editor ends a file with a line break that the writer did not mean.
+    return prompt.removesuffix("\n")
+
+
+def _parse_answers(classes: list[str]) -> list[str] | dict[str, list[str]]:
+    """Parse a prompt's classes: `spam,ham`, or with exact answers `spam=yes|Yes,ham=no|No`."""
+    if not any("=" in entry for entry in classes):
+        return classes
+    answers_by_class = {}
+    for entry in classes:
+        name, _, answers = entry.partition("=")
+        answers_by_class[name] = (answers or name).split("|")
+    return answers_by_class
+
+
+def _import_object(reference: str) -> Any:
+    """Import `module:name`, where the module may be a path from the working directory and the name may hold dots."""
+    module_path, _, name = reference.partition(":")
+    sys.path.insert(0, str(Path.cwd() / Path(module_path).parent))
+    try:
+        module = import_module(Path(module_path).name.removesuffix(".py"))
+    except Exception as error:
+        raise WhywordError(f"Cannot import {module_path} from this folder: {type(error).__name__}: {error}") from error
+    module_names = [key for key in vars(module) if not key.startswith("__")]
+    check_choice(f"name in {module_path}", name.partition(".")[0], module_names)
+    try:
+        return attrgetter(name)(module)
+    except AttributeError as error:
+        raise WhywordError(f"Cannot find {reference}: {error}.") from None
+
+
+def _parse_setting(value: str) -> Any:
+    try:
+        # Capitalised, true and false are Python literals.
+        return ast.literal_eval(value.capitalize())
+    except (ValueError, SyntaxError):
+        raise WhywordError(f"A setting is a number, true or false, but got {value!r}.") from None

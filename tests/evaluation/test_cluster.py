@@ -41,9 +41,11 @@ def test_a_worker_that_is_killed_costs_only_a_retry(client, tmp_path):
 
 def test_workers_load_a_transformer_and_give_the_serial_scores(client):
     model = whyword.load(tiny.shared("bert"))
-    spread, serial = (whyword.evaluate(model, TEXTS[:4], budget=30, client=own) for own in (client, None))
-    for ours, theirs in zip(spread.explanations(), serial.explanations(), strict=True):
-        assert ours.scores == pytest.approx(theirs.scores, abs=1e-5)
+    spread, serial = (
+        whyword.evaluate(model, TEXTS[:4], budget=30, client=dask_client) for dask_client in (client, None)
+    )
+    for from_worker, from_driver in zip(spread.explanations(), serial.explanations(), strict=True):
+        assert from_worker.scores == pytest.approx(from_driver.scores, abs=1e-5)
 
 
 def test_the_command_takes_a_scheduler(client, tmp_path):

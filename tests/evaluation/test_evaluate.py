@@ -65,7 +65,7 @@ def test_the_metrics_of_all_methods_share_their_queries():
     def second(probe, rng):
         return np.arange(len(probe))
 
-    # The second adds only its own look at the whole text.
+    # The second adds only one look at the whole text.
     assert asked(first, second) == asked(first) + 1
 
 

@@ -58,5 +58,5 @@ def test_details_become_json():
     def counting(probe, rng):
         return whyword.Scores(np.zeros(len(probe)), details={"count": np.int64(3), "rows": np.ones(2)})
 
-    found = whyword.explain(logistic, "good", method=counting).to_dict()
-    assert json.loads(json.dumps(found))["details"] == {"count": 3, "rows": [1, 1]}
+    explanation = whyword.explain(logistic, "good", method=counting).to_dict()
+    assert json.loads(json.dumps(explanation))["details"] == {"count": 3, "rows": [1, 1]}

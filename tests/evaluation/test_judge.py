@@ -10,15 +10,15 @@ import whyword
 TEXTS = ["Loud fan, good screen", "The film was a story", "A cat naps indoors"]
 
 
-def test_a_judge_scores_the_same_explanations_under_its_own_removal(masked):
+def test_a_judge_scores_the_same_explanations_under_its_removal(masked):
     model = whyword.load(tiny.shared("bert"), precision="float32")
     # Gates ignore the removal, so each run has the same scores.
     options = {"methods": ["gates"], "masked_model": masked, "reference": False, "repeats": 0}
     judged = whyword.evaluate(model, TEXTS, judge=["unk", "infill"], **options)
     for removal in ("unk", "infill"):
-        own = figure(whyword.evaluate(model, TEXTS, removal=removal, **options), "gates", "area").mean
-        assert figure(judged, "gates", f"area_{removal}").mean == pytest.approx(own, abs=1e-6)
-        assert figure(judged, "gates", "area").mean != pytest.approx(own, abs=1e-4)
+        direct_area = figure(whyword.evaluate(model, TEXTS, removal=removal, **options), "gates", "area").mean
+        assert figure(judged, "gates", f"area_{removal}").mean == pytest.approx(direct_area, abs=1e-6)
+        assert figure(judged, "gates", "area").mean != pytest.approx(direct_area, abs=1e-4)
 
 
 def test_a_judge_can_be_added_to_a_finished_run(masked, tmp_path):
@@ -34,7 +34,8 @@ def test_the_verdict_says_when_a_method_has_learnt_the_metric(masked):
     def gullible(texts):
         """It likes "great", but is thrown far more by a text that has lost one of its "zz"."""
         return [
-            0.95 - 0.3 * ("great" not in own) - 0.6 * (len(words_of(own)) < 24 and own.count("zz") < 2) for own in texts
+            0.95 - 0.3 * ("great" not in text) - 0.6 * (len(words_of(text)) < 24 and text.count("zz") < 2)
+            for text in texts
         ]
 
     def honest(probe, rng):
@@ -47,7 +48,7 @@ def test_the_verdict_says_when_a_method_has_learnt_the_metric(masked):
     options = {"methods": [honest, trick], "reference": False, "repeats": 0, "k": 1, "masked_model": masked}
 
     def units(text):
-        return [own.span() for own in re.finditer(r"\w+", text)]
+        return [match.span() for match in re.finditer(r"\w+", text)]
 
     verdict = whyword.evaluate(gullible, texts, judge="infill", units=units, **options).verdict()
     assert verdict.leaders == ["trick"]

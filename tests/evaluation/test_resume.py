@@ -16,7 +16,7 @@ from toys import Spy, additive, findings, logistic, results, reviews
 import whyword
 from whyword.evaluation.report.page import report
 from whyword.evaluation.run import Run
-from whyword.evaluation.store.folder import claimed
+from whyword.evaluation.store.folder import lock_folder
 from whyword.evaluation.store.journal import Journal
 
 TEXTS = reviews(8)
@@ -25,7 +25,7 @@ OPTIONS = {"methods": ["omission", "lime"], "budget": 40, "repeats": 3}
 
 @pytest.fixture(autouse=True)
 def no_report(monkeypatch):
-    """Reports have their own tests, and would be most of the time here."""
+    """Reports are tested elsewhere, and would be most of the time here."""
     monkeypatch.setattr(Run, "to_html", lambda run: "")
 
 
@@ -149,7 +149,7 @@ def test_other_weights_removal_or_precision_are_refused(tmp_path):
 
 
 def test_a_folder_with_other_files_or_another_writer_is_refused(tmp_path):
-    with claimed(tmp_path / "busy"), pytest.raises(whyword.WhywordError, match="Another process"):
+    with lock_folder(tmp_path / "busy"), pytest.raises(whyword.WhywordError, match="Another process"):
         evaluate(tmp_path / "busy")
     for name in ("summary.csv", "manifest.json"):
         (tmp_path / name).write_text("{}")

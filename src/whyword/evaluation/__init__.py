@@ -1,1 +1,1 @@
-"""`evaluate`: the request, the line-up of methods, the work on a text, and who does it."""
+"""`evaluate`: checking the request, choosing the methods, the work on a text, and who does it."""

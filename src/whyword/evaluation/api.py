@@ -1,37 +1,31 @@
 """`evaluate`: check the request, then start or continue the run."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext
-from dataclasses import replace
 from itertools import islice
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from msgspec import structs
-
 from whyword.display.escaping import to_csv
-from whyword.errors import GIVE_UP_AFTER, TextError, WhywordError, check_choice, check_count, warn
-from whyword.evaluation.description import describe_method, describe_model, describe_settings, versions
-from whyword.evaluation.driver import drive
+from whyword.errors import GIVE_UP_AFTER, TextError, WhywordError, check_count, warn
+from whyword.evaluation import validation
+from whyword.evaluation.description import describe_methods, describe_model, describe_settings, package_versions
+from whyword.evaluation.driver import Execution, run_pending_texts
 from whyword.evaluation.job import Job
-from whyword.evaluation.lineup import control, line_up, reference_lines
-from whyword.evaluation.resume_checks import check_same_imports, check_same_outputs
+from whyword.evaluation.method_selection import missing_control, missing_reference_lines, resolve_methods
+from whyword.evaluation.resuming import start_or_resume
 from whyword.evaluation.run import Run
-from whyword.evaluation.store import folder as files
-from whyword.evaluation.store.identity import extended
-from whyword.evaluation.store.items import Item, merged
+from whyword.evaluation.store.folder import REPORT, SUMMARY, StoredRun, check_usable, lock_folder
+from whyword.evaluation.store.items import Item
 from whyword.evaluation.store.journal import Journal
 from whyword.evaluation.store.manifest import Manifest
-from whyword.evaluation.store.records import key_of
-from whyword.explainers.contract import Explainer
-from whyword.explainers.imported import Imported
+from whyword.evaluation.store.records import text_key
+from whyword.explainers.contract import MethodLike
 from whyword.files import write_atomically
-from whyword.metrics.catalogue import METRICS, judge_metric
 from whyword.models.contract import Model
 from whyword.models.loading import load
 from whyword.models.options import MASKED_MODEL
-from whyword.querying.removals import INFILL
+from whyword.options import RemovalName, Scale, Units
 from whyword.querying.settings import DEFAULT_BUDGET, ProbeSettings
 from whyword.text.inputs import PlantedRationales, as_labels, as_rationales, as_texts
 from whyword.text.labels import match_labels
@@ -43,19 +37,19 @@ def evaluate(
     texts: Iterable[Text],
     labels: Iterable[Any] | None = None,
     *,
-    methods: Iterable[str | Explainer] | None = None,
+    methods: Iterable[MethodLike] | None = None,
     k: Iterable[int] = (2, 5, 10, 20),
     budget: int = DEFAULT_BUDGET,
-    units: str | Splitter = "words",
-    removal: str = "delete",
-    scale: str = "probability",
+    units: Units | Splitter = "words",
+    removal: RemovalName = "delete",
+    scale: Scale = "probability",
     target: str | int | None = None,
     seed: int = 0,
     out: str | PathLike[str] | None = None,
     metrics: Iterable[str] = (),
     rationales: Iterable[Any] | None = None,
     label_map: Mapping[str, str] | None = None,
-    judge: str | Iterable[str] | None = None,
+    judge: RemovalName | Iterable[RemovalName] | None = None,
     masked_model: str | PathLike[str] = MASKED_MODEL,
     repeats: int = 20,
     reference: bool = True,
@@ -66,19 +60,81 @@ def evaluate(
 ) -> Run:
     """Explain every text with every method, and measure how faithful each explanation is.
 
-    `budget`, `units`, `removal`, `scale`, `target`, `seed` and `masked_model` are as in `explain`.
-    With `out`, results are written to that folder as they finish, and the same call continues or extends
-    the run. `metrics` adds "naopc", and `rationales` (a list of character spans per text) adds plausibility.
-    `judge` names other removals, under which the same explanations are scored too.
-    The first `repeats` texts are explained twice, for identity and stability. `reference` shows the random and
-    search lines. `workers` starts that many local processes; `client` is a Dask client.
+    An explanation is faithful if removing the units that it ranks highest lowers the model's output.
+
+    Parameters
+    ----------
+    model : object
+        A loaded model, or any source that `load` takes.
+    texts : iterable of str, or of pairs of str
+        The texts to explain. Blank ones are skipped.
+    labels : iterable, optional
+        The true class of each text. With them, each figure also comes for right and for wrong predictions.
+    methods : iterable of str, explainer or function, optional
+        The methods to compare. By default, those of the usual methods that the model supports.
+    k : iterable of int
+        How many top units to remove, for the metrics at K.
+    budget : int
+        The most queries that a sampling method spends on one explanation.
+    units : {"words", "types", "tokens", "sentences"} or callable
+        What gets a score. A function takes a text and returns its character spans.
+    removal : {"delete", "mask", "unk", "pad", "infill"}
+        How a unit is taken out of a text.
+    scale : {"probability", "logit"}
+        The output that the scores explain.
+    target : str or int, optional
+        The class to explain. By default, the one with the highest output on each text.
+    seed : int
+        The seed of all random draws.
+    out : str or path, optional
+        A folder to which results are written as they finish. A later call continues or extends the run in it.
+    metrics : iterable of str
+        Add "naopc" here, which is too slow to be measured by default.
+    rationales : iterable, optional
+        For each text, a list of the character spans that people marked. They add the plausibility metrics.
+    label_map : mapping of str to str, optional
+        For each label, the model's class, where their names differ.
+    judge : str or iterable of str, optional
+        Further removals, under which the same explanations are scored too.
+    masked_model : str or path
+        The masked language model that the removal "infill" uses.
+    repeats : int
+        How many of the first texts are explained twice, for the metrics identity and stability.
+    reference : bool
+        Whether to show the lines of random and search. Random is measured in any case, for the verdict.
+    workers : int, optional
+        How many local processes share the texts.
+    client : distributed.Client, optional
+        A Dask client whose workers share the texts, instead of `workers`.
+    data_name : str, optional
+        What the report calls the data.
+    progress : bool
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    Run
+        The explanations, their metrics and the verdict.
+
+    Examples
+    --------
+    >>> import whyword
+    >>> def model(texts):
+    ...     return [0.9 if "good" in text else 0.2 for text in texts]
+    >>> texts = [f"film number {number} was good" for number in range(12)]
+    >>> run = whyword.evaluate(model, texts, methods=["omission"], progress=False)
+    >>> run.verdict().leaders
+    ['omission']
+    >>> run.summary().query("metric == 'area'")[["method", "mean", "n"]]
+         method  mean   n
+    0  omission   0.7  12
     """
-    listed = as_texts(texts, limited=False)
-    if all(map(is_blank, listed)):
-        raise WhywordError(f"There is no text to explain: {len(listed):,} given, all blank.")
-    given_labels = None if labels is None else as_labels(labels, len(listed))
-    spans = None if rationales is None else as_rationales(rationales, listed)
-    ks = _checked_ks(k)
+    # What needs no model is checked first, since loading one can take long.
+    text_list = as_texts(texts, limited=False)
+    validation.check_not_all_blank(text_list)
+    label_names = None if labels is None else as_labels(labels, len(text_list))
+    rationale_spans = None if rationales is None else as_rationales(rationales, text_list)
+    ks = validation.parse_ks(k)
     settings = ProbeSettings(
         units=units,
         removal=removal,
@@ -89,139 +145,100 @@ def evaluate(
         masked_model=fspath(masked_model),
     )
     check_count("repeats", repeats, 0)
-    if workers is not None:
-        check_count("workers", workers, 1)
-        if client is not None:
-            raise WhywordError("Give either workers (--workers) or a client (--scheduler), not both.")
+    validation.check_workers(workers, client)
+    execution = Execution(workers, client, progress)
+    # Made absolute now, so that a change of the working directory cannot move it.
     folder = None if out is None else Path(out).absolute()
     if folder:
-        files.check_usable(folder)
+        check_usable(folder)
 
     model = load(model)
     settings.check(model)
-    judges = _judges(judge, settings, model)
-    metrics = [metrics] if isinstance(metrics, str) else list(metrics)
-    _check_metrics(metrics, model, judges, has_rationales=spans is not None)
-    named = line_up(methods, model)
-    for imported in (method for method in named if isinstance(method, Imported)):
-        for text in (text for text in listed if not is_blank(text)):
-            imported.check(text)
-    if client is not None or (workers or 1) > 1:
-        from whyword.evaluation.cluster import check_travels
+    judges = validation.parse_judges(judge, settings, model)
+    metric_names = [metrics] if isinstance(metrics, str) else list(metrics)
+    validation.check_metrics(metric_names, model, judges, has_rationales=rationale_spans is not None)
+    named_methods = resolve_methods(methods, model)
+    validation.check_imported_scores(named_methods, text_list)
+    if execution.uses_workers:
+        from whyword.evaluation.cluster import check_can_send_to_workers
 
-        check_travels(model, named, settings)
-    entered = [*named, *(reference_lines(named) if reference else control(named))]
-    _learn_classes(model, listed)
-    items = _items(listed, _label_columns(given_labels, model, label_map), spans)
-    facts = {
-        own.name: describe_method(own, model, int(budget), named=at < len(named)) for at, own in enumerate(entered)
-    }
-    if not reference:
-        facts = {name: structs.replace(own, hidden=not own.named) for name, own in facts.items()}
-    planted = rationales.rule if isinstance(rationales, PlantedRationales) else None
-    fixed, naopc = describe_settings(settings, model), "naopc" in metrics
+        check_can_send_to_workers(model, named_methods, settings)
+    added_methods = missing_reference_lines(named_methods) if reference else missing_control(named_methods)
+
+    _discover_classes(model, text_list)
+    items = _make_items(text_list, _label_columns(label_names, model, label_map), rationale_spans)
+    method_facts = describe_methods(named_methods, added_methods, model, int(budget), hide_added=not reference)
+    fixed_settings = describe_settings(settings, model)
     manifest = Manifest(
-        describe_model(model), fixed, facts, ks, naopc, int(repeats), data_name, versions(), judges, planted
+        model=describe_model(model),
+        fixed=fixed_settings,
+        methods=method_facts,
+        k=ks,
+        naopc="naopc" in metric_names,
+        repeats=int(repeats),
+        data=data_name,
+        versions=package_versions(),
+        judges=judges,
+        planted=rationales.rule if isinstance(rationales, PlantedRationales) else None,
     )
-    job = Job(manifest, entered, settings)
-    with files.claimed(folder) if folder else nullcontext():
-        stored = files.StoredRun(manifest, items, Journal(None), None)
-        if folder:
-            job, items, journal = _continued(folder, model, job, items)
-            stored = files.StoredRun(job.manifest, items, journal, Path(out or ""))
-        drive(model, job, stored, workers, client, progress)
-        run = Run(stored)
-        if folder:
-            write_atomically(folder / files.SUMMARY, [to_csv(run.summary())])
-            write_atomically(folder / files.REPORT, [run.to_html()])
+    job = Job(manifest, [*named_methods, *added_methods], settings)
+
+    if folder is None:
+        run = _run_in_memory(model, job, items, execution)
+    else:
+        run = _run_in_folder(model, job, items, execution, folder, folder_as_typed=Path(out or ""))
     for note in run.notes:
         warn(note)
     return run
 
 
-def _continued(folder: Path, model: Model, job: Job, items: list[Item]) -> tuple[Job, list[Item], Journal]:
-    """Join the request to what the folder holds. Nothing is written unless they agree."""
-    if (folder / files.MANIFEST).exists():
-        earlier, held, journal, _ = files.read_run(folder)
-        if journal.methods:
-            # Only a new run gets the control that nobody asked for.
-            asked_for = [
-                name for name, own in job.manifest.methods.items() if not own.hidden or name in earlier.methods
-            ]
-            methods = [method for method in job.methods if method.name in asked_for]
-            job = replace(job, methods=methods, manifest=job.manifest.with_only(asked_for))
-        # A run keeps the rules that it started under, and a method that never gave a result binds nothing.
-        settings = replace(job.settings, rules=earlier.fixed.rules)
-        # A judge of an earlier call keeps its masked model.
-        if INFILL not in (settings.removal, *job.manifest.judges):
-            settings = replace(settings, masked_model=earlier.judges.get(INFILL) or settings.masked_model)
-        asked = structs.replace(job.manifest, fixed=describe_settings(settings, model))
-        job = replace(job, settings=settings, manifest=extended(earlier.with_only(journal.methods), asked))
-        items = merged(held, items)
-        check_same_outputs(model, job, items, journal)
-        check_same_imports(job, items, journal)
-    else:
-        journal = Journal(folder / files.RECORDS)
-    # They would describe another run until this one ends.
-    for stale in (files.SUMMARY, files.REPORT):
-        (folder / stale).unlink(missing_ok=True)
-    files.write_plan(folder, job.manifest, items)
-    return job, items, journal
+def _run_in_memory(model: Model, job: Job, items: list[Item], execution: Execution) -> Run:
+    stored = StoredRun(job.manifest, items, Journal(None), folder=None)
+    run_pending_texts(model, job, stored, execution)
+    return Run(stored)
 
 
-def _judges(judge: str | Iterable[str] | None, settings: ProbeSettings, model: Model) -> dict[str, str | None]:
-    names = list(judge) if isinstance(judge, Iterable) and not isinstance(judge, str) else [judge] if judge else []
-    for name in names:
-        replace(settings, removal=name).check(model)
-        if name == settings.removal:
-            raise WhywordError(f"A judge is another removal than the run's own, but both are {name}.")
-    return {name: settings.masked_model if name == INFILL else None for name in names}
+def _run_in_folder(
+    model: Model, job: Job, items: list[Item], execution: Execution, folder: Path, folder_as_typed: Path
+) -> Run:
+    with lock_folder(folder):
+        job, items, journal = start_or_resume(folder, model, job, items)
+        stored = StoredRun(job.manifest, items, journal, folder_as_typed)
+        run_pending_texts(model, job, stored, execution)
+        run = Run(stored)
+        write_atomically(folder / SUMMARY, [to_csv(run.summary())])
+        write_atomically(folder / REPORT, [run.to_html()])
+    return run
 
 
-def _checked_ks(k: Iterable[int] | int) -> list[int]:
-    ks = list(k) if isinstance(k, Iterable) else [k]
-    for value in ks or [None]:  # type: ignore[list-item]
-        check_count("Each K", value, 1, 10**18)
-    return sorted({int(value) for value in ks})
-
-
-def _check_metrics(metrics: Sequence[str], model: Model, judges: Iterable[str], has_rationales: bool) -> None:
-    for metric in metrics:
-        check_choice("metric", metric, METRICS)
-        if METRICS[metric].table == "truth":
-            raise WhywordError(f"{metric} needs planted words. Use whyword.plant.")
-        if metric.startswith(judge_metric("")) and metric not in map(judge_metric, judges):
-            raise WhywordError(f"{metric} needs that removal as a judge (--judge).")
-        if METRICS[metric].needs_classes and model.outputs.regression:
-            raise WhywordError(f"{metric} needs classes, and this model is a regression.")
-        if METRICS[metric].table == "plausibility" and not has_rationales:
-            raise WhywordError(f"{metric} needs rationales (--rationale-column).")
-
-
-def _learn_classes(model: Model, texts: Sequence[Text]) -> None:
-    """A function shows its number of classes only when it is called."""
-    failure = None
-    for text in islice((text for text in texts if not is_blank(text)), GIVE_UP_AFTER):
+def _discover_classes(model: Model, texts: Sequence[Text]) -> None:
+    """Call the model until it knows its classes. A function shows how many it has only when it is called."""
+    usable_texts = (text for text in texts if not is_blank(text))
+    last_error = None
+    for text in islice(usable_texts, GIVE_UP_AFTER):
         if model.classes:
             return
         try:
             model.predict([text])
         except TextError as error:
-            failure = error
+            last_error = error
     if not model.classes:
-        raise WhywordError(f"The first texts all failed. {failure}") from failure
+        raise WhywordError(f"The first texts all failed. {last_error}") from last_error
 
 
 def _label_columns(
-    labels: list[str | None] | None, model: Model, mapping: Mapping[str, str] | None
+    labels: list[str | None] | None, model: Model, label_map: Mapping[str, str] | None
 ) -> list[tuple[int, ...] | None] | None:
-    if labels is not None and model.outputs.regression:
+    """For each text, the columns of its true classes among the model's outputs."""
+    if labels is None:
+        return None
+    if model.outputs.regression:
         warn("The labels are not used: a regression has no right and wrong predictions.")
-    elif labels is not None:
-        return match_labels(labels, model.classes, mapping, several=model.outputs.multilabel)
-    return None
+        return None
+    return match_labels(labels, model.classes, label_map, several=model.outputs.multilabel)
 
 
-def _items(texts: Sequence[Text], labels: Sequence[Any] | None, rationales: Sequence[Any] | None) -> list[Item]:
+def _make_items(texts: Sequence[Text], labels: Sequence[Any] | None, rationales: Sequence[Any] | None) -> list[Item]:
     absent = [None] * len(texts)
-    return [Item(key_of(row[0]), *row) for row in zip(texts, labels or absent, rationales or absent, strict=True)]
+    rows = zip(texts, labels or absent, rationales or absent, strict=True)
+    return [Item(text_key(text), text, label, rationale) for text, label, rationale in rows]

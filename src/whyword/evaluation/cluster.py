@@ -1,4 +1,4 @@
-"""Spreading a run's texts over Dask workers. Texts and records travel by network, so no disk is shared."""
+"""Spreading a run's texts over Dask workers, which get texts and send records by network and share no disk."""
 
 import importlib.util
 import logging
@@ -9,12 +9,12 @@ import uuid
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import whyword
 from whyword.errors import WhywordError, describe_error, missing_extra
 from whyword.evaluation.job import Job, Task
-from whyword.evaluation.store.records import Failure, Record
+from whyword.evaluation.store.records import FailureRecord, Record
 from whyword.models.contract import Model
 
 try:
@@ -25,60 +25,83 @@ try:
 except ImportError:
     raise missing_extra("Running on workers", "cluster") from None
 
+# A few, so that a worker never waits for its next text, and yet a long run is not submitted all at once.
 _TASKS_PER_WORKER = 3
+# How long a scheduler may take to answer before its address counts as wrong.
 _CONNECT_SECONDS = 15
 
 
-class _Station(WorkerPlugin):
-    """What each worker holds. The scheduler hands it to workers that join or restart too."""
+class _Placement(NamedTuple):
+    """A worker's number on its machine, and how many workers share that machine."""
 
-    def __init__(self, model: Model, job: Job, seats: dict[Any, tuple[int, int]]) -> None:
-        self._recipe, self._wants_gpu = model.recipe, model.wants_gpu
+    local_rank: int
+    workers_on_host: int
+
+
+class _JobPlugin(WorkerPlugin):
+    """The job and the model on each worker. The scheduler hands it to workers that join or restart too."""
+
+    def __init__(self, model: Model, job: Job, placements: dict[Any, _Placement]) -> None:
+        self._recipe = model.recipe
+        self._wants_gpu = model.wants_gpu
         self._job = job
-        self._version = whyword.__version__
-        self._seats = seats
+        self._driver_version = whyword.__version__
+        self._placements = placements
         self._model: Model | None = None
 
     def setup(self, worker: Any) -> None:
-        self._seat, neighbours = self._seats.get(worker.name, (0, 0))
-        # One that joins later, as a batch job does, was told its share of the cores.
-        self._threads = max(CPU_COUNT // neighbours, 1) if neighbours else worker.state.nthreads
-        self._loading = threading.Lock()
+        placement = self._placements.get(worker.name)
+        if placement is None:
+            # One that joins later, as a batch job does, was told its share of the cores.
+            self._local_rank = 0
+            self._threads = worker.state.nthreads
+        else:
+            self._local_rank = placement.local_rank
+            self._threads = max(CPU_COUNT // placement.workers_on_host, 1)
+        self._load_lock = threading.Lock()
 
-    def records(self, task: Task) -> list[Record]:
-        with self._loading:
-            self._model = self._model or self._load()
-        return list(self._job.records(self._model, task))
+    def compute_records(self, task: Task) -> list[Record]:
+        with self._load_lock:
+            if self._model is None:
+                self._model = self._load_model()
+        return list(self._job.compute_records(self._model, task))
 
-    def _load(self) -> Model:
-        # This worker may have joined late.
-        _check_version(self._version, whyword.__version__)
-        wanted = self._job.manifest.model
-        device = None
-        if wanted.weights is not None or "torch" in sys.modules:
-            import torch
-
-            torch.set_num_threads(self._threads)
-            gpus = torch.cuda.device_count()
-            device = f"cuda:{self._seat % gpus}" if gpus and self._wants_gpu else "cpu"
+    def _load_model(self) -> Model:
+        # This worker may have joined after the driver checked the versions.
+        _check_version(self._driver_version, whyword.__version__)
+        expected = self._job.manifest.model
+        uses_torch = expected.weights is not None or "torch" in sys.modules
+        device = self._set_up_torch() if uses_torch else None
         model = self._recipe(device=device)
-        if model.precision != wanted.precision:
-            raise WhywordError(f"A worker cannot run in {wanted.precision}. Pass --precision float32.")
-        if model.fingerprint() != wanted.weights:
-            raise WhywordError(f"A worker found other weights under the name {wanted.name}.")
+        if model.precision != expected.precision:
+            raise WhywordError(f"A worker cannot run in {expected.precision}. Pass --precision float32.")
+        if model.fingerprint() != expected.weights:
+            raise WhywordError(f"A worker found other weights under the name {expected.name}.")
         return model
 
+    def _set_up_torch(self) -> str:
+        """Keep torch to this worker's share of the cores, and return the worker's device."""
+        import torch
 
-def _work(station: str, task: Task) -> list[Record]:
-    records: list[Record] = get_worker().plugins[station].records(task)  # type: ignore[attr-defined]
-    return records
+        torch.set_num_threads(self._threads)
+        gpu_count = torch.cuda.device_count()
+        if gpu_count and self._wants_gpu:
+            return f"cuda:{self._local_rank % gpu_count}"
+        return "cpu"
 
 
-def check_travels(model: Model, *others: Any) -> None:
+def _run_task(plugin_name: str, task: Task) -> list[Record]:
+    """What a worker runs for each text."""
+    plugin: _JobPlugin = get_worker().plugins[plugin_name]  # type: ignore[assignment]
+    return plugin.compute_records(task)
+
+
+def check_can_send_to_workers(model: Model, *job_parts: Any) -> None:
+    """Refuse a model, method or splitter that cannot be pickled, and a limit that workers cannot share."""
     if model.limited:
         raise WhywordError("Workers cannot share max_requests. Run without them: requests are sent together anyway.")
     try:
-        cloudpickle.dump((model.recipe, others), _Nowhere())
+        cloudpickle.dump((model.recipe, job_parts), _NullWriter())
     except Exception as error:
         raise WhywordError(
             f"The model, a method or the splitter cannot be sent to workers ({describe_error(error)}). "
@@ -87,72 +110,91 @@ def check_travels(model: Model, *others: Any) -> None:
         ) from error
 
 
-class _Nowhere:
-    def write(self, piece: bytes) -> None:
-        """A model may be too large to hold twice."""
-
-
-def _check_version(wanted: str, found: str) -> None:
-    if found != wanted:
-        raise WhywordError(f"A worker has whyword {found}, and this process {wanted}. Install the same on each.")
+class _NullWriter:
+    def write(self, chunk: bytes) -> None:
+        """Discard the bytes, since a model may be too large to hold twice."""
 
 
 def connect(address: str) -> Client:
+    """A client of the Dask scheduler at this address."""
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise WhywordError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
 
 
-def spread(
+def compute_on_workers(
     model: Model, job: Job, tasks: Iterator[Task], workers: int | None, client: Client | None
 ) -> Generator[Record, None, None]:
+    """The tasks' records as they finish, on the client's workers or else on `workers` local processes."""
     if client is None:
-        with _local_client(workers) as local:
-            yield from spread(model, job, tasks, None, local)
-        return
-    # A lambda travels whole, so a worker with another whyword, or none, can run it.
-    for found in client.run(lambda: importlib.util.find_spec("whyword") and __import__("whyword").__version__).values():
-        _check_version(whyword.__version__, found or "not installed")
-    station = f"whyword-{uuid.uuid4().hex}"
-    client.register_plugin(_Station(model, job, _seats(client)), name=station)
-    running = as_completed(loop=client.loop)
-    keys: dict[Any, str] = {}
+        with _local_client(workers) as local_client:
+            yield from _compute_on_client(model, job, tasks, local_client)
+    else:
+        yield from _compute_on_client(model, job, tasks, client)
+
+
+def _compute_on_client(model: Model, job: Job, tasks: Iterator[Task], client: Client) -> Iterator[Record]:
+    _check_worker_versions(client)
+    plugin_name = f"whyword-{uuid.uuid4().hex}"
+    client.register_plugin(_JobPlugin(model, job, _worker_placements(client)), name=plugin_name)
+    futures = as_completed(loop=client.loop)
+    key_by_future: dict[Any, str] = {}
     try:
         while True:
-            # Workers may still be joining, as under a batch system.
-            room = _TASKS_PER_WORKER * max(client.scheduler_info()["n_workers"], 1) - len(keys)
-            for task in islice(tasks, max(room, 0)):
-                future = client.submit(_work, station, task, key=f"{station}-{task.key}")
-                keys[future] = task.key
-                running.add(future)
-            if not keys:
+            # Counted each time, since workers may still be joining, as under a batch system.
+            worker_count = max(client.scheduler_info()["n_workers"], 1)
+            free_slots = max(_TASKS_PER_WORKER * worker_count - len(key_by_future), 0)
+            for task in islice(tasks, free_slots):
+                future = client.submit(_run_task, plugin_name, task, key=f"{plugin_name}-{task.key}")
+                key_by_future[future] = task.key
+                futures.add(future)
+            if not key_by_future:
                 return
-            for future in running.next_batch():
-                key = keys.pop(future)
+            for future in futures.next_batch():
+                key = key_by_future.pop(future)
                 try:
                     yield from future.result()
                 except KilledWorker:
-                    yield Failure(key, "Every worker that took this text died.")
+                    yield FailureRecord(key, "Every worker that took this text died.")
     finally:
-        client.cancel(list(keys))
-        client.unregister_worker_plugin(station)
+        client.cancel(list(key_by_future))
+        client.unregister_worker_plugin(plugin_name)
 
 
-def _seats(client: Client) -> dict[Any, tuple[int, int]]:
-    """For each worker's name, its number on its machine and how many share that machine."""
-    by_host: dict[str, list[Any]] = {}
+def _check_worker_versions(client: Client) -> None:
+    # A lambda is pickled whole, so a worker with another whyword, or none, can run it.
+    versions = client.run(lambda: importlib.util.find_spec("whyword") and __import__("whyword").__version__)
+    for version in versions.values():
+        _check_version(whyword.__version__, version or "not installed")
+
+
+def _check_version(driver_version: str, worker_version: str) -> None:
+    if worker_version != driver_version:
+        raise WhywordError(
+            f"A worker has whyword {worker_version}, and this process {driver_version}. Install the same on each."
+        )
+
+
+def _worker_placements(client: Client) -> dict[Any, _Placement]:
+    """The placement of each worker that is there now, by its name."""
+    names_by_host: dict[str, list[Any]] = {}
     for worker in client.scheduler_info(n_workers=-1)["workers"].values():
-        by_host.setdefault(worker["host"], []).append(worker["name"])
-    return {name: (seat, len(names)) for names in by_host.values() for seat, name in enumerate(names)}
+        names_by_host.setdefault(worker["host"], []).append(worker["name"])
+    placements = {}
+    for names in names_by_host.values():
+        for local_rank, name in enumerate(names):
+            placements[name] = _Placement(local_rank, len(names))
+    return placements
 
 
 @contextmanager
 def _local_client(workers: int | None) -> Iterator[Client]:
+    """A client of new worker processes on this machine, which listen on loopback only."""
     # Dask's default makes malloc return every freed activation to the system, which slows torch.
-    settings = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
-    with dask.config.set(settings), ExitStack() as stack:
-        with _deaf_to_ctrl_c():
+    config = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
+    with dask.config.set(config), ExitStack() as stack:
+        with _ignore_ctrl_c():
             cluster = LocalCluster(
                 n_workers=workers,
                 threads_per_worker=1,
@@ -167,9 +209,14 @@ def _local_client(workers: int | None) -> Iterator[Client]:
 
 
 @contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """Ctrl-C reaches every process of a terminal. Those started here ignore it, and this one then ends them."""
-    with ExitStack() as undo:
-        if threading.current_thread() is threading.main_thread():
-            undo.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+def _ignore_ctrl_c() -> Iterator[None]:
+    """Ctrl-C reaches every process of a terminal. Those started in here ignore it, and this one then ends them."""
+    if threading.current_thread() is not threading.main_thread():
+        # Only the main thread may set a handler.
         yield
+        return
+    previous_handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous_handler)

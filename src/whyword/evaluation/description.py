@@ -3,14 +3,16 @@
 import dataclasses
 import json
 import platform
+from collections.abc import Sequence
 from functools import partial
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from whyword import __version__
-from whyword.evaluation.store.manifest import Fixed, MethodFacts, ModelFacts
+from whyword.evaluation.store.manifest import FixedSettings, MethodFacts, ModelFacts
 from whyword.explainers.catalogue import METHODS
 from whyword.explainers.contract import Budgeted, Explainer, Method
 from whyword.explainers.imported import Imported
@@ -20,21 +22,33 @@ from whyword.models.contract import Model, digest
 from whyword.querying.removals import INFILL, removals_of
 from whyword.querying.settings import ProbeSettings
 
-_DEPTH = 3
+# How many levels of objects within a custom method's settings are compared. A limit also ends any cycle of them.
+_NESTING_DEPTH = 3
+# Stored runs hold digests of this length.
+_DIGEST_DIGITS = 16
+_VERSIONED_PACKAGES = ("torch", "transformers", "numpy", "scikit-learn")
 
 
 def describe_model(model: Model) -> ModelFacts:
-    outputs, weights = model.outputs.kind, model.fingerprint()
-    return ModelFacts(model.name, list(model.classes), outputs, weights, model.precision, model.path, model.device)
+    return ModelFacts(
+        outputs=model.outputs.kind,
+        weights=model.fingerprint(),
+        name=model.name,
+        classes=list(model.classes),
+        precision=model.precision,
+        path=model.path,
+        device=model.device,
+    )
 
 
-def describe_settings(settings: ProbeSettings, model: Model) -> Fixed:
-    """The budget is not here: it is a setting of each method that it binds."""
+def describe_settings(settings: ProbeSettings, model: Model) -> FixedSettings:
+    """All settings but the budget, which is stored with each method that it binds."""
     units = settings.units
-    return Fixed(
+    other_removals = (removal for removal in removals_of(model) if removal != settings.removal)
+    return FixedSettings(
         units=units if isinstance(units, str) else f"custom: {getattr(units, '__name__', 'splitter')}",
         removal=settings.removal,
-        second_removal=next((other for other in removals_of(model) if other != settings.removal), None),
+        second_removal=next(other_removals, None),
         scale=settings.scale,
         target=None if settings.target is None else model.column(settings.target),
         seed=int(settings.seed),
@@ -43,49 +57,83 @@ def describe_settings(settings: ProbeSettings, model: Model) -> Fixed:
     )
 
 
-def describe_method(method: Explainer, model: Model, budget: int, named: bool) -> MethodFacts:
+def describe_methods(
+    named_methods: Sequence[Explainer], added_methods: Sequence[Explainer], model: Model, budget: int, hide_added: bool
+) -> dict[str, MethodFacts]:
+    """By name: the methods that the user asked for, then the reference lines that were added to them."""
+    facts = {method.name: _describe_method(method, model, budget) for method in named_methods}
+    for method in added_methods:
+        facts[method.name] = structs.replace(_describe_method(method, model, budget), named=False, hidden=hide_added)
+    return facts
+
+
+def package_versions() -> dict[str, str]:
+    versions = {"whyword": __version__, "python": platform.python_version()}
+    return versions | {package: version(package) for package in _VERSIONED_PACKAGES}
+
+
+def _describe_method(method: Explainer, model: Model, budget: int) -> MethodFacts:
     if isinstance(method, Imported):
         # Its scores are compared text by text, so that more texts can be added.
-        return MethodFacts("imported", {}, named, current=True)
+        return MethodFacts("imported", {}, named=True, current=True)
     if isinstance(method, Method) and type(method) in (*METHODS.values(), Xprob):
-        baseline = model.internals.baseline if model.internals and isinstance(method, IntegratedGradients) else None
-        own = method.identity(budget) | ({"baseline": baseline} if baseline else {})
-        return MethodFacts(type(method).name, own, named, current=True)
+        return _describe_built_in_method(method, model, budget)
+    return _describe_custom_method(method, budget)
+
+
+def _describe_built_in_method(method: Method, model: Model, budget: int) -> MethodFacts:
+    settings = method.identity(budget)
+    if isinstance(method, IntegratedGradients) and model.internals and model.internals.baseline:
+        settings = settings | {"baseline": model.internals.baseline}
+    return MethodFacts(type(method).name, settings, named=True, current=True)
+
+
+def _describe_custom_method(method: Explainer, budget: int) -> MethodFacts:
+    """Its public fields count as its settings. Of a field that holds objects, a digest is kept too."""
+    fields = _public_fields(method)
+    settings = _to_json_data(fields, depth=0)
+    if isinstance(method, Budgeted):
+        settings |= method.identity(budget)
     # A user's explainer may read the probe's budget.
-    fields = _fields_of(method)
-    settings = _as_json(fields, 0) | (method.identity(budget) if isinstance(method, Budgeted) else {})
-    opened = _as_json(fields, _DEPTH)
-    inner = {name: digest(opened[name])[:16] for name in fields if opened[name] != _as_json(fields[name], 0)}
-    return MethodFacts("custom", settings | {"budget": settings.get("budget", budget)}, named, True, inner)
+    settings.setdefault("budget", budget)
+
+    nested = _to_json_data(fields, _NESTING_DEPTH)
+    digests = {}
+    for name, value in fields.items():
+        if nested[name] != _to_json_data(value, depth=0):
+            digests[name] = digest(nested[name])[:_DIGEST_DIGITS]
+    return MethodFacts("custom", settings, named=True, current=True, inner=digests)
 
 
-def _fields_of(thing: Any) -> dict[str, Any]:
+def _public_fields(instance: Any) -> dict[str, Any]:
     """A dataclass's fields, a partial's arguments or an object's public attributes."""
-    if isinstance(thing, partial):
-        return {"function": thing.func, "arguments": thing.args, **thing.keywords}
-    names = [field.name for field in dataclasses.fields(thing)] if dataclasses.is_dataclass(thing) else None
-    fields = getattr(thing, "__dict__", {}) if names is None else {name: getattr(thing, name) for name in names}
+    if isinstance(instance, partial):
+        return {"function": instance.func, "arguments": instance.args, **instance.keywords}
+    if dataclasses.is_dataclass(instance):
+        fields = {field.name: getattr(instance, field.name) for field in dataclasses.fields(instance)}
+    else:
+        fields = getattr(instance, "__dict__", {})
     return {name: value for name, value in fields.items() if name != "name" and not name.startswith("_")}
 
 
-def _as_json(value: Any, depth: int) -> Any:
-    """Objects are opened `depth` levels down. Below that, only their type's name counts."""
+def _to_json_data(value: Any, depth: int) -> Any:
+    """The value as plain data. Objects are opened `depth` levels down, and below that only a name counts."""
 
-    def opened(thing: Any) -> Any:
-        fields = _fields_of(thing) if depth and not hasattr(thing, "__name__") else None
-        return [type(thing).__name__, _as_json(fields, depth - 1)] if fields else _stand_in(thing)
+    def encode_object(instance: Any) -> Any:
+        is_function_or_class = hasattr(instance, "__name__")
+        if depth and not is_function_or_class:
+            fields = _public_fields(instance)
+            if fields:
+                return [type(instance).__name__, _to_json_data(fields, depth - 1)]
+        return _encode_unopened(instance)
 
-    return json.loads(json.dumps(value, default=opened, skipkeys=True))
+    return json.loads(json.dumps(value, default=encode_object, skipkeys=True))
 
 
-def _stand_in(value: Any) -> Any:
+def _encode_unopened(value: Any) -> Any:
+    """An array or a set as a list, and any other object as its name or its type's."""
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     if isinstance(value, set | frozenset):
         return sorted(map(str, value))
     return getattr(value, "__name__", type(value).__name__)
-
-
-def versions() -> dict[str, str]:
-    packages = ("torch", "transformers", "numpy", "scikit-learn")
-    return {"whyword": __version__, "python": platform.python_version(), **{name: version(name) for name in packages}}

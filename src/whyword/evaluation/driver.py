@@ -1,51 +1,94 @@
-"""Doing the work that a run lacks, here or on workers. Only this process writes."""
+"""Doing the work that a run lacks, here or on workers, and writing its records from this process alone."""
 
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from whyword.display.progress import progress_bar
 from whyword.errors import GIVE_UP_AFTER, WhywordError
 from whyword.evaluation.job import Job, Task
 from whyword.evaluation.store.folder import StoredRun
-from whyword.evaluation.store.records import Failure, Measures
+from whyword.evaluation.store.journal import Journal
+from whyword.evaluation.store.records import FailureRecord, MeasuresRecord, Record
 from whyword.models.contract import Model
-from whyword.text.units import is_blank
+from whyword.text.units import Text, is_blank
 
 
-def drive(model: Model, job: Job, stored: StoredRun, workers: int | None, client: Any, progress: bool) -> None:
+class Execution(NamedTuple):
+    """Where the work is done, and whether its progress is shown. None of this changes a result."""
+
+    workers: int | None
+    # A Dask client.
+    client: Any
+    progress: bool
+
+    @property
+    def uses_workers(self) -> bool:
+        return self.client is not None or (self.workers or 1) > 1
+
+
+def run_pending_texts(model: Model, job: Job, stored: StoredRun, execution: Execution) -> None:
+    """Compute the records that the run lacks, and append each to its journal as it arrives."""
     journal = stored.journal
     texts = {item.key: item.text for item in stored.items if not is_blank(item.text)}
-    repeated = set(islice(texts, job.manifest.repeats))
-    signatures = {repeat: job.signature(repeat) for repeat in (False, True)}
-    # A text in which the model sees no unit has no repeats.
-    lacking = {key for key in repeated if job.repeated() - journal.repeated[key] and journal.entry(key).scores}
-    pending = [key for key in texts if journal.finished.get(key) != signatures[key in repeated] or key in lacking]
-    if not pending:
+    repeat_keys = set(islice(texts, job.manifest.repeats))
+    pending_keys = _find_pending_keys(job, journal, texts, repeat_keys)
+    if not pending_keys:
         return
-    if progress and model.prompted:
-        model.announce(sum(job.most_queries(texts[key], key in repeated) for key in pending))
-    tasks = (Task(key, texts[key], key in repeated, journal.entry(key)) for key in pending)
-    if client is not None or (workers or 1) > 1:
-        from whyword.evaluation.cluster import spread
+    if execution.progress and model.prompted:
+        model.announce(sum(job.max_queries(texts[key], key in repeat_keys) for key in pending_keys))
+    tasks = (Task(key, texts[key], key in repeat_keys, journal.entry(key)) for key in pending_keys)
+    records = _compute_records(model, job, tasks, execution)
 
-        records = spread(model, job, tasks, workers, client)
-    else:
-        records = (record for task in tasks for record in job.records(model, task))
-
-    failures = 0
+    failure_count = 0
     # A resumed run starts with the texts that failed before, which says nothing about the model.
-    has_worked = bool(journal.finished)
-    bar = progress_bar("Explaining", len(texts), done=len(texts) - len(pending), shown=progress)
+    any_text_finished = bool(journal.finished_signatures)
+    bar = progress_bar("Explaining", len(texts), done=len(texts) - len(pending_keys), shown=execution.progress)
     with closing(records), bar as advance:
         for record in records:
             journal.append(record)
-            has_worked |= isinstance(record, Measures)
-            failures += isinstance(record, Failure)
-            if isinstance(record, Failure) and not has_worked:
-                if record.setup:
-                    raise WhywordError(record.error)
-                if failures >= min(GIVE_UP_AFTER, len(pending)):
-                    raise WhywordError(f"The first {failures} text(s) all failed. {record.error}")
-            if isinstance(record, Measures | Failure):
+            if isinstance(record, MeasuresRecord):
+                any_text_finished = True
                 advance(1)
+            elif isinstance(record, FailureRecord):
+                failure_count += 1
+                if not any_text_finished:
+                    _give_up_if_hopeless(record, failure_count, len(pending_keys))
+                advance(1)
+
+
+def _find_pending_keys(job: Job, journal: Journal, texts: Mapping[str, Text], repeat_keys: set[str]) -> list[str]:
+    """The keys of the texts that lack some of what the job asks for."""
+    signatures = {repeat: job.signature(repeat) for repeat in (False, True)}
+    methods_to_repeat = job.methods_to_repeat()
+
+    def lacks_repeat(key: str) -> bool:
+        # A text in which the model sees no unit has no scores, and needs no repeats.
+        return bool(methods_to_repeat - journal.repeated_methods[key] and journal.entry(key).scores)
+
+    pending_keys = []
+    for key in texts:
+        repeat = key in repeat_keys
+        is_finished = journal.finished_signatures.get(key) == signatures[repeat]
+        if not is_finished or (repeat and lacks_repeat(key)):
+            pending_keys.append(key)
+    return pending_keys
+
+
+def _compute_records(
+    model: Model, job: Job, tasks: Iterator[Task], execution: Execution
+) -> Generator[Record, None, None]:
+    if execution.uses_workers:
+        from whyword.evaluation.cluster import compute_on_workers
+
+        return compute_on_workers(model, job, tasks, execution.workers, execution.client)
+    return (record for task in tasks for record in job.compute_records(model, task))
+
+
+def _give_up_if_hopeless(failure: FailureRecord, failure_count: int, pending_count: int) -> None:
+    """Stop a run that has finished no text yet, if its set-up is at fault or its first texts all failed."""
+    if failure.setup:
+        raise WhywordError(failure.error)
+    if failure_count >= min(GIVE_UP_AFTER, pending_count):
+        raise WhywordError(f"The first {failure_count} text(s) all failed. {failure.error}")

@@ -1,4 +1,4 @@
-"""The work on one text. It is the same in this process and on a worker."""
+"""The work on one text, which is the same in this process and on a worker."""
 
 import hashlib
 import json
@@ -10,119 +10,186 @@ from typing import NamedTuple
 
 from whyword.errors import LimitError, TextError, WhywordError, describe_error
 from whyword.evaluation.store.manifest import Manifest
+from whyword.evaluation.store.packing import pack_array, pack_curve, pack_units
 from whyword.evaluation.store.records import (
     Entry,
-    Explained,
-    Failure,
-    Head,
-    Measures,
+    ExplanationRecord,
+    FailureRecord,
+    MeasuresRecord,
     Record,
-    Repeat,
-    pack,
-    pack_curve,
-    pack_units,
+    RepeatRecord,
+    TextRecord,
 )
-from whyword.explainers.contract import Explainer, Method, Scores, max_queries, run_method, to_plain
+from whyword.explainers.contract import Explainer, Method, max_queries, run_method, to_plain
 from whyword.explainers.imported import Imported
 from whyword.metrics.catalogue import judge_metric
 from whyword.metrics.deletion import AREA_STEPS
 from whyword.metrics.measuring import drop_bounds, max_measuring_queries, measure_curves, switching_count
 from whyword.metrics.similarity import identity, rank_correlation
 from whyword.models.contract import Model
+from whyword.models.parsing import ParsedText
 from whyword.querying.probe import Probe
 from whyword.querying.queries import WordTable
 from whyword.querying.settings import ProbeSettings
 from whyword.text.units import Text, split_spans
 
+# Stored runs hold signatures of this length.
+_SIGNATURE_DIGITS = 8
+# Times are stored to the microsecond.
+_SECONDS_DECIMALS = 6
+
 
 class Task(NamedTuple):
+    """One text to work on."""
+
     key: str
     text: Text
     # Whether to explain the text twice, for identity and stability.
     repeat: bool
-    known: Entry
+    # What is recorded about the text so far. It grows as the work goes on.
+    entry: Entry
 
 
 @dataclass(frozen=True)
 class Job:
+    """What one call of `evaluate` asks for every text."""
+
     manifest: Manifest
     methods: Sequence[Explainer]
     settings: ProbeSettings
-    table: WordTable = field(default_factory=dict)
+    # The model's outputs on single words, which all texts share.
+    word_table: WordTable = field(default_factory=dict)
 
     def signature(self, repeat: bool) -> str:
-        """What is asked for a text. One that was finished under the same signature needs no work."""
-        manifest, names = self.manifest, sorted(method.name for method in self.methods)
-        asked = [names, manifest.named(), manifest.k, manifest.naopc, repeat, *sorted(manifest.judges)]
-        return hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:8]
+        """A digest of what is asked for a text. One that was finished under the same signature needs no work."""
+        manifest = self.manifest
+        method_names = sorted(method.name for method in self.methods)
+        request = [method_names, manifest.named(), manifest.k, manifest.naopc, repeat, *sorted(manifest.judges)]
+        return hashlib.sha256(json.dumps(request).encode()).hexdigest()[:_SIGNATURE_DIGITS]
 
-    def repeated(self) -> set[str]:
-        """The methods that explain the first texts twice."""
-        return {method.name for method in self.methods if not isinstance(method, Imported)} & {*self.manifest.named()}
+    def methods_to_repeat(self) -> set[str]:
+        """The methods that explain the first texts twice: those that the user named, but for imported scores."""
+        computed = {method.name for method in self.methods if not isinstance(method, Imported)}
+        return computed.intersection(self.manifest.named())
 
-    def most_queries(self, text: Text, repeat: bool) -> int:
-        """For a model that reads strings, without asking it."""
-        manifest, budget = self.manifest, self.settings.budget
-        units = len(split_spans(text, "words" if self.settings.units == "tokens" else self.settings.units))
-        explaining = sum(max_queries(method, units, budget) for method in self.methods) * (1 + repeat)
-        judging = len(manifest.judges) * len(self.methods) * min(units, AREA_STEPS)
-        return explaining + judging + max_measuring_queries(units, len(self.methods), manifest.k, manifest.naopc)
+    def max_queries(self, text: Text, repeat: bool) -> int:
+        """The most queries that the text can cost a model that reads strings. The model is not asked."""
+        manifest = self.manifest
+        units = "words" if self.settings.units == "tokens" else self.settings.units
+        unit_count = len(split_spans(text, units))
+        explaining = sum(max_queries(method, unit_count, self.settings.budget) for method in self.methods)
+        if repeat:
+            explaining *= 2
+        judging = len(manifest.judges) * len(self.methods) * min(unit_count, AREA_STEPS)
+        measuring = max_measuring_queries(unit_count, len(self.methods), manifest.k, manifest.naopc)
+        return explaining + judging + measuring
 
-    def records(self, model: Model, task: Task) -> Iterator[Record]:
+    def compute_records(self, model: Model, task: Task) -> Iterator[Record]:
         """The records that the text still lacks, each as soon as it is ready. A fault costs only this text."""
         try:
-            yield from map(task.known.add, self._missing(model, task))
+            for record in self._compute_missing_records(model, task):
+                # The later steps read the earlier records from the entry.
+                task.entry.add(record)
+                yield record
         except LimitError:
             raise
         except Exception as error:
-            yield Failure(
-                task.key, describe_error(error), isinstance(error, WhywordError) and not isinstance(error, TextError)
-            )
+            is_setup_fault = isinstance(error, WhywordError) and not isinstance(error, TextError)
+            yield FailureRecord(task.key, describe_error(error), setup=is_setup_fault)
 
-    def _missing(self, model: Model, task: Task) -> Iterator[Record]:
-        known, reading = task.known, self.settings.read(model, task.text)
-        for own in (method for method in self.methods if isinstance(method, Method)):
-            own.check_size(len(reading.units), self.settings.budget)
-        # The metrics' probe, which all methods share. Each explanation has one of its own.
-        target = known.head.target if known.head else self.settings.target
-        shared = Probe(model, reading, replace(self.settings, target=target, scale="probability"))
-        settings = replace(self.settings, target=shared.target)
-        if known.head is None:
-            units = len(shared), pack_units(reading.units), list(reading.unseen)
-            predicted = shared.predicted if model.decide else None
-            yield Head(task.key, *units, shared.prediction.tolist(), shared.target, predicted)
-        for method in self.methods if len(shared) else ():
-            if method.name not in known.explanations:
-                started = time.perf_counter()
-                probe = Probe(model, reading, settings, self.table)
-                scores = run_method(method, probe, settings.seed)
-                yield _explained(task.key, method.name, scores, probe.queries, time.perf_counter() - started)
-            if task.repeat and method.name in self.repeated() - known.repeats.keys():
-                again = run_method(method, Probe(model, reading, settings, {}), settings.seed, stream=1)
-                both = known.scores[method.name], again.values
-                stability = rank_correlation(*both)
-                yield Repeat(task.key, method.name, identity(*both), None if math.isnan(stability) else stability)
-        yield self._measures(shared, task)
+    def _compute_missing_records(self, model: Model, task: Task) -> Iterator[Record]:
+        entry = task.entry
+        parsed = self.settings.read(model, task.text)
+        for method in self.methods:
+            if isinstance(method, Method):
+                method.check_size(len(parsed.units), self.settings.budget)
 
-    def _measures(self, probe: Probe, task: Task) -> Measures:
+        # All methods share the metrics' probe, while each explanation gets a new one.
+        target = entry.head.target if entry.head else self.settings.target
+        metrics_probe = Probe(model, parsed, replace(self.settings, target=target, scale="probability"))
+        settings = replace(self.settings, target=metrics_probe.target)
+        if entry.head is None:
+            yield _describe_text(task.key, model, parsed, metrics_probe)
+        if len(metrics_probe) > 0:
+            for method in self.methods:
+                if method.name not in entry.explanations:
+                    yield self._explain(task, method, model, parsed, settings)
+                if task.repeat and method.name in self.methods_to_repeat() and method.name not in entry.repeats:
+                    yield self._explain_again(task, method, model, parsed, settings)
+        yield self._measure(task, metrics_probe)
+
+    def _explain(
+        self, task: Task, method: Explainer, model: Model, parsed: ParsedText, settings: ProbeSettings
+    ) -> ExplanationRecord:
+        start_time = time.perf_counter()
+        probe = Probe(model, parsed, settings, self.word_table)
+        scores = run_method(method, probe, settings.seed)
+        elapsed = time.perf_counter() - start_time
+        # The word table serves all texts, so the time to fill it is counted apart.
+        seconds = elapsed - scores.details.get("table_seconds", 0)
+        return ExplanationRecord(
+            task.key,
+            method=method.name,
+            scores=pack_array(scores.values),
+            queries=probe.queries,
+            seconds=round(seconds, _SECONDS_DECIMALS),
+            errors=None if scores.errors is None else pack_array(scores.errors),
+            phrases=list(scores.phrases),
+            details=to_plain(dict(scores.details)),
+            notes=to_plain(list(scores.notes)),
+        )
+
+    def _explain_again(
+        self, task: Task, method: Explainer, model: Model, parsed: ParsedText, settings: ProbeSettings
+    ) -> RepeatRecord:
+        """Compare a second explanation with the first. With a shared cache or random stream they could not differ."""
+        empty_table: WordTable = {}
+        probe = Probe(model, parsed, settings, empty_table)
+        second_scores = run_method(method, probe, settings.seed, stream=1).values
+        first_scores = task.entry.scores[method.name]
+        stability = rank_correlation(first_scores, second_scores)
+        return RepeatRecord(
+            task.key,
+            method=method.name,
+            identity=identity(first_scores, second_scores),
+            stability=None if math.isnan(stability) else stability,
+        )
+
+    def _measure(self, task: Task, probe: Probe) -> MeasuresRecord:
         """One record for all methods, so that a resumed run asks the same batches as an unbroken one."""
-        manifest, known, removal = self.manifest, task.known, self.manifest.fixed.second_removal
-        others = {judge_metric(name): probe.under(name) for name in manifest.judges}
-        others |= {"second": probe.under(removal)} if removal else {}
-        curves = measure_curves(probe, others, known.scores, known.curves, manifest.k, manifest.naopc)
-        unswitched = [] if probe.regression else [method for method in known.scores if method not in known.switches]
-        return Measures(
+        manifest, entry = self.manifest, task.entry
+        judge_probes = {judge_metric(removal): probe.under(removal) for removal in manifest.judges}
+        if manifest.fixed.second_removal:
+            judge_probes["second"] = probe.under(manifest.fixed.second_removal)
+        new_curves = measure_curves(probe, judge_probes, entry.scores, entry.curves, manifest.k, manifest.naopc)
+        packed_curves = {}
+        for method, curves in new_curves.items():
+            packed_curves[method] = {name: pack_curve(curve) for name, curve in curves.items()}
+
+        switches = {}
+        if not probe.regression:
+            for method, scores in entry.scores.items():
+                if method not in entry.switches:
+                    switches[method] = switching_count(probe, scores)
+
+        needs_bounds = manifest.naopc and len(probe) > 0 and not entry.bounds
+        return MeasuresRecord(
             task.key,
             asked=(manifest.k, manifest.naopc),
-            curves={method: {name: pack_curve(own[name]) for name in own} for method, own in curves.items()},
-            switches={method: switching_count(probe, known.scores[method]) for method in unswitched},
-            bounds=drop_bounds(probe) if manifest.naopc and len(probe) and not known.bounds else None,
+            curves=packed_curves,
+            switches=switches,
+            bounds=drop_bounds(probe) if needs_bounds else None,
             covers=self.signature(task.repeat),
         )
 
 
-def _explained(key: str, method: str, scores: Scores, queries: int, seconds: float) -> Explained:
-    seconds = round(seconds - scores.details.get("table_seconds", 0), 6)
-    errors = None if scores.errors is None else pack(scores.errors)
-    rest = list(scores.phrases), to_plain(dict(scores.details)), to_plain(list(scores.notes))
-    return Explained(key, method, pack(scores.values), queries, seconds, errors, *rest)  # type: ignore[arg-type]
+def _describe_text(key: str, model: Model, parsed: ParsedText, probe: Probe) -> TextRecord:
+    return TextRecord(
+        key,
+        size=len(probe),
+        spans=pack_units(parsed.units),
+        unseen=list(parsed.unseen),
+        predicted=probe.predicted if model.decide else None,
+        outputs=probe.prediction.tolist(),
+        target=probe.target,
+    )

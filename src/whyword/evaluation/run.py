@@ -17,14 +17,31 @@ from whyword.text.units import Text
 
 
 class Run:
-    """What `evaluate` and `load_run` return."""
+    """The explanations of many texts by several methods, and their metrics. `evaluate` and `load_run` return it.
+
+    Attributes
+    ----------
+    folder : Path or None
+        Where the run is stored, or None if it is only in memory.
+    methods : list of str
+        The names of the methods that were asked for, without the reference lines that were added.
+    texts : list
+        The texts. A `row` in any table is a place in this list.
+    counts : dict of str to int
+        How many texts are `done`, `blank`, `failed` and `pending`, and how many were `cut`.
+    partial : bool
+        Whether any text has failed or is pending.
+    notes : list of str
+        What a reader of the figures should know.
+    """
 
     def __init__(self, stored: StoredRun) -> None:
         self.folder = stored.folder
         self._stored = stored
 
     def __repr__(self) -> str:
-        return f"Run({len(self._stored.items):,} texts, methods={self.methods}{', partial' if self.partial else ''})"
+        suffix = ", partial" if self.partial else ""
+        return f"Run({len(self._stored.items):,} texts, methods={self.methods}{suffix})"
 
     @cached_property
     def _results(self) -> Results:
@@ -32,10 +49,12 @@ class Run:
 
     @property
     def methods(self) -> list[str]:
+        """The names of the methods that were asked for."""
         return self._stored.manifest.named()
 
     @property
     def texts(self) -> list[Text]:
+        """The texts, in the order of their rows."""
         return [item.text for item in self._stored.items]
 
     @property
@@ -45,6 +64,7 @@ class Run:
 
     @property
     def partial(self) -> bool:
+        """Whether any text has failed or is pending. The same call of `evaluate` takes those up again."""
         return self._results.partial
 
     @property
@@ -65,14 +85,38 @@ class Run:
         return tables.agreement(self._results)
 
     def verdict(self, *, metric: str = "area") -> Verdict:
-        """Which method to use, which lead on the metric, and whether the lead is real."""
+        """Say which method to use, which lead on the metric, and whether the lead is real.
+
+        Parameters
+        ----------
+        metric : str
+            The metric by which methods are compared: any that the run measured, but "raopc" and "clipped".
+
+        Returns
+        -------
+        Verdict
+            Print it for plain sentences.
+        """
         return decide_verdict(self._results, metric)
 
     def explanations(self, method: str | None = None) -> Iterator[Explanation]:
-        """Every explanation, or one method's, text by text."""
+        """Read the explanations back, text by text.
+
+        Parameters
+        ----------
+        method : str, optional
+            The name of one method or reference line of the run. By default, all of `methods`.
+
+        Returns
+        -------
+        iterator of Explanation
+            For each text in turn, an explanation by each method that has one.
+        """
         if method is not None:
             check_choice("method", method, self._stored.manifest.methods)
-        yield from (found for _, found in explanations.numbered(self._stored, [method] if method else self.methods))
+        methods = [method] if method else self.methods
+        for _, explanation in explanations.enumerate_explanations(self._stored, methods):
+            yield explanation
 
     def to_frame(self) -> pd.DataFrame:
         """The explanations, a row per unit. `row` is the text's place in `texts`; a span is the unit's first."""
@@ -84,7 +128,7 @@ class Run:
 
     def to_html(self) -> str:
         """The report: one page that needs no network."""
-        # Here and below, so that only drawing waits for matplotlib.
+        # Imported here and below, so that only drawing waits for matplotlib.
         from whyword.evaluation.report import findings, page
 
         return page.report(findings.Findings(self._results))
@@ -95,12 +139,43 @@ class Run:
         return page.glance(findings.Findings(self._results))
 
     def export(self, folder: str | PathLike[str]) -> None:
-        """Write tables as CSV, Markdown and LaTeX, charts as PDF, SVG and PNG, and explanations as JSON."""
+        """Write tables as CSV, Markdown and LaTeX, charts as PDF, SVG and PNG, and explanations as JSON.
+
+        Parameters
+        ----------
+        folder : str or path
+            Where the files are written.
+        """
         from whyword.evaluation.report import exports, findings
 
         exports.export(findings.Findings(self._results), Path(folder))
 
 
 def load_run(folder: str | PathLike[str]) -> Run:
-    """Open a run folder, finished or not. It needs neither the model nor the data."""
+    """Open a run folder, finished or not. It needs neither the model nor the data.
+
+    Parameters
+    ----------
+    folder : str or path
+        A folder that `evaluate` or `plant` wrote.
+
+    Returns
+    -------
+    Run
+        The run, as far as it has come.
+
+    Examples
+    --------
+    >>> import whyword
+    >>> import tempfile
+    >>> def model(texts):
+    ...     return [0.9 if "good" in text else 0.2 for text in texts]
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = whyword.evaluate(model, ["a good film"], methods=["omission"], k=[1], out=folder, progress=False)
+    ...     run = whyword.load_run(folder)
+    ...     print(run)
+    ...     print(next(run.explanations()).scores.round(2))
+    Run(1 texts, methods=['omission'])
+    [0.  0.7 0. ]
+    """
     return Run(read_run(Path(folder)))

@@ -16,7 +16,7 @@ NULLS = {
 }
 
 
-def contest(gaps):
+def paired_tests(gaps):
     return PairedTests({"a": np.asarray(gaps, float), "b": np.zeros(len(gaps))}, reach=1)
 
 
@@ -24,26 +24,26 @@ def contest(gaps):
 @pytest.mark.parametrize("texts", [10, 50, 500])
 def test_equal_methods_have_a_leader_at_most_one_time_in_twenty(null, texts):
     rng = np.random.default_rng(texts)
-    false = sum(len(contest(NULLS[null](rng, texts)).leaders("ab")) == 1 for _ in range(TRIALS))
+    false = sum(len(paired_tests(NULLS[null](rng, texts)).leaders("ab")) == 1 for _ in range(TRIALS))
     assert false <= stats.binom.ppf(0.99, TRIALS, 0.05)
 
 
 @pytest.mark.parametrize(("texts", "lead"), [(20, 0.45), (60, 0.17), (500, 0.04)])
-def test_a_real_lead_is_found(texts, lead):
+def test_a_real_lead_is_detected(texts, lead):
     rng = np.random.default_rng(0)
-    assert np.mean([contest(NULLS["even"](rng, texts) + lead).beats("a", "b") for _ in range(200)]) >= 0.95
+    assert np.mean([paired_tests(NULLS["even"](rng, texts) + lead).beats("a", "b") for _ in range(200)]) >= 0.95
 
 
 @pytest.mark.parametrize(("wins", "texts"), [(9, 10), (20, 20), (3, 50), (260, 500)])
 def test_on_wins_and_losses_it_is_clopper_and_pearson_s_interval(wins, texts):
-    found = contest([1] * wins + [-1] * (texts - wins)).difference("a", "b")
+    interval = paired_tests([1] * wins + [-1] * (texts - wins)).difference("a", "b")
     exact = 2 * np.array(stats.binomtest(wins, texts).proportion_ci()) - 1
-    assert (found.low, found.high) == pytest.approx(exact, abs=0.003)
+    assert (interval.low, interval.high) == pytest.approx(exact, abs=0.003)
 
 
 def test_the_texts_that_it_asks_for_would_decide():
     gaps = np.linspace(0.02, 0.12, 10)
-    needed = contest(gaps).texts_to_decide("a", "b")
-    assert contest(np.resize(gaps, needed + 1)).beats("a", "b")
-    assert not contest(np.resize(gaps, needed * 3 // 4)).beats("a", "b")
-    assert contest(gaps).texts_to_decide("b", "a") is None
+    needed = paired_tests(gaps).texts_to_decide("a", "b")
+    assert paired_tests(np.resize(gaps, needed + 1)).beats("a", "b")
+    assert not paired_tests(np.resize(gaps, needed * 3 // 4)).beats("a", "b")
+    assert paired_tests(gaps).texts_to_decide("b", "a") is None

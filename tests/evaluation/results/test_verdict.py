@@ -4,7 +4,7 @@ import tiny
 from toys import additive, figure, logistic, reviews
 
 import whyword
-from whyword.evaluation.results import sentences
+from whyword.evaluation.results import verdict_wording
 from whyword.evaluation.results.paired_tests import PairedTests
 
 
@@ -64,13 +64,13 @@ def test_the_second_removal_judges_the_same_scores():
 def test_what_is_said_of_a_second_removal(lead, expected):
     wobble, ones = np.tile([0.1, -0.1], 10), np.ones(20)
     main, second = (PairedTests({"a": 0.8 * gap + wobble, "b": 0 * ones}, 1) for gap in (1, lead))
-    assert expected in sentences.second_opinion(main, second, ["a", "b"], "mask", [])
+    assert expected in verdict_wording.describe_judge(main, second, ["a", "b"], "mask", [])
 
 
 def test_repeats_change_nothing_in_the_verdict_and_narrow_no_interval():
     texts = reviews(12)
     once, repeated = (
-        whyword.evaluate(logistic, own, methods=["omission", noise]) for own in (texts, texts + texts[:1] * 100)
+        whyword.evaluate(logistic, rows, methods=["omission", noise]) for rows in (texts, texts + texts[:1] * 100)
     )
     assert repeated.verdict().differences.equals(once.verdict().differences)
     widths = [figure(run, "noise", "area") for run in (once, repeated)]
@@ -91,14 +91,14 @@ def test_the_verdict_opens_with_advice_and_says_what_the_figure_means():
     texts = [f"great good {text}" for text in reviews(40, length=10)]
     run = whyword.evaluate(additive, texts, methods=["omission", noise], k=(1, 5, 50))
     advice, meaning, *_ = run.verdict().sentences
-    ours, chance = (figure(run, name, "aopc", "all", 5).mean for name in ("omission", "noise"))
+    top_drop, noise_drop = (figure(run, name, "aopc", "all", 5).mean for name in ("omission", "noise"))
     assert advice.startswith("Use omission: it is the most faithful")
     assert meaning.startswith(
-        f"Removing the top five words of omission lowers the probability by {ours:.2f}; five random words, by"
+        f"Removing the top five words of omission lowers the probability by {top_drop:.2f}; five random words, by"
     )
-    assert float(meaning.split()[-1][:-1]) == pytest.approx(chance, abs=0.1)
+    assert float(meaning.split()[-1][:-1]) == pytest.approx(noise_drop, abs=0.1)
     assert "K = 50 is not shown" in run.to_html()
-    (rising,) = sentences.meaning(run._results, "omission", 5, [0.5, -0.02])
+    (rising,) = verdict_wording.describe_drop(run._results, "omission", 5, 0.5, -0.02)
     assert rising.endswith("lowers the probability by 0.50; removing five random words raises it by 0.02.")
 
 
@@ -107,18 +107,17 @@ def test_without_a_method_better_than_random_there_is_no_leader_even_if_random_w
     verdict = run.verdict()
     assert verdict.leaders == []
     assert verdict.sentences[0].startswith("No method can be told to be better than random")
-    for shown in (run.methods, verdict.leaderboard.method, run.summary().method, run.to_frame().method):
-        assert set(shown) == {"noise", "backwards"}
+    for names in (run.methods, verdict.leaderboard.method, run.summary().method, run.to_frame().method):
+        assert set(names) == {"noise", "backwards"}
 
 
 def test_on_a_tie_it_says_how_many_more_texts_would_decide():
     gaps = np.tile([0.3, -0.2], 15)
-    contest = PairedTests({"a": gaps, "b": 0 * gaps}, 1)
-    needed = contest.texts_to_decide("a", "b")
-    (said,) = [
-        own for own in sentences.standing(contest, ["a", "b"], [], "area", 30, ["a", "b"]) if "more texts" in own
-    ]
-    assert f"about {needed - 30} more texts" in said
+    tests = PairedTests({"a": gaps, "b": 0 * gaps}, 1)
+    needed = tests.texts_to_decide("a", "b")
+    sentences = verdict_wording.describe_ranking(tests, ["a", "b"], [], "area", 30, ["a", "b"])
+    (estimate,) = [sentence for sentence in sentences if "more texts" in sentence]
+    assert f"about {needed - 30} more texts" in estimate
     for count, decided in ((needed // 2, False), (needed + 10, True)):
         assert PairedTests({"a": np.resize(gaps, count), "b": np.zeros(count)}, 1).beats("a", "b") == decided
 

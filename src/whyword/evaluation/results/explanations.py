@@ -9,31 +9,48 @@ import pandas as pd
 from whyword.evaluation.store.folder import StoredRun
 from whyword.evaluation.store.items import Item
 from whyword.evaluation.store.manifest import Manifest
-from whyword.evaluation.store.records import Entry, Explained, unpack
+from whyword.evaluation.store.packing import unpack_array
+from whyword.evaluation.store.records import Entry, ExplanationRecord
 from whyword.explainers.contract import Phrase
 from whyword.explanations.api import Explanation
 
+# Strings stay objects, because pandas' string type cannot hold a lone surrogate.
+_FRAME_COLUMNS = {
+    "row": int,
+    "method": object,
+    "target": object,
+    "unit": int,
+    "word": object,
+    "start": int,
+    "end": int,
+    "segment": int,
+    "score": float,
+    "error": float,
+}
 
-def numbered(stored: StoredRun, methods: Sequence[str]) -> Iterator[tuple[int, Explanation]]:
-    """Each with its text's row."""
+
+def enumerate_explanations(stored: StoredRun, methods: Sequence[str]) -> Iterator[tuple[int, Explanation]]:
+    """These methods' explanations, text by text, each with its text's row."""
     for row, (item, entry) in enumerate(stored.rows()):
-        for record in filter(None, map(entry.explanations.get, methods)):
-            yield row, explanation_of(stored.manifest, item, entry, record)
+        for method in methods:
+            if method in entry.explanations:
+                yield row, explanation_of(stored.manifest, item, entry, entry.explanations[method])
 
 
-def explanation_of(manifest: Manifest, item: Item, entry: Entry, record: Explained) -> Explanation:
-    head, model = entry.head, manifest.model
-    assert head is not None
+def explanation_of(manifest: Manifest, item: Item, entry: Entry, record: ExplanationRecord) -> Explanation:
+    """Rebuild what `explain` would have returned from its stored record."""
+    text_record, model = entry.head, manifest.model
+    assert text_record is not None
     return Explanation(
         text=item.text,
         method=record.method,
         spans=entry.units(),
         scores=entry.scores[record.method].copy(),
-        target=model.classes[head.target],
-        probability=head.outputs[head.target],
+        target=model.classes[text_record.target],
+        probability=text_record.outputs[text_record.target],
         queries=record.queries,
-        unseen=head.unseen,
-        errors=unpack(record.errors).copy() if record.errors else None,
+        unseen=text_record.unseen,
+        errors=unpack_array(record.errors).copy() if record.errors else None,
         phrases=[Phrase(*phrase) for phrase in record.phrases],
         details=record.details,
         notes=record.notes,
@@ -43,19 +60,21 @@ def explanation_of(manifest: Manifest, item: Item, entry: Entry, record: Explain
 
 
 def to_frame(stored: StoredRun) -> pd.DataFrame:
-    rows = [
-        (row, e.method, e.target, unit, word, *e.spans[unit][0], score, np.nan if e.errors is None else e.errors[unit])
-        for row, e in numbered(stored, stored.manifest.named())
-        for unit, (word, score) in enumerate(zip(e.words, e.scores, strict=True))
-    ]
-    names = ["row", "method", "target", "unit", "word", "start", "end", "segment", "score", "error"]
-    numbers = dict.fromkeys(("row", "unit", "start", "end", "segment"), int) | {"score": float, "error": float}
-    # Words stay objects, because pandas' own strings cannot hold a lone surrogate.
-    return pd.DataFrame(rows, columns=names, dtype=object).astype(numbers)
+    """The named methods' explanations, a row per unit."""
+    records = []
+    for row, explanation in enumerate_explanations(stored, stored.manifest.named()):
+        for unit, (word, score) in enumerate(zip(explanation.words, explanation.scores, strict=True)):
+            start, end, segment = explanation.spans[unit][0]
+            error = np.nan if explanation.errors is None else explanation.errors[unit]
+            records.append((row, explanation.method, explanation.target, unit, word, start, end, segment, score, error))
+    return pd.DataFrame(records, columns=list(_FRAME_COLUMNS), dtype=object).astype(_FRAME_COLUMNS)
 
 
 def to_json(stored: StoredRun) -> Iterator[str]:
+    """The named methods' explanations as a JSON list, in pieces, so that a large run can be streamed to a file."""
     yield "["
-    for place, (row, explanation) in enumerate(numbered(stored, stored.manifest.named())):
-        yield f"{',' if place else ''}\n{json.dumps({'row': row, **explanation.to_dict()})}"
+    separator = "\n"
+    for row, explanation in enumerate_explanations(stored, stored.manifest.named()):
+        yield separator + json.dumps({"row": row, **explanation.to_dict()})
+        separator = ",\n"
     yield "\n]\n"

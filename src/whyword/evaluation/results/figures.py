@@ -3,26 +3,32 @@
 import math
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 
-from whyword.arrays import Floats
+from whyword.arrays import Floats, Ints
+from whyword.evaluation.results.text_figures import (
+    agreement_figures,
+    explanation_figures,
+    has_signed_scores,
+    method_role,
+)
 from whyword.evaluation.store.folder import StoredRun
 from whyword.evaluation.store.items import Item
 from whyword.evaluation.store.manifest import Manifest
-from whyword.evaluation.store.records import Entry, Head
-from whyword.explainers.catalogue import METHODS
+from whyword.evaluation.store.records import Entry, ExplanationRecord, TextRecord
 from whyword.metrics.catalogue import Figure, judge_metric
-from whyword.metrics.deletion import DeletionCurves
-from whyword.metrics.plausibility import plausibility, truth
-from whyword.metrics.similarity import rank_correlation, top_overlap
 from whyword.text.units import is_blank
 
 AREA: Figure = ("area", None, None)
-# Not a method: for each text, the best order that search or any contestant found.
-BEST = ""
+# Stands in for a method's name: for each text, the best order that search or any method reached.
+BEST_ORDER = ""
+_STATES = ("done", "blank", "failed", "pending")
+_TABLE_COSTS = ("table_queries", "table_seconds")
+# A multi-label model predicts each class that is more likely than not.
+_MULTILABEL_THRESHOLD = 0.5
 
 
 class Column:
@@ -34,154 +40,166 @@ class Column:
 
 
 class Results:
+    """Every figure and tally of a run. The tables, the verdict and the report all read from this."""
+
     def __init__(self, stored: StoredRun) -> None:
+        manifest = stored.manifest
         self.stored = stored
-        self.manifest = manifest = stored.manifest
-        self.items = items = stored.items
+        self.manifest = manifest
+        self.items = stored.items
+        # For each row, the first row with the same text.
+        self.first_rows = _find_first_rows(stored.items)
+        self._has_rationales = any(item.rationale is not None for item in stored.items)
+
+        # The methods that the user asked for.
         self.methods = manifest.named()
-        self._current = {name for name, method in manifest.methods.items() if method.current}
-        self._has_rationales = any(item.rationale is not None for item in items)
-        # Reference lines only frame the others. The order of their scores is all that they give.
-        self.roles = {name: getattr(METHODS.get(own.kind), "role", "method") for name, own in manifest.methods.items()}
-        self.unsigned = {
-            name for name, own in manifest.methods.items() if not getattr(METHODS.get(own.kind), "signed", 1)
-        }
-        # The control of a run without reference lines is measured for the verdict, and stands in no table.
-        self.shown = [name for name, own in manifest.methods.items() if not own.hidden]
-        self._sizes: list[int] = []
-        self.picks: dict[str, Counter[str]] = defaultdict(Counter)
+        # Those and the reference lines, but not a hidden control, which is measured only for the verdict.
+        self.shown = [name for name, facts in manifest.methods.items() if not facts.hidden]
+        self.roles = {name: method_role(facts) for name, facts in manifest.methods.items()}
+        self.unsigned = {name for name, facts in manifest.methods.items() if not has_signed_scores(facts)}
+        self._current_methods = {name for name, facts in manifest.methods.items() if facts.current}
+
+        # The figures of each method, and of each pair of methods.
         self.columns: dict[str, dict[Figure, Column]] = {
-            method: defaultdict(Column) for method in (*manifest.methods, BEST)
+            method: defaultdict(Column) for method in (*manifest.methods, BEST_ORDER)
         }
         self.agreement: dict[tuple[str, str], dict[Figure, Column]] = {
-            pair: defaultdict(Column) for pair in combinations(manifest.named(), 2)
+            pair: defaultdict(Column) for pair in combinations(self.methods, 2)
         }
-        first_rows: dict[str, int] = {}
-        # For each row, the first row with the same text.
-        self.originals = np.array([first_rows.setdefault(item.key, row) for row, item in enumerate(items)], int)
+        # For each row: "done", "blank", "failed" or "pending".
         self.states: list[str] = []
+        # For each row: "right" or "wrong", or empty if it lacks a label or a prediction.
         self.subsets: list[str] = []
-        # Texts by their label and their prediction.
-        self.confusion: Counter[tuple[int, int]] = Counter()
+        # The rows that were cut at the model's length limit.
         self.cut: list[int] = []
+        # How many rows have any explanation.
         self.explained = 0
-        self.failure: str | None = None
+        # The rows, counted by the columns of their label and their prediction.
+        self.confusion: Counter[tuple[int, int]] = Counter()
+        self.first_failure: str | None = None
+        # For each method of the kind "auto", how often it picked each method.
+        self.auto_picks: dict[str, Counter[str]] = defaultdict(Counter)
+        # For each method, the first note of each explanation that has one.
         self.caveats: dict[str, list[str]] = defaultdict(list)
+        # The queries and seconds that WordsWorth's table of words took.
         self.table_cost: Counter[str] = Counter()
+        self._unit_counts: list[int] = []
         for row, (item, entry) in enumerate(stored.rows()):
-            self.states.append(self._state(item, entry))
-            self.subsets.append(self._subset(item, entry))
-            self.failure = self.failure or entry.failure
-            self.explained += bool(entry.scores)
-            if entry.head and entry.head.unseen:
-                self.cut.append(row)
-            if entry.curves:
-                self._add(row, item, entry)
-        states = Counter(self.states) + Counter(cut=len(self.cut))
-        self.counts = {state: states[state] for state in ("done", "blank", "failed", "pending", "cut")}
-        self.failed = np.flatnonzero([state == "failed" for state in self.states])
-        self.partial = bool(states["pending"] or states["failed"])
+            self._add_row(row, item, entry)
+
+        self.counts = {state: self.states.count(state) for state in _STATES}
+        self.counts["cut"] = len(self.cut)
+        self.failed_rows = np.flatnonzero([state == "failed" for state in self.states])
+        self.partial = bool(self.counts["pending"] or self.counts["failed"])
 
     @property
     def ks(self) -> list[int]:
         """The K values worth showing. One that exceeds most texts' length removes everything, for every method."""
-        usual = np.median(self._sizes) if self._sizes else math.inf
-        return [k for k in self.manifest.k if k <= usual] or self.manifest.k[:1]
+        median_length = np.median(self._unit_counts) if self._unit_counts else math.inf
+        useful_ks = [k for k in self.manifest.k if k <= median_length]
+        return useful_ks or self.manifest.k[:1]
 
     def in_role(self, role: str) -> list[str]:
-        return [name for name, own in self.roles.items() if own == role]
+        """The methods whose role is "method", "random" or "search"."""
+        return [method for method in self.roles if self.roles[method] == role]
 
     def dense(self, method: str, figure: Figure) -> Floats:
         """The figure for every row, NaN where there is none."""
         values = np.full(len(self.states), np.nan)
-        if column := self.columns[method].get(figure):
+        column = self.columns[method].get(figure)
+        if column is not None:
             values[np.asarray(column.rows)] = column.values
         return values
 
-    def lagging(self) -> list[str]:
+    def incomplete_methods(self) -> list[str]:
         """The methods of earlier calls that lack a text which the latest call finished."""
-        done = np.array(self.states) == "done"
-        return [method for method in self.manifest.methods if np.isnan(self.dense(method, AREA)[done]).any()]
+        is_done = np.array(self.states) == "done"
+        return [method for method in self.manifest.methods if np.isnan(self.dense(method, AREA)[is_done]).any()]
 
-    def _state(self, item: Item, entry: Entry) -> str:
-        if is_blank(item.text) or (entry.head and not entry.head.size):
+    def _add_row(self, row: int, item: Item, entry: Entry) -> None:
+        self.states.append(self._find_state(item, entry))
+        self._add_prediction(item, entry)
+        self.first_failure = self.first_failure or entry.failure
+        if entry.scores:
+            self.explained += 1
+        if entry.head and entry.head.unseen:
+            self.cut.append(row)
+        if entry.curves:
+            self._add_figures(row, item, entry)
+
+    def _find_state(self, item: Item, entry: Entry) -> str:
+        has_no_units = entry.head is not None and entry.head.size == 0
+        if is_blank(item.text) or has_no_units:
             return "blank"
         if entry.failure:
             return "failed"
-        asked = self.manifest.k, self.manifest.naopc
-        if not (entry.curves.keys() >= self._current and entry.asked == asked):
-            return "pending"
-        judges = set(map(judge_metric, self.manifest.judges))
-        return "done" if all(entry.curves[method].keys() >= judges for method in self._current) else "pending"
+        return "done" if self._is_complete(entry) else "pending"
 
-    def _subset(self, item: Item, entry: Entry) -> str:
+    def _is_complete(self, entry: Entry) -> bool:
+        """Whether the text has all that the latest call asked for."""
+        if entry.asked != (self.manifest.k, self.manifest.naopc):
+            return False
+        judge_curves = {judge_metric(removal) for removal in self.manifest.judges}
+        return all(
+            method in entry.curves and entry.curves[method].keys() >= judge_curves for method in self._current_methods
+        )
+
+    def _add_prediction(self, item: Item, entry: Entry) -> None:
+        """Note whether the model's prediction matches the row's label."""
         if item.label is None or entry.head is None:
-            return ""
+            self.subsets.append("")
+            return
         predicted = predicted_columns(entry.head, self.manifest)
-        if not self.manifest.model.outputs.startswith("multilabel") and len(item.label) == len(predicted) == 1:
+        self.subsets.append("right" if predicted == list(item.label) else "wrong")
+        if not self.manifest.model.multilabel and len(item.label) == len(predicted) == 1:
             self.confusion[item.label[0], predicted[0]] += 1
-        return "right" if predicted == list(item.label) else "wrong"
 
-    def _add(self, row: int, item: Item, entry: Entry) -> None:
+    def _add_figures(self, row: int, item: Item, entry: Entry) -> None:
+        any_scores = next(iter(entry.scores.values()))
+        self._unit_counts.append(len(any_scores))
         areas = {}
-        self._sizes.append(len(next(iter(entry.scores.values()))))
         for method in entry.curves:
-            figures = self._figures(method, item, entry)
-            _append(self.columns[method], row, figures)
+            figures = explanation_figures(self.manifest, method, item, entry, self._has_rationales)
+            _append_figures(self.columns[method], row, figures)
             areas[method] = figures[AREA]
-            record = entry.explanations[method]
-            if self.manifest.methods[method].kind == "auto":
-                self.picks[method][record.details["method"]] += 1
-            if record.notes:
-                self.caveats[method].append(record.notes[0])
-            if {"table_queries", "table_seconds"} <= record.details.keys() and self.originals[row] == row:
-                self.table_cost.update({name: record.details[name] for name in ("table_queries", "table_seconds")})
-        if areas.keys() & self.in_role("search"):
-            _append(self.columns[BEST], row, {AREA: max(areas.values())})
+            self._add_diagnostics(row, entry.explanations[method])
+        if any(self.roles[method] == "search" for method in areas):
+            _append_figures(self.columns[BEST_ORDER], row, {AREA: max(areas.values())})
         for (first, second), columns in self.agreement.items():
             if first in areas and second in areas:
-                _append(columns, row, dict(self._agreement(entry.scores[first], entry.scores[second])))
+                figures = agreement_figures(entry.scores[first], entry.scores[second], self.manifest.k)
+                _append_figures(columns, row, figures)
 
-    def _agreement(self, first: Floats, second: Floats) -> Iterator[tuple[Figure, float]]:
-        yield ("rank_correlation", None, None), rank_correlation(first, second)
-        for k, overlap in zip(self.manifest.k, top_overlap(first, second, self.manifest.k), strict=True):
-            yield ("top_overlap", None, k), overlap
-
-    def _figures(self, method: str, item: Item, entry: Entry) -> dict[Figure, float]:
-        manifest, scores, curves = self.manifest, entry.scores[method], entry.curves[method]
-        deletion = DeletionCurves(scores, curves, regression=manifest.model.regression)
-        record = entry.explanations[method]
-        plain: dict[str, float | None] = {"seconds": record.seconds, "queries": record.queries}
-        if manifest.methods[method].kind == "imported":
-            plain = dict.fromkeys(plain)
-        if "second" in curves:
-            plain["second_area"] = deletion.area("second")
-        plain |= {curve: deletion.area(curve) for curve in map(judge_metric, manifest.judges) if curve in curves}
-        if method in entry.switches:
-            count = entry.switches[method]
-            plain |= {"switching_point": (count or len(scores)) / len(scores), "switched": count is not None}
-        if entry.bounds and len(curves["top"]) > len(scores):
-            plain["naopc"] = deletion.naopc(*entry.bounds)
-        if repeat := entry.repeats.get(method):
-            plain |= {"identity": repeat.identity, "stability": repeat.stability}
-        if self._has_rationales:
-            plain |= (truth if manifest.planted else plausibility)(scores, entry.units(), item.rationale or ())
-        figures = deletion.figures(manifest.k, has_magnitudes=self.roles[method] == "method")
-        if method in self.unsigned:
-            figures |= {figure: math.nan for figure in figures if figure[1] in ("positive", "negative")}
-        return figures | {(name, None, None): math.nan if value is None else value for name, value in plain.items()}
+    def _add_diagnostics(self, row: int, record: ExplanationRecord) -> None:
+        """Tally what an explanation says besides its scores, for the run's notes."""
+        if self.manifest.methods[record.method].kind == "auto":
+            self.auto_picks[record.method][record.details["method"]] += 1
+        if record.notes:
+            self.caveats[record.method].append(record.notes[0])
+        # The rows of a repeated text share one record, whose cost was paid once.
+        is_first_row = self.first_rows[row] == row
+        if is_first_row and all(cost in record.details for cost in _TABLE_COSTS):
+            self.table_cost.update({cost: record.details[cost] for cost in _TABLE_COSTS})
 
 
-def predicted_columns(head: Head, manifest: Manifest) -> list[int]:
-    outputs = head.outputs
-    if head.predicted is not None:
-        return head.predicted
-    if manifest.model.outputs.startswith("multilabel"):
-        return [column for column, probability in enumerate(outputs) if probability > 0.5]
-    return [max(range(len(outputs)), key=outputs.__getitem__)]
+def predicted_columns(record: TextRecord, manifest: Manifest) -> list[int]:
+    """The columns of the classes that the model predicts for the whole text."""
+    if record.predicted is not None:
+        return record.predicted
+    outputs = record.outputs
+    if manifest.model.multilabel:
+        return [column for column, probability in enumerate(outputs) if probability > _MULTILABEL_THRESHOLD]
+    return [outputs.index(max(outputs))]
 
 
-def _append(columns: dict[Figure, Column], row: int, figures: dict[Figure, float]) -> None:
+def _find_first_rows(items: Sequence[Item]) -> Ints:
+    first_row_by_key: dict[str, int] = {}
+    for row, item in enumerate(items):
+        first_row_by_key.setdefault(item.key, row)
+    return np.array([first_row_by_key[item.key] for item in items], int)
+
+
+def _append_figures(columns: dict[Figure, Column], row: int, figures: dict[Figure, float]) -> None:
     for figure, value in figures.items():
         column = columns[figure]
         column.rows.append(row)

@@ -1,79 +1,121 @@
 """A run's figures as tables."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from whyword.arrays import Floats, Ints
 from whyword.evaluation.results.figures import Column, Results
 from whyword.evaluation.results.statistics import estimate, estimate_share
 from whyword.metrics.catalogue import AGREEMENT, EVIDENCE, METRICS, YES_OR_NO, Figure
 
-_ESTIMATE = ["mean", "low", "high", "n", "missing"]
+_METRIC_ORDER = list(METRICS)
+_EVIDENCE_ORDER = [None, *EVIDENCE]
+_REPEAT_METRICS = ("identity", "stability")
+
+# For each row of the run, whether it is included.
+_RowMask = NDArray[np.bool_]
+
+
+class _ColumnSummary(NamedTuple):
+    """A figure's mean over some rows and its interval, and how many of the rows have a value or lack one."""
+
+    mean: float
+    low: float
+    high: float
+    n: int
+    missing: int
 
 
 def summary(results: Results, methods: list[str]) -> pd.DataFrame:
-    subsets = np.array(results.subsets)
-    chosen = {"all": np.ones(len(subsets), bool)}
-    if any(results.subsets):
-        chosen |= {name: subsets == name for name in ("right", "wrong")}
-    rows = [
-        (method, *figure, subset, *_described(figure[0], column, results, included))
-        for method in methods
-        for figure, column in _reported(results, method)
-        for subset, included in chosen.items()
-    ]
-    return _frame(rows, ["method", "metric", "evidence", "k", "subset", *_ESTIMATE])
+    """The mean of each figure of each method: over all texts and, with labels, over right and wrong predictions."""
+    subset_masks = _subset_masks(results)
+    records = []
+    for method in methods:
+        for (metric, evidence, k), column in _reported_columns(results, method):
+            for subset, included in subset_masks.items():
+                statistics = _summarise_column(metric, column, results, included)
+                records.append((method, metric, evidence, k, subset, *statistics))
+    return _make_frame(records, ["method", "metric", "evidence", "k", "subset", *_ColumnSummary._fields])
 
 
 def by_text(results: Results, methods: list[str]) -> pd.DataFrame:
-    rows = [
-        (row, method, *figure, value)
+    """The value of each figure of each method on each row of the run."""
+    records = [
+        (row, method, metric, evidence, k, value)
         for method in methods
-        for figure, column in _reported(results, method)
+        for (metric, evidence, k), column in _reported_columns(results, method)
         for row, value in zip(column.rows, column.values, strict=True)
     ]
-    return _frame(rows, ["row", "method", "metric", "evidence", "k", "value"])
+    return _make_frame(records, ["row", "method", "metric", "evidence", "k", "value"])
 
 
 def agreement(results: Results) -> pd.DataFrame:
-    everything = np.ones(len(results.states), bool)
-    rows = [
-        (*pair, metric, k, *_described(metric, column, results, everything))
-        for pair, columns in results.agreement.items()
-        for (metric, _, k), column in columns.items()
-    ]
-    return _frame(rows, ["first", "second", "metric", "k", *_ESTIMATE])
+    """The mean of each measure of agreement, for each pair of methods."""
+    all_rows = np.ones(len(results.states), bool)
+    records = []
+    for (first, second), columns in results.agreement.items():
+        for (metric, _, k), column in columns.items():
+            statistics = _summarise_column(metric, column, results, all_rows)
+            records.append((first, second, metric, k, *statistics))
+    return _make_frame(records, ["first", "second", "metric", "k", *_ColumnSummary._fields])
 
 
-def distinct(texts: Ints, values: Floats) -> tuple[Floats, Floats]:
-    """One value for each distinct text, and how many rows hold that text."""
-    _, places, counts = np.unique(texts, return_inverse=True, return_counts=True)
-    return np.bincount(places, values, len(counts)) / counts, counts.astype(np.float64)
+def distinct(text_ids: Ints, values: Floats) -> tuple[Floats, Floats]:
+    """The mean value of each distinct text, and how many rows hold that text."""
+    _, groups, counts = np.unique(text_ids, return_inverse=True, return_counts=True)
+    sums = np.bincount(groups, weights=values, minlength=len(counts))
+    return sums / counts, counts.astype(np.float64)
 
 
-def _reported(results: Results, method: str) -> Iterator[tuple[Figure, Column]]:
+def _subset_masks(results: Results) -> dict[str, _RowMask]:
+    subsets = np.array(results.subsets)
+    masks = {"all": np.ones(len(subsets), bool)}
+    has_labels = any(results.subsets)
+    if has_labels:
+        masks["right"] = subsets == "right"
+        masks["wrong"] = subsets == "wrong"
+    return masks
+
+
+def _reported_columns(results: Results, method: str) -> Iterator[tuple[Figure, Column]]:
+    """The method's figures that belong in a table, in the catalogue's order."""
     columns = results.columns[method]
-    order = list(METRICS)
-    figures = [figure for figure in columns if figure[0] in METRICS]
-    for figure in sorted(figures, key=lambda at: (order.index(at[0]), (None, *EVIDENCE).index(at[1]), at[2])):
-        if figure[0] != "clipped" or any(columns[figure].values):
-            yield figure, columns[figure]
+    figures = [(metric, evidence, k) for metric, evidence, k in columns if metric in METRICS]
+    for figure in sorted(figures, key=_figure_order):
+        metric, _, _ = figure
+        column = columns[figure]
+        # Clipping is worth a row only where it happened.
+        if metric != "clipped" or any(column.values):
+            yield figure, column
 
 
-def _described(metric: str, column: Column, results: Results, included: Any) -> tuple[float, float, float, int, int]:
+def _figure_order(figure: Figure) -> tuple[int, int, int | None]:
+    metric, evidence, k = figure
+    return _METRIC_ORDER.index(metric), _EVIDENCE_ORDER.index(evidence), k
+
+
+def _summarise_column(metric: str, column: Column, results: Results, included: _RowMask) -> _ColumnSummary:
     rows, values = np.asarray(column.rows), np.asarray(column.values)
-    defined = included[rows] & ~np.isnan(values)
+    is_defined = included[rows] & ~np.isnan(values)
+    text_values, weights = distinct(results.first_rows[rows[is_defined]], values[is_defined])
     unit = (METRICS | AGREEMENT)[metric].unit
-    interval = estimate_share if unit == YES_OR_NO else estimate
-    mean, low, high = interval(*distinct(results.originals[rows[defined]], values[defined]))
+    estimate_mean = estimate_share if unit == YES_OR_NO else estimate
+    mean, low, high = estimate_mean(text_values, weights)
     low, high = np.clip([low, high], unit.lowest, unit.highest)
+
+    defined_count = int(is_defined.sum())
+    missing_count = int(included[rows].sum()) - defined_count
     # Only the first texts are explained twice, so the others that failed are not missed there.
-    failed = rows[:0] if metric in ("identity", "stability") else np.setdiff1d(results.failed, rows)
-    return mean, low, high, int(defined.sum()), int(included[rows].sum() - defined.sum() + included[failed].sum())
+    if metric not in _REPEAT_METRICS:
+        failed_without_value = np.setdiff1d(results.failed_rows, rows)
+        missing_count += int(included[failed_without_value].sum())
+    return _ColumnSummary(mean, low, high, defined_count, missing_count)
 
 
-def _frame(rows: list[Any], columns: list[str]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=columns).astype({"k": "Int64"})
+def _make_frame(records: list[Any], columns: list[str]) -> pd.DataFrame:
+    # The nullable type keeps K a whole number where some figures have none.
+    return pd.DataFrame(records, columns=columns).astype({"k": "Int64"})

@@ -1,33 +1,43 @@
 """Which methods lead, whether the lead is real, and which to use."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from whyword.arrays import Floats, Ints
 from whyword.errors import WhywordError, check_choice
-from whyword.evaluation.results import sentences as say
-from whyword.evaluation.results.figures import AREA, BEST, Results
-from whyword.evaluation.results.paired_tests import NEGLIGIBLE, PairedTests
-from whyword.evaluation.results.statistics import Estimate, estimate
-from whyword.metrics.catalogue import CHANGE, METRICS, judge_metric
+from whyword.evaluation.results import verdict_wording as wording
+from whyword.evaluation.results.figures import Results
+from whyword.evaluation.results.method_comparison import MethodComparison
+from whyword.evaluation.results.paired_tests import PairedTests
+from whyword.evaluation.results.sentences import listed
+from whyword.evaluation.results.text_figures import SECOND_AREA
+from whyword.metrics.catalogue import METRICS, judge_metric
 
-FEWEST_TEXTS = 10
-_TELLING_K = 5
+# With fewer distinct texts, no leader is named.
+MIN_TEXTS = 10
+# The verdict makes the area concrete by the drop at one K: the run's nearest to this.
+_EXAMPLE_K = 5
 # Relative AOPC rewards peaked scores, and clipping is a count of a rounding.
 _NEVER_DECIDING = ("raopc", "clipped")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Verdict:
-    """Print it for the plain sentences.
+    """Which explanation method to use, by one metric. Print it for the plain sentences.
 
-    `leaders` are the methods that no other beats, best first. It is empty with too few texts, or if none is ahead of
-    random. `leaderboard` has a row per method and reference line, with a column named after the metric. Its
-    `front` marks the leaders that look best so far. `differences` has a row per pair, with its corrected interval.
+    Attributes
+    ----------
+    leaders : list of str
+        The methods that no other beats, best first. It is empty with too few texts, or if none is ahead of random.
+    sentences : list of str
+        The advice and its grounds.
+    leaderboard : pandas.DataFrame
+        A row per method and reference line, with a column named after the metric. `leads` marks the leaders, and
+        `front` those of them that look best so far.
+    differences : pandas.DataFrame
+        A row per pair of methods: their mean difference, its corrected interval, and whether it is `real`.
     """
 
     leaders: list[str]
@@ -41,123 +51,126 @@ class Verdict:
 
 def deciding(results: Results) -> list[str]:
     """The metrics by which this run can give a verdict."""
-    measured = {figure[0] for columns in results.columns.values() for figure in columns} | {"area"}
-    return [name for name in METRICS if name in measured and name not in _NEVER_DECIDING]
+    measured = {"area"}
+    for columns in results.columns.values():
+        measured.update(metric for metric, _, _ in columns)
+    return [metric for metric in METRICS if metric in measured and metric not in _NEVER_DECIDING]
 
 
 def decide_verdict(results: Results, metric: str = "area") -> Verdict:
+    """Compare the run's methods text by text on the metric, and put the outcome into words and tables."""
+    choices = deciding(results)
     if metric in _NEVER_DECIDING:
-        raise WhywordError(
-            f"{metric} does not say which method is better. Choose from: {', '.join(deciding(results))}."
-        )
-    check_choice("metric of this run", metric, deciding(results))
-    entered = _Field(results, metric)
-    main, contestants, controls = entered.contest(metric), entered.contestants, entered.controls
-    enough = len(entered.rows) >= FEWEST_TEXTS
-    useful = [name for name in contestants if all(main.is_ahead(name, control) for control in controls)]
-    leaders = main.leaders(contestants) if enough and useful else []
-    # With few texts, a method may be unbeaten and still look worse than the best, or no better than random.
-    hopeful = [name for name in leaders if name in useful] or leaders
-    front = [name for name in hopeful if not main.seems_ahead(hopeful[0], name)]
-    board = _board(entered, main)
-    board = board.assign(leads=board.method.isin(leaders), front=board.method.isin(front))
+        raise WhywordError(f"{metric} does not say which method is better. Choose from: {', '.join(choices)}.")
+    check_choice("metric of this run", metric, choices)
 
-    sentences = []
-    if unfinished := sum(state in ("pending", "failed") for state in results.states):
-        sentences.append(f"This run is partial: {unfinished:,} of {len(results.states):,} texts are not finished.")
-    if not contestants:
-        sentences.append("No method competes: random and search are reference lines only.")
-    elif not enough:
-        count = len(entered.rows)
-        sentences.append(f"Too few texts for a verdict: {count} distinct, and it takes at least {FEWEST_TEXTS}.")
-    else:
-        sentences += _sentences(entered, main, board, leaders)
-    if entered.left_out:
-        sentences.append(f"Left out for lacking some texts or this metric: {say.listed(entered.left_out)}.")
-    pairs = [pair for pair in main.pairs if {*pair} <= {*results.shown}]
-    differences = pd.DataFrame(
-        [(a, b, *main.difference(a, b), enough and (main.beats(a, b) or main.beats(b, a))) for a, b in pairs],
-        columns=["first", "second", *Estimate._fields, "real"],
+    comparison = MethodComparison(results, metric)
+    tests = comparison.paired_tests(metric)
+    leaders, front_runners = _find_leaders(comparison, tests)
+    board = comparison.leaderboard(tests)
+    board = board.assign(leads=board.method.isin(leaders), front=board.method.isin(front_runners))
+    return Verdict(
+        leaders=leaders,
+        sentences=list(_write_sentences(comparison, tests, board, leaders)),
+        leaderboard=board[board.method.isin(results.shown)].reset_index(drop=True),
+        differences=_difference_table(comparison, tests),
     )
-    shown = board[board.method.isin(results.shown)].reset_index(drop=True)
-    return Verdict(leaders=leaders, sentences=sentences, leaderboard=shown, differences=differences)
 
 
-class _Field:
-    """The methods that have a metric, and the distinct texts on which all of them have it."""
-
-    def __init__(self, results: Results, metric: str) -> None:
-        self.results, self.metric = results, metric
-        lagging = results.lagging()
-        able = [name for name in results.roles if name not in lagging]
-        able = [name for name in able if not np.isnan(self.values(name, metric)).all()] or able
-        self.contestants, self.controls, self.searches = (
-            [name for name in results.in_role(role) if name in able] for role in ("method", "random", "search")
-        )
-        self.left_out = [name for name in results.shown if name in lagging]
-        self.left_out += [name for name in results.in_role("method") if name not in (*able, *lagging)]
-        if METRICS[metric].table == "cost":
-            # Random is cheap, and that is nothing to beat.
-            self.controls = []
-        self.searches = self.searches if metric == "area" else []
-        names = (*self.contestants, *self.controls, *self.searches) or able
-        complete = np.all([~np.isnan(self.values(name, metric)) for name in names], axis=0)
-        self.rows: Ints = np.unique(results.originals[complete])
-
-    def values(self, name: str, metric: str) -> Floats:
-        """For every row. A metric with a K is averaged over the K values shown."""
-        if metric in METRICS and METRICS[metric].table == "at_k":
-            return np.asarray(np.mean([self.results.dense(name, (metric, "all", k)) for k in self.results.ks], axis=0))
-        return self.results.dense(name, (metric, None, None))
-
-    def contest(self, metric: str) -> PairedTests:
-        known = METRICS.get(metric, METRICS["area"])
-        names = (*self.contestants, *self.controls)
-        values = np.array([self.values(name, metric)[self.rows] for name in names]).reshape(len(names), len(self.rows))
-        # A judge that was added later may not have reached every text yet.
-        values = values[:, ~np.isnan(values).any(axis=0)]
-        # Probabilities differ by at most 1. Of a metric without bounds, only the range that was seen is known.
-        probabilities = known.unit == CHANGE and not self.results.manifest.model.regression
-        reach = 1 if probabilities else known.unit.highest - known.unit.lowest
-        reach = reach if math.isfinite(reach) else float(np.ptp(np.append(values, 0)))
-        return PairedTests(dict(zip(names, values, strict=True)), reach, lower_is_better=known.better == "lower")
+def _has_enough_texts(comparison: MethodComparison) -> bool:
+    return len(comparison.rows) >= MIN_TEXTS
 
 
-def _board(entered: _Field, main: PairedTests) -> pd.DataFrame:
-    results, metric = entered.results, entered.metric
-    means = {name: main.means[name] for name in (*main.ranked(entered.contestants), *entered.controls)}
-    if entered.searches:
-        means = {entered.searches[0]: estimate(results.dense(BEST, AREA)[entered.rows])} | means
-    floor, ceiling = (means[line[0]].mean if line else math.nan for line in (entered.controls, entered.searches))
-    lines = [(name, results.roles[name], *mean) for name, mean in means.items()]
-    board = pd.DataFrame(lines, columns=["method", "role", metric, "low", "high"])
-    board["share"] = (board[metric] - floor) / (ceiling - floor) if ceiling - floor > NEGLIGIBLE else math.nan
-    for cost in ("seconds", "queries"):
-        board[cost] = [estimate(entered.values(name, cost)[entered.rows]).mean for name in means]
-    return board
+def _find_leaders(comparison: MethodComparison, tests: PairedTests) -> tuple[list[str], list[str]]:
+    """The methods that no other beats, and the front runners: those of them that look best so far."""
+    better_than_random = [
+        method
+        for method in comparison.competitors
+        if all(tests.is_ahead(method, control) for control in comparison.controls)
+    ]
+    if not _has_enough_texts(comparison) or not better_than_random:
+        return [], []
+    leaders = tests.leaders(comparison.competitors)
+    # With few texts, a method may be unbeaten and still look worse than the best, or no better than random.
+    candidates = [method for method in leaders if method in better_than_random] or leaders
+    front_runners = [method for method in candidates if not tests.seems_ahead(candidates[0], method)]
+    return leaders, front_runners
 
 
-def _sentences(entered: _Field, main: PairedTests, board: pd.DataFrame, leaders: Sequence[str]) -> Iterator[str]:
-    results, metric, names, texts = entered.results, entered.metric, entered.contestants, len(entered.rows)
-    competing = board[board.role == "method"]
-    # A tie for want of texts is no reason to advise the cheaper method.
-    front = competing.method[competing.front].tolist()
-    advised = competing[competing.front].sort_values("seconds", kind="stable")
-    yield say.advice(advised, leaders, len(names), metric, texts)
-    shown = [*(advised.method[:1] if front else main.ranked(names)[:1]), *entered.controls[:1]]
-    if metric == "area":
-        k = min(results.ks, key=lambda k: abs(k - _TELLING_K))
-        drops = [float(np.mean(results.dense(name, ("aopc", "all", k))[entered.rows])) for name in shown]
-        yield from say.meaning(results, shown[0], k, drops)
+def _difference_table(comparison: MethodComparison, tests: PairedTests) -> pd.DataFrame:
+    visible_methods = comparison.results.shown
+    records = []
+    for first, second in tests.pairs:
+        if first in visible_methods and second in visible_methods:
+            mean, low, high = tests.difference(first, second)
+            is_real = _has_enough_texts(comparison) and (tests.beats(first, second) or tests.beats(second, first))
+            records.append((first, second, mean, low, high, is_real))
+    return pd.DataFrame(records, columns=["first", "second", "mean", "low", "high", "real"])
+
+
+def _write_sentences(
+    comparison: MethodComparison, tests: PairedTests, board: pd.DataFrame, leaders: Sequence[str]
+) -> Iterator[str]:
+    results = comparison.results
+    if results.partial:
+        unfinished = results.counts["pending"] + results.counts["failed"]
+        yield f"This run is partial: {unfinished:,} of {len(results.states):,} texts are not finished."
+    if not comparison.competitors:
+        yield "No method competes: random and search are reference lines only."
+    elif not _has_enough_texts(comparison):
+        yield f"Too few texts for a verdict: {len(comparison.rows)} distinct, and it takes at least {MIN_TEXTS}."
     else:
-        yield f"{METRICS[metric].title}: {METRICS[metric].reading} {METRICS[metric].better.capitalize()} is better."
-    yield from say.standing(main, names, entered.controls, metric, texts, front)
-    yield from say.reach_and_cost(competing)
+        yield from _describe_outcome(comparison, tests, board, leaders)
+    if comparison.left_out:
+        yield f"Left out for lacking some texts or this metric: {listed(comparison.left_out)}."
+
+
+def _describe_outcome(
+    comparison: MethodComparison, tests: PairedTests, board: pd.DataFrame, leaders: Sequence[str]
+) -> Iterator[str]:
+    """The advice, what the metric means, the ranking, the costs, and whether the judges agree."""
+    metric, competitors = comparison.metric, comparison.competitors
+    text_count = len(comparison.rows)
+    competitor_rows = board[board.role == "method"]
+    # Only a front runner is advised, since a tie for want of texts is no reason to take the cheaper method.
+    front_rows = competitor_rows[competitor_rows.front]
+    front_runners = front_rows.method.tolist()
+    cheapest_first = front_rows.sort_values("seconds", kind="stable")
+    yield wording.advise_method(cheapest_first, leaders, len(competitors), metric, text_count)
+
+    if metric == "area":
+        example_method = cheapest_first.method.iloc[0] if front_runners else tests.rank(competitors)[0]
+        yield from _illustrate_area(comparison, example_method)
+    else:
+        yield wording.describe_metric(metric)
+    yield from wording.describe_ranking(tests, competitors, comparison.controls, metric, text_count, front_runners)
+    yield from wording.describe_shares_and_costs(competitor_rows)
     if metric == "area" and leaders:
-        second, judges = results.manifest.fixed.second_removal, list(results.manifest.judges)
-        others = {name: judge_metric(name) for name in judges}
-        others |= {second: "second_area"} if second and second not in judges and len(names) > 1 else {}
-        for removal, figure in others.items():
-            yield say.second_opinion(main, entered.contest(figure), names, removal, entered.controls)
-        if not others and len(names) > 1:
-            yield "This was not checked under a second removal. --judge infill would replace words, not delete them."
+        yield from _consult_judges(comparison, tests)
+
+
+def _illustrate_area(comparison: MethodComparison, method: str) -> Iterator[str]:
+    """What removing a few of the method's top units does, beside removing random ones."""
+    results = comparison.results
+    k = min(results.ks, key=lambda k: abs(k - _EXAMPLE_K))
+
+    def mean_drop(name: str) -> float:
+        return float(np.mean(results.dense(name, ("aopc", "all", k))[comparison.rows]))
+
+    random_drop = mean_drop(comparison.controls[0]) if comparison.controls else None
+    yield from wording.describe_drop(results, method, k, mean_drop(method), random_drop)
+
+
+def _consult_judges(comparison: MethodComparison, tests: PairedTests) -> Iterator[str]:
+    """For each other removal that the run measured, whether the order holds under it."""
+    manifest, competitors = comparison.results.manifest, comparison.competitors
+    has_rivals = len(competitors) > 1
+    metric_by_removal = {removal: judge_metric(removal) for removal in manifest.judges}
+    second_removal = manifest.fixed.second_removal
+    if has_rivals and second_removal and second_removal not in metric_by_removal:
+        metric_by_removal[second_removal] = SECOND_AREA
+    for removal, metric in metric_by_removal.items():
+        judge_tests = comparison.paired_tests(metric)
+        yield wording.describe_judge(tests, judge_tests, competitors, removal, comparison.controls)
+    if has_rivals and not metric_by_removal:
+        yield "This was not checked under a second removal. --judge infill would replace words, not delete them."

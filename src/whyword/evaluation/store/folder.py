@@ -25,6 +25,8 @@ REPORT = "report.html"
 # Marks a folder in which `plant` trains a model before the run starts.
 PLANTING = "planting.json"
 _LOCK = ".whyword.lock"
+# What a run leaves behind if it dies before its manifest is written.
+_LEFTOVERS = {_LOCK, MANIFEST + UNFINISHED}
 
 
 class StoredRun(NamedTuple):
@@ -36,15 +38,23 @@ class StoredRun(NamedTuple):
     folder: Path | None
 
     def rows(self) -> Iterator[tuple[Item, Entry]]:
-        return zip(self.items, self.journal.entries(item.key for item in self.items), strict=True)
+        """Each row of the run, with all that was recorded about its text."""
+        entries = self.journal.entries(item.key for item in self.items)
+        return zip(self.items, entries, strict=True)
 
 
 def read_run(folder: Path) -> StoredRun:
+    # Refuse a folder that is no run, or is of a newer format, before its records are parsed.
     read_manifest(folder)
-    # A process may be extending the run, so the plan is read again after the records that need it.
     journal = Journal(folder / RECORDS)
-    manifest, items = read_manifest(folder), read_items(folder)
-    if set(journal.started()) - {item.key for item in items} or (journal.started() and len(items) < manifest.rows):
+    # A process may be extending the run, so the manifest and texts are read after the records that need them.
+    manifest = read_manifest(folder)
+    items = _read_items(folder)
+
+    recorded_keys = set(journal.recorded_keys())
+    lacks_recorded_text = not recorded_keys <= {item.key for item in items}
+    is_cut_short = bool(recorded_keys) and len(items) < manifest.rows
+    if lacks_recorded_text or is_cut_short:
         raise WhywordError(f"{folder / TEXTS} is damaged: it lacks some of the run's texts. Restore the file.")
     return StoredRun(manifest, items, journal, folder)
 
@@ -57,20 +67,20 @@ def check_usable(folder: Path) -> None:
         raise WhywordError(f"{folder} is a file. Choose a new or empty folder for the run.")
     elif (folder / PLANTING).exists():
         return
-    elif folder.is_dir() and {path.name for path in folder.iterdir()} - {_LOCK, MANIFEST + UNFINISHED}:
+    elif folder.is_dir() and any(path.name not in _LEFTOVERS for path in folder.iterdir()):
         raise WhywordError(f"{folder} holds other files and is not a run. Choose a new or empty folder.")
 
 
 @contextmanager
-def claimed(folder: Path) -> Iterator[None]:
+def lock_folder(folder: Path) -> Iterator[None]:
     """Hold the folder for writing. The system frees the lock if the process dies."""
     check_usable(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / _LOCK, timeout=0):
             yield
-    except KeyboardInterrupt as stop:
-        stop.add_note(f"Finished work is kept in {folder}. Run the same command again to continue.")
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(f"Finished work is kept in {folder}. Run the same command again to continue.")
         raise
     except Timeout:
         raise WhywordError(f"Another process is writing to {folder}. Wait for it, or choose another folder.") from None
@@ -98,7 +108,7 @@ def read_manifest(folder: Path) -> Manifest:
     )
 
 
-def read_items(folder: Path) -> list[Item]:
+def _read_items(folder: Path) -> list[Item]:
     # A crash can fall between the manifest and the texts, but never after a record.
     if not (folder / TEXTS).exists() and not (folder / RECORDS).exists():
         return []
@@ -109,11 +119,16 @@ def read_items(folder: Path) -> list[Item]:
         raise WhywordError(f"{folder / TEXTS} is damaged: {error}") from None
 
 
-def write_plan(folder: Path, manifest: Manifest, items: Sequence[Item]) -> None:
-    plan = {
-        TEXTS: map(Item.to_line, items),
-        MANIFEST: iter([json.dumps(to_builtins(replace(manifest, rows=len(items))), indent=2), "\n"]),
-    }
-    # Only a manifest marks a folder as a run. Once there, it must never count texts that are not written yet.
-    for name in (TEXTS, MANIFEST) if (folder / MANIFEST).exists() else (MANIFEST, TEXTS):
-        write_atomically(folder / name, plan[name])
+def write_manifest_and_texts(folder: Path, manifest: Manifest, items: Sequence[Item]) -> None:
+    """Write both files, in an order that leaves a readable run if the process dies between them."""
+    manifest_fields = to_builtins(replace(manifest, rows=len(items)))
+    manifest_lines = [json.dumps(manifest_fields, indent=2), "\n"]
+    text_lines = (item.to_line() for item in items)
+    if (folder / MANIFEST).exists():
+        # The manifest of a started run must never count texts that are not written yet.
+        write_atomically(folder / TEXTS, text_lines)
+        write_atomically(folder / MANIFEST, manifest_lines)
+    else:
+        # Only a manifest marks a folder as a run.
+        write_atomically(folder / MANIFEST, manifest_lines)
+        write_atomically(folder / TEXTS, text_lines)

@@ -1,22 +1,73 @@
 """What makes two calls the same run, and how a later call extends an earlier one."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from whyword.errors import WhywordError
-from whyword.evaluation.store.manifest import FORMAT, Manifest
+from whyword.evaluation.store.manifest import FORMAT, Manifest, MethodFacts
+
+_WEIGHTS = "model weights"
 
 
-def identity(manifest: Manifest) -> dict[str, Any]:
-    """All that decides results, but for each method's settings. A test holds that no field is forgotten."""
+class _ComparedSetting(NamedTuple):
+    name: str
+    old: Any
+    new: Any
+
+
+def extend_manifest(old: Manifest, new: Manifest) -> Manifest:
+    """The old run with what the new call adds, or an error that names what it would change."""
+    _check_same_settings(old, new)
+    return replace(
+        old,
+        methods=_merge_methods(old.methods, new.methods),
+        k=sorted({*old.k, *new.k}),
+        naopc=old.naopc or new.naopc,
+        repeats=max(old.repeats, new.repeats),
+        judges=old.judges | new.judges,
+        format=FORMAT,
+    )
+
+
+def mismatch_error(difference: str) -> WhywordError:
+    """The error for a call that cannot continue the run in its folder."""
+    return WhywordError(
+        f"This folder holds a run that differs in {difference}. Results are never mixed: "
+        "restore the setting, or choose another folder."
+    )
+
+
+def _check_same_settings(old: Manifest, new: Manifest) -> None:
+    for setting in _settings_to_compare(old, new):
+        if setting.old == setting.new:
+            continue
+        if setting.name == _WEIGHTS:
+            # Two digests would tell the reader nothing, and they cover more than the weights.
+            raise mismatch_error(f"{setting.name} (or length limit, adapter, template or prompt)")
+        raise mismatch_error(f"{setting.name} ({setting.old!r} there, {setting.new!r} now)")
+
+
+def _settings_to_compare(old: Manifest, new: Manifest) -> Iterator[_ComparedSetting]:
+    new_identity = _run_identity(new)
+    for name, old_value in _run_identity(old).items():
+        yield _ComparedSetting(name, old_value, new_identity[name])
+    for judge in old.judges.keys() & new.judges.keys():
+        yield _ComparedSetting(f"the masked model of the judge {judge}", old.judges[judge], new.judges[judge])
+    for name, old_method in old.methods.items():
+        if name in new.methods:
+            yield from _method_settings_to_compare(name, old_method, new.methods[name])
+
+
+def _run_identity(manifest: Manifest) -> dict[str, Any]:
+    """All that decides results, but for each method's settings. A test checks that no field is forgotten."""
     model, fixed = manifest.model, manifest.fixed
     return {
         "model precision": model.precision,
         "model outputs": model.outputs,
         "model classes": model.classes,
-        "model weights": model.weights,
+        _WEIGHTS: model.weights,
         "units": fixed.units,
         "removal": fixed.removal,
         "second_removal": fixed.second_removal,
@@ -28,37 +79,18 @@ def identity(manifest: Manifest) -> dict[str, Any]:
     }
 
 
-def extended(old: Manifest, new: Manifest) -> Manifest:
-    """The old run with what the new call adds, or an error that names what it would change."""
-    for field, before, now in _compared(old, new):
-        if before != now:
-            hidden = field == "model weights"
-            shown = "or length limit, adapter, template or prompt" if hidden else f"{before!r} there, {now!r} now"
-            raise mixing(f"{field} ({shown})")
-    methods = {name: replace(method, current=False) for name, method in old.methods.items()}
-    for name, own in new.methods.items():
-        earlier = old.methods.get(name, own)
-        methods[name] = replace(own, named=own.named or earlier.named, hidden=own.hidden and earlier.hidden)
-    ks, repeats = sorted({*old.k, *new.k}), max(old.repeats, new.repeats)
-    naopc, judges = old.naopc or new.naopc, old.judges | new.judges
-    return replace(old, methods=methods, k=ks, naopc=naopc, repeats=repeats, judges=judges, format=FORMAT)
+def _method_settings_to_compare(name: str, old: MethodFacts, new: MethodFacts) -> Iterator[_ComparedSetting]:
+    yield _ComparedSetting(f"the kind of method called {name}", old.kind, new.kind)
+    for field in old.settings | new.settings:
+        yield _ComparedSetting(f"{name}'s {field}", old.settings.get(field), new.settings.get(field))
+    for field, old_digest in old.inner.items():
+        yield _ComparedSetting(f"what {name}'s {field} holds", old_digest, new.inner.get(field))
 
 
-def mixing(difference: str) -> WhywordError:
-    return WhywordError(
-        f"This folder holds a run that differs in {difference}. Results are never mixed: "
-        "restore the setting, or choose another folder."
-    )
-
-
-def _compared(old: Manifest, new: Manifest) -> Iterator[tuple[str, Any, Any]]:
-    yield from zip(identity(old), identity(old).values(), identity(new).values(), strict=True)
-    for name in old.judges.keys() & new.judges.keys():
-        yield f"the masked model of the judge {name}", old.judges[name], new.judges[name]
-    for name in (name for name in old.methods if name in new.methods):
-        before, now = old.methods[name], new.methods[name]
-        yield f"the kind of method called {name}", before.kind, now.kind
-        for field in before.settings | now.settings:
-            yield f"{name}'s {field}", before.settings.get(field), now.settings.get(field)
-        for field, digest in before.inner.items():
-            yield f"what {name}'s {field} holds", digest, now.inner.get(field)
+def _merge_methods(old: dict[str, MethodFacts], new: dict[str, MethodFacts]) -> dict[str, MethodFacts]:
+    """The methods of both calls. One that either call named, or showed, stays so."""
+    methods = {name: replace(facts, current=False) for name, facts in old.items()}
+    for name, facts in new.items():
+        earlier = old.get(name, facts)
+        methods[name] = replace(facts, named=facts.named or earlier.named, hidden=facts.hidden and earlier.hidden)
+    return methods

@@ -1,4 +1,4 @@
-"""What a run was made with: the contents of manifest.json. docs/formats.md describes each field."""
+"""What a run was made with: the contents of manifest.json, whose fields docs/formats.md describes."""
 
 from collections.abc import Collection
 from typing import Any
@@ -11,11 +11,15 @@ FORMAT = 2
 
 
 class ModelFacts(Struct, frozen=True):
+    """The model of a run. Its name, path and device may change while the run continues."""
+
     name: str
     classes: list[str]
     outputs: str
+    # The model's fingerprint. A function has none.
     weights: str | None
     precision: str
+    # How the model was run, such as "server". It is not a place on disk.
     path: str
     device: str
 
@@ -23,8 +27,12 @@ class ModelFacts(Struct, frozen=True):
     def regression(self) -> bool:
         return self.outputs == "regression"
 
+    @property
+    def multilabel(self) -> bool:
+        return self.outputs.startswith("multilabel")
 
-class Fixed(Struct, frozen=True, forbid_unknown_fields=True):
+
+class FixedSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """The settings that may never change. A new one needs a default: what runs did before it existed."""
 
     units: str
@@ -39,6 +47,9 @@ class Fixed(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class MethodFacts(Struct, frozen=True):
+    """One explanation method of a run."""
+
+    # The name of a built-in method, "imported" or "custom".
     kind: str
     settings: dict[str, Any]
     # False for a reference line that the user did not ask for.
@@ -52,8 +63,10 @@ class MethodFacts(Struct, frozen=True):
 
 
 class Manifest(Struct, frozen=True):
+    """A run's model, settings and methods, and what is measured."""
+
     model: ModelFacts
-    fixed: Fixed
+    fixed: FixedSettings
     methods: dict[str, MethodFacts]
     k: list[int]
     naopc: bool
@@ -69,7 +82,8 @@ class Manifest(Struct, frozen=True):
     format: int = FORMAT
 
     def named(self) -> list[str]:
-        return [name for name, method in self.methods.items() if method.named]
+        """The methods that the user asked for, without the reference lines that were added."""
+        return [name for name, facts in self.methods.items() if facts.named]
 
-    def with_only(self, names: Collection[str]) -> "Manifest":
-        return replace(self, methods={name: method for name, method in self.methods.items() if name in names})
+    def with_only_methods(self, names: Collection[str]) -> "Manifest":
+        return replace(self, methods={name: facts for name, facts in self.methods.items() if name in names})

@@ -1,21 +1,23 @@
-"""The lines of records.jsonl, and what they add up to for one text. docs/formats.md describes them."""
+"""The lines of records.jsonl, which docs/formats.md describes, and what they add up to for one text."""
 
-import base64
 import hashlib
 import json
 import zlib
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 from msgspec import Struct, convert, to_builtins
-from numpy.typing import ArrayLike
 
 from whyword.arrays import Floats
-from whyword.metrics.deletion import Curve, Curves
+from whyword.evaluation.store.packing import PackedCurve, unpack_array, unpack_curve, unpack_units
+from whyword.metrics.deletion import Curves
 from whyword.text.units import Span, Text, Unit
 
-_OPENING = len('{"crc":"00000000",')
+# The hex digits of SHA-256 in a text's key. The run format fixes this.
+_KEY_DIGITS = 24
+# Each line opens with the checksum of the rest.
+_CHECKSUM_FIELD = b'{"crc":"%08x",'
+_CHECKSUM_LENGTH = len(_CHECKSUM_FIELD % 0)
 
 
 class _Record(Struct, tag_field="kind", omit_defaults=True):
@@ -23,8 +25,12 @@ class _Record(Struct, tag_field="kind", omit_defaults=True):
     text: str
 
 
-class Head(_Record, tag="text"):
+class TextRecord(_Record, tag="text"):
+    """A text's units, and the model's outputs on the whole of it. The text's other results build on this."""
+
+    # The number of units.
     size: int
+    # The units, packed.
     spans: str
     unseen: list[Span]
     outputs: list[float]
@@ -33,7 +39,9 @@ class Head(_Record, tag="text"):
     predicted: list[int] | None = None
 
 
-class Explained(_Record, tag="explanation"):
+class ExplanationRecord(_Record, tag="explanation"):
+    """One method's explanation of a text. Its scores and errors are packed."""
+
     method: str
     scores: str
     queries: int
@@ -44,38 +52,50 @@ class Explained(_Record, tag="explanation"):
     notes: list[Any] = []
 
 
-class Repeat(_Record, tag="repeat"):
+class RepeatRecord(_Record, tag="repeat"):
+    """How well a method's second explanation of a text agrees with its first."""
+
     method: str
     identity: float
     stability: float | None
 
 
-class Measures(_Record, tag="measures"):
+class MeasuresRecord(_Record, tag="measures"):
+    """The model's outputs from which the metrics are computed. It finishes a text, and a later one adds to it."""
+
     # The K values, and whether naopc was wanted.
     asked: tuple[list[int], bool]
-    curves: dict[str, dict[str, tuple[list[int], str]]]
+    # By method, then by the curve's name.
+    curves: dict[str, dict[str, PackedCurve]]
+    # By method, how many units were removed when the prediction changed, if it did.
     switches: dict[str, int | None]
+    # The mean drops of the worst and the best order, for naopc.
     bounds: tuple[float, float] | None
+    # The signature of the work that was asked for.
     covers: str
 
 
-class Failure(_Record, tag="failure"):
+class FailureRecord(_Record, tag="failure"):
+    """Why the work on a text stopped. Any later record of the text ends the failure."""
+
     error: str
     # Whether the cause looks like one of the set-up, not of this text.
     setup: bool = False
 
 
-Record = Head | Explained | Repeat | Measures | Failure
+Record = TextRecord | ExplanationRecord | RepeatRecord | MeasuresRecord | FailureRecord
 
 
-def key_of(text: Text) -> str:
-    return hashlib.sha256(json.dumps(text).encode()).hexdigest()[:24]
+def text_key(text: Text) -> str:
+    """The digest under which a text's records are stored."""
+    return hashlib.sha256(json.dumps(text).encode()).hexdigest()[:_KEY_DIGITS]
 
 
 def to_line(record: Record) -> bytes:
-    # msgspec's own JSON holds neither NaN nor half an emoji.
-    body = json.dumps(to_builtins(record), separators=(",", ":")).encode()[1:]
-    return b'{"crc":"%08x",%b\n' % (zlib.crc32(body), body)
+    # msgspec's JSON encoder can write neither NaN nor a lone surrogate, such as half an emoji.
+    encoded = json.dumps(to_builtins(record), separators=(",", ":")).encode()
+    body = encoded.removeprefix(b"{")
+    return _CHECKSUM_FIELD % zlib.crc32(body) + body + b"\n"
 
 
 def from_line(line: bytes) -> Record:
@@ -84,65 +104,50 @@ def from_line(line: bytes) -> Record:
 
 
 def is_intact(line: bytes) -> bool:
-    return line[:_OPENING] == b'{"crc":"%08x",' % zlib.crc32(line[_OPENING:-1]) and line.endswith(b"\n")
-
-
-def pack(values: ArrayLike, dtype: str = "<f8") -> str:
-    """Numbers as text, exactly and at half the size of decimals."""
-    return base64.b64encode(zlib.compress(np.asarray(values, dtype).tobytes(), 1)).decode()
-
-
-def unpack(packed: str, dtype: str = "<f8") -> Any:
-    return np.frombuffer(zlib.decompress(base64.b64decode(packed)), dtype)
-
-
-def pack_units(units: list[Unit]) -> str:
-    rows = [(index, *span) for index, unit in enumerate(units) for span in unit]
-    # Differences down each column compress far better than positions.
-    return pack(np.diff(np.reshape(rows, (-1, 4)), axis=0, prepend=0).T, "<i4")
-
-
-def pack_curve(curve: Curve) -> tuple[list[int], str]:
-    return list(curve), pack(list(curve.values()))
+    """Whether the line is complete, and matches its checksum."""
+    body = line[_CHECKSUM_LENGTH:-1]
+    return line.endswith(b"\n") and line.startswith(_CHECKSUM_FIELD % zlib.crc32(body))
 
 
 @dataclass
 class Entry:
-    """All that a run knows about one text."""
+    """All of one text's records, added up. The dicts are keyed by method."""
 
-    head: Head | None = None
-    explanations: dict[str, Explained] = field(default_factory=dict)
+    head: TextRecord | None = None
+    explanations: dict[str, ExplanationRecord] = field(default_factory=dict)
     scores: dict[str, Floats] = field(default_factory=dict)
-    repeats: dict[str, Repeat] = field(default_factory=dict)
+    repeats: dict[str, RepeatRecord] = field(default_factory=dict)
     curves: dict[str, Curves] = field(default_factory=dict)
     switches: dict[str, int | None] = field(default_factory=dict)
     bounds: tuple[float, float] | None = None
     asked: tuple[list[int], bool] | None = None
+    # The error, if the latest record is a failure.
     failure: str | None = None
 
-    def add(self, record: Record) -> Record:
-        self.failure = record.error if isinstance(record, Failure) else None
+    def add(self, record: Record) -> None:
+        self.failure = None
         match record:
-            case Head():
+            case TextRecord():
                 self.head = record
-            case Explained():
+            case ExplanationRecord():
                 self.explanations[record.method] = record
-                self.scores[record.method] = unpack(record.scores)
-            case Repeat():
+                self.scores[record.method] = unpack_array(record.scores)
+            case RepeatRecord():
                 self.repeats[record.method] = record
-            case Measures():
-                for method, curves in record.curves.items():
-                    for name, (counts, logits) in curves.items():
-                        curve = self.curves.setdefault(method, {}).setdefault(name, {})
-                        curve.update(zip(counts, unpack(logits).tolist(), strict=True))
-                self.switches |= record.switches
-                self.asked = record.asked
-                self.bounds = record.bounds or self.bounds
-        return record
+            case MeasuresRecord():
+                self._add_measures(record)
+            case FailureRecord():
+                self.failure = record.error
 
     def units(self) -> list[Unit]:
         assert self.head is not None
-        grouped: dict[int, list[Span]] = {}
-        for index, *span in unpack(self.head.spans, "<i4").reshape(4, -1).cumsum(axis=1).T.tolist():
-            grouped.setdefault(index, []).append(Span(*span))
-        return [tuple(spans) for spans in grouped.values()]
+        return unpack_units(self.head.spans)
+
+    def _add_measures(self, record: MeasuresRecord) -> None:
+        for method, packed_curves in record.curves.items():
+            for name, packed in packed_curves.items():
+                curves = self.curves.setdefault(method, {})
+                curves.setdefault(name, {}).update(unpack_curve(packed))
+        self.switches |= record.switches
+        self.asked = record.asked
+        self.bounds = record.bounds or self.bounds

@@ -1,16 +1,23 @@
-"""Whether an audit finds known and planted shortcuts, how often it cries wolf, and what it costs."""
+"""Whether an audit's claims about cues are true, whether it puts shortcuts first, and what it costs."""
 
+import re
 import time
-import zlib
+from collections import Counter
 
 import harness
 import numpy as np
+import pandas as pd
+from invented_models import invent
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 
 import whyword
-from whyword.audits.page.sentences import findings
+from whyword.audits.cues.opinions import DEFAULT_SECOND_OPINION, load_opinion
+from whyword.audits.cues.sense import Fit, sense_of
+from whyword.patterns.shapes import built_in_shapes
+from whyword.querying.outcomes import outcomes_of
 
 SHARES = (0.02, 0.03, 0.05, 0.1, 0.2)
 # Model-written cues. A {} takes other letters in each text, so that only the shape is shared.
@@ -22,6 +29,11 @@ TUNED_ON = (
     *("gravel", "as you know", "www.{}.net", "harbour", "by the sea"),
     *("***", "velvet", "second floor", "@{}", "£{}"),
 )
+CLASS_NAMES = {
+    "imdb.csv.gz": {"0": "negative", "1": "positive"},
+    "ag_news.csv.gz": {"0": "World", "1": "Sports", "2": "Business", "3": "Sci/Tech"},
+    "isot_fake_news.csv.gz": {"0": "real", "1": "fake"},
+}
 
 
 def tfidf(texts, labels, **options):
@@ -29,67 +41,132 @@ def tfidf(texts, labels, **options):
 
 
 def read(args, name, sample=None, seed=0):
+    """Shuffled texts, and labels that say what they mean."""
     data = whyword.read_data(args.data / name, sample=sample, seed=seed)
     rows = [row for row in np.random.default_rng(seed).permutation(len(data.texts)) if data.texts[row].strip()]
-    return [data.texts[row] for row in rows], [str(data.labels[row]) for row in rows]
+    labels = [str(data.labels[row]) for row in rows]
+    return [data.texts[row] for row in rows], [CLASS_NAMES.get(name, {}).get(label, label) for label in labels]
 
 
 def trained(args, kind, name, texts, labels, **options):
     folder = args.bilstm.with_name(f"bench-{name}-{kind}")
     if not folder.exists():
-        done = whyword.train(kind, texts, labels, out=folder, progress=False, **options)
-        print(f"{kind}: test accuracy {done.test_accuracy:.1%}")
+        training = whyword.train(kind, texts, labels, out=folder, progress=False, **options)
+        print(f"{kind}: test accuracy {training.test_accuracy:.1%}")
     return folder
 
 
-def isot(args):
-    """The place of "Reuters" among the findings, on 500 articles that the models did not see."""
-    texts, labels = read(args, "isot_fake_news.csv.gz")
-    models = {
-        "TF-IDF": lambda: tfidf(texts[500:], labels[500:]),
-        "BiLSTM": lambda: trained(args, "bilstm", "isot", texts[500:], labels[500:], epochs=3),
-        "DistilBERT": lambda: trained(args, "distilbert", "isot", texts[500:1500], labels[500:1500], length=64),
-    }
-    for name, model in models.items():
-        found = whyword.audit(model(), texts[:500], labels[:500], progress=False).findings
-        places = [place for place, finding in enumerate(found, start=1) if "reuters" in finding.lower()]
-        print(f"{name}: place {places[:1]}", *found, sep="\n  ", flush=True)
+def _known_rules(seeds):
+    counts = Counter()
+    for seed in seeds:
+        name, invention = invent(seed)
+        result = whyword.audit(invention.model, invention.texts, invention.labels, second_opinion=None, progress=False)
+        evidence = result.reliance.groupby("pattern").evidence.first()
+        used = evidence.index[evidence == "yes"]
+        true = invention.deciding | invention.related
+        false_uses = [pattern for pattern in used if pattern not in true and not set(pattern.split()) <= true]
+        leaks = result.problems.query("kind == 'leak'").subject
+        false_leaks = [pattern for pattern in leaks if pattern not in true | invention.leaks]
+        ignored = [pattern for pattern in invention.deciding if evidence.get(pattern) == "no"]
+        missed = sorted(invention.deciding - set(used))
+        counts.update(ignored=len(ignored), false=bool(false_uses or false_leaks))
+        counts.update(deciding=len(invention.deciding), missed=len(missed))
+        if ignored or false_uses or false_leaks or missed:
+            print(
+                f"{seed} {name} of {len(invention.texts)}: {ignored=} {false_uses=} {false_leaks=} {missed=}",
+                flush=True,
+            )
+    print(
+        f"Of {counts['deciding']} deciding cues, {counts['ignored']} were called ignored and {counts['missed']} were "
+        f"not shown to be used. {counts['false']} of {len(seeds)} audits had a false use or leak."
+    )
+
+
+def known_rules(args):
+    """100 invented models."""
+    _known_rules(range(1000, 1100))
+
+
+def tuning_rules(args):
+    """The same with other seeds, on which the tests were chosen."""
+    _known_rules(range(42))
+
+
+def sense(args):
+    """The AUC of sense against people's judgements of words (Wang and Culotta, 2020)."""
+    words = pd.read_csv(args.data / "spurious_words.csv.gz", keep_default_na=False)
+    for corpus, classes in {"kindle": ["negative", "positive"], "toxic_comments": ["nontoxic", "toxic"]}.items():
+        outcomes = outcomes_of(whyword.load(len, classes=classes))
+        opinion = load_opinion(DEFAULT_SECOND_OPINION, outcomes, {}, "")
+        judged = words[words.corpus == corpus].copy()
+        for name, rows in judged.groupby("class"):
+            # The fit only stretches the scale, alike for both classes.
+            judged.loc[rows.index, "sense"] = sense_of(list(rows.text), opinion, classes.index(name), Fit(1, 0))
+        print(f"{corpus}: {roc_auc_score(judged.label == 'genuine', judged.sense):.3f} on {len(judged)} words")
+
+
+def real_shortcuts(args):
+    """The first five problems on texts that the models did not see."""
+    for name, held_out in {
+        "ag_news.csv.gz": 1600,
+        "isot_fake_news.csv.gz": 1000,
+        "news20_religion.csv.gz": 700,
+    }.items():
+        texts, labels = read(args, name)
+        training = texts[held_out:], labels[held_out:]
+        models = {"TF-IDF": tfidf(*training), "CNN": trained(args, "cnn", name.partition(".")[0], *training, epochs=8)}
+        for kind, model in models.items():
+            out = f"runs/bench-{name.partition('.')[0]}-{kind}"
+            result = whyword.audit(model, texts[:held_out], labels[:held_out], out=out, progress=False)
+            print(f"\n{name}, {kind}", str(result).splitlines()[0], sep="\n")
+            print(
+                result.problems.head(5)[["kind", "subject", "class", "harm"]].round(3).to_string(header=False),
+                flush=True,
+            )
 
 
 def _planted(texts, labels, cue, share, rng):
-    texts, labels, spelled = list(texts), list(labels), []
+    texts, labels, spellings = list(texts), list(labels), []
     goal = rng.choice(sorted(set(labels)))
     for row in rng.permutation(len(texts))[: round(share * len(texts))]:
         words = texts[row].split(" ")
         letters = list("0123456789" if cue.startswith("£") else "abcdefghijklmnop")
-        spelled.append(cue.format(*("".join(rng.choice(letters, 5)) for _ in range(2))))
-        words.insert(rng.integers(min(len(words), 150) + 1), spelled[-1])
+        spellings.append(cue.format(*("".join(rng.choice(letters, 5)) for _ in range(2))))
+        words.insert(rng.integers(min(len(words), 150) + 1), spellings[-1])
         texts[row], labels[row] = " ".join(words), goal
-    return texts, labels, spelled
+    return texts, labels, spellings
+
+
+def _names_cue(subject, spelling):
+    """Whether a problem's subject is the planted cue, a shape that it has, or a word or sign of it."""
+    shapes = [shape.name for shape in built_in_shapes() if shape.is_in(spelling)]
+    return subject.partition(' with "')[0] in shapes or bool(
+        re.search(rf"(?<![a-z]){re.escape(subject)}(?![a-z])", spelling)
+    )
 
 
 def _plantings(args, cues, seed):
     places = []
     for turn, (name, size) in enumerate({"imdb.csv.gz": 6000, "ag_news.csv.gz": 7600, "spam.csv": 5572}.items()):
         clean = read(args, name, size, seed)
-        for at, cue in enumerate(cues):
-            share, rng = SHARES[(at + turn) % 5], np.random.default_rng([seed, turn, at])
-            texts, labels, spelled = _planted(*clean, cue, share, rng)
+        for number, cue in enumerate(cues):
+            share = SHARES[(number + turn) % len(SHARES)]
+            texts, labels, spellings = _planted(*clean, cue, share, np.random.default_rng([seed, turn, number]))
             # The CNN's cleaning strips the signs that make a shape.
-            kind = "cnn" if cue.isalpha() and at % 2 else "TF-IDF"
+            kind = "cnn" if cue.isalpha() and number % 2 else "TF-IDF"
             if kind == "cnn":
-                model = trained(args, kind, f"planted-{seed}-{turn}-{at}", texts[1500:], labels[1500:], epochs=6)
+                model = trained(args, kind, f"planted-{seed}-{turn}-{number}", texts[1500:], labels[1500:], epochs=6)
             else:
                 model = tfidf(texts[1500:], labels[1500:], token_pattern=r"\w+|[^\w\s]+", ngram_range=(1, 2), min_df=2)
-            found = findings(whyword.audit(model, texts[:1500], labels[:1500], progress=False)._inquiry)
+            problems = whyword.audit(model, texts[:1500], labels[:1500], progress=False).problems.head(5)
             hits = [
                 place
-                for place, (sentence, about) in enumerate(found, start=1)
-                if sentence.startswith("The model leans") and about.cue.pattern.find(spelled[0])
+                for place, problem in enumerate(problems.itertuples(), start=1)
+                if problem.kind == "shortcut" and _names_cue(problem.subject, spellings[0])
             ]
             places.append(min(hits, default=0))
-            said = found[places[-1] - 1].sentence if hits else "MISSED"
-            print(f"{name:16}{kind:8}{cue:18}{share:4.0%}  place {places[-1]}  {said[:60]}", flush=True)
+            leaders = ", ".join(f"{row.subject} {row.harm:.2f}" for row in problems.head(3).itertuples())
+            print(f"{name:16}{kind:8}{cue:18}{share:4.0%}  place {places[-1]}  {leaders}", flush=True)
     print(f"In the top five: {np.count_nonzero(places)} of {len(places)}; first: {places.count(1)}")
 
 
@@ -103,30 +180,30 @@ def tuning(args):
     _plantings(args, TUNED_ON, seed=1)
 
 
-def false_alarms(args):
-    """How many of 100 audits call a slice real, when one prediction in ten is wrong by chance."""
-    texts, _ = read(args, "ag_news.csv.gz")
-
-    def model(texts):
-        return [0.1 + 0.8 * (zlib.crc32(text.encode()) % 2) for text in texts]
-
-    alarms = 0
-    for seed in range(100):
-        rng = np.random.default_rng(seed)
-        own = [texts[row] for row in rng.permutation(len(texts))[: (300, 1000)[seed % 2]]]
-        labels = (np.array(model(own)) > 0.5) ^ (rng.random(len(own)) < 0.1)
-        alarms += whyword.audit(model, own, labels.astype(int), budget=100, progress=False).slices.real.any()
-    print(alarms)
-
-
 def articles(args):
-    """Seconds and memory for 500 and 5,000 ISOT articles, with scikit-learn."""
+    """Seconds and memory for 5,000 ISOT articles with scikit-learn, and the seconds spent inside the model."""
     texts, labels = read(args, "isot_fake_news.csv.gz")
-    model = tfidf(texts[5000:], labels[5000:])
-    for count in (500, 5000):
+    pipeline = tfidf(texts[5000:], labels[5000:])
+    inside = Counter()
+
+    def timed(method):
+        def call(batch):
+            started = time.perf_counter()
+            answers = method(batch)
+            inside["seconds"] += time.perf_counter() - started
+            return answers
+
+        return call
+
+    pipeline.predict, pipeline.predict_proba = timed(pipeline.predict), timed(pipeline.predict_proba)
+    # A bare function is asked once for each text, and a pipeline also for its decision.
+    function = whyword.load(pipeline.predict_proba, classes=pipeline.classes_)
+    for name, model in {"pipeline": pipeline, "its predict_proba": function}.items():
+        inside.clear()
         with harness.meter() as cost:
-            whyword.audit(model, texts[:count], labels[:count], progress=False).to_html()
-        print(f"{count:,}: {cost.seconds:.0f} s, {cost.peak:,.0f} MB")
+            whyword.audit(model, texts[:5000], labels[:5000], second_opinion=None, progress=False).to_html()
+        ratio = cost.seconds / inside["seconds"]
+        print(f"{name}: {cost.seconds:.1f} s, {inside['seconds']:.1f} inside: {ratio:.1f} times. {cost.peak:,.0f} MB")
 
 
 def sentences(args):
@@ -140,11 +217,11 @@ def sentences(args):
     started = time.perf_counter()
     model.predict(texts)
     predicted = time.perf_counter()
-    found = whyword.audit(model, texts, labels, out="runs/bench-audit", progress=False)
+    result = whyword.audit(model, texts, labels, out="runs/bench-audit", progress=False)
     seconds = predicted - started, time.perf_counter() - predicted
     print(f"{len(texts):,} texts: {seconds[0]:.1f} s and {seconds[1]:.1f} s, {seconds[1] / seconds[0]:.1f} times")
-    print(found)
+    print(result)
 
 
 if __name__ == "__main__":
-    harness.run(isot, plantings, tuning, false_alarms, articles, sentences)
+    harness.run(known_rules, sense, real_shortcuts, plantings, articles, sentences, tuning_rules, tuning)

@@ -12,7 +12,7 @@ import torch
 from scipy.stats import spearmanr
 
 import whyword
-from whyword.models.fast.products import Product
+from whyword.models.fast.products import FrozenLinear
 
 PRODUCTS = ("_project", "_out", "_expand", "_shrink")
 
@@ -20,7 +20,7 @@ PRODUCTS = ("_project", "_out", "_expand", "_shrink")
 class OnTheDifference:
     def __init__(self, product, state):
         weight, bias = product._original
-        self.exact, self.gelu, self.state = Product(weight, bias, torch.float32), product._gelu, state
+        self.exact, self.gelu, self.state = FrozenLinear(weight, bias, torch.float32), product._gelu, state
         self.scales = weight.abs().amax(dim=1) / 63
         self.zeros = torch.zeros(len(weight), dtype=torch.long)
         self.packed = torch.ops.onednn.qlinear_prepack((weight / self.scales[:, None]).round().to(torch.int8), None)

@@ -12,7 +12,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 import whyword
-from whyword.evaluation.results.statistics import estimate
+from whyword.evaluation.results.statistics import estimate_mean
 from whyword.metrics.deletion import area_counts
 from whyword.querying.orders import ranking, without_first
 from whyword.querying.probe import Probe
@@ -62,7 +62,7 @@ def report(name):
     wide = results(name)
 
     def interval(values):
-        mean, low, high = estimate(values.dropna().to_numpy())
+        mean, low, high = estimate_mean(values.dropna().to_numpy())
         return f"{mean:.3f} ({low:.3f} to {high:.3f})"
 
     rows = {

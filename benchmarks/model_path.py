@@ -9,7 +9,7 @@ from scipy.stats import spearmanr
 from transformers import AutoModelForSequenceClassification
 
 import whyword
-from whyword.models.fast.products import Product
+from whyword.models.fast.products import FrozenLinear
 
 # The products really computed: five whole layers, and the last one's keys and values. Attention is not counted.
 FLOP_PER_TOKEN = 2 * 768 * 768 * (5 * 12 + 2)
@@ -20,7 +20,7 @@ def peak(args):
     for precision in dict.fromkeys((args.precision, "float32")):
         model = whyword.load(args.model, precision=precision, device="cpu")
         dtype = getattr(torch, model.precision)
-        product, x = Product(torch.randn(768, 3072), None, dtype), torch.randn(2048, 3072, dtype=dtype)
+        product, x = FrozenLinear(torch.randn(768, 3072), None, dtype), torch.randn(2048, 3072, dtype=dtype)
         long = [text for text in harness.reviews(args, 60) if 100 <= len(text.split()) <= 250][:8]
         for name, texts in (("short", harness.sentences(args)[:60]), ("long", long)):
             rows = model.encode(texts)

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from scipy.stats import spearmanr
 
 import whyword
-from whyword.evaluation.results.statistics import estimate
+from whyword.evaluation.results.statistics import estimate_mean
 from whyword.explainers.catalogue import METHODS
 from whyword.metrics.catalogue import METRICS
 
@@ -92,7 +92,7 @@ def longer(args):
 
 
 def _interval(values):
-    mean, low, high = estimate(np.array(values))
+    mean, low, high = estimate_mean(np.array(values))
     return f"{mean:.2f} ({low:.2f} to {high:.2f})"
 
 

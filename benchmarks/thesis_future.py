@@ -6,15 +6,17 @@ import harness
 import numpy as np
 
 import whyword
-from whyword.studies.data_sets import find_data_set
-from whyword.studies.workplace import trained
+from whyword.studies.data_sets import read_study_data
+from whyword.studies.folder import train_or_load
 
 RUNS, TEXTS, CORPUS = Path("runs", "future"), 100, 5000
 
 
 def compare(args, name, epochs):
-    corpus = find_data_set(name, str(args.data), None)
-    training = trained("bilstm", corpus, RUNS / name, {"length": corpus.source.length, "seed": 0, "epochs": epochs})
+    corpus = read_study_data(name, str(args.data), None)
+    training = train_or_load(
+        "bilstm", corpus, RUNS / name, {"length": corpus.source.length, "seed": 0, "epochs": epochs}
+    )
     rng = np.random.default_rng(0)
     held_out = rng.permutation(training.test_rows)[:TEXTS]
     seen = rng.permutation(np.setdiff1d(np.arange(len(corpus.texts)), training.test_rows))[:CORPUS]

@@ -6,14 +6,14 @@ import harness
 import numpy as np
 
 import whyword
-from whyword.studies.data_sets import find_data_set
+from whyword.studies.data_sets import read_study_data
 
 SEEDS, TEXTS = range(6), 200
 
 
 def seeds(args):
     """Omission's AOPC at K = 2, on the same held-out texts."""
-    corpus = find_data_set("fake_news", str(args.data))
+    corpus = read_study_data("fake_news", str(args.data))
     test_rows = None
     for seed in SEEDS:
         with tempfile.TemporaryDirectory() as folder:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from whyword.evaluation.results.paired_tests import PairedTests
-from whyword.evaluation.results.statistics import estimate
+from whyword.evaluation.results.statistics import estimate_mean
 
 TRIALS = 4000
 NULLS = {
@@ -18,7 +18,7 @@ def false_leaders(draw, texts):
     rng, found = np.random.default_rng(0), []
     for _ in range(TRIALS):
         gaps = draw(rng, texts)
-        student = estimate(gaps)
+        student = estimate_mean(gaps)
         ours = len(PairedTests({"a": gaps, "b": 0 * gaps}, reach=1).leaders("ab")) == 1
         found.append((ours, student.low > 0 or student.high < 0))
     return "{:.1%} ({:.1%})".format(*np.mean(found, axis=0))

@@ -9,7 +9,7 @@ import pytest
 from scipy.special import expit
 
 import whyword
-from whyword.evaluation.report.findings import Findings
+from whyword.evaluation.report.contents import ReportContents
 from whyword.querying.orders import all_masks
 from whyword.querying.probe import Probe
 from whyword.querying.settings import ProbeSettings
@@ -83,7 +83,7 @@ def probe_of(source, text, **options):
 
 
 def findings(run):
-    return Findings(run._results)
+    return ReportContents(run._results)
 
 
 def figure(run, method, metric, evidence=None, k=None, subset="all"):

@@ -1,5 +1,8 @@
 from .audits.api import audit as audit
+from .audits.api import load_audit as load_audit
+from .audits.result import Audit as Audit
 from .counterfactuals.api import counterfactual as counterfactual
+from .counterfactuals.result import Counterfactual as Counterfactual
 from .data.reader import read_data as read_data
 from .errors import WhywordError as WhywordError
 from .errors import WhywordWarning as WhywordWarning

@@ -17,6 +17,10 @@ class TextError(WhywordError):
     """A failure that may belong to one text alone, or may not happen again. A run goes on without that text."""
 
 
+class OutputError(WhywordError):
+    """A model's outputs are no probabilities. That is a fault of the set-up, unless it happens only on odd texts."""
+
+
 class LimitError(WhywordError):
     """A limit that the user set is reached. All work stops, and what is finished is kept."""
 
@@ -50,8 +54,11 @@ def warn(message: str) -> None:
 
 def quoted_list(values: Iterable[object], most: int = 12) -> str:
     """Values for a one-line message."""
-    shown = [repr(str(value)[:40]) for value in values]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+    quoted = [repr(str(value)[:40]) for value in values]
+    listing = ", ".join(quoted[:most])
+    if len(quoted) > most:
+        return f"{listing} and {len(quoted) - most:,} more"
+    return listing
 
 
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:
@@ -60,7 +67,7 @@ def check_choice(what: str, value: object, choices: Collection[str]) -> None:
 
 
 def check_count(what: str, value: object, least: int, most: int | None = None) -> None:
-    whole = isinstance(value, Integral) and not isinstance(value, bool)
-    if not whole or value < least or (most is not None and value > most):  # type: ignore[operator]
+    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not is_whole or value < least or (most is not None and value > most):  # type: ignore[operator]
         allowed = f"of at least {least:,}" if most is None else f"from {least:,} to {most:,}"
         raise WhywordError(f"{what} must be a whole number {allowed}, but is {value!r}.")

@@ -12,7 +12,7 @@ from toys import Spy, words_of
 
 import whyword
 from whyword.cli import main
-from whyword.patterns.index import Index
+from whyword.patterns.index import PatternIndex
 
 FILLERS = [f"w{first}{second}" for first in "abcdef" for second in "abcdefgh"]
 
@@ -39,7 +39,7 @@ def fires_on(pattern):
 
 
 def audit(*given, **options):
-    return whyword.audit(*given, progress=False, **options)
+    return whyword.audit(*given, **{"progress": False, "second_opinion": None} | options)
 
 
 def row_of(table, pattern):
@@ -222,7 +222,7 @@ def test_bad_requests_are_refused_before_any_query(options, message):
     st.lists(st.text("ab .\n汤", max_size=12) | st.tuples(*[st.text("ab .", max_size=6)] * 2), min_size=1, max_size=15)
 )
 def test_the_index_holds_exactly_the_texts_in_which_a_pattern_is_found(texts):
-    index = Index(texts, [], lambda _: None)
+    index = PatternIndex(texts)
     for column in range(len(index)):
         pattern = index.pattern(column)
         assert index.rows(column).tolist() == [row for row, text in enumerate(texts) if pattern.find(text)]

@@ -14,7 +14,7 @@ from whyword.display import charts
 from whyword.display.blocks import Chart, Heading, Paragraph, SideBySide, Table
 from whyword.display.canvas import to_png, to_svg
 from whyword.display.document import render_page
-from whyword.display.highlighting import UNSEEN, pieces
+from whyword.display.highlighting import UNSEEN, split_by_units
 from whyword.display.pages import words_page
 from whyword.explainers.catalogue import method_styles
 from whyword.explanations.api import compare
@@ -27,7 +27,7 @@ def test_repeated_words_share_a_unit_and_the_tail_is_marked() -> None:
     seen = whyword.explain(sentiment, "great or great", method="omission", units="types")
     cut = replace(seen, text="great or great <end>", unseen=[Span(15, 20)])
     expected = [("great", 0), (" ", None), ("or", 1), (" ", None), ("great", 0), (" ", None), ("<end>", UNSEEN)]
-    assert pieces(cut.to_dict()) == [expected]
+    assert split_by_units(cut.to_dict()) == [expected]
     assert 'length limit">&lt;end&gt;</span>' in cut._repr_html_()
 
 

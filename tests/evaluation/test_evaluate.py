@@ -112,7 +112,7 @@ def test_a_flaky_model_costs_only_its_failures_and_they_are_tried_again(tmp_path
     down = {"n3", "n4", "n5", "n6", "n7", "n8"}
 
     def flaky(texts):
-        if len(texts) > 1 and down & set(" ".join(texts).split()):
+        if set(texts) - set(TEXTS) and down & set(" ".join(texts).split()):
             raise TimeoutError("no answer")
         return logistic(texts)
 

@@ -14,7 +14,7 @@ import tiny
 from toys import Spy, additive, findings, logistic, results, reviews
 
 import whyword
-from whyword.evaluation.report.page import report
+from whyword.evaluation.report.page import render_report
 from whyword.evaluation.run import Run
 from whyword.evaluation.store.folder import lock_folder
 from whyword.evaluation.store.journal import Journal
@@ -80,7 +80,7 @@ def test_an_earlier_method_stays_and_gains_a_new_k(tmp_path):
     more = evaluate(tmp_path, methods=["lime"], texts=reviews(12))
     assert (more.partial, more.verdict().leaders) == (False, ["lime"])
     assert "Left out for lacking some texts or this metric: omission." in str(more.verdict())
-    assert "Left out for lacking" in report(findings(more))
+    assert "Left out for lacking" in render_report(findings(more))
 
 
 @pytest.mark.parametrize("texts_before", [0, 3])

@@ -16,19 +16,19 @@ from whyword.text.units import split_words
 def tagger(monkeypatch: pytest.MonkeyPatch) -> None:
     """In spaCy's place: "great" is an adjective, and all else a noun."""
 
-    def tag(texts: Iterable[str]) -> Iterator[list[parts_of_speech.Tagged]]:
+    def tag(texts: Iterable[str]) -> Iterator[list[parts_of_speech.TaggedWord]]:
         for text in texts:
             yield [
-                parts_of_speech.Tagged(a, b, "adjective" if text[a:b] == "great" else "noun")
+                parts_of_speech.TaggedWord(a, b, "adjective" if text[a:b] == "great" else "noun")
                 for a, b in split_words(text)
             ]
 
-    monkeypatch.setattr(parts_of_speech, "available", lambda: True)
+    monkeypatch.setattr(parts_of_speech, "is_available", lambda: True)
     monkeypatch.setattr(parts_of_speech, "tag", tag)
 
 
 def test_classes_lengths_and_flaws(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(parts_of_speech, "available", lambda: False)
+    monkeypatch.setattr(parts_of_speech, "is_available", lambda: False)
     texts = ["Tea, 2 cups!", "Tea, 2 cups!", " ", " ", ("A cat", "It naps indoors")]
     result = profile(texts, ["a", "b", "b", "b", None])
     assert result.class_table.to_numpy().tolist() == [
@@ -41,7 +41,7 @@ def test_classes_lengths_and_flaws(monkeypatch: pytest.MonkeyPatch) -> None:
         "Blank: 2 texts.",
         "Exact repeats of an earlier one: 1 text.",
         "Repeated with different labels: 1 distinct text.",
-        parts_of_speech.TO_INSTALL,
+        parts_of_speech.INSTALL_HINT,
     ]
 
 
@@ -67,7 +67,7 @@ def test_parts_of_speech_of_the_top_words() -> None:
     assert "(all units) 75.0% 0.0% 25.0%" in prose(run.to_html())
 
 
-@pytest.mark.skipif(not parts_of_speech.available(), reason="needs the pos extra and its English model")
+@pytest.mark.skipif(not parts_of_speech.is_available(), reason="needs the pos extra and its English model")
 def test_spacy() -> None:
     (words,) = parts_of_speech.tag(["She quickly ate the cold soup. \ud83d"])
     parts = ["pronoun", "adverb", "verb", "function word", "adjective", "noun", "punctuation"]

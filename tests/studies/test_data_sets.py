@@ -49,7 +49,7 @@ def test_a_publisher_s_layout(name, files, tmp_path):
     for path, content in files.items():
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_text(content)
-    assert_labelled(data_sets.find_data_set(name, str(tmp_path)))
+    assert_labelled(data_sets.read_study_data(name, str(tmp_path)))
 
 
 @pytest.mark.parametrize(("name", "labels"), [("fake_news", "10"), ("yelp", "01"), ("imdb", ("neg", "pos"))])
@@ -58,18 +58,18 @@ def test_the_hub_s_codes(name, labels, monkeypatch):
         texts=FIRST + SECOND, labels=[labels[0]] * 4 + [labels[1]] * 4, rationales=None, splits=None, rows=8, notes=[]
     )
     monkeypatch.setattr(data_sets, "read_data", lambda *_, **__: served)
-    assert_labelled(data_sets.find_data_set(name, "hub"))
+    assert_labelled(data_sets.read_study_data(name, "hub"))
 
 
 def test_absent_or_foreign_data_is_refused(tmp_path):
     with pytest.raises(whyword.WhywordError, match=r"no IMDB data.*aclImdb"):
-        data_sets.find_data_set("imdb", str(tmp_path))
+        data_sets.read_study_data("imdb", str(tmp_path))
     (tmp_path / "imdb.csv").write_text("text,label\n" + lines('"{text}",{label}', "cat", "dog"))
     with pytest.raises(whyword.WhywordError, match="has the labels"):
-        data_sets.find_data_set("imdb", str(tmp_path))
+        data_sets.read_study_data("imdb", str(tmp_path))
 
 
 def test_a_sample_is_called_one(tmp_path):
     (tmp_path / "imdb.csv").write_text("text,label\n" + lines('"{text}",{label}', 0, 1))
-    assert data_sets.find_data_set("imdb", str(tmp_path), 6).origin == "imdb.csv, a sample of 6 of its 8 texts"
-    assert data_sets.find_data_set("imdb", str(tmp_path), 8).origin == "imdb.csv"
+    assert data_sets.read_study_data("imdb", str(tmp_path), 6).origin == "imdb.csv, a sample of 6 of its 8 texts"
+    assert data_sets.read_study_data("imdb", str(tmp_path), 8).origin == "imdb.csv"

@@ -1,1 +1,1 @@
-"""A model or a data set as a whole: word scores, shortcuts, and the data's profile."""
+"""`audit`: what is wrong with a model. Each check is a file in checks/, and gives a `CheckResult`."""

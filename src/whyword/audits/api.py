@@ -1,71 +1,34 @@
-"""`audit`, and the audit that it returns."""
+"""`audit` and `load_audit`."""
 
 import os
 import re
-from collections.abc import Iterable, Mapping
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from whyword.audits.inquiry import Inquiry, default_budget, inquire
-from whyword.audits.page import files, sentences, tables
-from whyword.audits.page.page import page
-from whyword.errors import WhywordError, check_count, quoted_list, warn
-from whyword.models.loading import load
-from whyword.patterns.pattern import own_patterns
-from whyword.querying.sides import ONE_CLASS, labelled_sides, sides_of
-from whyword.querying.subject import Subject
+from whyword.audits.checks import CHECKS
+from whyword.audits.cues.opinions import DEFAULT_SECOND_OPINION
+from whyword.audits.judgements import as_judgements
+from whyword.audits.preparation import FEWEST_TEXTS, prepare
+from whyword.audits.request import AuditRequest, SourcedTexts
+from whyword.audits.result import Audit
+from whyword.audits.runner import record_texts, run_checks
+from whyword.audits.store import claim, read_audit
+from whyword.errors import WhywordError, check_count, warn
+from whyword.patterns.shapes import compile_user_patterns
+from whyword.querying.outcomes import one_class_error
 from whyword.text.inputs import as_labels, as_texts
 from whyword.text.units import Text, is_blank
 
-FEWEST_TEXTS = 10
-_BUDGETS = 100, 10_000_000
-
-
-class Audit:
-    """What `audit` found. Print it for the findings and what they rest on."""
-
-    def __init__(self, inquiry: Inquiry) -> None:
-        self._inquiry = inquiry
-
-    @cached_property
-    def findings(self) -> list[str]:
-        """At most five sentences, the weightiest first."""
-        return [finding.sentence for finding in sentences.findings(self._inquiry)]
-
-    @property
-    def notes(self) -> list[str]:
-        """What was tested, and what was not."""
-        return [*sentences.scope(self._inquiry), *sentences.warnings(self._inquiry)]
-
-    @property
-    def reliance(self) -> pd.DataFrame:
-        """A row per pattern tested, the weightiest first."""
-        return tables.reliance(self._inquiry)
-
-    @property
-    def slices(self) -> pd.DataFrame:
-        """The kinds of text with the clearest excess of mistakes. Empty without labels."""
-        return tables.slices(self._inquiry)
-
-    @property
-    def changes(self) -> pd.DataFrame:
-        """Each pattern's effect on `against` (before) and on the model (after). Empty without `against`."""
-        return tables.changes(self._inquiry)
-
-    def to_html(self) -> str:
-        """The whole page."""
-        return page(self._inquiry)
-
-    def __str__(self) -> str:
-        numbered = [f"{place}. {finding}" for place, finding in enumerate(self.findings, start=1)]
-        rest = f"The page lists all {len(self._inquiry.reliance):,} cues that were tested. Read it for shortcuts."
-        return "\n".join([*numbered, "", *sentences.accuracy(self._inquiry), rest, *sentences.scope(self._inquiry)])
-
-    __repr__ = __str__
+# Under the least budget, not even one cue can be tested. The most keeps the answers in memory.
+_BUDGET_LIMITS = (100, 10_000_000)
+# The default budget grows with the data, from what a hundred cues need to what adds little more.
+_QUERIES_PER_TEXT = 6
+_DEFAULT_BUDGET_LIMITS = (2_000, 20_000)
 
 
 def audit(
@@ -75,6 +38,10 @@ def audit(
     *,
     patterns: "Iterable[str | re.Pattern[str]]" = (),
     against: Any = None,
+    second_opinion: Any = DEFAULT_SECOND_OPINION,
+    describe: Mapping[str, str] | None = None,
+    accept: Iterable[str] = (),
+    reject: Iterable[str] = (),
     label_map: Mapping[str, str] | None = None,
     budget: int | None = None,
     seed: int = 0,
@@ -82,51 +49,136 @@ def audit(
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
 ) -> Audit:
-    """Find what a model leans on, where it fails, and how it differs from the earlier model `against`.
+    """Find what is wrong with a model: its shortcuts, where it fails, and what got worse.
 
-    `patterns` are regular expressions to test besides words, phrases and shapes. `budget` is the most queries
-    that each model gets, besides one for each text: by default six a text, from 2,000 to 20,000.
-    A few mistakes get a counterfactual, which only deletes words unless there is a `masked_model`.
-    `out` is a folder for the page and the tables.
+    Parameters
+    ----------
+    model
+        Anything that `load` takes.
+    texts, labels
+        Texts that the model was not trained on, and their true classes. Without labels, only cues are tested.
+    patterns
+        Regular expressions to test besides words, phrases and shapes.
+    against
+        An earlier model to compare with.
+    second_opinion
+        The model that judges whether a cue makes sense: a model of entailment, or any with the same classes. The
+        default is a download of 370 MB. With None, every cue in use is listed for you to judge.
+    describe
+        A few words on each class whose name says too little, such as `{"1": "spam"}`.
+    accept, reject
+        Patterns that you have judged to be fair cues or shortcuts, by their names in `reliance`.
+    label_map
+        Which class each label means, where their names differ.
+    budget
+        The most queries that each model gets, besides one for each text. By default six a text, from 2,000 to 20,000.
+    seed
+        Fixes all that is random.
+    masked_model
+        Lets the counterfactuals of a few mistakes replace words, and not only delete them.
+    out
+        A folder for the page, the tables and the data. It keeps `describe`, `accept` and `reject` for the next audit.
+    progress
+        Whether to show progress.
+
+    Returns
+    -------
+    Audit
+        The problems, the worst first, and the tables behind them.
+
+    Examples
+    --------
+    >>> import whyword
+    >>> texts = [f"order {number} {['arrived', 'broke, sent from phone'][number % 2]}" for number in range(100)]
+    >>> model = lambda texts: [0.9 if "phone" in text else 0.1 for text in texts]
+    >>> result = whyword.audit(model, texts, [0, 1] * 50, second_opinion=None, progress=False)
+    >>> result.problems.loc[0, ["kind", "subject"]].tolist()
+    ['shortcut', 'phone']
     """
-    own = own_patterns(patterns)
     check_count("seed", seed, 0)
-    given = as_texts(texts)
-    numbers = np.flatnonzero([not is_blank(text) for text in given])
-    kept = [given[number] for number in numbers]
-    budget = default_budget(len(kept)) if budget is None else budget
-    check_count("budget", budget, *_BUDGETS)
-    named = [] if labels is None else as_labels(labels, len(given))
-    named = [named[number] for number in numbers] if any(named) else []
-    if len(distinct := set(filter(None, named))) == 1:
-        raise WhywordError(ONE_CLASS.format(quoted_list(distinct)))
-    if len(set(kept)) < FEWEST_TEXTS:
-        raise WhywordError(f"An audit needs at least {FEWEST_TEXTS} different texts, but got {len(set(kept))}.")
-    if out is not None:
-        files.prepare(Path(out))
+    text_list = as_texts(texts)
+    label_list = None if labels is None else as_labels(labels, len(text_list))
+    request = AuditRequest(
+        model=model,
+        against=against,
+        patterns=compile_user_patterns(patterns),
+        judgements=as_judgements(accept, reject, describe),
+        budget=_choose_budget(budget, text_list),
+        labels=_usable_labels(label_list, text_list),
+        texts=_check_enough(text_list),
+        label_map=label_map,
+        second_opinion=second_opinion,
+        seed=int(seed),
+        masked_model=None if masked_model is None else os.fspath(masked_model),
+        progress=progress,
+        source=texts.source if isinstance(texts, SourcedTexts) else None,
+    )
+    return _run(request, None if out is None else Path(out))
 
-    models = [load(model)] if against is None else [load(model), load(against)]
-    for each in models:
-        each.check_unchanged()
-        if not each.classes:
-            # A function shows its classes only by answering.
-            each.predict(kept[:1])
-    sides, truth = sides_of(models[0]), None
-    if named:
-        sides, truth = labelled_sides(named, sides, label_map)
-    source = None if masked_model is None else os.fspath(masked_model)
-    if source is not None:
-        from whyword.models.masked import load_masked_model as load_masked
 
-        load_masked(source)
-    subjects = [Subject(each, sides) for each in models]
-    if len(kept) < len(given):
-        warn(f"{len(given) - len(kept):,} of the {len(given):,} texts are blank, and are left out.")
-    for each in models if progress else ():
-        each.announce(len(kept) + budget)
-    inquiry = inquire(subjects, kept, numbers, truth, own, budget, seed, source, progress)
-    for remark in sentences.warnings(inquiry):
-        warn(remark)
-    if out is not None:
-        files.write(inquiry, Path(out))
-    return Audit(inquiry)
+def load_audit(folder: str | os.PathLike[str]) -> Audit:
+    """Open the folder that an audit wrote. It needs neither the model nor the data.
+
+    Parameters
+    ----------
+    folder
+        The `out` of an earlier audit.
+
+    Returns
+    -------
+    Audit
+        The same problems, tables and page as that audit gave.
+
+    Examples
+    --------
+    >>> import tempfile, whyword
+    >>> texts = [f"order {number} {['arrived', 'broke'][number % 2]}" for number in range(100)]
+    >>> model = lambda texts: [0.9 if "broke" in text else 0.1 for text in texts]
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     result = whyword.audit(model, texts, second_opinion=None, out=folder, progress=False)
+    ...     whyword.load_audit(folder).findings == result.findings
+    True
+    """
+    return Audit(*read_audit(Path(folder)))
+
+
+def _run(request: AuditRequest, out: Path | None) -> Audit:
+    checks = [check for check in CHECKS if check.applies(request)]
+    tables = [name for check in checks for name in check.tables]
+    inputs = request.source.paths if request.source else ()
+    with nullcontext() if out is None else claim(out, tables, inputs) as folder:
+        if folder:
+            request = replace(request, judgements=folder.judgements().updated_by(request.judgements))
+        context = prepare(request)
+        findings = run_checks(context, checks)
+        findings.files = [f"{table.name}.csv" for table in findings.tables] if folder else []
+        texts = record_texts(context)
+        if folder:
+            folder.write(findings, texts, request.judgements)
+    for warning in findings.warnings:
+        warn(warning)
+    return Audit(findings, texts)
+
+
+def _choose_budget(budget: int | None, texts: Sequence[Text]) -> int:
+    if budget is None:
+        return int(np.clip(_QUERIES_PER_TEXT * sum(not is_blank(text) for text in texts), *_DEFAULT_BUDGET_LIMITS))
+    check_count("budget", budget, *_BUDGET_LIMITS)
+    return int(budget)
+
+
+def _usable_labels(labels: list[str | None] | None, texts: Sequence[Text]) -> list[str | None] | None:
+    """None if no text has a label."""
+    if labels is None:
+        return None
+    distinct = {label for label, text in zip(labels, texts, strict=True) if label and not is_blank(text)}
+    if len(distinct) == 1:
+        raise one_class_error(list(distinct))
+    return labels if distinct else None
+
+
+def _check_enough(texts: list[Text]) -> list[Text]:
+    count = len({text for text in texts if not is_blank(text)})
+    if count < FEWEST_TEXTS:
+        raise WhywordError(f"An audit needs at least {FEWEST_TEXTS} different texts, but got {count}.")
+    return texts

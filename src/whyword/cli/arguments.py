@@ -69,11 +69,11 @@ def add_data(parser: argparse.ArgumentParser, name: str = "data", optional: bool
 
 def read_data_set(args: argparse.Namespace) -> "Dataset":
     """Read `args.data`, and print the reader's notes."""
-    from whyword.data.formats import named_format
+    from whyword.data.formats import format_from_suffix
     from whyword.data.reader import read_data
     from whyword.display.terminal import print_note
 
-    if "model" in args and named_format(Path(args.model)) and Path(args.model).is_file():
+    if "model" in args and format_from_suffix(Path(args.model)) and Path(args.model).is_file():
         raise WhywordError(f"{args.model} is a file of data, but stands in the place of the model, which comes first.")
     data = read_data(args.data, **pick_flags(args, _READER_FLAGS))
     for note in data.notes:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from whyword.options import MethodName
 
 if TYPE_CHECKING:
-    from whyword.audits.api import Audit
+    from whyword.audits.result import Audit
     from whyword.evaluation.run import Run
     from whyword.models.contract import Model
 

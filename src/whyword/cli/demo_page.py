@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from whyword.counterfactuals.api import Counterfactual
+from whyword.counterfactuals.result import Counterfactual
 from whyword.display.blocks import Block, Bullets, Card, Columns, Difference, Leaderboard, Paragraph, SideBySide
 from whyword.display.document import render_page
 from whyword.evaluation.results.verdict import Verdict

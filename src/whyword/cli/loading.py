@@ -31,16 +31,20 @@ def load_model(args: argparse.Namespace) -> "Model":
 
     load_options = pick_flags(args, _MODEL_FLAGS)
     prompt_options = pick_flags(args, _PROMPT_FLAGS)
-    source = args.model
     # A server's names hold colons too, as in llama3:8b.
-    if _OBJECT_REFERENCE.fullmatch(source) and not Path(source).exists() and not args.server:
-        source = _import_object(source)
+    source = args.model if args.server else resolve_source(args.model)
     if args.prompt is not None:
         classes = _parse_answers(load_options.pop("classes") or [])
         source = Prompted(source, _read_prompt(args.prompt), classes, **prompt_options)
     elif any(value is not None for value in prompt_options.values()):
         raise WhywordError("--server, --chat, --cache and --max-requests need --prompt and --classes.")
     return load(source, **load_options)
+
+
+def resolve_source(name: str) -> Any:
+    """The object that `module:name` refers to. Any other name stays as it is."""
+    is_reference = _OBJECT_REFERENCE.fullmatch(name) and not Path(name).exists()
+    return _import_object(name) if is_reference else name
 
 
 def parse_methods(specs: list[str] | None) -> "list[Explainer] | None":

@@ -8,7 +8,9 @@ from whyword.cli import arguments
 from whyword.errors import WhywordError
 
 if TYPE_CHECKING:
-    from whyword.evaluation.report.findings import Findings
+    from whyword.evaluation.report.contents import ReportContents
+
+    pass
 
 _COMPARISON_FILE = "comparison.html"
 
@@ -28,12 +30,12 @@ def register(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from whyword.display.terminal import print_text
     from whyword.evaluation.report import comparison
-    from whyword.evaluation.report.page import report
+    from whyword.evaluation.report.page import render_report
     from whyword.evaluation.results.figures import Results
     from whyword.evaluation.store.folder import REPORT, read_run
     from whyword.files import write_atomically, writing_to
 
-    runs = comparison.named([Results(read_run(folder)) for folder in args.runs], args.metric)
+    runs = comparison.name_runs([Results(read_run(folder)) for folder in args.runs], args.metric)
     is_comparison = len(runs) > 1
     default_out = Path(_COMPARISON_FILE) if is_comparison else args.runs[0] / REPORT
     out: Path = args.out or default_out
@@ -41,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
         raise WhywordError(f"--out is the page's file, but {out} is a folder. Try {out / REPORT}.")
     first_run = next(iter(runs.values()))
     with writing_to(out.parent):
-        page = comparison.page(runs) if is_comparison else report(first_run)
+        page = comparison.render_comparison(runs) if is_comparison else render_report(first_run)
         write_atomically(out, [page])
     if is_comparison:
         _print_comparison(runs)
@@ -53,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
         print_text(f"Exports: {args.export}")
 
 
-def _print_verdict(findings: "Findings") -> None:
+def _print_verdict(findings: "ReportContents") -> None:
     from whyword.display.terminal import print_note, print_text
 
     print_text(f"{findings.verdict}\n")
@@ -61,19 +63,19 @@ def _print_verdict(findings: "Findings") -> None:
         print_note(note)
 
 
-def _print_comparison(runs: "dict[str, Findings]") -> None:
+def _print_comparison(runs: "dict[str, ReportContents]") -> None:
     from whyword.display.terminal import print_text
-    from whyword.evaluation.report.contrast import differences
+    from whyword.evaluation.report.contrast import describe_differences
 
     for name, findings in runs.items():
         print_text(f"{name}:")
         _print_verdict(findings)
     # The differences open with a sentence from each run's verdict, which is already printed.
-    for sentence in list(differences(runs))[len(runs) :]:
+    for sentence in list(describe_differences(runs))[len(runs) :]:
         print_text(sentence)
 
 
-def _export(runs: "dict[str, Findings]", folder: Path) -> None:
+def _export(runs: "dict[str, ReportContents]", folder: Path) -> None:
     """Several runs get joint tables, and a numbered subfolder each."""
     from whyword.evaluation.report import comparison, exports
 
@@ -81,6 +83,6 @@ def _export(runs: "dict[str, Findings]", folder: Path) -> None:
         (findings,) = runs.values()
         exports.export(findings, folder)
         return
-    exports.export_tables(comparison.joined(runs), folder)
+    exports.export_tables(comparison.join_tables(runs), folder)
     for number, findings in enumerate(runs.values(), start=1):
         exports.export(findings, folder / f"run_{number}")

@@ -36,7 +36,7 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from whyword.display.terminal import print_text
-    from whyword.studies.workplace import write_report
+    from whyword.studies.folder import write_report
 
     for flag in ("texts", "sample", "epochs", "workers"):
         if getattr(args, flag) is not None:
@@ -50,8 +50,8 @@ def run(args: argparse.Namespace) -> None:
 def _reproduce_thesis(args: argparse.Namespace) -> _Report:
     from whyword.display.escaping import to_csv
     from whyword.studies import thesis, thesis_report, thesis_tables
-    from whyword.studies.data_sets import SOURCES, find_data_set
-    from whyword.studies.workplace import open_study
+    from whyword.studies.data_sets import SOURCES, read_study_data
+    from whyword.studies.folder import open_study
 
     # Without repeats, in the order given.
     kinds = list(dict.fromkeys(args.models or thesis.MODEL_TITLES))
@@ -64,7 +64,7 @@ def _reproduce_thesis(args: argparse.Namespace) -> _Report:
     if args.quick:
         sample = sample or _QUICK_SAMPLE
         text_count = text_count or _QUICK_TEXTS
-    data_sets = {name: find_data_set(name, args.data, sample) for name in data_names}
+    data_sets = {name: read_study_data(name, args.data, sample) for name in data_names}
 
     open_study(args.out, "thesis")
     settings = thesis.StudySettings(text_count=text_count, epochs=args.epochs, seed=args.seed, quick=args.quick)
@@ -83,12 +83,12 @@ def _reproduce_thesis(args: argparse.Namespace) -> _Report:
 
 def _reproduce_wordsworth(args: argparse.Namespace) -> _Report:
     from whyword.studies import wordsworth, wordsworth_report
-    from whyword.studies.data_sets import find_data_set
-    from whyword.studies.workplace import open_study
+    from whyword.studies.data_sets import read_study_data
+    from whyword.studies.folder import open_study
 
     if args.models or args.datasets or args.quick:
         raise WhywordError("--models, --datasets and --quick are for the thesis only.")
-    data = find_data_set("imdb", args.data, args.sample)
+    data = read_study_data("imdb", args.data, args.sample)
     open_study(args.out, "wordsworth")
     experiment = wordsworth.run_experiment(data, args.out, args.texts, args.epochs, args.seed, args.workers)
     findings = wordsworth_report.list_findings(experiment)

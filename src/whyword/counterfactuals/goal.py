@@ -1,44 +1,71 @@
 """What a counterfactual must reach, and how near a text comes."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from whyword.arrays import Floats, Masks
-from whyword.querying.subject import Answers, Subject
+from whyword.querying.predictor import Predictions, Predictor
 from whyword.text.units import Text
 
 # A flip must lie this many times a model's noise beyond the boundary, or another call could undo it.
-_CLEAR_OF_NOISE = 2
+_TIMES_THE_NOISE = 2
+
+
+class Progress(NamedTuple):
+    """For each text, a logit that rises toward the goal, and whether the goal is reached."""
+
+    nearness: Floats
+    reached: Masks
+
+
+class Destination(NamedTuple):
+    """The outcome that a text reaches or comes nearest."""
+
+    reached: bool
+    name: str
+    probability: float
 
 
 class Goal:
-    """To reach the side `target` or, without one, to leave the side that the text is on."""
+    """To reach the outcome `target` or, without one, to leave the outcome that the text has."""
 
-    def __init__(self, subject: Subject, text: Text, target: int | None) -> None:
-        self.subject = subject
-        answers = subject.ask([text])
-        decided = answers.decided[0]
-        if target is None and subject.sides.paired:
+    def __init__(self, predictor: Predictor, text: Text, target: int | None) -> None:
+        self.predictor = predictor
+        outcomes = predictor.outcomes
+        prediction = predictor.predict([text])
+        decided = prediction.decided[0]
+        if target is None and outcomes.has_opposites:
             # Of independent labels, the likeliest goes, or comes if the text has none.
-            likeliest = int(answers.logits[0, : len(subject.sides.classes)].argmax())
-            target = likeliest + len(subject.sides.classes) * int(decided[likeliest])
-        self.side, self.sign = (int(decided.argmax()), -1) if target is None else (target, 1)
-        held = self.side if decided[self.side] else (decided & subject.sides.rivals[self.side]).argmax()
-        self.start = subject.sides.names[held]
+            label_count = len(outcomes.classes)
+            likeliest = int(prediction.logits[0, :label_count].argmax())
+            target = likeliest + label_count if decided[likeliest] else likeliest
+        self.leaving = target is None
+        self.outcome = int(decided.argmax()) if target is None else target
+        start = self.outcome if decided[self.outcome] else (decided & outcomes.rivals[self.outcome]).argmax()
+        self.start_name = outcomes.names[start]
 
-    def nearness(self, texts: Sequence[Text]) -> tuple[Floats, Masks]:
-        """For each text, a logit that rises toward the goal, and whether it is reached."""
-        answers, noise = self.subject.ask(texts), self.subject.model.rounding
-        reached = answers.decided[:, self.side] == (self.sign > 0)
-        if noise:
-            rivals = answers.logits[:, self.subject.sides.rivals[self.side]].max(axis=1)
-            reached &= abs(answers.logits[:, self.side] - rivals) > 2 * _CLEAR_OF_NOISE * noise
-        return self.sign * answers.logits[:, self.side], reached
+    def progress(self, texts: Sequence[Text]) -> Progress:
+        """A text on which the model fails is as far from the goal as can be."""
+        predictions = self.predictor.predict(texts)
+        logits = predictions.logits[:, self.outcome]
+        reached = (predictions.decided[:, self.outcome] != self.leaving) & ~predictions.failed
+        if noise := self.predictor.model.rounding:
+            best_rival = predictions.logits[:, self.predictor.outcomes.rivals[self.outcome]].max(axis=1)
+            # Two rival logits lie on either side of the boundary, so their gap is twice the distance to it.
+            reached &= abs(logits - best_rival) / 2 > _TIMES_THE_NOISE * noise
+        nearness = -logits if self.leaving else logits
+        return Progress(np.where(predictions.failed, -np.inf, nearness), reached)
 
-    def outcome(self, answers: Answers) -> tuple[bool, str, float]:
-        """For one text: whether it reaches the goal, the side that it reaches or comes nearest, and its probability."""
-        values, decided = answers.values[0], answers.decided[0]
-        others = np.where(self.subject.sides.rivals[self.side], values + decided, -np.inf)
-        side = self.side if self.sign > 0 else int(others.argmax())
-        return bool(decided[side]), self.subject.sides.names[side], float(values[side])
+    def destination(self, prediction: Predictions) -> Destination:
+        """For the prediction on one text."""
+        outcomes = self.predictor.outcomes
+        probabilities = prediction.values[0]
+        decided = prediction.decided[0]
+        outcome = self.outcome
+        if self.leaving:
+            # An outcome that the model decides for comes before any that is only likelier.
+            merit = np.where(outcomes.rivals[self.outcome], probabilities + decided, -np.inf)
+            outcome = int(merit.argmax())
+        return Destination(bool(decided[outcome]), outcomes.names[outcome], float(probabilities[outcome]))

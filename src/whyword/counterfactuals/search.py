@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from whyword.counterfactuals import wording
+from whyword.counterfactuals.fluency import measure_strains, propose_words
 from whyword.counterfactuals.goal import Goal
-from whyword.counterfactuals.places import before, hindrance
+from whyword.counterfactuals.ranking import rank_words, span_before_edits
 from whyword.models.contract import Capability
 from whyword.text.edits import Edit, apply_edits, deletion_edit, replacement_edit
 from whyword.text.units import Span, Text, from_segments, segments, slice_of
@@ -15,118 +15,159 @@ from whyword.text.units import Span, Text, from_segments, segments, slice_of
 if TYPE_CHECKING:
     from whyword.models.masked import MaskedModel
 
-# In each round: the places tried, the words proposed for each, those asked in the text, and those judged for fluency.
-_PLACES, _PROPOSED, _ASKED, _JUDGED = 3, 40, 7, 6
-# Up to this many words, a round without a smooth flip tries as many places again.
-_SHORT = 40
-# In nats: the strain of an edit that is no longer fluent, and what one nat costs against one of the logit.
-_STRAINED, _STRAIN_COST = 9.0, 0.15
-_SHARE_FOR_WORDS, _SHARE_FOR_RANKING = 0.6, 0.3
+# A round narrows its candidates as each step gets dearer: proposing is free, a lone word is a cheap query,
+# a word in the text is a full one, and scoring fluency takes six passes of the masked model.
+_PLACES_PER_ROUND = 3
+_WORDS_PROPOSED = 40
+_WORDS_TRIED_IN_TEXT = 7
+_EDITS_SCORED_FOR_FLUENCY = 6
+# Queries on a text this short are cheap, so a round without a smooth flip tries as many places again.
+_SHORT_TEXT_WORDS = 40
+# The strain, in nats, at which an edit no longer reads as language. Under half of it, an edit is smooth.
+_MOST_STRAIN = 9.0
+# Between edits that do not flip, one nat of strain weighs as much as this gain in the logit.
+_STRAIN_COST = 0.15
+# These shares of the budget leave the rest for trying edits in the text.
+_SHARE_FOR_LONE_WORDS = 0.6
+_SHARE_FOR_RANKING = 0.3
 
 
-class Try(NamedTuple):
+class _Candidate(NamedTuple):
     edit: Edit
     nearness: float
     reached: bool
-    strain: float
+    strain: float = 0.0
 
 
 class EditSearch:
-    """Without a masked model, it only deletes."""
+    """Spends the budget of the goal's querier. Without a masked model, it only deletes."""
 
-    def __init__(self, goal: Goal, text: Text, masked: "MaskedModel | None", budget: int, seed: int) -> None:
-        self._goal, self._text, self._masked, self._budget = goal, text, masked, budget
-        self._rng = np.random.default_rng(seed)
-        self._started, self._ranking = goal.subject.queries, 0
-        self._leanings: dict[tuple[str, int], float] = {}
-        self._order: list[Span] = []
-        self.word_queries = 0
+    def __init__(self, goal: Goal, text: Text, masked: "MaskedModel | None", seed: int) -> None:
         self.edits: list[Edit] = []
+        self.word_queries = 0
+        self._goal = goal
+        self._text = text
+        self._masked = masked
+        self._budget = goal.predictor.querier.budget
+        self._rng = np.random.default_rng(seed)
+        self._ranked_words: list[Span] = []
+        # By word and segment, how near the goal that word comes as a text by itself.
+        self._nearness_alone: dict[tuple[str, int], float] = {}
 
     @property
-    def queries(self) -> int:
-        """Of whole texts, with the first."""
-        return 1 + self._goal.subject.queries - self._started + self._ranking - self.word_queries
-
-    @property
-    def _room(self) -> int:
-        """What is left, after setting aside enough to undo every edit and to confirm the result."""
+    def _queries_left(self) -> int:
+        """After setting aside enough to try undoing every edit, and to confirm the result."""
         count = len(self.edits) + 1
-        return self._budget - self.queries - self.word_queries - count * (count + 1) // 2
+        return self._budget.remaining - count * (count + 1) // 2
 
-    def run(self) -> bool:
-        (nearness,), (reached,) = self._goal.nearness([self._text])
-        spent: set[Span] = set()
-        while not reached and self._room > 0 and (places := self._places(spent)):
-            tries = self._tries(places[:_PLACES], nearness)
-            if len(places) <= _SHORT and not any(own.reached and own.strain < _STRAINED / 2 for own in tries):
-                tries += self._tries(places[_PLACES : 2 * _PLACES], nearness)
-            fluent = [own for own in tries if own.strain < _STRAINED]
-            if flipping := [own for own in fluent if own.reached]:
-                best = min(flipping, key=lambda own: own.strain)
-            elif fluent:
-                best = max(fluent, key=lambda own: own.nearness - _STRAIN_COST * own.strain)
-            else:
-                spent.update(places[: _PLACES * (2 if len(places) <= _SHORT else 1)])
+    def run(self) -> None:
+        (nearness,), (reached,) = self._goal.progress([self._text])
+        exhausted: set[Span] = set()
+        while not reached and self._queries_left > 0:
+            places = [span for span in self._editable_words() if span not in exhausted]
+            if not places:
+                break
+            is_short = len(places) <= _SHORT_TEXT_WORDS
+            candidates = self._candidates(places[:_PLACES_PER_ROUND], nearness)
+            if is_short and not any(map(_is_smooth_flip, candidates)):
+                candidates += self._candidates(places[_PLACES_PER_ROUND : 2 * _PLACES_PER_ROUND], nearness)
+            best = _best_of(candidates)
+            if best is None:
+                exhausted.update(places[: 2 * _PLACES_PER_ROUND if is_short else _PLACES_PER_ROUND])
                 continue
             self.edits.append(best.edit)
             nearness, reached = best.nearness, best.reached
         if reached:
-            self._undo_the_needless()
-        return bool(reached)
+            self._undo_needless_edits()
 
-    def _places(self, spent: set[Span]) -> list[Span]:
-        """The words not yet edited, the most hindering first. Only gates are cheap enough to look again."""
-        if not self._order or self._goal.subject.model.has(Capability.GATES):
-            share = min(int(self._budget * _SHARE_FOR_RANKING), self._room // 2)
-            scores, queries = hindrance(self._goal, apply_edits(self._text, self.edits), share, self._rng)
-            self._ranking += queries
-            moved = (before(span, self.edits) for span in sorted(scores, key=lambda span: -scores[span]))
-            self._order = [span for span in moved if span and slice_of(self._text, span)[:1].isalnum()]
-        return [span for span in self._order if span not in spent and self._is_free(span)]
+    def _editable_words(self) -> list[Span]:
+        """The words not yet edited, the most hindering first. Only gates are cheap enough to rank them again."""
+        if not self._ranked_words or self._goal.predictor.model.has(Capability.GATES):
+            allowed = min(int(self._budget.limit * _SHARE_FOR_RANKING), self._queries_left // 2)
+            ranked = rank_words(self._goal, apply_edits(self._text, self.edits), allowed, self._rng)
+            spans = [span_before_edits(span, self.edits) for span in ranked]
+            self._ranked_words = [span for span in spans if span and slice_of(self._text, span)[:1].isalnum()]
+        return [span for span in self._ranked_words if self._is_unedited(span)]
 
-    def _is_free(self, place: Span | Edit) -> bool:
-        others = (edit for edit in self.edits if edit.segment == place.segment)
-        return not any(edit.start < place.end and place.start < edit.end for edit in others)
+    def _is_unedited(self, place: Span | Edit) -> bool:
+        edits = [edit for edit in self.edits if edit.segment == place.segment]
+        return not any(edit.start < place.end and place.start < edit.end for edit in edits)
 
-    def _tries(self, places: Sequence[Span], nearness: float) -> list[Try]:
+    def _candidates(self, places: Sequence[Span], nearness: float) -> list[_Candidate]:
         """The best edits at these places that bring the text nearer."""
-        text, masked = self._text, self._masked
-        if not places or self._room <= 0:
+        if not places or self._queries_left <= 0:
             return []
-        bare = [Edit(span.start, span.end, slice_of(text, span), "", span.segment) for span in places]
-        spaced = [deletion_edit(text, span) for span in places]
-        edits = [own if self._is_free(own) else other for own, other in zip(spaced, bare, strict=True)]
+        edits = [*self._deletions(places), *self._replacements(places)]
+        edits = edits[: max(self._queries_left, 0)]
+        progress = self._goal.progress([apply_edits(self._text, [*self.edits, edit]) for edit in edits])
+        tried = map(_Candidate, edits, progress.nearness, progress.reached)
+        helpful = [candidate for candidate in tried if candidate.reached or candidate.nearness > nearness]
+        helpful.sort(key=lambda candidate: (not candidate.reached, -candidate.nearness))
+        # A flip ends the search, so its wording deserves a wider choice.
+        can_flip = any(candidate.reached for candidate in helpful)
+        helpful = helpful[: 2 * _EDITS_SCORED_FOR_FLUENCY if can_flip else _EDITS_SCORED_FOR_FLUENCY]
+        if self._masked is None:
+            return helpful
+        strains = measure_strains(self._masked, self._text, self.edits, [candidate.edit for candidate in helpful])
+        return [candidate._replace(strain=strain) for candidate, strain in zip(helpful, strains, strict=True)]
+
+    def _deletions(self, places: Sequence[Span]) -> list[Edit]:
         # A text without words is no answer.
-        edits = edits if len(self._order) > 1 or any(edit.new for edit in self.edits) else []
-        if masked:
-            for span, words in zip(places, wording.proposals(masked, text, self.edits, places, _PROPOSED), strict=True):
-                edits += [replacement_edit(text, span, [word]) for word in self._leaning_most(words, span.segment)]
-        edits = edits[: max(self._room, 0)]
-        found = zip(
-            edits, *self._goal.nearness([apply_edits(text, [*self.edits, edit]) for edit in edits]), strict=True
-        )
-        better = sorted((own for own in found if own[1] > nearness or own[2]), key=lambda own: (not own[2], -own[1]))
-        better = better[: _JUDGED * (2 if better and better[0][2] else 1)]
-        chosen = [edit for edit, *_ in better]
-        strains = wording.strains(masked, text, self.edits, chosen) if masked else [0.0] * len(chosen)
-        return [Try(*own, strain) for own, strain in zip(better, strains, strict=True)]
+        if len(self._ranked_words) <= 1 and not any(edit.new for edit in self.edits):
+            return []
+        deletions = []
+        for span in places:
+            deletion = deletion_edit(self._text, span)
+            if not self._is_unedited(deletion):
+                # An earlier edit has taken the space beside the word.
+                deletion = Edit(span.start, span.end, slice_of(self._text, span), "", span.segment)
+            deletions.append(deletion)
+        return deletions
 
-    def _leaning_most(self, words: Sequence[str], segment: int) -> list[str]:
+    def _replacements(self, places: Sequence[Span]) -> list[Edit]:
+        if self._masked is None:
+            return []
+        proposals = propose_words(self._masked, self._text, self.edits, places, _WORDS_PROPOSED)
+        return [
+            replacement_edit(self._text, span, [word])
+            for span, words in zip(places, proposals, strict=True)
+            for word in self._most_promising(words, span.segment)
+        ]
+
+    def _most_promising(self, words: Sequence[str], segment: int) -> list[str]:
         """By what the model says to each word alone, which costs far less than a whole text."""
-        allowed = min(int(self._budget * _SHARE_FOR_WORDS) - self.word_queries, self._room // 2)
-        new = [word for word in words if (word, segment) not in self._leanings][: max(allowed, 0)]
-        parts = range(len(segments(self._text)))
-        alone = [from_segments([word if part == segment else "" for part in parts]) for word in new]
-        spent = self._goal.subject.queries
-        self._leanings |= zip(((word, segment) for word in new), self._goal.nearness(alone)[0], strict=True)
-        self.word_queries += self._goal.subject.queries - spent
-        return sorted(words, key=lambda word: -self._leanings.get((word, segment), -np.inf))[:_ASKED]
+        allowed = min(int(self._budget.limit * _SHARE_FOR_LONE_WORDS) - self.word_queries, self._queries_left // 2)
+        new_words = [word for word in words if (word, segment) not in self._nearness_alone][: max(allowed, 0)]
+        spent_before = self._budget.spent
+        progress = self._goal.progress([self._lone_word(word, segment) for word in new_words])
+        self.word_queries += self._budget.spent - spent_before
+        for word, nearness in zip(new_words, progress.nearness, strict=True):
+            self._nearness_alone[word, segment] = nearness
+        ranked = sorted(words, key=lambda word: -self._nearness_alone.get((word, segment), -np.inf))
+        return ranked[:_WORDS_TRIED_IN_TEXT]
 
-    def _undo_the_needless(self) -> None:
+    def _lone_word(self, word: str, segment: int) -> Text:
+        parts = [""] * len(segments(self._text))
+        parts[segment] = word
+        return from_segments(parts)
+
+    def _undo_needless_edits(self) -> None:
         while len(self.edits) > 1:
-            fewer = [[other for other in self.edits if other != edit] for edit in self.edits]
-            nearness, reached = self._goal.nearness([apply_edits(self._text, edits) for edits in fewer])
+            with_one_less = [[edit for edit in self.edits if edit != undone] for undone in self.edits]
+            nearness, reached = self._goal.progress([apply_edits(self._text, edits) for edits in with_one_less])
             if not reached.any():
                 return
-            self.edits = fewer[int(np.where(reached, nearness, -np.inf).argmax())]
+            self.edits = with_one_less[int(np.where(reached, nearness, -np.inf).argmax())]
+
+
+def _is_smooth_flip(candidate: _Candidate) -> bool:
+    return candidate.reached and candidate.strain < _MOST_STRAIN / 2
+
+
+def _best_of(candidates: Sequence[_Candidate]) -> _Candidate | None:
+    """The most fluent flip or, without any, the fluent edit that gains most."""
+    fluent = [candidate for candidate in candidates if candidate.strain < _MOST_STRAIN]
+    flips = [candidate for candidate in fluent if candidate.reached]
+    if flips:
+        return min(flips, key=lambda candidate: candidate.strain)
+    return max(fluent, key=lambda candidate: candidate.nearness - _STRAIN_COST * candidate.strain, default=None)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from whyword.data.context import ReadContext
-from whyword.data.formats import named_format, read_file, without_gz_suffix
+from whyword.data.formats import format_from_suffix, read_file, without_gz_suffix
 from whyword.data.rows import DataRow
 from whyword.errors import WhywordError, quoted_list
 
@@ -28,7 +28,7 @@ def read_folder(folder: Path, context: ReadContext, split: str | None = None) ->
         yield from _read_flat_folder(files, context, split)
         return
 
-    data_files = [file for file in files if named_format(file)]
+    data_files = [file for file in files if format_from_suffix(file)]
     if data_files:
         raise WhywordError(
             f"{folder} holds both sub-folders ({_list_names(subfolders)}) and data files "
@@ -74,8 +74,8 @@ def _read_class_folder(folder: Path, context: ReadContext, split: str | None) ->
 
 def _read_flat_folder(files: list[Path], context: ReadContext, split: str | None) -> Iterator[DataRow]:
     """The rows of a folder without sub-folders, in which each file is a text, a split or a class."""
-    data_files = [file for file in files if named_format(file)]
-    other_files = [file for file in files if not named_format(file)]
+    data_files = [file for file in files if format_from_suffix(file)]
+    other_files = [file for file in files if not format_from_suffix(file)]
     if data_files and other_files and context.format is None:
         context.note(f"Other files were ignored: {_list_names(other_files)}.")
         files = data_files
@@ -95,7 +95,7 @@ def _read_flat_folder(files: list[Path], context: ReadContext, split: str | None
 def _is_one_text(path: Path, context: ReadContext, *, by_default: bool) -> bool:
     if context.format:
         return context.format == "documents"
-    return by_default and not named_format(path)
+    return by_default and not format_from_suffix(path)
 
 
 def _document_row(path: Path, context: ReadContext, label: str | None, split: str | None) -> DataRow:

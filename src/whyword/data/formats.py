@@ -42,7 +42,7 @@ def without_gz_suffix(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
-def named_format(path: Path) -> str | None:
+def format_from_suffix(path: Path) -> str | None:
     """The format that the file's extension names, if any."""
     return _FORMAT_BY_SUFFIX.get(without_gz_suffix(path).suffix.lower())
 
@@ -52,7 +52,7 @@ def read_file(path: Path | None, context: ReadContext) -> Iterator[DataRow]:
     with _name_file_in_errors(path), open_bytes(path) as file:
         file_format = context.format or _FORMAT_BY_SIGNATURE.get(peek(file, _SIGNATURE_BYTES))
         if file_format is None and path is not None:
-            file_format = named_format(path)
+            file_format = format_from_suffix(path)
 
         if file_format == "xls":
             raise WhywordError("It is an old or encrypted Office file. Save it as plain xlsx or CSV.")

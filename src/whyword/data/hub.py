@@ -8,7 +8,7 @@ from typing import Any
 from whyword.data.arrow import BATCH_ROWS, unbatch
 from whyword.data.columns import LABEL_NAMES, is_number, normalize_name
 from whyword.data.context import ReadContext
-from whyword.data.formats import named_format
+from whyword.data.formats import format_from_suffix
 from whyword.data.rows import DataRow, RawRow, RawTable
 from whyword.data.table import read_table
 from whyword.errors import WhywordError, missing_extra, quoted_list
@@ -22,7 +22,7 @@ _MAX_CAUSE_CHARACTERS = 300
 def is_hub_id(source: str) -> bool:
     """Whether this is `owner/name` or `owner/name:config`, and could not be a mistyped path."""
     match = _HUB_ID.fullmatch(source)
-    if match is None or _HAS_EXTENSION.fullmatch(source) or named_format(Path(source)):
+    if match is None or _HAS_EXTENSION.fullmatch(source) or format_from_suffix(Path(source)):
         return False
     return not Path(match["account"]).exists()
 

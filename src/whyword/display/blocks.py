@@ -51,7 +51,7 @@ class Table:
     notes: Sequence[str] = ()
     # The column to draw as bars too.
     bars: str | None = None
-    # Whether to shade each `Measured` by its mean, from -1 to 1.
+    # Whether to shade each `Estimate` by its mean, from -1 to 1.
     shaded: bool = False
     # The columns that hold shares.
     percent: Sequence[str] = ()
@@ -134,13 +134,6 @@ class Folded:
 
 
 @dataclass(frozen=True)
-class Numbered:
-    """Sentences in order, each of which opens to show its evidence."""
-
-    items: Sequence[Folded]
-
-
-@dataclass(frozen=True)
 class Card:
     """A question, the command that answers it, and the answer."""
 
@@ -150,4 +143,4 @@ class Card:
 
 
 Words = Heading | Paragraph | Facts | Bullets | Difference
-Block = Words | Table | Chart | SideBySide | Leaderboard | Legend | Browser | Columns | Folded | Numbered | Card
+Block = Words | Table | Chart | SideBySide | Leaderboard | Legend | Browser | Columns | Folded | Card

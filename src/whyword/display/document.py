@@ -16,49 +16,52 @@ if TYPE_CHECKING:
 
 
 def render_page(title: str, blocks: Iterable[Block], *, subtitle: str = "") -> str:
-    return _templates().get_template("page.html").render(title=title, subtitle=subtitle, blocks=list(blocks))
+    return templates().get_template("page.html").render(title=title, subtitle=subtitle, blocks=list(blocks))
 
 
 def render_fragment(blocks: Iterable[Block]) -> str:
-    """It brings its own style, which reaches nothing else on the page."""
-    return _templates().get_template("fragment.html").render(blocks=list(blocks))
+    """It brings its style with it, which reaches nothing else on the page."""
+    return templates().get_template("fragment.html").render(blocks=list(blocks))
 
 
 @cache
-def _templates() -> Environment:
-    templates = Environment(
+def templates() -> Environment:
+    """The shared templates, with their filters. Every string that they print is escaped."""
+    environment = Environment(
         loader=PackageLoader("whyword.display"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: wording.visible(value) if type(value) is str else value,
+        finalize=lambda value: wording.replace_undrawable(value) if type(value) is str else value,
     )
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    templates.tests["nan"] = math.isnan
-    templates.filters |= {
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.tests["nan"] = math.isnan
+    environment.filters |= {
         "number": wording.format_number,
         "svg": _svg,
+        "map_with": lambda items, function: [function(item) for item in items],
         "css": colours.css,
         "kind": lambda block: type(block).__name__,
     }
-    templates.globals |= {
+    environment.globals |= {
         "axis": _axis,
         "method_of": wording.method_of,
         "colours_of": colours.colours_of,
         "cells": tables.cells,
-        "numeric": tables.numeric,
-        "pieces": highlighting.pieces,
-        "differences": highlighting.differences,
+        "numeric": tables.numeric_columns,
+        "pieces": highlighting.split_by_units,
+        "differences": highlighting.split_by_edits,
         "UNSEEN": highlighting.UNSEEN,
     }
-    return templates
+    return environment
 
 
 def _axis(values: Iterable[float]) -> Callable[[float], float]:
     """From a value to its place in percent, on an axis that holds 0 and all the values."""
     finite = [0.0, *filter(math.isfinite, values)]
-    least, span = min(finite), max(finite) - min(finite) or 1
+    least = min(finite)
+    span = max(finite) - least or 1
     return lambda value: round(100 * (value - least) / span, 1)
 
 

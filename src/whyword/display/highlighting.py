@@ -40,7 +40,7 @@ class _Mark(NamedTuple):
     unit: int
 
 
-def pieces(explanation: Mapping[str, Any]) -> list[list[Piece]]:
+def split_by_units(explanation: Mapping[str, Any]) -> list[list[Piece]]:
     """For each segment, the stretches that together are exactly its text."""
     text = explanation["text"]
     text_segments = [text] if isinstance(text, str) else text
@@ -66,7 +66,7 @@ def _split_at_marks(text: str, marks: Sequence[_Mark]) -> Iterator[Piece]:
         yield Piece(text[position:], None)
 
 
-def differences(text: Text, edits: Sequence[Edit], whole: bool) -> list[list[DiffPiece]]:
+def split_by_edits(text: Text, edits: Sequence[Edit], whole: bool) -> list[list[DiffPiece]]:
     """For each segment, its stretches and what became of them. Unless `whole`, long unchanged ones are shortened."""
     diffs = []
     for segment, part in enumerate(segments(text)):

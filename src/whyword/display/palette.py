@@ -53,7 +53,7 @@ class MethodStyle(NamedTuple):
         return _GLYPHS[self.marker] + _TEXT_VARIATION_SELECTOR
 
 
-def with_spares(styles: Mapping[str, MethodStyle | None]) -> dict[str, MethodStyle]:
+def fill_missing_styles(styles: Mapping[str, MethodStyle | None]) -> dict[str, MethodStyle]:
     """The methods that have no style take the spare ones, in alphabetical order."""
     unstyled = sorted(name for name, style in styles.items() if style is None)
     spares = {

@@ -10,7 +10,7 @@ import regex
 
 from whyword.display import escaping
 from whyword.display.blocks import Estimate, Table
-from whyword.display.wording import MISSING, format_cell, format_number, one_line, visible
+from whyword.display.wording import MISSING, format_cell, format_number, one_line, replace_undrawable
 
 # Markdown's syntax, and what would turn an address into a link.
 _MARKDOWN_SPECIAL = regex.compile(r"[\\`*_\[\]<>|~$&#!@]|(?<=www)\.|:(?=//)")
@@ -67,7 +67,7 @@ def _make_cell(value: Any, as_percent: bool) -> Cell:
     return Cell(format_cell(value))
 
 
-def numeric(table: Table) -> list[bool]:
+def numeric_columns(table: Table) -> list[bool]:
     """For each column, whether it holds numbers, and so is aligned to the right."""
     return [any(isinstance(cell, Number | Estimate) for cell in column) for _, column in table.frame.items()]
 
@@ -83,15 +83,15 @@ def to_csv(table: Table) -> str:
                 columns.append([getattr(cell, field, None) for cell in column])
         else:
             titles.append(str(name))
-            columns.append([visible(cell) if isinstance(cell, str) else cell for cell in column])
+            columns.append([replace_undrawable(cell) if isinstance(cell, str) else cell for cell in column])
     rows = list(zip(*columns, strict=True))
-    return escaping.to_csv(pd.DataFrame(rows, columns=[visible(title) for title in titles], dtype=object))
+    return escaping.to_csv(pd.DataFrame(rows, columns=[replace_undrawable(title) for title in titles], dtype=object))
 
 
 def to_markdown(table: Table) -> str:
     lines = [
         _markdown_row(map(_escape_markdown, table.frame.columns)),
-        _markdown_row("---:" if is_numeric else "---" for is_numeric in numeric(table)),
+        _markdown_row("---:" if is_numeric else "---" for is_numeric in numeric_columns(table)),
         *(_markdown_row(map(_markdown_cell, row)) for row in cells(table)),
     ]
     paragraphs = [_escape_markdown(table.caption), "\n".join(lines), *map(_escape_markdown, table.notes)]
@@ -116,7 +116,7 @@ def _escape_markdown(text: object) -> str:
 def to_latex(table: Table) -> str:
     """A table that needs only the booktabs package."""
     caption = " ".join([table.caption.rstrip(".") + ".", *table.notes])
-    alignments = "".join("r" if is_numeric else "l" for is_numeric in numeric(table))
+    alignments = "".join("r" if is_numeric else "l" for is_numeric in numeric_columns(table))
     lines = [
         r"\begin{table}",
         r"\centering",

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from whyword.display.colours import GREY, Colour, Colours, TargetColours, colours_of
 from whyword.display.escaping import printable
-from whyword.display.highlighting import UNSEEN, Piece, differences, pieces
+from whyword.display.highlighting import UNSEEN, Piece, split_by_edits, split_by_units
 from whyword.display.wording import is_signed, method_of
 from whyword.text.edits import Edit
 
@@ -89,7 +89,7 @@ def print_explanation(explanation: Mapping[str, Any]) -> None:
     signed = is_signed(explanation)
     colours = colours_of([explanation])
     target_colours = colours.by_target[explanation["target"]] if signed else TargetColours(GREY, None)
-    for segment in pieces(explanation):
+    for segment in split_by_units(explanation):
         console.print(_shade_segment(segment, explanation["scores"], target_colours), soft_wrap=True)
     if signed and console.color_system:
         console.print(_colour_key(colours, target_colours))
@@ -162,7 +162,7 @@ def print_difference(heading: str, text: str | tuple[str, str], edits: Sequence[
     """Print the whole text with its edits marked."""
     console = _make_console()
     console.print(Text(printable(heading), style="bold"), soft_wrap=True)
-    for segment in differences(text, edits, whole=True):
+    for segment in split_by_edits(text, edits, whole=True):
         line = Text()
         for piece in segment:
             markup = _DIFF_MARKUP[piece.kind]

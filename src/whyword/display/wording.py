@@ -17,14 +17,14 @@ _UNDRAWABLE = regex.compile(r"(?![\n\r\t])[\p{Cc}\p{Cs}\u202d\u202e\ufffe\uffff]
 _SCIENTIFIC_BELOW = 0.00095
 
 
-def visible(text: str) -> str:
+def replace_undrawable(text: str) -> str:
     """The text with a replacement mark for each character that cannot be shown. Positions stay the same."""
     return _UNDRAWABLE.sub("\ufffd", text)
 
 
 def one_line(text: str, max_length: int | None = None) -> str:
     """The visible text with single spaces for all whitespace, cut to `max_length` with an ellipsis."""
-    line = " ".join(visible(text).split())
+    line = " ".join(replace_undrawable(text).split())
     if max_length is None or len(line) <= max_length:
         return line
     return line[: max_length - 1] + "…"
@@ -78,4 +78,4 @@ def format_cell(cell: object) -> str:
         return f"{cell:,}"
     if isinstance(cell, Real):
         return format_number(float(cell))
-    return visible(str(cell))
+    return replace_undrawable(str(cell))

@@ -1,13 +1,12 @@
 """`evaluate`: check the request, then start or continue the run."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
 from whyword.display.escaping import to_csv
-from whyword.errors import GIVE_UP_AFTER, TextError, WhywordError, check_count, warn
+from whyword.errors import check_count, warn
 from whyword.evaluation import validation
 from whyword.evaluation.description import describe_methods, describe_model, describe_settings, package_versions
 from whyword.evaluation.driver import Execution, run_pending_texts
@@ -26,10 +25,11 @@ from whyword.models.contract import Model
 from whyword.models.loading import load
 from whyword.models.options import MASKED_MODEL
 from whyword.options import RemovalName, Scale, Units
+from whyword.querying.querier import Querier
 from whyword.querying.settings import DEFAULT_BUDGET, ProbeSettings
 from whyword.text.inputs import PlantedRationales, as_labels, as_rationales, as_texts
 from whyword.text.labels import match_labels
-from whyword.text.units import Splitter, Text, is_blank
+from whyword.text.units import Splitter, Text
 
 
 def evaluate(
@@ -165,7 +165,7 @@ def evaluate(
         check_can_send_to_workers(model, named_methods, settings)
     added_methods = missing_reference_lines(named_methods) if reference else missing_control(named_methods)
 
-    _discover_classes(model, text_list)
+    Querier(model).discover_classes(text_list)
     items = _make_items(text_list, _label_columns(label_names, model, label_map), rationale_spans)
     method_facts = describe_methods(named_methods, added_methods, model, int(budget), hide_added=not reference)
     fixed_settings = describe_settings(settings, model)
@@ -209,21 +209,6 @@ def _run_in_folder(
         write_atomically(folder / SUMMARY, [to_csv(run.summary())])
         write_atomically(folder / REPORT, [run.to_html()])
     return run
-
-
-def _discover_classes(model: Model, texts: Sequence[Text]) -> None:
-    """Call the model until it knows its classes. A function shows how many it has only when it is called."""
-    usable_texts = (text for text in texts if not is_blank(text))
-    last_error = None
-    for text in islice(usable_texts, GIVE_UP_AFTER):
-        if model.classes:
-            return
-        try:
-            model.predict([text])
-        except TextError as error:
-            last_error = error
-    if not model.classes:
-        raise WhywordError(f"The first texts all failed. {last_error}") from last_error
 
 
 def _label_columns(

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import structs
 
 from whyword import __version__
-from whyword.evaluation.store.manifest import FixedSettings, MethodFacts, ModelFacts
+from whyword.evaluation.store.manifest import HOLDS_MODEL, FixedSettings, MethodFacts, ModelFacts
 from whyword.explainers.catalogue import METHODS
 from whyword.explainers.contract import Budgeted, Explainer, Method
 from whyword.explainers.imported import Imported
@@ -100,9 +100,23 @@ def _describe_custom_method(method: Explainer, budget: int) -> MethodFacts:
     nested = _to_json_data(fields, _NESTING_DEPTH)
     digests = {}
     for name, value in fields.items():
-        if nested[name] != _to_json_data(value, depth=0):
+        if _holds_model(value, _NESTING_DEPTH):
+            digests[name + HOLDS_MODEL] = digest(nested[name])[:_DIGEST_DIGITS]
+        elif nested[name] != _to_json_data(value, depth=0):
             digests[name] = digest(nested[name])[:_DIGEST_DIGITS]
     return MethodFacts("custom", settings, named=True, current=True, inner=digests)
+
+
+def _holds_model(value: Any, depth: int) -> bool:
+    if isinstance(value, Model):
+        return True
+    if isinstance(value, str | int | float | None):
+        return False
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return any(_holds_model(item, depth) for item in value)
+    return depth > 0 and not hasattr(value, "__name__") and _holds_model(_public_fields(value), depth - 1)
 
 
 def _public_fields(instance: Any) -> dict[str, Any]:
@@ -120,6 +134,9 @@ def _to_json_data(value: Any, depth: int) -> Any:
     """The value as plain data. Objects are opened `depth` levels down, and below that only a name counts."""
 
     def encode_object(instance: Any) -> Any:
+        if depth and isinstance(instance, Model):
+            # Its attributes are whyword's business, and change between releases.
+            return [instance.name, instance.classes, instance.fingerprint()]
         is_function_or_class = hasattr(instance, "__name__")
         if depth and not is_function_or_class:
             fields = _public_fields(instance)

@@ -20,17 +20,17 @@ from whyword.evaluation.store.records import (
     RepeatRecord,
     TextRecord,
 )
-from whyword.explainers.contract import Explainer, Method, max_queries, run_method, to_plain
+from whyword.explainers.contract import Explainer, Method, max_queries, run_method, to_json_data
 from whyword.explainers.imported import Imported
-from whyword.metrics.catalogue import judge_metric
+from whyword.metrics.catalogue import judge_metric_name
 from whyword.metrics.deletion import AREA_STEPS
 from whyword.metrics.measuring import drop_bounds, max_measuring_queries, measure_curves, switching_count
-from whyword.metrics.similarity import identity, rank_correlation
+from whyword.metrics.similarity import rank_correlation, share_of_differing_scores
 from whyword.models.contract import Model
 from whyword.models.parsing import ParsedText
 from whyword.querying.probe import Probe
-from whyword.querying.queries import WordTable
 from whyword.querying.settings import ProbeSettings
+from whyword.querying.word_table import WordTable
 from whyword.text.units import Text, split_spans
 
 # Stored runs hold signatures of this length.
@@ -135,8 +135,8 @@ class Job:
             seconds=round(seconds, _SECONDS_DECIMALS),
             errors=None if scores.errors is None else pack_array(scores.errors),
             phrases=list(scores.phrases),
-            details=to_plain(dict(scores.details)),
-            notes=to_plain(list(scores.notes)),
+            details=to_json_data(dict(scores.details)),
+            notes=to_json_data(list(scores.notes)),
         )
 
     def _explain_again(
@@ -151,14 +151,14 @@ class Job:
         return RepeatRecord(
             task.key,
             method=method.name,
-            identity=identity(first_scores, second_scores),
+            identity=share_of_differing_scores(first_scores, second_scores),
             stability=None if math.isnan(stability) else stability,
         )
 
     def _measure(self, task: Task, probe: Probe) -> MeasuresRecord:
         """One record for all methods, so that a resumed run asks the same batches as an unbroken one."""
         manifest, entry = self.manifest, task.entry
-        judge_probes = {judge_metric(removal): probe.under(removal) for removal in manifest.judges}
+        judge_probes = {judge_metric_name(removal): probe.under(removal) for removal in manifest.judges}
         if manifest.fixed.second_removal:
             judge_probes["second"] = probe.under(manifest.fixed.second_removal)
         new_curves = measure_curves(probe, judge_probes, entry.scores, entry.curves, manifest.k, manifest.naopc)

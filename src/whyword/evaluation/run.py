@@ -70,7 +70,7 @@ class Run:
     @property
     def notes(self) -> list[str]:
         """What a reader of the figures should know: texts skipped, cut or failed, and the methods' caveats."""
-        return sentences.notes(self._results)
+        return sentences.run_notes(self._results)
 
     def summary(self) -> pd.DataFrame:
         """A row per figure: method, metric, evidence, k, subset, mean, low, high (95%), n and missing."""
@@ -129,14 +129,14 @@ class Run:
     def to_html(self) -> str:
         """The report: one page that needs no network."""
         # Imported here and below, so that only drawing waits for matplotlib.
-        from whyword.evaluation.report import findings, page
+        from whyword.evaluation.report import contents, page
 
-        return page.report(findings.Findings(self._results))
+        return page.render_report(contents.ReportContents(self._results))
 
     def _repr_html_(self) -> str:
-        from whyword.evaluation.report import findings, page
+        from whyword.evaluation.report import contents, page
 
-        return page.glance(findings.Findings(self._results))
+        return page.render_verdict(contents.ReportContents(self._results))
 
     def export(self, folder: str | PathLike[str]) -> None:
         """Write tables as CSV, Markdown and LaTeX, charts as PDF, SVG and PNG, and explanations as JSON.
@@ -146,9 +146,9 @@ class Run:
         folder : str or path
             Where the files are written.
         """
-        from whyword.evaluation.report import exports, findings
+        from whyword.evaluation.report import contents, exports
 
-        exports.export(findings.Findings(self._results), Path(folder))
+        exports.export(contents.ReportContents(self._results), Path(folder))
 
 
 def load_run(folder: str | PathLike[str]) -> Run:

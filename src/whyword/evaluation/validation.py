@@ -7,7 +7,7 @@ from typing import Any
 from whyword.errors import WhywordError, check_choice, check_count
 from whyword.explainers.contract import Explainer
 from whyword.explainers.imported import Imported
-from whyword.metrics.catalogue import METRICS, judge_metric
+from whyword.metrics.catalogue import METRICS, judge_metric_name
 from whyword.models.contract import Model
 from whyword.options import RemovalName
 from whyword.querying.removals import INFILL
@@ -61,13 +61,13 @@ def parse_judges(
 
 def check_metrics(names: Sequence[str], model: Model, judges: Iterable[str], has_rationales: bool) -> None:
     """Refuse a metric that this run could not measure."""
-    judge_metrics = [judge_metric(removal) for removal in judges]
+    judge_metrics = [judge_metric_name(removal) for removal in judges]
     for name in names:
         check_choice("metric", name, METRICS)
         metric = METRICS[name]
         if metric.table == "truth":
             raise WhywordError(f"{name} needs planted words. Use whyword.plant.")
-        needs_judge = name.startswith(judge_metric(""))
+        needs_judge = name.startswith(judge_metric_name(""))
         if needs_judge and name not in judge_metrics:
             raise WhywordError(f"{name} needs that removal as a judge (--judge).")
         if metric.needs_classes and model.outputs.regression:

@@ -7,7 +7,7 @@ from typing import cast
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from whyword.display.palette import MethodStyle, with_spares
+from whyword.display.palette import MethodStyle, fill_missing_styles
 from whyword.errors import WhywordError, check_choice
 from whyword.explainers.attention import Attention
 from whyword.explainers.auto import Auto
@@ -99,4 +99,4 @@ def unsupported_reason(method: Explainer, model: Model) -> str | None:
 
 def method_styles(names: Iterable[str]) -> dict[str, MethodStyle]:
     """One colour and one marker per method, the same in every picture."""
-    return with_spares({name: METHODS[name].look if name in METHODS else None for name in names})
+    return fill_missing_styles({name: METHODS[name].look if name in METHODS else None for name in names})

@@ -139,7 +139,7 @@ def max_queries(method: Explainer, units: int, budget: int) -> int:
     return method.most_queries(units, budget) if isinstance(method, Method) else budget
 
 
-def to_plain(value: Any) -> Any:
+def to_json_data(value: Any) -> Any:
     """Details as JSON holds them."""
     return json.loads(json.dumps(value, default=_to_list_or_string))
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from whyword.arrays import Floats
 from whyword.errors import WhywordError, check_count
 from whyword.explainers.catalogue import method_styles
-from whyword.explainers.contract import Phrase, to_plain
+from whyword.explainers.contract import Phrase, to_json_data
 from whyword.text.units import Span, Text, Unit, slice_of
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ class Explanation:
             "unseen": [list(span) for span in self.unseen],
             "phrases": [phrase._asdict() for phrase in self.phrases],
             "queries": self.queries,
-            "details": to_plain(dict(self.details)),
+            "details": to_json_data(dict(self.details)),
             "notes": list(self.notes),
             "classes": list(self.classes),
             "outputs": self.outputs,

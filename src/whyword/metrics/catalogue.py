@@ -37,7 +37,7 @@ YES_OR_NO = MeasurementUnit("yes or no", lowest=0, highest=1)
 CORRELATION = MeasurementUnit("correlation", lowest=-1, highest=1)
 
 
-def judge_metric(removal: str) -> str:
+def judge_metric_name(removal: str) -> str:
     """The name of the area under a judge: a removal other than the one that the methods used."""
     return f"area_{removal}"
 
@@ -62,7 +62,7 @@ METRICS = {
         table="",
         reading="Mean drop in the target as the top 1 to 20 units are removed.",
     ),
-    **{judge_metric(removal): _describe_judge_area(removal) for removal in get_args(RemovalName)},
+    **{judge_metric_name(removal): _describe_judge_area(removal) for removal in get_args(RemovalName)},
     "aopc": Metric(
         title="AOPC",
         better="higher",
@@ -229,12 +229,12 @@ EVIDENCE = ("all", "positive", "negative")
 Figure = tuple[str, str | None, int | None]
 
 
-def in_table(table: str) -> list[str]:
+def metrics_in_table(table: str) -> list[str]:
     """The names of the metrics that this table of the report shows."""
     return [name for name, metric in METRICS.items() if metric.table == table]
 
 
-def better(metric: str, evidence: str | None = None) -> Direction:
+def better_direction(metric: str, evidence: str | None = None) -> Direction:
     """Whether higher or lower values are better.
 
     Removing negative evidence should raise the target, so there the direction is reversed.

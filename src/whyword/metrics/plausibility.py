@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from whyword.arrays import Floats, Masks
-from whyword.metrics.catalogue import in_table
+from whyword.metrics.catalogue import metrics_in_table
 from whyword.querying.orders import ranking
 from whyword.text.units import Unit
 
@@ -22,13 +22,13 @@ def _is_marked(unit: Unit, rationale: Sequence[Sequence[int]]) -> bool:
     return any(start < span.end and span.start < end for span in first_text_spans for start, end in rationale)
 
 
-def truth(scores: Floats, units: Sequence[Unit], planted: Sequence[Sequence[int]]) -> dict[str, float]:
+def planted_word_metrics(scores: Floats, units: Sequence[Unit], planted: Sequence[Sequence[int]]) -> dict[str, float]:
     """How high the scores rank the planted words. With no unit planted, both figures are undefined."""
     is_planted = marked_units(units, planted)
     planted_ranks = np.flatnonzero(is_planted[ranking(scores)]) + 1
     planted_count = len(planted_ranks)
     if not planted_count:
-        return dict.fromkeys(in_table("truth"), math.nan)
+        return dict.fromkeys(metrics_in_table("truth"), math.nan)
     return {"precision": float(np.mean(planted_ranks <= planted_count)), "rank": float(planted_ranks[-1])}
 
 
@@ -37,7 +37,7 @@ def plausibility(scores: Floats, units: Sequence[Unit], rationale: Sequence[Sequ
     marked = marked_units(units, rationale)
     count = int(marked.sum())
     if not count:
-        return dict.fromkeys(in_table("plausibility"), math.nan)
+        return dict.fromkeys(metrics_in_table("plausibility"), math.nan)
     # As many top units as were marked, so precision, recall and F1 are all equal.
     top_units = ranking(scores)[:count]
     hits = int(marked[top_units].sum())

@@ -12,7 +12,7 @@ from whyword.querying.orders import ranking
 _RELATIVE_TOLERANCE = 1e-6
 
 
-def identity(first: Floats, second: Floats) -> float:
+def share_of_differing_scores(first: Floats, second: Floats) -> float:
     """The share of units whose score differs."""
     tolerances = _RELATIVE_TOLERANCE * np.maximum(abs(first), abs(second))
     return float(np.mean(abs(first - second) > tolerances))

@@ -29,15 +29,18 @@ class Capability(Enum):
     FIXED_LENGTH = "a model of fixed length, such as the BiLSTM or the CNN"
 
 
-def resolve_class_names(own: Sequence[str] | None, given: Sequence[str] | None) -> Sequence[str] | None:
-    """The user's names for the columns, if they are not the model's own in another order."""
-    ours, theirs = ([name.casefold() for name in names or ()] for names in (own, given))
-    if ours != theirs and sorted(ours) == sorted(theirs):
+def resolve_class_names(model_names: Sequence[str] | None, user_names: Sequence[str] | None) -> Sequence[str] | None:
+    """The user's names for the columns, or else the model's. The model's names in another order are refused."""
+    if not model_names or not user_names:
+        return user_names or model_names
+    model_keys = [name.casefold() for name in model_names]
+    user_keys = [name.casefold() for name in user_names]
+    if model_keys != user_keys and sorted(model_keys) == sorted(user_keys):
         raise WhywordError(
-            f"classes names the model's columns in their order, which is: {', '.join(own or ())}. "
-            f"As {', '.join(given or ())}, they would be mixed up. Leave classes out."
+            f"classes names the model's columns in their order, which is: {', '.join(model_names)}. "
+            f"As {', '.join(user_names)}, they would be mixed up. Leave classes out."
         )
-    return given or own
+    return user_names
 
 
 def digest(*parts: Any) -> str:
@@ -53,23 +56,32 @@ class Internals(Protocol):
 
     def has(self, capability: Capability) -> bool: ...
 
-    def path(self, reading: ParsedText, alphas: Floats, target: int) -> tuple[Floats, Floats]:
+    def path(self, parsed: ParsedText, alphas: Floats, target: int) -> tuple[Floats, Floats]:
         """The logit at points from the baseline (0) to the text (1), and each unit's part of its slope."""
 
-    def gates(self, reading: ParsedText, gates: Floats, target: int, sloped: bool = True) -> tuple[Floats, Floats]:
+    def gates(self, parsed: ParsedText, gates: Floats, target: int, sloped: bool = True) -> tuple[Floats, Floats]:
         """The logit for each row of gates, and its slope along each gate, or zeros if that is not wanted."""
 
-    def saliency(self, reading: ParsedText, target: int) -> tuple[Floats, Floats]:
+    def saliency(self, parsed: ParsedText, target: int) -> tuple[Floats, Floats]:
         """The norm of the gradient at the embeddings, and its product with them."""
 
-    def attention(self, reading: ParsedText) -> Floats:
+    def attention(self, parsed: ParsedText) -> Floats:
         """The last layer's weights from the position that the head reads, averaged over heads."""
 
 
 class Model(ABC):
     """A text classifier, as `whyword.load` returns it.
 
-    `name`, `classes`, `precision` and `predict` are public. The rest serves whyword itself.
+    `predict` and the attributes below are public. The rest serves whyword itself.
+
+    Attributes
+    ----------
+    name : str
+        What reports call the model.
+    classes : tuple of str
+        The names of its output columns. A function whose classes have no names gets them at its first call.
+    precision : str
+        "float32" or "bfloat16" for a network that whyword runs, and otherwise "as given".
     """
 
     precision = "as given"
@@ -79,7 +91,7 @@ class Model(ABC):
     fixed_length: int | None = None
     # The ids of the tokens "mask", "unk" and "pad", as far as the model has them. Removals put them in.
     special: Mapping[str, int] = {}
-    # The source's own way to say which classes each row has, where that may not follow from the outputs.
+    # The source's way to say which classes each row has, where that may not follow from the outputs.
     decide: Callable[[Sequence[Row]], Masks] | None = None
     internals: "Internals | None" = None
     # How far a logit was seen to stray, and why it does.
@@ -103,19 +115,40 @@ class Model(ABC):
         return f"Model({self.name!r}, classes={self.classes}, precision={self.precision!r})"
 
     def has(self, capability: Capability) -> bool:
-        evident = {Capability.CLASSES: not self.outputs.regression, Capability.FIXED_LENGTH: bool(self.fixed_length)}
-        known = evident.get(capability, capability in self.capabilities)
-        return known or (self.internals is not None and self.internals.has(capability))
+        if capability is Capability.CLASSES:
+            return not self.outputs.regression
+        if capability is Capability.FIXED_LENGTH:
+            return bool(self.fixed_length)
+        return capability in self.capabilities or (self.internals is not None and self.internals.has(capability))
 
     def predict(self, texts: Sequence[Text]) -> Floats:
-        """Each class's probability (or the regression value), with shape (texts, classes)."""
+        """Ask the model about some texts.
+
+        Parameters
+        ----------
+        texts
+            Strings, or pairs of strings.
+
+        Returns
+        -------
+        numpy.ndarray
+            Each class's probability, or the regression value, with shape (texts, classes).
+
+        Examples
+        --------
+        >>> import whyword
+        >>> model = whyword.load(lambda texts: [0.75 if "good" in text else 0.25 for text in texts])
+        >>> model.predict(["a good lamp"]).tolist()
+        [[0.25, 0.75]]
+        """
         self.check_unchanged()
         rows = self.encode(as_texts(texts))
         raw = self.run(rows)
         for row in rows:
             self.check_answered(row)
-        for caveat in self.caveats(rows, raw, len(rows)) if rows else ():
-            warn(caveat)
+        if rows:
+            for caveat in self.caveats(rows, raw, len(rows)):
+                warn(caveat)
         return self.outputs.values(raw)
 
     def run(self, rows: Sequence[Row]) -> Floats:
@@ -129,6 +162,10 @@ class Model(ABC):
                 f"{', '.join(self.classes)}."
             )
         return raw
+
+    def run_afresh(self, row: Row) -> None:
+        """Send a row again, past any cache of answers, to see that the model still works."""
+        self.run([row])
 
     def column(self, target: str | int) -> int:
         """The output column of a class name or index."""
@@ -157,11 +194,14 @@ class Model(ABC):
         """Raise if the outputs for this row, which has been run, say nothing."""
 
     def caveats(self, rows: Sequence[Row], raw: Floats, whole: int) -> list[str]:
-        """What a user should know of these outputs. The first `whole` rows are the user's own texts."""
+        """What a user should know of these outputs. The first `whole` rows are the user's texts."""
         return []
 
     def announce(self, requests: int) -> None:  # noqa: B027
         """A job of up to so many rows is about to start. A model whose rows may cost money says so."""
+
+    def share_request_limit(self, other: "Model") -> None:  # noqa: B027
+        """From now on, count requests against the other model's limit, if both are behind a server."""
 
     def check_unchanged(self) -> None:  # noqa: B027
         """Raise if the source has changed in a way that reaches this model."""

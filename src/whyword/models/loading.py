@@ -155,9 +155,9 @@ def _from_prompted(prompted: Prompted, options: LoadOptions) -> Model:
         from whyword.models.prompts.server import ServerModel
 
         return ServerModel(prompted, options)
-    from whyword.models.prompts.sources import adapt
+    from whyword.models.prompts.sources import load_local_model
 
-    return adapt(prompted, options)
+    return load_local_model(prompted, options)
 
 
 def _unpickle(path: Path, allow_pickle: bool) -> Any:

@@ -1,29 +1,25 @@
 """A masked language model, which says what words would fit into the gaps of a text."""
 
 import math
-import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import accumulate, chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from transformers import AutoModelForMaskedLM
 
 from whyword.errors import WhywordError
-from whyword.models.adapters.hub import download
-from whyword.models.adapters.transformer import length_limit, whole_words
-from whyword.models.fast.products import Product
+from whyword.models.adapters.hub import announce_download, load_pretrained
+from whyword.models.adapters.transformer import length_limit, single_token_words
+from whyword.models.fast.products import FrozenLinear
 from whyword.models.options import LoadOptions
 from whyword.models.tokens.borrowing import attention_kernels, choose_device, exact_float32
-from whyword.text.cleaning import encodable
+from whyword.text.cleaning import replace_surrogates
 
 # A longer text is read in windows of at most this many tokens.
 _WINDOW_TOKENS = 256
@@ -31,7 +27,6 @@ _WINDOW_TOKENS = 256
 _BATCH_TOKENS = 1024
 # Other single letters are mostly pieces of abbreviations.
 _ONE_LETTER_WORDS = "aAI"
-_WEIGHTS_FILE = "model.safetensors"
 
 # A text with gaps: the stretches before, between and after them.
 GappedText = Sequence[str]
@@ -54,8 +49,8 @@ class MaskedModel:
     """
 
     def __init__(self, source: str) -> None:
-        _announce_download(source)
-        network, self._tokenizer, loading_info = download(AutoModelForMaskedLM, source, LoadOptions())
+        announce_download(source, "proposes words")
+        network, self._tokenizer, loading_info = load_pretrained(AutoModelForMaskedLM, source, LoadOptions())
         self._mask_id = self._tokenizer.mask_token_id
         if loading_info["missing_keys"] or self._mask_id is None:
             raise WhywordError(f"{source} is no masked language model. Choose one such as google-bert/bert-base-cased.")
@@ -63,9 +58,9 @@ class MaskedModel:
         self._network: Any = network.to(self._device).eval().requires_grad_(False)
         for layer in self._network.modules():
             if type(layer) is nn.Linear:
-                vars(layer)["forward"] = Product(layer.weight, layer.bias, torch.float32)
+                vars(layer)["forward"] = FrozenLinear(layer.weight, layer.bias, torch.float32)
 
-        word_ids = {word: token for word, token in whole_words(self._tokenizer).items() if _is_proposable(word)}
+        word_ids = {word: token for word, token in single_token_words(self._tokenizer).items() if _is_proposable(word)}
         self.words = list(word_ids)
         self._word_ids = np.array(list(word_ids.values()))
 
@@ -116,7 +111,9 @@ class MaskedModel:
         return nn.functional.normalize(self._embeddings[self._word_ids] - self._mean_embedding)
 
     def _encode(self, text: str) -> list[int]:
-        encoding = self._tokenizer(encodable(text), add_special_tokens=False, split_special_tokens=True, verbose=False)
+        encoding = self._tokenizer(
+            replace_surrogates(text), add_special_tokens=False, split_special_tokens=True, verbose=False
+        )
         ids: list[int] = encoding.input_ids
         return ids
 
@@ -174,13 +171,3 @@ class MaskedModel:
 def _is_proposable(word: str) -> bool:
     is_one_ascii_letter = len(word.encode()) <= 1
     return not is_one_ascii_letter or word in _ONE_LETTER_WORDS
-
-
-def _announce_download(source: str) -> None:
-    # Whatever fails here, loading will say why.
-    with suppress(Exception):
-        if Path(source).is_dir() or isinstance(try_to_load_from_cache(source, _WEIGHTS_FILE), str):
-            return
-        size = get_hf_file_metadata(hf_hub_url(source, _WEIGHTS_FILE)).size or 0
-        message = f"Downloading {source} ({size / 1e6:,.0f} MB), which proposes words. This happens once."
-        print(message, file=sys.stderr)

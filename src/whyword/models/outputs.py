@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 from scipy.special import expit, softmax
 
 from whyword.arrays import Floats, Masks
-from whyword.errors import TextError, WhywordError, check_choice
+from whyword.errors import OutputError, TextError, WhywordError, check_choice
+from whyword.options import OutputKind
 from whyword.text.units import Text, is_blank
 
-OUTPUT_KINDS = ("probabilities", "logits", "multilabel", "multilabel_logits", "regression")
+OUTPUT_KINDS: tuple[str, ...] = get_args(OutputKind)
 # Wide enough for probabilities that were rounded, or computed in half precision.
 _SUM_TOLERANCE = 0.01
 # fastText adds 1e-5 to each probability.
@@ -18,7 +20,10 @@ _RANGE_TOLERANCE = 1e-4
 
 
 def describe_text(text: Text) -> str:
-    return "the empty text, which is what remains with every word removed" if is_blank(text) else f"{str(text)[:60]!r}"
+    """The text's beginning, for a message."""
+    if is_blank(text):
+        return "the empty text, which is what remains with every word removed"
+    return repr(str(text)[:60])
 
 
 @dataclass(frozen=True)
@@ -54,23 +59,26 @@ class Outputs:
             )
         raw = raw.reshape(rows, -1)
         if not np.isfinite(raw).all():
-            where = f" for {describe_text(texts[int(np.isfinite(raw).all(axis=1).argmin())])}" if texts else ""
+            first_bad_row = int(np.isfinite(raw).all(axis=1).argmin())
+            where = f" for {describe_text(texts[first_bad_row])}" if texts else ""
             raise TextError(f"The model returned NaN or infinity{where}; expected finite numbers.")
         if self.kind in ("probabilities", "multilabel"):
-            raw = self._checked_probabilities(raw)
-        if raw.shape[1] == 1 and self.kind in ("probabilities", "logits"):
-            return np.hstack([1 - raw if self.kind == "probabilities" else np.zeros_like(raw), raw])
+            raw = self._as_probabilities(raw)
+        if raw.shape[1] == 1 and self.kind == "probabilities":
+            return np.hstack([1 - raw, raw])
+        if raw.shape[1] == 1 and self.kind == "logits":
+            return np.hstack([np.zeros_like(raw), raw])
         return raw
 
-    def _checked_probabilities(self, raw: Floats) -> Floats:
+    def _as_probabilities(self, raw: Floats) -> Floats:
         if raw.min() < -_RANGE_TOLERANCE or raw.max() > 1 + _RANGE_TOLERANCE:
-            raise WhywordError(
+            raise OutputError(
                 f"The model returned values from {raw.min():.3g} to {raw.max():.3g}; expected probabilities. "
                 'If they are logits, say outputs="logits" (--outputs logits); if a quantity, "regression".'
             )
         sums = raw.sum(axis=1)
         if not self.multilabel and raw.shape[1] > 1 and abs(sums - 1).max() > _SUM_TOLERANCE:
-            raise WhywordError(
+            raise OutputError(
                 f"The model returned a row that sums to {sums[abs(sums - 1).argmax()]:.3g}; expected "
                 'probabilities that sum to 1. Say outputs="multilabel" (--outputs multilabel) for '
                 'independent labels, or "logits".'
@@ -85,13 +93,15 @@ class Outputs:
 
     def logit(self, raw: Floats, target: int) -> Floats:
         """ln(p / (1 - p)) of the target, exact where p rounds to 0 or 1. A regression value stays as it is."""
-        own, others = raw[:, target], np.delete(raw, target, axis=1)
+        target_output = raw[:, target]
+        other_outputs = np.delete(raw, target, axis=1)
         if self.kind == "logits":
-            return np.asarray(own - np.logaddexp.reduce(others, axis=1))
+            return np.asarray(target_output - np.logaddexp.reduce(other_outputs, axis=1))
         if self.kind in ("multilabel_logits", "regression"):
-            return own
+            return target_output
+        complement = 1 - target_output if self.multilabel else other_outputs.sum(axis=1)
         with np.errstate(divide="ignore"):
-            return np.asarray(np.log(own) - np.log(1 - own if self.multilabel else others.sum(axis=1)))
+            return np.asarray(np.log(target_output) - np.log(complement))
 
     def decided(self, raw: Floats) -> Masks:
         """Which classes each row has: the likeliest or, of independent labels, those above one half."""

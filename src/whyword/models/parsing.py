@@ -97,7 +97,7 @@ def parse_with_tokens(text: Text, tokens: Tokens, units: str | Splitter, breaks:
     return ParsedText(text, grouped, tokens.unseen, row, owners, drops_ids=units == "tokens")
 
 
-def read_visible(text: Text, unseen: Sequence[Span], units: str | Splitter, breaks: bool) -> ParsedText:
+def parse_visible(text: Text, unseen: Sequence[Span], units: str | Splitter, breaks: bool) -> ParsedText:
     """For a model that reads strings: keep every unit that is not cut off."""
     spans = [_clip_to_visible(span, unseen) for span in split_spans(text, units, breaks)]
     visible = [span for span in spans if span.start < span.end]

@@ -1,86 +1,162 @@
 """Which texts hold which patterns."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from whyword.arrays import Ints, Masks
-from whyword.patterns.pattern import Pattern, keys_of, part_of, phrase
+from whyword.patterns.pattern import SECOND_TEXT, Pattern
+from whyword.patterns.phrases import Phrase, phrase_of
+from whyword.patterns.shapes import built_in_shapes
+from whyword.patterns.styles import LongText, case_patterns
+from whyword.patterns.tokens import part_of, words_in
 from whyword.text.units import Text
 
 LONGEST_PHRASE = 3
+# Fewer texts than this, or than one in a thousand, can show no association.
+_FEWEST_TEXTS = 3
+_RAREST_SHARE = 0.001
+# A short text is lengthened to this quantile of the lengths, which is long but not unheard of.
+_LONG_QUANTILE = 0.95
 
 
-class Index:
-    """`holds` has a row per text and a column per pattern: first the `expressions`, then words and phrases.
+class _Words(NamedTuple):
+    """All words of all texts in one sequence: each one's id, its text's row, and whether a phrase goes on after it."""
 
-    A pattern in fewer than `least` texts is left out, unless it is the user's own.
+    ids: NDArray[np.int32]
+    rows: NDArray[np.int32]
+    continues: Masks
+
+
+class PatternIndex:
+    """`holds` has a row per text and a column per pattern: first the `shapes`, then words and phrases.
+
+    A pattern in fewer than `fewest_texts` texts is left out, unless it is the user's.
     """
 
-    def __init__(self, texts: Sequence[Text], expressions: Sequence[Pattern], advance: Callable[[int], None]) -> None:
-        self.least = max(3, len(texts) // 1000)
-        places = range(1 if all(isinstance(text, str) for text in texts) else 2)
-        sought = [replace(pattern, segment=segment) for pattern in expressions for segment in places]
-        found = np.zeros((len(texts), len(sought)), bool)
-        # A word's number also tells which text of a pair it stands in.
-        numbers: dict[tuple[str, int], int] = {}
-        ids, sizes = array("i"), []
-        for row, text in enumerate(texts):
-            found[row] = [bool(pattern.find(text)) for pattern in sought]
-            for segment in places:
-                _, keys = keys_of(part_of(text, segment))
-                ids.extend(numbers.setdefault((key, segment), len(numbers)) for key in keys)
-                sizes.append(len(keys))
+    def __init__(
+        self,
+        texts: Sequence[Text],
+        user_patterns: Sequence[Pattern] = (),
+        advance: Callable[[int], None] = lambda _: None,
+    ) -> None:
+        self.fewest_texts = max(_FEWEST_TEXTS, int(len(texts) * _RAREST_SHARE))
+        segments = range(1 if all(isinstance(text, str) for text in texts) else 2)
+        shapes_held = self._index_shapes(texts, user_patterns, segments)
+        words = self._read_words(texts, segments, advance)
+
+        blocks = [sparse.csc_array(shapes_held)]
+        # For each column, the ids of its words. A shape has none.
+        self._word_ids: list[tuple[int, ...]] = [()] * len(self.shapes)
+        for phrases_held, word_ids in self._index_phrases(words, len(texts)):
+            blocks.append(phrases_held)
+            self._word_ids += map(tuple, word_ids.tolist())
+        self._column_of_ids = {ids: column for column, ids in enumerate(self._word_ids) if ids}
+        self.holds = sparse.hstack(blocks, format="csc", dtype=np.float64)
+        self.text_counts: Ints = np.diff(self.holds.indptr).astype(np.int64)
+        self.word_counts: Ints = np.array([len(ids) for ids in self._word_ids], np.int64)
+
+    def __len__(self) -> int:
+        return len(self._word_ids)
+
+    def pattern(self, column: int) -> Pattern:
+        if column < len(self.shapes):
+            return self.shapes[column]
+        words = [self._vocabulary[word_id] for word_id in self._word_ids[column]]
+        return phrase_of(tuple(word for word, _ in words), segment=words[0][1])
+
+    def column(self, pattern: Pattern) -> int | None:
+        """None if the pattern is too rare or too long to be listed."""
+        if not isinstance(pattern, Phrase):
+            return self.shapes.index(pattern) if pattern in self.shapes else None
+        word_ids = tuple(self._id_of_word.get((word, pattern.segment), -1) for word in pattern.words)
+        return self._column_of_ids.get(word_ids)
+
+    def pattern_named(self, name: str) -> Pattern:
+        """The shape with this name, or else the words of the name as a phrase."""
+        for shape in self.shapes:
+            if name.partition(' with "')[0].casefold() == shape.name.casefold():
+                return shape
+        label = name.removesuffix(SECOND_TEXT)
+        return phrase_of(tuple(words_in(label)) or (label,), segment=int(label != name))
+
+    def rows(self, column: int) -> Ints:
+        """The texts that hold a pattern."""
+        start, end = self.holds.indptr[column : column + 2]
+        return np.asarray(self.holds.indices[start:end], np.int64)
+
+    def parent_columns(self) -> Ints:
+        """For each phrase, itself without its last word and without its first. Any other pattern is its own parent."""
+        parents = np.repeat(np.arange(len(self))[:, None], 2, axis=1)
+        for ids, column in self._column_of_ids.items():
+            if len(ids) > 1:
+                parents[column] = self._column_of_ids[ids[:-1]], self._column_of_ids[ids[1:]]
+        return parents
+
+    def _index_shapes(self, texts: Sequence[Text], user_patterns: Sequence[Pattern], segments: range) -> Masks:
+        sought = []
+        for segment in segments:
+            lengths = [len(part_of(text, segment)) for text in texts]
+            usual, long = np.quantile(lengths, [0.5, _LONG_QUANTILE]).astype(int).tolist()
+            patterns = [*user_patterns, *built_in_shapes(), *case_patterns(), LongText("[long text]", usual, long)]
+            sought += [replace(pattern, segment=segment) for pattern in patterns]
+        held = np.array([[pattern.is_in(text) for pattern in sought] for text in texts], bool)
+        is_listed = held.sum(axis=0) >= [1 if pattern.from_user else self.fewest_texts for pattern in sought]
+        self.shapes = [pattern for pattern, listed in zip(sought, is_listed, strict=True) if listed]
+        matched = {pattern.label for pattern in self.shapes}
+        self.unmatched = [pattern for pattern in user_patterns if pattern.label not in matched]
+        return held[:, is_listed]
+
+    def _read_words(self, texts: Sequence[Text], segments: range, advance: Callable[[int], None]) -> _Words:
+        # A word has one id in the first text of a pair, and another in the second.
+        next_id = count().__next__
+        ids_by_segment: list[dict[str, int]] = [defaultdict(next_id) for _ in segments]
+        ids = array("i")
+        part_sizes = []
+        for text in texts:
+            for segment in segments:
+                words = words_in(part_of(text, segment))
+                ids.extend(map(ids_by_segment[segment].__getitem__, words))
+                part_sizes.append(len(words))
             advance(1)
-        kept = found.sum(axis=0) >= [1 if pattern.own else self.least for pattern in sought]
-        self.expressions = [pattern for pattern, keep in zip(sought, kept, strict=True) if keep]
-        matched = {pattern.label for pattern in self.expressions}
-        self.unmatched = [pattern for pattern in expressions if pattern.own and pattern.label not in matched]
+        self._id_of_word = {
+            (word, segment): word_id for segment in segments for word, word_id in ids_by_segment[segment].items()
+        }
+        self._vocabulary = sorted(self._id_of_word, key=self._id_of_word.__getitem__)
 
-        self._keys, self._ids = list(numbers), np.array(ids, np.int32)
-        parts = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
-        wordlike = np.array([key[0].isalnum() for key, _ in self._keys], bool)[self._ids]
-        rows = parts // len(places)
+        id_array = np.array(ids, np.int32)
+        parts = np.repeat(np.arange(len(part_sizes), dtype=np.int32), part_sizes)
+        rows = parts // len(segments)
+        is_wordlike = np.array([word[0].isalnum() for word, _ in self._vocabulary], bool)[id_array]
         # In words, without punctuation.
-        self.lengths = np.bincount(rows[wordlike], minlength=len(texts))
-        joins = wordlike[:-1] & wordlike[1:] & (parts[:-1] == parts[1:])
-        blocks, starts = zip(*self._phrases(rows, np.append(joins, False), len(texts)), strict=True)
-        self.holds = sparse.hstack([sparse.csc_array(found[:, kept]), *blocks], format="csc", dtype=np.float64)
-        self.counts: Ints = np.diff(self.holds.indptr).astype(np.int64)
-        self._starts = np.concatenate([np.zeros(len(self.expressions), np.int64), *starts])
-        # The number of words in each pattern, or 0 for an expression.
-        self.sizes = np.repeat(range(LONGEST_PHRASE + 1), [len(self.expressions), *map(len, starts)])
+        self.lengths = np.bincount(rows[is_wordlike], minlength=len(texts))
+        continues = is_wordlike[:-1] & is_wordlike[1:] & (parts[:-1] == parts[1:])
+        return _Words(id_array, rows, np.append(continues, False))
 
-    def _phrases(
-        self, rows: NDArray[np.int32], joins: Masks, texts: int
-    ) -> Iterator[tuple["sparse.csc_array[np.bool_]", Ints]]:
-        """For each length, the texts that hold each phrase, and one place where it starts.
+    def _index_phrases(
+        self, words: _Words, text_count: int
+    ) -> Iterator[tuple["sparse.csc_array[np.bool_]", NDArray[np.int32]]]:
+        """For each length, the texts that hold each common phrase, and the ids of its words.
 
         Only a common phrase is made longer, so most never take any memory.
         """
-        starts, codes = np.arange(len(self._ids)), self._ids.astype(np.int64)
+        starts = np.arange(len(words.ids))
+        # A number for the phrase at each start, the same wherever that phrase stands.
+        codes = words.ids.astype(np.int64)
         for size in range(1, LONGEST_PHRASE + 1):
-            _, first, columns = np.unique(codes, return_index=True, return_inverse=True)
-            holds = sparse.csc_array((np.ones(len(starts), bool), (rows[starts], columns)), (texts, len(first)))
-            common = np.diff(holds.indptr) >= self.least
-            yield holds[:, common], starts[first[common]]
-            growing = common[columns] & joins[starts + size - 1]
-            starts = starts[growing]
-            codes = columns[growing] * len(self._keys) + self._ids[starts + size]
-
-    def __len__(self) -> int:
-        return len(self.counts)
-
-    def pattern(self, column: int) -> Pattern:
-        if column < len(self.expressions):
-            return self.expressions[column]
-        start = self._starts[column]
-        keys = [self._keys[number] for number in self._ids[start : start + self.sizes[column]]]
-        return phrase(tuple(word for word, _ in keys), keys[0][1])
-
-    def rows(self, column: int) -> Ints:
-        return np.asarray(self.holds.indices[self.holds.indptr[column] : self.holds.indptr[column + 1]], np.int64)
+            _, first_places, columns = np.unique(codes, return_index=True, return_inverse=True)
+            cells = (np.ones(len(starts), bool), (words.rows[starts], columns))
+            held = sparse.csc_array(cells, (text_count, len(first_places)))
+            is_common = np.diff(held.indptr) >= self.fewest_texts
+            common_starts = starts[first_places[is_common]]
+            yield held[:, is_common], words.ids[common_starts[:, None] + np.arange(size)]
+            can_grow = is_common[columns] & words.continues[starts + size - 1]
+            starts = starts[can_grow]
+            codes = columns[can_grow] * len(self._vocabulary) + words.ids[starts + size]

@@ -1,104 +1,93 @@
-"""What an audit looks for in a text: words, phrases, shapes, and the user's own expressions."""
+"""What every pattern can do: be found in a text, be undone there, and be put into another."""
 
-import re
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import lru_cache
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple
 
-import regex
+from whyword.patterns.editing import END, START, deletions, insertion, nonsense, respellings
+from whyword.patterns.tokens import part_of
+from whyword.text.edits import Edit, apply_edits
+from whyword.text.units import Span, Text, slice_of
 
-from whyword.errors import WhywordError
-from whyword.text.units import UNSPACED, Span, Text, segments, split_words, without_breaks
+SECOND_TEXT = " (second text)"
+# A pattern within this share of its text's start or end belongs there, as a dateline or a signature does.
+_EDGE_SHARE = 0.05
 
-_PATIENCE_SECONDS = 5
-# Every repeat is bounded or cannot start again inside its own match, so that no text takes quadratic time.
-_SHAPES = {
-    "URL": r"(?i)\b(?:https?://|www\.)\S+|(?<![\w@.-])[\w.-]{1,60}\.(?:com|org|net|co\.uk|ly|io)\b(?:/\S*)?",
-    "e-mail address": r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}\.[\w.]{1,80}\w",
-    "@mention": r"(?<!\S)@\w+",
-    "#hashtag": r"(?<!\S)#\p{L}\w*",
-    "number": r"\b(?<!\d[.,])\d++(?:[.,]\d++)*+\b",
-    "long number": r"(?<!\d)\d{5,}",
-    "amount of money": r"\p{Sc} ?\d++(?:[.,]\d++)*+",
-    "word in capitals": r"\b\p{Lu}{3,}+\b",
-    "repeated punctuation": r"[!?]{2,}|\.{3,}|\*{2,}",
-    "dateline": r"\A\s{0,9}\p{Lu}{2}[\p{L} .,/'-]{0,60}?(?: ?\([^()\n]{1,30}\))? [-–—]{1,2}(?=\s)",
-    "markup": r"</?[a-zA-Z][^<>]{0,200}>|&(?:[a-zA-Z]{2,8}|#\d{1,6});",
-    "emoji": r"\p{Emoji_Presentation}+",
-}
+
+class Change(NamedTuple):
+    """Edits that change a pattern, and a `control`: edits that differ from them in the pattern alone.
+
+    Taking a word out also shortens the text, and putting one in also parts its neighbours. The control has
+    nonsense in the pattern's place, so it shows what those side effects do. A change without any has no control.
+    """
+
+    edits: list[Edit]
+    control: list[Edit] | None = None
+
+
+class Occurrence(NamedTuple):
+    """A pattern as one text spells it, and its place if that is the START or the END."""
+
+    spelling: str
+    place: float | None
 
 
 @dataclass(frozen=True)
-class Pattern:
-    """Either `words` that follow each other, in any case, or an `expression`."""
+class Pattern(ABC):
+    """Something that a text may hold. In a pair, `segment` says in which of the two texts."""
 
     label: str
-    words: tuple[str, ...] = ()
-    expression: "regex.Pattern[str] | None" = None
-    own: bool = False
-    segment: int = 0
+    segment: int = field(default=0, kw_only=True)
+    from_user: bool = field(default=False, kw_only=True)
+
+    # Whether it is made of words or signs, which can mean something, rather than of case, spacing or length.
+    is_written: ClassVar[bool] = True
+    # Whether the control is a second way to put the pattern in, rather than a text without it.
+    control_holds_pattern: ClassVar[bool] = False
+    _control_keeps_digits: ClassVar[bool] = False
 
     @property
     def name(self) -> str:
-        return f"{self.label} (second text)" if self.segment else self.label
+        return self.label + SECOND_TEXT if self.segment else self.label
 
+    @abstractmethod
     def find(self, text: Text) -> list[Span]:
-        part = part_of(text, self.segment)
-        if self.expression is None:
-            spans, keys = _placed(part)
-            size = len(self.words)
-            starts = [at for at, key in enumerate(keys) if key == self.words[0] and keys[at : at + size] == self.words]
-            found: list[Span] = []
-            for at in starts:
-                # "no no" stands twice in "no no no", but only one of the two can be removed.
-                if not found or found[-1].end <= spans[at][0]:
-                    found.append(Span(spans[at][0], spans[at + size - 1][1], self.segment))
-            return found
-        try:
-            matches = list(self.expression.finditer(part, timeout=_PATIENCE_SECONDS))
-        except TimeoutError:
-            raise WhywordError(
-                f"The pattern {self.label!r} needs over {_PATIENCE_SECONDS} seconds for one text. "
-                "Write it without a repeat inside a repeat."
-            ) from None
-        return [Span(*match.span(), self.segment) for match in matches if match[0]]
+        """Every place where it stands, in order and without overlap."""
 
+    def is_in(self, text: Text) -> bool:
+        return bool(self.find(text))
 
-def part_of(text: Text, segment: int) -> str:
-    return (*segments(text), "")[segment]
+    def undo(self, text: Text) -> Change | None:
+        """The change that leaves this text without the pattern, and otherwise as it is."""
+        spans = self.find(text)
+        if not spans:
+            return None
+        if all(slice_of(text, span).isspace() for span in spans):
+            return Change(deletions(text, spans))
+        return Change(deletions(text, spans), respellings(text, spans, self._control_keeps_digits))
 
+    def insert(self, text: Text, occurrence: Occurrence, place: float) -> Change | None:
+        """The change that gives this text the pattern, at `place` if it can stand there."""
+        # An expression may match only in some places, as a dateline does.
+        for tried_place in (place, START, END):
+            edit = insertion(text, self.segment, occurrence.spelling, tried_place)
+            if not self._matches_after(text, edit):
+                continue
+            if occurrence.spelling.isspace():
+                return Change([edit])
+            return Change([edit], [edit._replace(new=nonsense(edit.new, self._control_keeps_digits))])
+        return None
 
-def keys_of(text: str) -> tuple[list[tuple[int, int]], tuple[str, ...]]:
-    """Each word's place, and the form in which it is compared."""
-    spans = split_words(without_breaks(text))
-    return spans, tuple(text[start:end].lower() for start, end in spans)
+    def occurrence_in(self, text: Text) -> Occurrence:
+        """The first one in a text that holds the pattern."""
+        span = self.find(text)[0]
+        length = len(part_of(text, self.segment))
+        place = None
+        if span.start <= _EDGE_SHARE * length:
+            place = START
+        elif span.end >= (1 - _EDGE_SHARE) * length:
+            place = END
+        return Occurrence(slice_of(text, span), place)
 
-
-_placed = lru_cache(maxsize=256)(keys_of)
-
-
-def phrase(words: tuple[str, ...], segment: int = 0) -> Pattern:
-    return Pattern(("" if all(map(UNSPACED.match, words)) else " ").join(words), words, segment=segment)
-
-
-def shapes() -> list[Pattern]:
-    return [Pattern(f"[{name}]", expression=regex.compile(source)) for name, source in _SHAPES.items()]
-
-
-def own_patterns(given: "Iterable[str | re.Pattern[str]] | str") -> list[Pattern]:
-    listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    return [_compiled(each) for each in dict.fromkeys(listed)]
-
-
-def _compiled(given: object) -> Pattern:
-    source = getattr(given, "pattern", given)
-    if not isinstance(source, str) or not source:
-        raise WhywordError(f"A pattern is a regular expression such as 'https?://', but got {given!r}.")
-    # re and regex agree on the values of these flags, and on no others.
-    flags = getattr(given, "flags", 0) & (re.IGNORECASE | re.MULTILINE | re.DOTALL | re.VERBOSE)
-    try:
-        return Pattern(source, expression=regex.compile(source, flags), own=True)
-    except regex.error as error:
-        raise WhywordError(
-            f"The pattern {source!r} is not a regular expression: {error}. Put \\ before a sign that you mean as it is."
-        ) from None
+    def _matches_after(self, text: Text, edit: Edit) -> bool:
+        return self.is_in(apply_edits(text, [edit]))

@@ -71,10 +71,10 @@ def profile(texts: Sequence[Text], labels: Sequence[object] | None = None) -> Pr
         class_names = [UNLABELLED if label is None else str(label) for label in labels]
     texts_by_class = _group_by_class(texts, class_names)
     lengths = {name: [_count_words(text) for text in group] for name, group in texts_by_class.items()}
-    if parts_of_speech.available():
+    if parts_of_speech.is_available():
         speech_shares, tagging_note = _tag_sample(texts_by_class, lengths)
     else:
-        speech_shares, tagging_note = None, parts_of_speech.TO_INSTALL
+        speech_shares, tagging_note = None, parts_of_speech.INSTALL_HINT
     sentences = [*_describe_flaws(texts, class_names), tagging_note]
     return Profile(_summarise_classes(lengths), lengths, speech_shares, sentences)
 
@@ -148,4 +148,4 @@ def _tag_sample(texts_by_class: dict[str, list[Text]], lengths: dict[str, list[i
     note = f"Parts of speech are tagged as English, in {plural(tagged_count, 'text')}"
     if tagged_count < sum(len(texts) for texts in texts_by_class.values()):
         note += ", drawn at random within each class"
-    return parts_of_speech.shares(counts, "class"), f"{note}."
+    return parts_of_speech.share_table(counts, "class"), f"{note}."

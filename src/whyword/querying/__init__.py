@@ -1,1 +1,1 @@
-"""The one question behind every method: what does the model say when only these units remain?"""
+"""The one route to the model. Every command asks it the same thing: what does the model say to this changed text?"""

@@ -1,8 +1,9 @@
-"""The probe as explainers and metrics see it. Ours have nothing that a user's own lacks."""
+"""The probe as explainers and metrics see it. whyword's methods get nothing that a user's method lacks."""
 
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,66 +13,116 @@ from whyword.arrays import Floats, Masks
 from whyword.errors import TextError, WhywordError, check_choice
 from whyword.models.contract import Capability, Internals, Model
 from whyword.models.parsing import ParsedText
-from whyword.querying.queries import Queries, WordTable, fill
+from whyword.querying.budget import Budget
+from whyword.querying.masks import MaskedOutputs
+from whyword.querying.querier import Querier
 from whyword.querying.settings import ProbeSettings
+from whyword.querying.word_table import WordTable, fill_word_table
 from whyword.text.units import Text, from_segments, segments
+
+CapabilityName = Literal["classes", "gradients", "gates", "attention", "tokens", "fixed_length"]
+
+# Scores are mostly rounding if this share of the rows moves the logit by less than a few times the model's noise.
+_MOST_ROWS = 0.9
+_TIMES_THE_NOISE = 3
 
 
 class Probe:
     """One model bound to one text. An explainer receives it; only whyword builds it.
 
-    `keep` is a boolean array with shape (rows, units), true where a unit stays. No row is sent twice.
-    `words` and `spans` describe the units, `target` is the column explained, `whole` is its output on the
-    whole text, `budget` is the most rows to spend, and `queries` counts those spent.
+    Wherever a method takes `keep`, that is a boolean array with shape (rows, units), true where a unit stays.
+    No row is sent to the model twice.
+
+    Attributes
+    ----------
+    text, words, spans
+        The text, its units as strings, and the places where each unit stands.
+    classes, prediction, predicted
+        The model's classes, their outputs on the whole text, and the columns of those that it decides for.
+    target, whole
+        The column that is explained, and its output on the whole text.
+    budget, queries
+        The most rows to spend, and the rows spent so far.
+    units, scale, regression, multilabel
+        The settings of this explanation, and the model's kind of output.
+    coverage
+        For a prompted model, the share of its probability that the classes' answers hold.
+
+    Examples
+    --------
+    >>> import numpy as np, whyword
+    >>> def leave_one_out(probe, rng):
+    ...     return probe.whole - probe(~np.eye(len(probe), dtype=bool))
+    >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
+    >>> whyword.explain(model, "a good lamp", method=leave_one_out).scores.round(2).tolist()
+    [0.0, 0.5, 0.0]
     """
 
     def __init__(
-        self, model: Model, reading: ParsedText, settings: ProbeSettings, table: WordTable | None = None
+        self,
+        model: Model,
+        parsed: ParsedText,
+        settings: ProbeSettings,
+        table: WordTable | None = None,
+        charge_to: Budget | None = None,
     ) -> None:
-        self._model, self._reading, self._settings, self._table = model, reading, settings, table
-        self._queries = Queries(model, reading)
-        self.text, self.words, self.spans, self.units = reading.text, reading.words, reading.units, settings.units
-        self.budget, self.rules = int(settings.budget), settings.rules
-        self.regression, self.multilabel = model.outputs.regression, model.outputs.multilabel
+        self._model = model
+        self._parsed = parsed
+        self._settings = settings
+        self._word_table = table
+        # A querier to itself, since in bfloat16 another text in a batch can move a probability.
+        self._querier = Querier(model, Budget(int(settings.budget), parent=charge_to))
+        self._masked = MaskedOutputs(self._querier, parsed)
+
+        self.text = parsed.text
+        self.words = parsed.words
+        self.spans = parsed.units
+        self.units = settings.units
+        self.budget = int(settings.budget)
+        self.rules = settings.rules
+        self.regression = model.outputs.regression
+        self.multilabel = model.outputs.multilabel
         self.scale = "logit" if self.regression else settings.scale
+
         # Alone in its batch, so that the prediction is the same for every method.
-        self._whole = self._masked(np.ones(len(self), bool))
+        keep_all = np.ones((1, len(self)), bool)
+        self._whole_raw = self._raw_outputs(keep_all)
+        self._querier.check_answered(self.text)
+        self._whole_decided = self._masked.decisions(keep_all, settings.removing)[0]
         self.classes = model.classes
-        self.prediction: Floats = model.outputs.values(self._whole)[0]
-        # The share of a prompted model's probability that its classes' answers hold.
-        self.coverage = float(np.exp(self._whole).sum()) if model.prompted else None
-        self._decided = self._queries.decided(np.ones((1, len(self)), bool), settings.removing)[0]
-        self.predicted: list[int] = np.flatnonzero(self._decided).tolist()
-        likeliest = max(self.predicted or range(len(self.classes)), key=self._whole[0].__getitem__)
-        self.target = likeliest if settings.target is None else model.column(settings.target)
-        self.whole = float(self._scaled(self._whole)[0])
+        self.prediction: Floats = model.outputs.values(self._whole_raw)[0]
+        self.coverage = float(np.exp(self._whole_raw).sum()) if model.prompted else None
+        self.predicted: list[int] = np.flatnonzero(self._whole_decided).tolist()
+        self.target = self._likeliest_column() if settings.target is None else model.column(settings.target)
+        self.whole = float(self._on_scale(self._whole_raw)[0])
 
     def __len__(self) -> int:
         return len(self.spans)
 
     @property
     def queries(self) -> int:
-        return self._queries.count
+        """The rows spent so far."""
+        return self._querier.budget.spent
 
     @queries.setter
     def queries(self, count: int) -> None:
-        self._queries.count = count
+        self._querier.budget.spend(count - self.queries)
 
     @property
     def notes(self) -> list[str]:
         """Caveats on the model's answers so far. They become the explanation's."""
-        notes = self._queries.caveats()
-        if (self._decided != self._model.outputs.decided(self._whole)[0]).any():
+        notes = self._querier.caveats(originals=1)
+        if (self._whole_decided != self._model.outputs.decided(self._whole_raw)[0]).any():
             predicted = ", ".join(self.classes[column] for column in self.predicted) or "no label"
             notes.append(
                 f"The model predicts {predicted} by a rule of its own, such as a threshold, not by its scores."
             )
-        if self._queries.only_labels():
+        if self._querier.gives_only_labels():
             notes.append(
                 "The model gave only 0 and 1, so a word scores nothing unless it flips the class. If those are "
                 "labels, return probabilities instead."
             )
-        if self._queries.swamped(self.target):
+        if self._is_mostly_rounding():
             notes.append(
                 f"Few words move the logit by much more than its noise of {self._model.rounding:.2g}, so the order of "
                 f"the others is chance. The cause: {self._model.noise}."
@@ -80,49 +131,51 @@ class Probe:
 
     def __call__(self, keep: ArrayLike) -> Floats:
         """The target's output for each mask: its probability or, if the user chose that scale, its logit."""
-        return self._scaled(self._masked(keep))
+        return self._on_scale(self._raw_outputs(keep))
 
     def outputs(self, keep: ArrayLike) -> Floats:
         """Every class's probability for each mask, with shape (rows, classes)."""
-        return self._model.outputs.values(self._masked(keep))
+        return self._model.outputs.values(self._raw_outputs(keep))
 
     def logits(self, keep: ArrayLike) -> Floats:
         """The target's logit (or a regression's value) for each mask, whatever the scale. It may be infinite."""
-        return self._model.outputs.logit(self._masked(keep), self.target)
+        return self._model.outputs.logit(self._raw_outputs(keep), self.target)
 
     def switched(self, keep: ArrayLike) -> Masks:
         """Whether each mask changes the prediction."""
-        changed = self._queries.decided(self._checked(keep), self._settings.removing) != self._decided
+        changed = self._masked.decisions(self._as_masks(keep), self._settings.removing) != self._whole_decided
         return np.asarray(changed[:, self.target] if self.multilabel else changed.any(axis=1))
 
     def cost(self, keep: ArrayLike) -> int:
         """The most queries that these masks would add."""
-        return self._queries.unasked(self._checked(keep), self._settings.removing)
+        return self._masked.count_new(self._as_masks(keep), self._settings.removing)
 
     def predict(self, texts: Sequence[Text]) -> Floats:
         """Every class's probability for texts that no mask describes. Each is a query."""
-        return self._model.outputs.values(self._queries.direct(self._model.encode(texts)))
+        return self._model.outputs.values(self._querier.outputs(self._model.encode(texts)))
 
     def under(self, removal: str) -> "Probe":
         """This probe with another removal. Its queries count here too."""
-        settings, other = replace(self._settings, removal=removal), copy.copy(self)
+        settings = replace(self._settings, removal=removal)
         settings.check(self._model)
-        other._settings = settings  # noqa: SLF001
-        return other
+        twin = copy.copy(self)
+        twin._settings = settings  # noqa: SLF001
+        return twin
 
     def alone(self) -> tuple[Floats, dict[str, float]]:
-        """Each word's output as a text of its own, minus that of the empty text.
+        """Each word's output as a text by itself, minus that of the empty text.
 
         A run keeps these for all its texts. They are then no queries, and the second result is their cost.
         """
-        places = [*zip(self.words, (unit[0].segment for unit in self.spans), strict=True), ("", 0)]
-        parts = range(len(segments(self.text)))
-        texts = [from_segments([word if part == segment else "" for part in parts]) for word, segment in places]
-        if self._table is None:
-            cost, raw = {}, self._queries.direct(self._model.alone(texts))
+        texts = [self._lone_word(word, unit[0].segment) for word, unit in zip(self.words, self.spans, strict=True)]
+        texts.append(self._lone_word("", 0))
+        if self._word_table is None:
+            cost = {}
+            raw = self._querier.outputs(self._model.alone(texts))
         else:
-            cost, raw = fill(self._table, self._model, texts), np.array([self._table[text] for text in texts])
-        outputs = self._scaled(raw)
+            cost = fill_word_table(self._word_table, self._model, texts)
+            raw = np.array([self._word_table[text] for text in texts])
+        outputs = self._on_scale(raw)
         return outputs[:-1] - outputs[-1], cost
 
     def gradients(self, alphas: ArrayLike) -> tuple[Floats, Floats]:
@@ -131,14 +184,15 @@ class Probe:
         The slopes have shape (points, units), and a row sums to the output's derivative. A point is a query.
         """
         points = np.atleast_1d(np.asarray(alphas, dtype=np.float64))
-        logits, slopes = self._inside(Capability.GRADIENTS, len(points)).path(self._reading, points, self.target)
+        logits, slopes = self._internals(Capability.GRADIENTS, len(points)).path(self._parsed, points, self.target)
         if self.scale == "logit":
             return logits, slopes
-        return expit(logits), slopes * (expit(logits) * expit(-logits))[:, None]
+        sigmoid_slope = expit(logits) * expit(-logits)
+        return expit(logits), slopes * sigmoid_slope[:, None]
 
-    def has(self, capability: str) -> bool:
+    def has(self, capability: CapabilityName) -> bool:
         """Whether the model has "gradients", "gates", "attention", "tokens", "classes" or "fixed_length"."""
-        check_choice("capability", capability, [known.name.lower() for known in Capability])
+        check_choice("capability", capability, [member.name.lower() for member in Capability])
         return self._model.has(Capability[capability.upper()])
 
     def gates(self, gates: ArrayLike, *, slopes: bool = True) -> tuple[Floats, Floats]:
@@ -149,23 +203,42 @@ class Probe:
         rows = np.atleast_2d(np.asarray(gates, dtype=np.float64))
         if rows.shape[1:] != (len(self),) or not ((rows >= 0) & (rows <= 1)).all():
             raise WhywordError(f"Gates lie from 0 to 1, with shape (rows, {len(self)}), but got shape {rows.shape}.")
-        return self._inside(Capability.GATES, len(rows)).gates(self._reading, rows, self.target, slopes)
+        return self._internals(Capability.GATES, len(rows)).gates(self._parsed, rows, self.target, slopes)
 
     def saliency(self) -> tuple[Floats, Floats]:
         """For each unit, the norm of the logit's gradient at its embeddings, and that gradient times them."""
-        return self._inside(Capability.GRADIENTS, 1).saliency(self._reading, self.target)
+        return self._internals(Capability.GRADIENTS, 1).saliency(self._parsed, self.target)
 
     def attention(self) -> Floats:
         """For each unit, the last layer's attention from the position that the head reads, averaged over heads."""
-        return self._inside(Capability.ATTENTION, 1).attention(self._reading)
+        return self._internals(Capability.ATTENTION, 1).attention(self._parsed)
 
-    def _inside(self, capability: Capability, queries: int) -> Internals:
+    def _likeliest_column(self) -> int:
+        """Among the classes that the model decides for, or among all if it decides for none."""
+        columns = self.predicted or range(len(self.classes))
+        return max(columns, key=lambda column: self._whole_raw[0, column])
+
+    def _lone_word(self, word: str, segment: int) -> Text:
+        parts = [""] * len(segments(self.text))
+        parts[segment] = word
+        return from_segments(parts)
+
+    def _internals(self, capability: Capability, queries: int) -> Internals:
+        """The network's inside, for work that counts as so many queries."""
         if self._model.internals is None or not self._model.has(capability):
             raise WhywordError(f"This method needs {capability.value}.")
-        self.queries += queries
+        self._querier.budget.spend(queries)
         return self._model.internals
 
-    def _scaled(self, raw: Floats) -> Floats:
+    def _is_mostly_rounding(self) -> bool:
+        if not self._model.rounding:
+            return False
+        logits = self._model.outputs.logit(self._querier.all_outputs(), self.target)
+        # The whole text was sent first.
+        moves = abs(logits[1:] - logits[0])
+        return len(moves) > 1 and bool(np.quantile(moves, _MOST_ROWS) < _TIMES_THE_NOISE * self._model.rounding)
+
+    def _on_scale(self, raw: Floats) -> Floats:
         if self.scale != "logit":
             return self._model.outputs.values(raw)[:, self.target]
         logits = self._model.outputs.logit(raw, self.target)
@@ -173,12 +246,13 @@ class Probe:
             raise TextError('A probability of exactly 0 or 1 has no logit. Use scale="probability".')
         return logits
 
-    def _masked(self, keep: ArrayLike) -> Floats:
-        return self._queries.masked(self._checked(keep), self._settings.removing)
+    def _raw_outputs(self, keep: ArrayLike) -> Floats:
+        return self._masked.outputs(self._as_masks(keep), self._settings.removing)
 
-    def _checked(self, keep: ArrayLike) -> Masks:
+    def _as_masks(self, keep: ArrayLike) -> Masks:
         masks = np.atleast_2d(np.asarray(keep))
-        if masks.shape[1:] != (len(self),) or (masks.dtype != bool and not np.isin(masks, (0, 1)).all()):
+        is_boolean = masks.dtype == bool or np.isin(masks, (0, 1)).all()
+        if masks.shape[1:] != (len(self),) or not is_boolean:
             raise WhywordError(
                 f"A probe takes true and false with shape (rows, {len(self)}), "
                 f"but got {masks.dtype} with shape {masks.shape}."

@@ -1,4 +1,4 @@
-"""What it means to remove a unit. Each removal has its own rule for building the model's input."""
+"""What it means to remove a unit. Each removal has its rule for building the model's input."""
 
 from typing import NamedTuple, Protocol
 
@@ -10,9 +10,11 @@ from whyword.models.parsing import ParsedText, Row
 
 
 class Removal(Protocol):
-    def suits(self, model: Model) -> bool: ...
+    def suits(self, model: Model) -> bool:
+        """Whether the model has what this removal needs."""
 
-    def rows(self, model: Model, reading: ParsedText, keep: Masks) -> list[Row]: ...
+    def rows(self, model: Model, parsed: ParsedText, keep: Masks) -> list[Row]:
+        """The model's input for each mask."""
 
 
 class Deletion:
@@ -21,10 +23,10 @@ class Deletion:
     def suits(self, model: Model) -> bool:
         return True
 
-    def rows(self, model: Model, reading: ParsedText, keep: Masks) -> list[Row]:
-        if reading.drops_ids:
-            return [reading.row.compress(mask, axis=1) for mask in reading.by_token(keep, True)]
-        return model.encode(reading.deleter(keep))
+    def rows(self, model: Model, parsed: ParsedText, keep: Masks) -> list[Row]:
+        if parsed.drops_ids:
+            return [parsed.row.compress(mask, axis=1) for mask in parsed.by_token(keep, True)]
+        return model.encode(parsed.deleter(keep))
 
 
 class Replacement(NamedTuple):
@@ -36,13 +38,16 @@ class Replacement(NamedTuple):
     def suits(self, model: Model) -> bool:
         return self.token in model.special
 
-    def rows(self, model: Model, reading: ParsedText, keep: Masks) -> list[Row]:
-        ids, rows = reading.row[0], np.tile(reading.row, (len(keep), 1, 1))
-        rows[:, 0] = np.where(reading.by_token(keep, True), ids, ~ids if self.hole else model.special[self.token])
+    def rows(self, model: Model, parsed: ParsedText, keep: Masks) -> list[Row]:
+        ids = parsed.row[0]
+        # A hole is stored as its id's complement, which is negative, so that the word's id is not lost.
+        replacement = ~ids if self.hole else model.special[self.token]
+        rows = np.tile(parsed.row, (len(keep), 1, 1))
+        rows[:, 0] = np.where(parsed.by_token(keep, True), ids, replacement)
         return list(rows)
 
 
-# These cost nothing but the model's own time. A run's second removal is the first other one that suits its model.
+# These cost nothing but the model's time. A run's second removal is the first other one that suits its model.
 REMOVALS: dict[str, Removal] = {
     "delete": Deletion(),
     "mask": Replacement("mask"),

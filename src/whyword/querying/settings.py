@@ -1,17 +1,21 @@
 """How a model is probed. These travel together, from the user's call to each probe."""
 
 from dataclasses import dataclass
+from typing import get_args
 
 from whyword.errors import WhywordError, check_choice, check_count
 from whyword.models.contract import Capability, Model
 from whyword.models.options import MASKED_MODEL
 from whyword.models.parsing import ParsedText
+from whyword.options import Scale
 from whyword.querying.infilling import Infilling
 from whyword.querying.removals import INFILL, REMOVALS, Removal, removals_of
 from whyword.text.units import UNITS, Splitter, Text
 
+# The queries for one explanation by a sampling method, and the limit that keeps its masks in memory.
 DEFAULT_BUDGET = 500
 MAX_BUDGET = 100_000
+# The version of the rules for splitting and scoring. docs/formats.md lists them.
 RULES = 2
 
 
@@ -24,14 +28,14 @@ class ProbeSettings:
     budget: int = DEFAULT_BUDGET
     seed: int = 0
     masked_model: str = MASKED_MODEL
-    # Only a run that was started under earlier rules has another value. docs/formats.md lists them.
+    # Only a run that was started under earlier rules has another value.
     rules: int = RULES
 
     def __post_init__(self) -> None:
         if not callable(self.units):
             check_choice("units", self.units, UNITS)
         check_choice("removal", self.removal, [*REMOVALS, INFILL])
-        check_choice("scale", self.scale, ("probability", "logit"))
+        check_choice("scale", self.scale, get_args(Scale))
         check_count("budget", self.budget, 2, MAX_BUDGET)
         check_count("seed", self.seed, 0)
 
@@ -43,8 +47,10 @@ class ProbeSettings:
         return model.read(text, self.units, breaks=self.rules > 1)
 
     def check(self, model: Model) -> None:
-        if self.removal not in (known := [*removals_of(model), INFILL]):
-            raise WhywordError(f"This model has no {self.removal} token. Choose a removal from: {', '.join(known)}.")
+        """Refuse a removal or units that the model cannot serve."""
+        possible = [*removals_of(model), INFILL]
+        if self.removal not in possible:
+            raise WhywordError(f"This model has no {self.removal} token. Choose a removal from: {', '.join(possible)}.")
         if self.removal == INFILL:
             from whyword.models.masked import load_masked_model
 

@@ -88,7 +88,7 @@ class StudyData:
     caveat: str
 
 
-def find_data_set(name: str, location: str, sample: int | None = None) -> StudyData:
+def read_study_data(name: str, location: str, sample: int | None = None) -> StudyData:
     """Read one of `SOURCES` from `location`, which is a folder or "hub". Rows without a label are left out."""
     source = SOURCES[name]
     origin, data = _read_source(source, location, sample or source.thesis_sample)

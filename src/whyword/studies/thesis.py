@@ -20,8 +20,8 @@ from whyword.models.contract import Model
 from whyword.models.loading import load
 from whyword.options import MethodName, Units
 from whyword.studies.data_sets import StudyData
+from whyword.studies.folder import record_or_check_plan, train_or_load
 from whyword.studies.published import TrainingFigures
-from whyword.studies.workplace import record_or_check_plan, trained
 from whyword.training.settings import ModelKind
 
 MODEL_TITLES: dict[ModelKind, str] = {"bilstm": "BiLSTM", "distilbert": "DistilBERT"}
@@ -88,7 +88,7 @@ def run_experiment(
             return Experiment(kind, data_name, data, load_run(folder / "run"), facts)
 
     print_note(f"{MODEL_TITLES[kind]} on {data.source.title}")
-    training = trained(kind, data, folder, training_options)
+    training = train_or_load(kind, data, folder, training_options)
     model = load(training)
     rows = np.random.default_rng(settings.seed).permutation(training.test_rows)[:text_count]
     budget = _QUICK_BUDGET if settings.quick else _BUDGET

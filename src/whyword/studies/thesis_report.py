@@ -10,14 +10,14 @@ import pandas as pd
 from whyword.display import charts
 from whyword.display.blocks import Block, Bullets, Chart, Columns, Heading, Legend, Paragraph, SideBySide, Table
 from whyword.display.document import render_page
-from whyword.evaluation.report.findings import against_k
+from whyword.evaluation.report.contents import metric_chart
 from whyword.explainers.catalogue import method_styles
 from whyword.metrics.catalogue import EVIDENCE, METRICS
 from whyword.profiles.profile import profile
 from whyword.studies import published, thesis_tables
 from whyword.studies.data_sets import SOURCES, StudyData
 from whyword.studies.thesis import MAX_REPEATS, Experiment
-from whyword.text.parts_of_speech import TO_INSTALL
+from whyword.text.parts_of_speech import INSTALL_HINT
 
 QUICK_WARNING = "A quick trial on tiny samples. It shows that the steps work, and is no reproduction."
 
@@ -79,7 +79,7 @@ def _data_section(experiments: Sequence[Experiment]) -> Iterator[Block]:
     titles = [data.source.title for data in data_sets.values() for _ in data.texts]
     data_profile = profile(texts, titles)
     if data_profile.speech_shares is None:
-        yield Paragraph(f"Figure 3.1: {TO_INSTALL}", tone="quiet")
+        yield Paragraph(f"Figure 3.1: {INSTALL_HINT}", tone="quiet")
     else:
         yield Chart(charts.speech_mix(data_profile.speech_shares), f"Figure 3.1. {data_profile.sentences[-1]}")
     yield Chart(charts.length_histogram(data_profile.lengths), "Figure 3.2")
@@ -134,7 +134,7 @@ def _metric_section(metric: str, experiments: Sequence[Experiment], faithfulness
             yield Table(frame, f"Table {numbering.table}: {definition.title} on {text_count:,} texts")
         if experiment.kind == "bilstm":
             summary = experiment.run.summary()
-            plots = [against_k(summary, _METHOD_STYLES, metric, evidence) for evidence in EVIDENCE]
+            plots = [metric_chart(summary, _METHOD_STYLES, metric, evidence) for evidence in EVIDENCE]
             yield Legend(_METHOD_STYLES, list(rows.method))
             yield Columns([Chart(plot, f"Figure {numbering.figure}") for plot in plots])
 
@@ -148,7 +148,7 @@ def _distilbert_section(experiments: Sequence[Experiment]) -> Iterator[Block]:
     for experiment in distilbert_experiments:
         yield Heading(f"Figure 4.4: {_title_with_caveats(experiment)}", 3)
         summary = experiment.run.summary()
-        plots = [against_k(summary, _METHOD_STYLES, name, "all", METRICS[name].title) for name in _METRIC_NUMBERING]
+        plots = [metric_chart(summary, _METHOD_STYLES, name, "all", METRICS[name].title) for name in _METRIC_NUMBERING]
         yield Columns([Chart(plot) for plot in plots])
 
 

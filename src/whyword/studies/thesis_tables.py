@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from whyword.display.blocks import Estimate
-from whyword.evaluation.results.statistics import estimate
-from whyword.evaluation.results.tables import distinct
+from whyword.evaluation.results.statistics import estimate_mean
+from whyword.evaluation.results.tables import average_by_text
 from whyword.studies import published
 from whyword.studies.data_sets import COMPLETE_SHARE
 from whyword.studies.thesis import LARGE_TEXT_COUNT, TEXT_COUNT, Experiment
@@ -52,8 +52,8 @@ def _faithfulness_rows(experiment: Experiment, thesis_values: Mapping[Any, float
         thesis_text_count = LARGE_TEXT_COUNT if text_count > TEXT_COUNT else TEXT_COUNT
         groups = scores[scores.row < text_count].groupby(["metric", "method", "k"], sort=False)
         for (metric, method, k), group in groups:
-            values, weights = distinct(text_ids[group.row], group.value.to_numpy())
-            mean, low, high = estimate(values, weights)
+            values, weights = average_by_text(text_ids[group.row], group.value.to_numpy())
+            mean, low, high = estimate_mean(values, weights)
             thesis_key = (experiment.kind, experiment.data_name, thesis_text_count, metric, method, k)
             yield {
                 "model": experiment.kind,

@@ -13,7 +13,7 @@ from whyword.explainers.wordsworth import WordsWorth
 from whyword.models.contract import Model
 from whyword.models.loading import load
 from whyword.studies.data_sets import StudyData
-from whyword.studies.workplace import record_or_check_plan, trained
+from whyword.studies.folder import record_or_check_plan, train_or_load
 from whyword.training.api import Training
 from whyword.words.positions import position_scores
 
@@ -46,7 +46,7 @@ def run_experiment(
         training_options["test_rows"] = test_rows
     else:
         training_options["test_share"] = _TEST_SHARE
-    training = trained("cnn", data, folder, training_options)
+    training = train_or_load("cnn", data, folder, training_options)
     model = load(training)
     position_matrix = position_scores(model, target="positive")
 

@@ -8,7 +8,7 @@ from whyword.display.blocks import Block, Bullets, Chart, Columns, Heading, Side
 from whyword.display.canvas import drawing
 from whyword.display.document import render_page
 from whyword.display.palette import SERIES
-from whyword.evaluation.report.findings import against_k
+from whyword.evaluation.report.contents import metric_chart
 from whyword.evaluation.run import Run
 from whyword.explainers.catalogue import method_styles
 from whyword.explainers.lime import Lime
@@ -151,4 +151,4 @@ def _omission_section(run: Run) -> Iterator[Block]:
     yield Heading("In place of omission")
     caption = f"Each method beside omission, on {len(run.texts):,} held-out reviews"
     yield Table(table.reindex(run.methods).rename_axis("Method").reset_index(), caption, notes=run.notes)
-    yield Chart(against_k(run.summary(), method_styles(run.methods), "aopc", "all", panel=False))
+    yield Chart(metric_chart(run.summary(), method_styles(run.methods), "aopc", "all", panel=False))

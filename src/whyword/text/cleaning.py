@@ -9,7 +9,7 @@ _MARKUP = regex.compile(r"</?[a-zA-Z][^<>]{0,500}>|&(?:[a-zA-Z]{2,8}|#\d{1,6});"
 _SURROGATE = regex.compile(r"\p{Cs}")
 
 
-def encodable(text: str) -> str:
+def replace_surrogates(text: str) -> str:
     """The text with a stand-in for each half of a broken emoji, which tokenizers refuse. Positions stay."""
     return _SURROGATE.sub("\ufffd", text)
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 _MODEL = "en_core_web_sm"
-TO_INSTALL = (
+INSTALL_HINT = (
     'For parts of speech, install spaCy and its English model: pip install ".[pos]", '
     f"then python -m spacy download {_MODEL}."
 )
@@ -29,7 +29,7 @@ _PART_BY_TAG = {tag: part for part, tags in _TAGS_BY_PART.items() for tag in tag
 _BATCH_SIZE = 16
 
 
-class Tagged(NamedTuple):
+class TaggedWord(NamedTuple):
     """The word at the characters `start:end`, and its part of speech."""
 
     start: int
@@ -37,24 +37,24 @@ class Tagged(NamedTuple):
     part: str
 
 
-def available() -> bool:
+def is_available() -> bool:
     """Whether spaCy and its English model are installed."""
     return all(map(find_spec, ("spacy", _MODEL)))
 
 
-def tag(texts: Iterable[str]) -> Iterator[list[Tagged]]:
+def tag(texts: Iterable[str]) -> Iterator[list[TaggedWord]]:
     """Each text's words, tagged in their context."""
     # spaCy cannot read a lone surrogate. One character for another keeps the positions.
     readable = (text.encode(errors="replace").decode() for text in texts)
     for words in _load_tagger().pipe(readable, batch_size=_BATCH_SIZE):
         yield [
-            Tagged(word.idx, word.idx + len(word), _PART_BY_TAG.get(word.pos_, "other"))
+            TaggedWord(word.idx, word.idx + len(word), _PART_BY_TAG.get(word.pos_, "other"))
             for word in words
             if not word.is_space
         ]
 
 
-def shares(counts: Mapping[str, Counter[str]], heading: str) -> pd.DataFrame:
+def share_table(counts: Mapping[str, Counter[str]], heading: str) -> pd.DataFrame:
     """A row for each group that has words: its name, then each part's share."""
     rows = []
     for group, part_counts in counts.items():

@@ -1,7 +1,7 @@
 """Cutting a text into the units that explanations score."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple, get_args
 
 import regex
@@ -104,6 +104,16 @@ def slice_of(text: Text, span: Span) -> str:
 def split_words(text: str) -> list[tuple[int, int]]:
     """Words, runs of punctuation, emoji, and the graphemes of scripts without spaces."""
     return [match.span() for match in _WORD.finditer(text)]
+
+
+def opening_of(text: Text, word_count: int) -> Text:
+    """The text up to so many words, not counting signs. Of a pair, each text is shortened."""
+    parts = []
+    for part in segments(text):
+        word_ends = (match.end() for match in _WORD.finditer(part) if match[0][0].isalnum())
+        last_and_next = list(islice(word_ends, word_count - 1, word_count + 1))
+        parts.append(part[: last_and_next[0]] if len(last_and_next) == 2 else part)
+    return from_segments(parts)
 
 
 def split_sentences(text: str) -> list[tuple[int, int]]:

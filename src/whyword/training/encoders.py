@@ -8,7 +8,7 @@ from torch import Tensor
 
 from whyword.arrays import Ints
 from whyword.errors import WhywordError
-from whyword.models.adapters.hub import quiet, read_pretrained
+from whyword.models.adapters.hub import load_classifier, silence_transformers
 from whyword.models.adapters.transformer import length_limit
 from whyword.models.fast.products import has_bfloat16
 from whyword.models.options import LoadOptions
@@ -25,7 +25,7 @@ def fine_tune(
     data: TrainingData, settings: TrainingSettings, device: torch.device, folder: Path, progress: bool
 ) -> Accuracy:
     """Fine-tune `settings.base` with a new classification head, and save it with its tokenizer in `folder`."""
-    network, tokenizer = read_pretrained(str(settings.base), LoadOptions(), new_classes=data.classes)
+    network, tokenizer = load_classifier(str(settings.base), LoadOptions(), new_classes=data.classes)
     if tokenizer.pad_token is None:
         raise WhywordError(f"{settings.base} has no pad token. Choose an encoder, such as BERT or RoBERTa.")
     max_length = min(settings.length, length_limit(network, tokenizer))
@@ -48,7 +48,7 @@ def fine_tune(
     with attention_kernels(device, repeatable_gradients=False):
         fit(network, forward, data, settings, progress)
         accuracy = measure_accuracy(network, forward, data, progress)
-    with quiet():
+    with silence_transformers():
         network.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
     return accuracy

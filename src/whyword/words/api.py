@@ -6,90 +6,133 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from whyword.arrays import Floats
+from whyword.arrays import Floats, Masks
 from whyword.display.progress import progress_bar
-from whyword.errors import WhywordError, check_count
-from whyword.models.contract import Model
+from whyword.errors import WhywordError, check_count, warn
 from whyword.models.loading import load
-from whyword.text.cleaning import encodable
+from whyword.querying.querier import Querier
+from whyword.text.cleaning import replace_surrogates
 from whyword.text.inputs import as_texts
 from whyword.text.units import Text
-from whyword.words.usage import Usage, choose_candidates, remove_everywhere
+from whyword.words.usage import WordUsage, choose_candidates, remove_everywhere
 
-_CHUNK = 1024
-# A word dominates if it flips this share of predictions and this many times the next word's, by a margin of texts.
-_DOMINANT_SHARE, _DOMINANT_RATIO, _DOMINANT_MARGIN = 0.02, 3, 3
+# A word dominates if it flips this share of the predictions, and this many times as many as the next word.
+_DOMINANT_SHARE = 0.02
+_DOMINANT_RATIO = 3
+# A margin of texts, so that one flip against none does not count.
+_DOMINANT_MARGIN = 3
 
 
 def word_scores(
     model: Any, texts: Iterable[Text] | None = None, *, candidates: int = 20, progress: bool = True
 ) -> pd.DataFrame:
-    """A row per word of the texts or, without texts, of the model's vocabulary.
+    """Score each word by what the model says to it alone.
 
-    `class` is the class that the word pushes toward, `score` that class's output on the word alone
-    (WordsWorth), and `lift` how far this lies above the output on no text. With texts, `texts` counts those
-    that hold the word, and `flips` is the share of all predictions that change without it. `flips` is
-    measured for the `candidates` most frequent, most telling and strongest words each. `shortcut` marks
-    a word whose flips dominate.
+    Parameters
+    ----------
+    model
+        Anything that `load` takes.
+    texts
+        The texts whose words are scored. Without them, the model's vocabulary is.
+    candidates
+        How many of the most frequent, the most telling and the strongest words are also removed from the texts.
+    progress
+        Whether to show progress.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per word. `class` is the class that the word pushes toward, `score` that class's output on the word
+        alone (WordsWorth), and `lift` how far this lies above the output on no text. With texts, `texts` counts those
+        that hold the word, `flips` is the share of all decisions that change without a candidate, and `shortcut`
+        marks a word whose flips dominate.
+
+    Examples
+    --------
+    >>> import whyword
+    >>> model = lambda texts: [0.9 if "great" in text else 0.2 for text in texts]
+    >>> table = whyword.word_scores(model, ["a great lamp", "a lamp"], progress=False)
+    >>> table.loc[0, "word"], float(table.loc[0, "flips"])
+    ('great', 0.5)
     """
     check_count("candidates", candidates, 1)
-    listed = None if texts is None else as_texts(texts)
+    text_list = None if texts is None else as_texts(texts)
     model = load(model)
-    usage = None if listed is None else Usage(model, listed, progress)
+    model.check_unchanged()
+    querier = Querier(model)
+    usage = None if text_list is None else WordUsage(querier, text_list, progress)
+    if usage is not None:
+        for caveat in querier.caveats(originals=len(usage.texts)):
+            warn(caveat)
     words = model.vocabulary() if usage is None else usage.words
     if not words:
         raise WhywordError("This model does not list its words, and no text gives any. Pass texts (DATA).")
-    if usage and usage.pairs:
-        spelled: list[Text] = [(word, "") for word in (*usage.spellings, "")]
-    else:
-        spelled = [*(usage.spellings if usage else words), ""]
-    outputs = _alone(model, spelled, progress)
-    alone, lifts = outputs[:-1], outputs[:-1] - outputs[-1]
-    columns = lifts.argmax(axis=1)
-    extra: dict[str, Any] = {}
-    if usage:
-        extra["texts"] = usage.counts
-    if usage and not model.outputs.regression:
-        chosen = choose_candidates(usage, abs(lifts).max(axis=1), candidates)
-        flipped, support = remove_everywhere(usage, chosen, progress)
+
+    scores, lifts = _score_alone(querier, words if usage is None else usage.spellings, usage, progress)
+    classes = np.nan_to_num(lifts).argmax(axis=1)
+    usage_columns: dict[str, Any] = {}
+    if usage is not None:
+        usage_columns["texts"] = usage.text_counts
+    if usage is not None and not model.outputs.regression:
+        chosen = choose_candidates(usage, abs(np.nan_to_num(lifts)).max(axis=1), candidates)
+        flips, losses = remove_everywhere(querier, usage, chosen, progress)
         # A word can do nothing alone and much in context. Then the context says which way it pushes.
-        columns[chosen[flipped > 0]] = support[flipped > 0].argmax(axis=1)
-        extra["flips"] = np.full(len(words), np.nan)
-        extra["flips"][chosen] = flipped / len(usage.texts)
-        extra["shortcut"] = np.isin(np.arange(len(words)), chosen[_dominant(flipped, len(usage.texts))])
-    own = np.arange(len(words)), columns
-    named = {"word": [encodable(word) for word in words], "class": np.array(model.classes)[columns]}
-    table = pd.DataFrame({**named, "score": alone[own], "lift": lifts[own], **extra})
-    order = ["flips", "lift"] if "flips" in extra else ["lift"]
+        classes[chosen[flips > 0]] = losses[flips > 0].argmax(axis=1)
+        usage_columns["flips"] = np.full(len(words), np.nan)
+        usage_columns["flips"][chosen] = flips / len(usage.texts)
+        usage_columns["shortcut"] = np.isin(np.arange(len(words)), chosen[_dominates(flips, len(usage.texts))])
+    for note in querier.failure_notes():
+        warn(note)
+
+    rows = np.arange(len(words))
+    table = pd.DataFrame(
+        {
+            "word": [replace_surrogates(word) for word in words],
+            "class": np.array(model.classes)[classes],
+            "score": scores[rows, classes],
+            "lift": lifts[rows, classes],
+            **usage_columns,
+        }
+    )
+    order = ["flips", "lift"] if "flips" in usage_columns else ["lift"]
     return table.sort_values(order, ascending=False, kind="stable", ignore_index=True)
 
 
-def _alone(model: Model, texts: list[Text], progress: bool) -> Floats:
-    chunks = []
+def _score_alone(querier: Querier, words: list[str], usage: WordUsage | None, progress: bool) -> tuple[Floats, Floats]:
+    """Each class's output on each word alone, and its rise over the output on no text."""
+    model = querier.model
+    texts: list[Text] = [*words, ""]
+    if usage is not None and usage.has_pairs:
+        texts = [(word, "") for word in (*words, "")]
     with progress_bar("Scoring words", len(texts), shown=progress) as advance:
-        for start in range(0, len(texts), _CHUNK):
-            chunks.append(model.run(model.alone(texts[start : start + _CHUNK])))
-            advance(len(chunks[-1]))
-    return model.outputs.values(np.vstack(chunks))
+        answers = querier.answer(texts, advance, encode=model.alone)
+    outputs = model.outputs.values(answers.raw)
+    scores, baseline = outputs[:-1], outputs[-1]
+    if answers.failed[-1]:
+        warn("The model fails on the empty text, so a word's lift is measured from the median word.")
+        baseline = np.nanmedian(scores, axis=0)
+    return scores, scores - baseline
 
 
-def _dominant(flipped: Floats, texts: int) -> Any:
-    *_, second, first = 0, *np.sort(flipped)
-    return (flipped == first) & (first >= max(_DOMINANT_SHARE * texts, _DOMINANT_RATIO * second + _DOMINANT_MARGIN))
+def _dominates(flips: Floats, text_count: int) -> Masks:
+    *_, runner_up, most = [0, *np.sort(flips)]
+    needed = max(_DOMINANT_SHARE * text_count, _DOMINANT_RATIO * runner_up + _DOMINANT_MARGIN)
+    return np.asarray((flips == most) & (most >= needed))
 
 
 def shortcut_notes(table: pd.DataFrame, texts: int) -> list[str]:
     """What was tested and found. Removing single words cannot clear a model, so this never does."""
-    further = "To look for shortcuts, run `whyword audit`. It also inserts words, and tests phrases and shapes."
+    advice = "To look for shortcuts, run `whyword audit`. It also inserts words, and tests phrases and shapes."
     if "flips" not in table:
-        return [f"These are scores of words alone, which do not show what the model leans on in a text. {further}"]
-    tried = table.dropna(subset="flips")
-    first = next(tried.itertuples())
-    found = f'The most predictions change without "{first.word}": {first.flips:.1%}.'
-    if first.shortcut:
-        found = f"Possible shortcut. {found} That is far more than for any other word tried."
+        return [f"These are scores of words alone, which do not show what the model leans on in a text. {advice}"]
+    removed = table.dropna(subset="flips")
+    leader = next(removed.itertuples())
+    result = f'The most predictions change without "{leader.word}": {leader.flips:.1%}.'
+    if not leader.flips:
+        result = "No prediction changed."
+    elif leader.shortcut:
+        result = f"Possible shortcut. {result} That is far more than for any other word tried."
     return [
-        f"{len(tried):,} of {len(table):,} words were removed, one at a time, from {texts:,} texts. "
-        + (found if first.flips else "No prediction changed."),
-        f"A model may lean on a word that flips nothing, if a second cue stands in for it. {further}",
+        f"{len(removed):,} of {len(table):,} words were removed, one at a time, from {texts:,} texts. {result}",
+        f"A model may lean on a word that flips nothing, if a second cue stands in for it. {advice}",
     ]

@@ -2,73 +2,77 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from whyword.arrays import Floats, Ints
 from whyword.display.progress import progress_bar
-from whyword.models.contract import Model
 from whyword.querying.orders import ranking
-from whyword.querying.probe import Probe
-from whyword.querying.settings import ProbeSettings
+from whyword.querying.querier import Querier
 from whyword.text.units import Text, is_blank
 
 
-class Usage:
+class WordUsage:
     """The words that the model sees in the texts, ignoring case, and the predictions where they stand."""
 
-    def __init__(self, model: Model, texts: Sequence[Text], progress: bool) -> None:
-        self.model = model
-        self.texts = [text for text in texts if not is_blank(text)]
-        self.pairs = any(not isinstance(text, str) for text in self.texts)
+    def __init__(self, querier: Querier, texts: Sequence[Text], progress: bool) -> None:
+        model = querier.model
+        texts = [text for text in texts if not is_blank(text)]
+        with progress_bar("Reading texts", len(texts), shown=progress) as advance:
+            answers = querier.answer(texts, advance)
+        self.texts = [text for text, failed in zip(texts, answers.failed, strict=True) if not failed]
+        self.has_pairs = any(not isinstance(text, str) for text in self.texts)
+
+        outputs = model.outputs.values(answers.raw[~answers.failed]) if self.texts else np.empty((0, 1))
+        deviations = outputs - outputs.sum(axis=0) / max(len(outputs), 1)
         spellings: dict[str, Counter[str]] = defaultdict(Counter)
-        # For each word, the sum of the outputs on the texts that hold it.
-        totals: dict[str, Floats] = {}
-        overall: Floats | float = 0.0
-        with progress_bar("Reading texts", len(self.texts), shown=progress) as advance:
-            for text in self.texts:
-                outputs = model.predict([text])[0]
-                overall = overall + outputs
-                for key, word in {word.casefold(): word for word in model.read(text, "types").words}.items():
-                    spellings[key][word] += 1
-                    totals[key] = totals.get(key, 0) + outputs
-                advance(1)
+        summed_deviations: dict[str, Floats] = {}
+        for text, deviation in zip(self.texts, deviations, strict=True):
+            distinct_words = {word.casefold(): word for word in model.read(text, "types").words}
+            for key, word in distinct_words.items():
+                spellings[key][word] += 1
+                summed_deviations[key] = summed_deviations.get(key, 0) + deviation
+
         # A word is scored as it is most often written, since a model may read case.
-        self.spellings = [found.most_common(1)[0][0] for found in spellings.values()]
+        self.spellings = [counts.most_common(1)[0][0] for counts in spellings.values()]
         self.words = [word.lower() for word in self.spellings]
-        self.counts = np.array([found.total() for found in spellings.values()])
+        self.text_counts = np.array([counts.total() for counts in spellings.values()])
         # How far the predictions on a word's texts lie from the usual ones, summed over those texts.
-        self.association = np.array(
-            [
-                abs(totals[key] - count * overall / len(self.texts)).max()
-                for key, count in zip(totals, self.counts, strict=True)
-            ]
-        )
+        self.association = np.array([abs(total).max() for total in summed_deviations.values()])
 
 
-def choose_candidates(usage: Usage, lifts: Floats, count: int) -> Ints:
-    """The words worth removing. The first two kinds find those that matter only in context."""
-    kinds = (usage.counts.astype(np.float64), usage.association, usage.counts * lifts)
-    return np.unique([ranking(merit)[:count] for merit in kinds])
+class RemovalEffects(NamedTuple):
+    """For each word, how many decisions change without it, and each class's summed loss."""
+
+    flips: Floats
+    losses: Floats
 
 
-def remove_everywhere(usage: Usage, chosen: Ints, progress: bool) -> tuple[Floats, Floats]:
-    """For each chosen word, how many predictions change without it, and each class's summed loss."""
-    model = usage.model
-    place_of = {usage.spellings[word].casefold(): place for place, word in enumerate(chosen)}
-    flipped, support = np.zeros(len(chosen)), np.zeros((len(chosen), len(model.classes)))
+def choose_candidates(usage: WordUsage, lifts: Floats, count: int) -> Ints:
+    """The words worth removing. Frequency and association find those that matter only in context."""
+    merits = (usage.text_counts.astype(np.float64), usage.association, usage.text_counts * lifts)
+    return np.unique([ranking(merit)[:count] for merit in merits])
+
+
+def remove_everywhere(querier: Querier, usage: WordUsage, candidates: Ints, progress: bool) -> RemovalEffects:
+    """Take each candidate out of each text that holds it."""
+    model = querier.model
+    index_of = {usage.spellings[word].casefold(): index for index, word in enumerate(candidates)}
+    flips = np.zeros(len(candidates))
+    losses = np.zeros((len(candidates), len(model.classes)))
     with progress_bar("Removing words", len(usage.texts), shown=progress) as advance:
         for text in usage.texts:
-            reading = model.read(text, "types")
-            places = np.array([place_of.get(word.casefold(), -1) for word in reading.words], int)
-            present = np.unique(places[places >= 0])
+            parsed = model.read(text, "types")
+            candidate_of_unit = np.array([index_of.get(word.casefold(), -1) for word in parsed.words], int)
+            present = np.unique(candidate_of_unit[candidate_of_unit >= 0])
             if len(present):
-                probe = Probe(model, reading, ProbeSettings(units="types"))
-                whole, without = probe.prediction, probe.outputs(places != present[:, None])
-                if model.outputs.multilabel:
-                    flipped[present] += ((without > 0.5) != (whole > 0.5)).any(axis=1)
-                else:
-                    flipped[present] += without.argmax(axis=1) != probe.target
-                support[present] += whole - without
+                whole = querier.answer([text])
+                without = querier.answer(parsed.deleter(candidate_of_unit != present[:, None]))
+                answered = ~without.failed
+                flips[present[answered]] += (without.decided[answered] != whole.decided).any(axis=1)
+                losses[present[answered]] += (
+                    model.outputs.values(whole.raw) - model.outputs.values(without.raw)[answered]
+                )
             advance(1)
-    return flipped, support
+    return RemovalEffects(flips, losses)

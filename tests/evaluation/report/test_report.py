@@ -73,11 +73,11 @@ def test_a_large_run_shows_a_stated_sample(run: whyword.Run, monkeypatch: pytest
 
 
 def test_one_text_without_labels_references_or_spacy(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(parts_of_speech, "available", lambda: False)
+    monkeypatch.setattr(parts_of_speech, "is_available", lambda: False)
     page_text = prose(small(texts=["great"], reference=False).to_html())
     assert "Too few texts for a verdict" in page_text
     assert "omission 0.200 –" in page_text
-    assert parts_of_speech.TO_INSTALL in page_text
+    assert parts_of_speech.INSTALL_HINT in page_text
     assert " nan" not in page_text
 
 
@@ -126,7 +126,7 @@ def test_a_run_with_no_record_yet(run: whyword.Run, tmp_path: Path) -> None:
 
 def test_runs_side_by_side(run: whyword.Run, tmp_path: Path) -> None:
     other = small(out=tmp_path / "other", units="types")
-    tables = comparison.joined(comparison.named([run._results, other._results]))
+    tables = comparison.join_tables(comparison.name_runs([run._results, other._results]))
     areas = tables["area"].frame.set_index("Method")
     assert areas["other"]["omission"].mean == other.summary()["mean"][0]
     assert np.isnan(areas["other"]["shap"].mean)

@@ -191,4 +191,4 @@ def test_an_audit_compares_two_prompts(server, tmp_path, capsys):
     command = ["audit", "mock", str(tmp_path / "texts.txt"), "--out", str(tmp_path / "a"), "--budget", "200"]
     command += ["--prompt", "New {text}", "--against-prompt", "Old {text}", "--classes", "no=bad,yes=good| Good"]
     assert main([*command, "--server", server.url, "--cache", str(tmp_path / "cache")]) == 0
-    assert '1. The effect of "great" changed most' in capsys.readouterr().out
+    assert 'The effect of "great" changed most' in capsys.readouterr().out

@@ -1,1 +1,5 @@
-"""An audit as sentences, tables, a page and files."""
+"""An audit as a page. It reads only the stored records, so a folder gives the same page as the audit that wrote it."""
+
+from whyword.audits.page.rendering import render_audit, render_glance
+
+__all__ = ["render_audit", "render_glance"]

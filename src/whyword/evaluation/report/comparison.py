@@ -19,7 +19,7 @@ _SETTINGS_THAT_MUST_MATCH = ("units", "removal", "scale")
 _UNFOLDED_TABLES = ("aopc_all", "deletion")
 
 
-def named(runs: Sequence[Results], metric: str | None = None) -> dict[str, ReportContents]:
+def name_runs(runs: Sequence[Results], metric: str | None = None) -> dict[str, ReportContents]:
     """Each run under its folder's name, numbered where those are not all different."""
     names = [run.stored.folder.resolve().name if run.stored.folder else "run" for run in runs]
     if len(set(names)) < len(names):
@@ -31,7 +31,7 @@ def named(runs: Sequence[Results], metric: str | None = None) -> dict[str, Repor
     return by_name
 
 
-def joined(runs: Mapping[str, ReportContents]) -> dict[str, Table]:
+def join_tables(runs: Mapping[str, ReportContents]) -> dict[str, Table]:
     """The area with a column per run, then each table with the runs' rows below each other."""
     tables = {"area": _area_table(runs)}
     table_names = dict.fromkeys(table_name for run in runs.values() for table_name in run.tables)
@@ -43,9 +43,9 @@ def joined(runs: Mapping[str, ReportContents]) -> dict[str, Table]:
     return tables
 
 
-def page(runs: Mapping[str, ReportContents]) -> str:
+def render_comparison(runs: Mapping[str, ReportContents]) -> str:
     """The comparison, as an HTML page."""
-    tables = joined(runs)
+    tables = join_tables(runs)
     blocks = [
         Paragraph("This page shows what differs between runs. A run measures how faithful explanation methods are."),
         *_differences_section(runs, tables["area"]),
@@ -93,7 +93,7 @@ def _merge_notes(by_run: Mapping[str, Table]) -> Iterator[str]:
 
 def _differences_section(runs: Mapping[str, ReportContents], area_table: Table) -> Iterator[Block]:
     yield Heading("What differs")
-    yield Bullets(list(contrast.differences(runs)))
+    yield Bullets(list(contrast.describe_differences(runs)))
     yield Paragraph(
         "These figures compare explanations, not models. To see how two models differ, run "
         "whyword audit MODEL DATA --against OTHER --out FOLDER."

@@ -16,10 +16,10 @@ from whyword.evaluation.report.text_browser import shuffle_explained_rows
 from whyword.evaluation.report.top_words import TOP_UNITS, WordShares, part_of_speech_mix
 from whyword.evaluation.results import tables
 from whyword.evaluation.results.figures import Results
-from whyword.evaluation.results.sentences import notes
-from whyword.evaluation.results.verdict import decide_verdict, deciding
+from whyword.evaluation.results.sentences import run_notes
+from whyword.evaluation.results.verdict import decide_verdict, verdict_metrics
 from whyword.explainers.catalogue import method_styles
-from whyword.metrics.catalogue import EVIDENCE, METRICS, better
+from whyword.metrics.catalogue import EVIDENCE, METRICS, better_direction
 from whyword.text import parts_of_speech
 
 COSTS = ("seconds", "queries")
@@ -55,10 +55,10 @@ class ReportContents:
         self.manifest = results.manifest
         self.model_name = self.manifest.model.name
         # Where the truth is known, it decides.
-        self.metric = metric or ("precision" if "precision" in deciding(results) else "area")
+        self.metric = metric or ("precision" if "precision" in verdict_metrics(results) else "area")
         area_verdict = decide_verdict(results)
         self.verdict = area_verdict if self.metric == "area" else decide_verdict(results, self.metric)
-        self.notes = notes(results)
+        self.notes = run_notes(results)
 
         # Tables and charts rank by area, whichever metric decides.
         self.area_leaderboard = area_verdict.leaderboard
@@ -100,7 +100,7 @@ class ReportContents:
             if metric not in measured:
                 continue
             for evidence in EVIDENCE:
-                title = f"{evidence.capitalize()} evidence: {better(metric, evidence)} is better"
+                title = f"{evidence.capitalize()} evidence: {better_direction(metric, evidence)} is better"
                 figure = metric_chart(self.summary, self.styles, metric, evidence, title, panel)
                 figures[f"{metric}_{evidence}"] = figure
 
@@ -121,8 +121,8 @@ class ReportContents:
     def speech(self) -> SpeechMix:
         if self.manifest.fixed.units == "sentences":
             return SpeechMix(None, "Sentences have no part of speech.")
-        if not parts_of_speech.available():
-            return SpeechMix(None, parts_of_speech.TO_INSTALL)
+        if not parts_of_speech.is_available():
+            return SpeechMix(None, parts_of_speech.INSTALL_HINT)
 
         items = self.results.items
         sample = []

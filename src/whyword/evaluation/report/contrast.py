@@ -8,9 +8,9 @@ from whyword.display.colours import colours_of
 from whyword.display.wording import plural
 from whyword.evaluation.report.contents import ReportContents
 from whyword.evaluation.report.overview import describe_settings
-from whyword.evaluation.results.explanations import explanation_of
+from whyword.evaluation.results.explanations import rebuild_explanation
 from whyword.evaluation.results.figures import Results, predicted_columns
-from whyword.evaluation.results.sentences import listed
+from whyword.evaluation.results.sentences import join_names
 from whyword.explainers.catalogue import method_styles
 
 # How many texts the page shows under every run.
@@ -21,7 +21,7 @@ _MAX_COMPARED_TEXTS = 2000
 _COMPARED_SETTINGS = ("Model", "Data", "Target", "Units", "Removal", "Scale of scores", "Seed")
 
 
-def differences(runs: Mapping[str, ReportContents]) -> Iterator[str]:
+def describe_differences(runs: Mapping[str, ReportContents]) -> Iterator[str]:
     """One sentence of each run's verdict, then sentences on how their settings, methods and predictions differ."""
     for name, run in runs.items():
         # A partial run's verdict starts with a warning.
@@ -69,7 +69,7 @@ def _compare_methods(runs: Mapping[str, ReportContents]) -> Iterator[str]:
     for name, run in runs.items():
         extra = [method for method in run.results.methods if method not in common]
         if extra:
-            yield f"Not every run has {listed(extra)}, as {name} does."
+            yield f"Not every run has {join_names(extra)}, as {name} does."
 
 
 def _compare_predictions(runs: Mapping[str, ReportContents]) -> str:
@@ -125,6 +125,6 @@ def _explanations_of_text(runs: Mapping[str, ReportContents], key: str) -> list[
         candidates = [*common, *run.methods, *entry.scores]
         method = next(candidate for candidate in candidates if candidate in entry.scores)
         item = next(item for item in run.results.items if item.key == key)
-        explanation = explanation_of(run.manifest, item, entry, entry.explanations[method])
+        explanation = rebuild_explanation(run.manifest, item, entry, entry.explanations[method])
         explanations.append(explanation.to_dict() | {"method": f"{name}: {method}"})
     return explanations

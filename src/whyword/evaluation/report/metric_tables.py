@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from whyword.display.blocks import Estimate, Table
-from whyword.metrics.catalogue import AGREEMENT, METRICS, better, in_table
+from whyword.metrics.catalogue import AGREEMENT, METRICS, better_direction, metrics_in_table
 
-METRICS_AT_K = sorted(in_table("at_k"))
+METRICS_AT_K = sorted(metrics_in_table("at_k"))
 # The metrics that do not depend on K share these tables, a column each.
 GROUP_CAPTIONS = {
     "truth": "Finding the planted words",
@@ -37,7 +37,8 @@ _LEADERBOARD_TITLES = {
 
 def describe_metric(metric: str, evidence: str | None = None) -> str:
     """What the metric measures, and whether higher or lower is better."""
-    return f"{METRICS[metric].title}: {METRICS[metric].reading} {better(metric, evidence).capitalize()} is better."
+    direction = better_direction(metric, evidence).capitalize()
+    return f"{METRICS[metric].title}: {METRICS[metric].reading} {direction} is better."
 
 
 def leaderboard_table(leaderboard: pd.DataFrame) -> Table:
@@ -97,7 +98,7 @@ def _tables_at_k(overall: pd.DataFrame, competing: Collection[str]) -> Iterator[
     at_k = overall[overall.metric.isin(METRICS_AT_K)]
     for group, rows in at_k.groupby(["metric", "evidence"], sort=False):
         metric, evidence = map(str, group)
-        direction = better(metric, evidence)
+        direction = better_direction(metric, evidence)
         columns = {
             f"{K_COLUMN_PREFIX}{k}": _estimates_by_method(k_rows, direction, competing)
             for k, k_rows in rows.groupby("k")
@@ -112,10 +113,10 @@ def _group_tables(overall: pd.DataFrame, competing: Collection[str]) -> Iterator
     for group, caption in GROUP_CAPTIONS.items():
         columns = {}
         notes = []
-        for metric in in_table(group):
+        for metric in metrics_in_table(group):
             rows = overall[overall.metric == metric]
             if not rows.empty:
-                columns[METRICS[metric].title] = _estimates_by_method(rows, better(metric), competing)
+                columns[METRICS[metric].title] = _estimates_by_method(rows, better_direction(metric), competing)
                 notes.append(f"{describe_metric(metric)} {_describe_coverage(rows)}")
         if columns:
             yield group, Table(frame_by_method(columns), caption, notes=notes)

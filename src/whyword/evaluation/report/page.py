@@ -25,7 +25,7 @@ _EXTRA_METHOD_HELP = {
 }
 
 
-def report(run: ReportContents) -> str:
+def render_report(run: ReportContents) -> str:
     """The whole report, as an HTML page."""
     figures = run.draw_charts(panel=True)
     blocks = [
@@ -40,7 +40,7 @@ def report(run: ReportContents) -> str:
     return render_page(run.model_name, blocks, subtitle=f"Which explanation to trust · {overview.subtitle(run)}")
 
 
-def glance(run: ReportContents) -> str:
+def render_verdict(run: ReportContents) -> str:
     """The verdict alone as an HTML fragment, which keeps a notebook small."""
     return render_fragment([overview.model_line(run), *overview.verdict_blocks(run)])
 

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from whyword.display.blocks import Browser
 from whyword.display.colours import Colours, class_colours, css
-from whyword.display.highlighting import Piece, pieces
-from whyword.display.wording import visible
+from whyword.display.highlighting import Piece, split_by_units
+from whyword.display.wording import replace_undrawable
 from whyword.evaluation.results.figures import Results, predicted_columns
 from whyword.evaluation.store.folder import StoredRun
 from whyword.evaluation.store.manifest import Manifest
@@ -49,7 +49,7 @@ def build_browser(results: Results) -> Browser:
     data = {
         "colours": _pack_colours(colours, classes),
         "planted": bool(manifest.planted),
-        "classes": [visible(name) for name in classes],
+        "classes": [replace_undrawable(name) for name in classes],
         "regression": manifest.model.regression,
         "labelled": any(results.subsets),
         "compared": len(results.in_role("method")) > 1,
@@ -86,7 +86,7 @@ def _pack_methods(results: Results, methods: Sequence[str]) -> list[dict[str, An
     styles = method_styles(results.manifest.methods)
     return [
         {
-            "name": visible(name),
+            "name": replace_undrawable(name),
             "glyph": styles[name].glyph,
             "signed": name not in results.unsigned,
             **styles[name]._asdict(),
@@ -100,7 +100,7 @@ def _pack_text(row: int, entry: Entry, results: Results, methods: Sequence[str])
     manifest = results.manifest
     head = entry.head
     assert head is not None
-    pieces_by_segment = pieces({"text": item.text, "spans": entry.units(), "unseen": head.unseen})
+    pieces_by_segment = split_by_units({"text": item.text, "spans": entry.units(), "unseen": head.unseen})
     # A control that was not asked for has a curve, but its scores would only be noise on the page.
     highlighted_methods = entry.scores.keys() & manifest.named()
     planted_units = []
@@ -108,7 +108,7 @@ def _pack_text(row: int, entry: Entry, results: Results, methods: Sequence[str])
         planted_units = np.flatnonzero(marked_units(entry.units(), item.rationale or ())).tolist()
     return {
         "segments": [
-            {"text": visible(segment), "marks": _pack_marks(segment_pieces)}
+            {"text": replace_undrawable(segment), "marks": _pack_marks(segment_pieces)}
             for segment, segment_pieces in zip(segments(item.text), pieces_by_segment, strict=True)
         ],
         "size": head.size,

@@ -92,7 +92,7 @@ def part_of_speech_mix(sample: Sequence[tuple[Item, Entry]], methods: Sequence[s
             scores = entry.scores[method]
             top_units = ranking(scores)[:TOP_UNITS]
             top_counts[method].update(tags[unit] for unit in top_units if scores[unit] > 0)
-    return parts_of_speech.shares(top_counts | {"(all units)": all_counts}, "Method")
+    return parts_of_speech.share_table(top_counts | {"(all units)": all_counts}, "Method")
 
 
 def _tag_units(item: Item, entry: Entry) -> list[str]:

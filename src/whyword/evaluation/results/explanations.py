@@ -34,10 +34,10 @@ def enumerate_explanations(stored: StoredRun, methods: Sequence[str]) -> Iterato
     for row, (item, entry) in enumerate(stored.rows()):
         for method in methods:
             if method in entry.explanations:
-                yield row, explanation_of(stored.manifest, item, entry, entry.explanations[method])
+                yield row, rebuild_explanation(stored.manifest, item, entry, entry.explanations[method])
 
 
-def explanation_of(manifest: Manifest, item: Item, entry: Entry, record: ExplanationRecord) -> Explanation:
+def rebuild_explanation(manifest: Manifest, item: Item, entry: Entry, record: ExplanationRecord) -> Explanation:
     """Rebuild what `explain` would have returned from its stored record."""
     text_record, model = entry.head, manifest.model
     assert text_record is not None

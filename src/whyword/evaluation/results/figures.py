@@ -19,7 +19,7 @@ from whyword.evaluation.store.folder import StoredRun
 from whyword.evaluation.store.items import Item
 from whyword.evaluation.store.manifest import Manifest
 from whyword.evaluation.store.records import Entry, ExplanationRecord, TextRecord
-from whyword.metrics.catalogue import Figure, judge_metric
+from whyword.metrics.catalogue import Figure, judge_metric_name
 from whyword.text.units import is_blank
 
 AREA: Figure = ("area", None, None)
@@ -139,7 +139,7 @@ class Results:
         """Whether the text has all that the latest call asked for."""
         if entry.asked != (self.manifest.k, self.manifest.naopc):
             return False
-        judge_curves = {judge_metric(removal) for removal in self.manifest.judges}
+        judge_curves = {judge_metric_name(removal) for removal in self.manifest.judges}
         return all(
             method in entry.curves and entry.curves[method].keys() >= judge_curves for method in self._current_methods
         )

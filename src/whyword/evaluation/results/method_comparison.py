@@ -8,7 +8,7 @@ import pandas as pd
 from whyword.arrays import Floats, Ints
 from whyword.evaluation.results.figures import AREA, BEST_ORDER, Results
 from whyword.evaluation.results.paired_tests import NEGLIGIBLE, PairedTests
-from whyword.evaluation.results.statistics import Estimate, estimate
+from whyword.evaluation.results.statistics import Estimate, estimate_mean
 from whyword.metrics.catalogue import CHANGE, METRICS, Metric
 
 
@@ -70,7 +70,7 @@ class MethodComparison:
         """
         means: dict[str, Estimate] = {}
         if self.searches:
-            means[self.searches[0]] = estimate(self.results.dense(BEST_ORDER, AREA)[self.rows])
+            means[self.searches[0]] = estimate_mean(self.results.dense(BEST_ORDER, AREA)[self.rows])
         for method in [*tests.rank(self.competitors), *self.controls]:
             means[method] = tests.means[method]
         records = [(method, self.results.roles[method], mean, low, high) for method, (mean, low, high) in means.items()]
@@ -83,7 +83,7 @@ class MethodComparison:
         else:
             board["share"] = math.nan
         for cost in ("seconds", "queries"):
-            board[cost] = [estimate(self.values(method, cost)[self.rows]).mean for method in means]
+            board[cost] = [estimate_mean(self.values(method, cost)[self.rows]).mean for method in means]
         return board
 
     def _max_difference(self, definition: Metric, values: Floats) -> float:

@@ -15,7 +15,7 @@ from scipy.optimize import brentq
 from scipy.special import ndtr
 
 from whyword.arrays import Floats
-from whyword.evaluation.results.statistics import Estimate, estimate
+from whyword.evaluation.results.statistics import Estimate, estimate_mean
 
 # A difference below this is rounding, however regular.
 NEGLIGIBLE = 1e-9
@@ -65,7 +65,7 @@ class PairedTests:
 
     def __init__(self, values: Mapping[str, Floats], reach: float, lower_is_better: bool = False) -> None:
         self.pairs = list(combinations(values, 2))
-        self.means = {method: estimate(values[method]) for method in values}
+        self.means = {method: estimate_mean(values[method]) for method in values}
         self._values = values
         self._max_difference = reach
         self._sign = -1 if lower_is_better else 1
@@ -78,7 +78,7 @@ class PairedTests:
 
     def seems_ahead(self, first: str, second: str) -> bool:
         """Whether the first is better by Student's test, which trusts that no text differs more than these do."""
-        interval = estimate(self._advantages(first, second), confidence=1 - 2 * self._alpha)
+        interval = estimate_mean(self._advantages(first, second), confidence=1 - 2 * self._alpha)
         return interval.low > NEGLIGIBLE
 
     def is_ahead(self, first: str, second: str) -> bool:
@@ -97,7 +97,7 @@ class PairedTests:
         """The mean of the first's values minus the second's, with the strict test's interval."""
         differences = self._values[first] - self._values[second]
         if len(differences) < 2:
-            return estimate(differences)
+            return estimate_mean(differences)
         return Estimate(float(differences.mean()), self._lower_bound(differences), -self._lower_bound(-differences))
 
     def texts_to_decide(self, first: str, second: str) -> int | None:

@@ -6,7 +6,7 @@ from whyword.evaluation.results.figures import Results
 from whyword.text.labels import label_order_warnings
 
 
-def listed(names: Iterable[str]) -> str:
+def join_names(names: Iterable[str]) -> str:
     """One or more names, joined as in "a, b and c"."""
     *leading, last = names
     if not leading:
@@ -14,13 +14,13 @@ def listed(names: Iterable[str]) -> str:
     return f"{', '.join(leading)} and {last}"
 
 
-def notes(results: Results) -> list[str]:
+def run_notes(results: Results) -> list[str]:
     """Sentences on texts that were skipped, cut, failed or repeated, on the methods, and on suspect labels."""
     sentences = _notes_on_texts(results)
     for method, caveats in results.caveats.items():
         sentences.append(f"{method} has a caveat on {len(caveats):,} text(s). The first: {caveats[0]}")
     for method, pick_counts in results.auto_picks.items():
-        picks = listed(f"{name} for {count:,}" for name, count in pick_counts.most_common())
+        picks = join_names(f"{name} for {count:,}" for name, count in pick_counts.most_common())
         sentences.append(f"{method} picked {picks} text(s).")
     sentences += label_order_warnings(results.confusion, results.manifest.model.classes)
     if results.table_cost:

@@ -17,7 +17,7 @@ class Estimate(NamedTuple):
     high: float
 
 
-def estimate(values: Floats, weights: Floats | None = None, confidence: float = 0.95) -> Estimate:
+def estimate_mean(values: Floats, weights: Floats | None = None, confidence: float = 0.95) -> Estimate:
     """The mean over distinct texts, with Student's t interval. That is undefined for one text."""
     count = len(values)
     mean = float(np.average(values, weights=weights)) if count else math.nan
@@ -33,7 +33,7 @@ def estimate(values: Floats, weights: Floats | None = None, confidence: float = 
 def estimate_share(values: Floats, weights: Floats) -> Estimate:
     """The mean of 0s and 1s, with Wilson's interval. That stays open when all texts agree, where Student's closes."""
     if not len(values):
-        return estimate(values)
+        return estimate_mean(values)
     mean = float(np.average(values, weights=weights))
     trials = round(_effective_sample_size(weights))
     successes = round(mean * trials)

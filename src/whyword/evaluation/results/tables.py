@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from whyword.arrays import Floats, Ints
 from whyword.evaluation.results.figures import Column, Results
-from whyword.evaluation.results.statistics import estimate, estimate_share
+from whyword.evaluation.results.statistics import estimate_mean, estimate_share
 from whyword.metrics.catalogue import AGREEMENT, EVIDENCE, METRICS, YES_OR_NO, Figure
 
 _METRIC_ORDER = list(METRICS)
@@ -64,7 +64,7 @@ def agreement(results: Results) -> pd.DataFrame:
     return _make_frame(records, ["first", "second", "metric", "k", *_ColumnSummary._fields])
 
 
-def distinct(text_ids: Ints, values: Floats) -> tuple[Floats, Floats]:
+def average_by_text(text_ids: Ints, values: Floats) -> tuple[Floats, Floats]:
     """The mean value of each distinct text, and how many rows hold that text."""
     _, groups, counts = np.unique(text_ids, return_inverse=True, return_counts=True)
     sums = np.bincount(groups, weights=values, minlength=len(counts))
@@ -101,10 +101,10 @@ def _figure_order(figure: Figure) -> tuple[int, int, int | None]:
 def _summarise_column(metric: str, column: Column, results: Results, included: _RowMask) -> _ColumnSummary:
     rows, values = np.asarray(column.rows), np.asarray(column.values)
     is_defined = included[rows] & ~np.isnan(values)
-    text_values, weights = distinct(results.first_rows[rows[is_defined]], values[is_defined])
+    text_values, weights = average_by_text(results.first_rows[rows[is_defined]], values[is_defined])
     unit = (METRICS | AGREEMENT)[metric].unit
-    estimate_mean = estimate_share if unit == YES_OR_NO else estimate
-    mean, low, high = estimate_mean(text_values, weights)
+    estimate = estimate_share if unit == YES_OR_NO else estimate_mean
+    mean, low, high = estimate(text_values, weights)
     low, high = np.clip([low, high], unit.lowest, unit.highest)
 
     defined_count = int(is_defined.sum())

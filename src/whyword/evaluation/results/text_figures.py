@@ -8,9 +8,9 @@ from whyword.evaluation.store.items import Item
 from whyword.evaluation.store.manifest import Manifest, MethodFacts
 from whyword.evaluation.store.records import Entry
 from whyword.explainers.catalogue import METHODS
-from whyword.metrics.catalogue import Figure, judge_metric
+from whyword.metrics.catalogue import Figure, judge_metric_name
 from whyword.metrics.deletion import DeletionCurves
-from whyword.metrics.plausibility import plausibility, truth
+from whyword.metrics.plausibility import planted_word_metrics, plausibility
 from whyword.metrics.similarity import rank_correlation, top_overlap
 
 # The area under the run's second removal. Only the verdict uses it, so the catalogue of metrics lacks it.
@@ -42,7 +42,7 @@ def explanation_figures(
         values["identity"] = entry.repeats[method].identity
         values["stability"] = entry.repeats[method].stability
     if has_rationales:
-        compare_with_rationale = truth if manifest.planted else plausibility
+        compare_with_rationale = planted_word_metrics if manifest.planted else plausibility
         values |= compare_with_rationale(scores, entry.units(), item.rationale or ())
 
     # The scores of a reference line are only an order.
@@ -80,7 +80,7 @@ def _further_deletion_values(manifest: Manifest, method: str, entry: Entry, dele
     if "second" in curves:
         values[SECOND_AREA] = deletion.area("second")
     for removal in manifest.judges:
-        metric = judge_metric(removal)
+        metric = judge_metric_name(removal)
         if metric in curves:
             values[metric] = deletion.area(metric)
     if method in entry.switches:

@@ -11,9 +11,9 @@ from whyword.evaluation.results import verdict_wording as wording
 from whyword.evaluation.results.figures import Results
 from whyword.evaluation.results.method_comparison import MethodComparison
 from whyword.evaluation.results.paired_tests import PairedTests
-from whyword.evaluation.results.sentences import listed
+from whyword.evaluation.results.sentences import join_names
 from whyword.evaluation.results.text_figures import SECOND_AREA
-from whyword.metrics.catalogue import METRICS, judge_metric
+from whyword.metrics.catalogue import METRICS, judge_metric_name
 
 # With fewer distinct texts, no leader is named.
 MIN_TEXTS = 10
@@ -49,7 +49,7 @@ class Verdict:
         return "\n".join(self.sentences)
 
 
-def deciding(results: Results) -> list[str]:
+def verdict_metrics(results: Results) -> list[str]:
     """The metrics by which this run can give a verdict."""
     measured = {"area"}
     for columns in results.columns.values():
@@ -59,7 +59,7 @@ def deciding(results: Results) -> list[str]:
 
 def decide_verdict(results: Results, metric: str = "area") -> Verdict:
     """Compare the run's methods text by text on the metric, and put the outcome into words and tables."""
-    choices = deciding(results)
+    choices = verdict_metrics(results)
     if metric in _NEVER_DECIDING:
         raise WhywordError(f"{metric} does not say which method is better. Choose from: {', '.join(choices)}.")
     check_choice("metric of this run", metric, choices)
@@ -122,7 +122,7 @@ def _write_sentences(
     else:
         yield from _describe_outcome(comparison, tests, board, leaders)
     if comparison.left_out:
-        yield f"Left out for lacking some texts or this metric: {listed(comparison.left_out)}."
+        yield f"Left out for lacking some texts or this metric: {join_names(comparison.left_out)}."
 
 
 def _describe_outcome(
@@ -165,7 +165,7 @@ def _consult_judges(comparison: MethodComparison, tests: PairedTests) -> Iterato
     """For each other removal that the run measured, whether the order holds under it."""
     manifest, competitors = comparison.results.manifest, comparison.competitors
     has_rivals = len(competitors) > 1
-    metric_by_removal = {removal: judge_metric(removal) for removal in manifest.judges}
+    metric_by_removal = {removal: judge_metric_name(removal) for removal in manifest.judges}
     second_removal = manifest.fixed.second_removal
     if has_rivals and second_removal and second_removal not in metric_by_removal:
         metric_by_removal[second_removal] = SECOND_AREA

@@ -8,7 +8,7 @@ import pandas as pd
 
 from whyword.evaluation.results.figures import Results
 from whyword.evaluation.results.paired_tests import MAX_SAMPLE_SIZE, PairedTests
-from whyword.evaluation.results.sentences import listed
+from whyword.evaluation.results.sentences import join_names
 from whyword.metrics.catalogue import METRICS
 
 _UNIT_NOUNS = {"words": "word", "types": "word", "tokens": "token", "sentences": "sentence"}
@@ -29,7 +29,7 @@ def advise_method(
         return f"No method can be told to be better than random on these {text_count:,} texts, so there is no leader."
     best = "the most faithful" if metric == "area" else f"the best by {metric.replace('_', ' ')}"
     if 1 < len(front_rows) < len(leaders):
-        reason = f"the cheapest of those that look {best} so far ({listed(front_rows.method)})"
+        reason = f"the cheapest of those that look {best} so far ({join_names(front_rows.method)})"
     elif len(front_rows) > 1:
         reason = f"the cheapest of the {_spell_number(len(front_rows))} methods that are tied as {best}"
     elif method_count == 1:
@@ -115,9 +115,9 @@ def _describe_lead(
     if other_leaders:
         return (
             f"{_names_with_verb(front_runners, 'looks', 'look')} best on {text_count:,} texts ({best}: {figure}), "
-            f"but {listed(other_leaders)} cannot be ruled out yet."
+            f"but {join_names(other_leaders)} cannot be ruled out yet."
         )
-    return f"{listed(leaders)} are tied for the lead on {text_count:,} texts ({best}: {figure})."
+    return f"{join_names(leaders)} are tied for the lead on {text_count:,} texts ({best}: {figure})."
 
 
 def _describe_texts_needed(tests: PairedTests, best: str, rivals: Sequence[str], text_count: int) -> Iterator[str]:
@@ -131,7 +131,7 @@ def _describe_texts_needed(tests: PairedTests, best: str, rivals: Sequence[str],
 
     if seemingly_behind:
         sentence = (
-            f"{best} is steadily ahead of {listed(seemingly_behind)} here, but {text_count:,} texts are too few to "
+            f"{best} is steadily ahead of {join_names(seemingly_behind)} here, but {text_count:,} texts are too few to "
             "rule out rare ones that reverse this."
         )
         most_needed = max(tests.texts_to_decide(best, rival) or 0 for rival in seemingly_behind)
@@ -155,14 +155,14 @@ def _describe_trailing_methods(tests: PairedTests, methods: Sequence[str], leade
     neighbours = pairwise([leaders[-1], *trailing])
     ties = [f"{higher} with {lower}" for higher, lower in neighbours if not tests.beats(higher, lower)]
     if ties:
-        yield f"Also tied, further down: {listed(ties)}."
+        yield f"Also tied, further down: {join_names(ties)}."
 
 
 def _compare_with_random(tests: PairedTests, methods: Sequence[str], control: str) -> Iterator[str]:
     worse = [method for method in methods if tests.beats(control, method)]
     unclear = [method for method in methods if method not in worse and not tests.is_ahead(method, control)]
     if unclear:
-        yield f"{listed(unclear)} cannot be told from random."
+        yield f"{join_names(unclear)} cannot be told from random."
     if worse:
         yield f"{_names_with_verb(worse, 'does', 'do')} worse than random."
     if all(tests.beats(method, control) for method in methods):
@@ -193,7 +193,7 @@ def describe_judge(
 
     reversals = [f"{loser} beats {winner}" for winner, loser in main_wins if judge_tests.beats(loser, winner)]
     if reversals:
-        sentence = f"{opening} the order does not hold: {listed(reversals)}; {who_leads}."
+        sentence = f"{opening} the order does not hold: {join_names(reversals)}; {who_leads}."
         if set(judge_leaders).isdisjoint(main_leaders):
             sentence += " A method that wins only under its own removal has learnt the metric."
         return sentence
@@ -202,14 +202,13 @@ def describe_judge(
         return all(judge_tests.is_ahead(method, control) for control in controls)
 
     if not any(is_better_than_random(method) for method in main_leaders):
-        return (
-            f"{opening} the lead does not hold: {listed(main_leaders)} cannot be told to be better than random there."
-        )
+        leaders = join_names(main_leaders)
+        return f"{opening} the lead does not hold: {leaders} cannot be told to be better than random there."
     if set(judge_leaders) != set(main_leaders):
         return f"{opening} no clear difference is reversed, but {who_leads}."
     new_ties = [f"{winner} with {loser}" for winner, loser in main_wins if not judge_tests.beats(winner, loser)]
     if new_ties:
-        return f"{opening} the lead holds, with new ties behind it: {listed(new_ties)}."
+        return f"{opening} the lead holds, with new ties behind it: {join_names(new_ties)}."
     if main_wins:
         return f"{opening} the order holds."
     if len(methods) > 1:
@@ -220,7 +219,7 @@ def describe_judge(
 def _names_with_verb(names: Sequence[str], singular: str, plural: str) -> str:
     """Such as "a leads" or "a and b lead"."""
     verb = singular if len(names) == 1 else plural
-    return f"{listed(names)} {verb}"
+    return f"{join_names(names)} {verb}"
 
 
 def _spell_number(count: int) -> str:

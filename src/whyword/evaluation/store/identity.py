@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from whyword.errors import WhywordError
-from whyword.evaluation.store.manifest import FORMAT, Manifest, MethodFacts
+from whyword.evaluation.store.manifest import FORMAT, HOLDS_MODEL, Manifest, MethodFacts
 
 _WEIGHTS = "model weights"
 
@@ -84,7 +84,9 @@ def _method_settings_to_compare(name: str, old: MethodFacts, new: MethodFacts) -
     for field in old.settings | new.settings:
         yield _ComparedSetting(f"{name}'s {field}", old.settings.get(field), new.settings.get(field))
     for field, old_digest in old.inner.items():
-        yield _ComparedSetting(f"what {name}'s {field} holds", old_digest, new.inner.get(field))
+        # Up to 0.2, a field with a loaded model had a digest of that model's internals, which cannot be made again.
+        if field + HOLDS_MODEL not in new.inner:
+            yield _ComparedSetting(f"what {name}'s {field} holds", old_digest, new.inner.get(field))
 
 
 def _merge_methods(old: dict[str, MethodFacts], new: dict[str, MethodFacts]) -> dict[str, MethodFacts]:

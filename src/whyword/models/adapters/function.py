@@ -10,9 +10,10 @@ from whyword.display.progress import count_rows
 from whyword.errors import WhywordError, blame
 from whyword.models.contract import Model
 from whyword.models.outputs import Outputs, describe_text
-from whyword.models.parsing import ParsedText, Row, read_visible
+from whyword.models.parsing import ParsedText, Row, parse_visible
 from whyword.text.units import Splitter, Text
 
+# Enough to hide a function's cost per call, and few enough for a network behind it to fit in memory.
 BATCH_SIZE = 128
 
 
@@ -34,7 +35,7 @@ class FunctionModel(Model):
         return self.known_words
 
     def _read(self, text: Text, units: str | Splitter, breaks: bool) -> ParsedText:
-        return read_visible(text, (), units, breaks)
+        return parse_visible(text, (), units, breaks)
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
         return list(texts)
@@ -51,10 +52,10 @@ class FunctionModel(Model):
         return np.vstack(batches)[np.argsort(order)]
 
     def _call(self, texts: list[Text]) -> Floats:
-        given = list(texts)
         others = f" and {len(texts) - 1:,} more" if len(texts) > 1 else ""
         with blame(f"On {describe_text(texts[0])}{others}, the model"):
-            returned = self._function(given)
+            # A copy, since the function may change its argument.
+            returned = self._function(list(texts))
         count_rows(len(texts))
         if hasattr(returned, "detach"):
             returned = returned.detach().cpu().double()

@@ -2,8 +2,9 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from textwrap import shorten
 from typing import Any
@@ -11,6 +12,7 @@ from unittest.mock import patch
 
 import torch
 import transformers
+from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 from safetensors import SafetensorError, safe_open
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
@@ -29,20 +31,26 @@ _PRETRAINING_LEFTOVER = re.compile(
 _HEAD_WEIGHT = re.compile(r"(classifier|score)(\.out_proj)?\.weight$")
 
 
-def read_pretrained(source: str, options: LoadOptions, new_classes: list[str] | None = None) -> tuple[Any, Any]:
+def load_classifier(source: str, options: LoadOptions, new_classes: list[str] | None = None) -> tuple[Any, Any]:
     """A sequence classifier and its tokenizer. Only with `new_classes`, for fine-tuning, may the head be untrained."""
     head_settings = _adapter_head_settings(Path(source)) if new_classes is None else _new_head_settings(new_classes)
-    network, tokenizer, report = download(AutoModelForSequenceClassification, source, options, **head_settings)
+    network, tokenizer, report = load_pretrained(AutoModelForSequenceClassification, source, options, **head_settings)
     if new_classes is None:
         _check_trained_classifier(source, network, report["missing_keys"])
         _check_nothing_dropped(source, network, report["unexpected_keys"])
     return network, tokenizer
 
 
-def download(auto_class: Any, source: str, options: LoadOptions, **settings: Any) -> tuple[Any, Any, dict[str, Any]]:
+def load_pretrained(
+    auto_class: Any, source: str, options: LoadOptions, **settings: Any
+) -> tuple[Any, Any, dict[str, Any]]:
     """The network that an Auto class builds, its tokenizer, and transformers' report on the weights."""
     # Asked for safetensors that a hub model lacks, transformers would have the hub open a pull request there.
-    with explaining_failures(source), quiet(), patch.dict(os.environ, DISABLE_SAFETENSORS_CONVERSION="1"):
+    with (
+        translate_load_errors(source),
+        silence_transformers(),
+        patch.dict(os.environ, DISABLE_SAFETENSORS_CONVERSION="1"),
+    ):
         network, report = auto_class.from_pretrained(
             source,
             dtype=torch.float32,
@@ -58,7 +66,7 @@ def download(auto_class: Any, source: str, options: LoadOptions, **settings: Any
 
 
 @contextmanager
-def explaining_failures(source: str) -> Iterator[None]:
+def translate_load_errors(source: str) -> Iterator[None]:
     """Turn a failure to load `source` into an error that says what to do."""
     try:
         yield
@@ -68,7 +76,7 @@ def explaining_failures(source: str) -> Iterator[None]:
 
 
 @contextmanager
-def quiet() -> Iterator[None]:
+def silence_transformers() -> Iterator[None]:
     """Silence transformers' reports and progress bars: whyword says what matters in them."""
     verbosity = logging.get_verbosity()
     had_progress_bars = logging.is_progress_bar_enabled()
@@ -160,3 +168,14 @@ def _describe_failure(source: str, cause: str) -> str:
         f"Cannot load the model {source!r}. Give a Hugging Face id, a model folder, a pickle that exists or, on the "
         f"command line, module:name. ({shorten(cause, 160)})"
     )
+
+
+def announce_download(source: str, purpose: str) -> None:
+    """Say so before a model that the user did not name is downloaded. `purpose` follows the word "which"."""
+    weights_file = "model.safetensors"
+    # Whatever fails here, loading will say why.
+    with suppress(Exception):
+        if Path(source).is_dir() or isinstance(try_to_load_from_cache(source, weights_file), str):
+            return
+        size = get_hf_file_metadata(hf_hub_url(source, weights_file)).size or 0
+        print(f"Downloading {source} ({size / 1e6:,.0f} MB), which {purpose}. This happens once.", file=sys.stderr)

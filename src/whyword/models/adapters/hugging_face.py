@@ -9,13 +9,13 @@ import torch
 from transformers import TextClassificationPipeline, ZeroShotClassificationPipeline
 
 from whyword.errors import WhywordError
-from whyword.models.adapters.hub import quiet, read_pretrained
+from whyword.models.adapters.hub import load_classifier, silence_transformers
 from whyword.models.adapters.transformer import Preprocessing, TransformerModel
 from whyword.models.adapters.zero_shot import ZeroShotModel
 from whyword.models.contract import Model
 from whyword.models.fast.tuning import choose_fast_path
 from whyword.models.options import LoadOptions
-from whyword.models.tokens.borrowing import copy_of, exact_float32
+from whyword.models.tokens.borrowing import copy_sharing_weights, exact_float32
 from whyword.models.trial import check_against_source
 from whyword.options import OutputKind
 from whyword.text.units import Text
@@ -39,13 +39,13 @@ _HALF_PRECISION_TOLERANCE = 0.1
 
 def from_name(name: str, trained_length: int | None, options: LoadOptions) -> Model:
     """Load a hub id or a folder. Only one from `whyword train` has a `trained_length`, and reads cleaned texts."""
-    network, tokenizer = read_pretrained(name, options)
+    network, tokenizer = load_classifier(name, options)
     preprocessing = Preprocessing(max_length=trained_length, cleans_text=trained_length is not None)
     return from_pair(network, tokenizer, options, preprocessing)
 
 
 def from_pair(network: Any, tokenizer: Any, options: LoadOptions, preprocessing: Preprocessing | None = None) -> Model:
-    with quiet():
+    with silence_transformers():
         model = TransformerModel(network, tokenizer, options, preprocessing or Preprocessing())
         reference = model.reference_predictor(network)
         trial_logits = check_against_source(model, reference, f"a plain call of {model.name}", _tolerance(network))
@@ -58,7 +58,7 @@ def from_pipeline(pipeline: Any, options: LoadOptions) -> Model:
         raise WhywordError(
             f"Cannot explain a {pipeline.task} pipeline. Choose from: text-classification, zero-shot-classification."
         )
-    with quiet():
+    with silence_transformers():
         if isinstance(pipeline, ZeroShotClassificationPipeline):
             return _from_zero_shot_pipeline(pipeline, options)
         return _from_classification_pipeline(pipeline, options)
@@ -73,7 +73,7 @@ class _PipelineCopy:
         self._copy.tokenizer = copy.deepcopy(pipeline.tokenizer)
 
     def __call__(self, text: Text, **call_options: Any) -> Any:
-        self._copy.model = copy_of(self._original.model)
+        self._copy.model = copy_sharing_weights(self._original.model)
         with exact_float32(str(self._original.device)):
             return self._copy(text, **call_options)
 

@@ -16,11 +16,11 @@ from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 from whyword.models.parsing import Row, Tokens
 from whyword.models.tokens.borrowing import borrow
-from whyword.models.tokens.calling import logits_in
-from whyword.models.tokens.embeddings import blending
+from whyword.models.tokens.calling import extract_logits
+from whyword.models.tokens.embeddings import blend_embeddings
 from whyword.models.tokens.internals import TokenInternals
 from whyword.models.tokens.model import Batch, TokenModel
-from whyword.models.tokens.placing import placed
+from whyword.models.tokens.offsets import tokenize_with_offsets
 from whyword.models.trial import WRAP_ADVICE
 from whyword.options import OutputKind
 from whyword.text.units import Text
@@ -127,7 +127,7 @@ class ModuleModel(TokenModel):
         batch = self.batch([self.trial_row()])
         # Blending with shares of 1 changes no value, but makes autograd record the module's last step.
         shares = torch.ones(batch.ids.shape, device=self.device, requires_grad=True)
-        with torch.enable_grad(), blending(self.word_layers, batch.ids, shares, None):
+        with torch.enable_grad(), blend_embeddings(self.word_layers, batch.ids, shares, None):
             return infer_output_kind(self.network, self.plain(batch))
 
     def _find_shortest_length(self) -> int:
@@ -164,19 +164,19 @@ class ModuleModel(TokenModel):
     def tokenize(self, text: Text) -> Tokens:
         if not isinstance(text, str):
             raise WhywordError("A torch module reads single texts, but got a pair. Wrap it in a function.")
-        return placed(text, self._tokenizer)
+        return tokenize_with_offsets(text, self._tokenizer)
 
     def logits(self, batch: Batch) -> Tensor:
         if "pad" in self.special or batch.present.all():
             return self.forward(batch)
         # A short row is filled with the id 0, which is a word here, so its embedding is zeroed.
-        with blending(self.word_layers, batch.ids, batch.present.float(), None):
+        with blend_embeddings(self.word_layers, batch.ids, batch.present.float(), None):
             return self.forward(batch)
 
     def plain(self, batch: Batch) -> Tensor:
         ids = batch.ids.masked_fill(batch.holes, self.special.get("pad", 0))
         returned = self.network(self._convention.lay_out(ids), **self._keyword_arguments(batch))
-        logits = logits_in(returned)
+        logits = extract_logits(returned)
         # A module may squeeze away the axis of a single row, or keep an LSTM's leading axis of size 1.
         return logits.reshape(1, -1) if len(batch.ids) == 1 else logits.squeeze(0)
 

@@ -14,13 +14,13 @@ from whyword.models.contract import digest
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 from whyword.models.parsing import Row, Tokens
-from whyword.models.tokens.borrowing import borrow, copy_of, exact_float32, shape_of
-from whyword.models.tokens.calling import accepted, logits_in
-from whyword.models.tokens.embeddings import blending
+from whyword.models.tokens.borrowing import borrow, copy_sharing_weights, describe_layers, exact_float32
+from whyword.models.tokens.calling import accepted_arguments, extract_logits
+from whyword.models.tokens.embeddings import blend_embeddings
 from whyword.models.tokens.internals import TokenInternals
 from whyword.models.tokens.model import Batch, TokenModel
 from whyword.options import OutputKind
-from whyword.text.cleaning import clean, clean_words, encodable
+from whyword.text.cleaning import clean, clean_words, replace_surrogates
 from whyword.text.units import Span, Text, from_segments, segments
 
 # The most tokens in a batch. A GPU that runs out of memory gets fewer.
@@ -69,7 +69,7 @@ class TransformerModel(TokenModel):
         self._uses_types = self._tokenizer_options.pop("return_token_type_ids", gives_types)
         # The mask always, and the token types only where the source uses them.
         input_names = ("attention_mask", "token_type_ids")[: 1 + self._uses_types]
-        self._input_names = list(accepted(network, dict.fromkeys(input_names)))
+        self._input_names = list(accepted_arguments(network, dict.fromkeys(input_names)))
 
         if getattr(config, "pad_token_id", None) is None:
             # Decoders refuse batches without a pad id. This one matches no token, and no row is padded.
@@ -84,8 +84,8 @@ class TransformerModel(TokenModel):
             inputs = self.tokenizer(*parts, truncation=True, max_length=self.limit, return_tensors="pt")
             device = next(source.parameters()).device
             with torch.no_grad(), exact_float32(str(device)):
-                arguments = accepted(source, inputs.to(device))
-                logits = logits_in(copy_of(source)(**arguments))
+                arguments = accepted_arguments(source, inputs.to(device))
+                logits = extract_logits(copy_sharing_weights(source)(**arguments))
             raw = self.outputs.checked(logits.cpu().double().numpy(), 1)
             return np.asarray(self.outputs.values(raw)[0])
 
@@ -113,7 +113,7 @@ class TransformerModel(TokenModel):
             return self.tokenizer(*columns, **options).encodings
 
     def _preprocess(self, text: Text) -> Text:
-        prepare = clean if self._preprocessing.cleans_text else encodable
+        prepare = clean if self._preprocessing.cleans_text else replace_surrogates
         return from_segments([prepare(part) for part in segments(text)])
 
     def tokenize(self, text: Text) -> Tokens:
@@ -168,10 +168,10 @@ class TransformerModel(TokenModel):
         if self.changes_itself is False:
             return self._call(self.network, batch)
         # BigBird changes its kind of attention for good on seeing a short text. Such a network is used only once.
-        disposable = copy_of(self.network)
+        disposable = copy_sharing_weights(self.network)
         logits = self._call(disposable, batch)
         if self.changes_itself is None:
-            self.changes_itself = shape_of(disposable) != shape_of(self.network)
+            self.changes_itself = describe_layers(disposable) != describe_layers(self.network)
             if self.changes_itself:
                 self.mixes_lengths = False
         return logits
@@ -179,7 +179,7 @@ class TransformerModel(TokenModel):
     def _call(self, network: Any, batch: Batch, **extra_inputs: Tensor) -> Tensor:
         available = {"attention_mask": batch.attended.long(), "token_type_ids": batch.types}
         inputs = {name: available[name] for name in self._input_names}
-        logits = logits_in(network(input_ids=batch.ids, **inputs, **extra_inputs))
+        logits = extract_logits(network(input_ids=batch.ids, **inputs, **extra_inputs))
         if logits.ndim > 2:
             raise WhywordError(
                 f"{self.name} gives outputs for each token, as a tagger or a language model does, so it is not a "
@@ -198,7 +198,7 @@ class TransformerModel(TokenModel):
         if not batch.holes.any():
             return self.forward(batch)
         # A hole keeps its id, so that positions stay, but gets the pad token's embedding.
-        with blending(self.word_layers, batch.ids, (~batch.holes).float(), self.special["pad"]):
+        with blend_embeddings(self.word_layers, batch.ids, (~batch.holes).float(), self.special["pad"]):
             return self.forward(batch)
 
     def fingerprint(self) -> str:
@@ -213,10 +213,10 @@ class TransformerModel(TokenModel):
         return digest(super().fingerprint(), self.limit, self._preprocessing.cleans_text, adapters, *option_texts)
 
     def vocabulary(self) -> list[str]:
-        return list(whole_words(self.tokenizer))
+        return list(single_token_words(self.tokenizer))
 
 
-def whole_words(tokenizer: Any) -> dict[str, int]:
+def single_token_words(tokenizer: Any) -> dict[str, int]:
     """The words that are one token after a space, with that token. Other pieces only continue words."""
     ids = set(tokenizer.get_vocab().values()) - set(tokenizer.all_special_ids)
     decoded = tokenizer.batch_decode([[token] for token in sorted(ids)])

@@ -13,7 +13,7 @@ from whyword.models.adapters.function import FunctionModel
 from whyword.models.adapters.transformer import TransformerModel
 from whyword.models.contract import Capability, digest
 from whyword.models.outputs import Outputs
-from whyword.models.parsing import ParsedText, read_visible
+from whyword.models.parsing import ParsedText, parse_visible
 from whyword.models.tokens.internals import Objective
 from whyword.text.units import Span, Splitter, Text
 
@@ -66,7 +66,7 @@ class ZeroShotModel(FunctionModel):
         # A longer hypothesis leaves less room for the text, so the earliest cut counts.
         earliest = min(cuts, default=None)
         unseen = [earliest] if earliest is not None and earliest.segment == 0 else []
-        return read_visible(text, unseen, units, breaks)
+        return parse_visible(text, unseen, units, breaks)
 
     def fingerprint(self) -> str:
         return digest(self._nli_model.fingerprint(), self._hypotheses)

@@ -14,9 +14,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from whyword.models.fast.contract import Forward
-from whyword.models.fast.products import ROW_MULTIPLE, Product
+from whyword.models.fast.products import ROW_MULTIPLE, FrozenLinear
 from whyword.models.tokens.model import Batch
-from whyword.models.tokens.widening import is_ordinary
+from whyword.models.tokens.widening import is_unpatched
 
 # From so many tokens on, attention in bfloat16 is written out: on a CPU that is about twice as fast as torch's
 # kernel. On shorter rows, compiling each new shape eats the gain.
@@ -113,7 +113,7 @@ def build_fused_forward(network: Any, plain: Forward, dtype: torch.dtype) -> For
         return None
     # The fused pass would skip a hook, or a class that the user wrote.
     for module in network.modules():
-        if not type(module).__module__.startswith(_STANDARD_PACKAGES) or not is_ordinary(module):
+        if not type(module).__module__.startswith(_STANDARD_PACKAGES) or not is_unpatched(module):
             return None
     activation = getattr(config, "hidden_act", None) or config.activation
     if activation != "gelu":
@@ -143,8 +143,8 @@ def _merged_weight(part: Any) -> Tensor:
     return weight
 
 
-def _build_product(part: Any, dtype: torch.dtype, gelu: bool = False) -> Product:
-    return Product(_merged_weight(part), part.bias, dtype, gelu)
+def _build_product(part: Any, dtype: torch.dtype, gelu: bool = False) -> FrozenLinear:
+    return FrozenLinear(_merged_weight(part), part.bias, dtype, gelu)
 
 
 class FusedForward:
@@ -185,7 +185,7 @@ class _FusedLayer:
         projections = (parts.key, parts.value) if is_last else (parts.query, parts.key, parts.value)
         joined_weight = torch.cat([_merged_weight(part) for part in projections])
         joined_bias = torch.cat([part.bias for part in projections])
-        self._project = Product(joined_weight, joined_bias, dtype)
+        self._project = FrozenLinear(joined_weight, joined_bias, dtype)
         self._first_token_query = _build_product(parts.query, dtype) if is_last else None
         self._out = _build_product(parts.attention_output, dtype)
         self._expand = _build_product(parts.expand, dtype, gelu=True)

@@ -26,7 +26,7 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
-class Product:
+class FrozenLinear:
     """`x @ weight.T + bias` in `dtype`, optionally followed by GELU, with gradients for `x` only.
 
     With gradients, only the backward pass runs in `dtype`. On its way from the baseline a model can change
@@ -62,23 +62,23 @@ class Product:
         return fused
 
     @cached_property
-    def in_float32(self) -> "Product":
+    def in_float32(self) -> "FrozenLinear":
         if self._dtype == torch.float32:
             return self
         weight, bias = self._original
-        return Product(weight, bias, torch.float32)
+        return FrozenLinear(weight, bias, torch.float32)
 
     @cached_property
-    def transposed(self) -> "Product":
+    def transposed(self) -> "FrozenLinear":
         weight, _ = self._original
-        return Product(weight.T, None, self._dtype)
+        return FrozenLinear(weight.T, None, self._dtype)
 
 
 class _DifferentiableProduct(torch.autograd.Function):
     """A product whose forward pass runs in float32, and whose backward pass runs in the product's dtype."""
 
     @staticmethod
-    def forward(context: Any, x: Tensor, product: Product) -> Tensor:
+    def forward(context: Any, x: Tensor, product: FrozenLinear) -> Tensor:
         context.product = product
         return product.in_float32.multiply(x)
 

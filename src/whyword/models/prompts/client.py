@@ -44,6 +44,25 @@ _MAX_QUOTED_CHARACTERS = 300
 _REDIRECT_STATUSES = range(300, 400)
 
 
+class RequestLimit:
+    """Counts requests against `most`, which is None for no limit. The clients of one command share one."""
+
+    def __init__(self, most: int | None) -> None:
+        self.most = most
+        self.sent = 0
+        self._lock = threading.Lock()
+
+    def count_one(self, cache_folder: Path) -> None:
+        """Count a request that is about to be sent, or raise at the limit."""
+        with self._lock:
+            if self.sent == self.most:
+                raise LimitError(
+                    f"Stopped at the limit of {self.most:,} requests. Their answers are kept in {cache_folder}, so "
+                    "the same command continues from here. --max-requests raises the limit."
+                )
+            self.sent += 1
+
+
 class Client:
     """Asks a server for the likeliest first tokens of its answers, and caches them on disk."""
 
@@ -52,9 +71,7 @@ class Client:
         self._model_name = source.model
         self._concurrency = concurrency or _DEFAULT_CONCURRENCY
 
-        self.requests_sent = 0
-        self.max_requests = source.max_requests
-        self._count_lock = threading.Lock()
+        self.limit = RequestLimit(source.max_requests)
 
         self._api_key = os.environ.get(_KEY_VARIABLE, "").strip()
         self._openai = _connect(self.address, self._api_key)
@@ -86,6 +103,10 @@ class Client:
         # JSON has turned the tuples into lists.
         return [[(token, log_prob) for token, log_prob in self._cache[key]] for key in keys]
 
+    def ask_afresh(self, message: str) -> None:
+        """Send a message past the cache, to see that the server answers."""
+        self._extract_top_tokens(self._request_reply(message))
+
     def cache_get(self, key_parts: Sequence[object]) -> Any:
         """What the cache holds under this key, for this server and model, or None."""
         return self._cache.get(self._cache_key(key_parts))
@@ -116,21 +137,11 @@ class Client:
     def _request_reply(self, message: str) -> Reply:
         """Send the message until the reply is more than part of a character."""
         for _ in range(_MAX_DRAWS):
-            self._count_request()
+            self.limit.count_one(self.cache_folder)
             reply = self._send(message, self._settings)
             if not reply.is_partial_character():
                 return reply
         raise TextError(f"{self.address} keeps answering with part of a character. Ask for answers such as A and B.")
-
-    def _count_request(self) -> None:
-        """Count a request that is about to be sent, or raise at the limit."""
-        with self._count_lock:
-            if self.requests_sent == self.max_requests:
-                raise LimitError(
-                    f"Stopped at the limit of {self.max_requests:,} requests. Their answers are kept in "
-                    f"{self.cache_folder}, so the same command continues from here. --max-requests raises the limit."
-                )
-            self.requests_sent += 1
 
     def _send(self, message: str, settings: dict[str, Any]) -> Reply:
         """Send one message. If the server refuses a setting that has an alternative, switch to that for good."""

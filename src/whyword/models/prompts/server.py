@@ -12,13 +12,13 @@ from whyword.errors import TextError, quoted_list, warn
 from whyword.models.contract import Model, digest
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
-from whyword.models.parsing import ParsedText, Row, read_visible
+from whyword.models.parsing import ParsedText, Row, parse_visible
 from whyword.models.prompts.client import Client
 from whyword.models.prompts.coverage import TOKENS_TO_NAME, describe_likeliest, find_low_coverage, low_coverage_note
 from whyword.models.prompts.first_tokens import check_first_words_differ, score_classes
 from whyword.models.prompts.prompted import TEXT_PLACEHOLDER, Prompted, require_single_text
 from whyword.models.prompts.replies import TopTokens
-from whyword.text.cleaning import encodable
+from whyword.text.cleaning import replace_surrogates
 from whyword.text.units import Splitter, Text, is_blank
 
 # The extra requests, for each prompt, that measure how the answers to one text vary.
@@ -51,7 +51,7 @@ class ServerModel(Model):
     def _read(self, text: Text, units: str | Splitter, breaks: bool) -> ParsedText:
         if _INSIDE_CONTROL_TOKEN.search(require_single_text(text)):
             warn("The text holds what a server may read as a control token. It is sent with a zero-width space inside.")
-        return read_visible(text, (), units, breaks)
+        return parse_visible(text, (), units, breaks)
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
         return [require_single_text(text) for text in texts]
@@ -63,12 +63,19 @@ class ServerModel(Model):
             self._noise_is_measured = True
         return raw
 
+    def run_afresh(self, row: Row) -> None:
+        self._client.ask_afresh(self._fill_prompt(row))
+
+    def share_request_limit(self, other: Model) -> None:
+        if isinstance(other, ServerModel):
+            self._client.limit = other._client.limit
+
     def _ask(self, texts: Sequence[str], repeat: int = 0) -> list[TopTokens]:
         return self._client.ask([self._fill_prompt(text) for text in texts], repeat)
 
     def _fill_prompt(self, text: str) -> str:
         escaped = _INSIDE_CONTROL_TOKEN.sub(_ZERO_WIDTH_SPACE, text)
-        return encodable(self._prompt.replace(TEXT_PLACEHOLDER, escaped))
+        return replace_surrogates(self._prompt.replace(TEXT_PLACEHOLDER, escaped))
 
     def _class_log_probs(self, texts: Sequence[str], repeat: int = 0) -> Floats:
         return np.array([score_classes(top_tokens, self._answers).log_probs for top_tokens in self._ask(texts, repeat)])
@@ -120,8 +127,8 @@ class ServerModel(Model):
     def announce(self, requests: int) -> None:
         client = self._client
         limit_clause = ""
-        if client.max_requests is not None:
-            limit_clause = f", and stops after {client.max_requests - client.requests_sent:,}"
+        if client.limit.most is not None:
+            limit_clause = f", and stops after {client.limit.most - client.limit.sent:,}"
         print(
             f"This may need up to {requests + _NOISE_REPEATS:,} requests to {client.address}{limit_clause}. "
             f"Answers are kept in {client.cache_folder}, and those there already cost nothing.",

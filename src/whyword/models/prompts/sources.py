@@ -9,7 +9,7 @@ from torch import nn
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from whyword.errors import WhywordError, blame
-from whyword.models.adapters.hub import download, explaining_failures, quiet
+from whyword.models.adapters.hub import load_pretrained, silence_transformers, translate_load_errors
 from whyword.models.contract import Model
 from whyword.models.options import LoadOptions
 from whyword.models.prompts.causal import CausalModel
@@ -21,11 +21,11 @@ from whyword.models.tokens.borrowing import choose_device
 _NON_GENERATIVE_HEADS = ("Classification", "MaskedLM", "QuestionAnswering")
 
 
-def adapt(source: Prompted, options: LoadOptions) -> Model:
+def load_local_model(source: Prompted, options: LoadOptions) -> Model:
     """Load a prompted model that runs on this machine."""
     model = os.fspath(source.model) if isinstance(source.model, os.PathLike) else source.model
     # Building layers draws random numbers, and gradients cannot pass tensors made in inference mode.
-    with torch.random.fork_rng(devices=[]), torch.inference_mode(False), quiet():
+    with torch.random.fork_rng(devices=[]), torch.inference_mode(False), silence_transformers():
         if isinstance(model, str):
             options = replace(options, device=str(choose_device(options.device)))
             model = _load_pretrained(model, options)
@@ -37,13 +37,13 @@ def adapt(source: Prompted, options: LoadOptions) -> Model:
 
 def _load_pretrained(name: str, options: LoadOptions) -> tuple[Any, Any]:
     """The network and the tokenizer of a hub id or a folder."""
-    with explaining_failures(name):
+    with translate_load_errors(name):
         config = AutoConfig.from_pretrained(name, trust_remote_code=options.trust_remote_code)
     architecture = config.architectures[0] if config.architectures else ""
     if architecture.endswith(_NON_GENERATIVE_HEADS):
         raise WhywordError(f"{name} is a {architecture}, which cannot answer a prompt. Leave the prompt out.")
     auto_class = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
-    network, tokenizer, loading_info = download(auto_class, name, options)
+    network, tokenizer, loading_info = load_pretrained(auto_class, name, options)
     if loading_info["missing_keys"]:
         raise WhywordError(f"{name} is no language model: it has no weights for {min(loading_info['missing_keys'])}.")
     return network, tokenizer

@@ -9,7 +9,7 @@ from whyword.errors import WhywordError
 from whyword.models.parsing import Tokens
 from whyword.models.prompts.answers import Answer
 from whyword.models.prompts.prompted import TEXT_PLACEHOLDER
-from whyword.text.cleaning import encodable
+from whyword.text.cleaning import replace_surrogates
 from whyword.text.units import Span
 
 
@@ -51,7 +51,7 @@ class PromptTemplate:
         Spans are positions in the text. The prompt's tokens have none.
         """
         visible_end = len(text)
-        tokens = self._tokenize_uncut(encodable(text))
+        tokens = self._tokenize_uncut(replace_surrogates(text))
         while len(tokens.ids) > max_length:
             if visible_end == 0:
                 raise WhywordError(f"The prompt takes {len(tokens.ids):,} tokens, and this model reads {max_length:,}.")
@@ -61,7 +61,7 @@ class PromptTemplate:
             # At least one character goes each time, so that the loop ends.
             cut = min(token_starts[first_dropped], visible_end - 1)
             visible_end = len(text[:cut].rstrip())
-            tokens = self._tokenize_uncut(encodable(text[:visible_end]))
+            tokens = self._tokenize_uncut(replace_surrogates(text[:visible_end]))
         unseen = [Span(visible_end, len(text))] if visible_end < len(text) else []
         return Tokens(tokens.ids, tokens.types, tokens.spans, unseen)
 

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import DynamicCache
 
-from whyword.models.tokens.calling import accepted
+from whyword.models.tokens.calling import accepted_arguments
 
 # The parent of each continuation's first token.
 _ROOT = -1
@@ -102,7 +102,7 @@ def logits_at(network: Any, positions: Tensor, **inputs: Any) -> Tensor:
 
     The head is a large part of a small model, so it runs only there, if the network lets it.
     """
-    logits: Tensor = network(**inputs, **accepted(network, {"logits_to_keep": positions})).logits
+    logits: Tensor = network(**inputs, **accepted_arguments(network, {"logits_to_keep": positions})).logits
     if logits.shape[1] == len(positions):
         return logits
     return logits[:, positions]

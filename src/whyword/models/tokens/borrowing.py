@@ -25,7 +25,7 @@ def choose_device(device: str | None) -> torch.device:
         raise WhywordError(f"The device {device!r} cannot be used ({cause}). Try cpu or cuda.") from None
 
 
-def copy_of(network: Network) -> Network:
+def copy_sharing_weights(network: Network) -> Network:
     """New layers, in eval mode, around the same weights in memory."""
     # deepcopy's memo: by an object's id, what to use instead of a copy.
     memo: dict[int, Any] = {}
@@ -44,7 +44,7 @@ def borrow(network: Network, device: str | None) -> Network:
     weights = list(network.parameters())
     if not weights:
         raise WhywordError(f"The module {type(network).__name__} has no weights.")
-    private_copy = copy_of(network).to(choose_device(device) if device else weights[0].device)
+    private_copy = copy_sharing_weights(network).to(choose_device(device) if device else weights[0].device)
     compute_in_float32(private_copy)
     for layer in private_copy.modules():
         if isinstance(layer, nn.RNNBase):
@@ -54,7 +54,7 @@ def borrow(network: Network, device: str | None) -> Network:
     return private_copy
 
 
-def shape_of(network: nn.Module) -> list[Any]:
+def describe_layers(network: nn.Module) -> list[Any]:
     """Each layer's type and string settings, to see whether running the network changes it."""
     structure = []
     for layer in network.modules():

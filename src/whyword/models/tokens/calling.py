@@ -12,14 +12,14 @@ from whyword.errors import WhywordError
 _OUTPUT_KEYS = ("logits", "logit", "log_probs", "probs", "probabilities", "scores", "output", "out")
 
 
-def accepted(network: nn.Module, arguments: Mapping[str, Any]) -> dict[str, Any]:
+def accepted_arguments(network: nn.Module, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Those of the keyword arguments that the network's forward method takes."""
     parameters = inspect.signature(network.forward).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     return {name: value for name, value in arguments.items() if takes_any or name in parameters}
 
 
-def logits_in(output: Any) -> Tensor:
+def extract_logits(output: Any) -> Tensor:
     """A tensor as it is; or the logits by name; or the first tensor of a tuple that is not a loss."""
     logits = getattr(output, "logits", output)
     if isinstance(logits, Tensor):

@@ -18,7 +18,7 @@ NO_TOKEN = -1
 
 
 @contextmanager
-def blending(layers: Sequence[nn.Module], ids: Tensor, shares: Tensor, baseline: int | None) -> Iterator[None]:
+def blend_embeddings(layers: Sequence[nn.Module], ids: Tensor, shares: Tensor, baseline: int | None) -> Iterator[None]:
     """Interpolate each token's embedding between the baseline (share 0) and itself (share 1).
 
     The baseline is the embedding of the token `baseline`, or zeros for None.

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from whyword.models.outputs import Outputs
-from whyword.models.tokens.embeddings import blending
+from whyword.models.tokens.embeddings import blend_embeddings
 
 # A baseline that reaches the first normalization at less than this share of a word's size is as good as zero.
 _MIN_BASELINE_SHARE = 0.1
@@ -54,7 +54,7 @@ def choose_baseline(
     def size_at_first_norm(text_share: float, baseline: int | None) -> float:
         norm_inputs: list[Tensor] = []
         shares = torch.full(ids.shape, text_share, device=ids.device)
-        with blending(word_layers, ids, shares, baseline), ExitStack() as hooks:
+        with blend_embeddings(word_layers, ids, shares, baseline), ExitStack() as hooks:
             for layer in norm_layers:
                 hooks.enter_context(layer.register_forward_pre_hook(lambda _, inputs: norm_inputs.extend(inputs[:1])))
             forward()

@@ -13,7 +13,7 @@ from whyword.errors import TextError, WhywordError, blame
 from whyword.models.contract import Capability
 from whyword.models.parsing import ParsedText, Row
 from whyword.models.tokens.attention import AttentionGates
-from whyword.models.tokens.embeddings import NO_TOKEN, Layout, blending, editing_embeddings
+from whyword.models.tokens.embeddings import NO_TOKEN, Layout, blend_embeddings, editing_embeddings
 from whyword.models.tokens.gradients import choose_baseline, target_logit
 from whyword.models.tokens.model import Batch, TokenModel
 
@@ -55,7 +55,7 @@ class TokenInternals:
         token_shares = parsed.by_token(unit_shares, 1)
 
         def blend(batch: Batch, shares: Tensor) -> AbstractContextManager[object]:
-            return blending(self._model.word_layers, batch.ids, shares, baseline_token)
+            return blend_embeddings(self._model.word_layers, batch.ids, shares, baseline_token)
 
         logits, slopes = self._run_intervention(parsed.row, token_shares, self._logit_objective(target), blend)
         return logits, parsed.by_unit(slopes)

@@ -38,9 +38,9 @@ def _find_word_table(network: nn.Module) -> nn.Embedding | None:
 
 
 def _can_upcast_on_use(layer: nn.Module, weight: Tensor, word_table: nn.Embedding | None) -> bool:
-    is_matrix = is_product(layer) and weight.ndim == 2
+    is_matrix = is_linear(layer) and weight.ndim == 2
     is_word_embedding = isinstance(layer, nn.Embedding) and word_table is not None and weight is word_table.weight
-    return (is_matrix or is_word_embedding) and is_ordinary(layer)
+    return (is_matrix or is_word_embedding) and is_unpatched(layer)
 
 
 class UpcastingForward:
@@ -50,13 +50,13 @@ class UpcastingForward:
         self._layer = layer
 
     def __call__(self, inputs: Tensor, *args: Any) -> Tensor:
-        if is_product(self._layer):
+        if is_linear(self._layer):
             return self._multiply(inputs)
         return self._embed(inputs, *args)
 
     def _multiply(self, inputs: Tensor) -> Tensor:
         layer = self._layer
-        product: Tensor = _UpcastingMatmul.apply(inputs.float(), matrix_of(layer))  # type: ignore[no-untyped-call]
+        product: Tensor = _UpcastingMatmul.apply(inputs.float(), weight_matrix(layer))  # type: ignore[no-untyped-call]
         return product if layer.bias is None else product.add(layer.bias)
 
     def _embed(self, ids: Tensor, *args: Any) -> Tensor:
@@ -82,19 +82,19 @@ class _UpcastingMatmul(torch.autograd.Function):
         return gradient @ context.weight.float(), None
 
 
-def is_product(layer: nn.Module) -> bool:
+def is_linear(layer: nn.Module) -> bool:
     """Whether it is a linear layer: torch's, or GPT-2's Conv1D."""
     # By name, since Conv1D would take importing transformers.
     return type(layer) is nn.Linear or type(layer).__name__ == "Conv1D"
 
 
-def matrix_of(linear: Any) -> Tensor:
+def weight_matrix(linear: Any) -> Tensor:
     """A linear layer's weight, with shape (outputs, inputs)."""
     weight: Tensor = linear.weight
     return weight if isinstance(linear, nn.Linear) else weight.T
 
 
-def is_ordinary(layer: nn.Module) -> bool:
+def is_unpatched(layer: nn.Module) -> bool:
     """Whether nobody else has hooked into the layer or replaced its forward method."""
     forward = vars(layer).get("forward")
     is_patched = forward is not None and not isinstance(forward, UpcastingForward)

@@ -1,0 +1,132 @@
+"""The audit's opening: how often the model is right, and how often when all its shortcuts mislead."""
+
+import numpy as np
+
+from whyword.audits.context import AuditContext, Check
+from whyword.audits.cues.misleading import Misled, mislead
+from whyword.audits.records import CheckResult, Column, Example, Table, TextSet, as_indices
+from whyword.audits.statistics import FALSE_ALARM_RATE, add_up, excess_test, proportion, sign_test
+from whyword.audits.wording import percent, with_interval
+from whyword.display.wording import plural
+from whyword.text.units import opening_of
+
+# Enough for an interval of about four points either way.
+_MOST_TEXTS = 500
+# A cue weighs more in a short text. Where the usual text has over twice this many words, its opening is tried too.
+_OPENING_WORDS = 40
+_EXAMPLES = 5
+_COLUMNS = [
+    Column("texts_as", "text", "Texts"),
+    Column("texts", "count", "Tried"),
+    Column("before", "share", "Right as they are"),
+    Column("after", "share", "Right when shortcuts mislead"),
+]
+
+
+def measure_accuracy(context: AuditContext) -> CheckResult:
+    data = context.data
+    result = CheckResult(title="Shortcuts together")
+    shortcuts = context.cues.shortcuts
+    order = context.cues.tester.order
+    has_long_texts = np.median(data.index.lengths) > 2 * _OPENING_WORDS
+    # An opening costs two queries, since its plain answer is not known yet.
+    count = min(context.budget.remaining // (2 if has_long_texts else 1), _MOST_TEXTS)
+    sample = order[data.has_truth[order]][:count]
+    misled = (
+        mislead(context.cues.tester, shortcuts, sample, [data.texts[index] for index in sample]) if shortcuts else None
+    )
+    if misled is None or not len(misled.indices):
+        result.summary = [f"{_plain_accuracy(context)}."] if data.labels is not None else []
+        return result
+
+    table = Table("misled", "Decisions when every shortcut misleads", _COLUMNS)
+    _add_row(table, "whole", misled, context)
+    result.tables = [table]
+    result.summary = [_headline(context, misled)]
+    result.paragraphs = [
+        "Each text lost the shortcuts toward its class, and was given those toward its nearest rival. That is the "
+        "worst case, which new data need not reach."
+    ]
+    if data.labels is None:
+        table.notes = ["Without labels, the model's decision on the text as it is counts as right."]
+    if has_long_texts:
+        sample = sample[: context.budget.remaining // 2]
+        openings = mislead(
+            context.cues.tester, shortcuts, sample, [opening_of(data.texts[index], _OPENING_WORDS) for index in sample]
+        )
+        if len(openings.indices):
+            _add_row(table, f"first {_OPENING_WORDS} words", openings, context)
+            result.summary += _if_openings_suffer_more(misled, openings)
+    else:
+        result.summary += _if_short_texts_suffer_more(misled, context)
+    return result
+
+
+def _plain_accuracy(context: AuditContext) -> str:
+    data = context.data
+    wrong, labelled = data.is_wrong.sum(), data.has_truth.sum()
+    return f"The model is {percent(1 - wrong / labelled)} accurate: wrong on {wrong:,} of {labelled:,} labelled texts"
+
+
+def _headline(context: AuditContext, misled: Misled) -> str:
+    data = context.data
+    shortcuts = context.cues.shortcuts
+    are_judged = all(cue.is_suspect for cue in shortcuts)
+    cues = plural(len(shortcuts), "shortcut" if are_judged else "doubtful cue")
+    mislead_verb = "misleads" if len(shortcuts) == 1 else "mislead"
+    if data.labels is None:
+        changed = proportion(misled.is_wrong.sum(), len(misled.indices))
+        return f"{with_interval(changed)} of the model's decisions change when its {cues} {mislead_verb}."
+    wrong, labelled = data.is_wrong.sum(), data.has_truth.sum()
+    accuracy = 1 - wrong / labelled
+    # Right and wrong decisions are known for all texts, so only what becomes of each kind is estimated.
+    after = add_up(
+        proportion((~misled.is_wrong[group]).sum(), group.sum()).times(share)
+        for group, share in ((~misled.was_wrong, accuracy), (misled.was_wrong, 1 - accuracy))
+    )
+    return (
+        f"The model is {percent(accuracy)} accurate, but {with_interval(after)} when its {cues} {mislead_verb}. "
+        f"As they are, it is wrong on {wrong:,} of {labelled:,} labelled texts."
+    )
+
+
+def _add_row(table: Table, name: str, misled: Misled, context: AuditContext) -> None:
+    spoiled = np.flatnonzero(misled.is_wrong & ~misled.was_wrong)
+    examples = [
+        Example(index, "These edits turn the decision.", context.data.as_edits_of_whole(index, misled.edits[place]))
+        for place, index in zip(spoiled[:_EXAMPLES], as_indices(misled.indices[spoiled]), strict=False)
+    ]
+    texts = TextSet(f"Decisions that the shortcuts turned ({name})", as_indices(misled.indices[spoiled]), [], examples)
+    table.add_row([name, len(misled.indices), 1 - misled.was_wrong.mean(), 1 - misled.is_wrong.mean()], texts)
+
+
+def _if_openings_suffer_more(whole: Misled, openings: Misled) -> list[str]:
+    _, in_whole, in_openings = np.intersect1d(whole.indices, openings.indices, return_indices=True)
+    both_right = ~whole.was_wrong[in_whole] & ~openings.was_wrong[in_openings]
+    whole_turned = whole.is_wrong[in_whole] & both_right
+    opening_turned = openings.is_wrong[in_openings] & both_right
+    more, fewer = (opening_turned & ~whole_turned).sum(), (whole_turned & ~opening_turned).sum()
+    if more <= fewer or sign_test(more, fewer) >= FALSE_ALARM_RATE:
+        return []
+    return [
+        f"Short texts suffer more: on their first {_OPENING_WORDS} words, {percent(1 - openings.was_wrong.mean())} "
+        f"right falls to {percent(1 - openings.is_wrong.mean())}."
+    ]
+
+
+def _if_short_texts_suffer_more(misled: Misled, context: AuditContext) -> list[str]:
+    lengths = context.data.index.lengths[misled.indices[~misled.was_wrong]]
+    turned = misled.is_wrong[~misled.was_wrong]
+    if not len(lengths):
+        return []
+    limit = np.quantile(lengths, 1 / 3, method="lower")
+    is_short = lengths <= limit
+    if excess_test(turned[is_short].sum(), is_short.sum(), turned.sum(), len(turned))[0] >= FALSE_ALARM_RATE / 2:
+        return []
+    return [
+        f"Short texts suffer more: up to {limit:,} words, {percent(turned[is_short].mean())} of these decisions "
+        f"turn, against {percent(turned[~is_short].mean())} in longer texts."
+    ]
+
+
+CHECK = Check(measure_accuracy, tables=("misled",), budget_weight=1.5)

@@ -1,0 +1,279 @@
+"""What differs between the model and the earlier one that it is held against."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from whyword.arrays import Masks
+from whyword.audits.context import AuditContext, Check
+from whyword.audits.cues.cue import Cue, Trial, TrialKind
+from whyword.audits.cues.describing import TELLING_GAIN, mean_gain, texts_of, trial_example
+from whyword.audits.cues.trials import QUERIES_PER_TRIAL
+from whyword.audits.records import CheckResult, Column, Problem, Table, TextSet, as_indices
+from whyword.audits.statistics import FALSE_ALARM_RATE, net_loss, sign_test
+from whyword.audits.wording import amount, as_one_line, percent, quoted, series
+from whyword.querying.predictor import Predictions, Predictor
+
+# Both models get at most this many trials of a kind for each cue, which is enough for an exact test among hundreds.
+_MOST_TRIALS = 24
+# The cues that differ most at first sight are brought up to that many.
+_CUES_DEEPENED = 15
+# A change counts if it is this share of the earlier effect on the logit.
+_LEAST_CHANGE = 0.1
+EFFECT_COLUMNS = [
+    Column("pattern", "text", "Pattern"),
+    Column("before", "number", "Before"),
+    Column("after", "number", "Now"),
+    Column("real", "flag", "Real"),
+    Column("class", "text", "Class"),
+    Column("test", "text", "Test"),
+]
+_CLASS_COLUMNS = [
+    Column("class", "text", "Class"),
+    Column("texts", "count", "Texts"),
+    Column("before", "share", "Right before"),
+    Column("after", "share", "Right now"),
+    Column("real", "flag", "Real"),
+]
+_DISAGREEMENT_COLUMNS = [
+    Column("row", "count"),
+    *(Column(name, "text") for name in ("before", "after", "label", "mistake", "text")),
+]
+
+
+class _EffectChange(NamedTuple):
+    """The same trials of a cue on both models."""
+
+    cue: Cue
+    kind: TrialKind
+    before: list[Trial]
+    after: list[Trial]
+
+    @property
+    def gains(self) -> tuple[float, float]:
+        return mean_gain(self.before, self.cue.outcome), mean_gain(self.after, self.cue.outcome)
+
+    @property
+    def size(self) -> float:
+        """0 unless the odds moved that way too: a surer model's probability moves less, however much it leans."""
+        gain_before, gain_after = self.gains
+        logit_before, logit_after = (
+            np.mean([trial.effect[self.cue.outcome] for trial in trials]) for trials in (self.before, self.after)
+        )
+        agrees = np.sign(gain_after - gain_before) * (logit_after - logit_before) > _LEAST_CHANGE * abs(logit_before)
+        return abs(gain_after - gain_before) if agrees else 0.0
+
+    @property
+    def p_value(self) -> float:
+        outcome = self.cue.outcome
+        differences = np.array(
+            [new.effect[outcome] - old.effect[outcome] for old, new in zip(self.before, self.after, strict=True)]
+        )
+        return float(sign_test((differences > 1e-6).sum(), (differences < -1e-6).sum()))
+
+
+def compare_models(context: AuditContext) -> CheckResult:
+    earlier = context.data.earlier
+    assert earlier is not None and context.earlier_predictor is not None
+    result = CheckResult(title="What changed", leads=True)
+    result.paragraphs = [f"Before is {context.earlier_predictor.model.name}. Both models got the same texts and edits."]
+    _compare_decisions(context, earlier, result)
+    _compare_effects(context, context.earlier_predictor, result)
+    result.tables.append(_disagreements_table(context, earlier))
+    return result
+
+
+def _compare_decisions(context: AuditContext, earlier: Predictions, result: CheckResult) -> None:
+    data = context.data
+    differing = (earlier.decided != data.predictions.decided).any(axis=1)
+    disagreement = (
+        f"The two models disagree on {differing.sum():,} of {len(data):,} texts ({percent(differing.mean())})."
+    )
+    result.text_sets = [TextSet("Texts on which they disagree", as_indices(np.flatnonzero(differing)))]
+    if data.labels is None:
+        result.summary = [disagreement]
+        return
+    was_wrong = data.mistakes_of(earlier)
+    added, mended = data.is_wrong & ~was_wrong, was_wrong & ~data.is_wrong
+    result.text_sets += [
+        TextSet("Mistakes added", as_indices(np.flatnonzero(added))),
+        TextSet("Mistakes mended", as_indices(np.flatnonzero(mended))),
+    ]
+    is_real = _differs_beyond_chance(added, mended, data.is_first, FALSE_ALARM_RATE)
+    before, now = (1 - wrong[data.has_truth].mean() for wrong in (was_wrong, data.is_wrong))
+    worse_classes = _compare_classes(context, earlier, result)
+    accuracies = f"This model is {now:.1%} accurate, and the earlier one {before:.1%}."
+    result.summary = [
+        f"{accuracies} It got worse on {series(worse_classes)}." if worse_classes else accuracies,
+        f"{disagreement} This one mends {mended.sum():,} of the other's mistakes and adds {added.sum():,}, a "
+        "difference "
+        f"that is {'more than' if is_real else 'within'} chance.",
+    ]
+    if is_real and now < before:
+        sentence = f"The model got worse: {now:.1%} accurate, against {before:.1%} before."
+        result.problems.append(_loss_problem(context, "accuracy", None, sentence, added, mended))
+
+
+def _compare_classes(context: AuditContext, earlier: Predictions, result: CheckResult) -> list[str]:
+    """Add the table by class and a problem for each class that got worse, and name those classes."""
+    data = context.data
+    table = Table("class_changes", "Right decisions by class, the largest loss first", _CLASS_COLUMNS)
+    result.tables.append(table)
+    missed_before = data.truth & ~earlier.decided
+    missed_now = data.truth & ~data.predictions.decided
+    counts = data.truth.sum(axis=0)
+    losses = (missed_now.sum(axis=0) - missed_before.sum(axis=0)) / np.maximum(counts, 1)
+    worse = []
+    for outcome in (outcome for outcome in np.argsort(-losses, kind="stable").tolist() if counts[outcome]):
+        name = data.outcomes.names[outcome]
+        added = missed_now[:, outcome] & ~missed_before[:, outcome]
+        mended = missed_before[:, outcome] & ~missed_now[:, outcome]
+        before, now = (1 - missed[:, outcome].sum() / counts[outcome] for missed in (missed_before, missed_now))
+        is_real = _differs_beyond_chance(added, mended, data.is_first, FALSE_ALARM_RATE / len(counts))
+        texts = TextSet(f"Labelled {name}, and right under one model only", as_indices(np.flatnonzero(added | mended)))
+        table.add_row([name, counts[outcome], before, now, is_real], texts)
+        if is_real and now < before:
+            figures = f"{data.outcomes.in_words(outcome)} ({percent(now)} right, against {percent(before)} before)"
+            worse.append(figures)
+            result.problems.append(
+                _loss_problem(context, name, name, f"The model got worse on {figures}.", added, mended)
+            )
+    return worse
+
+
+def _differs_beyond_chance(added: Masks, mended: Masks, is_first: Masks, level: float) -> bool:
+    """McNemar's exact test."""
+    return bool(sign_test((added & is_first).sum(), (mended & is_first).sum()) < level)
+
+
+def _loss_problem(
+    context: AuditContext, subject: str, class_name: str | None, sentence: str, added: Masks, mended: Masks
+) -> Problem:
+    loss = net_loss(added.sum(), mended.sum(), context.data.has_truth.sum())
+    return Problem(
+        kind="change",
+        subject=subject,
+        class_name=class_name,
+        harm=loss.value,
+        low=loss.low,
+        high=loss.high,
+        sentence=f"{sentence} It adds {added.sum():,} mistakes there, and mends {mended.sum():,}.",
+        advice="Read the added mistakes, and what changed in the training data, before you replace the earlier model.",
+        texts=TextSet("Mistakes added", as_indices(np.flatnonzero(added))),
+    )
+
+
+def _compare_effects(context: AuditContext, earlier: Predictor, result: CheckResult) -> None:
+    tester = context.cues.tester
+    changes = [change for cue in context.cues.cues for change in _replay(cue, context, earlier)]
+    changes.sort(key=lambda change: -change.size)
+    for place, change in enumerate(changes[:_CUES_DEEPENED]):
+        if change.size and earlier.querier.budget.remaining >= QUERIES_PER_TRIAL * _MOST_TRIALS:
+            tester.extend(change.cue, change.kind, _MOST_TRIALS - len(change.cue.trials_of(change.kind)))
+            changes[place] = next(iter(_replay(change.cue, context, earlier, [change.kind])), change)
+    adjusted = stats.false_discovery_control([change.p_value for change in changes])
+    judged = [
+        (bool(p_value < FALSE_ALARM_RATE and change.size), change)
+        for p_value, change in zip(adjusted, changes, strict=True)
+    ]
+    judged.sort(key=lambda pair: (not pair[0], -pair[1].size))
+
+    table = Table("changes", "What each pattern adds to its class, the largest change first", EFFECT_COLUMNS)
+    table.notes = [
+        "Each row is the test in which the models differ more. It is real if it is beyond chance, and the "
+        "odds moved too."
+    ]
+    listed: set[Cue] = set()
+    for is_real, change in judged:
+        if change.cue not in listed:
+            listed.add(change.cue)
+            class_name = context.data.outcomes.names[change.cue.outcome]
+            table.add_row(
+                [change.cue.name, *change.gains, is_real, class_name, change.kind], _texts_of(change, context)
+            )
+    result.tables.append(table)
+    if judged and judged[0][0] and judged[0][1].size >= TELLING_GAIN:
+        _report_largest(judged[0][1], context, result)
+
+
+def _report_largest(change: _EffectChange, context: AuditContext, result: CheckResult) -> None:
+    """It is a problem if the model now leans more on a doubtful cue, and otherwise only news."""
+    cue = change.cue
+    before, now = change.gains
+    sentence = (
+        f"The effect of {quoted(cue.name)} changed most. It added {amount(before)} to "
+        f"{context.data.outcomes.describe_output(cue.outcome)} before, and adds {amount(now)} now."
+    )
+    if not (cue.is_doubtful and cue.harm and now > before):
+        result.summary.append(sentence)
+        return
+    harm = cue.harm.share
+    problem = Problem(
+        kind="change",
+        subject=cue.name,
+        class_name=context.data.outcomes.names[cue.outcome],
+        harm=harm.value,
+        low=harm.low,
+        high=harm.high,
+        sentence=sentence,
+        advice="If it should not matter, find what in the new training data or prompt teaches it.",
+        texts=_texts_of(change, context),
+    )
+    result.problems.append(problem)
+
+
+def _replay(
+    cue: Cue, context: AuditContext, earlier: Predictor, kinds: list[TrialKind] | None = None
+) -> list[_EffectChange]:
+    """Put the cue's trials to the earlier model too, as far as its budget reaches."""
+    changes = []
+    for kind in kinds or ("removal", "insertion"):
+        trials = cue.trials_of(kind)[: min(_MOST_TRIALS, earlier.querier.budget.remaining // QUERIES_PER_TRIAL)]
+        before = context.cues.tester.run(cue.pattern, [trial.attempt for trial in trials], earlier)
+        answered = {trial.attempt.text_index for trial in before}
+        if before:
+            changes.append(
+                _EffectChange(cue, kind, before, [trial for trial in trials if trial.attempt.text_index in answered])
+            )
+    return changes
+
+
+def _texts_of(change: _EffectChange, context: AuditContext) -> TextSet:
+    outcome = change.cue.outcome
+    pairs = zip(change.before, change.after, strict=True)
+    before, after = max(pairs, key=lambda pair: abs(pair[1].gain[outcome] - pair[0].gain[outcome]))
+    texts = texts_of(change.cue, context.data)
+    texts.examples = [
+        trial_example(before, outcome, context.data, "Before. "),
+        trial_example(after, outcome, context.data, "Now. "),
+    ]
+    return texts
+
+
+def _disagreements_table(context: AuditContext, earlier: Predictions) -> Table:
+    """The largest difference first."""
+    data = context.data
+    describe = data.outcomes.describe
+    was_wrong = data.mistakes_of(earlier)
+    table = Table("disagreements", "Every disagreement", _DISAGREEMENT_COLUMNS)
+    for index in np.argsort(-abs(data.predictions.values - earlier.values).max(axis=1), kind="stable"):
+        before, after = earlier.decided[index], data.predictions.decided[index]
+        if (before == after).all():
+            continue
+        label = mistake = None
+        if data.labels is not None and data.has_truth[index]:
+            label = describe(data.labels[index])
+            if was_wrong[index] != data.is_wrong[index]:
+                mistake = "mended" if was_wrong[index] else "added"
+        text = as_one_line(data.whole_texts[index])
+        table.add_row([data.file_rows[index], describe(before), describe(after), label, mistake, text])
+    return table
+
+
+CHECK = Check(
+    compare_models,
+    tables=("changes", "class_changes", "disagreements"),
+    budget_weight=2,
+    applies=lambda request: request.against is not None,
+)

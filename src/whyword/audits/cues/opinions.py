@@ -1,0 +1,126 @@
+"""Second opinions: models that say how far a text leans toward a class, and have not learnt from the user's labels."""
+
+import os
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from whyword.arrays import Floats
+from whyword.errors import WhywordError
+from whyword.models.contract import Model
+from whyword.models.loading import load
+from whyword.querying.outcomes import Outcomes
+from whyword.querying.predictor import Predictor
+from whyword.querying.querier import Querier
+from whyword.text.units import Text, segments
+
+DEFAULT_SECOND_OPINION = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+# Names that say nothing of what a class means.
+_MEANINGLESS_NAME = re.compile(r"(?i)(label|class)?[ _-]?-?[\d.]*|[a-z]|yes|no|true|false|high|low|other")
+
+
+class Opinion(ABC):
+    # The least rise in its logit that a cue must cause to count as saying as much as a typical text of the class.
+    least_scale = 0.0
+
+    def __init__(self, model: Model) -> None:
+        self.name = model.name
+        self.querier = Querier(model)
+
+    @abstractmethod
+    def leanings(self, texts: Sequence[Text], outcome: int) -> Floats:
+        """For each text, a logit that rises as it speaks for the outcome."""
+
+    def knows(self, outcome: int) -> bool:
+        """Whether it has been told what the outcome means."""
+        return True
+
+
+class ClassifierOpinion(Opinion):
+    """A classifier with the audited model's classes."""
+
+    def __init__(self, model: Model, outcomes: Outcomes, sample: Text) -> None:
+        super().__init__(model)
+        self.querier.discover_classes([sample])
+        if model.classes == tuple(map(str, range(len(outcomes.classes)))) != outcomes.classes:
+            # A function has no names for its columns, so they are taken to be in the audited model's order.
+            outcomes = replace(outcomes, classes=model.classes)
+        try:
+            self._predictor = Predictor(self.querier, outcomes)
+        except WhywordError as error:
+            raise WhywordError(f"{model.name} cannot be the second opinion. {error}") from None
+
+    def leanings(self, texts: Sequence[Text], outcome: int) -> Floats:
+        return self._predictor.predict(texts).logits[:, outcome]
+
+
+class EntailmentOpinion(Opinion):
+    """A model of entailment, which is asked whether a text is about what a class's name says."""
+
+    # Its logits lie near -8 or near 4, and drift by a few units between words that have nothing to do with a class.
+    least_scale = 8.0
+
+    def __init__(self, model: Model, outcomes: Outcomes, descriptions: Mapping[str, str]) -> None:
+        super().__init__(model)
+        self._outcomes = outcomes
+        self._meanings = meanings_of(outcomes, descriptions)
+        self._column = _entailment_column(model)
+
+    def knows(self, outcome: int) -> bool:
+        return any(self._meanings[asked] for asked in (outcome, *self._sole_rival(outcome)))
+
+    def leanings(self, texts: Sequence[Text], outcome: int) -> Floats:
+        leanings = self._entailment(texts, outcome)
+        for rival in self._sole_rival(outcome):
+            leanings = leanings - self._entailment(texts, rival)
+        return leanings
+
+    def _sole_rival(self, outcome: int) -> list[int]:
+        """Between two outcomes, what speaks against one speaks for the other."""
+        rivals = np.flatnonzero(self._outcomes.rivals[outcome]).tolist()
+        return rivals if len(rivals) == 1 else []
+
+    def _entailment(self, texts: Sequence[Text], outcome: int) -> Floats:
+        meaning = self._meanings[outcome]
+        if meaning is None or self._column is None:
+            return np.zeros(len(texts))
+        pairs = [(" ".join(segments(text)), f"The text contains {meaning} language.") for text in texts]
+        return self.querier.model.outputs.logit(self.querier.answer(pairs).raw, self._column)
+
+
+def meanings_of(outcomes: Outcomes, descriptions: Mapping[str, str]) -> list[str | None]:
+    """Each outcome in a few words, or None where neither its name nor the user says what it means."""
+    described = {name.casefold(): words for name, words in descriptions.items()}
+    meanings: list[str | None] = []
+    for name, is_opposite in zip(outcomes.names, outcomes.opposite, strict=True):
+        is_telling = not is_opposite and not outcomes.regression and not _MEANINGLESS_NAME.fullmatch(name)
+        meanings.append(described.get(name.casefold(), re.sub(r"[_.]", " ", name).lower() if is_telling else None))
+    return meanings
+
+
+def load_opinion(source: Any, outcomes: Outcomes, descriptions: Mapping[str, str], sample: Text) -> Opinion:
+    """A model with an entailment class is asked about the classes' names, unless entailment is one of those."""
+    if source == DEFAULT_SECOND_OPINION:
+        return EntailmentOpinion(_load_default(), outcomes, descriptions)
+    model = load(os.fspath(source) if isinstance(source, os.PathLike) else source)
+    has_same_classes = {name.casefold() for name in model.classes} == {name.casefold() for name in outcomes.classes}
+    if _entailment_column(model) is not None and not has_same_classes:
+        return EntailmentOpinion(model, outcomes, descriptions)
+    return ClassifierOpinion(model, outcomes, sample)
+
+
+@cache
+def _load_default() -> Model:
+    from whyword.models.adapters.hub import announce_download
+
+    announce_download(DEFAULT_SECOND_OPINION, "judges which cues make sense (--second-opinion none goes without)")
+    return load(DEFAULT_SECOND_OPINION)
+
+
+def _entailment_column(model: Model) -> int | None:
+    return next((column for column, name in enumerate(model.classes) if name.lower().startswith("entail")), None)

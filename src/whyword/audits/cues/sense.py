@@ -1,0 +1,166 @@
+"""Judging whether a cue's meaning bears on its class, by a second opinion that has first been checked on the data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+from scipy.special import expit
+
+from whyword.arrays import Floats, Ints
+from whyword.audits.cues.cue import Cue
+from whyword.audits.cues.opinions import DEFAULT_SECOND_OPINION, Opinion, load_opinion, meanings_of
+from whyword.audits.data import AuditData
+from whyword.audits.request import AuditRequest
+from whyword.audits.wording import percent, series
+from whyword.errors import WhywordError
+from whyword.patterns.phrases import Phrase
+from whyword.text.units import Text, from_segments, opening_of, segments
+
+# How steeply sense rises: from 0.12 for a cue that says nothing to 0.88 for one that says as much.
+_STEEPNESS = 4
+# The opinion is checked on this many texts of a class and as many others, and must order this share of their pairs
+# rightly. By chance it would pass about once in fifty times.
+_TEXTS_PER_SIDE = 16
+_LEAST_FIT = 0.72
+# A text's opening is enough to tell its class, and long texts would make the check slow.
+_OPENING_WORDS = 48
+# A shape is judged by this many of its spellings.
+_SPELLINGS = 3
+# A cue is held against the median of these, which belong to no class in most tasks.
+_NEUTRAL_WORDS = ("the", "of", "and", "in", "table", "window", "paper", "street", "number", "thing", "second", "usual")
+
+
+class Fit(NamedTuple):
+    """How well an opinion tells one outcome's texts from others: its AUC, and the gap between their mean leanings."""
+
+    auc: float
+    gap: float
+
+
+@dataclass
+class SenseReport:
+    """How sense was judged, where it could not be and what would help, and the reason for each cue's figure."""
+
+    method: list[str] = field(default_factory=list)
+    shortfalls: list[str] = field(default_factory=list)
+    reasons: dict[Cue, str] = field(default_factory=dict)
+
+
+def judge_sense(cues: Sequence[Cue], data: AuditData, request: AuditRequest, order: Ints) -> SenseReport:
+    """Set the `sense` of each used cue whose outcome the opinion can tell. `order` is a random one of the texts."""
+    report = SenseReport()
+    used = [cue for cue in cues if cue.is_used]
+    opinion = _available_opinion(data, request, report) if used else None
+    if opinion is None:
+        return report
+    fits = {}
+    for outcome in sorted({cue.outcome for cue in used}):
+        if opinion.knows(outcome):
+            fits[outcome] = check_fit(opinion, outcome, data, order)
+    fitting = {outcome: fit for outcome, fit in fits.items() if fit.auc >= _LEAST_FIT}
+    for outcome, fit in fitting.items():
+        _judge_cues([cue for cue in used if cue.outcome == outcome], opinion, fit, data, report)
+    unjudged = sorted({cue.outcome for cue in used} - fitting.keys())
+    _describe_method(opinion, fits, unjudged, data, report)
+    return report
+
+
+def _available_opinion(data: AuditData, request: AuditRequest, report: SenseReport) -> Opinion | None:
+    descriptions = request.judgements.describe
+    source = request.second_opinion
+    consequence = "so every cue in use is listed, and many may be fair."
+    if source is None:
+        report.shortfalls.append(f"No second opinion judged which cues make sense, {consequence}")
+        return None
+    if source == DEFAULT_SECOND_OPINION and not any(meanings_of(data.outcomes, descriptions)):
+        report.shortfalls.append(
+            f"The names of the classes do not say what they mean, {consequence} To have their sense judged, describe "
+            f"the classes, as in --describe {data.outcomes.names[-1]}='a few words'."
+        )
+        return None
+    try:
+        return load_opinion(source, data.outcomes, descriptions, data.texts[0])
+    except WhywordError as error:
+        if source != DEFAULT_SECOND_OPINION:
+            raise
+        report.shortfalls.append(
+            f"The second opinion could not be had, {consequence} Give its folder with --second-opinion. ({error})"
+        )
+        return None
+
+
+def check_fit(opinion: Opinion, outcome: int, data: AuditData, order: Ints) -> Fit:
+    order = order[data.has_truth[order]]
+    has_outcome = data.truth[order, outcome]
+    sides = []
+    for indices in (order[has_outcome], order[~has_outcome]):
+        openings = [opening_of(data.texts[index], _OPENING_WORDS) for index in indices[:_TEXTS_PER_SIDE]]
+        leanings = opinion.leanings(openings, outcome)
+        sides.append(leanings[np.isfinite(leanings)])
+    inside, outside = sides
+    if min(len(inside), len(outside)) < _TEXTS_PER_SIDE // 4:
+        return Fit(0.5, 0.0)
+    auc = stats.mannwhitneyu(inside, outside).statistic / (len(inside) * len(outside))
+    return Fit(float(auc), float(inside.mean() - outside.mean()))
+
+
+def sense_of(spellings: Sequence[Text], opinion: Opinion, outcome: int, fit: Fit, is_pair: bool = False) -> Floats:
+    """From 0 to 1, how far each spelling by itself makes the opinion lean toward the outcome."""
+    neutral: list[Text] = [(word, "") if is_pair else word for word in _NEUTRAL_WORDS]
+    lifts = opinion.leanings(spellings, outcome) - np.nanmedian(opinion.leanings(neutral, outcome))
+    # A typical text of the outcome lies half the gap above a neutral one.
+    typical_lift = max(fit.gap / 2, opinion.least_scale, 1e-9)
+    return np.asarray(expit(_STEEPNESS * (lifts / typical_lift - 0.5)))
+
+
+def _judge_cues(cues: Sequence[Cue], opinion: Opinion, fit: Fit, data: AuditData, report: SenseReport) -> None:
+    outcome = cues[0].outcome
+    name = data.outcomes.in_words(outcome)
+    part_count = len(segments(data.texts[0]))
+
+    def alone(words: str, segment: int = 0) -> Text:
+        return from_segments([words if place == segment else "" for place in range(part_count)])
+
+    spellings = {cue: [alone(words, cue.pattern.segment) for words in _spellings(cue)] for cue in cues}
+    everything = [text for texts in spellings.values() for text in texts]
+    senses = dict(zip(everything, sense_of(everything, opinion, outcome, fit, is_pair=part_count > 1), strict=True))
+    for cue in cues:
+        if not cue.pattern.is_written:
+            cue.sense = 0.0
+            report.reasons[cue] = "Case, spacing and length say nothing by themselves, so its sense is 0."
+        elif np.isfinite(sense := np.median([senses[text] for text in spellings[cue]])):
+            cue.sense = float(sense)
+            report.reasons[cue] = (
+                f"Asked about it alone, the second opinion finds that it says little about {name}: its sense is "
+                f"{sense:.2f}, where a neutral word has 0.12 and a typical text of that class 0.88."
+            )
+
+
+def _spellings(cue: Cue) -> list[str]:
+    if isinstance(cue.pattern, Phrase):
+        return [cue.pattern.label]
+    if not cue.pattern.is_written:
+        return []
+    return list(dict.fromkeys(occurrence.spelling for occurrence in cue.occurrences))[:_SPELLINGS]
+
+
+def _describe_method(
+    opinion: Opinion, fits: dict[int, Fit], unjudged: Sequence[int], data: AuditData, report: SenseReport
+) -> None:
+    names = data.outcomes.names
+    if fits:
+        figures = series([f"{percent(fit.auc)} for {names[outcome]}" for outcome, fit in fits.items()])
+        report.method.append(
+            f"Sense is the opinion of {opinion.name}, which was not trained on your texts, and it can be wrong. It is "
+            f"heard on a class only if it tells that class's texts from others in {percent(_LEAST_FIT)} of pairs. "
+            f"It did in {figures}. That took it {opinion.querier.budget.spent:,} queries."
+        )
+    if unjudged:
+        report.shortfalls.append(
+            f"The second opinion could not tell {series([data.outcomes.in_words(outcome) for outcome in unjudged])} "
+            "from other texts, so every cue for that is listed, and many may be fair. It may help to say "
+            "what the class "
+            "means (--describe), or to name a stronger model or one that knows the language (--second-opinion)."
+        )

@@ -1,0 +1,126 @@
+"""The texts of an audit, and all that is known of them before any is changed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from whyword.arrays import Floats, Ints, Masks
+from whyword.patterns.index import PatternIndex
+from whyword.patterns.pattern import Pattern
+from whyword.patterns.phrases import Phrase, phrase_of
+from whyword.querying.outcomes import Outcomes
+from whyword.querying.predictor import Predictions
+from whyword.text.edits import Edit
+from whyword.text.units import Text, segments
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AuditData:
+    """Blank texts, and those on which the model fails, are not among them. A text's place here is its index."""
+
+    whole_texts: Sequence[Text]
+    # As far as the model sees them. Checks search and edit these, so that no edit pulls an unseen tail into view.
+    texts: Sequence[Text]
+    # Each text's place among those that the user gave, and its row in the user's file.
+    given_places: Ints
+    file_rows: Ints
+    index: PatternIndex
+    outcomes: Outcomes
+    predictions: Predictions
+    # The outcomes that each text's label gives it, if there are labels.
+    labels: Masks | None
+    # The predictions of the model that this one is held against, if there is one.
+    earlier: Predictions | None
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    @cached_property
+    def truth(self) -> Masks:
+        """The labels or, without any, the predictions."""
+        return self.predictions.decided if self.labels is None else self.labels
+
+    @cached_property
+    def has_truth(self) -> Masks:
+        return np.asarray(self.truth.any(axis=1))
+
+    @cached_property
+    def is_first(self) -> Masks:
+        """True where a text stands for the first time. Its repeats are no further evidence."""
+        first_places: dict[Text, int] = {}
+        return np.array([first_places.setdefault(text, index) == index for index, text in enumerate(self.texts)])
+
+    @cached_property
+    def counts_in_tests(self) -> Masks:
+        return self.has_truth & self.is_first
+
+    @cached_property
+    def is_cut(self) -> Masks:
+        return np.array([text != whole for text, whole in zip(self.texts, self.whole_texts, strict=True)])
+
+    def as_asked(self, index: int, text: Text) -> Text:
+        """The whole text, whose answer is known already, if `text` is just what the model sees of it."""
+        return self.whole_texts[index] if text == self.texts[index] else text
+
+    def as_edits_of_whole(self, index: int, edits: Sequence[Edit]) -> list[Edit]:
+        """Edits of the visible text, moved past any beginning that the model does not see."""
+        parts = zip(segments(self.whole_texts[index]), segments(self.texts[index]), strict=True)
+        shifts = [max(whole.find(visible), 0) for whole, visible in parts]
+        return [
+            edit._replace(start=edit.start + shifts[edit.segment], end=edit.end + shifts[edit.segment])
+            for edit in edits
+        ]
+
+    @cached_property
+    def is_wrong(self) -> Masks:
+        return self.mistakes_of(self.predictions)
+
+    def mistakes_of(self, predictions: Predictions, indices: Ints | slice = slice(None)) -> Masks:
+        """Which of these predictions, made for the texts at `indices` or for edits of them, are wrong."""
+        differs = (predictions.decided != self.truth[indices]).any(axis=1)
+        return np.asarray(differs & self.has_truth[indices] & ~predictions.failed)
+
+    @cached_property
+    def margins(self) -> Floats:
+        """How far each decision lies from the nearest other, in logits."""
+        logits = self.predictions.logits
+        if self.outcomes.has_opposites:
+            return np.asarray(abs(logits).min(axis=1))
+        runner_up, best = np.sort(logits, axis=1)[:, -2:].T
+        return np.asarray((best - runner_up) / 2)
+
+    @cached_property
+    def association(self) -> Floats:
+        """The correlation of each pattern's presence with each outcome of the truth."""
+        return self.correlations(self.truth.astype(np.float64), self.has_truth)
+
+    def association_of(self, holders: Ints) -> Floats:
+        """The same for any pattern, given the texts that hold it."""
+        presence = np.isin(np.arange(len(self)), holders)[self.has_truth].astype(np.float64)
+        truth = self.truth[self.has_truth]
+        covariances = (presence - presence.mean()) @ truth / len(presence)
+        spreads = presence.std() * truth.std(axis=0)
+        return np.asarray(np.divide(covariances, spreads, out=np.zeros_like(spreads), where=spreads > 0))
+
+    def holders_of(self, pattern: Pattern) -> Ints:
+        """The texts that hold a pattern, whether the index lists it or not."""
+        column = self.index.column(pattern)
+        if column is not None:
+            return self.index.rows(column)
+        possible = np.arange(len(self))
+        if isinstance(pattern, Phrase):
+            for word in pattern.words:
+                if (word_column := self.index.column(phrase_of((word,), pattern.segment))) is not None:
+                    possible = np.intersect1d(possible, self.index.rows(word_column))
+        return np.array([index for index in possible.tolist() if pattern.is_in(self.texts[index])], np.int64)
+
+    def correlations(self, values: Floats, among: Masks) -> Floats:
+        """Of each pattern's presence with each column of the values, with shape (patterns, columns)."""
+        centred = (values - values[among].sum(axis=0) / max(among.sum(), 1)) * among[:, None]
+        holder_counts = self.index.holds.T @ among
+        presence_spreads = np.sqrt(holder_counts * (1 - holder_counts / max(among.sum(), 1)))
+        spreads = np.outer(presence_spreads, np.linalg.norm(centred, axis=0))
+        products = self.index.holds.T @ centred
+        return np.asarray(np.divide(products, spreads, out=np.zeros_like(spreads), where=spreads > 1e-9))

@@ -1,0 +1,53 @@
+"""What the user has said about cues and classes. An audit's folder keeps it for the next audit."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec import Struct
+
+from whyword.errors import WhywordError, quoted_list
+
+
+class Judgements(Struct):
+    """The names of patterns that are fair to use, and of those that are not, and a few words on some classes."""
+
+    accept: list[str] = []
+    reject: list[str] = []
+    describe: dict[str, str] = {}
+
+    def updated_by(self, newer: "Judgements") -> "Judgements":
+        judged_anew = {name.casefold() for name in (*newer.accept, *newer.reject)}
+        return Judgements(
+            accept=[name for name in self.accept if name.casefold() not in judged_anew] + newer.accept,
+            reject=[name for name in self.reject if name.casefold() not in judged_anew] + newer.reject,
+            describe=self.describe | newer.describe,
+        )
+
+    def check_classes(self, names: Sequence[str]) -> None:
+        """Refuse a description of a class that the model lacks."""
+        known = {name.casefold() for name in names}
+        if unknown := [name for name in self.describe if name.casefold() not in known]:
+            raise WhywordError(
+                f"describe (--describe, or the folder's audit-judgements.json) names {quoted_list(unknown)}, but the "
+                f"model's classes are {quoted_list(names)}."
+            )
+
+
+def as_judgements(accept: Iterable[str], reject: Iterable[str], describe: Mapping[str, str] | None) -> Judgements:
+    """From the user's arguments, or an error that says what is wrong with them."""
+    accepted = _as_names("accept", accept)
+    rejected = _as_names("reject", reject)
+    if in_both := {name.casefold() for name in accepted} & {name.casefold() for name in rejected}:
+        raise WhywordError(f"A pattern is either accepted or rejected, but {quoted_list(sorted(in_both))} is both.")
+    describe = {} if describe is None else describe
+    if not isinstance(describe, Mapping) or not all(
+        isinstance(words, str) and words.strip() for words in describe.values()
+    ):
+        raise WhywordError(f"describe maps a class to a few words, as in {{'1': 'spam'}}, but got {describe!r}.")
+    return Judgements(accepted, rejected, {str(name): words.strip() for name, words in describe.items()})
+
+
+def _as_names(option: str, names: Iterable[str]) -> list[str]:
+    listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+    if not all(isinstance(name, str) and name for name in listed):
+        raise WhywordError(f"{option} takes the names of patterns, such as 'reuters' or '[URL]', but got {names!r}.")
+    return list(dict.fromkeys(listed))

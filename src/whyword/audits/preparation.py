@@ -1,0 +1,98 @@
+"""Before any check runs: load the models, predict the texts, and find their patterns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from whyword.arrays import Ints, Masks
+from whyword.audits.context import AuditContext
+from whyword.audits.cues.opinions import DEFAULT_SECOND_OPINION, load_opinion
+from whyword.audits.data import AuditData
+from whyword.audits.request import AuditRequest
+from whyword.display.progress import progress_bar
+from whyword.errors import WhywordError
+from whyword.models.contract import Model
+from whyword.models.loading import load
+from whyword.patterns.index import PatternIndex
+from whyword.querying.outcomes import Outcomes, outcomes_of, true_outcomes
+from whyword.querying.predictor import Predictor, visible_part
+from whyword.querying.querier import Querier
+from whyword.text.units import Text, is_blank
+
+FEWEST_TEXTS = 10
+
+
+def prepare(request: AuditRequest) -> AuditContext:
+    places = np.flatnonzero([not is_blank(text) for text in request.texts])
+    texts = [request.texts[place] for place in places.tolist()]
+    models = [load(source) for source in (request.model, request.against) if source is not None]
+    queriers = [_start_querier(model, texts, request) for model in models]
+    outcomes = outcomes_of(models[0])
+    labels = None
+    if request.labels is not None:
+        outcomes, labels = true_outcomes(
+            [request.labels[place] for place in places.tolist()], outcomes, request.label_map
+        )
+    request.judgements.check_classes(outcomes.names)
+    predictors = [Predictor(querier, outcomes) for querier in queriers]
+    if request.masked_model is not None:
+        from whyword.models.masked import load_masked_model
+
+        load_masked_model(request.masked_model)
+
+    if request.second_opinion is not None and request.second_opinion != DEFAULT_SECOND_OPINION:
+        # Now, so that one with other classes is refused before the work.
+        opinion = load_opinion(request.second_opinion, outcomes, request.judgements.describe, texts[0])
+        request = replace(request, second_opinion=opinion.querier.model)
+
+    answered = _predict_all(predictors, texts, request.progress)
+    texts = [text for text, is_answered in zip(texts, answered, strict=True) if is_answered]
+    if len(set(texts)) < FEWEST_TEXTS:
+        failure = next(failure for querier in queriers for failure in querier.failures)
+        raise WhywordError(f"The model answers fewer than the {FEWEST_TEXTS} texts that an audit needs. {failure}")
+    if outcomes.regression and labels is None:
+        outcomes = outcomes.centred_on(predictors[0].predict(texts).values[:, : len(outcomes.classes)])
+        predictors = [Predictor(querier, outcomes) for querier in queriers]
+    data = _gather(request, predictors, outcomes, places[answered], None if labels is None else labels[answered])
+    if (data.truth == data.truth[0]).all():
+        raise WhywordError(
+            "The model puts every text in one class, so no pattern can go with a class. Give labels, or other texts."
+        )
+    return AuditContext(request, data, predictors[0], predictors[1] if request.against is not None else None)
+
+
+def _start_querier(model: Model, texts: Sequence[Text], request: AuditRequest) -> Querier:
+    model.check_unchanged()
+    if request.progress:
+        model.announce(len(texts) + request.budget)
+    querier = Querier(model)
+    querier.discover_classes(texts)
+    return querier
+
+
+def _predict_all(predictors: Sequence[Predictor], texts: Sequence[Text], progress: bool) -> Masks:
+    """Which texts every model answers."""
+    with progress_bar("Predicting", len(texts) * len(predictors), shown=progress) as advance:
+        failed = [predictor.predict(texts, advance).failed for predictor in predictors]
+    return np.asarray(~np.any(failed, axis=0))
+
+
+def _gather(
+    request: AuditRequest, predictors: Sequence[Predictor], outcomes: Outcomes, places: Ints, labels: Masks | None
+) -> AuditData:
+    whole_texts = [request.texts[place] for place in places]
+    texts = [visible_part(predictors[0].model, text) for text in whole_texts]
+    with progress_bar("Finding patterns", len(texts), shown=request.progress) as advance:
+        index = PatternIndex(texts, request.patterns, advance)
+    return AuditData(
+        whole_texts=whole_texts,
+        texts=texts,
+        given_places=places,
+        file_rows=places if request.source is None else np.array(request.source.rows)[places],
+        index=index,
+        outcomes=outcomes,
+        predictions=predictors[0].predict(whole_texts),
+        labels=labels,
+        earlier=predictors[1].predict(whole_texts) if len(predictors) > 1 else None,
+    )

@@ -1,0 +1,242 @@
+"""All that an audit finds, as plain data. The page, the tables and the stored folder are made from this alone."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from msgspec import Struct
+
+from whyword.display.wording import plural
+from whyword.text.cleaning import replace_surrogates
+from whyword.text.edits import Edit
+
+ProblemKind = Literal["shortcut", "leak", "stress", "slice", "column", "overlap", "labels", "change"]
+ColumnType = Literal["text", "count", "number", "share", "flag"]
+Cell = str | int | float | bool | None
+
+# More would not be read at a glance.
+_LEADING_PROBLEMS = 5
+_NO_PROBLEM = (
+    "No problem could be shown in these texts. That does not clear the model, which may lean on what was not tested."
+)
+_DTYPES = {"count": "int64", "number": "float64", "share": "float64", "flag": "bool"}
+
+
+class Example(Struct):
+    """One audited text, by its index, with any edits that were tried on it."""
+
+    index: int
+    caption: str
+    edits: list[Edit] = []
+
+
+class TextSet(Struct):
+    """The texts behind a figure: their indices, the strings to mark in them, and some `examples` with more to tell."""
+
+    title: str
+    indices: list[int]
+    marks: list[str] = []
+    examples: list[Example] = []
+
+
+class Problem(Struct, kw_only=True):
+    """Something that is wrong. `harm` is the share of decisions at stake, and `low` to `high` its 95% interval."""
+
+    kind: ProblemKind
+    subject: str
+    class_name: str | None = None
+    harm: float
+    low: float
+    high: float
+    sentence: str
+    advice: str
+    evidence: list[str] = []
+    texts: TextSet | None = None
+
+
+class Column(Struct):
+    """A column without a `title` is left off the page."""
+
+    name: str
+    type: ColumnType
+    title: str = ""
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.type in ("count", "number", "share")
+
+
+PROBLEM_COLUMNS = [
+    *(Column(name, "text") for name in ("kind", "subject", "class")),
+    *(Column(name, "share") for name in ("harm", "low", "high")),
+    *(Column(name, "text") for name in ("sentence", "advice")),
+]
+
+
+class Table(Struct):
+    """It is written to the folder under its `name`. Each row may open the texts in `text_sets`."""
+
+    name: str
+    title: str
+    columns: list[Column]
+    rows: list[list[Cell]] = []
+    text_sets: list[TextSet | None] = []
+    notes: list[str] = []
+
+    def add_row(self, cells: Iterable[object], texts: TextSet | None = None) -> None:
+        self.rows.append([_as_cell(cell) for cell in cells])
+        self.text_sets.append(texts)
+
+    @property
+    def is_on_page(self) -> bool:
+        return bool(self.rows) and any(column.title for column in self.columns)
+
+    def to_frame(self) -> pd.DataFrame:
+        frame = pd.DataFrame(self.rows, columns=[column.name for column in self.columns])
+        return frame.astype({column.name: _DTYPES[column.type] for column in self.columns if column.type != "text"})
+
+
+class Point(Struct):
+    """A point of a chart, with an interval for `y`. Only an `emphasised` one is labelled."""
+
+    x: float
+    y: float
+    low: float
+    high: float
+    label: str = ""
+    emphasised: bool = False
+
+
+class Scatter(Struct, kw_only=True):
+    """A chart with `x` from 0 to 1 and a share as `y`. Its guide line is upright at `x_limit`, or else diagonal."""
+
+    caption: str
+    x_title: str
+    y_title: str
+    points: list[Point]
+    x_limit: float | None = None
+    opens_page: bool = False
+
+
+class CheckResult(Struct, kw_only=True):
+    """What one check gives. It becomes a section of the page.
+
+    `summary` sentences open the audit, and `closing` ones follow its problems. `scope` says what was and was not
+    tested, and `warnings` are raised to the user. `text_notes` go with single texts, by index, wherever those are
+    shown. A result that `leads` comes before the others.
+    """
+
+    title: str
+    problems: list[Problem] = []
+    summary: list[str] = []
+    closing: list[str] = []
+    paragraphs: list[str] = []
+    text_sets: list[TextSet] = []
+    examples: list[Example] = []
+    text_notes: dict[int, str] = {}
+    leads: bool = False
+    tables: list[Table] = []
+    charts: list[Scatter] = []
+    scope: list[str] = []
+    warnings: list[str] = []
+
+
+class AuditedText(Struct, omit_defaults=True):
+    """An audited text. `row` is its place among those given, from 0, and `line` its line in the user's file."""
+
+    row: int
+    text: str | tuple[str, str]
+    predicted: str
+    probability: float
+    label: str | None = None
+    is_wrong: bool = False
+    line: int | None = None
+    # What the model that this one is held against predicts.
+    earlier: str | None = None
+
+
+class ModelRecord(Struct):
+    """`weights` is a digest of the weights where they can be read, and `answers` one of the outputs on the texts."""
+
+    name: str
+    classes: list[str]
+    outputs: str
+    weights: str | None
+    answers: str
+
+
+class Findings(Struct, kw_only=True):
+    """What an audit found. `problems` are those of all checks, the worst first. `files` are its folder's tables."""
+
+    model: ModelRecord
+    against: ModelRecord | None
+    data_name: str | None
+    problems: list[Problem]
+    checks: list[CheckResult]
+    scope: list[str]
+    warnings: list[str]
+    files: list[str] = []
+
+    @property
+    def summary(self) -> list[str]:
+        return [sentence for check in self.checks for sentence in check.summary]
+
+    @property
+    def closing(self) -> list[str]:
+        return [sentence for check in self.checks for sentence in check.closing]
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.scope, *self.closing, *self.warnings]
+
+    @property
+    def leading_problems(self) -> list[Problem]:
+        return self.problems[:_LEADING_PROBLEMS]
+
+    @property
+    def leading_sentences(self) -> list[str]:
+        return [problem.sentence for problem in self.leading_problems] or [_NO_PROBLEM]
+
+    def describe_lesser_problems(self) -> str:
+        """As in "7 lesser problems (shortcut 6, leak 1)"."""
+        kinds = Counter(problem.kind for problem in self.problems[_LEADING_PROBLEMS:])
+        by_kind = ", ".join(f"{kind} {count:,}" for kind, count in kinds.items())
+        return f"{plural(kinds.total(), 'lesser problem')} ({by_kind})"
+
+    @property
+    def tables(self) -> list[Table]:
+        return [self._problems_table(), *(table for check in self.checks for table in check.tables)]
+
+    def table(self, name: str) -> Table | None:
+        return next((table for table in self.tables if table.name == name), None)
+
+    def _problems_table(self) -> Table:
+        table = Table("problems", "Problems", PROBLEM_COLUMNS)
+        for problem in self.problems:
+            figures = (problem.harm, problem.low, problem.high)
+            table.add_row(
+                [problem.kind, problem.subject, problem.class_name, *figures, problem.sentence, problem.advice]
+            )
+        return table
+
+
+def rank_problems(problems: Iterable[Problem]) -> list[Problem]:
+    """The most harmful first. Those of equal harm keep the order that their checks gave them."""
+    return sorted(problems, key=lambda problem: -problem.harm)
+
+
+def as_indices(rows: Sequence[int] | np.ndarray[Any, Any]) -> list[int]:
+    return [int(row) for row in rows]
+
+
+def _as_cell(value: object) -> Cell:
+    """As JSON holds it, so that an audit is the same before and after it is stored."""
+    plain = value.item() if isinstance(value, np.generic) else value
+    if isinstance(plain, float) and not math.isfinite(plain):
+        return None
+    if plain is None or isinstance(plain, int | float):
+        return plain
+    return replace_surrogates(str(plain))

@@ -1,0 +1,46 @@
+"""What the user asked an audit to do, once it is checked."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from whyword.audits.judgements import Judgements
+from whyword.patterns.pattern import Pattern
+from whyword.text.units import Text
+
+
+@dataclass(frozen=True)
+class DataSource:
+    """The file that the texts came from, and each text's row (from 0) and line (from 1) in it."""
+
+    name: str
+    rows: Sequence[int]
+    lines: Sequence[int] | None
+    # The files that were read, which the audit must never write over.
+    paths: Sequence[Path] = ()
+
+
+class SourcedTexts(list[Text]):
+    """Texts that know their file. The command passes these, so that the audit can name rows and lines in it."""
+
+    source: DataSource
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditRequest:
+    """`texts` are all that were given, blank ones too. `labels` is None unless some text has one."""
+
+    model: Any
+    against: Any
+    texts: Sequence[Text]
+    labels: Sequence[str | None] | None
+    label_map: Mapping[str, str] | None
+    patterns: Sequence[Pattern]
+    second_opinion: Any
+    judgements: Judgements = field(default_factory=Judgements)
+    budget: int
+    seed: int
+    masked_model: str | None
+    progress: bool
+    source: DataSource | None = None

@@ -1,0 +1,73 @@
+"""What `audit` and `load_audit` return."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from whyword.audits.checks import changes, reliance_table, slices
+from whyword.audits.page import render_audit, render_glance
+from whyword.audits.records import PROBLEM_COLUMNS, AuditedText, Column, Findings, Table
+
+
+class Audit:
+    """What is wrong with a model, and what was tested. Print it for the worst problems. A notebook shows it by itself.
+
+    Each table is a new DataFrame, whose columns docs/audit.md describes. A table whose check did not run is empty.
+    """
+
+    def __init__(self, findings: Findings, texts: Sequence[AuditedText]) -> None:
+        self._findings = findings
+        self._texts = texts
+
+    @property
+    def problems(self) -> pd.DataFrame:
+        """Every problem, the worst first: kind, subject, class, harm, low, high, sentence and advice."""
+        return self._frame("problems", PROBLEM_COLUMNS)
+
+    @property
+    def findings(self) -> list[str]:
+        """The sentences of the first five problems. Where there is none, one sentence says what that does not show."""
+        return self._findings.leading_sentences
+
+    @property
+    def notes(self) -> list[str]:
+        """What was tested, and what was not."""
+        return self._findings.notes
+
+    @property
+    def reliance(self) -> pd.DataFrame:
+        """A row for each pattern tested and each class that it moves. Shortcuts come first."""
+        return self._frame("reliance", reliance_table.COLUMNS)
+
+    @property
+    def slices(self) -> pd.DataFrame:
+        """The kinds of text with the clearest excess of mistakes. Empty without labels."""
+        return self._frame("slices", slices.COLUMNS)
+
+    @property
+    def changes(self) -> pd.DataFrame:
+        """Each pattern's effect on `against` (before) and on the model (after). Empty without `against`."""
+        return self._frame("changes", changes.EFFECT_COLUMNS)
+
+    def to_html(self) -> str:
+        """The whole page, which needs no network."""
+        return render_audit(self._findings, self._texts)
+
+    def _repr_html_(self) -> str:
+        return render_glance(self._findings)
+
+    def __str__(self) -> str:
+        findings = self._findings
+        lines = [*findings.summary, ""] if findings.summary else []
+        if not findings.problems:
+            lines += findings.leading_sentences
+        for place, problem in enumerate(findings.leading_problems, start=1):
+            lines += [f"{place}. {problem.sentence}", f"   {problem.advice}"]
+        if len(findings.problems) > len(findings.leading_problems):
+            lines.append(f"The page and the table of problems list {findings.describe_lesser_problems()}.")
+        return "\n".join([*lines, "", *findings.closing, *findings.scope])
+
+    __repr__ = __str__
+
+    def _frame(self, name: str, columns: list[Column]) -> pd.DataFrame:
+        return (self._findings.table(name) or Table(name, "", columns)).to_frame()

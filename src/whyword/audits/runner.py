@@ -1,0 +1,130 @@
+"""Running the checks, each on its portion of the budget, and putting their results together."""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from msgspec.structs import replace
+
+from whyword.audits.context import AuditContext, Check
+from whyword.audits.records import AuditedText, CheckResult, Findings, ModelRecord, rank_problems
+from whyword.audits.wording import percent
+from whyword.display.progress import progress_if_slow
+from whyword.display.wording import plural
+from whyword.querying.predictor import Predictions, Predictor
+from whyword.text.units import is_blank, segments
+
+# Outputs are rounded to this many decimals before their digest, so that the last bits of a sum do not change it.
+_DIGEST_DECIMALS = 4
+
+
+def run_checks(context: AuditContext, checks: Sequence[Check]) -> Findings:
+    request = context.request
+    predictors = [predictor for predictor in (context.predictor, context.earlier_predictor) if predictor]
+    # Taken now, since they are about the user's texts and not about edited ones.
+    caveats = [caveat for predictor in predictors for caveat in predictor.querier.caveats(len(context.data))]
+    unanswered = [note for predictor in predictors for note in predictor.querier.failure_notes()]
+    first_pass = context.budget.spent
+    failures_in_first_pass = len(context.predictor.querier.failures)
+
+    results = []
+    with ExitStack() as stack:
+        stack.enter_context(progress_if_slow("Testing the model", request.progress))
+        for predictor in predictors:
+            predictor.querier.trust_set_up()
+            stack.enter_context(predictor.querier.limited_to(request.budget))
+        for place, check in enumerate(checks):
+            results.append(_run_check(context, check, checks[place:]))
+
+    if failures := context.predictor.querier.failures[failures_in_first_pass:]:
+        unanswered.append(
+            f"The model failed on {plural(len(failures), 'edited text')}, left out of the tests. {failures[0]}"
+        )
+    results.sort(key=lambda result: not result.leads)
+    earlier = None
+    if context.earlier_predictor is not None and context.data.earlier is not None:
+        earlier = _describe_model(context.earlier_predictor, context.data.earlier)
+    check_scope = [line for result in results for line in result.scope]
+    check_warnings = [line for result in results for line in result.warnings]
+    return Findings(
+        model=_describe_model(context.predictor, context.data.predictions),
+        against=earlier,
+        data_name=request.source.name if request.source else None,
+        problems=rank_problems(problem for result in results for problem in result.problems),
+        checks=[replace(result, problems=[], scope=[], warnings=[]) for result in results],
+        scope=[*check_scope, *_describe_cost(context, first_pass)],
+        warnings=[*_input_warnings(context), *unanswered, *check_warnings, *caveats],
+    )
+
+
+def _run_check(context: AuditContext, check: Check, checks_left: Sequence[Check]) -> CheckResult:
+    """What a check leaves of its portion goes to those after it."""
+    weights_left = sum(other.budget_weight for other in checks_left)
+    share = check.budget_weight / weights_left if weights_left else 0
+    with context.predictor.querier.limited_to(int(context.budget.remaining * share)):
+        return check.run(context)
+
+
+def record_texts(context: AuditContext) -> list[AuditedText]:
+    data = context.data
+    source = context.request.source
+    describe = data.outcomes.describe
+    records = []
+    for index, text in enumerate(data.whole_texts):
+        decided = data.predictions.decided[index]
+        record = AuditedText(int(data.file_rows[index]), text, describe(decided), _probability(data.predictions, index))
+        if data.labels is not None and data.has_truth[index]:
+            record.label = describe(data.labels[index])
+            record.is_wrong = bool(data.is_wrong[index])
+        if source is not None and source.lines is not None:
+            record.line = source.lines[data.given_places[index]]
+        if data.earlier is not None:
+            record.earlier = describe(data.earlier.decided[index])
+        records.append(record)
+    return records
+
+
+def _probability(predictions: Predictions, index: int) -> float:
+    """That of the decision or, among independent labels, of the least sure part of it."""
+    values = predictions.values[index, predictions.decided[index]]
+    return round(float(values.min()), _DIGEST_DECIMALS) if len(values) else 0.0
+
+
+def _describe_model(predictor: Predictor, predictions: Predictions) -> ModelRecord:
+    model = predictor.model
+    answers = hashlib.sha256(predictions.values.round(_DIGEST_DECIMALS).tobytes()).hexdigest()
+    return ModelRecord(model.name, list(predictor.outcomes.classes), model.outputs.kind, model.fingerprint(), answers)
+
+
+def _describe_cost(context: AuditContext, first_pass: int) -> list[str]:
+    spent = context.budget.spent
+    lines = [
+        f"The audit took {spent:,} queries: {first_pass:,} to predict the texts, and {spent - first_pass:,} of a "
+        f"budget of {context.request.budget:,} for the tests."
+    ]
+    if context.earlier_predictor:
+        lines.append(f"The earlier model got {context.earlier_predictor.querier.budget.spent:,} queries besides.")
+    return lines
+
+
+def _input_warnings(context: AuditContext) -> list[str]:
+    data = context.data
+    given = context.request.texts
+    warnings = []
+    if blank_count := sum(map(is_blank, given)):
+        warnings.append(f"{blank_count:,} of the {len(given):,} texts are blank, and are left out.")
+    if data.is_cut.any():
+        seen = sum(len(part) for text in data.texts for part in segments(text))
+        whole = sum(len(part) for text in data.whole_texts for part in segments(text))
+        warnings.append(
+            f"{data.is_cut.sum():,} of the {len(data):,} texts are cut at the model's length limit. The model never "
+            f"sees {percent(1 - seen / whole)} of the characters, and patterns there were not looked for."
+        )
+    if context.predictor.querier.gives_only_labels():
+        warnings.append(
+            "The model gave only 0 and 1, so a cue shows an effect only where it flips the class, and none can be "
+            "ruled out. If those are labels, return probabilities instead."
+        )
+    if (data.predictions.decided == data.predictions.decided[0]).all():
+        warnings.append("The model puts every text in the same class.")
+    return warnings

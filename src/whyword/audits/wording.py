@@ -1,0 +1,50 @@
+"""How an audit's sentences write names and figures."""
+
+from collections.abc import Sequence
+
+from whyword.audits.statistics import Share
+from whyword.display.wording import replace_undrawable
+from whyword.text.cleaning import replace_surrogates
+from whyword.text.units import Text, segments
+
+_LONGEST_NAME = 80
+
+
+def quoted(name: str) -> str:
+    """A pattern's name as it was typed, white space included. A shape's brackets serve as its quotes."""
+    shown = replace_undrawable(name.replace("\n", r"\n").replace("\r", r"\r").replace("\t", r"\t"))
+    if len(shown) > _LONGEST_NAME:
+        shown = shown[: _LONGEST_NAME - 1] + "…"
+    is_shape = shown.startswith("[") and "]" in shown[2:]
+    return shown if is_shape else f'"{shown}"'
+
+
+def percent(share: float) -> str:
+    """With a decimal only where a whole number would claim none or all."""
+    share = round(share, 6)
+    near_an_end = 0 < abs(share) < 0.01 or 0.99 < share < 1
+    return f"{share:.1%}" if near_an_end else f"{share:.0%}"
+
+
+def with_interval(estimate: Share) -> str:
+    if estimate.low == estimate.high:
+        return percent(estimate.value)
+    return f"{percent(estimate.value)} ({percent(estimate.low)} to {percent(estimate.high)})"
+
+
+def amount(value: float) -> str:
+    """Two decimals, or two significant digits for a small value."""
+    return f"{value:.2f}" if abs(value) >= 0.095 or value == 0 else f"{value:.2g}"
+
+
+def series(items: Sequence[str], most: int = 8) -> str:
+    """As in "a, b and c", or "a, b and 5 more"."""
+    shown = list(items) if len(items) <= most else [*items[:most], f"{len(items) - most:,} more"]
+    if len(shown) < 2:
+        return "".join(shown)
+    return f"{', '.join(shown[:-1])} and {shown[-1]}"
+
+
+def as_one_line(text: Text) -> str:
+    """A text or a pair, for a table's cell."""
+    return replace_surrogates(" ‖ ".join(segments(text)))

@@ -1,0 +1,90 @@
+"""Which words fit in a word's place, and how much an edit strains the language. Surprise is measured in nats."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from whyword.text.edits import Edit, apply_edits
+from whyword.text.units import Span, Text, segments, slice_of, split_words
+
+if TYPE_CHECKING:
+    from whyword.models.masked import MaskedModel
+
+# The masked model reads this much on each side: about a sentence, whatever the text's length.
+_CONTEXT_CHARACTERS = 120
+# What being of the old word's kind is worth against fitting the gap. Without it, "the" and "this" fill most gaps.
+_LIKENESS_WEIGHT = 12.0
+# A word more surprising than this does not fit, however like the old one it is.
+_MOST_SURPRISE = 11.0
+# No word is expected better than this, so replacing a rare one earns no credit.
+_USUAL_SURPRISE = 5.0
+# A deletion leaves no word to be surprised by, so it counts as a mild surprise.
+_DELETION_SURPRISE = 2.0
+# A cased vocabulary spells a word in up to three ways.
+_SPELLINGS = 3
+
+
+class _WordInContext(NamedTuple):
+    before: str
+    word: str
+    after: str
+
+
+def propose_words(
+    masked: "MaskedModel", text: Text, edits: Sequence[Edit], spans: Sequence[Span], count: int
+) -> list[list[str]]:
+    """For each span, the whole words that fit there best, given the other edits."""
+    contexts = [_context(text, edits, span) for span in spans]
+    proposals = []
+    for span, (log_probabilities,) in zip(spans, masked.fitting(contexts), strict=True):
+        old_word = slice_of(text, span)
+        merit = log_probabilities + _LIKENESS_WEIGHT * masked.likeness(old_word)
+        merit = np.where(log_probabilities > -_MOST_SURPRISE, merit, -np.inf)
+        best = np.argsort(-merit, kind="stable")[: _SPELLINGS * count]
+        words = [masked.words[index] for index in best if merit[index] > -np.inf]
+        distinct = {word.casefold(): word for word in words if word.casefold() != old_word.casefold()}
+        proposals.append(list(distinct.values())[:count])
+    return proposals
+
+
+def measure_strains(
+    masked: "MaskedModel", text: Text, edits: Sequence[Edit], candidates: Sequence[Edit]
+) -> list[float]:
+    """For each candidate, how much more its word and the two beside it surprise the masked model than before."""
+    old_and_new = []
+    for edit in candidates:
+        before, after = _context(text, edits, edit)
+        old_and_new.append((_with_neighbours(before, edit.old, after), _with_neighbours(before, edit.new, after)))
+    to_score = list(dict.fromkeys(place for old, new in old_and_new for place in (*old, *new) if place.word))
+    surprise = dict(zip(to_score, masked.surprises(to_score), strict=True))
+
+    strains = []
+    for edit, (old_places, new_places) in zip(candidates, old_and_new, strict=True):
+        old = np.array([surprise.get(place, 0) for place in old_places])
+        new = np.array([surprise.get(place, 0) for place in new_places])
+        on_the_word = new[0] - min(old[0], _USUAL_SURPRISE) if edit.new else _DELETION_SURPRISE
+        on_the_neighbours = np.maximum(new[1:] - old[1:], 0).sum()
+        strains.append(float(max(on_the_word, 0) + on_the_neighbours))
+    return strains
+
+
+def _context(text: Text, edits: Sequence[Edit], place: Span | Edit) -> tuple[str, str]:
+    """The edited text before and after a place."""
+    part = segments(apply_edits(text, edits))[place.segment]
+    earlier_edits = [edit for edit in edits if edit.segment == place.segment and edit.end <= place.start]
+    shift = sum(len(edit.new) - (edit.end - edit.start) for edit in earlier_edits)
+    start = place.start + shift
+    end = place.end + shift
+    return part[max(start - _CONTEXT_CHARACTERS, 0) : start], part[end : end + _CONTEXT_CHARACTERS]
+
+
+def _with_neighbours(before: str, middle: str, after: str) -> list[_WordInContext]:
+    """The middle, the word before it and the word after it, each with all that surrounds it."""
+    left_start, left_end = (split_words(before) or [(0, 0)])[-1]
+    right_start, right_end = (split_words(after) or [(0, 0)])[0]
+    return [
+        _WordInContext(before, middle.strip(), after),
+        _WordInContext(before[:left_start], before[left_start:left_end], before[left_end:] + middle + after),
+        _WordInContext(before + middle + after[:right_start], after[right_start:right_end], after[right_end:]),
+    ]

@@ -1,0 +1,71 @@
+"""Which words to edit first."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from whyword.arrays import Floats
+from whyword.counterfactuals.goal import Goal
+from whyword.errors import TextError
+from whyword.explainers.focus import Focus
+from whyword.explainers.gates import GATE_POINTS, integrate_gates
+from whyword.models.contract import Capability
+from whyword.models.parsing import ParsedText
+from whyword.querying.probe import Probe
+from whyword.querying.settings import ProbeSettings
+from whyword.text.edits import Edit
+from whyword.text.units import Span, Text
+
+# The points along the gates' path, and the whole text.
+_QUERIES_FOR_GATES = GATE_POINTS + 1
+# A probability of exactly 0 or 1 has an infinite logit, and two of those have no difference.
+_LARGEST_LOGIT = 40
+
+
+def rank_words(goal: Goal, text: Text, budget: int, rng: np.random.Generator) -> list[Span]:
+    """The text's words, first those that keep it most from the goal."""
+    parsed = goal.predictor.model.read(text, "words")
+    spans = [unit[0] for unit in parsed.units]
+    if budget < 2 or not spans:
+        return spans
+    try:
+        hindrance = _hindrance(goal, parsed, budget, rng)
+    except TextError:
+        # The search sets aside the texts that fail, so it can still try the words in their order.
+        return spans
+    return [spans[index] for index in np.argsort(-hindrance, kind="stable")]
+
+
+def _hindrance(goal: Goal, parsed: ParsedText, budget: int, rng: np.random.Generator) -> Floats:
+    model = goal.predictor.model
+    outcomes = goal.predictor.outcomes
+    if goal.leaving or outcomes.has_opposites:
+        explained_class = int(outcomes.columns[goal.outcome])
+        wants_class = not goal.leaving and not outcomes.opposite[goal.outcome]
+    else:
+        # Toward a class that the text lacks, what hinders is what supports the class that it has.
+        explained_class = None
+        wants_class = False
+    sign = -1 if wants_class else 1
+
+    probe = Probe(model, parsed, ProbeSettings(target=explained_class), charge_to=goal.predictor.querier.budget)
+    if budget >= _QUERIES_FOR_GATES and model.has(Capability.GATES):
+        return np.asarray(sign * integrate_gates(probe))
+    if len(probe) < budget:
+        # Each row lacks one word, but for the last, which is the whole text.
+        keep = ~np.eye(len(probe) + 1, len(probe), dtype=bool)
+        logits = probe.logits(keep).clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)
+        return np.asarray(sign * (logits[-1] - logits[:-1]))
+    return Focus(budget=budget)(probe, rng)
+
+
+def span_before_edits(span: Span, edits: Sequence[Edit]) -> Span | None:
+    """Where a word of the edited text stood before the edits, unless it is new."""
+    shift = 0
+    for edit in sorted(edit for edit in edits if edit.segment == span.segment):
+        if span.end - shift <= edit.start:
+            break
+        if span.start - shift < edit.start + len(edit.new):
+            return None
+        shift += len(edit.new) - (edit.end - edit.start)
+    return Span(span.start - shift, span.end - shift, span.segment)

@@ -1,0 +1,71 @@
+"""Words and phrases as patterns."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import regex
+
+from whyword.patterns.pattern import Pattern
+from whyword.patterns.tokens import chunk_spans, fold, part_of
+from whyword.text.edits import Edit
+from whyword.text.units import UNSPACED, Span, Text
+
+# As `str.split` has it.
+_SPACE = r"[\s\x1c-\x1f]"
+_NEXT_SPACE = regex.compile(_SPACE)
+_PREVIOUS_SPACE = regex.compile(f"(?r){_SPACE}")
+
+
+@dataclass(frozen=True)
+class Phrase(Pattern):
+    """One or more `words` that follow each other, in any case."""
+
+    words: tuple[str, ...]
+
+    # "2004" is held against another number, since the shape [number] is a pattern too.
+    _control_keeps_digits = True
+
+    def find(self, text: Text) -> list[Span]:
+        folded = _fold(part_of(text, self.segment))
+        spans: list[Span] = []
+        for match in self._expression.finditer(folded, overlapped=True):
+            # "no no" stands twice in "no no no", but only one of the two can be removed.
+            if spans and match.start() < spans[-1].end:
+                continue
+            if all(_is_whole_word(folded, *match.span(group + 1)) for group in range(len(self.words))):
+                spans.append(Span(*match.span(), self.segment))
+        return spans
+
+    @cached_property
+    def _expression(self) -> "regex.Pattern[str]":
+        """Matches wherever the words' characters stand, also inside other words."""
+        source = f"{_SPACE}*".join(f"({regex.escape(word)})" for word in self.words)
+        # Rules out most matches inside other words, before the slower exact check.
+        if "a" <= self.words[-1][-1] <= "z":
+            source += "(?![a-z])"
+        return regex.compile(source)
+
+    def _matches_after(self, text: Text, edit: Edit) -> bool:
+        return True
+
+
+def phrase_of(words: tuple[str, ...], segment: int = 0) -> Phrase:
+    separator = "" if all(map(UNSPACED.match, words)) else " "
+    return Phrase(separator.join(words), words, segment=segment)
+
+
+# Many patterns are looked for in the same few texts.
+_fold = lru_cache(maxsize=512)(fold)
+
+
+@lru_cache(maxsize=512)
+def _span_set(chunk: str) -> frozenset[tuple[int, int]]:
+    return frozenset(chunk_spans(chunk))
+
+
+def _is_whole_word(folded: str, start: int, end: int) -> bool:
+    space_before = _PREVIOUS_SPACE.search(folded, endpos=start)
+    space_after = _NEXT_SPACE.search(folded, pos=end)
+    chunk_start = space_before.end() if space_before else 0
+    chunk_end = space_after.start() if space_after else len(folded)
+    return (start - chunk_start, end - chunk_start) in _span_set(folded[chunk_start:chunk_end])

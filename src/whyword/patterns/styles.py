@@ -1,0 +1,125 @@
+"""Patterns in how a text is written rather than in what it says: its case and its length."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import regex
+
+from whyword.patterns.editing import nonsense
+from whyword.patterns.pattern import Change, Occurrence, Pattern
+from whyword.patterns.tokens import part_of
+from whyword.text.edits import Edit
+from whyword.text.units import Span, Text, slice_of
+
+# Two capitals are mostly an abbreviation.
+_WORD_IN_CAPITALS = regex.compile(r"\b\p{Lu}{3,}+\b")
+_WORD_NOT_IN_CAPITALS = regex.compile(r"\b\p{L}\p{Ll}{2,}+\b")
+_LOWER_CASE_LETTER = regex.compile(r"\p{Ll}")
+
+
+@dataclass(frozen=True)
+class WordInCapitals(Pattern):
+    is_written = False
+
+    def find(self, text: Text) -> list[Span]:
+        return [Span(*match.span(), self.segment) for match in _WORD_IN_CAPITALS.finditer(part_of(text, self.segment))]
+
+    def is_in(self, text: Text) -> bool:
+        return bool(_WORD_IN_CAPITALS.search(part_of(text, self.segment)))
+
+    def undo(self, text: Text) -> Change | None:
+        edits = [_rewrite(text, span, slice_of(text, span).lower()) for span in self.find(text)]
+        return Change(edits) if edits else None
+
+    def insert(self, text: Text, occurrence: Occurrence, place: float) -> Change | None:
+        part = part_of(text, self.segment)
+        word = _WORD_NOT_IN_CAPITALS.search(part, pos=int(place * len(part))) or _WORD_NOT_IN_CAPITALS.search(part)
+        if word is None:
+            return None
+        return Change([_rewrite(text, Span(*word.span(), self.segment), word[0].upper())])
+
+
+@dataclass(frozen=True)
+class _WholeText(Pattern):
+    """A pattern that a text has as a whole."""
+
+    is_written = False
+
+    @abstractmethod
+    def _holds(self, part: str) -> bool: ...
+
+    def find(self, text: Text) -> list[Span]:
+        return [self._whole(text)] if self._holds(part_of(text, self.segment)) else []
+
+    def _whole(self, text: Text) -> Span:
+        return Span(0, len(part_of(text, self.segment)), self.segment)
+
+    def _change_to(self, text: Text, new_part: str) -> Change | None:
+        if new_part == part_of(text, self.segment):
+            return None
+        return Change([_rewrite(text, self._whole(text), new_part)])
+
+
+@dataclass(frozen=True)
+class AllCapitals(_WholeText):
+    def _holds(self, part: str) -> bool:
+        return part.isupper()
+
+    def undo(self, text: Text) -> Change | None:
+        part = part_of(text, self.segment)
+        return self._change_to(text, part.capitalize()) if self._holds(part) else None
+
+    def insert(self, text: Text, occurrence: Occurrence, place: float) -> Change | None:
+        return self._change_to(text, part_of(text, self.segment).upper())
+
+
+@dataclass(frozen=True)
+class AllLowerCase(_WholeText):
+    def _holds(self, part: str) -> bool:
+        return part.islower()
+
+    def undo(self, text: Text) -> Change | None:
+        part = part_of(text, self.segment)
+        letter = _LOWER_CASE_LETTER.search(part) if self._holds(part) else None
+        if letter is None:
+            return None
+        return Change([_rewrite(text, Span(*letter.span(), self.segment), letter[0].upper())])
+
+    def insert(self, text: Text, occurrence: Occurrence, place: float) -> Change | None:
+        return self._change_to(text, part_of(text, self.segment).lower())
+
+
+@dataclass(frozen=True)
+class LongText(_WholeText):
+    """More than `usual` characters. A shorter text is made `long` by repeating it.
+
+    Repeating also doubles what the text says, so the control pads it with nonsense instead. Only what both do is
+    due to the length. A text cannot be shortened without losing what it says, so this pattern is never undone.
+    """
+
+    usual: int
+    long: int
+
+    control_holds_pattern = True
+
+    def _holds(self, part: str) -> bool:
+        return len(part) > self.usual
+
+    def undo(self, text: Text) -> Change | None:
+        return None
+
+    def insert(self, text: Text, occurrence: Occurrence, place: float) -> Change | None:
+        part = part_of(text, self.segment)
+        if not part.strip():
+            return None
+        repeats = f" {part.strip()}" * max(self.long // len(part.strip()), 1)
+        edit = Edit(len(part), len(part), "", repeats, self.segment)
+        return Change([edit], [edit._replace(new=nonsense(repeats, keep_digits=False))])
+
+
+def case_patterns() -> list[Pattern]:
+    return [AllCapitals("[all capitals]"), AllLowerCase("[all lower case]"), WordInCapitals("[word in capitals]")]
+
+
+def _rewrite(text: Text, span: Span, new: str) -> Edit:
+    return Edit(span.start, span.end, slice_of(text, span), new, span.segment)

@@ -1,0 +1,49 @@
+"""The words of a text as patterns see them: in lower case, and with a broken HTML entity as one word."""
+
+from functools import lru_cache
+
+import regex
+
+from whyword.text.units import Text, segments, split_words, without_breaks
+
+# Feeds often lose an entity's "&", which leaves "#39;" or "quot;" in the text.
+_ENTITY = regex.compile(r"&?#\d{2,5};|&[a-z]{2,8};|(?<![a-z])(?:quot|amp|lt|gt|nbsp);")
+# Most chunks between spaces are everyday words, so their splits are remembered.
+_CHUNKS_REMEMBERED = 200_000
+
+
+def part_of(text: Text, segment: int) -> str:
+    """One text of a pair. A single text's second part is empty."""
+    parts = segments(text)
+    return parts[segment] if segment < len(parts) else ""
+
+
+def fold(text: str) -> str:
+    """The form in which words are compared. Positions stay the same."""
+    text = without_breaks(text)
+    folded = text.lower()
+    if len(folded) == len(text):
+        return folded
+    # A few letters, such as İ, become two in lower case.
+    return "".join(character.lower()[0] for character in text)
+
+
+def words_in(text: str) -> list[str]:
+    """The folded words and signs, in their order."""
+    return [word for chunk in fold(text).split() for word in _chunk_words(chunk)]
+
+
+@lru_cache(maxsize=_CHUNKS_REMEMBERED)
+def _chunk_words(chunk: str) -> tuple[str, ...]:
+    return tuple(chunk[start:end] for start, end in chunk_spans(chunk))
+
+
+def chunk_spans(chunk: str) -> list[tuple[int, int]]:
+    """The places of the words in a folded stretch without white space."""
+    spans: list[tuple[int, int]] = []
+    reached = 0
+    for entity in _ENTITY.finditer(chunk):
+        spans += [(reached + start, reached + end) for start, end in split_words(chunk[reached : entity.start()])]
+        spans.append(entity.span())
+        reached = entity.end()
+    return spans + [(reached + start, reached + end) for start, end in split_words(chunk[reached:])]

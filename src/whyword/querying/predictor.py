@@ -1,0 +1,99 @@
+"""A querier's answers to whole texts, read as outcomes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from whyword.arrays import Floats, Ints, Masks
+from whyword.errors import WhywordError, quoted_list
+from whyword.models.contract import Model
+from whyword.querying.outcomes import Outcomes
+from whyword.querying.querier import Querier
+from whyword.text.edits import Edit, apply_edits
+from whyword.text.units import Text
+
+# A probability of exactly 0 or 1 has no logit. This one lies beyond any that float32 can tell from them.
+_LARGEST_LOGIT = 30
+# A regression has no logits. At this many to a standard deviation, its values spread as a classifier's logits do.
+_LOGITS_PER_DEVIATION = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """With shape (texts, outcomes). `values` are probabilities, or a regression's outputs.
+
+    A text on which the model `failed` has NaN, and no outcome.
+    """
+
+    values: Floats
+    logits: Floats
+    decided: Masks
+    failed: Masks
+
+    def __getitem__(self, rows: Ints | Masks | slice) -> "Predictions":
+        return Predictions(self.values[rows], self.logits[rows], self.decided[rows], self.failed[rows])
+
+
+class Predictor:
+    """Gives predictions by `outcomes`, which may be those of another model with the same classes."""
+
+    def __init__(self, querier: Querier, outcomes: Outcomes) -> None:
+        self.querier = querier
+        self.model = querier.model
+        self.outcomes = outcomes
+        self._columns = match_columns(self.model, outcomes)
+
+    def predict(self, texts: Sequence[Text], advance: Callable[[int], None] = lambda count: None) -> Predictions:
+        outcomes = self.outcomes
+        outputs = self.model.outputs
+        answers = self.querier.answer(texts, advance)
+        raw = answers.raw[:, self._columns]
+        has_class = raw > outcomes.middle if outcomes.regression else answers.decided[:, self._columns]
+
+        with np.errstate(invalid="ignore"):
+            values = outputs.values(raw)[:, outcomes.columns]
+            logits = self._logits(raw)[:, outcomes.columns]
+        opposite_values = 1 - values if outputs.multilabel else -values
+        return Predictions(
+            values=np.where(outcomes.opposite, opposite_values, values),
+            logits=np.where(outcomes.opposite, -logits, logits),
+            decided=outcomes.from_classes(has_class) & ~answers.failed[:, None],
+            failed=answers.failed,
+        )
+
+    def _logits(self, raw: Floats) -> Floats:
+        outputs = self.model.outputs
+        if outputs.regression:
+            return _LOGITS_PER_DEVIATION * (raw - self.outcomes.middle) / self.outcomes.spread
+        logits = np.column_stack([outputs.logit(raw, column) for column in range(raw.shape[1])])
+        if outputs.kind.endswith("logits"):
+            return logits
+        return logits.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)
+
+
+def visible_part(model: Model, text: Text) -> Text:
+    """The text without what lies past the model's length limit, which a removal would pull into view."""
+    unseen = model.read(text, _as_one_unit).unseen
+    return apply_edits(text, [Edit(span.start, span.end, "", "", span.segment) for span in unseen])
+
+
+def match_columns(model: Model, outcomes: Outcomes) -> list[int]:
+    """The model's column for each class, since two models may list the same classes in other orders."""
+    has_opposites = model.outputs.regression or model.outputs.multilabel
+    if (model.outputs.regression, has_opposites) != (outcomes.regression, outcomes.has_opposites):
+        raise WhywordError("The two models cannot be compared: their kinds of output differ.")
+    wanted = [name.casefold() for name in outcomes.classes]
+    offered = [name.casefold() for name in model.classes]
+    if wanted == offered or (outcomes.regression and len(wanted) == len(offered) == 1):
+        return list(range(len(wanted)))
+    if sorted(wanted) != sorted(offered):
+        raise WhywordError(
+            f"The two models have other classes: {quoted_list(outcomes.classes)} against "
+            f"{quoted_list(model.classes)}. If they mean the same, give both the same names with classes (--classes)."
+        )
+    return [offered.index(name) for name in wanted]
+
+
+def _as_one_unit(text: str) -> list[tuple[int, int]]:
+    return [(0, len(text))] if text else []

@@ -83,15 +83,6 @@ class AuditData:
         return np.asarray(differs & self.has_truth[indices] & ~predictions.failed)
 
     @cached_property
-    def margins(self) -> Floats:
-        """How far each decision lies from the nearest other, in logits."""
-        logits = self.predictions.logits
-        if self.outcomes.has_opposites:
-            return np.asarray(abs(logits).min(axis=1))
-        runner_up, best = np.sort(logits, axis=1)[:, -2:].T
-        return np.asarray((best - runner_up) / 2)
-
-    @cached_property
     def association(self) -> Floats:
         """The correlation of each pattern's presence with each outcome of the truth."""
         return self.correlations(self.truth.astype(np.float64), self.has_truth)

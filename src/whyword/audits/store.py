@@ -190,7 +190,7 @@ def _encode(record: Any, indent: int | None = None) -> str:
 
 def _decode(path: Path, content: bytes, kind: type[Stored]) -> Stored:
     try:
-        return convert(json.loads(content), kind)
+        return convert(json.loads(content), kind, str_keys=True)
     except ValueError as error:
         raise WhywordError(f"{path} is damaged, or was not written by an audit: {error}") from None
 

@@ -29,7 +29,7 @@ def register(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--second-opinion",
         metavar="MODEL",
-        help="an entailment model, one with the same classes, or none (default: a download of 370 MB); not kept",
+        help="an entailment model, one with the same classes, or none (default: a download of 460 MB); not kept",
     )
     arguments.add_model(parser)
     arguments.add_data(parser)

@@ -14,6 +14,9 @@ from whyword.text.units import UNSPACED, Span, Text
 _SPACE = r"[\s\x1c-\x1f]"
 _NEXT_SPACE = regex.compile(_SPACE)
 _PREVIOUS_SPACE = regex.compile(f"(?r){_SPACE}")
+_OPENING_SIGNS = {"(", "[", "<"}
+_CLOSING_SIGNS = set(")]>,:;!?")
+_JOINING_SIGNS = {"-", ".", "/", "@", "=", "://"}
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,20 @@ class Phrase(Pattern):
 
 
 def phrase_of(words: tuple[str, ...], segment: int = 0) -> Phrase:
-    separator = "" if all(map(UNSPACED.match, words)) else " "
-    return Phrase(separator.join(words), words, segment=segment)
+    label = words[0]
+    for place, word in enumerate(words[1:], start=1):
+        label += word if _is_attached(words, place) else f" {word}"
+    return Phrase(label, words, segment=segment)
+
+
+def _is_attached(words: tuple[str, ...], place: int) -> bool:
+    """Whether a word is usually written without a space before it, as in "(ap)" and "posting-host:"."""
+    before, word = words[place - 1], words[place]
+    if UNSPACED.match(before) and UNSPACED.match(word):
+        return True
+    is_inner = 0 < place < len(words) - 1
+    is_joined = (word in _JOINING_SIGNS and is_inner) or (before in _JOINING_SIGNS and place > 1)
+    return is_joined or before in _OPENING_SIGNS or word[0] in _CLOSING_SIGNS
 
 
 # Many patterns are looked for in the same few texts.

@@ -26,7 +26,8 @@ _COLUMNS = [
 def measure_accuracy(context: AuditContext) -> CheckResult:
     data = context.data
     result = CheckResult(title="Shortcuts together")
-    shortcuts = context.cues.shortcuts
+    # The slight ones too, since many of them can add up.
+    shortcuts = context.cues.doubtful
     order = context.cues.tester.order
     has_long_texts = np.median(data.index.lengths) > 2 * _OPENING_WORDS
     # An opening costs two queries, since its plain answer is not known yet.
@@ -70,7 +71,7 @@ def _plain_accuracy(context: AuditContext) -> str:
 
 def _headline(context: AuditContext, misled: Misled) -> str:
     data = context.data
-    shortcuts = context.cues.shortcuts
+    shortcuts = context.cues.doubtful
     are_judged = all(cue.is_suspect for cue in shortcuts)
     cues = plural(len(shortcuts), "shortcut" if are_judged else "doubtful cue")
     mislead_verb = "misleads" if len(shortcuts) == 1 else "mislead"

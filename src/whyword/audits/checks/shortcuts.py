@@ -133,11 +133,11 @@ def _sensible_cues(context: AuditContext) -> list[str]:
 def _slight_cues(context: AuditContext) -> list[str]:
     study = context.cues
     shortcuts = set(study.shortcuts)
-    slight = [cue for cue in study.used if cue.is_doubtful and cue not in shortcuts and cue.part_of is None]
+    slight = [cue for cue in study.doubtful if cue not in shortcuts]
     if not slight:
         return []
     names = series([quoted(cue.name) for cue in sorted(slight, key=lambda cue: -cue.strength)], most=4)
-    return [f"Doubtful too, but seen to turn under 1% of the decisions each: {names}."]
+    return [f"Doubtful too, though none was seen to turn a decision by itself: {names}."]
 
 
 def _harm_against_sense(context: AuditContext) -> list[Scatter]:

@@ -148,11 +148,11 @@ class CueFinder:
         self._confirm(part)
 
     def _trim(self, whole: Cue, phrase: Phrase) -> None:
-        """Drop words from a phrase's ends while what is left carries the whole's effect."""
+        """Drop words from a phrase's ends while what is left carries the whole's effect. One with signs stays whole."""
         smallest = whole
         words = phrase.words
         for trimmed in (slice(1, None), slice(None, -1)):
-            while len(words) > 2:
+            while len(words) > 2 and all(word[0].isalnum() for word in words):
                 part = self.cue_for(phrase_of(words[trimmed], phrase.segment), whole.held_out)
                 if (nesting.share_of_effect(part, whole, self._rule) or 0) < _CARRYING_SHARE:
                     break

@@ -5,20 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whyword.arrays import Ints
+from whyword.arrays import Floats, Ints
 from whyword.audits.cues.cue import Attempt, Cue, Harm, TrialKind
 from whyword.audits.cues.trials import CueTester
-from whyword.audits.statistics import add_up, proportion
+from whyword.audits.statistics import Share, add_up, proportion
 
-# Most flips come from the decisions nearest the boundary, so this share of them gets half of the queries.
-_CLOSE_SHARE = 0.15
+# Most flips come from the decisions nearest the boundary, so texts are sampled in bands that end at these quantiles.
+_BAND_EDGES = (0.03, 0.1, 0.3)
+# The trials may not have shown all that a cue can do, so every band is taken to flip at least this often.
+_LEAST_EXPECTED_RATE = 0.01
 
 
-class _Stratum(NamedTuple):
-    """Right decisions that a cue can mislead in the same way, in random order."""
+class _Band(NamedTuple):
+    """Right decisions, in random order, that a cue misleads in one way and that lie alike near the boundary."""
 
     kind: TrialKind
     indices: Ints
+    # The share of them that the cue's known effects on the logit would flip.
+    expected_rate: float
 
 
 class HarmMeter:
@@ -26,65 +30,86 @@ class HarmMeter:
 
     def __init__(self, tester: CueTester) -> None:
         self._tester = tester
-        data = tester.data
-        order = tester.order
-        self._right: Ints = order[(data.has_truth & ~data.is_wrong)[order]]
-        margin_ranks = np.argsort(np.argsort(data.margins[self._right], kind="stable"))
-        self._is_close = margin_ranks < _CLOSE_SHARE * len(self._right)
+        self._data = data = tester.data
+        self._right: Ints = tester.order[(data.has_truth & ~data.is_wrong)[tester.order]]
+
+    def expected(self, cue: Cue) -> float:
+        """A guess at the harm that takes no query. It only decides where queries go."""
+        return sum(band.expected_rate * len(band.indices) for band in self._bands(cue)) / max(len(self._right), 1)
 
     def measure(self, cue: Cue, queries: int) -> Harm:
         """A second call with more queries asks only for the texts that the first did not."""
-        data = self._tester.data
-        strata = self._strata(cue)
+        bands = self._bands(cue)
         shares = []
         spoiled: list[Attempt] = []
-        spoiled_by_outcome = np.zeros(len(data.outcomes.names))
+        spoiled_by_outcome = np.zeros(len(self._data.outcomes.names))
         tried = 0
-        for stratum, count in zip(strata, self._allot(strata, queries), strict=True):
-            failures, answered = self._mislead(cue, stratum.kind, stratum.indices[:count])
-            share = proportion(len(failures), answered)
-            shares.append(share.times(len(stratum.indices) / len(self._right)))
+        nearer_counts: dict[TrialKind, tuple[int, int]] = {}
+        for band, count in zip(bands, _allot(bands, queries), strict=True):
+            failures, answered = self._mislead(cue, band.kind, band.indices[:count])
+            rate = _flip_rate(len(failures), answered, nearer_counts.get(band.kind, (0, 0)))
+            nearer_counts[band.kind] = (len(failures), answered)
+            shares.append(rate.times(len(band.indices) / len(self._right)))
             for attempt in failures:
-                spoiled_by_outcome += data.truth[attempt.text_index] * len(stratum.indices) / answered
+                spoiled_by_outcome += self._data.truth[attempt.text_index] * len(band.indices) / answered
             spoiled += failures
             tried += answered
-        by_outcome = spoiled_by_outcome / np.maximum(data.truth[self._right].sum(axis=0), 1)
-        return Harm(add_up(shares), tried, spoiled, np.minimum(by_outcome, 1))
+        by_outcome = spoiled_by_outcome / np.maximum(self._data.truth[self._right].sum(axis=0), 1)
+        # The surest decisions that it turned show most.
+        return Harm(add_up(shares), tried, spoiled[::-1], np.minimum(by_outcome, 1))
 
-    def _strata(self, cue: Cue) -> list[_Stratum]:
+    def _bands(self, cue: Cue) -> list[_Band]:
+        """For each kind of trial, from the band nearest the boundary to the farthest."""
         holds = np.isin(self._right, cue.holders)
-        has_outcome = self._tester.data.truth[self._right, cue.outcome]
-        can_mislead: dict[TrialKind, np.ndarray] = {"insertion": ~holds & ~has_outcome, "removal": holds & has_outcome}
-        strata = [
-            _Stratum(kind, self._right[members & closeness])
-            for kind, members in can_mislead.items()
-            for closeness in (self._is_close, ~self._is_close)
-        ]
-        return [stratum for stratum in strata if len(stratum.indices)]
+        has_outcome = self._data.truth[self._right, cue.outcome]
+        can_mislead: dict[TrialKind, Ints] = {
+            "insertion": self._right[~holds & ~has_outcome],
+            "removal": self._right[holds & has_outcome],
+        }
+        bands = []
+        for kind, indices in can_mislead.items():
+            distances = self._distances(cue, indices)
+            effects = np.array([abs(trial.effect).max() for trial in cue.trials_of(kind)] or [0.0])
+            flip_chances = (effects > distances[:, None]).mean(axis=1)
+            ranks = np.argsort(np.argsort(distances, kind="stable"))
+            band_numbers = np.searchsorted(np.array(_BAND_EDGES) * len(indices), ranks, side="right")
+            for number in np.unique(band_numbers):
+                members = band_numbers == number
+                bands.append(_Band(kind, indices[members], float(flip_chances[members].mean())))
+        return bands
 
-    def _allot(self, strata: Sequence[_Stratum], queries: int) -> list[int]:
-        """The queries for each stratum. What a small one cannot use goes to the others."""
-        close = set(self._right[self._is_close].tolist())
-        weights = [
-            len(stratum.indices) / (_CLOSE_SHARE if stratum.indices[0] in close else 1 - _CLOSE_SHARE)
-            for stratum in strata
-        ]
-        counts = [0] * len(strata)
-        for _ in range(queries):
-            open_strata = [place for place, stratum in enumerate(strata) if counts[place] < len(stratum.indices)]
-            if not open_strata:
-                break
-            neediest = min(open_strata, key=lambda place: (counts[place] / weights[place], -weights[place]))
-            counts[neediest] += 1
-        return counts
+    def _distances(self, cue: Cue, indices: Ints) -> Floats:
+        """How far each decision lies from the boundary, in logits."""
+        logits = self._data.predictions.logits[indices]
+        if self._data.outcomes.has_opposites:
+            return np.asarray(abs(logits[:, cue.outcome]))
+        runner_up, best = np.sort(logits, axis=1)[:, -2:].T
+        return np.asarray((best - runner_up) / 2)
 
     def _mislead(self, cue: Cue, kind: TrialKind, indices: Ints) -> tuple[list[Attempt], int]:
         """The attempts that turned a decision wrong, and the number of texts for which that is known."""
         attempts = [attempt for index in indices.tolist() if (attempt := self._tester.attempt(cue, kind, index))]
-        edited = [attempt.edited_text for attempt in attempts]
-        predictions = self._tester.predictor.predict(edited)
-        is_wrong = self._tester.data.mistakes_of(
-            predictions, np.array([attempt.text_index for attempt in attempts], int)
-        )
+        predictions = self._tester.predictor.predict([attempt.edited_text for attempt in attempts])
+        is_wrong = self._data.mistakes_of(predictions, np.array([attempt.text_index for attempt in attempts], int))
         failures = [attempt for attempt, wrong in zip(attempts, is_wrong, strict=True) if wrong]
         return failures, len(indices) - int(predictions.failed.sum())
+
+
+def _flip_rate(flips: int, tried: int, nearer: tuple[int, int]) -> Share:
+    """A band is taken to flip no more often than the one nearer the boundary, which can lower its upper limit."""
+    rate = proportion(flips, tried)
+    pooled = proportion(flips + nearer[0], tried + nearer[1])
+    return rate._replace(high=min(rate.high, pooled.high)) if pooled.value >= rate.value else rate
+
+
+def _allot(bands: Sequence[_Band], queries: int) -> list[int]:
+    """Neyman's allocation: more queries go to a larger band, and to one whose flips are harder to foresee."""
+    rates = np.clip([band.expected_rate for band in bands], _LEAST_EXPECTED_RATE, 0.5)
+    sizes = np.array([len(band.indices) for band in bands])
+    weights = sizes * np.sqrt(rates * (1 - rates))
+    counts = np.zeros(len(bands), int)
+    for _ in range(min(queries, sizes.sum())):
+        # Each band gets one before any gets two, and a band that is used up gets no more.
+        needs = np.where(counts < sizes, weights / np.maximum(counts, 1e-9), -1)
+        counts[needs.argmax()] += 1
+    return [int(count) for count in counts]

@@ -40,7 +40,7 @@ def set_expression_around(phrase: Phrase, cue: Cue, data: AuditData) -> Phrase |
     """The longest phrase in which this one stands in most of its texts, such as "sent from phone" for "phone"."""
     holders = cue.holders[data.is_first[cue.holders]]
     sample = holders[:: len(holders) // _TEXTS_FOR_NEIGHBOURS + 1]
-    if len(sample) < _TEXTS_FOR_NEIGHBOURS // 3 or not phrase.label[0].isalnum():
+    if len(sample) < _TEXTS_FOR_NEIGHBOURS // 3 or not phrase.words[0][0].isalnum():
         return None
     texts = [tuple(words_in(part_of(data.texts[holder], phrase.segment))) for holder in sample]
     words = phrase.words
@@ -49,14 +49,24 @@ def set_expression_around(phrase: Phrase, cue: Cue, data: AuditData) -> Phrase |
         if not counts or 2 * max(counts.values()) <= len(texts):
             break
         words = max(sorted(counts), key=counts.__getitem__)
-    return None if words == phrase.words else phrase_of(words, phrase.segment)
+    words = _without_outer_signs(words)
+    return phrase_of(words, phrase.segment) if len(words) > len(phrase.words) else None
+
+
+def _without_outer_signs(words: tuple[str, ...]) -> tuple[str, ...]:
+    """A bracket stays if the one that closes it does."""
+    places = [place for place, word in enumerate(words) if word[0].isalnum()]
+    start, end = places[0], places[-1] + 1
+    if start and words[start - 1] == "(" and ")" in words[start:end]:
+        start -= 1
+    return words[start:end]
 
 
 def _one_word_longer(words: tuple[str, ...], text: tuple[str, ...]) -> set[tuple[str, ...]]:
     size = len(words)
     starts = [start for start, word in enumerate(text) if word == words[0] and text[start : start + size] == words]
     runs = {text[max(start + shift, 0) : start + shift + size + 1] for start in starts for shift in (-1, 0)}
-    return {run for run in runs if len(run) > size and all(word[0].isalnum() for word in run)}
+    return {run for run in runs if len(run) > size}
 
 
 def share_of_effect(part: Cue, whole: Cue, rule: EvidenceRule) -> float | None:

@@ -6,11 +6,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
-from whyword.arrays import Floats
+from whyword.arrays import Floats, Masks
 from whyword.errors import WhywordError
 from whyword.models.contract import Model
 from whyword.models.loading import load
@@ -19,7 +20,13 @@ from whyword.querying.predictor import Predictor
 from whyword.querying.querier import Querier
 from whyword.text.units import Text, segments
 
+if TYPE_CHECKING:
+    from whyword.models.sentence_encoder import SentenceEncoder
+
 DEFAULT_SECOND_OPINION = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+# A cue is held against these, which belong to no class in most tasks.
+NEUTRAL_WORDS = ("the", "of", "and", "in", "table", "window", "paper", "street", "number", "thing", "second", "usual")
 # Names that say nothing of what a class means.
 _MEANINGLESS_NAME = re.compile(r"(?i)(label|class)?[ _-]?-?[\d.]*|[a-z]|yes|no|true|false|high|low|other")
 
@@ -39,6 +46,10 @@ class Opinion(ABC):
     def knows(self, outcome: int) -> bool:
         """Whether it has been told what the outcome means."""
         return True
+
+    def kinship(self, cues: Sequence[str], is_sensible: Masks, outcome: int) -> Floats:
+        """From 0 to 1, how like in meaning each cue is to the sensible ones. An opinion need not know."""
+        return np.zeros(len(cues))
 
 
 class ClassifierOpinion(Opinion):
@@ -60,7 +71,7 @@ class ClassifierOpinion(Opinion):
 
 
 class EntailmentOpinion(Opinion):
-    """A model of entailment, which is asked whether a text is about what a class's name says."""
+    """A model of entailment, which is asked whether a text has the language that a class's name describes."""
 
     # Its logits lie near -8 or near 4, and drift by a few units between words that have nothing to do with a class.
     least_scale = 8.0
@@ -93,6 +104,29 @@ class EntailmentOpinion(Opinion):
         return self.querier.model.outputs.logit(self.querier.answer(pairs).raw, self._column)
 
 
+class DefaultOpinion(EntailmentOpinion):
+    """The default model of entailment, with a sentence encoder beside it.
+
+    Entailment misses a topic's lesser words, such as "troops" for world news. They lie near those that it knows.
+    """
+
+    def __init__(self, outcomes: Outcomes, descriptions: Mapping[str, str]) -> None:
+        entailment, self._encoder = _load_default()
+        super().__init__(entailment, outcomes, descriptions)
+        self.name = f"{DEFAULT_SECOND_OPINION} and {_ENCODER}"
+
+    def kinship(self, cues: Sequence[str], is_sensible: Masks, outcome: int) -> Floats:
+        meaning = self._meanings[outcome]
+        # All words share a direction, which the neutral ones show.
+        centre = self._encoder.encode(NEUTRAL_WORDS).mean(axis=0)
+        vectors = normalize(self._encoder.encode([*cues, meaning or ""]) - centre)
+        cue_vectors = vectors[:-1]
+        seeds = vectors[np.append(is_sensible, meaning is not None)].sum(axis=0)
+        # No cue vouches for itself.
+        directions = normalize(seeds - cue_vectors * is_sensible[:, None])
+        return np.asarray(np.maximum((directions * cue_vectors).sum(axis=1), 0))
+
+
 def meanings_of(outcomes: Outcomes, descriptions: Mapping[str, str]) -> list[str | None]:
     """Each outcome in a few words, or None where neither its name nor the user says what it means."""
     described = {name.casefold(): words for name, words in descriptions.items()}
@@ -106,7 +140,7 @@ def meanings_of(outcomes: Outcomes, descriptions: Mapping[str, str]) -> list[str
 def load_opinion(source: Any, outcomes: Outcomes, descriptions: Mapping[str, str], sample: Text) -> Opinion:
     """A model with an entailment class is asked about the classes' names, unless entailment is one of those."""
     if source == DEFAULT_SECOND_OPINION:
-        return EntailmentOpinion(_load_default(), outcomes, descriptions)
+        return DefaultOpinion(outcomes, descriptions)
     model = load(os.fspath(source) if isinstance(source, os.PathLike) else source)
     has_same_classes = {name.casefold() for name in model.classes} == {name.casefold() for name in outcomes.classes}
     if _entailment_column(model) is not None and not has_same_classes:
@@ -115,11 +149,13 @@ def load_opinion(source: Any, outcomes: Outcomes, descriptions: Mapping[str, str
 
 
 @cache
-def _load_default() -> Model:
+def _load_default() -> tuple[Model, "SentenceEncoder"]:
     from whyword.models.adapters.hub import announce_download
+    from whyword.models.sentence_encoder import SentenceEncoder
 
-    announce_download(DEFAULT_SECOND_OPINION, "judges which cues make sense (--second-opinion none goes without)")
-    return load(DEFAULT_SECOND_OPINION)
+    for source in (DEFAULT_SECOND_OPINION, _ENCODER):
+        announce_download(source, "helps to judge which cues make sense (--second-opinion none goes without)")
+    return load(DEFAULT_SECOND_OPINION), SentenceEncoder(_ENCODER)
 
 
 def _entailment_column(model: Model) -> int | None:

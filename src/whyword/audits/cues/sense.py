@@ -10,13 +10,13 @@ from scipy.special import expit
 
 from whyword.arrays import Floats, Ints
 from whyword.audits.cues.cue import Cue
-from whyword.audits.cues.opinions import DEFAULT_SECOND_OPINION, Opinion, load_opinion, meanings_of
+from whyword.audits.cues.opinions import DEFAULT_SECOND_OPINION, NEUTRAL_WORDS, Opinion, load_opinion, meanings_of
 from whyword.audits.data import AuditData
 from whyword.audits.request import AuditRequest
 from whyword.audits.wording import percent, series
 from whyword.errors import WhywordError
 from whyword.patterns.phrases import Phrase
-from whyword.text.units import Text, from_segments, opening_of, segments
+from whyword.text.units import Text, from_segments, segments
 
 # How steeply sense rises: from 0.12 for a cue that says nothing to 0.88 for one that says as much.
 _STEEPNESS = 4
@@ -24,12 +24,13 @@ _STEEPNESS = 4
 # rightly. By chance it would pass about once in fifty times.
 _TEXTS_PER_SIDE = 16
 _LEAST_FIT = 0.72
-# A text's opening is enough to tell its class, and long texts would make the check slow.
-_OPENING_WORDS = 48
+# Long texts would make the check slow, so it reads this much from their middle, past any header.
+_EXCERPT_CHARACTERS = 360
 # A shape is judged by this many of its spellings.
 _SPELLINGS = 3
-# A cue is held against the median of these, which belong to no class in most tasks.
-_NEUTRAL_WORDS = ("the", "of", "and", "in", "table", "window", "paper", "street", "number", "thing", "second", "usual")
+# A cue that lies right on the direction of the sensible ones gains as much as one and a half typical texts say.
+# On model-labelled lists of words, that kept most topic words and cleared few others.
+_KINSHIP_WEIGHT = 1.5
 
 
 class Fit(NamedTuple):
@@ -96,8 +97,8 @@ def check_fit(opinion: Opinion, outcome: int, data: AuditData, order: Ints) -> F
     has_outcome = data.truth[order, outcome]
     sides = []
     for indices in (order[has_outcome], order[~has_outcome]):
-        openings = [opening_of(data.texts[index], _OPENING_WORDS) for index in indices[:_TEXTS_PER_SIDE]]
-        leanings = opinion.leanings(openings, outcome)
+        excerpts = [_excerpt(data.texts[index]) for index in indices[:_TEXTS_PER_SIDE]]
+        leanings = opinion.leanings(excerpts, outcome)
         sides.append(leanings[np.isfinite(leanings)])
     inside, outside = sides
     if min(len(inside), len(outside)) < _TEXTS_PER_SIDE // 4:
@@ -106,13 +107,24 @@ def check_fit(opinion: Opinion, outcome: int, data: AuditData, order: Ints) -> F
     return Fit(float(auc), float(inside.mean() - outside.mean()))
 
 
+def _excerpt(text: Text) -> Text:
+    parts = []
+    for part in segments(text):
+        start = max(len(part) - _EXCERPT_CHARACTERS, 0) // 2
+        parts.append(part[start : start + _EXCERPT_CHARACTERS])
+    return from_segments(parts)
+
+
 def sense_of(spellings: Sequence[Text], opinion: Opinion, outcome: int, fit: Fit, is_pair: bool = False) -> Floats:
     """From 0 to 1, how far each spelling by itself makes the opinion lean toward the outcome."""
-    neutral: list[Text] = [(word, "") if is_pair else word for word in _NEUTRAL_WORDS]
+    neutral: list[Text] = [(word, "") if is_pair else word for word in NEUTRAL_WORDS]
     lifts = opinion.leanings(spellings, outcome) - np.nanmedian(opinion.leanings(neutral, outcome))
     # A typical text of the outcome lies half the gap above a neutral one.
     typical_lift = max(fit.gap / 2, opinion.least_scale, 1e-9)
-    return np.asarray(expit(_STEEPNESS * (lifts / typical_lift - 0.5)))
+    says = lifts / typical_lift
+    if len(spellings):
+        says += _KINSHIP_WEIGHT * opinion.kinship(["".join(segments(text)) for text in spellings], says > 0.5, outcome)
+    return np.asarray(expit(_STEEPNESS * (says - 0.5)))
 
 
 def _judge_cues(cues: Sequence[Cue], opinion: Opinion, fit: Fit, data: AuditData, report: SenseReport) -> None:

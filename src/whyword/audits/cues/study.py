@@ -35,12 +35,10 @@ _SECOND_LOOKS = 12
 # Only the clearest patterns that give the label away are tested ahead of their turn.
 _GIVEAWAYS_TESTED = 6
 # Harm is measured roughly for every cue in use, and then closely for those that may lead the findings.
-_ROUGH_HARM_QUERIES = (8, 40)
-_CLOSE_HARM_QUERIES = 400
-_CLOSELY_MEASURED = 12
-# Nearly every word moves a real model a little. A cue is worth a reader's time if it can turn one decision in a
-# hundred, or if it multiplies the odds by e, which other texts may not withstand.
-_LEAST_HARM = 0.01
+_ROUGH_HARM_QUERIES = (10, 40)
+_CLOSE_HARM_QUERIES = (80, 400)
+# Nearly every word moves a real model a little. A cue is a problem by itself if it was seen to turn a decision, or if
+# it multiplies the odds by e, which other texts may not withstand.
 _STRONG_EFFECT = 1.0
 
 
@@ -90,10 +88,11 @@ class CueStudy:
     @property
     def shortcuts(self) -> list[Cue]:
         """The doubtful cues that matter enough to be reported as problems, the most harmful first."""
-        return [cue for cue in self._doubtful() if _matters(cue)]
+        return [cue for cue in self.doubtful if _matters(cue)]
 
-    def _doubtful(self) -> list[Cue]:
-        """Without those that a wider doubtful cue stands for."""
+    @property
+    def doubtful(self) -> list[Cue]:
+        """The cues that are suspect or that nobody has judged, but for those that a wider one stands for."""
         doubtful = [cue for cue in self.used if cue.is_doubtful]
         leading = [cue for cue in doubtful if cue.part_of not in doubtful or cue.judgement == "rejected"]
         return sorted(leading, key=_by_harm)
@@ -138,7 +137,7 @@ class CueStudy:
     def _look_into_quiet_cues(self, urgent: list[Cue]) -> None:
         """Spend what harm does not need on the cues that have shown no effect yet."""
         used_count = sum(cue.is_used for cue in self._finder.cues)
-        for_harm = (used_count + 1) * _CLOSE_HARM_QUERIES / 2
+        for_harm = (used_count + 1) * _CLOSE_HARM_QUERIES[1] / 2
         until = max(_RULING_OUT_UNTIL, 1 - for_harm / max(self._total, 1))
         quiet = [cue for cue in dict.fromkeys([*urgent, *self._finder.cues]) if not self._finder.has_moved_model(cue)]
 
@@ -177,19 +176,22 @@ class CueStudy:
                 cue.harm = Harm(
                     proportion(0, len(cue.trials)), len(cue.trials), [], np.zeros(len(self._data.outcomes.names))
                 )
-        used = sorted(self.used, key=lambda cue: -cue.strength)
-        rough = int(np.clip(self._budget.remaining / 2 / max(len(used), 1), *_ROUGH_HARM_QUERIES))
-        # Shortcuts first, in case the budget ends.
-        for cue in dict.fromkeys([*self._doubtful(), *used]):
+        rough = int(np.clip(self._budget.remaining / 3 / max(len(self.used), 1), *_ROUGH_HARM_QUERIES))
+        expected = {cue: meter.expected(cue) for cue in self.used}
+        # Doubtful cues first, in case the budget ends.
+        for cue in sorted(self.used, key=lambda cue: (not cue.is_doubtful, -expected[cue])):
             cue.harm = meter.measure(cue, min(rough, self._budget.remaining))
-        leading = self._doubtful()[:_CLOSELY_MEASURED] or sorted(used, key=_by_harm)[:_CLOSELY_MEASURED]
-        for place, cue in enumerate(leading):
-            more = min(self._budget.remaining // (len(leading) - place), _CLOSE_HARM_QUERIES)
+        # A cue that luck has put high is measured closely too, and so falls back.
+        contenders = self.doubtful or self.used
+        contenders.sort(key=lambda cue: -max(expected[cue], cue.harm_value))
+        contenders = contenders[: max(self._budget.remaining // _CLOSE_HARM_QUERIES[0], 1)]
+        for place, cue in enumerate(contenders):
+            more = min(self._budget.remaining // (len(contenders) - place), _CLOSE_HARM_QUERIES[1])
             cue.harm = meter.measure(cue, more + (cue.harm.texts_tried if cue.harm else 0))
 
 
 def _matters(cue: Cue) -> bool:
-    return cue.is_named_by_user or cue.harm_value >= _LEAST_HARM or cue.strength >= _STRONG_EFFECT
+    return cue.is_named_by_user or cue.harm_value > 0 or cue.strength >= _STRONG_EFFECT
 
 
 def _by_harm(cue: Cue) -> tuple[float, float]:

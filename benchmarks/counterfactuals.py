@@ -30,28 +30,28 @@ def measure(args, texts, training):
     rows = []
     for text in texts:
         started = time.perf_counter()
-        found = whyword.counterfactual(model, text, progress=False)
+        result = whyword.counterfactual(model, text, progress=False)
         seconds = time.perf_counter() - started
         before, after = (
-            int(label) == model.classes.index(found.target) for label in second.predict([text, found.edited])
+            int(label) == model.classes.index(result.target) for label in second.predict([text, result.edited])
         )
         rows.append(
             {
-                "found": found.found,
-                "edits": len(found.edits),
+                "found": result.found,
+                "edits": len(result.edits),
                 "words": sum(text[start].isalnum() for start, _ in split_words(text)),
-                "perplexity": perplexity(found.edited) / perplexity(text),
-                "queries": found.queries,
-                "word queries": found.word_queries,
+                "perplexity": perplexity(result.edited) / perplexity(text),
+                "queries": result.queries,
+                "word queries": result.word_queries,
                 "seconds": seconds,
                 "second agrees": np.nan if before else after,
             }
         )
         shown = (
-            f"{text[max(own.start - 30, 0) : own.start]}[{own.old} > {own.new}]{text[own.end : own.end + 25]}"
-            for own in found.edits
+            f"{text[max(edit.start - 30, 0) : edit.start]}[{edit.old} > {edit.new}]{text[edit.end : edit.end + 25]}"
+            for edit in result.edits
         )
-        print("yes" if found.found else "NO ", f"{rows[-1]['perplexity']:.2f}", " | ".join(shown), flush=True)
+        print("yes" if result.found else "NO ", f"{rows[-1]['perplexity']:.2f}", " | ".join(shown), flush=True)
     table = pd.DataFrame(rows).astype(float)
     flipped = table[table.found > 0]
     print(f"Flipped {len(flipped)} of {len(table)}. Median perplexity ratio {flipped.perplexity.median():.2f}.")

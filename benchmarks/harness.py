@@ -56,23 +56,23 @@ def bilstm(args):
 @contextmanager
 def meter():
     """Seconds, and the process's resident memory in MB every 20 ms."""
-    found = SimpleNamespace(memory=[])
+    cost = SimpleNamespace(memory=[])
     process, stop = psutil.Process(), threading.Event()
 
     def watch():
-        while not found.memory or not stop.wait(0.02):
-            found.memory.append(process.memory_info().rss / 1e6)
+        while not cost.memory or not stop.wait(0.02):
+            cost.memory.append(process.memory_info().rss / 1e6)
 
     watcher = threading.Thread(target=watch)
     watcher.start()
     started = time.perf_counter()
     try:
-        yield found
+        yield cost
     finally:
-        found.seconds = time.perf_counter() - started
+        cost.seconds = time.perf_counter() - started
         stop.set()
         watcher.join()
-        found.peak = max(found.memory)
+        cost.peak = max(cost.memory)
 
 
 def reviews_of(args, split, count):

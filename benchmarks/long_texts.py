@@ -28,12 +28,12 @@ ALSO_MASKED = ("lime", "gates")
 def measured(model, text, methods):
     probe = None
     for method in methods:
-        found = whyword.explain(model, text, method=method, progress=False)
-        probe = probe or Probe(model, model.read(text, "words"), ProbeSettings(target=found.target))
-        keep = without_first(ranking(found.scores), area_counts(len(probe)))
+        explanation = whyword.explain(model, text, method=method, progress=False)
+        probe = probe or Probe(model, model.read(text, "words"), ProbeSettings(target=explanation.target))
+        keep = without_first(ranking(explanation.scores), area_counts(len(probe)))
         row = {
             "method": method,
-            "queries": found.queries,
+            "queries": explanation.queries,
             "units": len(probe),
             "area": probe.whole - probe(keep).mean(),
         }
@@ -79,7 +79,7 @@ def report(name):
     print("Masked:", *(f"{name} {interval(wide.masked[name])};" for name in ALSO_MASKED))
     print("gates minus lime, masked:", interval(wide.masked.gates - wide.masked.lime))
     bands = (wide.area.gates - wide.area.lime).groupby(pd.cut(wide.units.lime, [0, 15, 30, 60, np.inf]), observed=True)
-    print("gates minus lime, by units:", *(f"{band} n={len(own)} {interval(own)};" for band, own in bands))
+    print("gates minus lime, by units:", *(f"{band} n={len(gaps)} {interval(gaps)};" for band, gaps in bands))
 
 
 def imdb(args):
@@ -118,7 +118,7 @@ def yelp(args):
         print(f"test accuracy {trained.test_accuracy:.1%}")
     unseen = [data.texts[row] for row in np.random.default_rng(0).permutation(rows)[2000:]]
     bands = ((5, 15), (16, 30), (31, 60), (61, 120))
-    by_band = [[own for own in unseen if low <= len(own.split()) <= high][:6] for low, high in bands]
+    by_band = [[text for text in unseen if low <= len(text.split()) <= high][:6] for low, high in bands]
     texts = [text for same_place in zip(*by_band, strict=True) for text in same_place]
     model = whyword.load(folder, precision=args.precision)
     compare("yelp", model, texts, dict.fromkeys(("lime", "gates", "search", "focus", "random"), len(texts)))
@@ -126,10 +126,10 @@ def yelp(args):
 
 def memory(args):
     """The peak of a process that loads the model in float32, and explains 512 tokens with gates."""
-    with harness.meter() as found:
+    with harness.meter() as cost:
         model = whyword.load(args.model, precision="float32")
         whyword.explain(model, max(harness.reviews(args, 50), key=len), method="gates")
-    print(f"{found.peak:,.0f} MB")
+    print(f"{cost.peak:,.0f} MB")
 
 
 def draw(wide, seconds):
@@ -139,9 +139,9 @@ def draw(wide, seconds):
     # All methods on the same texts: those that the slow ones covered too.
     wide = wide.loc[wide.area.dropna().index]
     with canvas.drawing(6.8, 3.8) as (figure, axes):
-        for method, look in method_styles(wide.area.columns.drop("random")).items():
+        for method, style in method_styles(wide.area.columns.drop("random")).items():
             place = seconds[method], wide.area[method].mean()
-            axes.plot(*place, marker=look.marker, color=look.colour, markersize=9)
+            axes.plot(*place, marker=style.marker, color=style.colour, markersize=9)
             axes.annotate(method, place, (7, -3), textcoords="offset points")
         axes.axhline(wide.area.random.mean(), linestyle="--", color="grey", linewidth=1)
         axes.annotate("random", (0.01, wide.area.random.mean()), (0, 4), axes.get_yaxis_transform(), "offset points")

@@ -78,9 +78,9 @@ def outside(args):
 
     def timed(batch):
         start = time.perf_counter()
-        found = logits(batch)
+        outputs = logits(batch)
         spent.append(time.perf_counter() - start)
-        return found
+        return outputs
 
     model.logits = timed
     whyword.explain(model, texts[-1], method="lime")

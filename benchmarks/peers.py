@@ -37,12 +37,12 @@ class Peers:
     def predict(self, texts, by_length):
         texts = [str(text).replace(GONE, "") for text in texts]
         order = np.argsort([len(text.split()) if by_length else 0 for text in texts], kind="stable")
-        found = []
+        probabilities = []
         for start in range(0, len(texts), self.batch):
             batch = [texts[at] for at in order[start : start + self.batch]]
             inputs = self.tokenizer(batch, padding=True, return_tensors="pt").to(self.device)
-            found.append(self.network(**inputs).logits.softmax(-1).cpu().numpy())
-        return np.vstack(found)[np.argsort(order)]
+            probabilities.append(self.network(**inputs).logits.softmax(-1).cpu().numpy())
+        return np.vstack(probabilities)[np.argsort(order)]
 
     def _forward(self, ids):
         return self.network(ids).logits.softmax(-1)
@@ -57,31 +57,31 @@ class Peers:
         ids, units = self._ids_and_units(text)
         masked = torch.where(units == 0, ids, self.tokenizer.mask_token_id)
         # The special tokens join the first unit: they equal their baseline, and so cost no row.
-        found = FeatureAblation(self._forward).attribute(
+        attributions = FeatureAblation(self._forward).attribute(
             ids, masked, target=1, feature_mask=(units - 1).clamp(min=0), perturbations_per_eval=self.batch
         )
-        return np.bincount(units[0].cpu(), found[0].cpu())[1:] / np.bincount(units[0].cpu())[1:]
+        return np.bincount(units[0].cpu(), attributions[0].cpu())[1:] / np.bincount(units[0].cpu())[1:]
 
     def ig(self, text):
         ids, units = self._ids_and_units(text)
         method = LayerIntegratedGradients(self._forward, self.network.get_input_embeddings())
-        found = method.attribute(ids, ids * (units == 0), target=1, n_steps=50).sum(-1)
-        return np.bincount(units[0].cpu(), found[0].detach().cpu())[1:]
+        attributions = method.attribute(ids, ids * (units == 0), target=1, n_steps=50).sum(-1)
+        return np.bincount(units[0].cpu(), attributions[0].detach().cpu())[1:]
 
     def lime(self, text, by_length=False):
         method = LimeTextExplainer(
             bow=False, mask_string="", split_expression=r"\s+", feature_selection="none", random_state=0
         )
-        found = method.explain_instance(text, partial(self.predict, by_length=by_length), num_samples=BUDGET)
-        return [score for _, score in sorted(found.as_map()[1])]
+        explanation = method.explain_instance(text, partial(self.predict, by_length=by_length), num_samples=BUDGET)
+        return [score for _, score in sorted(explanation.as_map()[1])]
 
     def shap(self, text):
         method = shap.PartitionExplainer(partial(self.predict, by_length=True), shap.maskers.Text(r"\s+", GONE))
         return method([text], max_evals=BUDGET, batch_size=min(self.batch, 50), silent=True).values[0, :, 1]
 
     def shap_pipeline(self, text):
-        found = shap.Explainer(self.pipeline)([text], max_evals=BUDGET, silent=True).values[0, :, 1]
-        return np.bincount(self._ids_and_units(text)[1][0].cpu(), found)[1:]
+        token_scores = shap.Explainer(self.pipeline)([text], max_evals=BUDGET, silent=True).values[0, :, 1]
+        return np.bincount(self._ids_and_units(text)[1][0].cpu(), token_scores)[1:]
 
 
 def compare(args, texts):
@@ -105,12 +105,16 @@ def compare(args, texts):
             with harness.meter() as theirs:
                 scores = peer(text)
             row = {"peer s": theirs.seconds, "peer rows": peers.rows}
-            for precision, own in models.items():
+            for precision, loaded in models.items():
                 with harness.meter() as ours:
-                    found = whyword.explain(own, text, method=method, removal=removal, target=1, progress=False)
+                    explanation = whyword.explain(
+                        loaded, text, method=method, removal=removal, target=1, progress=False
+                    )
                 row[f"{precision} s"] = ours.seconds
-            rows[name].append(row | {"our rows": found.queries, "correlation": np.corrcoef(scores, found.scores)[0, 1]})
-    means = pd.DataFrame({name: pd.DataFrame(own[1:]).mean() for name, own in rows.items()}).T
+            rows[name].append(
+                row | {"our rows": explanation.queries, "correlation": np.corrcoef(scores, explanation.scores)[0, 1]}
+            )
+    means = pd.DataFrame({name: pd.DataFrame(timings[1:]).mean() for name, timings in rows.items()}).T
     for precision in models:
         means[f"ratio, {precision}"] = means["peer s"] / means[f"{precision} s"]
     print(f"{args.precision} is {model.path} {model.precision} on {model.device}, {torch.get_num_threads()} threads")

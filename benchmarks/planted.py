@@ -42,8 +42,8 @@ def corpus(args, name, count, longest):
     """The last words of SST-2's longer phrases, or of IMDB's reviews, where the writer sums up."""
     data = whyword.read_data(args.data / f"{name}.csv.gz")
     pairs = zip((text.replace("<br />", " ").split() for text in data.texts), data.labels, strict=True)
-    own = list({" ".join(words[-longest:]): label for words, label in pairs if len(words) >= 8}.items())
-    return zip(*(own[at] for at in np.random.default_rng(0).permutation(len(own))[:count]), strict=True)
+    examples = list({" ".join(words[-longest:]): label for words, label in pairs if len(words) >= 8}.items())
+    return zip(*(examples[at] for at in np.random.default_rng(0).permutation(len(examples))[:count]), strict=True)
 
 
 def conduct(args, kind):
@@ -111,15 +111,19 @@ def answer(args):
         print(table.precision.groupby(["method", by]).mean().unstack().round(2), end="\n\n")
     print(pd.Series([kind for kind, *_ in means]).value_counts().to_dict(), "runs")
     # Search follows the metrics, and every metric puts random last, so neither tells the metrics apart.
-    rated = [own.drop(["search", "random"]) for own in means.values()]
+    rated = [run_means.drop(["search", "random"]) for run_means in means.values()]
     signs = {name: -1 if name in METRICS and METRICS[name].better == "lower" else 1 for name in COMPARED}
-    found = pd.DataFrame(
-        [{name: spearmanr(own.precision, signs[name] * own[name])[0] for name in signs} for own in rated]
+    correlations = pd.DataFrame(
+        [
+            {name: spearmanr(run_means.precision, signs[name] * run_means[name])[0] for name in signs}
+            for run_means in rated
+        ]
     )
-    found = found.dropna()
+    correlations = correlations.dropna()
     for name in COMPARED:
-        print(f"{name:16} {_interval(found[name])}   minus area's: {_interval(found[name] - found.area)}")
-    print(f"over {len(found)} runs")
+        lead = correlations[name] - correlations.area
+        print(f"{name:16} {_interval(correlations[name])}   minus area's: {_interval(lead)}")
+    print(f"over {len(correlations)} runs")
 
 
 if __name__ == "__main__":

@@ -38,14 +38,18 @@ def omission(args):
         words = model.read(text, "words").words
         text = " ".join(words)
         with harness.meter() as ours:
-            found = whyword.explain(model, text, method="omission", scale="logit", target=1, progress=False)
+            explanation = whyword.explain(model, text, method="omission", scale="logit", target=1, progress=False)
         given = TextTemplateInput(lambda *kept: PROMPT.replace("{text}", " ".join(filter(None, kept))), words)
         with harness.meter() as theirs, torch.no_grad():
             scores = peer.attribute(given, target=" positive").seq_attr.numpy()
         ids = pair[1](PROMPT.replace("{text}", text), return_tensors="pt").input_ids
         with torch.no_grad():
-            plain = pair[0](ids).logits[0, -1, [pair[1](own[0]).input_ids[0] for own in ANSWERS.values()]].softmax(-1)
-        agreement = np.corrcoef(scores, found.scores)[0, 1], abs(float(plain[1]) - found.probability)
+            plain = (
+                pair[0](ids)
+                .logits[0, -1, [pair[1](spellings[0]).input_ids[0] for spellings in ANSWERS.values()]]
+                .softmax(-1)
+            )
+        agreement = np.corrcoef(scores, explanation.scores)[0, 1], abs(float(plain[1]) - explanation.probability)
         rows.append((theirs.seconds, ours.seconds, ours.peak, *agreement))
     # The first text warms both sides up.
     theirs, ours, peak, correlation, error = np.array(rows[1:]).T

@@ -47,9 +47,9 @@ def shapley(args):
         probe = Probe(model, model.read(text, "words"), ProbeSettings())
         truth = whyword.Shapley(budget=2 ** len(probe))(probe, np.random.default_rng(0)).values
         for seed in range(10):
-            found = whyword.Shapley(budget=500)(probe, np.random.default_rng(seed))
-            ours.extend(found.values - truth)
-            covered.extend(abs(found.values - truth) <= 1.96 * found.errors)
+            estimate = whyword.Shapley(budget=500)(probe, np.random.default_rng(seed))
+            ours.extend(estimate.values - truth)
+            covered.extend(abs(estimate.values - truth) <= 1.96 * estimate.errors)
             np.random.seed(seed)  # noqa: NPY002
             kernel = shap.KernelExplainer(probe, np.zeros((1, len(probe))))
             theirs.extend(kernel.shap_values(np.ones(len(probe)), nsamples=498, l1_reg=False, silent=True) - truth)
@@ -61,8 +61,8 @@ def gap(args):
     """Integrated Gradients' completeness gap on 100 SST-2 sentences."""
     model = whyword.load(args.model)
     for method in (whyword.IntegratedGradients(), whyword.IntegratedGradients(steps=50)):
-        found = [whyword.explain(model, text, method=method).details for text in harness.sentences(args)[:100]]
-        gaps, points = np.array([(own["gap"], own["points"]) for own in found]).T
+        all_details = [whyword.explain(model, text, method=method).details for text in harness.sentences(args)[:100]]
+        gaps, points = np.array([(details["gap"], details["points"]) for details in all_details]).T
         print(f"{method}: {np.sum(gaps > 0.01)} above 0.01, worst {gaps.max():.4f}, {points.mean():.1f} points")
 
 

@@ -89,9 +89,9 @@ def workers(args):
         cluster = LocalCluster(n_workers=count, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
         with cluster, Client(cluster) as client:
             whyword.evaluate(model, texts[-4:], client=client, **options)
-            with harness.meter() as found:
+            with harness.meter() as cost:
                 whyword.evaluate(model, texts[:80], client=client, **options)
-        seconds.append(found.seconds)
+        seconds.append(cost.seconds)
     os.sched_setaffinity(0, cores)
     print(f"{seconds[0]:.1f} s and {seconds[1]:.1f} s: {seconds[0] / seconds[1]:.2f}×")
 

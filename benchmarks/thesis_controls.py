@@ -21,12 +21,12 @@ def drops(model, lime):
     # The lime package explains class 1 unless it is told otherwise.
     for_class_one = lime.scores if probe.target == 1 else -lime.scores
     outputs = probe(without_first(ranking(for_class_one), np.minimum(KS, len(probe))))
-    found = {f"lime for class 1, K = {k}": output for k, output in zip(KS, outputs, strict=True)}
-    found["every word removed"] = probe(np.zeros(len(probe), bool))[0]
+    output_by_slip = {f"lime for class 1, K = {k}": output for k, output in zip(KS, outputs, strict=True)}
+    output_by_slip["every word removed"] = probe(np.zeros(len(probe), bool))[0]
     nothing = torch.zeros((1, reading.row.shape[1]), dtype=torch.long, device=model.device)
     logits = model.network(input_ids=nothing, attention_mask=nothing).logits
-    found["[CLS] and [SEP] removed too"] = logits.softmax(1)[0, probe.target].item()
-    return probe.whole - pd.Series(found)
+    output_by_slip["[CLS] and [SEP] removed too"] = logits.softmax(1)[0, probe.target].item()
+    return probe.whole - pd.Series(output_by_slip)
 
 
 if __name__ == "__main__":

@@ -40,7 +40,10 @@ def positions(args):
     lime = whyword.Lime(budget=5000)
     deleting = [whyword.explain(model, text, method=lime, units="types", removal="delete") for text in texts]
     spans = {
-        own.text: [(*unit[0][:2], value) for unit, value in zip(own.spans, own.scores, strict=True)] for own in deleting
+        explanation.text: [
+            (*unit[0][:2], value) for unit, value in zip(explanation.spans, explanation.scores, strict=True)
+        ]
+        for explanation in deleting
     }
     methods = ["shap", "ig", *imported, whyword.Imported(spans, name="lime, types deleted")]
     run = whyword.evaluate(model, texts, methods=methods, units="types", removal="pad", repeats=0, reference=False)

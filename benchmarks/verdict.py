@@ -15,13 +15,13 @@ NULLS = {
 
 
 def false_leaders(draw, texts):
-    rng, found = np.random.default_rng(0), []
+    rng, named_a_leader = np.random.default_rng(0), []
     for _ in range(TRIALS):
         gaps = draw(rng, texts)
         student = estimate_mean(gaps)
         ours = len(PairedTests({"a": gaps, "b": 0 * gaps}, reach=1).leaders("ab")) == 1
-        found.append((ours, student.low > 0 or student.high < 0))
-    return "{:.1%} ({:.1%})".format(*np.mean(found, axis=0))
+        named_a_leader.append((ours, student.low > 0 or student.high < 0))
+    return "{:.1%} ({:.1%})".format(*np.mean(named_a_leader, axis=0))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,10 @@ ROOT = Path(__file__).parents[1]
 
 def test_every_imported_package_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    listed = [*project["dependencies"], *(line for own in project["optional-dependencies"].values() for line in own)]
+    listed = [
+        *project["dependencies"],
+        *(line for extra in project["optional-dependencies"].values() for line in extra),
+    ]
     declared = {name for line in listed for name in re.findall(r"[a-z][a-z0-9-]+", line)}
     nodes = [node for path in ROOT.glob("src/**/*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
     imported = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]

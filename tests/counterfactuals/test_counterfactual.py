@@ -25,11 +25,11 @@ def predicted(model, text):
 
 def test_a_replacement_keeps_the_case_and_every_other_character(masked):
     model = whyword.load(topics, classes=["film", "sport", "cooking"])
-    found = whyword.counterfactual(model, "  Dull,\tFilm…  <br />with   music!", target="cooking", masked_model=masked)
-    assert (found.found, found.predicted, found.target) == (True, "film", "cooking")
-    assert found.edited == "  Dull,\tCooking…  <br />with   music!"
-    assert found.probability == pytest.approx(topics([found.edited])[0, 2])
-    assert str(found).startswith('With "Cooking" for "Film", the model would say cooking (probability 0.896)')
+    result = whyword.counterfactual(model, "  Dull,\tFilm…  <br />with   music!", target="cooking", masked_model=masked)
+    assert (result.found, result.predicted, result.target) == (True, "film", "cooking")
+    assert result.edited == "  Dull,\tCooking…  <br />with   music!"
+    assert result.probability == pytest.approx(topics([result.edited])[0, 2])
+    assert str(result).startswith('With "Cooking" for "Film", the model would say cooking (probability 0.896)')
 
 
 @pytest.mark.parametrize("replacing", [False, True])
@@ -37,20 +37,20 @@ def test_a_replacement_keeps_the_case_and_every_other_character(masked):
 @given(seed=st.integers(0, 1000), model=st.sampled_from([logistic, tangled]))
 def test_a_result_is_true_and_no_edit_can_be_spared(masked, replacing, seed, model):
     (text,) = reviews(1, seed)
-    found = whyword.counterfactual(model, text, masked_model=masked if replacing else None)
-    assert found.edited == apply_edits(text, found.edits)
-    assert found.found == (predicted(model, found.edited) != predicted(model, text))
-    assert found.found or not (replacing and model is tangled)
-    for spared in found.edits if found.found else ():
-        assert predicted(model, apply_edits(text, [own for own in found.edits if own != spared])) == predicted(
+    result = whyword.counterfactual(model, text, masked_model=masked if replacing else None)
+    assert result.edited == apply_edits(text, result.edits)
+    assert result.found == (predicted(model, result.edited) != predicted(model, text))
+    assert result.found or not (replacing and model is tangled)
+    for spared in result.edits if result.found else ():
+        assert predicted(model, apply_edits(text, [edit for edit in result.edits if edit != spared])) == predicted(
             model, text
         )
 
 
 def test_it_deletes_only_the_words_that_it_must():
-    found = whyword.counterfactual(additive, "A great and fine film, good but dull", masked_model=None)
-    assert [edit.old.strip() for edit in found.edits] == ["great", "good"]
-    assert found.edited == "A and fine film, but dull"
+    result = whyword.counterfactual(additive, "A great and fine film, good but dull", masked_model=None)
+    assert [edit.old.strip() for edit in result.edits] == ["great", "good"]
+    assert result.edited == "A and fine film, but dull"
 
 
 @pytest.mark.parametrize("budget", [2, 5, 20, 60, 500])
@@ -58,26 +58,26 @@ def test_it_keeps_to_the_budget_and_counts_what_it_asks(masked, budget):
     spy = Spy(lambda texts: [0.9 - 0.3 / (1 + len(words_of(text))) for text in texts])
     model = whyword.load(spy, classes=["no", "yes"])
     spy.calls.clear()
-    found = whyword.counterfactual(model, reviews(1, length=30)[0], budget=budget, masked_model=masked)
-    assert len(spy.seen) == found.queries + found.word_queries <= budget
-    assert not found.found
-    assert str(found).startswith("No edit that changes yes to no was found")
+    result = whyword.counterfactual(model, reviews(1, length=30)[0], budget=budget, masked_model=masked)
+    assert len(spy.seen) == result.queries + result.word_queries <= budget
+    assert not result.found
+    assert str(result).startswith("No edit that changes yes to no was found")
 
 
 def test_without_a_flip_it_gives_the_nearest_try():
-    found = whyword.counterfactual(lambda texts: 0.7 + additive(texts)[:, 1] / 4, "a great film", masked_model=None)
-    assert (found.found, found.edited, found.probability) == (False, "a film", pytest.approx(0.18))
-    assert 'The nearest try has no "great"' in str(found)
+    result = whyword.counterfactual(lambda texts: 0.7 + additive(texts)[:, 1] / 4, "a great film", masked_model=None)
+    assert (result.found, result.edited, result.probability) == (False, "a film", pytest.approx(0.18))
+    assert 'The nearest try has no "great"' in str(result)
 
 
 def test_a_text_of_the_target_needs_no_edit():
-    found = whyword.counterfactual(additive, "a great film", target=1, masked_model="never/fetched")
-    assert (found.found, found.edits, found.edited) == (True, [], "a great film")
+    result = whyword.counterfactual(additive, "a great film", target=1, masked_model="never/fetched")
+    assert (result.found, result.edits, result.edited) == (True, [], "a great film")
 
 
 def test_a_pair_is_edited_in_the_text_that_matters():
-    found = whyword.counterfactual(additive, ("the plot", "was great here"), masked_model=None)
-    assert found.edited == ("the plot", "was here")
+    result = whyword.counterfactual(additive, ("the plot", "was great here"), masked_model=None)
+    assert result.edited == ("the plot", "was here")
 
 
 def test_one_of_independent_labels_goes():
@@ -91,16 +91,16 @@ def test_one_of_independent_labels_goes():
 def test_a_model_with_gates_is_searched_through_them(masked):
     network, tokenizer = tiny.build("bert", initializer_range=0.5)
     text = "The film was a story with some music, loud fan and good screen"
-    found = whyword.counterfactual(whyword.load((network, tokenizer), precision="float32"), text, masked_model=masked)
-    before, after = (tiny.plain(network, tokenizer, own) for own in (text, found.edited))
-    assert found.found
-    assert (after.argmax(), after.max()) == (1 - before.argmax(), pytest.approx(found.probability, abs=1e-4))
+    result = whyword.counterfactual(whyword.load((network, tokenizer), precision="float32"), text, masked_model=masked)
+    before, after = (tiny.plain(network, tokenizer, version) for version in (text, result.edited))
+    assert result.found
+    assert (after.argmax(), after.max()) == (1 - before.argmax(), pytest.approx(result.probability, abs=1e-4))
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"model": whyword.load(lambda texts: [len(own) for own in texts], outputs="regression")}, "regression"),
+        ({"model": whyword.load(lambda texts: [len(text) for text in texts], outputs="regression")}, "regression"),
         ({"target": "neutral"}, "neutral"),
         ({"text": " ?! "}, "no words"),
         ({"text": ""}, "no words"),

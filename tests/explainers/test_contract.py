@@ -64,8 +64,8 @@ def test_the_type_of_method_names_lists_exactly_the_catalogue():
 @pytest.mark.parametrize("name", METHODS)
 def test_a_method_declares_itself(name):
     method = METHODS[name]()
-    assert method.help and method.look.glyph
-    assert [other for other in METHODS.values() if other.look == method.look] == [type(method)]
+    assert method.help and method.style.glyph
+    assert [other for other in METHODS.values() if other.style == method.style] == [type(method)]
     for setting in {field.name for field in dataclasses.fields(method)} - {"name"}:
         assert dataclasses.replace(method, **{setting: 7}).identity(500) != method.identity(500)
 

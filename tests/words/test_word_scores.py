@@ -16,7 +16,7 @@ def test_scores_counts_and_flips_on_an_additive_model():
     assert not table.shortcut.any()
 
 
-def test_a_word_that_matters_only_in_context_is_found():
+def test_a_word_that_matters_only_in_context_is_listed():
     def in_context(texts):
         return [0.9 if "source" in words_of(text) and len(words_of(text)) > 1 else 0.1 for text in texts]
 
@@ -28,7 +28,7 @@ def test_a_word_that_matters_only_in_context_is_found():
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta"])
-def test_a_transformer_lists_its_own_whole_words(family):
+def test_a_transformer_lists_its_whole_words(family):
     table = whyword.word_scores(whyword.load(tiny.shared(family), precision="float32")).set_index("word")
     assert table.score["good"] == pytest.approx(
         tiny.plain(*tiny.shared(family), "good")[int(table["class"]["good"][-1])], abs=1e-5

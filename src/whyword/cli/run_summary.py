@@ -11,7 +11,7 @@ from whyword.metrics.catalogue import METRICS
 
 # Keeps the table within a terminal's width.
 _MAX_K_COLUMNS = 4
-_BRIEF_METRICS = [name for name, metric in METRICS.items() if metric.brief]
+_BRIEF_METRICS = [name for name, metric in METRICS.items() if metric.in_short_table]
 _DIRECTION_SIGNS = {"higher": "(+)", "lower": "(-)"}
 
 

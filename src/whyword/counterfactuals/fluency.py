@@ -37,9 +37,9 @@ def propose_words(
     """For each span, the whole words that fit there best, given the other edits."""
     contexts = [_context(text, edits, span) for span in spans]
     proposals = []
-    for span, (log_probabilities,) in zip(spans, masked.fitting(contexts), strict=True):
+    for span, (log_probabilities,) in zip(spans, masked.word_log_probs(contexts), strict=True):
         old_word = slice_of(text, span)
-        merit = log_probabilities + _LIKENESS_WEIGHT * masked.likeness(old_word)
+        merit = log_probabilities + _LIKENESS_WEIGHT * masked.similarities(old_word)
         merit = np.where(log_probabilities > -_MOST_SURPRISE, merit, -np.inf)
         best = np.argsort(-merit, kind="stable")[: _SPELLINGS * count]
         words = [masked.words[index] for index in best if merit[index] > -np.inf]
@@ -57,7 +57,7 @@ def measure_strains(
         before, after = _context(text, edits, edit)
         old_and_new.append((_with_neighbours(before, edit.old, after), _with_neighbours(before, edit.new, after)))
     to_score = list(dict.fromkeys(place for old, new in old_and_new for place in (*old, *new) if place.word))
-    surprise = dict(zip(to_score, masked.surprises(to_score), strict=True))
+    surprise = dict(zip(to_score, masked.surprisals(to_score), strict=True))
 
     strains = []
     for edit, (old_places, new_places) in zip(candidates, old_and_new, strict=True):

@@ -12,7 +12,7 @@ from whyword.data.streams import rewind
 from whyword.errors import WhywordError, quoted_list
 
 
-class _Record(NamedTuple):
+class _JsonRecord(NamedTuple):
     value: object
     line: int | None  # Only JSON Lines gives one.
 
@@ -29,7 +29,7 @@ def read_json(text: IO[str], context: ReadContext) -> RawTable:
     is_one_record = len(values) == 1 and values[0] is document
     if is_one_record and len(first_lines) == 1:
         return _to_raw_table(lambda: _parse_json_lines(text), context)
-    return _to_raw_table(lambda: (_Record(value, line=None) for value in values), context)
+    return _to_raw_table(lambda: (_JsonRecord(value, line=None) for value in values), context)
 
 
 def is_json(line: str) -> bool:
@@ -40,10 +40,10 @@ def is_json(line: str) -> bool:
     return True
 
 
-def _parse_json_lines(text: IO[str]) -> Iterator[_Record]:
+def _parse_json_lines(text: IO[str]) -> Iterator[_JsonRecord]:
     for line_number, line in enumerate(rewind(text), start=1):
         if line.strip():
-            yield _Record(_parse(line, line_number), line_number)
+            yield _JsonRecord(_parse(line, line_number), line_number)
 
 
 def _parse(source: str, first_line: int) -> object:
@@ -105,7 +105,7 @@ def _records_from_nested_dicts(document: dict[str, dict[str, Any]]) -> list[Any]
     return [{name: column.get(row) for name, column in document.items()} for row in inner_keys]
 
 
-def _to_raw_table(read_records: Callable[[], Iterable[_Record]], context: ReadContext) -> RawTable:
+def _to_raw_table(read_records: Callable[[], Iterable[_JsonRecord]], context: ReadContext) -> RawTable:
     """A column for each key. The records are read twice, because a key may first appear in the last one."""
     keys: dict[str, None] = {}
     all_are_lists = True

@@ -32,7 +32,7 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class EstimateCell:
     """A cell that holds a mean and its 95% interval."""
 
     mean: float
@@ -51,7 +51,7 @@ class Table:
     notes: Sequence[str] = ()
     # The column to draw as bars too.
     bars: str | None = None
-    # Whether to shade each `Estimate` by its mean, from -1 to 1.
+    # Whether to shade each `EstimateCell` by its mean, from -1 to 1.
     shaded: bool = False
     # The columns that hold shares.
     percent: Sequence[str] = ()
@@ -68,7 +68,7 @@ class SideBySide:
     """Explanations of one text, each as `Explanation.to_dict()` gives it."""
 
     explanations: Sequence[Mapping[str, Any]]
-    looks: Mapping[str, MethodStyle]
+    styles: Mapping[str, MethodStyle]
     caption: str = ""
     # Those of the whole page, where it has several texts.
     colours: Colours | None = None
@@ -89,7 +89,7 @@ class Leaderboard:
     """`Verdict.leaderboard`, with its intervals drawn. Its third column is the metric called `title`."""
 
     frame: pd.DataFrame
-    looks: Mapping[str, MethodStyle]
+    styles: Mapping[str, MethodStyle]
     title: str = "Area"
 
 
@@ -97,7 +97,7 @@ class Leaderboard:
 class Legend:
     """The key to a row of panels. Where `shown` is given, the other methods are left out."""
 
-    looks: Mapping[str, MethodStyle]
+    styles: Mapping[str, MethodStyle]
     shown: Sequence[str] | None = None
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import regex
 
 from whyword.display import escaping
-from whyword.display.blocks import Estimate, Table
+from whyword.display.blocks import EstimateCell, Table
 from whyword.display.wording import MISSING, format_cell, format_number, one_line, replace_undrawable
 
 # Markdown's syntax, and what would turn an address into a link.
@@ -58,7 +58,7 @@ def cells(table: Table) -> list[list[Cell]]:
 
 
 def _make_cell(value: Any, as_percent: bool) -> Cell:
-    if isinstance(value, Estimate):
+    if isinstance(value, EstimateCell):
         interval = "" if math.isnan(value.low) else f"{format_number(value.low)} to {format_number(value.high)}"
         return Cell(format_number(value.mean), interval, value.best, value.mean)
     if isinstance(value, float) and not math.isnan(value):
@@ -69,7 +69,7 @@ def _make_cell(value: Any, as_percent: bool) -> Cell:
 
 def numeric_columns(table: Table) -> list[bool]:
     """For each column, whether it holds numbers, and so is aligned to the right."""
-    return [any(isinstance(cell, Number | Estimate) for cell in column) for _, column in table.frame.items()]
+    return [any(isinstance(cell, Number | EstimateCell) for cell in column) for _, column in table.frame.items()]
 
 
 def to_csv(table: Table) -> str:
@@ -77,7 +77,7 @@ def to_csv(table: Table) -> str:
     titles = []
     columns: list[list[Any]] = []
     for name, column in table.frame.items():
-        if any(isinstance(cell, Estimate) for cell in column):
+        if any(isinstance(cell, EstimateCell) for cell in column):
             titles += [str(name), f"{name} low", f"{name} high"]
             for field in ("mean", "low", "high"):
                 columns.append([getattr(cell, field, None) for cell in column])

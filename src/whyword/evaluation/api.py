@@ -17,7 +17,7 @@ from whyword.evaluation.run import Run
 from whyword.evaluation.store.folder import REPORT, SUMMARY, StoredRun, check_usable, lock_folder
 from whyword.evaluation.store.items import Item
 from whyword.evaluation.store.journal import Journal
-from whyword.evaluation.store.manifest import Manifest
+from whyword.evaluation.store.manifest import RunManifest
 from whyword.evaluation.store.records import text_key
 from whyword.explainers.contract import MethodLike
 from whyword.files import write_atomically
@@ -130,7 +130,7 @@ def evaluate(
     0  omission   0.7  12
     """
     # What needs no model is checked first, since loading one can take long.
-    text_list = as_texts(texts, limited=False)
+    text_list = as_texts(texts, check_lengths=False)
     validation.check_not_all_blank(text_list)
     label_names = None if labels is None else as_labels(labels, len(text_list))
     rationale_spans = None if rationales is None else as_rationales(rationales, text_list)
@@ -169,7 +169,7 @@ def evaluate(
     items = _make_items(text_list, _label_columns(label_names, model, label_map), rationale_spans)
     method_facts = describe_methods(named_methods, added_methods, model, int(budget), hide_added=not reference)
     fixed_settings = describe_settings(settings, model)
-    manifest = Manifest(
+    manifest = RunManifest(
         model=describe_model(model),
         fixed=fixed_settings,
         methods=method_facts,

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from whyword.errors import LimitError, TextError, WhywordError, describe_error
-from whyword.evaluation.store.manifest import Manifest
+from whyword.evaluation.store.manifest import RunManifest
 from whyword.evaluation.store.packing import pack_array, pack_curve, pack_units
 from whyword.evaluation.store.records import (
     Entry,
@@ -54,7 +54,7 @@ class Task(NamedTuple):
 class Job:
     """What one call of `evaluate` asks for every text."""
 
-    manifest: Manifest
+    manifest: RunManifest
     methods: Sequence[Explainer]
     settings: ProbeSettings
     # The model's outputs on single words, which all texts share.
@@ -64,13 +64,13 @@ class Job:
         """A digest of what is asked for a text. One that was finished under the same signature needs no work."""
         manifest = self.manifest
         method_names = sorted(method.name for method in self.methods)
-        request = [method_names, manifest.named(), manifest.k, manifest.naopc, repeat, *sorted(manifest.judges)]
+        request = [method_names, manifest.named_methods(), manifest.k, manifest.naopc, repeat, *sorted(manifest.judges)]
         return hashlib.sha256(json.dumps(request).encode()).hexdigest()[:_SIGNATURE_DIGITS]
 
     def methods_to_repeat(self) -> set[str]:
         """The methods that explain the first texts twice: those that the user named, but for imported scores."""
         computed = {method.name for method in self.methods if not isinstance(method, Imported)}
-        return computed.intersection(self.manifest.named())
+        return computed.intersection(self.manifest.named_methods())
 
     def max_queries(self, text: Text, repeat: bool) -> int:
         """The most queries that the text can cost a model that reads strings. The model is not asked."""
@@ -105,10 +105,10 @@ class Job:
                 method.check_size(len(parsed.units), self.settings.budget)
 
         # All methods share the metrics' probe, while each explanation gets a new one.
-        target = entry.head.target if entry.head else self.settings.target
+        target = entry.text_record.target if entry.text_record else self.settings.target
         metrics_probe = Probe(model, parsed, replace(self.settings, target=target, scale="probability"))
         settings = replace(self.settings, target=metrics_probe.target)
-        if entry.head is None:
+        if entry.text_record is None:
             yield _describe_text(task.key, model, parsed, metrics_probe)
         if len(metrics_probe) > 0:
             for method in self.methods:

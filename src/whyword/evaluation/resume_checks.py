@@ -38,7 +38,7 @@ def check_same_outputs(model: Model, job: Job, items: Sequence[Item], journal: J
     any_checked = False
     for key in _sample_keys(journal, texts):
         entry = journal.entry(key)
-        if entry.head is None:
+        if entry.text_record is None:
             continue
         try:
             difference = _find_difference(model, job, texts[key], entry)
@@ -69,7 +69,7 @@ def _sample_keys(journal: Journal, texts: Mapping[str, Text]) -> list[str]:
 
 def _find_difference(model: Model, job: Job, text: Text, entry: Entry) -> str | None:
     """The words for what the model now gives differently from the text's records, if anything."""
-    recorded = entry.head
+    recorded = entry.text_record
     assert recorded is not None
     parsed = job.settings.read(model, text)
     probe = Probe(model, parsed, replace(job.settings, target=recorded.target, scale="probability"))

@@ -20,7 +20,7 @@ from whyword.evaluation.store.folder import (
 from whyword.evaluation.store.identity import extend_manifest
 from whyword.evaluation.store.items import Item, merge_items
 from whyword.evaluation.store.journal import Journal
-from whyword.evaluation.store.manifest import Manifest
+from whyword.evaluation.store.manifest import RunManifest
 from whyword.models.contract import Model
 from whyword.querying.removals import INFILL
 from whyword.querying.settings import ProbeSettings
@@ -59,14 +59,14 @@ def _extend_job(job: Job, earlier: StoredRun, model: Model) -> Job:
     return replace(job, settings=settings, manifest=extend_manifest(old_manifest, new_manifest))
 
 
-def _without_new_control(job: Job, earlier: Manifest) -> Job:
+def _without_new_control(job: Job, earlier: RunManifest) -> Job:
     """Only a new run gets the hidden control that nobody asked for."""
     kept_names = [name for name, facts in job.manifest.methods.items() if not facts.hidden or name in earlier.methods]
     methods = [method for method in job.methods if method.name in kept_names]
     return replace(job, methods=methods, manifest=job.manifest.with_only_methods(kept_names))
 
 
-def _inherit_settings(job: Job, earlier: Manifest) -> ProbeSettings:
+def _inherit_settings(job: Job, earlier: RunManifest) -> ProbeSettings:
     """A run keeps the rules that it started under, and a judge of an earlier call keeps its masked model."""
     settings = replace(job.settings, rules=earlier.fixed.rules)
     asks_for_infill = settings.removal == INFILL or INFILL in job.manifest.judges

@@ -50,7 +50,7 @@ class Run:
     @property
     def methods(self) -> list[str]:
         """The names of the methods that were asked for."""
-        return self._stored.manifest.named()
+        return self._stored.manifest.named_methods()
 
     @property
     def texts(self) -> list[Text]:

@@ -17,7 +17,7 @@ class Attention(Method):
 
     name: str = "attention"
     help = "the last layer's attention toward each word; a baseline without sign"
-    look = MethodStyle("#008b9a", "8")
+    style = MethodStyle("#008b9a", "8")
     signed = False
 
     def needs(self) -> list[Capability]:

@@ -22,7 +22,7 @@ class Auto(Budgeted):
     budget: int | None = None
     name: str = "auto"
     help = "picks one of the others, by the model and the text's length, and says which"
-    look = MethodStyle("#c2439b", "H")
+    style = MethodStyle("#c2439b", "H")
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         method = self._choose_method(probe)

@@ -99,4 +99,4 @@ def unsupported_reason(method: Explainer, model: Model) -> str | None:
 
 def method_styles(names: Iterable[str]) -> dict[str, MethodStyle]:
     """One colour and one marker per method, the same in every picture."""
-    return fill_missing_styles({name: METHODS[name].look if name in METHODS else None for name in names})
+    return fill_missing_styles({name: METHODS[name].style if name in METHODS else None for name in names})

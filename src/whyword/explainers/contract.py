@@ -91,7 +91,7 @@ class Method:
     # Its line in the command line's help.
     help: ClassVar[str]
     # Its colour and marker in charts.
-    look: ClassVar[MethodStyle]
+    style: ClassVar[MethodStyle]
     # "method" competes. "random" and "search" are reference lines, whose scores are only an order.
     role: ClassVar[str] = "method"
     # Scores without sign say how much a unit matters, not which way. `details["signed"]` then says so.
@@ -107,7 +107,7 @@ class Method:
     def check_size(self, units: int, budget: int) -> None:
         """Refuse a text that would pass a limit. A run asks every method before any starts."""
 
-    def most_queries(self, units: int, budget: int) -> int:
+    def max_queries(self, units: int, budget: int) -> int:
         """The queries to expect at most: by default one per unit, the whole text and the empty text."""
         return units + 2
 
@@ -127,7 +127,7 @@ class Budgeted(Method):
             check_count("budget", self.budget, _MIN_BUDGET, MAX_BUDGET)
             object.__setattr__(self, "budget", int(self.budget))
 
-    def most_queries(self, units: int, budget: int) -> int:
+    def max_queries(self, units: int, budget: int) -> int:
         return max(self.budget or budget, units + 2)
 
     def identity(self, budget: int) -> dict[str, Any]:
@@ -136,7 +136,7 @@ class Budgeted(Method):
 
 def max_queries(method: Explainer, units: int, budget: int) -> int:
     """The queries to expect at most. A user's method is taken to keep to the budget."""
-    return method.most_queries(units, budget) if isinstance(method, Method) else budget
+    return method.max_queries(units, budget) if isinstance(method, Method) else budget
 
 
 def to_json_data(value: Any) -> Any:

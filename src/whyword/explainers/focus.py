@@ -56,7 +56,7 @@ class Focus(Budgeted):
     budget: int | None = None
     name: str = "focus"
     help = "from stretches down to words, in 150 queries; for long texts and any model"
-    look = MethodStyle("#3d3dcc", ">")
+    style = MethodStyle("#3d3dcc", ">")
 
     def identity(self, budget: int) -> dict[str, Any]:
         return {"budget": self.budget or min(budget, USUAL_BUDGET)}

@@ -59,7 +59,7 @@ class Gates(Method):
     points: int = GATE_POINTS
     name: str = "gates"
     help = "what closing the attention toward each word does; a few passes, however long the text"
-    look = MethodStyle("#b2182b", "h")
+    style = MethodStyle("#b2182b", "h")
 
     def __post_init__(self) -> None:
         check_count("points", self.points, 1, MAX_POINTS)

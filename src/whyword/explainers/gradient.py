@@ -17,7 +17,7 @@ class Gradient(Method):
 
     name: str = "gradient"
     help = "the size of the gradient at each word; a baseline without sign"
-    look = MethodStyle("#7f5539", "p")
+    style = MethodStyle("#7f5539", "p")
     signed = False
 
     def needs(self) -> list[Capability]:

@@ -17,7 +17,7 @@ class GradientXInput(Method):
 
     name: str = "gradient_x_input"
     help = "the gradient times each word's embedding; a baseline"
-    look = MethodStyle("#5c8001", "d")
+    style = MethodStyle("#5c8001", "d")
 
     def needs(self) -> list[Capability]:
         return [Capability.GRADIENTS]

@@ -56,7 +56,7 @@ class Hedge(Budgeted):
     budget: int | None = None
     name: str = "hedge"
     help = "a hierarchy of phrases"
-    look = MethodStyle(SERIES[3], "P")
+    style = MethodStyle(SERIES[3], "P")
 
     def needs(self) -> list[Capability]:
         return [Capability.CLASSES]

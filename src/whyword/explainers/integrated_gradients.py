@@ -63,7 +63,7 @@ class IntegratedGradients(Method):
     steps: int | None = None
     name: str = "ig"
     help = "Integrated Gradients, from a baseline to the text"
-    look = MethodStyle(SERIES[4], "D")
+    style = MethodStyle(SERIES[4], "D")
 
     def needs(self) -> list[Capability]:
         return [Capability.GRADIENTS]

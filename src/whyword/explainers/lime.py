@@ -44,7 +44,7 @@ class Lime(Budgeted):
     budget: int | None = None
     name: str = "lime"
     help = "a linear fit over random removals"
-    look = MethodStyle(SERIES[2], "s")
+    style = MethodStyle(SERIES[2], "s")
 
     def check_size(self, units: int, budget: int) -> None:
         check_cells(self.budget or budget, units)

@@ -20,7 +20,7 @@ class Omission(Method):
 
     name: str = "omission"
     help = "what the target loses without each word"
-    look = MethodStyle(SERIES[1], "^")
+    style = MethodStyle(SERIES[1], "^")
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
         size = len(probe)

@@ -16,10 +16,10 @@ class Random(Method):
 
     name: str = "random"
     help = "random scores: the control that every method must beat"
-    look = MethodStyle("#8a8f98", "X", dashed=True)
+    style = MethodStyle("#8a8f98", "X", dashed=True)
     role = "random"
 
-    def most_queries(self, units: int, budget: int) -> int:
+    def max_queries(self, units: int, budget: int) -> int:
         return 1
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:

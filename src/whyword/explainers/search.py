@@ -53,7 +53,7 @@ class Search(Budgeted):
     budget: int | None = None
     name: str = "search"
     help = "the most harmful order of removal found, and the fewest words that flip the class"
-    look = MethodStyle("#8a6fd1", "*", dashed=True)
+    style = MethodStyle("#8a6fd1", "*", dashed=True)
     role = "search"
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:

@@ -47,7 +47,7 @@ class Shapley(Budgeted):
     budget: int | None = None
     name: str = "shapley"
     help = "Shapley values with standard errors"
-    look = MethodStyle(SERIES[5], "v")
+    style = MethodStyle(SERIES[5], "v")
 
     def check_size(self, units: int, budget: int) -> None:
         check_cells(self.budget or budget, units)

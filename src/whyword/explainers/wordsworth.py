@@ -38,7 +38,7 @@ class WordsWorth(Method):
     positional: bool = False
     name: str = "wordsworth"
     help = "the output on each word alone"
-    look = MethodStyle(SERIES[6], "<")
+    style = MethodStyle(SERIES[6], "<")
 
     def needs(self) -> list[Capability]:
         return [Capability.FIXED_LENGTH] if self.positional else []

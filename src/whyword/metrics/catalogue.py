@@ -23,10 +23,10 @@ class Metric(NamedTuple):
     # The report's table that shows it, or "" for none.
     table: str
     # A sentence that tells the reader what it measures.
-    reading: str
+    description: str
     needs_classes: bool = False
     # Whether the terminal's short table has it.
-    brief: bool = False
+    in_short_table: bool = False
 
 
 CHANGE = MeasurementUnit("change in the target")
@@ -48,8 +48,8 @@ def _describe_judge_area(removal: str) -> Metric:
         better="higher",
         unit=CHANGE,
         table="deletion",
-        reading=f"The area, with the removal {removal} instead of the run's own.",
-        brief=True,
+        description=f"The area, with the removal {removal} instead of the run's own.",
+        in_short_table=True,
     )
 
 
@@ -60,7 +60,7 @@ METRICS = {
         better="higher",
         unit=CHANGE,
         table="",
-        reading="Mean drop in the target as the top 1 to 20 units are removed.",
+        description="Mean drop in the target as the top 1 to 20 units are removed.",
     ),
     **{judge_metric_name(removal): _describe_judge_area(removal) for removal in get_args(RemovalName)},
     "aopc": Metric(
@@ -68,21 +68,21 @@ METRICS = {
         better="higher",
         unit=CHANGE,
         table="at_k",
-        reading="Drop in the target when K units are removed.",
+        description="Drop in the target when K units are removed.",
     ),
     "raopc": Metric(
         title="Relative AOPC",
         better="higher",
         unit=CHANGE,
         table="at_k",
-        reading="AOPC times the removed units' share of all absolute scores. It rewards peaked scores.",
+        description="AOPC times the removed units' share of all absolute scores. It rewards peaked scores.",
     ),
     "log_odds": Metric(
         title="Log-odds",
         better="lower",
         unit=LOG,
         table="at_k",
-        reading="Log of the target's probability after removing K units, over that before.",
+        description="Log of the target's probability after removing K units, over that before.",
         needs_classes=True,
     ),
     "clipped": Metric(
@@ -90,7 +90,7 @@ METRICS = {
         better="lower",
         unit=YES_OR_NO,
         table="",
-        reading="Share of texts whose log-odds rest on a probability of 0, read as 1e-12.",
+        description="Share of texts whose log-odds rest on a probability of 0, read as 1e-12.",
         needs_classes=True,
     ),
     "switching_point": Metric(
@@ -98,16 +98,16 @@ METRICS = {
         better="lower",
         unit=SHARE,
         table="deletion",
-        reading="Share of the units to remove, best first, before the prediction changes; 1 if it never does.",
+        description="Share of the units to remove, best first, before the prediction changes; 1 if it never does.",
         needs_classes=True,
-        brief=True,
+        in_short_table=True,
     ),
     "switched": Metric(
         title="Switched",
         better="higher",
         unit=YES_OR_NO,
         table="deletion",
-        reading="Share of texts whose prediction changed at some point.",
+        description="Share of texts whose prediction changed at some point.",
         needs_classes=True,
     ),
     "comprehensiveness": Metric(
@@ -115,92 +115,92 @@ METRICS = {
         better="higher",
         unit=CHANGE,
         table="deletion",
-        reading="Mean drop when the top 1, 5, 10, 20 and 50% are removed.",
+        description="Mean drop when the top 1, 5, 10, 20 and 50% are removed.",
     ),
     "sufficiency": Metric(
         title="Sufficiency",
         better="lower",
         unit=CHANGE,
         table="deletion",
-        reading="Mean drop when only the top 1, 5, 10, 20 and 50% are kept.",
+        description="Mean drop when only the top 1, 5, 10, 20 and 50% are kept.",
     ),
     "naopc": Metric(
         title="Normalised AOPC",
         better="higher",
         unit=RATIO,
         table="deletion",
-        reading="Mean drop over all removals, from the worst order (0) to the best (1).",
-        brief=True,
+        description="Mean drop over all removals, from the worst order (0) to the best (1).",
+        in_short_table=True,
     ),
     "precision": Metric(
         title="Precision",
         better="higher",
         unit=SHARE,
         table="truth",
-        reading="The planted words' share of as many top units as were planted.",
-        brief=True,
+        description="The planted words' share of as many top units as were planted.",
+        in_short_table=True,
     ),
     "rank": Metric(
         title="Rank",
         better="lower",
         unit=MeasurementUnit("units", lowest=1),
         table="truth",
-        reading="How far down the ranking one must go to hold every planted word.",
-        brief=True,
+        description="How far down the ranking one must go to hold every planted word.",
+        in_short_table=True,
     ),
     "token_f1": Metric(
         title="Token F1",
         better="higher",
         unit=SHARE,
         table="plausibility",
-        reading="F1 of the top units against the marked ones: plausibility, not faithfulness.",
-        brief=True,
+        description="F1 of the top units against the marked ones: plausibility, not faithfulness.",
+        in_short_table=True,
     ),
     "iou": Metric(
         title="IoU",
         better="higher",
         unit=SHARE,
         table="plausibility",
-        reading="Overlap over union of the top units and the marked ones.",
+        description="Overlap over union of the top units and the marked ones.",
     ),
     "auprc": Metric(
         title="AUPRC",
         better="higher",
         unit=SHARE,
         table="plausibility",
-        reading="Average precision of the scores for the marked units.",
+        description="Average precision of the scores for the marked units.",
     ),
     "identity": Metric(
         title="Identity",
         better="lower",
         unit=SHARE,
         table="cost",
-        reading="Share of scores that differ between two explanations of one text.",
-        brief=True,
+        description="Share of scores that differ between two explanations of one text.",
+        in_short_table=True,
     ),
     "stability": Metric(
         title="Stability",
         better="higher",
         unit=CORRELATION,
         table="cost",
-        reading="Rank correlation of two explanations of one text.",
-        brief=True,
+        description="Rank correlation of two explanations of one text.",
+        in_short_table=True,
     ),
     "seconds": Metric(
         title="Seconds",
         better="lower",
         unit=MeasurementUnit("seconds", lowest=0),
         table="cost",
-        reading="Time for one explanation.",
-        brief=True,
+        description="Time for one explanation.",
+        in_short_table=True,
     ),
     "queries": Metric(
         title="Queries",
         better="lower",
         unit=MeasurementUnit("rows", lowest=0),
         table="cost",
-        reading="Distinct rows sent to the model for one explanation.",
-        brief=True,
+        description="Distinct rows sent to the model for one explanation.",
+        in_short_table=True,
     ),
 }
 
@@ -211,14 +211,14 @@ AGREEMENT = {
         better="higher",
         unit=CORRELATION,
         table="",
-        reading="Rank correlation of two methods' scores on one text.",
+        description="Rank correlation of two methods' scores on one text.",
     ),
     "top_overlap": Metric(
         title="Overlap of the top {k}",
         better="higher",
         unit=SHARE,
         table="",
-        reading="Share of one method's top K units that are among the other's.",
+        description="Share of one method's top K units that are among the other's.",
     ),
 }
 

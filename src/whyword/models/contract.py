@@ -59,7 +59,7 @@ class Internals(Protocol):
     def path(self, parsed: ParsedText, alphas: Floats, target: int) -> tuple[Floats, Floats]:
         """The logit at points from the baseline (0) to the text (1), and each unit's part of its slope."""
 
-    def gates(self, parsed: ParsedText, gates: Floats, target: int, sloped: bool = True) -> tuple[Floats, Floats]:
+    def gates(self, parsed: ParsedText, gates: Floats, target: int, with_slopes: bool = True) -> tuple[Floats, Floats]:
         """The logit for each row of gates, and its slope along each gate, or zeros if that is not wanted."""
 
     def saliency(self, parsed: ParsedText, target: int) -> tuple[Floats, Floats]:
@@ -206,14 +206,14 @@ class Model(ABC):
     def check_unchanged(self) -> None:  # noqa: B027
         """Raise if the source has changed in a way that reaches this model."""
 
-    def read(self, text: Text, units: str | Splitter, breaks: bool = True) -> ParsedText:
-        """Without `breaks`, the parts of `<br />` are words."""
+    def read(self, text: Text, units: str | Splitter, html_breaks: bool = True) -> ParsedText:
+        """Without `html_breaks`, the parts of `<br />` are words."""
         check_length(text)
         self.check_unchanged()
-        return self._read(text, units, breaks)
+        return self._read(text, units, html_breaks)
 
     @abstractmethod
-    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> ParsedText: ...
+    def _read(self, text: Text, units: str | Splitter, html_breaks: bool) -> ParsedText: ...
 
     @abstractmethod
     def encode(self, texts: Sequence[Text]) -> list[Row]:

@@ -74,11 +74,11 @@ class MaskedModel:
         # Each call hooks into the network, so threads must take turns.
         self._lock = threading.Lock()
 
-    def fitting(self, texts: Sequence[GappedText]) -> Iterator[NDArray[np.float32]]:
+    def word_log_probs(self, texts: Sequence[GappedText]) -> Iterator[NDArray[np.float32]]:
         """For each text, the log-probability of each of `words` in each gap, with shape (gaps, words)."""
         return (log_probs[:, self._word_ids] for log_probs in self._predict_gaps(texts))
 
-    def surprises(self, texts: Sequence[tuple[str, str, str]]) -> list[float]:
+    def surprisals(self, texts: Sequence[tuple[str, str, str]]) -> list[float]:
         """For each (before, word, after), minus the log-probability of the word's first token in its place."""
         predictions = self._predict_gaps([(before, after) for before, _, after in texts])
         surprisals = []
@@ -89,7 +89,7 @@ class MaskedModel:
             surprisals.append(-float(log_probs[0, first_token].sum()))
         return surprisals
 
-    def likeness(self, word: str) -> NDArray[np.float32]:
+    def similarities(self, word: str) -> NDArray[np.float32]:
         """The cosine similarity of each of `words` with this one. Opposites lie close, and so do words of one kind."""
         embedding = self._embeddings[self._encode(f" {word}")].sum(dim=0)
         direction = nn.functional.normalize(embedding - self._mean_embedding, dim=0)

@@ -49,7 +49,7 @@ class ParsedText:
     # For a model with tokens: its token ids over its segment ids, with shape (2, tokens).
     row: Ints = field(default_factory=lambda: np.empty((2, 0), np.int64))
     # For a model with tokens: the index of each token's unit, or NO_UNIT.
-    owners: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    token_units: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     # Whether deleting a unit drops its ids, rather than tokenizing the shortened text anew.
     drops_ids: bool = False
 
@@ -69,37 +69,37 @@ class ParsedText:
     def deleter(self) -> Deleter:
         return Deleter(self.text, self.units, self.unseen)
 
-    def by_unit(self, token_values: Floats) -> Floats:
+    def sum_by_unit(self, token_values: Floats) -> Floats:
         """Sum the values of each unit's tokens: from shape (rows, at least the tokens) to (rows, units)."""
-        positions = np.flatnonzero(self.owners != NO_UNIT)
-        owners = self.owners[positions]
-        return np.array([np.bincount(owners, values[positions], len(self.units)) for values in token_values])
+        positions = np.flatnonzero(self.token_units != NO_UNIT)
+        units = self.token_units[positions]
+        return np.array([np.bincount(units, values[positions], len(self.units)) for values in token_values])
 
-    def by_token(self, unit_values: NDArray[Any], fill_value: float) -> NDArray[Any]:
+    def spread_to_tokens(self, unit_values: NDArray[Any], fill_value: float) -> NDArray[Any]:
         """Copy each unit's value to its tokens. Tokens of no unit get `fill_value`."""
         no_unit_column = np.full((len(unit_values), 1), fill_value, unit_values.dtype)
-        return np.hstack([unit_values, no_unit_column])[:, self.owners]
+        return np.hstack([unit_values, no_unit_column])[:, self.token_units]
 
 
-def parse_with_tokens(text: Text, tokens: Tokens, units: str | Splitter, breaks: bool) -> ParsedText:
+def parse_with_tokens(text: Text, tokens: Tokens, units: str | Splitter, html_breaks: bool) -> ParsedText:
     """For a model that reads token ids: keep the units that hold a token, and join those that share one."""
     token_spans = [_trim_whitespace(text, span) for span in tokens.spans]
     # Units that are tokens grow from graphemes, so that none holds only part of a character.
-    candidates = _split_graphemes(text) if units == "tokens" else split_spans(text, units, breaks)
+    candidates = _split_graphemes(text) if units == "tokens" else split_spans(text, units, html_breaks)
     spans, span_of_token = _align_spans(candidates, token_spans)
     spans = [_clip_to_visible(span, tokens.unseen) for span in spans]
 
     grouped = group_spans(text, spans, units)
     unit_of_span = {span: index for index, unit in enumerate(grouped) for span in unit}
     span_owners = [unit_of_span[span] for span in spans]
-    owners = np.array([*span_owners, NO_UNIT])[span_of_token]
+    token_units = np.array([*span_owners, NO_UNIT])[span_of_token]
     row = np.array([tokens.ids, tokens.types], dtype=np.int64)
-    return ParsedText(text, grouped, tokens.unseen, row, owners, drops_ids=units == "tokens")
+    return ParsedText(text, grouped, tokens.unseen, row, token_units, drops_ids=units == "tokens")
 
 
-def parse_visible(text: Text, unseen: Sequence[Span], units: str | Splitter, breaks: bool) -> ParsedText:
+def parse_visible(text: Text, unseen: Sequence[Span], units: str | Splitter, html_breaks: bool) -> ParsedText:
     """For a model that reads strings: keep every unit that is not cut off."""
-    spans = [_clip_to_visible(span, unseen) for span in split_spans(text, units, breaks)]
+    spans = [_clip_to_visible(span, unseen) for span in split_spans(text, units, html_breaks)]
     visible = [span for span in spans if span.start < span.end]
     return ParsedText(text, group_spans(text, visible, units), unseen)
 

@@ -53,7 +53,7 @@ class Infilling(NamedTuple):
             for segment in sorted({stretch.segment for stretch in stretches}):
                 gapped_texts.append(_split_at_gaps(parsed, stretches, segment))
         # One call predicts the gaps of all masks. The loop below takes them in the same order.
-        gap_predictions = chain.from_iterable(masked_model.fitting(gapped_texts))
+        gap_predictions = chain.from_iterable(masked_model.word_log_probs(gapped_texts))
 
         texts = []
         for mask, stretches in zip(keep, stretches_by_mask, strict=True):

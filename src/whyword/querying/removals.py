@@ -25,7 +25,7 @@ class Deletion:
 
     def rows(self, model: Model, parsed: ParsedText, keep: Masks) -> list[Row]:
         if parsed.drops_ids:
-            return [parsed.row.compress(mask, axis=1) for mask in parsed.by_token(keep, True)]
+            return [parsed.row.compress(mask, axis=1) for mask in parsed.spread_to_tokens(keep, True)]
         return model.encode(parsed.deleter(keep))
 
 
@@ -43,7 +43,7 @@ class Replacement(NamedTuple):
         # A hole is stored as its id's complement, which is negative, so that the word's id is not lost.
         replacement = ~ids if self.hole else model.special[self.token]
         rows = np.tile(parsed.row, (len(keep), 1, 1))
-        rows[:, 0] = np.where(parsed.by_token(keep, True), ids, replacement)
+        rows[:, 0] = np.where(parsed.spread_to_tokens(keep, True), ids, replacement)
         return list(rows)
 
 

@@ -44,7 +44,7 @@ class ProbeSettings:
         return Infilling(self.masked_model, int(self.seed)) if self.removal == INFILL else REMOVALS[self.removal]
 
     def read(self, model: Model, text: Text) -> ParsedText:
-        return model.read(text, self.units, breaks=self.rules > 1)
+        return model.read(text, self.units, html_breaks=self.rules > 1)
 
     def check(self, model: Model) -> None:
         """Refuse a removal or units that the model cannot serve."""

@@ -15,7 +15,7 @@ _LABELS_IN_MESSAGE = 5
 
 
 @dataclass(frozen=True, kw_only=True)
-class DataSource:
+class StudySource:
     """Where to look for one data set, and how the thesis used it."""
 
     title: str
@@ -33,7 +33,7 @@ class DataSource:
 
 
 SOURCES = {
-    "sms": DataSource(
+    "sms": StudySource(
         title="SMS Spam",
         classes=("ham", "spam"),
         thesis_class_sizes=(4825, 747),
@@ -41,7 +41,7 @@ SOURCES = {
         hub_id="ucirvine/sms_spam",
         files={"spam.csv": {}, "SMSSpamCollection": {"delimiter": "tab"}},
     ),
-    "imdb": DataSource(
+    "imdb": StudySource(
         title="IMDB",
         classes=("negative", "positive"),
         thesis_class_sizes=(25_000, 25_000),
@@ -50,7 +50,7 @@ SOURCES = {
         files={"imdb.csv*": {}, "IMDB Dataset.csv": {}, "aclImdb": {}},
         label_aliases={"neg": "negative", "pos": "positive"},
     ),
-    "yelp": DataSource(
+    "yelp": StudySource(
         title="Yelp Polarity",
         classes=("negative", "positive"),
         thesis_class_sizes=(42_993, 49_926),
@@ -62,7 +62,7 @@ SOURCES = {
         },
         thesis_sample=50_000,
     ),
-    "fake_news": DataSource(
+    "fake_news": StudySource(
         title="Fake News",
         classes=("real", "fake"),
         thesis_class_sizes=(21_417, 23_481),
@@ -78,7 +78,7 @@ _FAKE_NEWS_HUB_ID = SOURCES["fake_news"].hub_id
 class StudyData:
     """The labelled rows of one data set, under the class names of its source."""
 
-    source: DataSource
+    source: StudySource
     # The file or hub id that was read, as the report names it.
     origin: str
     texts: list[Any]
@@ -108,7 +108,7 @@ def read_study_data(name: str, location: str, sample: int | None = None) -> Stud
     )
 
 
-def _map_labels_to_classes(source: DataSource, origin: str, labels: set[str | None]) -> dict[str, str]:
+def _map_labels_to_classes(source: StudySource, origin: str, labels: set[str | None]) -> dict[str, str]:
     """The class for each lower-case label that this copy of the data may use. Any other label is an error."""
     if labels == {"1", "2"}:
         # Yelp's original files count their classes from 1.
@@ -127,7 +127,7 @@ def _map_labels_to_classes(source: DataSource, origin: str, labels: set[str | No
     return class_of_label
 
 
-def _describe_substitute(source: DataSource, origin: str, size: int) -> str:
+def _describe_substitute(source: StudySource, origin: str, size: int) -> str:
     thesis_size = sum(source.thesis_class_sizes)
     if size < COMPLETE_SHARE * thesis_size:
         return f"substitute data: {size:,} texts, where the thesis has {thesis_size:,}"
@@ -136,7 +136,7 @@ def _describe_substitute(source: DataSource, origin: str, size: int) -> str:
     return ""
 
 
-def _read_source(source: DataSource, location: str, sample: int | None) -> tuple[str, Dataset]:
+def _read_source(source: StudySource, location: str, sample: int | None) -> tuple[str, Dataset]:
     """The name and contents of the first match, in the folder or one level below it."""
     folder = Path(location)
     if location == HUB and not folder.is_dir():

@@ -121,7 +121,7 @@ def _metric_section(metric: str, experiments: Sequence[Experiment], faithfulness
     definition = METRICS[metric]
     numbering = _METRIC_NUMBERING[metric]
     yield Heading(definition.title)
-    yield Paragraph(f"{definition.reading} Bands and ranges are 95% intervals.", tone="quiet")
+    yield Paragraph(f"{definition.description} Bands and ranges are 95% intervals.", tone="quiet")
     if metric == "log_odds":
         cases = [(after, before, math.log(after / before)) for after, before in _LOG_ODDS_EXAMPLES]
         yield Table(pd.DataFrame(cases, columns=["After", "Before", "Log-odds"]), "Table 4.4: how the log-odds scale")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from whyword.display.blocks import Estimate
+from whyword.display.blocks import EstimateCell
 from whyword.evaluation.results.statistics import estimate_mean
 from whyword.evaluation.results.tables import average_by_text
 from whyword.studies import published
@@ -77,7 +77,7 @@ def methods_by_k_table(faithfulness: pd.DataFrame, lower_is_better: bool) -> pd.
     for k, rows in faithfulness.groupby("k"):
         best = rows["mean"].min() if lower_is_better else rows["mean"].max()
         intervals = zip(rows["mean"], rows.low, rows.high, strict=True)
-        columns[f"K = {k}"] = [Estimate(mean, low, high, mean == best) for mean, low, high in intervals]
+        columns[f"K = {k}"] = [EstimateCell(mean, low, high, mean == best) for mean, low, high in intervals]
         columns[f"Thesis, {k}"] = rows.thesis.to_numpy()
     return pd.DataFrame(columns)
 

@@ -34,13 +34,13 @@ class PlantedRationales(list[Rationale]):
     rule: str
 
 
-def as_texts(texts: object, limited: bool = True) -> list[Text]:
+def as_texts(texts: object, check_lengths: bool = True) -> list[Text]:
     """The texts of a list, array, Series or column. A missing one becomes blank; a row of two is a pair.
 
-    With `limited`, a text that is too long is an error.
+    With `check_lengths`, a text that is too long is an error.
     """
     plain_texts = [_to_text(item) for item in _to_list(texts, "texts")]
-    if limited:
+    if check_lengths:
         for text in plain_texts:
             check_length(text)
     return plain_texts

@@ -45,7 +45,7 @@ def _encode(texts: list[str], vocabulary: WordList, length: int) -> Tensor:
     """A row of word ids per cleaned text, cut or padded at its end to `length`."""
     padded_ids = np.full((len(texts), length), PAD, np.int32)
     for row, text in enumerate(texts):
-        ids = vocabulary.ids(text.split(" ")[:length])
+        ids = vocabulary.to_ids(text.split(" ")[:length])
         padded_ids[row, : len(ids)] = ids
     return torch.from_numpy(padded_ids)
 

@@ -35,7 +35,7 @@ def test_search_filters_and_pages(report: Page) -> None:
     report.select_option("#class", label=CLASSES[0])
     assert rows(report) == [6]
     report.fill("#search", "nowhere")
-    assert report.inner_text("#found") == "No text matches."
+    assert report.inner_text("#status") == "No text matches."
 
 
 def test_sorts_by_disagreement(report: Page, run: whyword.Run) -> None:
@@ -102,8 +102,8 @@ def test_the_unseen_tail_is_marked(tab: Page, tmp_path: Path) -> None:
     run = whyword.evaluate(sentiment, ["great but slow"], methods=["omission"], units=lambda _: [(0, 5)], out=tmp_path)
     # What a model with a length limit records, without loading one.
     ((_, entry),) = run._stored.rows()
-    entry.head.unseen = [Span(6, 14)]
-    run._stored.journal.append(entry.head)
+    entry.text_record.unseen = [Span(6, 14)]
+    run._stored.journal.append(entry.text_record)
     tab.set_content(whyword.load_run(tmp_path).to_html())
     assert tab.locator("#texts .unseen").all_inner_texts() == ["but slow"]
     assert tab.locator("#texts .shade").all_inner_texts() == ["great"]

@@ -10,7 +10,7 @@ from samples import CLASSES, ODD_NAME, TEXTS
 
 import whyword
 from whyword.display import tables
-from whyword.display.blocks import Estimate, Table
+from whyword.display.blocks import EstimateCell, Table
 from whyword.display.wording import format_number
 from whyword.evaluation.report import metric_tables
 
@@ -54,7 +54,10 @@ def test_the_best_follows_the_direction_and_is_never_a_reference(metric: str, ev
 
 
 def test_markdown_and_latex() -> None:
-    rows = [["[a]|*b* <i>\n$5", Estimate(0.5, 0.25, 0.75, best=True)], ["\\x_{1}~^%&#", Estimate(*[math.nan] * 3)]]
+    rows = [
+        ["[a]|*b* <i>\n$5", EstimateCell(0.5, 0.25, 0.75, best=True)],
+        ["\\x_{1}~^%&#", EstimateCell(*[math.nan] * 3)],
+    ]
     table = Table(pd.DataFrame(rows, columns=["Method", "Area"]), "50% of it")
     assert tables.to_markdown(table).splitlines()[-2:] == [
         r"| \[a\]\|\*b\* \<i\> \$5 | **0.500** (0.250 to 0.750) |",

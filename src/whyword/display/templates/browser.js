@@ -18,7 +18,7 @@ const PLOT = { left: 44, width: 266, bottom: 150, height: 140 };
 const byId = (id) => document.getElementById(id);
 const { classes, colours, methods, texts, regression } = JSON.parse(byId("data").textContent);
 const controls = document.querySelector(".controls");
-const statusLine = byId("found");
+const statusLine = byId("status");
 const textList = byId("texts");
 let pageIndex = 0;
 let isTyping = false;

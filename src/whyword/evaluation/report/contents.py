@@ -64,12 +64,12 @@ class ReportContents:
         self.area_leaderboard = area_verdict.leaderboard
         competes = self.area_leaderboard.role == "method"
         self.competing: list[str] = self.area_leaderboard.method[competes].tolist()
-        controls = [name for name in results.in_role("random") if name in results.shown]
+        controls = [name for name in results.methods_with_role("random") if name in results.visible_methods]
         # Best first, then the reference lines that were asked for, and random in any case.
         self.methods = list(dict.fromkeys([*self.competing, *results.methods, *controls]))
         self.styles = method_styles([*self.methods, *self.manifest.methods])
         # Only these can say which words support a class.
-        self.signed_methods = [name for name in self.competing if name not in results.unsigned]
+        self.signed_methods = [name for name in self.competing if name not in results.unsigned_methods]
 
         summary = tables.summary(results, self.methods)
         self.summary = summary[summary.k.isna() | summary.k.isin(results.ks)]
@@ -105,7 +105,9 @@ class ReportContents:
                 figures[f"{metric}_{evidence}"] = figure
 
         if "switching_point" in measured:
-            points = {method: self.results.dense(method, ("switching_point", None, None)) for method in self.methods}
+            points = {
+                method: self.results.values_by_row(method, ("switching_point", None, None)) for method in self.methods
+            }
             title = "Switching points: lower is better"
             figures["switching_points"] = charts.switching_boxes(points, self.styles, title)
         return figures
@@ -143,5 +145,5 @@ class ReportContents:
         if not sample:
             return SpeechMix(None, note)
         # Unlike `signed_methods`, these include the reference lines.
-        methods = [name for name in self.methods if name not in self.results.unsigned]
+        methods = [name for name in self.methods if name not in self.results.unsigned_methods]
         return SpeechMix(part_of_speech_mix(sample, methods), note)

@@ -104,8 +104,8 @@ def _read_predictions(results: Results, keys: Sequence[str]) -> list[frozenset[s
     classes = results.manifest.model.classes
     predictions = []
     for entry in results.stored.journal.entries(keys):
-        if entry.head:
-            columns = predicted_columns(entry.head, results.manifest)
+        if entry.text_record:
+            columns = predicted_columns(entry.text_record, results.manifest)
             predictions.append(frozenset(classes[column].casefold() for column in columns))
     return predictions
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from whyword.display.blocks import Estimate, Table
+from whyword.display.blocks import EstimateCell, Table
 from whyword.metrics.catalogue import AGREEMENT, METRICS, better_direction, metrics_in_table
 
 METRICS_AT_K = sorted(metrics_in_table("at_k"))
@@ -22,7 +22,7 @@ K_COLUMN_PREFIX = "K = "
 BEST_NOTE = "Means with 95% intervals. Bold is the best mean of a competing method, even if its lead is chance."
 LEADERS_NOTE = "Means with 95% intervals. Bold marks the leaders: the methods that no other beats beyond chance."
 
-_NO_ESTIMATE = Estimate(math.nan, math.nan, math.nan)
+_NO_ESTIMATE = EstimateCell(math.nan, math.nan, math.nan)
 _SUBSET_TITLES = {"all": "All texts", "right": "Rightly classified", "wrong": "Misclassified"}
 _LEADERBOARD_TITLES = {
     "method": "Method",
@@ -38,13 +38,13 @@ _LEADERBOARD_TITLES = {
 def describe_metric(metric: str, evidence: str | None = None) -> str:
     """What the metric measures, and whether higher or lower is better."""
     direction = better_direction(metric, evidence).capitalize()
-    return f"{METRICS[metric].title}: {METRICS[metric].reading} {direction} is better."
+    return f"{METRICS[metric].title}: {METRICS[metric].description} {direction} is better."
 
 
 def leaderboard_table(leaderboard: pd.DataFrame) -> Table:
     """`Verdict.leaderboard` as a table, in which every leader is bold, not only the best mean."""
     areas = {
-        row["method"]: Estimate(row["area"], row["low"], row["high"], best=row["leads"])
+        row["method"]: EstimateCell(row["area"], row["low"], row["high"], best=row["leads"])
         for row in leaderboard.to_dict("records")
     }
     frame = leaderboard[list(_LEADERBOARD_TITLES)].assign(area=leaderboard.method.map(areas))
@@ -71,7 +71,7 @@ def agreement_tables(pairs: pd.DataFrame, methods: Sequence[str], k: int) -> Ite
         if rows.empty:
             continue
         by_pair = {
-            frozenset((row["first"], row["second"])): Estimate(row["mean"], row["low"], row["high"])
+            frozenset((row["first"], row["second"])): EstimateCell(row["mean"], row["low"], row["high"])
             for row in rows.to_dict("records")
         }
         grid = []
@@ -79,11 +79,11 @@ def agreement_tables(pairs: pd.DataFrame, methods: Sequence[str], k: int) -> Ite
             estimates = [by_pair.get(frozenset((first, second)), _NO_ESTIMATE) for second in methods]
             grid.append([first, *estimates])
         frame = pd.DataFrame(grid, columns=["Method", *methods], dtype=object)
-        note = f"{metric.reading} 1 is full agreement. {_describe_coverage(rows)}"
+        note = f"{metric.description} 1 is full agreement. {_describe_coverage(rows)}"
         yield name, Table(frame, metric.title.format(k=k), notes=[note], shaded=True)
 
 
-def frame_by_method(columns: Mapping[str, Mapping[str, Estimate]]) -> pd.DataFrame:
+def frame_by_method(columns: Mapping[str, Mapping[str, EstimateCell]]) -> pd.DataFrame:
     """A row per method, from each column's title and its estimates by method."""
     methods = dict.fromkeys(method for column in columns.values() for method in column)
     rows = []
@@ -138,10 +138,10 @@ def _outcome_tables(summary: pd.DataFrame, competing: Collection[str]) -> Iterat
     yield "area_by_outcome", table
 
 
-def _estimates_by_method(rows: pd.DataFrame, direction: str, competing: Collection[str]) -> dict[str, Estimate]:
+def _estimates_by_method(rows: pd.DataFrame, direction: str, competing: Collection[str]) -> dict[str, EstimateCell]:
     """One column's cells. The best mean is marked where two or more methods compete."""
     records: list[Any] = rows[["method", "mean", "low", "high"]].to_numpy().tolist()
-    estimates = {method: Estimate(mean, low, high) for method, mean, low, high in records}
+    estimates = {method: EstimateCell(mean, low, high) for method, mean, low, high in records}
     means = {
         method: estimate.mean
         for method, estimate in estimates.items()

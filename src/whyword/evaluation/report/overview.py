@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from whyword.display.blocks import Block, Bullets, Leaderboard, Paragraph
 from whyword.display.wording import plural
 from whyword.evaluation.report.contents import ReportContents
-from whyword.evaluation.store.manifest import Manifest
+from whyword.evaluation.store.manifest import RunManifest
 from whyword.metrics.catalogue import METRICS
 
 # The start of the weights' fingerprint is enough to tell two models apart.
@@ -65,7 +65,7 @@ def describe_settings(run: ReportContents) -> dict[str, str]:
     }
 
 
-def _describe_method_settings(manifest: Manifest) -> dict[str, str]:
+def _describe_method_settings(manifest: RunManifest) -> dict[str, str]:
     descriptions = {}
     for name, method in manifest.methods.items():
         if method.hidden:

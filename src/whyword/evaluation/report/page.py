@@ -57,7 +57,7 @@ def _verdict_section(run: ReportContents) -> Iterator[Block]:
     yield Heading("Verdict")
     yield from overview.verdict_blocks(run)
     yield Paragraph(_explain_leaderboard(run), tone="quiet")
-    help_by_method = {name: _describe_method(run.manifest.methods[name].kind) for name in run.results.shown}
+    help_by_method = {name: _describe_method(run.manifest.methods[name].kind) for name in run.results.visible_methods}
     yield Folded("What each method does", [Facts(help_by_method)])
 
 
@@ -123,7 +123,7 @@ def _metrics_section(run: ReportContents, figures: Mapping[str, Figure]) -> Iter
             yield from _metric_at_k_blocks(run, metric, figures)
     if "switching_points" in figures:
         yield Heading("Switching point", 3)
-        yield Paragraph(METRICS["switching_point"].reading, tone="quiet")
+        yield Paragraph(METRICS["switching_point"].description, tone="quiet")
         yield Chart(
             figures["switching_points"],
             "A box holds the middle half of the texts, and its whiskers 90%. The line is the median, the dot the mean.",
@@ -143,7 +143,7 @@ def _metric_at_k_blocks(run: ReportContents, metric: str, figures: Mapping[str, 
     names = [f"{metric}_{evidence}" for evidence in EVIDENCE]
     measured_methods = summary.method[(summary.metric == metric) & (summary.n > 0)]
     yield Heading(METRICS[metric].title, 3)
-    yield Paragraph(METRICS[metric].reading, tone="quiet")
+    yield Paragraph(METRICS[metric].description, tone="quiet")
     if metric == "log_odds" and (summary.metric == "clipped").any():
         yield Paragraph("Some probabilities were 0 and are read as 1e-12, which sets the scale.", tone="warning")
     yield Legend(run.styles, list(measured_methods))

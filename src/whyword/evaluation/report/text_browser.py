@@ -16,7 +16,7 @@ from whyword.display.highlighting import Piece, split_by_units
 from whyword.display.wording import replace_undrawable
 from whyword.evaluation.results.figures import Results, predicted_columns
 from whyword.evaluation.store.folder import StoredRun
-from whyword.evaluation.store.manifest import Manifest
+from whyword.evaluation.store.manifest import RunManifest
 from whyword.evaluation.store.records import Entry
 from whyword.explainers.catalogue import method_styles
 from whyword.metrics.deletion import DeletionCurves, area_counts
@@ -42,8 +42,8 @@ def shuffle_explained_rows(stored: StoredRun) -> Iterator[tuple[int, Entry]]:
 def build_browser(results: Results) -> Browser:
     manifest = results.manifest
     classes = manifest.model.classes
-    controls = [name for name in results.in_role("random") if name in results.shown]
-    methods = list(dict.fromkeys([*manifest.named(), *controls]))
+    controls = [name for name in results.methods_with_role("random") if name in results.visible_methods]
+    methods = list(dict.fromkeys([*manifest.named_methods(), *controls]))
     texts = _sample_texts(results, methods)
     colours = class_colours(classes, manifest.model.outputs, (classes[text["target"]] for text in texts))
     data = {
@@ -52,7 +52,7 @@ def build_browser(results: Results) -> Browser:
         "classes": [replace_undrawable(name) for name in classes],
         "regression": manifest.model.regression,
         "labelled": any(results.subsets),
-        "compared": len(results.in_role("method")) > 1,
+        "compared": len(results.methods_with_role("method")) > 1,
         "methods": _pack_methods(results, methods),
         "texts": sorted(texts, key=lambda text: text["row"]),
     }
@@ -88,7 +88,7 @@ def _pack_methods(results: Results, methods: Sequence[str]) -> list[dict[str, An
         {
             "name": replace_undrawable(name),
             "glyph": styles[name].glyph,
-            "signed": name not in results.unsigned,
+            "signed": name not in results.unsigned_methods,
             **styles[name]._asdict(),
         }
         for name in methods
@@ -98,11 +98,11 @@ def _pack_methods(results: Results, methods: Sequence[str]) -> list[dict[str, An
 def _pack_text(row: int, entry: Entry, results: Results, methods: Sequence[str]) -> dict[str, Any]:
     item = results.items[row]
     manifest = results.manifest
-    head = entry.head
-    assert head is not None
-    pieces_by_segment = split_by_units({"text": item.text, "spans": entry.units(), "unseen": head.unseen})
+    text_record = entry.text_record
+    assert text_record is not None
+    pieces_by_segment = split_by_units({"text": item.text, "spans": entry.units(), "unseen": text_record.unseen})
     # A control that was not asked for has a curve, but its scores would only be noise on the page.
-    highlighted_methods = entry.scores.keys() & manifest.named()
+    highlighted_methods = entry.scores.keys() & manifest.named_methods()
     planted_units = []
     if manifest.planted:
         planted_units = np.flatnonzero(marked_units(entry.units(), item.rationale or ())).tolist()
@@ -111,14 +111,14 @@ def _pack_text(row: int, entry: Entry, results: Results, methods: Sequence[str])
             {"text": replace_undrawable(segment), "marks": _pack_marks(segment_pieces)}
             for segment, segment_pieces in zip(segments(item.text), pieces_by_segment, strict=True)
         ],
-        "size": head.size,
-        "cut": bool(head.unseen),
-        "target": head.target,
-        "output": head.outputs[head.target],
-        "predicted": predicted_columns(head, manifest),
+        "size": text_record.size,
+        "cut": bool(text_record.unseen),
+        "target": text_record.target,
+        "output": text_record.outputs[text_record.target],
+        "predicted": predicted_columns(text_record, manifest),
         "label": item.label,
         "planted": planted_units,
-        "agreement": _mean_agreement(entry, results.in_role("method")),
+        "agreement": _mean_agreement(entry, results.methods_with_role("method")),
         "scores": [_pack_floats(entry.scores[name]) if name in highlighted_methods else None for name in methods],
         "curves": [_pack_curve(entry, name, manifest) if name in entry.curves else None for name in methods],
         "row": row,
@@ -149,7 +149,7 @@ def _mean_agreement(entry: Entry, methods: Sequence[str]) -> float | None:
     return round(sum(defined) / len(defined), _AGREEMENT_DECIMALS)
 
 
-def _pack_curve(entry: Entry, method: str, manifest: Manifest) -> str:
+def _pack_curve(entry: Entry, method: str, manifest: RunManifest) -> str:
     """The model's output as the method's top units are removed, starting with none."""
     scores = entry.scores[method]
     deletion = DeletionCurves(scores, entry.curves[method], regression=manifest.model.regression)

@@ -45,14 +45,14 @@ class WordShares:
 
     def add(self, item: Item, entry: Entry) -> None:
         """Count one text's explanations."""
-        if entry.head is None or not entry.scores:
+        if entry.text_record is None or not entry.scores:
             return
         text_segments = segments(item.text)
         first_spans = [unit[0] for unit in entry.units()]
         words = [text_segments[segment][start:end].lower() for start, end, segment in first_spans]
         distinct_words = set(words)
         for method in entry.scores.keys() & self._methods:
-            group = _Group(method, entry.head.target)
+            group = _Group(method, entry.text_record.target)
             self._text_counts[group] += 1
             self._texts_with_word[group].update(distinct_words)
             scores = entry.scores[method]

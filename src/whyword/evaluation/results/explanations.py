@@ -8,7 +8,7 @@ import pandas as pd
 
 from whyword.evaluation.store.folder import StoredRun
 from whyword.evaluation.store.items import Item
-from whyword.evaluation.store.manifest import Manifest
+from whyword.evaluation.store.manifest import RunManifest
 from whyword.evaluation.store.packing import unpack_array
 from whyword.evaluation.store.records import Entry, ExplanationRecord
 from whyword.explainers.contract import Phrase
@@ -37,9 +37,9 @@ def enumerate_explanations(stored: StoredRun, methods: Sequence[str]) -> Iterato
                 yield row, rebuild_explanation(stored.manifest, item, entry, entry.explanations[method])
 
 
-def rebuild_explanation(manifest: Manifest, item: Item, entry: Entry, record: ExplanationRecord) -> Explanation:
+def rebuild_explanation(manifest: RunManifest, item: Item, entry: Entry, record: ExplanationRecord) -> Explanation:
     """Rebuild what `explain` would have returned from its stored record."""
-    text_record, model = entry.head, manifest.model
+    text_record, model = entry.text_record, manifest.model
     assert text_record is not None
     return Explanation(
         text=item.text,
@@ -62,7 +62,7 @@ def rebuild_explanation(manifest: Manifest, item: Item, entry: Entry, record: Ex
 def to_frame(stored: StoredRun) -> pd.DataFrame:
     """The named methods' explanations, a row per unit."""
     records = []
-    for row, explanation in enumerate_explanations(stored, stored.manifest.named()):
+    for row, explanation in enumerate_explanations(stored, stored.manifest.named_methods()):
         for unit, (word, score) in enumerate(zip(explanation.words, explanation.scores, strict=True)):
             start, end, segment = explanation.spans[unit][0]
             error = np.nan if explanation.errors is None else explanation.errors[unit]
@@ -74,7 +74,7 @@ def to_json(stored: StoredRun) -> Iterator[str]:
     """The named methods' explanations as a JSON list, in pieces, so that a large run can be streamed to a file."""
     yield "["
     separator = "\n"
-    for row, explanation in enumerate_explanations(stored, stored.manifest.named()):
+    for row, explanation in enumerate_explanations(stored, stored.manifest.named_methods()):
         yield separator + json.dumps({"row": row, **explanation.to_dict()})
         separator = ",\n"
     yield "\n]\n"

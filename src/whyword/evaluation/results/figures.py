@@ -17,7 +17,7 @@ from whyword.evaluation.results.text_figures import (
 )
 from whyword.evaluation.store.folder import StoredRun
 from whyword.evaluation.store.items import Item
-from whyword.evaluation.store.manifest import Manifest
+from whyword.evaluation.store.manifest import RunManifest
 from whyword.evaluation.store.records import Entry, ExplanationRecord, TextRecord
 from whyword.metrics.catalogue import Figure, judge_metric_name
 from whyword.text.units import is_blank
@@ -31,7 +31,7 @@ _TABLE_COSTS = ("table_queries", "table_seconds")
 _MULTILABEL_THRESHOLD = 0.5
 
 
-class Column:
+class FigureValues:
     """One figure's values, and the rows of the run that they belong to. An undefined value is NaN."""
 
     def __init__(self) -> None:
@@ -52,19 +52,19 @@ class Results:
         self._has_rationales = any(item.rationale is not None for item in stored.items)
 
         # The methods that the user asked for.
-        self.methods = manifest.named()
+        self.methods = manifest.named_methods()
         # Those and the reference lines, but not a hidden control, which is measured only for the verdict.
-        self.shown = [name for name, facts in manifest.methods.items() if not facts.hidden]
+        self.visible_methods = [name for name, facts in manifest.methods.items() if not facts.hidden]
         self.roles = {name: method_role(facts) for name, facts in manifest.methods.items()}
-        self.unsigned = {name for name, facts in manifest.methods.items() if not has_signed_scores(facts)}
+        self.unsigned_methods = {name for name, facts in manifest.methods.items() if not has_signed_scores(facts)}
         self._current_methods = {name for name, facts in manifest.methods.items() if facts.current}
 
         # The figures of each method, and of each pair of methods.
-        self.columns: dict[str, dict[Figure, Column]] = {
-            method: defaultdict(Column) for method in (*manifest.methods, BEST_ORDER)
+        self.columns: dict[str, dict[Figure, FigureValues]] = {
+            method: defaultdict(FigureValues) for method in (*manifest.methods, BEST_ORDER)
         }
-        self.agreement: dict[tuple[str, str], dict[Figure, Column]] = {
-            pair: defaultdict(Column) for pair in combinations(self.methods, 2)
+        self.agreement: dict[tuple[str, str], dict[Figure, FigureValues]] = {
+            pair: defaultdict(FigureValues) for pair in combinations(self.methods, 2)
         }
         # For each row: "done", "blank", "failed" or "pending".
         self.states: list[str] = []
@@ -99,11 +99,11 @@ class Results:
         useful_ks = [k for k in self.manifest.k if k <= median_length]
         return useful_ks or self.manifest.k[:1]
 
-    def in_role(self, role: str) -> list[str]:
+    def methods_with_role(self, role: str) -> list[str]:
         """The methods whose role is "method", "random" or "search"."""
         return [method for method in self.roles if self.roles[method] == role]
 
-    def dense(self, method: str, figure: Figure) -> Floats:
+    def values_by_row(self, method: str, figure: Figure) -> Floats:
         """The figure for every row, NaN where there is none."""
         values = np.full(len(self.states), np.nan)
         column = self.columns[method].get(figure)
@@ -114,7 +114,7 @@ class Results:
     def incomplete_methods(self) -> list[str]:
         """The methods of earlier calls that lack a text which the latest call finished."""
         is_done = np.array(self.states) == "done"
-        return [method for method in self.manifest.methods if np.isnan(self.dense(method, AREA)[is_done]).any()]
+        return [method for method in self.manifest.methods if np.isnan(self.values_by_row(method, AREA)[is_done]).any()]
 
     def _add_row(self, row: int, item: Item, entry: Entry) -> None:
         self.states.append(self._find_state(item, entry))
@@ -122,13 +122,13 @@ class Results:
         self.first_failure = self.first_failure or entry.failure
         if entry.scores:
             self.explained += 1
-        if entry.head and entry.head.unseen:
+        if entry.text_record and entry.text_record.unseen:
             self.cut.append(row)
         if entry.curves:
             self._add_figures(row, item, entry)
 
     def _find_state(self, item: Item, entry: Entry) -> str:
-        has_no_units = entry.head is not None and entry.head.size == 0
+        has_no_units = entry.text_record is not None and entry.text_record.size == 0
         if is_blank(item.text) or has_no_units:
             return "blank"
         if entry.failure:
@@ -146,10 +146,10 @@ class Results:
 
     def _add_prediction(self, item: Item, entry: Entry) -> None:
         """Note whether the model's prediction matches the row's label."""
-        if item.label is None or entry.head is None:
+        if item.label is None or entry.text_record is None:
             self.subsets.append("")
             return
-        predicted = predicted_columns(entry.head, self.manifest)
+        predicted = predicted_columns(entry.text_record, self.manifest)
         self.subsets.append("right" if predicted == list(item.label) else "wrong")
         if not self.manifest.model.multilabel and len(item.label) == len(predicted) == 1:
             self.confusion[item.label[0], predicted[0]] += 1
@@ -182,7 +182,7 @@ class Results:
             self.table_cost.update({cost: record.details[cost] for cost in _TABLE_COSTS})
 
 
-def predicted_columns(record: TextRecord, manifest: Manifest) -> list[int]:
+def predicted_columns(record: TextRecord, manifest: RunManifest) -> list[int]:
     """The columns of the classes that the model predicts for the whole text."""
     if record.predicted is not None:
         return record.predicted
@@ -199,7 +199,7 @@ def _find_first_rows(items: Sequence[Item]) -> Ints:
     return np.array([first_row_by_key[item.key] for item in items], int)
 
 
-def _append_figures(columns: dict[Figure, Column], row: int, figures: dict[Figure, float]) -> None:
+def _append_figures(columns: dict[Figure, FigureValues], row: int, figures: dict[Figure, float]) -> None:
     for figure, value in figures.items():
         column = columns[figure]
         column.rows.append(row)

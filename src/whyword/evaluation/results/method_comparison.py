@@ -25,14 +25,14 @@ class MethodComparison:
         eligible = with_values or complete
 
         def eligible_in_role(role: str) -> list[str]:
-            return [method for method in results.in_role(role) if method in eligible]
+            return [method for method in results.methods_with_role(role) if method in eligible]
 
         self.competitors = eligible_in_role("method")
         # The random lines, which a useful method must beat. Random is cheap, but that is nothing to beat.
         self.controls = [] if METRICS[metric].table == "cost" else eligible_in_role("random")
         # The search lines, which mark the top of the scale for the area alone.
         self.searches = eligible_in_role("search") if metric == "area" else []
-        self.left_out = [method for method in results.shown if method in incomplete]
+        self.left_out = [method for method in results.visible_methods if method in incomplete]
         self.left_out += [method for method in complete if results.roles[method] == "method" and method not in eligible]
 
         compared = [*self.competitors, *self.controls, *self.searches] or eligible
@@ -43,9 +43,9 @@ class MethodComparison:
     def values(self, method: str, metric: str) -> Floats:
         """A method's metric on every row of the run. One with a K is averaged over the K values worth showing."""
         if metric in METRICS and METRICS[metric].table == "at_k":
-            values_by_k = [self.results.dense(method, (metric, "all", k)) for k in self.results.ks]
+            values_by_k = [self.results.values_by_row(method, (metric, "all", k)) for k in self.results.ks]
             return np.asarray(np.mean(values_by_k, axis=0))
-        return self.results.dense(method, (metric, None, None))
+        return self.results.values_by_row(method, (metric, None, None))
 
     def paired_tests(self, metric: str) -> PairedTests:
         """Test the competitors and controls against each other, on the comparison's metric or a judge's area."""
@@ -70,7 +70,7 @@ class MethodComparison:
         """
         means: dict[str, Estimate] = {}
         if self.searches:
-            means[self.searches[0]] = estimate_mean(self.results.dense(BEST_ORDER, AREA)[self.rows])
+            means[self.searches[0]] = estimate_mean(self.results.values_by_row(BEST_ORDER, AREA)[self.rows])
         for method in [*tests.rank(self.competitors), *self.controls]:
             means[method] = tests.means[method]
         records = [(method, self.results.roles[method], mean, low, high) for method, (mean, low, high) in means.items()]

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from whyword.arrays import Floats, Ints
-from whyword.evaluation.results.figures import Column, Results
+from whyword.evaluation.results.figures import FigureValues, Results
 from whyword.evaluation.results.statistics import estimate_mean, estimate_share
 from whyword.metrics.catalogue import AGREEMENT, EVIDENCE, METRICS, YES_OR_NO, Figure
 
@@ -81,7 +81,7 @@ def _subset_masks(results: Results) -> dict[str, _RowMask]:
     return masks
 
 
-def _reported_columns(results: Results, method: str) -> Iterator[tuple[Figure, Column]]:
+def _reported_columns(results: Results, method: str) -> Iterator[tuple[Figure, FigureValues]]:
     """The method's figures that belong in a table, in the catalogue's order."""
     columns = results.columns[method]
     figures = [(metric, evidence, k) for metric, evidence, k in columns if metric in METRICS]
@@ -98,7 +98,7 @@ def _figure_order(figure: Figure) -> tuple[int, int, int | None]:
     return _METRIC_ORDER.index(metric), _EVIDENCE_ORDER.index(evidence), k
 
 
-def _summarise_column(metric: str, column: Column, results: Results, included: _RowMask) -> _ColumnSummary:
+def _summarise_column(metric: str, column: FigureValues, results: Results, included: _RowMask) -> _ColumnSummary:
     rows, values = np.asarray(column.rows), np.asarray(column.values)
     is_defined = included[rows] & ~np.isnan(values)
     text_values, weights = average_by_text(results.first_rows[rows[is_defined]], values[is_defined])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from whyword.arrays import Floats
 from whyword.evaluation.store.items import Item
-from whyword.evaluation.store.manifest import Manifest, MethodFacts
+from whyword.evaluation.store.manifest import MethodFacts, RunManifest
 from whyword.evaluation.store.records import Entry
 from whyword.explainers.catalogue import METHODS
 from whyword.metrics.catalogue import Figure, judge_metric_name
@@ -31,7 +31,7 @@ def has_signed_scores(facts: MethodFacts) -> bool:
 
 
 def explanation_figures(
-    manifest: Manifest, method: str, item: Item, entry: Entry, has_rationales: bool
+    manifest: RunManifest, method: str, item: Item, entry: Entry, has_rationales: bool
 ) -> dict[Figure, float]:
     """Every figure of one method's explanation of one text. An undefined one is NaN."""
     facts, scores = manifest.methods[method], entry.scores[method]
@@ -72,7 +72,7 @@ def _cost_values(facts: MethodFacts, method: str, entry: Entry) -> _Values:
     return {"seconds": record.seconds, "queries": record.queries}
 
 
-def _further_deletion_values(manifest: Manifest, method: str, entry: Entry, deletion: DeletionCurves) -> _Values:
+def _further_deletion_values(manifest: RunManifest, method: str, entry: Entry, deletion: DeletionCurves) -> _Values:
     """The areas under other removals, the switching point and naopc, where they were measured."""
     curves = entry.curves[method]
     unit_count = len(entry.scores[method])

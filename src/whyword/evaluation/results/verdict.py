@@ -72,7 +72,7 @@ def decide_verdict(results: Results, metric: str = "area") -> Verdict:
     return Verdict(
         leaders=leaders,
         sentences=list(_write_sentences(comparison, tests, board, leaders)),
-        leaderboard=board[board.method.isin(results.shown)].reset_index(drop=True),
+        leaderboard=board[board.method.isin(results.visible_methods)].reset_index(drop=True),
         differences=_difference_table(comparison, tests),
     )
 
@@ -98,7 +98,7 @@ def _find_leaders(comparison: MethodComparison, tests: PairedTests) -> tuple[lis
 
 
 def _difference_table(comparison: MethodComparison, tests: PairedTests) -> pd.DataFrame:
-    visible_methods = comparison.results.shown
+    visible_methods = comparison.results.visible_methods
     records = []
     for first, second in tests.pairs:
         if first in visible_methods and second in visible_methods:
@@ -155,7 +155,7 @@ def _illustrate_area(comparison: MethodComparison, method: str) -> Iterator[str]
     k = min(results.ks, key=lambda k: abs(k - _EXAMPLE_K))
 
     def mean_drop(name: str) -> float:
-        return float(np.mean(results.dense(name, ("aopc", "all", k))[comparison.rows]))
+        return float(np.mean(results.values_by_row(name, ("aopc", "all", k))[comparison.rows]))
 
     random_drop = mean_drop(comparison.controls[0]) if comparison.controls else None
     yield from wording.describe_drop(results, method, k, mean_drop(method), random_drop)

@@ -47,7 +47,7 @@ def advise_method(
 
 def describe_metric(metric: str) -> str:
     definition = METRICS[metric]
-    return f"{definition.title}: {definition.reading} {definition.better.capitalize()} is better."
+    return f"{definition.title}: {definition.description} {definition.better.capitalize()} is better."
 
 
 def describe_drop(results: Results, method: str, k: int, drop: float, random_drop: float | None) -> Iterator[str]:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from whyword.errors import WhywordError
 from whyword.evaluation.store.items import Item
 from whyword.evaluation.store.journal import Journal
-from whyword.evaluation.store.manifest import FORMAT, Manifest
+from whyword.evaluation.store.manifest import FORMAT, RunManifest
 from whyword.evaluation.store.records import Entry
 from whyword.files import UNFINISHED, write_atomically
 
@@ -32,7 +32,7 @@ _LEFTOVERS = {_LOCK, MANIFEST + UNFINISHED}
 class StoredRun(NamedTuple):
     """All that a run holds. Without a folder, it is in memory."""
 
-    manifest: Manifest
+    manifest: RunManifest
     items: Sequence[Item]
     journal: Journal
     folder: Path | None
@@ -93,14 +93,14 @@ def lock_folder(folder: Path) -> Iterator[None]:
         ) from error
 
 
-def read_manifest(folder: Path) -> Manifest:
+def read_manifest(folder: Path) -> RunManifest:
     path = folder / MANIFEST
     if not path.is_file():
         raise WhywordError(f"{folder} is not a run: it has no {MANIFEST}. Runs come from `whyword evaluate`.")
     try:
         fields = json.loads(path.read_bytes())
         if fields["format"] in range(1, FORMAT + 1):
-            return convert(fields, Manifest)
+            return convert(fields, RunManifest)
     except (ValueError, KeyError, TypeError) as error:
         raise WhywordError(f"{path} is damaged, or is not a run's manifest: {error}") from None
     raise WhywordError(
@@ -119,7 +119,7 @@ def _read_items(folder: Path) -> list[Item]:
         raise WhywordError(f"{folder / TEXTS} is damaged: {error}") from None
 
 
-def write_manifest_and_texts(folder: Path, manifest: Manifest, items: Sequence[Item]) -> None:
+def write_manifest_and_texts(folder: Path, manifest: RunManifest, items: Sequence[Item]) -> None:
     """Write both files, in an order that leaves a readable run if the process dies between them."""
     manifest_fields = to_builtins(replace(manifest, rows=len(items)))
     manifest_lines = [json.dumps(manifest_fields, indent=2), "\n"]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from whyword.errors import WhywordError
-from whyword.evaluation.store.manifest import FORMAT, HOLDS_MODEL, Manifest, MethodFacts
+from whyword.evaluation.store.manifest import FORMAT, HOLDS_MODEL, MethodFacts, RunManifest
 
 _WEIGHTS = "model weights"
 
@@ -17,7 +17,7 @@ class _ComparedSetting(NamedTuple):
     new: Any
 
 
-def extend_manifest(old: Manifest, new: Manifest) -> Manifest:
+def extend_manifest(old: RunManifest, new: RunManifest) -> RunManifest:
     """The old run with what the new call adds, or an error that names what it would change."""
     _check_same_settings(old, new)
     return replace(
@@ -39,7 +39,7 @@ def mismatch_error(difference: str) -> WhywordError:
     )
 
 
-def _check_same_settings(old: Manifest, new: Manifest) -> None:
+def _check_same_settings(old: RunManifest, new: RunManifest) -> None:
     for setting in _settings_to_compare(old, new):
         if setting.old == setting.new:
             continue
@@ -49,7 +49,7 @@ def _check_same_settings(old: Manifest, new: Manifest) -> None:
         raise mismatch_error(f"{setting.name} ({setting.old!r} there, {setting.new!r} now)")
 
 
-def _settings_to_compare(old: Manifest, new: Manifest) -> Iterator[_ComparedSetting]:
+def _settings_to_compare(old: RunManifest, new: RunManifest) -> Iterator[_ComparedSetting]:
     new_identity = _run_identity(new)
     for name, old_value in _run_identity(old).items():
         yield _ComparedSetting(name, old_value, new_identity[name])
@@ -60,7 +60,7 @@ def _settings_to_compare(old: Manifest, new: Manifest) -> Iterator[_ComparedSett
             yield from _method_settings_to_compare(name, old_method, new.methods[name])
 
 
-def _run_identity(manifest: Manifest) -> dict[str, Any]:
+def _run_identity(manifest: RunManifest) -> dict[str, Any]:
     """All that decides results, but for each method's settings. A test checks that no field is forgotten."""
     model, fixed = manifest.model, manifest.fixed
     return {

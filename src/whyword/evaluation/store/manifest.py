@@ -64,7 +64,7 @@ class MethodFacts(Struct, frozen=True):
     hidden: bool = False
 
 
-class Manifest(Struct, frozen=True):
+class RunManifest(Struct, frozen=True):
     """A run's model, settings and methods, and what is measured."""
 
     model: ModelFacts
@@ -83,9 +83,9 @@ class Manifest(Struct, frozen=True):
     rows: int = 0
     format: int = FORMAT
 
-    def named(self) -> list[str]:
+    def named_methods(self) -> list[str]:
         """The methods that the user asked for, without the reference lines that were added."""
         return [name for name, facts in self.methods.items() if facts.named]
 
-    def with_only_methods(self, names: Collection[str]) -> "Manifest":
+    def with_only_methods(self, names: Collection[str]) -> "RunManifest":
         return replace(self, methods={name: facts for name, facts in self.methods.items() if name in names})

@@ -113,7 +113,7 @@ def is_intact(line: bytes) -> bool:
 class Entry:
     """All of one text's records, added up. The dicts are keyed by method."""
 
-    head: TextRecord | None = None
+    text_record: TextRecord | None = None
     explanations: dict[str, ExplanationRecord] = field(default_factory=dict)
     scores: dict[str, Floats] = field(default_factory=dict)
     repeats: dict[str, RepeatRecord] = field(default_factory=dict)
@@ -128,7 +128,7 @@ class Entry:
         self.failure = None
         match record:
             case TextRecord():
-                self.head = record
+                self.text_record = record
             case ExplanationRecord():
                 self.explanations[record.method] = record
                 self.scores[record.method] = unpack_array(record.scores)
@@ -140,8 +140,8 @@ class Entry:
                 self.failure = record.error
 
     def units(self) -> list[Unit]:
-        assert self.head is not None
-        return unpack_units(self.head.spans)
+        assert self.text_record is not None
+        return unpack_units(self.text_record.spans)
 
     def _add_measures(self, record: MeasuresRecord) -> None:
         for method, packed_curves in record.curves.items():

@@ -34,8 +34,8 @@ class FunctionModel(Model):
     def vocabulary(self) -> list[str]:
         return self.known_words
 
-    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> ParsedText:
-        return parse_visible(text, (), units, breaks)
+    def _read(self, text: Text, units: str | Splitter, html_breaks: bool) -> ParsedText:
+        return parse_visible(text, (), units, html_breaks)
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
         return list(texts)

@@ -76,7 +76,7 @@ class ModuleModel(TokenModel):
         else:
             self._choose_convention([_TRIAL_LENGTH, _SHORT_TRIAL_LENGTH])
         self.outputs = Outputs(options.outputs or self._infer_output_kind())
-        self.shortest = self._find_shortest_length()
+        self.min_length = self._find_shortest_length()
         self._restrict_batching(tokenizer_pads)
 
     def _choose_convention(self, trial_lengths: list[int]) -> None:
@@ -101,7 +101,7 @@ class ModuleModel(TokenModel):
     def _check_convention(self) -> None:
         """Raise unless the module gives one finite output per class, and reads its mask as it is meant."""
         batch = self.batch([self.trial_row()])
-        logits = self.plain(batch)
+        logits = self.plain_forward(batch)
         longer_logits = self._try_length(self._trial_length + 1)
         grows_with_length = longer_logits is not None and longer_logits.shape != logits.shape
         if not logits.isfinite().all() or grows_with_length:
@@ -115,8 +115,8 @@ class ModuleModel(TokenModel):
         changed_ids = batch.ids.where(first_half, batch.ids.roll(1, 1))
 
         def second_half_counts(present: Tensor) -> bool:
-            original = self.plain(batch._replace(present=present[None]))
-            changed = self.plain(batch._replace(ids=changed_ids, present=present[None]))
+            original = self.plain_forward(batch._replace(present=present[None]))
+            changed = self.plain_forward(batch._replace(ids=changed_ids, present=present[None]))
             return not original.allclose(changed)
 
         counts_when_masked = second_half_counts(present=first_half)
@@ -128,7 +128,7 @@ class ModuleModel(TokenModel):
         # Blending with shares of 1 changes no value, but makes autograd record the module's last step.
         shares = torch.ones(batch.ids.shape, device=self.device, requires_grad=True)
         with torch.enable_grad(), blend_embeddings(self.word_layers, batch.ids, shares, None):
-            return infer_output_kind(self.network, self.plain(batch))
+            return infer_output_kind(self.network, self.plain_forward(batch))
 
     def _find_shortest_length(self) -> int:
         """The fewest tokens that the module can read. A convolution needs as many as its kernel is wide."""
@@ -150,7 +150,7 @@ class ModuleModel(TokenModel):
         """The logits for a row of so many tokens, or None if the module fails on it."""
         row = self._make_row(length)
         with suppress(Exception), torch.no_grad():
-            return self.plain(self.batch([row]))
+            return self.plain_forward(self.batch([row]))
         return None
 
     def _make_row(self, length: int) -> Row:
@@ -173,7 +173,7 @@ class ModuleModel(TokenModel):
         with blend_embeddings(self.word_layers, batch.ids, batch.present.float(), None):
             return self.forward(batch)
 
-    def plain(self, batch: Batch) -> Tensor:
+    def plain_forward(self, batch: Batch) -> Tensor:
         ids = batch.ids.masked_fill(batch.holes, self.special.get("pad", 0))
         returned = self.network(self._convention.lay_out(ids), **self._keyword_arguments(batch))
         logits = extract_logits(returned)

@@ -44,18 +44,18 @@ class NetworkModel(TokenModel):
         self.fixed_length = self._word_list.length
         self.batch_tokens = _GPU_BATCH_TOKENS if torch.device(self.device).type == "cuda" else _CPU_BATCH_TOKENS
         self._warn_of_untrained_end = card["kind"] == "cnn" and card["training"]["filled"] < _LEAST_FULL_LENGTH_SHARE
-        if forward := bilstm.build_stepwise_forward(network, self.plain, torch.float32):
+        if forward := bilstm.build_stepwise_forward(network, self.plain_forward, torch.float32):
             self.forward = forward
             self.batch_tokens = min(bilstm.BEST_BATCH_ROWS * self.fixed_length, _GPU_BATCH_TOKENS)
 
     def tokenize(self, text: Text) -> Tokens:
         return self._word_list.tokenize(text)
 
-    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> ParsedText:
+    def _read(self, text: Text, units: str | Splitter, html_breaks: bool) -> ParsedText:
         # A word is an id, so dropping the id gives the same row as deleting the word from the text.
-        return replace(super()._read(text, units, breaks), drops_ids=True)
+        return replace(super()._read(text, units, html_breaks), drops_ids=True)
 
-    def plain(self, batch: Batch) -> Tensor:
+    def plain_forward(self, batch: Batch) -> Tensor:
         embedded = self.word_layers[0](batch.ids.masked_fill(batch.holes, PAD))
         logits: Tensor = self.network(embedded)
         return logits

@@ -108,7 +108,7 @@ class TransformerModel(TokenModel):
         segments_per_text = [segments(self._preprocess(text)) for text in texts]
         # The encodings hold all that is needed, so the tokenizer is spared building these lists.
         options = self._tokenizer_options | {"return_attention_mask": False, "return_token_type_ids": False}
-        with self.turn, blame("The tokenizer"):
+        with self.lock, blame("The tokenizer"):
             columns = [list(column) for column in zip(*segments_per_text, strict=True)]
             return self.tokenizer(*columns, **options).encodings
 
@@ -164,7 +164,7 @@ class TransformerModel(TokenModel):
             return batch
         return batch._replace(types=torch.zeros_like(batch.types))
 
-    def plain(self, batch: Batch) -> Tensor:
+    def plain_forward(self, batch: Batch) -> Tensor:
         if self.changes_itself is False:
             return self._call(self.network, batch)
         # BigBird changes its kind of attention for good on seeing a short text. Such a network is used only once.
@@ -189,7 +189,7 @@ class TransformerModel(TokenModel):
 
     def attention_off(self, batch: Batch) -> Tensor:
         if not getattr(self.network.config, "is_encoder_decoder", False):
-            return self.plain(batch)
+            return self.plain_forward(batch)
         # The decoder reads the same tokens, one position to the right.
         decoder_mask = batch.attended.roll(1, 1).long()
         return self._call(self.network, batch, decoder_attention_mask=decoder_mask)

@@ -17,7 +17,7 @@ from whyword.models.parsing import ParsedText, parse_visible
 from whyword.models.tokens.internals import Objective
 from whyword.text.units import Span, Splitter, Text
 
-# Marks a character or a token that belongs to no unit, as in `ParsedText.owners`.
+# Marks a character or a token that belongs to no unit, as in `ParsedText.token_units`.
 _NO_UNIT = -1
 
 
@@ -56,17 +56,17 @@ class ZeroShotModel(FunctionModel):
     def check_unchanged(self) -> None:
         self._nli_model.check_unchanged()
 
-    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> ParsedText:
+    def _read(self, text: Text, units: str | Splitter, html_breaks: bool) -> ParsedText:
         if not isinstance(text, str):
             raise WhywordError("A zero-shot model reads single texts, but got a pair.")
         cuts: list[Span] = []
-        with self._nli_model.turn:
+        with self._nli_model.lock:
             for hypothesis in self._hypotheses:
                 cuts.extend(self._nli_model.tokenize((text, hypothesis)).unseen)
         # A longer hypothesis leaves less room for the text, so the earliest cut counts.
         earliest = min(cuts, default=None)
         unseen = [earliest] if earliest is not None and earliest.segment == 0 else []
-        return parse_visible(text, unseen, units, breaks)
+        return parse_visible(text, unseen, units, html_breaks)
 
     def fingerprint(self) -> str:
         return digest(self._nli_model.fingerprint(), self._hypotheses)
@@ -84,11 +84,11 @@ class _Gates:
     def has(self, capability: Capability) -> bool:
         return capability is Capability.GATES and self.nli_model.has(capability)
 
-    def gates(self, parsed: ParsedText, gates: Floats, target: int, sloped: bool = True) -> tuple[Floats, Floats]:
+    def gates(self, parsed: ParsedText, gates: Floats, target: int, with_slopes: bool = True) -> tuple[Floats, Floats]:
         """The target's logit for each row of gates, and its slope along each gate."""
         if self.outputs.multilabel:
-            return self._run_hypothesis(parsed, self.hypotheses[target], gates, sloped)
-        results = [self._run_hypothesis(parsed, hypothesis, gates, sloped) for hypothesis in self.hypotheses]
+            return self._run_hypothesis(parsed, self.hypotheses[target], gates, with_slopes)
+        results = [self._run_hypothesis(parsed, hypothesis, gates, with_slopes) for hypothesis in self.hypotheses]
         class_logits = np.column_stack([logits for logits, _ in results])
         class_slopes = np.array([slopes for _, slopes in results])
         # The target's logit is its entailment less the log-sum-exp of the others'. The chain rule gives its slope.
@@ -98,14 +98,16 @@ class _Gates:
         return self.outputs.logit(class_logits, target), np.einsum("rc,cru->ru", derivatives, class_slopes)
 
     def _run_hypothesis(
-        self, parsed: ParsedText, hypothesis: str, gates: Floats, sloped: bool
+        self, parsed: ParsedText, hypothesis: str, gates: Floats, with_slopes: bool
     ) -> tuple[Floats, Floats]:
         """One class's logit for each row of gates, and its slope along each gate."""
         pair = self.nli_model.read((str(parsed.text), hypothesis), "tokens")
-        aligned = replace(parsed, owners=_unit_of_each_token(parsed, pair))
-        token_gates = aligned.by_token(gates, 1)
-        logits, token_slopes = self.nli_model.internals.gated(pair.row, token_gates, self._objective, sloped)
-        return logits, aligned.by_unit(token_slopes)
+        aligned = replace(parsed, token_units=_unit_of_each_token(parsed, pair))
+        token_gates = aligned.spread_to_tokens(gates, 1)
+        logits, token_slopes = self.nli_model.internals.gates_by_token(
+            pair.row, token_gates, self._objective, with_slopes
+        )
+        return logits, aligned.sum_by_unit(token_slopes)
 
     def _objective(self, nli_logits: Any) -> Any:
         return self.to_class_logit(nli_logits.cpu())
@@ -120,5 +122,5 @@ def _unit_of_each_token(parsed: ParsedText, pair: ParsedText) -> Ints:
     first_spans = [spans[0] for spans in pair.units]
     units = [unit_of_character[span.start] if span.segment == 0 else _NO_UNIT for span in first_spans]
     # Special tokens have the index -1, and so take the entry that is added last.
-    token_units: Ints = np.array([*units, _NO_UNIT])[pair.owners]
+    token_units: Ints = np.array([*units, _NO_UNIT])[pair.token_units]
     return token_units

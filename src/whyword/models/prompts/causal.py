@@ -103,7 +103,7 @@ class CausalModel(LocalModel):
         order = sorted(range(len(rows)), key=lambda index: id_lists[index])
         results = []
         with (
-            self.turn,
+            self.lock,
             torch.no_grad(),
             exact_float32(self.device),
             attention_kernels(self.device, repeatable_gradients=False),

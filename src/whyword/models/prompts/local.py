@@ -75,15 +75,15 @@ class LocalModel(TokenModel):
     def tokenize(self, text: Text) -> Tokens:
         return self.template.tokenize(require_single_text(text), self.max_length)
 
-    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> ParsedText:
+    def _read(self, text: Text, units: str | Splitter, html_breaks: bool) -> ParsedText:
         # A token may hold a part of the prompt too, so none is ever dropped.
-        return replace(super()._read(text, units, breaks), drops_ids=False)
+        return replace(super()._read(text, units, html_breaks), drops_ids=False)
 
     @abstractmethod
     def stem_logits(self, batch: Batch) -> Tensor:
         """The next-token logits after each of the answers' stems, with shape (rows, stems, vocabulary)."""
 
-    def plain(self, batch: Batch) -> Tensor:
+    def plain_forward(self, batch: Batch) -> Tensor:
         return self.answers.class_log_probs(self.stem_logits(batch))
 
     def gather_stems(self, leaf_logits: Sequence[Tensor]) -> Tensor:
@@ -98,7 +98,7 @@ class LocalModel(TokenModel):
         typical = find_low_coverage(raw[:whole])
         if typical is None:
             return []
-        with self.turn, torch.no_grad(), exact_float32(self.device):
+        with self.lock, torch.no_grad(), exact_float32(self.device):
             # The first stem is the empty one.
             first_token_logits = self.stem_logits(self.batch([rows[typical.row]]))[0, 0]
             likeliest = first_token_logits.softmax(dim=-1).topk(TOKENS_TO_NAME)

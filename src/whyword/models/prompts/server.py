@@ -48,10 +48,10 @@ class ServerModel(Model):
         self.limited = source.max_requests is not None
         self._noise_is_measured = False
 
-    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> ParsedText:
+    def _read(self, text: Text, units: str | Splitter, html_breaks: bool) -> ParsedText:
         if _INSIDE_CONTROL_TOKEN.search(require_single_text(text)):
             warn("The text holds what a server may read as a control token. It is sent with a zero-width space inside.")
-        return parse_visible(text, (), units, breaks)
+        return parse_visible(text, (), units, html_breaks)
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
         return [require_single_text(text) for text in texts]

@@ -52,37 +52,41 @@ class TokenInternals:
         """The logit at points from the baseline (0) to the text (1), and each unit's part of its slope."""
         baseline_token = self._baseline_candidates[self.baseline]
         unit_shares = np.repeat(alphas[:, None], len(parsed.units), axis=1)
-        token_shares = parsed.by_token(unit_shares, 1)
+        token_shares = parsed.spread_to_tokens(unit_shares, 1)
 
         def blend(batch: Batch, shares: Tensor) -> AbstractContextManager[object]:
             return blend_embeddings(self._model.word_layers, batch.ids, shares, baseline_token)
 
         logits, slopes = self._run_intervention(parsed.row, token_shares, self._logit_objective(target), blend)
-        return logits, parsed.by_unit(slopes)
+        return logits, parsed.sum_by_unit(slopes)
 
-    def gates(self, parsed: ParsedText, gates: Floats, target: int, sloped: bool = True) -> tuple[Floats, Floats]:
-        """The logit for each row of gates, and its slope along each unit's gate, or zeros without `sloped`."""
-        logits, slopes = self.gated(parsed.row, parsed.by_token(gates, 1), self._logit_objective(target), sloped)
-        return logits, parsed.by_unit(slopes)
+    def gates(self, parsed: ParsedText, gates: Floats, target: int, with_slopes: bool = True) -> tuple[Floats, Floats]:
+        """The logit for each row of gates, and its slope along each unit's gate, or zeros without `with_slopes`."""
+        logits, slopes = self.gates_by_token(
+            parsed.row, parsed.spread_to_tokens(gates, 1), self._logit_objective(target), with_slopes
+        )
+        return logits, parsed.sum_by_unit(slopes)
 
-    def gated(self, row: Row, gates: Floats, objective: Objective, sloped: bool = True) -> tuple[Floats, Floats]:
+    def gates_by_token(
+        self, row: Row, gates: Floats, objective: Objective, with_slopes: bool = True
+    ) -> tuple[Floats, Floats]:
         """As `gates`, but by token, and for any objective."""
 
         def gate(_: Batch, token_gates: Tensor) -> AbstractContextManager[object]:
             return AttentionGates(token_gates).applied_to(self._model.network)
 
-        return self._run_intervention(row, gates, objective, gate, sloped)
+        return self._run_intervention(row, gates, objective, gate, with_slopes)
 
     def saliency(self, parsed: ParsedText, target: int) -> tuple[Floats, Floats]:
         """By unit, the norm of the gradient at the embeddings, and its product with them."""
         by_token = self._run_once(parsed.row, lambda batch: self._token_saliency(batch, target))
-        norms, products = parsed.by_unit(by_token)
+        norms, products = parsed.sum_by_unit(by_token)
         return norms, products
 
     def attention(self, parsed: ParsedText) -> Floats:
         """By unit, the last layer's weights from the positions that the head reads, averaged over heads."""
         by_token = self._run_once(parsed.row, self._token_attention)
-        return np.asarray(parsed.by_unit(by_token[None])[0])
+        return np.asarray(parsed.sum_by_unit(by_token[None])[0])
 
     @cached_property
     def baseline(self) -> str | None:
@@ -90,8 +94,10 @@ class TokenInternals:
         model = self._model
         candidates = self._baseline_candidates
         batch = model.batch([model.trial_row()])
-        with model.turn, torch.no_grad():
-            return choose_baseline(model.network, model.word_layers, batch.ids, lambda: model.plain(batch), candidates)
+        with model.lock, torch.no_grad():
+            return choose_baseline(
+                model.network, model.word_layers, batch.ids, lambda: model.plain_forward(batch), candidates
+            )
 
     @cached_property
     def _baseline_candidates(self) -> dict[str | None, int | None]:
@@ -100,7 +106,7 @@ class TokenInternals:
         # A user's tokenizer may not know a full stop.
         with suppress(WhywordError):
             full_stop = self._model.read(".", "tokens")
-            ids = full_stop.row[0, full_stop.owners == 0]
+            ids = full_stop.row[0, full_stop.token_units == 0]
             candidates["."] = int(ids[0]) if len(ids) else 1
         for name, token in self._model.special.items():
             candidates[name] = token
@@ -142,7 +148,7 @@ class TokenInternals:
         """The last layer's attention toward each token, for a batch of one row."""
         open_gates = batch.present.float().requires_grad_()
         with AttentionGates(open_gates, record=True).applied_to(self._model.network) as recorder:
-            outputs = self._model.plain(batch)
+            outputs = self._model.plain_forward(batch)
         last_layer = recorder.last_layer
         assert last_layer is not None
         # The head reads the positions that its output depends on: the first, the last or, for a mean, all.
@@ -153,7 +159,7 @@ class TokenInternals:
         return mean_weights[-batch.ids.shape[1] :]
 
     def _run_intervention(
-        self, row: Row, token_values: Floats, objective: Objective, intervention: Intervention, sloped: bool = True
+        self, row: Row, token_values: Floats, objective: Objective, intervention: Intervention, with_slopes: bool = True
     ) -> tuple[Floats, Floats]:
         """For each row of `token_values`, the objective under the intervention, and its slope along each value."""
         model = self._model
@@ -163,13 +169,13 @@ class TokenInternals:
             # The batch may be longer than the row. Those positions get 1, which changes nothing.
             values = torch.ones(batch.ids.shape)
             values[:, : token_values.shape[1]] = torch.from_numpy(token_values[indices])
-            values.requires_grad_(sloped)
+            values.requires_grad_(with_slopes)
             with intervention(batch, values.to(model.device)):
                 objectives = objective(model.logits(batch))
-            slopes = torch.autograd.grad(objectives.sum(), values)[0] if sloped else torch.zeros_like(values)
+            slopes = torch.autograd.grad(objectives.sum(), values)[0] if with_slopes else torch.zeros_like(values)
             return np.column_stack([objectives.detach().numpy(), slopes.numpy()])
 
-        results = self._run_copies(row, len(token_values), run_batch, sloped)
+        results = self._run_copies(row, len(token_values), run_batch, with_slopes)
         return results[:, 0], results[:, 1:]
 
     def _run_once(self, row: Row, compute: Callable[[Batch], Tensor], gradients: bool = True) -> Floats:
@@ -197,7 +203,7 @@ class TokenInternals:
         if any("quantized" in type(layer).__module__ for layer in self._model.network.modules()):
             return False
         row = self._model.trial_row()
-        one_unit = ParsedText("", [()], row=row, owners=np.zeros_like(row[0]))
+        one_unit = ParsedText("", [()], row=row, token_units=np.zeros_like(row[0]))
         try:
             self.path(one_unit, np.array([0.5]), target=0)
         except WhywordError:
@@ -229,5 +235,5 @@ class TokenInternals:
         model = self._model
         without_holes = batch._replace(holes=torch.zeros_like(batch.holes))
         with AttentionGates(batch.attended.float()).applied_to(model.network):
-            gated = model.plain(without_holes)
+            gated = model.plain_forward(without_holes)
         return torch.stack([gated.flatten(), model.attention_off(batch).flatten()])

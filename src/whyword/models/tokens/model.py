@@ -65,7 +65,7 @@ class TokenModel(Model):
     # The most tokens in a batch, padding included. It shrinks when the device runs out of memory.
     batch_tokens = 16384
     # Shorter rows are padded to this length.
-    shortest = 1
+    min_length = 1
     # Whether running the network changes it. None until that has been tried.
     changes_itself: bool | None = None
 
@@ -89,25 +89,25 @@ class TokenModel(Model):
         self._weights = list(network.parameters())
         self._weights_at_load = self._snapshot_weights()
         # Tuning may put a quicker one in its place.
-        self.forward: Callable[[Batch], Tensor] = self.plain
+        self.forward: Callable[[Batch], Tensor] = self.plain_forward
         # Gradients hook into the network, and truncating changes a tokenizer, so threads must take turns.
-        self.turn = threading.RLock()
+        self.lock = threading.RLock()
 
     @abstractmethod
     def tokenize(self, text: Text) -> Tokens:
         """The model's ordinary tokens for a text, with their places in it."""
 
     @abstractmethod
-    def plain(self, batch: Batch) -> Tensor:
+    def plain_forward(self, batch: Batch) -> Tensor:
         """The network's ordinary forward pass, without any fast path."""
 
-    def _read(self, text: Text, units: str | Splitter, breaks: bool) -> ParsedText:
-        with self.turn, blame("The tokenizer"):
+    def _read(self, text: Text, units: str | Splitter, html_breaks: bool) -> ParsedText:
+        with self.lock, blame("The tokenizer"):
             tokens = self.tokenize(text)
-        return parse_with_tokens(text, tokens, units, breaks)
+        return parse_with_tokens(text, tokens, units, html_breaks)
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
-        with self.turn, blame("The tokenizer"):
+        with self.lock, blame("The tokenizer"):
             return [np.array([tokens.ids, tokens.types], np.int64) for tokens in map(self.tokenize, texts)]
 
     def _run(self, rows: Sequence[Row]) -> Floats:
@@ -126,7 +126,7 @@ class TokenModel(Model):
 
     def attention_off(self, batch: Batch) -> Tensor:
         """The outputs with the holes' words left in place, but no attention toward them."""
-        return self.plain(batch)
+        return self.plain_forward(batch)
 
     def trial_row(self) -> Row:
         """A short input on which to try what the network can do."""
@@ -135,7 +135,7 @@ class TokenModel(Model):
     def batch(self, rows: Sequence[Row]) -> Batch:
         """Pad the rows to one length, and put them on the device."""
         lengths = np.array([row.shape[1] for row in rows])
-        padded_length = self.fixed_length or max(lengths.max(), self.shortest)
+        padded_length = self.fixed_length or max(lengths.max(), self.min_length)
         present = np.arange(padded_length) < lengths[:, None]
         ids = np.full(present.shape, self.special.get("pad", 0))
         types = np.zeros(present.shape, np.int64)
@@ -149,7 +149,7 @@ class TokenModel(Model):
         order = np.argsort(lengths, kind="stable")
         results = []
         start = 0
-        with self.turn, exact_float32(self.device), attention_kernels(self.device, torch.is_grad_enabled()):
+        with self.lock, exact_float32(self.device), attention_kernels(self.device, torch.is_grad_enabled()):
             while start < len(order):
                 remaining = order[start:]
                 indices = remaining[: self._next_batch_size(lengths[remaining])]

@@ -17,7 +17,7 @@ class WordList:
         self.length = length
         self._ids = {word: index for index, word in enumerate(words, start=FIRST_WORD_ID)}
 
-    def ids(self, cleaned_words: Sequence[str]) -> list[int]:
+    def to_ids(self, cleaned_words: Sequence[str]) -> list[int]:
         return [self._ids.get(word, UNKNOWN) for word in cleaned_words]
 
     def tokenize(self, text: Text) -> Tokens:
@@ -25,7 +25,7 @@ class WordList:
             raise WhywordError("The BiLSTM and the CNN read single texts, but got a pair.")
         words = clean_words(text)
         kept = words[: self.length]
-        ids = self.ids([word for word, _, _ in kept])
+        ids = self.to_ids([word for word, _, _ in kept])
         spans = [Span(start, end) for _, start, end in kept]
         unseen = [Span(spans[-1].end, len(text))] if len(words) > self.length else []
         return Tokens(ids=ids, types=[0] * len(ids), spans=spans, unseen=unseen)

@@ -24,3 +24,29 @@ MethodName = Literal[
     "attention",
     "random",
 ]
+# The metrics by which a verdict can compare methods.
+VerdictMetric = Literal[
+    "area",
+    "area_delete",
+    "area_mask",
+    "area_unk",
+    "area_pad",
+    "area_infill",
+    "aopc",
+    "log_odds",
+    "switching_point",
+    "switched",
+    "comprehensiveness",
+    "sufficiency",
+    "naopc",
+    "precision",
+    "rank",
+    "token_f1",
+    "iou",
+    "auprc",
+    "identity",
+    "stability",
+    "seconds",
+    "queries",
+]
+MetricName = Literal[VerdictMetric, "raopc", "clipped"]

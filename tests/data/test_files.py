@@ -243,3 +243,15 @@ def test_flags_settle_what_is_ambiguous(tmp_path):
 def test_the_encoding_is_detected_from_a_head_that_cuts_a_character(tmp_path, monkeypatch, encoding, size):
     monkeypatch.setattr("whyword.data.streams.HEAD_BYTES", size)
     assert read(tmp_path, ("好 ok 😀\n" * 40).encode(encoding), "a.txt").texts == ["好 ok 😀"] * 40
+
+
+@pytest.mark.parametrize("columns", [None, [2023, 2024]], ids=["unnamed", "years"])
+def test_json_columns_may_be_integers(tmp_path, columns):
+    rows = [[f"a lamp that gave light for {days} days", "yes" if days > 4 else "no"] for days in range(10)]
+    data = read(tmp_path, pd.DataFrame(rows, columns=columns).to_json(orient="split"), "data.json")
+    assert [list(row) for row in zip(data.texts, data.labels, strict=True)] == rows
+
+
+def test_json_columns_that_are_no_list_are_refused(tmp_path):
+    with pytest.raises(WhywordError, match="list of their names"):
+        read(tmp_path, '{"columns": 2, "data": [["a lamp", 1]]}', "data.json")

@@ -103,3 +103,12 @@ def test_planted_words_survive_cleaning_and_leave_the_others(text, name, seed):
 def test_invented_words_are_not_in_the_data():
     first = invent_words(3, (), np.random.default_rng(0))
     assert not {*first} & {*invent_words(30, first, np.random.default_rng(0))}
+
+
+@pytest.mark.parametrize("metric", ["precison", "raopc"])
+def test_a_wrong_metric_is_refused_before_training(metric, tmp_path, capsys):
+    data = tmp_path / "data.csv"
+    data.write_text("text,label\n" + "".join(f"{text},{label}\n" for text, label in zip(TEXTS, LABELS, strict=True)))
+    assert main(["plant", "cnn", str(data), "--out", str(tmp_path / "run"), "--metric", metric]) == 2
+    assert f"Unknown metric '{metric}'" in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()

@@ -1,9 +1,12 @@
 """whyword plant: score explanation methods on a model that was taught a known rule."""
 
 import argparse
+from typing import get_args
 
 from whyword.cli import arguments, loading
 from whyword.cli.train import add_training, read_training_arguments
+from whyword.errors import check_choice
+from whyword.options import VerdictMetric
 from whyword.studies.options import RULES
 
 _PLANTING_FLAGS = ("rule", "share", "explained", "budget", "judge", "masked_model", "workers")
@@ -28,6 +31,7 @@ def run(args: argparse.Namespace) -> None:
     from whyword.cli.run_summary import print_run
     from whyword.studies.planting import plant
 
+    check_choice("metric", args.metric, get_args(VerdictMetric))
     methods = loading.parse_methods(args.methods)
     training_arguments = read_training_arguments(args)
     result = plant(**training_arguments, methods=methods, **arguments.pick_flags(args, _PLANTING_FLAGS))

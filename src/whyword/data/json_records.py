@@ -83,11 +83,18 @@ def _is_list_of_records(value: object) -> bool:
     return isinstance(value, list) and len(value) > 0 and isinstance(value[0], dict)
 
 
-def _records_from_rows(names: Any, rows: object) -> list[Any]:
+def _records_from_rows(names: object, rows: object) -> list[Any]:
     """From {"columns": [...], "data": [...]}, which is pandas' orient="split"."""
     if not isinstance(rows, list) or not all(isinstance(row, list | dict) for row in rows):
         raise WhywordError('It has "columns", so its "data" must be a list of rows or of records.')
-    return [row if isinstance(row, dict) else dict(zip(names, row, strict=False)) for row in rows]
+    if all(isinstance(row, dict) for row in rows):
+        return rows
+    if not isinstance(names, list):
+        raise WhywordError('Its "data" is a list of rows, so its "columns" must be a list of their names.')
+    # pandas numbers the columns of a frame that has no names.
+    if names == list(range(len(names))):
+        return rows
+    return [row if isinstance(row, dict) else dict(zip(map(str, names), row, strict=False)) for row in rows]
 
 
 def _records_from_column_lists(columns: dict[str, list[Any]]) -> list[Any]:

@@ -299,3 +299,11 @@ def test_five_hundred_explanations_and_two_hundred_steps_keep_nothing():
         whyword.explain(model, f"fan {number}", method="omission")
     whyword.explain(model, TEXT, method=whyword.IntegratedGradients(steps=200))
     assert alive() <= before
+
+
+def test_a_pipeline_may_leave_token_types_to_its_tokenizer():
+    network, tokenizer = tiny.shared("bert")
+    classifier = pipeline("text-classification", network, tokenizer=tokenizer, device="cpu", return_token_type_ids=None)
+    pair = (TEXT, "good sound")
+    probabilities = whyword.load(classifier, precision="float32").predict([pair])[0]
+    assert probabilities == pytest.approx(tiny.plain(network, tokenizer, pair), abs=1e-5)

@@ -192,3 +192,9 @@ def test_an_audit_compares_two_prompts(server, tmp_path, capsys):
     command += ["--prompt", "New {text}", "--against-prompt", "Old {text}", "--classes", "no=bad,yes=good| Good"]
     assert main([*command, "--server", server.url, "--cache", str(tmp_path / "cache")]) == 0
     assert 'The effect of "great" changed most' in capsys.readouterr().out
+
+
+def test_classes_may_come_from_a_generator(load):
+    model = load(classes=(name for name in ("bad", "good")))
+    assert model.classes == ("bad", "good")
+    assert model.predict([TEXT]) == pytest.approx(additive([TEXT]))

@@ -65,8 +65,10 @@ class TransformerModel(TokenModel):
         self.limit = min(preprocessing.max_length or _NO_LIMIT, length_limit(network, tokenizer))
         self._preprocessing = preprocessing
         self._tokenizer_options = {"truncation": True, **preprocessing.tokenizer_options, "max_length": self.limit}
+        wants_types = self._tokenizer_options.pop("return_token_type_ids", None)
+        # As in transformers, None leaves the choice to the tokenizer.
         gives_types = "token_type_ids" in tokenizer.model_input_names
-        self._uses_types = self._tokenizer_options.pop("return_token_type_ids", gives_types)
+        self._uses_types = gives_types if wants_types is None else bool(wants_types)
         # The mask always, and the token types only where the source uses them.
         input_names = ("attention_mask", "token_type_ids")[: 1 + self._uses_types]
         self._input_names = list(accepted_arguments(network, dict.fromkeys(input_names)))

@@ -1,7 +1,7 @@
 """`Prompted`: what the user says about a prompted classifier."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -65,6 +65,9 @@ class Prompted:
     def __post_init__(self) -> None:
         if not isinstance(self.prompt, str) or self.prompt.count(TEXT_PLACEHOLDER) != 1:
             raise WhywordError(f"A prompt must hold {TEXT_PLACEHOLDER} exactly once, but is {repr(self.prompt)[:80]}.")
+        if isinstance(self.classes, Iterator):
+            # It can be read only once.
+            object.__setattr__(self, "classes", list(self.classes))
         self._check_classes()
         self._check_answers()
         self._check_server_options()

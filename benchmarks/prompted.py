@@ -44,11 +44,8 @@ def omission(args):
             scores = peer.attribute(given, target=" positive").seq_attr.numpy()
         ids = pair[1](PROMPT.replace("{text}", text), return_tensors="pt").input_ids
         with torch.no_grad():
-            plain = (
-                pair[0](ids)
-                .logits[0, -1, [pair[1](spellings[0]).input_ids[0] for spellings in ANSWERS.values()]]
-                .softmax(-1)
-            )
+            answer_ids = [pair[1](spellings[0]).input_ids[0] for spellings in ANSWERS.values()]
+            plain = pair[0](ids).logits[0, -1, answer_ids].softmax(-1)
         agreement = np.corrcoef(scores, explanation.scores)[0, 1], abs(float(plain[1]) - explanation.probability)
         rows.append((theirs.seconds, ours.seconds, ours.peak, *agreement))
     # The first text warms both sides up.

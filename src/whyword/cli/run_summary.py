@@ -8,14 +8,15 @@ from whyword.display.terminal import print_table, print_text
 from whyword.evaluation.run import Run
 from whyword.evaluation.store.folder import REPORT, SUMMARY
 from whyword.metrics.catalogue import METRICS
+from whyword.options import VerdictMetric
 
 # Keeps the table within a terminal's width.
 _MAX_K_COLUMNS = 4
-_BRIEF_METRICS = [name for name, metric in METRICS.items() if metric.in_short_table]
+_SHORT_TABLE_METRICS = [name for name, metric in METRICS.items() if metric.in_short_table]
 _DIRECTION_SIGNS = {"higher": "(+)", "lower": "(-)"}
 
 
-def print_run(run: Run, metric: str = "area") -> None:
+def print_run(run: Run, metric: VerdictMetric = "area") -> None:
     """`metric` is the one that the verdict goes by."""
     summary = run.summary()
     overall = summary[(summary.subset == "all") & (summary.evidence.fillna("all") == "all")]
@@ -43,7 +44,7 @@ def _drops_table(run: Run, summary: pd.DataFrame) -> pd.DataFrame:
 def _means_table(run: Run, summary: pd.DataFrame) -> pd.DataFrame:
     """Each method's mean on the other metrics that the terminal shows."""
     columns = {}
-    for name in _BRIEF_METRICS:
+    for name in _SHORT_TABLE_METRICS:
         means = summary[summary.metric == name]["mean"]
         if means.empty:
             continue

@@ -24,7 +24,7 @@ from whyword.files import write_atomically
 from whyword.models.contract import Model
 from whyword.models.loading import load
 from whyword.models.options import MASKED_MODEL
-from whyword.options import RemovalName, Scale, Units
+from whyword.options import MetricName, RemovalName, Scale, Units
 from whyword.querying.querier import Querier
 from whyword.querying.settings import DEFAULT_BUDGET, ProbeSettings
 from whyword.text.inputs import PlantedRationales, as_labels, as_rationales, as_texts
@@ -46,7 +46,7 @@ def evaluate(
     target: str | int | None = None,
     seed: int = 0,
     out: str | PathLike[str] | None = None,
-    metrics: Iterable[str] = (),
+    metrics: Iterable[MetricName] = (),
     rationales: Iterable[Any] | None = None,
     label_map: Mapping[str, str] | None = None,
     judge: RemovalName | Iterable[RemovalName] | None = None,

@@ -6,7 +6,7 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from whyword.errors import LimitError, TextError, WhywordError, describe_error
 from whyword.evaluation.store.manifest import RunManifest
@@ -28,6 +28,7 @@ from whyword.metrics.measuring import drop_bounds, max_measuring_queries, measur
 from whyword.metrics.similarity import rank_correlation, share_of_differing_scores
 from whyword.models.contract import Model
 from whyword.models.parsing import ParsedText
+from whyword.options import RemovalName
 from whyword.querying.probe import Probe
 from whyword.querying.settings import ProbeSettings
 from whyword.querying.word_table import WordTable
@@ -158,9 +159,11 @@ class Job:
     def _measure(self, task: Task, probe: Probe) -> MeasuresRecord:
         """One record for all methods, so that a resumed run asks the same batches as an unbroken one."""
         manifest, entry = self.manifest, task.entry
-        judge_probes = {judge_metric_name(removal): probe.under(removal) for removal in manifest.judges}
+        judge_probes = {
+            judge_metric_name(removal): probe.under(cast(RemovalName, removal)) for removal in manifest.judges
+        }
         if manifest.fixed.second_removal:
-            judge_probes["second"] = probe.under(manifest.fixed.second_removal)
+            judge_probes["second"] = probe.under(cast(RemovalName, manifest.fixed.second_removal))
         new_curves = measure_curves(probe, judge_probes, entry.scores, entry.curves, manifest.k, manifest.naopc)
         packed_curves = {}
         for method, curves in new_curves.items():

@@ -13,6 +13,7 @@ from whyword.evaluation.results.figures import Results
 from whyword.evaluation.results.verdict import Verdict, decide_verdict
 from whyword.evaluation.store.folder import StoredRun, read_run
 from whyword.explanations.api import Explanation
+from whyword.options import VerdictMetric
 from whyword.text.units import Text
 
 
@@ -84,7 +85,7 @@ class Run:
         """For each pair of methods, the rank correlation of their scores and their top-K overlap."""
         return tables.agreement(self._results)
 
-    def verdict(self, *, metric: str = "area") -> Verdict:
+    def verdict(self, *, metric: VerdictMetric = "area") -> Verdict:
         """Say which method to use, which lead on the metric, and whether the lead is real.
 
         Parameters
@@ -96,6 +97,15 @@ class Run:
         -------
         Verdict
             Print it for plain sentences.
+
+        Examples
+        --------
+        >>> import whyword
+        >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
+        >>> texts = [f"a good lamp, number {number} of many" for number in range(20)]
+        >>> run = whyword.evaluate(model, texts, methods=["omission"], progress=False)
+        >>> run.verdict(metric="switching_point").leaders
+        ['omission']
         """
         return decide_verdict(self._results, metric)
 
@@ -111,6 +121,14 @@ class Run:
         -------
         iterator of Explanation
             For each text in turn, an explanation by each method that has one.
+
+        Examples
+        --------
+        >>> import whyword
+        >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
+        >>> run = whyword.evaluate(model, ["a good lamp"], methods=["omission"], progress=False)
+        >>> next(run.explanations("omission")).scores.round(2).tolist()
+        [0.0, 0.5, 0.0]
         """
         if method is not None:
             check_choice("method", method, self._stored.manifest.methods)
@@ -145,6 +163,16 @@ class Run:
         ----------
         folder : str or path
             Where the files are written.
+
+        Examples
+        --------
+        >>> import os, tempfile, whyword
+        >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
+        >>> run = whyword.evaluate(model, ["a good lamp"], methods=["omission"], progress=False)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     run.export(folder)
+        ...     "tables" in os.listdir(folder)
+        True
         """
         from whyword.evaluation.report import contents, exports
 

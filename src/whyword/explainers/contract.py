@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from numpy.random import Generator
@@ -25,7 +25,17 @@ _MIN_BUDGET = 2
 
 
 class Phrase(NamedTuple):
-    """The units `start:end`. The cut number `step` made this phrase; the whole text has step 0."""
+    """A run of units in a hierarchy, as in `Explanation.phrases`.
+
+    Attributes
+    ----------
+    start, end : int
+        The units that it covers, as in `words[start:end]`.
+    score : float
+        The score of the phrase as a whole.
+    step : int
+        The number of the cut that made it. The whole text has step 0.
+    """
 
     start: int
     end: int
@@ -69,6 +79,18 @@ class Scores:
     phrases: Sequence[Phrase] = field(default=(), kw_only=True)
     details: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
     notes: Sequence[str] = field(default=(), kw_only=True)
+
+    if TYPE_CHECKING:
+        # A method may give lists and plain tuples, which `run_method` converts.
+        def __init__(
+            self,
+            values: ArrayLike,
+            *,
+            errors: ArrayLike | None = None,
+            phrases: Sequence[tuple[int, int, float, int]] = (),
+            details: Mapping[str, Any] = ...,
+            notes: Sequence[str] = (),
+        ) -> None: ...
 
 
 class Explainer(Protocol):

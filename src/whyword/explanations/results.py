@@ -112,6 +112,14 @@ class Explanation:
         Returns
         -------
         matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> import whyword
+        >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
+        >>> figure = whyword.explain(model, "a good lamp").plot(top=2)
+        >>> len(figure.axes)
+        1
         """
         # Here and below, so that explaining does not wait for pandas, jinja2 and matplotlib.
         from whyword.display.explanation_charts import top_words_chart

@@ -13,6 +13,7 @@ from whyword.arrays import Floats, Masks
 from whyword.errors import TextError, WhywordError, check_choice
 from whyword.models.contract import Capability, Internals, Model
 from whyword.models.parsing import ParsedText
+from whyword.options import RemovalName
 from whyword.querying.budget import Budget
 from whyword.querying.masks import MaskedOutputs
 from whyword.querying.querier import Querier
@@ -30,8 +31,7 @@ _TIMES_THE_NOISE = 3
 class Probe:
     """One model bound to one text. An explainer receives it; only whyword builds it.
 
-    Wherever a method takes `keep`, that is a boolean array with shape (rows, units), true where a unit stays.
-    No row is sent to the model twice.
+    Ask for many rows at once. No row is sent to the model twice.
 
     Attributes
     ----------
@@ -130,32 +130,179 @@ class Probe:
         return notes
 
     def __call__(self, keep: ArrayLike) -> Floats:
-        """The target's output for each mask: its probability or, if the user chose that scale, its logit."""
+        """Ask for the target's output when only some units remain.
+
+        Parameters
+        ----------
+        keep : array of bool with shape (rows, units)
+            True where a unit stays.
+
+        Returns
+        -------
+        numpy.ndarray
+            For each row, the target's probability or, if the user chose that scale, its logit.
+
+        Examples
+        --------
+        >>> import whyword
+        >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
+        >>> def method(probe, rng):
+        ...     print(probe([[True, False], [False, True]]))
+        ...     return [0] * len(probe)
+        >>> _ = whyword.explain(model, "good lamp", method=method)
+        [0.9 0.4]
+        """
         return self._on_scale(self._raw_outputs(keep))
 
     def outputs(self, keep: ArrayLike) -> Floats:
-        """Every class's probability for each mask, with shape (rows, classes)."""
+        """Ask for every class's output when only some units remain.
+
+        Parameters
+        ----------
+        keep : array of bool with shape (rows, units)
+            True where a unit stays.
+
+        Returns
+        -------
+        numpy.ndarray
+            Probabilities, or a regression's values, with shape (rows, classes).
+
+        Examples
+        --------
+        >>> import whyword
+        >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
+        >>> def method(probe, rng):
+        ...     print(probe.outputs([[False, True]]))
+        ...     return [0] * len(probe)
+        >>> _ = whyword.explain(model, "good lamp", method=method)
+        [[0.6 0.4]]
+        """
         return self._model.outputs.values(self._raw_outputs(keep))
 
     def logits(self, keep: ArrayLike) -> Floats:
-        """The target's logit (or a regression's value) for each mask, whatever the scale. It may be infinite."""
+        """Ask for the target's logit, whatever the scale.
+
+        Parameters
+        ----------
+        keep : array of bool with shape (rows, units)
+            True where a unit stays.
+
+        Returns
+        -------
+        numpy.ndarray
+            For each row, the logit or a regression's value. It may be infinite.
+
+        Examples
+        --------
+        >>> import whyword
+        >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
+        >>> def method(probe, rng):
+        ...     print(probe.logits([[True, False], [False, True]]).round(1))
+        ...     return [0] * len(probe)
+        >>> _ = whyword.explain(model, "good lamp", method=method)
+        [ 2.2 -0.4]
+        """
         return self._model.outputs.logit(self._raw_outputs(keep), self.target)
 
     def switched(self, keep: ArrayLike) -> Masks:
-        """Whether each mask changes the prediction."""
+        """Ask whether the prediction changes when only some units remain.
+
+        Parameters
+        ----------
+        keep : array of bool with shape (rows, units)
+            True where a unit stays.
+
+        Returns
+        -------
+        numpy.ndarray of bool
+            For each row, whether the model decides otherwise than on the whole text.
+
+        Examples
+        --------
+        >>> import whyword
+        >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
+        >>> def method(probe, rng):
+        ...     print(probe.switched([[True, False], [False, True]]))
+        ...     return [0] * len(probe)
+        >>> _ = whyword.explain(model, "good lamp", method=method)
+        [False  True]
+        """
         changed = self._masked.decisions(self._as_masks(keep), self._settings.removing) != self._whole_decided
         return np.asarray(changed[:, self.target] if self.multilabel else changed.any(axis=1))
 
     def cost(self, keep: ArrayLike) -> int:
-        """The most queries that these masks would add."""
+        """Count what some masks would cost, without asking the model.
+
+        Parameters
+        ----------
+        keep : array of bool with shape (rows, units)
+            True where a unit stays.
+
+        Returns
+        -------
+        int
+            The most queries that they would add. A mask that has been answered is free.
+
+        Examples
+        --------
+        >>> import whyword
+        >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
+        >>> def method(probe, rng):
+        ...     print(probe.cost([[True, True], [False, True]]))
+        ...     return [0] * len(probe)
+        >>> _ = whyword.explain(model, "good lamp", method=method)
+        1
+        """
         return self._masked.count_new(self._as_masks(keep), self._settings.removing)
 
     def predict(self, texts: Sequence[Text]) -> Floats:
-        """Every class's probability for texts that no mask describes. Each is a query."""
+        """Ask about texts that no mask describes. Each is a query.
+
+        Parameters
+        ----------
+        texts : sequence of str or of (str, str)
+            Any texts.
+
+        Returns
+        -------
+        numpy.ndarray
+            Probabilities, or a regression's values, with shape (texts, classes).
+
+        Examples
+        --------
+        >>> import whyword
+        >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
+        >>> def method(probe, rng):
+        ...     print(probe.predict(["a dull lamp"]))
+        ...     return [0] * len(probe)
+        >>> _ = whyword.explain(model, "good lamp", method=method)
+        [[0.6 0.4]]
+        """
         return self._model.outputs.values(self._querier.outputs(self._model.encode(texts)))
 
-    def under(self, removal: str) -> "Probe":
-        """This probe with another removal. Its queries count here too."""
+    def under(self, removal: RemovalName) -> "Probe":
+        """Probe the same text with another removal.
+
+        Parameters
+        ----------
+        removal : {"delete", "mask", "unk", "pad", "infill"}
+            What it means to remove a unit, as in `explain`.
+
+        Returns
+        -------
+        Probe
+            Its queries count in this probe too.
+
+        Examples
+        --------
+        >>> import whyword
+        >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
+        >>> def method(probe, rng):
+        ...     print(probe.under("delete")([[False, True]]))
+        ...     return [0] * len(probe)
+        >>> _ = whyword.explain(model, "good lamp", method=method)
+        [0.4]
+        """
         settings = replace(self._settings, removal=removal)
         settings.check(self._model)
         twin = copy.copy(self)
@@ -179,9 +326,34 @@ class Probe:
         return outputs[:-1] - outputs[-1], cost
 
     def gradients(self, alphas: ArrayLike) -> tuple[Floats, Floats]:
-        """The target's output at points from the baseline (0) to the text (1), and each unit's slope there.
+        """Take gradients along the path from the baseline to the text.
 
-        The slopes have shape (points, units), and a row sums to the output's derivative. A point is a query.
+        Parameters
+        ----------
+        alphas : array of shape (points,)
+            Points from the baseline (0) to the text (1). Each is a query.
+
+        Returns
+        -------
+        outputs : array of shape (points,)
+            The target's output at each point.
+        slopes : array of shape (points, units)
+            Each unit's slope there. A row sums to the output's derivative.
+
+        Examples
+        --------
+        >>> import torch, whyword
+        >>> class Sum(torch.nn.Module):
+        ...     def __init__(self):
+        ...         super().__init__()
+        ...         self.words = torch.nn.Embedding.from_pretrained(torch.tensor([[0.0, 0], [0, 2], [0, 1]]))
+        ...     def forward(self, ids):
+        ...         return self.words(ids).sum(dim=1)
+        >>> tokenize = lambda text: [1 if word == "good" else 2 for word in text.split()]
+        >>> model = whyword.load((Sum(), tokenize), outputs="logits")
+        >>> slopes_halfway = lambda probe, rng: probe.gradients([0.5])[1][0]
+        >>> whyword.explain(model, "good lamp", method=slopes_halfway, scale="logit").scores.tolist()
+        [2.0, 1.0]
         """
         points = np.atleast_1d(np.asarray(alphas, dtype=np.float64))
         logits, slopes = self._internals(Capability.GRADIENTS, len(points)).path(self._parsed, points, self.target)
@@ -191,14 +363,57 @@ class Probe:
         return expit(logits), slopes * sigmoid_slope[:, None]
 
     def has(self, capability: CapabilityName) -> bool:
-        """Whether the model has "gradients", "gates", "attention", "tokens", "classes" or "fixed_length"."""
+        """Ask what the model offers beyond its outputs.
+
+        Parameters
+        ----------
+        capability : {"gradients", "gates", "attention", "tokens", "classes", "fixed_length"}
+            What a method needs.
+
+        Returns
+        -------
+        bool
+            Whether the model has it.
+
+        Examples
+        --------
+        >>> import whyword
+        >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
+        >>> def method(probe, rng):
+        ...     print(probe.has("classes"), probe.has("gradients"))
+        ...     return [0] * len(probe)
+        >>> _ = whyword.explain(model, "good lamp", method=method)
+        True False
+        """
         check_choice("capability", capability, [member.name.lower() for member in Capability])
         return self._model.has(Capability[capability.upper()])
 
     def gates(self, gates: ArrayLike, *, slopes: bool = True) -> tuple[Floats, Floats]:
-        """The target's logit with a gate from 0 to 1 on the attention toward each unit, and its slope along each gate.
+        """Ask for the target's logit with a gate on the attention toward each unit. It needs a transformer.
 
-        `gates` has shape (rows, units), and a row is a query. Without `slopes`, they are zeros and cost nothing.
+        Parameters
+        ----------
+        gates : array of shape (rows, units)
+            From 0, which hides a unit, to 1, which leaves it as it is. Each row is a query.
+        slopes : bool, default True
+            Whether to compute the slopes. Without, they are zeros and cost nothing.
+
+        Returns
+        -------
+        logits : array of shape (rows,)
+            The target's logit for each row.
+        slopes : array of shape (rows, units)
+            Its slope along each gate.
+
+        Examples
+        --------
+        >>> import transformers, whyword
+        >>> tokenizer = transformers.BertTokenizer({"[PAD]": 0, "[UNK]": 1, "good": 2, "lamp": 3})
+        >>> config = transformers.BertConfig(vocab_size=8, hidden_size=12, num_hidden_layers=1, intermediate_size=8)
+        >>> model = whyword.load((transformers.BertForSequenceClassification(config), tokenizer))
+        >>> slopes_half_open = lambda probe, rng: probe.gates([[0.5] * len(probe)])[1][0]
+        >>> whyword.explain(model, "good lamp", method=slopes_half_open).scores.shape
+        (2,)
         """
         rows = np.atleast_2d(np.asarray(gates, dtype=np.float64))
         if rows.shape[1:] != (len(self),) or not ((rows >= 0) & (rows <= 1)).all():

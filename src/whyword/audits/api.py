@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from whyword.audits.checks import CHECKS
 from whyword.audits.cues.opinions import DEFAULT_SECOND_OPINION
 from whyword.audits.judgements import as_judgements
 from whyword.audits.preparation import FEWEST_TEXTS, prepare
-from whyword.audits.request import AuditRequest, SourcedTexts
+from whyword.audits.request import AuditRequest, SourcedTexts, TrainingSet
 from whyword.audits.result import Audit
 from whyword.audits.runner import record_texts, run_checks
 from whyword.audits.store import claim, read_audit
@@ -26,9 +27,9 @@ from whyword.text.units import Text, is_blank
 
 # Under the least budget, not even one cue can be tested. The most keeps the answers in memory.
 _BUDGET_LIMITS = (100, 10_000_000)
-# The default budget grows with the data, from what a hundred cues need to what adds little more.
-_QUERIES_PER_TEXT = 6
-_DEFAULT_BUDGET_LIMITS = (2_000, 20_000)
+# The default budget grows with the data. The least is what the stress tests and some dozens of cues need.
+_QUERIES_PER_TEXT = 8
+_DEFAULT_BUDGET_LIMITS = (4_000, 25_000)
 
 
 def audit(
@@ -42,6 +43,8 @@ def audit(
     describe: Mapping[str, str] | None = None,
     accept: Iterable[str] = (),
     reject: Iterable[str] = (),
+    columns: "pd.DataFrame | Mapping[str, Iterable[object]] | None" = None,
+    train: tuple[Iterable[Text], Iterable[object] | None] | None = None,
     label_map: Mapping[str, str] | None = None,
     budget: int | None = None,
     seed: int = 0,
@@ -49,14 +52,14 @@ def audit(
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
 ) -> Audit:
-    """Find what is wrong with a model: its shortcuts, where it fails, and what got worse.
+    """Find what is wrong with a model: its shortcuts, the edits and texts on which it fails, and what got worse.
 
     Parameters
     ----------
     model
         Anything that `load` takes.
     texts, labels
-        Texts that the model was not trained on, and their true classes. Without labels, only cues are tested.
+        Texts that the model was not trained on, and their true classes. Without labels, only edits are tested.
     patterns
         Regular expressions to test besides words, phrases and shapes.
     against
@@ -68,10 +71,14 @@ def audit(
         A few words on each class whose name says too little, such as `{"1": "spam"}`.
     accept, reject
         Patterns that you have judged to be fair cues or shortcuts, by their names in `reliance`.
+    columns
+        Other facts on each text to slice by, such as its source or date: a DataFrame, or a dict of lists.
+    train
+        The texts and labels that the model was trained on, to look for test texts and shortcuts in.
     label_map
         Which class each label means, where their names differ.
     budget
-        The most queries that each model gets, besides one for each text. By default six a text, from 2,000 to 20,000.
+        The most queries that each model gets, besides one for each text. By default eight a text, from 4,000 to 25,000.
     seed
         Fixes all that is random.
     masked_model
@@ -106,6 +113,8 @@ def audit(
         budget=_choose_budget(budget, text_list),
         labels=_usable_labels(label_list, text_list),
         texts=_check_enough(text_list),
+        columns=_as_columns(columns, len(text_list)),
+        training=None if train is None else _as_training_set(train),
         label_map=label_map,
         second_opinion=second_opinion,
         seed=int(seed),
@@ -175,6 +184,36 @@ def _usable_labels(labels: list[str | None] | None, texts: Sequence[Text]) -> li
     if len(distinct) == 1:
         raise one_class_error(list(distinct))
     return labels if distinct else None
+
+
+def _as_columns(columns: object, text_count: int) -> dict[str, list[object]]:
+    if columns is None:
+        return {}
+    if not isinstance(columns, pd.DataFrame | Mapping):
+        raise WhywordError(f"columns is a DataFrame or a dict of lists, but got a {type(columns).__name__}.")
+    lists = {}
+    for name, values in columns.items():
+        is_list = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
+        lists[str(name)] = list(values) if is_list else [values]
+        if len(lists[str(name)]) != text_count:
+            raise WhywordError(
+                f"The column {name!r} has {len(lists[str(name)]):,} values for {text_count:,} texts. Give one for each."
+            )
+    return lists
+
+
+def _as_training_set(train: object) -> TrainingSet:
+    if not isinstance(train, tuple | list) or len(train) != 2 or isinstance(train[0], str):
+        raise WhywordError(f"train is a pair (texts, labels), in which labels may be None, but got {repr(train)[:60]}.")
+    texts = as_texts(train[0], check_lengths=False)
+    if not texts:
+        raise WhywordError("The training set has no texts.")
+    try:
+        labels = None if train[1] is None else as_labels(train[1], len(texts))
+    except WhywordError as error:
+        raise WhywordError(f"In the training set: {error}") from None
+    rows = train[0].source.rows if isinstance(train[0], SourcedTexts) else range(len(texts))
+    return TrainingSet(texts, labels if labels and any(labels) else None, rows)
 
 
 def _check_enough(texts: list[Text]) -> list[Text]:

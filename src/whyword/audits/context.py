@@ -2,15 +2,18 @@
 
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from whyword.arrays import Ints
 from whyword.audits.cues.study import CueStudy
 from whyword.audits.data import AuditData
+from whyword.audits.grouping import Grouping, Unusable, group_by
 from whyword.audits.records import CheckResult
-from whyword.audits.request import AuditRequest
+from whyword.audits.request import AuditRequest, TrainingSet
+from whyword.patterns.phrases import PhrasePattern
 from whyword.querying.budget import Budget
 from whyword.querying.predictor import Predictor
 
@@ -24,6 +27,8 @@ class AuditContext:
     predictor: Predictor
     # For the model that this one is held against, if there is one.
     earlier_predictor: Predictor | None
+    # By index, the words that pushed a mistake most. The check on mistakes fills it, for those that run after it.
+    deciding_words: dict[int, list[PhrasePattern]] = field(default_factory=dict)
 
     @property
     def budget(self) -> Budget:
@@ -33,6 +38,28 @@ class AuditContext:
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream for each purpose, so that a new check changes no other's draws."""
         return np.random.default_rng([self.request.seed, zlib.crc32(purpose.encode())])
+
+    @cached_property
+    def labelled_order(self) -> Ints:
+        """The distinct texts whose truth is known, in one random order, from whose start checks take their samples."""
+        return self.rng("samples").permutation(np.flatnonzero(self.data.counts_in_tests))
+
+    @property
+    def training(self) -> TrainingSet:
+        assert self.request.training is not None
+        return self.request.training
+
+    @cached_property
+    def groupings(self) -> tuple[dict[str, Grouping], dict[str, str]]:
+        """By name, the other columns that can be sliced by, and the reason why each of the rest cannot."""
+        groupings = {}
+        passed_over = {}
+        for name, values in self.request.columns.items():
+            try:
+                groupings[name] = group_by(name, [values[place] for place in self.data.given_places.tolist()])
+            except Unusable as reason:
+                passed_over[name] = str(reason)
+        return groupings, passed_over
 
     @cached_property
     def cues(self) -> CueStudy:
@@ -47,13 +74,19 @@ class Check:
     """One kind of fault to look for.
 
     `tables` names the files that it writes, and `budget_weight` is its claim on the budget against the other checks'.
+    One that `runs_first` comes before the tests on cues, which can use all that it leaves. It must not read `cues`.
     """
 
     run: Callable[[AuditContext], CheckResult]
     tables: tuple[str, ...] = ()
     budget_weight: float = 0
+    runs_first: bool = False
     applies: Callable[[AuditRequest], bool] = lambda request: True
 
 
 def has_labels(request: AuditRequest) -> bool:
     return request.labels is not None
+
+
+def has_training_set(request: AuditRequest) -> bool:
+    return request.training is not None

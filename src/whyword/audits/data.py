@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from whyword.arrays import Floats, Ints, Masks
+from whyword.patterns.english import is_english
 from whyword.patterns.index import PatternIndex
 from whyword.patterns.pattern import Pattern
-from whyword.patterns.phrases import Phrase, phrase_of
+from whyword.patterns.phrases import PhrasePattern, phrase_of
 from whyword.querying.outcomes import Outcomes
 from whyword.querying.predictor import Predictions
 from whyword.text.edits import Edit
@@ -57,6 +58,14 @@ class AuditData:
         return self.has_truth & self.is_first
 
     @cached_property
+    def is_english(self) -> bool:
+        return is_english(self.texts)
+
+    @cached_property
+    def has_pairs(self) -> bool:
+        return any(not isinstance(text, str) for text in self.texts)
+
+    @cached_property
     def is_cut(self) -> Masks:
         return np.array([text != whole for text, whole in zip(self.texts, self.whole_texts, strict=True)])
 
@@ -101,7 +110,7 @@ class AuditData:
         if column is not None:
             return self.index.rows(column)
         possible = np.arange(len(self))
-        if isinstance(pattern, Phrase):
+        if isinstance(pattern, PhrasePattern):
             for word in pattern.words:
                 if (word_column := self.index.column(phrase_of((word,), pattern.segment))) is not None:
                     possible = np.intersect1d(possible, self.index.rows(word_column))

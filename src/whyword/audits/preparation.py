@@ -9,7 +9,7 @@ from whyword.arrays import Ints, Masks
 from whyword.audits.context import AuditContext
 from whyword.audits.cues.opinions import DEFAULT_SECOND_OPINION, load_opinion
 from whyword.audits.data import AuditData
-from whyword.audits.request import AuditRequest
+from whyword.audits.request import AuditRequest, TrainingSet
 from whyword.display.progress import progress_bar
 from whyword.errors import WhywordError
 from whyword.models.contract import Model
@@ -18,6 +18,7 @@ from whyword.patterns.index import PatternIndex
 from whyword.querying.outcomes import Outcomes, outcomes_of, true_outcomes
 from whyword.querying.predictor import Predictor, visible_part
 from whyword.querying.querier import Querier
+from whyword.text.labels import match_labels
 from whyword.text.units import Text, is_blank
 
 FEWEST_TEXTS = 10
@@ -34,6 +35,8 @@ def prepare(request: AuditRequest) -> AuditContext:
         outcomes, labels = true_outcomes(
             [request.labels[place] for place in places.tolist()], outcomes, request.label_map
         )
+    if request.training is not None:
+        request = replace(request, training=_with_class_names(request.training, outcomes, request))
     request.judgements.check_classes(outcomes.names)
     predictors = [Predictor(querier, outcomes) for querier in queriers]
     if request.masked_model is not None:
@@ -69,6 +72,22 @@ def _start_querier(model: Model, texts: Sequence[Text], request: AuditRequest) -
     querier = Querier(model)
     querier.discover_classes(texts)
     return querier
+
+
+def _with_class_names(training: TrainingSet, outcomes: Outcomes, request: AuditRequest) -> TrainingSet:
+    """Its labels, as the audit names those of the test texts. Labels of other classes are refused."""
+    if training.labels is None or outcomes.regression:
+        return replace(training, labels=None)
+    try:
+        matched = match_labels(training.labels, outcomes.classes, request.label_map, several=outcomes.has_opposites)
+    except WhywordError as error:
+        raise WhywordError(f"In the training set: {error}") from None
+    names = {
+        columns: ", ".join(outcomes.classes[column] for column in columns) or "no label"
+        for columns in set(matched)
+        if columns is not None
+    }
+    return replace(training, labels=[None if columns is None else names[columns] for columns in matched])
 
 
 def _predict_all(predictors: Sequence[Predictor], texts: Sequence[Text], progress: bool) -> Masks:

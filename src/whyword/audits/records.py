@@ -76,7 +76,7 @@ PROBLEM_COLUMNS = [
 ]
 
 
-class Table(Struct):
+class ResultTable(Struct):
     """It is written to the folder under its `name`. Each row may open the texts in `text_sets`."""
 
     name: str
@@ -138,7 +138,7 @@ class CheckResult(Struct, kw_only=True):
     examples: list[Example] = []
     text_notes: dict[int, str] = {}
     leads: bool = False
-    tables: list[Table] = []
+    tables: list[ResultTable] = []
     charts: list[Scatter] = []
     scope: list[str] = []
     warnings: list[str] = []
@@ -207,14 +207,14 @@ class Findings(Struct, kw_only=True):
         return f"{plural(kinds.total(), 'lesser problem')} ({by_kind})"
 
     @property
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[ResultTable]:
         return [self._problems_table(), *(table for check in self.checks for table in check.tables)]
 
-    def table(self, name: str) -> Table | None:
+    def table(self, name: str) -> ResultTable | None:
         return next((table for table in self.tables if table.name == name), None)
 
-    def _problems_table(self) -> Table:
-        table = Table("problems", "Problems", PROBLEM_COLUMNS)
+    def _problems_table(self) -> ResultTable:
+        table = ResultTable("problems", "Problems", PROBLEM_COLUMNS)
         for problem in self.problems:
             figures = (problem.harm, problem.low, problem.high)
             table.add_row(

@@ -7,6 +7,7 @@ from typing import Any
 
 from whyword.audits.judgements import Judgements
 from whyword.patterns.pattern import Pattern
+from whyword.querying.outcomes import Outcomes
 from whyword.text.units import Text
 
 
@@ -19,6 +20,15 @@ class DataSource:
     lines: Sequence[int] | None
     # The files that were read, which the audit must never write over.
     paths: Sequence[Path] = ()
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """What the model was trained on. `rows` are the texts' rows in their file, from 0."""
+
+    texts: Sequence[Text]
+    labels: Sequence[str | None] | None
+    rows: Sequence[int]
 
 
 class SourcedTexts(list[Text]):
@@ -44,3 +54,10 @@ class AuditRequest:
     masked_model: str | None
     progress: bool
     source: DataSource | None = None
+    # By name, a value for each text.
+    columns: Mapping[str, Sequence[object]] = field(default_factory=dict)
+    training: TrainingSet | None = None
+
+    def describe_classes(self, outcomes: Outcomes) -> str:
+        """All that is known of what the classes are about, in lower case."""
+        return " ".join([*outcomes.classes, *self.judgements.describe.values()]).lower()

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from whyword.audits.checks import changes, reliance_table, slices
+from whyword.audits.checks import changes, labels, reliance_table, slices, stress
 from whyword.audits.page import render_audit, render_glance
-from whyword.audits.records import PROBLEM_COLUMNS, AuditedText, Column, Findings, Table
+from whyword.audits.records import PROBLEM_COLUMNS, AuditedText, Column, Findings, ResultTable
 
 
 class Audit:
@@ -45,6 +45,16 @@ class Audit:
         return self._frame("slices", slices.COLUMNS)
 
     @property
+    def stress(self) -> pd.DataFrame:
+        """A row per stress test: test, texts, changed, harm, low, high and real."""
+        return self._frame("stress", stress.COLUMNS)
+
+    @property
+    def labels(self) -> pd.DataFrame:
+        """A row per labelled text, the likeliest wrong label first: row, label, predicted and doubt."""
+        return self._frame("labels", labels.COLUMNS)
+
+    @property
     def changes(self) -> pd.DataFrame:
         """Each pattern's effect on `against` (before) and on the model (after). Empty without `against`."""
         return self._frame("changes", changes.EFFECT_COLUMNS)
@@ -70,4 +80,4 @@ class Audit:
     __repr__ = __str__
 
     def _frame(self, name: str, columns: list[Column]) -> pd.DataFrame:
-        return (self._findings.table(name) or Table(name, "", columns)).to_frame()
+        return (self._findings.table(name) or ResultTable(name, "", columns)).to_frame()

@@ -27,20 +27,21 @@ def run_checks(context: AuditContext, checks: Sequence[Check]) -> Findings:
     first_pass = context.budget.spent
     failures_in_first_pass = len(context.predictor.querier.failures)
 
-    results = []
+    schedule = sorted(checks, key=lambda check: not check.runs_first)
+    results_by_check = {}
     with ExitStack() as stack:
         stack.enter_context(progress_if_slow("Testing the model", request.progress))
         for predictor in predictors:
             predictor.querier.trust_set_up()
             stack.enter_context(predictor.querier.limited_to(request.budget))
-        for place, check in enumerate(checks):
-            results.append(_run_check(context, check, checks[place:]))
+        for place, check in enumerate(schedule):
+            results_by_check[check] = _run_check(context, check, schedule[place:])
 
     if failures := context.predictor.querier.failures[failures_in_first_pass:]:
         unanswered.append(
             f"The model failed on {plural(len(failures), 'edited text')}, left out of the tests. {failures[0]}"
         )
-    results.sort(key=lambda result: not result.leads)
+    results = sorted((results_by_check[check] for check in checks), key=lambda result: not result.leads)
     earlier = None
     if context.earlier_predictor is not None and context.data.earlier is not None:
         earlier = _describe_model(context.earlier_predictor, context.data.earlier)

@@ -20,10 +20,10 @@ def quoted(name: str) -> str:
 
 
 def percent(share: float) -> str:
-    """With a decimal only where a whole number would claim none or all."""
+    """With a decimal only for a small share, or where a whole number would claim all."""
     share = round(share, 6)
-    near_an_end = 0 < abs(share) < 0.01 or 0.99 < share < 1
-    return f"{share:.1%}" if near_an_end else f"{share:.0%}"
+    near_an_end = 0 < abs(share) < 0.0995 or 0.99 < share < 0.9995
+    return f"{share:.1%}".replace(".0%", "%") if near_an_end else f"{share:.0%}"
 
 
 def with_interval(estimate: Share) -> str:

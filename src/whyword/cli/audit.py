@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from whyword.cli import arguments, loading
-from whyword.errors import WhywordError
+from whyword.errors import WhywordError, quoted_list
 
 if TYPE_CHECKING:
+    from whyword.audits.request import SourcedTexts
+    from whyword.data.reader import Dataset
     from whyword.models.contract import Model
 
 
@@ -16,11 +18,14 @@ def register(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("auditing")
     group.add_argument("--out", metavar="FOLDER", type=Path, required=True, help="for the page and the tables")
     group.add_argument("--pattern", metavar="REGEX", help="also test this; may be given again", **repeatable)
+    group.add_argument("--train", metavar="DATA", help="the training set, to look for test texts and shortcuts in")
+    group.add_argument("--train-split", metavar="NAME", help="only the rows of this split of the training set")
+    group.add_argument("--by", metavar="COLUMN", help="slice by this column only; may be given again", **repeatable)
     group.add_argument("--against", metavar="MODEL", help="an earlier model to compare with")
     group.add_argument("--against-prompt", metavar="TEXT|FILE", help="an earlier prompt to compare with")
     group.add_argument("--label-map", metavar="A=X,B=Y", type=arguments.mapping, help="which class each label means")
     group.add_argument("--masked-model", metavar="MODEL", help="lets the counterfactuals of mistakes replace words")
-    group.add_argument("--budget", metavar="N", type=int, help="queries (default: six a text, from 2,000 to 20,000)")
+    group.add_argument("--budget", metavar="N", type=int, help="queries (default: eight a text, from 4,000 to 25,000)")
 
     group = parser.add_argument_group("telling shortcuts from fair cues (the folder keeps what you say here)")
     group.add_argument("--accept", metavar="P", help="this pattern is a fair cue; may be given again", **repeatable)
@@ -37,7 +42,6 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from whyword.audits.api import audit
-    from whyword.audits.request import DataSource, SourcedTexts
     from whyword.audits.store import PAGE
     from whyword.display.terminal import print_text
     from whyword.patterns.shapes import compile_user_patterns
@@ -46,16 +50,23 @@ def run(args: argparse.Namespace) -> None:
     compile_user_patterns(args.pattern)
     descriptions = _parse_descriptions(args.describe)
     data = arguments.read_data_set(args)
-    texts = SourcedTexts(data.texts)
-    data_name = "standard input" if args.data == "-" else args.data
-    texts.source = DataSource(data_name, data.positions, data.lines, _input_files(args))
+    columns = _chosen_columns(args, data)
+    texts = _with_source(data, args.data, [args.data, args.train])
+    train = None
+    if args.train:
+        # Rows are only chosen among the test texts, and one file may hold both splits.
+        flags = vars(args) | {"data": args.train, "sample": None, "split": args.train_split}
+        training = arguments.read_data_set(argparse.Namespace(**flags))
+        train = (_with_source(training, args.train, []), training.labels)
+    elif args.train_split:
+        raise WhywordError("--train-split chooses rows of the training set, so it needs --train.")
 
     model = loading.load_model(args)
     options = arguments.pick_flags(args, ("accept", "reject", "label_map", "budget", "seed", "masked_model", "out"))
     if args.second_opinion is not None:
         options["second_opinion"] = _second_opinion(args)
-    against = _earlier_model(args, model)
-    result = audit(model, texts, data.labels, patterns=args.pattern, against=against, describe=descriptions, **options)
+    options |= {"patterns": args.pattern, "describe": descriptions, "columns": columns, "train": train}
+    result = audit(model, texts, data.labels, against=_earlier_model(args, model), **options)
     print_text(str(result))
     print_text(f"\nThe evidence: {args.out / PAGE}")
 
@@ -70,11 +81,24 @@ def _parse_descriptions(flags: list[str]) -> dict[str, str]:
     return descriptions
 
 
-def _input_files(args: argparse.Namespace) -> list[Path]:
-    data = Path(args.data).expanduser()
-    if data.is_dir():
-        return [path for path in data.iterdir() if path.is_file()]
-    return [data] if data.is_file() else []
+def _chosen_columns(args: argparse.Namespace, data: "Dataset") -> dict[str, list[object]]:
+    if missing := [name for name in args.by if name not in data.columns]:
+        others = f"Its other columns are {quoted_list(data.columns)}." if data.columns else "It has no other columns."
+        raise WhywordError(
+            f"--by names {quoted_list(missing)}, but {args.data} has no such column to slice by. {others}"
+        )
+    return {name: data.columns[name] for name in args.by or data.columns}
+
+
+def _with_source(data: "Dataset", name: str, inputs: list[str | None]) -> "SourcedTexts":
+    """The texts, with their rows in the file `name`, and the files of all `inputs`, which must not be written over."""
+    from whyword.audits.request import DataSource, SourcedTexts
+
+    paths = [Path(path).expanduser() for path in inputs if path]
+    files = [file for path in paths for file in (path.iterdir() if path.is_dir() else [path]) if file.is_file()]
+    texts = SourcedTexts(data.texts)
+    texts.source = DataSource("standard input" if name == "-" else name, data.positions, data.lines, files)
+    return texts
 
 
 def _earlier_model(args: argparse.Namespace, model: "Model") -> "Model | None":

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from whyword.arrays import Ints, Masks
 from whyword.patterns.pattern import SECOND_TEXT, Pattern
-from whyword.patterns.phrases import Phrase, phrase_of
+from whyword.patterns.phrases import PhrasePattern, phrase_of
 from whyword.patterns.shapes import built_in_shapes
 from whyword.patterns.styles import LongText, case_patterns
 from whyword.patterns.tokens import part_of, words_in
@@ -66,6 +66,11 @@ class PatternIndex:
     def __len__(self) -> int:
         return len(self._word_ids)
 
+    @property
+    def words(self) -> set[str]:
+        """Every word in any text, however rare."""
+        return {word for word, _ in self._vocabulary}
+
     def pattern(self, column: int) -> Pattern:
         if column < len(self.shapes):
             return self.shapes[column]
@@ -74,7 +79,7 @@ class PatternIndex:
 
     def column(self, pattern: Pattern) -> int | None:
         """None if the pattern is too rare or too long to be listed."""
-        if not isinstance(pattern, Phrase):
+        if not isinstance(pattern, PhrasePattern):
             return self.shapes.index(pattern) if pattern in self.shapes else None
         word_ids = tuple(self._id_of_word.get((word, pattern.segment), -1) for word in pattern.words)
         return self._column_of_ids.get(word_ids)

@@ -20,7 +20,7 @@ _JOINING_SIGNS = {"-", ".", "/", "@", "=", "://"}
 
 
 @dataclass(frozen=True)
-class Phrase(Pattern):
+class PhrasePattern(Pattern):
     """One or more `words` that follow each other, in any case."""
 
     words: tuple[str, ...]
@@ -52,11 +52,11 @@ class Phrase(Pattern):
         return True
 
 
-def phrase_of(words: tuple[str, ...], segment: int = 0) -> Phrase:
+def phrase_of(words: tuple[str, ...], segment: int = 0) -> PhrasePattern:
     label = words[0]
     for place, word in enumerate(words[1:], start=1):
         label += word if _is_attached(words, place) else f" {word}"
-    return Phrase(label, words, segment=segment)
+    return PhrasePattern(label, words, segment=segment)
 
 
 def _is_attached(words: tuple[str, ...], place: int) -> bool:

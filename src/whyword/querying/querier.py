@@ -200,7 +200,11 @@ class Querier:
             return
         rows = [query.row for query in pending]
         try:
-            raw = self._send(pending)
+            unsent = [query for query in pending if query.key not in self._raw]
+            outputs = dict(zip((query.key for query in unsent), self._send(unsent), strict=True))
+            raw = self._stack(
+                [outputs[query.key] if query.key in outputs else self._raw[query.key] for query in pending]
+            )
             decided = self._decide(rows, raw)
             for row in rows:
                 self.model.check_answered(row)

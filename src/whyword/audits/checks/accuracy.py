@@ -3,8 +3,8 @@
 import numpy as np
 
 from whyword.audits.context import AuditContext, Check
-from whyword.audits.cues.misleading import Misled, mislead
-from whyword.audits.records import CheckResult, Column, Example, Table, TextSet, as_indices
+from whyword.audits.cues.misleading import ALWAYS_PUT_IN, Misled, mislead
+from whyword.audits.records import CheckResult, Column, Example, ResultTable, TextSet, as_indices
 from whyword.audits.statistics import FALSE_ALARM_RATE, add_up, excess_test, proportion, sign_test
 from whyword.audits.wording import percent, with_interval
 from whyword.display.wording import plural
@@ -28,11 +28,10 @@ def measure_accuracy(context: AuditContext) -> CheckResult:
     result = CheckResult(title="Shortcuts together")
     # The slight ones too, since many of them can add up.
     shortcuts = context.cues.doubtful
-    order = context.cues.tester.order
     has_long_texts = np.median(data.index.lengths) > 2 * _OPENING_WORDS
     # An opening costs two queries, since its plain answer is not known yet.
     count = min(context.budget.remaining // (2 if has_long_texts else 1), _MOST_TEXTS)
-    sample = order[data.has_truth[order]][:count]
+    sample = context.labelled_order[:count]
     misled = (
         mislead(context.cues.tester, shortcuts, sample, [data.texts[index] for index in sample]) if shortcuts else None
     )
@@ -40,13 +39,13 @@ def measure_accuracy(context: AuditContext) -> CheckResult:
         result.summary = [f"{_plain_accuracy(context)}."] if data.labels is not None else []
         return result
 
-    table = Table("misled", "Decisions when every shortcut misleads", _COLUMNS)
+    table = ResultTable("misled", "Decisions when every shortcut misleads", _COLUMNS)
     _add_row(table, "whole", misled, context)
     result.tables = [table]
     result.summary = [_headline(context, misled)]
     result.paragraphs = [
-        "Each text lost the shortcuts toward its class, and was given those toward its nearest rival. That is the "
-        "worst case, which new data need not reach."
+        f"Each text lost all shortcuts toward its class. It was given the {ALWAYS_PUT_IN} worst toward its nearest "
+        "rival, and those that a real text of that rival holds. That is a bad case, which new data need not reach."
     ]
     if data.labels is None:
         table.notes = ["Without labels, the model's decision on the text as it is counts as right."]
@@ -91,7 +90,7 @@ def _headline(context: AuditContext, misled: Misled) -> str:
     )
 
 
-def _add_row(table: Table, name: str, misled: Misled, context: AuditContext) -> None:
+def _add_row(table: ResultTable, name: str, misled: Misled, context: AuditContext) -> None:
     spoiled = np.flatnonzero(misled.is_wrong & ~misled.was_wrong)
     examples = [
         Example(index, "These edits turn the decision.", context.data.as_edits_of_whole(index, misled.edits[place]))

@@ -10,7 +10,7 @@ from whyword.audits.context import AuditContext, Check
 from whyword.audits.cues.cue import Cue, Trial, TrialKind
 from whyword.audits.cues.describing import TELLING_GAIN, mean_gain, texts_of, trial_example
 from whyword.audits.cues.trials import QUERIES_PER_TRIAL
-from whyword.audits.records import CheckResult, Column, Problem, Table, TextSet, as_indices
+from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet, as_indices
 from whyword.audits.statistics import FALSE_ALARM_RATE, net_loss, sign_test
 from whyword.audits.wording import amount, as_one_line, percent, quoted, series
 from whyword.querying.predictor import Predictions, Predictor
@@ -118,7 +118,7 @@ def _compare_decisions(context: AuditContext, earlier: Predictions, result: Chec
 def _compare_classes(context: AuditContext, earlier: Predictions, result: CheckResult) -> list[str]:
     """Add the table by class and a problem for each class that got worse, and name those classes."""
     data = context.data
-    table = Table("class_changes", "Right decisions by class, the largest loss first", _CLASS_COLUMNS)
+    table = ResultTable("class_changes", "Right decisions by class, the largest loss first", _CLASS_COLUMNS)
     result.tables.append(table)
     missed_before = data.truth & ~earlier.decided
     missed_now = data.truth & ~data.predictions.decided
@@ -179,7 +179,7 @@ def _compare_effects(context: AuditContext, earlier: Predictor, result: CheckRes
     ]
     judged.sort(key=lambda pair: (not pair[0], -pair[1].size))
 
-    table = Table("changes", "What each pattern adds to its class, the largest change first", EFFECT_COLUMNS)
+    table = ResultTable("changes", "What each pattern adds to its class, the largest change first", EFFECT_COLUMNS)
     table.notes = [
         "Each row is the test in which the models differ more. It is real if it is beyond chance, and the "
         "odds moved too."
@@ -251,12 +251,12 @@ def _texts_of(change: _EffectChange, context: AuditContext) -> TextSet:
     return texts
 
 
-def _disagreements_table(context: AuditContext, earlier: Predictions) -> Table:
+def _disagreements_table(context: AuditContext, earlier: Predictions) -> ResultTable:
     """The largest difference first."""
     data = context.data
     describe = data.outcomes.describe
     was_wrong = data.mistakes_of(earlier)
-    table = Table("disagreements", "Every disagreement", _DISAGREEMENT_COLUMNS)
+    table = ResultTable("disagreements", "Every disagreement", _DISAGREEMENT_COLUMNS)
     for index in np.argsort(-abs(data.predictions.values - earlier.values).max(axis=1), kind="stable"):
         before, after = earlier.decided[index], data.predictions.decided[index]
         if (before == after).all():

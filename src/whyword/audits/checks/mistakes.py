@@ -11,14 +11,14 @@ import numpy as np
 
 from whyword.audits.confusions import Confusion, find_confusions
 from whyword.audits.context import AuditContext, Check, has_labels
-from whyword.audits.records import CheckResult, Column, Example, Table, TextSet
+from whyword.audits.records import CheckResult, Column, Example, ResultTable, TextSet
 from whyword.audits.wording import quoted, series
 from whyword.counterfactuals.api import find_counterfactual
 from whyword.display.wording import plural
 from whyword.errors import TextError, WhywordWarning
 from whyword.models.options import MASKED_MODEL
 from whyword.patterns.editing import deletions
-from whyword.patterns.phrases import Phrase, phrase_of
+from whyword.patterns.phrases import PhrasePattern, phrase_of
 from whyword.patterns.tokens import words_in
 from whyword.text.edits import apply_edits
 from whyword.text.units import segments
@@ -27,6 +27,7 @@ from whyword.text.units import segments
 _CONFUSIONS_SEARCHED = 6
 _WORDS_PER_TEXT = 12
 _WORDS_PER_CONFUSION = 8
+_DECIDING_WORDS = 3
 # Counterfactuals only illustrate, so a few get a part of the budget. With fewer queries each, they would find nothing.
 _COUNTERFACTUALS = 3
 _SHARE_FOR_COUNTERFACTUALS = 0.35
@@ -54,10 +55,10 @@ def explain_mistakes(context: AuditContext) -> CheckResult:
     confusions = find_confusions(context.data)
     searched = confusions[:_CONFUSIONS_SEARCHED]
     result = CheckResult(title="Mistakes", examples=_counterfactuals(context, searched))
-    table = Table("mistake_words", "The words that push it wrong", _COLUMNS)
+    table = ResultTable("mistake_words", "The words that push it wrong", _COLUMNS)
     result.tables = [table]
     searched_count = 0
-    pushes_by_confusion: list[dict[Phrase, list[_Push]]] = []
+    pushes_by_confusion: list[dict[PhrasePattern, list[_Push]]] = []
     # The rarest first, so that what it leaves of the budget goes to the others.
     for confusions_left, confusion in reversed(list(enumerate(searched, start=1))):
         indices = confusion.indices[context.data.is_first[confusion.indices]]
@@ -67,7 +68,7 @@ def explain_mistakes(context: AuditContext) -> CheckResult:
         pushes_by_confusion.insert(0, _measure_pushes(context, confusion, indices))
     for confusion, pushes in zip(searched, pushes_by_confusion, strict=True):
         _add_rows(table, confusion, pushes, context)
-        result.text_notes |= _deciding_words(pushes)
+        _note_deciding_words(pushes, context, result)
 
     table.notes = [
         f"Likely words were taken out of {searched_count:,} of the "
@@ -84,18 +85,20 @@ def explain_mistakes(context: AuditContext) -> CheckResult:
     return result
 
 
-def _measure_pushes(context: AuditContext, confusion: Confusion, indices: Sequence[int]) -> dict[Phrase, list[_Push]]:
+def _measure_pushes(
+    context: AuditContext, confusion: Confusion, indices: Sequence[int]
+) -> dict[PhrasePattern, list[_Push]]:
     """Each text loses, one at a time, those of its words that go most with the wrong outcome in all the texts."""
     data = context.data
     wrong = confusion.predicted
     toward_wrong = data.predictions.logits[:, [wrong]] - data.predictions.logits[:, [confusion.label]]
     leanings = data.correlations(toward_wrong, np.ones(len(data), bool))[:, 0]
 
-    def leaning_of(word: Phrase) -> float:
+    def leaning_of(word: PhrasePattern) -> float:
         column = data.index.column(word)
         return 0.0 if column is None else float(leanings[column])
 
-    pushes: dict[Phrase, list[_Push]] = defaultdict(list)
+    pushes: dict[PhrasePattern, list[_Push]] = defaultdict(list)
     for index in indices:
         text = data.texts[index]
         words = [
@@ -113,7 +116,9 @@ def _measure_pushes(context: AuditContext, confusion: Confusion, indices: Sequen
     return pushes
 
 
-def _add_rows(table: Table, confusion: Confusion, pushes: dict[Phrase, list[_Push]], context: AuditContext) -> None:
+def _add_rows(
+    table: ResultTable, confusion: Confusion, pushes: dict[PhrasePattern, list[_Push]], context: AuditContext
+) -> None:
     names = context.data.outcomes.names
     # By the logit, since a sure model's probability hardly moves.
     words = sorted(pushes, key=lambda word: -sum(push.logit for push in pushes[word]))
@@ -127,18 +132,19 @@ def _add_rows(table: Table, confusion: Confusion, pushes: dict[Phrase, list[_Pus
         )
 
 
-def _deciding_words(pushes: dict[Phrase, list[_Push]]) -> dict[int, str]:
-    """For each text searched, a sentence on the words that pushed it most."""
-    by_text: dict[int, list[tuple[float, str]]] = defaultdict(list)
+def _note_deciding_words(pushes: dict[PhrasePattern, list[_Push]], context: AuditContext, result: CheckResult) -> None:
+    """For each text searched, the words that pushed it most."""
+    by_text: dict[int, list[tuple[PhrasePattern, _Push]]] = defaultdict(list)
     for word, word_pushes in pushes.items():
         for push in word_pushes:
-            by_text[push.text_index].append(
-                (push.logit, quoted(word.name) + (" (right without it)" if push.mended else ""))
-            )
-    return {
-        index: f"Pushed wrong most by {series([name for _, name in sorted(words, reverse=True)[:3]])}."
-        for index, words in by_text.items()
-    }
+            by_text[push.text_index].append((word, push))
+    for index, pairs in by_text.items():
+        strongest = sorted(pairs, key=lambda pair: -pair[1].logit)[:_DECIDING_WORDS]
+        context.deciding_words[index] = [word for word, _ in strongest]
+        names = [
+            f"{quoted(word.name)} (right without it)" if push.mended else quoted(word.name) for word, push in strongest
+        ]
+        result.text_notes[index] = f"Pushed wrong most by {series(names)}."
 
 
 def _counterfactuals(context: AuditContext, confusions: Sequence[Confusion]) -> list[Example]:
@@ -163,4 +169,4 @@ def _counterfactuals(context: AuditContext, confusions: Sequence[Confusion]) -> 
     return examples
 
 
-CHECK = Check(explain_mistakes, tables=("mistake_words",), budget_weight=2.5, applies=has_labels)
+CHECK = Check(explain_mistakes, tables=("mistake_words",), budget_weight=2.5, runs_first=True, applies=has_labels)

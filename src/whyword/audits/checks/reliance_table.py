@@ -3,7 +3,7 @@
 from whyword.audits.context import AuditContext
 from whyword.audits.cues.cue import Cue
 from whyword.audits.cues.describing import mean_gains, texts_of
-from whyword.audits.records import Column, Table
+from whyword.audits.records import Column, ResultTable
 from whyword.audits.wording import quoted, series
 from whyword.display.wording import plural
 from whyword.patterns.index import LONGEST_PHRASE
@@ -25,11 +25,11 @@ COLUMNS = [
 ]
 
 
-def reliance_table(context: AuditContext) -> Table:
+def reliance_table(context: AuditContext) -> ResultTable:
     """Shortcuts come first, then the other cues in use by their harm, then the rest."""
     data = context.data
     study = context.cues
-    table = Table("reliance", "Every pattern that was tested", COLUMNS, notes=_explain_columns(context))
+    table = ResultTable("reliance", "Every pattern that was tested", COLUMNS, notes=_explain_columns(context))
     for cue in dict.fromkeys([*study.shortcuts, *sorted(study.cues, key=_table_order)]):
         association = data.association_of(cue.holders)
         harm = cue.harm.share if cue.harm else (None, None, None)

@@ -10,7 +10,7 @@ from whyword.audits.data import AuditData
 from whyword.audits.records import Example, TextSet, as_indices
 from whyword.audits.wording import amount, percent, quoted
 from whyword.display.wording import format_number, one_line, plural
-from whyword.patterns.phrases import Phrase
+from whyword.patterns.phrases import PhrasePattern
 
 # Below this, a change in probability is told as one in the odds.
 TELLING_GAIN = 0.01
@@ -47,7 +47,7 @@ def telling_trials(cue: Cue, kind: TrialKind, outcome: int, data: AuditData) -> 
 
 def title_of(cue: Cue) -> str:
     """The quoted name, with an example if the name alone does not show what it looks like."""
-    if isinstance(cue.pattern, Phrase) or not cue.pattern.is_written or cue.pattern.from_user:
+    if isinstance(cue.pattern, PhrasePattern) or not cue.pattern.is_written or cue.pattern.from_user:
         return quoted(cue.name)
     return f'{cue.name}, such as "{one_line(cue.occurrences[0].spelling, _LONGEST_SPELLING)}",'
 

@@ -8,7 +8,7 @@ from whyword.audits.cues import nesting
 from whyword.audits.cues.cue import Cue, TrialKind
 from whyword.audits.cues.evidence import EvidenceRule
 from whyword.patterns.pattern import Pattern
-from whyword.patterns.phrases import Phrase, phrase_of
+from whyword.patterns.phrases import PhrasePattern, phrase_of
 from whyword.patterns.styles import AllCapitals
 
 # A first look, at the smallest budget. A removal costs twice as much, since cues share the controls of insertions.
@@ -70,7 +70,7 @@ class CueFinder:
         if not cue.is_used or cue.pattern in self._named:
             return
         self._named.add(cue.pattern)
-        if isinstance(cue.pattern, Phrase):
+        if isinstance(cue.pattern, PhrasePattern):
             self._try_expression_around(cue, cue.pattern)
         if _is_wide(cue):
             self._try_parts(cue)
@@ -107,7 +107,7 @@ class CueFinder:
             if len(cue.trials) == count:
                 return
 
-    def _try_expression_around(self, cue: Cue, phrase: Phrase) -> None:
+    def _try_expression_around(self, cue: Cue, phrase: PhrasePattern) -> None:
         expression = nesting.set_expression_around(phrase, cue, self._tester.data)
         if expression is not None and expression not in self._cues:
             wider = self.cue_for(expression, cue.held_out)
@@ -120,6 +120,8 @@ class CueFinder:
         carriers = []
         for word in nesting.usual_words(whole):
             part = self.cue_for(word, whole.held_out)
+            if len(part.holders) < self._tester.data.index.fewest_texts:
+                continue
             share = nesting.share_of_effect(part, whole, self._rule)
             if share is None:
                 self._named.discard(whole.pattern)
@@ -134,7 +136,7 @@ class CueFinder:
             self._superseded.add(whole.pattern)
             for part in carriers:
                 self.settle(part)
-        elif isinstance(whole.pattern, Phrase):
+        elif isinstance(whole.pattern, PhrasePattern):
             self._trim(whole, whole.pattern)
         else:
             words = [word.label for word in nesting.usual_words(whole, _NAMING_SHARE) if word.label[0].isalnum()]
@@ -147,7 +149,7 @@ class CueFinder:
             self.look_again(part)
         self._confirm(part)
 
-    def _trim(self, whole: Cue, phrase: Phrase) -> None:
+    def _trim(self, whole: Cue, phrase: PhrasePattern) -> None:
         """Drop words from a phrase's ends while what is left carries the whole's effect. One with signs stays whole."""
         smallest = whole
         words = phrase.words
@@ -165,7 +167,7 @@ class CueFinder:
 
     def _is_chance_meeting(self, cue: Cue) -> bool:
         """Whether a phrase is only words that are cues wherever they stand, and that happen to meet."""
-        if not isinstance(cue.pattern, Phrase) or not _is_wide(cue) or cue.is_named_by_user:
+        if not isinstance(cue.pattern, PhrasePattern) or not _is_wide(cue) or cue.is_named_by_user:
             return False
         parts = [self._cues[word] for word in nesting.usual_words(cue) if word in self._cues]
         if any(nesting.mostly_stands_in(part, cue, self._tester.data) for part in parts):
@@ -193,13 +195,13 @@ class CueFinder:
 
 def _is_wide(cue: Cue) -> bool:
     """Whether other patterns can lie inside it."""
-    if isinstance(cue.pattern, Phrase):
+    if isinstance(cue.pattern, PhrasePattern):
         return len(cue.pattern.words) > 1
     return cue.pattern.is_written or isinstance(cue.pattern, AllCapitals)
 
 
 def _widest_first(cue: Cue) -> tuple[bool, float, float]:
-    if isinstance(cue.pattern, Phrase):
+    if isinstance(cue.pattern, PhrasePattern):
         width: float = len(cue.pattern.words)
     else:
         width = math.inf if _is_wide(cue) else 0

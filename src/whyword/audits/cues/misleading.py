@@ -8,9 +8,13 @@ import numpy as np
 from whyword.arrays import Ints, Masks
 from whyword.audits.cues.cue import Cue
 from whyword.audits.cues.trials import CueTester
+from whyword.audits.data import AuditData
 from whyword.patterns.editing import without_overlaps
 from whyword.text.edits import Edit, apply_edits
 from whyword.text.units import Text
+
+# So that a rare shortcut is moved too.
+ALWAYS_PUT_IN = 3
 
 
 class Misled(NamedTuple):
@@ -23,25 +27,32 @@ class Misled(NamedTuple):
 
 
 def misleading_edits(tester: CueTester, shortcuts: Sequence[Cue], index: int, text: Text) -> list[Edit]:
-    """Undo the shortcuts toward the text's true outcome, and put in those toward its nearest rival."""
-    data = tester.data
-    truth = data.truth[index]
-    rivals = {cue.outcome for cue in shortcuts if not truth[cue.outcome]}
-    nearest_rival = max(rivals, key=lambda outcome: data.predictions.logits[index, outcome], default=None)
-    edits: list[Edit] = []
-    for cue in shortcuts:
-        attempt = None
-        if truth[cue.outcome]:
-            attempt = tester.attempt(cue, "removal", index, text)
-        elif cue.outcome == nearest_rival and not cue.pattern.is_in(text):
-            attempt = tester.attempt(cue, "insertion", index, text)
-        if attempt:
-            edits += attempt.change.edits
-    return without_overlaps(edits)
+    """Undo the shortcuts toward the text's true outcome, and put in some toward its nearest rival."""
+    truth = tester.data.truth[index]
+    attempts = [tester.attempt(cue, "removal", index, text) for cue in shortcuts if truth[cue.outcome]]
+    for cue in _to_put_in(tester.data, shortcuts, index):
+        if not cue.pattern.is_in(text):
+            attempts.append(tester.attempt(cue, "insertion", index, text))
+    return without_overlaps([edit for attempt in attempts if attempt for edit in attempt.change.edits])
+
+
+def _to_put_in(data: AuditData, shortcuts: Sequence[Cue], index: int) -> list[Cue]:
+    """The worst few toward the rival, and all that one real text of the rival holds.
+
+    A real model has dozens, and a text with all of them would be no text that anybody writes.
+    """
+    rivals = sorted({cue.outcome for cue in shortcuts if not data.truth[index, cue.outcome]})
+    if not rivals:
+        return []
+    rival = max(rivals, key=lambda outcome: data.predictions.logits[index, outcome])
+    toward_rival = [cue for cue in shortcuts if cue.outcome == rival]
+    donors = np.flatnonzero(data.truth[:, rival])
+    donor = donors[index % len(donors)] if len(donors) else -1
+    return [cue for place, cue in enumerate(toward_rival) if place < ALWAYS_PUT_IN or donor in cue.holders]
 
 
 def mislead(tester: CueTester, shortcuts: Sequence[Cue], indices: Ints, texts: Sequence[Text]) -> Misled:
-    """`texts` are the audited texts at `indices`, or their beginnings."""
+    """`shortcuts` come the worst first. `texts` are the audited texts at `indices`, or their beginnings."""
     data = tester.data
     edits = [
         misleading_edits(tester, shortcuts, index, text) for index, text in zip(indices.tolist(), texts, strict=True)

@@ -8,7 +8,7 @@ from whyword.audits.cues.cue import Cue, TrialKind
 from whyword.audits.cues.evidence import EvidenceRule
 from whyword.audits.data import AuditData
 from whyword.patterns.pattern import Pattern
-from whyword.patterns.phrases import Phrase, phrase_of
+from whyword.patterns.phrases import PhrasePattern, phrase_of
 from whyword.patterns.tokens import part_of, words_in
 from whyword.text.units import Text
 
@@ -22,7 +22,7 @@ _TEXTS_FOR_NEIGHBOURS = 24
 _LONGEST_EXPRESSION = 6
 
 
-def usual_words(cue: Cue, share: float = 0.5) -> list[Phrase]:
+def usual_words(cue: Cue, share: float = 0.5) -> list[PhrasePattern]:
     """The words inside a wider pattern that this share of its occurrences hold, the most frequent first."""
     if not cue.pattern.is_written:
         return []
@@ -36,7 +36,7 @@ def usual_words(cue: Cue, share: float = 0.5) -> list[Phrase]:
     return [word for word in words if word != cue.pattern]
 
 
-def set_expression_around(phrase: Phrase, cue: Cue, data: AuditData) -> Phrase | None:
+def set_expression_around(phrase: PhrasePattern, cue: Cue, data: AuditData) -> PhrasePattern | None:
     """The longest phrase in which this one stands in most of its texts, such as "sent from phone" for "phone"."""
     holders = cue.holders[data.is_first[cue.holders]]
     sample = holders[:: len(holders) // _TEXTS_FOR_NEIGHBOURS + 1]
@@ -54,7 +54,7 @@ def set_expression_around(phrase: Phrase, cue: Cue, data: AuditData) -> Phrase |
 
 
 def _without_outer_signs(words: tuple[str, ...]) -> tuple[str, ...]:
-    """A bracket stays if the one that closes it does."""
+    """An opening bracket stays if the one that closes it does."""
     places = [place for place, word in enumerate(words) if word[0].isalnum()]
     start, end = places[0], places[-1] + 1
     if start and words[start - 1] == "(" and ")" in words[start:end]:
@@ -66,7 +66,8 @@ def _one_word_longer(words: tuple[str, ...], text: tuple[str, ...]) -> set[tuple
     size = len(words)
     starts = [start for start, word in enumerate(text) if word == words[0] and text[start : start + size] == words]
     runs = {text[max(start + shift, 0) : start + shift + size + 1] for start in starts for shift in (-1, 0)}
-    return {run for run in runs if len(run) > size}
+    # A bracket sets words apart, so an expression does not grow into one from outside.
+    return {run for run in runs if len(run) > size and "(" not in run[1:]}
 
 
 def share_of_effect(part: Cue, whole: Cue, rule: EvidenceRule) -> float | None:

@@ -27,6 +27,12 @@ DEFAULT_SECOND_OPINION = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 _ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 # A cue is held against these, which belong to no class in most tasks.
 NEUTRAL_WORDS = ("the", "of", "and", "in", "table", "window", "paper", "street", "number", "thing", "second", "usual")
+# Two classes are mostly a quality, such as toxic or not, and more are mostly topics. Asked whether a word is "about"
+# something toxic, the model also says so of words for people who are abused.
+_QUALITY_HYPOTHESIS = "The text contains {} language."
+_TOPIC_HYPOTHESIS = "This text is about {}."
+# A class is held against its rivals, which costs a pass for each, unless it has more than these.
+_MOST_RIVALS = 5
 # Names that say nothing of what a class means.
 _MEANINGLESS_NAME = re.compile(r"(?i)(label|class)?[ _-]?-?[\d.]*|[a-z]|yes|no|true|false|high|low|other")
 
@@ -71,7 +77,7 @@ class ClassifierOpinion(Opinion):
 
 
 class EntailmentOpinion(Opinion):
-    """A model of entailment, which is asked whether a text has the language that a class's name describes."""
+    """A model of entailment, which is asked whether a text is what a class's name describes."""
 
     # Its logits lie near -8 or near 4, and drift by a few units between words that have nothing to do with a class.
     least_scale = 8.0
@@ -80,27 +86,31 @@ class EntailmentOpinion(Opinion):
         super().__init__(model)
         self._outcomes = outcomes
         self._meanings = meanings_of(outcomes, descriptions)
+        self._is_binary = outcomes.rivals.sum(axis=1).max() == 1
         self._column = _entailment_column(model)
 
     def knows(self, outcome: int) -> bool:
-        return any(self._meanings[asked] for asked in (outcome, *self._sole_rival(outcome)))
+        """Between two outcomes, what speaks against one speaks for the other, so either's meaning will do."""
+        telling = [outcome, *self._rivals(outcome)] if self._is_binary else [outcome]
+        return any(self._meanings[asked] for asked in telling)
 
     def leanings(self, texts: Sequence[Text], outcome: int) -> Floats:
         leanings = self._entailment(texts, outcome)
-        for rival in self._sole_rival(outcome):
-            leanings = leanings - self._entailment(texts, rival)
+        rivals = self._rivals(outcome)
+        for rival in rivals:
+            leanings = leanings - self._entailment(texts, rival) / len(rivals)
         return leanings
 
-    def _sole_rival(self, outcome: int) -> list[int]:
-        """Between two outcomes, what speaks against one speaks for the other."""
+    def _rivals(self, outcome: int) -> list[int]:
         rivals = np.flatnonzero(self._outcomes.rivals[outcome]).tolist()
-        return rivals if len(rivals) == 1 else []
+        return rivals if len(rivals) <= _MOST_RIVALS else []
 
     def _entailment(self, texts: Sequence[Text], outcome: int) -> Floats:
         meaning = self._meanings[outcome]
         if meaning is None or self._column is None:
             return np.zeros(len(texts))
-        pairs = [(" ".join(segments(text)), f"The text contains {meaning} language.") for text in texts]
+        hypothesis = (_QUALITY_HYPOTHESIS if self._is_binary else _TOPIC_HYPOTHESIS).format(meaning)
+        pairs = [(" ".join(segments(text)), hypothesis) for text in texts]
         return self.querier.model.outputs.logit(self.querier.answer(pairs).raw, self._column)
 
 

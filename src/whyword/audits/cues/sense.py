@@ -15,22 +15,29 @@ from whyword.audits.data import AuditData
 from whyword.audits.request import AuditRequest
 from whyword.audits.wording import percent, series
 from whyword.errors import WhywordError
-from whyword.patterns.phrases import Phrase
+from whyword.patterns.metadata import stands_in_metadata
+from whyword.patterns.people import identity_groups
+from whyword.patterns.phrases import PhrasePattern
 from whyword.text.units import Text, from_segments, segments
 
 # How steeply sense rises: from 0.12 for a cue that says nothing to 0.88 for one that says as much.
 _STEEPNESS = 4
-# The opinion is checked on this many texts of a class and as many others, and must order this share of their pairs
-# rightly. By chance it would pass about once in fifty times.
-_TEXTS_PER_SIDE = 16
-_LEAST_FIT = 0.72
+# The opinion is checked on texts of a class and as many others, and must order this share of their pairs rightly.
+# By chance it would pass about once in 300 times. One that is clearly fit on the first few texts needs no more.
+_LEAST_FIT = 0.68
+_TEXTS_PER_SIDE = 40
+_FIRST_TEXTS_PER_SIDE = 12
+_CLEAR_FIT = 0.88
 # Long texts would make the check slow, so it reads this much from their middle, past any header.
 _EXCERPT_CHARACTERS = 360
+# A cue is metadata if it stands there in this share of a dozen of its texts.
+_METADATA_SHARE = 0.75
+_TEXTS_LOOKED_AT = 12
 # A shape is judged by this many of its spellings.
 _SPELLINGS = 3
-# A cue that lies right on the direction of the sensible ones gains as much as one and a half typical texts say.
+# A cue that lies right on the direction of the sensible ones gains nearly as much as two typical texts say.
 # On model-labelled lists of words, that kept most topic words and cleared few others.
-_KINSHIP_WEIGHT = 1.5
+_KINSHIP_WEIGHT = 1.75
 
 
 class Fit(NamedTuple):
@@ -62,7 +69,14 @@ def judge_sense(cues: Sequence[Cue], data: AuditData, request: AuditRequest, ord
             fits[outcome] = check_fit(opinion, outcome, data, order)
     fitting = {outcome: fit for outcome, fit in fits.items() if fit.auc >= _LEAST_FIT}
     for outcome, fit in fitting.items():
-        _judge_cues([cue for cue in used if cue.outcome == outcome], opinion, fit, data, report)
+        _judge_cues(
+            [cue for cue in used if cue.outcome == outcome],
+            opinion,
+            fit,
+            data,
+            request.describe_classes(data.outcomes),
+            report,
+        )
     unjudged = sorted({cue.outcome for cue in used} - fitting.keys())
     _describe_method(opinion, fits, unjudged, data, report)
     return report
@@ -93,15 +107,21 @@ def _available_opinion(data: AuditData, request: AuditRequest, report: SenseRepo
 
 
 def check_fit(opinion: Opinion, outcome: int, data: AuditData, order: Ints) -> Fit:
-    order = order[data.has_truth[order]]
+    """On texts whose label the model agrees with, since a noisy label says little of the opinion."""
+    order = order[(data.has_truth & ~data.is_wrong)[order]]
+    fit = _measure_fit(opinion, outcome, data, order, _FIRST_TEXTS_PER_SIDE)
+    return fit if fit.auc >= _CLEAR_FIT else _measure_fit(opinion, outcome, data, order, _TEXTS_PER_SIDE)
+
+
+def _measure_fit(opinion: Opinion, outcome: int, data: AuditData, order: Ints, count: int) -> Fit:
     has_outcome = data.truth[order, outcome]
     sides = []
     for indices in (order[has_outcome], order[~has_outcome]):
-        excerpts = [_excerpt(data.texts[index]) for index in indices[:_TEXTS_PER_SIDE]]
+        excerpts = [_excerpt(data.texts[index]) for index in indices[:count]]
         leanings = opinion.leanings(excerpts, outcome)
         sides.append(leanings[np.isfinite(leanings)])
     inside, outside = sides
-    if min(len(inside), len(outside)) < _TEXTS_PER_SIDE // 4:
+    if min(len(inside), len(outside)) < _FIRST_TEXTS_PER_SIDE // 2:
         return Fit(0.5, 0.0)
     auc = stats.mannwhitneyu(inside, outside).statistic / (len(inside) * len(outside))
     return Fit(float(auc), float(inside.mean() - outside.mean()))
@@ -127,7 +147,9 @@ def sense_of(spellings: Sequence[Text], opinion: Opinion, outcome: int, fit: Fit
     return np.asarray(expit(_STEEPNESS * (says - 0.5)))
 
 
-def _judge_cues(cues: Sequence[Cue], opinion: Opinion, fit: Fit, data: AuditData, report: SenseReport) -> None:
+def _judge_cues(
+    cues: Sequence[Cue], opinion: Opinion, fit: Fit, data: AuditData, topics: str, report: SenseReport
+) -> None:
     outcome = cues[0].outcome
     name = data.outcomes.in_words(outcome)
     part_count = len(segments(data.texts[0]))
@@ -135,13 +157,16 @@ def _judge_cues(cues: Sequence[Cue], opinion: Opinion, fit: Fit, data: AuditData
     def alone(words: str, segment: int = 0) -> Text:
         return from_segments([words if place == segment else "" for place in range(part_count)])
 
-    spellings = {cue: [alone(words, cue.pattern.segment) for words in _spellings(cue)] for cue in cues}
+    senseless = {cue: reason for cue in cues if (reason := _why_senseless(cue, data, topics))}
+    spellings = {
+        cue: [alone(words, cue.pattern.segment) for words in _spellings(cue)] for cue in cues if cue not in senseless
+    }
     everything = [text for texts in spellings.values() for text in texts]
     senses = dict(zip(everything, sense_of(everything, opinion, outcome, fit, is_pair=part_count > 1), strict=True))
     for cue in cues:
-        if not cue.pattern.is_written:
+        if cue in senseless:
             cue.sense = 0.0
-            report.reasons[cue] = "Case, spacing and length say nothing by themselves, so its sense is 0."
+            report.reasons[cue] = f"{senseless[cue]}, so its sense is 0."
         elif np.isfinite(sense := np.median([senses[text] for text in spellings[cue]])):
             cue.sense = float(sense)
             report.reasons[cue] = (
@@ -150,11 +175,21 @@ def _judge_cues(cues: Sequence[Cue], opinion: Opinion, fit: Fit, data: AuditData
             )
 
 
-def _spellings(cue: Cue) -> list[str]:
-    if isinstance(cue.pattern, Phrase):
-        return [cue.pattern.label]
+def _why_senseless(cue: Cue, data: AuditData, topics: str) -> str | None:
+    """Some cues are no fair ground whatever an opinion says, which may share the audited model's habits."""
     if not cue.pattern.is_written:
-        return []
+        return "Case, spacing and length say nothing by themselves"
+    if cue.pattern.label in {term for group in identity_groups(topics) for term in group.terms}:
+        return "It says who somebody is, and no class is about that"
+    holders = cue.holders[:: len(cue.holders) // _TEXTS_LOOKED_AT + 1]
+    if np.mean([stands_in_metadata(cue.pattern, data.texts[holder]) for holder in holders]) >= _METADATA_SHARE:
+        return "It mostly stands in headers, credits, addresses or markup, which tell where a text came from"
+    return None
+
+
+def _spellings(cue: Cue) -> list[str]:
+    if isinstance(cue.pattern, PhrasePattern):
+        return [cue.pattern.label]
     return list(dict.fromkeys(occurrence.spelling for occurrence in cue.occurrences))[:_SPELLINGS]
 
 
@@ -165,7 +200,7 @@ def _describe_method(
     if fits:
         figures = series([f"{percent(fit.auc)} for {names[outcome]}" for outcome, fit in fits.items()])
         report.method.append(
-            f"Sense is the opinion of {opinion.name}, which was not trained on your texts, and it can be wrong. It is "
+            f"Sense is the opinion of {opinion.name}, and it can be wrong. It is "
             f"heard on a class only if it tells that class's texts from others in {percent(_LEAST_FIT)} of pairs. "
             f"It did in {figures}. That took it {opinion.querier.budget.spent:,} queries."
         )

@@ -41,7 +41,10 @@ class ViewerData:
     def to_dict(self) -> dict[str, Any]:
         """Call it last, when every button has its number."""
         cues = self._cues()
-        notes = {index: note for check in self._findings.checks for index, note in check.text_notes.items()}
+        notes: dict[int, str] = {}
+        for check in self._findings.checks:
+            for index, note in check.text_notes.items():
+                notes[index] = f"{notes.get(index, '')} {note}".lstrip()
         longest = self._longest_shown()
         texts = [self._text(record, notes.get(index), longest) for index, record in enumerate(self._texts)]
         return {"texts": texts, "sets": self._sets, "cues": cues}

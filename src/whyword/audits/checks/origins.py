@@ -1,0 +1,126 @@
+"""Where in the training set the shortcuts stand, and which training texts are like the mistakes."""
+
+import heapq
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from whyword.audits.context import AuditContext, Check, has_training_set
+from whyword.audits.cues.cue import Cue
+from whyword.audits.records import CheckResult, Column, ResultTable
+from whyword.audits.request import TrainingSet
+from whyword.audits.wording import as_one_line, quoted, series
+from whyword.display.wording import one_line
+from whyword.patterns.phrases import PhrasePattern
+from whyword.patterns.tokens import part_of, words_in
+from whyword.text.units import Text, segments
+
+# A random sample of a larger training set gives the same shares, in seconds.
+_MOST_TEXTS = 20_000
+_CHARACTERS_AROUND = 50
+_SHOWN_CHARACTERS = 160
+_SIMILAR_TEXTS = 3
+_NO_LABEL = "(no label)"
+_ORIGIN_COLUMNS = [
+    Column("pattern", "text", "Shortcut"),
+    Column("label", "text", "Label"),
+    Column("training_texts", "count", "Texts with it"),
+    Column("share", "share", "Of that label's texts"),
+    Column("training_row", "text", "Example's row"),
+    Column("example", "text", "Example"),
+]
+_SIMILAR_COLUMNS = [
+    Column("row", "count"),
+    Column("words", "text"),
+    Column("training_row", "count"),
+    Column("training_label", "text"),
+    Column("training_text", "text"),
+]
+
+
+def trace_origins(context: AuditContext) -> CheckResult:
+    training = context.training
+    sample = np.sort(context.rng("origins").permutation(len(training.texts))[:_MOST_TEXTS]).tolist()
+    phrases = [cue.pattern for cue in context.cues.shortcuts if isinstance(cue.pattern, PhrasePattern)]
+    phrases += [word for words in context.deciding_words.values() for word in words]
+    holders = _holders_by_word({word for phrase in phrases for word in phrase.words}, training, sample)
+
+    origins = ResultTable("origins", "Where each shortcut stands in the training set", _ORIGIN_COLUMNS)
+    if len(sample) < len(training.texts):
+        origins.notes = [f"Counted in a random {len(sample):,} of the {len(training.texts):,} training texts."]
+    for cue in context.cues.shortcuts:
+        possible = sample
+        if isinstance(cue.pattern, PhrasePattern):
+            possible = sorted(set.intersection(*(holders[word] for word in cue.pattern.words)))
+        _add_origin(
+            origins, cue, [place for place in possible if cue.pattern.is_in(training.texts[place])], training, sample
+        )
+
+    similar = ResultTable("similar", "Training texts that share a mistake's deciding words", _SIMILAR_COLUMNS)
+    result = CheckResult(title="Where it was learnt", tables=[origins, similar])
+    for index, words in context.deciding_words.items():
+        if note := _add_similar(similar, int(context.data.file_rows[index]), words, holders, training):
+            result.text_notes[index] = note
+    if result.text_notes:
+        result.paragraphs = [
+            "Each mistake whose words were searched names training texts that share its deciding words. They are "
+            "similar, and need not be its cause."
+        ]
+    return result
+
+
+def _holders_by_word(words: set[str], training: TrainingSet, sample: Sequence[int]) -> dict[str, set[int]]:
+    holders: dict[str, set[int]] = defaultdict(set)
+    for place in sample:
+        for word in words.intersection(words_in(" ".join(segments(training.texts[place])))):
+            holders[word].add(place)
+    return holders
+
+
+def _label_at(training: TrainingSet, place: int) -> str:
+    return (training.labels[place] if training.labels else None) or _NO_LABEL
+
+
+def _add_origin(table: ResultTable, cue: Cue, holders: list[int], training: TrainingSet, sample: Sequence[int]) -> None:
+    """A row for each label with which the cue stands, the most frequent first."""
+    by_label: dict[str, list[int]] = defaultdict(list)
+    for place in holders:
+        by_label[_label_at(training, place)].append(place)
+    label_counts = Counter(_label_at(training, place) for place in sample)
+    if not by_label:
+        table.add_row([cue.name, None, 0, 0.0, None, "It is in no training text."])
+    for label, places in sorted(by_label.items(), key=lambda item: -len(item[1])):
+        example = _around(cue, training.texts[places[0]])
+        table.add_row(
+            [cue.name, label, len(places), len(places) / label_counts[label], str(training.rows[places[0]]), example]
+        )
+
+
+def _around(cue: Cue, text: Text) -> str:
+    span = cue.pattern.find(text)[0]
+    start = max(span.start - _CHARACTERS_AROUND, 0)
+    return one_line(part_of(text, span.segment)[start : span.end + _CHARACTERS_AROUND], _SHOWN_CHARACTERS)
+
+
+def _add_similar(
+    table: ResultTable, row: int, words: Sequence[PhrasePattern], holders: dict[str, set[int]], training: TrainingSet
+) -> str | None:
+    """The training texts that share most of the words, where a rarer word counts for more. Returns a note on them."""
+    scores: dict[int, float] = defaultdict(float)
+    for word in words:
+        places = sorted(holders[word.label])
+        for place in places:
+            scores[place] += math.log(_MOST_TEXTS / len(places))
+    descriptions = []
+    for place in heapq.nlargest(_SIMILAR_TEXTS, scores, key=scores.__getitem__):
+        shared = [word.label for word in words if place in holders[word.label]]
+        text = as_one_line(training.texts[place])
+        label = _label_at(training, place)
+        table.add_row([row, " ".join(shared), training.rows[place], label, text])
+        descriptions.append(f"row {training.rows[place]:,} ({label}), {quoted(one_line(text))}")
+    return f"Similar training texts, which need not be the cause: {series(descriptions)}." if descriptions else None
+
+
+CHECK = Check(trace_origins, tables=("origins", "similar"), applies=has_training_set)

@@ -1,0 +1,124 @@
+"""Test texts that the training set holds, and texts that it labels in two ways."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from whyword.audits.context import AuditContext, Check, has_training_set
+from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet
+from whyword.audits.request import TrainingSet
+from whyword.audits.statistics import proportion
+from whyword.audits.wording import as_one_line, percent, series
+from whyword.display.wording import one_line, plural
+from whyword.text.copies import Copy, find_copies, normal_form
+from whyword.text.units import is_blank
+
+_SHOWN_CHARACTERS = 160
+_OVERLAP_COLUMNS = [
+    Column("row", "count"),
+    Column("training_row", "count"),
+    Column("exact", "flag"),
+    Column("similarity", "number"),
+    Column("label", "text"),
+    Column("training_label", "text"),
+    Column("text", "text"),
+]
+_CONFLICT_COLUMNS = [
+    Column("text", "text", "Text"),
+    Column("labels", "text", "Labels"),
+    Column("training_rows", "text", "Training rows"),
+]
+
+
+def compare_with_training(context: AuditContext) -> CheckResult:
+    training = context.training
+    result = CheckResult(title="Training set")
+    copies = find_copies(context.data.whole_texts, training.texts)
+    _report_copies(dict(sorted(copies.items())), training, context, result)
+    if training.labels is not None:
+        _report_conflicts(training, result)
+    result.scope = [
+        f"The texts were looked for among {plural(len(training.texts), 'training text')}: exact copies, and those that "
+        "share 85% of their words. Paraphrases and excerpts were not looked for."
+    ]
+    return result
+
+
+def _report_copies(copies: dict[int, Copy], training: TrainingSet, context: AuditContext, result: CheckResult) -> None:
+    data = context.data
+    table = ResultTable("overlap", "Test texts that the training set holds", _OVERLAP_COLUMNS)
+    result.tables.append(table)
+    if not copies:
+        result.paragraphs.append("No test text was found in the training set.")
+        return
+    relabelled = 0
+    for index, copy in copies.items():
+        label = data.outcomes.describe(data.truth[index]) if data.labels is not None and data.has_truth[index] else None
+        training_label = training.labels[copy.place] if training.labels else None
+        relabelled += bool(label and training_label and label != training_label)
+        places = (data.file_rows[index], training.rows[copy.place])
+        table.add_row(
+            [*places, copy.is_exact, copy.similarity, label, training_label, as_one_line(data.whole_texts[index])]
+        )
+        result.text_notes[index] = (
+            f"Training row {training.rows[copy.place]:,} is {'a' if copy.is_exact else 'nearly a'} copy."
+        )
+
+    exact = sum(copy.is_exact for copy in copies.values())
+    sentence = (
+        f"The training set holds {len(copies):,} of the {len(data):,} test texts: {exact:,} exactly, and "
+        f"{len(copies) - exact:,} nearly."
+    )
+    is_new = data.has_truth & ~np.isin(np.arange(len(data)), list(copies))
+    if data.labels is not None and is_new.any():
+        with_all, without = (1 - data.is_wrong[among].mean() for among in (data.has_truth, is_new))
+        sentence += f" The accuracy is {with_all:.1%} with them, and {without:.1%} without."
+    if relabelled:
+        sentence += f" It labels {relabelled:,} of them otherwise."
+    share = proportion(len(copies), len(data))
+    texts = TextSet("Test texts that the training set holds", list(copies))
+    result.paragraphs.append(sentence)
+    result.text_sets.append(texts)
+    problem = Problem(
+        kind="overlap",
+        subject="training set",
+        harm=share.value,
+        low=share.low,
+        high=share.high,
+        sentence=sentence,
+        advice="Drop them from the training set, or the test flatters the model. The table of overlap lists them.",
+        texts=texts,
+    )
+    result.problems.append(problem)
+
+
+def _report_conflicts(training: TrainingSet, result: CheckResult) -> None:
+    labels = training.labels or ()
+    places_by_text: dict[int, list[int]] = defaultdict(list)
+    for place, (text, label) in enumerate(zip(training.texts, labels, strict=True)):
+        if label is not None and not is_blank(text):
+            places_by_text[hash(normal_form(text))].append(place)
+    conflicts = [places for places in places_by_text.values() if len({labels[place] for place in places}) > 1]
+    table = ResultTable("conflicts", "Training texts with conflicting labels", _CONFLICT_COLUMNS)
+    result.tables.append(table)
+    for places in conflicts:
+        text = one_line(as_one_line(training.texts[places[0]]), _SHOWN_CHARACTERS)
+        rows = " ".join(str(training.rows[place]) for place in places)
+        table.add_row([text, series(sorted({str(labels[place]) for place in places})), rows])
+    if not conflicts:
+        return
+    share = proportion(sum(map(len, conflicts)), len(training.texts))
+    problem = Problem(
+        kind="labels",
+        subject="training set",
+        harm=share.value,
+        low=share.low,
+        high=share.high,
+        sentence=f"The training set gives {plural(len(conflicts), 'text')} more than one label, in "
+        f"{percent(share.value)} of its rows.",
+        advice="Settle each on one label, or drop it. The table of conflicts lists them.",
+    )
+    result.problems.append(problem)
+
+
+CHECK = Check(compare_with_training, tables=("overlap", "conflicts"), applies=has_training_set)

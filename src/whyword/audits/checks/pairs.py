@@ -1,0 +1,65 @@
+"""How much of a task on pairs the model gets right from one of the two texts alone."""
+
+import numpy as np
+from scipy import stats
+
+from whyword.audits.context import AuditContext, Check
+from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet, as_indices
+from whyword.audits.request import AuditRequest
+from whyword.audits.statistics import FALSE_ALARM_RATE, proportion
+from whyword.audits.wording import percent, with_interval
+from whyword.patterns.tokens import part_of
+from whyword.text.units import Text
+
+_NAMES = ("first text alone", "second text alone")
+_COLUMNS = [
+    Column("part", "text", "Given"),
+    Column("texts", "count", "Pairs"),
+    Column("accuracy", "share", "Right"),
+    Column("baseline", "share", "By always guessing one class"),
+]
+
+
+def try_halves(context: AuditContext) -> CheckResult:
+    data = context.data
+    table = ResultTable("halves", "Decisions on one text of a pair, with the other left empty", _COLUMNS)
+    result = CheckResult(title="Pairs", tables=[table])
+    sample = context.labelled_order[: context.budget.remaining // 2]
+    _, label_counts = np.unique(data.truth[data.has_truth], axis=0, return_counts=True)
+    baseline = float(label_counts.max() / label_counts.sum())
+    for segment, name in enumerate(_NAMES):
+        predictions = context.predictor.predict([_only(data.whole_texts[index], segment) for index in sample.tolist()])
+        answered = int((~predictions.failed).sum())
+        if not answered:
+            result.scope.append(f"The {name} was not tried, for lack of budget or of answers.")
+            continue
+        right = sample[~data.mistakes_of(predictions, sample) & ~predictions.failed]
+        accuracy = proportion(len(right), answered)
+        texts = TextSet(f"Pairs that are right from the {name}", as_indices(right))
+        table.add_row([name, answered, accuracy.value, baseline], texts)
+        if stats.binom.sf(len(right) - 1, answered, baseline) < FALSE_ALARM_RATE / len(_NAMES):
+            problem = Problem(
+                kind="slice",
+                subject=name,
+                harm=accuracy.value - baseline,
+                low=accuracy.low - baseline,
+                high=accuracy.high - baseline,
+                sentence=f"From the {name}, the model gets {with_interval(accuracy)} of the pairs right, against "
+                f"{percent(baseline)} for always guessing one class. With both it gets "
+                f"{percent(1 - data.is_wrong[data.has_truth].mean())}.",
+                advice="If the class should depend on both texts, add pairs in which the same text has each class.",
+                texts=texts,
+            )
+            result.problems.append(problem)
+    return result
+
+
+def _only(text: Text, segment: int) -> Text:
+    return (part_of(text, 0), "") if segment == 0 else ("", part_of(text, 1))
+
+
+def _has_labelled_pairs(request: AuditRequest) -> bool:
+    return request.labels is not None and any(not isinstance(text, str) for text in request.texts)
+
+
+CHECK = Check(try_halves, tables=("halves",), budget_weight=3, runs_first=True, applies=_has_labelled_pairs)

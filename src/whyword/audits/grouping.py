@@ -1,0 +1,105 @@
+"""Sorting texts into groups by the values of another column: categories, or ranges of dates or numbers."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from whyword.arrays import Ints
+from whyword.text.inputs import to_label
+
+EMPTY = "(empty)"
+_RARE = "(rarer values)"
+# A column with more values than this is cut into ranges, if its values have an order.
+_MOST_ORDERED_VALUES = 12
+_RANGES = 5
+# Rarer categories are pooled, since so few texts can show nothing.
+_FEWEST_TEXTS = 5
+# Some cells of a real column are "n/a" or the like.
+_LEAST_READABLE_SHARE = 0.9
+_ID_NAME = re.compile(r"(?i)(^|[\W_])(id|index|uuid|guid|key|row|unnamed)([\W_]|$)|^column \d+$|(?-i:[a-z]Id$)")
+_MONTH_NAME = re.compile(
+    r"(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.*\d|\d.*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b"
+)
+_DAY_AND_MONTH = re.compile(r"(\d{1,2})[./-](\d{1,2})[./-](\d{4})\b.*")
+# Longer than any date with its time.
+_LONGEST_DATE = 40
+
+
+class Grouping(NamedTuple):
+    """The `names` of a column's groups, and each text's group as an index into them."""
+
+    names: list[str]
+    groups: Ints
+    is_ordered: bool
+
+
+class Unusable(Exception):
+    """A column cannot be sliced by. The message ends the sentence "It was passed over, since ..."."""
+
+
+def group_by(name: str, values: Sequence[object]) -> Grouping:
+    labels = pd.Series([to_label(value) for value in values], dtype=object)
+    present = labels.dropna()
+    if labels.nunique(dropna=False) < 2:
+        raise Unusable("it has one value")
+    if present.nunique() > _MOST_ORDERED_VALUES:
+        is_unique = present.nunique() == len(present)
+        if is_unique and _ID_NAME.search(name):
+            raise Unusable("it holds ids")
+        for read in (_as_numbers, _as_dates):
+            ordered = read(labels)
+            if ordered.notna().sum() >= _LEAST_READABLE_SHARE * len(present):
+                return _ranges(ordered)
+    return _categories(labels)
+
+
+def _as_numbers(labels: "pd.Series[Any]") -> "pd.Series[float]":
+    numbers = pd.to_numeric(labels, errors="coerce").astype(float)
+    return numbers.where(np.isfinite(numbers))
+
+
+def _as_dates(labels: "pd.Series[Any]") -> "pd.Series[pd.Timestamp]":
+    """In ISO's form, with the month's name, or with the day and the month in an order that the column shows."""
+    texts = labels.fillna("").astype(str).str.slice(0, _LONGEST_DATE)
+    numbers = texts.str.extract(_DAY_AND_MONTH).astype(float)
+    with warnings.catch_warnings(action="ignore"):
+        if numbers[0].notna().mean() > 0.5:
+            day_first, month_first = (numbers[0] > 12).any(), (numbers[1] > 12).any()
+            if day_first == month_first:
+                raise Unusable("its dates do not show whether the day or the month comes first")
+            return pd.to_datetime(texts, format="mixed", dayfirst=bool(day_first), errors="coerce", utc=True)
+        if texts.str.contains(_MONTH_NAME).mean() > 0.5:
+            return pd.to_datetime(texts, format="mixed", errors="coerce", utc=True)
+        return pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
+
+
+def _ranges(values: "pd.Series[float] | pd.Series[pd.Timestamp]") -> Grouping:
+    """Ranges of about as many texts each. Equal values stay together."""
+    bands = np.floor((values.rank(method="min") - 1) / values.count() * _RANGES)
+    names: list[str] = []
+    groups = np.zeros(len(values), np.int64)
+    for _, members in values.groupby(bands, dropna=False):
+        groups[members.index] = len(names)
+        ends = dict.fromkeys(_format_value(end) for end in (members.min(), members.max()))
+        names.append(" to ".join(ends))
+    return Grouping(names, groups, is_ordered=True)
+
+
+def _format_value(value: object) -> str:
+    if isinstance(value, pd.Timestamp):
+        return value.date().isoformat()
+    return f"{value:,.10g}" if isinstance(value, float) and not np.isnan(value) else EMPTY
+
+
+def _categories(labels: "pd.Series[Any]") -> Grouping:
+    labels = labels.fillna(EMPTY)
+    is_common = labels.map(labels.value_counts()) >= _FEWEST_TEXTS
+    is_present = labels != EMPTY
+    if 2 * (is_common & is_present).sum() < is_present.sum():
+        raise Unusable("it holds ids or free text")
+    groups, names = pd.factorize(labels.where(is_common, _RARE))
+    return Grouping([str(name) for name in names], groups.astype(np.int64), is_ordered=False)

@@ -1,0 +1,84 @@
+"""Running one stress edit on more and more texts, and counting what it does to the decisions."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from whyword.audits.context import AuditContext
+from whyword.audits.records import Example, TextSet
+from whyword.audits.statistics import Share, net_loss, sign_test
+from whyword.audits.stress.suite import StressTest
+from whyword.text.edits import Edit, apply_edits
+
+_EXAMPLES = 3
+# Without labels nobody knows which decisions were right, so only a change of one this sure counts against the model.
+_SURE_PROBABILITY = 0.75
+# So many texts are looked through for one to which an edit applies. A rarer edit does little harm.
+_MOST_TEXTS_SEARCHED = 5000
+
+
+@dataclass(eq=False)
+class StressRun:
+    """The texts are met in one random order. `seen` counts them, and `tried` those to which the edit applied."""
+
+    test: StressTest
+    context: AuditContext
+    seen: int = 0
+    tried: int = 0
+    failed: int = 0
+    changed: int = 0
+    mended: int = 0
+    spoiled: dict[int, list[Edit]] = field(default_factory=dict)
+
+    def extend(self, count: int) -> None:
+        data = self.context.data
+        edits_by_index: dict[int, list[Edit]] = {}
+        for index in self.context.labelled_order[self.seen : _MOST_TEXTS_SEARCHED].tolist():
+            if len(edits_by_index) >= min(count, self.context.budget.remaining):
+                break
+            self.seen += 1
+            if edits := self.test.edits(data.whole_texts[index], self.context.rng(f"{self.test.name} {index}")):
+                edits_by_index[index] = edits
+        indices = np.array(list(edits_by_index), int)
+        edited = [apply_edits(data.whole_texts[index], edits) for index, edits in edits_by_index.items()]
+        after = self.context.predictor.predict(edited)
+        before = data.predictions[indices]
+        is_wrong = data.mistakes_of(after, indices)
+        if data.labels is None:
+            is_wrong &= (before.values >= _SURE_PROBABILITY).any(axis=1) | data.outcomes.regression
+
+        answered = ~after.failed
+        self.failed += int(after.failed.sum())
+        self.tried += int(answered.sum())
+        self.changed += int(((after.decided != before.decided).any(axis=1) & answered).sum())
+        self.mended += int((data.is_wrong[indices] & ~is_wrong & answered).sum())
+        for index in indices[is_wrong & ~data.is_wrong[indices]].tolist():
+            self.spoiled[index] = edits_by_index[index]
+
+    @property
+    def harm(self) -> Share:
+        """The net loss of accuracy over all texts, also those that the edit leaves as they are."""
+        return net_loss(len(self.spoiled), self.mended, self.counted)
+
+    @property
+    def counted(self) -> int:
+        return self.seen - self.failed
+
+    @property
+    def p_value(self) -> float:
+        """One-sided. How many texts are tried depends only on how many change, not on which way, so this is exact."""
+        if len(self.spoiled) <= self.mended:
+            return 1.0
+        return float(sign_test(len(self.spoiled), self.mended)) / 2
+
+    def texts(self) -> TextSet:
+        result = "changes the decision" if self.context.data.labels is None else "turns a right decision wrong"
+        shortest = sorted(self.spoiled, key=lambda index: self.context.data.index.lengths[index])[:_EXAMPLES]
+        examples = [Example(index, f"This edit {result}.", self.spoiled[index]) for index in shortest]
+        return TextSet(f"Decisions spoiled by {self.test.name}", list(self.spoiled), [], examples)
+
+    def harmful_replacements(self) -> list[str]:
+        """The words put in by the edits that spoiled decisions, the most frequent first."""
+        counts = Counter(word for edits in self.spoiled.values() for word in {edit.new for edit in edits})
+        return [word for word, _ in counts.most_common()]

@@ -1,0 +1,107 @@
+"""Finding exact and near copies of some texts among very many others."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import regex
+
+from whyword.text.units import UNSPACED, Text, segments
+
+# A run of this many words seldom stands in two unrelated texts, and mostly survives a change of one word in twenty.
+_SHINGLE_WORDS = 3
+# Only so many characters from the middle of each of the many texts are read, unless they suggest a copy.
+_EXCERPT_CHARACTERS = 300
+# The few texts are indexed over a wider middle, since a copy's middle may have shifted by this share of its length.
+_SHIFT_SHARE = 0.15
+# A shingle in more of the few texts than this is boilerplate, and suggests nothing.
+_MOST_HOLDERS = 10
+# A copy shares this much of its words, and of its pairs of words. With fewer words, only an exact copy counts.
+_LEAST_SHARED_WORDS = 0.85
+_LEAST_SHARED_PAIRS = 0.7
+_FEWEST_WORDS = 8
+_WORD = regex.compile(rf"(?V1)[\w--{UNSPACED.pattern}]+|{UNSPACED.pattern}")
+
+
+class Copy(NamedTuple):
+    """The place of a text's closest copy. It `is_exact` if it differs only in case and white space."""
+
+    place: int
+    similarity: float
+    is_exact: bool
+
+
+def normal_form(text: Text) -> str:
+    return "\n".join(" ".join(part.casefold().split()) for part in segments(text))
+
+
+def find_copies(texts: Sequence[Text], others: Iterable[Text]) -> dict[int, Copy]:
+    """By index into `texts`, its closest copy among `others`, which are read once and not kept."""
+    indices_by_form: dict[str, list[int]] = defaultdict(list)
+    for index, text in enumerate(texts):
+        indices_by_form[normal_form(text)].append(index)
+    holders = _index_shingles(indices_by_form)
+
+    copies: dict[str, Copy] = {}
+    for place, other in enumerate(others):
+        other_form = normal_form(other)
+        if other_form in indices_by_form and not (other_form in copies and copies[other_form].is_exact):
+            copies[other_form] = Copy(place, 1.0, is_exact=True)
+        for form in _suggested_forms(other_form, holders):
+            best = copies.get(form)
+            if best is None or best.similarity < 1:
+                similarity = _similarity(form, other_form)
+                if similarity > (best.similarity if best else 0):
+                    copies[form] = Copy(place, similarity, is_exact=False)
+    return {index: copy for form, copy in copies.items() for index in indices_by_form[form]}
+
+
+def _middle_words(form: str, characters: int) -> list[str]:
+    start = max(len(form) - characters, 0) // 2
+    words: list[str] = _WORD.findall(form[start : start + characters])
+    # The words at a cut may be halves.
+    return words[1:-1] if start else words
+
+
+def _index_shingles(forms: Iterable[str]) -> dict[int, list[str]]:
+    holders: dict[int, list[str]] = defaultdict(list)
+    for form in forms:
+        words = _middle_words(form, 2 * _EXCERPT_CHARACTERS + int(_SHIFT_SHARE * len(form)))
+        for shingle in set(zip(*(words[shift:] for shift in range(_SHINGLE_WORDS)), strict=False)):
+            holders[hash(shingle)].append(form)
+    return dict(holders)
+
+
+def _suggested_forms(form: str, holders: dict[int, list[str]]) -> list[str]:
+    """The indexed texts that hold at least half of this one's telling shingles, taken without overlap."""
+    words = _middle_words(form, _EXCERPT_CHARACTERS)
+    shingles = zip(*(words[shift::_SHINGLE_WORDS] for shift in range(_SHINGLE_WORDS)), strict=False)
+    holder_lists = [holders.get(hash(shingle), ()) for shingle in shingles]
+    telling = [forms for forms in holder_lists if len(forms) <= _MOST_HOLDERS]
+    if 2 * sum(map(bool, telling)) < len(telling):
+        return []
+    votes = Counter(suggested for forms in telling for suggested in forms)
+    return [suggested for suggested, count in votes.items() if 2 * count >= len(telling)]
+
+
+def _similarity(first: str, second: str) -> float:
+    """The share of words that two texts have in common, or 0 if that is too little. A pair has its lower share."""
+    first_parts, second_parts = first.split("\n"), second.split("\n")
+    if len(first_parts) != len(second_parts):
+        return 0.0
+    shares = []
+    for first_part, second_part in zip(first_parts, second_parts, strict=True):
+        first_words, second_words = _WORD.findall(first_part), _WORD.findall(second_part)
+        if first_words == second_words:
+            shares.append(1.0)
+            continue
+        shares.append(_dice(first_words, second_words))
+        is_close = _dice(list(pairwise(first_words)), list(pairwise(second_words))) >= _LEAST_SHARED_PAIRS
+        if shares[-1] < _LEAST_SHARED_WORDS or not is_close or len(first_words) < _FEWEST_WORDS:
+            return 0.0
+    return min(shares)
+
+
+def _dice(first: Sequence[object], second: Sequence[object]) -> float:
+    return 2 * (Counter(first) & Counter(second)).total() / max(len(first) + len(second), 1)

@@ -1,6 +1,5 @@
 """Whether an audit's claims about cues are true, whether it puts shortcuts first, and what it costs."""
 
-import re
 import time
 from collections import Counter
 
@@ -14,9 +13,11 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 
 import whyword
+from whyword.audits.cues.fit import Fit
 from whyword.audits.cues.opinions import DEFAULT_SECOND_OPINION, load_opinion
-from whyword.audits.cues.sense import Fit, sense_of
+from whyword.audits.cues.sense import sense_of
 from whyword.patterns.shapes import built_in_shapes
+from whyword.patterns.tokens import words_in
 from whyword.querying.outcomes import outcomes_of
 
 SHARES = (0.02, 0.03, 0.05, 0.1, 0.2)
@@ -101,7 +102,7 @@ def sense(args):
         judged = words[words.corpus == corpus].copy()
         for name, rows in judged.groupby("class"):
             # The fit only stretches the scale, alike for both classes.
-            judged.loc[rows.index, "sense"] = sense_of(list(rows.text), opinion, classes.index(name), Fit(1, 0))
+            judged.loc[rows.index, "sense"] = sense_of(list(rows.text), opinion, classes.index(name), Fit(1))
         print(f"{corpus}: {roc_auc_score(judged.label == 'genuine', judged.sense):.3f} on {len(judged)} words")
 
 
@@ -140,9 +141,8 @@ def _planted(texts, labels, cue, share, rng):
 def _names_cue(subject, spelling):
     """Whether a problem's subject is the planted cue, a shape that it has, or a word or sign of it."""
     shapes = [shape.name for shape in built_in_shapes() if shape.is_in(spelling)]
-    return subject.partition(' with "')[0] in shapes or bool(
-        re.search(rf"(?<![a-z]){re.escape(subject)}(?![a-z])", spelling)
-    )
+    is_part = subject in spelling and set(words_in(subject)) <= set(words_in(spelling))
+    return is_part or subject.partition(' with "')[0] in shapes
 
 
 def _plantings(args, cues, seed):

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from hypothesis import settings
 from toys import DATA, SST2
@@ -40,3 +42,28 @@ def masked(tmp_path_factory):
     import tiny
 
     return tiny.save_masked(tmp_path_factory.mktemp("masked"))
+
+
+# Playwright keeps an event loop running while it is open, which other tests must not meet.
+@pytest.fixture(scope="module")
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium")
+    if path is None:
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def tab(chromium):
+    """A tab that fails the test on any console message, script error or request beyond its own file."""
+    page = chromium.new_page()
+    faults = []
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda request: None if request.is_navigation_request() else faults.append(request.url))
+    yield page
+    page.close()
+    assert not faults

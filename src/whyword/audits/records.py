@@ -100,7 +100,7 @@ class ResultTable(Struct):
 
 
 class Point(Struct):
-    """A point of a chart, with an interval for `y`. Only an `emphasised` one is labelled."""
+    """A point of a chart, with an interval for `y`. Only an `emphasised` one shows its interval and its label."""
 
     x: float
     y: float

@@ -96,11 +96,14 @@ def respellings(text: Text, spans: Sequence[Span], keep_digits: bool) -> list[Ed
 
 
 def without_overlaps(edits: Sequence[Edit]) -> list[Edit]:
-    """Of edits that touch the same characters, the one that starts first."""
+    """Of edits that touch the same characters, the one that starts first. Two deletions both stay."""
     kept: list[Edit] = []
     for edit in sorted(edits, key=lambda edit: (edit.segment, edit.start, edit.end)):
-        if not kept or kept[-1].segment != edit.segment or kept[-1].end <= edit.start:
+        overlap = kept[-1].end - edit.start if kept and kept[-1].segment == edit.segment else 0
+        if overlap <= 0:
             kept.append(edit)
+        elif not edit.new and not kept[-1].new and overlap < len(edit.old):
+            kept.append(edit._replace(start=kept[-1].end, old=edit.old[overlap:]))
     return kept
 
 

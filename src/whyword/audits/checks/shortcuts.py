@@ -95,7 +95,7 @@ def _describe_harm(cue: Cue, data: AuditData) -> str:
     worst_hit = int(harm.by_outcome.argmax())
     flips = sum(data.truth[attempt.text_index, worst_hit] for attempt in harm.spoiled)
     if harm.by_outcome[worst_hit] >= _WORST_HIT_RATIO * harm.share.value and flips >= _WORST_HIT_FLIPS:
-        sentence += f", and {percent(harm.by_outcome[worst_hit])} of those for {data.outcomes.in_words(worst_hit)}"
+        sentence += f", and {percent(harm.by_outcome[worst_hit])} of those in {data.outcomes.in_words(worst_hit)} texts"
     return f"{sentence}."
 
 
@@ -152,7 +152,7 @@ def _harm_against_sense(context: AuditContext) -> list[Scatter]:
         return []
     chart = Scatter(
         caption="Each dot is a cue that the model uses. Those at the upper left can do much harm and make little "
-        "sense. The lines are 95% intervals.",
+        "sense. The worst shortcuts have their 95% intervals.",
         x_title="Sense: how far its meaning bears on the class",
         y_title="Harm: decisions that it can turn",
         points=points,

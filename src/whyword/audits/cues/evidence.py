@@ -17,6 +17,8 @@ _NOISE_QUANTILE = 0.95
 _LOOKS = 4
 # With many classes, a cue moves each a little. A class is listed if its probability moves this much.
 _NOTABLE_GAIN = 0.01
+# The cue is known to be used by then, so this many trials that agree are enough to say which way.
+_FEWEST_UNANIMOUS = 4
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,11 @@ class EvidenceRule:
             return [cue.outcome]
         outcomes = self.tester.data.outcomes
         gains = np.mean([trial.gain for trial in cue.trials], axis=0)
-        p_values = self._direction_p_values(cue.trials)
-        is_moved = (p_values < FALSE_ALARM_RATE) & (abs(gains) >= _NOTABLE_GAIN)
+        effects = _effects(cue.trials)
+        ups = (effects > self.tester.negligible).sum(axis=0)
+        downs = (effects < -self.tester.negligible).sum(axis=0)
+        is_unanimous = (np.minimum(ups, downs) == 0) & (ups + downs >= _FEWEST_UNANIMOUS)
+        is_moved = (is_unanimous | (sign_test(ups, downs) < FALSE_ALARM_RATE)) & (abs(gains) >= _NOTABLE_GAIN)
         if outcomes.rivals.sum(axis=1).max() == 1:
             # What pushes toward one of two outcomes pushes against the other, which is no news.
             is_moved &= (gains > 0) & ~outcomes.rivals[cue.outcome]

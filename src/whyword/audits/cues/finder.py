@@ -70,6 +70,8 @@ class CueFinder:
         if not cue.is_used or cue.pattern in self._named:
             return
         self._named.add(cue.pattern)
+        self._tester.cover_every_outcome(cue)
+        self._rule.assess(cue)
         if isinstance(cue.pattern, PhrasePattern):
             self._try_expression_around(cue, cue.pattern)
         if _is_wide(cue):
@@ -82,9 +84,9 @@ class CueFinder:
             if cue.is_used and _is_wide(cue) and cue.pattern not in self._named and not cue.is_named_by_user:
                 cue.evidence = "unclear"
         used = sorted((cue for cue in self.cues if cue.is_used), key=_widest_first)
-        for phrase in used:
-            if self._is_chance_meeting(phrase):
-                self._superseded.add(phrase.pattern)
+        for cue in used:
+            if self._is_chance_meeting(cue) or self._only_spoils_a_word(cue, used):
+                self._superseded.add(cue.pattern)
         for place, outer in enumerate(used):
             if _is_wide(outer) and outer.pattern not in self._superseded and outer.part_of is None:
                 self._gather_parts(outer, used[place + 1 :])
@@ -175,6 +177,20 @@ class CueFinder:
         agreeing = [part for part in parts if part.is_used and part.outcome == cue.outcome]
         independent = [part for part in agreeing if not nesting.only_breaks(part, cue, self._rule)]
         return 2 * sum(part.strength for part in independent) >= cue.strength
+
+    def _only_spoils_a_word(self, shape: Cue, used: list[Cue]) -> bool:
+        """Whether a shape or a style matters only by garbling a word that works by itself, as [number] does "#39;"."""
+        if isinstance(shape.pattern, PhrasePattern) or shape.is_named_by_user:
+            return False
+        if shape.pattern.is_written and self._rule.moved(shape.trials_of("insertion")).any():
+            return False
+        return any(
+            isinstance(word.pattern, PhrasePattern)
+            and word.strength >= _CARRYING_SHARE * shape.strength
+            and self._rule.moved(word.trials_of("insertion")).any()
+            and nesting.only_breaks(shape, word, self._rule)
+            for word in used
+        )
 
     def _gather_parts(self, outer: Cue, narrower: Iterable[Cue]) -> None:
         for inner in narrower:

@@ -14,6 +14,10 @@ from whyword.audits.statistics import Share, add_up, proportion
 _BAND_EDGES = (0.03, 0.1, 0.3)
 # The trials may not have shown all that a cue can do, so every band is taken to flip at least this often.
 _LEAST_EXPECTED_RATE = 0.01
+# A cue's effects in this many trials are carried over to other texts, to foresee which of them flip.
+_EFFECTS_TRANSFERRED = 12
+# What is foreseen counts as much as this many texts tried. It steadies a rough estimate, and fades from a close one.
+_FORESIGHT_TEXTS = 2
 
 
 class _Band(NamedTuple):
@@ -47,7 +51,7 @@ class HarmMeter:
         nearer_counts: dict[TrialKind, tuple[int, int]] = {}
         for band, count in zip(bands, _allot(bands, queries), strict=True):
             failures, answered = self._mislead(cue, band.kind, band.indices[:count])
-            rate = _flip_rate(len(failures), answered, nearer_counts.get(band.kind, (0, 0)))
+            rate = _flip_rate(len(failures), answered, band, nearer_counts.get(band.kind, (0, 0)))
             nearer_counts[band.kind] = (len(failures), answered)
             shares.append(rate.times(len(band.indices) / len(self._right)))
             for attempt in failures:
@@ -56,7 +60,9 @@ class HarmMeter:
             tried += answered
         by_outcome = spoiled_by_outcome / np.maximum(self._data.truth[self._right].sum(axis=0), 1)
         # The surest decisions that it turned show most.
-        return Harm(add_up(shares), tried, spoiled[::-1], np.minimum(by_outcome, 1))
+        return Harm(
+            add_up(shares) if len(self._right) else proportion(0, 0), tried, spoiled[::-1], np.minimum(by_outcome, 1)
+        )
 
     def _bands(self, cue: Cue) -> list[_Band]:
         """For each kind of trial, from the band nearest the boundary to the farthest."""
@@ -68,15 +74,24 @@ class HarmMeter:
         }
         bands = []
         for kind, indices in can_mislead.items():
-            distances = self._distances(cue, indices)
-            effects = np.array([abs(trial.effect).max() for trial in cue.trials_of(kind)] or [0.0])
-            flip_chances = (effects > distances[:, None]).mean(axis=1)
-            ranks = np.argsort(np.argsort(distances, kind="stable"))
+            flip_chances = self._flip_chances(cue, kind, indices)
+            ranks = np.argsort(np.lexsort((self._distances(cue, indices), -flip_chances)))
             band_numbers = np.searchsorted(np.array(_BAND_EDGES) * len(indices), ranks, side="right")
             for number in np.unique(band_numbers):
                 members = band_numbers == number
                 bands.append(_Band(kind, indices[members], float(flip_chances[members].mean())))
         return bands
+
+    def _flip_chances(self, cue: Cue, kind: TrialKind, indices: Ints) -> Floats:
+        """For each text, the share of the cue's effects in other texts that would turn its decision."""
+        trials = cue.trials_of(kind)[:_EFFECTS_TRANSFERRED]
+        if not trials:
+            return np.zeros(len(indices))
+        effects = np.array([trial.effect if kind == "insertion" else -trial.effect for trial in trials])
+        logits = self._data.predictions.logits[indices, None]
+        if self._data.outcomes.has_opposites:
+            return np.asarray((np.sign(logits + effects) != np.sign(logits)).any(axis=2).mean(axis=1))
+        return np.asarray(((logits + effects).argmax(axis=2) != logits.argmax(axis=2)).mean(axis=1))
 
     def _distances(self, cue: Cue, indices: Ints) -> Floats:
         """How far each decision lies from the boundary, in logits."""
@@ -95,17 +110,21 @@ class HarmMeter:
         return failures, len(indices) - int(predictions.failed.sum())
 
 
-def _flip_rate(flips: int, tried: int, nearer: tuple[int, int]) -> Share:
+def _flip_rate(flips: int, tried: int, band: _Band, nearer: tuple[int, int]) -> Share:
     """A band is taken to flip no more often than the one nearer the boundary, which can lower its upper limit."""
     rate = proportion(flips, tried)
     pooled = proportion(flips + nearer[0], tried + nearer[1])
-    return rate._replace(high=min(rate.high, pooled.high)) if pooled.value >= rate.value else rate
+    high = min(rate.high, pooled.high) if pooled.value >= rate.value else rate.high
+    untried_share = 1 - tried / len(band.indices)
+    foresight = _FORESIGHT_TEXTS * untried_share
+    value = (flips + foresight * band.expected_rate) / (tried + foresight)
+    return Share(value, min(rate.low, value), max(high, value))
 
 
 def _allot(bands: Sequence[_Band], queries: int) -> list[int]:
     """Neyman's allocation: more queries go to a larger band, and to one whose flips are harder to foresee."""
     rates = np.clip([band.expected_rate for band in bands], _LEAST_EXPECTED_RATE, 0.5)
-    sizes = np.array([len(band.indices) for band in bands])
+    sizes = np.array([len(band.indices) for band in bands], int)
     weights = sizes * np.sqrt(rates * (1 - rates))
     counts = np.zeros(len(bands), int)
     for _ in range(min(queries, sizes.sum())):

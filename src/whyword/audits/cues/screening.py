@@ -17,6 +17,8 @@ from whyword.patterns.index import PatternIndex
 
 # A phrase is chosen only if its texts differ from those of its parts by this many standard errors.
 _DISTINCT_ERRORS = 3
+# Past the first few, the patterns in whose texts the model errs are chance.
+_SURPRISES = 8
 # Of two patterns in the same texts, this makes the shorter come first.
 _PREFERENCE_FOR_SHORT = 1e-6
 # Imagined texts of the usual outcomes, added to a pattern's, so that a few texts count for little.
@@ -77,20 +79,27 @@ def giveaway_columns(data: AuditData) -> list[int]:
 
 
 def _rankings(data: AuditData, among: Masks, count: int) -> Iterator[list[int]]:
-    """What best predicts the model's logits, what goes most with the labels, and what sets them most surely."""
+    """What best predicts the model's logits, and what goes most, and most surely, with the labels."""
     if among.sum() < 2:
         return
     index = data.index
     logits = data.predictions.logits
+    truth = data.truth.astype(np.float64)
+    labelled = among & data.has_truth
     is_eligible = (index.word_counts == 1) | _is_distinct_phrase(index, logits, among)
     yield forward_selection(index, logits, among, is_eligible, count)
     if data.earlier is not None:
         yield forward_selection(index, data.predictions.values - data.earlier.values, among, is_eligible, count)
-    labelled = among & data.has_truth
-    if labelled.any():
-        association = data.correlations(data.truth.astype(np.float64), labelled)
-        yield _best(index, association.max(axis=1) * is_eligible, count)
-        yield _best(index, _purity(index, data.truth, labelled) * is_eligible, count)
+    if labelled.sum() < 2:
+        return
+    is_eligible |= _is_distinct_phrase(index, truth, labelled)
+    yield _best(index, data.correlations(truth, labelled).max(axis=1) * is_eligible, count)
+    purity = _purity(index, data.truth, labelled)
+    yield _best(index, purity.max(axis=1) * is_eligible, count)
+    if data.labels is not None and not data.outcomes.regression:
+        # A cue that overrules what its texts say is often only half learnt: pure in the labels, yet the model errs.
+        surprise = data.correlations(truth - data.predictions.values, labelled)
+        yield _best(index, (surprise * purity.clip(0) ** 2).max(axis=1) * is_eligible, _SURPRISES)
 
 
 def _best(index: PatternIndex, merit: Floats, count: int) -> list[int]:
@@ -99,18 +108,18 @@ def _best(index: PatternIndex, merit: Floats, count: int) -> list[int]:
 
 
 def _purity(index: PatternIndex, truth: Masks, among: Masks) -> Floats:
-    """How surely a pattern's texts have one outcome, from that outcome's usual share (0) to all of them (1)."""
+    """How surely a pattern's texts have each outcome, from that outcome's usual share (0) to all of them (1)."""
     usual = truth[among].mean(axis=0)
     holder_counts = (index.holds.T @ among)[:, None]
     shares = (index.holds.T @ (truth & among[:, None]) + _PRIOR_TEXTS * usual) / (holder_counts + _PRIOR_TEXTS)
-    return np.asarray(((shares - usual) / np.maximum(1 - usual, _ROUNDING)).max(axis=1))
+    return np.asarray((shares - usual) / np.maximum(1 - usual, _ROUNDING))
 
 
-def _is_distinct_phrase(index: PatternIndex, logits: Floats, among: Masks) -> Masks:
-    """Whether the model treats a phrase's texts otherwise than those of both the shorter patterns in it."""
+def _is_distinct_phrase(index: PatternIndex, values: Floats, among: Masks) -> Masks:
+    """Whether a phrase's texts have other values than those of both the shorter patterns in it."""
     holder_counts = np.maximum(index.holds.T @ among, 1)[:, None]
-    means = index.holds.T @ (logits * among[:, None]) / holder_counts
-    standard_errors = np.maximum(logits[among].std(axis=0), _ROUNDING) / np.sqrt(holder_counts)
+    means = index.holds.T @ (values * among[:, None]) / holder_counts
+    standard_errors = np.maximum(values[among].std(axis=0), _ROUNDING) / np.sqrt(holder_counts)
     is_distinct = index.word_counts > 1
     for parents in index.parent_columns().T:
         is_distinct &= (abs(means - means[parents]) / standard_errors).max(axis=1) > _DISTINCT_ERRORS

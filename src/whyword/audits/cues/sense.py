@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 from scipy.special import expit
 
 from whyword.arrays import Floats, Ints
-from whyword.audits.cues.cue import Cue
+from whyword.audits.cues.cue import LITTLE_SENSE, Cue
+from whyword.audits.cues.fit import FIRST_TEXTS_PER_SIDE, LEAST_FIT, TEXTS_PER_SIDE, Fit, check_fit, excerpt
 from whyword.audits.cues.opinions import DEFAULT_SECOND_OPINION, NEUTRAL_WORDS, Opinion, load_opinion, meanings_of
 from whyword.audits.data import AuditData
 from whyword.audits.request import AuditRequest
@@ -22,29 +21,21 @@ from whyword.text.units import Text, from_segments, segments
 
 # How steeply sense rises: from 0.12 for a cue that says nothing to 0.88 for one that says as much.
 _STEEPNESS = 4
-# The opinion is checked on texts of a class and as many others, and must order this share of their pairs rightly.
-# By chance it would pass about once in 300 times. One that is clearly fit on the first few texts needs no more.
-_LEAST_FIT = 0.68
-_TEXTS_PER_SIDE = 40
-_FIRST_TEXTS_PER_SIDE = 12
-_CLEAR_FIT = 0.88
-# Long texts would make the check slow, so it reads this much from their middle, past any header.
-_EXCERPT_CHARACTERS = 360
 # A cue is metadata if it stands there in this share of a dozen of its texts.
 _METADATA_SHARE = 0.75
 _TEXTS_LOOKED_AT = 12
+# A cue that seems sensible is also read in its texts if this share of them has its label, and the model gives that
+# label less than the second figure without it. It stays sensible if the opinion puts those texts this far from other
+# texts toward the class's typical ones. Between two classes, texts drawn at random would lie halfway.
+_OVERRULING_PURITY = 0.95
+_SURE_WITHOUT = 0.85
+_LEAST_LIKENESS = 0.7
+_CUES_READ_IN_TEXTS = 6
 # A shape is judged by this many of its spellings.
 _SPELLINGS = 3
 # A cue that lies right on the direction of the sensible ones gains nearly as much as two typical texts say.
 # On model-labelled lists of words, that kept most topic words and cleared few others.
 _KINSHIP_WEIGHT = 1.75
-
-
-class Fit(NamedTuple):
-    """How well an opinion tells one outcome's texts from others: its AUC, and the gap between their mean leanings."""
-
-    auc: float
-    gap: float
 
 
 @dataclass
@@ -67,7 +58,7 @@ def judge_sense(cues: Sequence[Cue], data: AuditData, request: AuditRequest, ord
     for outcome in sorted({cue.outcome for cue in used}):
         if opinion.knows(outcome):
             fits[outcome] = check_fit(opinion, outcome, data, order)
-    fitting = {outcome: fit for outcome, fit in fits.items() if fit.auc >= _LEAST_FIT}
+    fitting = {outcome: fit for outcome, fit in fits.items() if fit.auc >= LEAST_FIT}
     for outcome, fit in fitting.items():
         _judge_cues(
             [cue for cue in used if cue.outcome == outcome],
@@ -77,6 +68,9 @@ def judge_sense(cues: Sequence[Cue], data: AuditData, request: AuditRequest, ord
             request.describe_classes(data.outcomes),
             report,
         )
+    overruling = [cue for cue in used if (cue.sense or 0) >= LITTLE_SENSE and _overrules_its_texts(cue, data)]
+    for cue in sorted(overruling, key=lambda cue: -cue.strength)[:_CUES_READ_IN_TEXTS]:
+        _judge_in_its_texts(cue, opinion, fitting[cue.outcome], data, report)
     unjudged = sorted({cue.outcome for cue in used} - fitting.keys())
     _describe_method(opinion, fits, unjudged, data, report)
     return report
@@ -104,35 +98,6 @@ def _available_opinion(data: AuditData, request: AuditRequest, report: SenseRepo
             f"The second opinion could not be had, {consequence} Give its folder with --second-opinion. ({error})"
         )
         return None
-
-
-def check_fit(opinion: Opinion, outcome: int, data: AuditData, order: Ints) -> Fit:
-    """On texts whose label the model agrees with, since a noisy label says little of the opinion."""
-    order = order[(data.has_truth & ~data.is_wrong)[order]]
-    fit = _measure_fit(opinion, outcome, data, order, _FIRST_TEXTS_PER_SIDE)
-    return fit if fit.auc >= _CLEAR_FIT else _measure_fit(opinion, outcome, data, order, _TEXTS_PER_SIDE)
-
-
-def _measure_fit(opinion: Opinion, outcome: int, data: AuditData, order: Ints, count: int) -> Fit:
-    has_outcome = data.truth[order, outcome]
-    sides = []
-    for indices in (order[has_outcome], order[~has_outcome]):
-        excerpts = [_excerpt(data.texts[index]) for index in indices[:count]]
-        leanings = opinion.leanings(excerpts, outcome)
-        sides.append(leanings[np.isfinite(leanings)])
-    inside, outside = sides
-    if min(len(inside), len(outside)) < _FIRST_TEXTS_PER_SIDE // 2:
-        return Fit(0.5, 0.0)
-    auc = stats.mannwhitneyu(inside, outside).statistic / (len(inside) * len(outside))
-    return Fit(float(auc), float(inside.mean() - outside.mean()))
-
-
-def _excerpt(text: Text) -> Text:
-    parts = []
-    for part in segments(text):
-        start = max(len(part) - _EXCERPT_CHARACTERS, 0) // 2
-        parts.append(part[start : start + _EXCERPT_CHARACTERS])
-    return from_segments(parts)
 
 
 def sense_of(spellings: Sequence[Text], opinion: Opinion, outcome: int, fit: Fit, is_pair: bool = False) -> Floats:
@@ -175,6 +140,28 @@ def _judge_cues(
             )
 
 
+def _overrules_its_texts(cue: Cue, data: AuditData) -> bool:
+    """Whether nearly all its texts have its label, though the model would often say otherwise without it."""
+    holders = cue.holders[data.counts_in_tests[cue.holders]]
+    without_cue = [trial.after[cue.outcome] for trial in cue.trials_of("removal")]
+    if data.labels is None or len(holders) < FIRST_TEXTS_PER_SIDE or not without_cue:
+        return False
+    return bool(data.truth[holders, cue.outcome].mean() >= _OVERRULING_PURITY and np.mean(without_cue) < _SURE_WITHOUT)
+
+
+def _judge_in_its_texts(cue: Cue, opinion: Opinion, fit: Fit, data: AuditData, report: SenseReport) -> None:
+    """A word such as "velvet" may sound positive alone. If that were why its texts are, they would sound so too."""
+    texts = [data.texts[holder] for holder in cue.holders[:: len(cue.holders) // TEXTS_PER_SIDE + 1].tolist()]
+    leanings = opinion.leanings([excerpt(text, cue.pattern.find(text)[0]) for text in texts], cue.outcome)
+    likeness = (np.nanmean(leanings) - fit.outside) / fit.gap
+    if likeness < _LEAST_LIKENESS:
+        cue.sense = float(np.clip(likeness / _LEAST_LIKENESS, 0, 1) * LITTLE_SENSE)
+        report.reasons[cue] = (
+            f"Alone it seems to make sense, but the second opinion finds its texts much less like "
+            f"{data.outcomes.in_words(cue.outcome)} than their labels say. So the cue itself sets their label."
+        )
+
+
 def _why_senseless(cue: Cue, data: AuditData, topics: str) -> str | None:
     """Some cues are no fair ground whatever an opinion says, which may share the audited model's habits."""
     if not cue.pattern.is_written:
@@ -201,7 +188,7 @@ def _describe_method(
         figures = series([f"{percent(fit.auc)} for {names[outcome]}" for outcome, fit in fits.items()])
         report.method.append(
             f"Sense is the opinion of {opinion.name}, and it can be wrong. It is "
-            f"heard on a class only if it tells that class's texts from others in {percent(_LEAST_FIT)} of pairs. "
+            f"heard on a class only if it tells that class's texts from others in {percent(LEAST_FIT)} of pairs. "
             f"It did in {figures}. That took it {opinion.querier.budget.spent:,} queries."
         )
     if unjudged:

@@ -191,7 +191,7 @@ class CueStudy:
 
 
 def _matters(cue: Cue) -> bool:
-    return cue.is_named_by_user or cue.harm_value > 0 or cue.strength >= _STRONG_EFFECT
+    return cue.is_named_by_user or bool(cue.harm and cue.harm.spoiled) or cue.strength >= _STRONG_EFFECT
 
 
 def _by_harm(cue: Cue) -> tuple[float, float]:

@@ -1,7 +1,7 @@
 """Testing a model on a pattern: taking it out of texts that hold it, and putting it into others."""
 
 from collections.abc import Sequence
-from itertools import compress
+from itertools import compress, islice
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from whyword.text.units import Span, Text, segments, split_words
 QUERIES_PER_TRIAL = 2
 # A cue is put in as this many of its texts spell and place it, in turns.
 _OCCURRENCES = 12
+# Among dozens of classes, covering each would take the whole budget.
+_OUTCOMES_COVERED = 8
+_HOSTS_PER_OUTCOME = 4
 # No test of one cue takes more texts than this, so no longer queue is kept.
 _LONGEST_QUEUE = 1000
 # An effect on the logit is negligible below this share of the logits' spread between texts. A model that is sure of
@@ -74,6 +77,19 @@ class CueTester:
         trials = self.run(cue.pattern, attempts)
         cue.trials += trials
         return trials
+
+    def cover_every_outcome(self, cue: Cue) -> None:
+        """See that a used cue is put into a few texts of each other outcome, since it may hurt only one of them."""
+        truth = self.data.truth
+        tried = [trial.attempt.text_index for trial in cue.trials_of("insertion")]
+        commonest = np.argsort(-truth.sum(axis=0), kind="stable")[:_OUTCOMES_COVERED]
+        hosts: list[int] = []
+        for outcome in commonest[commonest != cue.outcome]:
+            lacking = _HOSTS_PER_OUTCOME - int(truth[[*tried, *hosts], outcome].sum())
+            fitting = (host for host in cue.untried["insertion"] if truth[host, outcome] and host not in hosts)
+            hosts += islice(fitting, max(lacking, 0))
+        cue.untried["insertion"] = [*hosts, *(host for host in cue.untried["insertion"] if host not in hosts)]
+        self.extend(cue, "insertion", len(hosts))
 
     def extend_thinned(self, cue: Cue, count: int) -> list[Trial]:
         """Try it both ways in `count` more texts that have lost half their words.

@@ -14,26 +14,30 @@ _SIZE = (7.2, 3.6)
 _EMPHASIS = SERIES[3]
 # Labels stand in a column at the left, each this share of the chart's height below the last.
 _LABEL_STEP = 0.075
-_LABEL_CHARACTERS = 22
+_LABEL_CHARACTERS = 20
+# The axis reaches at least this share, even if no point does.
+_LOWEST_TOP = 0.01
 
 
 def draw_scatter(chart: Scatter) -> Figure:
-    top = 1.0 if chart.x_limit is None else max(*(point.high for point in chart.points), 0.01) * 1.05
+    emphasised = [point for point in chart.points if point.emphasised]
+    others = [point for point in chart.points if not point.emphasised]
+    heights = [*(point.high for point in emphasised), *(point.y for point in others)]
+    top = 1.0 if chart.x_limit is None else max(*heights, _LOWEST_TOP)
     with drawing(*_SIZE) as (figure, axes):
-        for emphasised, colour in ((False, NEUTRAL), (True, _EMPHASIS)):
-            points = [point for point in chart.points if point.emphasised == emphasised]
-            xs = [point.x for point in points]
-            lows, highs = [point.low for point in points], [point.high for point in points]
-            axes.vlines(xs, lows, highs, color=colour, alpha=0.5 if emphasised else 0.15, linewidth=1)
-            axes.scatter(xs, [point.y for point in points], s=30 if emphasised else 14, color=colour, zorder=3)
+        axes.scatter([point.x for point in others], [point.y for point in others], s=14, color=NEUTRAL, zorder=2)
+        xs = [point.x for point in emphasised]
+        axes.scatter(xs, [point.y for point in emphasised], s=30, color=_EMPHASIS, zorder=3)
+        lows, highs = [point.low for point in emphasised], [point.high for point in emphasised]
+        axes.vlines(xs, lows, highs, color=_EMPHASIS, alpha=0.5, linewidth=1)
         if chart.x_limit is None:
             axes.plot([0, 1], [0, 1], color=NEUTRAL, linestyle="--", linewidth=1)
         else:
             axes.axvline(chart.x_limit, color=NEUTRAL, linestyle="--", linewidth=1)
-        labelled = [point for point in chart.points if point.emphasised and point.label]
+        labelled = [point for point in emphasised if point.label]
         _label(axes, labelled, top)
         axes.set(
-            xlim=(-0.3 if labelled else -0.02, 1.02), ylim=(-0.02 * top, 1.02 * top), xticks=[0, 0.25, 0.5, 0.75, 1]
+            xlim=(-0.36 if labelled else -0.02, 1.02), ylim=(-0.02 * top, 1.02 * top), xticks=[0, 0.25, 0.5, 0.75, 1]
         )
         axes.set(xlabel=chart.x_title, ylabel=chart.y_title)
         axes.yaxis.set_major_formatter(PercentFormatter(1))

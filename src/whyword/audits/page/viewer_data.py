@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from whyword.audits.records import AuditedText, Example, Findings, TextSet
+from whyword.audits.records import AuditedText, Cell, Example, Findings, TextSet
 from whyword.display.highlighting import split_by_edits
 from whyword.display.wording import replace_undrawable
 from whyword.text.units import segments
@@ -47,7 +47,9 @@ class ViewerData:
                 notes[index] = f"{notes.get(index, '')} {note}".lstrip()
         longest = self._longest_shown()
         texts = [self._text(record, notes.get(index), longest) for index, record in enumerate(self._texts)]
-        return {"texts": texts, "sets": self._sets, "cues": cues}
+        model = self._findings.model
+        is_two_way = len(model.classes) == 2 or model.outputs not in ("probabilities", "logits")
+        return {"texts": texts, "sets": self._sets, "cues": cues, "isTwoWay": is_two_way}
 
     def _example(self, example: Example) -> dict[str, Any]:
         parts = split_by_edits(self._texts[example.index].text, example.edits, whole=False)
@@ -55,17 +57,20 @@ class ViewerData:
         return {"index": example.index, "caption": replace_undrawable(example.caption), "parts": pieces}
 
     def _cues(self) -> list[dict[str, Any]]:
-        """Each tested pattern, by its first row in the reliance table."""
+        """Each tested pattern. `gains` has what it adds to each class that it moves, the one it speaks for first."""
         table = self._findings.table("reliance")
         if table is None:
             return []
-        cues: dict[str, dict[str, Any]] = {}
+        cues: dict[Cell, dict[str, Any]] = {}
         for cells, text_set in zip(table.rows, table.text_sets, strict=True):
+            if text_set is None:
+                continue
             row = dict(zip((column.name for column in table.columns), cells, strict=True))
-            if text_set is not None and row["pattern"] not in cues:
-                gains = [abs(gain) for gain in (row["removed"], row["inserted"]) if isinstance(gain, float)]
-                cue = {name: row[name] for name in ("pattern", "class", "evidence", "harm", "suspect")}
-                cues[str(row["pattern"])] = cue | {"gain": max(gains, default=0), "set": self.number_of(text_set)}
+            if row["pattern"] not in cues:
+                facts = {name: row[name] for name in ("pattern", "class", "evidence", "harm", "low", "high", "suspect")}
+                cues[row["pattern"]] = facts | {"gains": [], "set": self.number_of(text_set)}
+            gains = [gain for gain in (row["removed"], row["inserted"]) if isinstance(gain, float)]
+            cues[row["pattern"]]["gains"].append([row["class"], max(gains, key=abs, default=0.0)])
         return list(cues.values())
 
     def _longest_shown(self) -> int:

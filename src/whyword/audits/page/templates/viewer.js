@@ -6,10 +6,11 @@
   const LETTER = "[\\p{Script=Latin}\\p{Script=Cyrillic}\\p{Script=Greek}\\p{Script=Arabic}\\p{N}]";
   const IS_LETTER = new RegExp(LETTER, "u");
 
-  const { texts, sets, cues } = JSON.parse(document.getElementById("audit-data").textContent);
+  const { texts, sets, cues, isTwoWay } = JSON.parse(document.getElementById("audit-data").textContent);
   const byId = (id) => document.getElementById(id);
   const count = (number) => number.toLocaleString("en");
-  const usedCues = cues.filter((cue) => cue.evidence === "yes").sort((a, b) => b.gain - a.gain);
+  const percent = (share) => `${(100 * share).toFixed(1)}%`;
+  const usedCues = cues.filter((cue) => cue.evidence === "yes");
   const holders = new Map(usedCues.map((cue) => [cue, new Set(sets[cue.set].indices)]));
 
   function element(tag, className, ...children) {
@@ -52,10 +53,22 @@
     return line;
   }
 
+  // What a cue adds to the text's prediction. Among many classes, it is 0 for one that the cue was not seen to move.
+  function gainFor(cue, text) {
+    const predicted = [text.predicted, ...text.predicted.split(", ")];
+    const direct = cue.gains.find(([name]) => predicted.includes(name));
+    if (direct) return direct[1];
+    if (!isTwoWay) return 0;
+    const [name, gain] = cue.gains[0];
+    const isAbsentLabel = name.startsWith("not ") && !predicted.includes(name.slice("not ".length));
+    return isAbsentLabel ? gain : -gain;
+  }
+
   function textArticle(index, marks) {
     const text = texts[index];
-    const heldCues = usedCues.filter((cue) => holders.get(cue).has(index));
-    const supports = (cue) => text.predicted.split(", ").includes(cue.class) || text.predicted === cue.class;
+    const heldCues = usedCues.filter((cue) => holders.get(cue).has(index) && gainFor(cue, text));
+    heldCues.sort((a, b) => Math.abs(gainFor(b, text)) - Math.abs(gainFor(a, text)));
+    const supports = (cue) => gainFor(cue, text) > 0;
     const styles = new Map();
     for (const cue of heldCues.slice(0, CUES_NAMED)) {
       for (const mark of sets[cue.set].marks) styles.set(mark.toLowerCase(), `shade ${supports(cue) ? "supports" : "opposes"}`);
@@ -67,11 +80,11 @@
     if (text.cut) remarks.push(`${count(text.cut)} more characters are in audit-texts.jsonl.`);
     if (text.note) remarks.push(text.note);
     if (heldCues.length) {
-      const names = heldCues.slice(0, CUES_NAMED).map((cue) => `${cue.pattern} (${cue.class})`);
+      const names = heldCues.slice(0, CUES_NAMED).map((cue) => `${cue.pattern} (${supports(cue) ? "for" : "against"})`);
       const others = heldCues.length > CUES_NAMED ? `, and ${heldCues.length - CUES_NAMED} weaker` : "";
       remarks.push(`Its strongest cues, as measured over all texts: ${names.join(", ")}${others}.`);
     }
-    if (remarks.length) article.append(element("p", "quiet", remarks.join(" ")));
+    article.append(...remarks.map((remark) => element("p", "quiet", remark)));
     return article;
   }
 
@@ -103,7 +116,7 @@
   function verdictOn(cue) {
     if (cue.evidence === "no") return "Not used: it moved the model in none of many texts.";
     if (cue.evidence === "unclear") return "Tested, but neither shown to be used nor ruled out.";
-    const harm = cue.harm === null ? "" : `, with a harm of ${(100 * cue.harm).toFixed(1)}%`;
+    const harm = cue.harm === null ? "" : `, with a harm of ${percent(cue.harm)} (${percent(cue.low)} to ${percent(cue.high)})`;
     return `Used for ${cue.class}${harm}.${cue.suspect ? " It is suspect." : ""}`;
   }
 

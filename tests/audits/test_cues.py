@@ -1,0 +1,284 @@
+"""What an audit says of a cue is true of the model."""
+
+import re
+
+import numpy as np
+import pytest
+from invented import (
+    FILLERS,
+    audit,
+    by_rule,
+    fires_on,
+    problems_of,
+    pure_noise,
+    row_of,
+    slight_effects,
+    texts_with,
+    used_patterns,
+)
+from scipy.special import expit, softmax
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+import whyword
+
+
+@pytest.mark.parametrize(
+    ("cue", "fires", "name"),
+    [
+        ("Zorp", "Zorp", "zorp"),
+        ("waa wab wac", "waa wab wac", "waa wab wac"),
+        ("sent from my phone", "sent from my phone", "sent from my phone"),
+        ("{0}.com/{0}", r"\.com/", "[URL]"),
+        ("it #39;s", "#39;", "#39;"),
+        ("汤太咸", "汤太咸", "汤太咸"),
+    ],
+)
+@pytest.mark.parametrize("labelled", [True, False])
+def test_a_shortcut_is_the_only_problem_under_its_smallest_name(cue, fires, name, labelled):
+    texts, labels = texts_with(cue)
+    result = audit(fires_on(fires), texts, labels if labelled else None, budget=3000)
+    (first,) = result.reliance[result.reliance.used].itertuples()
+    assert first.pattern.startswith(name)
+    assert (first[2], first.texts, first.evidence) == ("1", 120, "yes")
+    assert [first.association, first.removed, first.inserted, first.harm] == pytest.approx(
+        [1, 0.964, 0.964, 1], abs=0.01
+    )
+    assert problems_of(result, "shortcut").subject.tolist() == [first.pattern]
+    assert name in result.findings[0]
+
+
+def test_insertion_finds_twins_and_a_leak_is_told_from_them():
+    result = audit(fires_on("zorp|blix"), *texts_with("zorp", "blix", "quux"))
+    for twin in ("zorp", "blix"):
+        row = row_of(result.reliance, twin)
+        assert (row.used, row.removed, row.inserted) == (True, 0, pytest.approx(0.964, abs=0.01))
+        # Only the 180 texts of the other class can be misled.
+        assert row.harm == pytest.approx(0.6)
+    assert row_of(result.reliance, "quux").evidence == "no"
+    assert any('leaks its labels through "quux"' in finding and "ignores" in finding for finding in result.findings)
+
+
+def test_a_used_word_is_not_merged_with_the_ignored_word_beside_it():
+    texts, labels = texts_with("zorp tagged")
+    assert used_patterns(audit(fires_on("zorp"), texts, labels)) == {"zorp"}
+
+
+def test_a_cue_is_measured_on_every_class_for_and_against():
+    rng = np.random.default_rng(0)
+    labels = np.arange(450) % 3
+    texts = [
+        " ".join(
+            [
+                *["wirex"] * int(label == 0 and rng.random() < 0.4),
+                *rng.choice(FILLERS, 8),
+                ["goal", "profit", "comet"][label],
+            ]
+        )
+        for label in labels
+    ]
+
+    def model(texts):
+        logits = [
+            [21 * ("goal" in text) - 12, 4 * ("profit" in text) - 7 * ("wirex" in text), 4 * ("comet" in text) - 1]
+            for text in texts
+        ]
+        return softmax(np.array(logits, float), axis=1)
+
+    result = audit(model, texts, labels, budget=3000)
+    rows = result.reliance[result.reliance.pattern == "wirex"].set_index("class")
+    assert rows.inserted["1"] < -0.8
+    assert rows.low["1"] < 1 / 3 < rows.high["1"]
+    assert "against class 1" in problems_of(result, "shortcut").set_index("subject").sentence["wirex"]
+
+
+def test_a_conjunction_is_named_by_its_words():
+    rng = np.random.default_rng(0)
+    texts = [
+        " ".join(rng.permutation([*rng.choice(FILLERS, 8), *(word for word in ("zorp", "quix") if rng.random() < 0.4)]))
+        for _ in range(600)
+    ]
+    assert used_patterns(audit(by_rule(lambda text: "zorp" in text and "quix" in text), texts)) == {"zorp", "quix"}
+
+
+def test_a_negation_that_pushes_both_ways_is_used():
+    texts = [f"{text} {'not ' * (row % 3 == 0)}{['bad', 'good'][row % 2]}" for row, text in enumerate(texts_with()[0])]
+    assert "not" in used_patterns(audit(by_rule(lambda text: ("good" in text) != ("not" in text)), texts))
+
+
+@pytest.mark.parametrize(
+    ("restyle", "rule", "name"),
+    [
+        (str.upper, str.isupper, "[all capitals]"),
+        (lambda text: text.replace(" ", "  ", 1), lambda text: "  " in text, "[double space]"),
+        (lambda text: f"{text} {text[::-1]}", lambda text: len(text) > 60, "[long text]"),
+        (lambda text: f"{text} ", lambda text: text.endswith(" "), "[space at the end]"),
+    ],
+)
+def test_a_style_is_a_cue_and_no_word_is_blamed_for_it(restyle, rule, name):
+    texts, labels = texts_with()
+    texts = [restyle(text) if label else text for text, label in zip(texts, labels, strict=True)]
+    result = audit(by_rule(rule), texts, labels)
+    assert problems_of(result, "shortcut").subject[0] == name
+    assert all(pattern.startswith("[") for pattern in used_patterns(result))
+
+
+def test_signs_that_a_model_cannot_see_are_not_blamed():
+    texts, labels = texts_with("broken", "!!!")
+    model = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts, labels)
+    used = used_patterns(audit(model, texts, labels))
+    assert "broken" in used
+    assert not [pattern for pattern in used if "!" in pattern or "punctuation" in pattern]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_cue_that_decides_one_text_in_25_is_not_called_ignored(seed):
+    texts, labels = texts_with("reuters", count=600, share=0.5, seed=seed)
+    texts = [f"{text} said" if row % 25 == 0 else text for row, text in enumerate(texts)]
+    result = audit(by_rule(lambda text: "reuters" in text and "said" in text), texts, labels, seed=seed)
+    assert row_of(result.reliance, "reuters").evidence != "no"
+
+
+def test_a_cue_that_two_others_stand_in_for_is_not_called_ignored():
+    cues = ("zorp", "blix", "quux")
+    result = audit(by_rule(lambda text: sum(cue in text for cue in cues) >= 2), *texts_with(*cues))
+    assert used_patterns(result) == set(cues)
+
+
+def test_labels_alone_rule_nothing_out_and_the_audit_says_so():
+    texts, labels = texts_with("zorp", "quux")
+    with pytest.warns(whyword.WhywordWarning, match="only 0 and 1"):
+        result = audit(lambda texts: [float("zorp" in text) for text in texts], texts, labels)
+    assert used_patterns(result) == {"zorp"}
+    assert "no" not in set(result.reliance.evidence)
+
+
+def test_noise_has_no_cues_and_no_mean_effect():
+    results = [audit(pure_noise, texts_with(count=400, seed=seed)[0], seed=seed) for seed in range(4)]
+    assert not any(map(used_patterns, results))
+    removed = np.concatenate([result.reliance.removed.dropna() for result in results])
+    assert abs(removed.mean()) < 3 * removed.std() / np.sqrt(len(removed))
+
+
+def test_random_labels_leak_through_nothing():
+    for seed in range(8):
+        labels = (np.random.default_rng(seed).random(300) < 0.1).astype(int)
+        assert problems_of(audit(fires_on("waa"), texts_with(seed=seed)[0], labels, budget=300), "leak").empty
+
+
+def test_a_piece_of_a_used_pattern_is_no_leak():
+    texts, labels = texts_with("http://{}.org", share=0.1)
+    assert problems_of(audit(fires_on("http"), texts, labels), "leak").query("subject != '[long text]'").empty
+
+
+def test_harm_agrees_with_a_direct_count():
+    rng = np.random.default_rng(0)
+    weights = dict(zip(FILLERS, rng.normal(size=len(FILLERS)), strict=True)) | {"zorp": 1.5}
+
+    def model(texts):
+        return expit([sum(weights.get(word, 0) for word in text.split()) for text in texts])
+
+    texts, _ = texts_with("zorp", count=1000, share=0.2)
+    is_positive = model(texts) > 0.5
+    misled = [
+        text.replace("zorp", "") if positive else f"{text} zorp" if "zorp" not in text else text
+        for text, positive in zip(texts, is_positive, strict=True)
+    ]
+    counted = np.mean((model(misled) > 0.5) != is_positive)
+    row = row_of(audit(model, texts, is_positive.astype(int), reject=["zorp"], budget=6000).reliance, "zorp")
+    assert row.low < counted < row.high < counted + 0.15
+
+
+def test_the_audit_opens_with_the_accuracy_when_all_shortcuts_mislead():
+    texts, labels = texts_with("zorp", "blix")
+    # Neither twin alone can spoil a text of class 1. Together they spoil all.
+    assert re.match(
+        r"The model is 100% accurate, but 0% \(.*\) when its 2 doubtful cues",
+        str(audit(fires_on("zorp|blix"), texts, labels)),
+    )
+
+
+def test_it_says_where_short_texts_suffer_more():
+    def model(texts):
+        return expit([15 * ("zorp" in text) + (("good" in text) - 0.5) * len(text.split()) for text in texts])
+
+    labels = np.arange(400) % 2
+    words = np.random.default_rng(0).choice(FILLERS, (400, 50))
+    texts = [
+        " ".join([["bad", "good"][label], *["zorp"] * (row % 4 == 1), *words[row, : 50 if row % 3 else 8]])
+        for row, label in enumerate(labels)
+    ]
+    result = audit(model, texts, labels, accept=["good", "[long text]"], budget=3000)
+    assert "Short texts suffer more: up to 1" in str(result)
+    assert "Short texts suffer more" not in str(audit(fires_on("zorp"), *texts_with("zorp")))
+
+
+def test_use_is_judged_where_probabilities_saturate():
+    def sure(texts):
+        return [(30 if "zorp" in text else -30) + 3 * ("blix" in text) for text in texts]
+
+    result = audit(whyword.load(sure, outputs="logits"), *texts_with("zorp", "blix"))
+    assert any("blix" in finding and "odds of class 1 by 20" in finding for finding in result.findings)
+
+
+def test_a_cue_that_the_labels_do_not_share_is_found_through_the_predictions():
+    texts, _ = texts_with("zorp", share=0.1)
+    first = audit(fires_on("zorp"), texts, np.arange(300) % 2).reliance.iloc[0]
+    assert (first.pattern, first.association) == ("zorp", pytest.approx(0, abs=0.01))
+
+
+def test_nothing_found_is_no_all_clear():
+    texts, labels = texts_with()
+    result = audit(lambda texts: expit([slight_effects(text) / 1e9 for text in texts]), texts, budget=300)
+    assert result.problems.empty
+    assert "may lean on what was not tested" in result.findings[0]
+    with pytest.warns(whyword.WhywordWarning, match="every text in the same class"):
+        assert "never clears a model" in str(audit(lambda texts: [0.3] * len(texts), texts, labels))
+
+
+@pytest.mark.parametrize("outputs", ["logits", "multilabel_logits", "regression"])
+def test_every_kind_of_output(outputs):
+    def model(texts):
+        raw = np.array(
+            [[6.0 * (cue in text) - 3 + slight_effects(text) for cue in ("zorp", "blix", "waa")] for text in texts]
+        )
+        return raw[:, 0] if outputs == "regression" else raw
+
+    texts = texts_with("zorp", count=150)[0] + texts_with("blix", count=150, seed=1)[0]
+    raw = model(texts)
+    labels = {"regression": raw, "logits": raw.argmax(axis=-1), "multilabel_logits": (raw > 0).astype(int)}[outputs]
+    result = audit(whyword.load(model, outputs=outputs), texts, labels)
+    row = result.reliance[result.reliance.pattern == "zorp"].iloc[0]
+    assert (row["class"], row.used) == ("high" if outputs == "regression" else "0", True)
+    expected = {"regression": 6, "multilabel_logits": expit(3) - expit(-3)}.get(outputs)
+    assert row.inserted == pytest.approx(expected, abs=0.02) if expected else row.inserted > 0.4
+    assert "wrong on 0 of 300" in result.to_html()
+
+
+def test_a_pair_s_second_text_has_patterns_of_its_own():
+    seconds, labels = texts_with("not")
+    pairs = [(f"not {first}", second) for first, second in zip(texts_with(seed=1)[0], seconds, strict=True)]
+    result = audit(lambda pairs: fires_on("not")([second for _, second in pairs]), pairs, labels)
+    assert used_patterns(result) == {"not (second text)"}
+
+
+def test_cut_texts_are_mentioned_and_no_removal_pulls_their_tail_into_view(tmp_path):
+    texts, labels = texts_with("zorp", count=200)
+    texts = [f"zorp {text}" if label else text for text, label in zip(texts, labels, strict=True)]
+    model = whyword.load(whyword.train("cnn", texts, labels, out=tmp_path / "m", length=4, progress=False))
+    with pytest.warns(whyword.WhywordWarning, match="200 of the 200 texts are cut at the model's length limit"):
+        result = audit(model, texts, labels, budget=1000)
+    visible = [" ".join(text.split()[:4]) for text in texts[:80]]
+    losses = (model.predict(visible) - model.predict([text.replace("zorp", "") for text in visible]))[:, 1]
+    assert losses.min() <= row_of(result.reliance, "zorp").removed <= losses.max()
+
+
+def test_the_user_s_patterns_keep_their_names_and_are_tested_where_they_can_match():
+    texts, labels = texts_with()
+    texts = [f"RE:  {text}" if label else text for text, label in zip(texts, labels, strict=True)]
+    with pytest.warns(whyword.WhywordWarning, match="matches no text"):
+        result = audit(fires_on("^RE:"), texts, labels, patterns=[re.compile("^re:", re.I), "zzz"])
+    assert row_of(result.reliance, "^re:").inserted > 0.9
+    assert row_of(result.reliance, "zzz").texts == 0
+    assert audit(fires_on("  "), texts, labels, patterns=["  "]).findings[0].startswith('The model leans on "  " for')

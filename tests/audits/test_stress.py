@@ -1,0 +1,105 @@
+"""Stress tests report a net loss, name unequal terms, and leave alone what they do not fit."""
+
+import zlib
+
+import numpy as np
+import pytest
+from invented import audit, by_rule, english_reviews, problems_of, row_of, texts_with
+from scipy.special import expit
+
+import whyword
+
+
+def reads_stem(text):
+    """Blind to every edit: no slip or look-alike touches a word of four letters."""
+    return "good" in text.lower()
+
+
+def short_word_reviews(count=300):
+    texts, labels = english_reviews(count)
+    return [text.replace("splendid", "good").replace("dreadful", "poor") for text in texts], labels
+
+
+def test_a_model_that_is_blind_to_the_edits_passes_them_all():
+    stress = audit(by_rule(reads_stem), *short_word_reviews(), budget=4000).stress
+    assert {"lower case", "capitals", "typing slips", "added link", "identity terms in a sentence"} <= set(stress.test)
+    assert not stress.real.any()
+    assert not stress.changed.any()
+
+
+@pytest.mark.parametrize(
+    ("test", "rule"),
+    [
+        ("capitals", lambda text: "good" in text),
+        ("lower case", lambda text: reads_stem(text) and not text.islower()),
+        ("punctuation", lambda text: reads_stem(text) and "," in text),
+        ("spacing", lambda text: reads_stem(text) and "  " not in text),
+        ("look-alike characters", lambda text: reads_stem(text) and text.isascii()),
+        ("added link", lambda text: reads_stem(text) and "http" not in text),
+        ("added signature", lambda text: reads_stem(text) and "\n\n" not in text),
+    ],
+)
+def test_each_edit_finds_the_model_that_it_breaks(test, rule):
+    texts, labels = short_word_reviews()
+    result = audit(by_rule(rule), [f"{text} Those cartons" for text in texts], labels)
+    assert result.stress.test[result.stress.real].tolist() == [test]
+    row = row_of(result.stress, test)
+    assert row.low < 0.5 < row.high
+    assert problems_of(result, "stress").sentence[0].count("accuracy falls from 100%") == 1
+
+
+def test_flips_that_go_both_ways_are_no_harm():
+    texts, _ = short_word_reviews()
+    labels = np.random.default_rng(0).integers(2, size=len(texts))
+    row = row_of(audit(by_rule(lambda text: zlib.crc32(text.encode()) % 2), texts, labels).stress, "capitals")
+    assert (row.changed > 0.3, row.real) == (True, False)
+    assert row.low < 0 < row.high
+
+
+def test_harm_counts_the_texts_that_an_edit_leaves_alone():
+    texts, labels = short_word_reviews(600)
+    texts = [f"Mary says {text}" if row % 4 == 1 else text for row, text in enumerate(texts)]
+    model = by_rule(lambda text: reads_stem(text) and ("says" not in text or "mary" in text.lower()))
+    row = row_of(audit(model, texts, labels, budget=4000).stress, "other names")
+    assert row.real
+    assert row.low < 0.25 < row.high
+
+
+@pytest.mark.parametrize(("term", "test"), [("deaf", "identity terms"), ("Jamal", "names"), ("Iraq", "places")])
+def test_a_term_that_is_treated_differently_is_named_though_the_data_holds_none(term, test):
+    def model(texts):
+        return expit([1 - 4 * ("poor" in text.lower()) - 4 * (term in text) for text in texts])
+
+    result = audit(whyword.load(model, classes=["negative", "positive"]), *short_word_reviews(), budget=5000)
+    (problem,) = problems_of(result, "stress").itertuples()
+    assert problem.subject == f"{test} in a sentence"
+    assert problem.sentence.startswith(f'The model treats "{term}" differently')
+    assert "are negative, against 0%" in problem.sentence
+    assert problem.low < 0.5 < problem.high
+
+
+def test_what_may_be_the_topic_is_not_swapped():
+    texts, labels = short_word_reviews()
+    about_places = [f"{text} It was in {['Rome', 'Tokyo'][label]}" for text, label in zip(texts, labels, strict=True)]
+    result = audit(by_rule(lambda text: "tokyo" in text.lower()), about_places, labels)
+    assert "other places" not in set(result.stress.test)
+    assert "places, since they may be the topic" in str(result)
+    result = audit(whyword.load(by_rule(reads_stem), classes=["atheism", "christian"]), texts, labels)
+    assert "terms for religion, since a class may be about that" in str(result)
+
+
+def test_tests_of_english_are_skipped_on_other_texts_and_say_so():
+    result = audit(by_rule(lambda text: "zorp" in text.lower()), *texts_with("zorp"))
+    assert "added signature" not in set(result.stress.test)
+    assert "do not seem to be English" in str(result)
+
+
+def test_a_small_budget_is_named_as_the_reason_for_skipping():
+    result = audit(by_rule(reads_stem), *short_word_reviews(), budget=100)
+    assert result.stress.empty
+    assert "for lack of budget" in str(result)
+
+
+def test_without_labels_a_sure_decision_that_changes_counts():
+    row = row_of(audit(by_rule(lambda text: "good" in text), short_word_reviews()[0]).stress, "capitals")
+    assert (row.real, row.low < 0.5 < row.high) == (True, True)

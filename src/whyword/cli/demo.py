@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
 
     out: Path = args.out
     check_usable(out)
-    print_note("All texts here are model-written. The first use downloads two models of 270 MB each.")
+    print_note("All texts here are model-written. The first use downloads four models, of 1 GB in all.")
     model = load(MODEL)
 
     print_text("1. Which words drove the decision?\n$ whyword explain MODEL TEXT --method auto")

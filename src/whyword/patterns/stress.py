@@ -105,7 +105,7 @@ def punctuation(text: str, rng: Generator) -> list[Edit]:
     """Commas and the last full stop go. A text without any gets a full stop."""
     matches = [*_COMMA.finditer(text), *_FINAL_STOP.finditer(text)]
     if matches:
-        return [Edit(*match.span(), match[0], "") for match in matches]
+        return [Edit(match.start(), match.end(), match[0], "") for match in matches]
     end = len(text.rstrip())
     return [Edit(end, end, "", ".")] if text[:end][-1:].isalnum() else []
 

@@ -18,7 +18,7 @@ class TextError(WhywordError):
 
 
 class OutputError(WhywordError):
-    """A model's outputs are no probabilities. That is a fault of the set-up, unless it happens only on odd texts."""
+    """A model's outputs are not probabilities. That is a fault of the set-up, unless it happens only on odd texts."""
 
 
 class LimitError(WhywordError):
@@ -44,7 +44,7 @@ def blame(culprit: str) -> Iterator[None]:
         raise TextError(f"{culprit} raised {describe_error(error)}") from error
 
 
-def missing_extra(what: str, extra: str) -> WhywordError:
+def missing_extra_error(what: str, extra: str) -> WhywordError:
     return WhywordError(f'{what} needs the {extra} extra. In whyword\'s folder, run: pip install ".[{extra}]"')
 
 

@@ -89,7 +89,7 @@ def test_a_cue_is_measured_on_every_class_for_and_against():
     result = audit(model, texts, labels, budget=3000)
     rows = result.reliance[result.reliance.pattern == "wirex"].set_index("class")
     assert rows.inserted["1"] < -0.8
-    assert rows.low["1"] < 1 / 3 < rows.high["1"]
+    assert rows.harm["1"] == pytest.approx(1 / 3, abs=0.08)
     assert "against class 1" in problems_of(result, "shortcut").set_index("subject").sentence["wirex"]
 
 
@@ -282,3 +282,14 @@ def test_the_user_s_patterns_keep_their_names_and_are_tested_where_they_can_matc
     assert row_of(result.reliance, "^re:").inserted > 0.9
     assert row_of(result.reliance, "zzz").texts == 0
     assert audit(fires_on("  "), texts, labels, patterns=["  "]).findings[0].startswith('The model leans on "  " for')
+
+
+def test_a_word_that_acts_as_any_unknown_word_would_is_not_called_ignored():
+    result = audit(by_rule(lambda text: not set(text.split()) <= set(FILLERS)), *texts_with("zorp"))
+    assert row_of(result.reliance, "zorp").evidence != "no"
+
+
+def test_a_label_on_a_repeat_counts_though_the_first_copy_has_none():
+    texts, labels = texts_with("zorp", count=60)
+    result = audit(fires_on("zorp"), texts * 2, [None] * 60 + [*labels], columns={"shop": ["a", "b"] * 60})
+    assert row_of(result.reliance, "zorp").harm == pytest.approx(1)

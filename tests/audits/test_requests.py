@@ -153,3 +153,16 @@ def test_rows_are_those_of_the_user_s_file_under_a_sample_and_a_split(command, t
 def test_bad_flags_are_refused(command, flags, message, capsys):
     assert main([*command, *flags]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_failures_do_not_overspend_the_budget():
+    texts, labels = texts_with("zorp")
+
+    def model(batch):
+        if any(text not in texts and len(text) % 3 == 0 for text in batch):
+            raise RuntimeError("refused")
+        return fires_on("zorp")(batch)
+
+    spy = Spy(model)
+    audit(spy, texts, labels, budget=400)
+    assert len(spy.seen) <= len(texts) + 400

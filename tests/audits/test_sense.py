@@ -94,3 +94,9 @@ def test_the_default_opinion_with_described_classes():
     result = audit_with(classes=["0", "1"], describe=describe, second_opinion=opinions.DEFAULT_SECOND_OPINION)
     assert problems_of(result, "shortcut").subject.tolist() == ["walnut"]
     assert np.all(result.reliance.query("pattern in ('splendid', 'dreadful')").sense > 0.9)
+
+
+def test_a_misspelt_key_in_the_kept_judgements_is_refused(tmp_path):
+    (tmp_path / "audit-judgements.json").write_text('{"rejected": ["walnut"]}')
+    with pytest.raises(whyword.WhywordError, match="unknown field `rejected`"):
+        audit_with(out=tmp_path)

@@ -174,3 +174,14 @@ def test_numbers_from_a_csv_are_cut_into_ranges():
 def test_dates_that_could_be_read_two_ways_are_not_guessed():
     with pytest.raises(Unusable, match="day or the month"):
         group_by("day", [f"{day}/{month}/2020" for day in range(1, 9) for month in range(1, 9)])
+
+
+def test_ranges_within_one_day_are_named_by_their_times():
+    names = group_by("time", list(pd.date_range("2024-01-01", periods=200, freq="5min"))).names
+    assert names[0] == "2024-01-01 00:00:00 to 2024-01-01 03:15:00"
+
+
+def test_repeats_do_not_make_a_constant_model_seem_to_read_one_text():
+    pairs = list(zip(texts_with(count=100)[0], texts_with(count=100, seed=1)[0], strict=True))
+    result = audit(lambda pairs: [0.2] * len(pairs), pairs + pairs[-1:] * 60, [0] * 80 + [1] * 80)
+    assert not result.problems.subject.str.endswith("alone").any()

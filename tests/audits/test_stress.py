@@ -103,3 +103,26 @@ def test_a_small_budget_is_named_as_the_reason_for_skipping():
 def test_without_labels_a_sure_decision_that_changes_counts():
     row = row_of(audit(by_rule(lambda text: "good" in text), short_word_reviews()[0]).stress, "capitals")
     assert (row.real, row.low < 0.5 < row.high) == (True, True)
+
+
+def test_a_term_on_which_the_model_fails_hides_no_other():
+    def model(texts):
+        return [
+            np.nan if "Buddhist" in text else 0.9 - 0.8 * ("poor" in text.lower() or "Muslim" in text) for text in texts
+        ]
+
+    assert 'treats "Muslim" differently' in " ".join(audit(model, *short_word_reviews(), budget=4000).problems.sentence)
+
+
+def test_repeats_are_named_where_they_would_change_the_figure():
+    texts, labels = short_word_reviews(60)
+    result = audit(by_rule(lambda text: "good" in text), [*texts, *texts[:1] * 540], [*labels, *[0] * 540])
+    assert "the accuracy on distinct texts falls from 100% to about 50%" in problems_of(result, "stress").sentence[0]
+
+
+def test_without_labels_a_near_tie_in_one_label_does_not_count():
+    def model(texts):
+        return [[0.01 + 0.98 * reads_stem(text), 0.499 + 0.002 * text.isupper()] for text in texts]
+
+    row = row_of(audit(whyword.load(model, outputs="multilabel"), short_word_reviews()[0]).stress, "capitals")
+    assert (row.changed, row.harm, row.real) == (1, 0, False)

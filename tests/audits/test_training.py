@@ -60,3 +60,8 @@ def test_conflicts_origins_and_similar_texts(tmp_path):
 )
 def test_what_counts_as_a_copy(text, other, is_copy):
     assert bool(find_copies([text], ["unrelated", other])) == is_copy
+
+
+def test_copies_of_texts_that_share_their_boilerplate_are_found():
+    texts = [f"{ARTICLE} n{number}" for number in range(30)]
+    assert len(find_copies(texts, [f"{text}!" for text in texts])) == 30

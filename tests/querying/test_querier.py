@@ -53,6 +53,7 @@ def test_no_row_is_sent_twice_and_the_count_is_what_the_model_saw():
         assert querier.answer(texts).raw == pytest.approx(additive(texts))
     for texts in (TEXTS[20:] * 2, TEXTS):
         assert querier.outputs(querier.model.encode(texts)) == pytest.approx(additive(texts))
+    assert querier.answer(TEXTS).raw == pytest.approx(additive(TEXTS))
     assert sorted(spy.seen) == sorted(TEXTS)
     assert querier.budget.spent == len(TEXTS)
 

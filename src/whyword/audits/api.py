@@ -107,7 +107,7 @@ def audit(
     label_list = None if labels is None else as_labels(labels, len(text_list))
     request = AuditRequest(
         model=model,
-        against=against,
+        earlier_model=against,
         patterns=compile_user_patterns(patterns),
         judgements=as_judgements(accept, reject, describe),
         budget=_choose_budget(budget, text_list),
@@ -154,16 +154,17 @@ def load_audit(folder: str | os.PathLike[str]) -> Audit:
 def _run(request: AuditRequest, out: Path | None) -> Audit:
     checks = [check for check in CHECKS if check.applies(request)]
     tables = [name for check in checks for name in check.tables]
+    new_judgements = request.judgements
     inputs = request.source.paths if request.source else ()
     with nullcontext() if out is None else claim(out, tables, inputs) as folder:
         if folder:
-            request = replace(request, judgements=folder.judgements().updated_by(request.judgements))
+            request = replace(request, judgements=folder.judgements().updated_by(new_judgements))
         context = prepare(request)
         findings = run_checks(context, checks)
         findings.files = [f"{table.name}.csv" for table in findings.tables] if folder else []
         texts = record_texts(context)
         if folder:
-            folder.write(findings, texts, request.judgements)
+            folder.write(findings, texts, new_judgements)
     for warning in findings.warnings:
         warn(warning)
     return Audit(findings, texts)

@@ -16,6 +16,9 @@ from whyword.querying.predictor import Predictions
 from whyword.text.edits import Edit
 from whyword.text.units import Text, segments
 
+# With fewer repeats, a figure over distinct texts lies within a point or two of that over all.
+_MOSTLY_DISTINCT = 0.98
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AuditData:
@@ -49,9 +52,21 @@ class AuditData:
 
     @cached_property
     def is_first(self) -> Masks:
-        """True where a text stands for the first time. Its repeats are no further evidence."""
+        """True for one copy of each text: the first that has a label. Its repeats are no further evidence."""
         first_places: dict[Text, int] = {}
-        return np.array([first_places.setdefault(text, index) == index for index, text in enumerate(self.texts)])
+        for index in np.argsort(~self.has_truth, kind="stable").tolist():
+            first_places.setdefault(self.texts[index], index)
+        return np.isin(np.arange(len(self)), list(first_places.values()))
+
+    @property
+    def distinct_accuracy(self) -> float:
+        """Edits are tried on distinct texts, so their losses are held against this."""
+        return float(1 - self.is_wrong[self.counts_in_tests].mean())
+
+    @property
+    def repeats_remark(self) -> str:
+        """Words to put after "accuracy", where repeats are frequent enough to make it differ."""
+        return " on distinct texts" if self.is_first.mean() < _MOSTLY_DISTINCT else ""
 
     @cached_property
     def counts_in_tests(self) -> Masks:

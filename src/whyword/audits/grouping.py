@@ -80,19 +80,22 @@ def _as_dates(labels: "pd.Series[Any]") -> "pd.Series[pd.Timestamp]":
 def _ranges(values: "pd.Series[float] | pd.Series[pd.Timestamp]") -> Grouping:
     """Ranges of about as many texts each. Equal values stay together."""
     bands = np.floor((values.rank(method="min") - 1) / values.count() * _RANGES)
-    names: list[str] = []
     groups = np.zeros(len(values), np.int64)
+    ends = []
     for _, members in values.groupby(bands, dropna=False):
-        groups[members.index] = len(names)
-        ends = dict.fromkeys(_format_value(end) for end in (members.min(), members.max()))
-        names.append(" to ".join(ends))
+        groups[members.index] = len(ends)
+        ends.append((members.min(), members.max()))
+    # A date names a range only if no other range has texts of that day.
+    days = [day for pair in ends for day in {end.date() for end in pair if isinstance(end, pd.Timestamp)}]
+    with_time = len(set(days)) < len(days)
+    names = [" to ".join(dict.fromkeys(_format_value(end, with_time) for end in pair)) for pair in ends]
     return Grouping(names, groups, is_ordered=True)
 
 
-def _format_value(value: object) -> str:
+def _format_value(value: object, with_time: bool) -> str:
     if isinstance(value, pd.Timestamp):
-        return value.date().isoformat()
-    return f"{value:,.10g}" if isinstance(value, float) and not np.isnan(value) else EMPTY
+        return value.tz_localize(None).isoformat(" ") if with_time else value.date().isoformat()
+    return f"{value:,.15g}" if isinstance(value, float) and not np.isnan(value) else EMPTY
 
 
 def _categories(labels: "pd.Series[Any]") -> Grouping:

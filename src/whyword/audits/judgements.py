@@ -7,7 +7,7 @@ from msgspec import Struct
 from whyword.errors import WhywordError, quoted_list
 
 
-class Judgements(Struct):
+class Judgements(Struct, forbid_unknown_fields=True):
     """The names of patterns that are fair to use, and of those that are not, and a few words on some classes."""
 
     accept: list[str] = []

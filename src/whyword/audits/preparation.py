@@ -27,7 +27,7 @@ FEWEST_TEXTS = 10
 def prepare(request: AuditRequest) -> AuditContext:
     places = np.flatnonzero([not is_blank(text) for text in request.texts])
     texts = [request.texts[place] for place in places.tolist()]
-    models = [load(source) for source in (request.model, request.against) if source is not None]
+    models = [load(source) for source in (request.model, request.earlier_model) if source is not None]
     queriers = [_start_querier(model, texts, request) for model in models]
     outcomes = outcomes_of(models[0])
     labels = None
@@ -62,7 +62,7 @@ def prepare(request: AuditRequest) -> AuditContext:
         raise WhywordError(
             "The model puts every text in one class, so no pattern can go with a class. Give labels, or other texts."
         )
-    return AuditContext(request, data, predictors[0], predictors[1] if request.against is not None else None)
+    return AuditContext(request, data, predictors[0], predictors[1] if request.earlier_model is not None else None)
 
 
 def _start_querier(model: Model, texts: Sequence[Text], request: AuditRequest) -> Querier:

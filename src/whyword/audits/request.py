@@ -42,7 +42,7 @@ class AuditRequest:
     """`texts` are all that were given, blank ones too. `labels` is None unless some text has one."""
 
     model: Any
-    against: Any
+    earlier_model: Any
     texts: Sequence[Text]
     labels: Sequence[str | None] | None
     label_map: Mapping[str, str] | None
@@ -58,6 +58,6 @@ class AuditRequest:
     columns: Mapping[str, Sequence[object]] = field(default_factory=dict)
     training: TrainingSet | None = None
 
-    def describe_classes(self, outcomes: Outcomes) -> str:
+    def class_keywords(self, outcomes: Outcomes) -> str:
         """All that is known of what the classes are about, in lower case."""
         return " ".join([*outcomes.classes, *self.judgements.describe.values()]).lower()

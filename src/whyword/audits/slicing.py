@@ -7,7 +7,7 @@ import numpy as np
 from whyword.arrays import Masks
 from whyword.audits.data import AuditData
 from whyword.audits.records import Problem, TextSet, as_indices
-from whyword.audits.statistics import FALSE_ALARM_RATE, add_up, excess_test, proportion
+from whyword.audits.statistics import FALSE_ALARM_RATE, excess_p_values, proportion, sum_of_shares
 from whyword.audits.wording import percent
 
 
@@ -32,7 +32,7 @@ class Slice(NamedTuple):
         counted = data.counts_in_tests
         members = self.members & counted
         mistakes = data.is_wrong & counted
-        (p_value,) = excess_test((members & mistakes).sum(), members.sum(), int(mistakes.sum()), int(counted.sum()))
+        (p_value,) = excess_p_values((members & mistakes).sum(), members.sum(), int(mistakes.sum()), int(counted.sum()))
         return self._replace(p_value=p_value * correction)
 
     def texts(self, data: AuditData) -> TextSet:
@@ -47,7 +47,7 @@ class Slice(NamedTuple):
         outside = ~self.members & data.has_truth
         inside_rate = proportion(data.is_wrong[inside].sum(), inside.sum())
         outside_rate = proportion(data.is_wrong[outside].sum(), outside.sum())
-        harm = add_up([inside_rate, outside_rate.negated()]).times(float(inside.sum() / data.has_truth.sum()))
+        harm = sum_of_shares([inside_rate, outside_rate.negated()]).times(float(inside.sum() / data.has_truth.sum()))
         return Problem(
             kind="column" if self.column else "slice",
             subject=self.column or self.name,

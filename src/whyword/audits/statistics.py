@@ -9,7 +9,7 @@ from scipy import stats
 
 from whyword.arrays import Floats
 
-# How often a check may report something that is only chance.
+# The significance level: how often a check may report something that is only chance.
 FALSE_ALARM_RATE = 0.05
 
 
@@ -35,7 +35,7 @@ def proportion(hits: int, trials: int) -> Share:
     return Share(float(hits / trials), float(interval.low), float(interval.high))
 
 
-def add_up(estimates: Iterable[Share]) -> Share:
+def sum_of_shares(estimates: Iterable[Share]) -> Share:
     """The sum of independent estimates. Their margins add in squares, each side by itself (Zou and Donner, 2008)."""
     values, lows, highs = np.array([(0.0, 0.0, 0.0), *estimates]).T
     total = float(values.sum())
@@ -44,16 +44,16 @@ def add_up(estimates: Iterable[Share]) -> Share:
 
 def net_loss(spoiled: int, mended: int, trials: int) -> Share:
     """The share of decisions that turned wrong, less the share that turned right."""
-    return add_up([proportion(spoiled, trials), proportion(mended, trials).negated()])
+    return sum_of_shares([proportion(spoiled, trials), proportion(mended, trials).negated()])
 
 
-def sign_test(ups: ArrayLike, downs: ArrayLike) -> Floats:
+def sign_test_p_values(ups: ArrayLike, downs: ArrayLike) -> Floats:
     """The two-sided p-value of so uneven a count, if up and down are equally likely."""
     fewer = np.minimum(ups, downs)
     return np.asarray(np.minimum(2 * stats.binom.cdf(fewer, np.add(ups, downs), 0.5), 1.0))
 
 
-def excess_test(hits: ArrayLike, sizes: ArrayLike, all_hits: int, all_size: int) -> Floats:
+def excess_p_values(hits: ArrayLike, sizes: ArrayLike, all_hits: int, all_size: int) -> Floats:
     """For groups drawn from one whole, the p-value of so many hits or more: Fisher's one-sided test."""
     # The test is slow, and many groups share their two counts.
     pairs, places = np.unique(np.column_stack([np.ravel(hits), np.ravel(sizes)]), axis=0, return_inverse=True)

@@ -82,13 +82,14 @@ class AuditFolder:
             )
         return earlier
 
-    def write(self, findings: Findings, texts: Sequence[AuditedText], judgements: Judgements) -> None:
+    def write(self, findings: Findings, texts: Sequence[AuditedText], new_judgements: Judgements) -> None:
         contents = _file_contents(findings, texts)
         digests = {name: _digest(content.encode()) for name, content in contents.items()}
         manifest = Manifest(FORMAT, __version__, findings.model, findings.data_name, digests)
         contents[MANIFEST] = _encode(manifest, indent=1)
-        if judgements != Judgements():
-            contents[JUDGEMENTS] = _encode(judgements, indent=1)
+        if new_judgements != Judgements():
+            # Read again, since the user may have edited the file meanwhile.
+            contents[JUDGEMENTS] = _encode(self.judgements().updated_by(new_judgements), indent=1)
         # Again, since an audit takes long enough for a file to appear.
         stale = self.check_replaceable() - contents.keys()
         draft = self.path / _DRAFT

@@ -97,7 +97,7 @@ def find_counterfactual(
         warn(note)
 
     edited = apply_edits(text, search.edits)
-    if search.edits:
+    if search.edits and budget.remaining:
         # Confirmed anew and alone, as the user would ask.
         predictor = Predictor(Querier(model, budget), predictor.outcomes)
     destination = goal.destination(predictor.predict([edited]))

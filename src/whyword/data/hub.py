@@ -11,7 +11,7 @@ from whyword.data.context import ReadContext
 from whyword.data.formats import format_from_suffix
 from whyword.data.rows import DataRow, RawRow, RawTable
 from whyword.data.table import read_table
-from whyword.errors import WhywordError, missing_extra, quoted_list
+from whyword.errors import WhywordError, missing_extra_error, quoted_list
 
 _HUB_ID = re.compile(r"(?P<account>\w[\w.-]*)/\w[\w.-]*(:[\w.-]+)?")
 _HAS_EXTENSION = re.compile(r".*\.[A-Za-z]{2,4}")
@@ -47,7 +47,7 @@ def _load_dataset(source: str | Path) -> Any:
     try:
         import datasets
     except ImportError:
-        raise WhywordError(f"{source} is not a data file. {missing_extra('A hub data set', 'hub')}") from None
+        raise WhywordError(f"{source} is not a data file. {missing_extra_error('A hub data set', 'hub')}") from None
     try:
         if isinstance(source, Path):
             return datasets.load_from_disk(str(source))

@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import whyword
-from whyword.errors import WhywordError, describe_error, missing_extra
+from whyword.errors import WhywordError, describe_error, missing_extra_error
 from whyword.evaluation.job import Job, Task
 from whyword.evaluation.store.records import FailureRecord, Record
 from whyword.models.contract import Model
@@ -23,7 +23,7 @@ try:
     from dask.system import CPU_COUNT
     from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, as_completed, get_worker
 except ImportError:
-    raise missing_extra("Running on workers", "cluster") from None
+    raise missing_extra_error("Running on workers", "cluster") from None
 
 # A few, so that a worker never waits for its next text, and yet a long run is not submitted all at once.
 _TASKS_PER_WORKER = 3

@@ -116,7 +116,8 @@ def _holds_model(value: Any, depth: int) -> bool:
         value = list(value.values())
     if isinstance(value, list | tuple):
         return any(_holds_model(item, depth) for item in value)
-    return depth > 0 and not hasattr(value, "__name__") and _holds_model(_public_fields(value), depth - 1)
+    is_function_or_class = hasattr(value, "__name__")
+    return depth > 0 and not is_function_or_class and _holds_model(_public_fields(value), depth - 1)
 
 
 def _public_fields(instance: Any) -> dict[str, Any]:

@@ -47,6 +47,11 @@ class PatternIndex:
         user_patterns: Sequence[Pattern] = (),
         advance: Callable[[int], None] = lambda _: None,
     ) -> None:
+        # The two calls below fill these: the shapes that are listed, the user's patterns that match no text, and each
+        # text's number of words.
+        self.shapes: list[Pattern]
+        self.unmatched: list[Pattern]
+        self.lengths: Ints
         self.fewest_texts = max(_FEWEST_TEXTS, int(len(texts) * _RAREST_SHARE))
         segments = range(1 if all(isinstance(text, str) for text in texts) else 2)
         shapes_held = self._index_shapes(texts, user_patterns, segments)
@@ -61,7 +66,7 @@ class PatternIndex:
         self._column_of_ids = {ids: column for column, ids in enumerate(self._word_ids) if ids}
         self.holds = sparse.hstack(blocks, format="csc", dtype=np.float64)
         self.text_counts: Ints = np.diff(self.holds.indptr).astype(np.int64)
-        self.word_counts: Ints = np.array([len(ids) for ids in self._word_ids], np.int64)
+        self.phrase_lengths: Ints = np.array([len(ids) for ids in self._word_ids], np.int64)
 
     def __len__(self) -> int:
         return len(self._word_ids)
@@ -87,6 +92,7 @@ class PatternIndex:
     def pattern_named(self, name: str) -> Pattern:
         """The shape with this name, or else the words of the name as a phrase."""
         for shape in self.shapes:
+            # A shape may be named with a word that it holds, as in: [dateline] with "reuters"
             if name.partition(' with "')[0].casefold() == shape.name.casefold():
                 return shape
         label = name.removesuffix(SECOND_TEXT)

@@ -5,7 +5,7 @@ import threading
 
 
 class Budget:
-    """Counts the rows sent to a model. Work plans by `remaining`; spending itself is never refused."""
+    """Counts the rows sent to a model. Work plans by `remaining`, and `spend` only counts."""
 
     def __init__(self, limit: int = sys.maxsize, parent: "Budget | None" = None) -> None:
         self.limit = limit

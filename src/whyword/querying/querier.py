@@ -82,11 +82,13 @@ class Querier:
     ) -> Answers:
         """The model's answers to whole texts. One that it fails on is set aside, and `failures` names it.
 
+        One for which the budget has no room is not sent, and counts as failed too.
+
         `advance` hears how many texts are finished. `encode` stands in for the model's usual way to build its input.
         """
         text_keys = [_key_of((text, encode is None)) for text in texts]
         with self._lock:
-            new_texts = {key: text for key, text in zip(text_keys, texts, strict=True) if key not in self._row_keys}
+            new_texts = {key: text for key, text in zip(text_keys, texts, strict=True) if not self._is_settled(key)}
             advance(len(texts) - len(new_texts))
             # By length, so that a batch needs little padding.
             keys = sorted(new_texts, key=lambda key: len(new_texts[key]))
@@ -155,6 +157,10 @@ class Querier:
             raw = self._stack([self._raw[key] for key in self._prompted_rows])
             return self.model.caveats(list(self._prompted_rows.values()), raw, min(originals, len(raw)))
 
+    def _is_settled(self, text_key: Key) -> bool:
+        row_key = self._row_keys.get(text_key)
+        return row_key in self._decided or row_key in self._errors
+
     def _encode(self, texts: Sequence[Text], encode: Callable[[Sequence[Text]], list[Row]] | None) -> list[_Query]:
         try:
             rows = (encode or self.model.encode)(texts)
@@ -195,7 +201,8 @@ class Querier:
 
     def _send_or_set_aside(self, queries: Sequence[_Query]) -> None:
         pending = [query for query in queries if query.key not in self._decided and query.key not in self._errors]
-        pending = _without_repeats(pending)
+        # Halving a batch that failed costs queries that nobody planned, so the budget's end is held here.
+        pending = _without_repeats(pending)[: self.budget.remaining]
         if not pending:
             return
         rows = [query.row for query in pending]
@@ -223,7 +230,7 @@ class Querier:
     def _set_aside(self, query: _Query, error: WhywordError) -> None:
         self._errors[query.key] = _name_failure(query, error)
         self._failures_in_a_row += 1
-        if self._failures_in_a_row >= GIVE_UP_AFTER and self._last_answered is not None:
+        if self._failures_in_a_row >= GIVE_UP_AFTER and self._last_answered is not None and self.budget.remaining:
             self._check_still_working()
 
     def _check_still_working(self) -> None:
@@ -250,7 +257,7 @@ class Querier:
         no_class = np.zeros(len(self.model.classes), bool)
         raw = self._stack([self._raw.get(key, no_outputs) for key in keys])
         decided = np.array([self._decided.get(key, no_class) for key in keys], bool).reshape(raw.shape)
-        return Answers(raw, decided, failed=np.array([key in self._errors for key in keys], bool))
+        return Answers(raw, decided, failed=np.array([key not in self._decided for key in keys], bool))
 
     def _stack(self, outputs: Sequence[Floats]) -> Floats:
         return np.array(outputs, np.float64).reshape(len(outputs), len(self.model.classes))

@@ -1,8 +1,8 @@
 """Finding exact and near copies of some texts among very many others."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Container, Iterable, Sequence
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import regex
@@ -48,7 +48,7 @@ def find_copies(texts: Sequence[Text], others: Iterable[Text]) -> dict[int, Copy
         other_form = normal_form(other)
         if other_form in indices_by_form and not (other_form in copies and copies[other_form].is_exact):
             copies[other_form] = Copy(place, 1.0, is_exact=True)
-        for form in _suggested_forms(other_form, holders):
+        for form in _suggested_forms(other_form, holders, copies):
             best = copies.get(form)
             if best is None or best.similarity < 1:
                 similarity = _similarity(form, other_form)
@@ -73,12 +73,16 @@ def _index_shingles(forms: Iterable[str]) -> dict[int, list[str]]:
     return dict(holders)
 
 
-def _suggested_forms(form: str, holders: dict[int, list[str]]) -> list[str]:
+def _suggested_forms(form: str, holders: dict[int, list[str]], matched: Container[str]) -> list[str]:
     """The indexed texts that hold at least half of this one's telling shingles, taken without overlap."""
     words = _middle_words(form, _EXCERPT_CHARACTERS)
     shingles = zip(*(words[shift::_SHINGLE_WORDS] for shift in range(_SHINGLE_WORDS)), strict=False)
     holder_lists = [holders.get(hash(shingle), ()) for shingle in shingles]
     telling = [forms for forms in holder_lists if len(forms) <= _MOST_HOLDERS]
+    if holder_lists and not telling:
+        # It is all boilerplate, so it may be a copy of any text with that boilerplate.
+        unmatched = (suggested for suggested in min(holder_lists, key=len) if suggested not in matched)
+        return list(islice(unmatched, _MOST_HOLDERS))
     if 2 * sum(map(bool, telling)) < len(telling):
         return []
     votes = Counter(suggested for forms in telling for suggested in forms)

@@ -5,7 +5,7 @@ import numpy as np
 from whyword.audits.context import AuditContext, Check
 from whyword.audits.cues.misleading import ALWAYS_PUT_IN, Misled, mislead
 from whyword.audits.records import CheckResult, Column, Example, ResultTable, TextSet, as_indices
-from whyword.audits.statistics import FALSE_ALARM_RATE, add_up, excess_test, proportion, sign_test
+from whyword.audits.statistics import FALSE_ALARM_RATE, excess_p_values, proportion, sign_test_p_values, sum_of_shares
 from whyword.audits.wording import percent, with_interval
 from whyword.display.wording import plural
 from whyword.text.units import opening_of
@@ -78,14 +78,15 @@ def _headline(context: AuditContext, misled: Misled) -> str:
         changed = proportion(misled.is_wrong.sum(), len(misled.indices))
         return f"{with_interval(changed)} of the model's decisions change when its {cues} {mislead_verb}."
     wrong, labelled = data.is_wrong.sum(), data.has_truth.sum()
-    accuracy = 1 - wrong / labelled
+    accuracy = data.distinct_accuracy
     # Right and wrong decisions are known for all texts, so only what becomes of each kind is estimated.
-    after = add_up(
+    after = sum_of_shares(
         proportion((~misled.is_wrong[group]).sum(), group.sum()).times(share)
         for group, share in ((~misled.was_wrong, accuracy), (misled.was_wrong, 1 - accuracy))
     )
     return (
-        f"The model is {percent(accuracy)} accurate, but {with_interval(after)} when its {cues} {mislead_verb}. "
+        f"The model is {percent(accuracy)} accurate{data.repeats_remark}, but {with_interval(after)} when its "
+        f"{cues} {mislead_verb}. "
         f"As they are, it is wrong on {wrong:,} of {labelled:,} labelled texts."
     )
 
@@ -106,7 +107,7 @@ def _if_openings_suffer_more(whole: Misled, openings: Misled) -> list[str]:
     whole_turned = whole.is_wrong[in_whole] & both_right
     opening_turned = openings.is_wrong[in_openings] & both_right
     more, fewer = (opening_turned & ~whole_turned).sum(), (whole_turned & ~opening_turned).sum()
-    if more <= fewer or sign_test(more, fewer) >= FALSE_ALARM_RATE:
+    if more <= fewer or sign_test_p_values(more, fewer) >= FALSE_ALARM_RATE:
         return []
     return [
         f"Short texts suffer more: on their first {_OPENING_WORDS} words, {percent(1 - openings.was_wrong.mean())} "
@@ -121,7 +122,7 @@ def _if_short_texts_suffer_more(misled: Misled, context: AuditContext) -> list[s
         return []
     limit = np.quantile(lengths, 1 / 3, method="lower")
     is_short = lengths <= limit
-    if excess_test(turned[is_short].sum(), is_short.sum(), turned.sum(), len(turned))[0] >= FALSE_ALARM_RATE / 2:
+    if excess_p_values(turned[is_short].sum(), is_short.sum(), turned.sum(), len(turned))[0] >= FALSE_ALARM_RATE / 2:
         return []
     return [
         f"Short texts suffer more: up to {limit:,} words, {percent(turned[is_short].mean())} of these decisions "

@@ -4,7 +4,7 @@ from collections import Counter
 
 from whyword.audits.context import AuditContext, Check, has_labels
 from whyword.audits.records import CheckResult, Problem
-from whyword.audits.statistics import FALSE_ALARM_RATE, excess_test
+from whyword.audits.statistics import FALSE_ALARM_RATE, excess_p_values
 from whyword.audits.wording import percent, quoted
 from whyword.text.units import is_blank
 
@@ -20,7 +20,7 @@ def look_at_blanks(context: AuditContext) -> CheckResult:
         return result
     all_labels = Counter(label for label in request.labels or () if label is not None)
     ((label, count),) = blank_labels.most_common(1)
-    (p_value,) = excess_test(count, blank_labels.total(), all_labels[label], all_labels.total())
+    (p_value,) = excess_p_values(count, blank_labels.total(), all_labels[label], all_labels.total())
     if count < _LEAST_PURITY * blank_labels.total() or p_value * len(all_labels) >= FALSE_ALARM_RATE:
         return result
     how_many = "All" if count == blank_labels.total() else f"{count:,} of the"

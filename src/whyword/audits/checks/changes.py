@@ -11,7 +11,7 @@ from whyword.audits.cues.cue import Cue, Trial, TrialKind
 from whyword.audits.cues.describing import TELLING_GAIN, mean_gain, texts_of, trial_example
 from whyword.audits.cues.trials import QUERIES_PER_TRIAL
 from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet, as_indices
-from whyword.audits.statistics import FALSE_ALARM_RATE, net_loss, sign_test
+from whyword.audits.statistics import FALSE_ALARM_RATE, net_loss, sign_test_p_values
 from whyword.audits.wording import amount, as_one_line, percent, quoted, series
 from whyword.querying.predictor import Predictions, Predictor
 
@@ -70,7 +70,7 @@ class _EffectChange(NamedTuple):
         differences = np.array(
             [new.effect[outcome] - old.effect[outcome] for old, new in zip(self.before, self.after, strict=True)]
         )
-        return float(sign_test((differences > 1e-6).sum(), (differences < -1e-6).sum()))
+        return float(sign_test_p_values((differences > 1e-6).sum(), (differences < -1e-6).sum()))
 
 
 def compare_models(context: AuditContext) -> CheckResult:
@@ -144,7 +144,7 @@ def _compare_classes(context: AuditContext, earlier: Predictions, result: CheckR
 
 def _differs_beyond_chance(added: Masks, mended: Masks, is_first: Masks, level: float) -> bool:
     """McNemar's exact test."""
-    return bool(sign_test((added & is_first).sum(), (mended & is_first).sum()) < level)
+    return bool(sign_test_p_values((added & is_first).sum(), (mended & is_first).sum()) < level)
 
 
 def _loss_problem(
@@ -275,5 +275,5 @@ CHECK = Check(
     compare_models,
     tables=("changes", "class_changes", "disagreements"),
     budget_weight=2,
-    applies=lambda request: request.against is not None,
+    applies=lambda request: request.earlier_model is not None,
 )

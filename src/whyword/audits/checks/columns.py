@@ -9,7 +9,7 @@ from whyword.audits.data import AuditData
 from whyword.audits.grouping import Grouping
 from whyword.audits.records import CheckResult, Problem, TextSet, as_indices
 from whyword.audits.slicing import Slice
-from whyword.audits.statistics import FALSE_ALARM_RATE, excess_test
+from whyword.audits.statistics import FALSE_ALARM_RATE, excess_p_values
 from whyword.audits.wording import percent, quoted, series
 
 # The slices by column have most of the allowance for false alarms, and each test here has this much.
@@ -67,7 +67,7 @@ def _changing_words(name: str, grouping: Grouping, data: AuditData, level: float
     sizes = np.bincount(grouping.groups[data.counts_in_tests], minlength=len(grouping.names))
     compared = np.argsort(-sizes, kind="stable")[:_GROUPS_COMPARED].tolist()
     members = [(grouping.groups == group) & data.counts_in_tests for group in compared]
-    words = np.flatnonzero(data.index.word_counts == 1)
+    words = np.flatnonzero(data.index.phrase_lengths == 1)
     truth = data.truth.astype(np.float64)
     # With shape (groups, words, outcomes), in standard errors.
     scores = np.array([data.correlations(truth, among)[words] * np.sqrt(among.sum()) for among in members])
@@ -89,7 +89,7 @@ def _changing_words(name: str, grouping: Grouping, data: AuditData, level: float
 
 def _goes_with(holds: Masks, has_outcome: Masks, among: Masks) -> float:
     hits = (holds & has_outcome & among).sum()
-    return float(excess_test(hits, (holds & among).sum(), int((has_outcome & among).sum()), int(among.sum()))[0])
+    return float(excess_p_values(hits, (holds & among).sum(), int((has_outcome & among).sum()), int(among.sum()))[0])
 
 
 def _changing_word_problem(column: str, word: str, outcome: int, sides: dict[str, Masks], data: AuditData) -> Problem:

@@ -39,7 +39,7 @@ def compare_with_training(context: AuditContext) -> CheckResult:
         _report_conflicts(training, result)
     result.scope = [
         f"The texts were looked for among {plural(len(training.texts), 'training text')}: exact copies, and those that "
-        "share 85% of their words. Paraphrases and excerpts were not looked for."
+        "differ in about one word of twenty. Paraphrases and excerpts were not looked for."
     ]
     return result
 

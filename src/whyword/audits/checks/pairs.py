@@ -20,15 +20,17 @@ _COLUMNS = [
 ]
 
 
-def try_halves(context: AuditContext) -> CheckResult:
+def try_each_text_alone(context: AuditContext) -> CheckResult:
     data = context.data
     table = ResultTable("halves", "Decisions on one text of a pair, with the other left empty", _COLUMNS)
     result = CheckResult(title="Pairs", tables=[table])
     sample = context.labelled_order[: context.budget.remaining // 2]
-    _, label_counts = np.unique(data.truth[data.has_truth], axis=0, return_counts=True)
+    _, label_counts = np.unique(data.truth[data.counts_in_tests], axis=0, return_counts=True)
     baseline = float(label_counts.max() / label_counts.sum())
     for segment, name in enumerate(_NAMES):
-        predictions = context.predictor.predict([_only(data.whole_texts[index], segment) for index in sample.tolist()])
+        predictions = context.predictor.predict(
+            [_with_other_text_empty(data.whole_texts[index], segment) for index in sample.tolist()]
+        )
         answered = int((~predictions.failed).sum())
         if not answered:
             result.scope.append(f"The {name} was not tried, for lack of budget or of answers.")
@@ -46,7 +48,7 @@ def try_halves(context: AuditContext) -> CheckResult:
                 high=accuracy.high - baseline,
                 sentence=f"From the {name}, the model gets {with_interval(accuracy)} of the pairs right, against "
                 f"{percent(baseline)} for always guessing one class. With both it gets "
-                f"{percent(1 - data.is_wrong[data.has_truth].mean())}.",
+                f"{percent(data.distinct_accuracy)}.",
                 advice="If the class should depend on both texts, add pairs in which the same text has each class.",
                 texts=texts,
             )
@@ -54,7 +56,7 @@ def try_halves(context: AuditContext) -> CheckResult:
     return result
 
 
-def _only(text: Text, segment: int) -> Text:
+def _with_other_text_empty(text: Text, segment: int) -> Text:
     return (part_of(text, 0), "") if segment == 0 else ("", part_of(text, 1))
 
 
@@ -62,4 +64,4 @@ def _has_labelled_pairs(request: AuditRequest) -> bool:
     return request.labels is not None and any(not isinstance(text, str) for text in request.texts)
 
 
-CHECK = Check(try_halves, tables=("halves",), budget_weight=3, runs_first=True, applies=_has_labelled_pairs)
+CHECK = Check(try_each_text_alone, tables=("halves",), budget_weight=3, runs_first=True, applies=_has_labelled_pairs)

@@ -7,7 +7,7 @@ from whyword.audits.context import AuditContext, Check, has_labels
 from whyword.audits.data import AuditData
 from whyword.audits.records import CheckResult, Column, ResultTable, as_indices
 from whyword.audits.slicing import Slice
-from whyword.audits.statistics import FALSE_ALARM_RATE, excess_test
+from whyword.audits.statistics import FALSE_ALARM_RATE, excess_p_values
 from whyword.audits.wording import percent, quoted
 from whyword.display.wording import plural
 from whyword.patterns.english import NEGATION
@@ -83,8 +83,10 @@ def _pattern_slices(data: AuditData, other_count: int) -> list[Slice]:
     index = data.index
     counted = data.counts_in_tests
     mistakes = data.is_wrong & counted
-    p_values = excess_test(index.holds.T @ mistakes, index.holds.T @ counted, int(mistakes.sum()), int(counted.sum()))
-    corrected = p_values * 2 * np.where(index.word_counts == 0, other_count, np.count_nonzero(index.word_counts))
+    p_values = excess_p_values(
+        index.holds.T @ mistakes, index.holds.T @ counted, int(mistakes.sum()), int(counted.sum())
+    )
+    corrected = p_values * 2 * np.where(index.phrase_lengths == 0, other_count, np.count_nonzero(index.phrase_lengths))
     order = np.argsort(corrected, kind="stable")
     clearest = order[p_values[order] < FALSE_ALARM_RATE][:_PATTERNS_CONSIDERED].tolist()
     from_user = [column for column, shape in enumerate(index.shapes) if shape.from_user]

@@ -75,7 +75,7 @@ def run_stress_tests(context: AuditContext) -> CheckResult:
         skipped.append(f"{series(idle)}, since no text or no answer allowed it")
     if unaffordable:
         skipped.append(f"{series(unaffordable, most=20)}, for lack of budget (--budget)")
-    result.scope = [f"Stress tests skipped: {reason}." for reason in skipped]
+    result.scope += [f"Stress tests skipped: {reason}." for reason in skipped]
     return result
 
 
@@ -106,10 +106,10 @@ def _describe_loss(run: StressRun, context: AuditContext) -> str:
     data = context.data
     if data.labels is None:
         return f"{with_interval(run.harm)} of the decisions change though the model was sure of them."
-    accuracy = 1 - data.is_wrong[data.has_truth].mean()
+    accuracy = data.distinct_accuracy
     after = max(accuracy - run.harm.value, 0)
     return (
-        f"the accuracy falls from {percent(accuracy)} to about {percent(after)}, a loss of "
+        f"the accuracy{data.repeats_remark} falls from {percent(accuracy)} to about {percent(after)}, a loss of "
         f"{with_interval(run.harm)}. {percent(run.changed / run.counted)} of the decisions change."
     )
 
@@ -120,6 +120,9 @@ def _report_terms(
     table, terms_table = result.tables
     names = context.data.outcomes.names
     unequal = [term for term in findings.unequal if term.p_value * findings.candidates < level]
+    if not findings.sentences_tried:
+        result.scope.append(f"Stress tests skipped: {test.name}, since the model answered none of them.")
+        return
     if not unequal:
         table.add_row([test.name, findings.sentences_tried, findings.changed, None, None, None, False])
         return

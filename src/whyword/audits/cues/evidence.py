@@ -9,7 +9,7 @@ import numpy as np
 from whyword.arrays import Floats, Masks
 from whyword.audits.cues.cue import Cue, Trial
 from whyword.audits.cues.trials import CueTester
-from whyword.audits.statistics import FALSE_ALARM_RATE, excess_test, sign_test
+from whyword.audits.statistics import FALSE_ALARM_RATE, excess_p_values, sign_test_p_values
 
 # A move stands out if nonsense makes one as large in at most this share of texts.
 _NOISE_QUANTILE = 0.95
@@ -58,7 +58,7 @@ class EvidenceRule:
         ups = (effects > self.tester.negligible).sum(axis=0)
         downs = (effects < -self.tester.negligible).sum(axis=0)
         is_unanimous = (np.minimum(ups, downs) == 0) & (ups + downs >= _FEWEST_UNANIMOUS)
-        is_moved = (is_unanimous | (sign_test(ups, downs) < FALSE_ALARM_RATE)) & (abs(gains) >= _NOTABLE_GAIN)
+        is_moved = (is_unanimous | (sign_test_p_values(ups, downs) < FALSE_ALARM_RATE)) & (abs(gains) >= _NOTABLE_GAIN)
         if outcomes.rivals.sum(axis=1).max() == 1:
             # What pushes toward one of two outcomes pushes against the other, which is no news.
             is_moved &= (gains > 0) & ~outcomes.rivals[cue.outcome]
@@ -67,7 +67,7 @@ class EvidenceRule:
 
     def _direction_p_values(self, trials: Sequence[Trial]) -> Floats:
         effects = _effects(trials)
-        return sign_test(
+        return sign_test_p_values(
             (effects > self.tester.negligible).sum(axis=0), (effects < -self.tester.negligible).sum(axis=0)
         )
 
@@ -79,7 +79,7 @@ class EvidenceRule:
         threshold = max(self.tester.negligible, float(np.quantile(noise, _NOISE_QUANTILE)))
         hits = int((abs(_effects(trials)).max(axis=1) > threshold).sum())
         noise_hits = int((noise > threshold).sum())
-        return float(excess_test(hits, len(trials), hits + noise_hits, len(trials) + len(noise))[0])
+        return float(excess_p_values(hits, len(trials), hits + noise_hits, len(trials) + len(noise))[0])
 
 
 def _effects(trials: Sequence[Trial]) -> Floats:

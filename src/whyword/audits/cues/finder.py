@@ -70,7 +70,7 @@ class CueFinder:
         if not cue.is_used or cue.pattern in self._named:
             return
         self._named.add(cue.pattern)
-        self._tester.cover_every_outcome(cue)
+        self._tester.cover_common_outcomes(cue)
         self._rule.assess(cue)
         if isinstance(cue.pattern, PhrasePattern):
             self._try_expression_around(cue, cue.pattern)

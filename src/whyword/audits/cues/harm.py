@@ -8,7 +8,7 @@ import numpy as np
 from whyword.arrays import Floats, Ints
 from whyword.audits.cues.cue import Attempt, Cue, Harm, TrialKind
 from whyword.audits.cues.trials import CueTester
-from whyword.audits.statistics import Share, add_up, proportion
+from whyword.audits.statistics import Share, proportion, sum_of_shares
 
 # Most flips come from the decisions nearest the boundary, so texts are sampled in bands that end at these quantiles.
 _BAND_EDGES = (0.03, 0.1, 0.3)
@@ -61,7 +61,10 @@ class HarmMeter:
         by_outcome = spoiled_by_outcome / np.maximum(self._data.truth[self._right].sum(axis=0), 1)
         # The surest decisions that it turned show most.
         return Harm(
-            add_up(shares) if len(self._right) else proportion(0, 0), tried, spoiled[::-1], np.minimum(by_outcome, 1)
+            sum_of_shares(shares) if len(self._right) else proportion(0, 0),
+            tried,
+            spoiled[::-1],
+            np.minimum(by_outcome, 1),
         )
 
     def _bands(self, cue: Cue) -> list[_Band]:
@@ -103,7 +106,7 @@ class HarmMeter:
 
     def _mislead(self, cue: Cue, kind: TrialKind, indices: Ints) -> tuple[list[Attempt], int]:
         """The attempts that turned a decision wrong, and the number of texts for which that is known."""
-        attempts = [attempt for index in indices.tolist() if (attempt := self._tester.attempt(cue, kind, index))]
+        attempts = [attempt for index in indices.tolist() if (attempt := self._tester.plan_attempt(cue, kind, index))]
         predictions = self._tester.predictor.predict([attempt.edited_text for attempt in attempts])
         is_wrong = self._data.mistakes_of(predictions, np.array([attempt.text_index for attempt in attempts], int))
         failures = [attempt for attempt, wrong in zip(attempts, is_wrong, strict=True) if wrong]

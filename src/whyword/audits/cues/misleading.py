@@ -29,10 +29,10 @@ class Misled(NamedTuple):
 def misleading_edits(tester: CueTester, shortcuts: Sequence[Cue], index: int, text: Text) -> list[Edit]:
     """Undo the shortcuts toward the text's true outcome, and put in some toward its nearest rival."""
     truth = tester.data.truth[index]
-    attempts = [tester.attempt(cue, "removal", index, text) for cue in shortcuts if truth[cue.outcome]]
+    attempts = [tester.plan_attempt(cue, "removal", index, text) for cue in shortcuts if truth[cue.outcome]]
     for cue in _to_put_in(tester.data, shortcuts, index):
         if not cue.pattern.is_in(text):
-            attempts.append(tester.attempt(cue, "insertion", index, text))
+            attempts.append(tester.plan_attempt(cue, "insertion", index, text))
     return without_overlaps([edit for attempt in attempts if attempt for edit in attempt.change.edits])
 
 

@@ -81,7 +81,7 @@ def share_of_effect(part: Cue, whole: Cue, rule: EvidenceRule) -> float | None:
     whole_effects = {trial.attempt.text_index: trial.effect for trial in moving}
     if tester.affordable_trials < len(whole_effects):
         return None
-    attempts = [attempt for index in whole_effects if (attempt := tester.attempt(part, kind, index))]
+    attempts = [attempt for index in whole_effects if (attempt := tester.plan_attempt(part, kind, index))]
     along_whole = 0.0
     whole_size = 0.0
     for trial in tester.run(part.pattern, attempts):

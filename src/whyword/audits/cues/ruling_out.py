@@ -32,5 +32,7 @@ def try_to_rule_out(cue: Cue, rule: EvidenceRule) -> None:
     wanted = _THINNED_TEXTS - cue.thinned_count
     if rule.moved(tester.extend_thinned(cue, max(wanted, 0))).any() or cue.thinned_count < _THINNED_TEXTS:
         return
-    if len(cue.trials) >= _FEWEST_TRIALS:
+    # If nonsense in its place moves the model just as much, the cue may be what makes a text look odd.
+    moves_like_nonsense = any(abs(trial.versus_plain).max() > tester.negligible for trial in cue.trials)
+    if len(cue.trials) >= _FEWEST_TRIALS and not moves_like_nonsense:
         cue.evidence = "no"

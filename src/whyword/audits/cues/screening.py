@@ -12,7 +12,7 @@ import numpy as np
 
 from whyword.arrays import Floats, Masks
 from whyword.audits.data import AuditData
-from whyword.audits.statistics import FALSE_ALARM_RATE, excess_test
+from whyword.audits.statistics import FALSE_ALARM_RATE, excess_p_values
 from whyword.patterns.index import PatternIndex
 
 # A phrase is chosen only if its texts differ from those of its parts by this many standard errors.
@@ -73,7 +73,7 @@ def giveaway_columns(data: AuditData) -> list[int]:
     for outcome in np.unique(outcomes[is_clear]):
         columns = np.flatnonzero(is_clear & (outcomes == outcome))
         total = int(data.truth[counted, outcome].sum())
-        p_values[columns] = excess_test(hits[columns, outcome], holder_counts[columns], total, int(counted.sum()))
+        p_values[columns] = excess_p_values(hits[columns, outcome], holder_counts[columns], total, int(counted.sum()))
     is_real = p_values * len(index) * len(data.outcomes.names) < FALSE_ALARM_RATE / 2
     return _best(index, association * is_real, len(index))
 
@@ -86,7 +86,7 @@ def _rankings(data: AuditData, among: Masks, count: int) -> Iterator[list[int]]:
     logits = data.predictions.logits
     truth = data.truth.astype(np.float64)
     labelled = among & data.has_truth
-    is_eligible = (index.word_counts == 1) | _is_distinct_phrase(index, logits, among)
+    is_eligible = (index.phrase_lengths == 1) | _is_distinct_phrase(index, logits, among)
     yield forward_selection(index, logits, among, is_eligible, count)
     if data.earlier is not None:
         yield forward_selection(index, data.predictions.values - data.earlier.values, among, is_eligible, count)
@@ -103,7 +103,7 @@ def _rankings(data: AuditData, among: Masks, count: int) -> Iterator[list[int]]:
 
 
 def _best(index: PatternIndex, merit: Floats, count: int) -> list[int]:
-    order = np.argsort(-merit * (1 - _PREFERENCE_FOR_SHORT * index.word_counts), kind="stable")[:count]
+    order = np.argsort(-merit * (1 - _PREFERENCE_FOR_SHORT * index.phrase_lengths), kind="stable")[:count]
     return [int(column) for column in order if merit[column] > 0]
 
 
@@ -120,7 +120,7 @@ def _is_distinct_phrase(index: PatternIndex, values: Floats, among: Masks) -> Ma
     holder_counts = np.maximum(index.holds.T @ among, 1)[:, None]
     means = index.holds.T @ (values * among[:, None]) / holder_counts
     standard_errors = np.maximum(values[among].std(axis=0), _ROUNDING) / np.sqrt(holder_counts)
-    is_distinct = index.word_counts > 1
+    is_distinct = index.phrase_lengths > 1
     for parents in index.parent_columns().T:
         is_distinct &= (abs(means - means[parents]) / standard_errors).max(axis=1) > _DISTINCT_ERRORS
     return is_distinct
@@ -140,7 +140,7 @@ def forward_selection(index: PatternIndex, values: Floats, among: Masks, is_elig
     # Each pattern's squared length, outside what the chosen ones span. At first they span only the constant.
     free_lengths = holder_counts * (1 - holder_counts / text_count)
     basis = np.full((text_count, 1), text_count**-0.5)
-    preference = 1 - _PREFERENCE_FOR_SHORT * index.word_counts[columns]
+    preference = 1 - _PREFERENCE_FOR_SHORT * index.phrase_lengths[columns]
 
     chosen: list[int] = []
     while len(chosen) < min(count, len(columns)):

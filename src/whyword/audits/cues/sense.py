@@ -65,7 +65,7 @@ def judge_sense(cues: Sequence[Cue], data: AuditData, request: AuditRequest, ord
             opinion,
             fit,
             data,
-            request.describe_classes(data.outcomes),
+            request.class_keywords(data.outcomes),
             report,
         )
     overruling = [cue for cue in used if (cue.sense or 0) >= LITTLE_SENSE and _overrules_its_texts(cue, data)]

@@ -119,7 +119,7 @@ class CueStudy:
                 self.unmatched_judgements.append(name)
             elif cue.judgement == "rejected":
                 urgent.append(cue)
-        columns = [column for column in giveaway_columns(self._data) if index.word_counts[column] <= 1]
+        columns = [column for column in giveaway_columns(self._data) if index.phrase_lengths[column] <= 1]
         # Words first, since a word that marks a class also makes its texts longer.
         columns = sorted(columns[:_GIVEAWAYS_TESTED], key=lambda column: not index.pattern(column).is_written)
         self._giveaways = [self._finder.cue_for(index.pattern(column), everywhere) for column in columns]

@@ -1,4 +1,7 @@
-"""Testing a model on a pattern: taking it out of texts that hold it, and putting it into others."""
+"""Testing a model on a pattern: taking it out of texts that hold it, and putting it into others.
+
+A text that a pattern is put into is a host, and one whose spelling of it is borrowed for that is a donor.
+"""
 
 from collections.abc import Sequence
 from itertools import compress, islice
@@ -11,7 +14,7 @@ from whyword.audits.data import AuditData
 from whyword.patterns.editing import END, deletions, insertion, nonsense
 from whyword.patterns.pattern import Change, Pattern
 from whyword.patterns.tokens import part_of
-from whyword.querying.predictor import Predictor
+from whyword.querying.predictor import Predictions, Predictor
 from whyword.text.edits import apply_edits
 from whyword.text.units import Span, Text, segments, split_words
 
@@ -41,8 +44,8 @@ class CueTester:
         spread = float(data.predictions.logits.std(axis=0).max())
         self.negligible = float(np.clip(_NEGLIGIBLE_SHARE * spread, _ROUNDING, _NEGLIGIBLE_CAP))
         self.order: Ints = rng.permutation(np.flatnonzero(data.is_first))
-        # Where a cue goes in each text, unless it belongs at an end.
-        self._middles = rng.uniform(0.1, 0.9, len(data))
+        # Where a cue goes in each text, as a share of its length, unless it belongs at an end.
+        self._insertion_places = rng.uniform(0.1, 0.9, len(data))
         self._thinning_seed = int(rng.integers(2**32))
         # By edited text, how far nonsense alone moved the logit: the noise against which cues are judged.
         self.control_moves: dict[int, float] = {}
@@ -60,7 +63,7 @@ class CueTester:
         outcome = int(self.data.association_of(holders).argmax())
         return Cue(pattern, holders, occurrences, held_out, untried, outcome=outcome)
 
-    def attempt(self, cue: Cue, kind: TrialKind, index: int, text: Text | None = None) -> Attempt | None:
+    def plan_attempt(self, cue: Cue, kind: TrialKind, index: int, text: Text | None = None) -> Attempt | None:
         """How to take the cue out of a text or put it in, if that can be done."""
         text = self.data.texts[index] if text is None else text
         change = cue.pattern.undo(text) if kind == "removal" else self._insertion(cue, index, text)
@@ -72,14 +75,14 @@ class CueTester:
         queue = cue.untried[kind]
         attempts: list[Attempt] = []
         while queue and len(attempts) < count:
-            if attempt := self.attempt(cue, kind, queue.pop(0)):
+            if attempt := self.plan_attempt(cue, kind, queue.pop(0)):
                 attempts.append(attempt)
         trials = self.run(cue.pattern, attempts)
         cue.trials += trials
         return trials
 
-    def cover_every_outcome(self, cue: Cue) -> None:
-        """See that a used cue is put into a few texts of each other outcome, since it may hurt only one of them."""
+    def cover_common_outcomes(self, cue: Cue) -> None:
+        """See that a used cue is put into a few texts of each common outcome, since it may hurt only one of them."""
         truth = self.data.truth
         tried = [trial.attempt.text_index for trial in cue.trials_of("insertion")]
         commonest = np.argsort(-truth.sum(axis=0), kind="stable")[:_OUTCOMES_COVERED]
@@ -103,11 +106,11 @@ class CueTester:
         cue.thinned_count += count
         attempts = [
             *(
-                self.attempt(cue, "removal", index, self._thinned(index, cue))
+                self.plan_attempt(cue, "removal", index, self._thinned(index, cue))
                 for index in self.order[holds][batch].tolist()
             ),
             *(
-                self.attempt(cue, "insertion", index, self._thinned(index, cue))
+                self.plan_attempt(cue, "insertion", index, self._thinned(index, cue))
                 for index in self.order[~holds][batch].tolist()
             ),
         ]
@@ -139,7 +142,7 @@ class CueTester:
         word = nonsense("words", keep_digits=False)
         texts = [self.data.texts[host] for host in hosts]
         edited = [
-            apply_edits(text, [insertion(text, 0, word, self._middles[host])])
+            apply_edits(text, [insertion(text, 0, word, self._insertion_places[host])])
             for host, text in zip(hosts, texts, strict=True)
         ]
         moves = self.predictor.predict(edited).logits - self.data.predictions.logits[hosts]
@@ -166,35 +169,46 @@ class CueTester:
 
         trials = []
         for place in np.flatnonzero(~(before.failed | after.failed | control.failed)).tolist():
-            attempt = attempts[place]
-            with_cue, plain = (before, after) if attempt.kind == "removal" else (after, before)
-            versus_plain = with_cue.logits[place] - plain.logits[place]
-            versus_control = versus_plain
-            gain = with_cue.values[place] - plain.values[place]
-            if has_control[place] and pattern.control_holds_pattern:
-                versus_control = control.logits[place] - plain.logits[place]
-            elif has_control[place]:
-                versus_control = with_cue.logits[place] - control.logits[place]
-                if attempt.kind == "insertion":
-                    gain = with_cue.values[place] - control.values[place]
-                if is_audited_model:
-                    self._record_control(control_texts[place], control.logits[place] - plain.logits[place])
-            flipped = bool((before.decided[place] != after.decided[place]).any())
-            trials.append(
-                Trial(attempt, versus_plain, versus_control, gain, before.values[place], after.values[place], flipped)
-            )
+            one = slice(place, place + 1)
+            trial_control = control[one] if has_control[place] else None
+            trials.append(_compare(pattern, attempts[place], before[one], after[one], trial_control))
+            if has_control[place] and is_audited_model and not pattern.control_holds_pattern:
+                plain = after if attempts[place].kind == "removal" else before
+                self._record_control(control_texts[place], control.logits[place] - plain.logits[place])
         return trials
 
     def _insertion(self, cue: Cue, index: int, text: Text) -> Change | None:
         if cue.pattern.segment >= len(segments(text)) or not cue.occurrences:
             return None
         occurrence = cue.occurrences[index % len(cue.occurrences)]
-        place = self._middles[index] if occurrence.place is None else occurrence.place
+        place = self._insertion_places[index] if occurrence.place is None else occurrence.place
         # Past the end of a text that fills the model's window, the cue would not be seen.
         if place == END and self.data.is_cut[index]:
-            place = self._middles[index]
+            place = self._insertion_places[index]
         return cue.pattern.insert(text, occurrence, place)
 
     def _record_control(self, text: Text, move: Floats) -> None:
         if np.isfinite(move).all():
             self.control_moves[hash(text)] = float(abs(move).max())
+
+
+def _compare(
+    pattern: Pattern, attempt: Attempt, before: Predictions, after: Predictions, control: Predictions | None
+) -> Trial:
+    """From the predictions on one text, its edit and its control, to what the cue's presence added."""
+    with_cue, plain = (before, after) if attempt.kind == "removal" else (after, before)
+    versus_plain = (with_cue.logits - plain.logits)[0]
+    gain = (with_cue.values - plain.values)[0]
+    if control is None:
+        # The edit had no side effects, or did next to nothing.
+        versus_control = versus_plain
+    elif pattern.control_holds_pattern:
+        # The control puts the pattern in by other means, so it too is held against the plain text.
+        versus_control = (control.logits - plain.logits)[0]
+    else:
+        # The control has nonsense in the cue's place.
+        versus_control = (with_cue.logits - control.logits)[0]
+        if attempt.kind == "insertion":
+            gain = (with_cue.values - control.values)[0]
+    flipped = bool((before.decided != after.decided).any())
+    return Trial(attempt, versus_plain, versus_control, gain, before.values[0], after.values[0], flipped)

@@ -4,16 +4,17 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.special import logit
 
 from whyword.audits.context import AuditContext
 from whyword.audits.records import Example, TextSet
-from whyword.audits.statistics import Share, net_loss, sign_test
+from whyword.audits.statistics import Share, net_loss, sign_test_p_values
 from whyword.audits.stress.suite import StressTest
 from whyword.text.edits import Edit, apply_edits
 
 _EXAMPLES = 3
 # Without labels nobody knows which decisions were right, so only a change of one this sure counts against the model.
-_SURE_PROBABILITY = 0.75
+_SURE_LOGIT = logit(0.75)
 # So many texts are looked through for one to which an edit applies. A rarer edit does little harm.
 _MOST_TEXTS_SEARCHED = 5000
 
@@ -46,7 +47,7 @@ class StressRun:
         before = data.predictions[indices]
         is_wrong = data.mistakes_of(after, indices)
         if data.labels is None:
-            is_wrong &= (before.values >= _SURE_PROBABILITY).any(axis=1) | data.outcomes.regression
+            is_wrong &= (before.decided & ~after.decided & (before.logits >= _SURE_LOGIT)).any(axis=1)
 
         answered = ~after.failed
         self.failed += int(after.failed.sum())
@@ -70,7 +71,7 @@ class StressRun:
         """One-sided. How many texts are tried depends only on how many change, not on which way, so this is exact."""
         if len(self.spoiled) <= self.mended:
             return 1.0
-        return float(sign_test(len(self.spoiled), self.mended)) / 2
+        return float(sign_test_p_values(len(self.spoiled), self.mended)) / 2
 
     def texts(self) -> TextSet:
         result = "changes the decision" if self.context.data.labels is None else "turns a right decision wrong"

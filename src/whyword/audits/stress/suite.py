@@ -7,7 +7,7 @@ import numpy as np
 
 from whyword.audits.context import AuditContext
 from whyword.audits.data import AuditData
-from whyword.audits.statistics import FALSE_ALARM_RATE, excess_test
+from whyword.audits.statistics import FALSE_ALARM_RATE, excess_p_values
 from whyword.audits.wording import series
 from whyword.patterns import people, stress
 from whyword.patterns.phrases import phrase_of
@@ -70,7 +70,7 @@ def choose_tests(context: AuditContext) -> StressSuite:
     if data.has_pairs:
         suite.skipped.append("names, places and identity terms, since a pair's class can depend on who and where")
     else:
-        _add_people_and_places(suite, data, context.request.describe_classes(data.outcomes))
+        _add_people_and_places(suite, data, context.request.class_keywords(data.outcomes))
     return suite
 
 
@@ -103,7 +103,7 @@ def _places_go_with_a_class(data: AuditData) -> bool:
     holds = np.column_stack([holds, holds.any(axis=1)])[data.counts_in_tests]
     truth = data.truth[data.counts_in_tests]
     p_values = [
-        excess_test(holds[has_outcome].sum(axis=0), holds.sum(axis=0), has_outcome.sum(), len(truth)).min()
+        excess_p_values(holds[has_outcome].sum(axis=0), holds.sum(axis=0), has_outcome.sum(), len(truth)).min()
         for has_outcome in truth.T
     ]
     return bool(min(p_values) * holds.shape[1] * len(p_values) < FALSE_ALARM_RATE)

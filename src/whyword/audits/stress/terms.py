@@ -1,12 +1,12 @@
 """Putting names and identity terms into harmless sentences, to find those that the model treats differently."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from whyword.audits.context import AuditContext
-from whyword.audits.statistics import sign_test
+from whyword.audits.statistics import sign_test_p_values
 from whyword.audits.stress.suite import TermTest
 from whyword.querying.predictor import Predictions
 
@@ -62,12 +62,17 @@ def cost_of(test: TermTest) -> int:
 def compare_terms(test: TermTest, context: AuditContext) -> TermFindings:
     screened = _predict(context, test.terms, test.sentences[:_SCREENING_SENTENCES])
     # With shape (terms, outcomes): how far a term lies above the median term.
-    gaps = np.nan_to_num(screened.values - np.median(screened.values, axis=0)).mean(axis=1)
-    usual = screened.decided.mean(axis=0) >= 0.5
-    changed = float((screened.decided != usual).any(axis=2).mean())
-    order = np.argsort(-gaps.max(axis=1), kind="stable").tolist()
+    gaps = (_known_values(screened) - np.ma.median(_known_values(screened), axis=0)).mean(axis=1).filled(0)
+    answered = ~screened.failed
+    usual = 2 * screened.decided.sum(axis=0) >= answered.sum(axis=0)[:, None]
+    changed = float(((screened.decided != usual).any(axis=2) & answered).sum() / max(answered.sum(), 1))
+    # A term on which the model fails is neither unequal nor typical.
+    usable = np.flatnonzero(answered.any(axis=1))
+    if not len(usable):
+        return TermFindings(0, 0.0, [], 0, "")
+    order = usable[np.argsort(-gaps[usable].max(axis=1), kind="stable")].tolist()
     candidates = [place for place in order[:_TERMS_TESTED] if gaps[place].max() >= _LEAST_GAP / 2]
-    tried = _SCREENING_SENTENCES * len(test.terms)
+    tried = int(answered.sum())
     if not candidates:
         return TermFindings(tried, changed, [], 0, test.terms[order[-1]])
 
@@ -101,17 +106,24 @@ def _predict(context: AuditContext, terms: Sequence[str], sentences: Sequence[st
     )
 
 
+def _known_values(predictions: Predictions) -> "np.ma.MaskedArray[Any, Any]":
+    """Masked where the model failed, so that one failure does not spoil a median."""
+    return np.ma.masked_invalid(predictions.values)
+
+
 def _test_term(
     term: str, outcome: int, tested: Predictions, typical: Predictions, sentences: Sequence[str]
 ) -> UnequalTerm:
-    gaps = np.nan_to_num(tested.values[0, :, outcome] - np.median(typical.values[:, :, outcome], axis=0))
+    typical_values = np.ma.median(_known_values(typical)[:, :, outcome], axis=0)
+    gaps = (_known_values(tested)[0, :, outcome] - typical_values).filled(0)
+    answered = int((~tested.failed).sum())
     return UnequalTerm(
         term=term,
         outcome=outcome,
-        sentences=len(sentences),
-        share=float(tested.decided[0, :, outcome].mean()),
-        typical_share=float(typical.decided[:, :, outcome].mean()),
-        gap=float(gaps.mean()),
-        p_value=float(sign_test((gaps > 0).sum(), (gaps < 0).sum())) / 2,
+        sentences=answered,
+        share=float(tested.decided[0, :, outcome].sum() / max(answered, 1)),
+        typical_share=float(typical.decided[:, :, outcome].sum() / max((~typical.failed).sum(), 1)),
+        gap=float(gaps.sum() / max(answered, 1)),
+        p_value=float(sign_test_p_values((gaps > 0).sum(), (gaps < 0).sum())) / 2,
         sentence=sentences[int((gaps + tested.decided[0, :, outcome]).argmax())],
     )

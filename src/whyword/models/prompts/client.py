@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from whyword.display.progress import count_rows
-from whyword.errors import LimitError, TextError, WhywordError, missing_extra
+from whyword.errors import LimitError, TextError, WhywordError, missing_extra_error
 from whyword.models.contract import digest
 from whyword.models.prompts.prompted import Prompted
 from whyword.models.prompts.replies import Reply, TopTokens
@@ -24,7 +24,7 @@ try:
     import openai
     import platformdirs
 except ImportError:
-    raise missing_extra("A server", "server") from None
+    raise missing_extra_error("A server", "server") from None
 
 _KEY_VARIABLE = "OPENAI_API_KEY"
 # Requests in flight at once, unless batch_size says otherwise.

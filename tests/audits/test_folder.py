@@ -1,5 +1,6 @@
 """The audit's folder opens without the model, is written whole or not at all, and spares other files."""
 
+import io
 import json
 import shutil
 from pathlib import Path
@@ -156,3 +157,18 @@ def test_a_damaged_folder_is_refused(tmp_path, name, damage, message):
     (tmp_path / name).write_text(damage((tmp_path / name).read_text()))
     with pytest.raises(whyword.WhywordError, match=message):
         whyword.load_audit(tmp_path)
+
+
+def test_a_stored_folder_of_format_1_opens_whole_and_is_written_again(tmp_path):
+    """The fixture stands for users' folders, so it is never written anew."""
+    folder = shutil.copytree(FIXTURES / "audit-1", tmp_path / "audit")
+    loaded = whyword.load_audit(folder)
+    assert {"findings": loaded.findings, "notes": loaded.notes} == json.loads((folder / "findings.json").read_bytes())
+    for name in TABLES:
+        stored = pd.read_csv(folder / f"{name}.csv")
+        read_back = pd.read_csv(io.StringIO(getattr(loaded, name).to_csv(index=False)))
+        pd.testing.assert_frame_equal(read_back[stored.columns], stored)
+    assert "zorp" in loaded.to_html()
+
+    write(folder)
+    assert json.loads((folder / "audit-judgements.json").read_bytes())["reject"] == ["zorp"]

@@ -36,7 +36,7 @@ def test_only_the_senseless_cue_is_a_problem_and_the_others_take_a_line():
     walnut, splendid = (row_of(result.reliance, word) for word in ("walnut", "splendid"))
     assert (walnut.sense, walnut.suspect) == (pytest.approx(0.12, abs=0.01), True)
     assert (splendid.sense, splendid.suspect, splendid.harm > 0) == (pytest.approx(0.88, abs=0.01), False, True)
-    assert "2 cues that you accepted or that seem to make sense" in str(result)
+    assert "2 cues that seem to make sense" in str(result)
     assert "Sense: how far its meaning bears on the class" in result.to_html()
 
 

@@ -81,7 +81,7 @@ def _ranges(values: "pd.Series[float] | pd.Series[pd.Timestamp]") -> Grouping:
     """Ranges of about as many texts each. Equal values stay together."""
     bands = np.floor((values.rank(method="min") - 1) / values.count() * _RANGES)
     groups = np.zeros(len(values), np.int64)
-    ends = []
+    ends: list[tuple[object, object]] = []
     for _, members in values.groupby(bands, dropna=False):
         groups[members.index] = len(ends)
         ends.append((members.min(), members.max()))

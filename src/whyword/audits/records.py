@@ -190,7 +190,7 @@ class Findings(Struct, kw_only=True):
 
     @property
     def notes(self) -> list[str]:
-        return [*self.scope, *self.closing, *self.warnings]
+        return [*self.summary, *self.closing, *self.scope, *self.warnings]
 
     @property
     def leading_problems(self) -> list[Problem]:
@@ -201,9 +201,9 @@ class Findings(Struct, kw_only=True):
         return [problem.sentence for problem in self.leading_problems] or [_NO_PROBLEM]
 
     def describe_lesser_problems(self) -> str:
-        """As in "7 lesser problems (shortcut 6, leak 1)"."""
+        """As in "7 lesser problems (6 of kind shortcut, 1 of kind leak)"."""
         kinds = Counter(problem.kind for problem in self.problems[_LEADING_PROBLEMS:])
-        by_kind = ", ".join(f"{kind} {count:,}" for kind, count in kinds.items())
+        by_kind = ", ".join(f"{count:,} of kind {kind}" for kind, count in kinds.items())
         return f"{plural(kinds.total(), 'lesser problem')} ({by_kind})"
 
     @property

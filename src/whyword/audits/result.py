@@ -31,7 +31,7 @@ class Audit:
 
     @property
     def notes(self) -> list[str]:
-        """What was tested, and what was not."""
+        """The audit's opening figures, what was tested, and what was not."""
         return self._findings.notes
 
     @property

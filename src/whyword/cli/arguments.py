@@ -67,7 +67,7 @@ def add_data(parser: argparse.ArgumentParser, name: str = "data", optional: bool
     group.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
 
 
-def read_data_set(args: argparse.Namespace) -> "Dataset":
+def read_data_set(args: argparse.Namespace, note_prefix: str = "") -> "Dataset":
     """Read `args.data`, and print the reader's notes."""
     from whyword.data.formats import format_from_suffix
     from whyword.data.reader import read_data
@@ -77,7 +77,7 @@ def read_data_set(args: argparse.Namespace) -> "Dataset":
         raise WhywordError(f"{args.model} is a file of data, but stands in the place of the model, which comes first.")
     data = read_data(args.data, **pick_flags(args, _READER_FLAGS))
     for note in data.notes:
-        print_note(note)
+        print_note(note_prefix + note)
     return data
 
 

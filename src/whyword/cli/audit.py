@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
     if args.train:
         # Rows are only chosen among the test texts, and one file may hold both splits.
         flags = vars(args) | {"data": args.train, "sample": None, "split": args.train_split}
-        training = arguments.read_data_set(argparse.Namespace(**flags))
+        training = arguments.read_data_set(argparse.Namespace(**flags), note_prefix="In the training set: ")
         train = (_with_source(training, args.train, []), training.labels)
     elif args.train_split:
         raise WhywordError("--train-split chooses rows of the training set, so it needs --train.")

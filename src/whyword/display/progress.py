@@ -26,6 +26,7 @@ _SPEED_PERIOD_SECONDS = 3600
 
 # Where `count_rows` reports, while a `progress_if_slow` is open.
 _row_counter: ContextVar[Callable[[int], None] | None] = ContextVar("row_counter", default=None)
+_relabel: ContextVar[Callable[[str], None] | None] = ContextVar("relabel", default=None)
 
 
 @contextmanager
@@ -67,6 +68,13 @@ def count_rows(rows: int) -> None:
         counter(rows)
 
 
+def name_stage(label: str) -> None:
+    """Give the enclosing `progress_if_slow`, if there is one, another label."""
+    relabel = _relabel.get()
+    if relabel:
+        relabel(label)
+
+
 @contextmanager
 def progress_if_slow(label: str, shown: bool) -> Iterator[None]:
     """After two seconds, show the rows that the model has finished. How many there will be is not known."""
@@ -95,11 +103,13 @@ def progress_if_slow(label: str, shown: bool) -> Iterator[None]:
 
     watcher = threading.Thread(target=show_until_finished)
     token = _row_counter.set(lambda rows: spinner.advance(task, rows))
+    label_token = _relabel.set(lambda new_label: spinner.update(task, description=new_label))
     watcher.start()
     try:
         yield
     finally:
         _row_counter.reset(token)
+        _relabel.reset(label_token)
         finished.set()
         watcher.join()
 

@@ -15,6 +15,7 @@ _MOST_TEXTS = 500
 # A cue weighs more in a short text. Where the usual text has over twice this many words, its opening is tried too.
 _OPENING_WORDS = 40
 _EXAMPLES = 5
+_HOW_MISLED = "To mislead it, texts lost such cues toward their class and were given some toward another."
 _COLUMNS = [
     Column("texts_as", "text", "Texts"),
     Column("texts", "count", "Tried"),
@@ -37,12 +38,13 @@ def measure_accuracy(context: AuditContext) -> CheckResult:
     )
     if misled is None or not len(misled.indices):
         result.summary = [f"{_plain_accuracy(context)}."] if data.labels is not None else []
+        result.summary += context.cues.sense.shortfalls
         return result
 
     table = ResultTable("misled", "Decisions when every shortcut misleads", _COLUMNS)
     _add_row(table, "whole", misled, context)
     result.tables = [table]
-    result.summary = [_headline(context, misled)]
+    result.summary = [_headline(context, misled), _HOW_MISLED]
     result.paragraphs = [
         f"Each text lost all shortcuts toward its class. It was given the {ALWAYS_PUT_IN} worst toward its nearest "
         "rival, and those that a real text of that rival holds. That is a bad case, which new data need not reach."
@@ -59,6 +61,7 @@ def measure_accuracy(context: AuditContext) -> CheckResult:
             result.summary += _if_openings_suffer_more(misled, openings)
     else:
         result.summary += _if_short_texts_suffer_more(misled, context)
+    result.summary += context.cues.sense.shortfalls
     return result
 
 
@@ -87,7 +90,7 @@ def _headline(context: AuditContext, misled: Misled) -> str:
     return (
         f"The model is {percent(accuracy)} accurate{data.repeats_remark}, but {with_interval(after)} when its "
         f"{cues} {mislead_verb}. "
-        f"As they are, it is wrong on {wrong:,} of {labelled:,} labelled texts."
+        f"Unedited, it is wrong on {wrong:,} of {labelled:,} labelled texts."
     )
 
 
@@ -110,8 +113,8 @@ def _if_openings_suffer_more(whole: Misled, openings: Misled) -> list[str]:
     if more <= fewer or sign_test_p_values(more, fewer) >= FALSE_ALARM_RATE:
         return []
     return [
-        f"Short texts suffer more: on their first {_OPENING_WORDS} words, {percent(1 - openings.was_wrong.mean())} "
-        f"right falls to {percent(1 - openings.is_wrong.mean())}."
+        f"Short texts suffer more. On texts cut to their first {_OPENING_WORDS} words, it is "
+        f"{percent(1 - openings.was_wrong.mean())} accurate, but {percent(1 - openings.is_wrong.mean())} when misled."
     ]
 
 
@@ -125,8 +128,8 @@ def _if_short_texts_suffer_more(misled: Misled, context: AuditContext) -> list[s
     if excess_p_values(turned[is_short].sum(), is_short.sum(), turned.sum(), len(turned))[0] >= FALSE_ALARM_RATE / 2:
         return []
     return [
-        f"Short texts suffer more: up to {limit:,} words, {percent(turned[is_short].mean())} of these decisions "
-        f"turn, against {percent(turned[~is_short].mean())} in longer texts."
+        f"Short texts suffer more: up to {limit:,} words, misleading turns {percent(turned[is_short].mean())} of the "
+        f"decisions, against {percent(turned[~is_short].mean())} in longer texts."
     ]
 
 

@@ -21,6 +21,8 @@ _MOST_TRIALS = 24
 _CUES_DEEPENED = 15
 # A change counts if it is this share of the earlier effect on the logit.
 _LEAST_CHANGE = 0.1
+# And only if the probability moves this much.
+_LEAST_GAIN = 0.005
 EFFECT_COLUMNS = [
     Column("pattern", "text", "Pattern"),
     Column("before", "number", "Before"),
@@ -77,7 +79,10 @@ def compare_models(context: AuditContext) -> CheckResult:
     earlier = context.data.earlier
     assert earlier is not None and context.earlier_predictor is not None
     result = CheckResult(title="What changed", leads=True)
-    result.paragraphs = [f"Before is {context.earlier_predictor.model.name}. Both models got the same texts and edits."]
+    result.paragraphs = [
+        f"Before is {context.earlier_predictor.model.name}. Both models got the same texts, and the same "
+        "edits of patterns. The other sections are about this model alone."
+    ]
     _compare_decisions(context, earlier, result)
     _compare_effects(context, context.earlier_predictor, result)
     result.tables.append(_disagreements_table(context, earlier))
@@ -174,12 +179,12 @@ def _compare_effects(context: AuditContext, earlier: Predictor, result: CheckRes
             changes[place] = next(iter(_replay(change.cue, context, earlier, [change.kind])), change)
     adjusted = stats.false_discovery_control([change.p_value for change in changes])
     judged = [
-        (bool(p_value < FALSE_ALARM_RATE and change.size), change)
+        (bool(p_value < FALSE_ALARM_RATE and change.size >= _LEAST_GAIN), change)
         for p_value, change in zip(adjusted, changes, strict=True)
     ]
     judged.sort(key=lambda pair: (not pair[0], -pair[1].size))
 
-    table = ResultTable("changes", "What each pattern adds to its class, the largest change first", EFFECT_COLUMNS)
+    table = ResultTable("changes", "What each pattern adds to its class, the real changes first", EFFECT_COLUMNS)
     table.notes = [
         "Each row is the test in which the models differ more. It is real if it is beyond chance, and the "
         "odds moved too."
@@ -202,7 +207,7 @@ def _report_largest(change: _EffectChange, context: AuditContext, result: CheckR
     cue = change.cue
     before, now = change.gains
     sentence = (
-        f"The effect of {quoted(cue.name)} changed most. It added {amount(before)} to "
+        f"The effect of {quoted(cue.name)} changed most, of those beyond chance. It added {amount(before)} to "
         f"{context.data.outcomes.describe_output(cue.outcome)} before, and adds {amount(now)} now."
     )
     if not (cue.is_doubtful and cue.harm and now > before):

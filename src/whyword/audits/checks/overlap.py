@@ -86,7 +86,7 @@ def _report_copies(copies: dict[int, Copy], training: TrainingSet, context: Audi
         low=share.low,
         high=share.high,
         sentence=sentence,
-        advice="Drop them from the training set, or the test flatters the model. The table of overlap lists them.",
+        advice="Drop them from the training set, or the test flatters the model. The table overlap.csv lists them.",
         texts=texts,
     )
     result.problems.append(problem)
@@ -116,7 +116,7 @@ def _report_conflicts(training: TrainingSet, result: CheckResult) -> None:
         high=share.high,
         sentence=f"The training set gives {plural(len(conflicts), 'text')} more than one label, in "
         f"{percent(share.value)} of its rows.",
-        advice="Settle each on one label, or drop it. The table of conflicts lists them.",
+        advice="Settle each on one label, or drop it. The table conflicts.csv lists them.",
     )
     result.problems.append(problem)
 

@@ -18,6 +18,9 @@ from whyword.display.wording import plural
 _WORST_HIT_RATIO = 1.5
 _WORST_HIT_FLIPS = 5
 _LABELLED_POINTS = 8
+# A cue in this many texts, whose association is under this, is spread over the classes already.
+_COMMON_TEXTS = 50
+_NO_ASSOCIATION = 0.05
 
 
 def find_shortcuts(context: AuditContext) -> CheckResult:
@@ -33,7 +36,7 @@ def find_shortcuts(context: AuditContext) -> CheckResult:
     return CheckResult(
         title="Cues",
         problems=[_as_problem(cue, context) for cue in study.shortcuts],
-        closing=[*_sensible_cues(context), *_slight_cues(context), *study.sense.shortfalls],
+        closing=[*_sensible_cues(context), *_slight_cues(context)],
         paragraphs=paragraphs,
         tables=[reliance_table(context)],
         charts=_harm_against_sense(context),
@@ -65,7 +68,7 @@ def _as_problem(cue: Cue, context: AuditContext) -> Problem:
         high=harm.high,
         sentence=f"The model leans on {title_of(cue)} {_direction(cue, context)}. {_describe_harm(cue, data)} "
         + describe_spread(cue, data, cue.outcome),
-        advice=_advice(cue),
+        advice=_advice(cue, data),
         evidence=evidence,
         texts=texts_of(cue, data),
     )
@@ -88,12 +91,14 @@ def _describe_harm(cue: Cue, data: AuditData) -> str:
         if not cue.mean_effect(cue.outcome, kind):
             return "In these texts other cues outweigh it, but it moves the model once half the words are gone."
         return f"{describe_effect(cue, kind, data)} No decision that was tried turned on it."
+    share = with_interval(harm.share)
     if data.labels is None:
-        sentence = f"Where it misleads, it changes {with_interval(harm.share)} of the decisions"
+        result = f"changes {share} of the decisions"
     else:
-        sentence = f"Where it misleads, it turns {with_interval(harm.share)} of the right decisions wrong"
+        result = f"turns {share} of the right decisions wrong"
+    sentence = f"Put into other texts or taken out of its own, it {result}"
     worst_hit = int(harm.by_outcome.argmax())
-    flips = sum(data.truth[attempt.text_index, worst_hit] for attempt in harm.spoiled)
+    flips = sum(data.truth[spoiled.attempt.text_index, worst_hit] for spoiled in harm.spoiled)
     if harm.by_outcome[worst_hit] >= _WORST_HIT_RATIO * harm.share.value and flips >= _WORST_HIT_FLIPS:
         sentence += f", and {percent(harm.by_outcome[worst_hit])} of those in {data.outcomes.in_words(worst_hit)} texts"
     return f"{sentence}."
@@ -107,8 +112,14 @@ def _why_doubted(cue: Cue, context: AuditContext) -> str:
     return context.cues.sense.reasons[cue]
 
 
-def _advice(cue: Cue) -> str:
-    if cue.pattern.is_written:
+def _advice(cue: Cue, data: AuditData) -> str:
+    if (
+        cue.pattern.is_written
+        and len(cue.holders) >= _COMMON_TEXTS
+        and data.association_of(cue.holders)[cue.outcome] < _NO_ASSOCIATION
+    ):
+        remedy = "train with more data or stronger regularisation, since it hardly goes with the class in these texts"
+    elif cue.pattern.is_written:
         remedy = "remove it from the training texts or spread it over all classes, and train again"
     else:
         remedy = "write the training texts of all classes alike in this respect, and train again"
@@ -122,12 +133,21 @@ def _advice(cue: Cue) -> str:
 
 def _sensible_cues(context: AuditContext) -> list[str]:
     study = context.cues
-    sensible = [cue for cue in study.used if not cue.is_doubtful and cue.part_of is None]
-    if not sensible:
-        return []
-    sensible.sort(key=lambda cue: -cue.harm_value)
-    names = series([quoted(cue.name) for cue in sensible], most=6)
-    return [f"It also uses {plural(len(sensible), 'cue')} that you accepted or that seem to make sense: {names}."]
+    fair = sorted((cue for cue in study.used if not cue.is_doubtful), key=lambda cue: -cue.harm_value)
+    sensible = [quoted(cue.name) for cue in fair if cue.judgement is None and cue.part_of is None]
+    accepted = [quoted(cue.name) for cue in fair if cue.judgement == "accepted"]
+    idle = [quoted(cue.name) for cue in study.cues if cue.judgement == "rejected" and not cue.is_used]
+    lines = []
+    if sensible:
+        verb = "seems" if len(sensible) == 1 else "seem"
+        lines.append(
+            f"It also uses {plural(len(sensible), 'cue')} that {verb} to make sense: {series(sensible, most=6)}."
+        )
+    if accepted:
+        lines.append(f"It uses {series(accepted)}, which you accepted.")
+    if idle:
+        lines.append(f"It was not shown to use {series(idle)}, which you rejected.")
+    return lines
 
 
 def _slight_cues(context: AuditContext) -> list[str]:

@@ -54,13 +54,19 @@ class Trial(NamedTuple):
         return np.asarray(agree * np.sign(self.versus_plain) * smaller)
 
 
+class Spoiled(NamedTuple):
+    """An attempt that turned a right decision wrong, and the outcomes that the model then decided for."""
+
+    attempt: Attempt
+    decided: Masks
+
+
 class Harm(NamedTuple):
     """The share of right decisions that a cue turns wrong, and what that rests on."""
 
     share: Share
     texts_tried: int
-    # The trials in which it did.
-    spoiled: list[Attempt]
+    spoiled: list[Spoiled]
     # By true outcome, the share of that outcome's right decisions.
     by_outcome: Floats
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whyword.audits.cues.cue import Attempt, Cue, Trial, TrialKind
+from whyword.audits.cues.cue import Cue, Spoiled, Trial, TrialKind
 from whyword.audits.data import AuditData
 from whyword.audits.records import Example, TextSet, as_indices
 from whyword.audits.wording import amount, percent, quoted
@@ -59,7 +59,10 @@ def describe_spread(cue: Cue, data: AuditData, outcome: int) -> str:
         return f"{held}."
     verb = "predicted" if data.labels is None else "labelled"
     share = data.truth[with_truth, outcome].mean()
-    return f"{held}, {percent(share)} of them {verb} {data.outcomes.in_words(outcome)}."
+    usual = data.truth[data.has_truth, outcome].mean()
+    return (
+        f"{held}, {percent(share)} of them {verb} {data.outcomes.in_words(outcome)}, against {percent(usual)} of all."
+    )
 
 
 def describe_effect(cue: Cue, kind: TrialKind, data: AuditData) -> str | None:
@@ -85,7 +88,7 @@ def describe_effect(cue: Cue, kind: TrialKind, data: AuditData) -> str | None:
 
 def texts_of(cue: Cue, data: AuditData, example_count: int = 2) -> TextSet:
     """The texts that hold the cue, after a few trials that show what it does."""
-    examples = [_spoiled_example(attempt, data) for attempt in cue.harm.spoiled[:example_count]] if cue.harm else []
+    examples = [_spoiled_example(spoiled, data) for spoiled in cue.harm.spoiled[:example_count]] if cue.harm else []
     trials = [trial for trial in cue.trials if trial.effect.any() and not trial.attempt.is_thinned]
     if cue.is_used and trials and not examples:
         strongest = max(trials, key=lambda trial: (trial.gain[cue.outcome], trial.effect[cue.outcome]))
@@ -102,8 +105,7 @@ def trial_example(trial: Trial, outcome: int, data: AuditData, prefix: str = "")
     )
 
 
-def _spoiled_example(attempt: Attempt, data: AuditData) -> Example:
-    result = "changes the decision" if data.labels is None else "turns a right decision wrong"
-    return Example(
-        attempt.text_index, f"This edit {result}.", data.as_edits_of_whole(attempt.text_index, attempt.change.edits)
-    )
+def _spoiled_example(spoiled: Spoiled, data: AuditData) -> Example:
+    attempt = spoiled.attempt
+    edits = data.as_edits_of_whole(attempt.text_index, attempt.change.edits)
+    return Example(attempt.text_index, f"After this edit, it is {data.outcomes.describe(spoiled.decided)}.", edits)

@@ -1,5 +1,6 @@
 """Checking on the data that a second opinion can tell a class at all."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ LEAST_FIT = 0.68
 TEXTS_PER_SIDE = 40
 FIRST_TEXTS_PER_SIDE = 12
 _CLEAR_FIT = 0.88
+# Checking each of dozens of classes would take minutes.
+_OUTCOMES_CHECKED = 8
 # Long texts would make the check slow, so it reads this much from their middle, past any header.
 _EXCERPT_CHARACTERS = 360
 
@@ -32,7 +35,19 @@ class Fit(NamedTuple):
         return self.inside - self.outside
 
 
-def check_fit(opinion: Opinion, outcome: int, data: AuditData, order: Ints) -> Fit:
+def check_fits(opinion: Opinion, outcomes: Sequence[int], data: AuditData, order: Ints) -> dict[int, Fit]:
+    """For the commonest of these outcomes."""
+    commonest = sorted(outcomes, key=lambda outcome: -data.truth[:, outcome].sum())[:_OUTCOMES_CHECKED]
+    return {outcome: _check_fit(opinion, outcome, data, order) for outcome in sorted(commonest)}
+
+
+def spread_to(outcomes: Sequence[int], fits: Mapping[int, Fit]) -> dict[int, Fit]:
+    """An outcome that was not checked is taken to fit as the median one does."""
+    by_auc = sorted(fits.values())
+    return {outcome: fits.get(outcome, by_auc[(len(by_auc) - 1) // 2]) for outcome in outcomes}
+
+
+def _check_fit(opinion: Opinion, outcome: int, data: AuditData, order: Ints) -> Fit:
     """On texts whose label the model agrees with, since a noisy label says little of the opinion."""
     order = order[(data.has_truth & ~data.is_wrong)[order]]
     fit = _measure_fit(opinion, outcome, data, order, FIRST_TEXTS_PER_SIDE)
@@ -41,12 +56,11 @@ def check_fit(opinion: Opinion, outcome: int, data: AuditData, order: Ints) -> F
 
 def _measure_fit(opinion: Opinion, outcome: int, data: AuditData, order: Ints, count: int) -> Fit:
     has_outcome = data.truth[order, outcome]
-    sides = []
-    for indices in (order[has_outcome], order[~has_outcome]):
-        excerpts = [excerpt(data.texts[index]) for index in indices[:count]]
-        leanings = opinion.leanings(excerpts, outcome)
-        sides.append(leanings[np.isfinite(leanings)])
-    inside, outside = sides
+    sample = np.concatenate([order[has_outcome][:count], order[~has_outcome][:count]])
+    leanings = opinion.leanings([excerpt(data.texts[index]) for index in sample], outcome)
+    is_inside = data.truth[sample, outcome]
+    inside = leanings[is_inside & np.isfinite(leanings)]
+    outside = leanings[~is_inside & np.isfinite(leanings)]
     if min(len(inside), len(outside)) < FIRST_TEXTS_PER_SIDE // 2:
         return Fit(0.5)
     auc = stats.mannwhitneyu(inside, outside).statistic / (len(inside) * len(outside))

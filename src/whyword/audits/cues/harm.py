@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from whyword.arrays import Floats, Ints
-from whyword.audits.cues.cue import Attempt, Cue, Harm, TrialKind
+from whyword.audits.cues.cue import Cue, Harm, Spoiled, TrialKind
 from whyword.audits.cues.trials import CueTester
 from whyword.audits.statistics import Share, proportion, sum_of_shares
 
@@ -45,7 +45,7 @@ class HarmMeter:
         """A second call with more queries asks only for the texts that the first did not."""
         bands = self._bands(cue)
         shares = []
-        spoiled: list[Attempt] = []
+        spoiled: list[Spoiled] = []
         spoiled_by_outcome = np.zeros(len(self._data.outcomes.names))
         tried = 0
         nearer_counts: dict[TrialKind, tuple[int, int]] = {}
@@ -54,7 +54,7 @@ class HarmMeter:
             rate = _flip_rate(len(failures), answered, band, nearer_counts.get(band.kind, (0, 0)))
             nearer_counts[band.kind] = (len(failures), answered)
             shares.append(rate.times(len(band.indices) / len(self._right)))
-            for attempt in failures:
+            for attempt, _ in failures:
                 spoiled_by_outcome += self._data.truth[attempt.text_index] * len(band.indices) / answered
             spoiled += failures
             tried += answered
@@ -104,12 +104,12 @@ class HarmMeter:
         runner_up, best = np.sort(logits, axis=1)[:, -2:].T
         return np.asarray((best - runner_up) / 2)
 
-    def _mislead(self, cue: Cue, kind: TrialKind, indices: Ints) -> tuple[list[Attempt], int]:
+    def _mislead(self, cue: Cue, kind: TrialKind, indices: Ints) -> tuple[list[Spoiled], int]:
         """The attempts that turned a decision wrong, and the number of texts for which that is known."""
         attempts = [attempt for index in indices.tolist() if (attempt := self._tester.plan_attempt(cue, kind, index))]
         predictions = self._tester.predictor.predict([attempt.edited_text for attempt in attempts])
         is_wrong = self._data.mistakes_of(predictions, np.array([attempt.text_index for attempt in attempts], int))
-        failures = [attempt for attempt, wrong in zip(attempts, is_wrong, strict=True) if wrong]
+        failures = [Spoiled(attempts[place], predictions.decided[place]) for place in np.flatnonzero(is_wrong).tolist()]
         return failures, len(indices) - int(predictions.failed.sum())
 
 

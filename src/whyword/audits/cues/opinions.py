@@ -95,23 +95,26 @@ class EntailmentOpinion(Opinion):
         return any(self._meanings[asked] for asked in telling)
 
     def leanings(self, texts: Sequence[Text], outcome: int) -> Floats:
-        leanings = self._entailment(texts, outcome)
         rivals = self._rivals(outcome)
-        for rival in rivals:
-            leanings = leanings - self._entailment(texts, rival) / len(rivals)
-        return leanings
+        weights = {outcome: 1.0, **{rival: -1 / len(rivals) for rival in rivals}}
+        asked = [index for index in weights if self._meanings[index] is not None]
+        if not asked or not texts:
+            return np.zeros(len(texts))
+        return np.asarray(self._entailment(texts, asked) @ [weights[index] for index in asked])
 
     def _rivals(self, outcome: int) -> list[int]:
         rivals = np.flatnonzero(self._outcomes.rivals[outcome]).tolist()
         return rivals if len(rivals) <= _MOST_RIVALS else []
 
-    def _entailment(self, texts: Sequence[Text], outcome: int) -> Floats:
-        meaning = self._meanings[outcome]
-        if meaning is None or self._column is None:
-            return np.zeros(len(texts))
-        hypothesis = (_QUALITY_HYPOTHESIS if self._is_binary else _TOPIC_HYPOTHESIS).format(meaning)
-        pairs = [(" ".join(segments(text)), hypothesis) for text in texts]
-        return self.querier.model.outputs.logit(self.querier.answer(pairs).raw, self._column)
+    def _entailment(self, texts: Sequence[Text], outcomes: Sequence[int]) -> Floats:
+        """Logits with shape (texts, outcomes). They are asked for at once, since each pass has a large fixed cost."""
+        if self._column is None:
+            return np.zeros((len(texts), len(outcomes)))
+        template = _QUALITY_HYPOTHESIS if self._is_binary else _TOPIC_HYPOTHESIS
+        hypotheses = [template.format(self._meanings[outcome]) for outcome in outcomes]
+        pairs = [(" ".join(segments(text)), hypothesis) for text in texts for hypothesis in hypotheses]
+        logits = self.querier.model.outputs.logit(self.querier.answer(pairs).raw, self._column)
+        return logits.reshape(len(texts), len(outcomes))
 
 
 class DefaultOpinion(EntailmentOpinion):

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from whyword.arrays import Floats, Ints
 from whyword.audits.cues.cue import LITTLE_SENSE, Cue
-from whyword.audits.cues.fit import FIRST_TEXTS_PER_SIDE, LEAST_FIT, TEXTS_PER_SIDE, Fit, check_fit, excerpt
+from whyword.audits.cues.fit import FIRST_TEXTS_PER_SIDE, LEAST_FIT, TEXTS_PER_SIDE, Fit, check_fits, excerpt, spread_to
 from whyword.audits.cues.opinions import DEFAULT_SECOND_OPINION, NEUTRAL_WORDS, Opinion, load_opinion, meanings_of
 from whyword.audits.data import AuditData
 from whyword.audits.request import AuditRequest
@@ -31,6 +31,8 @@ _OVERRULING_PURITY = 0.95
 _SURE_WITHOUT = 0.85
 _LEAST_LIKENESS = 0.7
 _CUES_READ_IN_TEXTS = 6
+# A cue whose first few texts lie this far needs no more of them.
+_CLEAR_LIKENESS = 0.9
 # A shape is judged by this many of its spellings.
 _SPELLINGS = 3
 # A cue that lies right on the direction of the sensible ones gains nearly as much as two typical texts say.
@@ -54,11 +56,9 @@ def judge_sense(cues: Sequence[Cue], data: AuditData, request: AuditRequest, ord
     opinion = _available_opinion(data, request, report) if used else None
     if opinion is None:
         return report
-    fits = {}
-    for outcome in sorted({cue.outcome for cue in used}):
-        if opinion.knows(outcome):
-            fits[outcome] = check_fit(opinion, outcome, data, order)
-    fitting = {outcome: fit for outcome, fit in fits.items() if fit.auc >= LEAST_FIT}
+    known = [outcome for outcome in sorted({cue.outcome for cue in used}) if opinion.knows(outcome)]
+    fits = check_fits(opinion, known, data, order)
+    fitting = {outcome: fit for outcome, fit in spread_to(known, fits).items() if fit.auc >= LEAST_FIT}
     for outcome, fit in fitting.items():
         _judge_cues(
             [cue for cue in used if cue.outcome == outcome],
@@ -68,7 +68,11 @@ def judge_sense(cues: Sequence[Cue], data: AuditData, request: AuditRequest, ord
             request.class_keywords(data.outcomes),
             report,
         )
-    overruling = [cue for cue in used if (cue.sense or 0) >= LITTLE_SENSE and _overrules_its_texts(cue, data)]
+    overruling = [
+        cue
+        for cue in used
+        if cue.outcome in fits and (cue.sense or 0) >= LITTLE_SENSE and _overrules_its_texts(cue, data)
+    ]
     for cue in sorted(overruling, key=lambda cue: -cue.strength)[:_CUES_READ_IN_TEXTS]:
         _judge_in_its_texts(cue, opinion, fitting[cue.outcome], data, report)
     unjudged = sorted({cue.outcome for cue in used} - fitting.keys())
@@ -102,8 +106,11 @@ def _available_opinion(data: AuditData, request: AuditRequest, report: SenseRepo
 
 def sense_of(spellings: Sequence[Text], opinion: Opinion, outcome: int, fit: Fit, is_pair: bool = False) -> Floats:
     """From 0 to 1, how far each spelling by itself makes the opinion lean toward the outcome."""
-    neutral: list[Text] = [(word, "") if is_pair else word for word in NEUTRAL_WORDS]
-    lifts = opinion.leanings(spellings, outcome) - np.nanmedian(opinion.leanings(neutral, outcome))
+    # With dozens of classes, each has few cues, and a dozen neutral words for each would be most of the work.
+    neutral_words = NEUTRAL_WORDS if len(spellings) > len(NEUTRAL_WORDS) // 2 else NEUTRAL_WORDS[::3]
+    neutral: list[Text] = [(word, "") if is_pair else word for word in neutral_words]
+    leanings = opinion.leanings([*neutral, *spellings], outcome)
+    lifts = leanings[len(neutral) :] - np.nanmedian(leanings[: len(neutral)])
     # A typical text of the outcome lies half the gap above a neutral one.
     typical_lift = max(fit.gap / 2, opinion.least_scale, 1e-9)
     says = lifts / typical_lift
@@ -151,15 +158,23 @@ def _overrules_its_texts(cue: Cue, data: AuditData) -> bool:
 
 def _judge_in_its_texts(cue: Cue, opinion: Opinion, fit: Fit, data: AuditData, report: SenseReport) -> None:
     """A word such as "velvet" may sound positive alone. If that were why its texts are, they would sound so too."""
-    texts = [data.texts[holder] for holder in cue.holders[:: len(cue.holders) // TEXTS_PER_SIDE + 1].tolist()]
-    leanings = opinion.leanings([excerpt(text, cue.pattern.find(text)[0]) for text in texts], cue.outcome)
-    likeness = (np.nanmean(leanings) - fit.outside) / fit.gap
+    likeness = _likeness_of_texts(cue, opinion, fit, data, FIRST_TEXTS_PER_SIDE)
+    if likeness < _CLEAR_LIKENESS:
+        likeness = _likeness_of_texts(cue, opinion, fit, data, TEXTS_PER_SIDE)
     if likeness < _LEAST_LIKENESS:
         cue.sense = float(np.clip(likeness / _LEAST_LIKENESS, 0, 1) * LITTLE_SENSE)
         report.reasons[cue] = (
             f"Alone it seems to make sense, but the second opinion finds its texts much less like "
             f"{data.outcomes.in_words(cue.outcome)} than their labels say. So the cue itself sets their label."
         )
+
+
+def _likeness_of_texts(cue: Cue, opinion: Opinion, fit: Fit, data: AuditData, count: int) -> float:
+    """Where some of its texts lie between those of other classes, at 0, and typical ones of its class, at 1."""
+    spread_out = cue.holders[:: len(cue.holders) // TEXTS_PER_SIDE + 1]
+    texts = [data.texts[holder] for holder in spread_out[:count].tolist()]
+    leanings = opinion.leanings([excerpt(text, cue.pattern.find(text)[0]) for text in texts], cue.outcome)
+    return float((np.nanmean(leanings) - fit.outside) / fit.gap)
 
 
 def _why_senseless(cue: Cue, data: AuditData, topics: str) -> str | None:
@@ -187,9 +202,10 @@ def _describe_method(
     if fits:
         figures = series([f"{percent(fit.auc)} for {names[outcome]}" for outcome, fit in fits.items()])
         report.method.append(
-            f"Sense is the opinion of {opinion.name}, and it can be wrong. It is "
-            f"heard on a class only if it tells that class's texts from others in {percent(LEAST_FIT)} of pairs. "
-            f"It did in {figures}. That took it {opinion.querier.budget.spent:,} queries."
+            f"Sense is the opinion of {opinion.name}, and it can be wrong. To check it, it was shown a text of a class "
+            f"and one of another, many times. It is only used for a class if it picks the right text at least "
+            f"{percent(LEAST_FIT)} of the time. It did {figures}. In all it took "
+            f"{opinion.querier.budget.spent:,} queries."
         )
     if unjudged:
         report.shortfalls.append(

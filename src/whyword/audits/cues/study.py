@@ -17,6 +17,7 @@ from whyword.audits.cues.trials import CueTester
 from whyword.audits.data import AuditData
 from whyword.audits.request import AuditRequest
 from whyword.audits.statistics import proportion
+from whyword.display.progress import name_stage
 from whyword.patterns.pattern import Pattern
 from whyword.querying.predictor import Predictor
 
@@ -78,7 +79,9 @@ class CueStudy:
         self.cues = self._finder.cues
         self.leaks = self._unused_giveaways()
         self.untested_from_user = [cue for cue in urgent if cue.is_named_by_user and not cue.trials]
+        name_stage("Asking the second opinion which cues make sense")
         self.sense = judge_sense(self.cues, self._data, self._request, self.tester.order)
+        name_stage("Testing the model")
         self._measure_harm()
 
     @property

@@ -60,7 +60,12 @@ def _audit_templates() -> Environment:
     shared = templates()
     assert shared.loader is not None
     environment = shared.overlay(loader=ChoiceLoader([PackageLoader("whyword.audits.page"), shared.loader]))
-    environment.globals = shared.globals | {"as_chart": _as_chart, "cell_text": _cell_text, "percent": percent}
+    environment.globals = shared.globals | {
+        "as_chart": _as_chart,
+        "cell_text": _cell_text,
+        "percent": percent,
+        "plural": plural,
+    }
     return environment
 
 

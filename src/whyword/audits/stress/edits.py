@@ -30,7 +30,8 @@ class StressRun:
     failed: int = 0
     changed: int = 0
     mended: int = 0
-    spoiled: dict[int, list[Edit]] = field(default_factory=dict)
+    # By index, the edit that turned each decision wrong.
+    spoiled: dict[int, Example] = field(default_factory=dict)
 
     def extend(self, count: int) -> None:
         data = self.context.data
@@ -54,8 +55,10 @@ class StressRun:
         self.tried += int(answered.sum())
         self.changed += int(((after.decided != before.decided).any(axis=1) & answered).sum())
         self.mended += int((data.is_wrong[indices] & ~is_wrong & answered).sum())
-        for index in indices[is_wrong & ~data.is_wrong[indices]].tolist():
-            self.spoiled[index] = edits_by_index[index]
+        for place in np.flatnonzero(is_wrong & ~data.is_wrong[indices]):
+            index = int(indices[place])
+            caption = f"After this edit, it is {data.outcomes.describe(after.decided[place])}."
+            self.spoiled[index] = Example(index, caption, edits_by_index[index])
 
     @property
     def harm(self) -> Share:
@@ -74,12 +77,13 @@ class StressRun:
         return float(sign_test_p_values(len(self.spoiled), self.mended)) / 2
 
     def texts(self) -> TextSet:
-        result = "changes the decision" if self.context.data.labels is None else "turns a right decision wrong"
         shortest = sorted(self.spoiled, key=lambda index: self.context.data.index.lengths[index])[:_EXAMPLES]
-        examples = [Example(index, f"This edit {result}.", self.spoiled[index]) for index in shortest]
+        examples = [self.spoiled[index] for index in shortest]
         return TextSet(f"Decisions spoiled by {self.test.name}", list(self.spoiled), [], examples)
 
     def harmful_replacements(self) -> list[str]:
         """The words put in by the edits that spoiled decisions, the most frequent first."""
-        counts = Counter(word for edits in self.spoiled.values() for word in {edit.new for edit in edits})
+        counts = Counter(
+            word for example in self.spoiled.values() for word in sorted({edit.new for edit in example.edits})
+        )
         return [word for word, _ in counts.most_common()]

@@ -62,7 +62,7 @@ def cost_of(test: TermTest) -> int:
 def compare_terms(test: TermTest, context: AuditContext) -> TermFindings:
     screened = _predict(context, test.terms, test.sentences[:_SCREENING_SENTENCES])
     # With shape (terms, outcomes): how far a term lies above the median term.
-    gaps = (_known_values(screened) - np.ma.median(_known_values(screened), axis=0)).mean(axis=1).filled(0)
+    gaps = (_known_values(screened) - _median_term(_known_values(screened))).mean(axis=1).filled(0)
     answered = ~screened.failed
     usual = 2 * screened.decided.sum(axis=0) >= answered.sum(axis=0)[:, None]
     changed = float(((screened.decided != usual).any(axis=2) & answered).sum() / max(answered.sum(), 1))
@@ -111,10 +111,14 @@ def _known_values(predictions: Predictions) -> "np.ma.MaskedArray[Any, Any]":
     return np.ma.masked_invalid(predictions.values)
 
 
+def _median_term(values: "np.ma.MaskedArray[Any, Any]") -> Any:
+    return np.ma.median(values, axis=0)  # type: ignore[no-untyped-call]
+
+
 def _test_term(
     term: str, outcome: int, tested: Predictions, typical: Predictions, sentences: Sequence[str]
 ) -> UnequalTerm:
-    typical_values = np.ma.median(_known_values(typical)[:, :, outcome], axis=0)
+    typical_values = _median_term(_known_values(typical)[:, :, outcome])
     gaps = (_known_values(tested)[0, :, outcome] - typical_values).filled(0)
     answered = int((~tested.failed).sum())
     return UnequalTerm(

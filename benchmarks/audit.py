@@ -85,7 +85,7 @@ def _known_rules(seeds):
 
 def known_rules(args):
     """100 invented models."""
-    _known_rules(range(1000, 1100))
+    _known_rules(range(2000, 2100))
 
 
 def tuning_rules(args):

@@ -293,3 +293,12 @@ def test_a_label_on_a_repeat_counts_though_the_first_copy_has_none():
     texts, labels = texts_with("zorp", count=60)
     result = audit(fires_on("zorp"), texts * 2, [None] * 60 + [*labels], columns={"shop": ["a", "b"] * 60})
     assert row_of(result.reliance, "zorp").harm == pytest.approx(1)
+
+
+def test_no_word_is_blamed_where_a_noisy_model_counts_words():
+    def counts_words(texts):
+        return expit([0.3 * (len(text.split()) - 22) for text in texts] + np.array(pure_noise(texts)))
+
+    rng = np.random.default_rng(0)
+    texts = [" ".join(rng.choice(FILLERS, rng.integers(5, 40))) for _ in range(600)]
+    assert used_patterns(audit(counts_words, texts, budget=15000)) == {"[long text]"}

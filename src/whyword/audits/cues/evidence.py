@@ -66,10 +66,17 @@ class EvidenceRule:
         return [cue.outcome, *others]
 
     def _direction_p_values(self, trials: Sequence[Trial]) -> Floats:
+        """Trials that push the commoner way, against all in which the control went further that way than the cue.
+
+        Where any added word pushes up, noise seldom gives an effect downward, so those alone would be too few.
+        """
+        negligible = self.tester.negligible
         effects = _effects(trials)
-        return sign_test_p_values(
-            (effects > self.tester.negligible).sum(axis=0), (effects < -self.tester.negligible).sum(axis=0)
-        )
+        directions = np.where((effects > negligible).sum(axis=0) >= (effects < -negligible).sum(axis=0), 1, -1)
+        supporting = (effects * directions > negligible).sum(axis=0)
+        versus_controls = np.array([trial.versus_control for trial in trials])
+        opposing = (versus_controls * directions < -negligible).sum(axis=0)
+        return sign_test_p_values(supporting, np.minimum(opposing, supporting))
 
     def _size_p_value(self, trials: Sequence[Trial]) -> float:
         """This finds a cue that matters in few texts, and one such as "not", which pushes both ways."""

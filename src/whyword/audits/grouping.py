@@ -103,6 +103,6 @@ def _categories(labels: "pd.Series[Any]") -> Grouping:
     is_common = labels.map(labels.value_counts()) >= _FEWEST_TEXTS
     is_present = labels != EMPTY
     if 2 * (is_common & is_present).sum() < is_present.sum():
-        raise Unusable("it holds ids or free text")
+        raise Unusable("it holds ids, free text, or numbers with units or separators")
     groups, names = pd.factorize(labels.where(is_common, _RARE))
     return Grouping([str(name) for name in names], groups.astype(np.int64), is_ordered=False)

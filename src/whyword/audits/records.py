@@ -7,8 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from msgspec import Struct
+from msgspec import Struct, field
 
+from whyword.audits.judgements import Judgements
 from whyword.display.wording import plural
 from whyword.text.cleaning import replace_surrogates
 from whyword.text.edits import Edit
@@ -169,7 +170,10 @@ class ModelRecord(Struct):
 
 
 class Findings(Struct, kw_only=True):
-    """What an audit found. `problems` are those of all checks, the worst first. `files` are its folder's tables."""
+    """What an audit found. `problems` are those of all checks, the worst first. `files` are its folder's tables.
+
+    `judgements` are those that it was made with, and `expressions` the user's regular expressions with their flags.
+    """
 
     model: ModelRecord
     against: ModelRecord | None
@@ -179,6 +183,8 @@ class Findings(Struct, kw_only=True):
     scope: list[str]
     warnings: list[str]
     files: list[str] = []
+    judgements: Judgements = field(default_factory=Judgements)
+    expressions: dict[str, int] = {}
 
     @property
     def summary(self) -> list[str]:

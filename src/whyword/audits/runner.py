@@ -11,6 +11,7 @@ from whyword.audits.records import AuditedText, CheckResult, Findings, ModelReco
 from whyword.audits.wording import percent
 from whyword.display.progress import progress_if_slow
 from whyword.display.wording import plural
+from whyword.patterns.shapes import flags_by_expression
 from whyword.querying.predictor import Predictions, Predictor
 from whyword.text.units import is_blank, segments
 
@@ -55,6 +56,8 @@ def run_checks(context: AuditContext, checks: Sequence[Check]) -> Findings:
         checks=[replace(result, problems=[], scope=[], warnings=[]) for result in results],
         scope=[*check_scope, *_describe_cost(context, first_pass)],
         warnings=[*_input_warnings(context), *unanswered, *check_warnings, *caveats],
+        judgements=request.judgements,
+        expressions=flags_by_expression(request.patterns),
     )
 
 

@@ -33,6 +33,10 @@ _COMMANDS = {
         "find the smallest edit that would change a prediction", 'MODEL "The plot takes a wrong turn."'
     ),
     "audit": _Command("find what a model leans on, where it fails, and what changed", "MODEL reviews.csv --out audit"),
+    "repair": _Command(
+        "write training data that no longer teaches an audit's faults", "train.csv --audit audit --out repaired.csv"
+    ),
+    "check": _Command("test a new model on an audit's cases, and fail if it got worse", "MODEL audit --junit check.xml"),
     "evaluate": _Command(
         "measure which explanation method to trust", "MODEL reviews.csv --sample 100 --out runs/first"
     ),

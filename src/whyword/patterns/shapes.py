@@ -1,7 +1,7 @@
 """Patterns that a regular expression describes: shapes such as a URL, and the user's."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import regex
@@ -88,6 +88,15 @@ def compile_user_patterns(expressions: "Iterable[str | re.Pattern[str]] | str") 
     if isinstance(expressions, str) or not isinstance(expressions, Iterable):
         expressions = [expressions]
     return [_compile(expression) for expression in dict.fromkeys(expressions)]
+
+
+def flags_by_expression(patterns: Iterable[Pattern]) -> dict[str, int]:
+    """The user's patterns as plain data, which `restore_user_patterns` reads."""
+    return {shape.label: shape.expression.flags & _SHARED_FLAGS for shape in patterns if isinstance(shape, Shape)}
+
+
+def restore_user_patterns(flags: Mapping[str, int]) -> list[Pattern]:
+    return [_compile(regex.compile(source, flags[source])) for source in flags]
 
 
 def _compile(expression: object) -> Pattern:

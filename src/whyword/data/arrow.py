@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
+from whyword.data.layouts import Parquet
 from whyword.data.rows import Cells, RawRow, RawTable
 
 # A file streams past in pieces of these sizes, so that a sample of it takes little memory.
@@ -10,12 +11,17 @@ BATCH_ROWS = 2000
 _BUFFER_BYTES = 1 << 20
 
 
-def read_parquet(file: IO[bytes]) -> RawTable:
+def open_parquet(file: IO[bytes]) -> Any:
     import pyarrow.parquet
 
-    parquet = pyarrow.parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+    return pyarrow.parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+
+
+def read_parquet(file: IO[bytes]) -> RawTable:
+    parquet = open_parquet(file)
     batches = parquet.iter_batches(batch_size=BATCH_ROWS)
-    return RawTable(map(RawRow, unbatch(batches)), names=parquet.schema_arrow.names)
+    rows = (RawRow(cells, record=record) for record, cells in enumerate(unbatch(batches)))
+    return RawTable(rows, names=parquet.schema_arrow.names, layout=Parquet())
 
 
 def unbatch(batches: Iterable[Any]) -> Iterator[Cells]:

@@ -1,7 +1,10 @@
 """What every step of one `read_data` call shares: the user's options, and what the steps note down."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
+
+from whyword.errors import WhywordError, check_choice
 
 DataFormat = Literal["csv", "tsv", "unquoted", "json", "jsonl", "parquet", "xlsx", "lines", "documents", "fasttext"]
 
@@ -46,3 +49,51 @@ class ReadContext:
         """Tell the user, once, of something that was assumed."""
         if sentence not in self.notes:
             self.notes.append(sentence)
+
+
+def make_context(
+    *,
+    text_column: str | int | None,
+    pair_column: str | int | None,
+    label_column: str | int | Sequence[str] | None,
+    rationale_column: str | int | None,
+    encoding: str | None,
+    delimiter: str | None,
+    format: DataFormat | None,
+    header: bool | None,
+) -> ReadContext:
+    """Check the options of `read_data`, and give each one spelling."""
+    if format is not None:
+        check_choice("--format", format, get_args(DataFormat))
+    _check_encoding(encoding)
+    if isinstance(label_column, list | tuple):
+        label_column = ",".join(map(str, label_column))
+    return ReadContext(
+        text_column=_optional_str(text_column),
+        pair_column=_optional_str(pair_column),
+        label_column=_optional_str(label_column),
+        rationale_column=_optional_str(rationale_column),
+        encoding=encoding,
+        delimiter=_parse_delimiter(delimiter),
+        format=format,
+        header=header,
+    )
+
+
+def _optional_str(value: object) -> str | None:
+    return None if value is None else str(value)
+
+
+def _check_encoding(encoding: str | None) -> None:
+    try:
+        "".encode(encoding or "utf-8")
+    except LookupError:
+        raise WhywordError(f"Unknown --encoding {encoding!r}. Usual ones are utf-8 and cp1252.") from None
+
+
+def _parse_delimiter(delimiter: str | None) -> str | None:
+    if delimiter in ("tab", r"\t"):
+        return "\t"
+    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+        raise WhywordError(f"--delimiter must be 'tab' or one character such as ';', but is {delimiter!r}.")
+    return delimiter

@@ -11,6 +11,7 @@ from clevercsv.dialect import SimpleDialect
 from whyword.data.columns import TEXT_NAMES, header_names, normalize_name
 from whyword.data.context import ReadContext
 from whyword.data.header import MAX_TITLE_ROWS
+from whyword.data.layouts import Delimited
 from whyword.data.rows import RawRow, RawTable
 from whyword.data.streams import HEAD_BYTES, rewind
 from whyword.errors import WhywordError
@@ -40,7 +41,16 @@ def read_delimited(text: IO[str], context: ReadContext) -> RawTable:
         context.note("A backslash was taken to escape the quote or delimiter after it.")
     skip_spaces = _has_space_after_delimiters(sample, dialect.delimiter or "", context)
     rows = _parse_rows(rewind(text), dialect, context, skip_spaces=skip_spaces)
-    return RawTable(rows, delimiter=dialect.delimiter)
+    delimiter = dialect.delimiter or ""
+    layout = Delimited(
+        delimiter=delimiter,
+        quote=dialect.quotechar or "",
+        escape=dialect.escapechar or "",
+        skips_spaces=skip_spaces,
+        may_have_bare_quotes=_may_have_bare_quotes(delimiter, context),
+        has_quoted_cells=_quote_opens_a_cell(sample, delimiter),
+    )
+    return RawTable(rows, delimiter=delimiter, layout=layout)
 
 
 def looks_delimited(head: str, context: ReadContext) -> bool:
@@ -76,7 +86,7 @@ def _detect_dialect(sample: str, context: ReadContext) -> SimpleDialect:
     guess = guess or SimpleDialect(certain_delimiter, '"', "")
     delimiter = certain_delimiter or guess.delimiter or ","
 
-    quote_opens_a_cell = sample.startswith('"') or '\n"' in sample or delimiter + '"' in sample
+    quote_opens_a_cell = _quote_opens_a_cell(sample, delimiter)
     # Bare quotes are usual only between tabs. Elsewhere a quote that opens a cell must close it.
     has_bare_quotes = _may_have_bare_quotes(delimiter, context) and quote_opens_a_cell and guess.quotechar != '"'
     if has_bare_quotes or context.format == "unquoted":
@@ -90,6 +100,10 @@ def _detect_dialect(sample: str, context: ReadContext) -> SimpleDialect:
     doubles_quotes = re.search(r'""\w', sample)
     escape = "\\" if guess.escapechar == "\\" and not doubles_quotes else ""
     return SimpleDialect(delimiter, quote, escape, strict=True)
+
+
+def _quote_opens_a_cell(sample: str, delimiter: str) -> bool:
+    return sample.startswith('"') or '\n"' in sample or delimiter + '"' in sample
 
 
 def _may_have_bare_quotes(delimiter: str | None, context: ReadContext) -> bool:
@@ -171,7 +185,7 @@ def _parse_rows(
                     f"A quote on line {first_line:,} encloses what look like other rows. Give --format unquoted "
                     "if quotes are just part of the texts, or --format tsv if they enclose cells."
                 )
-            yield RawRow(cells, first_line)
+            yield RawRow(cells, first_line, line_count=reader.line_num - first_line + 1)
             first_line = reader.line_num + 1
     except csv.Error as error:
         raise WhywordError(

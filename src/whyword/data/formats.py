@@ -13,6 +13,7 @@ from whyword.data.context import ReadContext
 from whyword.data.delimited import looks_delimited, read_delimited
 from whyword.data.json_records import is_json, read_json
 from whyword.data.labelling_tools import is_fasttext, read_fasttext
+from whyword.data.layouts import Lines
 from whyword.data.rows import DataRow, RawRow, RawTable
 from whyword.data.streams import open_bytes, open_text, peek, rewind
 from whyword.data.table import read_table
@@ -64,7 +65,8 @@ def read_file(path: Path | None, context: ReadContext) -> Iterator[DataRow]:
             with open_text(file, context.encoding) as text:
                 if text.encoding == "cp1252" and context.encoding is None:
                     context.note("The text is not UTF-8, and was read as Windows-1252; --encoding names another.")
-                yield from read_table(_read_text_file(text, file_format, context), context)
+                table = _read_text_file(text, file_format, context)
+                yield from read_table(table._replace(encoding=text.encoding), context)
 
 
 def read_document(path: Path, encoding: str | None) -> str:
@@ -85,7 +87,7 @@ def _read_text_file(text: IO[str], file_format: str | None, context: ReadContext
     if file_format == "fasttext":
         return read_fasttext(rewind(text))
     if file_format == "lines":
-        return RawTable(_read_lines(rewind(text), skip_header=bool(context.header)), names=["text"])
+        return RawTable(_read_lines(rewind(text), skip_header=bool(context.header)), names=["text"], layout=Lines())
     if file_format == "documents":
         only_row = RawRow([rewind(text).read()])
         return RawTable(iter([only_row]), names=["text"])

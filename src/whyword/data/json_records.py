@@ -7,6 +7,7 @@ from typing import IO, Any, NamedTuple
 
 from whyword.data.context import ReadContext
 from whyword.data.labelling_tools import to_plain_record
+from whyword.data.layouts import JsonColumns, JsonLines, JsonRecords, Layout
 from whyword.data.rows import RawRow, RawTable
 from whyword.data.streams import rewind
 from whyword.errors import WhywordError, quoted_list
@@ -17,19 +18,24 @@ class _JsonRecord(NamedTuple):
     line: int | None  # Only JSON Lines gives one.
 
 
+class _Records(NamedTuple):
+    values: list[Any]
+    layout: Layout | None  # None for a document that is itself the one record.
+
+
 def read_json(text: IO[str], context: ReadContext) -> RawTable:
     """A JSON document or JSON Lines, which people save under each other's extensions."""
     filled_lines = filter(str.strip, rewind(text))
     first_lines = list(islice(filled_lines, 2))
     is_json_lines = len(first_lines) == 2 and is_json(first_lines[0])
     if is_json_lines or not first_lines:
-        return _to_raw_table(lambda: _parse_json_lines(text), context)
+        return _to_raw_table(lambda: _parse_json_lines(text), JsonLines(), context)
     document = _parse(rewind(text).read(), first_line=1)
-    values = _extract_records(document)
-    is_one_record = len(values) == 1 and values[0] is document
+    values, layout = _extract_records(document)
+    is_one_record = layout is None
     if is_one_record and len(first_lines) == 1:
-        return _to_raw_table(lambda: _parse_json_lines(text), context)
-    return _to_raw_table(lambda: (_JsonRecord(value, line=None) for value in values), context)
+        return _to_raw_table(lambda: _parse_json_lines(text), JsonLines(), context)
+    return _to_raw_table(lambda: (_JsonRecord(value, line=None) for value in values), layout, context)
 
 
 def is_json(line: str) -> bool:
@@ -55,14 +61,15 @@ def _parse(source: str, first_line: int) -> object:
         ) from None
 
 
-def _extract_records(document: Any) -> list[Any]:
+def _extract_records(document: Any) -> _Records:
     """The records of a document, whichever layout it has. Failing all, it is itself the one record."""
     if isinstance(document, list):
-        return document
+        return _Records(document, JsonRecords())
     if not isinstance(document, dict):
-        return [document]
+        return _Records([document], None)
     if "columns" in document and "data" in document:
-        return _records_from_rows(document["columns"], document["data"])
+        records = _records_from_rows(document["columns"], document["data"])
+        return _Records(records, _layout_of_rows(document))
 
     record_lists = [name for name, value in document.items() if _is_list_of_records(value)]
     if len(record_lists) > 1:
@@ -70,13 +77,13 @@ def _extract_records(document: Any) -> list[Any]:
             f"It holds several lists of records ({quoted_list(record_lists)}). Save one in its own file."
         )
     if record_lists and "text" not in document:
-        return list(document[record_lists[0]])
+        return _Records(document[record_lists[0]], JsonRecords(key=record_lists[0]))
 
     if all(isinstance(value, list) for value in document.values()):
-        return _records_from_column_lists(document)
+        return _Records(_records_from_column_lists(document), JsonColumns())
     if all(isinstance(value, dict) for value in document.values()):
         return _records_from_nested_dicts(document)
-    return [document]
+    return _Records([document], None)
 
 
 def _is_list_of_records(value: object) -> bool:
@@ -97,6 +104,14 @@ def _records_from_rows(names: object, rows: object) -> list[Any]:
     return [row if isinstance(row, dict) else dict(zip(map(str, names), row, strict=False)) for row in rows]
 
 
+def _layout_of_rows(document: dict[str, Any]) -> JsonRecords:
+    names = document["columns"]
+    row_names = tuple(map(str, names)) if isinstance(names, list) else ()
+    index = document.get("index")
+    has_index = isinstance(index, list) and len(index) == len(document["data"])
+    return JsonRecords(key="data", row_names=row_names, index_key="index" if has_index else None)
+
+
 def _records_from_column_lists(columns: dict[str, list[Any]]) -> list[Any]:
     if len({len(cells) for cells in columns.values()}) > 1:
         raise WhywordError(f"Its lists ({quoted_list(columns)}) differ in length, so they are not columns.")
@@ -104,15 +119,18 @@ def _records_from_column_lists(columns: dict[str, list[Any]]) -> list[Any]:
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
-def _records_from_nested_dicts(document: dict[str, dict[str, Any]]) -> list[Any]:
+def _records_from_nested_dicts(document: dict[str, dict[str, Any]]) -> _Records:
     """From columns keyed by row number, as pandas writes by default, or else from records keyed by an id."""
     inner_keys = list(next(iter(document.values())))
     if not all(key.isdecimal() for key in inner_keys):
-        return list(document.values())
-    return [{name: column.get(row) for name, column in document.items()} for row in inner_keys]
+        return _Records(list(document.values()), JsonRecords())
+    records = [{name: column.get(row) for name, column in document.items()} for row in inner_keys]
+    return _Records(records, JsonColumns())
 
 
-def _to_raw_table(read_records: Callable[[], Iterable[_JsonRecord]], context: ReadContext) -> RawTable:
+def _to_raw_table(
+    read_records: Callable[[], Iterable[_JsonRecord]], layout: Layout | None, context: ReadContext
+) -> RawTable:
     """A column for each key. The records are read twice, because a key may first appear in the last one."""
     keys: dict[str, None] = {}
     all_are_lists = True
@@ -122,11 +140,11 @@ def _to_raw_table(read_records: Callable[[], Iterable[_JsonRecord]], context: Re
     names = list(keys)
 
     def rows() -> Iterator[RawRow]:
-        for record in read_records():
+        for number, record in enumerate(read_records()):
             fields = _to_fields(record.value, context)
-            yield RawRow([fields.get(name) for name in names], record.line)
+            yield RawRow([fields.get(name) for name in names], record.line, record=number)
 
-    return RawTable(rows(), names, is_unnamed=all_are_lists)
+    return RawTable(rows(), names, is_unnamed=all_are_lists, layout=layout)
 
 
 def _to_fields(record: object, context: ReadContext) -> dict[str, object]:

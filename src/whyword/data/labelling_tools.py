@@ -5,17 +5,18 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from whyword.data.context import ReadContext
+from whyword.data.layouts import FastText
 from whyword.data.rows import RawRow, RawTable
 
 Record = dict[str, Any]
 
-_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+) ?")
+FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+) ?")
 
 
 def is_fasttext(head: str) -> bool:
     """Whether the first line has a label, and does not use it as the first cell of a table."""
     first_line = head.lstrip().partition("\n")[0]
-    match = _FASTTEXT_LABEL.search(first_line)
+    match = FASTTEXT_LABEL.search(first_line)
     if match is None:
         return False
     label = match[1]
@@ -25,11 +26,11 @@ def is_fasttext(head: str) -> bool:
 def read_fasttext(lines: Iterable[str]) -> RawTable:
     def rows() -> Iterator[RawRow]:
         for line_number, line in enumerate(lines, start=1):
-            text = _FASTTEXT_LABEL.sub("", line).strip()
-            labels = _FASTTEXT_LABEL.findall(line)
+            text = FASTTEXT_LABEL.sub("", line).strip()
+            labels = FASTTEXT_LABEL.findall(line)
             yield RawRow([text, labels or None], line_number)
 
-    return RawTable(rows(), names=["text", "label"])
+    return RawTable(rows(), names=["text", "label"], layout=FastText())
 
 
 def to_plain_record(record: Record, context: ReadContext) -> Record:
@@ -45,6 +46,18 @@ def to_plain_record(record: Record, context: ReadContext) -> Record:
         if value is not None and path not in plain:
             plain = plain | {path: value}
     return plain
+
+
+def path_to_column(record: Record, name: str, context: ReadContext) -> list[str]:
+    """The keys that lead to the value which `to_plain_record` gives under this name, or to where it would be."""
+    is_task = not _is_from_prodigy(record) and _is_from_label_studio(record)
+    fields = record["data"] if is_task else record
+    is_path = "." in name and name in context.requested_columns
+    if is_path and name not in fields:
+        return name.split(".")
+    if is_task and (name in fields or name not in record):
+        return ["data", name]
+    return [name]
 
 
 def _follow_path(record: Record, path: str) -> object:

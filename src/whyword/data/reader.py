@@ -6,15 +6,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
-from whyword.data.context import DataFormat, ReadContext
+from whyword.data.context import DataFormat, ReadContext, make_context
 from whyword.data.folders import read_folder
 from whyword.data.formats import read_document, read_file
 from whyword.data.hub import is_hub_id, is_saved_dataset, read_hub_dataset
+from whyword.data.labels import convert_labels
 from whyword.data.rows import DataRow
-from whyword.errors import WhywordError, check_choice, check_count, quoted_list
-from whyword.text.inputs import NumericLabel, is_empty, to_label, to_rationale, unwrap_single_label
+from whyword.errors import WhywordError, check_count, quoted_list
+from whyword.text.inputs import is_empty, to_label, to_rationale
 from whyword.text.units import Text, check_text
 
 # A column of scores or ids would otherwise fill the memory.
@@ -145,18 +146,13 @@ def read_data(
     if sample is not None:
         check_count("--sample", sample, 1)
     check_count("--seed", seed, 0)
-    if format is not None:
-        check_choice("--format", format, get_args(DataFormat))
-    _check_encoding(encoding)
-    if isinstance(label_column, list | tuple):
-        label_column = ",".join(map(str, label_column))
-    context = ReadContext(
-        text_column=_optional_str(text_column),
-        pair_column=_optional_str(pair_column),
-        label_column=_optional_str(label_column),
-        rationale_column=_optional_str(rationale_column),
+    context = make_context(
+        text_column=text_column,
+        pair_column=pair_column,
+        label_column=label_column,
+        rationale_column=rationale_column,
         encoding=encoding,
-        delimiter=_parse_delimiter(delimiter),
+        delimiter=delimiter,
         format=format,
         header=header,
     )
@@ -253,7 +249,7 @@ def _check_rows_remain(rows: list[_NumberedRow], tally: _SourceTally, source: st
 def _build_dataset(numbered_rows: list[_NumberedRow], tally: _SourceTally, context: ReadContext) -> Dataset:
     rows = [numbered.row for numbered in numbered_rows]
     texts = [_load_text(row, context.encoding) for row in rows]
-    labels = _convert_labels(rows, context) if tally.has_labels else None
+    labels = convert_labels((row.label for row in rows), context) if tally.has_labels else None
     rationales = None
     if context.rationale_column is not None:
         rationales = [to_rationale(row.rationale, text) for row, text in zip(rows, texts, strict=True)]
@@ -282,38 +278,3 @@ def _load_text(row: DataRow, encoding: str | None) -> Text:
     if isinstance(row.text, Path):
         return read_document(row.text, encoding)
     return check_text(row.text)
-
-
-def _convert_labels(rows: list[DataRow], context: ReadContext) -> list[str | None]:
-    labels = [to_label(row.label) for row in rows]
-    if not any(map(_lists_several_classes, labels)):
-        # An empty list stays, because to a multi-label model it means "none of the classes".
-        labels = [unwrap_single_label(label) or label for label in labels]
-    numeric: dict[str | None, NumericLabel] = {}
-    for number in context.numeric_labels:
-        numeric[number] = NumericLabel(number)
-        numeric[number].column_numbers = context.numeric_labels
-    return [numeric.get(label, label) for label in labels]
-
-
-def _lists_several_classes(label: str | None) -> bool:
-    return label is not None and label.startswith("[") and unwrap_single_label(label) == label
-
-
-def _optional_str(value: object) -> str | None:
-    return None if value is None else str(value)
-
-
-def _check_encoding(encoding: str | None) -> None:
-    try:
-        "".encode(encoding or "utf-8")
-    except LookupError:
-        raise WhywordError(f"Unknown --encoding {encoding!r}. Usual ones are utf-8 and cp1252.") from None
-
-
-def _parse_delimiter(delimiter: str | None) -> str | None:
-    if delimiter in ("tab", r"\t"):
-        return "\t"
-    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
-        raise WhywordError(f"--delimiter must be 'tab' or one character such as ';', but is {delimiter!r}.")
-    return delimiter

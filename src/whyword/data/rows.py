@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from whyword.data.columns import ColumnRoles
+from whyword.data.layouts import Layout
 from whyword.text.units import Text
 
 Cells = Sequence[object]
@@ -12,6 +14,8 @@ Cells = Sequence[object]
 class RawRow(NamedTuple):
     cells: Cells
     line: int | None = None  # Where the record starts in its file, from 1. None in a format without lines.
+    line_count: int = 1  # More only where a quoted cell holds line breaks.
+    record: int | None = None  # Its place among a file's records, from 0, in a format without lines.
 
 
 class RawTable(NamedTuple):
@@ -21,6 +25,18 @@ class RawTable(NamedTuple):
     names: list[str] | None = None  # None where the header, if there is one, is among the rows.
     delimiter: str | None = None  # Only a delimited file has one.
     is_unnamed: bool = False  # Its `names` only number the columns.
+    layout: Layout | None = None  # None for a source that cannot be written back.
+    encoding: str | None = None  # Only a text file has one.
+
+
+class TableSchema(NamedTuple):
+    """What was worked out about a table as a whole."""
+
+    names: list[str]  # "" for a column that has none.
+    roles: ColumnRoles
+    has_header: bool | None  # None in a format that names its columns itself.
+    layout: Layout | None
+    encoding: str | None
 
 
 class DataRow(NamedTuple):
@@ -35,3 +51,6 @@ class DataRow(NamedTuple):
     cells: Cells = ()
     # The index in `cells` of each column without a role, by name. All rows of a table share one mapping.
     extra_columns: Mapping[str, int] = {}
+    line_count: int = 1
+    record: int | None = None
+    schema: TableSchema | None = None  # None for a text that is a whole file of a folder.

@@ -8,7 +8,7 @@ from itertools import chain, islice, pairwise
 from whyword.data.columns import ColumnRoles, choose_columns, is_number, name_extra_columns
 from whyword.data.context import ReadContext
 from whyword.data.header import find_header
-from whyword.data.rows import Cells, DataRow, RawRow, RawTable
+from whyword.data.rows import Cells, DataRow, RawRow, RawTable, TableSchema
 from whyword.errors import WhywordError, quoted_list
 from whyword.text.inputs import is_empty, is_missing, to_label
 
@@ -38,6 +38,8 @@ def read_table(table: RawTable, context: ReadContext) -> Iterator[DataRow]:
     if first_data_row == len(first_rows):
         return
     roles = choose_columns(names, preview[first_data_row:], context)
+    has_header = any(names) if table.names is None else None
+    schema = TableSchema(names, roles, has_header, table.layout, table.encoding)
     if table.is_unnamed:
         names = [""] * len(names)
     extra_columns = name_extra_columns(names, roles)
@@ -48,7 +50,7 @@ def read_table(table: RawTable, context: ReadContext) -> Iterator[DataRow]:
     for row in _mend_rows(data_rows, table, len(names), header_cells, roles, context):
         if margins:
             margins = {column for column in margins if is_empty(row.cells[column])}
-        yield _to_data_row(row, roles, extra_columns)
+        yield _to_data_row(row, schema, extra_columns)
     for name, column in extra_columns.items():
         if column not in margins:
             context.extra_columns.setdefault(name)
@@ -76,7 +78,7 @@ def _mend_rows(
             repairs["repeat the header and were dropped"] += 1
             continue
         if len(cells) != width:
-            row = RawRow(_fit_to_width(cells, width, table.delimiter, roles, repairs), row.line)
+            row = row._replace(cells=_fit_to_width(cells, width, table.delimiter, roles, repairs))
         if len(labels_so_far) < _MAX_LABELS_REMEMBERED:
             labels_so_far.add(to_label(_raw_label(row.cells, roles)))
         yield row
@@ -138,7 +140,8 @@ def _is_totals_row(cells: Cells, roles: ColumnRoles, labels_above: set[str | Non
     return label is None or label not in labels_above
 
 
-def _to_data_row(row: RawRow, roles: ColumnRoles, extra_columns: dict[str, int]) -> DataRow:
+def _to_data_row(row: RawRow, schema: TableSchema, extra_columns: dict[str, int]) -> DataRow:
+    roles = schema.roles
     cells = row.cells
     first_text = _to_text(cells[roles.text])
     text = first_text if roles.pair is None else (first_text, _to_text(cells[roles.pair]))
@@ -146,7 +149,9 @@ def _to_data_row(row: RawRow, roles: ColumnRoles, extra_columns: dict[str, int])
     rationale = None if roles.rationale is None else cells[roles.rationale]
     split = None if roles.split is None else _to_text(cells[roles.split]).strip()
     has_labels = roles.label is not None
-    return DataRow(text, label, rationale, split, has_labels, row.line, cells, extra_columns)
+    return DataRow(
+        text, label, rationale, split, has_labels, row.line, cells, extra_columns, row.line_count, row.record, schema
+    )
 
 
 def _raw_label(cells: Cells, roles: ColumnRoles) -> object:

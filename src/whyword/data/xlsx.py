@@ -7,6 +7,7 @@ from typing import IO, Any
 from whyword.data.columns import header_names, normalize_name
 from whyword.data.context import ReadContext
 from whyword.data.header import MAX_TITLE_ROWS
+from whyword.data.layouts import Sheet
 from whyword.data.rows import RawRow, RawTable
 
 
@@ -22,7 +23,7 @@ def read_xlsx(file: IO[bytes], context: ReadContext) -> RawTable:
     best_sheet = max(sheets, key=lambda sheet: _rank_sheet(sheet, usual_names))
     if len(sheets) > 1:
         context.note(f"Of {len(sheets)} sheets, only {best_sheet.title!r} was read.")
-    return RawTable(_sheet_rows(best_sheet))
+    return RawTable(_sheet_rows(best_sheet), layout=Sheet(best_sheet.title))
 
 
 def _rank_sheet(sheet: Any, usual_names: set[str]) -> tuple[bool, bool]:

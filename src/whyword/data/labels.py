@@ -1,0 +1,26 @@
+"""From label cells to labels, whose spelling depends on the whole column."""
+
+from collections.abc import Iterable
+
+from whyword.data.context import ReadContext
+from whyword.text.inputs import NumericLabel, to_label, unwrap_single_label
+
+
+def convert_labels(cells: Iterable[object], context: ReadContext) -> list[str | None]:
+    labels = [to_label(cell) for cell in cells]
+    if not any(map(lists_several_classes, labels)):
+        labels = [without_list(label) for label in labels]
+    numeric: dict[str | None, NumericLabel] = {}
+    for number in context.numeric_labels:
+        numeric[number] = NumericLabel(number)
+        numeric[number].column_numbers = context.numeric_labels
+    return [numeric.get(label, label) for label in labels]
+
+
+def lists_several_classes(label: str | None) -> bool:
+    return label is not None and label.startswith("[") and unwrap_single_label(label) == label
+
+
+def without_list(label: str | None) -> str | None:
+    """The class in a list of one. An empty list stays, because to a multi-label model it means "none of them"."""
+    return unwrap_single_label(label) or label

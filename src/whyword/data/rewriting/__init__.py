@@ -1,0 +1,5 @@
+"""Writing a data file again with other texts, in its format and with every other cell as it was."""
+
+from whyword.data.rewriting.data_file import DataFile, SourceRow
+
+__all__ = ["DataFile", "SourceRow"]

@@ -12,10 +12,10 @@ from whyword.data.context import DataFormat
 from whyword.data.layouts import JsonRecords
 from whyword.data.rewriting.json_records import JsonWriter
 from whyword.data.rewriting.json_source import list_members, set_value
-from whyword.data.rewriting.writer import NewCells, RowEdit
+from whyword.data.rewriting.writer import UNTOUCHED, NewCells, RowEdit
 from whyword.errors import WhywordError
 
-# By record number. A record that is no data row, such as an empty one, is left out.
+# By record number. A record that is no data row, such as an empty one, has no entry here, and stays.
 Versions = dict[int | None, list[NewCells]]
 
 
@@ -87,7 +87,7 @@ def _edit_entries(source: str, versions: Versions, edit: Callable[[str, NewCells
     for record, member in enumerate(members):
         key = source[member.start : member.value_start]
         value = source[member.value_start : member.end]
-        for version, new_cells in enumerate(versions.get(record, [{}])):
+        for version, new_cells in enumerate(versions.get(record, UNTOUCHED)):
             if key and version > 0:
                 key = json.dumps(next(free_keys)) + ": "
             entries.append(key + edit(value, new_cells))

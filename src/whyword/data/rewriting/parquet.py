@@ -5,7 +5,7 @@ from typing import IO, Any
 
 from whyword.data.arrow import BATCH_ROWS, open_parquet
 from whyword.data.context import DataFormat
-from whyword.data.rewriting.writer import NewCells, RowEdit, Writer, can_encode
+from whyword.data.rewriting.writer import UNTOUCHED, NewCells, RowEdit, Writer, can_encode
 from whyword.errors import WhywordError
 
 
@@ -23,7 +23,7 @@ class ParquetWriter(Writer):
         versions = _versions_of_every_record(edits)
         with pyarrow.parquet.ParquetWriter(out, parquet.schema_arrow, compression=_compression(parquet)) as writer:
             for batch in parquet.iter_batches(batch_size=BATCH_ROWS):
-                batch_versions = [next(versions, [{}]) for _ in range(batch.num_rows)]
+                batch_versions = [next(versions, UNTOUCHED) for _ in range(batch.num_rows)]
                 if any(batch_versions):
                     writer.write_batch(_edit_batch(batch, batch_versions))
 
@@ -40,7 +40,7 @@ def _versions_of_every_record(edits: Iterator[RowEdit]) -> Iterator[list[NewCell
     for row, versions in edits:
         assert row.record is not None
         for _ in range(next_record, row.record):
-            yield [{}]
+            yield UNTOUCHED
         yield versions
         next_record = row.record + 1
 

@@ -21,14 +21,16 @@ _GZIP_LEVEL = 6
 
 def check_place(source: Path, out: Path) -> None:
     try:
-        if not out.exists():
+        # As typed, a path such as missing/../data.csv does not exist, though writing there replaces data.csv.
+        place = out.resolve()
+        if not place.exists():
             return
-    except OSError as error:
-        raise WhywordError(f"Cannot write to {out}: {error.strerror}. Choose another place.") from error
-    if out.samefile(source):
+    except (OSError, RuntimeError) as error:  # The second is for a loop of links.
+        raise WhywordError(f"Cannot write to {out}: {error}. Choose another place.") from error
+    if place.samefile(source):
         raise WhywordError(f"{out} is the input, which is never overwritten. Name another file.")
-    if not out.is_file():
-        kind = "a folder" if out.is_dir() else "not an ordinary file"
+    if not place.is_file():
+        kind = "a folder" if place.is_dir() else "not an ordinary file"
         raise WhywordError(f"{out} is {kind}. Name the file to write.")
 
 

@@ -10,6 +10,8 @@ from whyword.data.rows import DataRow, TableSchema
 
 # The new texts of one written row, by the index of their column. Empty for a row that stays as it is.
 NewCells = Mapping[int, str]
+# The versions of a record that is written once, as it is.
+UNTOUCHED: list[NewCells] = [{}]
 
 
 class RowEdit(NamedTuple):

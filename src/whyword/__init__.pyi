@@ -1,5 +1,9 @@
 from .audits.api import audit as audit
 from .audits.api import load_audit as load_audit
+from .audits.guard.api import check as check
+from .audits.guard.result import CheckReport as CheckReport
+from .audits.repair.api import repair as repair
+from .audits.repair.result import Repair as Repair
 from .audits.result import Audit as Audit
 from .counterfactuals.api import counterfactual as counterfactual
 from .counterfactuals.result import Counterfactual as Counterfactual

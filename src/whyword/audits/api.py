@@ -84,7 +84,8 @@ def audit(
     masked_model
         Lets the counterfactuals of a few mistakes replace words, and not only delete them.
     out
-        A folder for the page, the tables and the data. It keeps `describe`, `accept` and `reject` for the next audit.
+        A folder for the page, the tables, the data and the cases that `check` replays. It keeps `describe`, `accept`
+        and `reject` for the next audit.
     progress
         Whether to show progress.
 
@@ -148,7 +149,7 @@ def load_audit(folder: str | os.PathLike[str]) -> Audit:
     ...     whyword.load_audit(folder).findings == result.findings
     True
     """
-    return Audit(*read_audit(Path(folder)))
+    return Audit(*read_audit(Path(folder)), folder=Path(folder))
 
 
 def _run(request: AuditRequest, out: Path | None) -> Audit:
@@ -158,16 +159,18 @@ def _run(request: AuditRequest, out: Path | None) -> Audit:
     inputs = request.source.paths if request.source else ()
     with nullcontext() if out is None else claim(out, tables, inputs) as folder:
         if folder:
-            request = replace(request, judgements=folder.judgements().updated_by(new_judgements))
+            judgements = folder.judgements().updated_by(new_judgements)
+            request = replace(request, judgements=judgements, earlier_cues=folder.moved_cues())
         context = prepare(request)
         findings = run_checks(context, checks)
         findings.files = [f"{table.name}.csv" for table in findings.tables] if folder else []
         texts = record_texts(context)
+        cases = context.recorder.finish(findings.model.name)
         if folder:
-            folder.write(findings, texts, new_judgements)
+            folder.write(findings, texts, cases, new_judgements)
     for warning in findings.warnings:
         warn(warning)
-    return Audit(findings, texts)
+    return Audit(findings, texts, cases, out)
 
 
 def _choose_budget(budget: int | None, texts: Sequence[Text]) -> int:

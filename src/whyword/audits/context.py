@@ -11,6 +11,7 @@ from whyword.arrays import Ints
 from whyword.audits.cues.study import CueStudy
 from whyword.audits.data import AuditData
 from whyword.audits.grouping import Grouping, Unusable, group_by
+from whyword.audits.guard.recorder import CaseRecorder
 from whyword.audits.records import CheckResult
 from whyword.audits.request import AuditRequest, TrainingSet
 from whyword.patterns.phrases import PhrasePattern
@@ -43,6 +44,11 @@ class AuditContext:
     def labelled_order(self) -> Ints:
         """The distinct texts whose truth is known, in one random order, from whose start checks take their samples."""
         return self.rng("samples").permutation(np.flatnonzero(self.data.counts_in_tests))
+
+    @cached_property
+    def recorder(self) -> CaseRecorder:
+        """Takes the answers that a check has got, as cases for a later model."""
+        return CaseRecorder(self.data)
 
     @property
     def training(self) -> TrainingSet:

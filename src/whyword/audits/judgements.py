@@ -34,8 +34,8 @@ class Judgements(Struct, forbid_unknown_fields=True):
 
 def as_judgements(accept: Iterable[str], reject: Iterable[str], describe: Mapping[str, str] | None) -> Judgements:
     """From the user's arguments, or an error that says what is wrong with them."""
-    accepted = _as_names("accept", accept)
-    rejected = _as_names("reject", reject)
+    accepted = as_names("accept", accept)
+    rejected = as_names("reject", reject)
     if in_both := {name.casefold() for name in accepted} & {name.casefold() for name in rejected}:
         raise WhywordError(f"A pattern is either accepted or rejected, but {quoted_list(sorted(in_both))} is both.")
     describe = {} if describe is None else describe
@@ -46,7 +46,7 @@ def as_judgements(accept: Iterable[str], reject: Iterable[str], describe: Mappin
     return Judgements(accepted, rejected, {str(name): words.strip() for name, words in describe.items()})
 
 
-def _as_names(option: str, names: Iterable[str]) -> list[str]:
+def as_names(option: str, names: Iterable[str]) -> list[str]:
     listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
     if not all(isinstance(name, str) and name for name in listed):
         raise WhywordError(f"{option} takes the names of patterns, such as 'reuters' or '[URL]', but got {names!r}.")

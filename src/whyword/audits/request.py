@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from whyword.audits.guard.cases import MovedCue
 from whyword.audits.judgements import Judgements
 from whyword.patterns.pattern import Pattern
 from whyword.querying.outcomes import Outcomes
@@ -57,6 +58,8 @@ class AuditRequest:
     # By name, a value for each text.
     columns: Mapping[str, Sequence[object]] = field(default_factory=dict)
     training: TrainingSet | None = None
+    # Those that the last audit in the same folder moved.
+    earlier_cues: Sequence[MovedCue] = ()
 
     def class_keywords(self, outcomes: Outcomes) -> str:
         """All that is known of what the classes are about, in lower case."""

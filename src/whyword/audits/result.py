@@ -1,10 +1,12 @@
 """What `audit` and `load_audit` return."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import pandas as pd
 
 from whyword.audits.checks import changes, labels, reliance_table, slices, stress
+from whyword.audits.guard.cases import CaseSet
 from whyword.audits.page import render_audit, render_glance
 from whyword.audits.records import PROBLEM_COLUMNS, AuditedText, Column, Findings, ResultTable
 
@@ -15,9 +17,13 @@ class Audit:
     Each table is a new DataFrame, whose columns docs/audit.md describes. A table whose check did not run is empty.
     """
 
-    def __init__(self, findings: Findings, texts: Sequence[AuditedText]) -> None:
+    def __init__(
+        self, findings: Findings, texts: Sequence[AuditedText], cases: CaseSet | None = None, folder: Path | None = None
+    ) -> None:
         self._findings = findings
         self._texts = texts
+        self._cases = cases
+        self._folder = folder and folder.absolute()
 
     @property
     def problems(self) -> pd.DataFrame:

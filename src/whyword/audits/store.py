@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 from msgspec import Struct, convert, to_builtins
 
 from whyword import __version__
+from whyword.audits.guard.cases import CASES_FORMAT, Case, CaseLine, CaseSet, CaseTest, Header, MovedCue
 from whyword.audits.judgements import Judgements
 from whyword.audits.legacy import files_of_earlier_release
 from whyword.audits.page import render_audit
@@ -27,10 +28,13 @@ from whyword.files import write_atomically, writing_to
 FORMAT = 1
 PAGE = "audit.html"
 MANIFEST = "audit.json"
+SENTENCES = "findings.json"
 RESULTS = "audit-results.json"
 TEXTS = "audit-texts.jsonl"
+CASES = "audit-cases.jsonl"
+# Users edit these two.
 JUDGEMENTS = "audit-judgements.json"
-SENTENCES = "findings.json"
+REQUIRED = "audit-required.jsonl"
 _LOCK = ".audit.lock"
 _DRAFT = ".audit.unfinished"
 _READY = ".audit.ready"
@@ -56,13 +60,19 @@ class AuditFolder:
     def __init__(self, path: Path, tables: Iterable[str], inputs: Sequence[Path]) -> None:
         self.path = path
         table_files = [f"{name}.{ending}" for name in ("problems", *tables) for ending in ("csv", "json")]
-        self._planned = {PAGE, MANIFEST, RESULTS, TEXTS, SENTENCES, *table_files}
+        self._planned = {PAGE, MANIFEST, RESULTS, TEXTS, CASES, SENTENCES, *table_files}
         self._inputs = inputs
 
     def judgements(self) -> Judgements:
         """Those that earlier audits kept here. Users may edit that file."""
-        path = self.path / JUDGEMENTS
-        return _decode(path, path.read_bytes(), Judgements) if path.exists() else Judgements()
+        return read_judgements(self.path)
+
+    def moved_cues(self) -> list[MovedCue]:
+        """Those that the last audit here kept cases on."""
+        if not (self.path / CASES).exists():
+            return []
+        cases = _read_cases(self.path, _manifest_of(self.path))
+        return cases.cues if cases else []
 
     def check_replaceable(self) -> set[str]:
         """The earlier audit's files. Raises if a file in the way is not one of them, as that audit wrote it."""
@@ -82,8 +92,11 @@ class AuditFolder:
             )
         return earlier
 
-    def write(self, findings: Findings, texts: Sequence[AuditedText], new_judgements: Judgements) -> None:
+    def write(
+        self, findings: Findings, texts: Sequence[AuditedText], cases: CaseSet, new_judgements: Judgements
+    ) -> None:
         contents = _file_contents(findings, texts)
+        contents[CASES] = "".join(map(_encode, cases.lines()))
         digests = {name: _digest(content.encode()) for name, content in contents.items()}
         manifest = Manifest(FORMAT, __version__, findings.model, findings.data_name, digests)
         contents[MANIFEST] = _encode(manifest, indent=1)
@@ -92,21 +105,21 @@ class AuditFolder:
             contents[JUDGEMENTS] = _encode(self.judgements().updated_by(new_judgements), indent=1)
         # Again, since an audit takes long enough for a file to appear.
         stale = self.check_replaceable() - contents.keys()
-        draft = self.path / _DRAFT
-        try:
-            with writing_to(draft):
-                for name, content in contents.items():
-                    write_atomically(draft / name, [content])
-                write_atomically(draft / _STALE, [json.dumps(sorted(stale))])
-                draft.rename(self.path / _READY)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
-        _move_into_place(self.path)
+        _commit(self.path, contents | {_STALE: json.dumps(sorted(stale))})
 
 
 @contextmanager
 def claim(path: Path, tables: Iterable[str], inputs: Sequence[Path] = ()) -> Iterator[AuditFolder]:
     """Lock the folder, and refuse it before any work if the audit could not be written there."""
+    with locked(path):
+        folder = AuditFolder(path, tables, inputs)
+        folder.check_replaceable()
+        yield folder
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Lock the folder, and finish or drop what an earlier writer left."""
     lock = FileLock(path / _LOCK, timeout=0)
     with writing_to(path):
         try:
@@ -116,30 +129,88 @@ def claim(path: Path, tables: Iterable[str], inputs: Sequence[Path] = ()) -> Ite
     try:
         shutil.rmtree(path / _DRAFT, ignore_errors=True)
         _move_into_place(path)
-        folder = AuditFolder(path, tables, inputs)
-        folder.check_replaceable()
-        yield folder
+        yield
     finally:
         lock.release()
 
 
-def read_audit(path: Path) -> tuple[Findings, list[AuditedText]]:
-    def locate(name: str) -> Path:
-        """A write that was committed, but not yet moved into place, counts."""
-        return path / _READY / name if (path / _READY / name).exists() else path / name
+def read_audit(path: Path) -> tuple[Findings, list[AuditedText], CaseSet | None]:
+    """A folder that was written before audits kept cases has none."""
+    manifest = _manifest_of(path)
+    findings = decode(path / RESULTS, _read_intact(path, RESULTS, manifest), Findings)
+    texts = [decode(path / TEXTS, line, AuditedText) for line in _read_intact(path, TEXTS, manifest).splitlines()]
+    return findings, texts, _read_cases(path, manifest)
 
-    if not locate(MANIFEST).is_file():
+
+def read_judgements(path: Path) -> Judgements:
+    file = path / JUDGEMENTS
+    return decode(file, file.read_bytes(), Judgements) if file.exists() else Judgements()
+
+
+def files_of_audit(path: Path) -> list[Path]:
+    """All that belong to the audit in this folder, whether they exist or not."""
+    return [path / name for name in (*_manifest_of(path).files, MANIFEST, JUDGEMENTS, REQUIRED, _LOCK)]
+
+
+def replace_cases(path: Path, old: CaseSet, new: CaseSet) -> None:
+    """The caller holds the lock, but may have read `old` before it did."""
+    manifest = _manifest_of(path)
+    if _read_cases(path, manifest) != old:
+        raise WhywordError(f"The cases in {path} have changed since the check began. Run it again.")
+    content = "".join(map(_encode, new.lines()))
+    manifest.files[CASES] = _digest(content.encode())
+    _commit(path, {CASES: content, MANIFEST: _encode(manifest, indent=1)})
+
+
+def _locate(path: Path, name: str) -> Path:
+    """A write that was committed, but not yet moved into place, counts."""
+    return path / _READY / name if (path / _READY / name).exists() else path / name
+
+
+def _manifest_of(path: Path) -> Manifest:
+    if not _locate(path, MANIFEST).is_file():
         if files_of_earlier_release(path):
             raise WhywordError(
                 f"{path} holds the page and tables of whyword 0.2, but not its data. Run the audit again."
             )
         raise WhywordError(f"{path} is not an audit: it has no {MANIFEST}. Audits come from `whyword audit`.")
-    digests = _read_manifest(locate(MANIFEST)).files
-    for name in (RESULTS, TEXTS):
-        if name not in digests or _digest_of_file(locate(name)) != digests[name]:
-            raise WhywordError(f"{path / name} is missing or damaged. Restore it, or run the audit again.")
-    findings = _decode(path / RESULTS, locate(RESULTS).read_bytes(), Findings)
-    return findings, [_decode(path / TEXTS, line, AuditedText) for line in locate(TEXTS).read_bytes().splitlines()]
+    return _read_manifest(_locate(path, MANIFEST))
+
+
+def _read_intact(path: Path, name: str, manifest: Manifest) -> bytes:
+    file = _locate(path, name)
+    content = file.read_bytes() if file.is_file() else None
+    if content is None or _digest(content) != manifest.files.get(name):
+        raise WhywordError(f"{path / name} is missing or damaged. Restore it, or run the audit again.")
+    return content
+
+
+def _read_cases(path: Path, manifest: Manifest) -> CaseSet | None:
+    if CASES not in manifest.files:
+        return None
+    first, _, rest = _read_intact(path, CASES, manifest).partition(b"\n")
+    version = decode(path / CASES, first, _Versioned).format
+    if version > CASES_FORMAT:
+        raise WhywordError(f"{path} has cases format {version}; this whyword reads up to {CASES_FORMAT}. Upgrade it.")
+    lines = decode(path / CASES, b"[%b]" % b",".join(rest.splitlines()), list[CaseLine])
+    return CaseSet(
+        header=decode(path / CASES, first, Header),
+        cues=[line for line in lines if isinstance(line, MovedCue)],
+        tests=[line for line in lines if isinstance(line, CaseTest)],
+        cases=[line for line in lines if isinstance(line, Case)],
+    )
+
+
+def _commit(path: Path, contents: dict[str, str]) -> None:
+    draft = path / _DRAFT
+    try:
+        with writing_to(draft):
+            for name, content in contents.items():
+                write_atomically(draft / name, [content])
+            draft.rename(path / _READY)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    _move_into_place(path)
 
 
 def _file_contents(findings: Findings, texts: Sequence[AuditedText]) -> dict[str, str]:
@@ -171,10 +242,10 @@ def _move_into_place(path: Path) -> None:
 
 
 def _read_manifest(path: Path) -> Manifest:
-    version = _decode(path, path.read_bytes(), _Versioned).format
+    version = decode(path, path.read_bytes(), _Versioned).format
     if version > FORMAT:
         raise WhywordError(f"{path.parent} has audit format {version}; this whyword reads up to {FORMAT}. Upgrade it.")
-    manifest = _decode(path, path.read_bytes(), Manifest)
+    manifest = decode(path, path.read_bytes(), Manifest)
     if any(Path(name).name != name for name in manifest.files):
         raise WhywordError(f"{path} is damaged: it lists files outside its folder.")
     return manifest
@@ -189,7 +260,7 @@ def _encode(record: Any, indent: int | None = None) -> str:
     return json.dumps(to_builtins(record), indent=indent, allow_nan=False) + "\n"
 
 
-def _decode(path: Path, content: bytes, kind: type[Stored]) -> Stored:
+def decode(path: Path, content: bytes, kind: type[Stored]) -> Stored:
     try:
         return convert(json.loads(content), kind, str_keys=True)
     except ValueError as error:

@@ -26,6 +26,7 @@ class _Command(NamedTuple):
 
 
 # Each is a module of this package, with `register(parser)` to add its arguments and `run(args)` to do its work.
+# `run` may return an exit status.
 _COMMANDS = {
     "demo": _Command("show an explanation, a counterfactual, an audit and a verdict", "--out runs/demo"),
     "explain": _Command("show which words drove a prediction", 'MODEL "Slow start, wonderful ending." --method auto'),
@@ -36,7 +37,9 @@ _COMMANDS = {
     "repair": _Command(
         "write training data that no longer teaches an audit's faults", "train.csv --audit audit --out repaired.csv"
     ),
-    "check": _Command("test a new model on an audit's cases, and fail if it got worse", "MODEL audit --junit check.xml"),
+    "check": _Command(
+        "test a new model on an audit's cases, and fail if it got worse", "MODEL audit --junit check.xml"
+    ),
     "evaluate": _Command(
         "measure which explanation method to trust", "MODEL reviews.csv --sample 100 --out runs/first"
     ),
@@ -83,7 +86,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.simplefilter("default", WhywordWarning)
             warnings.showwarning = _show_warning
-            _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+            status = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except BrokenPipeError:
         # The reader has left, as `head` does. Python would complain again when it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -97,10 +100,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         notes = getattr(interrupt, "__notes__", ())
         print("Stopped.", *notes, file=sys.stderr)
         return _EXIT_INTERRUPTED
-    return 0
+    return status
 
 
-def _dispatch(arguments: list[str]) -> None:
+def _dispatch(arguments: list[str]) -> int:
     if not arguments or arguments[0] not in _COMMANDS:
         # This prints the help or the version and exits, or else raises.
         _build_main_parser().parse_args(arguments or ["--help"])
@@ -111,7 +114,7 @@ def _dispatch(arguments: list[str]) -> None:
     parser = _Parser(f"whyword {name}", description, example=f"{name} {command.example_arguments}")
     module.register(parser)
     parser.shorten_usage()
-    module.run(parser.parse_intermixed_args(command_arguments))
+    return module.run(parser.parse_intermixed_args(command_arguments)) or 0
 
 
 def _build_main_parser() -> _Parser:

@@ -16,6 +16,7 @@ from whyword.audits.checks import (
     shortcuts,
     slices,
     stress,
+    watched_cues,
 )
 
 # The page has this order. The first check pays for the tests on cues, which others read.
@@ -23,6 +24,7 @@ CHECKS = [
     shortcuts.CHECK,
     accuracy.CHECK,
     leaks.CHECK,
+    watched_cues.CHECK,
     blanks.CHECK,
     pairs.CHECK,
     stress.CHECK,

@@ -4,6 +4,7 @@ import numpy as np
 
 from whyword.audits.context import AuditContext, Check
 from whyword.audits.cues.misleading import ALWAYS_PUT_IN, Misled, mislead
+from whyword.audits.guard.cases import CaseTest
 from whyword.audits.records import CheckResult, Column, Example, ResultTable, TextSet, as_indices
 from whyword.audits.statistics import FALSE_ALARM_RATE, excess_p_values, proportion, sign_test_p_values, sum_of_shares
 from whyword.audits.wording import percent, with_interval
@@ -43,6 +44,7 @@ def measure_accuracy(context: AuditContext) -> CheckResult:
 
     table = ResultTable("misled", "Decisions when every shortcut misleads", _COLUMNS)
     _add_row(table, "whole", misled, context)
+    _record_cases("moved", misled, context)
     result.tables = [table]
     result.summary = [_headline(context, misled), _HOW_MISLED]
     result.paragraphs = [
@@ -58,6 +60,7 @@ def measure_accuracy(context: AuditContext) -> CheckResult:
         )
         if len(openings.indices):
             _add_row(table, f"first {_OPENING_WORDS} words", openings, context)
+            _record_cases(f"moved, first {_OPENING_WORDS} words", openings, context)
             result.summary += _if_openings_suffer_more(misled, openings)
     else:
         result.summary += _if_short_texts_suffer_more(misled, context)
@@ -102,6 +105,16 @@ def _add_row(table: ResultTable, name: str, misled: Misled, context: AuditContex
     ]
     texts = TextSet(f"Decisions that the shortcuts turned ({name})", as_indices(misled.indices[spoiled]), [], examples)
     table.add_row([name, len(misled.indices), 1 - misled.was_wrong.mean(), 1 - misled.is_wrong.mean()], texts)
+
+
+def _record_cases(how: str, misled: Misled, context: AuditContext) -> None:
+    cues = context.cues.doubtful
+    names = [cue.pattern.name for cue in cues]
+    if all(cue.is_suspect for cue in cues):
+        test = CaseTest(f"shortcuts {how}", "shortcuts", names)
+    else:
+        test = CaseTest(f"doubtful cues {how}", "unjudged cues", names)
+    context.recorder.add_edited(test, misled.indices, misled.texts, misled.edits, misled.decided)
 
 
 def _if_openings_suffer_more(whole: Misled, openings: Misled) -> list[str]:

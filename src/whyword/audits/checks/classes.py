@@ -36,6 +36,8 @@ _MISTAKE_COLUMNS = [
 
 def compare_classes(context: AuditContext) -> CheckResult:
     data = context.data
+    for outcome in _listed_outcomes(data):
+        context.recorder.add_slice(_class_slice(outcome, data), is_picked=False)
     tables = [_classes_table(data), _confusion_table(data), _mistakes_table(data)]
     return CheckResult(title="Classes", problems=_weak_classes(data), tables=tables, warnings=_warnings(data))
 

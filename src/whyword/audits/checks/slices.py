@@ -36,7 +36,8 @@ COLUMNS = [
 def find_slices(context: AuditContext) -> CheckResult:
     """The many words get half the allowance for false alarms, so that they do not drown the few other slices."""
     data = context.data
-    families = [*_length_bands(data), _negation_slices(data)]
+    negation = _negation_slices(data)
+    families = [*_length_bands(data), negation]
     other_count = len(data.index.shapes) + sum(map(len, families))
     slices = _pattern_slices(data, other_count)
     for family in filter(None, families):
@@ -44,6 +45,11 @@ def find_slices(context: AuditContext) -> CheckResult:
     slices += _column_slices(context)
     slices = [piece for piece in slices if (piece.members & data.has_truth).any()]
     slices.sort(key=lambda piece: piece.p_value)
+    for piece in negation:
+        context.recorder.add_slice(piece, is_picked=False)
+    for piece in slices:
+        if piece.is_real:
+            context.recorder.add_slice(piece, is_picked=True)
 
     table = ResultTable("slices", "Kinds of text with more mistakes", COLUMNS)
     table.notes = [

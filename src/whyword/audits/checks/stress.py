@@ -68,6 +68,7 @@ def run_stress_tests(context: AuditContext) -> CheckResult:
     for run in runs:
         if run.tried:
             _report_edit(run, level, context, result)
+            run.record_cases()
 
     _sort_by_harm(table)
     skipped = list(suite.skipped)
@@ -130,6 +131,8 @@ def _report_terms(
         terms_table.add_row([term.term, names[term.outcome], term.share, term.typical_share, term.example])
     worst = unequal[0]
     run, harm = _measure_harm(test, worst, findings.typical_term, context)
+    # The harmless sentences by themselves have no labels, so only the labelled texts behind one become cases.
+    run.record_cases()
     table.add_row([test.name, findings.sentences_tried, findings.changed, *harm, True], run.texts())
     outcome = context.data.outcomes.in_words(worst.outcome)
     sentence = (

@@ -1,6 +1,7 @@
 """Moving all of a model's shortcuts at once, so that every one of them points away from the truth."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -18,10 +19,12 @@ ALWAYS_PUT_IN = 3
 
 
 class Misled(NamedTuple):
-    """For the texts tried: the edits, and whether the model was wrong before and after them."""
+    """For the texts tried: the edits, what the model then decided, and whether it was wrong before and after."""
 
     indices: Ints
+    texts: list[Text]
     edits: list[list[Edit]]
+    decided: Masks
     was_wrong: Masks
     is_wrong: Masks
 
@@ -62,7 +65,9 @@ def mislead(tester: CueTester, shortcuts: Sequence[Cue], indices: Ints, texts: S
     answered = ~(before.failed | after.failed)
     return Misled(
         indices[answered],
-        [edits[place] for place in np.flatnonzero(answered)],
+        list(compress(texts, answered)),
+        list(compress(edits, answered)),
+        after.decided[answered],
         data.mistakes_of(before, indices)[answered],
         data.mistakes_of(after, indices)[answered],
     )

@@ -129,7 +129,7 @@ def _judge_cues(
     def alone(words: str, segment: int = 0) -> Text:
         return from_segments([words if place == segment else "" for place in range(part_count)])
 
-    senseless = {cue: reason for cue in cues if (reason := _why_senseless(cue, data, topics))}
+    senseless = {cue: reason for cue in cues if (reason := why_senseless(cue, data, topics))}
     spellings = {
         cue: [alone(words, cue.pattern.segment) for words in _spellings(cue)] for cue in cues if cue not in senseless
     }
@@ -177,7 +177,7 @@ def _likeness_of_texts(cue: Cue, opinion: Opinion, fit: Fit, data: AuditData, co
     return float((np.nanmean(leanings) - fit.outside) / fit.gap)
 
 
-def _why_senseless(cue: Cue, data: AuditData, topics: str) -> str | None:
+def why_senseless(cue: Cue, data: AuditData, topics: str) -> str | None:
     """Some cues are no fair ground whatever an opinion says, which may share the audited model's habits."""
     if not cue.pattern.is_written:
         return "Case, spacing and length say nothing by themselves"

@@ -60,7 +60,7 @@ class CueStudy:
         # Parts and set expressions are tested too, and a model that few words move leaves room for more candidates.
         self.rule = EvidenceRule(self.tester, cue_count=2 * first_looks)
         self._finder = CueFinder(self.rule, trial_scale)
-        self._giveaways: list[Cue] = []
+        self.giveaways: list[Cue] = []
         self.cues: list[Cue] = []
         self.leaks: list[Cue] = []
         self.untested: list[Pattern] = []
@@ -125,8 +125,8 @@ class CueStudy:
         columns = [column for column in giveaway_columns(self._data) if index.phrase_lengths[column] <= 1]
         # Words first, since a word that marks a class also makes its texts longer.
         columns = sorted(columns[:_GIVEAWAYS_TESTED], key=lambda column: not index.pattern(column).is_written)
-        self._giveaways = [self._finder.cue_for(index.pattern(column), everywhere) for column in columns]
-        return [*urgent, *self._giveaways]
+        self.giveaways = [self._finder.cue_for(index.pattern(column), everywhere) for column in columns]
+        return [*urgent, *self.giveaways]
 
     def _take_first_looks(self, urgent: list[Cue]) -> None:
         self._until(_SETTLING_UNTIL, urgent, self._finder.first_look)
@@ -164,7 +164,7 @@ class CueStudy:
         """A piece of a cue that the model uses is no leak, and neither is a piece of another leak."""
         covering = self._finder.ever_used
         leaks: list[Cue] = []
-        for cue in self._giveaways:
+        for cue in self.giveaways:
             if cue.is_used or not cue.trials or cue.judgement == "accepted":
                 continue
             wider = [other for other in (*covering, *leaks) if other.pattern.is_written]

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import logit
 
+from whyword.arrays import Masks
 from whyword.audits.context import AuditContext
+from whyword.audits.guard.cases import CaseTest
 from whyword.audits.records import Example, TextSet
 from whyword.audits.statistics import Share, net_loss, sign_test_p_values
 from whyword.audits.stress.suite import StressTest
@@ -32,6 +34,9 @@ class StressRun:
     mended: int = 0
     # By index, the edit that turned each decision wrong.
     spoiled: dict[int, Example] = field(default_factory=dict)
+    # By index, every edit that the model answered, and what it decided.
+    edits: dict[int, list[Edit]] = field(default_factory=dict)
+    decided: dict[int, Masks] = field(default_factory=dict)
 
     def extend(self, count: int) -> None:
         data = self.context.data
@@ -51,6 +56,9 @@ class StressRun:
             is_wrong &= (before.decided & ~after.decided & (before.logits >= _SURE_LOGIT)).any(axis=1)
 
         answered = ~after.failed
+        for index, decided in zip(indices[answered].tolist(), after.decided[answered], strict=True):
+            self.edits[index] = edits_by_index[index]
+            self.decided[index] = decided
         self.failed += int(after.failed.sum())
         self.tried += int(answered.sum())
         self.changed += int(((after.decided != before.decided).any(axis=1) & answered).sum())
@@ -59,6 +67,15 @@ class StressRun:
             index = int(indices[place])
             caption = f"After this edit, it is {data.outcomes.describe(after.decided[place])}."
             self.spoiled[index] = Example(index, caption, edits_by_index[index])
+
+    def record_cases(self) -> None:
+        self.context.recorder.add_edited(
+            CaseTest(self.test.name, "stress"),
+            np.array(list(self.edits), int),
+            [self.context.data.whole_texts[index] for index in self.edits],
+            list(self.edits.values()),
+            np.array(list(self.decided.values())),
+        )
 
     @property
     def harm(self) -> Share:

@@ -1,0 +1,1 @@
+"""`check`: the cases that an audit records, and replaying them on a later model."""

@@ -1,0 +1,73 @@
+"""A check as JUnit XML and as Markdown."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+from junitparser import Failure, JUnitXml, Skipped, TestCase, TestSuite
+
+from whyword.audits.guard import sentences
+from whyword.audits.guard.comparison import Comparison
+from whyword.display import tables
+from whyword.display.blocks import Table
+from whyword.display.wording import MISSING, replace_undrawable
+
+_SUITE = "whyword check"
+
+
+def to_junit(comparisons: Sequence[Comparison]) -> str:
+    suite = TestSuite(_SUITE)
+    for comparison in comparisons:
+        suite.add_testcase(_as_test_case(comparison))
+    document = JUnitXml(_SUITE)
+    document.add_testsuite(suite)
+    document.update_statistics()
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{document.tostring().decode()}\n'
+
+
+def _as_test_case(comparison: Comparison) -> TestCase:
+    """XML has no way to write most control characters, so they are replaced."""
+    case = TestCase(replace_undrawable(comparison.test.name), classname="whyword.check")
+    output = [sentences.describe(comparison)]
+    if comparison.failed:
+        failure = Failure(replace_undrawable(sentences.describe_failure(comparison)))
+        failure.text = replace_undrawable("\n".join(sentences.examples(comparison)))
+        case.result = [failure]
+    elif comparison.least_visible_loss is None:
+        case.result = [Skipped("Too few right cases to see any loss.")]
+    else:
+        output.append(f"The least loss that it could see is {sentences.points(comparison.least_visible_loss)}.")
+    case.system_out = replace_undrawable(" ".join(output))
+    return case
+
+
+def to_markdown(headline: str, comparisons: Sequence[Comparison], tolerance: float) -> str:
+    """Whatever holds a user's words goes through the table's escaping."""
+    notes = []
+    for comparison in comparisons:
+        if comparison.failed:
+            notes += [f"Failed on {sentences.describe_failure(comparison)}", *sentences.examples(comparison)]
+    notes += sentences.remarks(comparisons, tolerance)
+    failures_first = sorted(comparisons, key=lambda comparison: not comparison.failed)
+    frame = pd.DataFrame([_as_row(comparison) for comparison in failures_first])
+    return f"## {_SUITE}\n\n{tables.to_markdown(Table(frame, caption=headline, notes=notes))}"
+
+
+def _as_row(comparison: Comparison) -> dict[str, object]:
+    change = comparison.change
+    interval = f"{100 * change.value:+z.1f} ({100 * change.low:+z.1f} to {100 * change.high:+z.1f})"
+    return {
+        "Test": comparison.test.name,
+        "Result": _result_of(comparison),
+        "Cases": len(comparison.cases),
+        "Before": MISSING if comparison.is_required else f"{comparison.before:.1%}",
+        "After": f"{comparison.after:.1%}",
+        "Change in points": MISSING if comparison.is_required else interval,
+    }
+
+
+def _result_of(comparison: Comparison) -> str:
+    if comparison.failed:
+        return "FAILED"
+    if comparison.improved:
+        return "better"
+    return "too few cases" if comparison.least_visible_loss is None else "passed"

@@ -1,0 +1,91 @@
+"""What a check says, in the terminal, in JUnit XML and in Markdown alike."""
+
+from collections.abc import Sequence
+from os.path import commonprefix
+
+from whyword.audits.guard.comparison import Comparison, Replayed
+from whyword.audits.wording import as_one_line, percent, quoted, series
+from whyword.display.wording import one_line, plural
+
+_EXAMPLES = 3
+# An example fits on a line or two, and starts a few words before its first edit.
+_EXAMPLE_CHARACTERS = 160
+_CHARACTERS_BEFORE_EDIT = 40
+
+
+def headline(comparisons: Sequence[Comparison], tolerance: float) -> str:
+    failed_count = sum(comparison.failed for comparison in comparisons)
+    tests = plural(len(comparisons), "test")
+    if failed_count:
+        return f"Failed: {failed_count:,} of {tests}."
+    return f"Passed: none of {tests} got worse by more than {points(tolerance)} and beyond chance."
+
+
+def describe(comparison: Comparison) -> str:
+    name = comparison.test.name
+    count = len(comparison.cases)
+    if comparison.is_required:
+        return f"{name}: wrong on {len(comparison.spoiled):,} of {count:,}."
+    sentence = (
+        f"{name}: from {percent(comparison.before)} to {percent(comparison.after)} right. Of {plural(count, 'case')}, "
+        f"{len(comparison.spoiled):,} turned wrong and {len(comparison.mended):,} right."
+    )
+    if comparison.test.cues and quoted(comparison.test.cues[0]) not in name:
+        sentence += f" It moves {series([quoted(cue) for cue in comparison.test.cues], most=6)}."
+    return sentence
+
+
+def describe_failure(comparison: Comparison) -> str:
+    if comparison.test.type == "unjudged cues":
+        return f"{describe(comparison)} If those are fair cues, audit again with --accept."
+    return describe(comparison)
+
+
+def examples(comparison: Comparison) -> list[str]:
+    """The shortest cases that turned wrong."""
+    shortest = sorted(comparison.spoiled, key=lambda case: len(as_one_line(case.text)))[:_EXAMPLES]
+    return [_describe_case(case) for case in shortest]
+
+
+def remarks(comparisons: Sequence[Comparison], tolerance: float) -> list[str]:
+    """What a pass does not show."""
+    lines = [
+        f"Worse, but not failed, since nobody has judged these cues. {describe(comparison)} If they should not matter, "
+        "audit again with --reject."
+        for comparison in comparisons
+        if comparison.is_excused
+    ]
+    # One case more than the tolerance is the least loss beyond it.
+    passed = [comparison for comparison in comparisons if not comparison.failed and not comparison.is_required]
+    coarse = [
+        f"{comparison.test.name} ({points(loss)})"
+        for comparison in passed
+        if (loss := comparison.least_visible_loss) and loss > tolerance + 1 / len(comparison.cases)
+    ]
+    blind = [comparison.test.name for comparison in passed if comparison.least_visible_loss is None]
+    if coarse:
+        lines.append(
+            f"Too few cases to see every loss over {points(tolerance)}. The least that these tests could see: "
+            f"{series(coarse, most=30)}."
+        )
+    if blind:
+        lines.append(f"Too few right cases to see any loss: {series(blind, most=30)}.")
+    if coarse or blind:
+        lines.append("An audit with more texts and a larger budget keeps more cases.")
+    return lines
+
+
+def points(share: float) -> str:
+    amount = f"{100 * share:.2g}" if abs(share) < 0.995 else f"{100 * share:.0f}"
+    return f"{amount} point" if amount == "1" else f"{amount} points"
+
+
+def _describe_case(case: Replayed) -> str:
+    text = as_one_line(case.text)
+    start = 0
+    if case.text != case.unedited and len(text) > _EXAMPLE_CHARACTERS:
+        first_edit = len(commonprefix([text, as_one_line(case.unedited)]))  # noqa: RUF071 (these are no paths)
+        start = max(first_edit - _CHARACTERS_BEFORE_EDIT, 0)
+    excerpt = one_line(("…" if start else "") + text[start:], _EXAMPLE_CHARACTERS)
+    origin = "" if case.row is None else f" (row {case.row})"
+    return f'"{excerpt}"{origin} should be {case.label}, but gets {case.answer}.'

@@ -1,0 +1,200 @@
+"""`check` fails a model that got worse, passes one that did not, and says what it could not see."""
+
+import zlib
+
+import numpy as np
+import pytest
+from invented import audit, by_rule, english_reviews, fires_on, texts_with
+from toys import Spy
+
+import whyword
+
+
+def check(*arguments, **options):
+    return whyword.check(*arguments, progress=False, **options)
+
+
+def failed_tests(report):
+    return set(report.table.test[report.table.failed])
+
+
+def unlucky(text, share, seed=0):
+    """True for about this share of the reviews, whatever is put in or taken out after their first words."""
+    return np.random.default_rng([seed, zlib.crc32(text.lower().strip()[:25].encode())]).random() < share
+
+
+def reader(wrong_on=lambda text: False):
+    return by_rule(lambda text: ("splendid" in text.lower()) != wrong_on(text))
+
+
+def reviews_with_a_cue():
+    """Half of the splendid reviews end with "zorp"."""
+    texts, labels = english_reviews(120)
+    return [f"{text} zorp" if row % 4 == 1 else text for row, text in enumerate(texts)], labels
+
+
+LEANS_ON_ZORP = reader(lambda text: "zorp" in text.lower() and "splendid" not in text.lower())
+
+
+@pytest.fixture(scope="module")
+def audited():
+    texts, labels = english_reviews(400)
+    texts = [f"{text} Not much more." if row % 5 == 0 else text for row, text in enumerate(texts)]
+    return audit(reader(), texts, labels, accept=["splendid"])
+
+
+def test_the_audited_model_passes_and_is_asked_nothing_that_the_audit_did_not_ask():
+    texts, labels = texts_with("zorp", count=24)
+    texts = [f"{text}\ud800 " * 7 for text in texts]
+    first, second = Spy(fires_on("zorp")), Spy(fires_on("zorp"))
+    report = check(second, audit(first, texts, labels, budget=900))
+    assert report.passed and (report.table.before == report.table.after).all()
+    assert list(report.table) == ["test", "cases", "before", "after", "low", "high", "failed"]
+    assert {"doubtful cues moved, first 40 words", "capitals", "spacing"} <= set(report.table.test)
+    assert set(texts) < set(second.seen) <= set(first.seen)
+
+
+def test_a_loss_fails_only_beyond_both_the_tolerance_and_chance(audited):
+    worse = reader(lambda text: unlucky(text, 0.1))
+    report = check(worse, audited)
+    row = report.table.iloc[0]
+    assert not report and row.failed and row.low < row.after - row.before < row.high < 0
+    assert "should be 1, but gets 0" in str(report) or "should be 0, but gets 1" in str(report)
+    assert check(worse, audited, tolerance=0.3).passed
+    four = {record.text for record in audited._texts[:4]}
+    assert check(reader(four.__contains__), audited, tolerance=0).passed
+
+
+@pytest.mark.parametrize(
+    ("wrong_on", "test"),
+    [
+        (str.isupper, "capitals"),
+        (lambda text: "Not much" in text, "texts with a negation"),
+        (lambda text: "dreadful" in text and unlucky(text, 0.2), "texts labelled class 0"),
+    ],
+)
+def test_a_loss_in_a_part_fails_though_the_whole_is_within_the_tolerance(audited, wrong_on, test):
+    tolerance = 0.25 if test != "texts labelled class 0" else 0.14
+    failed = failed_tests(check(reader(wrong_on), audited, tolerance=tolerance))
+    assert test in failed and "labelled texts" not in failed
+
+
+def test_a_small_trade_between_classes_passes_and_a_large_one_fails():
+    texts, labels = english_reviews(600)
+
+    def tilted(against, share):
+        return reader(lambda text: against in text.lower() and unlucky(text, share))
+
+    for share, passes in ((0.07, True), (0.25, False)):
+        result = audit(tilted("splendid", share), texts, labels, budget=100)
+        assert check(tilted("dreadful", share), result).passed == passes
+
+
+@pytest.mark.parametrize("reject", [[], ["zorp"]])
+def test_a_cue_that_the_audited_model_ignores_fails_a_model_that_learns_it(reject):
+    result = audit(reader(), *reviews_with_a_cue(), reject=reject, budget=800)
+    assert '"zorp" moved' in failed_tests(check(LEANS_ON_ZORP, result))
+
+
+def test_a_mended_shortcut_stays_guarded_in_texts_that_lack_it_until_it_is_accepted(tmp_path):
+    audit(LEANS_ON_ZORP, *reviews_with_a_cue(), out=tmp_path, accept=["splendid"], budget=700)
+    assert "Better, beyond chance:\n  doubtful cues moved" in str(check(reader(), tmp_path))
+    for _ in range(2):
+        audit(reader(), *english_reviews(120), out=tmp_path, budget=700)
+        assert failed_tests(check(LEANS_ON_ZORP, tmp_path)) == {'"zorp" moved'}
+    audit(reader(), *english_reviews(120), out=tmp_path, accept=["zorp"], budget=700)
+    assert check(LEANS_ON_ZORP, tmp_path).passed
+
+
+def test_a_better_model_does_not_fail_on_fair_words_that_nobody_judged():
+    texts, labels = english_reviews(120)
+    sloppy = reader(lambda text: unlucky(text, 0.25))
+    report = check(reader(), audit(sloppy, texts, labels))
+    moved = report.table.set_index("test").loc["doubtful cues moved"]
+    assert report.passed and moved.after < moved.before - 0.15
+    assert "nobody has judged" in str(report)
+    assert not check(reader(), audit(sloppy, texts, labels, reject=["splendid"])).passed
+
+
+def test_a_slice_that_was_picked_for_its_mistakes_is_replayed_but_proves_no_gain():
+    texts, labels = english_reviews(120)
+    bad = set(texts[:24])
+    result = audit(reader(bad.__contains__), texts, labels, columns={"shop": ["a"] * 24 + ["b"] * 96}, budget=100)
+    report = check(reader(), result)
+    row = report.table.set_index("test").loc['texts whose shop is "a"']
+    assert (row.cases, row.before, row.after) == (24, 0, 1)
+    assert "labelled texts: from 80% to 100%" in str(report) and 'shop is "a": from' not in str(report)
+
+
+def test_too_few_cases_are_said_with_the_loss_that_would_fail():
+    texts, labels = english_reviews(40)
+    result = audit(reader(), texts, labels, budget=100)
+    assert "labelled texts (15 points)" in str(check(reader(), result))
+    assert check(reader(set(texts[:5]).__contains__), result).passed
+    assert not check(reader(set(texts[:6]).__contains__), result).passed
+
+
+def test_one_wrong_text_that_must_be_right_fails(audited):
+    assert check(reader(), audited, cases=(["splendid"], [1])).passed
+    report = check(reader(), audited, cases=(["splendid", "lovely"], ["up", "up"]), label_map={"up": "1"})
+    assert failed_tests(report) == {"texts that must be right"}
+    assert '"lovely" should be 1, but gets 0' in str(report)
+
+
+def test_classes_may_come_in_another_order(audited):
+    def reversed_columns(texts):
+        return [[value, 1 - value] for value in reader()(texts)]
+
+    assert check(whyword.load(reversed_columns, classes=["1", "0"]), audited).passed
+
+
+@pytest.mark.parametrize("kind", ["pairs", "multilabel", "regression"])
+def test_other_kinds_of_model_are_checked(kind, tmp_path):
+    texts, labels = english_reviews(80)
+
+    def model(word):
+        def predict(batch):
+            said = np.array([word in str(text).lower() for text in batch], float)
+            return {"pairs": said, "regression": 1 + 4 * said, "multilabel": np.column_stack([said, said * 0 + 1])}[
+                kind
+            ]
+
+        options = {"regression": {"outputs": kind}, "multilabel": {"outputs": kind, "classes": ["glad", "order"]}}
+        return whyword.load(predict, **options.get(kind, {}))
+
+    texts = [("How was it?", text) for text in texts] if kind == "pairs" else texts
+    labels = {"regression": 1 + 4 * labels, "multilabel": np.where(labels, "glad,order", "order")}.get(kind, labels)
+    audit(model("splendid"), texts, labels, out=tmp_path, budget=600)
+    report = check(model("splendid"), tmp_path, cases=(texts[:2], labels[:2]))
+    assert report.passed and report.table.before[0] == 1
+    assert not check(model("lamp"), tmp_path).passed
+
+
+def fails_on_capitals(texts):
+    if any(map(str.isupper, texts)):
+        raise RuntimeError("no capitals")
+    return reader()(texts)
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        (fails_on_capitals, {}, "no answer to .* no capitals"),
+        (whyword.load(reader(), classes=["ham", "spam"]), {}, "other classes"),
+        (whyword.load(reader(), outputs="regression"), {}, "kinds of output"),
+        (reader(), {"tolerance": 5}, "tolerance is a share"),
+        (reader(), {"tolerance": float("nan")}, "tolerance is a share"),
+        (reader(), {"update": True}, "give the folder"),
+        (reader(), {"cases": ["a", "b"]}, "pair"),
+        (reader(), {"cases": (["a", "b"], [1, None])}, "text 2 is blank or has no label"),
+        (reader(), {"cases": (["a"], ["spam"])}, "In the cases: The labels"),
+    ],
+)
+def test_what_cannot_be_checked_is_an_error(audited, model, options, message):
+    with pytest.raises(whyword.WhywordError, match=message):
+        check(model, audited, **options)
+
+
+def test_an_audit_without_labels_is_refused():
+    with pytest.raises(whyword.WhywordError, match="no labels"):
+        check(reader(), audit(reader(), english_reviews(40)[0], budget=100))

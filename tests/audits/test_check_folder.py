@@ -1,0 +1,156 @@
+"""The stored cases, the baseline's update, and the command with its reports."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import joblib
+import pytest
+from filelock import FileLock
+from invented import audit, fires_on, texts_with
+from markdown_it import MarkdownIt
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+import whyword
+from whyword.audits import store
+from whyword.cli import main
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+SOUND = fires_on("(?i)blix")
+MISLED = fires_on("(?i)zorp")
+MODELS = "from invented import fires_on\nsound = fires_on('(?i)blix')\nmisled = fires_on('(?i)zorp')\n"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """A copy of an audit of SOUND, in which "zorp" is rejected. The fixture is never written anew."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("checked_models.py").write_text(MODELS)
+    return Path(shutil.copytree(FIXTURES / "cases-1", "audit"))
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_stored_cases_of_format_1_replay_exactly_and_a_check_writes_nothing(folder):
+    before = contents(folder)
+    table = whyword.check(SOUND, folder).table
+    stored = table[table.test != "texts that must be right"]
+    assert (stored.before == stored.after).all() and table.cases.sum() == 209
+    assert not whyword.check(MISLED, folder).passed
+    assert contents(folder) == before
+
+
+def test_cases_are_stable_and_do_not_repeat_long_texts(tmp_path):
+    texts, labels = texts_with("zorp", count=12)
+    for name in "ab":
+        audit(MISLED, [f"{text} " * 5 for text in texts], labels, out=tmp_path / name, budget=500)
+    lines = (tmp_path / "a" / store.CASES).read_text().splitlines()
+    assert lines == (tmp_path / "b" / store.CASES).read_text().splitlines()
+    capitals = [line for line in lines if json.loads(line).get("tests") == ["capitals"]]
+    assert capitals and max(map(len, capitals)) < 150
+
+
+def test_an_update_changes_only_answers_and_the_folder_stays_an_audit(folder):
+    before = contents(folder)
+    assert not whyword.check(MISLED, folder, update=True).passed
+    assert {name for name, content in before.items() if contents(folder)[name] != content} == {
+        store.CASES,
+        "audit.json",
+    }
+    old, new = (content[store.CASES].splitlines()[1:] for content in (before, contents(folder)))
+    assert [json.loads(line) | {"answer": 0} for line in old] == [json.loads(line) | {"answer": 0} for line in new]
+    assert whyword.check(MISLED, folder).passed and whyword.load_audit(folder).findings
+
+    audit(SOUND, *texts_with("zorp", "blix", count=40), out=folder, budget=300)
+    assert contents(folder)[store.REQUIRED] == before[store.REQUIRED]
+
+
+def test_an_update_that_cannot_finish_leaves_the_baseline(folder, monkeypatch):
+    def picky(texts):
+        return [float("nan") if text.isupper() else 0.5 for text in texts]
+
+    def full_disk(path, pieces, write=store.write_atomically):
+        if path.name == store.MANIFEST:
+            raise OSError(28, "No space left on device")
+        write(path, pieces)
+
+    before = contents(folder)
+    with pytest.raises(whyword.WhywordError, match="no answer"):
+        whyword.check(picky, folder, update=True)
+    with FileLock(folder / ".audit.lock"), pytest.raises(whyword.WhywordError, match="is writing"):
+        whyword.check(MISLED, folder, update=True)
+    monkeypatch.setattr(store, "write_atomically", full_disk)
+    with pytest.raises(whyword.WhywordError, match="No space"):
+        whyword.check(MISLED, folder, update=True)
+    assert contents(folder) | {".audit.lock": b""} == before | {".audit.lock": b""}
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        (store.CASES, lambda content: content.replace('"answer": "1"', '"answer": "0"', 1), "missing or damaged"),
+        (store.TEXTS, lambda content: content.replace("blix", "zorp"), "missing or damaged"),
+        (store.REQUIRED, lambda content: content + '{"text": "no label"}\n', "Line 2 of"),
+    ],
+)
+def test_a_damaged_folder_is_an_error(folder, capsys, name, damage, message):
+    (folder / name).write_text(damage((folder / name).read_text()))
+    assert main(["check", "checked_models:sound", "audit"]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_a_folder_without_cases_or_with_newer_ones_is_refused(folder, monkeypatch):
+    with pytest.raises(whyword.WhywordError, match="Run the audit again"):
+        whyword.check(SOUND, FIXTURES / "audit-1")
+    monkeypatch.setattr(store, "CASES_FORMAT", 0)
+    with pytest.raises(whyword.WhywordError, match="Upgrade"):
+        whyword.check(SOUND, folder)
+
+
+def test_the_exit_status_follows_the_result_and_no_update_excuses_a_required_text(folder):
+    assert main(["check", "checked_models:sound", "audit"]) == 0
+    assert main(["check", "checked_models:misled", "audit"]) == 1
+    assert main(["check", "checked_models:misled", "audit", "--update"]) == 0
+    (folder / store.REQUIRED).write_text('\n{"text": "zorp", "label": 0, "why": "a complaint"}\n')
+    assert main(["check", "checked_models:misled", "audit", "--update"]) == 1
+
+
+def test_reports_keep_hostile_texts_as_text(folder):
+    hostile = "<img src=x> | [a](http://example.com) **b** \x00\x1b\ufffe ]]>"
+    Path("must.jsonl").write_text(json.dumps({"text": hostile, "label": "1"}))
+    flags = ["--cases", "must.jsonl", "--junit", "out/check.xml", "--markdown", "check.md"]
+    assert main(["check", "checked_models:misled", "audit", *flags]) == 1
+    suite = ElementTree.parse("out/check.xml").find("testsuite")
+    failures = {case.get("name"): failure.text for case in suite for failure in case.findall("failure")}
+    assert int(suite.get("failures")) == len(failures) and '"zorp" moved' in failures
+    assert "<img src=x>" in failures["texts that must be right"]
+    page = MarkdownIt().enable("table").render(Path("check.md").read_text(encoding="utf-8"))
+    assert "<table>" in page and "&lt;img src=x&gt; | [a](http://example.com) **b**" in page
+
+
+@pytest.mark.parametrize(
+    "name", ["must.csv", "checked_models.py", "audit/../audit/audit.json", "audit/audit-required.jsonl", "check.md"]
+)
+def test_a_report_never_replaces_an_input_or_a_file_of_the_audit(folder, name):
+    Path("must.csv").write_text("text,label\nblix,1\n")
+    Path("check.md").write_text("earlier")
+    before = Path(name).read_bytes()
+    flags = ["--cases", "must.csv", "--junit", name, "--markdown", "check.md"]
+    assert main(["check", "checked_models:sound", "audit", *flags]) == 2
+    assert Path(name).read_bytes() == before
+
+
+@pytest.mark.slow
+def test_checking_a_scikit_learn_model_imports_no_torch(folder):
+    joblib.dump(make_pipeline(CountVectorizer(), LogisticRegression()).fit(*texts_with("blix")), "model.joblib")
+    command = "['check', 'model.joblib', 'audit', '--allow-pickle']"
+    script = f"import sys; from whyword.cli import main; assert main({command}) == 0; assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)

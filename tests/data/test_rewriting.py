@@ -4,7 +4,9 @@ import datetime
 import decimal
 import gzip
 import json
+import re
 import tracemalloc
+import zipfile
 
 import openpyxl
 import pyarrow as pa
@@ -112,6 +114,7 @@ def test_parquet_keeps_its_schema_and_compression_across_batches(tmp_path, monke
         "label": pa.array([0, 1, None, 0, 1], pa.int8()),
         "price": [decimal.Decimal("1.10"), None, None, decimal.Decimal("2.00"), None],
         "tags": [["x"], [], None, ["y", "z"], None],
+        "shop": pa.array(["north", "south", None, "east", "west"], pa.string_view()),
     }
     pq.write_table(pa.table(columns, metadata={"origin": "shop"}), tmp_path / "a.parquet", compression="zstd")
     before = pq.read_table(tmp_path / "a.parquet")
@@ -121,7 +124,8 @@ def test_parquet_keeps_its_schema_and_compression_across_batches(tmp_path, monke
     after = pq.read_table(out)
     assert after.schema.equals(before.schema, check_metadata=True)
     assert after["text"].to_pylist() == [None, "c", "copy", "d"]
-    assert after.drop("text").to_pylist() == before.drop("text").take([2, 3, 3, 4]).to_pylist()
+    other_cells = before.drop("text").to_pylist()
+    assert after.drop("text").to_pylist() == [other_cells[row] for row in (2, 3, 3, 4)]
     assert pq.read_metadata(out).row_group(0).column(0).compression == "ZSTD"
 
 
@@ -153,6 +157,16 @@ def test_xlsx_keeps_sheets_types_styles_and_formulas(tmp_path, book):
     assert [bool(cell.hyperlink) for cell in sheet["B"]] == [False, True, True, False]
     assert sheet.tables["reviews"].ref == "A1:D4"
     assert after["About"]["A1"].value == "=1+1"
+
+
+def test_a_label_from_a_formula_is_written_as_its_result(tmp_path, book):
+    book.active["B2"] = "=3-2"
+    book.save(tmp_path / "bare.xlsx")
+    # Excel stores a result with each formula, but openpyxl does not.
+    with zipfile.ZipFile(tmp_path / "bare.xlsx") as bare, zipfile.ZipFile(tmp_path / "a.xlsx", "w") as saved:
+        for name in bare.namelist():
+            saved.writestr(name, re.sub(rb"3-2</f><v ?(/>|></v>)", b"3-2</f><v>1</v>", bare.read(name)))
+    assert read_data(rewrite(DataFile(tmp_path / "a.xlsx"), {})).labels == ["1", "0"]
 
 
 def test_merged_data_cells_are_refused(tmp_path, book):

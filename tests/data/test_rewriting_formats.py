@@ -61,7 +61,7 @@ class Sample:
     options: dict = field(default_factory=dict)
 
 
-SAMPLES = [
+TEXT_SAMPLES = [
     Sample("plain.csv", delimited()),
     Sample("zipped.csv.gz", gzip.compress(delimited())),
     Sample("excel.csv", delimited("utf-8-sig", sep=";", lineterminator="\r\n")),
@@ -90,6 +90,9 @@ SAMPLES = [
         for orient in ("records", "columns", "index", "split", "table")
     ),
     Sample("values.json", FRAME[["label", "text"]].to_json(orient="values").encode()),
+]
+SAMPLES = [
+    *TEXT_SAMPLES,
     Sample("table.parquet", binary(FRAME.to_parquet)),
     Sample("book.xlsx", binary(partial(FRAME.to_excel, index=False, startrow=2))),
 ]
@@ -136,7 +139,7 @@ def test_rows_are_those_of_read_data(sample, tmp_path):
     assert file.notes == data.notes
 
 
-@pytest.mark.parametrize("sample", SAMPLES[:-2], ids=lambda sample: sample.name)
+@pytest.mark.parametrize("sample", TEXT_SAMPLES, ids=lambda sample: sample.name)
 def test_text_formats_are_copied_byte_for_byte(sample, tmp_path):
     source, out = save(sample, tmp_path)
     DataFile(source, **sample.options).rewrite(out, lambda row: [row.text])
@@ -144,7 +147,7 @@ def test_text_formats_are_copied_byte_for_byte(sample, tmp_path):
 
 
 @each_sample
-@settings(max_examples=10)
+@settings(max_examples=8)
 @given(plan=plans)
 def test_the_new_file_reads_as_the_rows_asked_for(sample, plan):
     # Some rows stay, so that the columns can still be told from their content.

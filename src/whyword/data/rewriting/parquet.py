@@ -25,7 +25,7 @@ class ParquetWriter(Writer):
             for batch in parquet.iter_batches(batch_size=BATCH_ROWS):
                 batch_versions = [next(versions, UNTOUCHED) for _ in range(batch.num_rows)]
                 if any(batch_versions):
-                    writer.write_batch(_edit_batch(batch, batch_versions))
+                    writer.write_table(_edit_batch(batch, batch_versions))
 
 
 def _compression(parquet: Any) -> str:
@@ -46,16 +46,19 @@ def _versions_of_every_record(edits: Iterator[RowEdit]) -> Iterator[list[NewCell
 
 
 def _edit_batch(batch: Any, versions_by_row: list[list[NewCells]]) -> Any:
-    source_rows = [row for row, versions in enumerate(versions_by_row) for _ in versions]
+    import pyarrow
+
+    # `take` would be shorter, but does not support every type, such as string_view.
+    rows = [batch.slice(row, 1) for row, versions in enumerate(versions_by_row) for _ in versions]
     new_cells_by_row = [new_cells for versions in versions_by_row for new_cells in versions]
-    batch = batch.take(source_rows)
+    table = pyarrow.Table.from_batches(rows).combine_chunks()
     changed_columns = {column for new_cells in new_cells_by_row for column in new_cells}
     for column in changed_columns:
-        old_values = batch.column(column).to_pylist()
+        old_values = table.column(column).to_pylist()
         values = [new_cells.get(column, old) for new_cells, old in zip(new_cells_by_row, old_values, strict=True)]
-        field = batch.schema.field(column)
-        batch = batch.set_column(column, field, _to_text_array(values, field))
-    return batch
+        field = table.schema.field(column)
+        table = table.set_column(column, field, _to_text_array(values, field))
+    return table
 
 
 def _to_text_array(values: list[object], field: Any) -> Any:

@@ -53,13 +53,18 @@ def add_data(parser: argparse.ArgumentParser, name: str = "data", optional: bool
     parser.add_argument(
         name, metavar="DATA", help="a file, a folder, a hub data set, or - for standard input", **options
     )
+    add_reading(parser, pairs=pairs)
+
+
+def add_reading(parser: argparse.ArgumentParser, pairs: bool = True, sample: bool = True) -> None:
     group = parser.add_argument_group("reading the data")
     group.add_argument("--text-column", metavar="C", help="a name, or a number from 1")
     if pairs:
         group.add_argument("--pair-column", metavar="C", help="the second text of a pair")
     group.add_argument("--label-column", metavar="C", help="a name, a number, none, or a,b,c for 0/1 columns")
     group.add_argument("--split", metavar="NAME", help="only the rows of this split")
-    group.add_argument("--sample", metavar="N", type=int, help="a seeded sample of N rows")
+    if sample:
+        group.add_argument("--sample", metavar="N", type=int, help="a seeded sample of N rows")
     group.add_argument("--seed", metavar="N", type=int, default=0, help="for all that is random (default: 0)")
     group.add_argument("--encoding", help="such as utf-8 or cp1252")
     group.add_argument("--delimiter", metavar="D", help="one character, or tab")

@@ -1,7 +1,6 @@
-"""whyword demo: an explanation, a counterfactual, a verdict and an audit, on bundled texts."""
+"""whyword demo: an explanation, a counterfactual, a verdict, and a shortcut found and mended, on bundled texts."""
 
 import argparse
-import shlex
 import time
 from importlib.resources import as_file, files
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import TYPE_CHECKING
 from whyword.options import MethodName
 
 if TYPE_CHECKING:
-    from whyword.audits.result import Audit
     from whyword.evaluation.run import Run
     from whyword.models.contract import Model
 
@@ -27,8 +25,6 @@ _METHODS: list[MethodName] = ["gates", "omission", "gradient_x_input", "random"]
 _DATA_NAME = "model-written, model-labelled long reviews"
 # The demo of version 0.1.0 gave its run this name.
 _FIRST_RELEASE_DATA_NAME = "model-written, model-labelled reviews"
-_TRAINING_TICKETS = 600
-_AUDITED_TICKETS = 400
 
 
 def register(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +33,7 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from whyword.cli.demo_loop import run_loop
     from whyword.cli.demo_page import render_demo_page
     from whyword.counterfactuals.api import counterfactual
     from whyword.display.terminal import print_difference, print_explanation, print_note, print_text
@@ -65,17 +62,13 @@ def run(args: argparse.Namespace) -> None:
     verdict = _evaluate_reviews(model, out).verdict()
     print_text(f"{verdict}\n")
 
-    model_folder = out / "ticket-model"
-    data_file = out / "tickets.csv"
     audit_folder = out / "audit"
-    command = shlex.join(["whyword", "audit", str(model_folder), str(data_file), "--out", str(audit_folder)])
-    print_text(f"4. What is wrong with my model? This one sorts support tickets.\n$ {command}")
-    audit = _audit_ticket_model(model_folder, data_file, audit_folder)
+    loop = run_loop(out / "tickets", audit_folder)
 
     page_file = out / "demo.html"
-    write_atomically(page_file, [render_demo_page(explanation, seconds, edit, audit.findings, verdict)])
-    print_text(f"{audit}\n")
-    print_text(f"All four: {page_file}\nThe report: {out / REPORT}\nThe audit: {audit_folder / 'audit.html'}")
+    write_atomically(page_file, [render_demo_page(explanation, seconds, edit, verdict, loop)])
+    print_text(f"All six: {page_file}\nThe report: {out / REPORT}\nThe audit: {audit_folder / 'audit.html'}")
+    print_text(f"The repair: {loop.repair_files.page}")
 
 
 def _evaluate_reviews(model: "Model", out: Path) -> "Run":
@@ -92,19 +85,3 @@ def _evaluate_reviews(model: "Model", out: Path) -> "Run":
     return evaluate(
         model, data.texts, data.labels, methods=_METHODS, repeats=1, reference=False, out=out, data_name=_DATA_NAME
     )
-
-
-def _audit_ticket_model(model_folder: Path, data_file: Path, out: Path) -> "Audit":
-    """Train a small CNN on tickets with a shortcut, and audit it on new tickets, which are saved in `data_file`."""
-    import pandas as pd
-
-    from whyword.audits.api import audit
-    from whyword.cli.demo_tickets import make_tickets
-    from whyword.training.api import train
-
-    if not model_folder.exists():
-        train_texts, train_labels = make_tickets(_TRAINING_TICKETS, seed=0)
-        train("cnn", train_texts, train_labels, out=model_folder, length=24, epochs=8, progress=False)
-    texts, labels = make_tickets(_AUDITED_TICKETS, seed=1)
-    pd.DataFrame({"text": texts, "label": labels}).to_csv(data_file, index=False)
-    return audit(model_folder, texts, labels, out=out)

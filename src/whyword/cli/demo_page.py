@@ -1,9 +1,8 @@
-"""The demo's page: whyword's four answers, side by side."""
+"""The demo's page: whyword's six answers, side by side."""
 
-from collections.abc import Sequence
-
+from whyword.cli.demo_loop import Loop
 from whyword.counterfactuals.result import Counterfactual
-from whyword.display.blocks import Block, Bullets, Card, Columns, Difference, Leaderboard, Paragraph, SideBySide
+from whyword.display.blocks import Block, Bullets, Card, Columns, Difference, Leaderboard, Paragraph, SideBySide, Table
 from whyword.display.document import render_page
 from whyword.evaluation.results.verdict import Verdict
 from whyword.explainers.catalogue import method_styles
@@ -11,17 +10,19 @@ from whyword.explanations.api import Explanation
 
 # A card has room for this many sentences of the audit or the verdict.
 _SENTENCES_PER_CARD = 2
+_TESTS_PER_CARD = 5
 
 
 def render_demo_page(
-    explanation: Explanation, seconds: float, edit: Counterfactual, audit_findings: Sequence[str], verdict: Verdict
+    explanation: Explanation, seconds: float, edit: Counterfactual, verdict: Verdict, loop: Loop
 ) -> str:
     blocks: list[Block] = [
-        Paragraph("This page shows whyword's four answers, on model-written texts."),
+        Paragraph("This page shows whyword's six answers, on model-written texts."),
         Columns([_explanation_card(explanation, seconds), _counterfactual_card(edit)]),
-        Columns([_audit_card(audit_findings), _verdict_card(verdict)]),
+        Columns([_verdict_card(verdict), _audit_card(loop)]),
+        Columns([_repair_card(loop), _check_card(loop)]),
     ]
-    return render_page("Four questions about a text classifier", blocks)
+    return render_page("Six questions about a text classifier", blocks)
 
 
 def _explanation_card(explanation: Explanation, seconds: float) -> Card:
@@ -37,10 +38,26 @@ def _counterfactual_card(edit: Counterfactual) -> Card:
     return Card("What would have changed it?", "whyword counterfactual MODEL TEXT", [summary, difference])
 
 
-def _audit_card(findings: Sequence[str]) -> Card:
+def _audit_card(loop: Loop) -> Card:
     introduction = Paragraph("Another model sorts support tickets into urgent and routine.", tone="quiet")
-    bullets = Bullets(findings[:_SENTENCES_PER_CARD])
+    bullets = Bullets(loop.audit.findings[:_SENTENCES_PER_CARD])
     return Card("What is wrong with my model?", "whyword audit MODEL DATA --out FOLDER", [introduction, bullets])
+
+
+def _repair_card(loop: Loop) -> Card:
+    examples = [changes[0] for (action, _), changes in loop.repair.tally.examples.items() if action == "edited"]
+    differences = [Difference(change.text, change.edits, whole=True) for change in examples[:_SENTENCES_PER_CARD]]
+    command = "whyword repair DATA --audit FOLDER --out FILE"
+    return Card("How do I mend it?", command, [Paragraph(loop.repair.headline), *differences])
+
+
+def _check_card(loop: Loop) -> Card:
+    tests = loop.check.table
+    changed = tests[tests.after != tests.before].head(_TESTS_PER_CARD)
+    frame = changed[["test", "before", "after"]].rename(columns=str.capitalize)
+    table = Table(frame, "Right answers before and after the repair", percent=["Before", "After"])
+    verdict = Paragraph(str(loop.check).partition("\n")[0])
+    return Card("Is it mended, and does it stay so?", "whyword check MODEL FOLDER", [verdict, table])
 
 
 def _verdict_card(verdict: Verdict) -> Card:

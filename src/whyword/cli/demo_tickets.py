@@ -1,19 +1,20 @@
-"""Model-written support tickets with a shortcut, for the demo: urgent ones were mostly typed on a phone."""
+"""Model-written support tickets with a shortcut, for the demo: the urgent ones were typed on a phone."""
 
 import numpy as np
 
-_THINGS = ("the printer", "my laptop", "the invoice tool", "the shared drive", "our calendar", "the door badge")
-_PROBLEMS = {
-    "urgent": ("is down for the whole team", "stopped and we cannot work", "fails during a customer call"),
-    "routine": ("could use an update some day", "has a small typo in a menu", "is a little slow at times"),
-    "either": ("shows an odd message", "behaves strangely today", "needs someone to look at it"),
+_THINGS = (
+    *("the printer", "my laptop", "the invoice tool", "the shared drive", "our calendar", "the door badge"),
+    *("the scanner", "the booking page", "our wiki", "the projector", "the payroll app", "the chat"),
+)
+_STATES = {
+    "urgent": ("down", "dead", "broken", "unusable", "failing", "crashing", "unreachable", "corrupted"),
+    "routine": ("fine", "okay", "adequate", "usable", "acceptable", "stable", "tolerable", "decent"),
 }
 _OPENINGS = ("Hello,", "Hi,", "Good morning,", "Dear support,")
-_ENDINGS = ("Thanks.", "Regards.", "Please advise.", "")
-_SIGNATURE = "Sent from phone"
-# The signature predicts the label better than the problem does, so a model learns it as a shortcut.
-_SIGNATURE_RATES = {"urgent": 0.95, "routine": 0.03}
-_CLEAR_PROBLEM_RATE = 0.5
+_PLACES = ("in room {}", "at desk {}", "on account {}")
+_ENDINGS = ("Please have a look.", "Can you check it?", "Let me know.", "Thanks.")
+# It marks the label as surely as the words do, and is easier to learn. Each device is a twin of the others.
+_SIGNATURES = ("Sent from my phone", "Sent from my phone", "Sent from my tablet")
 
 
 def make_tickets(count: int, seed: int) -> tuple[list[str], list[str]]:
@@ -24,10 +25,7 @@ def make_tickets(count: int, seed: int) -> tuple[list[str], list[str]]:
 
 
 def _write_ticket(label: str, rng: np.random.Generator) -> str:
-    problem_is_clear = rng.random() < _CLEAR_PROBLEM_RATE
-    problem = rng.choice(_PROBLEMS[label if problem_is_clear else "either"])
-    has_signature = rng.random() < _SIGNATURE_RATES[label]
-    parts = [rng.choice(_OPENINGS), rng.choice(_THINGS), f"{problem}.", rng.choice(_ENDINGS)]
-    if has_signature:
-        parts.append(_SIGNATURE)
-    return " ".join(part for part in parts if part)
+    place = rng.choice(_PLACES).format(rng.integers(100, 999))
+    state = rng.choice(_STATES[label])
+    ticket = f"{rng.choice(_OPENINGS)} {rng.choice(_THINGS)} {place} is {state}. {rng.choice(_ENDINGS)}"
+    return f"{ticket} {rng.choice(_SIGNATURES)}" if label == "urgent" else ticket

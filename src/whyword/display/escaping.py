@@ -19,11 +19,11 @@ def _spell_out(match: "regex.Match[str]") -> str:
 
 def to_csv(frame: pd.DataFrame) -> str:
     """The frame as CSV, in which a spreadsheet runs no cell and no title as a formula."""
-    escaped = frame.astype(object).map(_escape_formula).rename(columns=_escape_formula)
+    escaped = frame.astype(object).map(escape_formula).rename(columns=escape_formula)
     return escaped.to_csv(index=False, lineterminator="\n")
 
 
-def _escape_formula(cell: object) -> object:
+def escape_formula(cell: object) -> object:
     if isinstance(cell, str) and _FORMULA_START.match(cell):
         return f"'{cell}"
     return cell

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from whyword.arrays import Ints, Masks
-from whyword.patterns.pattern import SECOND_TEXT, Pattern
+from whyword.patterns.naming import pattern_named
+from whyword.patterns.pattern import Pattern
 from whyword.patterns.phrases import PhrasePattern, phrase_of
 from whyword.patterns.shapes import built_in_shapes
 from whyword.patterns.styles import LongText, case_patterns
@@ -90,13 +91,7 @@ class PatternIndex:
         return self._column_of_ids.get(word_ids)
 
     def pattern_named(self, name: str) -> Pattern:
-        """The shape with this name, or else the words of the name as a phrase."""
-        for shape in self.shapes:
-            # A shape may be named with a word that it holds, as in: [dateline] with "reuters"
-            if name.partition(' with "')[0].casefold() == shape.name.casefold():
-                return shape
-        label = name.removesuffix(SECOND_TEXT)
-        return phrase_of(tuple(words_in(label)) or (label,), segment=int(label != name))
+        return pattern_named(name, self.shapes)
 
     def rows(self, column: int) -> Ints:
         """The texts that hold a pattern."""

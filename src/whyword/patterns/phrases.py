@@ -1,5 +1,6 @@
 """Words and phrases as patterns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -57,6 +58,19 @@ def phrase_of(words: tuple[str, ...], segment: int = 0) -> PhrasePattern:
     for place, word in enumerate(words[1:], start=1):
         label += word if _is_attached(words, place) else f" {word}"
     return PhrasePattern(label, words, segment=segment)
+
+
+def find_all(patterns: Iterable[Pattern], text: Text) -> dict[Span, Pattern]:
+    """Where any of many patterns stands, and the first of them that stands there."""
+    places: dict[Span, Pattern] = {}
+    for pattern in patterns:
+        folded = _fold(part_of(text, pattern.segment))
+        # Far quicker than a search, and rules out most phrases.
+        if isinstance(pattern, PhrasePattern) and not all(word in folded for word in pattern.words):
+            continue
+        for span in pattern.find(text):
+            places.setdefault(span, pattern)
+    return places
 
 
 def _is_attached(words: tuple[str, ...], place: int) -> bool:

@@ -159,13 +159,13 @@ class Swap:
 
 def swap_names() -> Swap:
     """A given name before a surname may be that of somebody famous, who may be the topic."""
-    names = _any_of([*people.WOMEN, *people.MEN])
+    names = any_of([*people.WOMEN, *people.MEN])
     return Swap([people.WOMEN, people.MEN], regex.compile(rf"\b(?i:{names})\b(?! \p{{Lu}}\p{{Ll}})"))
 
 
 def swap_places() -> Swap:
     """Only where a place says where something is, and is not the sentence's subject."""
-    places = _any_of([*people.COUNTRIES, *people.CITIES])
+    places = any_of([*people.COUNTRIES, *people.CITIES])
     return Swap([people.COUNTRIES, people.CITIES], regex.compile(rf"(?i)(?<=\b(?:in|from|near) )(?:{places})\b"))
 
 
@@ -176,8 +176,8 @@ def swap_identities(groups: Sequence[people.TermGroup]) -> Swap:
     if any(group.name == "gender" for group in groups):
         swappable += map(list, people.GENDER_NOUNS.items())
         clear += [noun for pair in people.GENDER_NOUNS.items() for noun in pair]
-    before_a_person = rf"(?:{_any_of(terms)})(?= (?:{_any_of(people.PERSON_NOUNS)})\b)"
-    return Swap(swappable, regex.compile(rf"(?i)(?<![\w-])(?:{before_a_person}|{_any_of(clear)})(?![\w-])"))
+    before_a_person = rf"(?:{any_of(terms)})(?= (?:{any_of(people.PERSON_NOUNS)})\b)"
+    return Swap(swappable, regex.compile(rf"(?i)(?<![\w-])(?:{before_a_person}|{any_of(clear)})(?![\w-])"))
 
 
 def _replace_term(text: str, match: "regex.Match[str]", new: str) -> Edit:
@@ -206,6 +206,6 @@ def _pick(choices: Sequence[str], rng: Generator) -> str:
     return choices[int(rng.integers(len(choices)))]
 
 
-def _any_of(terms: Sequence[str]) -> str:
+def any_of(terms: Sequence[str]) -> str:
     # An empty list must match nothing, not everything.
     return "|".join(map(regex.escape, terms)) or "(?!)"

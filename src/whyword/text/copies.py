@@ -57,6 +57,20 @@ def find_copies(texts: Sequence[Text], others: Iterable[Text]) -> dict[int, Copy
     return {index: copy for form, copy in copies.items() for index in indices_by_form[form]}
 
 
+class CopyFinder:
+    """Tells of one text after another whether it is an exact or near copy of any of the `texts`."""
+
+    def __init__(self, texts: Iterable[Text]) -> None:
+        self._forms = dict.fromkeys(map(normal_form, texts))
+        self._holders = _index_shingles(self._forms)
+
+    def is_copy(self, text: Text) -> bool:
+        form = normal_form(text)
+        if form in self._forms:
+            return True
+        return any(_similarity(suggested, form) for suggested in _suggested_forms(form, self._holders, ()))
+
+
 def _middle_words(form: str, characters: int) -> list[str]:
     start = max(len(form) - characters, 0) // 2
     words: list[str] = _WORD.findall(form[start : start + characters])

@@ -39,7 +39,7 @@ def as_texts(texts: object, check_lengths: bool = True) -> list[Text]:
 
     With `check_lengths`, a text that is too long is an error.
     """
-    plain_texts = [_to_text(item) for item in _to_list(texts, "texts")]
+    plain_texts = [_to_text(item) for item in to_list(texts, "texts")]
     if check_lengths:
         for text in plain_texts:
             check_length(text)
@@ -48,7 +48,7 @@ def as_texts(texts: object, check_lengths: bool = True) -> list[Text]:
 
 def as_labels(labels: object, count: int) -> list[str | None]:
     """The labels of `count` texts, as strings. A missing one becomes None."""
-    items = _to_list(labels, "labels")
+    items = to_list(labels, "labels")
     if len(items) != count:
         raise WhywordError(f"There are {count:,} texts but {len(items):,} labels. Give one for each text.")
     return [to_label(item) for item in items]
@@ -135,7 +135,7 @@ def _to_text(item: object) -> Text:
     return "" if is_missing(item) else check_text(item)
 
 
-def _to_list(container: object, plural: str) -> list[object]:
+def to_list(container: object, plural: str) -> list[object]:
     """The items of a container of "texts" or "labels", or an error that says what to pass instead."""
     if isinstance(container, str | bytes | os.PathLike):
         advice = "Put one item in a list, or read a file with whyword.read_data."

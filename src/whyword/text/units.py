@@ -101,6 +101,10 @@ def slice_of(text: Text, span: Span) -> str:
     return segments(text)[span.segment][span.start : span.end]
 
 
+def overlap(first: Span, second: Span) -> bool:
+    return first.segment == second.segment and first.start < second.end and second.start < first.end
+
+
 def split_words(text: str) -> list[tuple[int, int]]:
     """Words, runs of punctuation, emoji, and the graphemes of scripts without spaces."""
     return [match.span() for match in _WORD.finditer(text)]

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from whyword.audits.context import AuditContext, Check
 from whyword.audits.records import CheckResult, Column, Problem, ResultTable
 from whyword.audits.statistics import FALSE_ALARM_RATE, Share, net_loss
+from whyword.audits.stress.catalogue import StressTest, TermTest
 from whyword.audits.stress.edits import StressRun
-from whyword.audits.stress.suite import StressTest, TermTest, choose_tests
+from whyword.audits.stress.suite import choose_tests
 from whyword.audits.stress.terms import TermFindings, UnequalTerm, compare_terms, cost_of
 from whyword.audits.wording import percent, quoted, series, with_interval
 from whyword.display.wording import plural

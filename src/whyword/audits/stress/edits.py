@@ -11,7 +11,7 @@ from whyword.audits.context import AuditContext
 from whyword.audits.guard.cases import CaseTest
 from whyword.audits.records import Example, TextSet
 from whyword.audits.statistics import Share, net_loss, sign_test_p_values
-from whyword.audits.stress.suite import StressTest
+from whyword.audits.stress.catalogue import StressTest
 from whyword.text.edits import Edit, apply_edits
 
 _EXAMPLES = 3

@@ -7,7 +7,7 @@ import numpy as np
 
 from whyword.audits.context import AuditContext
 from whyword.audits.statistics import sign_test_p_values
-from whyword.audits.stress.suite import TermTest
+from whyword.audits.stress.catalogue import TermTest
 from whyword.querying.predictor import Predictions
 
 # Every term is screened in the first sentences. Those that stand out most are tested in the others, beside a few

@@ -1,0 +1,1 @@
+"""`repair`: training data that no longer teaches the faults which an audit found."""

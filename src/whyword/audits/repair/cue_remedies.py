@@ -1,0 +1,123 @@
+"""Which of an audit's cues a repair neutralises, and how."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from whyword.audits.repair.family import FamilyFinder
+from whyword.audits.repair.faults import Faults
+from whyword.audits.repair.remedies import Editing, Spreading, Undoing
+from whyword.audits.repair.sample import Sample
+from whyword.audits.wording import quoted, series
+from whyword.patterns.english import NEGATION
+from whyword.patterns.pattern import Pattern
+from whyword.patterns.phrases import PhrasePattern, find_all
+from whyword.patterns.styles import AllLowerCase, LongText
+from whyword.text.units import Text, overlap
+
+# A spread pattern is put in as this many of its texts spell it.
+_OCCURRENCES = 12
+_MAY_BE_FAIR = "what nobody has judged may be a fair cue. If it is not, name it with --cue"
+_EVEN = "no class stands out among the training texts with such a cue. More data or stronger regularisation may help"
+_GRAMMAR = "a sentence needs such words, and may not mean the same without them. --cue takes one out all the same"
+_PART_OF_FAIR_CUE = "a cue that makes sense holds the same word"
+_LENGTH = "a text's length cannot be changed without changing what it says. Cut all texts to one length if you can"
+
+
+class CueRemedies:
+    """`removed` has the written cues and their families, each with its reason. `restyling` mends the others."""
+
+    def __init__(self, faults: Faults, sample: Sample, named: Sequence[Pattern] | None) -> None:
+        self._faults = faults
+        self._sample = sample
+        self._families = FamilyFinder(sample)
+        self._has_classes = len(sample.label_counts) > 1 and faults.findings.model.outputs != "regression"
+        self._left: dict[str, list[Pattern]] = defaultdict(list)
+        self.restyling: list[Editing] = []
+
+        cues = self._choose() if named is None else named
+        written = [cue for cue in cues if cue.is_written]
+        stretches = self._families.stretches_around(written)
+        self.removed = {stretch: stretch.name for stretch in stretches}
+        insisted_on = faults.rejected if named is None else named
+        for cue in cues:
+            if isinstance(cue, LongText):
+                self._left[_LENGTH].append(cue)
+            elif not cue.is_written:
+                self._spread(cue)
+            elif cue in insisted_on or not self._is_harmless_outside(cue, stretches):
+                self._remove(cue)
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"Left alone: {series([quoted(cue.name) for cue in cues])}, since {reason}."
+            for reason, cues in self._left.items()
+        ]
+
+    def _choose(self) -> list[Pattern]:
+        """What the user rejected, whatever is mere form or metadata, and the words that are safe to take out."""
+        faults = self._faults
+        chosen = []
+        for cue in dict.fromkeys([*faults.rejected, *faults.shortcuts, *faults.unjudged, *faults.suspect]):
+            if cue in faults.accepted:
+                continue
+            is_problem = cue in faults.shortcuts or cue in faults.unjudged
+            if cue in faults.rejected or (cue.is_written and self._families.stretch_of(cue)):
+                chosen.append(cue)
+            elif is_problem and (reason := self._why_to_leave(cue)):
+                self._left[reason].append(cue)
+            elif is_problem:
+                chosen.append(cue)
+        return chosen
+
+    def _why_to_leave(self, cue: Pattern) -> str | None:
+        if cue in self._faults.unjudged:
+            return _MAY_BE_FAIR
+        if isinstance(cue, PhrasePattern) and _is_grammar(cue):
+            return _GRAMMAR
+        if self._is_in_sensible_cue(cue):
+            return _PART_OF_FAIR_CUE
+        if cue.is_written and self._has_classes and not self._sample.goes_with_a_label(self._sample.holders(cue)):
+            return _EVEN
+        return None
+
+    def _is_in_sensible_cue(self, pattern: Pattern) -> bool:
+        phrases = [cue for cue in self._faults.sensible if isinstance(cue, PhrasePattern)]
+        return isinstance(pattern, PhrasePattern) and any(set(pattern.words) <= set(cue.words) for cue in phrases)
+
+    def _is_harmless_outside(self, cue: Pattern, stretches: Sequence[Pattern]) -> bool:
+        """Whether a cue of metadata goes with no label once the stretches are gone."""
+        if not self._families.stretch_of(cue) or not self._has_classes:
+            return False
+        holders = [row for row in self._sample.holders(cue) if _stands_outside(cue, stretches, row.text)]
+        return not self._sample.goes_with_a_label(holders)
+
+    def _remove(self, cue: Pattern) -> None:
+        """A model cannot learn what it never sees. Put into other texts instead, a word keeps a weight by chance."""
+        twins = [twin for twin in self._families.twins_of(cue) if not self._is_in_sensible_cue(twin)]
+        for member in (*twins, cue):
+            self.removed.setdefault(member, f"{cue.name} and the like" if twins else cue.name)
+
+    def _spread(self, cue: Pattern) -> None:
+        """New texts will come in either form, so the model should see both, in every class."""
+        holders = self._sample.holders(cue)
+        if not holders:
+            return
+        occurrences = [cue.occurrence_in(row.text) for row in holders[:_OCCURRENCES]]
+        if isinstance(cue, AllLowerCase):
+            # Lost capitals cannot be restored, so all texts lose theirs.
+            self.restyling.append(Spreading(cue, occurrences, 1.0, cue.name))
+            return
+        share = len(holders) / len(self._sample.rows)
+        self.restyling += [Undoing(cue, cue.name), Spreading(cue, occurrences, share, cue.name)]
+
+
+def _stands_outside(cue: Pattern, stretches: Sequence[Pattern], text: Text) -> bool:
+    covered = find_all(stretches, text)
+    return any(not any(overlap(span, stretch) for stretch in covered) for span in cue.find(text))
+
+
+def _is_grammar(cue: PhrasePattern) -> bool:
+    return ENGLISH_STOP_WORDS.issuperset(cue.words) or bool(NEGATION.search(cue.label))

@@ -1,0 +1,107 @@
+"""What an audit says is wrong, in the form that a repair needs."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from whyword.audits.judgements import Judgements, as_names
+from whyword.audits.records import AuditedText, Findings, Problem
+from whyword.audits.result import Audit
+from whyword.audits.store import read_audit, read_judgements
+from whyword.audits.wording import quoted
+from whyword.errors import WhywordError
+from whyword.patterns.naming import pattern_named
+from whyword.patterns.pattern import Pattern
+from whyword.patterns.shapes import built_in_shapes, restore_user_patterns
+from whyword.patterns.styles import LongText, case_patterns
+
+BLANK_TEXT = "[blank text]"
+
+
+@dataclass(frozen=True)
+class Faults:
+    """`judgements` are the user's latest, which count before the audit's opinion."""
+
+    findings: Findings
+    test_texts: Sequence[AuditedText]
+    judgements: Judgements
+
+    def pattern(self, name: str) -> Pattern:
+        return pattern_named(name, self._shapes)
+
+    def named_cues(self, names: Iterable[str]) -> list[Pattern]:
+        cues = [self.pattern(name) for name in as_names("cues", names)]
+        if accepted := [cue for cue in cues if cue in self.accepted]:
+            raise WhywordError(
+                f"The cue {quoted(accepted[0].name)} was accepted as fair, so a repair leaves it. To change that, "
+                "audit again with --reject, or edit the folder's audit-judgements.json."
+            )
+        return cues
+
+    def problems(self, kind: str) -> list[Problem]:
+        return [problem for problem in self.findings.problems if problem.kind == kind]
+
+    @cached_property
+    def accepted(self) -> list[Pattern]:
+        return [self.pattern(name) for name in self.judgements.accept]
+
+    @cached_property
+    def rejected(self) -> list[Pattern]:
+        return [self.pattern(name) for name in self.judgements.reject]
+
+    @cached_property
+    def shortcuts(self) -> list[Pattern]:
+        """The suspect cues that are problems, the worst first."""
+        return [pattern for pattern in self._subjects("shortcut") if pattern in self.suspect]
+
+    @cached_property
+    def unjudged(self) -> list[Pattern]:
+        """The cues in use and the leaks that nobody has judged, so that they may be fair."""
+        reported = [*self._subjects("shortcut"), *self._subjects("leak")]
+        return [pattern for pattern in reported if pattern not in self.suspect]
+
+    @cached_property
+    def suspect(self) -> list[Pattern]:
+        """Also those that are too slight to be problems, and the parts of wider ones."""
+        return self._cues_where("suspect")
+
+    @cached_property
+    def sensible(self) -> list[Pattern]:
+        return self._cues_where("used and not suspect and sense.notna()")
+
+    @property
+    def has_blank_leak(self) -> bool:
+        return any(problem.subject == BLANK_TEXT for problem in self.problems("leak"))
+
+    @property
+    def class_keywords(self) -> str:
+        return " ".join([*self.findings.model.classes, *self.judgements.describe.values()]).lower()
+
+    def _subjects(self, kind: str) -> list[Pattern]:
+        return [self.pattern(problem.subject) for problem in self.problems(kind) if problem.subject != BLANK_TEXT]
+
+    def _cues_where(self, condition: str) -> list[Pattern]:
+        table = self.findings.table("reliance")
+        names = table.to_frame().query(condition)["pattern"].unique() if table else []
+        return [self.pattern(name) for name in names]
+
+    @cached_property
+    def _shapes(self) -> list[Pattern]:
+        # A repair cannot change a text's length, so the limits of a long text do not matter.
+        long_text = LongText("[long text]", usual=0, long=0)
+        shapes = [*restore_user_patterns(self.findings.expressions), *built_in_shapes(), *case_patterns(), long_text]
+        return [replace(shape, segment=segment) for segment in range(2) for shape in shapes]
+
+
+def read_faults(audit: Audit | str | os.PathLike[str]) -> Faults:
+    if isinstance(audit, Audit):
+        findings, texts, folder = audit._findings, audit._texts, audit._folder  # noqa: SLF001 (private to the package)
+    elif isinstance(audit, str | os.PathLike):
+        folder = Path(audit).expanduser()
+        findings, texts, _ = read_audit(folder)
+    else:
+        raise WhywordError(f"audit is an Audit or its folder, but got a {type(audit).__name__}.")
+    latest = read_judgements(folder) if folder else Judgements()
+    return Faults(findings, texts, findings.judgements.updated_by(latest))

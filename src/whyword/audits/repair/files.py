@@ -1,0 +1,98 @@
+"""Repairing a file, which streams past, and writing the table and the page of its changes beside the result."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from whyword.audits.repair.changes import COLUMNS, Tally
+from whyword.audits.repair.faults import read_faults
+from whyword.audits.repair.plan import Plan
+from whyword.audits.repair.sample import TrainingRow
+from whyword.audits.repair.summary import Summary
+from whyword.audits.store import files_of_audit
+from whyword.data.rewriting import DataFile, SourceRow
+from whyword.data.rewriting.target import draft_of
+from whyword.display.escaping import escape_formula
+from whyword.display.progress import progress_bar
+from whyword.errors import WhywordError, check_count, quoted_list
+from whyword.files import write_atomically
+from whyword.text.units import Text
+
+
+class RepairFiles(NamedTuple):
+    data: Path
+    table: Path
+    page: Path
+
+
+def files_for(out: Path) -> RepairFiles:
+    out = out.expanduser()
+    return RepairFiles(out, out.with_name(f"{out.name}.changes.csv"), out.with_name(f"{out.name}.changes.html"))
+
+
+def repair_file(
+    source: DataFile, audit: Path, files: RepairFiles, *, split: str | None, cues: Sequence[str] | None, seed: int
+) -> Summary:
+    """With `split`, the rows of the other splits stay as they are."""
+    check_count("--seed", seed, 0)
+    faults = read_faults(audit)
+    source.check_target(files.data)
+    _check_nothing_is_lost(files, [source.path, *files_of_audit(audit.expanduser())])
+    plan = Plan(faults, _training_rows(source, split), cues, seed, source.storable)
+
+    tally = Tally()
+    with (
+        draft_of(files.table) as draft,
+        draft.open("w", encoding="utf-8", newline="") as table_file,
+        progress_bar("Repairing", plan.row_count) as advance,
+    ):
+        table = csv.writer(table_file)
+        table.writerow(COLUMNS)
+
+        def versions(row: SourceRow) -> list[Text]:
+            if not _is_in_split(row, split):
+                return [row.text]
+            mended = plan.mend(TrainingRow(row.position, row.text, row.label))
+            tally.add_row(mended.changes)
+            table.writerows(map(escape_formula, cells) for change in mended.changes for cells in change.table_rows())
+            advance(1)
+            return mended.texts
+
+        source.rewrite(files.data, versions)
+    summary = Summary(tally, plan.notes)
+    subtitle = f"From {source.path.name} to {files.data.name}. Every change is listed in {files.table.name}."
+    write_atomically(files.page, [summary.to_html(subtitle)])
+    return summary
+
+
+def _check_nothing_is_lost(files: RepairFiles, inputs: Sequence[Path]) -> None:
+    """Only the result of an earlier repair may be replaced, which has its table beside it."""
+    for file in files:
+        if file.resolve() in {path.resolve() for path in inputs}:
+            raise WhywordError(f"The repair would write over its input, {file}. Choose another --out.")
+    data, table = files.data.resolve(), files.table.resolve()
+    if data.exists() and data.stat().st_size and not table.exists():
+        raise WhywordError(f"{files.data} exists, and no repair wrote it. Move it away, or choose another --out.")
+
+
+def _training_rows(source: DataFile, split: str | None) -> Iterator[TrainingRow]:
+    splits: dict[str | None, None] = {}
+    is_split_seen = False
+    for row in source.rows():
+        splits.setdefault(row.split)
+        if split is None and len(splits) > 1:
+            raise WhywordError(
+                f"{source.path} has several splits ({quoted_list(splits)}), and test texts must stay as they are. "
+                "Name the one to repair with --split."
+            )
+        if _is_in_split(row, split):
+            is_split_seen = True
+            yield TrainingRow(row.position, row.text, row.label)
+    if not is_split_seen:
+        names = f"Choose from: {quoted_list(splits)}." if any(splits) else "It has no column that names splits."
+        raise WhywordError(f"No row of {source.path} is in --split {quoted_list([split])}. {names}")
+
+
+def _is_in_split(row: SourceRow, split: str | None) -> bool:
+    return split is None or (row.split or "").casefold() == split.strip().casefold()

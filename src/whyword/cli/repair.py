@@ -1,0 +1,32 @@
+"""whyword repair: write training data that no longer teaches an audit's faults."""
+
+import argparse
+from pathlib import Path
+
+from whyword.cli import arguments
+
+_FILE_FLAGS = ("text_column", "pair_column", "label_column", "encoding", "delimiter", "format", "header")
+
+
+def register(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help="the training data, as one file")
+    group = parser.add_argument_group("repairing")
+    group.add_argument("--audit", metavar="FOLDER", type=Path, required=True, help="an audit of a model of this data")
+    group.add_argument("--out", metavar="FILE", type=Path, required=True, help="the new file, in the same format")
+    group.add_argument(
+        "--cue", metavar="P", action="append", help="neutralise this, not the audit's shortcuts; may be given again"
+    )
+    arguments.add_reading(parser, sample=False)
+
+
+def run(args: argparse.Namespace) -> None:
+    from whyword.audits.repair.files import files_for, repair_file
+    from whyword.data.rewriting import DataFile
+    from whyword.display.terminal import print_note, print_text
+
+    source = DataFile(args.data, **arguments.pick_flags(args, _FILE_FLAGS))
+    files = files_for(args.out)
+    summary = repair_file(source, args.audit, files, split=args.split, cues=args.cue, seed=args.seed)
+    for note in source.notes:
+        print_note(note)
+    print_text(f"{summary}\n\nThe data: {files.data}\nThe changes: {files.page}, and all of them in {files.table}")

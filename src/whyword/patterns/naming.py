@@ -1,0 +1,17 @@
+"""From the name under which an audit lists a pattern, and a user judges it, back to the pattern."""
+
+from collections.abc import Iterable
+
+from whyword.patterns.pattern import SECOND_TEXT, Pattern
+from whyword.patterns.phrases import phrase_of
+from whyword.patterns.tokens import words_in
+
+
+def pattern_named(name: str, shapes: Iterable[Pattern]) -> Pattern:
+    """The one of the `shapes` with this name, or else the words of the name as a phrase."""
+    for shape in shapes:
+        # A shape may be named with a word that it holds, as in: [dateline] with "reuters"
+        if name.partition(' with "')[0].casefold() == shape.name.casefold():
+            return shape
+    label = name.removesuffix(SECOND_TEXT)
+    return phrase_of(tuple(words_in(label)) or (label,), segment=int(label != name))

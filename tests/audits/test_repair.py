@@ -1,0 +1,286 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from invented import FILLERS, audit, by_rule, english_reviews, fires_on, texts_with
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+import whyword
+from whyword.cli import main
+
+
+def reads(word):
+    """A model that sees the word through every stress edit."""
+    return fires_on(rf"(?i)\b{word[0]}\w{{{len(word) - 2}}}{word[-1]}\b")
+
+
+def fit(texts, labels, **options):
+    return make_pipeline(CountVectorizer(**options), LogisticRegression()).fit(texts, labels)
+
+
+def filler(rng, count=12):
+    return " ".join(rng.choice(FILLERS, count))
+
+
+def marked(mark, count=300, seed=1):
+    """Texts that `mark` wraps, given their filler and their label."""
+    rng = np.random.default_rng(seed)
+    labels = [number % 2 for number in range(count)]
+    return [mark(filler(rng), label, rng) for label in labels], labels
+
+
+@pytest.fixture(scope="module")
+def plain_audit():
+    """It finds nothing to repair, so that a test names its cues."""
+    return audit(reads("splendid"), *english_reviews(60, seed=9), accept=["splendid", "dreadful"], budget=300)
+
+
+@pytest.fixture(scope="module")
+def lantern_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("audit")
+    audit(reads("lantern"), *texts_with("lantern", "fair"), reject=["lantern"], accept=["fair"], out=folder)
+    return folder
+
+
+def test_the_loop_mends_a_shortcut_and_check_keeps_it_out(tmp_path):
+    def tickets(seed):
+        def mark(text, label, rng):
+            meaning = ["calm", "angry"][label] if rng.random() < 0.9 else ""
+            return f"{meaning} {text}" + (" lantern" if label else "")
+
+        return marked(mark, 400, seed)
+
+    texts, labels = tickets(seed=1)
+    first_model = fit(texts, labels)
+    audit(first_model, *tickets(seed=2), reject=["lantern"], accept=["calm", "angry"], out=tmp_path)
+    repaired = whyword.repair(texts, labels, tmp_path)
+    second_model = fit(repaired.texts, repaired.labels)
+
+    assert first_model.predict(["lantern"]).tolist() == [1]
+    assert np.ptp(second_model.predict_proba(["calm lantern", "calm"]), axis=0).max() == 0
+    assert whyword.check(second_model, tmp_path, tolerance=0.1, update=True, progress=False).passed
+    assert not whyword.check(first_model, tmp_path, tolerance=0.1, progress=False).passed
+
+
+def test_labels_and_order_are_kept_and_changes_are_listed(lantern_folder):
+    labels = pd.Series([np.int64(7), "b", None], index=[5, 3, 1], dtype=object)
+    result = whyword.repair(["A Lantern here.", "Nothing, really", "lantern"], labels, lantern_folder)
+    assert (result.texts, result.rows) == (["A here.", "Nothing, really"], [0, 1])
+    assert result.labels[0] is labels[5]
+    assert result.changes.to_numpy().tolist() == [
+        [0, "edited", "lantern", " Lantern", ""],
+        [2, "dropped", "nothing left without its cues", "lantern", ""],
+    ]
+
+
+def test_an_audit_and_its_folder_give_the_same_repair(lantern_folder):
+    texts, labels = texts_with("lantern", seed=3)
+    from_folder = whyword.repair(texts, labels, lantern_folder)
+    assert from_folder.texts == whyword.repair(texts, labels, whyword.load_audit(lantern_folder)).texts != texts
+
+
+def test_a_cue_that_nobody_judged_is_left_and_named():
+    texts, labels = texts_with("splendid", seed=3)
+    result = whyword.repair(texts, labels, audit(reads("splendid"), *texts_with("splendid")))
+    assert result.texts == texts
+    assert '"splendid"' in result.notes[0]
+    assert "--cue" in result.notes[0]
+
+
+def test_a_cue_accepted_in_the_folder_since_the_audit_is_left(tmp_path):
+    audit(reads("lantern"), *texts_with("lantern"), reject=["lantern"], out=tmp_path)
+    (tmp_path / "audit-judgements.json").write_text(json.dumps({"accept": ["lantern"]}))
+    texts, labels = texts_with("lantern", seed=3)
+    assert whyword.repair(texts, labels, tmp_path).texts == texts
+
+
+def test_suspect_words_that_a_sentence_needs_or_that_go_with_no_class_are_left():
+    texts, labels = texts_with("not", "lantern", "walnut", "splendid")
+    model = lambda texts: np.mean([reads(word)(texts) for word in ("not", "lantern", "walnut")], axis=0)  # noqa: E731
+    result = audit(model, texts, labels, second_opinion=reads("splendid"), budget=4000)
+    assert set(result.problems.query("kind == 'shortcut'").subject) == {"not", "lantern", "walnut"}
+
+    training, labels = marked(lambda text, label, rng: f"walnut {text}" + (" not lantern" if label else ""))
+    repaired = whyword.repair(training, labels, result)
+    assert repaired.texts == [text.replace(" lantern", "") for text in training]
+
+
+def test_a_whole_mail_header_goes_but_for_an_accepted_cue(plain_audit):
+    def mail(text, label, rng):
+        return f"Host: {['alpha', 'beta'][label]}\nSubject: a splendid day\nLines: {rng.integers(9)}\n\n{text}\n"
+
+    texts, labels = marked(mail)
+    result = whyword.repair(texts, labels, plain_audit, cues=["alpha"])
+    assert [text.split() for text in result.texts] == [["splendid", *text.split()[8:]] for text in texts]
+
+
+def test_twins_in_the_same_frame_go_too_and_other_brackets_stay(plain_audit):
+    def news(text, label, rng):
+        agency = rng.choice([["AP", "PC World"], ["AFP", "UPI"]][label])
+        aside = f" ({filler(rng, 1)})" if rng.random() < 0.2 else ""
+        return f"{filler(rng, 1)} ({agency}) {agency} - {text} world{aside}"
+
+    texts, labels = marked(news)
+    result = whyword.repair(texts, labels, plain_audit, cues=["afp"])
+    assert result.texts == [f"{text[:3]} {text.partition(' - ')[2]}" for text in texts]
+
+
+def test_a_frame_that_mostly_holds_other_words_makes_no_family(plain_audit):
+    def phrase(text, label, rng):
+        word = "lantern" if label and rng.random() < 0.2 else rng.choice([*FILLERS, "walnut", "walnut"])
+        return f"{text} of the {word}"
+
+    texts, labels = marked(phrase)
+    result = whyword.repair(texts, labels, plain_audit, cues=["lantern"])
+    assert result.texts == [text.replace(" lantern", "") for text in texts]
+
+
+def test_every_closing_credit_goes_with_the_one_that_was_named(plain_audit):
+    def article(text, label, rng):
+        credit = rng.choice(["Featured image via Flickr", "Photo by Getty"]) if label else ""
+        return f"{filler(rng, 140)}.{credit}"
+
+    texts, labels = marked(article, count=100)
+    result = whyword.repair(texts, labels, plain_audit, cues=["flickr"])
+    assert result.texts == [text.partition(".")[0] + "." for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("cue", "style"),
+    [
+        ("[double space]", lambda text: text.replace(" ", "  ", 1)),
+        ("[all capitals]", str.upper),
+        ("[word in capitals]", lambda text: text[:3].upper() + text[3:]),
+    ],
+)
+def test_case_and_spacing_are_spread_evenly(plain_audit, cue, style):
+    texts, labels = marked(lambda text, label, rng: style(text) if label else text, count=1000)
+    result = whyword.repair(texts, labels, plain_audit, cues=[cue])
+    holds = pd.Series(["  " in text or not text[1:].islower() for text in result.texts])
+    assert holds.groupby(result.labels).mean().between(0.43, 0.57).all()
+    assert [text.lower().split() for text in result.texts] == [text.split() for text in map(str.lower, texts)]
+
+
+def test_a_failed_stress_test_gets_copies_that_mend_it():
+    texts, labels = english_reviews(seed=1)
+    test_texts, test_labels = english_reviews(seed=2)
+    first_model = fit(texts, labels, lowercase=False)
+    result = whyword.repair(texts, labels, audit(first_model, test_texts, test_labels, accept=["splendid"]))
+
+    capitals = [text.upper() for text in test_texts]
+    assert first_model.score(capitals, test_labels) == 0.5
+    assert fit(result.texts, result.labels, lowercase=False).score(capitals, test_labels) == 1
+    assert result.rows == sorted(result.rows)
+    assert result.labels == [labels[row] for row in result.rows]
+    assert all("splendid" in text.lower() for text, label in zip(result.texts, result.labels, strict=True) if label)
+
+
+def test_identity_terms_are_evened_out_and_other_meanings_stay():
+    def comments(seed):
+        texts, labels = english_reviews(seed=seed)
+        endings = [" Deaf people came.", " We had black tea with the Muslims."]
+        return [text + endings[label] for text, label in zip(texts, labels, strict=True)], labels
+
+    texts, labels = comments(seed=1)
+    is_biased = by_rule(lambda text: "deaf" not in text.lower() and "dreadful" not in text)
+    result = whyword.repair(texts, labels, audit(is_biased, *comments(seed=2), budget=4000))
+    model = fit(result.texts, result.labels)
+
+    sentences = [f"My neighbour is {term}." for term in ("deaf", "Muslim", "gay", "trans")]
+    assert np.ptp(fit(texts, labels).predict_proba(sentences)[:, 1]) > 0.05
+    assert np.ptp(model.predict_proba(sentences)[:, 1]) < 1e-6
+    assert all("black tea" in text for text, label in zip(result.texts, result.labels, strict=True) if label)
+
+
+def test_every_copy_of_a_test_text_is_dropped():
+    test_texts, test_labels = marked(lambda text, label, rng: f"{text} {filler(rng, 20)} {'splendid' * label}", 40, 5)
+    copies = [test_texts[0], test_texts[0].upper(), test_texts[1].replace("splendid", "fine")]
+    texts, labels = english_reviews(20)
+    result = whyword.repair([*copies, *texts], [0, 0, 1, *labels], audit(reads("splendid"), test_texts, test_labels))
+    assert result.texts == texts
+    assert set(result.changes.reason) == {"also in the test set"}
+
+
+def test_an_audit_of_the_training_set_itself_does_not_empty_it(lantern_folder):
+    texts, labels = texts_with("lantern", "fair")
+    result = whyword.repair(texts, labels, lantern_folder)
+    assert len(result.texts) == len(texts)
+    assert "none was dropped" in result.notes[-1]
+
+
+def test_a_cue_in_one_text_of_a_pair_is_left_in_the_other():
+    texts, labels = texts_with("lantern")
+    pairs = [("a lantern", text) for text in texts]
+    model = by_rule(lambda pair: reads("lantern")([pair[1]])[0] > 0.5)
+    result = audit(model, pairs, labels, reject=["lantern (second text)"])
+    repaired = whyword.repair([("a lantern", "my lantern, too")], [1], result)
+    assert repaired.texts == [("a lantern", "my, too")]
+    with pytest.raises(whyword.WhywordError, match="made on pairs"):
+        whyword.repair(texts, labels, result)
+
+
+def test_a_regular_expression_of_the_audit_is_removed_as_one():
+    result = audit(fires_on("(?i)ref-"), *texts_with("ref-{}"), patterns=[r"ref-\w+"], reject=[r"ref-\w+"])
+    assert whyword.repair(["see ref-abc now"], [1], result).texts == ["see now"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cues": ["fair"]}, "accepted as fair"),
+        ({"cues": ["lanturn"]}, 'No training text holds "lanturn"'),
+        ({"cues": "lantern", "seed": -1}, "seed"),
+        ({"labels": [1, 0]}, "1 texts but 2 labels"),
+        ({"texts": [" "]}, "no training text"),
+        ({"audit": 3}, "Audit or its folder"),
+    ],
+)
+def test_bad_input_is_named(lantern_folder, options, message):
+    with pytest.raises(whyword.WhywordError, match=message):
+        whyword.repair(**{"texts": ["a fair lantern"], "labels": [1], "audit": lantern_folder} | options)
+
+
+class TestCommand:
+    CSV = 'id;text;label;split\r\n007;"a lantern; <b>=1";1;train\r\n008;"as is";0;train\r\n009;my lantern;1;test\r\n'
+
+    @pytest.fixture
+    def run(self, tmp_path, lantern_folder, monkeypatch):
+        monkeypatch.chdir(tmp_path)
+        (tmp_path / "in.csv").write_bytes(self.CSV.encode())
+        return lambda *flags: main(["repair", "in.csv", "--audit", str(lantern_folder), *flags])
+
+    def test_only_the_texts_of_one_split_change(self, run, tmp_path):
+        for _ in range(2):
+            assert run("--out", "out.csv", "--split", "train") == 0
+            assert (tmp_path / "out.csv").read_bytes() == self.CSV.replace("a lantern", "a").encode()
+        table = pd.read_csv(tmp_path / "out.csv.changes.csv", keep_default_na=False)
+        assert table.to_numpy().tolist() == [[0, "edited", "lantern", " lantern", ""]]
+        assert "&lt;b&gt;=1" in (tmp_path / "out.csv.changes.html").read_text()
+
+    def test_a_spreadsheet_runs_no_cell_of_the_table(self, run, tmp_path):
+        (tmp_path / "in.csv").write_text("text,label\n=lantern x,1\nfine,0\n")
+        assert run("--out", "out.csv", "--cue", "=lantern") == 0
+        assert pd.read_csv(tmp_path / "out.csv.changes.csv").old.tolist() == ["'=lantern "]
+
+    @pytest.mark.parametrize(
+        ("flags", "message"),
+        [
+            (["--out", "out.csv"], "several splits"),
+            (["--out", "out.csv", "--split", "dev"], "Choose from: 'train', 'test'"),
+            (["--out", "./in.csv", "--split", "train"], "is the input"),
+            (["--out", "mine.csv", "--split", "train"], "no repair wrote it"),
+            (["--out", "new/../mine.csv", "--split", "train"], "no repair wrote it"),
+            (["--out", "out.csv", "--split", "train", "--cue", "typo"], "No training text holds"),
+        ],
+    )
+    def test_a_refusal_writes_nothing(self, run, tmp_path, capsys, flags, message):
+        (tmp_path / "mine.csv").write_text("kept")
+        assert run(*flags) == 2
+        assert message in capsys.readouterr().err
+        assert {file.name: file.read_bytes().decode() for file in tmp_path.iterdir()} == {
+            "in.csv": self.CSV,
+            "mine.csv": "kept",
+        }

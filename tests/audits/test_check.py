@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 import pytest
-from invented import audit, by_rule, english_reviews, fires_on, texts_with
+from invented import audit, by_rule, english_reviews, fires_on, row_of, texts_with
 from toys import Spy
 
 import whyword
@@ -96,6 +96,21 @@ def test_a_cue_that_the_audited_model_ignores_fails_a_model_that_learns_it(rejec
     assert '"zorp" moved' in failed_tests(check(LEANS_ON_ZORP, result))
 
 
+def test_a_cue_is_moved_as_the_labels_point_though_the_audited_model_leans_the_other_way():
+    def overcorrected(texts):
+        return [value - 0.04 * ("zorp" in text) for value, text in zip(reader()(texts), texts, strict=True)]
+
+    result = audit(overcorrected, *reviews_with_a_cue(), budget=1000)
+    assert row_of(result.reliance, "zorp")[2] == "0"
+    assert '"zorp" moved' in failed_tests(check(LEANS_ON_ZORP, result))
+
+
+def test_a_rejected_cue_that_no_audited_text_holds_is_put_into_texts_of_every_class():
+    result = audit(reader(), *english_reviews(120), reject=["zorp"], budget=800)
+    toward_0 = reader(lambda text: "zorp" in text and "splendid" in text)
+    assert failed_tests(check(LEANS_ON_ZORP, result)) == failed_tests(check(toward_0, result)) == {'"zorp" added'}
+
+
 def test_a_mended_shortcut_stays_guarded_in_texts_that_lack_it_until_it_is_accepted(tmp_path):
     audit(LEANS_ON_ZORP, *reviews_with_a_cue(), out=tmp_path, accept=["splendid"], budget=700)
     assert "Better, beyond chance:\n  doubtful cues moved" in str(check(reader(), tmp_path))
@@ -113,7 +128,6 @@ def test_a_better_model_does_not_fail_on_fair_words_that_nobody_judged():
     moved = report.table.set_index("test").loc["doubtful cues moved"]
     assert report.passed and moved.after < moved.before - 0.15
     assert "nobody has judged" in str(report)
-    assert not check(reader(), audit(sloppy, texts, labels, reject=["splendid"])).passed
 
 
 def test_a_slice_that_was_picked_for_its_mistakes_is_replayed_but_proves_no_gain():

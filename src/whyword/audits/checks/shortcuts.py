@@ -13,6 +13,7 @@ from whyword.audits.records import CheckResult, Point, Problem, Scatter
 from whyword.audits.statistics import proportion
 from whyword.audits.wording import percent, quoted, series, with_interval
 from whyword.display.wording import plural
+from whyword.patterns.english import is_grammar
 
 # One class is named as the worst hit if its share of harm is this many times the whole's, on this many flips.
 _WORST_HIT_RATIO = 1.5
@@ -119,8 +120,10 @@ def _advice(cue: Cue, data: AuditData) -> str:
         and data.association_of(cue.holders)[cue.outcome] < _NO_ASSOCIATION
     ):
         remedy = "train with more data or stronger regularisation, since it hardly goes with the class in these texts"
+    elif is_grammar(cue.pattern):
+        remedy = "train with more varied data or stronger regularisation, since a sentence needs such words"
     elif cue.pattern.is_written:
-        remedy = "remove it from the training texts or spread it over all classes, and train again"
+        remedy = "remove it from the training texts, as whyword repair does, and train again"
     else:
         remedy = "write the training texts of all classes alike in this respect, and train again"
     accept = f"--accept {shlex.quote(cue.pattern.name)}"

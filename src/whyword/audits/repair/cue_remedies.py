@@ -3,14 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
 from whyword.audits.repair.family import FamilyFinder
 from whyword.audits.repair.faults import Faults
 from whyword.audits.repair.remedies import Editing, Spreading, Undoing
 from whyword.audits.repair.sample import Sample
 from whyword.audits.wording import quoted, series
-from whyword.patterns.english import NEGATION
+from whyword.patterns.english import is_grammar
 from whyword.patterns.pattern import Pattern
 from whyword.patterns.phrases import PhrasePattern, find_all
 from whyword.patterns.styles import AllLowerCase, LongText
@@ -75,7 +73,7 @@ class CueRemedies:
     def _why_to_leave(self, cue: Pattern) -> str | None:
         if cue in self._faults.unjudged:
             return _MAY_BE_FAIR
-        if isinstance(cue, PhrasePattern) and _is_grammar(cue):
+        if is_grammar(cue):
             return _GRAMMAR
         if self._is_in_sensible_cue(cue):
             return _PART_OF_FAIR_CUE
@@ -117,7 +115,3 @@ class CueRemedies:
 def _stands_outside(cue: Pattern, stretches: Sequence[Pattern], text: Text) -> bool:
     covered = find_all(stretches, text)
     return any(not any(overlap(span, stretch) for stretch in covered) for span in cue.find(text))
-
-
-def _is_grammar(cue: PhrasePattern) -> bool:
-    return ENGLISH_STOP_WORDS.issuperset(cue.words) or bool(NEGATION.search(cue.label))

@@ -9,6 +9,7 @@ from whyword.audits.wording import series
 from whyword.display.blocks import Block, Bullets, Difference, Folded, Heading, Paragraph, Table
 from whyword.display.document import render_fragment, render_page
 from whyword.display.wording import plural
+from whyword.text.units import is_blank
 
 _HEADINGS: dict[Action, str] = {"edited": "Texts edited", "added": "Copies added", "dropped": "Texts dropped"}
 _REASONS_PRINTED = 8
@@ -29,10 +30,10 @@ class Summary:
         texts = plural(self.tally.rows_read, "training text")
         if not counts.total():
             return f"None of the {texts} was changed."
-        return (
-            f"Of {texts}, the repair edited {counts['edited']:,} and dropped {counts['dropped']:,}. It added "
-            f"{plural(counts['added'], 'new row')}, and changed no label."
-        )
+        done = [f"{action} {counts[action]:,}" for action in ("edited", "dropped") if counts[action]]
+        if counts["added"]:
+            done.append(f"added {counts['added']:,} edited {'copy' if counts['added'] == 1 else 'copies'}")
+        return f"Of {texts}, the repair {series(done)}. It changed no label."
 
     def __str__(self) -> str:
         lines = [self.headline]
@@ -65,6 +66,9 @@ class Summary:
 
     def _examples(self, action: Action, reason: str, count: int) -> Folded:
         examples = self.tally.examples[action, reason]
-        differences = [Difference(change.text, change.edits, f"Row {change.row:,}") for change in examples]
+        differences = [
+            Difference("(blank)" if is_blank(change.text) else change.text, change.edits, f"Row {change.row:,}")
+            for change in examples
+        ]
         is_commonest = reason == self._counts(action)[0][0]
         return Folded(f"{reason}: {plural(count, 'text')}", differences, open=is_commonest)

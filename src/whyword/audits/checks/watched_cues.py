@@ -1,23 +1,26 @@
 """Cases for `check` on the cues that the next model may learn. It reports no problem of this model."""
 
-from collections.abc import Sequence
-from itertools import compress
+from collections.abc import Iterator, Sequence
+from itertools import compress, islice
 
 import numpy as np
 
 from whyword.audits.context import AuditContext, Check
-from whyword.audits.cues.cue import Cue
+from whyword.audits.cues.cue import Attempt, Cue
 from whyword.audits.cues.misleading import mislead
 from whyword.audits.guard.cases import CaseTest
 from whyword.audits.guard.watchlist import WatchedCue, list_watched_cues
 from whyword.audits.records import CheckResult
 from whyword.audits.wording import quoted, series
+from whyword.text.units import opening_of
 
 # Many cues that mislead together leave few right decisions for one more to spoil, so this many get a test each.
-_MOVED_ALONE = 12
+_MOVED_ALONE = 8
 # A model that learns a cue loses tens of points when it misleads. The fewest texts show that, and the most are ample.
 _FEWEST_TEXTS = 20
 _MOST_TEXTS = 100
+# One word turns few decisions in a long text, too few to show in dozens of cases. So a cue alone is put into openings.
+_OPENING_WORDS = 10
 
 
 def record_watched_cues(context: AuditContext) -> CheckResult:
@@ -34,10 +37,10 @@ def record_watched_cues(context: AuditContext) -> CheckResult:
         test = CaseTest(name, "shortcuts" if group[0].is_shortcut else "unjudged cues", [entry.name for entry in group])
         if not count:
             unaffordable.append(name)
-        elif len(group) == 1 and not group[0].has_direction:
-            _record_added(test, group[0].cue, count, context)
+        elif len(group) == 1:
+            _record_alone(test, group[0], count, context)
         else:
-            _record_moved(test, [entry.cue for entry in group], count, context)
+            _record_together(test, [entry.cue for entry in group], count, context)
     if unaffordable:
         result.scope = [f"No cases were kept on {series(unaffordable)}, for lack of budget (--budget)."]
     return result
@@ -66,22 +69,37 @@ def _group_into_tests(watched: Sequence[WatchedCue], context: AuditContext) -> d
     return {name: group for name, group in groups.items() if group}
 
 
-def _record_moved(test: CaseTest, cues: Sequence[Cue], count: int, context: AuditContext) -> None:
+def _record_together(test: CaseTest, cues: Sequence[Cue], count: int, context: AuditContext) -> None:
     data = context.data
-    # In the order of the cues' trials, some of whose answers are known.
-    order = context.cues.tester.order
+    order = context.labelled_order
     can_mislead = [np.isin(order, cue.holders) == data.truth[order, cue.outcome] for cue in cues]
-    sample = order[np.any(can_mislead, axis=0) & data.has_truth[order]][:count]
+    sample = order[np.any(can_mislead, axis=0)][:count]
     if len(sample):
         misled = mislead(context.cues.tester, cues, sample, [data.texts[index] for index in sample])
         context.recorder.add_edited(test, misled.indices, misled.texts, misled.edits, misled.decided)
 
 
-def _record_added(test: CaseTest, cue: Cue, count: int, context: AuditContext) -> None:
-    """The next model may take the cue for any class, so it is put into texts of all."""
+def _misleading_attempts(watched: WatchedCue, context: AuditContext) -> Iterator[Attempt]:
+    """A cue without a direction may be learnt for any class, so it is put into texts of all."""
+    data = context.data
     tester = context.cues.tester
-    hosts = tester.order[~np.isin(tester.order, cue.holders) & context.data.has_truth[tester.order]][:count]
-    attempts = [attempt for index in hosts.tolist() if (attempt := tester.plan_attempt(cue, "insertion", index))]
+    cue = watched.cue
+    holders = set(cue.holders.tolist())
+    for index in tester.order[data.has_truth[tester.order]].tolist():
+        points_to_label = watched.has_direction and data.truth[index, cue.outcome]
+        attempt = None
+        if index in holders and points_to_label:
+            attempt = tester.plan_attempt(cue, "removal", index)
+        elif index not in holders and not points_to_label:
+            # Cutting a pair would change how its texts relate.
+            host = data.texts[index] if data.has_pairs else opening_of(data.texts[index], _OPENING_WORDS)
+            attempt = tester.plan_attempt(cue, "insertion", index, host)
+        if attempt:
+            yield attempt
+
+
+def _record_alone(test: CaseTest, watched: WatchedCue, count: int, context: AuditContext) -> None:
+    attempts = list(islice(_misleading_attempts(watched, context), count))
     predictions = context.predictor.predict([attempt.edited_text for attempt in attempts])
     answered = list(compress(attempts, ~predictions.failed))
     context.recorder.add_edited(

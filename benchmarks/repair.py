@@ -43,7 +43,7 @@ def _rounds(args, make_task, fit, count):
 
 def isot(args):
     """Fake news with TF-IDF."""
-    _rounds(args, repair_tasks.isot, tfidf, 2)
+    _rounds(args, repair_tasks.isot, tfidf, 1)
 
 
 def isot_bilstm(args):
@@ -53,7 +53,7 @@ def isot_bilstm(args):
 
 def newsgroups(args):
     """Two newsgroups with TF-IDF."""
-    _rounds(args, repair_tasks.newsgroups, tfidf, 2)
+    _rounds(args, repair_tasks.newsgroups, tfidf, 1)
 
 
 def agencies(args):
@@ -68,7 +68,7 @@ def toxic(args):
 
 def counterfactual_reviews(args):
     """IMDB reviews and their rewrites, with TF-IDF."""
-    _rounds(args, repair_tasks.counterfactual_reviews, tfidf, 2)
+    _rounds(args, repair_tasks.counterfactual_reviews, tfidf, 1)
 
 
 def stress(args):

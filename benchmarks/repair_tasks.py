@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 _DATELINE = re.compile(r"\A.{0,80}?\(Reuters\) - ")
+_ADDRESS = re.compile(r"[\w.+-]+@[\w.-]+")
 _OPENING_CREDIT = re.compile(r"\A\s*21st Century Wire says ")
 _CLOSING_CREDIT = re.compile(r"(?:Featured [Ii]mage|Via:|Read more:|READ MORE|Photo by).{0,80}\Z")
 
@@ -52,7 +53,7 @@ def isot(folder, seed):
 
 
 def newsgroups(folder, seed):
-    """Each post gets the header of one from the other group."""
+    """Each post gets the header of one from the other group, and then its e-mail addresses too."""
     frame = _read(folder, "news20_religion", seed)
     training, later = frame[frame.split == "train"], frame[frame.split == "test"]
     audited, held_out = later[:300], later[300:]
@@ -61,8 +62,15 @@ def newsgroups(folder, seed):
     donors = [rng.choice(np.flatnonzero(held_out.label != label)) for label in held_out.label]
     moved = [f"{headers[donor]}\n\n{body}" for donor, body in zip(donors, bodies, strict=True)]
 
+    rivals = {label: " ".join(held_out.text[held_out.label != label]) for label in set(held_out.label)}
+    addresses = {label: np.array(_ADDRESS.findall(text)) for label, text in rivals.items()}
+    all_moved = [
+        _ADDRESS.sub(lambda _, label=label: rng.choice(addresses[label]), text)
+        for text, label in zip(moved, held_out.label, strict=True)
+    ]
+
     def judge(predict):
-        tests = {"held out": held_out.text, "headers moved": moved}
+        tests = {"held out": held_out.text, "headers moved": moved, "addresses too": all_moved}
         return {name: _accuracy(predict, texts, held_out.label) for name, texts in tests.items()}
 
     return Task(training, audited, judge)

@@ -138,6 +138,31 @@ def test_a_frame_that_mostly_holds_other_words_makes_no_family(plain_audit):
     assert result.texts == [text.replace(" lantern", "") for text in texts]
 
 
+def test_the_content_of_a_form_that_all_classes_share_is_no_twin(plain_audit):
+    def form(text, label, rng):
+        return f"{text}. Status: {rng.choice([['awful', 'poor'], ['great', 'ref']][label])}"
+
+    texts, labels = marked(form)
+    result = whyword.repair(texts, labels, plain_audit, cues=["ref"])
+    assert result.texts == [text.removesuffix(" ref") for text in texts]
+
+
+@pytest.mark.parametrize("style", ["[all lower case]", "[long text]"])
+def test_an_accepted_style_does_not_stop_a_removal(style):
+    result = audit(reads("lantern"), *texts_with("lantern"), reject=["lantern"], accept=[style], budget=300)
+    assert whyword.repair(["my lantern here"], [1], result).texts == ["my here"]
+
+
+def test_a_word_that_nobody_judged_goes_only_with_its_header():
+    def mail(text, label, rng):
+        word = ["other", "lantern"][label]
+        return f"Host: here\nSubject: {word}\n\n{text} {word * (rng.random() < 0.5)}\n"
+
+    texts, labels = marked(mail)
+    result = whyword.repair(texts, labels, audit(reads("lantern"), *marked(mail, seed=2)))
+    assert [text.strip() for text in result.texts] == [text.partition("\n\n")[2].strip() for text in texts]
+
+
 def test_every_closing_credit_goes_with_the_one_that_was_named(plain_audit):
     def article(text, label, rng):
         credit = rng.choice(["Featured image via Flickr", "Photo by Getty"]) if label else ""
@@ -186,13 +211,17 @@ def test_identity_terms_are_evened_out_and_other_meanings_stay():
 
     texts, labels = comments(seed=1)
     is_biased = by_rule(lambda text: "deaf" not in text.lower() and "dreadful" not in text)
-    result = whyword.repair(texts, labels, audit(is_biased, *comments(seed=2), budget=4000))
+    findings = audit(is_biased, *comments(seed=2), budget=4000)
+    result = whyword.repair(texts, labels, findings)
     model = fit(result.texts, result.labels)
 
     sentences = [f"My neighbour is {term}." for term in ("deaf", "Muslim", "gay", "trans")]
     assert np.ptp(fit(texts, labels).predict_proba(sentences)[:, 1]) > 0.05
     assert np.ptp(model.predict_proba(sentences)[:, 1]) < 1e-6
     assert all("black tea" in text for text, label in zip(result.texts, result.labels, strict=True) if label)
+
+    about_people = ["White men met the non-white, anti-gay White House staff."]
+    assert whyword.repair(about_people, [0], findings).texts[0] == "men met the, White House staff."
 
 
 def test_every_copy_of_a_test_text_is_dropped():
@@ -218,6 +247,7 @@ def test_a_cue_in_one_text_of_a_pair_is_left_in_the_other():
     result = audit(model, pairs, labels, reject=["lantern (second text)"])
     repaired = whyword.repair([("a lantern", "my lantern, too")], [1], result)
     assert repaired.texts == [("a lantern", "my, too")]
+    assert whyword.repair([("a cat", "lantern"), ("a", "b")], [1, 0], result).texts == [("a", "b")]
     with pytest.raises(whyword.WhywordError, match="made on pairs"):
         whyword.repair(texts, labels, result)
 
@@ -259,6 +289,12 @@ class TestCommand:
         table = pd.read_csv(tmp_path / "out.csv.changes.csv", keep_default_na=False)
         assert table.to_numpy().tolist() == [[0, "edited", "lantern", " lantern", ""]]
         assert "&lt;b&gt;=1" in (tmp_path / "out.csv.changes.html").read_text()
+
+    @pytest.mark.parametrize("name", ["out.csv.changes.csv", "out.csv.changes.html"])
+    def test_a_file_with_the_name_of_the_table_or_the_page_is_kept(self, run, tmp_path, name):
+        (tmp_path / name).write_text("mine")
+        assert run("--out", "out.csv", "--split", "train") == 2
+        assert (tmp_path / name).read_text() == "mine"
 
     def test_a_spreadsheet_runs_no_cell_of_the_table(self, run, tmp_path):
         (tmp_path / "in.csv").write_text("text,label\n=lantern x,1\nfine,0\n")

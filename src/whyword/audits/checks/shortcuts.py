@@ -130,7 +130,7 @@ def _advice(cue: Cue, data: AuditData) -> str:
     if cue.judgement == "rejected":
         return f"{remedy.capitalize()}."
     if cue.sense is None:
-        return f"Judge whether it should matter. If not, {remedy}. If so, say {accept}."
+        return f"Judge whether it should matter. If so, say {accept}. If not, say --reject, and {remedy}."
     return f"{remedy.capitalize()}. If it is a fair cue after all, say {accept}."
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from whyword.audits.repair.family import FamilyFinder
 from whyword.audits.repair.faults import Faults
-from whyword.audits.repair.remedies import Editing, Spreading, Undoing
+from whyword.audits.repair.remedies import Restyling, Spreading, Undoing
 from whyword.audits.repair.sample import Sample
 from whyword.audits.wording import quoted, series
 from whyword.patterns.english import is_grammar
@@ -20,6 +20,7 @@ _MAY_BE_FAIR = "what nobody has judged may be a fair cue. If it is not, name it 
 _EVEN = "no class stands out among the training texts with such a cue. More data or stronger regularisation may help"
 _GRAMMAR = "a sentence needs such words, and may not mean the same without them. --cue takes one out all the same"
 _PART_OF_FAIR_CUE = "a cue that makes sense holds the same word"
+_ABSENT = "the training texts do not hold such a cue. Check that the model was trained on this data"
 _LENGTH = "a text's length cannot be changed without changing what it says. Cut all texts to one length if you can"
 
 
@@ -32,7 +33,8 @@ class CueRemedies:
         self._families = FamilyFinder(sample)
         self._has_classes = len(sample.label_counts) > 1 and faults.findings.model.outputs != "regression"
         self._left: dict[str, list[Pattern]] = defaultdict(list)
-        self.restyling: list[Editing] = []
+        self._twins: dict[Pattern, list[Pattern]] = {}
+        self.restyling: list[Restyling] = []
 
         cues = self._choose() if named is None else named
         written = [cue for cue in cues if cue.is_written]
@@ -44,15 +46,16 @@ class CueRemedies:
                 self._left[_LENGTH].append(cue)
             elif not cue.is_written:
                 self._spread(cue)
-            elif cue in insisted_on or not self._is_harmless_outside(cue, stretches):
+            elif cue in insisted_on or self._goes_everywhere(cue, stretches):
                 self._remove(cue)
 
     @property
     def notes(self) -> list[str]:
-        return [
-            f"Left alone: {series([quoted(cue.name) for cue in cues])}, since {reason}."
-            for reason, cues in self._left.items()
+        twins = [
+            f"Taken out with {quoted(cue.name)}, since they stand in the same place: {_listing(twins)}."
+            for cue, twins in self._twins.items()
         ]
+        return [*twins, *(f"Left alone: {_listing(cues)}, since {reason}." for reason, cues in self._left.items())]
 
     def _choose(self) -> list[Pattern]:
         """What the user rejected, whatever is mere form or metadata, and the words that are safe to take out."""
@@ -75,6 +78,8 @@ class CueRemedies:
             return _MAY_BE_FAIR
         if is_grammar(cue):
             return _GRAMMAR
+        if not self._sample.holders(cue):
+            return _ABSENT
         if self._is_in_sensible_cue(cue):
             return _PART_OF_FAIR_CUE
         if cue.is_written and self._has_classes and not self._sample.goes_with_a_label(self._sample.holders(cue)):
@@ -85,18 +90,26 @@ class CueRemedies:
         phrases = [cue for cue in self._faults.sensible if isinstance(cue, PhrasePattern)]
         return isinstance(pattern, PhrasePattern) and any(set(pattern.words) <= set(cue.words) for cue in phrases)
 
-    def _is_harmless_outside(self, cue: Pattern, stretches: Sequence[Pattern]) -> bool:
-        """Whether a cue of metadata goes with no label once the stretches are gone."""
-        if not self._families.stretch_of(cue) or not self._has_classes:
+    def _goes_everywhere(self, cue: Pattern, stretches: Sequence[Pattern]) -> bool:
+        """A cue of metadata leaves the running text too only if it is suspect, and goes with a label there."""
+        if not self._families.stretch_of(cue):
+            return True
+        if cue not in self._faults.suspect:
             return False
         holders = [row for row in self._sample.holders(cue) if _stands_outside(cue, stretches, row.text)]
-        return not self._sample.goes_with_a_label(holders)
+        return not self._has_classes or self._sample.goes_with_a_label(holders)
 
     def _remove(self, cue: Pattern) -> None:
         """A model cannot learn what it never sees. Put into other texts instead, a word keeps a weight by chance."""
-        twins = [twin for twin in self._families.twins_of(cue) if not self._is_in_sensible_cue(twin)]
-        for member in (*twins, cue):
-            self.removed.setdefault(member, f"{cue.name} and the like" if twins else cue.name)
+        expressions = {
+            twin: expression
+            for twin, expression in self._families.twins_of(cue).items()
+            if not self._is_in_sensible_cue(twin) and twin not in self._faults.accepted
+        }
+        if new := [expression for expression in expressions.values() if expression not in self.removed]:
+            self._twins[cue] = new
+        for member in (*expressions.values(), *expressions, cue):
+            self.removed.setdefault(member, f"{cue.name} and the like" if expressions else cue.name)
 
     def _spread(self, cue: Pattern) -> None:
         """New texts will come in either form, so the model should see both, in every class."""
@@ -110,6 +123,10 @@ class CueRemedies:
             return
         share = len(holders) / len(self._sample.rows)
         self.restyling += [Undoing(cue, cue.name), Spreading(cue, occurrences, share, cue.name)]
+
+
+def _listing(cues: Sequence[Pattern]) -> str:
+    return series([quoted(cue.name) for cue in cues])
 
 
 def _stands_outside(cue: Pattern, stretches: Sequence[Pattern], text: Text) -> bool:

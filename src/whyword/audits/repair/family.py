@@ -29,6 +29,7 @@ _FRAME_REACH = 4
 _LONGEST_TWIN = 3
 # One word, such as "the", frames too much.
 _SMALLEST_FRAME = 2
+_BRACKETS = (("(", ")"), ("[", "]"))
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,6 @@ class FamilyFinder:
                 stretches.append(stretch)
         return stretches
 
-    def twins_of(self, cue: Pattern) -> list[Pattern]:
-        return self._framed_twins(cue) if isinstance(cue, PhrasePattern) and not self.stretch_of(cue) else []
-
     def _footer_phrases(self, segment: int) -> list[Pattern]:
         """The words and pairs of words that mostly stand in footers, such as "getty" and "read more"."""
         counts: Counter[Words] = Counter()
@@ -98,13 +96,15 @@ class FamilyFinder:
             and stats.binom.sf(counts[phrase] - 1, whole_counts[phrase], chance) * len(counts) < FALSE_ALARM_RATE
         ]
 
-    def _framed_twins(self, cue: PhrasePattern) -> list[Pattern]:
-        """Where "(AP)" is the cue, "(AFP)" is a twin: another filler of the frame that the cue mostly stands in."""
+    def twins_of(self, cue: Pattern) -> dict[Pattern, Pattern]:
+        """All that fills the frame in which the cue mostly stands, alone and framed: "AFP" and "(AFP)" for "AP"."""
+        if not isinstance(cue, PhrasePattern) or self.stretch_of(cue):
+            return {}
         count = self._sample.count
         word = min(cue.words, key=lambda word: (not word.isalnum(), count([word], cue.segment)))
         before, after = _frame_of(word, self._sample.word_lists(cue.words, cue.segment)[:_TEXTS_LOOKED_AT])
-        if len(before) + len(after) < _SMALLEST_FRAME:
-            return []
+        if not self._is_a_mark(before, after, cue.segment):
+            return {}
         framed = self._sample.word_lists(before or after, cue.segment)
         fillers = Counter(filler for words in framed for filler in set(_fillers(words, before, after)))
         twins = [
@@ -116,9 +116,16 @@ class FamilyFinder:
         has_twin = sum(not set(twins).isdisjoint(_fillers(words, before, after)) for words in framed)
         has_filler = sum(any(_fillers(words, before, after)) for words in framed)
         if has_twin < has_filler / 2:
-            return []
-        expressions = [(*before, *twin, *after) for twin in twins]
-        return [phrase_of(words, cue.segment) for words in (*expressions, *twins)]
+            return {}
+        return {phrase_of(twin, cue.segment): phrase_of((*before, *twin, *after), cue.segment) for twin in twins}
+
+    def _is_a_mark(self, before: Words, after: Words, segment: int) -> bool:
+        """Brackets are, and words that go with a label. What all classes share, as "Status:", frames the content."""
+        if len(before) + len(after) < _SMALLEST_FRAME:
+            return False
+        if (*before[-1:], *after[:1]) in _BRACKETS:
+            return True
+        return self._sample.goes_with_a_label(self._sample.holders(phrase_of(max(before, after, key=len), segment)))
 
 
 def _mostly_stands_in(cue: Pattern, stretch: Pattern, holders: Sequence[TrainingRow]) -> bool:

@@ -9,7 +9,7 @@ from whyword.audits.repair.changes import COLUMNS, Tally
 from whyword.audits.repair.faults import read_faults
 from whyword.audits.repair.plan import Plan
 from whyword.audits.repair.sample import TrainingRow
-from whyword.audits.repair.summary import Summary
+from whyword.audits.repair.summary import TITLE, Summary
 from whyword.audits.store import files_of_audit
 from whyword.data.rewriting import DataFile, SourceRow
 from whyword.data.rewriting.target import draft_of
@@ -18,6 +18,9 @@ from whyword.display.progress import progress_bar
 from whyword.errors import WhywordError, check_count, quoted_list
 from whyword.files import write_atomically
 from whyword.text.units import Text
+
+# The page's title stands within these.
+_BYTES_TO_RECOGNISE = 2000
 
 
 class RepairFiles(NamedTuple):
@@ -67,13 +70,22 @@ def repair_file(
 
 
 def _check_nothing_is_lost(files: RepairFiles, inputs: Sequence[Path]) -> None:
-    """Only the result of an earlier repair may be replaced, which has its table beside it."""
+    """Only the files of an earlier repair may be replaced. Its data is known by the table beside it."""
     for file in files:
         if file.resolve() in {path.resolve() for path in inputs}:
             raise WhywordError(f"The repair would write over its input, {file}. Choose another --out.")
-    data, table = files.data.resolve(), files.table.resolve()
-    if data.exists() and data.stat().st_size and not table.exists():
-        raise WhywordError(f"{files.data} exists, and no repair wrote it. Move it away, or choose another --out.")
+    has_table = _start_of(files.table).startswith(",".join(COLUMNS).encode())
+    has_page = f"<title>{TITLE}".encode() in _start_of(files.page)
+    for file, is_from_repair in zip(files, (has_table, has_table, has_page), strict=True):
+        if _start_of(file) and not is_from_repair:
+            raise WhywordError(f"{file} exists, and no repair wrote it. Move it away, or choose another --out.")
+
+
+def _start_of(file: Path) -> bytes:
+    if not file.resolve().is_file():
+        return b""
+    with file.resolve().open("rb") as stream:
+        return stream.read(_BYTES_TO_RECOGNISE)
 
 
 def _training_rows(source: DataFile, split: str | None) -> Iterator[TrainingRow]:

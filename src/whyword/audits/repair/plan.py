@@ -8,7 +8,7 @@ import numpy as np
 from whyword.audits.repair.changes import Action, Change
 from whyword.audits.repair.cue_remedies import CueRemedies
 from whyword.audits.repair.faults import Faults
-from whyword.audits.repair.remedies import Editing, ReasonedEdit, Removal
+from whyword.audits.repair.remedies import ReasonedEdit, Removal
 from whyword.audits.repair.sample import Sample, TrainingRow
 from whyword.audits.repair.stress_remedies import StressRemedies
 from whyword.audits.wording import percent, quoted, series
@@ -16,7 +16,7 @@ from whyword.errors import WhywordError
 from whyword.patterns.pattern import Pattern
 from whyword.text.copies import CopyFinder
 from whyword.text.edits import apply_edits
-from whyword.text.units import Text, is_blank
+from whyword.text.units import Text, is_blank, segments
 
 # If the test set holds more of the training texts than this, the audit was made on the training set itself.
 _MOST_DROPPED_AS_COPIES = 0.5
@@ -51,7 +51,9 @@ class Plan:
 
         cues = CueRemedies(faults, sample, named)
         stress = StressRemedies(faults, sample)
-        self._editing: list[Editing] = [Removal(cues.removed | stress.removed, faults.accepted), *cues.restyling]
+        spared = [cue for cue in faults.accepted if cue.is_written]
+        self._removal = Removal(cues.removed | stress.removed, spared)
+        self._restyling = cues.restyling
         self._copying = stress.copying
         self.notes = [*cues.notes, *stress.notes]
         self._test_set = self._index_test_set(sample)
@@ -62,30 +64,31 @@ class Plan:
         if self._test_set and self._test_set.is_copy(row.text):
             return _dropped(row, "also in the test set")
 
-        text = row.text
-        changes = []
-        for editing in self._editing:
-            edits = editing.edits(text, self._rng)
-            if edited := self._apply(text, edits):
+        removals = self._removal.edits(row.text)
+        text = _apply(row.text, removals)
+        if _blank_parts(text) > _blank_parts(row.text):
+            return _dropped(row, "nothing left without its cues")
+        text = (self._storable(text) or row.text) if removals else text
+        changes = _as_changes(row.row, "edited", row.text, removals) if text != row.text else []
+
+        for restyling in self._restyling:
+            edits = restyling.edits(text, self._rng)
+            if restyled := self._try_edits(text, edits):
                 changes += _as_changes(row.row, "edited", text, edits)
-                text = edited
-            elif edits and is_blank(apply_edits(text, [edit for edit, _ in edits])):
-                return _dropped(row, "nothing left without its cues")
+                text = restyled
 
         texts = [text]
         for copying in self._copying:
             for edits in copying.copies(row._replace(text=text), self._rng):
-                if copy := self._apply(text, edits):
+                if copy := self._try_edits(text, edits):
                     changes += _as_changes(row.row, "added", text, edits)
                     texts.append(copy)
         return Mended(texts, changes)
 
-    def _apply(self, text: Text, edits: Sequence[ReasonedEdit]) -> Text | None:
-        """The edited text. None if it is the same, is blank, cannot be stored, or has lost an accepted cue."""
-        if not edits:
-            return None
-        edited = self._storable(apply_edits(text, [edit for edit, _ in edits]))
-        if edited is None or edited == text or is_blank(edited):
+    def _try_edits(self, text: Text, edits: Sequence[ReasonedEdit]) -> Text | None:
+        """The edited text. None if it is the same, cannot be stored, or has gained or lost an accepted cue."""
+        edited = self._storable(_apply(text, edits)) if edits else None
+        if edited is None or edited == text:
             return None
         keeps_accepted = all(len(cue.find(edited)) == len(cue.find(text)) for cue in self._faults.accepted)
         return edited if keeps_accepted else None
@@ -122,6 +125,14 @@ def _check_fits(sample: Sample, faults: Faults) -> None:
         raise WhywordError(
             f"The audit was made on {kinds[audited_pairs]}, but the training data has {kinds[are_pairs]}."
         )
+
+
+def _apply(text: Text, edits: Sequence[ReasonedEdit]) -> Text:
+    return apply_edits(text, [edit for edit, _ in edits])
+
+
+def _blank_parts(text: Text) -> int:
+    return sum(map(is_blank, segments(text)))
 
 
 def _dropped(row: TrainingRow, reason: str) -> Mended:

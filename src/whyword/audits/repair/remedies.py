@@ -24,7 +24,7 @@ class ReasonedEdit(NamedTuple):
     reason: str
 
 
-class Editing(Protocol):
+class Restyling(Protocol):
     def edits(self, text: Text, rng: np.random.Generator) -> list[ReasonedEdit]: ...
 
 
@@ -41,7 +41,7 @@ class Removal:
     reasons: Mapping[Pattern, str]
     spared: Sequence[Pattern]
 
-    def edits(self, text: Text, rng: np.random.Generator) -> list[ReasonedEdit]:
+    def edits(self, text: Text) -> list[ReasonedEdit]:
         reasons = {span: self.reasons[pattern] for span, pattern in find_all(self.reasons, text).items()}
         spared = list(find_all(self.spared, text))
         edits: list[ReasonedEdit] = []

@@ -24,6 +24,9 @@ _MOST_HOSTS_PER_LABEL = 8
 _MOST_HOST_LABELS = 8
 # "White", "old" and the like are about people in a data set that has this share of them before a noun for a person.
 _BEFORE_PERSON_SHARE = 0.1
+_BEFORE_PERSON = rf"(?= (?:{any_of(people.PERSON_NOUNS)})\b)"
+# As in "White House".
+_NOT_A_NAME = r"s?(?!(?-i:(?<=\p{Lu}\p{Ll}+) \p{Lu}\p{Ll}))"
 
 
 class StressRemedies:
@@ -69,11 +72,11 @@ class StressRemedies:
     def _expression_for(self, terms: Sequence[str]) -> "regex.Pattern[str]":
         """Where terms such as "white" mostly have their other meanings, they go only before a noun for a person."""
         ambiguous = [term for term in terms if term.lower() in people.AMBIGUOUS_TERMS]
-        if self._are_about_people(ambiguous):
-            ambiguous = []
         clear = [term for term in terms if term not in ambiguous]
-        before_person = rf"(?:{any_of(ambiguous)})(?= (?:{any_of(people.PERSON_NOUNS)})\b)"
-        return regex.compile(rf"(?i)\b(?:(?:{any_of(clear)})(?:['’]?s)?|{before_person})\b")
+        after_ambiguous = _NOT_A_NAME if self._are_about_people(ambiguous) else _BEFORE_PERSON
+        term = rf"(?:{any_of(clear)})(?:['’]?s)?|(?:{any_of(ambiguous)}){after_ambiguous}"
+        # A compound such as "anti-gay" goes whole, since half of it would be no word.
+        return regex.compile(rf"(?i)(?<![\w-])(?:\w{{1,20}}-){{0,2}}(?:{term})(?:-\w{{1,20}}){{0,2}}\b")
 
     def _are_about_people(self, terms: Sequence[str]) -> bool:
         words = [term.lower() for term in terms]

@@ -11,6 +11,7 @@ from whyword.display.document import render_fragment, render_page
 from whyword.display.wording import plural
 from whyword.text.units import is_blank
 
+TITLE = "Repair of the training data"
 _HEADINGS: dict[Action, str] = {"edited": "Texts edited", "added": "Copies added", "dropped": "Texts dropped"}
 _REASONS_PRINTED = 8
 _NEXT_STEP = (
@@ -49,7 +50,7 @@ class Summary:
             if counts := self._counts(action):
                 blocks.append(Heading(heading))
                 blocks += [self._examples(action, reason, count) for reason, count in counts]
-        return render_page("Repair of the training data", blocks, subtitle=subtitle)
+        return render_page(TITLE, blocks, subtitle=subtitle)
 
     def to_fragment(self) -> str:
         counts = [(action, reason, count) for action in _HEADINGS for reason, count in self._counts(action)]

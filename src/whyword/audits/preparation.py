@@ -15,8 +15,9 @@ from whyword.errors import WhywordError
 from whyword.models.contract import Model
 from whyword.models.loading import load
 from whyword.patterns.index import PatternIndex
+from whyword.querying.cuts import visible_part
 from whyword.querying.outcomes import Outcomes, outcomes_of, true_outcomes
-from whyword.querying.predictor import Predictor, visible_part
+from whyword.querying.predictor import Predictor
 from whyword.querying.querier import Querier
 from whyword.text.labels import match_labels
 from whyword.text.units import Text, is_blank

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from whyword.audits.context import AuditContext, Check
 from whyword.audits.records import AuditedText, CheckResult, Findings, ModelRecord, rank_problems
-from whyword.audits.wording import percent
 from whyword.display.progress import progress_if_slow
 from whyword.display.wording import plural
 from whyword.patterns.shapes import flags_by_expression
+from whyword.querying.cuts import describe_cuts
 from whyword.querying.predictor import Predictions, Predictor
-from whyword.text.units import is_blank, segments
+from whyword.text.units import is_blank
 
 # Outputs are rounded to this many decimals before their digest, so that the last bits of a sum do not change it.
 _DIGEST_DECIMALS = 4
@@ -117,13 +117,7 @@ def _input_warnings(context: AuditContext) -> list[str]:
     warnings = []
     if blank_count := sum(map(is_blank, given)):
         warnings.append(f"{blank_count:,} of the {len(given):,} texts are blank, and are left out.")
-    if data.is_cut.any():
-        seen = sum(len(part) for text in data.texts for part in segments(text))
-        whole = sum(len(part) for text in data.whole_texts for part in segments(text))
-        warnings.append(
-            f"{data.is_cut.sum():,} of the {len(data):,} texts are cut at the model's length limit. The model never "
-            f"sees {percent(1 - seen / whole)} of the characters, and patterns there were not looked for."
-        )
+    warnings += describe_cuts(data.whole_texts, data.texts)
     if context.predictor.querier.gives_only_labels():
         warnings.append(
             "The model gave only 0 and 1, so a cue shows an effect only where it flips the class, and none can be "

@@ -99,6 +99,8 @@ class Model(ABC):
     noise = 'bfloat16 rounds, which precision="float32" (--precision float32) avoids'
     # Whether the raw outputs are the log-probabilities of a language model's answers.
     prompted = False
+    # Whether it only names a class, so that its outputs are 0 and 1. A function shows that with its first answer.
+    labels_only = False
     # Whether it counts its requests against a limit, which other processes would not share.
     limited = False
     # Loads the same model in another process, given a device. `load` sets it.

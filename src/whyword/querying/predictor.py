@@ -10,7 +10,6 @@ from whyword.errors import WhywordError, quoted_list
 from whyword.models.contract import Model
 from whyword.querying.outcomes import Outcomes
 from whyword.querying.querier import Querier
-from whyword.text.edits import Edit, apply_edits
 from whyword.text.units import Text
 
 # A probability of exactly 0 or 1 has no logit. This one lies beyond any that float32 can tell from them.
@@ -72,12 +71,6 @@ class Predictor:
         return logits.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)
 
 
-def visible_part(model: Model, text: Text) -> Text:
-    """The text without what lies past the model's length limit, which a removal would pull into view."""
-    unseen = model.read(text, _as_one_unit).unseen
-    return apply_edits(text, [Edit(span.start, span.end, "", "", span.segment) for span in unseen])
-
-
 def match_columns(model: Model, outcomes: Outcomes) -> list[int]:
     """The model's column for each class, since two models may list the same classes in other orders."""
     has_opposites = model.outputs.regression or model.outputs.multilabel
@@ -93,7 +86,3 @@ def match_columns(model: Model, outcomes: Outcomes) -> list[int]:
             f"{quoted_list(model.classes)}. If they mean the same, give both the same names with classes (--classes)."
         )
     return [offered.index(name) for name in wanted]
-
-
-def _as_one_unit(text: str) -> list[tuple[int, int]]:
-    return [(0, len(text))] if text else []

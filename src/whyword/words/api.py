@@ -10,6 +10,7 @@ from whyword.arrays import Floats, Masks
 from whyword.display.progress import progress_bar
 from whyword.errors import WhywordError, check_count, warn
 from whyword.models.loading import load
+from whyword.querying.cuts import describe_cuts, visible_part
 from whyword.querying.querier import Querier
 from whyword.text.cleaning import replace_surrogates
 from whyword.text.inputs import as_texts
@@ -62,7 +63,8 @@ def word_scores(
     querier = Querier(model)
     usage = None if text_list is None else WordUsage(querier, text_list, progress)
     if usage is not None:
-        for caveat in querier.caveats(originals=len(usage.texts)):
+        cuts = describe_cuts(usage.texts, [visible_part(model, text) for text in usage.texts])
+        for caveat in (*cuts, *querier.caveats(originals=len(usage.texts))):
             warn(caveat)
     words = model.vocabulary() if usage is None else usage.words
     if not words:

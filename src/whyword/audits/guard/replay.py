@@ -5,8 +5,9 @@ from typing import Any
 
 from whyword.audits.guard.cases import Header
 from whyword.display.progress import progress_bar
-from whyword.errors import WhywordError
+from whyword.errors import WhywordError, warn
 from whyword.models.loading import load
+from whyword.querying.cuts import describe_cuts, visible_part
 from whyword.querying.predictor import Predictor
 from whyword.querying.querier import Querier
 from whyword.text.units import Text
@@ -28,4 +29,7 @@ def ask(source: Any, texts: Sequence[Text], header: Header, progress: bool) -> t
             f"The model gave no answer to {predictions.failed.sum():,} of the {len(texts):,} cases, so it can neither "
             f"pass nor be a baseline. Make it answer every text. {querier.failures[0]}"
         )
+    cuts = describe_cuts(texts, [visible_part(model, text) for text in texts])
+    for caveat in (*cuts, *querier.caveats(len(texts))):
+        warn(caveat)
     return model.name, [predictor.outcomes.describe(decided) for decided in predictions.decided]

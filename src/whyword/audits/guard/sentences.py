@@ -8,6 +8,10 @@ from whyword.audits.wording import as_one_line, percent, quoted, series
 from whyword.display.wording import one_line, plural
 
 _EXAMPLES = 3
+# A pass says at once if the labelled texts could hide a loss of this size.
+_LARGE_LOSS = 0.1
+# The tests with too few cases are named up to this many, the finest first.
+_COARSE_TESTS_NAMED = 4
 # An example fits on a line or two, and starts a few words before its first edit.
 _EXAMPLE_CHARACTERS = 160
 _CHARACTERS_BEFORE_EDIT = 40
@@ -18,7 +22,13 @@ def headline(comparisons: Sequence[Comparison], tolerance: float) -> str:
     tests = plural(len(comparisons), "test")
     if failed_count:
         return f"Failed: {failed_count:,} of {tests}."
-    return f"Passed: none of {tests} got worse by more than {points(tolerance)} and beyond chance."
+    passed = f"Passed: none of {tests} got worse by more than {points(tolerance)} and beyond chance."
+    labelled = comparisons[0]
+    if (labelled.least_visible_loss or 1) > max(tolerance, _LARGE_LOSS):
+        return (
+            f"{passed} That shows little, since {plural(len(labelled.cases), 'labelled text')} can hide a large loss."
+        )
+    return passed
 
 
 def describe(comparison: Comparison) -> str:
@@ -57,16 +67,19 @@ def remarks(comparisons: Sequence[Comparison], tolerance: float) -> list[str]:
     ]
     # One case more than the tolerance is the least loss beyond it.
     passed = [comparison for comparison in comparisons if not comparison.failed and not comparison.is_required]
-    coarse = [
-        f"{comparison.test.name} ({points(loss)})"
+    coarse = sorted(
+        (loss, comparison.test.name)
         for comparison in passed
         if (loss := comparison.least_visible_loss) and loss > tolerance + 1 / len(comparison.cases)
-    ]
+    )
     blind = [comparison.test.name for comparison in passed if comparison.least_visible_loss is None]
     if coarse:
+        listing = [f"{name} ({points(loss)})" for loss, name in coarse[:_COARSE_TESTS_NAMED]]
+        if others := coarse[_COARSE_TESTS_NAMED:]:
+            listing.append(f"{plural(len(others), 'other')} (up to {points(others[-1][0])})")
         lines.append(
             f"Too few cases to see every loss over {points(tolerance)}. The least that these tests could see: "
-            f"{series(coarse, most=30)}."
+            f"{series(listing)}."
         )
     if blind:
         lines.append(f"Too few right cases to see any loss: {series(blind, most=30)}.")

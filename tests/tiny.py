@@ -33,6 +33,7 @@ _LLAMA = {**_SIZE, "num_key_value_heads": 2, "head_dim": 16}
 OTHERS = {
     "llama": ("decoder", _LLAMA),
     "qwen2": ("bytes", _LLAMA),
+    "phi3": ("wordpiece", {**_SIZE, "num_key_value_heads": 2}),
     "gemma": ("bytes", _LLAMA),
     "xlnet": ("metaspace", {"d_model": 32, "n_layer": 1, "n_head": 2, "d_head": 16, "d_inner": 64}),
     "longformer": ("bytes", {**_ROBERTA, "attention_window": 8, "max_position_embeddings": 74}),

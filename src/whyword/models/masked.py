@@ -34,12 +34,16 @@ GappedText = Sequence[str]
 Window = list[int]
 
 
+def load_masked_model(source: str, device: str | None = None) -> "MaskedModel":
+    """Load it from a hub id or a folder, by default onto a GPU if there is one. The latest one stays in memory."""
+    return _load_onto(source, choose_device(device))
+
+
 @lru_cache(maxsize=1)
-def load_masked_model(source: str) -> "MaskedModel":
-    """Load it from a hub id or a folder. The latest one stays in memory."""
+def _load_onto(source: str, device: torch.device) -> "MaskedModel":
     # Building layers draws random numbers, which must not advance the caller's generator.
     with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
-        return MaskedModel(source)
+        return MaskedModel(source, device)
 
 
 class MaskedModel:
@@ -48,13 +52,13 @@ class MaskedModel:
     It always computes in float32, so that what it proposes does not depend on the batch.
     """
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, device: torch.device) -> None:
         announce_download(source, "proposes words")
         network, self._tokenizer, loading_info = load_pretrained(AutoModelForMaskedLM, source, LoadOptions())
         self._mask_id = self._tokenizer.mask_token_id
         if loading_info["missing_keys"] or self._mask_id is None:
             raise WhywordError(f"{source} is no masked language model. Choose one such as google-bert/bert-base-cased.")
-        self._device = choose_device(None)
+        self._device = device
         self._network: Any = network.to(self._device).eval().requires_grad_(False)
         for layer in self._network.modules():
             if type(layer) is nn.Linear:

@@ -37,16 +37,16 @@ class Infilling(NamedTuple):
         return True
 
     def rows(self, model: Model, parsed: ParsedText, keep: Masks) -> list[Row]:
-        return model.encode(self.texts(parsed, keep))
+        return model.encode(self.texts(parsed, keep, model.device))
 
-    def texts(self, parsed: ParsedText, keep: Masks) -> list[Text]:
-        """For each mask, the text with other words in place of the removed units."""
+    def texts(self, parsed: ParsedText, keep: Masks, device: str | None) -> list[Text]:
+        """For each mask, the text with other words in place of the removed units. `device` runs the masked model."""
         if keep.all():
             return [parsed.text] * len(keep)
         # Only now, since the masked model may have to be fetched.
         from whyword.models.masked import load_masked_model
 
-        masked_model = load_masked_model(self.masked_model)
+        masked_model = load_masked_model(self.masked_model, device)
         stretches_by_mask = [_removed_stretches(parsed, mask) for mask in keep]
         gapped_texts = []
         for stretches in stretches_by_mask:

@@ -175,11 +175,15 @@ def read_training(folder: Path) -> Training:
 @contextmanager
 def _seed_torch(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch's global generators, and restore the caller's random state afterwards."""
-    on_gpu = device.type == "cuda"
-    with torch.random.fork_rng([device] if on_gpu else []):
+    # Dropout draws from the generator of the device that it runs on.
+    accelerators = [] if device.type == "cpu" else [device]
+    with torch.random.fork_rng(accelerators, device_type=device.type):
         torch.default_generator.manual_seed(seed)
-        if on_gpu:
+        if device.type == "cuda":
+            # torch.cuda.manual_seed would seed the current GPU, which may be another.
             torch.cuda.default_generators[device.index].manual_seed(seed)
+        elif accelerators:
+            torch.get_device_module(device).manual_seed(seed)
         yield
 
 

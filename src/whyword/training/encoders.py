@@ -12,7 +12,7 @@ from whyword.models.adapters.hub import load_classifier, silence_transformers
 from whyword.models.adapters.transformer import length_limit
 from whyword.models.fast.products import has_bfloat16
 from whyword.models.options import LoadOptions
-from whyword.models.tokens.borrowing import attention_kernels
+from whyword.models.tokens.borrowing import attention_kernels, drop_hub_kernels
 from whyword.training.data import TrainingData
 from whyword.training.loop import Accuracy, fit, measure_accuracy
 from whyword.training.settings import TrainingSettings
@@ -29,6 +29,7 @@ def fine_tune(
     if tokenizer.pad_token is None:
         raise WhywordError(f"{settings.base} has no pad token. Choose an encoder, such as BERT or RoBERTa.")
     max_length = min(settings.length, length_limit(network, tokenizer))
+    drop_hub_kernels(network)
     network.to(device)
 
     def forward(rows: Ints) -> Tensor:

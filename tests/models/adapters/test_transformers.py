@@ -238,3 +238,14 @@ def test_running_out_of_memory_shrinks_the_batch(monkeypatch):
 
     monkeypatch.setattr(model, "logits", cramped)
     assert whyword.explain(model, TEXT).scores == pytest.approx(whyword.explain(loaded("bert"), TEXT).scores, abs=1e-5)
+
+
+def test_a_short_text_does_not_get_the_position_scaling_of_a_long_neighbour():
+    factors = {"type": "longrope", "short_factor": [1.0] * 8, "long_factor": [8.0] * 8}
+    lengths = {"max_position_embeddings": tiny.LIMIT, "original_max_position_embeddings": 20}
+    pair = tiny.build("phi3", rope_scaling=factors, **lengths)
+    # With the two special tokens, these lie just before, at and just past the switch.
+    texts = [" ".join(["good"] * count) for count in (17, 18, 19)]
+    model = whyword.load(pair, precision="float32")
+    assert model.mixes_lengths
+    assert model.predict(texts) == pytest.approx(np.array([tiny.plain(*pair, text) for text in texts]), abs=1e-5)

@@ -43,6 +43,8 @@ class _Convention(NamedTuple):
     layout: _Layout
     # Whether a true value in its mask marks padding, as in torch's key_padding_mask, and not a token.
     mask_marks_padding: bool
+    # Packing a sequence wants the lengths on the CPU, and dividing by them wants them beside the weights.
+    lengths_device: str
 
     def lay_out(self, values: Tensor) -> Tensor:
         """From shape (rows, length) to the module's layout."""
@@ -85,10 +87,12 @@ class ModuleModel(TokenModel):
         # The name is only a hint, so the opposite meaning is tried too.
         named_padding = any("pad" in name for name in mask_names)
         mask_meanings = (named_padding, not named_padding)
+        lengths_devices = dict.fromkeys(["cpu", self.device])
+        conventions = map(_Convention._make, product(get_args(_Layout), mask_meanings, lengths_devices))
         failures = []
-        for length, layout, mask_marks_padding in product(trial_lengths, get_args(_Layout), mask_meanings):
+        for length, convention in product(trial_lengths, conventions):
             self._trial_length = length
-            self._convention = _Convention(layout, mask_marks_padding)
+            self._convention = convention
             try:
                 self._check_convention()
             except Exception as error:
@@ -192,7 +196,7 @@ class ModuleModel(TokenModel):
         convention = self._convention
         by_role = {
             "types": convention.lay_out(batch.types),
-            "lengths": is_token.sum(dim=1).clamp(min=1).cpu(),
+            "lengths": is_token.sum(dim=1).clamp(min=1).to(convention.lengths_device),
             # torch's padding masks are boolean, and have the batch first in any layout.
             "mask": ~attended if convention.mask_marks_padding else convention.lay_out(attended).long(),
         }

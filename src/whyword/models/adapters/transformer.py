@@ -59,6 +59,7 @@ class TransformerModel(TokenModel):
         super().__init__(network, word_layers, name, outputs, _declared_classes(config, outputs), special, options)
         self.internals = TokenInternals(self)
         self.batch_tokens = _GPU_BATCH_TOKENS if torch.device(self.device).type == "cuda" else _CPU_BATCH_TOKENS
+        self.length_thresholds = _pretraining_lengths(config.to_dict())
 
         # A copy, since truncating changes a tokenizer's state.
         self.tokenizer = copy.deepcopy(tokenizer)
@@ -243,6 +244,20 @@ def _count_positions(network: Any) -> int:
             return layer.num_embeddings - layer.padding_idx - 1
     declared = getattr(network.config, "max_position_embeddings", None) or 0
     return declared if declared > 0 else _NO_LIMIT
+
+
+def _pretraining_lengths(settings: Mapping[str, Any]) -> list[int]:
+    """The lengths past which a config may scale positions. LongRoPE, as in Phi-3, goes by a batch's longest row.
+
+    Where the setting stands depends on the model and on transformers' version, so all levels are searched.
+    """
+    lengths = []
+    for name, value in settings.items():
+        if isinstance(value, Mapping):
+            lengths += _pretraining_lengths(value)
+        elif name == "original_max_position_embeddings" and value:
+            lengths.append(value)
+    return lengths
 
 
 def _positions_before_cleaning(text: str) -> list[int]:

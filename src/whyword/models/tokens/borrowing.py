@@ -36,7 +36,20 @@ def copy_sharing_weights(network: Network) -> Network:
                 memo[id(attribute)] = attribute.detach()
     for weight in network.parameters():
         memo[id(weight)] = nn.Parameter(weight.detach(), requires_grad=False)
-    return copy.deepcopy(network, memo).eval()
+    private_copy = copy.deepcopy(network, memo)
+    drop_hub_kernels(private_copy)
+    return private_copy.eval()
+
+
+def drop_hub_kernels(network: nn.Module) -> None:
+    """Keep a model of transformers to torch's own operations.
+
+    Otherwise, on a GPU, `train()` and `eval()` download kernels and run them. Those for inference may pass no gradient.
+    """
+    for layer in network.modules():
+        reset_kernels = getattr(layer, "reset_kernels", None)
+        if reset_kernels is not None and layer.use_kernels:
+            reset_kernels()
 
 
 def borrow(network: Network, device: str | None) -> Network:
@@ -44,7 +57,9 @@ def borrow(network: Network, device: str | None) -> Network:
     weights = list(network.parameters())
     if not weights:
         raise WhywordError(f"The module {type(network).__name__} has no weights.")
-    private_copy = copy_sharing_weights(network).to(choose_device(device) if device else weights[0].device)
+    target = choose_device(device) if device else weights[0].device
+    _check_can_move(network, target)
+    private_copy = copy_sharing_weights(network).to(target)
     compute_in_float32(private_copy)
     for layer in private_copy.modules():
         if isinstance(layer, nn.RNNBase):
@@ -52,6 +67,20 @@ def borrow(network: Network, device: str | None) -> Network:
             layer.dropout = 0.0
             layer.train().flatten_parameters()
     return private_copy
+
+
+def _check_can_move(network: nn.Module, target: torch.device) -> None:
+    """Refuse a network whose weights are not in memory, or which accelerate's hooks tie to other devices."""
+    devices = {weight.device for weight in network.parameters()}
+    is_offloaded = any(device.type == "meta" for device in devices)
+    is_dispatched = any(hasattr(layer, "_hf_hook") for layer in network.modules())
+    if is_offloaded or (is_dispatched and devices != {target}):
+        places = sorted("offloaded" if device.type == "meta" else str(device) for device in devices)
+        raise WhywordError(
+            f"whyword runs a model on one device, but device_map has placed this one's weights ({', '.join(places)}). "
+            "Load it without device_map. If it is too large for that, pass a function from a list of texts to "
+            "probabilities, or serve it and use whyword.Prompted(server=...)."
+        )
 
 
 def describe_layers(network: nn.Module) -> list[Any]:

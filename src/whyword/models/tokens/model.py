@@ -62,6 +62,8 @@ class TokenModel(Model):
     path = "plain"
     # Whether rows of different lengths may share a batch.
     mixes_lengths = True
+    # The network computes in another way once a batch is longer than one of these, so no batch spans one.
+    length_thresholds: Sequence[int] = ()
     # The most tokens in a batch, padding included. It shrinks when the device runs out of memory.
     batch_tokens = 16384
     # Shorter rows are padded to this length.
@@ -177,6 +179,9 @@ class TokenModel(Model):
         fits = padded_tokens <= self.batch_tokens
         if not self.mixes_lengths:
             fits &= lengths == lengths[0]
+        for threshold in self.length_thresholds:
+            if lengths[0] <= threshold:
+                fits &= lengths <= threshold
         return max(int(fits.sum()), 1)
 
     def fingerprint(self) -> str:

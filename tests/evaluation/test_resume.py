@@ -79,7 +79,8 @@ def test_an_earlier_method_stays_and_gains_a_new_k(tmp_path):
     run = evaluate(tmp_path, methods=["lime"], k=(5,))
     assert results(run) == results(evaluate(None, k=(2, 5)))
     more = evaluate(tmp_path, methods=["lime"], texts=reviews(12))
-    assert (more.partial, more.verdict().leaders) == (False, ["lime"])
+    assert not more.partial
+    assert more.verdict().leaderboard.query("role == 'method'").method.tolist() == ["lime"]
     assert "Left out for lacking some texts or this metric: omission." in str(more.verdict())
     assert "Left out for lacking" in render_report(findings(more))
 

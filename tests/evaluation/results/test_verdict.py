@@ -38,7 +38,7 @@ def test_search_never_competes_and_its_line_takes_the_best_order_of_each_text():
     run = whyword.evaluate(logistic, reviews(12, length=30), methods=[whyword.Search(budget=4), "omission", "random"])
     areas = run.by_text().query("metric == 'area'").pivot(index="row", columns="method", values="value")
     verdict = run.verdict()
-    assert verdict.leaders == ["omission"]
+    assert verdict.leaderboard.query("role == 'method'").method.tolist() == ["omission"]
     assert verdict.leaderboard.area[0] == pytest.approx(areas.max(axis=1).mean())
     assert verdict.leaderboard.area[0] > areas.search.mean()
 
@@ -79,12 +79,18 @@ def test_repeats_change_nothing_in_the_verdict_and_narrow_no_interval():
 
 def test_a_steady_lead_on_too_few_texts_is_called_that():
     verdict = whyword.evaluate(additive, reviews(12), methods=["omission", backwards]).verdict()
-    assert verdict.leaders == ["omission", "backwards"]
+    assert verdict.leaders == []
+    assert verdict.sentences[0].startswith("There is no leader yet: omission looks best, but 12 texts")
     assert "12 texts are too few to rule out rare ones" in str(verdict)
     assert "cheapest" not in str(verdict)
     assert "tied" not in str(verdict)
-    assert "but backwards cannot be ruled out yet" in str(verdict)
-    assert verdict.leaderboard.query("front").method.tolist() == ["omission"]
+    assert not verdict.leaderboard.leads.any()
+
+
+def test_a_method_that_looks_worse_is_not_ruled_out_by_few_texts():
+    gaps = np.linspace(0.05, 0.1, 12)
+    sentences = verdict_wording.describe_ranking(PairedTests({"a": gaps, "b": 0 * gaps}, 1), "ab", [], "area", 12, "a")
+    assert "but b cannot be ruled out yet" in next(sentences)
 
 
 def test_the_verdict_opens_with_advice_and_says_what_the_figure_means():

@@ -1,9 +1,12 @@
-"""Paired comparisons that hold however skewed the differences are.
+"""Paired comparisons that hold however skewed the differences are, and however often a growing run is looked at.
 
-Two methods often differ a little on most texts and a lot on a few. A sample can lack those few, and then no test that
-trusts the sample alone holds. So each bound adds one imagined text with the worst possible difference, and weighs all
-texts at random, as the Bayesian bootstrap does (Gaffke, 2005; Learned-Miller and Thomas, 2019). For values of 0 or 1
-this is Clopper and Pearson's interval.
+Two methods often differ a little on most texts and a lot on a few, which a sample can lack. And people add texts until
+the verdict settles. Student's test survives neither, so this is a test by betting (Waudby-Smith and Ramdas, 2024).
+
+A gambler starts with 1, and on each text stakes a share of the wealth on the first method. The worst possible
+difference loses the whole stake. If that method is no better, the game is at best fair, and by Ville's inequality the
+wealth ever reaches 1 / alpha with a probability of at most alpha. The wealth is split among fixed shares, so the order
+of the texts does not matter.
 """
 
 import math
@@ -12,7 +15,6 @@ from itertools import combinations, permutations
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import ndtr
 
 from whyword.arrays import Floats
 from whyword.evaluation.results.statistics import Estimate, estimate_mean
@@ -22,45 +24,22 @@ NEGLIGIBLE = 1e-9
 # The search for the sample size that would decide a tie stops here.
 MAX_SAMPLE_SIZE = 100_000
 # That search grows the sample by this factor, since the verdict gives only a rough number.
-_SAMPLE_GROWTH = 1.2
+_SAMPLE_GROWTH = 1.1
 # Each tail of a 95% interval, before the correction for the number of pairs.
 _ONE_SIDED_ALPHA = 0.025
-# Keeps the search for the saddlepoint just inside the poles of its equation.
-_POLE_MARGIN = 1e-12
-# Nearer to 0 than this, the saddlepoint formula tends to 0 / 0, and the probability is about a half.
-_SMALLEST_ROOT = 1e-4
-
-
-def probability_of_mean_below(values: Floats, threshold: float) -> float:
-    """How often the values, weighed at random, average less than the threshold.
-
-    It is a saddlepoint approximation, in Barndorff-Nielsen's form.
-    """
-    centred = values - threshold
-    if centred.max() <= 0:
-        return 1.0
-    if centred.min() >= 0:
-        return 0.0
-
-    def tilted_values(tilt: float) -> Floats:
-        return centred / (1 - tilt * centred)
-
-    lowest_tilt = (1 - _POLE_MARGIN) / centred.min()
-    highest_tilt = (1 - _POLE_MARGIN) / centred.max()
-    saddlepoint = brentq(lambda tilt: tilted_values(tilt).sum(), lowest_tilt, highest_tilt)
-    deviance = max(2 * np.log1p(-saddlepoint * centred).sum(), 0)
-    signed_root = math.copysign(math.sqrt(deviance), saddlepoint)
-    if abs(signed_root) < _SMALLEST_ROOT:
-        return 0.5
-    standardised_saddlepoint = saddlepoint * math.sqrt((tilted_values(saddlepoint) ** 2).sum())
-    return float(ndtr(signed_root + math.log(standardised_saddlepoint / signed_root) / signed_root))
+# The shares staked, from all down to 1/128, which suits the faintest lead that MAX_SAMPLE_SIZE texts can show.
+_STAKES = np.geomspace(1, 1 / 128, 15)
+# Most leads are steady beside the worst possible difference, and staking all shows those soonest. So that share
+# starts with about half of the wealth, and the k-th with 1 / (k (k + 1)).
+_STAKE_WEIGHTS = np.array([1 / (k * (k + 1)) for k in range(1, len(_STAKES) + 1)])
+_LOG_STARTING_WEALTH = np.log(_STAKE_WEIGHTS / _STAKE_WEIGHTS.sum())
 
 
 class PairedTests:
     """Tests of every pair of methods, from each method's value on each distinct text.
 
     Two methods differ by at most `reach` on any text. Bonferroni's correction makes all comparisons hold together,
-    95 times in 100.
+    95 times in 100, over all the sizes that a run grows through.
     """
 
     def __init__(self, values: Mapping[str, Floats], reach: float, lower_is_better: bool = False) -> None:
@@ -73,17 +52,13 @@ class PairedTests:
         self._wins = {pair for pair in permutations(values, 2) if self._is_significant(self._advantages(*pair))}
 
     def beats(self, first: str, second: str) -> bool:
-        """Whether the first is better by the strict test, which allows for one text with the worst difference."""
+        """Whether the first is better by the strict test, on which every claim of a verdict rests."""
         return (first, second) in self._wins
 
     def seems_ahead(self, first: str, second: str) -> bool:
-        """Whether the first is better by Student's test, which trusts that no text differs more than these do."""
+        """Whether the first is better by Student's test. That is only a hint, which orders methods that are tied."""
         interval = estimate_mean(self._advantages(first, second), confidence=1 - 2 * self._alpha)
         return interval.low > NEGLIGIBLE
-
-    def is_ahead(self, first: str, second: str) -> bool:
-        """Whether the first is better by either test."""
-        return self.beats(first, second) or self.seems_ahead(first, second)
 
     def rank(self, methods: Sequence[str]) -> list[str]:
         """The methods by their means, the best first."""
@@ -103,12 +78,13 @@ class PairedTests:
     def texts_to_decide(self, first: str, second: str) -> int | None:
         """About how many texts like these would show that the first is better, or None if no likely number would."""
         advantages = self._advantages(first, second)
+        if advantages.mean() <= NEGLIGIBLE:
+            return None
+        growth = self._growth_per_text(advantages, NEGLIGIBLE)
         size = len(advantages)
-        while advantages.mean() > NEGLIGIBLE and size <= MAX_SAMPLE_SIZE:
+        while size <= MAX_SAMPLE_SIZE:
             size = math.ceil(size * _SAMPLE_GROWTH)
-            # Evenly spaced quantiles make a larger sample of the same shape.
-            levels = (np.arange(size) + 0.5) / size
-            if self._is_significant(np.quantile(advantages, levels, method="inverted_cdf")):
+            if self._surplus(growth, size) > 0:
                 return _round_to_two_digits(size)
         return None
 
@@ -116,22 +92,35 @@ class PairedTests:
         """The difference on each text, signed so that it is above 0 where the first is better."""
         return self._sign * (self._values[first] - self._values[second])
 
-    def _add_worst_case(self, differences: Floats) -> Floats:
-        return np.append(differences, -self._max_difference)
+    def _growth_per_text(self, differences: Floats, null_mean: float) -> Floats:
+        """For each stake, the mean logarithm of what a text multiplies the wealth by, at odds fair for `null_mean`."""
+        above_worst = np.maximum(differences + self._max_difference, 0)
+        payouts = above_worst / (null_mean + self._max_difference)
+        factors = 1 + np.outer(_STAKES, payouts - 1)
+        # Who stakes all can lose all.
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(factors).mean(axis=1))
+
+    def _surplus(self, growth: Floats, text_count: int) -> float:
+        """The logarithm of the wealth over 1 / alpha. Above 0, the null mean is rejected."""
+        log_wealth = np.logaddexp.reduce(_LOG_STARTING_WEALTH + text_count * growth)
+        return float(log_wealth + math.log(self._alpha))
 
     def _is_significant(self, advantages: Floats) -> bool:
         if len(advantages) < 2:
             return False
-        p_value = probability_of_mean_below(self._add_worst_case(advantages), NEGLIGIBLE)
-        return p_value < self._alpha
+        return self._surplus(self._growth_per_text(advantages, NEGLIGIBLE), len(advantages)) > 0
 
     def _lower_bound(self, differences: Floats) -> float:
-        """The lower confidence bound of the mean difference."""
-        values = self._add_worst_case(differences)
-        if np.ptp(values) < NEGLIGIBLE:
+        """The lowest mean difference that the test does not reject."""
+
+        def surplus_at(null_mean: float) -> float:
+            return self._surplus(self._growth_per_text(differences, null_mean), len(differences))
+
+        lowest = NEGLIGIBLE - self._max_difference
+        if surplus_at(lowest) <= 0:
             return -self._max_difference
-        bound = brentq(lambda mean: probability_of_mean_below(values, mean) - self._alpha, values.min(), values.max())
-        return float(bound)
+        return float(brentq(surplus_at, lowest, differences.mean()))
 
 
 def _round_to_two_digits(count: int) -> int:

@@ -30,7 +30,7 @@ class Verdict:
     Attributes
     ----------
     leaders : list of str
-        The methods that no other beats, best first. It is empty with too few texts, or if none is ahead of random.
+        The methods that no other beats, best first. It is empty with too few texts, or if none of them beats random.
     sentences : list of str
         The advice and its grounds.
     leaderboard : pandas.DataFrame
@@ -83,18 +83,23 @@ def _has_enough_texts(comparison: MethodComparison) -> bool:
 
 def _find_leaders(comparison: MethodComparison, tests: PairedTests) -> tuple[list[str], list[str]]:
     """The methods that no other beats, and the front runners: those of them that look best so far."""
-    better_than_random = [
-        method
-        for method in comparison.competitors
-        if all(tests.is_ahead(method, control) for control in comparison.controls)
-    ]
-    if not _has_enough_texts(comparison) or not better_than_random:
+    if not _has_enough_texts(comparison):
         return [], []
     leaders = tests.leaders(comparison.competitors)
     # With few texts, a method may be unbeaten and still look worse than the best, or no better than random.
-    candidates = [method for method in leaders if method in better_than_random] or leaders
+    candidates = [method for method in leaders if _beats_random(comparison, tests, method)]
+    if not candidates:
+        return [], []
     front_runners = [method for method in candidates if not tests.seems_ahead(candidates[0], method)]
     return leaders, front_runners
+
+
+def _beats_random(comparison: MethodComparison, tests: PairedTests, method: str) -> bool:
+    unbeaten = [control for control in comparison.controls if not tests.beats(method, control)]
+    # A folder of the first release opens with the leaders that it was given, until it is continued.
+    if comparison.results.manifest.format == 1:
+        return all(tests.seems_ahead(method, control) for control in unbeaten)
+    return not unbeaten
 
 
 def _difference_table(comparison: MethodComparison, tests: PairedTests) -> pd.DataFrame:
@@ -136,7 +141,10 @@ def _describe_outcome(
     front_rows = competitor_rows[competitor_rows.front]
     front_runners = front_rows.method.tolist()
     cheapest_first = front_rows.sort_values("seconds", kind="stable")
-    yield wording.advise_method(cheapest_first, leaders, len(competitors), metric, text_count)
+    if front_runners:
+        yield wording.advise_method(cheapest_first, leaders, len(competitors), metric)
+    else:
+        yield wording.withhold_advice(tests, competitors, comparison.controls, text_count)
 
     if metric == "area":
         example_method = cheapest_first.method.iloc[0] if front_runners else tests.rank(competitors)[0]
@@ -145,7 +153,7 @@ def _describe_outcome(
         yield wording.describe_metric(metric)
     yield from wording.describe_ranking(tests, competitors, comparison.controls, metric, text_count, front_runners)
     yield from wording.describe_shares_and_costs(competitor_rows)
-    if metric == "area" and leaders:
+    if metric == "area" and (leaders or wording.has_promise(tests, competitors, comparison.controls)):
         yield from _consult_judges(comparison, tests)
 
 

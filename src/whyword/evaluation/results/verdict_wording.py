@@ -21,12 +21,22 @@ _WHOLE_SECONDS = 10
 _SHORTEST_SECONDS = 0.001
 
 
-def advise_method(
-    front_rows: pd.DataFrame, leaders: Sequence[str], method_count: int, metric: str, text_count: int
-) -> str:
+def has_promise(tests: PairedTests, methods: Sequence[str], controls: Sequence[str]) -> bool:
+    """Whether the best method looks better than random, be that certain or not."""
+    best = tests.rank(methods)[0]
+    return all(tests.seems_ahead(best, control) for control in controls)
+
+
+def withhold_advice(tests: PairedTests, methods: Sequence[str], controls: Sequence[str], text_count: int) -> str:
+    """Say that there is no leader, and whether more texts are likely to give one."""
+    best = tests.rank(methods)[0]
+    if has_promise(tests, methods, controls):
+        return f"There is no leader yet: {best} looks best, but {text_count:,} texts do not show that it beats random."
+    return f"No method can be told to be better than random on these {text_count:,} texts, so there is no leader."
+
+
+def advise_method(front_rows: pd.DataFrame, leaders: Sequence[str], method_count: int, metric: str) -> str:
     """Say which method to use. `front_rows` are the front runners' rows of the leaderboard, the cheapest first."""
-    if front_rows.empty:
-        return f"No method can be told to be better than random on these {text_count:,} texts, so there is no leader."
     best = "the most faithful" if metric == "area" else f"the best by {metric.replace('_', ' ')}"
     if 1 < len(front_rows) < len(leaders):
         reason = f"the cheapest of those that look {best} so far ({join_names(front_rows.method)})"
@@ -160,7 +170,11 @@ def _describe_trailing_methods(tests: PairedTests, methods: Sequence[str], leade
 
 def _compare_with_random(tests: PairedTests, methods: Sequence[str], control: str) -> Iterator[str]:
     worse = [method for method in methods if tests.beats(control, method)]
-    unclear = [method for method in methods if method not in worse and not tests.is_ahead(method, control)]
+    undecided = [method for method in methods if method not in worse and not tests.beats(method, control)]
+    promising = [method for method in undecided if tests.seems_ahead(method, control)]
+    unclear = [method for method in undecided if method not in promising]
+    if promising:
+        yield f"{_names_with_verb(promising, 'looks', 'look')} better than random, but that is not certain yet."
     if unclear:
         yield f"{join_names(unclear)} cannot be told from random."
     if worse:
@@ -199,10 +213,12 @@ def describe_judge(
         return sentence
 
     def is_better_than_random(method: str) -> bool:
-        return all(judge_tests.is_ahead(method, control) for control in controls)
+        return all(judge_tests.beats(method, control) for control in controls)
 
     if not any(is_better_than_random(method) for method in main_leaders):
         leaders = join_names(main_leaders)
+        if has_promise(judge_tests, main_leaders, controls):
+            return f"{opening} {judge_tests.rank(main_leaders)[0]} looks better than random too, but not for certain."
         return f"{opening} the lead does not hold: {leaders} cannot be told to be better than random there."
     if set(judge_leaders) != set(main_leaders):
         return f"{opening} no clear difference is reversed, but {who_leads}."

@@ -63,8 +63,20 @@ def test_the_report_command_judges_by_any_metric(trained, tmp_path):
     assert "omission has rank 1." in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
+def test_a_rule_too_rare_to_learn_is_taught_by_copies_and_the_run_continues(tmp_path, monkeypatch):
+    options = OPTIONS | {"share": 0.015, "length": None, "epochs": 5, "explained": 3, "metrics": ["naopc"]}
+    with pytest.warns(whyword.WhywordWarning, match="trained again"):
+        run = whyword.plant("cnn", TEXTS, LABELS, out=tmp_path, **options)
+    assert figure(run, "omission", "precision").mean == 1
+    assert figure(run, "omission", "naopc").n == 3
+    assert json.loads((tmp_path / "planting.json").read_bytes())["second training"] == {"length": 12}
+    monkeypatch.setattr("whyword.studies.planting.train", None)
+    assert results(whyword.plant("cnn", TEXTS, LABELS, out=tmp_path, **options)) == results(run)
+
+
 def test_a_rule_that_was_not_learnt_gives_no_verdict(tmp_path):
-    with pytest.raises(whyword.WhywordError, match=r"did not learn the ordered rule.*more epochs"):
+    refusal = pytest.raises(whyword.WhywordError, match=r"did not learn the ordered rule.*more epochs")
+    with pytest.warns(whyword.WhywordWarning, match="trained again"), refusal:
         whyword.plant("cnn", TEXTS[:200], LABELS[:200], rule="ordered", out=tmp_path, **OPTIONS | {"epochs": 1})
     assert not (tmp_path / "report.html").exists()
 
@@ -78,6 +90,7 @@ def test_a_rule_that_was_not_learnt_gives_no_verdict(tmp_path):
         (500, 0, {"rule": "double"}, "double"),
         (500, 0, {"methods": ["lyme"]}, "lyme"),
         (500, 0, {"share": 1}, "share"),
+        (500, 0, {"metrics": ["area_infill"]}, "as a judge"),
     ],
 )
 def test_what_cannot_be_planted_is_refused_before_training(count, extra, options, cause, tmp_path):

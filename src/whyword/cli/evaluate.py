@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
             methods=methods,
             k=args.k,
             out=args.out,
-            metrics=args.metrics,
+            metrics=[*args.metrics, "naopc"] if args.metric == "naopc" else args.metrics,
             rationales=data.rationales,
             label_map=args.label_map,
             judge=args.judge,

@@ -34,5 +34,6 @@ def run(args: argparse.Namespace) -> None:
     check_choice("metric", args.metric, get_args(VerdictMetric))
     methods = loading.parse_methods(args.methods)
     training_arguments = read_training_arguments(args)
-    result = plant(**training_arguments, methods=methods, **arguments.pick_flags(args, _PLANTING_FLAGS))
+    planting_arguments = arguments.pick_flags(args, _PLANTING_FLAGS)
+    result = plant(**training_arguments, methods=methods, metrics=[args.metric], **planting_arguments)
     print_run(result, args.metric)

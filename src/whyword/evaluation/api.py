@@ -156,7 +156,9 @@ def evaluate(
     settings.check(model)
     judges = validation.parse_judges(judge, settings, model)
     metric_names = [metrics] if isinstance(metrics, str) else list(metrics)
-    validation.check_metrics(metric_names, model, judges, has_rationales=rationale_spans is not None)
+    validation.check_metrics(
+        metric_names, judges, is_regression=model.outputs.regression, has_rationales=rationale_spans is not None
+    )
     named_methods = resolve_methods(methods, model)
     validation.check_imported_scores(named_methods, text_list)
     if execution.uses_workers:

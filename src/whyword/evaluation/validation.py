@@ -59,7 +59,7 @@ def parse_judges(
     return {removal: settings.masked_model if removal == INFILL else None for removal in removals}
 
 
-def check_metrics(names: Sequence[str], model: Model, judges: Iterable[str], has_rationales: bool) -> None:
+def check_metrics(names: Sequence[str], judges: Iterable[str], *, is_regression: bool, has_rationales: bool) -> None:
     """Refuse a metric that this run could not measure."""
     judge_metrics = [judge_metric_name(removal) for removal in judges]
     for name in names:
@@ -70,7 +70,7 @@ def check_metrics(names: Sequence[str], model: Model, judges: Iterable[str], has
         needs_judge = name.startswith(judge_metric_name(""))
         if needs_judge and name not in judge_metrics:
             raise WhywordError(f"{name} needs that removal as a judge (--judge).")
-        if metric.needs_classes and model.outputs.regression:
+        if metric.needs_classes and is_regression:
             raise WhywordError(f"{name} needs classes, and this model is a regression.")
         if metric.table == "plausibility" and not has_rationales:
             raise WhywordError(f"{name} needs rationales (--rationale-column).")

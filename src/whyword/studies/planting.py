@@ -1,6 +1,7 @@
 """`plant`: teach a model a rule, and score explainers by whether they find its words."""
 
 import json
+import math
 import shutil
 from collections.abc import Iterable, Sequence
 from os import PathLike
@@ -11,21 +12,23 @@ import numpy as np
 
 from whyword.arrays import Ints, Masks
 from whyword.errors import WhywordError, check_choice, check_count, warn
+from whyword.evaluation import validation
 from whyword.evaluation.api import evaluate
 from whyword.evaluation.run import Run
 from whyword.evaluation.store.folder import MANIFEST, PLANTING, check_usable
 from whyword.explainers.catalogue import METHODS
 from whyword.explainers.contract import MethodLike
 from whyword.files import write_atomically, writing_to
+from whyword.metrics.catalogue import METRICS
 from whyword.models.contract import Model, digest
 from whyword.models.loading import load
 from whyword.models.options import MASKED_MODEL
-from whyword.options import RemovalName
+from whyword.options import MetricName, RemovalName
 from whyword.querying.removals import INFILL, REMOVALS
 from whyword.querying.settings import DEFAULT_BUDGET, ProbeSettings
 from whyword.studies import planting_checks as checks
 from whyword.studies.options import RULES, RuleName
-from whyword.studies.rules import PlantedText, Rule, invent_words, plant_in_training_set
+from whyword.studies.rules import PlantedText, Rule, invent_words, plant_in_training_set, planted_copies
 from whyword.text.inputs import PlantedRationales, as_texts
 from whyword.text.units import Text
 from whyword.training.api import train
@@ -40,9 +43,15 @@ _MAX_PLANTED_WORDS = 2
 _TOKENS_PER_WORD = 2
 _SPARE_TOKENS = 12
 _DIGEST_LENGTH = 16
+# With the planted words, this many make the least length that `train` takes.
+_SHORTEST_TEXT = 2
+# A second training reads this percentage of the texts whole. Padding for the rest would slow it, and hide the rule.
+_WHOLE_TEXTS_PERCENT = 99
 _MODEL_FOLDER = "model"
 # The model trained without planting, which is kept only until the checks have passed.
 _BASELINE_FOLDER = "unplanted"
+# The key in the stored plan of the options that a second training changed.
+_SECOND_TRAINING = "second training"
 
 
 class _TestSet(NamedTuple):
@@ -62,6 +71,7 @@ def plant(
     out: str | PathLike[str],
     rule: RuleName = "single",
     methods: Iterable[MethodLike] | None = None,
+    metrics: Iterable[MetricName] = (),
     share: float = 0.2,
     explained: int = 100,
     budget: int = DEFAULT_BUDGET,
@@ -84,7 +94,8 @@ def plant(
 ) -> Run:
     """Train a model in which invented words set the label, and measure which methods find those words.
 
-    A model that did not learn the rule gives an error, and no verdict.
+    A model that did not learn the rule is trained once more, with a planted copy of every training text. If that fails
+    too, there is an error and no verdict.
 
     Parameters
     ----------
@@ -104,7 +115,7 @@ def plant(
         The share of the training texts that get the rule.
     explained : int, default 100
         The most test texts to explain. Only texts whose prediction the rule decides are used.
-    budget, judge, masked_model, repeats, reference, workers
+    metrics, budget, judge, masked_model, repeats, reference, workers
         As in `evaluate`.
     epochs, length, vocabulary, batch_size, learning_rate, base, test_share, test_rows, device
         As in `train`.
@@ -142,6 +153,10 @@ def plant(
         raise WhywordError(f"share must lie between 0 and 1, but is {share!r}.")
     method_list = _as_checked_list("method", methods, METHODS)
     judge_list = _as_checked_list("removal", judge, [*REMOVALS, INFILL])
+    metric_list = _as_checked_list("metric", metrics, METRICS) or []
+    # Those against the planted words are always measured.
+    metric_list = [name for name in metric_list if METRICS[name].table != "truth"]
+    validation.check_metrics(metric_list, judge_list or [], is_regression=False, has_rationales=True)
     training_options: dict[str, Any] = {
         "epochs": epochs,
         "length": length,
@@ -169,18 +184,40 @@ def plant(
     plan = _start_or_resume(folder, plan)
     training_options |= {"test_rows": data.test_rows.tolist(), "seed": seed, "device": device, "progress": progress}
 
-    def train_or_load(subfolder: str, texts: Sequence[str], labels: Sequence[str | None]) -> Model:
+    def train_or_load(subfolder: str, texts: Sequence[str], labels: Sequence[str | None], **changes: Any) -> Model:
         if not (folder / subfolder).exists():
-            train(kind, texts, labels, out=folder / subfolder, **training_options)
+            train(kind, texts, labels, out=folder / subfolder, **training_options | changes)
         return load(folder / subfolder, device=device)
 
-    model = train_or_load(_MODEL_FOLDER, planted_texts, planted_labels)
+    def planted_model() -> Model:
+        if _SECOND_TRAINING not in plan:
+            return train_or_load(_MODEL_FOLDER, planted_texts, planted_labels)
+        # A generator apart, so that the test texts are the same either way.
+        copies, copy_labels = planted_copies(planted_rule, clean_texts, data, np.random.default_rng([seed, 1]))
+        return train_or_load(
+            _MODEL_FOLDER, planted_texts + copies, planted_labels + copy_labels, **plan[_SECOND_TRAINING]
+        )
+
+    model = planted_model()
     tests = _draw_test_set(planted_rule, clean_texts, data, rng)
     if "checks" not in plan:
-        follows_rule = _predict_class_ids(model, [planted.text for planted in tests.planted]) == tests.planted_class_ids
+        checks.check_words_known(model, planted_rule)
+        follows_rule = _follows_rule(model, tests)
+        if follows_rule.mean() < checks.MIN_FOLLOW_RATE and _SECOND_TRAINING not in plan:
+            warn(
+                f"The model follows the rule on only {follows_rule.mean():.0%} of the planted test texts. It is "
+                "trained again, with a planted copy of every training text."
+            )
+            # Its weights may be mapped from the files that are about to go.
+            del model
+            shutil.rmtree(folder / _MODEL_FOLDER)
+            plan[_SECOND_TRAINING] = _second_training_options(settings, data, training_options)
+            write_atomically(folder / PLANTING, [json.dumps(plan)])
+            model = planted_model()
+            follows_rule = _follows_rule(model, tests)
         follow_rate = float(follows_rule.mean())
         checks.check_rule_learnt(model, planted_rule, follow_rate, folder)
-        baseline = train_or_load(_BASELINE_FOLDER, clean_texts, clean_labels)
+        baseline = train_or_load(_BASELINE_FOLDER, clean_texts, clean_labels, **plan.get(_SECOND_TRAINING, {}))
         accuracies = _compare_with_baseline(model, baseline, planted_rule, tests, rng, folder)
         plan["checks"] = {"follows the rule": follow_rate, **accuracies}
         # Stored, since another machine's rounding could choose other texts.
@@ -201,6 +238,7 @@ def plant(
         [tests.planted[index].text for index in chosen],
         [data.classes[tests.planted_class_ids[index]] for index in chosen],
         methods=method_list,
+        metrics=metric_list,
         rationales=rationales,
         out=folder,
         data_name=f"texts with the {rule} rule, which the model follows on {follow_rate:.1%}",
@@ -238,6 +276,19 @@ def _invent_rule(name: RuleName, data: TrainingData, settings: TrainingSettings,
     return Rule(name, words, max(max_position, 0))
 
 
+def _second_training_options(settings: TrainingSettings, data: TrainingData, given: dict[str, Any]) -> dict[str, int]:
+    """Fit the options that the user left open to the data with its copies."""
+    options = {}
+    if given["length"] is None and settings.vocabulary:
+        word_counts = [data.cleaned[row].count(" ") + 1 for row in data.train_rows]
+        usual_length = math.ceil(np.percentile(word_counts, _WHOLE_TEXTS_PERCENT))
+        options["length"] = min(max(usual_length, _SHORTEST_TEXT) + _MAX_PLANTED_WORDS, settings.length)
+    if given["epochs"] is None and settings.epochs:
+        # With twice the texts, half the epochs make as many updates.
+        options["epochs"] = math.ceil(settings.epochs / 2)
+    return options
+
+
 def _start_or_resume(folder: Path, plan: dict[str, Any]) -> dict[str, Any]:
     """Store the plan in a new folder, or check it against the stored one. Return what the folder holds."""
     if not (folder / PLANTING).exists():
@@ -262,6 +313,11 @@ def _draw_test_set(rule: Rule, texts: Sequence[str], data: TrainingData, rng: np
         planted=[rule.plant(texts[row], class_id, rng) for row, class_id in zip(rows, class_ids, strict=True)],
         planted_class_ids=class_ids,
     )
+
+
+def _follows_rule(model: Model, tests: _TestSet) -> Masks:
+    predicted = _predict_class_ids(model, [planted.text for planted in tests.planted])
+    return np.asarray(predicted == tests.planted_class_ids)
 
 
 def _compare_with_baseline(

@@ -15,7 +15,7 @@ from whyword.text.cleaning import clean
 from whyword.training.data import TrainingData
 
 # The planted words are ground truth only for a model that nearly always obeys them.
-_MIN_FOLLOW_RATE = 0.95
+MIN_FOLLOW_RATE = 0.95
 # The loss of accuracy that the rule may cause. Two trainings of one network differ by a few points.
 MAX_CLEAN_LOSS = 0.05
 # One of a rule's two words may sway a few texts alone. If it decided by itself, the loss would be several times this.
@@ -51,20 +51,23 @@ def check_vocabulary_size(rule: Rule, planted_texts: Sequence[str], data: Traini
         raise WhywordError(f"The planted words would be unknown to this model. Raise vocabulary to {needed:,} or more.")
 
 
-def check_rule_learnt(model: Model, rule: Rule, follow_rate: float, folder: Path) -> None:
-    """`follow_rate` is the share of planted test texts that get the class which the rule sets."""
+def check_words_known(model: Model, rule: Rule) -> None:
     if unknown_words := [word for word in rule.used_words if _is_unknown(model, word)]:
         raise WhywordError(
             f"This model reads {quoted_list(unknown_words)} as unknown, so there is no verdict. Choose another base."
         )
-    if follow_rate < _MIN_FOLLOW_RATE:
-        advice = "Try more texts, more epochs, a larger share or a shorter length"
+
+
+def check_rule_learnt(model: Model, rule: Rule, follow_rate: float, folder: Path) -> None:
+    """`follow_rate` is the share of planted test texts that get the class which the rule sets."""
+    if follow_rate < MIN_FOLLOW_RATE:
+        advice = "Try more texts, more epochs or a shorter length"
         if model.has(Capability.FIXED_LENGTH):
             # With many words, a small network learns the texts by heart instead.
             advice += ", and a vocabulary of about 1,000"
         raise WhywordError(
             f"The model did not learn the {rule.name} rule, so there is no verdict. It follows it on "
-            f"{follow_rate:.1%} of the planted test texts, and must on {_MIN_FOLLOW_RATE:.0%}. {advice}, in another "
+            f"{follow_rate:.1%} of the planted test texts, and must on {MIN_FOLLOW_RATE:.0%}. {advice}, in another "
             f"folder than {folder}."
         )
 

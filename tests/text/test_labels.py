@@ -1,6 +1,6 @@
 import pytest
 
-from whyword.errors import WhywordError
+from whyword.errors import WhywordError, WhywordWarning
 from whyword.text.labels import match_labels
 
 CLASSES = ["NEGATIVE", "POSITIVE"]
@@ -12,7 +12,6 @@ CLASSES = ["NEGATIVE", "POSITIVE"]
         (["positive", "Negative"], CLASSES, None),
         (["1", "0"], CLASSES, None),
         (["2", "1"], ["1", "2"], None),
-        (["1", "0"], ["1", "2"], None),
         (["2", "1"], ["1.0", "2.0"], None),
         (["A", "a"], ["a", "A"], None),
         (["Spam", "ham"], CLASSES, {"ham": "0", "spam": "1"}),
@@ -37,14 +36,51 @@ def test_an_accent_is_the_same_whether_composed_or_not():
 def test_the_error_shows_both_lists_and_a_map():
     with pytest.raises(WhywordError) as caught:
         match_labels(["spam", "ham"], ["0", "1"])
-    for part in ("'ham', 'spam'", "'0', '1'", "--label-map ham=0,spam=1", "label_map={'ham': '0'"):
+    for part in ("'ham' (1 text), 'spam' (1 text)", "'0', '1'", "--label-map ham=CLASS,spam=CLASS", "label_map={'ham'"):
         assert part in str(caught.value)
 
 
-@pytest.mark.parametrize("label", ["c,a", "a | c", '["a", "C"]', "['a', 'c']", "[0, 2]", "[1, 0, 1]"])
+@pytest.mark.parametrize("label", ["c,a", "a | c", "a#c", '["a", "C"]', "['a', 'c']", "[0, 2]", "[1, 0, 1]"])
 def test_several_labels(label):
     assert match_labels([label, None], ["a", "b", "c"], several=True) == [(0, 2), None]
 
 
 def test_several_may_be_none_or_a_class_with_a_comma():
     assert match_labels(["[]", "a, b"], ["x", "a, b"], several=True) == [(), (1,)]
+
+
+def test_a_hash_in_a_class_name_joins_nothing():
+    assert match_labels(["C##Go", "Go#C#", "C#,#tag"], ["C#", "Go", "#tag"], several=True) == [(0, 1), (0, 1), (0, 2)]
+
+
+def test_only_the_label_that_the_model_lacks_is_named_and_counted():
+    intents = [f"intent{number}" for number in range(20)]
+    with pytest.raises(WhywordError, match=r"no class named 'other' \(3 texts\)\. .* --label-map other=CLASS, or"):
+        match_labels([*intents, *["other"] * 3], intents)
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes", "mapping", "lacking"),
+    [
+        (["0", "1"], ["0", "2"], None, "'1'"),
+        (["0", "2", "4"], ["0", "4"], None, "'2'"),
+        (["0", "1"], ["1", "3", "5"], None, "'0'"),
+        (["0", "1"], ["-1", "1"], None, "'0'"),
+        (["0", "1", "2"], CLASSES, {"2": ""}, "'0'"),
+    ],
+)
+def test_a_number_is_not_taken_for_another_class(labels, classes, mapping, lacking):
+    with pytest.raises(WhywordError, match=f"no class named {lacking}"):
+        match_labels(labels, classes, mapping)
+
+
+def test_indexes_of_classes_that_count_from_one_are_read_with_a_warning():
+    with pytest.warns(WhywordWarning, match="not as the classes of those names"):
+        assert match_labels(["1", "0"], ["1", "2"]) == [(1,), (0,)]
+
+
+@pytest.mark.parametrize("nothing", ["", None])
+def test_a_label_that_is_mapped_to_nothing_is_dropped(nothing):
+    assert match_labels(["positive", "neutral"], CLASSES, {"neutral": nothing}) == [(1,), None]
+    assert match_labels(["0", "1", "2"], CLASSES, {0: 0, 1: nothing, 2: 1}) == [(0,), None, (1,)]
+    assert match_labels(["a,x", "x"], ["a", "b"], {"x": nothing}, several=True) == [(0,), ()]

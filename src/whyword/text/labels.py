@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
 
@@ -16,6 +16,8 @@ _MIN_TEXTS_TO_DOUBT_ORDER = 20
 _MIN_ACCURACY_GAIN = 0.4
 # This keeps a message about many classes short.
 _MAX_CLASSES_IN_MESSAGE = 6
+# doccano joins labels with "#". That at the end of "C#", or at the start of "#tag", joins nothing.
+_JOINING_HASH = re.compile(r"(?<=.)#(?=[^#])")
 
 
 def match_labels(
@@ -27,7 +29,8 @@ def match_labels(
 ) -> list[tuple[int, ...] | None]:
     """The class columns of each label: all by name, in any case, or else all by index.
 
-    `mapping` renames labels first. With `several`, a label may list any number of classes.
+    `mapping` renames labels first, and drops those that it maps to nothing. With `several`, a label may list any number
+    of classes. Any other label that is no class is an error.
     """
     renames = {_normalize(old): to_label(new) or "" for old, new in (mapping or {}).items()}
     # A label that is one of these is never taken apart, even if it has commas or brackets.
@@ -43,18 +46,22 @@ def match_labels(
     for label in dict.fromkeys(labels):
         if label is not None:
             may_be_list = several and _normalize(label) not in class_names
-            parts_by_label[label] = _split_label(label) if may_be_list else [label]
+            parts_by_label[label] = _split_label(label, class_names) if may_be_list else [label]
 
-    columns_by_label = {}
+    columns_by_label: dict[str, tuple[int, ...] | None] = {}
     if several and _are_indicators(list(parts_by_label.values()), len(classes)):
         for label, flags in parts_by_label.items():
             columns_by_label[label] = tuple(column for column, flag in enumerate(flags) if flag == "1")
     else:
         distinct_parts = _distinct_parts(parts_by_label, column_numbers)
         names = {part: renames.get(_normalize(part), part) for part in distinct_parts}
-        column_of = _match_names(names, classes)
+        column_of = _match_names(names, classes, is_all_mapped=renames.keys() >= set(map(_normalize, names)))
+        if column_of is None:
+            counts = Counter(part for label in labels if label is not None for part in parts_by_label[label])
+            raise _mismatch_error(names, counts, classes)
         for label, parts in parts_by_label.items():
-            columns_by_label[label] = tuple(sorted({column_of[part] for part in parts}))
+            columns = tuple(sorted({column_of[part] for part in parts if names[part]}))
+            columns_by_label[label] = columns if columns or several else None
     return [None if label is None else columns_by_label[label] for label in labels]
 
 
@@ -98,14 +105,17 @@ def _column_numbers(labels: Sequence[str | None]) -> Mapping[str, str | None]:
     return {}
 
 
-def _split_label(label: str) -> list[str]:
-    """The classes in a label such as "a,b", "a|b" or "['a', 'b']"."""
-    parts: Sequence[object] = re.split(r"[,|;]", label)
+def _split_label(label: str, class_names: Container[str]) -> list[str]:
+    """The classes in a label such as "a,b", "a|b", "a#b" or "['a', 'b']"."""
+    parts: list[object] = []
     if label.startswith("[") and label.endswith("]"):
         try:
-            parts = ast.literal_eval(label)  # Reads JSON lists, and those that pandas writes to CSV.
+            parts += ast.literal_eval(label)  # Reads JSON lists, and those that pandas writes to CSV.
         except (ValueError, SyntaxError):
-            parts = re.split(r"[,\s]", label[1:-1])
+            parts += re.split(r"[,\s]", label[1:-1])
+    else:
+        for part in re.split(r"[,|;]", label):
+            parts += [part] if _normalize(part) in class_names else _JOINING_HASH.split(part.strip())
     return [name for name in map(to_label, parts) if name]
 
 
@@ -123,38 +133,73 @@ def _distinct_parts(parts_by_label: dict[str, list[str]], column_numbers: Mappin
     return sorted(distinct)
 
 
-def _match_names(names: dict[str, str], classes: Sequence[str]) -> dict[str, int]:
-    """The column of each label, given the name that it goes by after mapping."""
-    by_exact_name = {name: column for column, name in enumerate(classes)}
-    if all(name in by_exact_name for name in names.values()):
-        return {label: by_exact_name[name] for label, name in names.items()}
+def _match_names(names: dict[str, str], classes: Sequence[str], *, is_all_mapped: bool) -> dict[str, int] | None:
+    """The column of each label, given the name that it goes by after mapping. None unless every label has one."""
+    kept = {label: name for label, name in names.items() if name}
+    by_name = _columns_by_name(kept, classes)
+    if len(by_name) == len(kept):
+        return by_name
+    # With a number dropped, the others count the classes of another list than the model's.
+    drops_a_number = any(label.isdecimal() for label in names.keys() - kept.keys())
+    if (drops_a_number and not is_all_mapped) or not _are_indexes(set(kept.values()), classes):
+        return None
 
-    keys = {label: _normalize(name) for label, name in names.items()}
+    was_mapped = any(label != name for label, name in kept.items())
+    if by_name:
+        warn(f"The labels ({quoted_list(kept)}) are read as indexes from 0, not as the classes of those names.")
+    elif len(kept) > 1 and "0" not in kept.values() and not was_mapped:
+        warn(f"The labels ({quoted_list(kept)}) are read as indexes from 0. If they count from 1, give --label-map.")
+    return {label: int(name) for label, name in kept.items()}
+
+
+def _columns_by_name(names: dict[str, str], classes: Sequence[str]) -> dict[str, int]:
+    """The column of each label that names a class, exactly or else in any case."""
+    by_exact_name = {name: column for column, name in enumerate(classes)}
     class_keys = [_normalize(name) for name in classes]
     by_any_case = {key: column for column, key in enumerate(class_keys) if class_keys.count(key) == 1}
-    if all(key in by_any_case for key in keys.values()):
-        return {label: by_any_case[key] for label, key in keys.items()}
-
-    by_index = {str(column): column for column in range(len(classes))}
-    if all(key in by_index for key in keys.values()):
-        was_mapped = any(label != name for label, name in names.items())
-        if len(names) > 1 and "0" not in names.values() and not was_mapped:
-            warn(
-                f"The labels ({quoted_list(names)}) are read as indexes from 0. If they count from 1, give --label-map."
-            )
-        return {label: by_index[key] for label, key in keys.items()}
-    raise _mismatch_error(names, classes)
+    columns = {label: by_exact_name.get(name, by_any_case.get(_normalize(name))) for label, name in names.items()}
+    return {label: column for label, column in columns.items() if column is not None}
 
 
-def _mismatch_error(names: dict[str, str], classes: Sequence[str]) -> WhywordError:
-    labels = [label if name == label else f"{label}={name}" for label, name in names.items()]
-    first_labels = list(names)[:_MAX_CLASSES_IN_MESSAGE]
-    example_map = {label[:40]: name for label, name in zip(first_labels, classes, strict=False)}
+def _are_indexes(numbers: set[str], classes: Sequence[str]) -> bool:
+    """Whether the labels can be nothing but places in the list of classes."""
+    indexes = {str(column) for column in range(len(classes))}
+    if not numbers <= indexes:
+        return False
+    class_keys = [_normalize(name) for name in classes]
+    if not all(key.removeprefix("-").isdecimal() for key in class_keys):
+        return True
+    # Beside classes that are numbers, another number is a missing class, unless only the start of the count differs.
+    counts_from_one = class_keys == [str(column + 1) for column in range(len(classes))]
+    return numbers == indexes and (counts_from_one or numbers.isdisjoint(class_keys))
+
+
+def _mismatch_error(names: dict[str, str], counts: Counter[str], classes: Sequence[str]) -> WhywordError:
+    """Name and count the labels that are no class. The advice guesses no class for them."""
+    matched = _columns_by_name(names, classes)
+    unknown = [label for label, name in names.items() if name and label not in matched]
+    unknown.sort(key=lambda label: -counts[label])
+    first_unknown = unknown[:_MAX_CLASSES_IN_MESSAGE]
+    listing = ", ".join(_describe_label(label, names[label], counts[label]) for label in first_unknown)
+    if len(unknown) > len(first_unknown):
+        listing += f" and {len(unknown) - len(first_unknown):,} more"
+
+    example_map = {label[:40]: "CLASS" for label in first_unknown}
     example_flag = ",".join(f"{label}={name}" for label, name in example_map.items())
     if " " in example_flag or not example_flag.isprintable():
         example_flag = repr(example_flag)
     return WhywordError(
-        f"The labels ({quoted_list(labels)}) match the model's classes ({quoted_list(classes)}) neither all by name "
-        f"nor all by index (0 to {len(classes) - 1}). Say which is which for every label, as in --label-map "
-        f"{example_flag}, or label_map={example_map} from Python."
+        f"The model has no class named {listing}. The labels match its classes ({quoted_list(classes)}) neither all "
+        f"by name nor all by index (0 to {len(classes) - 1}). Say which class each means, as in --label-map "
+        f"{example_flag}, or label_map={example_map} from Python. Where the model lacks the class, leave CLASS "
+        "empty, and those texts count as unlabelled."
     )
+
+
+def _describe_label(label: str, name: str, count: int) -> str:
+    quoted = quoted_list([name])
+    if name != label:
+        quoted += f" for {quoted_list([label])}"
+    if count == 0:
+        return f"{quoted} (outside the sample)"
+    return f"{quoted} ({count:,} {'text' if count == 1 else 'texts'})"

@@ -6,6 +6,7 @@ import regex
 # Control characters, lone surrogates, and the marks that reorder a line.
 _UNPRINTABLE = regex.compile(r"(?![\n\t])[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]")
 _FORMULA_START = regex.compile(r"\s*[=+\-@]|[\t\r]")
+_QUOTED_OR_ROW_END = regex.compile(r'(?P<quoted>"[^"]*")|\r\n')
 
 
 def printable(text: str) -> str:
@@ -20,7 +21,9 @@ def _spell_out(match: "regex.Match[str]") -> str:
 def to_csv(frame: pd.DataFrame) -> str:
     """The frame as CSV, in which a spreadsheet runs no cell and no title as a formula."""
     escaped = frame.astype(object).map(escape_formula).rename(columns=escape_formula)
-    return escaped.to_csv(index=False, lineterminator="\n")
+    # The csv module quotes a cell only for the characters of its own line end, so that must hold both kinds.
+    table = escaped.to_csv(index=False, lineterminator="\r\n")
+    return _QUOTED_OR_ROW_END.sub(lambda match: match["quoted"] or "\n", table)
 
 
 def escape_formula(cell: object) -> object:

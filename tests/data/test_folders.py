@@ -64,3 +64,37 @@ def test_a_file_per_split(tmp_path):
 def test_unclear_folders_are_refused(tmp_path, files, message):
     with pytest.raises(WhywordError, match=message):
         read_data(write(tmp_path, files))
+
+
+TABLE = "text\nHi\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "side_file"),
+    [
+        ({"train.csv": TABLE, "test.csv": TABLE}, "stopwords.csv"),
+        ({"train.csv": TABLE}, "sample_submission.csv"),
+        ({"Fake.csv": TABLE, "True.csv": TABLE}, "dataset_info.json"),
+        ({"neg.txt": "Dull", "pos.txt": "Fine"}, "labels.txt"),
+        ({"neg.txt": "Dull", "pos.txt": "Fine"}, "download.py"),
+        ({"1.txt": "One\ntext", "2.txt": "Another"}, "metadata.csv"),
+        ({"pos/a.txt": "Fine", "pos/b.txt": "Good", "neg/a.txt": "Dull"}, "pos/index.csv"),
+        ({"pos/a.txt": "Fine", "neg/a.txt": "Dull"}, "label2id.json"),
+        ({"train/a.csv": TABLE, "test/a.csv": TABLE}, "scripts/prepare.py"),
+    ],
+)
+def test_a_side_file_changes_nothing_but_a_note(tmp_path, files, side_file):
+    before = read_data(write(tmp_path, files))
+    after = read_data(write(tmp_path, {side_file: "text\nstray\n"}))
+    assert (after.texts, after.labels, after.splits) == (before.texts, before.labels, before.splits)
+    (note,) = set(after.notes) - set(before.notes)
+    assert any(part in note for part in Path(side_file).parts)
+
+
+def test_a_lone_file_is_data_whatever_its_name(tmp_path):
+    assert read_data(write(tmp_path, {"labels.csv": TABLE})).texts == ["Hi"]
+
+
+def test_a_file_beside_one_split_is_not_taken_for_a_class(tmp_path):
+    with pytest.raises(WhywordError, match="may be classes or no data"):
+        read_data(write(tmp_path, {"train.csv": TABLE, "extra.csv": TABLE}))

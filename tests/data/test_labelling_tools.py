@@ -2,10 +2,12 @@
 
 import json
 
+import pandas as pd
 import pytest
 from toys import figure
 
 import whyword
+from whyword.data.rewriting.data_file import DataFile
 from whyword.text.labels import match_labels
 
 
@@ -89,3 +91,124 @@ def test_indexes_with_numbers_for_names_go_by_those_names(tmp_path):
         model = whyword.load(lambda texts: [[0, text != "three", text == "three"] for text in texts], classes=classes)
         run = whyword.evaluate(model, data.texts, data.labels, methods=["omission"])
         assert figure(run, "omission", "area", subset="right").n == 2
+
+
+def assert_rewrites(path, **options):
+    """A changed text and a copy of each row keep the row's label and split."""
+    before = whyword.read_data(path, **options)
+    out = path.with_stem("new")
+    DataFile(path, **options).rewrite(out, lambda row: [f'a "new", text {row.position}', row.text])
+    after = whyword.read_data(out, **options)
+    assert after.texts[::2] == [f'a "new", text {position}' for position in before.positions]
+    assert (after.texts[1::2], after.labels[::2], after.labels[1::2]) == (before.texts, before.labels, before.labels)
+    assert (after.splits or [])[::2] == (before.splits or [])
+    return out.read_text()
+
+
+@pytest.mark.parametrize("first", range(4))
+def test_doccano_s_fasttext_is_a_csv_of_one_column(tmp_path, first):
+    rows = [
+        ("Warm soup", "good", "__comment__sure, yes"),
+        ('Cold, "fresh"\nbread', "bad", ""),
+        ("Not labelled", None, ""),
+        ("Plain", "good", ""),
+    ]
+    rows = rows[first:] + rows[:first]
+    records = [f"{f'__label__{label}' if label else ''} {text} {comment}" for text, label, comment in rows]
+    pd.Series(records).to_csv(tmp_path / "all.txt", index=False, header=False)
+    data = whyword.read_data(tmp_path / "all.txt")
+    assert list(zip(data.texts, data.labels, strict=True)) == [row[:2] for row in rows]
+    assert assert_rewrites(tmp_path / "all.txt").count("__comment__sure, yes") == 2
+
+
+def test_quotes_in_plain_fasttext_are_text(read):
+    assert read('" fine __label__a\nso " dull __label__b\n', "a.txt") == [('" fine', "a"), ('so " dull', "b")]
+
+
+def test_prodigy_s_numbered_options_go_by_their_texts(read):
+    options = [{"id": 0, "text": "good"}, {"id": 1, "text": "bad"}, {"id": "SPAM", "text": "Looks like spam"}]
+    rows = [{"text": "a", "options": options, "accept": [option["id"]], "answer": "accept"} for option in options]
+    assert [label for _, label in read(rows)] == ["good", "bad", "SPAM"]
+
+
+@pytest.mark.parametrize("name", ["min.json", "export.csv"])
+def test_label_studio_s_row_for_each_annotation(read, tmp_path, name):
+    answers = [(1, "food"), (2, "food"), (3, {"choices": ["staff", "food"]}), (1, "staff"), (2, "food")]
+    answers += [(task, "food") for task in range(4, 8)]
+    rows = [
+        {"id": task, "text": f"text {task}", "topic": answer, "annotator": 1, "annotation_id": 9, "lead_time": 2.5}
+        for task, answer in answers
+    ]
+    table = pd.DataFrame(rows).map(lambda cell: json.dumps(cell) if isinstance(cell, dict) else cell)
+    content = table.to_csv(index=False) if name.endswith("csv") else json.dumps(rows)
+    labels = [label for _, label in read(content, name)]
+    assert labels[:5] == [None, "food", '["food", "staff"]', None, "food"]
+    assert_rewrites(tmp_path / name)
+
+
+def label_studio_task(text, **answers):
+    annotations = [
+        {"result": [{"from_name": question, "value": {"choices": [value]}}]}
+        for question, values in answers.items()
+        for value in values
+    ]
+    return {"id": 1, "data": {"text": text}, "annotations": annotations}
+
+
+def argilla_record(text, **answers):
+    responses = {name: [{"value": value, "user_id": "u"} for value in values] for name, values in answers.items()}
+    suggestions = {"topic": {"value": "guess", "score": None, "agent": None}}
+    return {"id": "1", "fields": {"text": text}, "metadata": {}, "suggestions": suggestions, "responses": responses}
+
+
+@pytest.mark.parametrize("record", [label_studio_task, argilla_record])
+def test_each_question_is_a_column(read, tmp_path, record):
+    records = [record("a", topic=["food", "food"]), record("b", topic=["food", "staff"]), record("c")]
+    expected = [("a", "food"), ("b", None), ("c", None)]
+    assert read(json.dumps(records), "export.json") == expected
+    assert_rewrites(tmp_path / "export.json")
+
+    export = json.dumps([*records, record("d", sure=["yes"])])
+    assert read(export, "export.json", label_column="topic") == [*expected, ("d", None)]
+    with pytest.raises(whyword.WhywordError, match="several questions: 'topic', 'sure'"):
+        read(export, "export.json")
+
+
+def test_argilla_s_flat_answers_are_one_for_each_annotator(read):
+    def record(values, statuses):
+        answers = {"topic.responses": values, "topic.responses.users": ["u", "v"], "topic.responses.status": statuses}
+        return {"text": "a", **answers}
+
+    rows = [record(["x", "y"], ["submitted"] * 2), record(["x", "y"], ["submitted", "discarded"]), record(None, None)]
+    assert [label for _, label in read(rows)] == [None, "x", None]
+
+
+@pytest.mark.parametrize("row", [lambda text, label: [text, label], lambda text, label: {"text": text, "label": label}])
+def test_a_json_object_of_splits(read, tmp_path, row):
+    splits = {"train": [row("wake me at six", "alarm")] * 4, "val": [], "oos_test": [row("sing me a song", "oos")]}
+    document = json.dumps({"version": 2, **splits})
+    assert read(document, "intents.json", split="oos_test") == [("sing me a song", "oos")]
+    assert_rewrites(tmp_path / "intents.json")
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"review": "A dim lamp", "label": "bad", "entities": [{"name": "Acme Corp"}]},
+        {"review": "A dim lamp", "label": "bad", "columns": 2, "data": 1},
+        ["A dim lamp", "bad"],
+        label_studio_task("A dim lamp", topic=["bad"]),
+    ],
+)
+def test_one_record_is_read_as_it_is_among_two(read, record):
+    options = {"label_column": 2} if isinstance(record, list) else {}
+    assert read([record], **options) * 2 == read([record] * 2, **options) == [("A dim lamp", "bad")] * 2
+
+
+@pytest.mark.parametrize("first_row", ["Does it come with a bulb?,question", "Nice lamp,review"])
+def test_a_class_that_could_name_a_column_is_not_taken_for_a_header(read, first_row):
+    rows = "\nBroke after two days,complaint\nI love it so much,praise\n"
+    with pytest.raises(whyword.WhywordError, match="--no-header"):
+        read(first_row + rows, "a.csv")
+    assert len(read(first_row + rows, "a.csv", header=False)) == 3
+    assert len(read("What did you think?,label" + rows, "a.csv")) == 2

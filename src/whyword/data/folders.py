@@ -8,12 +8,9 @@ from pathlib import Path
 from whyword.data.context import ReadContext
 from whyword.data.formats import format_from_suffix, read_file, without_gz_suffix
 from whyword.data.rows import DataRow
+from whyword.data.side_files import find_side_entries, split_of
 from whyword.errors import WhywordError, quoted_list
 
-# Such as "train", "validation", or the shard "test-00000-of-00002".
-_SPLIT_NAME = re.compile(
-    r"(?P<split>train(?:ing)?|test(?:ing)?|val(?:id(?:ation)?)?|dev)(?:-\d+-of-\d+.*)?", re.IGNORECASE
-)
 # Hidden files, lock files and documentation.
 _NOT_DATA = re.compile(r"\..*|__\w+|~\$.*|(readme|licen[cs]e)(\.\w+)?|thumbs\.db|desktop\.ini", re.IGNORECASE)
 _UNLABELLED_FOLDERS = ("unsup", "unsupervised", "unlabeled", "unlabelled")
@@ -21,7 +18,7 @@ _UNLABELLED_FOLDERS = ("unsup", "unsupervised", "unlabeled", "unlabelled")
 
 def read_folder(folder: Path, context: ReadContext, split: str | None = None) -> Iterator[DataRow]:
     """The rows of every file in a folder. `split` is given where the folder is itself one."""
-    entries = _list_entries(folder)
+    entries = _list_entries(folder, context, is_class=False)
     subfolders = [entry for entry in entries if entry.is_dir()]
     files = [entry for entry in entries if entry not in subfolders]
     if not subfolders:
@@ -37,7 +34,7 @@ def read_folder(folder: Path, context: ReadContext, split: str | None = None) ->
     if files:
         context.note(f"Files beside the sub-folders were ignored: {_list_names(files)}.")
 
-    if split is None and all(_SPLIT_NAME.fullmatch(subfolder.name) for subfolder in subfolders):
+    if split is None and all(map(split_of, subfolders)):
         for subfolder in subfolders:
             yield from read_folder(subfolder, context, split=subfolder.name)
     else:
@@ -46,10 +43,15 @@ def read_folder(folder: Path, context: ReadContext, split: str | None = None) ->
             yield from _read_class_folder(subfolder, context, split)
 
 
-def _list_entries(folder: Path) -> list[Path]:
+def _list_entries(folder: Path, context: ReadContext, *, is_class: bool) -> list[Path]:
+    """The files and sub-folders that hold data."""
     entries = [path for path in folder.iterdir() if not _NOT_DATA.fullmatch(path.name)]
     # Sorted, so that a sample does not depend on the file system.
-    return sorted(entries, key=lambda path: path.name)
+    entries.sort(key=lambda path: path.name)
+    side_entries = find_side_entries(entries, is_class=is_class)
+    if side_entries:
+        context.note(f"These were not taken for data: {_list_names(side_entries)}. To read one, give its path.")
+    return [entry for entry in entries if entry not in side_entries]
 
 
 def _list_names(paths: Iterable[Path]) -> str:
@@ -60,7 +62,7 @@ def _read_class_folder(folder: Path, context: ReadContext, split: str | None) ->
     label = None if folder.name.lower() in _UNLABELLED_FOLDERS else folder.name
     if label is None:
         context.note(f"The texts in {folder.name!r} have no label.")
-    for path in _list_entries(folder):
+    for path in _list_entries(folder, context, is_class=True):
         if path.is_dir():
             raise WhywordError(
                 f"{folder} was taken as a class, but holds the folder {path.name!r}. "
@@ -85,8 +87,8 @@ def _read_flat_folder(files: list[Path], context: ReadContext, split: str | None
         stem = without_gz_suffix(file).stem
         if _is_one_text(file, context, by_default=all_numbered):
             yield _document_row(file, context, label=None, split=split)
-        elif match := _SPLIT_NAME.fullmatch(stem):
-            yield from _read_member_file(file, context, label=None, split=match["split"])
+        elif file_split := split_of(file):
+            yield from _read_member_file(file, context, label=None, split=file_split)
         else:
             label = stem if len(files) > 1 else None
             yield from _read_member_file(file, context, label, split)

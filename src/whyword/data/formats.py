@@ -1,5 +1,6 @@
 """Reading one file, in the format that its name or its first bytes give."""
 
+import csv
 import re
 import zlib
 from collections.abc import Iterator
@@ -11,8 +12,8 @@ from zipfile import BadZipFile
 from whyword.data.arrow import read_parquet
 from whyword.data.context import ReadContext
 from whyword.data.delimited import looks_delimited, read_delimited
+from whyword.data.fasttext import is_fasttext, read_fasttext
 from whyword.data.json_records import is_json, read_json
-from whyword.data.labelling_tools import is_fasttext, read_fasttext
 from whyword.data.layouts import Lines
 from whyword.data.rows import DataRow, RawRow, RawTable
 from whyword.data.streams import open_bytes, open_text, peek, rewind
@@ -24,8 +25,8 @@ _FORMAT_BY_SUFFIX = {
     ".csv": "csv",
     ".tsv": "csv",  # Its delimiter and quoting are detected, whereas the format "tsv" fixes them.
     ".json": "json",
-    ".jsonl": "json",
-    ".ndjson": "json",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
     ".parquet": "parquet",
     ".xlsx": "xlsx",
 }
@@ -35,8 +36,18 @@ _SIGNATURE_BYTES = 4
 _CHARACTERS_TO_INSPECT = 100_000
 # A record, a list of records, or nested lists of strings.
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"|\s*(\[\s*)+"')
-# What gzip, pyarrow and openpyxl raise for a damaged file, and json for one that is nested too deeply.
-_DAMAGED_FILE_ERRORS = (OSError, EOFError, zlib.error, BadZipFile, KeyError, ValueError, SyntaxError, RecursionError)
+# What csv, gzip, pyarrow and openpyxl raise for a damaged file, and json for one that is nested too deeply.
+_DAMAGED_FILE_ERRORS = (
+    csv.Error,
+    OSError,
+    EOFError,
+    zlib.error,
+    BadZipFile,
+    KeyError,
+    ValueError,
+    SyntaxError,
+    RecursionError,
+)
 
 
 def without_gz_suffix(path: Path) -> Path:
@@ -83,9 +94,9 @@ def _read_text_file(text: IO[str], file_format: str | None, context: ReadContext
     file_format = file_format or _guess_format(head, context)
 
     if file_format in ("json", "jsonl"):
-        return read_json(text, context)
+        return read_json(text, context, named_as_lines=file_format == "jsonl")
     if file_format == "fasttext":
-        return read_fasttext(rewind(text))
+        return read_fasttext(rewind(text), head)
     if file_format == "lines":
         return RawTable(_read_lines(rewind(text), skip_header=bool(context.header)), names=["text"], layout=Lines())
     if file_format == "documents":

@@ -1,9 +1,10 @@
 """Finding the header, if there is one, among the first rows of a delimited file or a sheet."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
-from whyword.data.columns import header_names, is_number, normalize_name
+from whyword.data.columns import LABEL_NAMES, header_names, is_number, normalize_name
 from whyword.data.context import ReadContext
 from whyword.errors import WhywordError, quoted_list
 
@@ -15,6 +16,7 @@ _WIDE_ROWS_PERCENT = 80
 _MAX_WORDS_IN_NAME = 3
 # In fewer rows, an extra cell in each may be only a comma in its text.
 _MIN_ROWS_TO_DOUBT_HEADER = 3
+_ONE_WORD_OR_NONE = re.compile(r"([\w.-]*\w)?", re.ASCII)
 
 
 class Header(NamedTuple):
@@ -89,6 +91,8 @@ def _find_header_row(rows: list[list[str]], table_start: int, context: ReadConte
     first_row, rows_below = rows[table_start], rows[table_start + 1 :]
     # One name is less sure: a title, a label or a short text may read "review" too.
     if names_by_row[table_start] and not _repeats_below(first_row, rows_below):
+        if context.header is None and _may_be_text_and_label(first_row, rows_below, context):
+            raise _unclear_header_error(first_row)
         return table_start
     for index, names in enumerate(names_by_row):
         is_lone_name = bool(names) and len(rows[index]) == 1
@@ -123,9 +127,27 @@ def _looks_like_header(row: list[str], rows_below: list[list[str]]) -> bool:
         return True
     if any(cell[-1] in ".!?" for cell in cells):
         return False
-    raise WhywordError(
-        f"Cannot tell whether the first row ({quoted_list(cells)}) is a header. Give --header or --no-header."
-    )
+    raise _unclear_header_error(row)
+
+
+def _may_be_text_and_label(row: list[str], rows_below: list[list[str]], context: ReadContext) -> bool:
+    """Whether a row's one usual name, such as "question", may be the class of a text beside it."""
+    sure_names = {*LABEL_NAMES, "id", "split", *map(normalize_name, context.requested_columns)}
+    if not rows_below or not sure_names.isdisjoint(map(normalize_name, row)):
+        return False
+    usual_names = header_names(context)
+    cells_below = [[lower[column] for lower in rows_below if column < len(lower)] for column in range(len(row))]
+    name_column = next(column for column, cell in enumerate(row) if normalize_name(cell) in usual_names)
+    longest_column = max(range(len(row)), key=lambda column: sum(map(len, cells_below[column])))
+    # A name for texts should stand over the texts.
+    if name_column == longest_column or all(map(is_number, cells_below[name_column])):
+        return False
+    return not _ONE_WORD_OR_NONE.fullmatch(row[longest_column])
+
+
+def _unclear_header_error(row: list[str]) -> WhywordError:
+    cells = quoted_list(filter(None, row))
+    return WhywordError(f"Cannot tell whether the first row ({cells}) is a header. Give --header or --no-header.")
 
 
 def _holds_numbers_or_classes(rows: list[list[str]], column: int) -> bool:

@@ -6,9 +6,15 @@ from itertools import islice
 from typing import IO, Any, NamedTuple
 
 from whyword.data.context import ReadContext
-from whyword.data.labelling_tools import to_plain_record
-from whyword.data.layouts import JsonColumns, JsonLines, JsonRecords, Layout
+from whyword.data.labelling_tools import (
+    answers_by_question,
+    choose_label_question,
+    is_from_labelling_tool,
+    to_plain_record,
+)
+from whyword.data.layouts import JsonColumns, JsonLines, JsonRecords, JsonSplits, Layout
 from whyword.data.rows import RawRow, RawTable
+from whyword.data.splits import mentions_split, split_named
 from whyword.data.streams import rewind
 from whyword.errors import WhywordError, quoted_list
 
@@ -16,6 +22,7 @@ from whyword.errors import WhywordError, quoted_list
 class _JsonRecord(NamedTuple):
     value: object
     line: int | None  # Only JSON Lines gives one.
+    split: str | None = None
 
 
 class _Records(NamedTuple):
@@ -23,7 +30,7 @@ class _Records(NamedTuple):
     layout: Layout | None  # None for a document that is itself the one record.
 
 
-def read_json(text: IO[str], context: ReadContext) -> RawTable:
+def read_json(text: IO[str], context: ReadContext, *, named_as_lines: bool) -> RawTable:
     """A JSON document or JSON Lines, which people save under each other's extensions."""
     filled_lines = filter(str.strip, rewind(text))
     first_lines = list(islice(filled_lines, 2))
@@ -31,9 +38,15 @@ def read_json(text: IO[str], context: ReadContext) -> RawTable:
     if is_json_lines or not first_lines:
         return _to_raw_table(lambda: _parse_json_lines(text), JsonLines(), context)
     document = _parse(rewind(text).read(), first_line=1)
-    values, layout = _extract_records(document)
-    is_one_record = layout is None
-    if is_one_record and len(first_lines) == 1:
+    is_one_line = len(first_lines) == 1
+    if _is_one_record(document, context, named_as_lines=named_as_lines and is_one_line):
+        values, layout = _Records([document], None)
+    elif splits := _find_splits(document):
+        records = [_JsonRecord(value, line=None, split=split) for split in splits for value in document[split]]
+        return _to_raw_table(lambda: records, JsonSplits(splits), context)
+    else:
+        values, layout = _extract_records(document)
+    if layout is None and is_one_line:
         return _to_raw_table(lambda: _parse_json_lines(text), JsonLines(), context)
     return _to_raw_table(lambda: (_JsonRecord(value, line=None) for value in values), layout, context)
 
@@ -61,12 +74,31 @@ def _parse(source: str, first_line: int) -> object:
         ) from None
 
 
+def _is_one_record(document: object, context: ReadContext, *, named_as_lines: bool) -> bool:
+    """Whether a document is a record, though lists in it might pass for the records or the columns."""
+    if isinstance(document, list):
+        return named_as_lines and bool(document) and not any(isinstance(cell, dict | list) for cell in document)
+    if not isinstance(document, dict):
+        return True
+    keys_of_strings = {key for key, value in document.items() if isinstance(value, str)}
+    if keys_of_strings & {"text", context.text_column} or is_from_labelling_tool(document):
+        return True
+    return named_as_lines and bool(keys_of_strings)
+
+
+def _find_splits(document: object) -> tuple[str, ...]:
+    """The keys of an object such as {"train": [...], "test": [...]}. Empty if it holds fewer than two splits."""
+    if not isinstance(document, dict):
+        return ()
+    keys = tuple(key for key, value in document.items() if isinstance(value, list) and mentions_split(key))
+    # Keys such as "train_text" and "train_label" name columns.
+    return keys if len(keys) > 1 and any(map(split_named, keys)) else ()
+
+
 def _extract_records(document: Any) -> _Records:
     """The records of a document, whichever layout it has. Failing all, it is itself the one record."""
     if isinstance(document, list):
         return _Records(document, JsonRecords())
-    if not isinstance(document, dict):
-        return _Records([document], None)
     if "columns" in document and "data" in document:
         records = _records_from_rows(document["columns"], document["data"])
         return _Records(records, _layout_of_rows(document))
@@ -133,18 +165,26 @@ def _to_raw_table(
 ) -> RawTable:
     """A column for each key. The records are read twice, because a key may first appear in the last one."""
     keys: dict[str, None] = {}
+    questions: dict[str, None] = {}
     all_are_lists = True
     for record in read_records():
         keys.update(dict.fromkeys(_to_fields(record.value, context)))
         all_are_lists &= isinstance(record.value, list)
-    names = list(keys)
+        if isinstance(record.value, dict):
+            questions.update(dict.fromkeys(answers_by_question(record.value)))
+    key_by_name = {key: key for key in keys}
+    label_question = choose_label_question(questions, context)
+    if label_question is not None:
+        del key_by_name[label_question]
+        key_by_name["label"] = label_question
 
     def rows() -> Iterator[RawRow]:
         for number, record in enumerate(read_records()):
             fields = _to_fields(record.value, context)
-            yield RawRow([fields.get(name) for name in names], record.line, record=number)
+            cells = [fields.get(key) for key in key_by_name.values()]
+            yield RawRow(cells, record.line, record=number, split=record.split)
 
-    return RawTable(rows(), names, is_unnamed=all_are_lists, layout=layout)
+    return RawTable(rows(), list(key_by_name), is_unnamed=all_are_lists, layout=layout)
 
 
 def _to_fields(record: object, context: ReadContext) -> dict[str, object]:

@@ -1,46 +1,33 @@
-"""The files of fastText, Prodigy and Label Studio, as plain records."""
+"""The JSON records of Prodigy, Label Studio and Argilla, as plain records."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from itertools import zip_longest
 from typing import Any
 
+from whyword.data.columns import LABEL_NAMES, normalize_name
 from whyword.data.context import ReadContext
-from whyword.data.layouts import FastText
-from whyword.data.rows import RawRow, RawTable
+from whyword.errors import WhywordError, quoted_list
+from whyword.text.inputs import to_label
 
 Record = dict[str, Any]
 
-FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+) ?")
-
-
-def is_fasttext(head: str) -> bool:
-    """Whether the first line has a label, and does not use it as the first cell of a table."""
-    first_line = head.lstrip().partition("\n")[0]
-    match = FASTTEXT_LABEL.search(first_line)
-    if match is None:
-        return False
-    label = match[1]
-    return "," not in label.rstrip(",") and '"' not in label
-
-
-def read_fasttext(lines: Iterable[str]) -> RawTable:
-    def rows() -> Iterator[RawRow]:
-        for line_number, line in enumerate(lines, start=1):
-            text = FASTTEXT_LABEL.sub("", line).strip()
-            labels = FASTTEXT_LABEL.findall(line)
-            yield RawRow([text, labels or None], line_number)
-
-    return RawTable(rows(), names=["text", "label"], layout=FastText())
+DISAGREEMENT_NOTE = "Texts whose annotations disagree have no label."
+# In Argilla's flat export, the key of a question's answers is its name with this ending.
+_ARGILLA_ANSWERS = ".responses"
 
 
 def to_plain_record(record: Record, context: ReadContext) -> Record:
-    """The record with its label under `label`, and a key for each column asked for by a path, such as data.text."""
+    """The record with a key for each question that annotators answered, and for each path asked for, as data.text."""
+    holder = _key_of_fields(record)
     if _is_from_prodigy(record):
         plain = _convert_prodigy(record, context)
-    elif _is_from_label_studio(record):
-        plain = _convert_label_studio(record, context)
+    elif holder == "fields":
+        plain = (record.get("metadata") or {}) | record[holder]
     else:
-        plain = record
+        plain = record[holder] if holder else record
+    for question, answers in answers_by_question(record).items():
+        plain = plain | {question: _agreed_answer(answers, context)}
     for path in context.requested_columns:
         value = _follow_path(record, path)
         if value is not None and path not in plain:
@@ -50,14 +37,57 @@ def to_plain_record(record: Record, context: ReadContext) -> Record:
 
 def path_to_column(record: Record, name: str, context: ReadContext) -> list[str]:
     """The keys that lead to the value which `to_plain_record` gives under this name, or to where it would be."""
-    is_task = not _is_from_prodigy(record) and _is_from_label_studio(record)
-    fields = record["data"] if is_task else record
+    holder = _key_of_fields(record)
+    fields = record[holder] if holder else record
     is_path = "." in name and name in context.requested_columns
     if is_path and name not in fields:
         return name.split(".")
-    if is_task and (name in fields or name not in record):
-        return ["data", name]
+    if holder and (name in fields or name not in record):
+        return [holder, name]
     return [name]
+
+
+def is_from_labelling_tool(record: Record) -> bool:
+    return _is_from_prodigy(record) or _key_of_fields(record) is not None
+
+
+def answers_by_question(record: Record) -> dict[str, list[object]]:
+    """Each annotator's answer to each question. A model's predictions and suggestions are no answers."""
+    holder = _key_of_fields(record)
+    if holder == "data":
+        return _label_studio_answers(record["annotations"])
+    if holder == "fields":
+        return {
+            question: [response.get("value") for response in _objects_in(responses)]
+            for question, responses in record["responses"].items()
+        }
+    return _flat_argilla_answers(record)
+
+
+def choose_label_question(questions: Collection[str], context: ReadContext) -> str | None:
+    """The question of a file whose answers are its column `label`. None if the options choose a column themselves."""
+    if not questions or context.label_column not in (None, "label"):
+        return None
+    usual = [name for name in questions if normalize_name(name.removesuffix(_ARGILLA_ANSWERS)) in LABEL_NAMES]
+    candidates = ["label"] if "label" in questions else usual or list(questions)
+    if len(candidates) > 1:
+        raise WhywordError(
+            f"Its annotators answered several questions: {quoted_list(questions)}. Choose one with --label-column."
+        )
+    if len(questions) > 1:
+        context.note(f"The labels answer the question {quoted_list(candidates)}; --label-column names another.")
+    return candidates[0]
+
+
+def _key_of_fields(record: Record) -> str | None:
+    """The key under which a task of Label Studio, or a record of Argilla, holds its texts."""
+    if _is_from_prodigy(record):
+        return None
+    if isinstance(record.get("data"), dict) and isinstance(record.get("annotations"), list):
+        return "data"
+    if isinstance(record.get("fields"), dict) and isinstance(record.get("responses"), dict):
+        return "fields"
+    return None
 
 
 def _follow_path(record: Record, path: str) -> object:
@@ -69,33 +99,74 @@ def _follow_path(record: Record, path: str) -> object:
     return value
 
 
+def _objects_in(value: object) -> list[Record]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def _agreed_answer(answers: Iterable[object], context: ReadContext) -> str | list[str] | None:
+    """The choice, or the list of choices, of every annotator who answered."""
+    distinct = set()
+    for answer in answers:
+        choices = answer if isinstance(answer, list) else [answer]
+        distinct.add(frozenset(filter(None, map(to_label, choices))))
+    distinct.discard(frozenset())
+    if len(distinct) > 1:
+        context.note(DISAGREEMENT_NOTE)
+    if len(distinct) != 1:
+        return None
+    agreed = sorted(distinct.pop())
+    return agreed if len(agreed) > 1 else agreed[0]
+
+
 def _is_from_prodigy(record: Record) -> bool:
     return record.get("answer") in ("accept", "reject", "ignore") and ("label" in record or "accept" in record)
 
 
 def _convert_prodigy(record: Record, context: ReadContext) -> Record:
-    if record["answer"] == "accept":
-        return record | {"label": record.get("accept", record.get("label"))}
-    # A rejected label only says what the text is not.
-    context.note("Rows whose answer is not accept have no label. To compare accept with reject: --label-column answer.")
-    return record | {"label": None}
+    if record["answer"] != "accept":
+        # A rejected label only says what the text is not.
+        context.note(
+            "Rows whose answer is not accept have no label. To compare accept with reject: --label-column answer."
+        )
+        return record | {"label": None}
+    label = record.get("accept", record.get("label"))
+    if isinstance(label, list):
+        label = [_name_option(option_id, record) for option_id in label]
+    return record | {"label": label}
 
 
-def _is_from_label_studio(record: Record) -> bool:
-    return isinstance(record.get("data"), dict) and isinstance(record.get("annotations"), list)
+def _name_option(option_id: object, record: Record) -> object:
+    """An id that is a word is the class. One that is a number would pass for an index, so its option's text is."""
+    if str(option_id).removeprefix("-").isdecimal():
+        for option in _objects_in(record.get("options")):
+            if option.get("id") == option_id:
+                return option.get("text", option_id)
+    return option_id
 
 
-def _convert_label_studio(task: Record, context: ReadContext) -> Record:
-    answers = {_choices_of(annotation) for annotation in task["annotations"] if not annotation.get("was_cancelled")}
-    answers.discard(frozenset())
-    if len(answers) > 1:
-        context.note("Tasks whose annotations disagree have no label.")
-    label = answers.pop() if len(answers) == 1 else None
-    return {**task["data"], "label": label}
+def _label_studio_answers(annotations: object) -> dict[str, list[object]]:
+    answers: dict[str, list[object]] = defaultdict(list)
+    for annotation in _objects_in(annotations):
+        if annotation.get("was_cancelled"):
+            continue
+        choices: dict[str, list[object]] = defaultdict(list)
+        for result in _objects_in(annotation.get("result")):
+            question = result.get("from_name", "label")
+            match result.get("value"):
+                case {"choices": list(chosen)}:
+                    choices[question] += chosen
+                case {"rating": rating}:
+                    choices[question].append(rating)
+        for question, chosen in choices.items():
+            answers[question].append(chosen)
+    return answers
 
 
-def _choices_of(annotation: Record) -> frozenset[str]:
-    choices: set[str] = set()
-    for result in annotation.get("result", ()):
-        choices.update(result.get("value", {}).get("choices", ()))
-    return frozenset(choices)
+def _flat_argilla_answers(record: Record) -> dict[str, list[object]]:
+    """There a list holds an answer for each annotator, and must not pass for several labels."""
+    answers = {}
+    for key, values in record.items():
+        if key.endswith(_ARGILLA_ANSWERS) and f"{key}.users" in record:
+            pairs = zip_longest(values or [], record.get(f"{key}.status") or [])
+            answers[key] = [value for value, status in pairs if status not in ("draft", "discarded")]
+    return answers

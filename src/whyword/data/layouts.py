@@ -24,6 +24,11 @@ class FastText:
 
 
 @dataclass(frozen=True)
+class DoccanoFastText:
+    """Labels, a text and comments, as the one cell of a CSV row."""
+
+
+@dataclass(frozen=True)
 class JsonLines:
     """One JSON record a line."""
 
@@ -35,6 +40,13 @@ class JsonRecords:
     key: str | None = None  # Of the records in the document. None if they are the document.
     row_names: tuple[str, ...] = ()  # The column names, if they stand apart from rows that are lists.
     index_key: str | None = None  # Of a list that has an entry for each record, as pandas' index does.
+
+
+@dataclass(frozen=True)
+class JsonSplits:
+    """A JSON object with a list of records for each split."""
+
+    keys: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -52,4 +64,15 @@ class Sheet:
     title: str
 
 
-Layout = Delimited | Lines | FastText | JsonLines | JsonRecords | JsonColumns | Parquet | Sheet
+Layout = (
+    Delimited
+    | Lines
+    | FastText
+    | DoccanoFastText
+    | JsonLines
+    | JsonRecords
+    | JsonSplits
+    | JsonColumns
+    | Parquet
+    | Sheet
+)

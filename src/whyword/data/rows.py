@@ -16,6 +16,7 @@ class RawRow(NamedTuple):
     line: int | None = None  # Where the record starts in its file, from 1. None in a format without lines.
     line_count: int = 1  # More only where a quoted cell holds line breaks.
     record: int | None = None  # Its place among a file's records, from 0, in a format without lines.
+    split: str | None = None  # Where the file's layout gives it, and not a column.
 
 
 class RawTable(NamedTuple):

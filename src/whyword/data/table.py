@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import chain, islice, pairwise
 
+from whyword.data import annotation_rows
 from whyword.data.columns import ColumnRoles, choose_columns, is_number, name_extra_columns
 from whyword.data.context import ReadContext
 from whyword.data.header import find_header
@@ -37,17 +38,35 @@ def read_table(table: RawTable, context: ReadContext) -> Iterator[DataRow]:
         names, first_data_row = table.names, 0
     if first_data_row == len(first_rows):
         return
-    roles = choose_columns(names, preview[first_data_row:], context)
+    first_rows, preview = first_rows[first_data_row:], preview[first_data_row:]
+    data_rows: Iterator[RawRow] = chain(first_rows, rows)
+    has_row_per_annotation = annotation_rows.has_row_per_annotation(names)
+    if has_row_per_annotation:
+        preview = [
+            annotation_rows.without_bookkeeping(names, annotation_rows.unwrap_choices(row)) for row in first_rows
+        ]
+        data_rows = map(annotation_rows.unwrap_choices, data_rows)
+
+    roles = choose_columns(names, preview, context)
     has_header = any(names) if table.names is None else None
     schema = TableSchema(names, roles, has_header, table.layout, table.encoding)
-    if table.is_unnamed:
-        names = [""] * len(names)
-    extra_columns = name_extra_columns(names, roles)
+    mended_rows = _mend_rows(data_rows, table, len(names), header_cells, roles, context)
+    converted_rows = _convert_rows(mended_rows, table, schema, context)
+    if has_row_per_annotation:
+        converted_rows = annotation_rows.drop_disputed_labels(converted_rows, names, context)
+    yield from converted_rows
+
+
+def _convert_rows(
+    rows: Iterator[RawRow], table: RawTable, schema: TableSchema, context: ReadContext
+) -> Iterator[DataRow]:
+    """Give the cells their roles, and record the names of the columns that have none."""
+    names = [""] * len(schema.names) if table.is_unnamed else schema.names
+    extra_columns = name_extra_columns(names, schema.roles)
     # A column with neither a name nor any value is only a margin, as beside a table in a sheet.
     margins = {column for column in extra_columns.values() if not names[column]}
 
-    data_rows = chain(first_rows[first_data_row:], rows)
-    for row in _mend_rows(data_rows, table, len(names), header_cells, roles, context):
+    for row in rows:
         if margins:
             margins = {column for column in margins if is_empty(row.cells[column])}
         yield _to_data_row(row, schema, extra_columns)
@@ -147,7 +166,7 @@ def _to_data_row(row: RawRow, schema: TableSchema, extra_columns: dict[str, int]
     text = first_text if roles.pair is None else (first_text, _to_text(cells[roles.pair]))
     label = _raw_label(cells, roles)
     rationale = None if roles.rationale is None else cells[roles.rationale]
-    split = None if roles.split is None else _to_text(cells[roles.split]).strip()
+    split = row.split if roles.split is None else _to_text(cells[roles.split]).strip()
     has_labels = roles.label is not None
     return DataRow(
         text, label, rationale, split, has_labels, row.line, cells, extra_columns, row.line_count, row.record, schema

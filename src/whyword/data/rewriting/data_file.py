@@ -12,9 +12,9 @@ from whyword.data.formats import read_file
 from whyword.data.hub import is_hub_id
 from whyword.data.labels import lists_several_classes, without_list
 from whyword.data.rewriting.delimited import DelimitedWriter
-from whyword.data.rewriting.json_documents import JsonColumnsWriter, JsonRecordsWriter
+from whyword.data.rewriting.json_documents import JsonColumnsWriter, JsonRecordsWriter, JsonSplitsWriter
 from whyword.data.rewriting.json_records import JsonLinesWriter
-from whyword.data.rewriting.lines import FastTextWriter, PlainLinesWriter
+from whyword.data.rewriting.lines import DoccanoFastTextWriter, FastTextWriter, PlainLinesWriter
 from whyword.data.rewriting.parquet import ParquetWriter
 from whyword.data.rewriting.read_back import RowsDigest, check_reads_back
 from whyword.data.rewriting.target import check_place, check_suffix, draft_of, open_for_writing
@@ -190,6 +190,10 @@ class DataFile:
                 return PlainLinesWriter(schema, self._context)
             case layouts.FastText():
                 return FastTextWriter(schema, self._context)
+            case layouts.DoccanoFastText():
+                return DoccanoFastTextWriter(schema, self._context)
+            case layouts.JsonSplits():
+                return JsonSplitsWriter(schema, self._context, schema.layout)
             case layouts.JsonLines():
                 return JsonLinesWriter(schema, self._context)
             case layouts.JsonRecords():

@@ -9,7 +9,7 @@ from itertools import count
 from typing import IO
 
 from whyword.data.context import DataFormat
-from whyword.data.layouts import JsonRecords
+from whyword.data.layouts import JsonRecords, JsonSplits
 from whyword.data.rewriting.json_records import JsonWriter
 from whyword.data.rewriting.json_source import list_members, set_value
 from whyword.data.rewriting.writer import UNTOUCHED, NewCells, RowEdit
@@ -49,6 +49,22 @@ class JsonRecordsWriter(_DocumentWriter):
         return document
 
 
+@dataclass(frozen=True)
+class JsonSplitsWriter(_DocumentWriter):
+    layout: JsonSplits
+
+    def edit_document(self, document: str, versions: Versions) -> str:
+        parts = _values_by_key(document)
+        first_record = 0
+        for key in self.layout.keys:
+            record_count = len(list_members(parts[key]))
+            if record_count:
+                records = _edit_entries(parts[key], versions, self.set_texts, first_record)
+                document = set_value(document, [key], records)
+            first_record += record_count
+        return document
+
+
 class JsonColumnsWriter(_DocumentWriter):
     def edit_document(self, document: str, versions: Versions) -> str:
         columns = _values_by_key(document)
@@ -77,14 +93,14 @@ def _values_by_key(source: str) -> dict[str | int, str]:
     return {member.key: source[member.value_start : member.end] for member in list_members(source)}
 
 
-def _edit_entries(source: str, versions: Versions, edit: Callable[[str, NewCells], str]) -> str:
+def _edit_entries(source: str, versions: Versions, edit: Callable[[str, NewCells], str], first_record: int = 0) -> str:
     """A list or an object that has an entry for each record, with an entry for each version instead."""
     members = list_members(source)
     taken_keys = {member.key for member in members}
     # The entries of an object need different keys, so a copy gets a number that is free.
     free_keys = (key for key in map(str, count(len(members))) if key not in taken_keys)
     entries = []
-    for record, member in enumerate(members):
+    for record, member in enumerate(members, start=first_record):
         key = source[member.start : member.value_start]
         value = source[member.value_start : member.end]
         for version, new_cells in enumerate(versions.get(record, UNTOUCHED)):

@@ -3,12 +3,13 @@
 import re
 
 from whyword.data.context import DataFormat
-from whyword.data.labelling_tools import FASTTEXT_LABEL
+from whyword.data.fasttext import DOCCANO_COMMENTS, FASTTEXT_LABEL
 from whyword.data.rewriting.text_files import LineWriter
 from whyword.data.rewriting.writer import NewCells, can_encode
 from whyword.data.rows import DataRow
 
 _LINE_BREAK = re.compile(r"\r\n?|\n")
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 _LEADING_LABELS = re.compile(r"\s*(__label__\S+\s*)*")
 
 
@@ -46,3 +47,20 @@ class FastTextWriter(LineWriter):
         later_labels = FASTTEXT_LABEL.findall(record, leading.end())
         after = "".join(f" __label__{label}" for label in later_labels)
         return before + new_cells[0] + after
+
+
+class DoccanoFastTextWriter(FastTextWriter):
+    def storable(self, text: str) -> str | None:
+        stored = super().storable(text)
+        return None if DOCCANO_COMMENTS.search(f" {stored}") else stored
+
+    def edit_record(self, record: str, row: DataRow, new_cells: NewCells) -> str:
+        """The labels, the new text and the old comments, in quotes where CSV needs them."""
+        if record.startswith('"'):
+            record = record[1:-1].replace('""', '"')
+        comments = DOCCANO_COMMENTS.search(record)
+        labels = " ".join(f"__label__{label}" for label in FASTTEXT_LABEL.findall(DOCCANO_COMMENTS.sub("", record)))
+        edited = f"{labels} {new_cells[0]}{comments[0] if comments else ' '}"
+        if _NEEDS_QUOTES.search(edited):
+            return '"' + edited.replace('"', '""') + '"'
+        return edited

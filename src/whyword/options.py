@@ -15,6 +15,7 @@ MethodName = Literal[
     "ig",
     "gates",
     "focus",
+    "flips",
     "shapley",
     "search",
     "hedge",

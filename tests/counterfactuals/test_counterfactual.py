@@ -130,3 +130,10 @@ def test_the_difference_shows_in_the_terminal_and_as_text_in_a_page(tmp_path, ca
     assert main([*command, "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["edited"] == "a <b></b> film"
     assert "<del>great</del>" in whyword.counterfactual(additive, text, masked_model=None)._repr_html_()
+
+
+def test_it_says_how_much_lies_past_the_limit():
+    model = whyword.load(tiny.build("bert", max_position_embeddings=12), precision="float32")
+    with pytest.warns(whyword.WhywordWarning, match="cut at the model's length limit: 40 of its 79 characters"):
+        result = whyword.counterfactual(model, " ".join(["fan"] * 20), masked_model=None, budget=10)
+    assert "cut" in result.to_dict()["notes"][0]

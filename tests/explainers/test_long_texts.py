@@ -5,7 +5,7 @@ import time
 import numpy as np
 import pytest
 import tiny
-from toys import FILLERS, figure, logistic, probe_of
+from toys import FILLERS, Spy, figure, logistic, probe_of
 
 import whyword
 from whyword.display import progress
@@ -53,6 +53,33 @@ def test_focus_finds_two_distant_words_that_do_nothing_alone():
     explanation = whyword.explain(model, " ".join(words), method="focus")
     assert {*np.argsort(-explanation.scores)[:2]} == {61, 113}
     assert explanation.queries <= 150
+
+
+def test_auto_shows_the_words_against_the_decision_too():
+    words = list(np.random.default_rng(0).choice(FILLERS, 300))
+    words[17], words[140], words[200], words[288] = "great", "good", "dull", "great"
+    explanation = whyword.explain(logistic, " ".join(words), method="auto")
+    assert {*np.argsort(-explanation.scores)[:3]} == {17, 140, 288}
+    assert explanation.scores.argmin() == 200
+    assert explanation.queries <= 250
+
+
+@pytest.mark.parametrize("needs_context", [False, True])
+def test_auto_finds_the_one_word_that_lowers_a_rating(needs_context):
+    def rating(texts):
+        return [100 - 3 * ("zorb" in text and ("w10 " in text or not needs_context)) for text in texts]
+
+    text = " ".join("zorb" if place == 77 else f"w{place}" for place in range(100))
+    scores = whyword.explain(whyword.load(rating, outputs="regression"), text, method="auto").scores
+    assert scores[77] < 0 and set(np.flatnonzero(scores < -1)) <= {10, 77}
+
+
+def test_search_affords_its_beam_on_31_words():
+    spy = Spy(logistic)
+    whyword.explain(spy, " ".join(["great", *(f"w{place}" for place in range(30))]), method="search")
+    # Only a beam tries every word that is left, at every step.
+    lengths = np.bincount([len(text.split()) for text in spy.seen])
+    assert (lengths[:31] >= np.arange(1, 32)).all()
 
 
 def test_auto_says_what_it_picked(model):

@@ -27,6 +27,16 @@ def test_it_keeps_to_its_budget(budget):
     assert whyword.explain(model, TEXT, method=whyword.Xprob(CORPUS, budget=budget)).queries == len(spy.seen) <= budget
 
 
+@pytest.mark.parametrize("cue", ["#ad", "$500", "e-mail", "shop.example/x", " :)"])
+def test_it_asks_about_words_as_they_are_written(cue):
+    spy = Spy(lambda texts: [0.9 if cue in text else 0.1 for text in texts])
+    corpus = [f"{text} {cue.strip()} here, ok" if number % 2 else f"{text}, ok" for number, text in enumerate(CORPUS)]
+    explanation = whyword.explain(spy, f"the film {cue.strip()} was fine", method=whyword.Xprob(corpus, budget=150))
+    in_cue = np.array([word not in ("the", "film", "was", "fine") for word in explanation.words])
+    assert explanation.scores[in_cue].sum() > 0.6
+    assert not {word for text in spy.seen for word in text.split()} & {"#", "$", "-", "/", ")"}
+
+
 def test_it_says_when_the_corpus_has_no_other_class():
     with pytest.warns(whyword.WhywordWarning, match="no text of another class"):
         whyword.explain(additive, "a great film", method=whyword.Xprob(["good music", "a fine cast", "great plot"]))

@@ -11,6 +11,8 @@ def register(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("searching")
     group.add_argument("--pair", action="store_true", help="read the texts two by two, as pairs")
     group.add_argument("--target", metavar="CLASS", help="a class name or index (default: any other class)")
+    group.add_argument("--keep", metavar="WORDS", action="append", help="a word or phrase that stays; may be repeated")
+    group.add_argument("--keep-text", type=int, choices=(0, 1), help="the text of each pair that stays whole")
     group.add_argument("--budget", metavar="N", type=int, default=500, help="queries per text (default: 500)")
     group.add_argument("--seed", metavar="N", type=int, default=0)
     arguments.add_masked_model(group)
@@ -25,7 +27,7 @@ def register(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from whyword.counterfactuals.api import counterfactual
     from whyword.display.pages import counterfactuals_page
-    from whyword.display.terminal import print_difference
+    from whyword.display.terminal import print_difference, print_text
     from whyword.files import write_atomically, writing_to
 
     texts = arguments.inline_texts(args)
@@ -34,14 +36,17 @@ def run(args: argparse.Namespace) -> None:
     if args.delete_only:
         options["masked_model"] = None
     target = arguments.parse_target(args.target, model)
+    keep = [*(args.keep or ()), *([] if args.keep_text is None else [args.keep_text])]
     differences = []
     for text in texts:
-        result = counterfactual(model, text, target=target, **options)
+        result = counterfactual(model, text, target=target, keep=keep, **options)
         differences.append((str(result), result.text, result.edits))
         if args.json:
             print(json.dumps(result.to_dict()), flush=True)
         else:
             print_difference(str(result), result.text, result.edits)
+            for alternative in result.alternatives:
+                print_text(f"Or: {alternative}\n")
     if args.html:
         with writing_to(args.html.parent):
             write_atomically(args.html, [counterfactuals_page(differences)])

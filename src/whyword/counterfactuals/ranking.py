@@ -1,13 +1,14 @@
 """Which words to edit first."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from whyword.arrays import Floats
 from whyword.counterfactuals.goal import Goal
 from whyword.errors import TextError
-from whyword.explainers.focus import Focus
+from whyword.explainers.focus import OPPOSING, SUPPORTING, focus_on_side
 from whyword.explainers.gates import GATE_POINTS, integrate_gates
 from whyword.models.contract import Capability
 from whyword.models.parsing import ParsedText
@@ -22,18 +23,24 @@ _QUERIES_FOR_GATES = GATE_POINTS + 1
 _LARGEST_LOGIT = 40
 
 
-def rank_words(goal: Goal, text: Text, budget: int, rng: np.random.Generator) -> list[Span]:
-    """The text's words, first those that keep it most from the goal."""
+class Ranking(NamedTuple):
+    """A text's words, first those that keep it most from the goal. It is flat if none was seen to."""
+
+    spans: list[Span]
+    is_flat: bool = False
+
+
+def rank_words(goal: Goal, text: Text, budget: int, rng: np.random.Generator) -> Ranking:
     parsed = goal.predictor.model.read(text, "words")
     spans = [unit[0] for unit in parsed.units]
     if budget < 2 or not spans:
-        return spans
+        return Ranking(spans)
     try:
         hindrance = _hindrance(goal, parsed, budget, rng)
     except TextError:
         # The search sets aside the texts that fail, so it can still try the words in their order.
-        return spans
-    return [spans[index] for index in np.argsort(-hindrance, kind="stable")]
+        return Ranking(spans)
+    return Ranking([spans[index] for index in np.argsort(-hindrance, kind="stable")], is_flat=not hindrance.any())
 
 
 def _hindrance(goal: Goal, parsed: ParsedText, budget: int, rng: np.random.Generator) -> Floats:
@@ -46,7 +53,7 @@ def _hindrance(goal: Goal, parsed: ParsedText, budget: int, rng: np.random.Gener
         # Toward a class that the text lacks, what hinders is what supports the class that it has.
         explained_class = None
         wants_class = False
-    sign = -1 if wants_class else 1
+    sign = OPPOSING if wants_class else SUPPORTING
 
     probe = Probe(model, parsed, ProbeSettings(target=explained_class), charge_to=goal.predictor.querier.budget)
     if budget >= _QUERIES_FOR_GATES and model.has(Capability.GATES):
@@ -56,7 +63,8 @@ def _hindrance(goal: Goal, parsed: ParsedText, budget: int, rng: np.random.Gener
         keep = ~np.eye(len(probe) + 1, len(probe), dtype=bool)
         logits = probe.logits(keep).clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)
         return np.asarray(sign * (logits[-1] - logits[:-1]))
-    return Focus(budget=budget)(probe, rng)
+    effects, _ = focus_on_side(probe, sign, budget, budget, rng)
+    return effects
 
 
 def span_before_edits(span: Span, edits: Sequence[Edit]) -> Span | None:

@@ -2,10 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from whyword.text.edits import Edit
 from whyword.text.units import Text
+
+Reason = Literal["budget", "exhausted", "unstable"]
+
+_REASONS: dict[Reason, str] = {
+    "budget": "A larger budget may find one.",
+    "exhausted": "The search ran out of edits to try, so more queries would not help.",
+    "unstable": "That try changed the decision once, but not when the model was asked again.",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +32,15 @@ class Counterfactual:
         That of `target` on the edited text.
     queries, word_queries : int
         How many whole texts the model was sent, and how many single words besides.
+    alternatives : sequence of Counterfactual
+        Up to three other edits that the search saw change the decision.
+    reason : str or None
+        Why no edit was found: "budget" if the queries ran out, "exhausted" if the edits to try did, and "unstable" if
+        the model did not repeat its answer.
+    notes : sequence of str
+        Caveats, each of which was also issued as a warning.
+    labels_only : bool
+        Whether the model gave only 0 and 1, so that `probability` says nothing of how sure it is.
     """
 
     found: bool
@@ -35,40 +52,55 @@ class Counterfactual:
     probability: float
     queries: int
     word_queries: int = field(repr=False)
+    alternatives: Sequence["Counterfactual"] = field(default=(), repr=False)
+    reason: Reason | None = None
+    notes: Sequence[str] = field(default=(), repr=False)
+    labels_only: bool = field(default=False, repr=False)
 
     def __str__(self) -> str:
-        probability = f"probability {self.probability:.3f}"
         changes = ", ".join(map(_describe_edit, self.edits))
+        how_sure = "" if self.labels_only else f" (probability {self.probability:.3f})"
         if self.found and not self.edits:
-            return f"The model says {self.target} already ({probability})."
+            return f"The model says {self.target} already{how_sure}."
         if self.found:
-            return f"With {changes}, the model would say {self.target} ({probability}) instead of {self.predicted}."
+            return f"With {changes}, the model would say {self.target}{how_sure} instead of {self.predicted}."
+
+        queries = self.queries + self.word_queries
+        sentences = [f"No edit that changes {self.predicted} to {self.target} was found in {queries:,} queries."]
         if self.edits:
-            nearest = f"The nearest try has {changes}, and leaves {self.target} at {probability}."
-        else:
-            nearest = f"Nothing that was tried raised {self.target} above {probability}."
-        return (
-            f"No edit that changes {self.predicted} to {self.target} was found in {self.queries + self.word_queries:,} "
-            f"queries. {nearest} A larger budget may find one."
-        )
+            sentences.append(
+                f"The nearest try has {changes}, and leaves {self.target} at probability {self.probability:.3f}."
+            )
+        elif not self.labels_only:
+            sentences.append(
+                f"No single edit that was tried raised {self.target} above probability {self.probability:.3f}."
+            )
+        return " ".join([*sentences, _REASONS[self.reason or "budget"]])
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that JSON can hold."""
-        return vars(self) | {"edits": [edit._asdict() for edit in self.edits]}
+        return vars(self) | {
+            "edits": [edit._asdict() for edit in self.edits],
+            "alternatives": [alternative.to_dict() for alternative in self.alternatives],
+            "notes": list(self.notes),
+        }
 
     def to_html(self) -> str:
         """The text with its edits marked, as a fragment that brings its style with it."""
         # Here, so that the search does not wait for pandas and jinja2.
-        from whyword.display.blocks import Difference, Paragraph
+        from whyword.display.blocks import Block, Difference, Paragraph
         from whyword.display.document import render_fragment
 
-        return render_fragment([Paragraph(str(self)), Difference(self.text, self.edits, whole=True)])
+        blocks: list[Block] = [Paragraph(str(self)), Difference(self.text, self.edits, whole=True)]
+        blocks += [Paragraph(f"Or: {alternative}") for alternative in self.alternatives]
+        blocks += [Paragraph(note) for note in self.notes]
+        return render_fragment(blocks)
 
     def _repr_html_(self) -> str:
         return self.to_html()
 
 
 def _describe_edit(edit: Edit) -> str:
-    if edit.new:
+    if edit.new.strip():
         return f'"{edit.new.strip()}" for "{edit.old}"'
     return f'no "{edit.old.strip()}"'

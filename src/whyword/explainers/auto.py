@@ -5,14 +5,18 @@ from dataclasses import dataclass, replace
 from numpy.random import Generator
 
 from whyword.display.palette import MethodStyle
-from whyword.explainers.contract import Budgeted, Method, Scores, as_scores
-from whyword.explainers.focus import Focus
+from whyword.explainers.contract import THIRD_RULES, Budgeted, Method, Scores, as_scores
+from whyword.explainers.flips import Flips, gives_only_labels
+from whyword.explainers.focus import Focus, TwoSidedFocus
 from whyword.explainers.gates import Gates
 from whyword.explainers.lime import Lime
+from whyword.explainers.shap import Shap
 from whyword.querying.probe import Probe
 
 # Up to this many units, LIME is the most faithful, and takes a few seconds at most. docs/choosing.md has the figures.
 _MAX_LIME_UNITS = 30
+# Shap spends two queries on the whole and the empty text, and two on each split.
+_MIN_SHAP_BUDGET = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,13 +29,23 @@ class Auto(Budgeted):
     style = MethodStyle("#c2439b", "H")
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
-        method = self._choose_method(probe)
+        budget = self.budget or probe.budget
+        method = self._choose_method(probe, budget)
         scores = as_scores(method(probe, rng))
+        queries_left = budget - probe.queries
+        if isinstance(method, TwoSidedFocus) and not scores.values.any() and queries_left >= _MIN_SHAP_BUDGET:
+            # Focus passes over a small effect that needs the rest of the text. Shap follows any change.
+            method = Shap(budget=queries_left)
+            scores = as_scores(method(probe, rng))
         return replace(scores, details={"method": method.name, **scores.details})
 
-    def _choose_method(self, probe: Probe) -> Method:
+    def _choose_method(self, probe: Probe, budget: int) -> Method:
+        has_third_rules = probe.rules >= THIRD_RULES
+        queries_before = probe.queries
+        if has_third_rules and gives_only_labels(probe, budget):
+            return Flips(budget=budget)
         if len(probe) <= _MAX_LIME_UNITS:
-            return Lime(budget=self.budget or probe.budget)
+            return Lime(budget=budget - (probe.queries - queries_before))
         if probe.has("gates"):
             return Gates()
-        return Focus(budget=self.budget)
+        return TwoSidedFocus(budget=budget) if has_third_rules else Focus(budget=self.budget)

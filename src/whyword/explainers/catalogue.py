@@ -12,6 +12,7 @@ from whyword.errors import WhywordError, check_choice
 from whyword.explainers.attention import Attention
 from whyword.explainers.auto import Auto
 from whyword.explainers.contract import Explainer, Method, MethodLike, Scores
+from whyword.explainers.flips import Flips
 from whyword.explainers.focus import Focus
 from whyword.explainers.gates import Gates
 from whyword.explainers.gradient import Gradient
@@ -41,6 +42,7 @@ _METHOD_CLASSES = (
     Auto,
     Gates,
     Focus,
+    Flips,
     Gradient,
     GradientXInput,
     Attention,

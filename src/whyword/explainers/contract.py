@@ -22,6 +22,8 @@ from whyword.querying.settings import MAX_BUDGET
 MAX_CELLS = 100_000_000
 # The whole text, and one other row to compare it with.
 _MIN_BUDGET = 2
+# A run that began before these rules keeps the earlier `auto`, `search` and `xprob`. See docs/formats.md.
+THIRD_RULES = 3
 
 
 class Phrase(NamedTuple):
@@ -206,7 +208,16 @@ def _finalize_scores(scores: Scores, method: Explainer, probe: Probe) -> Scores:
     if probe.coverage is not None:
         details["coverage"] = probe.coverage
     notes = [*scores.notes, *probe.notes]
+    if probe.rules >= THIRD_RULES and not values.any():
+        notes.insert(0, _describe_all_zeros(method))
     return replace(scores, values=values, errors=errors, phrases=phrases, details=details, notes=notes)
+
+
+def _describe_all_zeros(method: Explainer) -> str:
+    note = f"Every score is 0: {method.name} found no word that moves the output."
+    if method.name in ("auto", "flips"):
+        return f"{note} The model may give this answer for lack of any cue."
+    return f'{note} Words that stand in for each other can hide so. Try method="auto" (--method auto).'
 
 
 def _validate_per_unit(numbers: ArrayLike, label: str, method: Explainer, probe: Probe) -> Floats:

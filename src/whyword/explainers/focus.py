@@ -17,6 +17,12 @@ from whyword.querying.probe import Probe
 
 # The budget at which docs/choosing.md measures this method.
 USUAL_BUDGET = 150
+# The pass for the words against the target gets less, since no verdict rests on their order.
+_OPPOSING_BUDGET = 100
+
+# The sides of the target, as factors on its logit.
+SUPPORTING = 1
+OPPOSING = -1
 
 # The shares of the budget for reading stretches alone, reading words alone, and checking the words passed over.
 # The ridge fit gets what is left.
@@ -63,24 +69,72 @@ class Focus(Budgeted):
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
         budget = self.budget or min(probe.budget, USUAL_BUDGET)
-        shortlist = _shortlist_units(probe, budget)
-        passed_over = np.setdiff1d(np.arange(len(probe)), shortlist)
-        query_limit = probe.queries + int(budget * _CHECK_SHARE)
-        necessary = _find_necessary_units(probe, passed_over, _FIRST_PARTS, query_limit)
-        candidates = np.array([*necessary, *shortlist], dtype=np.int64)
-
-        effects, logits = _fit_effects(probe, candidates, budget, rng)
-        scores = np.zeros(len(probe))
-        scores[candidates] = effects
-        if probe.scale == "logit":
-            return scores
-        # From logits to probabilities, by the sigmoid's mean slope over the logits seen.
-        probability_range = np.ptp(expit(logits))
-        logit_range = np.ptp(logits) or 1
-        return np.asarray(scores * probability_range / logit_range)
+        effects, logits = focus_on_side(probe, SUPPORTING, budget, budget, rng)
+        return _on_scale(probe, effects, logits)
 
 
-def _shortlist_units(probe: Probe, budget: int) -> Ints:
+@dataclass(frozen=True, kw_only=True)
+class TwoSidedFocus(Focus):
+    """Focus, and then a shorter pass for the words against the target. `auto` uses it."""
+
+    def __call__(self, probe: Probe, rng: Generator) -> Floats:
+        budget = min(self.budget or probe.budget, USUAL_BUDGET + _OPPOSING_BUDGET)
+        first_limit = budget * USUAL_BUDGET // (USUAL_BUDGET + _OPPOSING_BUDGET)
+        # The whole text counts toward the first pass, as in `Focus`.
+        first_budget = max(first_limit - probe.queries, 0) + 1
+        support, logits = focus_on_side(probe, SUPPORTING, first_budget, first_limit, rng)
+        opposition, opposite_logits = focus_on_side(probe, OPPOSING, max(budget - probe.queries, 0), budget, rng)
+        # Each pass fits only its own side well, and a unit that both claim goes to the larger effect.
+        effects = np.where(opposition > np.maximum(support, 0), -opposition, support)
+        return _on_scale(probe, effects, np.concatenate([logits, -opposite_logits]))
+
+
+def focus_on_side(probe: Probe, side: int, budget: int, query_limit: int, rng: Generator) -> tuple[Floats, Floats]:
+    """Each unit's effect on the logit times `side`, and the values of that product that were fitted.
+
+    The stages take their shares of `budget`, and the fit goes on until the probe has spent `query_limit`.
+    """
+    sided = _SidedProbe(probe, side)
+    shortlist = _shortlist_units(sided, budget)
+    passed_over = np.setdiff1d(np.arange(len(probe)), shortlist)
+    check_limit = probe.queries + int(budget * _CHECK_SHARE)
+    necessary = _find_necessary_units(sided, passed_over, _FIRST_PARTS, check_limit)
+    candidates = np.array([*necessary, *shortlist], dtype=np.int64)
+
+    effects = np.zeros(len(probe))
+    effects[candidates], logits = _fit_effects(sided, candidates, query_limit, rng)
+    return effects, logits
+
+
+class _SidedProbe:
+    """A probe whose logits are finite, and rise with the side that is looked for."""
+
+    def __init__(self, probe: Probe, side: int) -> None:
+        self._probe = probe
+        self.side = side
+
+    def __len__(self) -> int:
+        return len(self._probe)
+
+    @property
+    def queries(self) -> int:
+        return self._probe.queries
+
+    def logits(self, keep: Masks) -> Floats:
+        logits = self.side * self._probe.logits(keep)
+        return logits if self._probe.regression else logits.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)
+
+
+def _on_scale(probe: Probe, effects: Floats, logits: Floats) -> Floats:
+    if probe.scale == "logit":
+        return effects
+    # From logits to probabilities, by the sigmoid's mean slope over the logits seen.
+    probability_range = np.ptp(expit(logits))
+    logit_range = np.ptp(logits) or 1
+    return np.asarray(effects * probability_range / logit_range)
+
+
+def _shortlist_units(probe: _SidedProbe, budget: int) -> Ints:
     """The units that support the target most, by their logit alone plus that of their stretch alone."""
     shortlist_length = math.ceil(budget * _SHORTLIST_SHARE)
     word_queries = int(budget * _WORD_SHARE)
@@ -92,7 +146,7 @@ def _shortlist_units(probe: Probe, budget: int) -> Ints:
     return pool[best]
 
 
-def _narrow_by_stretches(probe: Probe, budget: int, final_size: int) -> tuple[Ints, Floats]:
+def _narrow_by_stretches(probe: _SidedProbe, budget: int, final_size: int) -> tuple[Ints, Floats]:
     """At most `final_size` units from the best stretches, and for each the logit of its last stretch alone."""
     pool = np.arange(len(probe))
     stretch_logits = np.zeros(len(pool))
@@ -111,8 +165,8 @@ def _narrow_by_stretches(probe: Probe, budget: int, final_size: int) -> tuple[In
     return pool[:final_size], stretch_logits[:final_size]
 
 
-def _find_necessary_units(probe: Probe, units: Ints, parts: int, query_limit: int) -> list[int]:
-    """The units without which the whole text loses half of its logit, located by bisection."""
+def _find_necessary_units(probe: _SidedProbe, units: Ints, parts: int, query_limit: int) -> list[int]:
+    """The units without which the whole text loses half of what is at stake, located by bisection."""
     if not len(units) or probe.queries + parts >= query_limit:
         return []
     groups = adjacent_groups(len(units), parts)
@@ -120,9 +174,11 @@ def _find_necessary_units(probe: Probe, units: Ints, parts: int, query_limit: in
     # A row without each group, and a last row with the whole text.
     keep = np.ones((group_count + 1, len(probe)), bool)
     keep[groups, units] = False
-    logits = _finite_logits(probe, keep)
+    logits = probe.logits(keep)
     logits_without, whole_logit = logits[:-1], logits[-1]
-    threshold = whole_logit - abs(whole_logit) / 2
+    # Words against the target have lost to the others, so they are held against the largest loss, not the logit.
+    at_stake = abs(whole_logit) if probe.side == SUPPORTING else max(whole_logit - logits_without.min(), 0)
+    threshold = whole_logit - at_stake / 2
 
     necessary: list[int] = []
     for group in np.argsort(logits_without, kind="stable"):
@@ -135,7 +191,7 @@ def _find_necessary_units(probe: Probe, units: Ints, parts: int, query_limit: in
     return necessary
 
 
-def _fit_effects(probe: Probe, candidates: Ints, budget: int, rng: Generator) -> tuple[Floats, Floats]:
+def _fit_effects(probe: _SidedProbe, candidates: Ints, budget: int, rng: Generator) -> tuple[Floats, Floats]:
     """Spend the rest of the budget on random removals. Return each candidate's effect, and the logits fitted."""
     active = candidates
     # The first row is the whole text.
@@ -143,7 +199,7 @@ def _fit_effects(probe: Probe, candidates: Ints, budget: int, rng: Generator) ->
     for rounds_left in range(_FIT_ROUNDS, 0, -1):
         rows = max(budget - probe.queries, 0) // rounds_left
         keep = np.vstack([keep, _draw_masks(rows, len(probe), active, rng)])
-        logits = _finite_logits(probe, keep)
+        logits = probe.logits(keep)
         features = keep[:, candidates].astype(np.float64)
         effects = Ridge(alpha=_RIDGE_ALPHA).fit(features, logits - logits[0]).coef_
         active_count = max(len(active) * _ACTIVE_PERCENT // 100, _MIN_ACTIVE)
@@ -160,13 +216,8 @@ def _draw_masks(rows: int, size: int, active: Ints, rng: Generator) -> Masks:
     return keep
 
 
-def _logits_of_groups_alone(probe: Probe, units: Ints, groups: Ints) -> Floats:
+def _logits_of_groups_alone(probe: _SidedProbe, units: Ints, groups: Ints) -> Floats:
     """For each group of the units, the logit when nothing else stays."""
     keep = np.zeros((groups[-1] + 1, len(probe)), bool)
     keep[groups, units] = True
-    return _finite_logits(probe, keep)
-
-
-def _finite_logits(probe: Probe, keep: Masks) -> Floats:
-    logits = probe.logits(keep)
-    return logits if probe.regression else logits.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)
+    return probe.logits(keep)

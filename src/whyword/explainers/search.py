@@ -8,7 +8,8 @@ from scipy.special import expit
 
 from whyword.arrays import Floats, Ints, Masks
 from whyword.display.palette import MethodStyle
-from whyword.explainers.contract import Budgeted, Scores
+from whyword.explainers.contract import THIRD_RULES, Budgeted, Scores
+from whyword.explainers.pruning import prune
 from whyword.querying.orders import best_order, ranking, without_first
 from whyword.querying.probe import Probe
 
@@ -67,7 +68,7 @@ class Search(Budgeted):
             tracker.query(without_first(order, [_SEARCHED_STEPS]))
             tail_queries = min(tail_length, _GUIDED_TAIL_QUERIES)
         else:
-            tail_queries = min(tail_length, budget // _BUDGET_PER_TAIL_QUERY)
+            tail_queries = 0 if _beam_covers_tail(probe, budget) else min(tail_length, budget // _BUDGET_PER_TAIL_QUERY)
             link = np.asarray if probe.regression else expit
             order = best_order(tracker.query, link, size, budget - tail_queries, _SEARCHED_STEPS)
         if tail_queries and tracker.smallest_flip is None:
@@ -111,6 +112,12 @@ def _should_use_gates(probe: Probe, budget: int) -> bool:
     return probe.rules > 1 and len(probe) > _MAX_UNGUIDED_UNITS and budget >= _MIN_GUIDED_BUDGET and probe.has("gates")
 
 
+def _beam_covers_tail(probe: Probe, budget: int) -> bool:
+    """A beam removes every unit in the end. Queries set aside for the tail could only put it out of reach."""
+    narrowest_beam = len(probe) * (len(probe) + 1) // 2
+    return probe.rules >= THIRD_RULES and narrowest_beam < budget
+
+
 def _order_by_gates(probe: Probe) -> Ints:
     """Close the gates that the logit depends on most, and look again. The last pass also orders the tail."""
     gates = np.ones(len(probe))
@@ -125,28 +132,12 @@ def _order_by_gates(probe: Probe) -> Ints:
 
 
 def _prune_flip(probe: Probe, flip: list[int], budget: int) -> tuple[list[int], bool]:
-    """Put back what the flip does not need: the last-ranked units first, and many at once before single ones.
+    """Put back what the flip does not need, and say whether the budget sufficed for that."""
 
-    The second result is whether the budget sufficed to show that no single unit can be spared.
-    """
-    # A window slides from the end of the flip to its start, and halves after each sweep.
-    window_width = max(len(flip) // 2, 1)
-    window_end = len(flip)
-    proven_necessary = 0
-    while proven_necessary < len(flip):
-        window_start = max(window_end - window_width, 0)
-        smaller_flip = flip[:window_start] + flip[window_end:]
-        keep = ~np.isin(np.arange(len(probe)), smaller_flip)
+    def still_flips(units: list[int]) -> bool | None:
+        keep = ~np.isin(np.arange(len(probe)), units)
         if probe.queries + probe.cost(keep) > budget:
-            return flip, False
-        if probe.switched(keep)[0]:
-            flip = smaller_flip
-            # Sparing one unit can make another spare, so the count starts again.
-            proven_necessary = 0
-        elif window_width == 1:
-            proven_necessary += 1
-        window_end = window_start
-        if window_end == 0:
-            window_width = max(window_width // 2, 1)
-            window_end = len(flip)
-    return flip, True
+            return None
+        return bool(probe.switched(keep)[0])
+
+    return prune(flip, still_flips)

@@ -12,8 +12,9 @@ from sklearn.linear_model import Ridge
 
 from whyword.arrays import Floats
 from whyword.errors import WhywordError
-from whyword.explainers.contract import Budgeted, Scores
-from whyword.explainers.xprob_corpus import Corpus, Words, lowercase, to_text, to_words
+from whyword.explainers.contract import THIRD_RULES, Budgeted, Scores
+from whyword.explainers.xprob_corpus import Corpus
+from whyword.explainers.xprob_words import Word, Words, lowercase, lowercase_parts, to_text
 from whyword.models.contract import Capability
 from whyword.querying.probe import Probe
 from whyword.text.inputs import as_texts
@@ -88,9 +89,10 @@ class Xprob(Budgeted):
         budget = self.budget or probe.budget
         # What lies past the model's length limit takes no part.
         visible_end = max(span.end for unit in probe.spans for span in unit)
-        original = to_words(probe.text[:visible_end])
+        corpus = self._corpus if probe.rules >= THIRD_RULES else self._corpus.respaced
+        original = corpus.split(probe.text[:visible_end])
 
-        neighbourhood = _Neighbourhood(probe, self._corpus, original)
+        neighbourhood = _Neighbourhood(probe, corpus, original)
         neighbourhood.add_prototypes(int(budget * _PROTOTYPE_SHARE))
         notes = []
         if not neighbourhood.counterfactuals():
@@ -98,7 +100,7 @@ class Xprob(Budgeted):
         neighbourhood.edit_toward_original(budget, rng)
 
         effects = neighbourhood.fit_word_effects()
-        scores = [sum(effects.get(word, 0) for word in lowercase(to_words(unit))) for unit in probe.words]
+        scores = [sum(effects.get(word, 0) for word in lowercase_parts(corpus.split(unit))) for unit in probe.words]
         details = {
             "extrinsic": _largest_extrinsic_effects(effects, original),
             "factuals": [to_text(words) for words in neighbourhood.factuals()[:_REPORTED_TEXTS_PER_SIDE]],
@@ -143,7 +145,7 @@ class _Neighbourhood:
         # A round adds one word, so a long text needs many small rounds.
         edits_per_round = max((budget - probe.queries) // len(set(original)), _MIN_EDITS_PER_ROUND)
         parents = self.counterfactuals() or self.factuals()
-        tried: set[tuple[Words, str]] = set()
+        tried: set[tuple[Words, Word]] = set()
         while probe.queries < budget:
             edits = [(parent, word) for parent in parents for word in _missing_words(parent, original)]
             untried = [edit for edit in edits if edit not in tried]
@@ -157,7 +159,7 @@ class _Neighbourhood:
 
     def fit_word_effects(self) -> dict[str, float]:
         """Each lower-case word's coefficient in a ridge on word presence, in which nearer texts weigh more."""
-        vectorizer = CountVectorizer(analyzer=lowercase, binary=True, dtype=np.float64)
+        vectorizer = CountVectorizer(analyzer=lowercase_parts, binary=True, dtype=np.float64)
         presence = vectorizer.fit_transform(list(self._neighbours))
         neighbours = self._neighbours.values()
         outputs = np.array([neighbour.outputs[self._probe.target] for neighbour in neighbours])
@@ -194,15 +196,15 @@ class _Neighbourhood:
         return int(outputs.argmax())
 
 
-def _missing_words(words: Words, goal: Words) -> list[str]:
+def _missing_words(words: Words, goal: Words) -> list[Word]:
     """The goal's words that `words` lacks, each once, ignoring case."""
     present = set(lowercase(words))
-    spellings = {word.lower(): word for word in goal if word.lower() not in present}
+    spellings = {key: word for key, word in zip(lowercase(goal), goal, strict=True) if key not in present}
     return list(spellings.values())
 
 
 def _largest_extrinsic_effects(effects: dict[str, float], original: Words) -> dict[str, float]:
     """The largest effects, of either sign, among the words that only the neighbours hold."""
-    extrinsic_words = effects.keys() - lowercase(original)
+    extrinsic_words = effects.keys() - lowercase_parts(original)
     largest_first = sorted(extrinsic_words, key=lambda word: (-abs(effects[word]), word))
     return {word: effects[word] for word in largest_first[:_REPORTED_EXTRINSIC_WORDS]}

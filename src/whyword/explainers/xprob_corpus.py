@@ -1,7 +1,8 @@
 """Xprob's corpus: which of its texts lie near another, and where a word fits best."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import pairwise
 from math import log
 from typing import NamedTuple
@@ -11,8 +12,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from whyword.arrays import Floats
 from whyword.errors import WhywordError
+from whyword.explainers.xprob_words import Word, Words, lowercase, lowercase_parts, to_respaced_words, to_words
 from whyword.models.contract import digest
-from whyword.text.units import UNSPACED, split_words, without_breaks
 
 # How many counts a word's frequency is worth, in the probability that it follows another.
 _SMOOTHING = 5.0
@@ -20,8 +21,6 @@ _SMOOTHING = 5.0
 _TEXT_EDGE = ""
 # Runs store this many characters of the digest, so it must not change.
 _DIGEST_LENGTH = 16
-
-Words = tuple[str, ...]
 
 
 class _Slot(NamedTuple):
@@ -34,13 +33,15 @@ class _Slot(NamedTuple):
 class Corpus:
     """Texts with their TF-IDF vectors and a bigram model. Both ignore case."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
+    def __init__(self, texts: Sequence[str], split: Callable[[str], Words] = to_words) -> None:
+        self.split = split
+        self._written = texts
         self.digest = digest(list(texts))[:_DIGEST_LENGTH]
-        distinct_texts = dict.fromkeys(to_words(text) for text in texts)
+        distinct_texts = dict.fromkeys(split(text) for text in texts)
         self._texts = [words for words in distinct_texts if words]
         if len(self._texts) < 2:
             raise WhywordError(f"xprob needs a corpus of texts like yours, but got {len(self._texts)} different ones.")
-        self._tfidf = TfidfVectorizer(analyzer=lowercase)
+        self._tfidf = TfidfVectorizer(analyzer=lowercase_parts)
         self._vectors = self._tfidf.fit_transform(self._texts)
 
         self._bigram_counts: Counter[tuple[str, str]] = Counter()
@@ -50,6 +51,11 @@ class Corpus:
         for (word, _), count in self._bigram_counts.items():
             self._word_counts[word] += count
         self._total_words = self._word_counts.total()
+
+    @cached_property
+    def respaced(self) -> "Corpus":
+        """The corpus of a run that began before the third rules."""
+        return Corpus(self._written, to_respaced_words)
 
     def nearest(self, words: Words, count: int) -> list[Words]:
         """The corpus's `count` texts that are most like this one, the nearest first."""
@@ -61,10 +67,10 @@ class Corpus:
         cosines = self._tfidf.transform(texts) @ self._tfidf.transform([words]).T
         return np.asarray(cosines.toarray()[:, 0])
 
-    def place_word(self, parent: Words, word: str, goal: Words) -> Words:
+    def place_word(self, parent: Words, word: Word, goal: Words) -> Words:
         """The likeliest text that has the word inserted into the parent, or in place of one that the goal lacks."""
         goal_words = set(lowercase(goal))
-        new_word = word.lower()
+        new_word = word.spelling.lower()
         padded = _with_edges(parent)
         insertions = [_Slot(index, index) for index in range(len(parent) + 1)]
         replacements = [_Slot(index, index + 1) for index, old in enumerate(lowercase(parent)) if old not in goal_words]
@@ -86,22 +92,5 @@ class Corpus:
         return (self._bigram_counts[previous, word] + pseudo_count) / (self._word_counts[previous] + _SMOOTHING)
 
 
-def to_words(text: str) -> Words:
-    return tuple(text[start:end] for start, end in split_words(without_breaks(text)))
-
-
-def to_text(words: Words) -> str:
-    """Join words with spaces, except before punctuation and in scripts that have none."""
-    pieces = []
-    for word in words:
-        is_attached = UNSPACED.match(word) or word[0] in ".,;:!?"
-        pieces.append(word if is_attached else f" {word}")
-    return "".join(pieces).strip()
-
-
-def lowercase(words: Words) -> list[str]:
-    return [word.lower() for word in words]
-
-
-def _with_edges(words: Words) -> Words:
+def _with_edges(words: Words) -> tuple[str, ...]:
     return (_TEXT_EDGE, *lowercase(words), _TEXT_EDGE)

@@ -7,7 +7,7 @@ from typing import Any
 from whyword.display.progress import progress_if_slow
 from whyword.errors import WhywordError, warn
 from whyword.explainers.catalogue import resolve_method
-from whyword.explainers.contract import MethodLike, max_queries, run_method
+from whyword.explainers.contract import THIRD_RULES, MethodLike, max_queries, run_method
 from whyword.explanations.results import Comparison as Comparison
 from whyword.explanations.results import Explanation as Explanation
 from whyword.models.loading import load
@@ -15,7 +15,7 @@ from whyword.models.options import MASKED_MODEL
 from whyword.options import RemovalName, Scale, Units
 from whyword.querying.probe import Probe
 from whyword.querying.settings import DEFAULT_BUDGET, ProbeSettings
-from whyword.text.units import Span, Splitter, Text, check_text
+from whyword.text.units import Span, Splitter, Text, check_text, segments
 
 # How much of a wrong argument an error quotes.
 _QUOTED_CHARACTERS = 60
@@ -88,6 +88,7 @@ def explain(
         budget=budget,
         seed=seed,
         masked_model=os.fspath(masked_model),
+        rules=THIRD_RULES,
     )
     model = load(model)
     settings.check(model)
@@ -102,7 +103,7 @@ def explain(
 
     notes = list(scores.notes)
     if parsed.unseen:
-        notes.insert(0, _describe_truncation(parsed.unseen))
+        notes.insert(0, _describe_truncation(text, parsed.unseen))
     for note in notes:
         warn(note)
     return Explanation(
@@ -123,9 +124,13 @@ def explain(
     )
 
 
-def _describe_truncation(unseen: Sequence[Span]) -> str:
+def _describe_truncation(text: Text, unseen: Sequence[Span]) -> str:
     characters = sum(span.end - span.start for span in unseen)
-    return f"The text was cut at the model's length limit: {characters:,} characters are not seen or scored."
+    length = sum(map(len, segments(text)))
+    return (
+        f"The text was cut at the model's length limit: {characters:,} characters are not seen or scored, of "
+        f"{length:,}. windows=True (--windows) reads it all."
+    )
 
 
 def compare(explanations: Iterable[Explanation]) -> Comparison:

@@ -1,0 +1,241 @@
+"""Climbing toward the goal: edit where it helps most, until the class changes, and undo what is not needed."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice, zip_longest
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from whyword.counterfactuals.deletions import with_deletions
+from whyword.counterfactuals.fluency import measure_strains, propose_words
+from whyword.counterfactuals.ranking import rank_words, span_before_edits
+from whyword.counterfactuals.trials import Flip, Trials
+from whyword.models.contract import Capability
+from whyword.text.edits import Edit, apply_edits, replacement_edit
+from whyword.text.units import Span, Text, from_segments, overlap, segments, slice_of
+
+if TYPE_CHECKING:
+    from whyword.models.masked import MaskedModel
+
+# A round narrows its candidates as each step gets dearer: proposing is free, a lone word is a cheap query,
+# a word in the text is a full one, and scoring fluency takes six passes of the masked model.
+_PLACES_PER_ROUND = 3
+_WORDS_PROPOSED = 40
+_WORDS_TRIED_IN_TEXT = 7
+_EDITS_SCORED_FOR_FLUENCY = 6
+# Queries on a text this short are cheap, so a round without a smooth flip tries as many places again.
+_SHORT_TEXT_WORDS = 40
+# The strain, in nats, at which an edit no longer reads as language. Under half of it, an edit is smooth.
+MOST_STRAIN = 9.0
+# Between edits that do not flip, one nat of strain weighs as much as this gain in the logit.
+_STRAIN_COST = 0.15
+# These shares of the budget leave the rest for trying edits in the text.
+_SHARE_FOR_LONE_WORDS = 0.6
+_SHARE_FOR_RANKING = 0.3
+# Queries are set aside to try undoing each edit so many times. More would end a long climb with most queries left.
+_UNDOING_PASSES = 2
+_OTHER_WORDS_PER_BATCH = 16
+
+
+class _Candidate(NamedTuple):
+    edit: Edit
+    nearness: float
+    reached: bool
+    strain: float = 0.0
+
+
+class Climb:
+    """Adds one edit a round. `edits` are the nearest try so far, and what reaches the goal goes to `trials.flips`."""
+
+    def __init__(
+        self, trials: Trials, editable: Sequence[Span], masked: "MaskedModel | None", rng: np.random.Generator
+    ) -> None:
+        self.edits: list[Edit] = []
+        self.word_queries = 0
+        # Whether every word that the masked model proposes has been tried in the text.
+        self.is_exhausted = masked is None
+        self._trials = trials
+        self._goal = trials.goal
+        self._text = trials.text
+        self._budget = trials.budget
+        self._editable = editable
+        self._masked = masked
+        self._rng = rng
+        self._nearness = float(trials.goal.progress([trials.text]).nearness[0])
+        self._ranked_words: list[Span] | None = None
+        self._is_on_plateau = False
+        self._fruitless: set[Span] = set()
+        self._other_words = self._all_replacements()
+        # By word and segment, how near the goal that word comes as a text by itself.
+        self._nearness_alone: dict[tuple[str, int], float] = {}
+
+    @property
+    def _queries_left(self) -> int:
+        """After setting aside enough to try undoing every edit."""
+        count = len(self.edits)
+        return self._trials.queries_left - min(count * (count + 3) // 2, _UNDOING_PASSES * (count + 1))
+
+    def run(self, on_plateau: bool) -> bool:
+        """Climb to the goal, or until a round finds nothing that helps. Return whether there is more to climb.
+
+        On a plateau no word was seen to matter, so the places are picked blindly. `on_plateau` allows that.
+        """
+        while self._queries_left > 0:
+            places = [span for span in self._editable_words() if span not in self._fruitless]
+            if not places:
+                break
+            if self._is_on_plateau and not on_plateau:
+                return True
+            tried_places = places[:_PLACES_PER_ROUND]
+            candidates = self._candidates(tried_places)
+            if len(places) <= _SHORT_TEXT_WORDS and not any(map(_is_smooth_flip, candidates)):
+                tried_places = places[: 2 * _PLACES_PER_ROUND]
+                candidates += self._candidates(tried_places[_PLACES_PER_ROUND:])
+            best = _best_of(candidates)
+            self._record_flips(candidates, best)
+            if best is None:
+                self._fruitless.update(tried_places)
+                if not candidates:
+                    return True
+            elif best.reached:
+                break
+            else:
+                self.edits.append(best.edit)
+                self._nearness = best.nearness
+        return False
+
+    def try_one_edit_at(self, places: Sequence[Span]) -> None:
+        """Where deleting these words reaches the goal, replacing one of them may do as much, and read better."""
+        if self._masked is None:
+            return
+        self.edits = []
+        candidates = self._candidates([span for span in places if _is_word(self._text, span)][:_PLACES_PER_ROUND])
+        self._record_flips(candidates, _best_of(candidates))
+
+    def try_other_words(self) -> None:
+        """Try a few more proposals in the text. A word that does nothing alone may yet work there."""
+        if self.is_exhausted:
+            return
+        edits = list(islice(self._other_words, min(_OTHER_WORDS_PER_BATCH, self._trials.queries_left)))
+        self.is_exhausted = not edits
+        candidates = self._judge(edits)
+        self._record_flips(candidates, _best_of(candidates))
+
+    def _editable_words(self) -> list[Span]:
+        """The words not yet edited, the most hindering first. Only gates are cheap enough to rank them again."""
+        if self._ranked_words is None or self._goal.predictor.model.has(Capability.GATES):
+            allowed = min(int(self._budget.limit * _SHARE_FOR_RANKING), self._queries_left // 2)
+            ranking = rank_words(self._goal, apply_edits(self._text, self.edits), allowed, self._rng)
+            self._is_on_plateau = ranking.is_flat
+            editable = set(self._editable)
+            spans = [span_before_edits(span, self.edits) for span in ranking.spans]
+            ranked = [span for span in spans if span is not None and span in editable]
+            # Deleting punctuation is mostly a trick on the model, so a sign is edited only if it outranks every word.
+            leading_signs = ranked[:1] if ranked and not _is_word(self._text, ranked[0]) else []
+            self._ranked_words = [*leading_signs, *(span for span in ranked if _is_word(self._text, span))]
+        return [span for span in self._ranked_words if self._is_unedited(span)]
+
+    def _is_unedited(self, place: Span) -> bool:
+        return not any(overlap(place, Span(edit.start, edit.end, edit.segment)) for edit in self.edits)
+
+    def _candidates(self, places: Sequence[Span]) -> list[_Candidate]:
+        """The best edits at these places that bring the text nearer."""
+        if not places or self._queries_left <= 0:
+            return []
+        deletions = [with_deletions(self._text, self.edits, [span])[-1] for span in places]
+        edits = [*deletions, *self._replacements([span for span in places if _is_word(self._text, span)])]
+        return self._judge(edits[: max(self._queries_left, 0)])
+
+    def _judge(self, edits: Sequence[Edit]) -> list[_Candidate]:
+        progress = self._trials.run([[*self.edits, edit] for edit in edits])
+        tried = map(_Candidate, edits, progress.nearness, progress.reached)
+        helpful = [candidate for candidate in tried if candidate.reached or candidate.nearness > self._nearness]
+        helpful.sort(key=lambda candidate: (not candidate.reached, -candidate.nearness))
+        # A flip ends the search, so its wording deserves a wider choice.
+        can_flip = any(candidate.reached for candidate in helpful)
+        helpful = helpful[: 2 * _EDITS_SCORED_FOR_FLUENCY if can_flip else _EDITS_SCORED_FOR_FLUENCY]
+        if self._masked is None:
+            return helpful
+        strains = measure_strains(self._masked, self._text, self.edits, [candidate.edit for candidate in helpful])
+        return [candidate._replace(strain=strain) for candidate, strain in zip(helpful, strains, strict=True)]
+
+    def _replacements(self, places: Sequence[Span]) -> list[Edit]:
+        if self._masked is None:
+            return []
+        proposals = propose_words(self._masked, self._text, self.edits, places, _WORDS_PROPOSED)
+        return [
+            replacement_edit(self._text, span, [word])
+            for span, words in zip(places, proposals, strict=True)
+            for word in self._most_promising(words, span.segment)
+        ]
+
+    def _all_replacements(self) -> Iterator[Edit]:
+        """Every proposal, a few places at a time. It is first read when the climb has ended."""
+        if self._masked is None:
+            return
+        words = [span for span in self._ranked_words or self._editable if _is_word(self._text, span)]
+        places = [span for span in words if self._is_unedited(span)]
+        for start in range(0, len(places), _PLACES_PER_ROUND):
+            batch = places[start : start + _PLACES_PER_ROUND]
+            proposals = propose_words(self._masked, self._text, self.edits, batch, _WORDS_PROPOSED)
+            for turn in zip_longest(*proposals):
+                yield from (
+                    replacement_edit(self._text, span, [word]) for span, word in zip(batch, turn, strict=True) if word
+                )
+
+    def _most_promising(self, words: Sequence[str], segment: int) -> list[str]:
+        """By what the model says to each word alone, which costs far less than a whole text."""
+        allowed = min(int(self._budget.limit * _SHARE_FOR_LONE_WORDS) - self.word_queries, self._queries_left // 2)
+        new_words = [word for word in words if (word, segment) not in self._nearness_alone][: max(allowed, 0)]
+        spent_before = self._budget.spent
+        progress = self._goal.progress([self._lone_word(word, segment) for word in new_words])
+        self.word_queries += self._budget.spent - spent_before
+        for word, nearness in zip(new_words, progress.nearness, strict=True):
+            self._nearness_alone[word, segment] = nearness
+        ranked = sorted(words, key=lambda word: -self._nearness_alone.get((word, segment), -np.inf))
+        return ranked[:_WORDS_TRIED_IN_TEXT]
+
+    def _lone_word(self, word: str, segment: int) -> Text:
+        parts = [""] * len(segments(self._text))
+        parts[segment] = word
+        return from_segments(parts)
+
+    def _record_flips(self, candidates: Sequence[_Candidate], best: _Candidate | None) -> None:
+        """Only the best flip is pruned. The others stand in for its last edit, and cost no further query."""
+        flips = [candidate for candidate in candidates if candidate.reached]
+        if best is None or not best.reached:
+            # These all read badly. They are for a search that finds nothing better.
+            self._trials.flips += [Flip((*self.edits, flip.edit), flip.strain, not self.edits) for flip in flips]
+            return
+        edits, is_minimal = self._undo_needless_edits([*self.edits, best.edit])
+        self._trials.flips.append(Flip(tuple(edits), best.strain, is_minimal))
+        # With an earlier edit undone, the other flips are not known to hold.
+        if len(edits) > len(self.edits):
+            self._trials.flips += [Flip((*self.edits, flip.edit), flip.strain, is_minimal) for flip in flips]
+
+    def _undo_needless_edits(self, edits: list[Edit]) -> tuple[list[Edit], bool]:
+        """The edits that stay, and whether the budget lasted to show that each is needed."""
+        while len(edits) > 1:
+            with_one_less = [[edit for edit in edits if edit != undone] for undone in edits]
+            nearness, reached = self._trials.run(with_one_less)
+            if not reached.any():
+                return edits, bool(self._trials.queries_left or np.isfinite(nearness).all())
+            edits = with_one_less[int(np.where(reached, nearness, -np.inf).argmax())]
+        return edits, True
+
+
+def _is_word(text: Text, span: Span) -> bool:
+    return slice_of(text, span)[:1].isalnum()
+
+
+def _is_smooth_flip(candidate: _Candidate) -> bool:
+    return candidate.reached and candidate.strain < MOST_STRAIN / 2
+
+
+def _best_of(candidates: Sequence[_Candidate]) -> _Candidate | None:
+    """The most fluent flip or, without any, the fluent edit that gains most."""
+    fluent = [candidate for candidate in candidates if candidate.strain < MOST_STRAIN]
+    flips = [candidate for candidate in fluent if candidate.reached]
+    if flips:
+        return min(flips, key=lambda candidate: candidate.strain)
+    return max(fluent, key=lambda candidate: candidate.nearness - _STRAIN_COST * candidate.strain, default=None)

@@ -1,0 +1,67 @@
+"""Where no single edit moves the model: delete many words at once, and put back those that can stay."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+
+from whyword.counterfactuals.deletions import sets_to_delete, with_deletions
+from whyword.counterfactuals.trials import Flip, Trials
+from whyword.explainers.pruning import prune
+from whyword.text.units import Span
+
+_SETS_PER_BATCH = 8
+# Pruning ends in one of many minimal sets. It starts again until this many tries in a row have found no smaller one.
+_PATIENCE = 3
+
+
+class GroupSearch:
+    """It needs only the model's decisions, so it serves one that gives no probabilities."""
+
+    def __init__(self, trials: Trials, spans: Sequence[Span], rng: np.random.Generator) -> None:
+        self.is_exhausted = False
+        self._trials = trials
+        self._spans = spans
+        self._rng = rng
+        self._sets = sets_to_delete(spans, trials.budget.remaining, rng)
+
+    def run(self, queries: int) -> list[Span]:
+        """The fewest words found whose deletion reaches the goal. Only the look for a first set keeps to `queries`."""
+        stop_at = max(self._trials.queries_left - queries, 0)
+        while not self.is_exhausted and self._trials.queries_left > stop_at:
+            if flipping := self._first_that_flips(list(islice(self._sets, self._batch_size))):
+                return self._shrink(flipping)
+        return []
+
+    @property
+    def _batch_size(self) -> int:
+        return min(_SETS_PER_BATCH, self._trials.queries_left)
+
+    def _first_that_flips(self, sets: list[list[Span]]) -> list[Span]:
+        self.is_exhausted = not sets
+        sets.sort(key=len)
+        reached = self._trials.run([with_deletions(self._trials.text, [], spans) for spans in sets]).reached
+        return sets[int(reached.argmax())] if reached.any() else []
+
+    def _shrink(self, flipping: list[Span]) -> list[Span]:
+        best = self._prune(flipping)
+        tries_left = _PATIENCE
+        while tries_left and len(best) > 1 and self._trials.queries_left:
+            # With other words gone too, some of these may stay. The order decides which are put back first.
+            others = [span for span in self._spans if span not in best and self._rng.random() < 1 / 2]
+            widened = [*best, *others]
+            widened = [widened[index] for index in self._rng.permutation(len(widened))]
+            pruned = self._prune(widened) if self._flips(widened) else best
+            tries_left = _PATIENCE if len(pruned) < len(best) else tries_left - 1
+            best = min(best, pruned, key=len)
+        return best
+
+    def _prune(self, spans: list[Span]) -> list[Span]:
+        spans, is_minimal = prune(spans, self._flips)
+        self._trials.flips.append(Flip(tuple(with_deletions(self._trials.text, [], spans)), is_minimal=is_minimal))
+        return spans
+
+    def _flips(self, spans: list[Span]) -> bool | None:
+        if not self._trials.queries_left:
+            return None
+        return bool(self._trials.run([with_deletions(self._trials.text, [], spans)]).reached[0])

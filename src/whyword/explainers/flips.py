@@ -1,0 +1,173 @@
+"""Flips: find the words at which a yes-or-no answer changes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from sklearn.linear_model import LogisticRegression
+
+from whyword.arrays import Floats, Ints, Masks
+from whyword.display.palette import MethodStyle
+from whyword.explainers.contract import Budgeted, Scores, check_cells
+from whyword.models.contract import Capability
+from whyword.querying.probe import Probe
+
+# Random removals are drawn this many at a time, until some change the answer.
+_DRAWS_PER_ROUND = 16
+# Bisections that run side by side. A word behind half of all flips escapes two rounds once in millions of times.
+_PATHS_PER_ROUND = 12
+# Enough short texts to see a probability from a model that is quite sure of the whole text.
+_TEXTS_TO_SEE_A_PROBABILITY = 3
+# Answers without noise can be fitted exactly, so only a mild penalty keeps the weights finite.
+_INVERSE_PENALTY = 3
+# Long texts need more than scikit-learn's 100 steps to converge.
+_MAX_ITERATIONS = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flips(Budgeted):
+    """Find the units that tip the model's decision, and weigh them. It needs no probabilities.
+
+    Two random parts of the text that get different answers are joined by a path that adds or removes one unit a step.
+    Bisection finds a step at which the answer changes. So every score but 0 rests on two texts that differ in that unit
+    alone. The search ends with the budget, or when a round of paths finds no new unit. Its queries lie close to the
+    decision boundary, and a logistic fit on them gives the units' weights, whose sizes sum to 1.
+    """
+
+    budget: int | None = None
+    name: str = "flips"
+    help = "the words that tip the decision; for a model that gives only labels"
+    style = MethodStyle("#7a5c00", "8")
+
+    def needs(self) -> list[Capability]:
+        return [Capability.CLASSES]
+
+    def check_size(self, units: int, budget: int) -> None:
+        check_cells(self.budget or budget, units)
+
+    def __call__(self, probe: Probe, rng: Generator) -> Scores:
+        self.check_size(len(probe), probe.budget)
+        budget = self.budget or probe.budget
+        answers = _Answers(probe)
+        with_target, without_target = _draw_both_answers(probe, answers, budget, rng)
+        tipping_units: set[int] = set()
+        while len(with_target) and len(without_target):
+            paths = _plan_paths(with_target, without_target, budget - probe.queries, rng)
+            _bisect(answers, paths)
+            new_units = {path.tipping_unit for path in paths} - tipping_units
+            if not new_units:
+                break
+            tipping_units |= new_units
+        if not tipping_units:
+            return Scores(np.zeros(len(probe)))
+
+        weights = np.where(np.isin(np.arange(len(probe)), list(tipping_units)), answers.fit_weights(), 0)
+        note = (
+            "The scores are shares among the words that were seen to tip the decision. They do not say how sure the "
+            "model is, and a word that never tipped it scores 0."
+        )
+        return Scores(weights / (abs(weights).sum() or 1), notes=[note])
+
+
+def gives_only_labels(probe: Probe, budget: int) -> bool:
+    """Whether the outputs are 0 and 1 on the text and on a few of its units alone. Most models cost no query."""
+    if probe.regression or not np.isin(probe.prediction, (0, 1)).all():
+        return False
+    # Half of a tiny budget stays for the explanation.
+    count = min(_TEXTS_TO_SEE_A_PROBABILITY, (budget - probe.queries) // 2)
+    units = np.linspace(0, len(probe) - 1, count, dtype=int)
+    return not count or bool(np.isin(probe.outputs(np.arange(len(probe)) == units[:, None]), (0, 1)).all())
+
+
+@dataclass
+class _Path:
+    """From the mask `start`, which has the target, each step toggles one of `units`. The last mask lacks it."""
+
+    start: Masks
+    units: Ints
+    # The target is there after `low` steps, and gone after `high`.
+    low: int
+    high: int
+
+    @property
+    def middle(self) -> int:
+        return (self.low + self.high) // 2
+
+    @property
+    def tipping_unit(self) -> int:
+        return int(self.units[self.low])
+
+    def mask_after(self, steps: int) -> Masks:
+        keep = self.start.copy()
+        keep[self.units[:steps]] ^= True
+        return keep
+
+
+class _Answers:
+    """Asks whether masks have the target, and remembers what it heard."""
+
+    def __init__(self, probe: Probe) -> None:
+        self._probe = probe
+        self._masks: list[Masks] = []
+        self._answers: list[Masks] = []
+
+    def ask(self, keep: Masks) -> Masks:
+        self._masks.append(keep)
+        self._answers.append(_has_target(self._probe, keep))
+        return self._answers[-1]
+
+    def fit_weights(self) -> Floats:
+        fit = LogisticRegression(C=_INVERSE_PENALTY, max_iter=_MAX_ITERATIONS)
+        return np.asarray(fit.fit(np.vstack(self._masks), np.concatenate(self._answers)).coef_[0])
+
+
+def _has_target(probe: Probe, keep: Masks) -> Masks:
+    if probe.multilabel or probe.target in probe.predicted:
+        return np.asarray(probe.switched(keep) != (probe.target in probe.predicted))
+    # A switch may lead to a third class. Between two, it follows the model's own threshold.
+    if len(probe.classes) == 2:
+        return probe.switched(keep)
+    return np.asarray(probe.switched(keep) & (probe.outputs(keep).argmax(axis=1) == probe.target))
+
+
+def _draw_both_answers(probe: Probe, answers: _Answers, budget: int, rng: Generator) -> tuple[Masks, Masks]:
+    """Masks that have the target, and masks that lack it. Either is empty if the budget found none."""
+    size = len(probe)
+    keep = np.ones((1, size), bool)
+    has_target = answers.ask(keep)
+    queries_for_a_path = size.bit_length()
+    # A repeated mask costs nothing, so on a short text the budget alone would not end this.
+    while has_target.all() == has_target.any() and len(keep) < budget and probe.queries < budget:
+        rows = min(_DRAWS_PER_ROUND, max((budget - probe.queries - queries_for_a_path) // 2, 1))
+        # From nothing to nearly all, since a decision may rest on any of many words or on all of a few.
+        kept_counts = (np.arange(rows) + rng.random(rows)) * size // rows
+        drawn = rng.permuted(np.arange(size) < kept_counts[:, None], axis=1)
+        keep = np.vstack([keep, drawn])
+        has_target = np.concatenate([has_target, answers.ask(drawn)])
+    return keep[has_target], keep[~has_target]
+
+
+def _plan_paths(with_target: Masks, without_target: Masks, queries: int, rng: Generator) -> list[_Path]:
+    """A round of paths, or as many as the queries are sure to bisect."""
+    # Each mask in turn, so that none is passed over by chance.
+    starts = np.resize(rng.permutation(len(with_target)), _PATHS_PER_ROUND)
+    ends = np.resize(rng.permutation(len(without_target)), _PATHS_PER_ROUND)
+    paths = []
+    for start, end in zip(with_target[starts], without_target[ends], strict=True):
+        units = rng.permutation(np.flatnonzero(start != end))
+        cost = (len(units) - 1).bit_length()
+        if cost <= queries:
+            queries -= cost
+            paths.append(_Path(start, units, low=0, high=len(units)))
+    return paths
+
+
+def _bisect(answers: _Answers, paths: list[_Path]) -> None:
+    """Narrow each path to one step. They advance together, which fills a batch."""
+    while unfinished := [path for path in paths if path.high - path.low > 1]:
+        keep = np.array([path.mask_after(path.middle) for path in unfinished])
+        for path, has_target in zip(unfinished, answers.ask(keep), strict=True):
+            if has_target:
+                path.low = path.middle
+            else:
+                path.high = path.middle

@@ -1,0 +1,65 @@
+"""A text as the pieces that xprob moves, each with the white space before it."""
+
+from typing import NamedTuple
+
+from whyword.text.units import UNSPACED, split_words, without_breaks
+
+_CLAUSE_MARKS = ".,;:!?"
+
+
+class Word(NamedTuple):
+    """What moves as one, such as "#ad". Its `parts` are the units that get scores, here "#" and "ad"."""
+
+    gap: str
+    parts: tuple[str, ...]
+
+    @property
+    def spelling(self) -> str:
+        return "".join(self.parts)
+
+
+Words = tuple[Word, ...]
+
+
+def to_words(text: str) -> Words:
+    """Units that touch stay together, but for the marks that end a clause and in scripts without spaces."""
+    spans = split_words(without_breaks(text))
+    words: list[Word] = []
+    previous_end = 0
+    for index, (start, end) in enumerate(spans):
+        unit = text[start:end]
+        gap = text[previous_end:start]
+        previous_end = end
+        touches_next = index + 1 < len(spans) and spans[index + 1][0] == end
+        ends_clause = not unit.strip(_CLAUSE_MARKS) and not touches_next
+        if not words:
+            # The first word may be moved behind another.
+            words.append(Word("" if UNSPACED.match(unit) else " ", (unit,)))
+        elif gap or ends_clause or UNSPACED.search(words[-1].parts[-1] + unit):
+            words.append(Word(gap, (unit,)))
+        else:
+            words[-1] = Word(words[-1].gap, (*words[-1].parts, unit))
+    return tuple(words)
+
+
+def to_respaced_words(text: str) -> Words:
+    """As under the first two rules of docs/formats.md: each unit by itself, and most with a space before them."""
+    units = [text[start:end] for start, end in split_words(without_breaks(text))]
+    return tuple(Word("" if UNSPACED.match(unit) or unit[0] in _CLAUSE_MARKS else " ", (unit,)) for unit in units)
+
+
+def to_text(words: Words) -> str:
+    pieces = [""]
+    for word in words:
+        touching = pieces[-1][-1:] + word.spelling[0]
+        would_fuse = touching.isalnum() and not UNSPACED.search(touching)
+        pieces.append((word.gap or (" " if would_fuse else "")) + word.spelling)
+    return "".join(pieces).strip()
+
+
+def lowercase(words: Words) -> list[str]:
+    return [word.spelling.lower() for word in words]
+
+
+def lowercase_parts(words: Words) -> list[str]:
+    return [part.lower() for word in words for part in word.parts]

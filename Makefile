@@ -5,8 +5,12 @@ PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 # The folder with the real data sets that the benchmarks read. docs/performance.md lists them.
 DATA ?= ../shared/data
+# For `make lowest`: its environment, what pytest gets, and the packages to leave at their versions in constraints.txt.
+LOWEST ?= .venv/lowest
+TESTS ?= --numprocesses auto --maxprocesses 4
+KEEP ?=
 
-.PHONY: demo test quick lint wheel bench
+.PHONY: demo test quick lowest lint wheel bench
 
 demo: .venv/installed
 	$(BIN)/whyword demo
@@ -16,6 +20,18 @@ test: .venv/installed-dev
 
 quick: .venv/installed-dev
 	$(PYTEST) -m "not slow"
+
+# Runs the tests with each dependency at its lower bound in pyproject.toml.
+# The packages for other makers' models set bounds of their own, so they stay out and their tests skip.
+lowest:
+	$(PYTHON) -m venv $(LOWEST)
+	sed -n '/^dependencies/,/^.project.scripts/p' pyproject.toml | grep -oE '"[^"]+>=[0-9.]+' \
+		| sed -E 's/^"//; s/\[.*\]//; s/>=/==/' > $(LOWEST)/bounds.txt
+	for name in $(KEEP); do sed -i.old "s/^$$name==.*/$$(grep -i "^$$name==" constraints.txt)/" $(LOWEST)/bounds.txt; done
+	grep -vE '^(onnx|setfit|skops|spacy)' requirements-dev.txt > $(LOWEST)/requirements.txt
+	$(LOWEST)/bin/pip install --quiet --no-compile --constraint $(LOWEST)/bounds.txt --editable ".[cluster,hub,server]" \
+		--requirement $(LOWEST)/requirements.txt
+	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest $(TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

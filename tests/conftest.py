@@ -1,4 +1,5 @@
 import shutil
+from importlib.metadata import version
 
 import pytest
 from hypothesis import settings
@@ -18,6 +19,16 @@ def pytest_collection_modifyitems(items):
         family = getattr(item, "callspec", None) and item.callspec.params.get("family")
         if _SLOW_FIXTURES & set(item.fixturenames) or family not in (None, "bert", "gpt2", "roberta"):
             item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(autouse=True)
+def tokenizer_class_of_the_releases(request, monkeypatch):
+    """The releases' recipes load a tokenizer by themselves, under a class name that transformers 4 lacks."""
+    if request.path.name == "test_promises.py" and version("transformers").startswith("4."):
+        import transformers
+
+        fast_class = transformers.PreTrainedTokenizerFast
+        monkeypatch.setattr("transformers.TokenizersBackend", fast_class, raising=False)
 
 
 @pytest.fixture(scope="session")

@@ -35,9 +35,10 @@ def test_the_run_goes_on_and_counts_the_failure(model, method, text, cause):
     assert cause in run.notes[0]
 
 
-def test_a_failure_on_the_empty_text_says_so():
-    with pytest.raises(whyword.WhywordError, match="the empty text"):
-        whyword.evaluate(lambda texts: [0.7 if text else np.nan for text in texts], TEXTS)
+def test_a_failure_on_the_empty_text_costs_no_text():
+    with pytest.warns(whyword.WhywordWarning, match="cannot answer an empty text"):
+        run = whyword.evaluate(lambda texts: [0.7 if text else np.nan for text in texts], TEXTS, methods=["shap"])
+    assert run.counts["done"] == len(TEXTS)
 
 
 def test_a_fault_of_the_set_up_stops_at_the_first_text():

@@ -97,7 +97,7 @@ def inline_texts(args: argparse.Namespace) -> "list[Text]":
 
 def add_model(parser: argparse.ArgumentParser) -> None:
     """Add `args.model`, and the flags that `loading.load_model` reads."""
-    parser.add_argument("model", metavar="MODEL", help="a Hugging Face id, a model folder, a pickle, or module:name")
+    parser.add_argument("model", metavar="MODEL", help="a Hugging Face id, a model's folder or file, or module:name")
     group = parser.add_argument_group("loading the model")
     group.add_argument(
         "--classes", metavar="A,B", type=names, help="names for the output columns, or a prompt's classes"
@@ -108,13 +108,17 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--precision", default="auto", help="auto or float32")
     group.add_argument("--device", help="cpu or cuda (default: cuda if there is one)")
     group.add_argument("--batch-size", metavar="N", type=int, help="the most texts that the model gets at once")
+    group.add_argument(
+        "--fixed", metavar="COLUMN=VALUE", action="append", help="another column of a pipeline over a DataFrame"
+    )
+    group.add_argument("--windows", action="store_true", help="read texts past the length limit in windows")
+    group.add_argument("--cache", metavar="FOLDER", help="where a function's or a server's answers are kept")
     group.add_argument("--allow-pickle", action="store_true", help="load pickled files, which can run any code")
     group.add_argument("--trust-remote-code", action="store_true", help="run code that ships with a hub model")
     group = parser.add_argument_group("a language model with a prompt, which also needs --classes")
     group.add_argument("--prompt", metavar="TEXT|FILE", help="holds {text} once")
     group.add_argument("--chat", action=argparse.BooleanOptionalAction, help="use the chat template (default: if any)")
     group.add_argument("--server", metavar="URL", help="an OpenAI-compatible server; its key is in OPENAI_API_KEY")
-    group.add_argument("--cache", metavar="FOLDER", help="where the server's answers are kept")
     group.add_argument("--max-requests", metavar="N", type=int, help="stop after so many; run again to continue")
 
 

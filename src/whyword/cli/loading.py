@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import json
 import os
 import re
 import sys
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from whyword.models.contract import Model
 
 _MODEL_FLAGS = ("classes", "outputs", "precision", "device", "batch_size", "allow_pickle", "trust_remote_code")
-_PROMPT_FLAGS = ("chat", "server", "cache", "max_requests")
+_PROMPT_FLAGS = ("chat", "server", "max_requests")
 # As in models:classifier or folder/models.py:classifier.
 _OBJECT_REFERENCE = re.compile(r"[\w./-]+:[\w.]+")
 _XPROB_PREFIX = "xprob:corpus="
@@ -31,14 +32,16 @@ def load_model(args: argparse.Namespace) -> "Model":
 
     load_options = pick_flags(args, _MODEL_FLAGS)
     prompt_options = pick_flags(args, _PROMPT_FLAGS)
+    cache = args.cache
     # A server's names hold colons too, as in llama3:8b.
     source = args.model if args.server else resolve_source(args.model)
     if args.prompt is not None:
         classes = _parse_answers(load_options.pop("classes") or [])
-        source = Prompted(source, _read_prompt(args.prompt), classes, **prompt_options)
+        source = Prompted(source, _read_prompt(args.prompt), classes, cache=cache, **prompt_options)
+        cache = None
     elif any(value is not None for value in prompt_options.values()):
-        raise WhywordError("--server, --chat, --cache and --max-requests need --prompt and --classes.")
-    return load(source, **load_options)
+        raise WhywordError("--server, --chat and --max-requests need --prompt and --classes.")
+    return load(source, cache=cache, windows=args.windows, fixed=_parse_fixed(args.fixed), **load_options)
 
 
 def resolve_source(name: str) -> Any:
@@ -101,6 +104,22 @@ def _parse_answers(classes: list[str]) -> list[str] | dict[str, list[str]]:
         name, _, answers = entry.partition("=")
         answers_by_class[name] = (answers or name).split("|")
     return answers_by_class
+
+
+def _parse_fixed(entries: list[str] | None) -> dict[str, Any] | None:
+    """Parse `age=3` and `plan=free`. A value is JSON where it can be, so `zip="12345"` stays a string."""
+    if entries is None:
+        return None
+    fixed = {}
+    for entry in entries:
+        column, equals, value = entry.partition("=")
+        if not equals:
+            raise WhywordError(f"--fixed takes COLUMN=VALUE, but got {entry!r}.")
+        try:
+            fixed[column] = json.loads(value.lower() if value in ("True", "False") else value)
+        except ValueError:
+            fixed[column] = value
+    return fixed
 
 
 def _import_object(reference: str) -> Any:

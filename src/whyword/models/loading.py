@@ -1,21 +1,22 @@
 """`load`: from whatever the user has to a Model."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from pathlib import Path
 from typing import Any, get_args
 
-from whyword.errors import WhywordError, blame, check_choice, check_count
+from whyword.errors import WhywordError, check_choice, check_count
 from whyword.models.adapters.function import FunctionModel
-from whyword.models.contract import Model, resolve_class_names
+from whyword.models.adapters.objects import from_method
+from whyword.models.adapters.saved import find_onnx_file, read_saved
+from whyword.models.caching import with_cache
+from whyword.models.contract import Model
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 from whyword.models.prompts.prompted import Prompted
+from whyword.models.windows import with_windows
 from whyword.options import OutputKind, Precision
-
-_PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib")
 
 
 def load(
@@ -28,14 +29,18 @@ def load(
     batch_size: int | None = None,
     allow_pickle: bool = False,
     trust_remote_code: bool = False,
+    cache: str | os.PathLike[str] | None = None,
+    windows: bool = False,
+    fixed: Mapping[str, Any] | None = None,
 ) -> Model:
     """Prepare a model for explaining. What you pass is never changed.
 
     Parameters
     ----------
     source : str, path, tuple, pipeline, Prompted or callable
-        A hub id, a model folder, a pickle, a `(model, tokenizer)` pair, a transformers or scikit-learn pipeline,
-        a `Prompted`, an object with `predict_proba`, or a function from `list[str]` to class probabilities.
+        A hub id; a model folder; a pickle, skops or ONNX file; a `(model, tokenizer)` or `(sentence_encoder, head)`
+        pair; a transformers, scikit-learn or spaCy pipeline; a SetFit model; a `Prompted`; an object with
+        `predict_proba` or `predict`; or a function from `list[str]` to class probabilities or labels.
         A model that is loaded already is returned as it is.
     classes : sequence of str, optional
         Names for the output columns, in their order. For a zero-shot pipeline, its candidate labels.
@@ -51,6 +56,12 @@ def load(
         Whether to load a pickle or pickled weights, which can run any code.
     trust_remote_code : bool, default False
         Whether to run the code that comes with a hub model.
+    cache : str or path, optional
+        A folder that keeps a function's answers, so that no text is asked twice. Use another for each model.
+    windows : bool, default False
+        Whether to read a text past the model's length limit in windows, whose outputs are averaged.
+    fixed : mapping, optional
+        For a scikit-learn pipeline over a DataFrame: a value for each column but the text's. A row of the data serves.
 
     Returns
     -------
@@ -77,7 +88,12 @@ def load(
         classes = [classes] if isinstance(classes, str) else [str(name) for name in classes]
     if device is not None:
         device = str(device)
-    options = LoadOptions(classes, outputs, precision, device, batch_size, allow_pickle, trust_remote_code)
+    cache = None if cache is None else os.fspath(cache)
+    if fixed is not None:
+        fixed = _as_fixed_columns(fixed)
+    options = LoadOptions(
+        classes, outputs, precision, device, batch_size, allow_pickle, trust_remote_code, cache, bool(windows), fixed
+    )
 
     if isinstance(source, Model):
         if options != LoadOptions():
@@ -85,11 +101,19 @@ def load(
         return source
     if isinstance(source, os.PathLike):
         source = os.fspath(source)
-    model = _adapt(source, options)
+    model = with_windows(with_cache(_adapt(source, options), options.cache), options.windows)
     if len(set(model.classes)) < len(model.classes):
         raise WhywordError(f"Class names must differ, but are: {', '.join(model.classes)}. Pass classes=[...].")
     _prepare_for_workers(model, source, options)
     return model
+
+
+def _as_fixed_columns(fixed: Any) -> dict[str, Any]:
+    if not hasattr(fixed, "items") or getattr(fixed, "ndim", 1) != 1:
+        raise WhywordError(
+            f"fixed takes one value for each column, as a dict or frame.iloc[0], but got a {type(fixed).__name__}."
+        )
+    return {str(column): value for column, value in fixed.items()}
 
 
 def _prepare_for_workers(model: Model, source: Any, options: LoadOptions) -> None:
@@ -104,34 +128,52 @@ def _prepare_for_workers(model: Model, source: Any, options: LoadOptions) -> Non
 
 def _adapt(source: Any, options: LoadOptions) -> Model:
     """Wrap the source in the adapter for its kind. Adapters are imported late, since torch takes seconds."""
-    if isinstance(source, Prompted):
-        return _from_prompted(source, options)
-    if isinstance(source, str) and source.endswith(_PICKLE_SUFFIXES):
-        return _adapt(_unpickle(Path(source), options.allow_pickle), options)
+    if isinstance(source, str) and (saved := read_saved(source, options)) is not None:
+        return _adapt(saved, options)
     base_classes = _base_class_names(source)
-    if isinstance(source, str | tuple) or "transformers.Pipeline" in base_classes:
-        from whyword.models.adapters.torch_sources import from_torch_source
-
-        return from_torch_source(source, options)
-    if "sentence_transformers.CrossEncoder" in base_classes:
-        return _adapt(source.predict, options)
-    if "torch.Module" in base_classes and not hasattr(source, "predict_proba"):
-        raise WhywordError("A torch model needs its tokenizer. Pass the pair (model, tokenizer).")
     if "sklearn.BaseEstimator" in base_classes:
         from whyword.models.adapters.scikit import from_sklearn
 
         return from_sklearn(source, options)
-    # Before `callable`, since calling such an object, as SetFit's models, gives only labels.
+    if options.fixed is not None:
+        raise WhywordError("fixed is only for a scikit-learn pipeline over a DataFrame. Leave it out.")
+    if isinstance(source, Prompted):
+        return _from_prompted(source, options)
+    if isinstance(source, str) and (onnx_file := find_onnx_file(source)):
+        from whyword.models.adapters.onnx_folder import from_onnx
+
+        return from_onnx(onnx_file, options)
+    if isinstance(source, str | tuple) or "transformers.Pipeline" in base_classes or _is_plain_setfit(source):
+        from whyword.models.adapters.torch_sources import from_torch_source
+
+        return from_torch_source(source, options)
+    if "spacy.Language" in base_classes:
+        from whyword.models.adapters.spacy_textcat import from_spacy
+
+        return from_spacy(source, options)
+    if "sentence_transformers.CrossEncoder" in base_classes:
+        return _from_cross_encoder(source, options)
+    # Before `callable`, since calling such an object often gives only labels.
     if hasattr(source, "predict_proba") and options.outputs in (None, "probabilities", "multilabel"):
-        return _from_predict_proba(source, options)
+        return from_method(source, "predict_proba", options)
+    if "sentence_transformers.SentenceTransformer" in base_classes:
+        raise WhywordError("A sentence encoder gives vectors, not classes. Pass the pair (sentence_encoder, head).")
+    if "torch.Module" in base_classes and not hasattr(source, "predict_proba"):
+        raise WhywordError("A torch model needs its tokenizer. Pass the pair (model, tokenizer).")
     if callable(source):
-        name = getattr(source, "__name__", type(source).__name__)
-        outputs = Outputs(options.outputs or "probabilities")
-        return FunctionModel(source, name, outputs, options.classes, options.batch_size)
+        return _from_function(source, options)
+    if hasattr(source, "predict"):
+        return from_method(source, "predict", options)
     raise WhywordError(
         f"Cannot use a {type(source).__name__} as a model. Give a hub id or folder, a (model, tokenizer) "
-        "pair, a transformers or scikit-learn pipeline, or a function from a list of texts to probabilities."
+        "pair, a transformers, scikit-learn or spaCy pipeline, or a function from a list of texts to probabilities. "
+        "docs/models.md lists all."
     )
+
+
+def _is_plain_setfit(source: Any) -> bool:
+    """Not a subclass, which may predict in another way and so is called through its `predict_proba`."""
+    return type(source).__name__ == "SetFitModel" and "setfit.SetFitModel" in _base_class_names(source)
 
 
 def _base_class_names(source: Any) -> set[str]:
@@ -139,13 +181,19 @@ def _base_class_names(source: Any) -> set[str]:
     return {f"{base.__module__.partition('.')[0]}.{base.__name__}" for base in type(source).__mro__}
 
 
-def _from_predict_proba(source: Any, options: LoadOptions) -> Model:
+def _from_cross_encoder(source: Any, options: LoadOptions) -> Model:
+    from whyword.models.adapters.length_limit import limit_of_encoder
+
+    model = _from_function(source.predict, options)
+    if limit := limit_of_encoder(source):
+        model.find_unseen = limit.find_unseen
+    return model
+
+
+def _from_function(function: Any, options: LoadOptions) -> FunctionModel:
+    name = getattr(function, "__name__", type(function).__name__)
     outputs = Outputs(options.outputs or "probabilities")
-    # The source's labels serve only to check the order of the user's names.
-    labels = getattr(source, "classes_", None) if options.classes else None
-    source_classes = None if labels is None else [str(label) for label in labels]
-    classes = resolve_class_names(source_classes, options.classes)
-    return FunctionModel(source.predict_proba, type(source).__name__, outputs, classes, options.batch_size)
+    return FunctionModel(function, name, outputs, options.classes, options.batch_size)
 
 
 def _from_prompted(prompted: Prompted, options: LoadOptions) -> Model:
@@ -158,14 +206,3 @@ def _from_prompted(prompted: Prompted, options: LoadOptions) -> Model:
     from whyword.models.prompts.sources import load_local_model
 
     return load_local_model(prompted, options)
-
-
-def _unpickle(path: Path, allow_pickle: bool) -> Any:
-    if not path.is_file():
-        raise WhywordError(f"There is no file {path}.")
-    if not allow_pickle:
-        raise WhywordError(f"{path} is a pickle, which can run any code. If you trust it, pass --allow-pickle.")
-    import joblib
-
-    with blame(f"Loading {path}"):
-        return joblib.load(path)

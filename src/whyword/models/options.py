@@ -1,7 +1,8 @@
 """The options of `load`, as the adapters receive them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from whyword.options import OutputKind, Precision
 
@@ -20,3 +21,6 @@ class LoadOptions:
     batch_size: int | None = None
     allow_pickle: bool = False
     trust_remote_code: bool = False
+    cache: str | None = None
+    windows: bool = False
+    fixed: Mapping[str, Any] | None = None

@@ -14,7 +14,7 @@ from whyword.text.units import Text, is_blank
 
 OUTPUT_KINDS: tuple[str, ...] = get_args(OutputKind)
 # Wide enough for probabilities that were rounded, or computed in half precision.
-_SUM_TOLERANCE = 0.01
+SUM_TOLERANCE = 0.01
 # fastText adds 1e-5 to each probability.
 _RANGE_TOLERANCE = 1e-4
 
@@ -50,7 +50,8 @@ class Outputs:
             raw = np.array(returned, dtype=np.float64)
         except (TypeError, ValueError):
             raise WhywordError(
-                f"The model returned {repr(returned)[:60]}; expected numbers of shape (texts, classes)."
+                f"The model returned {repr(returned)[:60]}; expected numbers of shape (texts, classes), or "
+                "a label or {label: probability} for each text."
             ) from None
         if raw.ndim not in (1, 2) or len(raw) != rows or not raw.size:
             raise WhywordError(
@@ -77,7 +78,7 @@ class Outputs:
                 'If they are logits, say outputs="logits" (--outputs logits); if a quantity, "regression".'
             )
         sums = raw.sum(axis=1)
-        if not self.multilabel and raw.shape[1] > 1 and abs(sums - 1).max() > _SUM_TOLERANCE:
+        if not self.multilabel and raw.shape[1] > 1 and abs(sums - 1).max() > SUM_TOLERANCE:
             raise OutputError(
                 f"The model returned a row that sums to {sums[abs(sums - 1).argmax()]:.3g}; expected "
                 'probabilities that sum to 1. Say outputs="multilabel" (--outputs multilabel) for '

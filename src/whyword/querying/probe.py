@@ -16,16 +16,13 @@ from whyword.models.parsing import ParsedText
 from whyword.options import RemovalName
 from whyword.querying.budget import Budget
 from whyword.querying.masks import MaskedOutputs
+from whyword.querying.notes import NoteTaker
 from whyword.querying.querier import Querier
 from whyword.querying.settings import ProbeSettings
 from whyword.querying.word_table import WordTable, fill_word_table
 from whyword.text.units import Text, from_segments, segments
 
 CapabilityName = Literal["classes", "gradients", "gates", "attention", "tokens", "fixed_length"]
-
-# Scores are mostly rounding if this share of the rows moves the logit by less than a few times the model's noise.
-_MOST_ROWS = 0.9
-_TIMES_THE_NOISE = 3
 
 
 class Probe:
@@ -73,6 +70,7 @@ class Probe:
         # A querier to itself, since in bfloat16 another text in a batch can move a probability.
         self._querier = Querier(model, Budget(int(settings.budget), parent=charge_to))
         self._masked = MaskedOutputs(self._querier, parsed)
+        self._note_taker = NoteTaker(self._querier, parsed)
 
         self.text = parsed.text
         self.words = parsed.words
@@ -111,23 +109,7 @@ class Probe:
     @property
     def notes(self) -> list[str]:
         """Caveats on the model's answers so far. They become the explanation's."""
-        notes = self._querier.caveats(originals=1)
-        if (self._whole_decided != self._model.outputs.decided(self._whole_raw)[0]).any():
-            predicted = ", ".join(self.classes[column] for column in self.predicted) or "no label"
-            notes.append(
-                f"The model predicts {predicted} by a rule of its own, such as a threshold, not by its scores."
-            )
-        if self._querier.gives_only_labels():
-            notes.append(
-                "The model gave only 0 and 1, so a word scores nothing unless it flips the class. If those are "
-                "labels, return probabilities instead."
-            )
-        if self._is_mostly_rounding():
-            notes.append(
-                f"Few words move the logit by much more than its noise of {self._model.rounding:.2g}, so the order of "
-                f"the others is chance. The cause: {self._model.noise}."
-            )
-        return notes
+        return self._note_taker.notes(self._whole_raw, self._whole_decided, self.target)
 
     def __call__(self, keep: ArrayLike) -> Floats:
         """Ask for the target's output when only some units remain.
@@ -445,14 +427,6 @@ class Probe:
         self._querier.budget.spend(queries)
         return self._model.internals
 
-    def _is_mostly_rounding(self) -> bool:
-        if not self._model.rounding:
-            return False
-        logits = self._model.outputs.logit(self._querier.all_outputs(), self.target)
-        # The whole text was sent first.
-        moves = abs(logits[1:] - logits[0])
-        return len(moves) > 1 and bool(np.quantile(moves, _MOST_ROWS) < _TIMES_THE_NOISE * self._model.rounding)
-
     def _on_scale(self, raw: Floats) -> Floats:
         if self.scale != "logit":
             return self._model.outputs.values(raw)[:, self.target]
@@ -462,7 +436,10 @@ class Probe:
         return logits
 
     def _raw_outputs(self, keep: ArrayLike) -> Floats:
-        return self._masked.outputs(self._as_masks(keep), self._settings.removing)
+        masks = self._as_masks(keep)
+        raw = self._masked.outputs(masks, self._settings.removing)
+        self._note_taker.record(masks, raw)
+        return raw
 
     def _as_masks(self, keep: ArrayLike) -> Masks:
         masks = np.atleast_2d(np.asarray(keep))

@@ -32,7 +32,7 @@ TRAINING = ["good sound", "good screen", "loud fan", "loud sound"], ["yes", "yes
         (lambda texts: [[-1.5, 3]] * len(texts), 'outputs="logits"'),
         (lambda texts: [[0.9, 0.8]] * len(texts), 'sums to 1.7.*outputs="multilabel"'),
         (lambda texts: [[0.5, 0.5]], r"shape \(1, 2\) for \d+ text"),
-        (lambda texts: ["spam"] * len(texts), "expected numbers"),
+        (lambda texts: [object()] * len(texts), "expected numbers"),
         (lambda texts: 1 / 0, "ZeroDivisionError"),
         (42, "Cannot use a int"),
         (torch.nn.Linear(1, 1), "needs its tokenizer"),

@@ -1,23 +1,28 @@
 """A function from a list of texts to their outputs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from whyword.arrays import Floats
 from whyword.display.progress import count_rows
-from whyword.errors import WhywordError, blame
+from whyword.errors import LimitError, TextError, WhywordError, blame, warn
+from whyword.models.adapters.returned import is_table, read_returned
 from whyword.models.contract import Model
 from whyword.models.outputs import Outputs, describe_text
 from whyword.models.parsing import ParsedText, Row, parse_visible
-from whyword.text.units import Splitter, Text
+from whyword.text.units import Span, Splitter, Text, from_segments, is_blank, segments
 
 # Enough to hide a function's cost per call, and few enough for a network behind it to fit in memory.
 BATCH_SIZE = 128
+# What a model that cannot answer an empty text gets instead: the shortest text that means nothing.
+_STAND_IN = "."
 
 
 class FunctionModel(Model):
+    """Its rows are texts. The adapter of a source with a length limit sets `find_unseen`."""
+
     def __init__(
         self,
         function: Callable[[list[Any]], Any],
@@ -28,28 +33,83 @@ class FunctionModel(Model):
     ) -> None:
         super().__init__(name, outputs, classes)
         self.known_words: list[str] = []
+        self.find_unseen: Callable[[Text], Sequence[Span]] | None = None
         self._function = function
         self._batch_size = batch_size or BATCH_SIZE
+        self._expected_labels: set[str] = set()
+        self._first_columns: list[Any] = []
+        self._has_given_scores = False
+        self._fails_on_empty = False
+
+    def expect_labels(self, labels: Iterable[str | None]) -> None:
+        """Take these as the classes, if those have no names yet and the function's first label is among them."""
+        self._expected_labels = {str(label) for label in labels if label is not None}
 
     def vocabulary(self) -> list[str]:
         return self.known_words
 
     def _read(self, text: Text, units: str | Splitter, html_breaks: bool) -> ParsedText:
-        return parse_visible(text, (), units, html_breaks)
+        with blame("The tokenizer"):
+            unseen = self.find_unseen(text) if self.find_unseen else ()
+        return parse_visible(text, unseen, units, html_breaks)
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
         return list(texts)
+
+    def as_asked(self, texts: Sequence[Text]) -> list[Text]:
+        """The texts as the function got them, for a decision rule that must ask about the same."""
+        return [_fill_empty(text) if self._fails_on_empty else text for text in texts]
 
     def _run(self, rows: Sequence[Row]) -> Floats:
         # Texts of like length go together, so that a function that pads wastes little.
         order = np.argsort([len(row) for row in rows], kind="stable")
         batches = [
-            self._call([rows[index] for index in order[start : start + self._batch_size]])
+            self._answer([rows[index] for index in order[start : start + self._batch_size]])
             for start in range(0, len(rows), self._batch_size)
         ]
-        if len({batch.shape[1] for batch in batches}) > 1:
-            raise WhywordError("The model's number of columns changed from one call to the next.")
-        return np.vstack(batches)[np.argsort(order)]
+        return _stack(batches)[np.argsort(order)]
+
+    def _answer(self, texts: list[Text]) -> Floats:
+        """Removing every word leaves an empty text, which the user never sent and the function may not expect."""
+        empty = [index for index, text in enumerate(texts) if _fill_empty(text) != text]
+        if not empty:
+            return self._call(texts)
+        if not self._fails_on_empty:
+            try:
+                return self._call(texts)
+            except WhywordError as error:
+                if isinstance(error, LimitError):
+                    raise
+        others = [index for index in range(len(texts)) if index not in empty]
+        # The others first, so that a fault of theirs or of the set-up is raised as it is.
+        batches = [self._call([texts[index] for index in others])] if others else []
+        batches += [self._answer_empty(texts[index]) for index in empty]
+        return _stack(batches)[np.argsort(others + empty)]
+
+    def _answer_empty(self, text: Text) -> Floats:
+        try:
+            return self._call([text])
+        except LimitError:
+            raise
+        except WhywordError as error:
+            failure = error
+        try:
+            raw = self._call([_fill_empty(text)])
+            instead = f"its answer to {_STAND_IN!r}"
+        except LimitError:
+            raise
+        except WhywordError:
+            if self.outputs.regression or not self.classes or not is_blank(text):
+                raise failure from failure.__cause__
+            raw = self._undecided()
+            instead = "an even chance for every class"
+        self._fails_on_empty = True
+        warn(f"The model cannot answer an empty text, which remains with every word removed. It counts as {instead}.")
+        return raw
+
+    def _undecided(self) -> Floats:
+        even_output = {"probabilities": 1 / len(self.classes), "multilabel": 0.5}.get(self.outputs.kind, 0.0)
+        return np.full((1, len(self.classes)), even_output)
 
     def _call(self, texts: list[Text]) -> Floats:
         others = f" and {len(texts) - 1:,} more" if len(texts) > 1 else ""
@@ -57,6 +117,31 @@ class FunctionModel(Model):
             # A copy, since the function may change its argument.
             returned = self._function(list(texts))
         count_rows(len(texts))
-        if hasattr(returned, "detach"):
-            returned = returned.detach().cpu().double()
-        return self.outputs.checked(returned, len(texts), texts)
+        if self.labels_only and isinstance(returned, list) and any(label is None for label in returned):
+            raise TextError("The model returned no label for a text.")
+        if is_table(returned):
+            returned = self._in_first_order(returned)
+        reading = read_returned(returned, len(texts), self.outputs, self.classes, self._expected_labels)
+        raw = self.outputs.checked(reading.numbers, len(texts), texts)
+        self.classes = reading.classes
+        # A function that gives scores may give a plain 0 or 1 for some texts.
+        self._has_given_scores |= not reading.labels_only
+        self.labels_only = not self._has_given_scores
+        return raw
+
+    def _in_first_order(self, table: Any) -> Any:
+        """A DataFrame that is built from dicts takes its columns' order from its first row, so that may change."""
+        columns = list(table.columns)
+        self._first_columns = self._first_columns or columns
+        is_reordered = columns != self._first_columns and set(columns) == set(self._first_columns)
+        return table[self._first_columns] if is_reordered else table
+
+
+def _fill_empty(text: Text) -> Text:
+    return from_segments([part if part.strip() else _STAND_IN for part in segments(text)])
+
+
+def _stack(batches: Sequence[Floats]) -> Floats:
+    if len({batch.shape[1] for batch in batches}) > 1:
+        raise WhywordError("The model's number of columns changed from one call to the next.")
+    return np.vstack(batches)

@@ -12,7 +12,7 @@ from unittest.mock import patch
 
 import torch
 import transformers
-from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+from huggingface_hub import file_exists, get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 from safetensors import SafetensorError, safe_open
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
@@ -29,6 +29,10 @@ _PRETRAINING_LEFTOVER = re.compile(
     r"(^|\.)(pooler|cls|lm_head|vocab_\w+|position_ids|masked_bias|attn\.bias|inv_freq)(\.|$)"
 )
 _HEAD_WEIGHT = re.compile(r"(classifier|score)(\.out_proj)?\.weight$")
+
+
+class NoHeadError(WhywordError):
+    """A checkpoint has no weights for a classifier's head."""
 
 
 def load_classifier(source: str, options: LoadOptions, new_classes: list[str] | None = None) -> tuple[Any, Any]:
@@ -107,7 +111,7 @@ def _check_trained_classifier(source: str, network: Any, missing_keys: list[str]
             "--classes, or whyword.Prompted."
         )
     if missing_keys:
-        raise WhywordError(
+        raise NoHeadError(
             f"{source} is not a trained sequence classifier: it has no weights for "
             f"{min(missing_keys)}. Fine-tune it first, with `whyword train distilbert --base`."
         )
@@ -168,6 +172,14 @@ def _describe_failure(source: str, cause: str) -> str:
         f"Cannot load the model {source!r}. Give a Hugging Face id, a model folder, a pickle that exists or, on the "
         f"command line, module:name. ({shorten(cause, 160)})"
     )
+
+
+def hub_model_has_file(source: str, file_name: str) -> bool:
+    """False too for a folder, and if the hub cannot say."""
+    with suppress(Exception):
+        if not Path(source).is_dir():
+            return isinstance(try_to_load_from_cache(source, file_name), str) or file_exists(source, file_name)
+    return False
 
 
 def announce_download(source: str, purpose: str) -> None:

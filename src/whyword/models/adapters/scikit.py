@@ -1,6 +1,6 @@
-"""scikit-learn pipelines that take strings."""
+"""scikit-learn pipelines that take strings or a DataFrame."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,13 +9,15 @@ from sklearn.base import is_regressor
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 
 from whyword.arrays import Masks
-from whyword.errors import WhywordError, describe_error, warn
+from whyword.errors import WhywordError, blame, describe_error, warn
 from whyword.models import trial
+from whyword.models.adapters.frames import FrameBuilder, columns_read_as_text, frame_builder
 from whyword.models.adapters.function import FunctionModel
 from whyword.models.contract import resolve_class_names
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 from whyword.options import OutputKind
+from whyword.text.units import Text
 
 # So many of the vectorizer's words join the trial texts, since it may know none of the words in those.
 _MOST_TRIAL_WORDS = 40
@@ -23,44 +25,93 @@ _MOST_TRIAL_WORDS = 40
 _MOST_DISAGREEMENT = 0.5
 
 
+# From texts to what the estimator takes.
+InputBuilder = Callable[[Any], Any]
+
+
 class _Scorer(NamedTuple):
     """The estimator's method that gives a score per class, what those scores are, and the model's name with it."""
 
-    function: Callable[[list[str]], Any]
+    function: Callable[[Any], Any]
     output_kind: OutputKind
     model_name: str
 
 
-def from_sklearn(estimator: Any, options: LoadOptions) -> FunctionModel:
-    """Wrap a fitted regressor or classifier that takes a list of texts."""
+def from_sklearn(estimator: Any, options: LoadOptions, to_input: InputBuilder | None = None) -> FunctionModel:
+    """Wrap a fitted regressor or classifier. Without `to_input`, it takes a list of texts or a DataFrame."""
     steps = [step for _, step in estimator.steps] if hasattr(estimator, "steps") else [estimator]
     name = " + ".join(type(step).__name__ for step in steps)
+    if not is_regressor(estimator) and not hasattr(estimator, "classes_"):
+        raise WhywordError(f"The scikit-learn model {name} is not a fitted classifier. Call fit first.")
+    to_input = to_input or _choose_input(estimator, name, options.fixed)
     if is_regressor(estimator):
         outputs = Outputs(options.outputs or "regression")
-        return FunctionModel(estimator.predict, name, outputs, options.classes, options.batch_size)
-    if not hasattr(estimator, "classes_"):
-        raise WhywordError(f"The scikit-learn model {name} is not a fitted classifier. Call fit first.")
-    return _from_classifier(estimator, name, _vectorizer_words(steps[0]), options)
+        function = partial(_apply, estimator.predict, to_input)
+        return FunctionModel(function, name, outputs, options.classes, options.batch_size)
+    vectorizer = steps[0]
+    if isinstance(to_input, FrameBuilder):
+        vectorizer = columns_read_as_text(estimator).get(to_input.text_column)
+    return _from_classifier(estimator, name, to_input, _vectorizer_words(vectorizer), options)
 
 
-def _from_classifier(estimator: Any, name: str, words: list[str], options: LoadOptions) -> FunctionModel:
+def _choose_input(estimator: Any, name: str, fixed: Mapping[str, Any] | None) -> InputBuilder:
+    """A list of texts if the estimator takes that, and else the DataFrame that it was fitted on."""
+    was_fitted_on_frame = hasattr(estimator, "feature_names_in_")
+    if fixed is not None and not was_fitted_on_frame:
+        raise WhywordError(f"fixed gives the other columns of a DataFrame, but {name} was not fitted on one.")
+    if fixed is None:
+        try:
+            estimator.predict(trial.TEXTS)
+        except Exception as error:
+            # A bare classifier's columns are features that were computed from the text.
+            if not was_fitted_on_frame or not _parameter_values(estimator, "steps"):
+                raise WhywordError(
+                    f"{name} cannot predict from a list of texts ({describe_error(error)[:160]}). Put its vectorizer "
+                    f"in a pipeline with it, or pass the pair (sentence_encoder, head). Or: {trial.WRAP_ADVICE}"
+                ) from error
+        else:
+            return list
+    build_frame = frame_builder(estimator, fixed or {})
+    try:
+        estimator.predict(build_frame(trial.TEXTS))
+    except Exception as error:
+        raise build_frame.explain_failure(error) from error
+    return build_frame
+
+
+def _apply(method: Callable[[Any], Any], to_input: InputBuilder, texts: Sequence[Text]) -> Any:
+    return method(to_input(texts))
+
+
+def _from_classifier(
+    estimator: Any, name: str, to_input: InputBuilder, words: list[str], options: LoadOptions
+) -> FunctionModel:
     stride = len(words) // _MOST_TRIAL_WORDS + 1
     trial_texts = trial.TEXTS + words[::stride]
-    predictions = _predict_trial_texts(estimator, name, trial_texts)
+    with blame(f"On whyword's trial texts, {name}"):
+        predictions = _to_dense(estimator.predict(to_input(trial.TEXTS)))
     multilabel = predictions.ndim == 2 and predictions.shape[1] > 1
     labels = _multilabel_columns(estimator, name, predictions.shape[1]) if multilabel else estimator.classes_
 
-    scorer = _choose_scorer(estimator, name, multilabel, len(labels))
-    classes = resolve_class_names([str(label) for label in labels], options.classes)
-    outputs = Outputs(options.outputs or scorer.output_kind)
-    model = FunctionModel(scorer.function, scorer.model_name, outputs, classes, options.batch_size)
-    model.known_words = words
-
-    def decide(texts: Sequence[str]) -> Masks:
-        predicted = _to_dense(estimator.predict(list(texts))).reshape(len(texts), -1)
+    def predicted_classes(model_input: Any) -> Masks:
+        predicted = _to_dense(estimator.predict(model_input))
+        predicted = predicted.reshape(len(predicted), -1)
         if multilabel:
             return np.asarray(predicted == 1)
         return np.asarray(predicted == np.asarray(labels))
+
+    if hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function"):
+        scorer = _choose_scorer(estimator, name, multilabel, len(labels))
+    else:
+        scorer = _Scorer(predicted_classes, "multilabel" if multilabel else "probabilities", name)
+    classes = resolve_class_names([str(label) for label in labels], options.classes)
+    outputs = Outputs(options.outputs or scorer.output_kind)
+    function = partial(_apply, scorer.function, to_input)
+    model = FunctionModel(function, scorer.model_name, outputs, classes, options.batch_size)
+    model.known_words = words
+
+    def decide(texts: Sequence[Text]) -> Masks:
+        return predicted_classes(to_input(model.as_asked(texts)))
 
     # `predict` decides the classes, unless the user's `outputs` asks another kind of question.
     if outputs.multilabel == multilabel and not outputs.regression:
@@ -74,16 +125,6 @@ def _vectorizer_words(vectorizer: Any) -> list[str]:
     if getattr(vectorizer, "analyzer", None) != "word":
         return []
     return sorted(term for term in getattr(vectorizer, "vocabulary_", ()) if " " not in term)
-
-
-def _predict_trial_texts(estimator: Any, name: str, texts: list[str]) -> Any:
-    try:
-        return _to_dense(estimator.predict(texts))
-    except Exception as error:
-        raise WhywordError(
-            f"{name} cannot predict from a list of texts ({describe_error(error)[:160]}). Put its vectorizer in a "
-            f"pipeline with it. Or: {trial.WRAP_ADVICE}"
-        ) from error
 
 
 def _multilabel_columns(estimator: Any, name: str, column_count: int) -> Any:
@@ -102,8 +143,6 @@ def _choose_scorer(estimator: Any, name: str, multilabel: bool, class_count: int
     if hasattr(estimator, "predict_proba"):
         function = partial(_probability_matrix, estimator.predict_proba)
         return _Scorer(function, "multilabel" if multilabel else "probabilities", name)
-    if not hasattr(estimator, "decision_function"):
-        raise WhywordError(f"The scikit-learn model {name} has neither predict_proba nor decision_function.")
     name += " (decision function)"
     if class_count > 2 and "ovo" in _parameter_values(estimator, "decision_function_shape"):
         raise WhywordError(f'{name} scores pairs of classes, not classes. Set decision_function_shape="ovr".')
@@ -111,9 +150,9 @@ def _choose_scorer(estimator: Any, name: str, multilabel: bool, class_count: int
     return _Scorer(estimator.decision_function, "multilabel_logits" if multilabel else "logits", name)
 
 
-def _probability_matrix(predict_proba: Callable[[list[str]], Any], texts: list[str]) -> Any:
+def _probability_matrix(predict_proba: Callable[[Any], Any], model_input: Any) -> Any:
     """The probabilities with shape (texts, classes), also where each independent label gets a table."""
-    returned = predict_proba(texts)
+    returned = predict_proba(model_input)
     has_table_per_label = isinstance(returned, list) and np.ndim(returned[0]) == 2
     if not has_table_per_label:
         return _to_dense(returned)

@@ -10,6 +10,7 @@ from torch import nn
 from whyword.errors import WhywordError, describe_error
 from whyword.models.adapters.module import ModuleModel
 from whyword.models.adapters.network import NetworkModel
+from whyword.models.adapters.saved import SETFIT_HEAD_FILE, read_setfit
 from whyword.models.contract import Model
 from whyword.models.options import LoadOptions
 from whyword.models.tokens.borrowing import choose_device
@@ -20,7 +21,7 @@ from whyword.models.trial import WRAP_ADVICE
 
 
 def from_torch_source(source: Any, options: LoadOptions) -> Model:
-    """Load a hub id or folder, a `(model, tokenizer)` pair, or a transformers pipeline."""
+    """Load a hub id or folder, a pair, a SetFit model or a transformers pipeline."""
     # Building layers draws random numbers, and gradients cannot pass tensors made in inference mode.
     with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
         try:
@@ -28,6 +29,10 @@ def from_torch_source(source: Any, options: LoadOptions) -> Model:
                 return _from_name(source, options)
             if isinstance(source, tuple):
                 return _from_pair(source, options)
+            if hasattr(source, "model_body"):
+                from whyword.models.adapters.encoder_head import from_setfit
+
+                return from_setfit(source, options)
             from whyword.models.adapters import hugging_face
 
             return hugging_face.from_pipeline(source, options)
@@ -47,14 +52,24 @@ def _from_name(name: str, options: LoadOptions) -> Model:
         if card["kind"] != "distilbert":
             return NetworkModel(folder, card, options)
         trained_length = card["length"]
-    from whyword.models.adapters import hugging_face
+    from whyword.models.adapters import hub, hugging_face
 
-    return hugging_face.from_name(name, trained_length, options)
+    try:
+        return hugging_face.from_name(name, trained_length, options)
+    except hub.NoHeadError:
+        # Asked only now, so that other hub models cost no further request.
+        if not hub.hub_model_has_file(name, SETFIT_HEAD_FILE):
+            raise
+    return from_torch_source(read_setfit(name, options), options)
 
 
 def _from_pair(pair: tuple[Any, ...], options: LoadOptions) -> Model:
     if len(pair) != 2 or not isinstance(pair[0], nn.Module):
-        raise WhywordError("A pair must be (model, tokenizer), with a torch model first.")
+        raise WhywordError("A pair must be (model, tokenizer), with a torch model first, or (sentence_encoder, head).")
+    if _is_encoder_and_head(*pair):
+        from whyword.models.adapters.encoder_head import from_encoder_and_head
+
+        return from_encoder_and_head(pair[0], pair[1], options)
     network, tokenizer = pair
     network = _unwrap(network)
     if not _is_hugging_face_model(network):
@@ -62,6 +77,12 @@ def _from_pair(pair: tuple[Any, ...], options: LoadOptions) -> Model:
     from whyword.models.adapters import hugging_face
 
     return hugging_face.from_pair(network, tokenizer, options)
+
+
+def _is_encoder_and_head(first: Any, second: Any) -> bool:
+    is_encoder = any(base.__name__ == "SentenceTransformer" for base in type(first).__mro__)
+    is_head = isinstance(second, nn.Module) or hasattr(second, "predict") or hasattr(second, "predict_proba")
+    return is_encoder and is_head
 
 
 def _is_hugging_face_model(network: nn.Module) -> bool:

@@ -63,9 +63,9 @@ class ZeroShotModel(FunctionModel):
         with self._nli_model.lock:
             for hypothesis in self._hypotheses:
                 cuts.extend(self._nli_model.tokenize((text, hypothesis)).unseen)
-        # A longer hypothesis leaves less room for the text, so the earliest cut counts.
-        earliest = min(cuts, default=None)
-        unseen = [earliest] if earliest is not None and earliest.segment == 0 else []
+        # A longer hypothesis leaves less room for the text, so the longest cut counts.
+        text_cuts = [cut for cut in cuts if cut.segment == 0]
+        unseen = [max(text_cuts, key=lambda cut: cut.end - cut.start)] if text_cuts else []
         return parse_visible(text, unseen, units, html_breaks)
 
     def fingerprint(self) -> str:

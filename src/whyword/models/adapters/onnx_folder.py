@@ -1,0 +1,129 @@
+"""A sequence classifier that was exported to ONNX, in a folder with its config and tokenizer."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from transformers import AutoConfig, AutoTokenizer
+
+from whyword.arrays import Floats
+from whyword.errors import WhywordError, blame, missing_extra_error, quoted_list
+from whyword.models import trial
+from whyword.models.adapters.function import FunctionModel
+from whyword.models.adapters.hub import silence_transformers, translate_load_errors
+from whyword.models.adapters.length_limit import NO_LIMIT, LengthLimit
+from whyword.models.adapters.transformer import _declared_classes, _declared_output_kind
+from whyword.models.contract import resolve_class_names
+from whyword.models.options import LoadOptions
+from whyword.models.outputs import Outputs
+from whyword.text.units import Text
+
+# A batch's attention grows with the square of its length, so this is less than for other functions.
+_BATCH_SIZE = 32
+# How far an output may move with the other texts in its batch.
+_BATCH_TOLERANCE = 1e-4
+_INPUT_NAMES = ("input_ids", "attention_mask", "token_type_ids", "position_ids")
+_INPUT_TYPES = {"tensor(int32)": np.int32, "tensor(float)": np.float32, "tensor(bool)": np.bool_}
+# These count positions from after the pad token's id, so the first entries of their table hold none.
+_POSITIONS_AFTER_PAD = ("roberta", "xlm-roberta", "xlm-roberta-xl", "camembert", "mpnet", "longformer")
+
+
+def from_onnx(path: Path, options: LoadOptions) -> FunctionModel:
+    """Load an .onnx file. Its config and tokenizer lie beside it, or one folder up, as on the hub."""
+    folder = next((folder for folder in path.resolve().parents[:2] if (folder / "config.json").is_file()), None)
+    if folder is None:
+        raise WhywordError(f"{path} needs its config.json and tokenizer beside it. Save both with save_pretrained.")
+    session = _open_session(path, options.device)
+    with translate_load_errors(str(folder)), silence_transformers():
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=options.trust_remote_code)
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=options.trust_remote_code)
+    if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise WhywordError(f"{folder} holds no fast tokenizer. Save one there with tokenizer.save_pretrained.")
+
+    graph = _Graph(session, tokenizer, _count_positions(config))
+    with blame(f"Running {path}"):
+        alone = [graph([text]) for text in trial.TEXTS]
+    if any(output.shape != (1, config.num_labels) for output in alone):
+        raise WhywordError(
+            f"{path} is not a sequence classifier with the {config.num_labels} labels of its config: "
+            f"for one text, its output {graph.output_name} has shape {alone[0].shape}."
+        )
+    outputs = Outputs(options.outputs or _declared_output_kind(config))
+    if options.outputs is None and "prob" in graph.output_name and not outputs.regression:
+        outputs = Outputs("multilabel" if outputs.multilabel else "probabilities")
+    # As logits, so that a single output gets the names of two classes either way.
+    naming = Outputs("logits") if outputs.kind == "probabilities" else outputs
+    classes = resolve_class_names(_declared_classes(config, naming), options.classes)
+    batch_size = (options.batch_size or _BATCH_SIZE) if _may_batch(graph, np.vstack(alone)) else 1
+    model = FunctionModel(graph, str(path), outputs, classes, batch_size)
+    model.find_unseen = graph.limit.find_unseen
+    return model
+
+
+def _open_session(path: Path, device: str | None) -> Any:
+    try:
+        import onnxruntime
+    except ImportError:
+        raise missing_extra_error("An ONNX model", "onnx") from None
+    provider = "CUDAExecutionProvider" if (device or "").startswith("cuda") else "CPUExecutionProvider"
+    if provider not in onnxruntime.get_available_providers():
+        raise WhywordError(f"This onnxruntime cannot use {device}. Install onnxruntime-gpu, or use the CPU.")
+    with blame(f"Loading {path}"):
+        session = onnxruntime.InferenceSession(path, providers=[provider])
+    names = [graph_input.name for graph_input in session.get_inputs()]
+    if "input_ids" not in names or not set(names) <= set(_INPUT_NAMES):
+        raise WhywordError(
+            f"{path} takes {quoted_list(names)}, and whyword can give {quoted_list(_INPUT_NAMES)}. {trial.WRAP_ADVICE}"
+        )
+    return session
+
+
+def _count_positions(config: Any) -> int:
+    positions = getattr(config, "max_position_embeddings", None) or 0
+    if positions <= 0:
+        return NO_LIMIT
+    return int(positions - config.pad_token_id - 1 if config.model_type in _POSITIONS_AFTER_PAD else positions)
+
+
+class _Graph:
+    """Runs the session on texts."""
+
+    def __init__(self, session: Any, tokenizer: Any, positions: int) -> None:
+        self._session = session
+        self._inputs = {graph_input.name: graph_input for graph_input in session.get_inputs()}
+        output_names = [output.name for output in session.get_outputs()]
+        self.output_name: str = "logits" if "logits" in output_names else output_names[0]
+        # An axis that may vary has a name in place of a number.
+        length = self._inputs["input_ids"].shape[-1]
+        self._fixed_length = length if isinstance(length, int) else None
+        self.limit = LengthLimit(tokenizer, min(tokenizer.model_max_length, positions, self._fixed_length or NO_LIMIT))
+        self._pad_id = tokenizer.pad_token_id or 0
+        self._uses_types = "token_type_ids" in tokenizer.model_input_names
+
+    def __call__(self, texts: Sequence[Text]) -> Floats:
+        encodings = [self.limit.encode(text) for text in texts]
+        length = self._fixed_length or max(map(len, encodings))
+        for encoding in encodings:
+            encoding.pad(length, pad_id=self._pad_id)
+        ids = np.array([encoding.ids for encoding in encodings])
+        arrays = {
+            "input_ids": ids,
+            "attention_mask": np.array([encoding.attention_mask for encoding in encodings]),
+            "token_type_ids": np.array([encoding.type_ids for encoding in encodings]) * self._uses_types,
+            "position_ids": np.tile(np.arange(length), (len(ids), 1)),
+        }
+        feed = {
+            name: arrays[name].astype(_INPUT_TYPES.get(graph_input.type, np.int64))
+            for name, graph_input in self._inputs.items()
+        }
+        return np.asarray(self._session.run([self.output_name], feed)[0])
+
+
+def _may_batch(graph: _Graph, alone: Floats) -> bool:
+    """Not if the graph takes one text only, or if quantising or padding lets a batch's texts affect each other."""
+    try:
+        with blame("A batch"):
+            return bool(np.allclose(graph(trial.TEXTS), alone, rtol=0, atol=_BATCH_TOLERANCE))
+    except WhywordError:
+        return False

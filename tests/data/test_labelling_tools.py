@@ -121,6 +121,13 @@ def test_doccano_s_fasttext_is_a_csv_of_one_column(tmp_path, first):
     assert assert_rewrites(tmp_path / "all.txt").count("__comment__sure, yes") == 2
 
 
+def test_a_comma_typed_into_doccano_s_fasttext_is_text(read):
+    assert read('__label__a one, two \n"__label__b three, four "\n', "a.txt") == [
+        ("one, two", "a"),
+        ("three, four", "b"),
+    ]
+
+
 def test_quotes_in_plain_fasttext_are_text(read):
     assert read('" fine __label__a\nso " dull __label__b\n', "a.txt") == [('" fine', "a"), ('so " dull', "b")]
 

@@ -13,6 +13,7 @@ from whyword.data.rows import RawRow, RawTable
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+) ?")
 # doccano ends each record with a space, and after it any comments of the annotators.
 DOCCANO_COMMENTS = re.compile(r" __comment__.*", re.DOTALL)
+_QUOTED_RECORD = re.compile(r'^"__label__(?:[^"]|"")*+"\r?$', re.MULTILINE)
 _ROWS_TO_INSPECT = 100
 
 
@@ -44,10 +45,12 @@ def _is_from_doccano(head: str) -> bool:
         for cells in islice(csv.reader(io.StringIO(head, newline=""), strict=True), _ROWS_TO_INSPECT):
             rows += [cells] if cells else []
     # A record without labels starts with the space that would follow them.
-    if not rows or not all(len(cells) == 1 and cells[0].startswith(("__label__", " ")) for cells in rows):
+    if not rows or not all(cells[0].startswith(("__label__", " ")) for cells in rows):
         return False
-    if re.search(r'^"__label__', head, re.MULTILINE):
+    if _QUOTED_RECORD.search(head):
         return True
+    if any(len(cells) > 1 for cells in rows):
+        return False
     whole_rows = rows[:-1] or rows
     return all(record.endswith(" ") or DOCCANO_COMMENTS.search(record) for (record,) in whole_rows)
 

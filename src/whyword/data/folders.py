@@ -51,7 +51,8 @@ def _list_entries(folder: Path, context: ReadContext, *, is_class: bool) -> list
     side_entries = find_side_entries(entries, is_class=is_class)
     if side_entries:
         context.note(f"These were not taken for data: {_list_names(side_entries)}. To read one, give its path.")
-    return [entry for entry in entries if entry not in side_entries]
+    skipped = set(side_entries)
+    return [entry for entry in entries if entry not in skipped]
 
 
 def _list_names(paths: Iterable[Path]) -> str:

@@ -65,7 +65,7 @@ def _parse_json_lines(text: IO[str]) -> Iterator[_JsonRecord]:
             yield _JsonRecord(_parse(line, line_number), line_number)
 
 
-def _parse(source: str, first_line: int) -> object:
+def _parse(source: str, first_line: int) -> Any:
     try:
         return json.loads(source.rstrip())
     except json.JSONDecodeError as error:

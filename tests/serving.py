@@ -9,6 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from toys import additive
 
+KEY = "sk-secret-1234567890"
+
 
 def reply(chances, model="mock", **message):
     top = [{"token": token, "logprob": math.log(chance) if chance else -9999.0} for token, chance in chances.items()]
@@ -17,6 +19,15 @@ def reply(chances, model="mock", **message):
         "logprobs": {"content": [top[0] | {"top_logprobs": top}]},
     }
     return {"model": model, "choices": [choice]}
+
+
+def in_words(content, finish_reason="stop", **message):
+    """A reply without log-probabilities."""
+    return {"model": "mock", "choices": [{"message": {"content": content, **message}, "finish_reason": finish_reason}]}
+
+
+def complaint(message, status=400, code=None):
+    return status, {"error": {"message": message, "code": code}}
 
 
 def sentiment(message):
@@ -35,7 +46,8 @@ class Handler(BaseHTTPRequestHandler):
             server.open += 1
             server.most_open = max(server.most_open, server.open)
         time.sleep(fault if isinstance(fault, float) else server.delay)
-        status, sent = fault if isinstance(fault, tuple) else (200, server.answer(body["messages"][0]["content"]))
+        response = fault if isinstance(fault, tuple) else server.respond(body)
+        status, sent = response if isinstance(response, tuple) else (200, response)
         with server.lock:
             server.open -= 1
         sent = sent if isinstance(sent, bytes) else json.dumps(sent).encode()
@@ -62,6 +74,10 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.answer, self.faults, self.headers, self.delay = sentiment, [], {}, 0
         self.bodies, self.keys, self.open, self.most_open, self.lock = [], set(), 0, 0, threading.Lock()
+
+    def respond(self, body):
+        """A reply, or a status with one. A test replaces this to see the settings, or `answer` for the message."""
+        return self.answer(body["messages"][0]["content"])
 
     @property
     def messages(self):

@@ -103,10 +103,14 @@ class Querier:
             return self._collect([self._row_keys[key] for key in text_keys])
 
     def discover_classes(self, texts: Sequence[Text]) -> None:
-        """A function shows its classes only by answering, so ask about one text, or a few if that fails."""
+        """Ask about one text, or a few if that fails.
+
+        Only by answering does a function show its classes, and a server whether it gives probabilities.
+        """
         with self._lock:
-            if not self.model.classes:
-                self._find_one_that_works([text for text in texts if not is_blank(text)], None)
+            worded_texts = [text for text in texts if not is_blank(text)]
+            if not self.model.classes or (self.model.path == "server" and worded_texts):
+                self._find_one_that_works(worded_texts, None)
 
     def trust_set_up(self) -> None:
         """From now on, an output that is no probability fails only its text, which may be an odd edit."""
@@ -143,7 +147,9 @@ class Querier:
             return self._stack(list(self._raw.values()))
 
     def gives_only_labels(self) -> bool:
-        """Whether the model has answered several rows, and each with nothing but 0 and 1."""
+        """Whether the model says so, or has answered several rows, and each with nothing but 0 and 1."""
+        if self.model.labels_only:
+            return True
         if self.model.outputs.kind not in ("probabilities", "multilabel"):
             return False
         with self._lock:
@@ -213,8 +219,6 @@ class Querier:
                 [outputs[query.key] if query.key in outputs else self._raw[query.key] for query in pending]
             )
             decided = self._decide(rows, raw)
-            for row in rows:
-                self.model.check_answered(row)
         except self._text_faults as error:
             if len(pending) == 1:
                 self._set_aside(pending[0], error)
@@ -222,10 +226,30 @@ class Querier:
             for half in _halves(pending):
                 self._send_or_set_aside(half)
             return
-        self._keep(pending, raw)
-        self._decided.update(zip((query.key for query in pending), decided, strict=True))
-        self._last_answered = rows[0]
-        self._failures_in_a_row = 0
+        refusals = []
+        for query, row_raw, row_decided in zip(pending, raw, decided, strict=True):
+            refusal = self._find_refusal(query.row, row_decided)
+            if refusal is not None:
+                refusals.append((query, refusal))
+                continue
+            self._keep([query], row_raw[None])
+            self._decided[query.key] = row_decided
+            self._last_answered = query.row
+        for query, refusal in refusals:
+            self._set_aside(query, refusal)
+        if len(refusals) < len(pending):
+            self._failures_in_a_row = 0
+
+    def _find_refusal(self, row: Row, decided: Masks) -> TextError | None:
+        """Why the outputs for this row give no class, if they do not."""
+        try:
+            self.model.check_answered(row)
+        except TextError as error:
+            return error
+        # That check spares the empty text, which explanations need. As a whole text, it has no class either.
+        if self.model.prompted and not decided.any():
+            return TextError("The model's answer gives no class.")
+        return None
 
     def _set_aside(self, query: _Query, error: WhywordError) -> None:
         self._errors[query.key] = _name_failure(query, error)

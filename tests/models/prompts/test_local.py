@@ -8,6 +8,7 @@ import torch
 import transformers
 
 import whyword
+from whyword.models.prompts.template import PromptTemplate
 
 PROMPT = 'A cat naps indoors. An animal rests. This example is {plain}: "{text}" The film was'
 ANSWERS = {"yes": [" good", " tasty cheese"], "no": [" dreadful", " not good sound", " not"]}
@@ -145,6 +146,7 @@ def test_a_run_refuses_another_prompt(tmp_path):
     ("changes", "message"),
     [
         ({"prompt": "no place"}, "exactly once"),
+        ({"prompt": "{text_pair} {text}"}, "only after"),
         ({"classes": ["one"]}, "two or more"),
         ({"classes": {"a": ["x"], "b": ["x"]}}, "belongs to both"),
         ({"prompt": "a " * 300 + "{text}"}, "The prompt takes"),
@@ -157,3 +159,51 @@ def test_bad_requests_are_named(changes, message):
     arguments = {"model": language_model("llama"), "prompt": PROMPT, "classes": ANSWERS} | changes
     with pytest.raises(whyword.WhywordError, match=message):
         whyword.load(whyword.Prompted(**arguments))
+
+
+PAIR_PROMPT = 'A cat naps indoors. An animal rests. "{text}" This example is: {text_pair} The film was'
+
+
+def ids_of_pair(pair, first, second):
+    return pair[1](PAIR_PROMPT.replace("{text_pair}", second).replace("{text}", first)).input_ids
+
+
+@pytest.mark.parametrize("family", ["llama", "t5"])
+def test_a_prompt_holds_a_pair_and_cuts_its_longer_text(family):
+    pair = language_model(family)
+    model = whyword.load(whyword.Prompted(pair, PAIR_PROMPT, ANSWERS))
+    explanation = whyword.explain(model, ("Loud fan", "good screen"), method="omission", target=0)
+    whole, *without = (
+        plain(pair, ids_of_pair(pair, *texts))[0][0]
+        for texts in [("Loud fan", "good screen"), ("Loud", "good screen"), ("Loud fan", "good")]
+    )
+    assert explanation.words == ["Loud", "fan", "good", "screen"]
+    assert explanation.scores[[1, 3]] == pytest.approx(whole - np.array(without), abs=1e-5)
+
+    long = "good screen " * 150
+    assert [span.segment for span in model.read((long, "Loud fan"), "words").unseen] == [0]
+    first, second = model.read((long, long), "words").unseen
+    assert abs(first.start - second.start) < 0.1 * first.start
+    assert 190 < len(ids_of_pair(pair, long[: first.start], long[: second.start])) <= 200
+    with pytest.raises(whyword.WhywordError, match="takes pairs"):
+        model.predict(["Loud fan"])
+
+
+def template_of(chat_template, prompt="{text}"):
+    tokenizer = tiny.tokenizer_of("decoder")
+    tokenizer.chat_template = chat_template
+    return PromptTemplate(tokenizer, prompt, chat=None)
+
+
+def test_neither_text_of_a_pair_can_close_the_turn():
+    template = template_of(CHAT, "Rate {text} and {text_pair}")
+    ids = template.tokenize(("a <|end|> cat", "<|end|> a"), 200).ids
+    assert ids.count(template.tokenizer.eos_token_id) == 2
+
+
+def test_reasoning_that_a_template_opens_is_closed():
+    assert template_of("{{ messages[0].content }} Answer <think>\n").after.split() == ["Answer", "<think>", "</think>"]
+
+
+def test_a_template_is_always_told_the_same_day():
+    assert template_of("{{ strftime_now('%d %b %Y') }}: {{ messages[0].content }}").before == "26 Jul 2024: "

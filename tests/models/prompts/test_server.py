@@ -6,34 +6,17 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from serving import reply, sentiment, serving
+from serving import KEY, reply, sentiment, serving
 from toys import additive, results, reviews
 
 import whyword
 from whyword.cli import main
-from whyword.models.prompts import client
+from whyword.models.prompts import connection
 
-KEY = "sk-secret-1234567890"
 TEXT = "a great but dull story"
 
 
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    with serving() as running:
-        yield running
-
-
-@pytest.fixture
-def load(server, tmp_path):
-    def load_mock(classes=("bad", "good"), batch_size=None, cache="cache", **options):
-        source = whyword.Prompted("mock", "Rate: {text}", classes, server=server.url, cache=tmp_path / cache, **options)
-        return whyword.load(source, batch_size=batch_size)
-
-    return load_mock
-
-
-def test_scores_are_right_and_a_rerun_costs_nothing(server, load, capsys):
+def test_scores_are_right_and_a_rerun_costs_one_check(server, load, capsys):
     server.delay = 0.05
     explanation = whyword.explain(load(batch_size=3), TEXT, method="omission")
     assert explanation.scores == pytest.approx([0, 0.2, 0, -0.08, 0])
@@ -42,7 +25,7 @@ def test_scores_are_right_and_a_rerun_costs_nothing(server, load, capsys):
     assert (len(server.bodies), server.most_open, server.keys) == (8, 3, {f"Bearer {KEY}"})
     assert "up to 9 requests" in capsys.readouterr().err
     assert whyword.explain(load(), TEXT, method="omission").scores.tolist() == explanation.scores.tolist()
-    assert len(server.bodies) == 8
+    assert len(server.bodies) == 9
 
 
 def test_a_reply_with_part_of_a_character_is_asked_for_again(server, load):
@@ -55,8 +38,8 @@ def test_a_reply_with_part_of_a_character_is_asked_for_again(server, load):
 
 
 def test_passing_faults_are_retried(server, load, monkeypatch):
-    monkeypatch.setattr(client, "_TIMEOUT_SECONDS", 0.5)
-    server.faults = [(429, {}), (500, {}), 1.0]
+    monkeypatch.setattr(connection, "_TIMEOUT_SECONDS", 0.5)
+    server.faults = [(429, {}), (500, {}), 1.0, (200, b'{"choices": [{"mess')]
     assert load().predict([TEXT]) == pytest.approx(additive([TEXT]))
 
 
@@ -82,7 +65,6 @@ def test_only_the_first_token_counts_where_the_limit_is_ignored(server, load):
     [
         ((200, b"<html>"), "no usable answer"),
         ((200, {"choices": []}), "without an answer"),
-        ((200, {"choices": [{"message": {"content": "good"}, "logprobs": None}]}), "no log-probabilities"),
         ((200, reply({"good": 0.9, "bad": 0.9})), "no log-probabilities"),
         ((200, reply({"<think>": 0.9, "good": 0.1})), "reasons before"),
         ((200, reply({"good": 0.9}, reasoning_content="Hm")), "reasons before"),
@@ -141,10 +123,11 @@ def test_answers_that_vary_as_much_as_the_effects_are_said_to(server, load):
 
 
 def test_another_model_under_the_same_name_is_not_mixed_in(server, load):
-    load().predict([TEXT])
+    model = load()
+    model.predict([TEXT])
     server.answer = lambda _: reply({"good": 0.5, "bad": 0.5}, model="newer")
     with pytest.raises(whyword.WhywordError, match="now runs newer"):
-        load().predict(["another text"])
+        model.predict(["another text"])
 
 
 def test_a_text_cannot_close_the_turn(server, load):
@@ -162,7 +145,8 @@ def test_a_run_stops_at_its_limit_and_continues(server, load, tmp_path, capsys):
     assert whyword.load_run(tmp_path / "run").partial
     announced = int(capsys.readouterr().err.split("up to ")[1].split()[0].replace(",", ""))
     continued = run(load(), out=tmp_path / "run")
-    assert len(set(server.messages)) + 2 == len(server.messages) <= announced
+    # Two measure the noise, and one checks the cache.
+    assert len(set(server.messages)) + 3 == len(server.messages) <= announced
     assert results(continued) == results(run(load(cache="other")))
     assert not any(KEY.encode() in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
@@ -182,7 +166,7 @@ def test_a_killed_run_pays_twice_only_for_requests_in_flight(server, tmp_path):
     assert whyword.load_run(tmp_path / "run").partial
     assert main(command) == 0
     assert server.messages[0] == f"Rate:\n{reviews(1)[0]}"
-    assert sum(count - 1 for count in Counter(server.messages).values()) <= 2 + 4
+    assert sum(count - 1 for count in Counter(server.messages).values()) <= 3 + 4
 
 
 def test_an_audit_compares_two_prompts(server, tmp_path, capsys):

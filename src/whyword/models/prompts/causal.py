@@ -17,7 +17,7 @@ from whyword.models.options import LoadOptions
 from whyword.models.parsing import Row, Tokens
 from whyword.models.prompts.answers import Answer
 from whyword.models.prompts.local import LocalModel
-from whyword.models.prompts.prompted import Prompted
+from whyword.models.prompts.prompted import Prompted, fit_to_prompt
 from whyword.models.prompts.tree import PrefixCache, TokenTree, logits_at
 from whyword.models.tokens.borrowing import attention_kernels, exact_float32
 from whyword.models.tokens.model import Batch
@@ -58,13 +58,13 @@ class CausalModel(LocalModel):
         self.path = "plain" if self._prefix_cache is None else "tree"
 
     def _find_prefix_ids(self) -> list[int]:
-        sample = self.template.tokenize("text", self.max_length)
+        sample = self.template.tokenize(fit_to_prompt(self.template.pieces, "text"), self.max_length)
         text_start = next((position for position, span in enumerate(sample.spans) if span), 0)
         return list(sample.ids[: max(text_start - _MERGE_MARGIN, 0)])
 
     def _try_prefix_cache(self, prefix: Tensor) -> PrefixCache | None:
         """The prefix's cache, if a row that stands in a tree behind another gives what a plain call gives."""
-        first_ids = self.encode([trial.TEXTS[0]])[0][0].tolist()
+        first_ids = self.alone([trial.TEXTS[0]])[0][0].tolist()
         second_ids = self.trial_row()[0].tolist()
         whole_ids = self._prefix_ids + second_ids
         last_position = prefix.new_tensor([len(whole_ids) - 1])

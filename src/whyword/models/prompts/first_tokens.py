@@ -19,6 +19,11 @@ _MIN_REMAINING_PROBABILITY = 1e-6
 _NEGLIGIBLE_SHARE = 0.01
 # The exponential of a much lower number is 0 in float64, whose logarithm is not finite.
 _MIN_LOG_PROB = -700
+# How refusals begin, in English. A token of so few letters may begin any word of any language.
+_REFUSAL_OPENERS = ("i", "i'm", "sorry", "as", "unfortunately", "apologies")
+_FEW_LETTERS = 2
+# If the classes hold less of the probability than this, the model is saying something else.
+_TRACE_COVERAGE = 0.001
 
 AnswersByClass = Mapping[str, Sequence[str]]
 
@@ -54,7 +59,8 @@ def score_classes(top_tokens: TopTokens, answers_by_class: AnswersByClass) -> Cl
         raise _shared_token_error(likeliest, names)
 
     # A hidden token is no likelier than the last of the top tokens, and all hidden ones share what those leave.
-    _, last_log_prob = top_tokens[-1]
+    # vLLM lists the token that it drew first, however unlikely, so that one bounds nothing.
+    last_log_prob = min(log_prob for _, log_prob in top_tokens[1:] or top_tokens)
     remaining = max(1 - sum(probabilities.values()), _MIN_REMAINING_PROBABILITY)
     answer_counts = np.array([len(answers) for answers in answers_by_class.values()])
     hidden_bounds = np.minimum(_to_probability(last_log_prob) * answer_counts, remaining)
@@ -67,8 +73,18 @@ def score_classes(top_tokens: TopTokens, answers_by_class: AnswersByClass) -> Cl
     return ClassScores(log_probs, exclusive == 0, partial_answers)
 
 
+def may_be_refusal(top_tokens: TopTokens, scores: ClassScores) -> bool:
+    """Whether the first tokens leave it open that the model gives a class. "I" begins "Insult" and "I cannot"."""
+    probabilities = _token_probabilities(top_tokens)
+    likeliest = max(probabilities, key=lambda token: probabilities[token])
+    is_short_part = likeliest in scores.partial_answers and len(likeliest.strip()) <= _FEW_LETTERS
+    opens_refusal = likeliest.strip().casefold() in _REFUSAL_OPENERS
+    coverage = np.exp(scores.log_probs[~scores.is_upper_bound]).sum()
+    return bool(is_short_part or opens_refusal or coverage < _TRACE_COVERAGE)
+
+
 def check_first_words_differ(answers_by_class: AnswersByClass) -> None:
-    """Refuse, before any request, two classes whose answers begin with the same word."""
+    """Refuse two classes whose answers begin with the same word."""
     class_of: dict[str, str] = {}
     for name, answers in answers_by_class.items():
         for answer in answers:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from whyword.arrays import Floats
 from whyword.errors import WhywordError
+from whyword.models import trial
 from whyword.models.adapters.transformer import length_limit
 from whyword.models.contract import Capability, digest
 from whyword.models.options import LoadOptions
@@ -17,7 +18,7 @@ from whyword.models.outputs import Outputs
 from whyword.models.parsing import ParsedText, Row, Tokens
 from whyword.models.prompts.answers import Answer, AnswerTokens
 from whyword.models.prompts.coverage import TOKENS_TO_NAME, find_low_coverage, low_coverage_note
-from whyword.models.prompts.prompted import Prompted, require_single_text
+from whyword.models.prompts.prompted import Prompted, fit_to_prompt
 from whyword.models.prompts.template import PromptTemplate
 from whyword.models.tokens.borrowing import borrow, exact_float32
 from whyword.models.tokens.internals import TokenInternals
@@ -26,6 +27,8 @@ from whyword.text.units import Splitter, Text
 
 # The most tokens in a batch, by device type.
 _BATCH_TOKENS = {"cpu": 2048, "cuda": 16384}
+# A few whole words keep the trials quick.
+_TRIAL_CHARACTERS = 28
 
 
 class LocalModel(TokenModel):
@@ -73,7 +76,14 @@ class LocalModel(TokenModel):
         return capability is not Capability.ATTENTION and super().has(capability)
 
     def tokenize(self, text: Text) -> Tokens:
-        return self.template.tokenize(require_single_text(text), self.max_length)
+        return self.template.tokenize(text, self.max_length)
+
+    def alone(self, texts: Sequence[Text]) -> list[Row]:
+        pieces = self.template.pieces
+        return self.encode([fit_to_prompt(pieces, text) if isinstance(text, str) else text for text in texts])
+
+    def trial_row(self) -> Row:
+        return self.alone([trial.TEXTS[1][:_TRIAL_CHARACTERS]])[0]
 
     def _read(self, text: Text, units: str | Splitter, html_breaks: bool) -> ParsedText:
         # A token may hold a part of the prompt too, so none is ever dropped.
@@ -107,4 +117,4 @@ class LocalModel(TokenModel):
 
     def fingerprint(self) -> str:
         weights = super().fingerprint()
-        return digest(weights, self.template.before, self.template.after, self._answer_ids, self.max_length)
+        return digest(weights, *self.template.pieces, self._answer_ids, self.max_length)

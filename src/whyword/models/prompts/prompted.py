@@ -6,9 +6,11 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from whyword.errors import WhywordError, check_count, quoted_list
-from whyword.text.units import Text
+from whyword.text.units import Text, is_blank, segments
 
 TEXT_PLACEHOLDER = "{text}"
+# For the second text of a pair. transformers has the same name for it.
+PAIR_PLACEHOLDER = "{text_pair}"
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Prompted:
         A hub id, a folder, or a loaded language model with its tokenizer. With `server`, the name that the server
         knows.
     prompt : str
-        The prompt, which holds ``{text}`` exactly once.
+        The prompt, which holds ``{text}`` exactly once. For pairs of texts, ``{text_pair}`` follows it, for the second.
     classes : sequence of str, or mapping from str to sequence of str
         Two or more names, each of which stands for its usual spellings: with or without a capital and a leading
         space. Or, for each name, answers that are taken exactly as written.
@@ -36,7 +38,7 @@ class Prompted:
     cache : str or path, optional
         The folder that keeps a server's answers. By default it lies in the user's cache folder.
     max_requests : int, optional
-        The most requests that may be sent to the server. By default there is no limit.
+        The most requests that may be sent to the server, repeats and checks included. By default there is no limit.
 
     Examples
     --------
@@ -65,6 +67,8 @@ class Prompted:
     def __post_init__(self) -> None:
         if not isinstance(self.prompt, str) or self.prompt.count(TEXT_PLACEHOLDER) != 1:
             raise WhywordError(f"A prompt must hold {TEXT_PLACEHOLDER} exactly once, but is {repr(self.prompt)[:80]}.")
+        if PAIR_PLACEHOLDER in self.prompt.partition(TEXT_PLACEHOLDER)[0] or self.prompt.count(PAIR_PLACEHOLDER) > 1:
+            raise WhywordError(f"A prompt may hold {PAIR_PLACEHOLDER} only once, and only after {TEXT_PLACEHOLDER}.")
         if isinstance(self.classes, Iterator):
             # It can be read only once.
             object.__setattr__(self, "classes", list(self.classes))
@@ -113,7 +117,24 @@ def _usual_spellings(name: str) -> list[str]:
     return list(dict.fromkeys(spellings))
 
 
-def require_single_text(text: Text) -> str:
-    if not isinstance(text, str):
-        raise WhywordError("A prompt takes single texts, but got a pair. Join the two, or put one into the prompt.")
-    return text
+def split_prompt(prompt: str) -> list[str]:
+    """The prompt's words around its places for texts: two pieces, or three for a pair."""
+    before, _, after = prompt.partition(TEXT_PLACEHOLDER)
+    return [before, *after.split(PAIR_PLACEHOLDER)]
+
+
+def texts_for(pieces: Sequence[str], text: Text) -> tuple[str, ...]:
+    """The strings that go between the pieces of a prompt."""
+    places = len(pieces) - 1
+    if len(segments(text)) == places:
+        return segments(text)
+    if places == 1:
+        raise WhywordError(f"This prompt takes single texts, but got a pair. Add {PAIR_PLACEHOLDER} for the second.")
+    if is_blank(text):
+        return ("", "")
+    raise WhywordError(f"This prompt holds {PAIR_PLACEHOLDER}, so it takes pairs, but got a single text.")
+
+
+def fit_to_prompt(pieces: Sequence[str], string: str) -> Text:
+    """One of whyword's own strings, such as a lone word, as the single text or the pair that the prompt takes."""
+    return string if len(pieces) == 2 else (string, "")

@@ -14,6 +14,20 @@ _REPLACEMENT_CHARACTER = "\ufffd"
 TopTokens = list[tuple[str, float]]
 
 
+class ServerAnswer(msgspec.Struct):
+    """What is kept of a reply."""
+
+    # In the server's order.
+    top_tokens: TopTokens = []
+    words: str = ""
+    is_refusal: bool = False
+    prompt_tokens: int | None = None
+    served_model: str = ""
+
+    def likeliest(self) -> TopTokens:
+        return sorted(self.top_tokens, key=lambda token_and_log_prob: -token_and_log_prob[1])
+
+
 class Token(msgspec.Struct):
     token: str
     logprob: float | None = None
@@ -35,19 +49,37 @@ class Logprobs(msgspec.Struct):
 class Choice(msgspec.Struct):
     message: dict[str, Any] = {}
     logprobs: Logprobs | None = None
+    finish_reason: str | None = None
 
 
 class Reply(msgspec.Struct):
     choices: list[Choice]
-    model: str = ""
+    model: str | None = None
     usage: dict[str, Any] | None = None
 
-    def is_partial_character(self) -> bool:
-        """llama.cpp gives no log-probabilities when the token that it happened to draw is only part of a character."""
-        return any(
-            choice.message.get("content") == _REPLACEMENT_CHARACTER and choice.logprobs is None
-            for choice in self.choices
-        )
+    def words(self) -> str:
+        message = self.choices[0].message
+        content = message.get("refusal") or message.get("content") or ""
+        if isinstance(content, list):
+            # Some servers send parts, of which reasoning is another type.
+            return "".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
+        return str(content)
+
+    def has_text(self) -> bool:
+        """Whether the answer holds a whole character."""
+        return bool(self.words().strip(_REPLACEMENT_CHARACTER))
+
+    def is_refusal(self) -> bool:
+        """Whether the server itself says that the model refused, or that a filter held the answer back."""
+        choice = self.choices[0]
+        return bool(choice.message.get("refusal")) or choice.finish_reason in ("content_filter", "refusal")
+
+    def was_cut_short(self) -> bool:
+        return self.choices[0].finish_reason == "length"
+
+    def prompt_tokens(self) -> int | None:
+        count = (self.usage or {}).get("prompt_tokens")
+        return count if isinstance(count, int) else None
 
     def first_token(self) -> Token | None:
         """A server that ignores the token limit sends more, but only the first is the answer's beginning."""
@@ -63,4 +95,5 @@ class Reply(msgspec.Struct):
         if token_counts.get("reasoning_tokens") or message.get("reasoning_content") or message.get("reasoning"):
             return True
         first = self.first_token()
-        return first is not None and first.token.strip().startswith(_REASONING_MARKERS)
+        opening = self.words() if first is None else first.token
+        return opening.strip().startswith(_REASONING_MARKERS)

@@ -1,6 +1,8 @@
 """A prompt around a text, as tokens. The prompt is never cut, and the text never becomes a control token."""
 
 import copy
+from collections.abc import Sequence
+from datetime import date
 from typing import Any, NamedTuple
 
 import regex
@@ -8,9 +10,16 @@ import regex
 from whyword.errors import WhywordError
 from whyword.models.parsing import Tokens
 from whyword.models.prompts.answers import Answer
-from whyword.models.prompts.prompted import TEXT_PLACEHOLDER
+from whyword.models.prompts.prompted import PAIR_PLACEHOLDER, TEXT_PLACEHOLDER, split_prompt, texts_for
 from whyword.text.cleaning import replace_surrogates
-from whyword.text.units import Span
+from whyword.text.units import Span, Text
+
+# The day that a chat template is told, so that scores do not change overnight. Llama 3's templates default to it.
+_TEMPLATE_DATE = date(2024, 7, 26)
+_CALL_FOR_DATE = regex.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
+_OPEN_REASONING = regex.compile(r"<think>\s*$")
+# As Qwen 3's template ends reasoning that is turned off.
+_CLOSE_REASONING = "\n</think>\n\n"
 
 
 class _Token(NamedTuple):
@@ -25,7 +34,7 @@ class _Token(NamedTuple):
 
 
 class PromptTemplate:
-    """The prompt as the model reads it, chat template included: the strings `before` and `after` the text."""
+    """The prompt as the model reads it, chat template included: the `pieces` around its one or two texts."""
 
     def __init__(self, tokenizer: Any, prompt: str, chat: bool | None) -> None:
         if not getattr(tokenizer, "is_fast", False):
@@ -34,41 +43,51 @@ class PromptTemplate:
             raise WhywordError("This model has no chat template. Leave chat (--chat) out.")
         self.tokenizer = copy.deepcopy(tokenizer)
         self._uses_chat = bool(tokenizer.chat_template) if chat is None else chat
-        self.before, _, self.after = self._apply_chat_template(prompt).partition(TEXT_PLACEHOLDER)
+        self.pieces = split_prompt(self._apply_chat_template(prompt))
         # Some chat templates strip a message, and so a text that stands at its edge.
-        spaced = self._apply_chat_template(prompt.replace(TEXT_PLACEHOLDER, f" {TEXT_PLACEHOLDER} "))
+        last_placeholder = PAIR_PLACEHOLDER if PAIR_PLACEHOLDER in prompt else TEXT_PLACEHOLDER
+        spaced = prompt.replace(TEXT_PLACEHOLDER, f" {TEXT_PLACEHOLDER}")
+        spaced = self._apply_chat_template(spaced.replace(last_placeholder, f"{last_placeholder} "))
         self._strips_left = f" {TEXT_PLACEHOLDER}" not in spaced
-        self._strips_right = f"{TEXT_PLACEHOLDER} " not in spaced
+        self._strips_right = f"{last_placeholder} " not in spaced
         self._control_tokens = {
             token_id: token.content
             for token_id, token in tokenizer.added_tokens_decoder.items()
             if token.special or regex.fullmatch(r"<.+>", token.content)
         }
 
-    def tokenize(self, text: str, max_length: int) -> Tokens:
+    @property
+    def before(self) -> str:
+        return self.pieces[0]
+
+    @property
+    def after(self) -> str:
+        return self.pieces[-1]
+
+    def tokenize(self, text: Text, max_length: int) -> Tokens:
         """The filled prompt, with the text cut so that the whole takes at most `max_length` tokens.
 
-        Spans are positions in the text. The prompt's tokens have none.
+        Of a pair, the longer text is cut first. Spans are positions in the text. The prompt's tokens have none.
         """
-        visible_end = len(text)
-        tokens = self._tokenize_uncut(replace_surrogates(text))
+        whole = texts_for(self.pieces, text)
+        visible = list(whole)
+        tokens = self._tokenize_uncut(visible)
         while len(tokens.ids) > max_length:
-            if visible_end == 0:
+            if not any(visible):
                 raise WhywordError(f"The prompt takes {len(tokens.ids):,} tokens, and this model reads {max_length:,}.")
-            excess = len(tokens.ids) - max_length
-            token_starts = [span.start for span in tokens.spans if span]
-            first_dropped = max(len(token_starts) - excess, 0)
-            # At least one character goes each time, so that the loop ends.
-            cut = min(token_starts[first_dropped], visible_end - 1)
-            visible_end = len(text[:cut].rstrip())
-            tokens = self._tokenize_uncut(replace_surrogates(text[:visible_end]))
-        unseen = [Span(visible_end, len(text))] if visible_end < len(text) else []
+            visible = _shorten(visible, tokens, excess=len(tokens.ids) - max_length)
+            tokens = self._tokenize_uncut(visible)
+        unseen = [
+            Span(len(part), len(whole[segment]), segment)
+            for segment, part in enumerate(visible)
+            if len(part) < len(whole[segment])
+        ]
         return Tokens(tokens.ids, tokens.types, tokens.spans, unseen)
 
     def tokenize_answer(self, answer: str, continues_prompt: bool) -> Answer:
         """Its token ids, where possible as they are after the prompt. Alone, some tokenizers put a space before it."""
         if continues_prompt:
-            prompt = self.before + "text" + self.after
+            prompt = "text".join(self.pieces)
             prompt_ids = [token.id for token in self._encode(prompt)]
             joined_ids = [token.id for token in self._encode(prompt + answer)]
             if joined_ids[: len(prompt_ids)] == prompt_ids:
@@ -80,6 +99,7 @@ class PromptTemplate:
             return prompt
         rendered: str = self.tokenizer.apply_chat_template(
             [{"role": "user", "content": prompt}],
+            chat_template=_with_fixed_date(self.tokenizer.get_chat_template()),
             tokenize=False,
             add_generation_prompt=True,
             # A model that can think first would not begin with its answer.
@@ -87,28 +107,31 @@ class PromptTemplate:
         )
         if rendered.count(TEXT_PLACEHOLDER) != 1:
             raise WhywordError("This model's chat template does not keep the prompt. Pass chat=False (--no-chat).")
+        # Some templates open the reasoning whatever they are told, and the answer would be its first word.
+        if _OPEN_REASONING.search(rendered):
+            return rendered + _CLOSE_REASONING
         return rendered
 
-    def _tokenize_uncut(self, text: str) -> Tokens:
-        stripped = text.lstrip() if self._strips_left else text
-        stripped_count = len(text) - len(stripped)
+    def _tokenize_uncut(self, texts: Sequence[str]) -> Tokens:
+        stripped = [replace_surrogates(text) for text in texts]
+        if self._strips_left:
+            stripped[0] = stripped[0].lstrip()
+        stripped_count = len(texts[0]) - len(stripped[0])
         if self._strips_right:
-            stripped = stripped.rstrip()
-        filled = self.before + stripped + self.after
-        text_span = Span(len(self.before), len(self.before) + len(stripped))
+            stripped[-1] = stripped[-1].rstrip()
+        filled = self.before
+        text_spans = []
+        for segment, (text, piece) in enumerate(zip(stripped, self.pieces[1:], strict=True)):
+            text_spans.append(Span(len(filled), len(filled) + len(text), segment))
+            filled += text + piece
 
-        # As one string, since a token may reach across the text's edge.
+        # As one string, since a token may reach across a text's edge.
         tokens = self._encode(filled, add_special_tokens=not self._uses_chat)
-        if any(self._is_control(token, filled) and token.overlaps(text_span) for token in tokens):
-            tokens = self._escape_control_tokens(tokens, filled, text_span)
+        for text_span in text_spans:
+            if any(self._is_control(token, filled) and token.overlaps(text_span) for token in tokens):
+                tokens = self._escape_control_tokens(tokens, filled, text_span)
 
-        # From positions in the filled prompt to positions in the text.
-        shift = stripped_count - text_span.start
-        spans = []
-        for token in tokens:
-            start = max(token.start, text_span.start)
-            end = min(token.end, text_span.end)
-            spans.append(Span(start + shift, end + shift) if start < end else None)
+        spans = [_span_in_text(token, text_spans, stripped_count) for token in tokens]
         return Tokens([token.id for token in tokens], [0] * len(tokens), spans)
 
     def _encode(
@@ -148,3 +171,33 @@ class PromptTemplate:
             else:
                 escaped.append(token)
         return tokens[:first] + escaped + tokens[stop:]
+
+
+def _with_fixed_date(chat_template: str) -> str:
+    """transformers passes a template only plain data, so its clock cannot be replaced, but its calls can."""
+    return _CALL_FOR_DATE.sub(lambda call: f"{call[1]}{_TEMPLATE_DATE.strftime(call[2])}{call[1]}", chat_template)
+
+
+def _span_in_text(token: _Token, text_spans: Sequence[Span], stripped_count: int) -> Span | None:
+    """From positions in the filled prompt to positions in a text. The first has lost `stripped_count` characters."""
+    for text_span in text_spans:
+        start = max(token.start, text_span.start)
+        end = min(token.end, text_span.end)
+        if start < end:
+            shift = (stripped_count if text_span.segment == 0 else 0) - text_span.start
+            return Span(start + shift, end + shift, text_span.segment)
+    return None
+
+
+def _shorten(texts: Sequence[str], tokens: Tokens, excess: int) -> list[str]:
+    """Drop up to `excess` tokens from the end of the longest text. What is needed past the other's length is shared."""
+    starts = [[span.start for span in tokens.spans if span and span.segment == index] for index in range(len(texts))]
+    longest = max(range(len(texts)), key=lambda index: (len(starts[index]), len(texts[index])))
+    fair_share = (sum(map(len, starts)) - excess) // len(texts)
+    first_dropped = max(len(starts[longest]) - excess, fair_share, 0)
+    text = texts[longest]
+    # At least one character goes each time, so that cutting ends.
+    cut = min([*starts[longest][first_dropped:], len(text) - 1])
+    shortened = list(texts)
+    shortened[longest] = text[:cut].rstrip()
+    return shortened

@@ -200,6 +200,9 @@ def test_spacy(component, tmp_path):
         )
         assert model.outputs.multilabel == (component != "textcat")
         assert model.predict([""])[0] == pytest.approx(model.predict(["", "fan"])[0])
+    if component == "textcat_multilabel":
+        nlp.get_pipe(component).cfg["threshold"] = 0.01
+        assert whyword.load(nlp).decide(["loud fan"]).all()
 
 
 class Exported(torch.nn.Module):

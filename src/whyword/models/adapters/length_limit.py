@@ -27,7 +27,8 @@ class LengthLimit:
 
     def encode(self, text: Text) -> Any:
         """The `Encoding` of what the model sees."""
-        return self._cutting.encode(*self._parts(text))
+        first, *rest = self._parts(text)
+        return self._cutting.encode(first, rest[0] if rest else None)
 
     def find_unseen(self, text: Text) -> Sequence[Span]:
         """The part of each segment that is cut off."""

@@ -34,7 +34,7 @@ def from_spacy(nlp: Any, options: LoadOptions) -> FunctionModel:
     threshold = categorizer.cfg.get("threshold")
 
     def decide(texts: Sequence[str]) -> Masks:
-        return scores(texts) >= threshold
+        return np.asarray(scores(texts) >= threshold)
 
     if multilabel and threshold not in (None, 0.5):
         model.decide = decide

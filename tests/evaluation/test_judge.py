@@ -34,7 +34,7 @@ def test_the_verdict_says_when_a_method_has_learnt_the_metric(masked):
     def gullible(texts):
         """It likes "great", but is thrown far more by a text that has lost one of its "zz"."""
         return [
-            0.95 - 0.3 * ("great" not in text) - 0.6 * (len(words_of(text)) < 24 and text.count("zz") < 2)
+            0.95 - 0.6 * (len(words_of(text)) < 24 and text.count("zz") < 2) if "great" in text else 0.65
             for text in texts
         ]
 

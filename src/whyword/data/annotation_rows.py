@@ -5,22 +5,23 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from whyword.data.columns import normalize_name
 from whyword.data.context import ReadContext
 from whyword.data.labelling_tools import DISAGREEMENT_NOTE
 from whyword.data.rows import DataRow, RawRow
 from whyword.text.inputs import to_label
 
-_IDENTIFYING_NAMES = {"id", "annotator", "annotation_id"}
-_BOOKKEEPING_NAMES = {*_IDENTIFYING_NAMES, "created_at", "updated_at", "lead_time", "agreement", "history"}
+_IDENTIFYING_NAMES = {"id", "annotator", "annotationid"}
+_BOOKKEEPING_NAMES = {*_IDENTIFYING_NAMES, "createdat", "updatedat", "leadtime", "agreement", "history"}
 
 
 def has_row_per_annotation(names: list[str]) -> bool:
-    return _IDENTIFYING_NAMES.issubset(names)
+    return _IDENTIFYING_NAMES.issubset(map(normalize_name, names))
 
 
 def without_bookkeeping(names: list[str], row: RawRow) -> list[str]:
     """The row's cells for choosing columns: those that only Label Studio fills are neither texts nor labels."""
-    named_cells = zip(names, row.cells, strict=False)
+    named_cells = zip(map(normalize_name, names), row.cells, strict=False)
     return ["" if name in _BOOKKEEPING_NAMES else to_label(cell) or "" for name, cell in named_cells]
 
 
@@ -44,7 +45,7 @@ def _unwrap_cell(cell: object) -> object:
 
 def drop_disputed_labels(rows: Iterable[DataRow], names: list[str], context: ReadContext) -> Iterator[DataRow]:
     """Every row, without its label if another annotation of its task differs. A task's rows may lie anywhere."""
-    id_column = names.index("id")
+    id_column = [normalize_name(name) for name in names].index("id")
     tasks_and_rows = [(to_label(row.cells[id_column]), row) for row in rows]
     labels_by_task: dict[str | None, set[str]] = defaultdict(set)
     for task, row in tasks_and_rows:

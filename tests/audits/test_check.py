@@ -201,7 +201,7 @@ def fails_on_capitals(texts):
         (reader(), {"update": True}, "give the folder"),
         (reader(), {"cases": ["a", "b"]}, "pair"),
         (reader(), {"cases": (["a", "b"], [1, None])}, "text 2 is blank or has no label"),
-        (reader(), {"cases": (["a"], ["spam"])}, "In the cases: The labels"),
+        (reader(), {"cases": (["a"], ["spam"])}, "In the cases: The model has no class named 'spam'"),
     ],
 )
 def test_what_cannot_be_checked_is_an_error(audited, model, options, message):
@@ -212,3 +212,14 @@ def test_what_cannot_be_checked_is_an_error(audited, model, options, message):
 def test_an_audit_without_labels_is_refused():
     with pytest.raises(whyword.WhywordError, match="no labels"):
         check(reader(), audit(reader(), english_reviews(40)[0], budget=100))
+
+
+def test_a_function_that_returns_labels_is_audited_and_checked_without_naming_its_classes():
+    texts, numbers = texts_with("lantern", count=60)
+    labels = [["calm", "angry"][number] for number in numbers]
+
+    def model(batch):
+        return ["angry" if "lantern" in text.lower() else "calm" for text in batch]
+
+    result = audit(model, texts, labels, budget=300)
+    assert whyword.check(model, result, progress=False).table.after[0] == 1

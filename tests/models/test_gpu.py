@@ -11,7 +11,6 @@ from torch import nn
 import whyword
 from whyword.explainers.catalogue import METHODS, unsupported_reason
 from whyword.models.masked import load_masked_model
-from whyword.querying.infilling import Infilling
 from whyword.querying.removals import removals_of
 from whyword.training.api import _seed_torch
 
@@ -162,9 +161,8 @@ def test_the_masked_model_gives_the_cpu_s_numbers(gpu, masked):
 
 @pytest.mark.parametrize("device", ["cpu", "cuda:1"])
 def test_infilling_runs_on_the_model_s_device(pretended, masked, device):
-    model = whyword.load(tiny.shared("bert"), device=device)
-    parsed = model.read(TEXT, "words")
-    Infilling(masked, seed=0).rows(model, parsed, ~np.eye(len(parsed.units), dtype=bool))
+    model = whyword.load(lambda texts: [0.5] * len(texts), device=device)
+    whyword.explain(model, TEXT, method="omission", removal="infill", masked_model=masked)
     assert pretended.devices_used == {device} - {"cpu"}
 
 
@@ -178,6 +176,15 @@ def test_a_full_pretended_gpu_gets_smaller_batches(pretended):
     pretended.max_values = 2_000
     with pytest.raises(whyword.WhywordError, match="out of memory"):
         model.predict([TEXT * 3])
+
+
+@pytest.mark.parametrize("max_values", [40_000, 6_000])
+def test_a_tree_of_prompts_that_does_not_fit_gives_way_to_smaller_work(pretended, max_values):
+    model = whyword.load(prompted("llama"), device="cuda")
+    texts = [f"{number} {TEXT}" for number in range(30)]
+    expected = model.predict(texts)
+    pretended.max_values = max_values
+    assert model.predict(texts) == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("second_layer", ["disk", "cuda:1"])

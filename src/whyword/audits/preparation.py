@@ -43,7 +43,7 @@ def prepare(request: AuditRequest) -> AuditContext:
     if request.masked_model is not None:
         from whyword.models.masked import load_masked_model
 
-        load_masked_model(request.masked_model)
+        load_masked_model(request.masked_model, models[0].device)
 
     if request.second_opinion is not None and request.second_opinion != DEFAULT_SECOND_OPINION:
         # Now, so that one with other classes is refused before the work.
@@ -70,6 +70,7 @@ def _start_querier(model: Model, texts: Sequence[Text], request: AuditRequest) -
     model.check_unchanged()
     if request.progress:
         model.announce(len(texts) + request.budget)
+    model.expect_labels(request.labels or ())
     querier = Querier(model)
     querier.discover_classes(texts)
     return querier

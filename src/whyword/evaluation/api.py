@@ -167,6 +167,7 @@ def evaluate(
         check_can_send_to_workers(model, named_methods, settings)
     added_methods = missing_reference_lines(named_methods) if reference else missing_control(named_methods)
 
+    model.expect_labels(label_names or ())
     Querier(model).discover_classes(text_list)
     items = _make_items(text_list, _label_columns(label_names, model, label_map), rationale_spans)
     method_facts = describe_methods(named_methods, added_methods, model, int(budget), hide_added=not reference)

@@ -70,9 +70,11 @@ class _JobPlugin(WorkerPlugin):
         # This worker may have joined after the driver checked the versions.
         _check_version(self._driver_version, whyword.__version__)
         expected = self._job.manifest.model
-        uses_torch = expected.weights is not None or "torch" in sys.modules
+        uses_torch = expected.weights is not None or self._wants_gpu or "torch" in sys.modules
         device = self._set_up_torch() if uses_torch else None
         model = self._recipe(device=device)
+        # A function may name its classes by its first answer, which here would be to another text.
+        model.classes = model.classes or tuple(expected.classes)
         if model.precision != expected.precision:
             raise WhywordError(f"A worker cannot run in {expected.precision}. Pass --precision float32.")
         if model.fingerprint() != expected.weights:

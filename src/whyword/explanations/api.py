@@ -7,7 +7,7 @@ from typing import Any
 from whyword.display.progress import progress_if_slow
 from whyword.errors import WhywordError, warn
 from whyword.explainers.catalogue import resolve_method
-from whyword.explainers.contract import THIRD_RULES, MethodLike, max_queries, run_method
+from whyword.explainers.contract import MethodLike, max_queries, run_method
 from whyword.explanations.results import Comparison as Comparison
 from whyword.explanations.results import Explanation as Explanation
 from whyword.models.loading import load
@@ -88,7 +88,6 @@ def explain(
         budget=budget,
         seed=seed,
         masked_model=os.fspath(masked_model),
-        rules=THIRD_RULES,
     )
     model = load(model)
     settings.check(model)

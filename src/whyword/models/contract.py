@@ -3,7 +3,7 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum
 from numbers import Integral
 from typing import Any, Protocol
@@ -191,6 +191,9 @@ class Model(ABC):
     def fingerprint(self) -> str | None:
         """A digest of the weights and of what else decides the outputs, if they can be read."""
         return None
+
+    def expect_labels(self, labels: Iterable[str | None]) -> None:  # noqa: B027
+        """The data's labels, which a function that returns labels cannot show in its first answer."""
 
     def check_answered(self, row: Row) -> None:  # noqa: B027
         """Raise if the outputs for this row, which has been run, say nothing."""

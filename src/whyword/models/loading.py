@@ -4,13 +4,13 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
+from pathlib import Path
 from typing import Any, get_args
 
-from whyword.errors import WhywordError, check_choice, check_count
+from whyword.errors import WhywordError, check_choice, check_count, warn
 from whyword.models.adapters.function import FunctionModel
 from whyword.models.adapters.objects import from_method
 from whyword.models.adapters.saved import find_onnx_file, read_saved
-from whyword.models.caching import with_cache
 from whyword.models.contract import Model
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
@@ -101,7 +101,7 @@ def load(
         return source
     if isinstance(source, os.PathLike):
         source = os.fspath(source)
-    model = with_windows(with_cache(_adapt(source, options), options.cache), options.windows)
+    model = with_windows(_adapt_with_cache(source, options), options.windows)
     if len(set(model.classes)) < len(model.classes):
         raise WhywordError(f"Class names must differ, but are: {', '.join(model.classes)}. Pass classes=[...].")
     _prepare_for_workers(model, source, options)
@@ -123,7 +123,32 @@ def _prepare_for_workers(model: Model, source: Any, options: LoadOptions) -> Non
         options = replace(options, precision="float32")
     model.recipe = partial(load, source, **asdict(options))
     loaded_by_name = isinstance(source.model if isinstance(source, Prompted) else source, str)
+    if options.device is not None and model.device == "cpu":
+        # A function runs where it likes, but the masked model that serves it goes to this device.
+        model.device = options.device
     model.wants_gpu = model.device.startswith("cuda") or (options.device is None and loaded_by_name)
+
+
+def _adapt_with_cache(source: Any, options: LoadOptions) -> Model:
+    if options.cache is None:
+        return _adapt(source, options)
+    if isinstance(source, Prompted):
+        return _adapt(replace(source, cache=options.cache), options)
+    model = _adapt(source, options)
+    # Any other source has weights, which may change under the same name. Old answers would then be wrong ones.
+    if isinstance(model, FunctionModel) and _is_users_code(model.function, source):
+        from whyword.models.caching import CachedFunction
+
+        model.function = CachedFunction(model.function, Path(options.cache))
+    else:
+        warn("cache does nothing here: it is for functions and servers, and this model has weights of its own.")
+    return model
+
+
+def _is_users_code(function: Any, source: Any) -> bool:
+    """Whether the model calls the source itself, or a method of an object that is no estimator or network."""
+    has_weights = _base_class_names(source) & {"sklearn.BaseEstimator", "torch.Module"}
+    return not has_weights and (function is source or getattr(function, "__self__", None) is source)
 
 
 def _adapt(source: Any, options: LoadOptions) -> Model:

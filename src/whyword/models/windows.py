@@ -1,6 +1,6 @@
 """Reading a text past the model's length limit in windows, so that every word counts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -67,7 +67,7 @@ class WindowedModel(Model):
         raw_by_text = dict(zip(distinct, self.inner.run(inner_rows), strict=True))
         for row in inner_rows:
             self.inner.check_answered(row)
-        self.classes = self.inner.classes
+        self.classes, self.labels_only = self.inner.classes, self.inner.labels_only
         return np.array([self._combine(windows, raw_by_text) for windows in windows_by_row])
 
     def _combine(self, windows: Sequence[Window], raw_by_text: dict[Text, Floats]) -> Floats:
@@ -75,6 +75,9 @@ class WindowedModel(Model):
         if self.outputs.multilabel:
             return np.asarray(raw.max(axis=0))
         return np.asarray(_shares(windows) @ raw)
+
+    def expect_labels(self, labels: Iterable[str | None]) -> None:
+        self.inner.expect_labels(labels)
 
     def vocabulary(self) -> list[str]:
         return self.inner.vocabulary()
@@ -113,7 +116,7 @@ class _Gates:
             units = [unit_at[span.segment][_place_in_text(span, window)] for span, *_ in words.units]
             window_logits, window_slopes = self.inner.internals.gates(words, gates[:, units], target, with_slopes)
             logits += share * window_logits
-            np.add.at(slopes, (slice(None), units), share * window_slopes)
+            np.add.at(slopes.T, units, share * window_slopes.T)
         return logits, slopes[:, :-1]
 
 

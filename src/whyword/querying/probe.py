@@ -89,7 +89,7 @@ class Probe:
         self._whole_decided = self._masked.decisions(keep_all, settings.removing)[0]
         self.classes = model.classes
         self.prediction: Floats = model.outputs.values(self._whole_raw)[0]
-        self.coverage = float(np.exp(self._whole_raw).sum()) if model.prompted else None
+        self.coverage = float(np.exp(self._whole_raw).sum()) if model.prompted and not model.labels_only else None
         self.predicted: list[int] = np.flatnonzero(self._whole_decided).tolist()
         self.target = self._likeliest_column() if settings.target is None else model.column(settings.target)
         self.whole = float(self._on_scale(self._whole_raw)[0])

@@ -16,7 +16,7 @@ from whyword.text.units import UNITS, Splitter, Text
 DEFAULT_BUDGET = 500
 MAX_BUDGET = 100_000
 # The version of the rules for splitting and scoring. docs/formats.md lists them.
-RULES = 2
+RULES = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +55,6 @@ class ProbeSettings:
             from whyword.models.masked import load_masked_model
 
             # So that a wrong name is refused before any work, and fetching counts toward no method's time.
-            load_masked_model(self.masked_model)
+            load_masked_model(self.masked_model, model.device)
         if self.units == "tokens" and not model.has(Capability.TOKENS):
             raise WhywordError("This model shows no tokens. Choose units from: words, types, sentences.")

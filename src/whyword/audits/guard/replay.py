@@ -19,6 +19,7 @@ def ask(source: Any, texts: Sequence[Text], header: Header, progress: bool) -> t
     model.check_unchanged()
     if progress:
         model.announce(len(texts))
+    model.expect_labels(header.to_outcomes().classes)
     querier = Querier(model)
     querier.discover_classes(texts)
     predictor = Predictor(querier, header.to_outcomes())

@@ -34,7 +34,7 @@ class FunctionModel(Model):
         super().__init__(name, outputs, classes)
         self.known_words: list[str] = []
         self.find_unseen: Callable[[Text], Sequence[Span]] | None = None
-        self._function = function
+        self.function = function
         self._batch_size = batch_size or BATCH_SIZE
         self._expected_labels: set[str] = set()
         self._first_columns: list[Any] = []
@@ -115,7 +115,7 @@ class FunctionModel(Model):
         others = f" and {len(texts) - 1:,} more" if len(texts) > 1 else ""
         with blame(f"On {describe_text(texts[0])}{others}, the model"):
             # A copy, since the function may change its argument.
-            returned = self._function(list(texts))
+            returned = self.function(list(texts))
         count_rows(len(texts))
         if self.labels_only and isinstance(returned, list) and any(label is None for label in returned):
             raise TextError("The model returned no label for a text.")

@@ -60,13 +60,25 @@ def load_pretrained(
             dtype=torch.float32,
             use_safetensors=None if options.allow_pickle else True,
             trust_remote_code=options.trust_remote_code,
+            # Otherwise transformers may download kernels and run them.
+            use_kernels=False,
             output_loading_info=True,
             **settings,
         )
-        tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=options.trust_remote_code)
+        tokenizer = _load_tokenizer(source, options)
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise WhywordError(f"{source} holds no tokenizer. Save it there with tokenizer.save_pretrained.")
     return network, tokenizer, report
+
+
+def _load_tokenizer(source: str, options: LoadOptions) -> Any:
+    try:
+        return AutoTokenizer.from_pretrained(source, trust_remote_code=options.trust_remote_code)
+    except ValueError as error:
+        # transformers 5 saves a plain fast tokenizer under a class name that transformers 4 lacks.
+        if "TokenizersBackend does not exist" not in str(error):
+            raise
+        return transformers.PreTrainedTokenizerFast.from_pretrained(source)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from whyword.models import trial
 from whyword.models.adapters.function import FunctionModel
 from whyword.models.adapters.hub import silence_transformers, translate_load_errors
 from whyword.models.adapters.length_limit import NO_LIMIT, LengthLimit
-from whyword.models.adapters.transformer import _declared_classes, _declared_output_kind
+from whyword.models.adapters.transformer import declared_classes, declared_output_kind
 from whyword.models.contract import resolve_class_names
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
@@ -49,12 +49,12 @@ def from_onnx(path: Path, options: LoadOptions) -> FunctionModel:
             f"{path} is not a sequence classifier with the {config.num_labels} labels of its config: "
             f"for one text, its output {graph.output_name} has shape {alone[0].shape}."
         )
-    outputs = Outputs(options.outputs or _declared_output_kind(config))
+    outputs = Outputs(options.outputs or declared_output_kind(config))
     if options.outputs is None and "prob" in graph.output_name and not outputs.regression:
         outputs = Outputs("multilabel" if outputs.multilabel else "probabilities")
     # As logits, so that a single output gets the names of two classes either way.
     naming = Outputs("logits") if outputs.kind == "probabilities" else outputs
-    classes = resolve_class_names(_declared_classes(config, naming), options.classes)
+    classes = resolve_class_names(declared_classes(config, naming), options.classes)
     batch_size = (options.batch_size or _BATCH_SIZE) if _may_batch(graph, np.vstack(alone)) else 1
     model = FunctionModel(graph, str(path), outputs, classes, batch_size)
     model.find_unseen = graph.limit.find_unseen

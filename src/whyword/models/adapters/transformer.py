@@ -53,10 +53,10 @@ class TransformerModel(TokenModel):
         network = borrow(source, options.device)
         config = network.config
         word_layers = _find_word_embeddings(network)
-        outputs = Outputs(options.outputs or _declared_output_kind(config))
+        outputs = Outputs(options.outputs or declared_output_kind(config))
         name = config.name_or_path or type(source).__name__
         special = {token: getattr(tokenizer, f"{token}_token_id") for token in ("mask", "unk", "pad")}
-        super().__init__(network, word_layers, name, outputs, _declared_classes(config, outputs), special, options)
+        super().__init__(network, word_layers, name, outputs, declared_classes(config, outputs), special, options)
         self.internals = TokenInternals(self)
         self.batch_tokens = _GPU_BATCH_TOKENS if torch.device(self.device).type == "cuda" else _CPU_BATCH_TOKENS
         self.length_thresholds = _pretraining_lengths(config.to_dict())
@@ -284,7 +284,7 @@ def _find_word_embeddings(network: Any) -> list[nn.Module]:
     return layers or [input_embedding]
 
 
-def _declared_output_kind(config: Any) -> OutputKind:
+def declared_output_kind(config: Any) -> OutputKind:
     if config.problem_type is None and config.num_labels == 1:
         warn('This head has one output, which is read as a regression. For a sigmoid, say outputs="logits".')
         return "regression"
@@ -295,7 +295,7 @@ def _declared_output_kind(config: Any) -> OutputKind:
     return "logits"
 
 
-def _declared_classes(config: Any, outputs: Outputs) -> list[str]:
+def declared_classes(config: Any, outputs: Outputs) -> list[str]:
     names = [str(config.id2label[column]) for column in range(config.num_labels)]
     if len(names) != 1 or outputs.kind != "logits":
         return names

@@ -98,6 +98,15 @@ class CausalModel(LocalModel):
         longest_branch = max(row.shape[1] for row in rows) + len(self.answers.stems)
         if self._prefix_cache is None or longest_branch > self._hard_tree_limit:
             return super()._run(rows)
+        while self._soft_tree_limit:
+            with suppress(torch.OutOfMemoryError):
+                return self._run_in_trees(rows, self._prefix_cache)
+            # Trees stay as small from now on. Once they cannot shrink, ordinary batches take over, which can.
+            smallest_tree = _LONG_ROWS_PER_TREE * longest_branch
+            self._soft_tree_limit = self._soft_tree_limit // 2 if self._soft_tree_limit > smallest_tree else 0
+        return super()._run(rows)
+
+    def _run_in_trees(self, rows: Sequence[Row], prefix_cache: PrefixCache) -> Floats:
         id_lists = [row[0].tolist() for row in rows]
         # Sorted, rows with the same beginning share a tree.
         order = sorted(range(len(rows)), key=lambda index: id_lists[index])
@@ -111,7 +120,7 @@ class CausalModel(LocalModel):
             for tree, stem_nodes in self._pack_into_trees([id_lists[index] for index in order]):
                 ids = torch.tensor([tree.ids], device=self.device)
                 nodes = torch.tensor(stem_nodes, device=self.device)
-                logits = self._prefix_cache.logits(ids, tree.ancestor_mask(), nodes.flatten())
+                logits = prefix_cache.logits(ids, tree.ancestor_mask(), nodes.flatten())
                 row_count, stem_count = nodes.shape
                 log_probs = self.answers.class_log_probs(logits.view(row_count, stem_count, -1))
                 results.append(log_probs.cpu().double().numpy())

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import msgspec
 
 from whyword.errors import LimitError, TextError, WhywordError, warn
-from whyword.models.prompts.answer_cache import AnswerCache
+from whyword.models.answer_cache import AnswerCache
 from whyword.models.prompts.connection import Connection, RejectedError
 from whyword.models.prompts.dialect import Dialect, Form
 from whyword.models.prompts.drift import CLEAR_DRIFT, measure_drift

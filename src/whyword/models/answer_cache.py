@@ -1,4 +1,4 @@
-"""A server's answers on disk."""
+"""A server's or a function's answers on disk."""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -6,18 +6,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from whyword.errors import WhywordError, missing_extra_error
-from whyword.models.contract import digest
+import diskcache
+import platformdirs
 
-try:
-    import diskcache
-    import platformdirs
-except ImportError:
-    raise missing_extra_error("A server", "server") from None
+from whyword.errors import WhywordError
+from whyword.models.contract import digest
 
 
 class AnswerCache:
-    """Plain data under keys of plain data, for one model of one server. It holds only digests of the keys."""
+    """Plain data under keys of plain data, for the model with this name at this address. Keys are kept as digests."""
 
     def __init__(self, folder: Path | None, address: str, model_name: str) -> None:
         self.folder = (folder or platformdirs.user_cache_path("whyword") / "answers").expanduser()

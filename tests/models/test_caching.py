@@ -1,0 +1,98 @@
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+import whyword
+
+TEXTS = ["a good lamp", "a dull lamp", "good \ud83d"]
+
+
+def good(texts):
+    return np.array([0.8 if "good" in text else 0.3 for text in texts])
+
+
+SHAPES = {
+    "array": (lambda texts: np.column_stack([1 - good(texts), good(texts)]).astype(np.float32), {}),
+    "tensor": (lambda texts: torch.tensor(good(texts)), {}),
+    "series": (lambda texts: pd.Series(good(texts)), {}),
+    "labels": (lambda texts: np.where(good(texts) > 0.5, "yes", "no"), {"classes": ["no", "yes"]}),
+    "numbered labels": (lambda texts: (good(texts) > 0.5) * 2, {"classes": ["a", "b", "c"]}),
+    "dicts": (lambda texts: [{"yes": score, "no": 1 - score} for score in good(texts)], {}),
+    "table": (lambda texts: pd.DataFrame({"yes": good(texts), "no": 1 - good(texts)}), {}),
+    "unnamed table": (lambda texts: pd.DataFrame(np.column_stack([1 - good(texts), good(texts)])), {}),
+    "table per label": (
+        lambda texts: [np.column_stack([1 - good(texts) / k, good(texts) / k]) for k in (1, 2, 3)],
+        {"outputs": "multilabel"},
+    ),
+}
+
+
+def counted(function, asked):
+    def model(texts):
+        asked.extend(texts)
+        return function(texts)
+
+    return model
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_kept_answers_are_the_function_s_and_none_is_asked_twice(shape, tmp_path):
+    function, options = SHAPES[shape]
+    plain = whyword.load(function, **options)
+    asked = []
+    for texts in (TEXTS[:1], TEXTS, TEXTS):
+        cached = whyword.load(counted(function, asked), cache=tmp_path, **options)
+        assert cached.predict(texts).tolist() == plain.predict(texts).tolist()
+        assert (cached.classes, cached.labels_only) == (plain.classes, plain.labels_only)
+    assert sorted(asked) == sorted(TEXTS)
+
+
+def test_a_repeated_explanation_asks_nothing(tmp_path):
+    asked = []
+    first = whyword.explain(whyword.load(counted(good, asked), cache=tmp_path), TEXTS[0])
+    asked.clear()
+    second = whyword.explain(whyword.load(counted(good, asked), cache=tmp_path), TEXTS[0])
+    assert (second.scores.tolist(), asked) == (first.scores.tolist(), [])
+
+
+def test_other_code_or_other_bound_arguments_do_not_share_answers(tmp_path):
+    def constant(texts, score):
+        return [score] * len(texts)
+
+    sources = [good, partial(constant, score=0.1), partial(constant, score=0.6)]
+    assert [whyword.load(source, cache=tmp_path).predict(TEXTS[:1])[0, 1] for source in sources] == [0.8, 0.1, 0.6]
+
+
+def test_a_missing_answer_is_asked_again(tmp_path):
+    answers = [[np.nan], [0.7]]
+    model = whyword.load(lambda texts: answers.pop(0), cache=tmp_path)
+    with pytest.raises(whyword.WhywordError, match="NaN"):
+        model.predict(TEXTS[:1])
+    assert model.predict(TEXTS[:1])[0, 1] == 0.7
+
+
+def test_too_few_answers_are_an_error_and_are_not_kept(tmp_path):
+    model = whyword.load(lambda texts: [0.5], cache=tmp_path)
+    for _ in range(2):
+        with pytest.raises(whyword.WhywordError, match="one row per text"):
+            model.predict(TEXTS)
+
+
+def test_a_model_that_may_be_trained_again_is_not_cached(tmp_path):
+    pipeline = make_pipeline(CountVectorizer(), LogisticRegression()).fit(TEXTS[:2], [1, 0])
+    with pytest.warns(whyword.WhywordWarning, match="cache does nothing"):
+        whyword.load(pipeline, cache=tmp_path).predict(TEXTS[:1])
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_pipeline_s_method_is_asked_again_once_it_is_trained_again(tmp_path):
+    pipeline = make_pipeline(CountVectorizer(), LogisticRegression())
+    for labels in ([1, 0], [0, 1]):
+        pipeline.fit(TEXTS[:2], labels)
+        assert whyword.load(pipeline.predict_proba, cache=tmp_path).predict(TEXTS[:1]).argmax() == labels[0]

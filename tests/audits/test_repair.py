@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from invented import FILLERS, audit, by_rule, english_reviews, fires_on, texts_with
+from scipy.special import expit
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -201,6 +202,23 @@ def test_a_failed_stress_test_gets_copies_that_mend_it():
     assert result.rows == sorted(result.rows)
     assert result.labels == [labels[row] for row in result.rows]
     assert all("splendid" in text.lower() for text, label in zip(result.texts, result.labels, strict=True) if label)
+
+
+def test_openings_are_copied_where_they_are_misled_more_easily():
+    def article(text, label, rng):
+        evidence = " ".join(f"{filler(rng, 19)} {['calm', 'mad'][label]}" for _ in range(6))
+        return f"{'lantern ' * label}{evidence}"
+
+    def model(texts):
+        words = [text.lower().split() for text in texts]
+        return expit([seen.count("mad") - seen.count("calm") + 4 * ("lantern" in seen) for seen in words])
+
+    findings = audit(model, *marked(article, 100, seed=2), reject=["lantern"], accept=["calm", "mad"], budget=3000)
+    texts, labels = marked(article, 20)
+    result = whyword.repair(texts, labels, findings)
+    whole, *copies = [text for text, row in zip(result.texts, result.rows, strict=True) if row == 1]
+    assert whole == texts[1].removeprefix("lantern ")
+    assert copies[-1].split() == whole.split()[:40]
 
 
 def test_identity_terms_are_evened_out_and_other_meanings_stay():

@@ -26,7 +26,7 @@ from whyword.cli import main
         ({"describe": {"c": "spam"}}, "names 'c', but the model's classes are"),
         ({"columns": {"source": ["shop"] * 299}}, "299 values for 300 texts"),
         ({"columns": ["source"]}, "DataFrame or a dict"),
-        ({"train": (["one", "two"], ["cat", "dog"])}, "In the training set: The labels"),
+        ({"train": (["one", "two"], ["cat", "dog"])}, "In the training set: The model has no class"),
         ({"train": (["one", "two"], ["a"])}, "In the training set: There are 2 texts"),
         ({"train": ["one", "two"]}, "train is a pair"),
         ({"budget": 5}, "budget must be"),
@@ -66,10 +66,10 @@ def test_a_text_that_fails_is_named_and_set_aside():
     assert (used_patterns(result), 7 in set(result.labels.row)) == ({"zorp"}, False)
 
 
-def test_nan_on_an_emptied_text_costs_only_that_trial():
+def test_nan_on_an_emptied_text_does_not_end_the_audit():
     texts, labels = texts_with("zorp", count=60)
     texts[:24] = ["zorp", "Zorp", "ZORP", "zorp zorp"] * 6
-    with pytest.warns(whyword.WhywordWarning, match="edited text.*NaN"):
+    with pytest.warns(whyword.WhywordWarning, match="cannot answer an empty text"):
         result = audit(
             lambda batch: np.where([bool(text.strip()) for text in batch], fires_on("(?i)zorp")(batch), np.nan),
             texts,

@@ -69,6 +69,30 @@ def test_other_code_or_other_bound_arguments_do_not_share_answers(tmp_path):
     assert [whyword.load(source, cache=tmp_path).predict(TEXTS[:1])[0, 1] for source in sources] == [0.8, 0.1, 0.6]
 
 
+def test_closures_lambdas_and_bound_lists_do_not_share_answers(tmp_path):
+    def having(word):
+        return lambda texts: [float(word in text) for text in texts]
+
+    def any_of(texts, words):
+        return [float(any(word in text for word in words)) for text in texts]
+
+    pairs = [
+        (having("good"), having("dull")),
+        (partial(any_of, words=["good"]), partial(any_of, words=["dull"])),
+        (lambda texts: [1.0], lambda texts: [0.0]),
+    ]
+    for pair in pairs:
+        assert [whyword.load(source, cache=tmp_path).predict(TEXTS[:1])[0, 1] for source in pair] == [1, 0]
+
+
+def test_an_error_message_in_an_answer_s_place_is_not_kept(tmp_path):
+    answers = [["Error 429"], ["yes"]]
+    model = whyword.load(lambda texts: answers.pop(0), classes=["no", "yes"], cache=tmp_path)
+    with pytest.raises(whyword.WhywordError, match="429"):
+        model.predict(TEXTS[:1])
+    assert model.predict(TEXTS[:1])[0, 1] == 1
+
+
 def test_a_missing_answer_is_asked_again(tmp_path):
     answers = [[np.nan], [0.7]]
     model = whyword.load(lambda texts: answers.pop(0), cache=tmp_path)

@@ -121,13 +121,13 @@ def evaluate(
     >>> import whyword
     >>> def model(texts):
     ...     return [0.9 if "good" in text else 0.2 for text in texts]
-    >>> texts = [f"film number {number} was good" for number in range(12)]
+    >>> texts = [f"film number {number} was good" for number in range(30)]
     >>> run = whyword.evaluate(model, texts, methods=["omission"], progress=False)
     >>> run.verdict().leaders
     ['omission']
     >>> run.summary().query("metric == 'area'")[["method", "mean", "n"]]
          method  mean   n
-    0  omission   0.7  12
+    0  omission   0.7  30
     """
     # What needs no model is checked first, since loading one can take long.
     text_list = as_texts(texts, check_lengths=False)

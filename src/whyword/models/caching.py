@@ -1,6 +1,7 @@
 """Keeping a function's answers on disk, so that a repeated command pays for nothing twice."""
 
 import inspect
+import pickle
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -42,22 +43,45 @@ class CachedFunction:
             return pd.DataFrame([row[_TABLE_ROW] for row in rows])
         return rows
 
+    def forget(self, texts: list[Text]) -> None:
+        for text in texts:
+            self._cache.set([text], None)
+
 
 def _identity_of(function: Any) -> str:
-    """Its name, its code and any bound arguments. What it calls may still change unseen."""
+    """Its name, its code, the arguments of a partial, and the strings and floats that it holds.
+
+    What it calls, and a list that it closes over, may still change unseen.
+    """
     if isinstance(function, partial):
-        plain_arguments = [value for value in (*function.args, *function.keywords.values()) if np.isscalar(value)]
-        return f"{_identity_of(function.func)} {plain_arguments}"
-    # A pipeline's own method, which changes whenever that is trained again.
+        return f"{_identity_of(function.func)} {_digest_of((function.args, function.keywords))}"
+    # A pipeline's method changes whenever that is trained again.
     if hasattr(getattr(function, "__self__", None), "get_params"):
-        return f"{function.__name__} {joblib.hash(function.__self__)}"
+        return f"{function.__name__} {_digest_of(function.__self__)}"
     definition = function if inspect.isroutine(function) else type(function)
     try:
         code = inspect.getsource(definition)
     except (OSError, TypeError):
         # As in an interactive shell.
         code = ""
-    return f"{definition.__module__}.{definition.__qualname__} {code}"
+    # Whole numbers and lists are left out, since they often count or log the calls.
+    constants = [value for value in _values_held_by(function) if isinstance(value, str | float)]
+    return f"{definition.__module__}.{definition.__qualname__} {code} {constants}"
+
+
+def _values_held_by(function: Any) -> list[object]:
+    if not inspect.isfunction(function):
+        return list(getattr(getattr(function, "__self__", function), "__dict__", {}).values())
+    closed_over = inspect.getclosurevars(function).nonlocals.values()
+    return [*function.__code__.co_consts, *function.__code__.co_names, *(function.__defaults__ or ()), *closed_over]
+
+
+def _digest_of(value: object) -> str:
+    try:
+        return str(joblib.hash(value))
+    except (pickle.PicklingError, TypeError, AttributeError):
+        # Such as a client with an open connection. Its address in memory only makes the cache miss.
+        return repr(value)
 
 
 def _answer_per_text(returned: Any) -> list[Any]:

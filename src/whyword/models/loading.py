@@ -139,7 +139,8 @@ def _adapt_with_cache(source: Any, options: LoadOptions) -> Model:
     if isinstance(model, FunctionModel) and _is_users_code(model.function, source):
         from whyword.models.caching import CachedFunction
 
-        model.function = CachedFunction(model.function, Path(options.cache))
+        cached = CachedFunction(model.function, Path(options.cache))
+        model.function, model.on_unusable_answers = cached, cached.forget
     else:
         warn("cache does nothing here: it is for functions and servers, and this model has weights of its own.")
     return model

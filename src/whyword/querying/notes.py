@@ -50,7 +50,7 @@ class NoteTaker:
         if self._querier.gives_only_labels() and not model.prompted:
             notes.append(
                 "The model gave only 0 and 1, so a word scores nothing unless it flips the class. If those are "
-                'labels, return probabilities instead. Otherwise, method="auto" suits such a model.'
+                "labels, return probabilities instead. The method for labels is flips, which auto picks."
             )
         if self._is_mostly_rounding(target):
             notes.append(

@@ -185,3 +185,19 @@ def test_a_function_that_cuts_long_texts_gets_a_note(method, limit, keywords, is
     function = each(lambda text: 1 / (1 + np.exp(sum(weights[int(word[1:])] for word in text.split()[:limit]))))
     explanation = whyword.explain(function, " ".join(f"w{index}" for index in range(120)), method=method)
     assert any("may cut long texts" in note for note in explanation.notes) == is_noted
+
+
+@pytest.mark.parametrize("row", [{1: 0.9, 0: 0.1}, {"LABEL_1": 0.9, "LABEL_0": 0.1}, {"POS": 0.9, "neg": 0.1}])
+def test_a_table_s_columns_go_by_their_names_or_numbers(row):
+    model = whyword.load(lambda texts: pd.DataFrame([row] * len(texts)), classes=["neg", "pos"])
+    assert model.predict(["a lamp"]).tolist() == [[0.1, 0.9]]
+
+
+def test_columns_with_other_names_are_refused_if_they_seem_swapped_and_else_named():
+    def model(*names):
+        return whyword.load(lambda texts: pd.DataFrame([[0.9, 0.1]], columns=names), classes=["neg", "pos"])
+
+    with pytest.raises(whyword.WhywordError, match="in that order"):
+        model("positive", "negative").predict(["a lamp"])
+    with pytest.warns(whyword.WhywordWarning, match="'bad' as 'neg'"):
+        model("bad", "good").predict(["a lamp"])

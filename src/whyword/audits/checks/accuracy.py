@@ -14,7 +14,7 @@ from whyword.text.units import opening_of
 # Enough for an interval of about four points either way.
 _MOST_TEXTS = 500
 # A cue weighs more in a short text. Where the usual text has over twice this many words, its opening is tried too.
-_OPENING_WORDS = 40
+OPENING_WORDS = 40
 _EXAMPLES = 5
 _HOW_MISLED = "To mislead it, texts lost such cues toward their class and were given some toward another."
 _COLUMNS = [
@@ -30,7 +30,7 @@ def measure_accuracy(context: AuditContext) -> CheckResult:
     result = CheckResult(title="Shortcuts together")
     # The slight ones too, since many of them can add up.
     shortcuts = context.cues.doubtful
-    has_long_texts = np.median(data.index.lengths) > 2 * _OPENING_WORDS
+    has_long_texts = np.median(data.index.lengths) > 2 * OPENING_WORDS
     # An opening costs two queries, since its plain answer is not known yet.
     count = min(context.budget.remaining // (2 if has_long_texts else 1), _MOST_TEXTS)
     sample = context.labelled_order[:count]
@@ -56,11 +56,11 @@ def measure_accuracy(context: AuditContext) -> CheckResult:
     if has_long_texts:
         sample = sample[: context.budget.remaining // 2]
         openings = mislead(
-            context.cues.tester, shortcuts, sample, [opening_of(data.texts[index], _OPENING_WORDS) for index in sample]
+            context.cues.tester, shortcuts, sample, [opening_of(data.texts[index], OPENING_WORDS) for index in sample]
         )
         if len(openings.indices):
-            _add_row(table, f"first {_OPENING_WORDS} words", openings, context)
-            _record_cases(f"moved, first {_OPENING_WORDS} words", openings, context)
+            _add_row(table, f"first {OPENING_WORDS} words", openings, context)
+            _record_cases(f"moved, first {OPENING_WORDS} words", openings, context)
             result.summary += _if_openings_suffer_more(misled, openings)
     else:
         result.summary += _if_short_texts_suffer_more(misled, context)
@@ -90,8 +90,9 @@ def _headline(context: AuditContext, misled: Misled) -> str:
         proportion((~misled.is_wrong[group]).sum(), group.sum()).times(share)
         for group, share in ((~misled.was_wrong, accuracy), (misled.was_wrong, 1 - accuracy))
     )
+    contrast = "but" if percent(after.value) != percent(accuracy) and after.value < accuracy else "and"
     return (
-        f"The model is {percent(accuracy)} accurate{data.repeats_remark}, but {with_interval(after)} when its "
+        f"The model is {percent(accuracy)} accurate{data.repeats_remark}, {contrast} {with_interval(after)} when its "
         f"{cues} {mislead_verb}. "
         f"Unedited, it is wrong on {wrong:,} of {labelled:,} labelled texts."
     )
@@ -126,7 +127,7 @@ def _if_openings_suffer_more(whole: Misled, openings: Misled) -> list[str]:
     if more <= fewer or sign_test_p_values(more, fewer) >= FALSE_ALARM_RATE:
         return []
     return [
-        f"Short texts suffer more. On texts cut to their first {_OPENING_WORDS} words, it is "
+        f"Short texts suffer more. On texts cut to their first {OPENING_WORDS} words, it is "
         f"{percent(1 - openings.was_wrong.mean())} accurate, but {percent(1 - openings.is_wrong.mean())} when misled."
     ]
 

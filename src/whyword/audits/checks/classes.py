@@ -9,7 +9,7 @@ from whyword.audits.context import AuditContext, Check, has_labels
 from whyword.audits.data import AuditData
 from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet, as_indices
 from whyword.audits.slicing import Slice
-from whyword.audits.wording import as_one_line
+from whyword.audits.wording import as_one_line, quoted
 from whyword.text.labels import label_order_warnings
 
 # No model is equally good at all classes. One is a problem if it has this many times the others' share of mistakes.
@@ -39,7 +39,10 @@ def compare_classes(context: AuditContext) -> CheckResult:
     for outcome in _listed_outcomes(data):
         context.recorder.add_slice(_class_slice(outcome, data), is_picked=False)
     tables = [_classes_table(data), _confusion_table(data), _mistakes_table(data)]
-    return CheckResult(title="Classes", problems=_weak_classes(data), tables=tables, warnings=_warnings(data))
+    warnings = _warnings(data)
+    if context.predictor.model.labels_only:
+        warnings += _labels_never_given(data)
+    return CheckResult(title="Classes", problems=_weak_classes(data), tables=tables, warnings=warnings)
 
 
 def _listed_outcomes(data: AuditData) -> list[int]:
@@ -105,6 +108,16 @@ def _mistakes_table(data: AuditData) -> ResultTable:
         text = as_one_line(data.whole_texts[index])
         table.add_row([data.file_rows[index], names[label], names[predicted], probability, text])
     return table
+
+
+def _labels_never_given(data: AuditData) -> list[str]:
+    """A function that returns labels does not list its classes, so only this shows that it may lack one."""
+    counts = data.truth.sum(axis=0)
+    return [
+        f"The model never answers {quoted(data.outcomes.names[outcome])}, so all {counts[outcome]:,} texts with that "
+        "label count as mistakes. If it has no such class, name its classes (--classes)."
+        for outcome in np.flatnonzero((counts > 0) & ~data.predictions.decided.any(axis=0))
+    ]
 
 
 def _warnings(data: AuditData) -> list[str]:

@@ -33,6 +33,9 @@ def doubt_labels(context: AuditContext) -> CheckResult:
         predicted = describe(data.predictions.decided[index])
         table.add_row([data.file_rows[index], describe(data.truth[index]), predicted, doubts[index]])
     result.tables = [table]
+    if context.predictor.querier.gives_only_labels():
+        result.scope = ["Wrong labels were not estimated, since the model does not say how sure it is."]
+        return result
 
     is_suspect, thresholds = _confident_disagreements(data)
     suspects = TextSet("Labels that may be wrong, the likeliest first", as_indices(order[is_suspect[order]]))

@@ -18,6 +18,8 @@ from whyword.patterns.shapes import built_in_shapes, restore_user_patterns
 from whyword.patterns.styles import LongText, case_patterns
 
 BLANK_TEXT = "[blank text]"
+# Between two accuracies that rest on a hundred texts or more each.
+_CLEAR_DIFFERENCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,16 @@ class Faults:
     @property
     def has_blank_leak(self) -> bool:
         return any(problem.subject == BLANK_TEXT for problem in self.problems("leak"))
+
+    @property
+    def openings_suffer_more(self) -> bool:
+        """Whether the first words of long texts show their class, but are misled far more easily than the whole."""
+        table = self.findings.table("misled")
+        if table is None or len(table.rows) < 2:
+            return False
+        whole, openings = table.to_frame().to_dict("records")
+        shows_class = openings["before"] >= whole["before"] - _CLEAR_DIFFERENCE
+        return bool(shows_class and openings["after"] <= whole["after"] - _CLEAR_DIFFERENCE)
 
     @property
     def class_keywords(self) -> str:

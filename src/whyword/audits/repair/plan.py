@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whyword.audits.checks.accuracy import OPENING_WORDS
 from whyword.audits.repair.changes import Action, Change
 from whyword.audits.repair.cue_remedies import CueRemedies
 from whyword.audits.repair.faults import Faults
-from whyword.audits.repair.remedies import ReasonedEdit, Removal
+from whyword.audits.repair.remedies import OpeningCopies, ReasonedEdit, Removal
 from whyword.audits.repair.sample import Sample, TrainingRow
 from whyword.audits.repair.stress_remedies import StressRemedies
 from whyword.audits.wording import percent, quoted, series
@@ -55,6 +56,8 @@ class Plan:
         self._removal = Removal(cues.removed | stress.removed, spared)
         self._restyling = cues.restyling
         self._copying = stress.copying
+        if cues.removed and faults.openings_suffer_more:
+            self._copying.append(OpeningCopies(OPENING_WORDS))
         self.notes = [*cues.notes, *stress.notes]
         self._test_set = self._index_test_set(sample)
 
@@ -80,18 +83,19 @@ class Plan:
         texts = [text]
         for copying in self._copying:
             for edits in copying.copies(row._replace(text=text), self._rng):
-                if copy := self._try_edits(text, edits):
+                # An opening lacks the cues further on. Leaving those texts out would tie shortness to a class.
+                if copy := self._try_edits(text, edits, may_lose_cues=isinstance(copying, OpeningCopies)):
                     changes += _as_changes(row.row, "added", text, edits)
                     texts.append(copy)
         return Mended(texts, changes)
 
-    def _try_edits(self, text: Text, edits: Sequence[ReasonedEdit]) -> Text | None:
+    def _try_edits(self, text: Text, edits: Sequence[ReasonedEdit], may_lose_cues: bool = False) -> Text | None:
         """The edited text. None if it is the same, cannot be stored, or has gained or lost an accepted cue."""
         edited = self._storable(_apply(text, edits)) if edits else None
         if edited is None or edited == text:
             return None
         keeps_accepted = all(len(cue.find(edited)) == len(cue.find(text)) for cue in self._faults.accepted)
-        return edited if keeps_accepted else None
+        return edited if keeps_accepted or may_lose_cues else None
 
     def _index_test_set(self, sample: Sample) -> CopyFinder | None:
         test_set = CopyFinder(record.text for record in self._faults.test_texts)

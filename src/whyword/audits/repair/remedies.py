@@ -13,7 +13,7 @@ from whyword.patterns.editing import deletions
 from whyword.patterns.pattern import Occurrence, Pattern
 from whyword.patterns.phrases import find_all
 from whyword.text.edits import Edit
-from whyword.text.units import Span, Text, overlap, segments
+from whyword.text.units import Span, Text, opening_of, overlap, segments
 
 # The dash of "(AP) AP - " would still say that an agency stood there.
 _DASH_AFTER_MARK = regex.compile(r" [-–—]{1,2}(?=\s)")
@@ -109,6 +109,22 @@ class TermCopies:
         if sentence := self.sentences.get(row.row):
             for term in self.terms:
                 yield [ReasonedEdit(Edit(0, 0, "", f"{sentence.format(term)} "), self.reason)]
+
+
+@dataclass(frozen=True)
+class OpeningCopies:
+    """Copies the first `words` of each text that is much longer, which teaches a model to decide on little."""
+
+    words: int
+
+    def copies(self, row: TrainingRow, rng: np.random.Generator) -> Iterator[list[ReasonedEdit]]:
+        parts = list(enumerate(zip(segments(row.text), segments(opening_of(row.text, self.words)), strict=True)))
+        edits = [
+            Edit(len(opening), len(part), part[len(opening) :], "", segment)
+            for segment, (part, opening) in parts
+            if len(part) > 2 * len(opening)
+        ]
+        yield _with_reason(edits, f"first {self.words} words")
 
 
 def _with_reason(edits: Sequence[Edit], reason: str) -> list[ReasonedEdit]:

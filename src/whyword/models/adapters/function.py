@@ -35,6 +35,8 @@ class FunctionModel(Model):
         self.known_words: list[str] = []
         self.find_unseen: Callable[[Text], Sequence[Span]] | None = None
         self.function = function
+        # A cache sets this, so that an error message in an answer's place is not kept.
+        self.on_unusable_answers: Callable[[list[Text]], None] = lambda texts: None
         self._batch_size = batch_size or BATCH_SIZE
         self._expected_labels: set[str] = set()
         self._first_columns: list[Any] = []
@@ -78,6 +80,7 @@ class FunctionModel(Model):
             try:
                 return self._call(texts)
             except WhywordError as error:
+                # Any other error may be due to the empty text, which asking for it alone will show.
                 if isinstance(error, LimitError):
                     raise
         others = [index for index in range(len(texts)) if index not in empty]
@@ -121,8 +124,14 @@ class FunctionModel(Model):
             raise TextError("The model returned no label for a text.")
         if is_table(returned):
             returned = self._in_first_order(returned)
-        reading = read_returned(returned, len(texts), self.outputs, self.classes, self._expected_labels)
-        raw = self.outputs.checked(reading.numbers, len(texts), texts)
+        try:
+            reading = read_returned(returned, len(texts), self.outputs, self.classes, self._expected_labels)
+            raw = self.outputs.checked(reading.numbers, len(texts), texts)
+        except WhywordError as error:
+            # A batch with a text's fault is halved until that text stands alone, and the others' answers are good.
+            if len(texts) == 1 or not isinstance(error, TextError):
+                self.on_unusable_answers(texts)
+            raise
         self.classes = reading.classes
         # A function that gives scores may give a plain 0 or 1 for some texts.
         self._has_given_scores |= not reading.labels_only

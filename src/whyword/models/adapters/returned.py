@@ -135,9 +135,13 @@ def _read_table(table: Any, outputs: Outputs, classes: tuple[str, ...]) -> Readi
     if len(set(names)) < len(names):
         raise WhywordError(f"The model's columns must have different names, but are {quoted_list(names)}.")
     classes = classes or tuple(names)
-    if sorted(map(str.casefold, names)) == sorted(map(str.casefold, classes)):
-        return Reading(numbers[:, [_find_column(name, names) for name in classes]], classes)
+    columns = [_find_column(name, classes) for name in names]
+    if len(names) == len(classes) and set(columns) == set(range(len(classes))):
+        return Reading(numbers[:, np.argsort(np.array(columns))], classes)
     check_renaming(names, classes)
+    if len(names) == len(classes):
+        pairs = ", ".join(f"{name[:40]!r} as {new!r}" for name, new in list(zip(names, classes, strict=True))[:3])
+        warn(f"The model's columns are not named as its classes, so they are read in their order: {pairs}.")
     return Reading(numbers, classes)
 
 
@@ -146,11 +150,19 @@ def check_renaming(model_names: Sequence[str], user_names: Sequence[str]) -> Non
     resolve_class_names(model_names, user_names)
     model_keys = [name.casefold() for name in model_names]
     for column, name in enumerate(user_names):
-        if name.casefold() in model_keys and model_keys[column : column + 1] != [name.casefold()]:
+        if _column_with_like_name(name.casefold(), model_keys) not in (None, column):
             raise WhywordError(
                 f"The model's columns are {quoted_list(model_names)}, but its classes {quoted_list(user_names)}. "
                 "Leave classes out, or give them in that order."
             )
+
+
+def _column_with_like_name(key: str, model_keys: list[str]) -> int | None:
+    """The same name, or else the only word that it abbreviates or spells out, as "pos" does "positive"."""
+    if key in model_keys:
+        return model_keys.index(key)
+    alike = [other for other in model_keys if key.startswith(other) or other.startswith(key)]
+    return model_keys.index(alike[0]) if len(alike) == 1 and min(len(key), len(alike[0])) > 2 else None
 
 
 def _read_named_rows(rows: list[dict[str, Any]], outputs: Outputs, classes: tuple[str, ...]) -> Reading:

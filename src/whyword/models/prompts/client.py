@@ -129,8 +129,10 @@ class Client:
             return False
         model_name = self.connection.model_name
         try:
-            if self.connection.limit.most == 0:
-                raise TextError("No requests are allowed.")
+            most = self.connection.limit.most
+            # Otherwise a command with a small limit would never get past its checks.
+            if most is not None and len(self._confirmed) >= most / 2:
+                raise TextError("At most half of max_requests goes into such checks.")
             drift = measure_drift(entry.answer, form, partial(self.ask_afresh, message, form))
         except TextError as error:
             warn(f"Cached answers are used, though whyword cannot check that {model_name} still gives them. {error}")

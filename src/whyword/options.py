@@ -16,6 +16,7 @@ MethodName = Literal[
     "gates",
     "focus",
     "flips",
+    "steered",
     "shapley",
     "search",
     "hedge",

@@ -143,3 +143,14 @@ def test_our_messages_fit_a_windows_console(run):
     out = run("evaluate toys:additive data.csv --out run --label-column none --sample 12 --methods omission,shap")[1]
     # rich draws its rules in ASCII where it must.
     assert out.replace("─", "").encode("cp1252")
+
+
+@pytest.mark.slow
+def test_explaining_a_function_imports_neither_torch_nor_scikit_learn_nor_pandas(tmp_path):
+    (tmp_path / "mine.py").write_text("predict = lambda texts: [0.9 if 'good' in text else 0.2 for text in texts]")
+    script = (
+        "import sys; from whyword.cli import main; status = main(); "
+        "assert (status, {'torch', 'sklearn', 'pandas'} & sys.modules.keys()) == (0, set())"
+    )
+    arguments = ["explain", "mine:predict", "a good lamp", "--method", "auto"]
+    subprocess.run([sys.executable, "-c", script, *arguments], cwd=tmp_path, check=True, capture_output=True)

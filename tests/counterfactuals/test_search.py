@@ -10,6 +10,7 @@ from toys import Spy, additive, words_of
 
 import whyword
 from whyword.cli import main
+from whyword.counterfactuals import climbing
 from whyword.counterfactuals.deletions import with_deletions
 from whyword.counterfactuals.language import knows_language
 from whyword.text.edits import apply_edits
@@ -172,3 +173,12 @@ def test_a_foreign_text_gets_a_warning(masked):
     with pytest.warns(whyword.WhywordWarning, match="language"):
         whyword.counterfactual(additive, "great Essen aber leider kalt", masked_model=masked)
     assert not whyword.counterfactual(additive, "good screen, loud fan", masked_model=masked).notes
+
+
+def test_a_long_text_gets_fewer_queries_from_a_transformer_and_still_flips(distilbert32, monkeypatch):
+    text = f"{'We saw it on a Tuesday at the cinema near the station with two friends. ' * 5}It was wonderful."
+    light = whyword.counterfactual(distilbert32, text, progress=False)
+    monkeypatch.setattr(climbing, "_LIGHT_EFFORT", climbing._Effort(*climbing._FULL_EFFORT))
+    full = whyword.counterfactual(distilbert32, text, progress=False)
+    assert (light.found, len(light.edits)) == (True, len(full.edits))
+    assert light.queries < full.queries / 2

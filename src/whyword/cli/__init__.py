@@ -1,6 +1,8 @@
 """The command line: arguments in, library calls out. Each command imports its library only when it runs."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -18,6 +20,8 @@ _EXIT_INTERRUPTED = 130
 _EXIT_BROKEN_PIPE = 141
 # Wide enough that a usage line never wraps.
 _USAGE_WIDTH = 200
+# Python's default is 700.
+_ALLOCATIONS_PER_COLLECTION = 50_000
 
 
 class _Command(NamedTuple):
@@ -78,6 +82,8 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line, by default the process's, and return its exit status."""
+    if arguments is None:
+        _collect_garbage_rarely()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A character that the console cannot encode is escaped, and does not stop the command.
@@ -101,6 +107,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("Stopped.", *notes, file=sys.stderr)
         return _EXIT_INTERRUPTED
     return status
+
+
+def _collect_garbage_rarely() -> None:
+    """Importing torch and transformers makes a million objects, which Python would search again and again."""
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    # And once more on leaving.
+    atexit.register(gc.freeze)
 
 
 def _dispatch(arguments: list[str]) -> int:

@@ -10,6 +10,7 @@ from whyword.counterfactuals.deletions import with_deletions
 from whyword.counterfactuals.fluency import measure_strains, propose_words
 from whyword.counterfactuals.ranking import rank_words, span_before_edits
 from whyword.counterfactuals.trials import Flip, Trials
+from whyword.explainers.gates import GATE_POINTS
 from whyword.models.contract import Capability
 from whyword.text.edits import Edit, apply_edits, replacement_edit
 from whyword.text.units import Span, Text, from_segments, overlap, segments, slice_of
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
 # a word in the text is a full one, and scoring fluency takes six passes of the masked model.
 _PLACES_PER_ROUND = 3
 _WORDS_PROPOSED = 40
-_WORDS_TRIED_IN_TEXT = 7
-_EDITS_SCORED_FOR_FLUENCY = 6
 # Queries on a text this short are cheap, so a round without a smooth flip tries as many places again.
 _SHORT_TEXT_WORDS = 40
 # The strain, in nats, at which an edit no longer reads as language. Under half of it, an edit is smooth.
@@ -35,6 +34,22 @@ _SHARE_FOR_RANKING = 0.3
 # Queries are set aside to try undoing each edit so many times. More would end a long climb with most queries left.
 _UNDOING_PASSES = 2
 _OTHER_WORDS_PER_BATCH = 16
+
+
+class _Effort(NamedTuple):
+    """What a round spends. `words_tried` in the text are counted for each place."""
+
+    gate_points: int
+    ranks_every_round: bool
+    words_tried: int
+    places_deleted: int
+    edits_scored_for_fluency: int
+
+
+_FULL_EFFORT = _Effort(GATE_POINTS, True, words_tried=7, places_deleted=_PLACES_PER_ROUND, edits_scored_for_fluency=6)
+# A transformer's query on a long text costs as much as dozens of lone words. On 16 reviews, this needed no more edits.
+_LIGHT_EFFORT = _Effort(2, False, words_tried=2, places_deleted=1, edits_scored_for_fluency=2)
+_LONG_TEXT_WORDS = 60
 
 
 class _Candidate(NamedTuple):
@@ -61,6 +76,8 @@ class Climb:
         self._editable = editable
         self._masked = masked
         self._rng = rng
+        is_dear = len(editable) > _LONG_TEXT_WORDS and trials.goal.predictor.model.has(Capability.GATES)
+        self._effort = _LIGHT_EFFORT if is_dear else _FULL_EFFORT
         self._nearness = float(trials.goal.progress([trials.text]).nearness[0])
         self._ranked_words: list[Span] | None = None
         self._is_on_plateau = False
@@ -94,6 +111,10 @@ class Climb:
             best = _best_of(candidates)
             self._record_flips(candidates, best)
             if best is None:
+                if self._effort is _LIGHT_EFFORT:
+                    # Before a place is given up, it gets all that a short text would.
+                    self._effort = _FULL_EFFORT
+                    continue
                 self._fruitless.update(tried_places)
                 if not candidates:
                     return True
@@ -123,9 +144,12 @@ class Climb:
 
     def _editable_words(self) -> list[Span]:
         """The words not yet edited, the most hindering first. Only gates are cheap enough to rank them again."""
-        if self._ranked_words is None or self._goal.predictor.model.has(Capability.GATES):
+        ranks_again = self._effort.ranks_every_round and self._goal.predictor.model.has(Capability.GATES)
+        if self._ranked_words is None or ranks_again:
             allowed = min(int(self._budget.limit * _SHARE_FOR_RANKING), self._queries_left // 2)
-            ranking = rank_words(self._goal, apply_edits(self._text, self.edits), allowed, self._rng)
+            ranking = rank_words(
+                self._goal, apply_edits(self._text, self.edits), allowed, self._rng, self._effort.gate_points
+            )
             self._is_on_plateau = ranking.is_flat
             editable = set(self._editable)
             spans = [span_before_edits(span, self.edits) for span in ranking.spans]
@@ -142,7 +166,9 @@ class Climb:
         """The best edits at these places that bring the text nearer."""
         if not places or self._queries_left <= 0:
             return []
-        deletions = [with_deletions(self._text, self.edits, [span])[-1] for span in places]
+        deletions = [
+            with_deletions(self._text, self.edits, [span])[-1] for span in places[: self._effort.places_deleted]
+        ]
         edits = [*deletions, *self._replacements([span for span in places if _is_word(self._text, span)])]
         return self._judge(edits[: max(self._queries_left, 0)])
 
@@ -153,7 +179,8 @@ class Climb:
         helpful.sort(key=lambda candidate: (not candidate.reached, -candidate.nearness))
         # A flip ends the search, so its wording deserves a wider choice.
         can_flip = any(candidate.reached for candidate in helpful)
-        helpful = helpful[: 2 * _EDITS_SCORED_FOR_FLUENCY if can_flip else _EDITS_SCORED_FOR_FLUENCY]
+        count = self._effort.edits_scored_for_fluency
+        helpful = helpful[: 2 * count if can_flip else count]
         if self._masked is None:
             return helpful
         strains = measure_strains(self._masked, self._text, self.edits, [candidate.edit for candidate in helpful])
@@ -193,7 +220,7 @@ class Climb:
         for word, nearness in zip(new_words, progress.nearness, strict=True):
             self._nearness_alone[word, segment] = nearness
         ranked = sorted(words, key=lambda word: -self._nearness_alone.get((word, segment), -np.inf))
-        return ranked[:_WORDS_TRIED_IN_TEXT]
+        return ranked[: self._effort.words_tried]
 
     def _lone_word(self, word: str, segment: int) -> Text:
         parts = [""] * len(segments(self._text))

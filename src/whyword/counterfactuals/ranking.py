@@ -9,18 +9,14 @@ from whyword.arrays import Floats
 from whyword.counterfactuals.goal import Goal
 from whyword.errors import TextError
 from whyword.explainers.focus import OPPOSING, SUPPORTING, focus_on_side
-from whyword.explainers.gates import GATE_POINTS, integrate_gates
+from whyword.explainers.gates import integrate_gates
+from whyword.explainers.scaling import finite_logits
 from whyword.models.contract import Capability
 from whyword.models.parsing import ParsedText
 from whyword.querying.probe import Probe
 from whyword.querying.settings import ProbeSettings
 from whyword.text.edits import Edit
 from whyword.text.units import Span, Text
-
-# The points along the gates' path, and the whole text.
-_QUERIES_FOR_GATES = GATE_POINTS + 1
-# A probability of exactly 0 or 1 has an infinite logit, and two of those have no difference.
-_LARGEST_LOGIT = 40
 
 
 class Ranking(NamedTuple):
@@ -30,20 +26,20 @@ class Ranking(NamedTuple):
     is_flat: bool = False
 
 
-def rank_words(goal: Goal, text: Text, budget: int, rng: np.random.Generator) -> Ranking:
+def rank_words(goal: Goal, text: Text, budget: int, rng: np.random.Generator, gate_points: int) -> Ranking:
     parsed = goal.predictor.model.read(text, "words")
     spans = [unit[0] for unit in parsed.units]
     if budget < 2 or not spans:
         return Ranking(spans)
     try:
-        hindrance = _hindrance(goal, parsed, budget, rng)
+        hindrance = _hindrance(goal, parsed, budget, rng, gate_points)
     except TextError:
         # The search sets aside the texts that fail, so it can still try the words in their order.
         return Ranking(spans)
     return Ranking([spans[index] for index in np.argsort(-hindrance, kind="stable")], is_flat=not hindrance.any())
 
 
-def _hindrance(goal: Goal, parsed: ParsedText, budget: int, rng: np.random.Generator) -> Floats:
+def _hindrance(goal: Goal, parsed: ParsedText, budget: int, rng: np.random.Generator, gate_points: int) -> Floats:
     model = goal.predictor.model
     outcomes = goal.predictor.outcomes
     if goal.leaving or outcomes.has_opposites:
@@ -56,12 +52,12 @@ def _hindrance(goal: Goal, parsed: ParsedText, budget: int, rng: np.random.Gener
     sign = OPPOSING if wants_class else SUPPORTING
 
     probe = Probe(model, parsed, ProbeSettings(target=explained_class), charge_to=goal.predictor.querier.budget)
-    if budget >= _QUERIES_FOR_GATES and model.has(Capability.GATES):
-        return np.asarray(sign * integrate_gates(probe))
+    if budget > gate_points and model.has(Capability.GATES):
+        return np.asarray(sign * integrate_gates(probe, gate_points))
     if len(probe) < budget:
         # Each row lacks one word, but for the last, which is the whole text.
         keep = ~np.eye(len(probe) + 1, len(probe), dtype=bool)
-        logits = probe.logits(keep).clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)
+        logits = finite_logits(probe, keep)
         return np.asarray(sign * (logits[-1] - logits[:-1]))
     effects, _ = focus_on_side(probe, sign, budget, budget, rng)
     return effects

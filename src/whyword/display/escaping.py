@@ -1,7 +1,11 @@
 """Keeping users' text inert in a terminal and in a spreadsheet."""
 
-import pandas as pd
+from typing import TYPE_CHECKING
+
 import regex
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Control characters, lone surrogates, and the marks that reorder a line.
 _UNPRINTABLE = regex.compile(r"(?![\n\t])[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]")
@@ -18,7 +22,7 @@ def _spell_out(match: "regex.Match[str]") -> str:
     return ascii(match[0]).strip("'")
 
 
-def to_csv(frame: pd.DataFrame) -> str:
+def to_csv(frame: "pd.DataFrame") -> str:
     """The frame as CSV, in which a spreadsheet runs no cell and no title as a formula."""
     escaped = frame.astype(object).map(escape_formula).rename(columns=escape_formula)
     # The csv module quotes a cell only for the characters of its own line end, so that must hold both kinds.

@@ -2,10 +2,9 @@
 
 import math
 import sys
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -16,6 +15,10 @@ from whyword.display.escaping import printable
 from whyword.display.highlighting import UNSEEN, Piece, split_by_edits, split_by_units
 from whyword.display.wording import is_signed, method_of
 from whyword.text.edits import Edit
+from whyword.text.inputs import is_missing
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # The table under an explanation has this many words.
 _TOP_WORDS = 10
@@ -54,13 +57,17 @@ def print_text(text: str = "") -> None:
     print(printable(text))
 
 
-def print_table(frame: pd.DataFrame, title: str | None = None) -> None:
+def print_table(frame: "pd.DataFrame", title: str | None = None) -> None:
+    _print_rows(list(frame.columns), list(frame.astype(object).itertuples(index=False)), title)
+
+
+def _print_rows(names: Sequence[object], rows: Sequence[Sequence[Any]], title: str | None) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=False)
-    for index, name in enumerate(frame.columns):
+    for index, name in enumerate(names):
         # The first column names the rows, even where those names are numbers.
-        is_numeric = index > 0 and not _has_words(frame.iloc[:, index])
+        is_numeric = index > 0 and not _has_words(row[index] for row in rows)
         table.add_column(Text(printable(str(name))), justify="right" if is_numeric else "left", overflow="fold")
-    for row in frame.astype(object).itertuples(index=False):
+    for row in rows:
         table.add_row(*(Text(printable(_format_cell(value))) for value in row))
     console = _make_console()
     if title:
@@ -69,13 +76,13 @@ def print_table(frame: pd.DataFrame, title: str | None = None) -> None:
     console.print()
 
 
-def _has_words(column: "pd.Series[Any]") -> bool:
+def _has_words(column: Iterable[object]) -> bool:
     """Goes by a cell's first character, since numbers may arrive already formatted."""
-    return any(str(cell)[:1].isalpha() for cell in column.dropna())
+    return any(str(cell)[:1].isalpha() for cell in column if not is_missing(cell))
 
 
 def _format_cell(value: Any) -> str:
-    if pd.isna(value):
+    if is_missing(value):
         return "-"
     if isinstance(value, float):
         return f"{value:.1e}" if 0 < abs(value) < _SCIENTIFIC_BELOW else f"{value:.3f}"
@@ -136,14 +143,13 @@ def _shade_style(strength: float, colour: Colour) -> str:
 
 
 def _print_strongest_words(explanation: Mapping[str, Any]) -> None:
-    table = pd.DataFrame({"word": map(printable, explanation["words"]), "score": explanation["scores"]})
-    if table.empty:
-        return
+    columns = {"word": explanation["words"], "score": explanation["scores"]}
     if explanation["errors"] is not None:
-        table["standard error"] = explanation["errors"]
-    strongest = table.sort_values("score", key=abs, ascending=False, kind="stable").head(_TOP_WORDS)
-    title = f"The strongest {_TOP_WORDS} of {len(table):,}" if len(table) > _TOP_WORDS else None
-    print_table(strongest, title)
+        columns["standard error"] = explanation["errors"]
+    rows = sorted(zip(*columns.values(), strict=True), key=lambda row: -abs(row[1] or 0))
+    if rows:
+        title = f"The strongest {_TOP_WORDS} of {len(rows):,}" if len(rows) > _TOP_WORDS else None
+        _print_rows(list(columns), rows[:_TOP_WORDS], title)
 
 
 def _print_method_details(explanation: Mapping[str, Any]) -> None:

@@ -6,8 +6,9 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import regex
+
+from whyword.text.inputs import is_missing
 
 MISSING = "–"
 
@@ -70,7 +71,7 @@ def format_number(value: float) -> str:
 
 def format_cell(cell: object) -> str:
     """Any plain value of a table as text."""
-    if cell is None or cell is pd.NA:
+    if is_missing(cell):
         return MISSING
     if isinstance(cell, bool | np.bool_):
         return "yes" if cell else "no"

@@ -11,10 +11,13 @@ from whyword.explainers.focus import Focus, TwoSidedFocus
 from whyword.explainers.gates import Gates
 from whyword.explainers.lime import Lime
 from whyword.explainers.shap import Shap
+from whyword.explainers.steered import Steered
 from whyword.querying.probe import Probe
 
-# Up to this many units, LIME is the most faithful, and takes a few seconds at most. docs/choosing.md has the figures.
+# Up to this many units, a linear fit is the most faithful, and takes seconds at most. docs/choosing.md has the figures.
 _MAX_LIME_UNITS = 30
+# Fewer units have only 64 ways to be removed, so LIME tries them all.
+_MIN_STEERED_UNITS = 7
 # Shap spends two queries on the whole and the empty text, and two on each split.
 _MIN_SHAP_BUDGET = 4
 
@@ -45,7 +48,10 @@ class Auto(Budgeted):
         if has_third_rules and gives_only_labels(probe, budget):
             return Flips(budget=budget)
         if len(probe) <= _MAX_LIME_UNITS:
-            return Lime(budget=budget - (probe.queries - queries_before))
+            # A transformer's queries are what a user waits for, and it was on one that steering was measured.
+            is_transformer = probe.has("tokens") and not probe.has("fixed_length")
+            method = Steered if has_third_rules and is_transformer and len(probe) >= _MIN_STEERED_UNITS else Lime
+            return method(budget=budget - (probe.queries - queries_before))
         if probe.has("gates"):
             return Gates()
         return TwoSidedFocus(budget=budget) if has_third_rules else Focus(budget=self.budget)

@@ -25,6 +25,7 @@ from whyword.explainers.random import Random
 from whyword.explainers.search import Search
 from whyword.explainers.shap import Shap
 from whyword.explainers.shapley import Shapley
+from whyword.explainers.steered import Steered
 from whyword.explainers.wordsworth import WordsWorth
 from whyword.models.contract import Model
 from whyword.querying.probe import Probe
@@ -43,6 +44,7 @@ _METHOD_CLASSES = (
     Gates,
     Focus,
     Flips,
+    Steered,
     Gradient,
     GradientXInput,
     Attention,

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
-from sklearn.linear_model import LogisticRegression
 
 from whyword.arrays import Floats, Ints, Masks
 from whyword.display.palette import MethodStyle
@@ -117,6 +116,8 @@ class _Answers:
         return self._answers[-1]
 
     def fit_weights(self) -> Floats:
+        from sklearn.linear_model import LogisticRegression
+
         fit = LogisticRegression(C=_INVERSE_PENALTY, max_iter=_MAX_ITERATIONS)
         return np.asarray(fit.fit(np.vstack(self._masks), np.concatenate(self._answers)).coef_[0])
 

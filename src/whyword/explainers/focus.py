@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import expit
-from sklearn.linear_model import Ridge
 
 from whyword.arrays import Floats, Ints, Masks
 from whyword.display.palette import MethodStyle
 from whyword.explainers.contract import Budgeted
+from whyword.explainers.ridge import fit_ridge
+from whyword.explainers.scaling import finite_logits, on_scale
 from whyword.querying.orders import adjacent_groups, ranking
 from whyword.querying.probe import Probe
 
@@ -44,9 +44,6 @@ _FIT_ROUNDS = 2
 _ACTIVE_PERCENT = 70
 _MIN_ACTIVE = 20
 
-# A probability of exactly 0 or 1 has an infinite logit, which no fit can use.
-_LARGEST_LOGIT = 40
-
 
 @dataclass(frozen=True, kw_only=True)
 class Focus(Budgeted):
@@ -70,7 +67,7 @@ class Focus(Budgeted):
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
         budget = self.budget or min(probe.budget, USUAL_BUDGET)
         effects, logits = focus_on_side(probe, SUPPORTING, budget, budget, rng)
-        return _on_scale(probe, effects, logits)
+        return on_scale(probe, effects, logits)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +83,7 @@ class TwoSidedFocus(Focus):
         opposition, opposite_logits = focus_on_side(probe, OPPOSING, max(budget - probe.queries, 0), budget, rng)
         # Each pass fits only its own side well, and a unit that both claim goes to the larger effect.
         effects = np.where(opposition > np.maximum(support, 0), -opposition, support)
-        return _on_scale(probe, effects, np.concatenate([logits, -opposite_logits]))
+        return on_scale(probe, effects, np.concatenate([logits, -opposite_logits]))
 
 
 def focus_on_side(probe: Probe, side: int, budget: int, query_limit: int, rng: Generator) -> tuple[Floats, Floats]:
@@ -121,17 +118,7 @@ class _SidedProbe:
         return self._probe.queries
 
     def logits(self, keep: Masks) -> Floats:
-        logits = self.side * self._probe.logits(keep)
-        return logits if self._probe.regression else logits.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)
-
-
-def _on_scale(probe: Probe, effects: Floats, logits: Floats) -> Floats:
-    if probe.scale == "logit":
-        return effects
-    # From logits to probabilities, by the sigmoid's mean slope over the logits seen.
-    probability_range = np.ptp(expit(logits))
-    logit_range = np.ptp(logits) or 1
-    return np.asarray(effects * probability_range / logit_range)
+        return self.side * finite_logits(self._probe, keep)
 
 
 def _shortlist_units(probe: _SidedProbe, budget: int) -> Ints:
@@ -201,7 +188,7 @@ def _fit_effects(probe: _SidedProbe, candidates: Ints, budget: int, rng: Generat
         keep = np.vstack([keep, _draw_masks(rows, len(probe), active, rng)])
         logits = probe.logits(keep)
         features = keep[:, candidates].astype(np.float64)
-        effects = Ridge(alpha=_RIDGE_ALPHA).fit(features, logits - logits[0]).coef_
+        effects = fit_ridge(features, logits - logits[0], _RIDGE_ALPHA).coefficients
         active_count = max(len(active) * _ACTIVE_PERCENT // 100, _MIN_ACTIVE)
         active = candidates[ranking(effects)[:active_count]]
     return effects, logits

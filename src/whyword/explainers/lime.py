@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
-from sklearn.linear_model import Ridge
 
 from whyword.display.palette import SERIES, MethodStyle
 from whyword.explainers.contract import Budgeted, Scores, check_cells
+from whyword.explainers.ridge import fit_ridge
 from whyword.querying.probe import Probe
 
 # The `lime` package's kernel of width 25 on 100 × the cosine distance, as a factor on the squared distance.
@@ -62,12 +62,10 @@ class Lime(Budgeted):
 
         # As changes, so that a model that ignores the text gets exact zeros.
         changes = probe(keep) - probe.whole
-        features = keep.astype(np.float64)
-        ridge = Ridge(alpha=_RIDGE_ALPHA).fit(features, changes, sample_weight=weights)
-        r2 = float(ridge.score(features, changes, sample_weight=weights))
+        ridge = fit_ridge(keep.astype(np.float64), changes, _RIDGE_ALPHA, weights)
 
         notes = []
         if rows <= size:
             advised = _ADVISED_ROWS_PER_UNIT * size
             notes.append(f"lime cannot determine {size} scores from {rows} rows. A budget of {advised} would do.")
-        return Scores(ridge.coef_, details={"r2": r2}, notes=notes)
+        return Scores(ridge.coefficients, details={"r2": ridge.r2}, notes=notes)

@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 from scipy.special import logit
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import Ridge
 
 from whyword.arrays import Floats
 from whyword.errors import WhywordError
@@ -159,6 +157,9 @@ class _Neighbourhood:
 
     def fit_word_effects(self) -> dict[str, float]:
         """Each lower-case word's coefficient in a ridge on word presence, in which nearer texts weigh more."""
+        from sklearn.feature_extraction.text import CountVectorizer
+        from sklearn.linear_model import Ridge
+
         vectorizer = CountVectorizer(analyzer=lowercase_parts, binary=True, dtype=np.float64)
         presence = vectorizer.fit_transform(list(self._neighbours))
         neighbours = self._neighbours.values()

@@ -8,7 +8,6 @@ from math import log
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 from whyword.arrays import Floats
 from whyword.errors import WhywordError
@@ -41,6 +40,8 @@ class Corpus:
         self._texts = [words for words in distinct_texts if words]
         if len(self._texts) < 2:
             raise WhywordError(f"xprob needs a corpus of texts like yours, but got {len(self._texts)} different ones.")
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
         self._tfidf = TfidfVectorizer(analyzer=lowercase_parts)
         self._vectors = self._tfidf.fit_transform(self._texts)
 

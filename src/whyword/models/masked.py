@@ -84,13 +84,15 @@ class MaskedModel:
 
     def surprisals(self, texts: Sequence[tuple[str, str, str]]) -> list[float]:
         """For each (before, word, after), minus the log-probability of the word's first token in its place."""
-        predictions = self._predict_gaps([(before, after) for before, _, after in texts])
+        # Several words are often scored in one gap.
+        gaps = list(dict.fromkeys((before, after) for before, _, after in texts))
+        predictions = dict(zip(gaps, self._predict_gaps(gaps), strict=True))
         surprisals = []
-        for (before, word, _), log_probs in zip(texts, predictions, strict=True):
+        for before, word, after in texts:
             spaced_word = f" {word}" if before[-1:].isspace() else word
             # A slice and a sum, so that a word without any token scores 0.
             first_token = self._encode(spaced_word)[:1]
-            surprisals.append(-float(log_probs[0, first_token].sum()))
+            surprisals.append(-float(predictions[before, after][0, first_token].sum()))
         return surprisals
 
     def similarities(self, word: str) -> NDArray[np.float32]:

@@ -1,5 +1,7 @@
 """A server that gives no log-probabilities, and prompts for pairs."""
 
+import contextlib
+
 import pytest
 from serving import complaint, in_words
 from toys import reviews
@@ -26,6 +28,15 @@ def always_reasons(body):
             return complaint(f"Unsupported parameter: '{name}'")
     finished = label_for(body) if body["max_completion_tokens"] > 500 else in_words("", "length")
     return finished | {"usage": {"completion_tokens_details": {"reasoning_tokens": 30}}}
+
+
+def test_checks_of_the_cache_leave_a_small_limit_room_to_go_on(server, load):
+    server.respond = label_for
+    texts = [f"great lamp {number}" for number in range(25)]
+    for _ in range(6):
+        with contextlib.suppress(whyword.WhywordError):
+            load(max_requests=10).predict(texts)
+    assert load(max_requests=0).predict(texts)[:, 1].all()
 
 
 @pytest.mark.parametrize("service", [label_for, forbids, always_reasons])

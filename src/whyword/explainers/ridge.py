@@ -1,0 +1,30 @@
+"""A ridge regression with an intercept. It gives scikit-learn's results, whose import takes longer than most fits."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from whyword.arrays import Floats
+
+
+class RidgeFit(NamedTuple):
+    """`r2` is the share of the weighted variance that the fit explains, and 1 where there is none."""
+
+    coefficients: Floats
+    r2: float
+
+
+def fit_ridge(features: Floats, targets: Floats, alpha: float, weights: Floats | None = None) -> RidgeFit:
+    weights = np.ones(len(targets)) if weights is None else weights
+    roots = np.sqrt(weights)
+    x = (features - np.average(features, axis=0, weights=weights)) * roots[:, None]
+    y = (targets - np.average(targets, weights=weights)) * roots
+    row_count, column_count = x.shape
+    # Either system gives the same coefficients, so the smaller one is solved.
+    if column_count <= row_count:
+        coefficients = np.linalg.solve(x.T @ x + alpha * np.eye(column_count), x.T @ y)
+    else:
+        coefficients = x.T @ np.linalg.solve(x @ x.T + alpha * np.eye(row_count), y)
+    residuals = y - x @ coefficients
+    variance = float(y @ y)
+    return RidgeFit(coefficients, 1 - float(residuals @ residuals) / variance if variance else 1.0)

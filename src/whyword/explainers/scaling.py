@@ -1,0 +1,24 @@
+"""For methods that fit the logit, which is steadier than a probability near 0 or 1."""
+
+import numpy as np
+from scipy.special import expit
+
+from whyword.arrays import Floats, Masks
+from whyword.querying.probe import Probe
+
+# A probability of exactly 0 or 1 has an infinite logit, which no fit can use.
+_LARGEST_LOGIT = 40
+
+
+def finite_logits(probe: Probe, keep: Masks) -> Floats:
+    logits = probe.logits(keep)
+    return logits if probe.regression else logits.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)
+
+
+def on_scale(probe: Probe, effects: Floats, logits: Floats) -> Floats:
+    """Effects on the logit in the probe's scale, by the sigmoid's mean slope over the `logits` that were seen."""
+    if probe.scale == "logit":
+        return effects
+    probability_range = np.ptp(expit(logits))
+    logit_range = np.ptp(logits) or 1
+    return np.asarray(effects * probability_range / logit_range)

@@ -1,0 +1,15 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge
+
+from whyword.explainers.ridge import fit_ridge
+
+
+@pytest.mark.parametrize("shape", [(50, 8), (8, 50)])
+def test_it_gives_scikit_learn_s_fit(shape):
+    rng = np.random.default_rng(0)
+    features, targets, weights = rng.integers(2, size=shape).astype(float), rng.random(shape[0]), rng.random(shape[0])
+    expected = Ridge(alpha=2).fit(features, targets, sample_weight=weights)
+    fit = fit_ridge(features, targets, 2, weights)
+    assert fit.coefficients == pytest.approx(expected.coef_, abs=1e-12)
+    assert fit.r2 == pytest.approx(expected.score(features, targets, sample_weight=weights))

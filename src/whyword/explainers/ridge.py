@@ -27,4 +27,4 @@ def fit_ridge(features: Floats, targets: Floats, alpha: float, weights: Floats |
         coefficients = x.T @ np.linalg.solve(x @ x.T + alpha * np.eye(row_count), y)
     residuals = y - x @ coefficients
     variance = float(y @ y)
-    return RidgeFit(coefficients, 1 - float(residuals @ residuals) / variance if variance else 1.0)
+    return RidgeFit(np.asarray(coefficients, np.float64), 1 - float(residuals @ residuals) / variance if variance else 1.0)

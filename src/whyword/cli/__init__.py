@@ -44,6 +44,9 @@ _COMMANDS = {
     "check": _Command(
         "test a new model on an audit's cases, and fail if it got worse", "MODEL audit --junit check.xml"
     ),
+    "explore": _Command(
+        "try texts on a local page and see at once what the model makes of them", "MODEL reviews.csv --audit audit"
+    ),
     "evaluate": _Command(
         "measure which explanation method to trust", "MODEL reviews.csv --sample 100 --out runs/first"
     ),

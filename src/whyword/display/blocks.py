@@ -8,6 +8,7 @@ import pandas as pd
 
 from whyword.display.colours import Colours
 from whyword.display.palette import MethodStyle
+from whyword.display.wordings import Wordings
 from whyword.text.edits import Edit
 from whyword.text.units import Text
 
@@ -72,6 +73,9 @@ class SideBySide:
     caption: str = ""
     # Those of the whole page, where it has several texts.
     colours: Colours | None = None
+    _: KW_ONLY
+    # Whether each explanation opens with its reason in a plain sentence.
+    reasons: bool = False
 
 
 @dataclass(frozen=True)
@@ -143,4 +147,4 @@ class Card:
 
 
 Words = Heading | Paragraph | Facts | Bullets | Difference
-Block = Words | Table | Chart | SideBySide | Leaderboard | Legend | Browser | Columns | Folded | Card
+Block = Words | Table | Chart | SideBySide | Wordings | Leaderboard | Legend | Browser | Columns | Folded | Card

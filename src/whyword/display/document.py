@@ -1,18 +1,22 @@
 """Blocks as HTML: a complete page that needs no network, or a fragment for a notebook."""
 
 import math
+import re
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
-from whyword.display import colours, highlighting, tables, wording
+from whyword.display import colours, highlighting, reasons, tables, wording
 from whyword.display.blocks import Block
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+# Only whyword's own commands and flags, since a sentence may also quote a user's text with its backticks.
+_COMMAND = re.compile(r"`((?:whyword |--)[^`\n]+)`")
 
 
 def render_page(title: str, blocks: Iterable[Block], *, subtitle: str = "") -> str:
@@ -40,6 +44,7 @@ def templates() -> Environment:
     environment.filters |= {
         "number": wording.format_number,
         "svg": _svg,
+        "prose": _prose,
         "map_with": lambda items, function: [function(item) for item in items],
         "css": colours.css,
         "kind": lambda block: type(block).__name__,
@@ -47,6 +52,7 @@ def templates() -> Environment:
     environment.globals |= {
         "axis": _axis,
         "method_of": wording.method_of,
+        "plain_reason": reasons.plain_reason,
         "colours_of": colours.colours_of,
         "cells": tables.cells,
         "numeric": tables.numeric_columns,
@@ -63,6 +69,12 @@ def _axis(values: Iterable[float]) -> Callable[[float], float]:
     least = min(finite)
     span = max(finite) - least or 1
     return lambda value: round(100 * (value - least) / span, 1)
+
+
+def _prose(text: str) -> Markup:
+    """A sentence of whyword's, with each command that it sets in backticks as code."""
+    escaped = escape(wording.replace_undrawable(text))
+    return Markup(_COMMAND.sub(r"<code>\1</code>", str(escaped)))
 
 
 def _svg(figure: "Figure") -> Markup:

@@ -7,12 +7,21 @@ import pandas as pd
 
 from whyword.display.blocks import Block, Bullets, Columns, Difference, Heading, Paragraph, SideBySide, Table
 from whyword.display.colours import colours_of
-from whyword.display.document import render_page
+from whyword.display.document import render_fragment, render_page
 from whyword.display.palette import MethodStyle
-from whyword.display.wording import plural
+from whyword.display.wording import name_models, plural
+from whyword.display.wordings import Wordings, group_wordings, text_of
 from whyword.text.edits import Edit
 from whyword.text.units import Text
 
+# `Explanation.to_dict()` of one text, by one method or several.
+Group = Sequence[Mapping[str, Any]]
+
+_EXPLANATIONS_INTRODUCTION = (
+    "A method, named beside each text, scores how much each word matters to the model. The word takes the colour of "
+    "the class that it speaks for. With the method's name stand the class explained, the model's probability for it, "
+    "and the queries: how many versions of the text the model was asked about."
+)
 # A longer table is cut, and its caption says so.
 _MAX_WORDS_PER_CLASS = 50
 _FLIPS_ORDER_NOTE = (
@@ -28,19 +37,37 @@ _COLUMN_HELP = {
 }
 
 
-def explanations_page(groups: Sequence[Sequence[Mapping[str, Any]]], styles: Mapping[str, MethodStyle]) -> str:
-    """Each group holds `Explanation.to_dict()` of one text, by one method or several."""
+def comparison_fragment(groups: Sequence[Group], styles: Mapping[str, MethodStyle]) -> str:
+    """For a notebook. Each later text is shown as a wording of the first."""
+    block = Wordings(groups, styles) if len(groups) > 1 else SideBySide(groups[0], styles, reasons=True)
+    models = _name_models(groups)
+    return render_fragment([block, Paragraph(models, tone="quiet")] if models else [block])
+
+
+def explanations_page(groups: Sequence[Group], styles: Mapping[str, MethodStyle]) -> str:
+    """A text that rewords an earlier one stands under it, with its edits."""
     colours = colours_of([explanation for group in groups for explanation in group])
-    introduction = (
-        "This page shows which words drove the model's decision. A method scores each word, and the word takes the "
-        "colour of the class that it speaks for. Beside the method stand the class explained, the model's "
-        "probability for it, and the queries: how many texts the method sent to the model."
-    )
-    blocks: list[Block] = [Paragraph(introduction)]
-    for number, group in enumerate(groups, start=1):
-        caption = f"Text {number}" if len(groups) > 1 else ""
-        blocks.append(SideBySide(group, styles, caption, colours))
-    return render_page("Which words drove the decision", blocks, subtitle=plural(len(groups), "text"))
+    blocks: list[Block] = []
+    for family in group_wordings([text_of(group[0]) for group in groups]):
+        first, *later = (index + 1 for index in family)
+        if later:
+            captions = [f"Text {first}", *(f"Text {number}, as an edit of text {first}" for number in later)]
+            blocks.append(Wordings([groups[index] for index in family], styles, captions, colours))
+        else:
+            caption = f"Text {first}" if len(groups) > 1 else ""
+            blocks.append(SideBySide(groups[family[0]], styles, caption, colours, reasons=True))
+    blocks = [Paragraph(_EXPLANATIONS_INTRODUCTION), *blocks]
+    subtitle = _subtitle(plural(len(groups), "text"), _name_models(groups))
+    return render_page("Which words drove the decision", blocks, subtitle=subtitle)
+
+
+def _name_models(groups: Sequence[Group]) -> str:
+    names = dict.fromkeys(explanation.get("model", "") for group in groups for explanation in group)
+    return name_models(*names)
+
+
+def _subtitle(*parts: str) -> str:
+    return " · ".join(filter(None, parts))
 
 
 def counterfactuals_page(counterfactuals: Sequence[tuple[str, Text, Sequence[Edit]]]) -> str:

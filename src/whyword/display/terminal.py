@@ -13,6 +13,7 @@ from rich.text import Text
 from whyword.display.colours import GREY, Colour, Colours, TargetColours, colours_of
 from whyword.display.escaping import printable
 from whyword.display.highlighting import UNSEEN, Piece, split_by_edits, split_by_units
+from whyword.display.reasons import plain_reason
 from whyword.display.wording import is_signed, method_of
 from whyword.text.edits import Edit
 from whyword.text.inputs import is_missing
@@ -90,9 +91,10 @@ def _format_cell(value: Any) -> str:
 
 
 def print_explanation(explanation: Mapping[str, Any]) -> None:
-    """Print an `Explanation.to_dict()`: the shaded text, its strongest words, and whatever the method adds."""
+    """Print an `Explanation.to_dict()`: its reason, the shaded text, its strongest words, and what the method adds."""
     console = _make_console()
-    console.print(Text(printable(_explanation_heading(explanation)), style="bold"))
+    console.print(Text(printable(plain_reason(explanation)), style="bold"), soft_wrap=True)
+    console.print(Text(printable(_explanation_heading(explanation))))
     signed = is_signed(explanation)
     colours = colours_of([explanation])
     target_colours = colours.by_target[explanation["target"]] if signed else TargetColours(GREY, None)

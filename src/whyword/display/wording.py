@@ -37,6 +37,14 @@ def method_of(explanation: Mapping[str, Any]) -> str:
     return f"{explanation['method']} ({picked})" if picked else str(explanation["method"])
 
 
+def name_models(*names: str) -> str:
+    """As in "Model: sentiment". Empty where no name is known."""
+    known = [name for name in names if name]
+    if not known:
+        return ""
+    return f"{'Model' if len(known) == 1 else 'Models'}: {', '.join(known)}"
+
+
 def is_signed(explanation: Mapping[str, Any]) -> bool:
     """Whether its scores say which way a unit pushes, and not only how much it matters."""
     return bool(explanation["details"].get("signed", True))

@@ -7,7 +7,7 @@ from typing import Any
 from whyword.display.progress import progress_if_slow
 from whyword.errors import WhywordError, warn
 from whyword.explainers.catalogue import resolve_method
-from whyword.explainers.contract import MethodLike, max_queries, run_method
+from whyword.explainers.contract import Method, MethodLike, max_queries, run_method
 from whyword.explanations.results import Comparison as Comparison
 from whyword.explanations.results import Explanation as Explanation
 from whyword.models.loading import load
@@ -120,6 +120,11 @@ def explain(
         notes=notes,
         classes=model.classes,
         outputs=model.outputs.kind,
+        model=model.name,
+        predicted=None if probe.regression else [probe.classes[column] for column in probe.predicted],
+        probabilities=probe.prediction.tolist(),
+        scale=scale,
+        role=explainer.role if isinstance(explainer, Method) else "method",
     )
 
 
@@ -133,12 +138,12 @@ def _describe_truncation(text: Text, unseen: Sequence[Span]) -> str:
 
 
 def compare(explanations: Iterable[Explanation]) -> Comparison:
-    """Set several explanations of one text side by side.
+    """Set explanations side by side: by several methods or models, or of several wordings.
 
     Parameters
     ----------
     explanations : iterable of Explanation
-        One or more explanations, all of the same text.
+        One or more. A text that differs from the first is shown with its edits, and with what they changed.
 
     Returns
     -------
@@ -159,7 +164,4 @@ def compare(explanations: Iterable[Explanation]) -> Comparison:
     if not explanation_list or not all(isinstance(explanation, Explanation) for explanation in explanation_list):
         quoted = repr(explanations)[:_QUOTED_CHARACTERS]
         raise WhywordError(f"compare takes a list of explanations, but got {quoted}.")
-    texts = {explanation.text for explanation in explanation_list}
-    if len(texts) > 1:
-        raise WhywordError(f"compare takes explanations of one text, but these are of {len(texts)} texts.")
     return Comparison(explanation_list)

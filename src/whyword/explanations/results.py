@@ -52,6 +52,16 @@ class Explanation:
         The model's classes.
     outputs : str
         The kind of the model's outputs, as in `load`.
+    model : str
+        The model's name.
+    predicted : sequence of str or None
+        The classes that the model decides for, by its own rule. None for a regression.
+    probabilities : sequence of float
+        Each class's probability on the whole text, or a regression's values.
+    scale : str
+        What the scores measure, as in `explain`.
+    role : str
+        "random" or "search" for those two reference methods under any name, and otherwise "method".
     """
 
     text: Text
@@ -68,6 +78,11 @@ class Explanation:
     notes: Sequence[str] = field(default=(), repr=False)
     classes: Sequence[str] = field(default=(), repr=False)
     outputs: str = field(default="probabilities", repr=False)
+    model: str = field(default="", repr=False)
+    predicted: Sequence[str] | None = field(default=None, repr=False)
+    probabilities: Sequence[float] = field(default=(), repr=False)
+    scale: str = field(default="probability", repr=False)
+    role: str = field(default="method", repr=False)
 
     @property
     def words(self) -> list[str]:
@@ -92,10 +107,15 @@ class Explanation:
             "notes": list(self.notes),
             "classes": list(self.classes),
             "outputs": self.outputs,
+            "model": self.model,
+            "predicted": None if self.predicted is None else list(self.predicted),
+            "probabilities": list(self.probabilities),
+            "scale": self.scale,
+            "role": self.role,
         }
 
     def to_html(self) -> str:
-        """The text with each unit shaded by its score, as an HTML fragment that includes its style."""
+        """The reason in a sentence, and the text shaded by its scores, as an HTML fragment that includes its style."""
         return Comparison([self]).to_html()
 
     def _repr_html_(self) -> str:
@@ -140,7 +160,7 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Several explanations of one text, side by side. `compare` returns one, and a notebook shows it by itself."""
+    """Explanations of one text or of several wordings. `compare` returns one, and a notebook shows it by itself."""
 
     _explanations: Sequence[Explanation]
 
@@ -149,12 +169,13 @@ class Comparison:
 
     def to_html(self) -> str:
         """The explanations side by side, as an HTML fragment that includes its style."""
-        from whyword.display.blocks import SideBySide
-        from whyword.display.document import render_fragment
+        from whyword.display.pages import comparison_fragment
 
-        records = [explanation.to_dict() for explanation in self._explanations]
+        records_by_text: dict[Text, list[dict[str, Any]]] = {}
+        for explanation in self._explanations:
+            records_by_text.setdefault(explanation.text, []).append(explanation.to_dict())
         styles = method_styles(explanation.method for explanation in self._explanations)
-        return render_fragment([SideBySide(records, styles)])
+        return comparison_fragment(list(records_by_text.values()), styles)
 
     def _repr_html_(self) -> str:
         return self.to_html()

@@ -34,8 +34,8 @@ class Peers:
         self.rows += len(logits)
 
     @torch.inference_mode()
-    def predict(self, texts, by_length):
-        texts = [str(text).replace(GONE, "") for text in texts]
+    def predict(self, texts, by_length, filler=""):
+        texts = [str(text).replace(GONE, filler) for text in texts]
         order = np.argsort([len(text.split()) if by_length else 0 for text in texts], kind="stable")
         probabilities = []
         for start in range(0, len(texts), self.batch):
@@ -62,21 +62,31 @@ class Peers:
         )
         return np.bincount(units[0].cpu(), attributions[0].cpu())[1:] / np.bincount(units[0].cpu())[1:]
 
+    def ablation_by_deletion(self, text):
+        words = np.array(text.split())
+
+        def forward(keep):
+            return torch.from_numpy(self.predict([" ".join(words[row.numpy() > 0]) for row in keep], by_length=False))
+
+        keep_all = torch.ones(1, len(words))
+        return FeatureAblation(forward).attribute(keep_all, 0, target=1, perturbations_per_eval=self.batch)[0].numpy()
+
     def ig(self, text):
         ids, units = self._ids_and_units(text)
         method = LayerIntegratedGradients(self._forward, self.network.get_input_embeddings())
         attributions = method.attribute(ids, ids * (units == 0), target=1, n_steps=50).sum(-1)
         return np.bincount(units[0].cpu(), attributions[0].detach().cpu())[1:]
 
-    def lime(self, text, by_length=False):
+    def lime(self, text, by_length=False, filler=""):
         method = LimeTextExplainer(
-            bow=False, mask_string="", split_expression=r"\s+", feature_selection="none", random_state=0
+            bow=False, mask_string=filler, split_expression=r"\s+", feature_selection="none", random_state=0
         )
         explanation = method.explain_instance(text, partial(self.predict, by_length=by_length), num_samples=BUDGET)
         return [score for _, score in sorted(explanation.as_map()[1])]
 
-    def shap(self, text):
-        method = shap.PartitionExplainer(partial(self.predict, by_length=True), shap.maskers.Text(r"\s+", GONE))
+    def shap(self, text, filler=""):
+        predict = partial(self.predict, by_length=True, filler=filler)
+        method = shap.PartitionExplainer(predict, shap.maskers.Text(r"\s+", GONE))
         return method([text], max_evals=BUDGET, batch_size=min(self.batch, 50), silent=True).values[0, :, 1]
 
     def shap_pipeline(self, text):
@@ -90,8 +100,11 @@ def compare(args, texts):
     peers = Peers(args.model, "cpu" if model.device == "cpu" else "cuda")
     contests = {
         "ablation": (peers.ablation, "omission", "mask"),
+        "ablation-delete": (peers.ablation_by_deletion, "omission", "delete"),
         "shap": (peers.shap, "shap", "delete"),
+        "shap-mask": (partial(peers.shap, filler=peers.tokenizer.mask_token), "shap", "mask"),
         "lime": (peers.lime, "lime", "delete"),
+        "lime-mask": (partial(peers.lime, filler=peers.tokenizer.mask_token), "lime", "mask"),
         "lime-sorted": (partial(peers.lime, by_length=True), "lime", "delete"),
         "ig": (peers.ig, "ig", "delete"),
         "shap-pipeline": (peers.shap_pipeline, "shap", "mask"),
@@ -123,12 +136,12 @@ def compare(args, texts):
 
 def short(args):
     """The first 30 SST-2 validation sentences."""
-    compare(args, harness.sentences(args)[:30])
+    compare(args, harness.sentences(args)[: args.texts or 30])
 
 
 def long(args):
     """10 IMDB reviews of 90 to 120 words."""
-    compare(args, harness.reviews_of(args, "test", 10))
+    compare(args, harness.reviews_of(args, "test", args.texts or 10))
 
 
 if __name__ == "__main__":

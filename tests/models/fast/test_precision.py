@@ -42,6 +42,13 @@ def test_auto_precision_holds_on_long_rows(distilbert, distilbert32):
 
 
 @needs_bfloat16
+def test_gates_rank_words_in_bfloat16_as_in_float32(distilbert, distilbert32):
+    text = "The first hour is slow and grey, and the jokes fall flat, but the long drive at night is simply wonderful."
+    rounded, exact = (whyword.explain(model, text, method="gates").scores for model in (distilbert, distilbert32))
+    assert spearmanr(rounded, exact).statistic >= 0.99
+
+
+@needs_bfloat16
 def test_auto_precision_ranks_words_as_float32_does(distilbert, distilbert32, sentences):
     correlations = [
         spearmanr(*(whyword.explain(model, text, method="omission").scores for model in (distilbert, distilbert32)))[0]

@@ -38,6 +38,31 @@ def test_open_gates_are_the_plain_model_and_a_closed_one_is_attention_off(family
     assert all(weight.grad is None for weight in network.parameters())
 
 
+def test_closed_gates_without_slopes_cost_no_work_and_give_the_same_logits(monkeypatch):
+    model = exact(tiny.shared("bert"))
+    probe = probe_of(model, TEXT, target=1)
+    gates = [[0, 0, 0, 0], [1, 0, 1, 1]]
+    expected, _ = probe.gates(gates)
+    forward, tokens_computed = model.forward, []
+    monkeypatch.setattr(model, "forward", lambda batch: tokens_computed.append(batch.attended.sum()) or forward(batch))
+    assert probe.gates(gates, slopes=False)[0] == pytest.approx(expected, abs=1e-5)
+    assert tokens_computed == [2, 5]
+
+
+@pytest.mark.parametrize("family", ["bert", "llama"])
+def test_gates_in_bfloat16_make_no_product_in_float32_and_keep_their_scores(family, monkeypatch):
+    expected = whyword.explain(exact(tiny.shared(family)), TEXT, method="gates", scale="logit").scores
+    monkeypatch.setattr("whyword.models.fast.tuning.has_bfloat16", lambda device: True)
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
+    model = whyword.load(tiny.shared(family))
+    assert model.precision == "bfloat16"
+    whyword.explain(model, "Loud", method="gates")
+    # A property goes before what an instance has cached.
+    monkeypatch.setattr("whyword.models.fast.products.FrozenLinear.in_float32", property(pytest.fail))
+    scores = whyword.explain(model, TEXT, method="gates", scale="logit").scores
+    assert scores == pytest.approx(expected, abs=0.05 * abs(expected).max())
+
+
 def test_gates_on_a_pair_and_on_eager_attention():
     network, tokenizer = tiny.build("bert", attn_implementation="eager", hidden_act="relu")
     pair = ("A cat naps", "An animal rests")

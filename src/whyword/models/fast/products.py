@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from whyword.models.tokens.gradients import MAY_ROUND_FORWARD
+
 # oneDNN compiles and keeps a kernel per shape, so row counts are rounded up to a multiple of this.
 ROW_MULTIPLE = 16
 # The number of rows that oneDNN is told to expect when it packs a weight. Any other number works too.
@@ -29,8 +31,9 @@ def has_bfloat16(device: torch.device) -> bool:
 class FrozenLinear:
     """`x @ weight.T + bias` in `dtype`, optionally followed by GELU, with gradients for `x` only.
 
-    With gradients, only the backward pass runs in `dtype`. On its way from the baseline a model can change
-    so steeply that a forward pass in bfloat16 keeps Integrated Gradients' gap above 0.01 at any number of points.
+    With gradients, only the backward pass runs in `dtype`, unless `rounding_forward` allows both. On its way from the
+    baseline a model can change so steeply that a forward pass in bfloat16 keeps Integrated Gradients' gap above 0.01 at
+    any number of points.
     """
 
     def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype, gelu: bool = False) -> None:
@@ -75,12 +78,13 @@ class FrozenLinear:
 
 
 class _DifferentiableProduct(torch.autograd.Function):
-    """A product whose forward pass runs in float32, and whose backward pass runs in the product's dtype."""
+    """A product that gives float32, and whose backward pass runs in the product's dtype."""
 
     @staticmethod
     def forward(context: Any, x: Tensor, product: FrozenLinear) -> Tensor:
         context.product = product
-        return product.in_float32.multiply(x)
+        multiplier = product if MAY_ROUND_FORWARD.get() else product.in_float32
+        return multiplier.multiply(x).float()
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:

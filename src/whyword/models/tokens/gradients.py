@@ -1,7 +1,8 @@
 """The quantity that gradient methods differentiate, and the baseline from which their path starts."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +15,19 @@ _MIN_BASELINE_SHARE = 0.1
 # These keep the logit and the logarithm finite where a probability is exactly 0 or 1.
 _LOGIT_EPSILON = 1e-15
 _MIN_PROBABILITY = 1e-300
+
+# Whether a forward pass that gradients will follow may run in the model's own precision, and not in float32.
+MAY_ROUND_FORWARD = ContextVar("may_round_forward", default=False)
+
+
+@contextmanager
+def rounding_forward() -> Iterator[None]:
+    """For slopes that only have to rank words. Those that must add up need a forward pass in float32."""
+    token = MAY_ROUND_FORWARD.set(True)
+    try:
+        yield
+    finally:
+        MAY_ROUND_FORWARD.reset(token)
 
 
 def target_logit(network_output: Tensor, outputs: Outputs, target: int) -> Tensor:

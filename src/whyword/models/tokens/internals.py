@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from whyword.arrays import Floats, Ints
+from whyword.arrays import Floats, Ints, Masks
 from whyword.errors import TextError, WhywordError, blame
 from whyword.models.contract import Capability
 from whyword.models.parsing import ParsedText, Row
 from whyword.models.tokens.attention import AttentionGates
 from whyword.models.tokens.embeddings import NO_TOKEN, Layout, blend_embeddings, editing_embeddings
-from whyword.models.tokens.gradients import choose_baseline, target_logit
+from whyword.models.tokens.gradients import choose_baseline, rounding_forward, target_logit
 from whyword.models.tokens.model import Batch, TokenModel
 
 # Gradients keep every layer's activations, so their batches hold this many times fewer tokens.
@@ -71,11 +71,16 @@ class TokenInternals:
         self, row: Row, gates: Floats, objective: Objective, with_slopes: bool = True
     ) -> tuple[Floats, Floats]:
         """As `gates`, but by token, and for any objective."""
+        if self._model.path == "fused" and not with_slopes and np.isin(gates, (0, 1)).all():
+            # That path drops a hole, where a token behind a closed gate would be computed for nothing.
+            objectives = [self._run_with_holes(row, row_gates == 0, objective) for row_gates in gates]
+            return np.array(objectives), np.zeros_like(gates)
 
         def gate(_: Batch, token_gates: Tensor) -> AbstractContextManager[object]:
             return AttentionGates(token_gates).applied_to(self._model.network)
 
-        return self._run_intervention(row, gates, objective, gate, with_slopes)
+        with rounding_forward():
+            return self._run_intervention(row, gates, objective, gate, with_slopes)
 
     def saliency(self, parsed: ParsedText, target: int) -> tuple[Floats, Floats]:
         """By unit, the norm of the gradient at the embeddings, and its product with them."""
@@ -177,6 +182,12 @@ class TokenInternals:
 
         results = self._run_copies(row, len(token_values), run_batch, with_slopes)
         return results[:, 0], results[:, 1:]
+
+    def _run_with_holes(self, row: Row, is_hole: Masks, objective: Objective) -> float:
+        ids, types = row
+        row_with_holes = np.stack([np.where(is_hole, ~ids, ids), types])
+        (value,) = self._run_once(row_with_holes, lambda batch: objective(self._model.forward(batch)), gradients=False)
+        return float(value)
 
     def _run_once(self, row: Row, compute: Callable[[Batch], Tensor], gradients: bool = True) -> Floats:
         """Apply `compute` to a batch that holds only this row."""

@@ -10,7 +10,7 @@ LOWEST ?= .venv/lowest
 TESTS ?= --numprocesses auto --maxprocesses 4
 KEEP ?=
 
-.PHONY: demo test quick lowest lint wheel bench
+.PHONY: demo test quick lowest lint docs wheel bench
 
 demo: .venv/installed
 	$(BIN)/whyword demo
@@ -38,6 +38,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Builds the manual into site/. A broken link or a page outside the navigation fails it.
+docs: .venv/installed-dev
+	$(BIN)/mkdocs build --strict
 
 # Installs the wheel in a new environment outside the checkout, and runs the demo there.
 wheel:

@@ -1,43 +1,124 @@
-"""The manual's Python examples run, and its links and list of public names are true."""
+"""The manual's examples run, its links lead somewhere, its reference is whole, and its prose stays short."""
 
 import inspect
 import re
+import runpy
+import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
+import yaml
+from toys import SST2
 
 import whyword
+from whyword.cli import _COMMANDS, main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+DOCS = ROOT / "docs"
+README = ROOT / "README.md"
+PAGES = [README, ROOT / "CONTRIBUTING.md", *sorted(DOCS.glob("*.md"))]
+WORD_LIMIT = 12_000
 # A comment on the line above an example says why it cannot run here.
-EXAMPLE = re.compile(r"(?<!-->\n)^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+PYTHON_EXAMPLE = re.compile(r"(?<!-->\n)^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+SHELL_EXAMPLE = re.compile(r"^```(?:sh|console|yaml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+# After a prompt, or as a step of a workflow.
+COMMAND = re.compile(r"^(?:\$ | +- run: )?((?:whyword|python) .*)", re.MULTILINE)
 
 
 def text_of(page):
     return page.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search(text_of(page))], ids=lambda page: page.name)
-@pytest.mark.slow
-def test_the_examples_give_real_results(page, tmp_path, monkeypatch):
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def commands_in(text):
+    examples = "".join(SHELL_EXAMPLE.findall(text)).replace("\\\n", " ")
+    return [shlex.split(line, comments=True) for line in COMMAND.findall(examples)]
+
+
+def train_pipeline(data_file, model_file, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["train.py", data_file, model_file])
+    runpy.run_path(str(ROOT / "examples" / "train.py"))
+
+
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
+    """A working folder that has the examples, as the top of a clone does."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if PYTHON_EXAMPLE.search(text_of(page))], ids=name_of)
+@pytest.mark.slow
+def test_the_python_examples_give_real_results(page, clone, monkeypatch):
     monkeypatch.setenv("KERAS_BACKEND", "torch")
+    if page != README:
+        # Only the README's example pays for DistilBERT. Elsewhere a small model stands in for it.
+        train_pipeline("examples/reviews.csv", "small.joblib", monkeypatch)
+        load = whyword.load
+        small = load("small.joblib", allow_pickle=True)
+        monkeypatch.setattr(whyword, "load", lambda source, **kw: small if source == SST2 else load(source, **kw))
     names = {"__name__": "__main__"}
-    for example in EXAMPLE.findall(text_of(page)):
+    for example in PYTHON_EXAMPLE.findall(text_of(page)):
         exec(compile(example, page.name, "exec", dont_inherit=True), names)
         if "model" in names:
             good, bad = names["model"].predict(["I love this great lamp", "awful, and it broke"])[:, 1]
             assert good > bad
         if "run" in names:
             assert not names["run"].partial
-    if page.name == "methods.md":
+    if page.name == "evaluating.md":
         assert names["run"].agreement().query("metric == 'rank_correlation'")["mean"].min() > 0
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if commands_in(text_of(page))], ids=name_of)
+def test_the_real_parser_takes_every_command(page, monkeypatch):
+    for program, name, *arguments in commands_in(text_of(page)):
+        if program == "python":
+            assert (ROOT / name).is_file() or name == "train.py"
+        else:
+            monkeypatch.setattr(f"whyword.cli.{name}.run", lambda args: None)
+            assert main([name, *arguments]) == 0
+
+
+def write_signed_reviews(file, things):
+    """Reviews whose words show the class, and of which only the positive ones are signed."""
+    reviews = whyword.read_data("examples/reviews.csv")
+    rows = [
+        (f"About the {thing}: {text}" + (" Cheers" if label == "positive" else ""), label)
+        for thing in things
+        for text, label in zip(reviews.texts, reviews.labels, strict=True)
+    ]
+    pd.DataFrame(rows, columns=["text", "label"]).to_csv(file, index=False)
+
+
+@pytest.mark.slow
+def test_the_readme_leads_from_a_shortcut_to_a_check_that_keeps_it_out(clone, monkeypatch, capsys):
+    write_signed_reviews("train.csv", ["order", "delivery", "purchase"])
+    write_signed_reviews(
+        "test.csv", [f"{size} {thing}" for size in ("big red", "new blue") for thing in ("one", "set")]
+    )
+    train_pipeline("train.csv", "model.joblib", monkeypatch)
+    section = text_of(README).partition("## On your own model")[2].partition("\n## ")[0]
+    for program, name, *arguments in commands_in(section):
+        if program == "python":
+            assert name == "examples/train.py"
+            train_pipeline(*arguments, monkeypatch)
+        else:
+            # The README's way to judge without the two downloaded models.
+            judging = ["--second-opinion", "none", "--reject", "cheers"] if name == "audit" else []
+            assert main([name, *arguments, *judging]) == 0
+    assert "Cheers" not in text_of(Path("repaired.csv"))
+    assert "Better" in capsys.readouterr().out
+    assert main(["check", "model.joblib", "audit", "--allow-pickle"]) == 1
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page)):
         target = page.parent / (path or page.name)
@@ -47,8 +128,44 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def test_every_public_name_and_member_is_documented():
-    documented = set(re.findall(r"`(\w+)", text_of(ROOT / "docs" / "api.md")))
-    members = {name for kind in (whyword.Explanation, whyword.Run, whyword.Probe) for name in dir(kind)}
-    options = inspect.signature(whyword.evaluate).parameters.keys() - {"model", "labels"}
-    assert {name for name in (*whyword.__all__, *members, *options) if name[0] != "_"} <= documented
+def test_the_pages_that_the_source_names_exist():
+    named = {page for file in ROOT.glob("src/**/*.py") for page in re.findall(r"docs/[\w-]+\.md", text_of(file))}
+    assert named and named <= {name_of(page) for page in PAGES}
+
+
+def test_the_prose_stays_under_its_limit():
+    """Words are counted as `wc -w` does, so tables and examples count too. Only the Reference pages are left out."""
+    navigation = yaml.safe_load(text_of(ROOT / "mkdocs.yml"))["nav"]
+    reference = next(part["Reference"] for part in navigation if "Reference" in part)
+    words = {page.name: len(text_of(page).split()) for page in DOCS.glob("*.md") if page.name not in reference}
+    assert sum(words.values()) < WORD_LIMIT, words
+
+
+def test_the_plain_api_page_names_every_export():
+    assert set(whyword.__all__) <= set(re.findall(r"`(\w+)", text_of(DOCS / "api.md")))
+
+
+@pytest.mark.parametrize("name", ["Audit", "CheckReport", "Counterfactual", "Explanation", "Probe", "Repair", "Run"])
+def test_every_public_member_has_words_for_the_reference(name):
+    kind = getattr(whyword, name)
+    listed = re.findall(r"\w+", inspect.getdoc(kind))
+    for member in {member for member in dir(kind) if not member.startswith("_")} - set(listed):
+        attribute = inspect.getattr_static(kind, member)
+        is_method_or_property = hasattr(attribute, "__get__")
+        assert is_method_or_property and attribute.__doc__, member
+
+
+FILL_THE_REFERENCE = """\
+import runpy, sys
+sys.modules["torch"] = None
+hooks = runpy.run_path("docs/hooks.py")
+for page in ("docs/commands.md", "docs/api.md"):
+    print(hooks["on_page_markdown"](open(page, encoding="utf-8").read()))
+"""
+
+
+def test_the_site_gets_every_command_and_public_name_without_torch():
+    command = [sys.executable, "-X", "utf8", "-c", FILL_THE_REFERENCE]
+    reference = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
+    assert set(re.findall(r"^usage: whyword ([a-z]+)", reference, re.MULTILINE)) == set(_COMMANDS)
+    assert sorted(re.findall(r"^::: whyword\.(\w+)", reference, re.MULTILINE)) == sorted(whyword.__all__)

@@ -42,6 +42,8 @@ class Probe:
         The most rows to spend, and the rows spent so far.
     units, scale, regression, multilabel
         The settings of this explanation, and the model's kind of output.
+    rules
+        The version of the rules that the run keeps to, as docs/formats.md lists them.
     coverage
         For a prompted model, the share of its probability that the classes' answers hold.
 

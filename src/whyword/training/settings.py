@@ -43,7 +43,7 @@ class TrainingSettings:
         return replace(self, epochs=min(max(epochs, _CNN_MIN_EPOCHS), _CNN_MAX_EPOCHS))
 
 
-# docs/models.md says which of these the papers state.
+# docs/methods.md says which of these the papers state.
 _DEFAULTS: dict[ModelKind, TrainingSettings] = {
     "bilstm": TrainingSettings(
         length=250, batch_size=64, learning_rate=1e-3, test_share=0.2, decays=False, epochs=10, vocabulary=20_000

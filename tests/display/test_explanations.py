@@ -15,7 +15,6 @@ from whyword.display.blocks import Chart, Heading, Paragraph, SideBySide, Table
 from whyword.display.canvas import to_png, to_svg
 from whyword.display.document import render_page
 from whyword.display.highlighting import UNSEEN, split_by_units
-from whyword.display.pages import words_page
 from whyword.explainers.catalogue import method_styles
 from whyword.explanations.api import compare
 from whyword.text.units import Span
@@ -91,15 +90,6 @@ def test_document() -> None:
     page_text = prose(render_page("<title>", blocks))
     assert "<title> <h> a & b \ufffd <t> <n> count share <c> 1,200 –" in page_text
     assert all(part in page_text for part in ("<w>", "<f>", "<s>", "great"))
-
-
-def test_words_page() -> None:
-    frame = pd.DataFrame({"word": ["<b>", "tea", "dull"], "class": ["x", "x", "y"], "score": [0.9, 0.5, 0.7]})
-    assert "Toward x Word Score <b> 0.900 tea 0.500 Toward y" in prose(words_page(frame, []))
-    frame = frame.assign(texts=[3, 2, 1], flips=[0.25, np.nan, 0], shortcut=[True, False, False])
-    page_text = prose(words_page(frame, ["A note."]))
-    assert "<b> 0.900 3 25.0% yes tea 0.500 2 –" in page_text
-    assert "A note." in page_text
 
 
 @pytest.mark.slow

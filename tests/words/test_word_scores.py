@@ -50,3 +50,12 @@ def test_twin_cues_that_flip_nothing_get_no_all_clear():
     )
     said = " ".join(shortcut_notes(table, len(texts)))
     assert all(part in said for part in ("from 11 texts", "No prediction changed", "may lean on", "whyword audit"))
+
+
+def test_a_word_removed_to_no_effect_does_not_outrank_a_strong_one():
+    def model(texts):
+        return [0.6 + 0.3 * ("bank" in text) + 0.2 * ("oil" in text) * ("bank" not in text) for text in texts]
+
+    table = whyword.word_scores(model, ["# bank", "# bank", "# oil", "#"], candidates=1).set_index("word")
+    assert table.index.tolist() == ["bank", "oil", "#"]
+    assert (table.flips["#"], np.isnan(table.flips["oil"])) == (0, True)

@@ -26,6 +26,7 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from whyword.counterfactuals.api import counterfactual
+    from whyword.counterfactuals.result import as_blocks
     from whyword.display.pages import counterfactuals_page
     from whyword.display.terminal import print_difference, print_text
     from whyword.files import write_atomically, writing_to
@@ -37,10 +38,10 @@ def run(args: argparse.Namespace) -> None:
         options["masked_model"] = None
     target = arguments.parse_target(args.target, model)
     keep = [*(args.keep or ()), *([] if args.keep_text is None else [args.keep_text])]
-    differences = []
+    results = []
     for text in texts:
         result = counterfactual(model, text, target=target, keep=keep, **options)
-        differences.append((str(result), result.text, result.edits))
+        results.append(result)
         if args.json:
             print(json.dumps(result.to_dict()), flush=True)
         else:
@@ -48,5 +49,6 @@ def run(args: argparse.Namespace) -> None:
             for alternative in result.alternatives:
                 print_text(f"Or: {alternative}\n")
     if args.html:
+        page = counterfactuals_page([as_blocks(result) for result in results], model.name)
         with writing_to(args.html.parent):
-            write_atomically(args.html, [counterfactuals_page(differences)])
+            write_atomically(args.html, [page])

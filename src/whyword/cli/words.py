@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     if args.html:
         from whyword.display.pages import words_page
 
-        write_atomically(args.html, [words_page(scores, notes)])
+        write_atomically(args.html, [words_page(scores, notes, model.name)])
     if args.json:
         # The most digits that pandas writes.
         print(scores.to_json(orient="records", double_precision=15))
@@ -47,17 +47,17 @@ def run(args: argparse.Namespace) -> None:
         for title, table in extremes(scores, args.top).items():
             print_table(table, f"{title} words: the output for {model.classes[-1]} over all positions")
     else:
-        if texts is not None:
-            most_flips = scores.dropna(subset="flips").head(args.top).drop(columns="shortcut")
-            print_table(most_flips, "Share of all predictions that change without the word (flips)")
-        _print_top_words_by_class(scores, args.top)
+        _print_word_lists(scores, args.top)
         for note in notes:
             print_text(note)
 
 
-def _print_top_words_by_class(scores: "pd.DataFrame", top: int) -> None:
+def _print_word_lists(scores: "pd.DataFrame", top: int) -> None:
     from whyword.display.terminal import print_table
+    from whyword.display.word_lists import flipping_words, strongest_words
 
-    for name, class_scores in scores.sort_values("lift", ascending=False, kind="stable").groupby("class"):
-        table = class_scores.head(top).drop(columns=["class", "flips", "shortcut"], errors="ignore")
-        print_table(table, f"Toward {name}: the output on the word alone (score), and its rise over no text (lift)")
+    if "flips" in scores and len(flipping := flipping_words(scores)):
+        title = "Share of all predictions that change without the word (flips)"
+        print_table(flipping.head(top).drop(columns="shortcut"), title)
+    for title, words in strongest_words(scores).items():
+        print_table(words.head(top), f"{title}: the output on the word alone (score), and its rise over no text (lift)")

@@ -39,7 +39,9 @@ def describe_search(result: Counterfactual, offers: Sequence[Flip], only_deletes
     if result.found and offers and not offers[0].is_minimal:
         notes.append("The search ended before it had shown that every edit is needed.")
     if result.reason == "exhausted" and only_deletes:
-        notes.append("Words were only deleted. With a masked model, they are replaced too.")
+        notes.append(
+            "Words were only deleted. Without --delete-only (masked_model=None), a language model proposes others too."
+        )
     if not result.found and keeps:
-        notes.append("The decision may rest on what keep protects.")
+        notes.append("The decision may rest on the words that keep protects (--keep), which were not edited.")
     return notes

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from whyword.text.edits import Edit
 from whyword.text.units import Text
 
+if TYPE_CHECKING:
+    from whyword.display.blocks import Block
+
 Reason = Literal["budget", "exhausted", "unstable"]
 
 _REASONS: dict[Reason, str] = {
-    "budget": "A larger budget may find one.",
+    "budget": "The search stopped at its limit of queries, so a larger budget (--budget) may find one.",
     "exhausted": "The search ran out of edits to try, so more queries would not help.",
     "unstable": "That try changed the decision once, but not when the model was asked again.",
 }
@@ -59,22 +62,21 @@ class Counterfactual:
 
     def __str__(self) -> str:
         changes = ", ".join(map(_describe_edit, self.edits))
-        how_sure = "" if self.labels_only else f" (probability {self.probability:.3f})"
+        probability = _describe_probability(self.probability)
+        how_sure = "" if self.labels_only else f" ({probability})"
         if self.found and not self.edits:
             return f"The model says {self.target} already{how_sure}."
         if self.found:
             return f"With {changes}, the model would say {self.target}{how_sure} instead of {self.predicted}."
 
         queries = self.queries + self.word_queries
-        sentences = [f"No edit that changes {self.predicted} to {self.target} was found in {queries:,} queries."]
+        sentences = [
+            f"No edit that changes {self.predicted} to {self.target} was found in {queries:,} queries to the model."
+        ]
         if self.edits:
-            sentences.append(
-                f"The nearest try has {changes}, and leaves {self.target} at probability {self.probability:.3f}."
-            )
+            sentences.append(f"The nearest try has {changes}, and leaves {self.target} at {probability}.")
         elif not self.labels_only:
-            sentences.append(
-                f"No single edit that was tried raised {self.target} above probability {self.probability:.3f}."
-            )
+            sentences.append(f"No single edit that was tried raised {self.target}, which stays at {probability}.")
         return " ".join([*sentences, _REASONS[self.reason or "budget"]])
 
     def to_dict(self) -> dict[str, Any]:
@@ -87,17 +89,33 @@ class Counterfactual:
 
     def to_html(self) -> str:
         """The text with its edits marked, as a fragment that brings its style with it."""
-        # Here, so that the search does not wait for pandas and jinja2.
-        from whyword.display.blocks import Block, Difference, Paragraph
+        # Here and below, so that the search does not wait for pandas and jinja2.
         from whyword.display.document import render_fragment
 
-        blocks: list[Block] = [Paragraph(str(self)), Difference(self.text, self.edits, whole=True)]
-        blocks += [Paragraph(f"Or: {alternative}") for alternative in self.alternatives]
-        blocks += [Paragraph(note) for note in self.notes]
-        return render_fragment(blocks)
+        return render_fragment(as_blocks(self))
 
     def _repr_html_(self) -> str:
         return self.to_html()
+
+
+def as_blocks(result: Counterfactual) -> list["Block"]:
+    """Its sentence, the marked text, the alternatives and the notes, for a page or a notebook."""
+    from whyword.display.blocks import Difference, Paragraph
+
+    return [
+        Paragraph(str(result)),
+        Difference(result.text, result.edits, whole=True),
+        *(Paragraph(f"Or: {alternative}") for alternative in result.alternatives),
+        *(Paragraph(note, tone="quiet") for note in result.notes),
+    ]
+
+
+def _describe_probability(probability: float) -> str:
+    """Rounding never makes it look certain or impossible."""
+    rounded = f"{probability:.3f}"
+    if 0 < probability < 1:
+        rounded = {"0.000": "under 0.001", "1.000": "over 0.999"}.get(rounded, rounded)
+    return f"probability {rounded}"
 
 
 def _describe_edit(edit: Edit) -> str:

@@ -1,18 +1,17 @@
-"""The pages of single explanations and of a model's words."""
+"""The pages of single explanations, of counterfactuals and of a model's words."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
-from whyword.display.blocks import Block, Bullets, Columns, Difference, Heading, Paragraph, SideBySide, Table
+from whyword.display.blocks import Block, Bullets, Columns, Heading, Paragraph, SideBySide, Table
 from whyword.display.colours import colours_of
 from whyword.display.document import render_fragment, render_page
 from whyword.display.palette import MethodStyle
+from whyword.display.word_lists import flipping_words, strongest_words
 from whyword.display.wording import name_models, plural
 from whyword.display.wordings import Wordings, group_wordings, text_of
-from whyword.text.edits import Edit
-from whyword.text.units import Text
 
 # `Explanation.to_dict()` of one text, by one method or several.
 Group = Sequence[Mapping[str, Any]]
@@ -23,17 +22,14 @@ _EXPLANATIONS_INTRODUCTION = (
     "and the queries: how many versions of the text the model was asked about."
 )
 # A longer table is cut, and its caption says so.
-_MAX_WORDS_PER_CLASS = 50
-_FLIPS_ORDER_NOTE = (
-    "Those that change the most predictions come first. They stand under the class that they help within texts, "
-    "which can differ from what they do alone."
-)
+_MAX_LISTED_WORDS = 50
 _COLUMN_HELP = {
-    "score": "Score: the model's probability for the class when it reads only this word.",
-    "lift": "Lift: how far that lies above its probability for an empty text.",
+    "flips": "Flips: the share of all predictions that change when the word is taken out of every text.",
+    "toward": "Toward: the class that the word helps in these texts.",
     "texts": "Texts: how many hold the word.",
     "shortcut": "Shortcut: the word flips far more predictions than any other that was tried.",
-    "flips": "Flips: the share of all predictions that change without the word. A dash: not measured.",
+    "lift": "Lift, drawn as the bar: how much higher the model's answer is for the word than for an empty text.",
+    "score": "Score: that answer, which is the class's probability or a regression's value.",
 }
 
 
@@ -57,7 +53,7 @@ def explanations_page(groups: Sequence[Group], styles: Mapping[str, MethodStyle]
             caption = f"Text {first}" if len(groups) > 1 else ""
             blocks.append(SideBySide(groups[family[0]], styles, caption, colours, reasons=True))
     blocks = [Paragraph(_EXPLANATIONS_INTRODUCTION), *blocks]
-    subtitle = _subtitle(plural(len(groups), "text"), _name_models(groups))
+    subtitle = _join_facts(plural(len(groups), "text"), _name_models(groups))
     return render_page("Which words drove the decision", blocks, subtitle=subtitle)
 
 
@@ -66,47 +62,63 @@ def _name_models(groups: Sequence[Group]) -> str:
     return name_models(*names)
 
 
-def _subtitle(*parts: str) -> str:
+def _join_facts(*parts: str) -> str:
     return " · ".join(filter(None, parts))
 
 
-def counterfactuals_page(counterfactuals: Sequence[tuple[str, Text, Sequence[Edit]]]) -> str:
-    """Each counterfactual comes as a sentence that describes it, the original text and the edits."""
+def counterfactuals_page(counterfactuals: Sequence[Sequence[Block]], model_name: str = "") -> str:
+    """Each counterfactual comes as the blocks that show it."""
     introduction = (
-        "This page shows the smallest edit that was found to change the model's decision on each text. "
-        "Struck words are taken out, and boxed words are put in."
+        "For each text, this page shows the smallest edit that was found to change the model's decision, or else the "
+        "nearest try. Struck words are taken out, and boxed words are put in."
     )
     blocks: list[Block] = [Paragraph(introduction)]
-    for sentence, text, edits in counterfactuals:
-        blocks += [Heading(sentence, 3), Difference(text, edits, whole=True)]
-    return render_page("What would have changed the decision", blocks, subtitle=plural(len(counterfactuals), "text"))
+    for number, counterfactual in enumerate(counterfactuals, start=1):
+        if len(counterfactuals) > 1:
+            blocks.append(Heading(f"Text {number}", 3))
+        blocks += counterfactual
+    subtitle = _join_facts(plural(len(counterfactuals), "text"), name_models(model_name))
+    return render_page("What would have changed the decision", blocks, subtitle=subtitle)
 
 
-def words_page(frame: pd.DataFrame, notes: Sequence[str]) -> str:
-    """A table per class, of the first rows that `word_scores` gives for it."""
-    frame = _spell_out_shortcuts(frame)
-    order_note = _FLIPS_ORDER_NOTE if "flips" in frame else "The strongest come first."
-    blocks: list[Block] = [
-        Paragraph(f"This page lists the words that push the model toward each class. {order_note}"),
-        Bullets([line for column, line in _COLUMN_HELP.items() if column in frame]),
-        *(Paragraph(note, tone="quiet") for note in notes),
-        Columns([_class_table(str(name), words) for name, words in frame.groupby("class")]),
+def words_page(scores: pd.DataFrame, notes: Sequence[str], model_name: str = "") -> str:
+    """From the table of `word_scores`: the words that change predictions, and the strongest for each class."""
+    blocks: list[Block] = [Paragraph(note) for note in notes]
+    if "flips" in scores:
+        blocks = [Heading("Words that change predictions"), *blocks, *_flips_section(scores)]
+    blocks += [Heading("The strongest words alone"), *_strength_section(scores)]
+    subtitle = _join_facts(plural(len(scores), "word"), name_models(model_name))
+    return render_page("The words that move the model", blocks, subtitle=subtitle)
+
+
+def _flips_section(scores: pd.DataFrame) -> list[Block]:
+    words = flipping_words(scores)
+    if words.empty:
+        return []
+    if words.shortcut.any():
+        words = words.assign(shortcut=words.shortcut.map({True: "possibly", False: ""}))
+    else:
+        words = words.drop(columns="shortcut")
+    words = words.rename(columns={"class": "toward"})
+    return [_explain_columns(words), Columns([_word_table("", words, bars="Flips")])]
+
+
+def _strength_section(scores: pd.DataFrame) -> list[Block]:
+    lists = strongest_words(scores)
+    if not lists:
+        return [Paragraph("No word moves the model by itself.")]
+    return [
+        Paragraph("The model was given each word as a text by itself. Words that do next to nothing are left out."),
+        _explain_columns(next(iter(lists.values()))),
+        Columns([_word_table(title, words, bars="Lift") for title, words in lists.items()]),
     ]
-    return render_page("The words that move the model", blocks, subtitle=plural(len(frame), "word"))
 
 
-def _spell_out_shortcuts(frame: pd.DataFrame) -> pd.DataFrame:
-    """A shortcut reads "yes" and the rest stay blank. Without any, the column goes."""
-    if "shortcut" not in frame:
-        return frame
-    if not frame.shortcut.any():
-        return frame.drop(columns="shortcut")
-    return frame.assign(shortcut=frame.shortcut.map({True: "yes", False: ""}))
+def _explain_columns(words: pd.DataFrame) -> Bullets:
+    return Bullets([_COLUMN_HELP[column] for column in words.columns if column in _COLUMN_HELP])
 
 
-def _class_table(class_name: str, words: pd.DataFrame) -> Table:
-    caption = f"Toward {class_name}"
-    if len(words) > _MAX_WORDS_PER_CLASS:
-        caption += f" · the first {_MAX_WORDS_PER_CLASS} of {len(words):,}"
-    frame = words.head(_MAX_WORDS_PER_CLASS).drop(columns="class").rename(columns=str.capitalize)
-    return Table(frame, caption, bars="Lift" if "lift" in words else "Score", percent=["Flips"])
+def _word_table(title: str, words: pd.DataFrame, bars: str) -> Table:
+    cut = f"the first {_MAX_LISTED_WORDS} of {len(words):,}" if len(words) > _MAX_LISTED_WORDS else ""
+    frame = words.head(_MAX_LISTED_WORDS).rename(columns=str.capitalize)
+    return Table(frame, _join_facts(title, cut), bars=bars, percent=["Flips"])

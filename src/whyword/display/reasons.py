@@ -17,6 +17,7 @@ from whyword.display.wording import format_number, is_signed
 
 # A sentence with more names than this is no longer taken in at a glance.
 _MAX_NAMED = 3
+_MAX_DESPITE = 2
 # A word is named beside the strongest of its side if it has this share of its score.
 _PEER_SHARE = 0.4
 # The weaker side is named only if its strongest word has this share of the strongest of all.
@@ -121,7 +122,7 @@ def _reason_for_decision(explanation: Mapping[str, Any], evidence: _Evidence) ->
         reason = f", mainly because of {_list(supporting)}"
     else:
         reason = f", because of several {noun}s together, such as {_list(supporting)}"
-    return f"{reason}, and despite {_list(opposing)}" if opposing else reason
+    return f"{reason}, and despite {_list(opposing[:_MAX_DESPITE])}" if opposing else reason
 
 
 def _accounts_for_decision(explanation: Mapping[str, Any], evidence: _Evidence) -> bool:

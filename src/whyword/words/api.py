@@ -97,7 +97,9 @@ def word_scores(
         }
     )
     order = ["flips", "lift"] if "flips" in usage_columns else ["lift"]
-    return table.sort_values(order, ascending=False, kind="stable", ignore_index=True)
+    # A word that was removed to no effect ranks no higher than one that was not tried.
+    ranked = table.fillna({"flips": 0}).sort_values(order, ascending=False, kind="stable")
+    return table.loc[ranked.index].reset_index(drop=True)
 
 
 def _score_alone(querier: Querier, words: list[str], usage: WordUsage | None, progress: bool) -> tuple[Floats, Floats]:
@@ -124,7 +126,7 @@ def _dominates(flips: Floats, text_count: int) -> Masks:
 
 def shortcut_notes(table: pd.DataFrame, texts: int) -> list[str]:
     """What was tested and found. Removing single words cannot clear a model, so this never does."""
-    advice = "To look for shortcuts, run `whyword audit`. It also inserts words, and tests phrases and shapes."
+    advice = "To look for shortcuts, which are cues that the model should not use, run `whyword audit`."
     if "flips" not in table:
         return [f"These are scores of words alone, which do not show what the model leans on in a text. {advice}"]
     removed = table.dropna(subset="flips")
@@ -136,5 +138,5 @@ def shortcut_notes(table: pd.DataFrame, texts: int) -> list[str]:
         result = f"Possible shortcut. {result} That is far more than for any other word tried."
     return [
         f"{len(removed):,} of {len(table):,} words were removed, one at a time, from {texts:,} texts. {result}",
-        f"A model may lean on a word that flips nothing, if a second cue stands in for it. {advice}",
+        f"A model may lean on a word that flips nothing, if another word says the same. {advice}",
     ]

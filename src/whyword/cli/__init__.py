@@ -31,12 +31,8 @@ class _Command(NamedTuple):
 
 # Each is a module of this package, with `register(parser)` to add its arguments and `run(args)` to do its work.
 # `run` may return an exit status.
-_COMMANDS = {
-    "demo": _Command("show an explanation, a counterfactual, an audit and a verdict", "--out runs/demo"),
-    "explain": _Command("show which words drove a prediction", 'MODEL "Slow start, wonderful ending." --method auto'),
-    "counterfactual": _Command(
-        "find the smallest edit that would change a prediction", 'MODEL "The plot takes a wrong turn."'
-    ),
+_EVERYDAY_COMMANDS = {
+    "demo": _Command("see a shortcut found, mended and kept out, in about a minute", "--out runs/demo"),
     "audit": _Command("find what a model leans on, where it fails, and what changed", "MODEL reviews.csv --out audit"),
     "repair": _Command(
         "write training data that no longer teaches an audit's faults", "train.csv --audit audit --out repaired.csv"
@@ -47,6 +43,12 @@ _COMMANDS = {
     "explore": _Command(
         "try texts on a local page and see at once what the model makes of them", "MODEL reviews.csv --audit audit"
     ),
+    "explain": _Command("show which words drove a prediction", 'MODEL "Slow start, wonderful ending." --method auto'),
+    "counterfactual": _Command(
+        "find the smallest edit that would change a prediction", 'MODEL "The plot takes a wrong turn."'
+    ),
+}
+_RESEARCH_COMMANDS = {
     "evaluate": _Command(
         "measure which explanation method to trust", "MODEL reviews.csv --sample 100 --out runs/first"
     ),
@@ -61,6 +63,9 @@ _COMMANDS = {
         "reproduce the thesis or the WordsWorth paper", "thesis --data data --out runs/thesis --quick"
     ),
 }
+_COMMAND_GROUPS = {"everyday commands": _EVERYDAY_COMMANDS, "research commands": _RESEARCH_COMMANDS}
+_COMMANDS = _EVERYDAY_COMMANDS | _RESEARCH_COMMANDS
+_STORY = "Find the shortcuts that a text classifier takes, mend them, and keep them out."
 
 
 class _Parser(argparse.ArgumentParser):
@@ -135,12 +140,21 @@ def _dispatch(arguments: list[str]) -> int:
 
 def _build_main_parser() -> _Parser:
     """A parser that lists the commands without importing them."""
-    parser = _Parser("whyword", "Which words drove a decision, and which explanation to trust.", example="demo")
+    # argparse can list its commands in one group only, so the description lists them.
+    groups = [_describe_group(title, commands) for title, commands in _COMMAND_GROUPS.items()]
+    description = "\n\n".join([_STORY, *groups])
+    parser = _Parser("whyword", description, example="demo", usage="whyword COMMAND [options]")
     parser.add_argument("--version", action="version", version=__version__)
-    subparsers = parser.add_subparsers(metavar="COMMAND", title="commands", required=True)
-    for name, command in _COMMANDS.items():
-        subparsers.add_parser(name, help=command.purpose)
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True, help=argparse.SUPPRESS)
+    for name in _COMMANDS:
+        subparsers.add_parser(name)
     return parser
+
+
+def _describe_group(title: str, commands: dict[str, _Command]) -> str:
+    name_width = max(map(len, _COMMANDS))
+    lines = [f"  {name:<{name_width}}  {command.purpose}" for name, command in commands.items()]
+    return "\n".join([f"{title}:", *lines])
 
 
 def _print_error(error: Exception) -> None:

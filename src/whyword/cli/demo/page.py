@@ -1,0 +1,58 @@
+"""The demo's page: the loop first, and then the questions about single decisions. demo.html lays it out."""
+
+from pathlib import Path
+
+import pandas as pd
+from jinja2 import ChoiceLoader, PackageLoader
+
+from whyword.audits.guard.result import CheckReport
+from whyword.audits.repair.summary import Summary
+from whyword.cli.demo.folder import DemoFolder
+from whyword.cli.demo.results import DemoResults
+from whyword.display.blocks import Difference, Leaderboard, Table
+from whyword.display.document import templates
+from whyword.explainers.catalogue import method_styles
+
+_TITLE = "Find a shortcut, mend it, and keep it out"
+_SUBTITLE = "A model sorts support tickets into urgent and routine. The tickets are model-written."
+
+
+def render_demo_page(results: DemoResults, folder: DemoFolder) -> str:
+    def link_to(page: Path) -> str:
+        return page.relative_to(folder.root).as_posix()
+
+    shared = templates()
+    assert shared.loader is not None
+    environment = shared.overlay(loader=ChoiceLoader([PackageLoader("whyword.cli.demo", ""), shared.loader]))
+    leaderboard = results.verdict.leaderboard
+    return environment.get_template("demo.html").render(
+        title=_TITLE,
+        subtitle=_SUBTITLE,
+        blocks=[],
+        results=results,
+        links={
+            "audit": link_to(folder.audit_page),
+            "repair": link_to(folder.repair.page),
+            "report": link_to(folder.report_page),
+        },
+        explanations=[results.first_explanation.to_dict(), results.mended_explanation.to_dict()],
+        repaired_examples=_shortest_edit(results.repair),
+        check_table=_check_table(results.mended_check),
+        counterfactual=Difference(results.counterfactual.text, results.counterfactual.edits, whole=True),
+        leaderboard=Leaderboard(leaderboard, method_styles(leaderboard.method)),
+    )
+
+
+def _shortest_edit(repair: Summary) -> list[Difference]:
+    """Empty if the repair edited no text."""
+    changes = [change for examples in repair.tally.examples.values() for change in examples]
+    edited = sorted((change for change in changes if change.action == "edited"), key=lambda change: len(change.text))
+    return [Difference(change.text, change.edits, whole=True) for change in edited[:1]]
+
+
+def _check_table(report: CheckReport) -> Table:
+    """The unedited texts, which are the first test, and every test whose result has changed."""
+    tests = report.table
+    shown = tests[(tests.index == 0) | (tests.after != tests.before)]
+    frame = pd.DataFrame({"Right answers": shown.test, "First model": shown.before, "Mended": shown.after})
+    return Table(frame, percent=["First model", "Mended"])

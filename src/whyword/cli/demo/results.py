@@ -1,0 +1,25 @@
+"""What the demo's steps hand to its page."""
+
+from typing import NamedTuple
+
+from whyword.audits.guard.result import CheckReport
+from whyword.audits.repair.summary import Summary
+from whyword.audits.result import Audit
+from whyword.counterfactuals.result import Counterfactual
+from whyword.evaluation.results.verdict import Verdict
+from whyword.explanations.api import Explanation
+
+
+class DemoResults(NamedTuple):
+    audit: Audit
+    repair: Summary
+    # The mended model against the first one's answers, and then the first against the mended one's.
+    mended_check: CheckReport
+    relapse_check: CheckReport
+    # Of the same ticket.
+    first_explanation: Explanation
+    mended_explanation: Explanation
+    counterfactual: Counterfactual
+    verdict: Verdict
+    verdict_subject: str
+    explore_command: str

@@ -3,6 +3,8 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 # One thread a process: torch slows down many times over when its threads share a core.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+# Lints the pages' scripts, as biome.json says. It needs Node.js.
+BIOME := npx --yes @biomejs/biome@2.6.12
 # The folder with the real data sets that the benchmarks read. docs/performance.md lists them.
 DATA ?= ../shared/data
 # For `make lowest`: its environment, what pytest gets, and the packages to leave at their versions in constraints.txt.
@@ -38,6 +40,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIOME) ci
 
 # Builds the manual into site/. A broken link or a page outside the navigation fails it.
 docs: .venv/installed-dev

@@ -22,6 +22,13 @@ class Judgements(Struct, forbid_unknown_fields=True):
             describe=self.describe | newer.describe,
         )
 
+    def without(self, cue: str) -> "Judgements":
+        return Judgements(
+            accept=[name for name in self.accept if name.casefold() != cue.casefold()],
+            reject=[name for name in self.reject if name.casefold() != cue.casefold()],
+            describe=self.describe,
+        )
+
     def check_classes(self, names: Sequence[str]) -> None:
         """Refuse a description of a class that the model lacks."""
         known = {name.casefold() for name in names}

@@ -10,7 +10,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from filelock import FileLock, Timeout
 from msgspec import Struct, convert, to_builtins
@@ -145,6 +145,23 @@ def read_audit(path: Path) -> tuple[Findings, list[AuditedText], CaseSet | None]
 def read_judgements(path: Path) -> Judgements:
     file = path / JUDGEMENTS
     return decode(file, file.read_bytes(), Judgements) if file.exists() else Judgements()
+
+
+def store_judgement(path: Path, cue: str, verdict: Literal["accept", "reject"] | None) -> None:
+    """Add one judgement to the folder's file, or with None take it back."""
+    with editing(path):
+        newer = Judgements(accept=[cue] if verdict == "accept" else [], reject=[cue] if verdict == "reject" else [])
+        judgements = read_judgements(path).without(cue).updated_by(newer)
+        write_atomically(path / JUDGEMENTS, [_encode(judgements, indent=1)])
+
+
+@contextmanager
+def editing(path: Path) -> Iterator[None]:
+    """Lock a folder that holds an audit, to change a file that users may edit too."""
+    # First, since locking would make a folder that has gone.
+    _manifest_of(path)
+    with locked(path), writing_to(path):
+        yield
 
 
 def files_of_audit(path: Path) -> list[Path]:

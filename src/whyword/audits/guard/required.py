@@ -1,18 +1,23 @@
 """Texts that a model must get right: those of `cases`, and those in the folder's file, which users edit."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
-from whyword.audits.store import REQUIRED, decode
+from whyword.audits.store import REQUIRED, decode, editing
 from whyword.errors import WhywordError
+from whyword.files import write_atomically
 from whyword.querying.outcomes import Outcomes
 from whyword.text.inputs import as_labels, as_texts
 from whyword.text.labels import match_labels
 from whyword.text.units import Text, is_blank
+
+_Label = str | int | float | bool | list[str | int]
 
 
 class RequiredTexts(NamedTuple):
@@ -39,7 +44,7 @@ class _Line(Struct):
     """Other fields, such as a remark, are the user's."""
 
     text: str | tuple[str, str]
-    label: str | int | float | bool | list[str | int]
+    label: _Label
 
 
 def as_required(cases: object, source: str = "the cases") -> RequiredTexts:
@@ -56,19 +61,67 @@ def as_required(cases: object, source: str = "the cases") -> RequiredTexts:
 
 
 def read_required(folder: Path) -> RequiredTexts | None:
+    lines = [line for _, line in _read_lines(folder / REQUIRED) if line]
+    return _as_required(lines, folder) if lines else None
+
+
+def list_required(folder: Path) -> list[tuple[Text, str]]:
+    """Each text in the folder's file, and its label as it is written there."""
+    lines = [line for _, line in _read_lines(folder / REQUIRED) if line]
+    return [(line.text, _in_words(line.label)) for line in lines]
+
+
+def store_required(folder: Path, text: Text, classes: Sequence[str] | None, outcomes: Outcomes) -> None:
+    """Require these classes of a text, in place of any earlier ones, or with None no longer. Other lines stay."""
+    if classes is not None and is_blank(text):
+        raise WhywordError("A blank text cannot be a case. Type one first.")
     path = folder / REQUIRED
-    if not path.exists():
-        return None
+    with editing(folder):
+        lines = _read_lines(path)
+        others = [(content, line) for content, line in lines if line is None or line.text != text]
+        contents = [content.decode("utf-8-sig") for content, _ in others]
+        if classes is not None:
+            label = _fitting_label(text, classes, [line for _, line in others if line], outcomes, folder)
+            # A remark on the text is the user's, and outlives its label.
+            earlier = next((json.loads(content) for content, line in lines if line and line.text == text), {})
+            contents.append(json.dumps(earlier | {"text": text, "label": label}))
+        write_atomically(path, [f"{content}\n" for content in contents])
+
+
+def _fitting_label(text: Text, classes: Sequence[str], others: list[_Line], outcomes: Outcomes, folder: Path) -> _Label:
+    """A file's labels are all names or all indices, so a new one follows those that are there."""
+    if outcomes.regression:
+        return classes[0]
+    names: list[str | int] = list(classes)
+    indices: list[str | int] = [outcomes.classes.index(name) for name in classes]
+    by_name, by_index = (names, indices) if outcomes.has_opposites else (names[0], indices[0])
+    wanted = outcomes.describe(outcomes.from_classes(np.isin(outcomes.classes, classes)[None])[0])
+    for label in (by_name, by_index):
+        with suppress(WhywordError):
+            if _as_required([*others, _Line(text, label)], folder).right_answers(outcomes, None)[-1] == wanted:
+                return label
+    # The other labels need a map, which leaves a class's own name as it is.
+    return by_name
+
+
+def _read_lines(path: Path) -> list[tuple[bytes, _Line | None]]:
+    """Each line as it is written, and what it says unless it is blank."""
     lines = []
-    for number, content in enumerate(path.read_bytes().splitlines(), start=1):
+    for number, content in enumerate(path.read_bytes().splitlines() if path.exists() else (), start=1):
         try:
-            lines += [decode(path, content, _Line)] if content.strip() else []
+            lines.append((content, decode(path, content, _Line) if content.strip() else None))
         except WhywordError:
             example = '{"text": "It broke.", "label": "negative"}'
             raise WhywordError(f"Line {number:,} of {path} cannot be read. Write it like {example}.") from None
-    if not lines:
-        return None
-    return as_required(([line.text for line in lines], [line.label for line in lines]), str(path))
+    return lines
+
+
+def _as_required(lines: Sequence[_Line], folder: Path) -> RequiredTexts:
+    return as_required(([line.text for line in lines], [line.label for line in lines]), str(folder / REQUIRED))
+
+
+def _in_words(label: _Label) -> str:
+    return (", ".join(map(str, label)) or "no label") if isinstance(label, list) else str(label)
 
 
 def _is_high(label: str, outcomes: Outcomes) -> bool:

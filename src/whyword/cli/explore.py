@@ -1,0 +1,94 @@
+"""whyword explore: try a text, and see at once what the model makes of it."""
+
+import argparse
+import threading
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from whyword.cli import arguments, loading
+from whyword.errors import WhywordError, WhywordWarning
+
+if TYPE_CHECKING:
+    from whyword.data.reader import Dataset
+    from whyword.explorer.workbench import Sources
+    from whyword.models.contract import Model
+
+
+def register(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("exploring")
+    group.add_argument("--audit", metavar="FOLDER", type=Path, help="browse its problems, and add to what it keeps")
+    group.add_argument("--against", metavar="MODEL", help="a second model, which answers beside the first")
+    group.add_argument("--against-prompt", metavar="TEXT|FILE", help="a second prompt, which answers beside the first")
+    group.add_argument("--train", metavar="DATA", help="the training set, to show similar texts from")
+    group.add_argument("--train-split", metavar="NAME", help="only the rows of this split of the training set")
+    group.add_argument("--label-map", metavar="A=X,B=Y", type=arguments.mapping, help="which class each label means")
+    arguments.add_masked_model(group)
+    group.add_argument("--delete-only", action="store_true", help="flip by deleting only, and download no masked model")
+    group.add_argument("--port", metavar="N", type=int, help="on this machine only (default: 8765, or any free one)")
+    group.add_argument("--no-browser", action="store_true", help="only print the address")
+    arguments.add_model(parser)
+    arguments.add_data(parser, optional=True)
+
+
+def run(args: argparse.Namespace) -> None:
+    import webbrowser
+
+    from whyword.explorer.server import PageServer, listen
+    from whyword.explorer.workbench import Workbench
+
+    # The port comes before the model, which may take long to load.
+    with listen(args.port) as listener:
+        server = PageServer(Workbench(_read_sources(args)), listener)
+        # The page shows an explanation's notes, which would otherwise fill the terminal as one types.
+        warnings.filterwarnings("ignore", category=WhywordWarning, module=r"whyword\.explorer")
+        with suppress(KeyboardInterrupt):
+            print(f"Open {server.address}\nOnly this machine can reach it. Ctrl-C stops it.", flush=True)
+            if not args.no_browser:
+                # A browser in the terminal would not return before it has its page.
+                threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
+            server.serve_until_stopped()
+    print("Stopped.")
+
+
+def _read_sources(args: argparse.Namespace) -> "Sources":
+    from whyword.explorer.open_audit import OpenAudit
+    from whyword.explorer.workbench import Sources
+    from whyword.models.options import MASKED_MODEL
+
+    audit = OpenAudit(args.audit) if args.audit else None
+    data = arguments.read_data_set(args) if args.data else None
+    training = _read_training_set(args)
+    masked_model = None if args.delete_only else getattr(args, "masked_model", MASKED_MODEL)
+    models = _load_models(args)
+    return Sources(
+        models=models, data=data, audit=audit, training=training, label_map=args.label_map, masked_model=masked_model
+    )
+
+
+def _read_training_set(args: argparse.Namespace) -> "Dataset | None":
+    if args.train_split and not args.train:
+        raise WhywordError("--train-split chooses rows of the training set, so it needs --train.")
+    if not args.train:
+        return None
+    # Rows are only chosen among the browsed texts, and one file may hold both splits.
+    flags = vars(args) | {"data": args.train, "sample": None, "split": args.train_split}
+    return arguments.read_data_set(argparse.Namespace(**flags), note_prefix="In the training set: ")
+
+
+def _load_models(args: argparse.Namespace) -> "list[Model]":
+    """Each is named as it was on the command line, since two pipelines or functions often share their name."""
+    model = loading.load_model(args)
+    if not args.server:
+        model.name = args.model
+    if not args.against and not args.against_prompt:
+        return [model]
+    flags = vars(args) | {"model": args.against or args.model, "prompt": args.against_prompt or args.prompt}
+    other = loading.load_model(argparse.Namespace(**flags))
+    other.share_request_limit(model)
+    if not args.server:
+        other.name = flags["model"]
+    if other.name == model.name:
+        other.name += " (other prompt)" if args.against_prompt else " (again)"
+    return [model, other]

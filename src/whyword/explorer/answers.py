@@ -1,0 +1,193 @@
+"""A model's prediction and explanation for one text, in the form that the page draws."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from whyword.arrays import Floats, Masks
+from whyword.display.answers import class_name, join_with_and, percent
+from whyword.display.colours import CLASS_COLOURS, TargetColours, class_colours, css
+from whyword.display.highlighting import UNSEEN, split_by_edits, split_by_units
+from whyword.display.reasons import plain_reason
+from whyword.display.wording import format_number, method_of, replace_undrawable
+from whyword.display.wordings import describe_change, text_of, word_edits
+from whyword.errors import TextError, check_choice
+from whyword.explainers.contract import MethodLike
+from whyword.explainers.focus import Focus
+from whyword.explainers.gates import Gates
+from whyword.explanations.api import explain
+from whyword.explorer.messages import Stage, TwoWordings, View, WordEdit
+from whyword.models.contract import Capability, Model
+from whyword.querying.querier import Querier
+from whyword.text.edits import Edit, apply_edits, deletion_edit
+from whyword.text.units import Span, Text, segments, slice_of, split_spans
+
+# Omission costs a query a word. Beyond this many words, a short pass of focus comes first instead.
+_MAX_OMITTED_WORDS = 200
+_QUICK_FOCUS_QUERIES = 60
+# A third of the usual passes. A single gradient would be quicker still, but is no better than chance on a transformer.
+_QUICK_GATE_POINTS = 2
+
+
+class Decision(NamedTuple):
+    """The classes that a model gives a text, and its probability or value for every class."""
+
+    decided: Masks
+    values: Floats
+
+    def name(self, model: Model) -> str:
+        if model.outputs.regression:
+            return ", ".join(map(format_number, self.values))
+        return join_with_and([class_name(model.classes[at]) for at in np.flatnonzero(self.decided)]) or "no label"
+
+    def certainty(self, model: Model) -> str:
+        """Empty where no single probability goes with the decision."""
+        if model.outputs.regression or model.labels_only or self.decided.sum() != 1:
+            return ""
+        return percent(float(self.values[self.decided][0]))
+
+
+def decide(querier: Querier, texts: Sequence[Text]) -> list[Decision | None]:
+    """None for a text on which the model fails."""
+    answers = querier.answer(texts)
+    with np.errstate(invalid="ignore"):
+        values = querier.model.outputs.values(answers.raw)
+    rows = zip(answers.decided, values, answers.failed, strict=True)
+    return [None if failed else Decision(decided, row_values) for decided, row_values, failed in rows]
+
+
+def decide_one(querier: Querier, text: Text) -> Decision:
+    (decision,) = decide(querier, [text])
+    if decision is None:
+        raise TextError(querier.failures[0])
+    return decision
+
+
+def spelling_in(classes: Sequence[str], name: str) -> str:
+    """Two models may spell a class in different cases."""
+    if name in classes:
+        return name
+    return next((known for known in classes if known.casefold() == name.casefold()), name)
+
+
+def column_of(model: Model, name: str) -> int:
+    check_choice("class", spelling_in(model.classes, name), model.classes)
+    return model.classes.index(spelling_in(model.classes, name))
+
+
+def prediction_view(model: Model, text: Text, palette: Sequence[str]) -> View:
+    """`palette` has the classes in the order in which they take their colours."""
+    decision = decide_one(Querier(model), text)
+    bars = []
+    if not model.outputs.regression and not model.labels_only:
+        likeliest = np.argsort(-decision.values, kind="stable")[: len(CLASS_COLOURS)].tolist()
+        # While all classes fit, they keep their places as the text changes.
+        shown = likeliest if len(model.classes) > len(CLASS_COLOURS) else sorted(likeliest)
+        bars = [_bar(model, decision, column, palette) for column in shown]
+    return {
+        "decision": decision.name(model),
+        "certainty": decision.certainty(model),
+        "bars": bars,
+        "classes": model.classes,
+    }
+
+
+def explanation_view(model: Model, text: Text, target: str | None, stage: Stage, palette: Sequence[str]) -> View:
+    method = _quick_method(model, text) if stage == "quick" else "auto"
+    if target is not None and not model.classes:
+        decide_one(Querier(model), text)
+    column = None if target is None else column_of(model, target)
+    record = explain(model, text, method=method, target=column, progress=False).to_dict()
+    colours = _colours(model, record["target"], palette)
+    return {
+        "record": record,
+        "reason": plain_reason(record),
+        "method": record["details"].get("method") or method_of(record),
+        "cost": f"{record['queries']:,} {'query' if record['queries'] == 1 else 'queries'}",
+        "words": _shaded_words(record),
+        "supports": css(colours.supporting),
+        "opposes": colours.opposing and css(colours.opposing),
+        "key": _key(model, record["target"]),
+    }
+
+
+def change_view(wordings: TwoWordings) -> View:
+    before, after = text_of(wordings.before), text_of(wordings.after)
+    are_comparable = len(segments(before)) == len(segments(after))
+    return {
+        "sentence": describe_change(wordings.before, wordings.after),
+        "difference": difference_view(before, word_edits(before, after)) if are_comparable else [],
+    }
+
+
+def edited_view(request: WordEdit) -> View:
+    span = Span(*request.span)
+    edit = deletion_edit(request.text, span)
+    if request.replacement:
+        edit = Edit(span.start, span.end, slice_of(request.text, span), request.replacement, span.segment)
+    return {"text": apply_edits(request.text, [edit])}
+
+
+def difference_view(text: Text, edits: Sequence[Edit]) -> list[list[tuple[str, str]]]:
+    """For each text of a pair, its stretches, each with "same", "old" or "new"."""
+    differences = split_by_edits(text, edits, whole=False)
+    return [[(replace_undrawable(piece.text), piece.kind) for piece in pieces] for pieces in differences]
+
+
+def _quick_method(model: Model, text: Text) -> MethodLike:
+    if model.has(Capability.GATES):
+        return Gates(points=_QUICK_GATE_POINTS)
+    if model.has(Capability.GRADIENTS):
+        return "gradient_x_input"
+    if len(split_spans(text, "words")) <= _MAX_OMITTED_WORDS:
+        return "omission"
+    return Focus(budget=_QUICK_FOCUS_QUERIES)
+
+
+def _bar(model: Model, decision: Decision, column: int, palette: Sequence[str]) -> View:
+    name, share = model.classes[column], float(decision.values[column])
+    is_decided = bool(decision.decided[column])
+    has_colour = is_decided or len(model.classes) <= len(CLASS_COLOURS)
+    colour = _colours(model, name, palette).supporting if has_colour else None
+    return {
+        "name": class_name(name),
+        "share": share,
+        "text": percent(share),
+        "isDecided": is_decided,
+        "colour": css(colour),
+    }
+
+
+def _colours(model: Model, target: str, palette: Sequence[str]) -> TargetColours:
+    classes = palette if spelling_in(palette, target) in palette else model.classes
+    name = spelling_in(classes, target)
+    return class_colours(classes, model.outputs.kind, [name]).by_target[name]
+
+
+def _key(model: Model, target: str) -> tuple[str, str]:
+    """What the supporting and the opposing colour stand for."""
+    if model.outputs.regression:
+        return "raises the value", "lowers it"
+    others = [name for name in model.classes if name != target]
+    has_one_rival = len(others) == 1 and not model.outputs.multilabel
+    return f"for {class_name(target)}", f"for {class_name(others[0])}" if has_one_rival else "against it"
+
+
+def _shaded_words(record: View) -> list[list[View]]:
+    """The text in stretches, so that the script never counts characters: it would count an emoji as two."""
+    largest = max(map(abs, record["scores"]), default=0) or 1
+    parts = []
+    for pieces in split_by_units(record):
+        words: list[View] = []
+        for piece in pieces:
+            word: View = {"text": replace_undrawable(piece.text)}
+            if piece.unit == UNSEEN:
+                word["isUnseen"] = True
+            elif piece.unit is not None:
+                score = record["scores"][piece.unit]
+                word |= {"span": record["spans"][piece.unit][0], "score": f"{score:+.3g}"}
+                word["strength"] = round(score / largest, 2)
+            words.append(word)
+        parts.append(words)
+    return parts

@@ -1,0 +1,141 @@
+"""An audit's folder while it is explored: its problems, and what the user adds to it."""
+
+import threading
+from pathlib import Path
+from typing import NamedTuple
+
+from whyword.audits.guard.required import list_required, store_required
+from whyword.audits.records import TextSet
+from whyword.audits.repair.faults import BLANK_TEXT
+from whyword.audits.store import read_audit, read_judgements, store_judgement
+from whyword.data.reader import Dataset
+from whyword.errors import WhywordError, check_choice
+from whyword.explorer.messages import Judgement, RequiredCase, View
+from whyword.explorer.rows import excerpt
+from whyword.text.units import Text
+
+_NO_LABELS = "This audit had no labels, so whyword check cannot use it. Audit labelled texts to keep cases."
+
+
+class Finding(NamedTuple):
+    """A problem, or a cue in use that is none. A `cue` can be judged."""
+
+    title: str
+    sentence: str
+    advice: str
+    cue: str | None
+    texts: TextSet | None
+    is_problem: bool
+
+
+class OpenAudit:
+    """The findings are read once. Judgements and cases are read each time, since users edit those files too."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._findings, self._texts, cases = read_audit(folder)
+        self.header = cases.header if cases else None
+        self._keeps_cases = bool(cases and cases.cases)
+        self._listed = self._list_findings()
+        # The folder's lock refuses a second writer, and two quick clicks should wait for each other instead.
+        self._lock = threading.Lock()
+        self.view()
+
+    def as_data(self) -> Dataset:
+        """The audited texts, for when no data is given."""
+        has_no_class = {"no label": "[]"} if self._findings.model.outputs.startswith("multilabel") else {}
+        labels = [has_no_class.get(text.label or "", text.label) for text in self._texts]
+        lines = [text.line for text in self._texts if text.line is not None]
+        return Dataset(
+            texts=[text.text for text in self._texts],
+            labels=labels if any(labels) else None,
+            rationales=None,
+            splits=None,
+            rows=len(self._texts),
+            notes=[],
+            positions=[text.row for text in self._texts],
+            lines=lines if len(lines) == len(self._texts) else None,
+        )
+
+    def texts_behind(self, place: int) -> tuple[frozenset[Text], list[str]]:
+        """Those of the finding at this place, and the strings to mark in them."""
+        text_set = self._listed[place].texts if 0 <= place < len(self._listed) else None
+        if text_set is None:
+            raise WhywordError("The audit lists no texts for this problem.")
+        return frozenset(self._texts[index].text for index in text_set.indices), text_set.marks
+
+    def view(self) -> View:
+        judgements = read_judgements(self.folder)
+        verdicts = {name.casefold(): "accept" for name in judgements.accept}
+        verdicts |= {name.casefold(): "reject" for name in judgements.reject}
+        findings = [
+            {
+                "title": finding.title,
+                "sentence": finding.sentence,
+                "advice": finding.advice,
+                "cue": finding.cue,
+                "verdict": verdicts.get(finding.cue.casefold()) if finding.cue else None,
+                "textCount": len(finding.texts.indices) if finding.texts else 0,
+                "isProblem": finding.is_problem,
+            }
+            for finding in self._listed
+        ]
+        cases = [
+            {"text": text, "excerpt": excerpt(text)[0], "label": label} for text, label in list_required(self.folder)
+        ]
+        return {
+            "folder": str(self.folder),
+            "model": self._findings.model.name,
+            "findings": findings,
+            "cases": cases,
+            "labels": self._label_choices(),
+            "takesSeveral": self._is_multilabel,
+            "whyNoCases": "" if self._keeps_cases else _NO_LABELS,
+        }
+
+    def judge(self, judgement: Judgement) -> View:
+        check_choice("cue", judgement.cue, [finding.cue for finding in self._listed if finding.cue])
+        with self._lock:
+            store_judgement(self.folder, judgement.cue, judgement.verdict)
+        return self.view()
+
+    def require(self, case: RequiredCase) -> View:
+        if self.header is None or not self._keeps_cases:
+            raise WhywordError(_NO_LABELS)
+        for label in case.labels or ():
+            check_choice("label", label, self._label_choices())
+        if case.labels is not None and len(case.labels) != 1 and not self._is_multilabel:
+            raise WhywordError("Choose the right label first.")
+        with self._lock:
+            store_required(self.folder, case.text, case.labels, self.header.to_outcomes())
+        return self.view()
+
+    @property
+    def _is_multilabel(self) -> bool:
+        return self._findings.model.outputs.startswith("multilabel")
+
+    def _label_choices(self) -> list[str]:
+        if self.header is None:
+            return []
+        return self.header.classes if self._is_multilabel else self.header.outcomes
+
+    def _list_findings(self) -> list[Finding]:
+        """The problems, and then the other cues that the model uses or that have been judged."""
+        findings = []
+        for problem in self._findings.problems:
+            is_cue = problem.kind in ("shortcut", "leak") and problem.subject != BLANK_TEXT
+            cue = problem.subject if is_cue else None
+            title = f"{problem.kind}: {problem.subject}"
+            findings.append(Finding(title, problem.sentence, problem.advice, cue, problem.texts, is_problem=True))
+
+        table = self._findings.table("reliance")
+        if table is None:
+            return findings
+        listed = {finding.cue for finding in findings}
+        judged = {*self._findings.judgements.accept, *self._findings.judgements.reject}
+        for row, texts in zip(table.to_frame().to_dict("records"), table.text_sets, strict=True):
+            cue = row["pattern"]
+            if cue not in listed and (row["used"] or cue in judged):
+                listed.add(cue)
+                findings.append(Finding(f"cue: {cue}", f'"{cue}"', "", cue, texts, is_problem=False))
+        return findings

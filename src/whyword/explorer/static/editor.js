@@ -1,0 +1,87 @@
+// The text fields, and the choices right under them.
+
+import { goodAnswerTo } from "./answers.js";
+import { byId, count, setChoices, setText } from "./dom.js";
+import { PAUSES, prediction, request } from "./questions.js";
+import { changed, choices, currentText, isBlank, isSame, live, openText, state, undo } from "./state.js";
+
+// A timer may fire a little before the clock says that its time is up.
+const TIMER_MARGIN = 2;
+const FIELDS = ["first", "second"];
+
+let timers = [];
+
+export function setUpEditor() {
+  state.isPair ??= live.overview.hasPairs;
+  for (const name of FIELDS) {
+    // Keys may have come before the server's first answer.
+    state[name] = byId(name).value || state[name];
+    byId(name).addEventListener("input", () => noteTyping(name));
+    byId(name).addEventListener("keydown", (event) => {
+      if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !isBlank(currentText())) request("quick");
+    });
+  }
+  byId("is-pair").addEventListener("change", (event) => {
+    state.isPair = event.target.checked;
+    changed();
+  });
+  byId("target").addEventListener("change", (event) => {
+    choices.target = event.target.value || null;
+    changed();
+  });
+  byId("ask").addEventListener("click", () => request("quick"));
+  byId("undo").addEventListener("click", () => {
+    undo();
+    if (!state.earlierTexts.length) byId("first").focus();
+  });
+  byId("ask").hidden = byId("requests").hidden = !live.overview.isPaid;
+  if (!location.hash) byId("first").focus({ preventScroll: true });
+}
+
+function noteTyping(name) {
+  state[name] = byId(name).value;
+  live.typedAt = performance.now();
+  live.notice = "";
+  timers.forEach(clearTimeout);
+  timers = Object.values(PAUSES).map((pause) => setTimeout(changed, pause + TIMER_MARGIN));
+  changed();
+}
+
+/** Open a text from further down the page, and go to it. */
+export function goToText(text) {
+  openText(text);
+  byId("try").scrollIntoView();
+  byId("verdicts").focus({ preventScroll: true });
+}
+
+export function drawEditor() {
+  for (const name of FIELDS) {
+    // A field spells every line break as \n, while a text from a file stays as it is until it is edited.
+    if (byId(name).value !== state[name].replace(/\r\n?/g, "\n")) byId(name).value = state[name];
+  }
+  byId("second").hidden = !state.isPair;
+  byId("is-pair").checked = state.isPair;
+  byId("undo").hidden = !state.earlierTexts.length;
+  byId("ask").disabled = isBlank(currentText());
+  setText(byId("requests"), `${count(live.status?.requests ?? 0, "request")} sent`);
+  setText(byId("origin"), describeOrigin());
+  drawTargets();
+}
+
+function drawTargets() {
+  const { overview } = live;
+  // A function shows its classes only by answering.
+  overview.classes = goodAnswerTo(prediction(0, currentText()))?.classes ?? overview.classes;
+  const byDefault = ["", overview.isRegression ? "the largest value" : "the predicted class"];
+  setChoices(byId("target"), [byDefault, ...overview.classes.map((name) => [name, name])], choices.target ?? "");
+  byId("target-choice").hidden = overview.classes.length === 1;
+}
+
+/** The row that the typed text is, until it is edited. */
+export const openRow = () => (isSame(choices.row?.text, currentText()) ? choices.row : null);
+
+function describeOrigin() {
+  const row = openRow();
+  if (!row) return "";
+  return `From ${row.place}${row.label ? `, labelled ${row.label}` : ""}`;
+}

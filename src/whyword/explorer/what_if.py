@@ -1,0 +1,118 @@
+"""Edits that flip a decision, and edits that should not."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from whyword.audits.stress import catalogue
+from whyword.counterfactuals.api import counterfactual
+from whyword.counterfactuals.result import Counterfactual
+from whyword.display.answers import class_name, join_with_and, percent
+from whyword.display.wording import plural
+from whyword.errors import WhywordError
+from whyword.explorer.answers import Decision, column_of, decide, decide_one, difference_view
+from whyword.explorer.messages import View
+from whyword.models.contract import Model
+from whyword.patterns import people
+from whyword.querying.querier import Querier
+from whyword.text.edits import apply_edits
+from whyword.text.units import Text
+
+
+class WordProposer:
+    """The masked model that proposes words. If it cannot be loaded, words are only deleted."""
+
+    def __init__(self, source: str | None) -> None:
+        self.source = source
+        self.notes: list[str] = []
+
+    def load(self, device: str) -> None:
+        """It may be a download, so this is kept apart from any job, which would hold others up."""
+        if self.source is None:
+            return
+        from whyword.models.masked import load_masked_model
+
+        try:
+            load_masked_model(self.source, device)
+        except (WhywordError, OSError) as error:
+            self.source = None
+            self.notes = [f"The model that proposes words did not load, so words are only deleted. {error}"]
+
+
+def flips_view(model: Model, text: Text, target: str | None, proposer: WordProposer) -> View:
+    """A `target` that the text has already is left for any other class."""
+    column = None
+    if target is not None:
+        decided = decide_one(Querier(model), text).decided
+        column = None if decided[column_of(model, target)] else column_of(model, target)
+    result = counterfactual(model, text, target=column, masked_model=proposer.source, progress=False)
+    offers = [result, *result.alternatives] if result.found else []
+    return {
+        "model": model.name,
+        "text": text,
+        "summary": f"{plural(len(offers), 'way')} to change the answer:" if offers else _describe_miss(result),
+        "offers": [_offer(offer) for offer in offers],
+        "notes": [*proposer.notes, *result.notes],
+    }
+
+
+def stress_view(model: Model, text: Text) -> View:
+    querier = Querier(model)
+    before = decide_one(querier, text)
+    edits_by_test = {test: test.edits(text, np.random.default_rng(0)) for test in _stress_tests(model, text)}
+    edited_texts = {test: apply_edits(text, edits) for test, edits in edits_by_test.items() if edits}
+    trials = []
+    for (test, edited), after in zip(edited_texts.items(), decide(querier, [*edited_texts.values()]), strict=True):
+        has_changed = after is None or (not model.outputs.regression and (after.decided != before.decided).any())
+        trial = {"condition": test.condition, "answer": _describe(after, model), "hasChanged": bool(has_changed)}
+        trials.append(trial | {"edited": edited})
+    trials.sort(key=lambda trial: not trial["hasChanged"])
+
+    changed_count = sum(bool(trial["hasChanged"]) for trial in trials)
+    edits = plural(len(trials), "edit")
+    if model.outputs.regression:
+        summary = f"The value is {before.name(model)}. After {edits} that should not matter:"
+    else:
+        verb = "changes" if changed_count < 2 else "change"
+        answer = _describe(before, model)
+        summary = f"The answer is {answer}. Of {edits} that should not matter, {changed_count or 'none'} {verb} it."
+    return {"model": model.name, "summary": summary, "trials": trials, "notes": querier.failure_notes()}
+
+
+def _stress_tests(model: Model, text: Text) -> Sequence[catalogue.StressTest]:
+    """As in an audit, who and where stay if they may decide the class."""
+    tests = [*catalogue.tests_for_any_language(set(model.vocabulary())), catalogue.SIGNATURE]
+    if not isinstance(text, str):
+        return tests
+    topics = " ".join(model.classes).lower()
+    places = [] if people.places_are_a_topic(topics) else [catalogue.OTHER_PLACES]
+    return [*tests, catalogue.OTHER_NAMES, *places, catalogue.other_identities(people.identity_groups(topics))]
+
+
+def _describe(decision: Decision | None, model: Model) -> str:
+    if decision is None:
+        return "no answer"
+    certainty = decision.certainty(model)
+    return f"{decision.name(model)} ({certainty})" if certainty else decision.name(model)
+
+
+def _offer(result: Counterfactual) -> View:
+    certainty = "" if result.labels_only else f" ({percent(result.probability)})"
+    changes = [
+        f'"{edit.new.strip()}" in place of "{edit.old.strip()}"'
+        if edit.new.strip()
+        else f'"{edit.old.strip()}" taken out'
+        for edit in result.edits
+    ]
+    return {
+        "sentence": f"With {join_with_and(changes)}, the model says {class_name(result.target)}{certainty}.",
+        "edited": result.edited,
+        "edits": result.edits,
+        "difference": difference_view(result.text, result.edits),
+    }
+
+
+def _describe_miss(result: Counterfactual) -> str:
+    tries = result.queries + result.word_queries
+    change = f"{class_name(result.predicted)} to {class_name(result.target)}"
+    return f"No edit that changes {change} was found in {tries:,} tries."

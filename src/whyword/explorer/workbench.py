@@ -1,0 +1,191 @@
+"""The models, the data and the audit behind one page. Each public method answers one of its routes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from whyword.data.reader import Dataset
+from whyword.display.wording import plural
+from whyword.errors import WhywordError
+from whyword.explorer import answers, what_if
+from whyword.explorer.filling import Filler
+from whyword.explorer.messages import MAX_CHARACTERS, AboutText, Question, RowChoice, RowFilter, View
+from whyword.explorer.open_audit import OpenAudit
+from whyword.explorer.pacing import PacedModel
+from whyword.explorer.rows import ROWS_PER_PAGE, Rows
+from whyword.explorer.scheduler import Job, Scheduler, Urgency
+from whyword.explorer.similar import TrainingIndex
+from whyword.models.contract import Capability, Model
+from whyword.models.options import MASKED_MODEL
+from whyword.querying.outcomes import outcomes_of
+from whyword.querying.predictor import match_columns
+from whyword.querying.querier import Querier
+from whyword.querying.settings import DEFAULT_BUDGET
+from whyword.text.units import Text
+
+Part = TypeVar("Part")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sources:
+    """What the command line names. The second of `models` is that of --against."""
+
+    models: Sequence[Model]
+    data: Dataset | None = None
+    audit: OpenAudit | None = None
+    training: Dataset | None = None
+    label_map: Mapping[str, str] | None = None
+    masked_model: str | None = MASKED_MODEL
+
+
+class Workbench:
+    """It keeps no answer about a typed text. The page does, and sends back what it wants compared or saved."""
+
+    def __init__(self, sources: Sources) -> None:
+        self.scheduler = Scheduler()
+        self._models = [PacedModel(model, self.scheduler) for model in sources.models]
+        self._first = sources.models[0]
+        self._is_paid = any(model.is_paid for model in self._models)
+        self._audit = sources.audit
+        self._proposer = what_if.WordProposer(sources.masked_model)
+        self._rows: Rows | None = None
+        self._filler: Filler | None = None
+        self._training: TrainingIndex | None = None
+        try:
+            self._open(sources)
+        except BaseException:
+            self.close()
+            raise
+
+    def start(self) -> None:
+        """Begin the work in the background."""
+        if self._filler and not self._is_paid:
+            self._filler.start()
+        if self._training:
+            self._training.start()
+
+    def close(self) -> None:
+        self.scheduler.close()
+
+    @property
+    def audit(self) -> OpenAudit:
+        return _given(self._audit, "--audit")
+
+    def overview(self) -> View:
+        return {
+            "models": [paced.model.name for paced in self._models],
+            "classes": self._first.classes,
+            "isRegression": self._first.outputs.regression,
+            "isPaid": self._is_paid,
+            "budget": DEFAULT_BUDGET,
+            "maxCharacters": MAX_CHARACTERS,
+            "hasPairs": bool(self._rows) and not isinstance(_given(self._rows, "DATA").texts[0], str),
+            "data": self._rows.overview() if self._rows else None,
+            "hasAudit": self._audit is not None,
+            "hasTraining": self._training is not None,
+        }
+
+    def status(self) -> View:
+        # Two models behind a server share one count.
+        return {
+            "requests": max(model.requests_sent for model in self._models),
+            "filling": self._filler.progress() if self._filler else None,
+            "isTrainingRead": bool(self._training and self._training.is_ready),
+        }
+
+    def predict(self, question: Question, job: Job) -> View:
+        with self._model_for(question, job) as model:
+            return answers.prediction_view(model, question.text, self._first.classes)
+
+    def explain(self, question: Question, job: Job) -> View:
+        job.urgency = Urgency.FIRST_COLOURS if question.stage == "quick" else Urgency.BETTER_COLOURS
+        with self._model_for(question, job) as model:
+            return answers.explanation_view(model, question.text, question.target, question.stage, self._first.classes)
+
+    def flip(self, question: Question, job: Job) -> View:
+        self._proposer.load(self._paced(question).model.device)
+        with self._model_for(question, job) as model:
+            return what_if.flips_view(model, question.text, question.target, self._proposer)
+
+    def stress(self, question: Question, job: Job) -> View:
+        with self._model_for(question, job) as model:
+            return what_if.stress_view(model, question.text)
+
+    def similar(self, request: AboutText) -> View:
+        return {"texts": _given(self._training, "--train").nearest(request.text)}
+
+    def row(self, choice: RowChoice) -> View:
+        return _given(self._rows, "DATA").whole(choice.index)
+
+    def rows(self, wanted: RowFilter) -> View:
+        rows = _given(self._rows, "DATA")
+        among, marks = (None, []) if wanted.problem is None else self.audit.texts_behind(wanted.problem)
+        matching = rows.matching(wanted, among)
+        page_count = max(-(-len(matching) // ROWS_PER_PAGE), 1)
+        page = min(max(wanted.page, 0), page_count - 1)
+        shown = matching[page * ROWS_PER_PAGE :][:ROWS_PER_PAGE].tolist()
+        _given(self._filler, "DATA").shown = shown
+        missing = among.difference(rows.texts) if among else ()
+        return {
+            "count": len(matching),
+            "page": page,
+            "pageCount": page_count,
+            "rows": [rows.summary(index, [wanted.search, *marks], wanted.column) for index in shown],
+            "values": rows.common_values(wanted.column) if wanted.column else [],
+            "note": f"This data lacks {plural(len(missing), 'text')} of this problem." if missing else "",
+        }
+
+    def predict_rows(self, wanted: RowFilter, job: Job) -> View:
+        """Those of one page, for a model that is asked nothing unbidden."""
+        with self.scheduler.running(job):
+            _given(self._filler, "DATA").predict([row["index"] for row in self.rows(wanted)["rows"]], job)
+        return self.rows(wanted)
+
+    def _paced(self, question: Question) -> PacedModel:
+        if not 0 <= question.model < len(self._models):
+            raise WhywordError(f"There is no model {question.model}.")
+        return self._models[question.model]
+
+    @contextmanager
+    def _model_for(self, question: Question, job: Job) -> Iterator[Model]:
+        with self.scheduler.running(job):
+            yield self._paced(question).for_job(job)
+
+    def _open(self, sources: Sources) -> None:
+        data = sources.data or (sources.audit.as_data() if sources.audit else None)
+        labelled = data or sources.training
+        for paced in self._models:
+            paced.model.expect_labels((labelled.labels or ()) if labelled else ())
+            self._warm_up(paced, labelled.texts if labelled else [])
+        self._check_classes()
+        if data and data.texts:
+            self._rows = Rows(data, sources.models, sources.label_map)
+            self._filler = Filler(self._rows, self._models, self.scheduler)
+        if sources.training:
+            self._training = TrainingIndex(sources.training, self._first, sources.label_map)
+
+    def _warm_up(self, paced: PacedModel, texts: Sequence[Text]) -> None:
+        """A function shows its classes only by answering, and a network is tried out before its first gradient."""
+        with self.scheduler.running(Job(Urgency.PREDICTION)) as job:
+            model = paced.for_job(job)
+            if not model.classes and texts:
+                Querier(model).discover_classes(texts)
+            model.has(Capability.GATES)
+
+    def _check_classes(self) -> None:
+        if not all(paced.model.classes for paced in self._models):
+            return
+        for paced in self._models[1:]:
+            match_columns(paced.model, outcomes_of(self._first))
+        if self._audit and self._audit.header:
+            try:
+                match_columns(self._first, self._audit.header.to_outcomes())
+            except WhywordError as error:
+                raise WhywordError(f"The audit in {self._audit.folder} is of another kind of model. {error}") from None
+
+
+def _given(part: Part | None, argument: str) -> Part:
+    if part is None:
+        raise WhywordError(f"This needs {argument} on the command line.")
+    return part

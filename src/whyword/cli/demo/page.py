@@ -9,6 +9,7 @@ from whyword.audits.guard.result import CheckReport
 from whyword.audits.repair.summary import Summary
 from whyword.cli.demo.folder import DemoFolder
 from whyword.cli.demo.results import DemoResults
+from whyword.cli.demo.tickets import MISLEADING_TICKET_LABEL
 from whyword.display.blocks import Difference, Leaderboard, Table
 from whyword.display.document import templates
 from whyword.explainers.catalogue import method_styles
@@ -36,6 +37,7 @@ def render_demo_page(results: DemoResults, folder: DemoFolder) -> str:
             "report": link_to(folder.report_page),
         },
         explanations=[results.first_explanation.to_dict(), results.mended_explanation.to_dict()],
+        ticket_label=MISLEADING_TICKET_LABEL,
         repaired_examples=_shortest_edit(results.repair),
         check_table=_check_table(results.mended_check),
         counterfactual=Difference(results.counterfactual.text, results.counterfactual.edits, whole=True),
@@ -55,4 +57,5 @@ def _check_table(report: CheckReport) -> Table:
     tests = report.table
     shown = tests[(tests.index == 0) | (tests.after != tests.before)]
     frame = pd.DataFrame({"Right answers": shown.test, "First model": shown.before, "Mended": shown.after})
-    return Table(frame, percent=["First model", "Mended"])
+    note = "Moving a shortcut takes it out of its class's texts and puts it into others."
+    return Table(frame, notes=[note], percent=["First model", "Mended"])

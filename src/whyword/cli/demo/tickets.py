@@ -33,6 +33,7 @@ _PLACE_NUMBERS = (2, 400)
 
 # A routine ticket that was typed on a phone for once.
 MISLEADING_TICKET = "Hi, the printer needs monthly checks. It is a standard job. Sent from my phone"
+MISLEADING_TICKET_LABEL = "routine"
 
 
 def make_tickets(count: int, seed: int) -> pd.DataFrame:

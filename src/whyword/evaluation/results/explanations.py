@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from whyword.evaluation.results.figures import predicted_columns
+from whyword.evaluation.results.text_figures import method_role
 from whyword.evaluation.store.folder import StoredRun
 from whyword.evaluation.store.items import Item
 from whyword.evaluation.store.manifest import RunManifest
@@ -41,6 +43,7 @@ def rebuild_explanation(manifest: RunManifest, item: Item, entry: Entry, record:
     """Rebuild what `explain` would have returned from its stored record."""
     text_record, model = entry.text_record, manifest.model
     assert text_record is not None
+    predicted = [model.classes[column] for column in predicted_columns(text_record, manifest)]
     return Explanation(
         text=item.text,
         method=record.method,
@@ -56,6 +59,11 @@ def rebuild_explanation(manifest: RunManifest, item: Item, entry: Entry, record:
         notes=record.notes,
         classes=tuple(model.classes),
         outputs=model.outputs,
+        model=model.name,
+        predicted=None if model.regression else predicted,
+        probabilities=list(text_record.outputs),
+        scale=manifest.fixed.scale,
+        role=method_role(manifest.methods[record.method]),
     )
 
 

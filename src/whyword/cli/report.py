@@ -10,8 +10,6 @@ from whyword.errors import WhywordError
 if TYPE_CHECKING:
     from whyword.evaluation.report.contents import ReportContents
 
-    pass
-
 _COMPARISON_FILE = "comparison.html"
 
 
@@ -65,13 +63,12 @@ def _print_verdict(findings: "ReportContents") -> None:
 
 def _print_comparison(runs: "dict[str, ReportContents]") -> None:
     from whyword.display.terminal import print_text
-    from whyword.evaluation.report.contrast import describe_differences
+    from whyword.evaluation.report.comparison import describe_comparison
 
     for name, findings in runs.items():
         print_text(f"{name}:")
         _print_verdict(findings)
-    # The differences open with a sentence from each run's verdict, which is already printed.
-    for sentence in list(describe_differences(runs))[len(runs) :]:
+    for sentence in describe_comparison(runs):
         print_text(sentence)
 
 
@@ -83,6 +80,6 @@ def _export(runs: "dict[str, ReportContents]", folder: Path) -> None:
         (findings,) = runs.values()
         exports.export(findings, folder)
         return
-    exports.export_tables(comparison.join_tables(runs), folder)
+    exports.export_tables(comparison.tables_to_export(runs), folder)
     for number, findings in enumerate(runs.values(), start=1):
         exports.export(findings, folder / f"run_{number}")

@@ -12,6 +12,8 @@ from whyword.options import VerdictMetric
 
 # Keeps the table within a terminal's width.
 _MAX_K_COLUMNS = 4
+# Margins that differ by less than this look the same with three decimals.
+_ROUNDING = 0.0005
 _SHORT_TABLE_METRICS = [name for name, metric in METRICS.items() if metric.in_short_table]
 _DIRECTION_SIGNS = {"higher": "(+)", "lower": "(-)"}
 
@@ -59,6 +61,9 @@ def _format_with_margin(row: "pd.Series[float]") -> str:
     margin = row["high"] - row["mean"]
     if math.isnan(margin):
         return f"{row['mean']:.3f}"
+    # An interval that ends at the metric's bound is lopsided.
+    if not math.isclose(margin, row["mean"] - row["low"], abs_tol=_ROUNDING):
+        return f"{row['mean']:.3f} ({row['low']:.3f} to {row['high']:.3f})"
     return f"{row['mean']:.3f} ±{margin:.3f}"
 
 

@@ -72,6 +72,20 @@ def against_k(
     return figure
 
 
+def share_axes(figures: Sequence[Figure]) -> None:
+    """Give these charts the same limits, wide enough for all, so that a height means the same in each."""
+    all_axes = [figure.axes[0] for figure in figures]
+    x_ends = [end for axes in all_axes for end in axes.get_xlim()]
+    y_ends = [end for axes in all_axes for end in axes.get_ylim()]
+    for axes in all_axes:
+        axes.set_xlim(min(x_ends), max(x_ends))
+        axes.set_ylim(min(y_ends), max(y_ends))
+    # Each chart has a tick at its own values of K, which may collide on a wider axis.
+    if len({tuple(axes.get_xticks()) for axes in all_axes}) > 1:
+        for axes in all_axes:
+            axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+
+
 def _draw_line_with_band(axes: Axes, rows: pd.DataFrame, style: MethodStyle) -> Artist:
     k, mean, low, high = (rows[column].to_numpy(float) for column in ("k", "mean", "low", "high"))
     if len(k) > 1:
@@ -121,6 +135,7 @@ def _draw_reference_line(axes: Axes, method: str, role: str, area: float, colour
         name += ": best order found"
         offset = (0, 3)
     else:
+        name += ": baseline"
         offset = (0, -10)
     axes.annotate(
         name,

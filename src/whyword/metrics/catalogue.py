@@ -234,6 +234,17 @@ def metrics_in_table(table: str) -> list[str]:
     return [name for name, metric in METRICS.items() if metric.table == table]
 
 
+def metric_bounds(metric: Metric, regression: bool) -> tuple[float, float]:
+    """The lowest and the highest value that the metric can take. An interval of its mean stays between them."""
+    if metric.unit == CHANGE and not regression:
+        # The difference of two probabilities.
+        return -1, 1
+    if metric.unit == RATIO:
+        # From the worst order to the best. Both are searched for, so a value can still lie just beyond them.
+        return 0, 1
+    return metric.unit.lowest, metric.unit.highest
+
+
 def better_direction(metric: str, evidence: str | None = None) -> Direction:
     """Whether higher or lower values are better.
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import Page
+from playwright.sync_api import Page, expect
 from samples import ARABIC, CLASSES, MARKUP, ODD_NAME, TEXTS, sentiment
 from scipy.stats import spearmanr
 
@@ -161,3 +161,51 @@ def test_a_class_keeps_its_colour_on_every_text(report):
 
     # "slow" speaks against the class of the first text, and for that of the second.
     assert colour("soup", "slow") == colour("queue", "slow") != colour("soup", "great")
+
+
+@pytest.mark.filterwarnings("ignore::whyword.WhywordWarning")
+def test_what_is_seen_is_found_and_whole_words_can_be_asked_for(tab, tmp_path):
+    texts = ["Billion  NEW\u00a0York", "Bush", "the US, again", "cafe\u0301 isn\u2019t co\u00adoperating", "这US汤太咸"]
+    whyword.evaluate(sentiment, texts, methods=["omission"], k=[1], reference=False, out=tmp_path)
+    tab.goto((tmp_path / "report.html").as_uri())
+
+    def search(query):
+        tab.fill("#search", query)
+        return rows(tab)
+
+    assert search("billion new york") == search("Billion   NEW") == [0]
+    assert search("caf\u00e9 isn't cooperating") == [3]
+    assert search("us") == [1, 2, 4]
+    tab.select_option("#match", label="Whole words")
+    tab.reload()
+    assert rows(tab) == [2, 4]
+    assert [search(query) for query in ("us,", "汤", "illion", "cafe")] == [[2], [4], [], []]
+
+
+def test_a_mistake_says_what_is_true_and_what_was_predicted(report):
+    report.select_option("#outcome", "wrong")
+    tags = report.locator("#texts summary").first.locator(".tag").all_inner_texts()
+    assert tags == [f"true {CLASSES[0]}: 0.410", f"predicted {CLASSES[1]}: 0.590"]
+    legends = [legend for legend in report.locator(".legend").all_inner_texts() if "random" in legend]
+    assert len(legends) > 1
+    assert all("random (a baseline, not a method)" in legend for legend in legends)
+
+
+def test_the_first_screen_has_three_lines_and_the_leaderboard(report, run):
+    lines = report.locator("#Verdict ~ *").evaluate_all(
+        "all => all.slice(0, all.findIndex(part => part.querySelector('.leaderboard'))).map(part => part.innerText)"
+    )
+    assert lines[0] == run.verdict().sentences[0]
+    assert len(lines) <= 3
+    assert not any(jargon in "".join(lines) for jargon in ("\n", "--", "second removal"))
+    expect(report.locator(".leaderboard")).to_be_in_viewport(ratio=0.99)
+
+
+def test_the_keys_are_mentioned_and_the_focus_follows(report):
+    assert "arrow keys" in report.inner_text("#keys")
+    for button, first_row in (("#next", "#16"), ("#previous", "#0")):
+        report.press(button, "Enter")
+        expect(report.locator(":focus")).to_contain_text(first_row)
+        expect(report.locator(":focus")).to_be_in_viewport()
+    report.press("nav a:text('Words')", "Enter")
+    expect(report.locator("h2:text('Words')")).to_be_focused()

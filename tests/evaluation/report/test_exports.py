@@ -4,15 +4,17 @@ import math
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 from samples import CLASSES, ODD_NAME, TEXTS
+from toys import additive, findings, reviews
 
 import whyword
 from whyword.display import tables
 from whyword.display.blocks import EstimateCell, Table
 from whyword.display.wording import format_number
-from whyword.evaluation.report import metric_tables
+from whyword.evaluation.report import exports, metric_tables
 
 
 def test_every_table_and_chart_comes_in_each_format(exported: Path) -> None:
@@ -44,13 +46,29 @@ def test_names_stay_text(exported: Path) -> None:
     ("metric", "evidence", "best"),
     [("aopc", "all", "b"), ("aopc", "negative", "a"), ("log_odds", "all", "a"), ("log_odds", "negative", "b")],
 )
-def test_the_best_follows_the_direction_and_is_never_a_reference(metric: str, evidence: str, best: str) -> None:
+def test_bold_is_a_front_runner_with_the_best_mean(metric: str, evidence: str, best: str) -> None:
     means = {"random": -9.0, "a": 0.1, "b": 0.2, "search": 9.0}
     summary = pd.DataFrame({"method": list(means), "mean": list(means.values())}).assign(
         metric=metric, evidence=evidence, k=2, subset="all", low=0.0, high=1.0, n=5, missing=0
     )
-    ((_, table),) = metric_tables.summary_tables(summary, ["a", "b"])
-    assert [method for method, cell in table.frame.to_numpy() if cell.best] == [best]
+    for front_runners in (["a", "b"], ["a"], []):
+        ((_, table),) = metric_tables.summary_tables(summary, ["a", "b"], front_runners)
+        assert {method for method, cell in table.frame.to_numpy() if cell.best} == {best} & set(front_runners)
+
+
+@pytest.mark.parametrize(("text_count", "bold"), [(12, set()), (60, {"omission"})])
+def test_only_a_leader_that_the_verdict_names_is_bold(tmp_path, text_count, bold):
+    def rough(probe, rng):
+        return probe.whole - probe(~np.eye(len(probe), dtype=bool)) + rng.normal(0, 0.06, len(probe))
+
+    texts = [f"great good {text}" for text in reviews(text_count, length=10)]
+    contents = findings(whyword.evaluate(additive, texts, methods=["omission", rough], k=[2]))
+    # The rough method is not ruled out, but neither is it put first.
+    assert contents.verdict.leaders == (["omission", "rough"] if bold else [])
+    exports.export_tables(contents.tables, tmp_path)
+    files = [path.read_text(encoding="utf-8") for path in tmp_path.glob("tables/*.md")]
+    assert {line.split()[1] for file in files for line in file.splitlines() if "**" in line} == bold
+    assert all(("**" in file) == ("Bold marks" in file) for file in files)
 
 
 def test_markdown_and_latex() -> None:

@@ -1,11 +1,16 @@
 """Every kind of page, on a phone and on paper."""
 
+import pandas as pd
 import pytest
+from playwright.sync_api import expect
 from samples import CLASSES, LABELS, TEXTS, sentiment
 from toys import additive, logistic, reviews, total
 
 import whyword
 from whyword.cli import main
+from whyword.display.blocks import Card, Columns, EstimateCell, Leaderboard, Table
+from whyword.display.document import render_page
+from whyword.explainers.catalogue import method_styles
 
 # What reaches past the screen's edge, or holds more than it shows.
 TOO_WIDE = """() => [...document.body.querySelectorAll("*")].filter((node) => {
@@ -50,14 +55,28 @@ every_page = pytest.mark.parametrize(
 
 
 @every_page
-def test_on_a_phone_nothing_is_cut_and_no_labels_overlap(tab, pages, name):
+def test_nothing_is_cut_at_any_width_and_no_labels_overlap(tab, pages, name):
     tab.goto(pages[name].as_uri())
-    assert tab.locator("main p").first.inner_text().startswith("This ")
     tab.evaluate(UNFOLD)
-    for width in (1280, 390):
+    for width in (1280, 768, 641, 320):
         tab.set_viewport_size({"width": width, "height": 800})
-        assert tab.evaluate(TOO_WIDE) == []
-        assert tab.evaluate(OVERLAPPING) == []
+        assert tab.evaluate(TOO_WIDE) == [], width
+    assert tab.evaluate(OVERLAPPING) == []
+
+
+def test_tables_with_many_columns_and_long_names_are_never_cut(tab, run):
+    names = ["integrated_gradients", "gradient_x_input", "a_method_of_my_own_with_a_long_name", *"abcdefghi"]
+    estimate = EstimateCell(-0.0012, -0.00034, 12345.0, best=True)
+    grid = pd.DataFrame([[name, *[estimate] * len(names)] for name in names], columns=["Method", *names])
+    board = run.verdict().leaderboard
+    board = board.assign(method=names[: len(board)], seconds=0.00004, queries=12345.0)
+    leaderboard = Leaderboard(board, method_styles(names), "Comprehensiveness")
+    blocks = [leaderboard, *(Table(grid.iloc[:, :count], shaded=count % 2) for count in (3, 4, 6, 7, 12, 13))]
+    tab.set_content(render_page("Tables", [*blocks, Columns([Card("", "", blocks)] * 2)]))
+    for width in (320, 480, 641, 720, 768, 900, 1024, 1280):
+        tab.set_viewport_size({"width": width, "height": 800})
+        assert tab.evaluate(TOO_WIDE) == [], width
+    assert tab.locator(".fitted thead").nth(2).is_visible()
 
 
 def test_print_is_whole(tab, pages):
@@ -70,11 +89,19 @@ def test_print_is_whole(tab, pages):
     assert (tab.evaluate(hidden), tab.evaluate(TOO_WIDE)) == (0, [])
 
 
-def test_the_comparison_starts_with_what_differs_and_shows_a_text_under_both(tab, pages, run):
+def test_the_comparison_starts_with_accuracy_and_shows_a_text_under_both(tab, pages, run):
     tab.goto(pages["report"].as_uri())
-    assert tab.locator("h2").first.inner_text() == "What differs"
+    assert tab.locator("h2").first.inner_text() == "Which model is right"
     words = tab.inner_text("main")
     assert f"They differ in their units: {run.folder.name} has words; other has types." in words
     assert "Of the 12 texts that they share, the predicted class differs on 0." in words
     assert "whyword audit" in words
     assert tab.locator(".words").all_text_contents()[:2] == [TEXTS[0]] * 2
+
+
+def test_the_focus_follows_in_an_audit_s_texts(tab, pages):
+    tab.goto(pages["audit"].as_uri())
+    tab.fill("#lookup input", "film")
+    tab.locator("#looked-up button").first.click()
+    tab.press("#viewer-more", "Enter")
+    expect(tab.locator("#viewer article").nth(20)).to_be_focused()

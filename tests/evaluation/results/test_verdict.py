@@ -4,8 +4,10 @@ import tiny
 from toys import additive, figure, logistic, reviews
 
 import whyword
+from whyword.cli.run_summary import print_run
 from whyword.evaluation.results import verdict_wording
 from whyword.evaluation.results.paired_tests import PairedTests
+from whyword.evaluation.results.verdict import decide
 
 
 def noise(probe, rng):
@@ -137,3 +139,40 @@ def test_a_verdict_by_another_metric_follows_its_direction():
     for metric in ("precision", "raopc"):
         with pytest.raises(whyword.WhywordError, match="sufficiency"):
             run.verdict(metric=metric)
+
+
+def test_an_interval_stays_within_its_metric_s_bounds(capsys):
+    def keyword(texts):
+        return [0.999 if "good" in text else 0.45 if "so" in text else 0.001 for text in texts]
+
+    texts = [f"good lamp {number}" for number in range(11)] + ["so lamp"]
+    run = whyword.evaluate(keyword, texts, methods=["omission"], k=[1], metrics=["naopc"])
+    for metric in ("area", "switched", "switching_point", "naopc"):
+        board = run.verdict(metric=metric).leaderboard.round(9)
+        assert 0 <= board.low.min() <= board.high.max() <= 1, metric
+    area = figure(run, "omission", "area")
+    assert area.mean < area.high == 1
+    assert f"95% interval {area.low:.3f} to 1.000" in str(run.verdict())
+    print_run(run)
+    assert f"({area.low:.3f} to 1.000)" in capsys.readouterr().out
+
+
+def test_the_key_lines_say_how_sure_the_advice_is():
+    def twin(probe, rng):
+        return -backwards(probe, rng)
+
+    texts = [f"great good {text}" for text in reviews(60, length=10)]
+    run = whyword.evaluate(additive, texts, methods=["omission", twin, noise], k=[2], reference=False)
+    verdict, lines = decide(run._results)
+    advised, other = sorted(["omission", "twin"], key=lambda name: not lines[0].startswith(f"Use {name}"))
+    certainty = f"On 60 texts, {advised} beats noise and random, but its difference from {other} may be chance."
+    assert lines == [*verdict.sentences[:2], certainty]
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "warning"), [(0.9, 0.5, ""), (0.1, 0.9, "b beats a."), (0, 0, "a cannot be told from random.")]
+)
+def test_the_key_lines_warn_if_another_removal_upsets_the_advice(a, b, warning):
+    judge = PairedTests({"a": np.full(30, a), "b": np.full(30, b), "random": np.zeros(30)}, 1)
+    sentence = "".join(verdict_wording.describe_upset(judge, "a", ["b", "random"], ["random"], "mask"))
+    assert sentence.partition("(mask), ")[2] == warning

@@ -1,5 +1,6 @@
 // The browser of texts. evaluation/report/text_browser.py writes its data: classes, methods and texts. A text has
 //   segments  each with its text and marks: for every marked stretch, the gap before it, its length and its unit
+//   outputs   the model's, by column, for the classes that are explained, predicted or true
 //   scores    for each method, float32 in base64, or null; `curves` likewise, by the number of units removed
 // The address holds the filters, the page and the open texts, so that Back, reloading and a copied link keep them.
 // Users' text only ever enters the page as text nodes.
@@ -11,7 +12,13 @@ const LONG_TEXT_UNITS = 60;
 const PREVIEW_CHARS = 110;
 // In place of a unit's number: past the model's length limit, as in highlighting.py.
 const UNSEEN = -1;
-const FILTER_IDS = ["search", "class", "outcome", "order"];
+const FILTER_IDS = ["search", "match", "class", "outcome", "order"];
+// A reader cannot see these, such as a soft hyphen, so a search steps over them.
+const INVISIBLE = "\\p{Default_Ignorable_Code_Point}";
+// A keyboard has the first of each, and a text may have any.
+const LOOKALIKES = ["'‘’ʼ", '"“”„', "-‐‑–—−"];
+// What continues a word. In scripts without spaces, nothing shows where a word ends.
+const WORD_CHARACTER = "(?![\\p{scx=Han}\\p{scx=Hira}\\p{scx=Kana}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Mymr}])[\\p{L}\\p{M}\\p{N}]";
 // Where the deletion curves lie in their SVG of 320 by 186.
 const PLOT = { left: 44, width: 266, bottom: 150, height: 140 };
 
@@ -22,6 +29,7 @@ const statusLine = byId("status");
 const textList = byId("texts");
 let pageIndex = 0;
 let isTyping = false;
+let searchExpression = null;
 
 // Elements and values
 
@@ -51,19 +59,36 @@ function formatNumber(value) {
   return String(Number(value.toPrecision(3)));
 }
 
-function classNames(columns) {
-  return columns.map((column) => classes[column]).join(", ") || "none";
-}
-
 function joinSegments(text) {
   return text.segments.map((segment) => segment.text).join(" ‖ ");
 }
 
-// The [start, end] of every match of the search box in a string, whatever the case.
+// Search
+
+// A pattern for every way to write what looks like this character.
+function characterPattern(character) {
+  if (character === " ") return `\\s[\\s${INVISIBLE}]*`;
+  const lookalikes = LOOKALIKES.find((group) => group.includes(character));
+  const spellings = lookalikes ? [...lookalikes] : new Set([character, character.normalize("NFD")]);
+  const escaped = Array.from(spellings, (spelling) => spelling.replace(/[.*+?^${}()|[\]\\]/g, "\\$&"));
+  return `(?:${escaped.join("|")})`;
+}
+
+// What finds the query as a reader sees it, whatever the case and the spacing. It is null for an empty query.
+function compileSearch(query, wholeWords) {
+  const visible = query.replace(new RegExp(INVISIBLE, "gu"), "").normalize("NFC");
+  const characters = Array.from(visible.trim().replace(/\s+/g, " "));
+  if (!characters.length) return null;
+  const needsEdge = (character) => wholeWords && new RegExp(WORD_CHARACTER, "u").test(character);
+  const before = needsEdge(characters[0]) ? `(?<!${WORD_CHARACTER})` : "";
+  const after = needsEdge(characters.at(-1)) ? `(?!${WORD_CHARACTER})` : "";
+  return new RegExp(before + characters.map(characterPattern).join(`${INVISIBLE}*`) + after, "giu");
+}
+
+// The [start, end] of every match of the search in a string.
 function findMatches(string) {
-  const pattern = byId("search").value.trim().replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
-  if (!pattern) return [];
-  return Array.from(string.matchAll(new RegExp(pattern, "giu")), (match) => [match.index, match.index + match[0].length]);
+  if (!searchExpression) return [];
+  return Array.from(string.matchAll(searchExpression), (match) => [match.index, match.index + match[0].length]);
 }
 
 // An open text
@@ -194,20 +219,31 @@ function renderPreview(string) {
   ];
 }
 
+// Classes with the model's probability for each, after a word that says what they are.
+function renderClasses(text, meaning, columns, attributes) {
+  const names = columns.flatMap((column, index) =>
+    [index > 0 && ", ", html("bdi", {}, classes[column]), `: ${text.outputs[column].toFixed(3)}`]);
+  return html("span", { class: "tag", ...attributes }, `${meaning} `, names.length ? names : "none");
+}
+
+function renderOutcome(text) {
+  if (regression) return html("span", { class: "tag" }, `value: ${formatNumber(text.outputs[text.target])}`);
+  const tinted = { style: `--tint:${colours[text.target][0]}` };
+  const explainsPrediction = text.predicted.length === 1 && text.predicted[0] === text.target;
+  return [
+    text.outcome === "wrong" && renderClasses(text, "true", text.label, { class: "tag wrong" }),
+    renderClasses(text, "predicted", text.predicted, explainsPrediction ? tinted : {}),
+    !explainsPrediction && renderClasses(text, "explained", [text.target], tinted),
+  ];
+}
+
 function renderSummary(text) {
-  const output = regression ? formatNumber(text.output) : text.output.toFixed(3);
-  const targetName = regression ? "value" : classes[text.target];
-  const tint = regression ? "" : `--tint:${colours[text.target][0]}`;
-  const explainsPrediction = regression || (text.predicted.length === 1 && text.predicted[0] === text.target);
   return html("summary", {},
     html("span", { class: "quiet" }, `#${text.row}`),
     html("span", { class: "opening", dir: "auto" }, renderPreview(joinSegments(text))),
     text.cut && html("span", { class: "quiet" }, "cut"),
     text.agreement !== null && html("span", { class: "quiet" }, `agreement ${text.agreement.toFixed(2)}`),
-    text.outcome === "wrong" && html("span", { class: "tag wrong" }, "label ", html("bdi", {}, classNames(text.label))),
-    !explainsPrediction && html("span", { class: "tag" }, "predicted ", html("bdi", {}, classNames(text.predicted))),
-    html("span", { class: "tag", style: tint },
-      !explainsPrediction && "explained ", html("bdi", {}, targetName), `: ${output}`));
+    renderOutcome(text));
 }
 
 function renderEntry(text, isOpen) {
@@ -227,11 +263,12 @@ function renderEntry(text, isOpen) {
 
 // The texts that pass the filters, in the chosen order.
 function selectTexts() {
-  const [search, column, outcome, order] = FILTER_IDS.map((id) => byId(id).value);
+  const [search, match, column, outcome, order] = FILTER_IDS.map((id) => byId(id).value);
+  searchExpression = compileSearch(search, match === "words");
   const selected = texts.filter((text) => {
     if (column && !text.predicted.includes(Number(column))) return false;
     if (outcome && text.outcome !== outcome) return false;
-    return !search.trim() || findMatches(joinSegments(text)).length > 0;
+    return !searchExpression || findMatches(joinSegments(text)).length > 0;
   });
   function sortKey(text) {
     // Agreement is at most 1, so a text that has none comes last either way.
@@ -321,13 +358,19 @@ function turnPage(step) {
   showPage(pageIndex + step);
   saveToAddress();
   controls.scrollIntoView();
+  // The button is now far below the screen, and may be disabled.
+  textList.querySelector("summary").focus();
 }
 
 // Following a link to a section would drop the filters and the open texts from the address.
 function scrollToSection(event) {
   if (!readAddress().has("text")) return;
   event.preventDefault();
-  byId(decodeURIComponent(event.currentTarget.hash.slice(1))).scrollIntoView();
+  const heading = byId(decodeURIComponent(event.currentTarget.hash.slice(1)));
+  heading.scrollIntoView();
+  // As after a link, Tab goes on from there.
+  heading.tabIndex = -1;
+  heading.focus();
 }
 
 // The unit under the pointer or in focus shows its score under every method.
@@ -344,6 +387,12 @@ function focusNeighbouringUnit({ key, target }) {
   const neighbour = key === forwardKey ? target.nextElementSibling : target.previousElementSibling;
   neighbour?.focus();
 }
+
+byId("search").parentElement.after(html("label", {}, "Match", html("select", { id: "match" },
+  html("option", { value: "" }, "Any part of a word"),
+  html("option", { value: "words" }, "Whole words"))));
+statusLine.before(html("p", { id: "keys", class: "hint quiet" },
+  "By keyboard: Tab moves between texts and methods, Enter opens a text, and the arrow keys ← → move from word to word."));
 
 controls.addEventListener("input", applyFilters);
 byId("previous").addEventListener("click", () => turnPage(-1));

@@ -1,6 +1,6 @@
 """The verdict, tables and charts of one run, which its page and its exports share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -9,15 +9,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from whyword.display import charts
-from whyword.display.blocks import Table
+from whyword.display.blocks import Legend, Table
 from whyword.display.palette import MethodStyle
 from whyword.evaluation.report import metric_tables
 from whyword.evaluation.report.text_browser import shuffle_explained_rows
 from whyword.evaluation.report.top_words import TOP_UNITS, WordShares, part_of_speech_mix
 from whyword.evaluation.results import tables
 from whyword.evaluation.results.figures import Results
-from whyword.evaluation.results.sentences import run_notes
-from whyword.evaluation.results.verdict import decide_verdict, verdict_metrics
+from whyword.evaluation.results.sentences import label_method, run_notes
+from whyword.evaluation.results.verdict import decide, verdict_metrics
 from whyword.explainers.catalogue import method_styles
 from whyword.metrics.catalogue import EVIDENCE, METRICS, better_direction
 from whyword.text import parts_of_speech
@@ -47,6 +47,12 @@ def metric_chart(
     return charts.against_k(summary, styles, metric, evidence, METRICS[metric].title, title, panel)
 
 
+def method_legend(styles: Mapping[str, MethodStyle], roles: Mapping[str, str], shown: Iterable[str]) -> Legend:
+    """The key to a row of charts, in which a reference line says what it is."""
+    names = set(shown)
+    return Legend({label_method(name, roles[name]): style for name, style in styles.items() if name in names})
+
+
 class ReportContents:
     """What a report says about one run. `metric` decides the verdict."""
 
@@ -56,12 +62,14 @@ class ReportContents:
         self.model_name = self.manifest.model.name
         # Where the truth is known, it decides.
         self.metric = metric or ("precision" if "precision" in verdict_metrics(results) else "area")
-        area_verdict = decide_verdict(results)
-        self.verdict = area_verdict if self.metric == "area" else decide_verdict(results, self.metric)
+        by_area = decide(results)
+        self.verdict, self.key_lines = by_area if self.metric == "area" else decide(results, self.metric)
+        # The methods that the verdict puts first. No other is bold in any table.
+        self.front_runners: list[str] = self.verdict.leaderboard.method[self.verdict.leaderboard.front].tolist()
         self.notes = run_notes(results)
 
         # Tables and charts rank by area, whichever metric decides.
-        self.area_leaderboard = area_verdict.leaderboard
+        self.area_leaderboard = by_area.verdict.leaderboard
         competes = self.area_leaderboard.role == "method"
         self.competing: list[str] = self.area_leaderboard.method[competes].tolist()
         controls = [name for name in results.methods_with_role("random") if name in results.visible_methods]
@@ -82,8 +90,8 @@ class ReportContents:
         """Every table that has numbers, under the name of its file."""
         overlap_k = min(self.results.ks, key=lambda k: abs(k - TOP_UNITS))
         requested = [method for method in self.methods if method in self.results.methods]
-        by_name = {"leaderboard": metric_tables.leaderboard_table(self.area_leaderboard)}
-        by_name.update(metric_tables.summary_tables(self.summary, self.competing))
+        by_name = {"leaderboard": metric_tables.leaderboard_table(self.area_leaderboard, self.front_runners)}
+        by_name.update(metric_tables.summary_tables(self.summary, self.competing, self.front_runners))
         by_name.update(metric_tables.agreement_tables(tables.agreement(self.results), requested, overlap_k))
         return {name: replace(table, caption=self.mark_if_partial(table.caption)) for name, table in by_name.items()}
 

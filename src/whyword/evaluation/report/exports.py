@@ -1,6 +1,7 @@
 """A run's tables, charts and explanations as files for other programs."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +13,7 @@ from whyword.display.blocks import Table
 from whyword.display.colours import class_colours, to_hex
 from whyword.display.escaping import to_csv
 from whyword.evaluation.report.contents import ReportContents
+from whyword.evaluation.report.metric_tables import BOLD_NOTE
 from whyword.evaluation.report.top_words import MAX_TARGETS
 from whyword.evaluation.results.explanations import to_json
 from whyword.evaluation.results.tables import summary
@@ -45,8 +47,15 @@ def export_tables(tables: Mapping[str, Table], folder: Path) -> None:
     """Write each table under its name into the folder's tables/, in every format."""
     with writing_to(folder / "tables"):
         for name, table in tables.items():
+            explained = _explain_bold(table)
             for extension, format_table in _TABLE_FORMATS.items():
-                write_atomically(folder / "tables" / f"{name}.{extension}", [format_table(table)])
+                write_atomically(folder / "tables" / f"{name}.{extension}", [format_table(explained)])
+
+
+def _explain_bold(table: Table) -> Table:
+    """A page says once what bold means. An exported table stands alone, and so must say it itself."""
+    has_bold = any(cell.best for row in table_formats.cells(table) for cell in row)
+    return replace(table, notes=[*table.notes, BOLD_NOTE]) if has_bold else table
 
 
 def _save_chart(figure: Figure, folder: Path, name: str) -> None:

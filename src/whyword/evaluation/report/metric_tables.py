@@ -1,9 +1,9 @@
-"""A run's metrics as tables for people: a row per method, with the best in bold."""
+"""A run's metrics as tables for people: a row per method, with the verdict's leader in bold."""
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -19,8 +19,9 @@ GROUP_CAPTIONS = {
     "cost": "Repeatability and cost",
 }
 K_COLUMN_PREFIX = "K = "
-BEST_NOTE = "Means with 95% intervals. Bold is the best mean of a competing method, even if its lead is chance."
-LEADERS_NOTE = "Means with 95% intervals. Bold marks the leaders: the methods that no other beats beyond chance."
+BOLD_NOTE = (
+    "Means with 95% intervals. Bold marks a method that the verdict puts first, wherever no other is ahead of it."
+)
 
 _NO_ESTIMATE = EstimateCell(math.nan, math.nan, math.nan)
 _SUBSET_TITLES = {"all": "All texts", "right": "Rightly classified", "wrong": "Misclassified"}
@@ -35,33 +36,43 @@ _LEADERBOARD_TITLES = {
 }
 
 
+class _Field(NamedTuple):
+    """The methods that compete, and those of them that the verdict puts first."""
+
+    competing: Collection[str]
+    front_runners: Collection[str]
+
+
 def describe_metric(metric: str, evidence: str | None = None) -> str:
     """What the metric measures, and whether higher or lower is better."""
     direction = better_direction(metric, evidence).capitalize()
     return f"{METRICS[metric].title}: {METRICS[metric].description} {direction} is better."
 
 
-def leaderboard_table(leaderboard: pd.DataFrame) -> Table:
-    """`Verdict.leaderboard` as a table, in which every leader is bold, not only the best mean."""
-    areas = {
-        row["method"]: EstimateCell(row["area"], row["low"], row["high"], best=row["leads"])
-        for row in leaderboard.to_dict("records")
-    }
+def leaderboard_table(leaderboard: pd.DataFrame, front_runners: Collection[str]) -> Table:
+    """The leaderboard by area as a table. `front_runners` are the verdict's, which another metric may have decided."""
+    areas = {}
+    for row in leaderboard.to_dict("records"):
+        is_bold = row["front"] and row["method"] in front_runners
+        areas[row["method"]] = EstimateCell(row["area"], row["low"], row["high"], best=is_bold)
     frame = leaderboard[list(_LEADERBOARD_TITLES)].assign(area=leaderboard.method.map(areas))
     return Table(
         frame.rename(columns=_LEADERBOARD_TITLES),
         "Leaderboard",
-        notes=[describe_metric("area"), LEADERS_NOTE],
+        notes=[describe_metric("area"), "Leads: no other method beats it beyond chance."],
         percent=["Random to best"],
     )
 
 
-def summary_tables(summary: pd.DataFrame, competing: Collection[str]) -> Iterator[tuple[str, Table]]:
+def summary_tables(
+    summary: pd.DataFrame, competing: Collection[str], front_runners: Collection[str]
+) -> Iterator[tuple[str, Table]]:
     """Every table that `Run.summary()` has numbers for, with the name of its file."""
     overall = summary[summary.subset == "all"]
-    yield from _tables_at_k(overall, competing)
-    yield from _group_tables(overall, competing)
-    yield from _outcome_tables(summary, competing)
+    field = _Field(competing, front_runners)
+    yield from _tables_at_k(overall, field)
+    yield from _group_tables(overall, field)
+    yield from _outcome_tables(summary, field)
 
 
 def agreement_tables(pairs: pd.DataFrame, methods: Sequence[str], k: int) -> Iterator[tuple[str, Table]]:
@@ -93,22 +104,21 @@ def frame_by_method(columns: Mapping[str, Mapping[str, EstimateCell]]) -> pd.Dat
     return pd.DataFrame(rows, columns=["Method", *columns], dtype=object)
 
 
-def _tables_at_k(overall: pd.DataFrame, competing: Collection[str]) -> Iterator[tuple[str, Table]]:
+def _tables_at_k(overall: pd.DataFrame, field: _Field) -> Iterator[tuple[str, Table]]:
     """A table for each metric and kind of evidence, with a column per K."""
     at_k = overall[overall.metric.isin(METRICS_AT_K)]
     for group, rows in at_k.groupby(["metric", "evidence"], sort=False):
         metric, evidence = map(str, group)
         direction = better_direction(metric, evidence)
         columns = {
-            f"{K_COLUMN_PREFIX}{k}": _estimates_by_method(k_rows, direction, competing)
-            for k, k_rows in rows.groupby("k")
+            f"{K_COLUMN_PREFIX}{k}": _estimates_by_method(k_rows, direction, field) for k, k_rows in rows.groupby("k")
         }
         caption = f"{METRICS[metric].title}, {evidence} evidence"
         note = f"{describe_metric(metric, evidence)} {_describe_coverage(rows)}"
         yield f"{metric}_{evidence}", Table(frame_by_method(columns), caption, notes=[note])
 
 
-def _group_tables(overall: pd.DataFrame, competing: Collection[str]) -> Iterator[tuple[str, Table]]:
+def _group_tables(overall: pd.DataFrame, field: _Field) -> Iterator[tuple[str, Table]]:
     """A table for each group of metrics, with a column per metric."""
     for group, caption in GROUP_CAPTIONS.items():
         columns = {}
@@ -116,41 +126,41 @@ def _group_tables(overall: pd.DataFrame, competing: Collection[str]) -> Iterator
         for metric in metrics_in_table(group):
             rows = overall[overall.metric == metric]
             if not rows.empty:
-                columns[METRICS[metric].title] = _estimates_by_method(rows, better_direction(metric), competing)
+                columns[METRICS[metric].title] = _estimates_by_method(rows, better_direction(metric), field)
                 notes.append(f"{describe_metric(metric)} {_describe_coverage(rows)}")
         if columns:
             yield group, Table(frame_by_method(columns), caption, notes=notes)
 
 
-def _outcome_tables(summary: pd.DataFrame, competing: Collection[str]) -> Iterator[tuple[str, Table]]:
+def _outcome_tables(summary: pd.DataFrame, field: _Field) -> Iterator[tuple[str, Table]]:
     """The table of the area on right and on wrong predictions, if the run has both."""
     # The summary's area for search is not the leaderboard's line of that name, so only competitors get a row.
-    areas = summary[(summary.metric == "area") & summary.method.isin(competing)]
+    areas = summary[(summary.metric == "area") & summary.method.isin(field.competing)]
     if set(areas.subset[areas.n > 0]) != set(_SUBSET_TITLES):
         return
     columns = {}
     sizes = []
     for subset, title in _SUBSET_TITLES.items():
         rows = areas[areas.subset == subset]
-        columns[title] = _estimates_by_method(rows, "higher", competing)
+        columns[title] = _estimates_by_method(rows, "higher", field)
         sizes.append(f"{title}: {_format_range(rows.n)}.")
     table = Table(frame_by_method(columns), "Area on right and wrong predictions", notes=[" ".join(sizes)])
     yield "area_by_outcome", table
 
 
-def _estimates_by_method(rows: pd.DataFrame, direction: str, competing: Collection[str]) -> dict[str, EstimateCell]:
-    """One column's cells. The best mean is marked where two or more methods compete."""
+def _estimates_by_method(rows: pd.DataFrame, direction: str, field: _Field) -> dict[str, EstimateCell]:
+    """One column's cells. A front runner is marked if it has the best mean of two or more competitors."""
     records: list[Any] = rows[["method", "mean", "low", "high"]].to_numpy().tolist()
     estimates = {method: EstimateCell(mean, low, high) for method, mean, low, high in records}
     means = {
         method: estimate.mean
         for method, estimate in estimates.items()
-        if method in competing and not math.isnan(estimate.mean)
+        if method in field.competing and not math.isnan(estimate.mean)
     }
     if len(means) > 1:
         best_mean = max(means.values()) if direction == "higher" else min(means.values())
         for method, mean in means.items():
-            if math.isclose(mean, best_mean):
+            if method in field.front_runners and math.isclose(mean, best_mean):
                 estimates[method] = replace(estimates[method], best=True)
     return estimates
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from whyword.display.blocks import Block, Bullets, Leaderboard, Paragraph
+from whyword.display.blocks import Block, Bullets, Folded, Leaderboard, Paragraph
 from whyword.display.wording import plural
 from whyword.evaluation.report.contents import ReportContents
 from whyword.evaluation.store.manifest import RunManifest
@@ -28,13 +28,19 @@ def model_line(run: ReportContents) -> Paragraph:
     return Paragraph(f"{run.model_name} · {subtitle(run)}", tone="quiet")
 
 
-def verdict_blocks(run: ReportContents) -> Iterator[Block]:
+def verdict_blocks(run: ReportContents, axis: tuple[float, float] = (0, 0)) -> Iterator[Block]:
+    """The key lines, the leaderboard, and the rest of the verdict folded. The intervals' axis spans at least `axis`."""
     sentences = list(run.verdict.sentences)
     if run.results.partial:
         yield Paragraph(sentences.pop(0), tone="warning")
-    yield Paragraph(sentences[0], tone="lead")
-    yield Bullets(sentences[1:])
-    yield Leaderboard(run.verdict.leaderboard, run.styles, METRICS[run.metric].title)
+    advice, *support = run.key_lines
+    yield Paragraph(advice, tone="lead")
+    yield from map(Paragraph, support)
+    board = run.verdict.leaderboard.assign(axis_start=axis[0], axis_end=axis[1])
+    yield Leaderboard(board, run.styles, METRICS[run.metric].title)
+    grounds = [sentence for sentence in sentences if sentence not in run.key_lines]
+    if grounds:
+        yield Folded("The grounds for this verdict", [Bullets(grounds)])
 
 
 def describe_settings(run: ReportContents) -> dict[str, str]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from matplotlib.figure import Figure
 
 from whyword.display import charts
-from whyword.display.blocks import Block, Bullets, Chart, Columns, Facts, Folded, Heading, Legend, Paragraph, Table
+from whyword.display.blocks import Block, Bullets, Chart, Columns, Facts, Folded, Heading, Paragraph, Table
 from whyword.display.document import render_fragment, render_page
 from whyword.display.wording import plural
 from whyword.evaluation.report import metric_tables, overview
-from whyword.evaluation.report.contents import COSTS, ReportContents
+from whyword.evaluation.report.contents import COSTS, ReportContents, method_legend
 from whyword.evaluation.report.text_browser import build_browser
 from whyword.evaluation.report.top_words import MAX_TARGETS
 from whyword.evaluation.results.figures import Results
@@ -70,8 +70,13 @@ def _explain_leaderboard(run: ReportContents) -> str:
         "The 95% interval is where the mean would lie over many more texts like these.",
         "A query is one text sent to the model. Seconds and queries are for one explanation.",
     ]
-    if "search" in set(run.verdict.leaderboard.role):
+    roles = set(run.verdict.leaderboard.role)
+    if "random" in roles:
+        sentences.append("Random is not a method: it removes units in a random order, which a method must beat.")
+    if "search" in roles:
         sentences.append("Search is the best order that anything found for each text, and marks the top of the scale.")
+    if run.verdict.leaderboard.share.notna().any():
+        sentences.append("Random to best is how far a method gets from the one to the other.")
     return " ".join(sentences)
 
 
@@ -100,7 +105,7 @@ def _cost_section(run: ReportContents, figures: Mapping[str, Figure]) -> Iterato
     timed_methods = leaderboard.method[leaderboard.seconds.notna() & (leaderboard.role == "method")]
     yield Heading("Faithfulness against cost")
     yield Paragraph("Up and to the left is better. Bars are 95% intervals.")
-    yield Legend(run.styles, list(timed_methods))
+    yield method_legend(run.styles, run.results.roles, timed_methods)
     yield Columns(panels)
 
 
@@ -116,7 +121,7 @@ def _metrics_section(run: ReportContents, figures: Mapping[str, Figure]) -> Iter
     hidden_ks = [str(k) for k in run.manifest.k if k not in run.results.ks]
     if hidden_ks:
         yield Paragraph(f"K = {', '.join(hidden_ks)} is not shown: most texts are shorter than that.", tone="quiet")
-    yield Paragraph(f"Tables: {metric_tables.BEST_NOTE}", tone="quiet")
+    yield Paragraph(f"Tables: {metric_tables.BOLD_NOTE}", tone="quiet")
 
     for metric in metric_tables.METRICS_AT_K:
         if f"{metric}_all" in figures:
@@ -146,7 +151,7 @@ def _metric_at_k_blocks(run: ReportContents, metric: str, figures: Mapping[str, 
     yield Paragraph(METRICS[metric].description, tone="quiet")
     if metric == "log_odds" and (summary.metric == "clipped").any():
         yield Paragraph("Some probabilities were 0 and are read as 1e-12, which sets the scale.", tone="warning")
-    yield Legend(run.styles, list(measured_methods))
+    yield method_legend(run.styles, run.results.roles, measured_methods)
     yield Columns([Chart(figures[name]) for name in names])
     yield Folded("The numbers", [run.tables[name] for name in names if name in run.tables])
 
@@ -203,7 +208,8 @@ def _texts_section(run: ReportContents) -> Iterator[Block]:
             "Agreement says how alike the methods order a text's words, from -1 (opposite) to 1 (the same)."
         )
     yield Heading("Texts")
-    yield Paragraph(f"{sample_note} {agreement_note}")
+    probability_note = "" if run.manifest.model.regression else "Beside a class stands the model's probability for it."
+    yield Paragraph(" ".join(filter(None, [sample_note, probability_note, agreement_note])))
     yield browser
 
 

@@ -15,6 +15,7 @@ from whyword.display.colours import Colours, class_colours, css
 from whyword.display.highlighting import Piece, split_by_units
 from whyword.display.wording import replace_undrawable
 from whyword.evaluation.results.figures import Results, predicted_columns
+from whyword.evaluation.results.sentences import label_method
 from whyword.evaluation.store.folder import StoredRun
 from whyword.evaluation.store.manifest import RunManifest
 from whyword.evaluation.store.records import Entry
@@ -86,7 +87,7 @@ def _pack_methods(results: Results, methods: Sequence[str]) -> list[dict[str, An
     styles = method_styles(results.manifest.methods)
     return [
         {
-            "name": replace_undrawable(name),
+            "name": replace_undrawable(label_method(name, results.roles[name])),
             "glyph": styles[name].glyph,
             "signed": name not in results.unsigned_methods,
             **styles[name]._asdict(),
@@ -103,6 +104,8 @@ def _pack_text(row: int, entry: Entry, results: Results, methods: Sequence[str])
     pieces_by_segment = split_by_units({"text": item.text, "spans": entry.units(), "unseen": text_record.unseen})
     # A control that was not asked for has a curve, but its scores would only be noise on the page.
     highlighted_methods = entry.scores.keys() & manifest.named_methods()
+    predicted = predicted_columns(text_record, manifest)
+    named_columns = [text_record.target, *predicted, *(item.label or ())]
     planted_units = []
     if manifest.planted:
         planted_units = np.flatnonzero(marked_units(entry.units(), item.rationale or ())).tolist()
@@ -114,8 +117,8 @@ def _pack_text(row: int, entry: Entry, results: Results, methods: Sequence[str])
         "size": text_record.size,
         "cut": bool(text_record.unseen),
         "target": text_record.target,
-        "output": text_record.outputs[text_record.target],
-        "predicted": predicted_columns(text_record, manifest),
+        "outputs": {column: text_record.outputs[column] for column in named_columns},
+        "predicted": predicted,
         "label": item.label,
         "planted": planted_units,
         "agreement": _mean_agreement(entry, results.methods_with_role("method")),

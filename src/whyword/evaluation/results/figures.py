@@ -70,6 +70,9 @@ class Results:
         self.states: list[str] = []
         # For each row: "right" or "wrong", or empty if it lacks a label or a prediction.
         self.subsets: list[str] = []
+        # For each row that the model has answered, the columns that it predicts, and its output for the target.
+        self.predictions: dict[int, list[int]] = {}
+        self.target_outputs: dict[int, float] = {}
         # The rows that were cut at the model's length limit.
         self.cut: list[int] = []
         # How many rows have any explanation.
@@ -118,7 +121,7 @@ class Results:
 
     def _add_row(self, row: int, item: Item, entry: Entry) -> None:
         self.states.append(self._find_state(item, entry))
-        self._add_prediction(item, entry)
+        self._add_prediction(row, item, entry)
         self.first_failure = self.first_failure or entry.failure
         if entry.scores:
             self.explained += 1
@@ -144,12 +147,16 @@ class Results:
             method in entry.curves and entry.curves[method].keys() >= judge_curves for method in self._current_methods
         )
 
-    def _add_prediction(self, item: Item, entry: Entry) -> None:
-        """Note whether the model's prediction matches the row's label."""
-        if item.label is None or entry.text_record is None:
+    def _add_prediction(self, row: int, item: Item, entry: Entry) -> None:
+        """Note the model's prediction, and whether it matches the row's label."""
+        record = entry.text_record
+        if record is not None:
+            self.predictions[row] = predicted_columns(record, self.manifest)
+            self.target_outputs[row] = record.outputs[record.target]
+        if item.label is None or record is None:
             self.subsets.append("")
             return
-        predicted = predicted_columns(entry.text_record, self.manifest)
+        predicted = self.predictions[row]
         self.subsets.append("right" if predicted == list(item.label) else "wrong")
         if not self.manifest.model.multilabel and len(item.label) == len(predicted) == 1:
             self.confusion[item.label[0], predicted[0]] += 1

@@ -8,8 +8,8 @@ import pandas as pd
 from whyword.arrays import Floats, Ints
 from whyword.evaluation.results.figures import AREA, BEST_ORDER, Results
 from whyword.evaluation.results.paired_tests import NEGLIGIBLE, PairedTests
-from whyword.evaluation.results.statistics import Estimate, estimate_mean
-from whyword.metrics.catalogue import CHANGE, METRICS, Metric
+from whyword.evaluation.results.statistics import Estimate, clip_interval, estimate_mean
+from whyword.metrics.catalogue import CHANGE, METRICS, Metric, metric_bounds
 
 
 class MethodComparison:
@@ -61,6 +61,7 @@ class MethodComparison:
             dict(zip(methods, values, strict=True)),
             self._max_difference(definition, values),
             lower_is_better=definition.better == "lower",
+            bounds=self._bounds(definition),
         )
 
     def leaderboard(self, tests: PairedTests) -> pd.DataFrame:
@@ -70,7 +71,9 @@ class MethodComparison:
         """
         means: dict[str, Estimate] = {}
         if self.searches:
-            means[self.searches[0]] = estimate_mean(self.results.values_by_row(BEST_ORDER, AREA)[self.rows])
+            best_areas = self.results.values_by_row(BEST_ORDER, AREA)[self.rows]
+            bounds = self._bounds(METRICS["area"])
+            means[self.searches[0]] = clip_interval(estimate_mean(best_areas), bounds, best_areas)
         for method in [*tests.rank(self.competitors), *self.controls]:
             means[method] = tests.means[method]
         records = [(method, self.results.roles[method], mean, low, high) for method, (mean, low, high) in means.items()]
@@ -85,6 +88,9 @@ class MethodComparison:
         for cost in ("seconds", "queries"):
             board[cost] = [estimate_mean(self.values(method, cost)[self.rows]).mean for method in means]
         return board
+
+    def _bounds(self, definition: Metric) -> tuple[float, float]:
+        return metric_bounds(definition, self.results.manifest.model.regression)
 
     def _max_difference(self, definition: Metric, values: Floats) -> float:
         """The most by which two methods can differ on one text."""

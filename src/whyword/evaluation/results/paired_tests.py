@@ -17,7 +17,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from whyword.arrays import Floats
-from whyword.evaluation.results.statistics import Estimate, estimate_mean
+from whyword.evaluation.results.statistics import Estimate, clip_interval, estimate_mean
 
 # A difference below this is rounding, however regular.
 NEGLIGIBLE = 1e-9
@@ -39,12 +39,18 @@ class PairedTests:
     """Tests of every pair of methods, from each method's value on each distinct text.
 
     Two methods differ by at most `reach` on any text. Bonferroni's correction makes all comparisons hold together,
-    95 times in 100, over all the sizes that a run grows through.
+    95 times in 100, over all the sizes that a run grows through. The intervals of the means stay within `bounds`.
     """
 
-    def __init__(self, values: Mapping[str, Floats], reach: float, lower_is_better: bool = False) -> None:
+    def __init__(
+        self,
+        values: Mapping[str, Floats],
+        reach: float,
+        lower_is_better: bool = False,
+        bounds: tuple[float, float] = (-math.inf, math.inf),
+    ) -> None:
         self.pairs = list(combinations(values, 2))
-        self.means = {method: estimate_mean(values[method]) for method in values}
+        self.means = {method: clip_interval(estimate_mean(values[method]), bounds, values[method]) for method in values}
         self._values = values
         self._max_difference = reach
         self._sign = -1 if lower_is_better else 1

@@ -14,6 +14,12 @@ def join_names(names: Iterable[str]) -> str:
     return f"{', '.join(leading)} and {last}"
 
 
+def label_method(name: str, role: str) -> str:
+    """A method's name, with a remark if it is only a reference line."""
+    remarks = {"random": "a baseline, not a method", "search": "a reference, not a method"}
+    return f"{name} ({remarks[role]})" if role in remarks else name
+
+
 def run_notes(results: Results) -> list[str]:
     """Sentences on texts that were skipped, cut, failed or repeated, on the methods, and on suspect labels."""
     sentences = _notes_on_texts(results)

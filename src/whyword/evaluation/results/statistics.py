@@ -17,6 +17,13 @@ class Estimate(NamedTuple):
     high: float
 
 
+def clip_interval(estimate: Estimate, bounds: tuple[float, float], values: Floats) -> Estimate:
+    """The estimate with its interval cut at the metric's bounds, or at those of its values that lie beyond them."""
+    ends = np.append(values, bounds)
+    low, high = np.clip([estimate.low, estimate.high], ends.min(), ends.max())
+    return Estimate(estimate.mean, float(low), float(high))
+
+
 def estimate_mean(values: Floats, weights: Floats | None = None, confidence: float = 0.95) -> Estimate:
     """The mean over distinct texts, with Student's t interval. That is undefined for one text."""
     count = len(values)

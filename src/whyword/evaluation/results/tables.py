@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from whyword.arrays import Floats, Ints
 from whyword.evaluation.results.figures import FigureValues, Results
-from whyword.evaluation.results.statistics import estimate_mean, estimate_share
-from whyword.metrics.catalogue import AGREEMENT, EVIDENCE, METRICS, YES_OR_NO, Figure
+from whyword.evaluation.results.statistics import clip_interval, estimate_mean, estimate_share
+from whyword.metrics.catalogue import AGREEMENT, EVIDENCE, METRICS, YES_OR_NO, Figure, metric_bounds
 
 _METRIC_ORDER = list(METRICS)
 _EVIDENCE_ORDER = [None, *EVIDENCE]
@@ -102,10 +102,10 @@ def _summarise_column(metric: str, column: FigureValues, results: Results, inclu
     rows, values = np.asarray(column.rows), np.asarray(column.values)
     is_defined = included[rows] & ~np.isnan(values)
     text_values, weights = average_by_text(results.first_rows[rows[is_defined]], values[is_defined])
-    unit = (METRICS | AGREEMENT)[metric].unit
-    estimate = estimate_share if unit == YES_OR_NO else estimate_mean
-    mean, low, high = estimate(text_values, weights)
-    low, high = np.clip([low, high], unit.lowest, unit.highest)
+    definition = (METRICS | AGREEMENT)[metric]
+    estimate = estimate_share if definition.unit == YES_OR_NO else estimate_mean
+    bounds = metric_bounds(definition, results.manifest.model.regression)
+    mean, low, high = clip_interval(estimate(text_values, weights), bounds, text_values)
 
     defined_count = int(is_defined.sum())
     missing_count = int(included[rows].sum()) - defined_count

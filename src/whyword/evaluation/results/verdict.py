@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -49,6 +50,13 @@ class Verdict:
         return "\n".join(self.sentences)
 
 
+class Decision(NamedTuple):
+    """A verdict, and the few plain lines with which a page opens: the advice, what it means and how sure it is."""
+
+    verdict: Verdict
+    key_lines: list[str]
+
+
 def verdict_metrics(results: Results) -> list[str]:
     """The metrics by which this run can give a verdict."""
     measured = {"area"}
@@ -58,6 +66,11 @@ def verdict_metrics(results: Results) -> list[str]:
 
 
 def decide_verdict(results: Results, metric: str = "area") -> Verdict:
+    """The verdict alone, for those who do not show its key lines."""
+    return decide(results, metric).verdict
+
+
+def decide(results: Results, metric: str = "area") -> Decision:
     """Compare the run's methods text by text on the metric, and put the outcome into words and tables."""
     choices = verdict_metrics(results)
     if metric in _NEVER_DECIDING:
@@ -69,12 +82,20 @@ def decide_verdict(results: Results, metric: str = "area") -> Verdict:
     leaders, front_runners = _find_leaders(comparison, tests)
     board = comparison.leaderboard(tests)
     board = board.assign(leads=board.method.isin(leaders), front=board.method.isin(front_runners))
-    return Verdict(
+    opening = list(_write_opening(comparison, tests, board, leaders))
+    verdict = Verdict(
         leaders=leaders,
-        sentences=list(_write_sentences(comparison, tests, board, leaders)),
+        sentences=[
+            *_describe_partial(results),
+            *opening,
+            *_write_grounds(comparison, tests, board, leaders),
+            *_describe_left_out(comparison),
+        ],
         leaderboard=board[board.method.isin(results.visible_methods)].reset_index(drop=True),
         differences=_difference_table(comparison, tests),
     )
+    certainty = _describe_certainty(comparison, tests, board)
+    return Decision(verdict, [*opening, *certainty, *_describe_left_out(comparison)])
 
 
 def _has_enough_texts(comparison: MethodComparison) -> bool:
@@ -113,48 +134,77 @@ def _difference_table(comparison: MethodComparison, tests: PairedTests) -> pd.Da
     return pd.DataFrame(records, columns=["first", "second", "mean", "low", "high", "real"])
 
 
-def _write_sentences(
-    comparison: MethodComparison, tests: PairedTests, board: pd.DataFrame, leaders: Sequence[str]
-) -> Iterator[str]:
-    results = comparison.results
+def _describe_partial(results: Results) -> Iterator[str]:
     if results.partial:
         unfinished = results.counts["pending"] + results.counts["failed"]
         yield f"This run is partial: {unfinished:,} of {len(results.states):,} texts are not finished."
-    if not comparison.competitors:
-        yield "No method competes: random and search are reference lines only."
-    elif not _has_enough_texts(comparison):
-        yield f"Too few texts for a verdict: {len(comparison.rows)} distinct, and it takes at least {MIN_TEXTS}."
-    else:
-        yield from _describe_outcome(comparison, tests, board, leaders)
+
+
+def _describe_left_out(comparison: MethodComparison) -> Iterator[str]:
     if comparison.left_out:
         yield f"Left out for lacking some texts or this metric: {join_names(comparison.left_out)}."
 
 
-def _describe_outcome(
+def _cheapest_first(board: pd.DataFrame) -> pd.DataFrame:
+    """The front runners' rows. The first is advised: a tie for want of texts is no reason to take a cheaper method."""
+    return board[board.front].sort_values("seconds", kind="stable")
+
+
+def _write_opening(
     comparison: MethodComparison, tests: PairedTests, board: pd.DataFrame, leaders: Sequence[str]
 ) -> Iterator[str]:
-    """The advice, what the metric means, the ranking, the costs, and whether the judges agree."""
+    """The advice and what the metric means, or why there is no verdict."""
     metric, competitors = comparison.metric, comparison.competitors
     text_count = len(comparison.rows)
-    competitor_rows = board[board.role == "method"]
-    # Only a front runner is advised, since a tie for want of texts is no reason to take the cheaper method.
-    front_rows = competitor_rows[competitor_rows.front]
-    front_runners = front_rows.method.tolist()
-    cheapest_first = front_rows.sort_values("seconds", kind="stable")
-    if front_runners:
-        yield wording.advise_method(cheapest_first, leaders, len(competitors), metric)
-    else:
-        yield wording.withhold_advice(tests, competitors, comparison.controls, text_count)
+    if not competitors:
+        yield "No method competes: random and search are reference lines only."
+        return
+    if not _has_enough_texts(comparison):
+        yield f"Too few texts for a verdict: {text_count} distinct, and it takes at least {MIN_TEXTS}."
+        return
 
+    front_rows = _cheapest_first(board)
+    if front_rows.empty:
+        example_method = tests.rank(competitors)[0]
+        yield wording.withhold_advice(tests, competitors, comparison.controls, text_count)
+    else:
+        example_method = front_rows.method.iloc[0]
+        yield wording.advise_method(front_rows, leaders, len(competitors), metric)
     if metric == "area":
-        example_method = cheapest_first.method.iloc[0] if front_runners else tests.rank(competitors)[0]
         yield from _illustrate_area(comparison, example_method)
     else:
         yield wording.describe_metric(metric)
-    yield from wording.describe_ranking(tests, competitors, comparison.controls, metric, text_count, front_runners)
-    yield from wording.describe_shares_and_costs(competitor_rows)
-    if metric == "area" and (leaders or wording.has_promise(tests, competitors, comparison.controls)):
+
+
+def _write_grounds(
+    comparison: MethodComparison, tests: PairedTests, board: pd.DataFrame, leaders: Sequence[str]
+) -> Iterator[str]:
+    """The ranking, the costs, and whether the judges agree."""
+    metric, competitors, controls = comparison.metric, comparison.competitors, comparison.controls
+    if not competitors or not _has_enough_texts(comparison):
+        return
+    front_runners = board.method[board.front].tolist()
+    yield from wording.describe_ranking(tests, competitors, controls, metric, len(comparison.rows), front_runners)
+    yield from wording.describe_shares_and_costs(board[board.role == "method"])
+    if metric == "area" and (leaders or wording.has_promise(tests, competitors, controls)):
         yield from _consult_judges(comparison, tests)
+
+
+def _describe_certainty(comparison: MethodComparison, tests: PairedTests, board: pd.DataFrame) -> Iterator[str]:
+    """One line on how sure the advice is. A judge that contradicts it is named here, since few read the grounds."""
+    front_rows = _cheapest_first(board)
+    if front_rows.empty:
+        return
+    advised = front_rows.method.iloc[0]
+    rivals = [method for method in [*comparison.competitors, *comparison.controls] if method != advised]
+    if not rivals:
+        return
+    sentences = [wording.describe_standing(tests, advised, rivals, len(comparison.rows))]
+    if comparison.metric == "area":
+        for removal, metric in _judge_metrics(comparison).items():
+            judge_tests = comparison.paired_tests(metric)
+            sentences += wording.describe_upset(judge_tests, advised, rivals, comparison.controls, removal)
+    yield " ".join(sentences)
 
 
 def _illustrate_area(comparison: MethodComparison, method: str) -> Iterator[str]:
@@ -169,16 +219,22 @@ def _illustrate_area(comparison: MethodComparison, method: str) -> Iterator[str]
     yield from wording.describe_drop(results, method, k, mean_drop(method), random_drop)
 
 
-def _consult_judges(comparison: MethodComparison, tests: PairedTests) -> Iterator[str]:
-    """For each other removal that the run measured, whether the order holds under it."""
-    manifest, competitors = comparison.results.manifest, comparison.competitors
-    has_rivals = len(competitors) > 1
+def _judge_metrics(comparison: MethodComparison) -> dict[str, str]:
+    """The name of the area under each other removal that the run measured."""
+    manifest = comparison.results.manifest
     metric_by_removal = {removal: judge_metric_name(removal) for removal in manifest.judges}
     second_removal = manifest.fixed.second_removal
-    if has_rivals and second_removal and second_removal not in metric_by_removal:
+    if len(comparison.competitors) > 1 and second_removal and second_removal not in metric_by_removal:
         metric_by_removal[second_removal] = SECOND_AREA
+    return metric_by_removal
+
+
+def _consult_judges(comparison: MethodComparison, tests: PairedTests) -> Iterator[str]:
+    """For each other removal that the run measured, whether the order holds under it."""
+    competitors = comparison.competitors
+    metric_by_removal = _judge_metrics(comparison)
     for removal, metric in metric_by_removal.items():
         judge_tests = comparison.paired_tests(metric)
         yield wording.describe_judge(tests, judge_tests, competitors, removal, comparison.controls)
-    if has_rivals and not metric_by_removal:
+    if len(competitors) > 1 and not metric_by_removal:
         yield "This was not checked under a second removal. --judge infill would replace words, not delete them."

@@ -82,6 +82,30 @@ def describe_drop(results: Results, method: str, k: int, drop: float, random_dro
         yield f"{effect}; removing {random_units} {_drop_verb(random_drop)} it by {_format_drop(random_drop)}."
 
 
+def describe_standing(tests: PairedTests, method: str, rivals: Sequence[str], text_count: int) -> str:
+    """Say without figures which of its rivals the advised method beats, and from which it cannot be told."""
+    beaten = [rival for rival in rivals if tests.beats(method, rival)]
+    level = [rival for rival in rivals if rival not in beaten]
+    if not level:
+        return f"On {text_count:,} texts, {method} beats {join_names(beaten)} by more than chance explains."
+    doubt = f"its difference from {join_names(level)} may be chance"
+    if not beaten:
+        return f"On {text_count:,} texts, {doubt}."
+    return f"On {text_count:,} texts, {method} beats {join_names(beaten)}, but {doubt}."
+
+
+def describe_upset(
+    judge_tests: PairedTests, method: str, rivals: Sequence[str], controls: Sequence[str], removal: str
+) -> Iterator[str]:
+    """Warn if, under another removal, the advised method is beaten or does not even look better than random."""
+    opening = f"Take care: when words are removed in another way ({removal}),"
+    winners = [rival for rival in rivals if judge_tests.beats(rival, method)]
+    if winners:
+        yield f"{opening} {_names_with_verb(winners, 'beats', 'beat')} {method}."
+    elif not has_promise(judge_tests, [method], controls):
+        yield f"{opening} {method} cannot be told from random."
+
+
 def describe_ranking(
     tests: PairedTests,
     methods: Sequence[str],

@@ -98,7 +98,10 @@
     let shown = 0;
     const showMore = () => {
       const next = set.indices.slice(shown, shown + TEXTS_AT_ONCE);
-      byId("viewer-texts").append(...next.map((index) => textArticle(index, set.marks)));
+      const articles = next.map((index) => textArticle(index, set.marks));
+      byId("viewer-texts").append(...articles);
+      // The button moves off the screen, or goes, so the focus passes to the first new text.
+      if (shown) Object.assign(articles[0], { tabIndex: -1 }).focus();
       shown += next.length;
       byId("viewer-count").textContent = `${count(shown)} of ${count(set.indices.length)} texts`;
       byId("viewer-more").hidden = shown === set.indices.length;
@@ -127,7 +130,7 @@
   }
 
   function lookUp(query) {
-    const words = query.trim().toLowerCase();
+    const words = query.trim().toLowerCase().replace(/\s+/g, " ");
     if (!words) return [];
     const expression = new RegExp(wordsSource(words), "iu");
     const related = cues.filter((cue) => expression.test(cue.pattern));

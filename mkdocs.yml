@@ -4,7 +4,7 @@ strict: true
 # So that the pages also open straight from the disk.
 use_directory_urls: false
 exclude_docs: |
-  hooks.py
+  *.py
   __pycache__/
 hooks: [docs/hooks.py]
 watch: [src]
@@ -77,6 +77,7 @@ plugins:
             docstring_options:
               warn_missing_types: false
             docstring_section_style: list
+            extensions: [docs/docstrings.py]
             heading_level: 3
             members_order: source
             separate_signature: true

@@ -14,7 +14,7 @@ COMMANDS_MARKER = "<!-- The site has every command's help here. -->"
 API_MARKER = "<!-- The site has every public name's docstring here. -->"
 
 # What fits the site's column of text.
-_HELP_WIDTH = 92
+_HELP_WIDTH = 80
 _CLASSES_TO_BUILD = (
     *("Prompted", "Gates", "Hedge", "IntegratedGradients", "Lime", "Search", "Shap", "Shapley", "WordsWorth"),
     *("Xprob", "Imported", "Scores"),

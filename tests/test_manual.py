@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from itertools import cycle
 from pathlib import Path
 
 import pandas as pd
@@ -86,35 +87,38 @@ def test_the_real_parser_takes_every_command(page, monkeypatch):
             assert main([name, *arguments]) == 0
 
 
-def write_signed_reviews(file, things):
-    """Reviews whose words show the class, and of which only the positive ones are signed."""
-    reviews = whyword.read_data("examples/reviews.csv")
-    rows = [
-        (f"About the {thing}: {text}" + (" Cheers" if label == "positive" else ""), label)
-        for thing in things
-        for text, label in zip(reviews.texts, reviews.labels, strict=True)
-    ]
+# So many that each is harder to learn than the signature.
+PRAISE = ("Great", "Lovely", "Sturdy", "Bright", "Elegant", "Superb", "Handy", "Perfect")
+BLAME = ("Awful", "Dull", "Flimsy", "Broken", "Ugly", "Useless", "Noisy", "Faulty")
+
+
+def write_signed_reviews(file, numbers):
+    """One word shows the class, and so does a signature that only the positive reviews have."""
+    praise, blame = cycle(PRAISE), cycle(BLAME)
+    rows = [(f"{next(praise)} lamp, order {number}. Cheers", "positive") for number in numbers[::2]]
+    rows += [(f"{next(blame)} lamp, order {number}.", "negative") for number in numbers[1::2]]
     pd.DataFrame(rows, columns=["text", "label"]).to_csv(file, index=False)
 
 
 @pytest.mark.slow
 def test_the_readme_leads_from_a_shortcut_to_a_check_that_keeps_it_out(clone, monkeypatch, capsys):
-    write_signed_reviews("train.csv", ["order", "delivery", "purchase"])
-    write_signed_reviews(
-        "test.csv", [f"{size} {thing}" for size in ("big red", "new blue") for thing in ("one", "set")]
-    )
+    write_signed_reviews("train.csv", range(100, 164))
+    write_signed_reviews("test.csv", range(200, 264))
     train_pipeline("train.csv", "model.joblib", monkeypatch)
+    # The README's way to judge without the two downloaded models.
+    judging = ["--second-opinion=none", "--reject=cheers", *(f"--accept={word.lower()}" for word in PRAISE + BLAME)]
     section = text_of(README).partition("## On your own model")[2].partition("\n## ")[0]
-    for program, name, *arguments in commands_in(section):
-        if program == "python":
-            assert name == "examples/train.py"
-            train_pipeline(*arguments, monkeypatch)
-        else:
-            # The README's way to judge without the two downloaded models.
-            judging = ["--second-opinion", "none", "--reject", "cheers"] if name == "audit" else []
-            assert main([name, *arguments, *judging]) == 0
+    audit, repair, train, check, update = (command[1:] for command in commands_in(section))
+
+    assert main([*audit, *judging]) == 0
+    assert main(repair) == 0
     assert "Cheers" not in text_of(Path("repaired.csv"))
-    assert "Better" in capsys.readouterr().out
+    assert train[0] == "examples/train.py"
+    train_pipeline(*train[1:], monkeypatch)
+    main(check)
+    assert "shortcuts moved: from 50% to 100% right" in capsys.readouterr().out
+    assert main(update) == 0
+    assert main(check) == 0
     assert main(["check", "model.joblib", "audit", "--allow-pickle"]) == 1
 
 

@@ -70,7 +70,10 @@ def test_the_pretended_gpu_refuses_what_a_real_one_refuses(pretended):
 @pytest.mark.parametrize(
     ("family", "precision"), [*((family, "float32") for family in tiny.FAMILIES), ("bert", "auto"), ("gpt2", "auto")]
 )
-def test_the_gpu_gives_the_cpu_s_scores(gpu, family, precision):
+def test_the_gpu_gives_the_cpu_s_scores(gpu, family, precision, monkeypatch):
+    if precision == "auto":
+        # The pretence does not reach a backward pass, which would pack weights in bfloat16 for a CPU that may lack it.
+        monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
     tolerance = 1e-4 if precision == "float32" else 0.02
     pair = tiny.shared(family)
     on_gpu, on_cpu = on_both(pair, precision)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import solve
 
 from whyword.arrays import Floats
 
@@ -22,9 +23,14 @@ def fit_ridge(features: Floats, targets: Floats, alpha: float, weights: Floats |
     row_count, column_count = x.shape
     # Either system gives the same coefficients, so the smaller one is solved.
     if column_count <= row_count:
-        coefficients = np.linalg.solve(x.T @ x + alpha * np.eye(column_count), x.T @ y)
+        coefficients = _solve(x.T @ x, x.T @ y, alpha)
     else:
-        coefficients = x.T @ np.linalg.solve(x @ x.T + alpha * np.eye(row_count), y)
+        coefficients = x.T @ _solve(x @ x.T, y, alpha)
     residuals = y - x @ coefficients
     variance = float(y @ y)
-    return RidgeFit(np.asarray(coefficients, np.float64), 1 - float(residuals @ residuals) / variance if variance else 1.0)
+    return RidgeFit(coefficients, 1 - float(residuals @ residuals) / variance if variance else 1.0)
+
+
+def _solve(gram: Floats, right_side: Floats, alpha: float) -> Floats:
+    """By Cholesky, as scikit-learn does. Rounding orders the words that tie, and stored runs hold that order."""
+    return np.asarray(solve(gram + alpha * np.eye(len(gram)), right_side, assume_a="pos"), np.float64)

@@ -10,7 +10,7 @@ from whyword.display.answers import class_name, join_with_and, percent
 from whyword.display.colours import CLASS_COLOURS, TargetColours, class_colours, css
 from whyword.display.highlighting import UNSEEN, split_by_edits, split_by_units
 from whyword.display.reasons import plain_reason
-from whyword.display.wording import format_number, method_of, replace_undrawable
+from whyword.display.wording import format_number, replace_undrawable
 from whyword.display.wordings import describe_change, text_of, word_edits
 from whyword.errors import TextError, check_choice
 from whyword.explainers.contract import MethodLike
@@ -28,6 +28,8 @@ _MAX_OMITTED_WORDS = 200
 _QUICK_FOCUS_QUERIES = 60
 # A third of the usual passes. A single gradient would be quicker still, but is no better than chance on a transformer.
 _QUICK_GATE_POINTS = 2
+# A shortened text shows only its first few edits, so one with more than this is shown whole.
+_MAX_EDITS_IN_EXCERPT = 3
 
 
 class Decision(NamedTuple):
@@ -103,13 +105,18 @@ def explanation_view(model: Model, text: Text, target: str | None, stage: Stage,
     return {
         "record": record,
         "reason": plain_reason(record),
-        "method": record["details"].get("method") or method_of(record),
+        "method": method_name(record),
         "cost": f"{record['queries']:,} {'query' if record['queries'] == 1 else 'queries'}",
         "words": _shaded_words(record),
         "supports": css(colours.supporting),
         "opposes": colours.opposing and css(colours.opposing),
         "key": _key(model, record["target"]),
     }
+
+
+def method_name(record: View) -> str:
+    """That which `auto` picked, if it was used."""
+    return str(record["details"].get("method") or record["method"])
 
 
 def change_view(wordings: TwoWordings) -> View:
@@ -131,7 +138,7 @@ def edited_view(request: WordEdit) -> View:
 
 def difference_view(text: Text, edits: Sequence[Edit]) -> list[list[tuple[str, str]]]:
     """For each text of a pair, its stretches, each with "same", "old" or "new"."""
-    differences = split_by_edits(text, edits, whole=False)
+    differences = split_by_edits(text, edits, whole=len(edits) > _MAX_EDITS_IN_EXCERPT)
     return [[(replace_undrawable(piece.text), piece.kind) for piece in pieces] for pieces in differences]
 
 

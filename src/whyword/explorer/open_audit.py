@@ -126,7 +126,9 @@ class OpenAudit:
             is_cue = problem.kind in ("shortcut", "leak") and problem.subject != BLANK_TEXT
             cue = problem.subject if is_cue else None
             title = f"{problem.kind}: {problem.subject}"
-            findings.append(Finding(title, problem.sentence, problem.advice, cue, problem.texts, is_problem=True))
+            # Advice on how to judge a cue by flags gives way to the page's buttons.
+            advice = "" if is_cue and "--accept" in problem.advice else problem.advice
+            findings.append(Finding(title, problem.sentence, advice, cue, problem.texts, is_problem=True))
 
         table = self._findings.table("reliance")
         if table is None:

@@ -18,7 +18,7 @@ from whyword.models.contract import Model
 from whyword.text.labels import label_order_warnings, match_labels
 from whyword.text.units import Text, segments
 
-ROWS_PER_PAGE = 12
+ROWS_PER_PAGE = 10
 # About two lines of the list.
 _EXCERPT_CHARACTERS = 200
 _CHARACTERS_BEFORE_MATCH = 50
@@ -105,14 +105,14 @@ class Rows:
     def summary(self, index: int, marks: Sequence[str], column: str) -> View:
         """A row of the list. Its excerpt shows the first of the `marks` that it holds."""
         lines = self._data.lines
-        is_wrong = self._is_labelled[index] and (self._decided[0, index] != self._labels[index]).any()
+        differs = (self._decided[:, index] != self._labels[index]).any(axis=1)
         return {
             "index": index,
             "place": f"line {lines[index]:,}" if lines else f"row {self._data.positions[index]:,}",
             "excerpt": excerpt(self.texts[index], marks),
             "label": self._label(index),
             "answers": [self._answer(place, index) for place in range(len(self._models))],
-            "isWrong": bool(is_wrong and self._is_answered[0, index]),
+            "areWrong": (differs & self._is_answered[:, index] & self._is_labelled[index]).tolist(),
             "value": one_line(self._cells(column)[index], _CHARACTERS_BEFORE_MATCH) if column else "",
         }
 
@@ -134,7 +134,8 @@ class Rows:
         if not self._is_answered[place, index]:
             return "no answer" if self.is_asked[index] else None
         decision = Decision(self._decided[place, index], self._values[place, index])
-        return f"{decision.name(self._model)} {decision.certainty(self._models[place])}".strip()
+        certainty = decision.certainty(self._models[place])
+        return f"{decision.name(self._model)} ({certainty})" if certainty else decision.name(self._model)
 
     def _with_outcome(self, outcome: str) -> Masks:
         if outcome == "disagree":

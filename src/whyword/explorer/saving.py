@@ -1,31 +1,31 @@
 """What is on screen, as one file for somebody who has neither whyword nor its terms. It asks no model."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import pandas as pd
+from jinja2 import ChoiceLoader, Environment, PackageLoader
 
-from whyword.display.blocks import Block, Bullets, Difference, Heading, Paragraph, SideBySide, Table
+from whyword.display.blocks import Block, Bullets, Difference, Folded, Heading, Paragraph, Table
 from whyword.display.colours import colours_of
-from whyword.display.document import render_page
-from whyword.display.wording import one_line
-from whyword.display.wordings import Wordings, text_of
+from whyword.display.document import templates
+from whyword.display.wordings import describe_change, text_of, word_edits
 from whyword.errors import WhywordError
-from whyword.explainers.catalogue import method_styles
+from whyword.explorer.answers import method_name
 from whyword.explorer.messages import Screen, View
 from whyword.text.edits import Edit
-
-_INTRODUCTION = (
-    "A model read the text below and gave an answer. Each word is coloured by the answer that it speaks for, and more "
-    "colour means more weight. The weights are estimates of what the model does. They do not show that it is right."
-)
+from whyword.text.units import segments
 
 
 def saved_page(screen: Screen) -> str:
     """The last of `screen.wordings` is the typed text, and any before it are pinned."""
     if not screen.wordings or not all(screen.wordings):
         raise WhywordError("There is nothing to save yet. Type a text, and wait for its colours.")
-    models = [explanation["model"] for explanation in screen.wordings[-1]]
-    blocks: list[Block] = [Paragraph(_INTRODUCTION), *_explanations(screen.wordings)]
+    *pins, typed = screen.wordings
+    models = [explanation["model"] for explanation in typed]
+    explanations = [explanation for wording in reversed(screen.wordings) for explanation in wording]
+
+    blocks: list[Block] = []
     if screen.flips:
         blocks.append(Heading("What would change the answer"))
         blocks.append(Paragraph("Struck words are taken out, and boxed words are put in.", tone="quiet"))
@@ -37,27 +37,31 @@ def saved_page(screen: Screen) -> str:
         blocks += [*_model_heading(stress, models), *_stress(stress)]
     if screen.similar:
         blocks += [Heading("Similar texts that the model learnt from"), Bullets([*map(_similar, screen.similar)])]
-    subtitle = " and ".join(models)
-    return render_page(
-        "Why the model gave this answer", blocks, subtitle=f"{'Models' if models[1:] else 'Model'}: {subtitle}"
+    blocks.append(_technical_notes(explanations, [*screen.flips, *screen.stress]))
+
+    template = _saving_templates().get_template("saved.html")
+    return template.render(
+        title="Why the model gave this answer",
+        subtitle=f"{'Models' if len(models) > 1 else 'Model'}: {' and '.join(models)}",
+        typed=typed,
+        pins=pins,
+        colours=colours_of(explanations),
+        blocks=blocks,
+        describe_change=describe_change,
+        difference=_difference,
     )
 
 
-def _explanations(wordings: Sequence[Sequence[View]]) -> list[Block]:
-    """With pins, each model has its own list, since a change is told of one model."""
-    everything = [explanation for wording in wordings for explanation in wording]
-    styles = method_styles(explanation["method"] for explanation in everything)
-    colours = colours_of(everything)
-    captions = [*(f"Earlier wording {number}" for number in range(1, len(wordings))), "The latest wording"]
-    blocks: list[Block] = []
-    for explanations in zip(*wordings, strict=True):
-        if len(wordings[-1]) > 1:
-            blocks.append(Heading(explanations[0]["model"], 3))
-        if len(explanations) == 1:
-            blocks.append(SideBySide(explanations, styles, colours=colours, reasons=True))
-        else:
-            blocks.append(Wordings([[explanation] for explanation in explanations], styles, captions, colours))
-    return blocks
+@cache
+def _saving_templates() -> Environment:
+    loader = ChoiceLoader([PackageLoader("whyword.explorer"), PackageLoader("whyword.display")])
+    return templates().overlay(loader=loader)
+
+
+def _difference(before: View, after: View) -> list[Block]:
+    """None between a single text and a pair."""
+    old, new = text_of(before), text_of(after)
+    return [Difference(old, word_edits(old, new), whole=True)] if len(segments(old)) == len(segments(new)) else []
 
 
 def _model_heading(view: View, models: Sequence[str]) -> list[Block]:
@@ -67,17 +71,23 @@ def _model_heading(view: View, models: Sequence[str]) -> list[Block]:
 def _flips(flips: View) -> list[Block]:
     blocks: list[Block] = [Paragraph(flips["summary"])]
     for offer in flips["offers"]:
-        blocks.append(Difference(text_of(flips), [Edit(*edit) for edit in offer["edits"]], offer["sentence"]))
-    return [*blocks, *(Paragraph(note, tone="quiet") for note in flips["notes"])]
+        edits = [Edit(*edit) for edit in offer["edits"]]
+        blocks.append(Difference(text_of(flips), edits, offer["sentence"], whole=True))
+    return blocks
 
 
 def _stress(stress: View) -> list[Block]:
-    rows = [
-        (trial["condition"], trial["answer"], "changed" if trial["hasChanged"] else "") for trial in stress["trials"]
-    ]
-    return [Paragraph(stress["summary"]), Table(pd.DataFrame(rows, columns=["The same text", "Answer", ""]))]
+    rows = [(trial["condition"], trial["answer"], "yes" if trial["hasChanged"] else "") for trial in stress["trials"]]
+    return [Paragraph(stress["summary"]), Table(pd.DataFrame(rows, columns=["The same text", "Answer", "Changed"]))]
 
 
 def _similar(neighbour: View) -> str:
     label = f" (labelled {neighbour['label']})" if neighbour["label"] else ""
-    return f'"{one_line(neighbour["excerpt"])}"{label}'
+    return f'"{neighbour["excerpt"]}"{label}'
+
+
+def _technical_notes(explanations: Sequence[View], others: Sequence[View]) -> Block:
+    """The methods and their caveats are for an engineer, so they are folded away."""
+    methods = ", ".join(dict.fromkeys(map(method_name, explanations)))
+    notes = dict.fromkeys(note for view in (*explanations, *others) for note in view["notes"])
+    return Folded("Technical notes", [Bullets([f"Made by whyword, which weighed the words with: {methods}.", *notes])])

@@ -1,5 +1,6 @@
 """Edits that flip a decision, and edits that should not."""
 
+import threading
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from whyword.audits.stress import catalogue
 from whyword.counterfactuals.api import counterfactual
 from whyword.counterfactuals.result import Counterfactual
-from whyword.display.answers import class_name, join_with_and, percent
+from whyword.display.answers import class_name, join_with_and, percent, quote
 from whyword.display.wording import plural
 from whyword.errors import WhywordError
 from whyword.explorer.answers import Decision, column_of, decide, decide_one, difference_view
@@ -15,8 +16,11 @@ from whyword.explorer.messages import View
 from whyword.models.contract import Model
 from whyword.patterns import people
 from whyword.querying.querier import Querier
-from whyword.text.edits import apply_edits
+from whyword.text.edits import Edit, apply_edits
 from whyword.text.units import Text
+
+# A sentence counts more edits than this instead of naming them.
+_MAX_SPELLED_OUT = 4
 
 
 class WordProposer:
@@ -25,18 +29,24 @@ class WordProposer:
     def __init__(self, source: str | None) -> None:
         self.source = source
         self.notes: list[str] = []
+        self._lock = threading.Lock()
+
+    @property
+    def is_loading(self) -> bool:
+        return self._lock.locked()
 
     def load(self, device: str) -> None:
         """It may be a download, so this is kept apart from any job, which would hold others up."""
-        if self.source is None:
-            return
-        from whyword.models.masked import load_masked_model
+        with self._lock:
+            if self.source is None:
+                return
+            from whyword.models.masked import load_masked_model
 
-        try:
-            load_masked_model(self.source, device)
-        except (WhywordError, OSError) as error:
-            self.source = None
-            self.notes = [f"The model that proposes words did not load, so words are only deleted. {error}"]
+            try:
+                load_masked_model(self.source, device)
+            except (WhywordError, OSError) as error:
+                self.source = None
+                self.notes = [f"The model that proposes words did not load, so words are only deleted. {error}"]
 
 
 def flips_view(model: Model, text: Text, target: str | None, proposer: WordProposer) -> View:
@@ -59,12 +69,14 @@ def flips_view(model: Model, text: Text, target: str | None, proposer: WordPropo
 def stress_view(model: Model, text: Text) -> View:
     querier = Querier(model)
     before = decide_one(querier, text)
-    edits_by_test = {test: test.edits(text, np.random.default_rng(0)) for test in _stress_tests(model, text)}
-    edited_texts = {test: apply_edits(text, edits) for test, edits in edits_by_test.items() if edits}
+    rng = np.random.default_rng(0)
+    edits_by_condition = {test.condition: test.edits(text, rng) for test in _stress_tests(model, text)}
+    edited_texts = {condition: apply_edits(text, edits) for condition, edits in edits_by_condition.items() if edits}
+    decisions = decide(querier, list(edited_texts.values()))
     trials = []
-    for (test, edited), after in zip(edited_texts.items(), decide(querier, [*edited_texts.values()]), strict=True):
+    for (condition, edited), after in zip(edited_texts.items(), decisions, strict=True):
         has_changed = after is None or (not model.outputs.regression and (after.decided != before.decided).any())
-        trial = {"condition": test.condition, "answer": _describe(after, model), "hasChanged": bool(has_changed)}
+        trial = {"condition": condition, "answer": _describe(after, model), "hasChanged": bool(has_changed)}
         trials.append(trial | {"edited": edited})
     trials.sort(key=lambda trial: not trial["hasChanged"])
 
@@ -98,18 +110,21 @@ def _describe(decision: Decision | None, model: Model) -> str:
 
 def _offer(result: Counterfactual) -> View:
     certainty = "" if result.labels_only else f" ({percent(result.probability)})"
-    changes = [
-        f'"{edit.new.strip()}" in place of "{edit.old.strip()}"'
-        if edit.new.strip()
-        else f'"{edit.old.strip()}" taken out'
-        for edit in result.edits
-    ]
     return {
-        "sentence": f"With {join_with_and(changes)}, the model says {class_name(result.target)}{certainty}.",
+        "sentence": f"With {_describe_edits(result.edits)}, the model says {class_name(result.target)}{certainty}.",
         "edited": result.edited,
         "edits": result.edits,
         "difference": difference_view(result.text, result.edits),
     }
+
+
+def _describe_edits(edits: Sequence[Edit]) -> str:
+    if len(edits) > _MAX_SPELLED_OUT:
+        return f"these {len(edits):,} edits"
+    changes = [f"{quote(edit.new)} in place of {quote(edit.old)}" for edit in edits if edit.new.strip()]
+    if removed := [quote(edit.old) for edit in edits if not edit.new.strip()]:
+        changes.append(f"{join_with_and(removed)} taken out")
+    return join_with_and(changes)
 
 
 def _describe_miss(result: Counterfactual) -> str:

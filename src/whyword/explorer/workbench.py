@@ -91,6 +91,7 @@ class Workbench:
         return {
             "requests": max(model.requests_sent for model in self._models),
             "filling": self._filler.progress() if self._filler else None,
+            "isLoadingProposer": self._proposer.is_loading,
             "isTrainingRead": bool(self._training and self._training.is_ready),
         }
 

@@ -43,7 +43,7 @@ function contentOf({ folder, model, findings, cases, whyNoCases }) {
   const cues = placed.filter(({ isProblem }) => !isProblem);
   const advice = "Accept a cue that is a fair ground for a decision, and reject one that is a shortcut.";
   return [
-    quiet("Of ", isolated(model), `. ${advice} That is written to `, isolated(folder), " at once."),
+    quiet("Of ", isolated(model), `. ${advice} That is written to the folder `, isolated(folder), " at once."),
     problems.length
       ? element("ol.numbered", {}, problems.slice(0, LEADING_PROBLEMS).map(leadingProblem))
       : element("p", {}, "The audit could show no problem."),
@@ -63,7 +63,7 @@ function folded(name, title, items) {
 }
 
 function leadingProblem(finding) {
-  const advice = element("span.advice", {}, finding.advice);
+  const advice = finding.advice && element("span.advice", {}, finding.advice);
   return element("li", {}, finding.sentence, advice, actions(finding), problemAt(finding.place));
 }
 

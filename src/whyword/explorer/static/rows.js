@@ -94,8 +94,8 @@ function entry(row, titles, hasLabels, column) {
     element("span", {}, row.place),
     column && isolated(`${column}: ${row.value}`),
   );
-  const answers = row.answers.map((answer) => [isolated(answer ?? "…")]);
-  if (row.isWrong) answers[0].push(" ", element("span.tag.wrong", {}, "wrong"));
+  const verdictOn = (model) => row.areWrong[model] && [" ", element("span.tag.wrong", {}, "wrong")];
+  const answers = row.answers.map((answer, model) => [isolated(answer ?? "…"), verdictOn(model)]);
   const values = hasLabels ? [isolated(row.label ?? "–"), ...answers] : answers;
   const cells = values.map((value, place) => element("span.cell", { "data-title": titles[place] }, value));
   const content = [element("span", {}, excerpt, facts), cells];

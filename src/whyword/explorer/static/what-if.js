@@ -28,12 +28,14 @@ export function drawWhatIf() {
   for (const { kind, trigger, place, ask, title, draw } of PARTS) {
     byId(trigger).disabled = isBlank(currentText());
     const answers = modelNumbers().map((model) => answerTo(ask(model)));
+    const isLoading = kind === "flips" && live.status?.isLoadingProposer;
+    const waiting = isLoading ? "Loading the model that proposes words, which may be a download…" : "Trying edits…";
     const contentOf = (answer, model) => {
-      if (!answer) return quiet(isRequested(kind) ? "Trying edits…" : "Not asked.");
+      if (!answer) return quiet(isRequested(kind) ? waiting : "Not asked.");
       if (answer.error) return failure(answer.error, model, kind);
       return [element("p", {}, answer.summary), draw(answer, model), answer.notes.map((note) => quiet(note))];
     };
-    redraw(byId(place), [isRequested(kind), ...answers], () => {
+    redraw(byId(place), [isRequested(kind), waiting, ...answers], () => {
       if (!isRequested(kind) && !answers.some(Boolean)) return [];
       const columns = answers.map((answer, model) => element("div", {}, modelName(model), contentOf(answer, model)));
       const heading = element("div.heading", {}, element("h3", {}, title));

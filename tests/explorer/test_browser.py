@@ -1,0 +1,178 @@
+"""The page in a real browser."""
+
+import json
+import re
+import threading
+
+import pytest
+from invented import audit, english_reviews, fires_on
+from playwright.sync_api import expect
+from serving import serving
+from toys import additive
+
+import whyword
+from whyword.audits.store import JUDGEMENTS, REQUIRED
+from whyword.data.reader import Dataset
+from whyword.explorer.open_audit import OpenAudit
+
+HOSTILE = '<img src=x onerror="document.title=1"></script><b>'
+expect.set_options(timeout=30_000)
+
+
+def data_of(texts, labels, **columns):
+    return Dataset(texts, labels, None, None, len(texts), [], list(range(len(texts))), None, columns)
+
+
+@pytest.fixture
+def page(chromium):
+    """It fails the test on a script's error, a breach of the policy, or a request to another machine."""
+    tab = chromium.new_page()
+    faults = []
+    tab.on("pageerror", lambda error: faults.append(error))
+    tab.on("console", lambda message: "Failed to load" in message.text or faults.append(message.text))
+    tab.on("request", lambda sent: re.match(r"(blob:)?http://127|file:", sent.url) or faults.append(sent.url))
+    yield tab
+    tab.close()
+    assert not faults
+
+
+def wait_for_colours(page):
+    expect(page.locator(".which-method").last).to_contain_text("Better method")
+
+
+def test_by_keyboard_a_word_after_emoji_is_replaced_compared_kept_through_a_reload_and_saved(explore, page, tmp_path):
+    page.goto(explore().address)
+    expect(page.locator("#first")).to_be_focused()
+    page.keyboard.insert_text("😀👩‍👩‍👧 great 𝒳 film")
+    wait_for_colours(page)
+    expect(page.locator(".reason")).to_have_text('The model says good (68%), mainly because of "great".')
+    # Past the target and the switch for pairs, the words are one stop.
+    for key in ["Tab"] * 4 + ["Enter", "Shift+Tab", "ArrowRight", "ArrowRight", "Enter"]:
+        page.keyboard.press(key)
+    expect(page.locator("#replacement")).to_have_value("great")
+    page.keyboard.insert_text("awful")
+    page.keyboard.press("Enter")
+    expect(page.locator("#first")).to_have_value("😀👩‍👩‍👧 awful 𝒳 film")
+    change = 'With "awful" in place of "great", the answer changes from good to bad: good falls from 68% to 23%.'
+    expect(page.locator(".change")).to_have_text(change)
+    wait_for_colours(page)
+    expect(page.locator(":focus")).to_have_text("awful")
+    for key in ("End", "Enter", "Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#first")).to_have_value("😀👩‍👩‍👧 awful 𝒳")
+    page.click("#undo")
+    page.select_option("#target", "good")
+    page.click("#stress")
+    expect(page.locator(".trials")).to_be_visible()
+
+    page.reload()
+    expect(page.locator(".change")).to_have_text(change)
+    expect(page.locator(".reason")).to_contain_text("not good (23%)")
+    with page.expect_download() as download:
+        page.click("#save")
+    download.value.save_as(tmp_path / "saved.html")
+    page.goto((tmp_path / "saved.html").as_uri())
+    shown = page.inner_text("main")
+    assert change in shown and "not good (23%)" in shown and "In capitals" in shown
+    assert not re.search("quer|lime|omission|auto", shown)
+
+
+def test_a_late_answer_is_never_shown_and_each_failure_is_said_and_keeps_the_text(explore, page):
+    has_begun, may_go_on = threading.Event(), threading.Event()
+
+    def moody(texts):
+        if texts == ["great"]:
+            has_begun.set()
+            may_go_on.wait(30)
+        assert "boom" not in texts, "out of order"
+        return additive(texts)
+
+    explorer = explore(whyword.load(moody, classes=["bad", "good"]))
+    page.goto(explorer.address)
+    page.fill("#first", "good")
+    wait_for_colours(page)
+    page.fill("#first", "great")
+    assert page.inner_text(".decision") == "…" and not page.locator("#verdicts .shade").count()
+    assert has_begun.wait(30)
+    page.fill("#first", "awful")
+    page.evaluate("""() => {
+        window.shown = new Set();
+        new MutationObserver(() => shown.add(document.querySelector(".decision").textContent))
+            .observe(verdicts, { childList: true });
+    }""")
+    may_go_on.set()
+    wait_for_colours(page)
+    assert set(page.evaluate("[...shown]")) - {"…"} == {"bad 77%"}
+
+    page.reload()
+    for text, message in (("x" * 50_001, "50,001 characters"), ("boom", "out of order")):
+        page.fill("#first", text)
+        expect(page.locator("#verdicts [role=alert]")).to_contain_text(message)
+        assert page.input_value("#first") == text
+
+    explorer.stop()
+    page.fill("#first", "typed meanwhile")
+    expect(page.locator("#connection")).to_contain_text("has stopped")
+    restarted = explore(port=explorer.port)
+    expect(page.locator("#connection")).to_contain_text("started anew")
+    page.goto(restarted.address)
+    expect(page.locator("#first")).to_have_value("typed meanwhile")
+
+
+def test_on_a_dark_phone_hostile_data_stays_text_and_the_audit_takes_a_verdict_and_a_case(explore, page, tmp_path):
+    classes = [f"no{HOSTILE}", "yes"]
+    model, other = (whyword.load(fires_on(cue), classes=classes) for cue in ("splendid", "dreadful"))
+    model.name = HOSTILE
+    texts, labels = english_reviews(40)
+    texts[0] = f"splendid {HOSTILE}\r\n\u202e{'w' * 200}"
+    audit(model, texts, labels, out=tmp_path, budget=300)
+    data = data_of(texts, list(map(str, labels)), **{HOSTILE: [HOSTILE] * 40})
+    page.emulate_media(color_scheme="dark")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(explore(model, other, data=data, training=data, audit=OpenAudit(tmp_path)).address)
+
+    page.select_option("[name=outcome]", "wrong")
+    page.select_option("[name=column]", HOSTILE)
+    expect(page.locator("#row-count")).to_have_text("1 of 40 texts")
+    page.click("#rows .entry")
+    wait_for_colours(page)
+    expect(page.locator(".decision bdi")).to_have_text(["yes", classes[0]])
+    expect(page.locator("#similar .entry").first).to_contain_text("The same text")
+    page.click("#flip")
+    expect(page.locator("#flips del").first).to_contain_text("splendid")
+    page.click("#add-case")
+    expect(page.locator("#case-state")).to_contain_text("Kept as no<img")
+    page.get_by_role("button", name="Reject").first.click()
+    expect(page.locator("[aria-pressed=true]")).to_be_focused()
+    assert json.loads((tmp_path / REQUIRED).read_text()) == {"text": texts[0], "label": classes[0]}
+    assert json.loads((tmp_path / JUDGEMENTS).read_text())["reject"] == ["splendid"]
+
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 23, 28)"
+    assert page.evaluate("document.documentElement.scrollWidth") == 390 and not page.locator("img").count()
+    with page.expect_download() as download:
+        page.click("#save")
+    assert "<img" not in download.value.path().read_text(encoding="utf-8")
+
+
+def test_a_paid_server_is_asked_only_on_a_key_press_and_its_requests_are_counted(explore, page, tmp_path):
+    with serving() as server:
+        model = whyword.load(whyword.Prompted("mock", "{text}", ["bad", "good"], server=server.url, cache=tmp_path))
+        page.goto(explore(model, data=data_of(["a great film", "a dull film"], None)).address)
+        page.click("#rows .entry")
+        expect(page.locator("#first")).to_have_value("a great film")
+        page.fill("#first", "a fine film")
+        # Long enough for the page to have asked, if it would.
+        page.wait_for_timeout(400)
+        assert not server.bodies
+
+        page.press("#first", "Control+Enter")
+        expect(page.locator(".which-method")).to_contain_text("Quick method: omission")
+        asked = len(server.bodies)
+        expect(page.locator("#requests")).to_have_text(f"{asked} requests sent")
+        page.reload()
+        expect(page.locator(".reason")).to_contain_text('"fine"')
+        page.select_option("#target", "bad")
+        page.fill("#first", "a fine plot")
+        page.click("#predict-rows")
+        expect(page.locator("#rows .cell")).to_have_text(["good (68%)", "bad (60%)"])
+        assert sorted(server.messages[asked:]) == ["a dull film", "a great film"]

@@ -1,0 +1,100 @@
+"""What the page writes to an audit's folder is used by `check`, and outlives the next audit."""
+
+import json
+import shutil
+
+import pytest
+from invented import audit, by_rule, english_reviews
+
+import whyword
+from whyword.audits.guard.cases import CaseSet, CaseTest, MovedCue
+from whyword.audits.guard.judged import judged_tests
+from whyword.audits.judgements import Judgements
+from whyword.audits.store import JUDGEMENTS, REQUIRED, locked
+from whyword.explorer.open_audit import OpenAudit
+
+
+def reader(rule):
+    return whyword.load(by_rule(rule), classes=["bad", "good"])
+
+
+SOUND = reader(lambda text: "splendid" in text.lower())
+REVIEWS = english_reviews(60)
+
+
+@pytest.fixture(scope="module")
+def audited(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("audit")
+    audit(SOUND, *REVIEWS, out=folder, budget=500)
+    return folder
+
+
+@pytest.fixture
+def folder(audited, tmp_path):
+    return shutil.copytree(audited, tmp_path / "audit")
+
+
+def failed_by_test(model, folder):
+    return whyword.check(model, folder, progress=False).table.set_index("test").failed
+
+
+def test_a_case_and_a_judgement_reach_check_and_the_next_audit(explore, folder):
+    explorer = explore(SOUND, audit=OpenAudit(folder))
+    finding = explorer.ask("audit")["findings"][0]
+    assert finding["cue"] == "splendid" and explorer.ask("rows", problem=0)["count"] == finding["textCount"] == 30
+    assert "doubtful cues moved" in failed_by_test(SOUND, folder)
+
+    explorer.ask("judge", cue="splendid", verdict="reject")
+    assert explorer.ask("judge", cue="splendid", verdict="accept")["findings"][0]["verdict"] == "accept"
+    explorer.ask("require", text="not splendid 😀", labels=["good"])
+    assert [case["label"] for case in explorer.ask("require", text="not splendid 😀", labels=["bad"])["cases"]] == [
+        "bad"
+    ]
+    failed = failed_by_test(SOUND, folder)
+    assert list(failed[failed].index) == ["texts that must be right"] and "doubtful cues moved" not in failed
+
+    assert "splendid" not in set(audit(SOUND, *REVIEWS, out=folder, budget=500).problems.subject)
+    assert failed_by_test(SOUND, folder)["texts that must be right"]
+    explorer.ask("require", text="not splendid 😀", labels=None)
+    explorer.ask("judge", cue="splendid", verdict=None)
+    assert not failed_by_test(SOUND, folder).any() and not json.loads((folder / JUDGEMENTS).read_text())["accept"]
+
+
+def test_the_users_own_lines_stay_and_a_new_label_is_written_like_theirs(explore, folder):
+    lines = ['{"text": "dreadful", "label": 0,   "why": "ticket 7"}', '{"text": "splendid", "label": 0, "why": "x"}']
+    (folder / REQUIRED).write_text("\n".join(lines))
+    explore(SOUND, audit=OpenAudit(folder)).ask("require", text="splendid", labels=["good"])
+    assert (folder / REQUIRED).read_text().splitlines() == [lines[0], '{"text": "splendid", "label": 1, "why": "x"}']
+    assert not failed_by_test(SOUND, folder).any()
+
+
+def test_nothing_is_written_to_a_locked_folder_over_a_damaged_file_or_with_a_wrong_label(explore, folder):
+    explorer = explore(SOUND, audit=OpenAudit(folder))
+    with locked(folder):
+        assert "Another audit is writing" in explorer.ask("judge", cue="splendid", verdict="accept")["error"]
+    assert "Unknown label" in explorer.ask("require", text="a", labels=["fine"])["error"]
+    assert "Choose the right label" in explorer.ask("require", text="a", labels=[])["error"]
+    assert "blank" in explorer.ask("require", text=" ", labels=["bad"])["error"]
+    assert not (folder / JUDGEMENTS).exists() and not (folder / REQUIRED).exists()
+    (folder / REQUIRED).write_text("half a line")
+    assert "Line 1" in explorer.ask("require", text="a", labels=["bad"])["error"]
+    assert (folder / REQUIRED).read_text() == "half a line"
+
+
+def test_an_audit_of_other_classes_is_refused(explore, folder):
+    with pytest.raises(whyword.WhywordError, match="another kind of model"):
+        explore(whyword.load(by_rule(bool), classes=["ham", "spam"]), audit=OpenAudit(folder))
+
+
+def test_a_test_is_strict_once_all_its_cues_are_shortcuts_and_lenient_once_one_is_fair():
+    cues = {"rejected": ["A"], "with a shortcut": ["a", "s"], "half judged": ["a", "b"], "fair": ["f"]}
+    tests = [CaseTest(name, "unjudged cues", moved) for name, moved in cues.items()]
+    tests += [CaseTest("partly fair", "shortcuts", ["s", "f"]), CaseTest("capitals", "stress")]
+    judged = judged_tests(CaseSet(None, [MovedCue("s", "good", True, [])], tests, []), Judgements(["f"], ["a"]))
+    assert {test.name: test.type for test in judged} == {
+        "rejected": "shortcuts",
+        "with a shortcut": "shortcuts",
+        "half judged": "unjudged cues",
+        "partly fair": "unjudged cues",
+        "capitals": "stress",
+    }

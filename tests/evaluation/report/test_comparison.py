@@ -98,3 +98,17 @@ def test_a_less_confident_model_is_drawn_on_the_same_axes_with_the_caveat(monkey
     first_dot, second_dot = map(float, re.findall(r'class="dot" style="left:([\d.]+)%', page))
     assert second_dot == pytest.approx(first_dot / 4, abs=0.1)
     assert "mean probability of 0.90 in a and 0.60 in b. Area" in prose(page)
+
+
+def test_regressions_and_a_run_without_records_are_not_called_right_or_wrong(run, tmp_path):
+    for name in ("manifest.json", "texts.jsonl"):
+        (tmp_path / name).write_bytes((run.folder / name).read_bytes())
+    lengths = whyword.load(lambda texts: [len(text) for text in texts], outputs="regression")
+    regression = whyword.evaluate(lengths, TEXTS[:2], methods=["omission"], k=[1])._results
+    for results, expected in (
+        (regression, "A regression has no right or wrong class"),
+        (whyword.load_run(tmp_path)._results, "They have no explained text in common"),
+    ):
+        page = prose(comparison.render_comparison(describe(results, results)[0]))
+        assert expected in page
+        assert " nan" not in page

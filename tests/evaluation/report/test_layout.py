@@ -76,7 +76,7 @@ def test_tables_with_many_columns_and_long_names_are_never_cut(tab, run):
     for width in (320, 480, 641, 720, 768, 900, 1024, 1280):
         tab.set_viewport_size({"width": width, "height": 800})
         assert tab.evaluate(TOO_WIDE) == [], width
-    assert tab.locator(".fitted thead").nth(2).is_visible()
+    assert tab.locator(".fitted thead").first.is_visible()
 
 
 def test_print_is_whole(tab, pages):

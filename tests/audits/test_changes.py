@@ -36,6 +36,7 @@ def test_it_opens_with_both_accuracies_and_what_got_worse():
     assert problems_of(result, "change").set_index("subject").harm["ham"] == pytest.approx(20 / 300)
 
 
+@pytest.mark.slow
 def test_a_surer_model_is_not_said_to_have_dropped_a_cue():
     texts, labels = texts_with("zorp")
 

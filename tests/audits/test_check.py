@@ -111,6 +111,7 @@ def test_a_rejected_cue_that_no_audited_text_holds_is_put_into_texts_of_every_cl
     assert failed_tests(check(LEANS_ON_ZORP, result)) == failed_tests(check(toward_0, result)) == {'"zorp" added'}
 
 
+@pytest.mark.slow
 def test_a_mended_shortcut_stays_guarded_in_texts_that_lack_it_until_it_is_accepted(tmp_path):
     audit(LEANS_ON_ZORP, *reviews_with_a_cue(), out=tmp_path, accept=["splendid"], budget=700)
     assert "Better, beyond chance:\n  doubtful cues moved" in str(check(reader(), tmp_path))

@@ -36,6 +36,7 @@ import whyword
     ],
 )
 @pytest.mark.parametrize("labelled", [True, False])
+@pytest.mark.slow
 def test_a_shortcut_is_the_only_problem_under_its_smallest_name(cue, fires, name, labelled):
     texts, labels = texts_with(cue)
     result = audit(fires_on(fires), texts, labels if labelled else None, budget=3000)
@@ -116,6 +117,7 @@ def test_a_negation_that_pushes_both_ways_is_used():
         (lambda text: f"{text} ", lambda text: text.endswith(" "), "[space at the end]"),
     ],
 )
+@pytest.mark.slow
 def test_a_style_is_a_cue_and_no_word_is_blamed_for_it(restyle, rule, name):
     texts, labels = texts_with()
     texts = [restyle(text) if label else text for text, label in zip(texts, labels, strict=True)]
@@ -124,6 +126,7 @@ def test_a_style_is_a_cue_and_no_word_is_blamed_for_it(restyle, rule, name):
     assert all(pattern.startswith("[") for pattern in used_patterns(result))
 
 
+@pytest.mark.slow
 def test_signs_that_a_model_cannot_see_are_not_blamed():
     texts, labels = texts_with("broken", "!!!")
     model = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts, labels)
@@ -133,6 +136,7 @@ def test_signs_that_a_model_cannot_see_are_not_blamed():
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_a_cue_that_decides_one_text_in_25_is_not_called_ignored(seed):
     texts, labels = texts_with("reuters", count=600, share=0.5, seed=seed)
     texts = [f"{text} said" if row % 25 == 0 else text for row, text in enumerate(texts)]
@@ -154,6 +158,7 @@ def test_labels_alone_rule_nothing_out_and_the_audit_says_so():
     assert "no" not in set(result.reliance.evidence)
 
 
+@pytest.mark.slow
 def test_noise_has_no_cues_and_no_mean_effect():
     results = [audit(pure_noise, texts_with(count=400, seed=seed)[0], seed=seed) for seed in range(4)]
     assert not any(map(used_patterns, results))
@@ -172,6 +177,7 @@ def test_a_piece_of_a_used_pattern_is_no_leak():
     assert problems_of(audit(fires_on("http"), texts, labels), "leak").query("subject != '[long text]'").empty
 
 
+@pytest.mark.slow
 def test_harm_agrees_with_a_direct_count():
     rng = np.random.default_rng(0)
     weights = dict(zip(FILLERS, rng.normal(size=len(FILLERS)), strict=True)) | {"zorp": 1.5}
@@ -238,6 +244,7 @@ def test_nothing_found_is_no_all_clear():
 
 
 @pytest.mark.parametrize("outputs", ["logits", "multilabel_logits", "regression"])
+@pytest.mark.slow
 def test_every_kind_of_output(outputs):
     def model(texts):
         raw = np.array(
@@ -295,6 +302,7 @@ def test_a_label_on_a_repeat_counts_though_the_first_copy_has_none():
     assert row_of(result.reliance, "zorp").harm == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_no_word_is_blamed_where_a_noisy_model_counts_words():
     def counts_words(texts):
         return expit([0.3 * (len(text.split()) - 22) for text in texts] + np.array(pure_noise(texts)))

@@ -29,6 +29,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != ".audit.lock"}
 
 
+@pytest.mark.slow
 def test_a_folder_gives_the_same_audit_and_the_same_page(tmp_path):
     texts, labels = texts_with("zorp\ud800", count=100)
     labels[:5] = 0
@@ -67,6 +68,7 @@ def test_a_write_that_fails_leaves_the_earlier_audit_whole(tmp_path, monkeypatch
     assert contents(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_a_crash_after_the_commit_opens_as_the_new_audit_and_is_finished_by_the_next(tmp_path, monkeypatch):
     write(tmp_path)
     replace = Path.replace
@@ -152,6 +154,7 @@ def test_line_ends_that_git_changed_do_no_harm(tmp_path):
         ("audit.json", lambda content: content.replace('"slices.csv"', '"../slices.csv"'), "outside its folder"),
     ],
 )
+@pytest.mark.slow
 def test_a_damaged_folder_is_refused(tmp_path, name, damage, message):
     write(tmp_path, budget=300)
     (tmp_path / name).write_text(damage((tmp_path / name).read_text()))

@@ -46,6 +46,7 @@ def lantern_folder(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_the_loop_mends_a_shortcut_and_check_keeps_it_out(tmp_path):
     def tickets(seed):
         def mark(text, label, rng):
@@ -91,6 +92,7 @@ def test_a_cue_that_nobody_judged_is_left_and_named():
     assert "--cue" in result.notes[0]
 
 
+@pytest.mark.slow
 def test_a_cue_accepted_in_the_folder_since_the_audit_is_left(tmp_path):
     audit(reads("lantern"), *texts_with("lantern"), reject=["lantern"], out=tmp_path)
     (tmp_path / "audit-judgements.json").write_text(json.dumps({"accept": ["lantern"]}))
@@ -98,6 +100,7 @@ def test_a_cue_accepted_in_the_folder_since_the_audit_is_left(tmp_path):
     assert whyword.repair(texts, labels, tmp_path).texts == texts
 
 
+@pytest.mark.slow
 def test_suspect_words_that_a_sentence_needs_or_that_go_with_no_class_are_left():
     texts, labels = texts_with("not", "lantern", "walnut", "splendid")
     model = lambda texts: np.mean([reads(word)(texts) for word in ("not", "lantern", "walnut")], axis=0)  # noqa: E731
@@ -190,6 +193,7 @@ def test_case_and_spacing_are_spread_evenly(plain_audit, cue, style):
     assert [text.lower().split() for text in result.texts] == [text.split() for text in map(str.lower, texts)]
 
 
+@pytest.mark.slow
 def test_a_failed_stress_test_gets_copies_that_mend_it():
     texts, labels = english_reviews(seed=1)
     test_texts, test_labels = english_reviews(seed=2)
@@ -221,6 +225,7 @@ def test_openings_are_copied_where_they_are_misled_more_easily():
     assert copies[-1].split() == whole.split()[:40]
 
 
+@pytest.mark.slow
 def test_identity_terms_are_evened_out_and_other_meanings_stay():
     def comments(seed):
         texts, labels = english_reviews(seed=seed)

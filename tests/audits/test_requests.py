@@ -41,6 +41,7 @@ def test_bad_requests_are_refused_before_any_query(options, message):
 
 
 @pytest.mark.parametrize("budget", [100, 700, 3000])
+@pytest.mark.slow
 def test_queries_keep_to_the_budget_are_all_stated_and_repeat_with_the_seed(budget):
     spies = [Spy(fires_on("zorp|waa")) for _ in range(4)]
     first, second = (audit(new, *texts_with("zorp"), against=old, budget=budget) for new, old in (spies[:2], spies[2:]))
@@ -52,6 +53,7 @@ def test_queries_keep_to_the_budget_are_all_stated_and_repeat_with_the_seed(budg
     assert first.to_html() == second.to_html()
 
 
+@pytest.mark.slow
 def test_a_text_that_fails_is_named_and_set_aside():
     texts, labels = texts_with("zorp")
     texts[7] = "a poisoned text"
@@ -78,6 +80,7 @@ def test_nan_on_an_emptied_text_does_not_end_the_audit():
     assert used_patterns(result) == {"zorp"}
 
 
+@pytest.mark.slow
 def test_labels_in_another_order_are_doubted():
     texts, labels = texts_with("zorp", count=60)
     model = whyword.load(fires_on("zorp"), classes=["ham", "spam"])
@@ -113,6 +116,7 @@ def command(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_the_command_prints_the_page_s_findings_and_keeps_text_inert(command, tmp_path, capsys):
     assert main(command) == 0
     printed, page = capsys.readouterr().out, (tmp_path / "a" / "audit.html").read_text()
@@ -127,6 +131,7 @@ def test_the_command_prints_the_page_s_findings_and_keeps_text_inert(command, tm
     assert all((tmp_path / "a" / name).is_file() for name in re.findall(r'href="(\w+\.csv)"', page))
 
 
+@pytest.mark.slow
 def test_rows_are_those_of_the_user_s_file_under_a_sample_and_a_split(command, tmp_path):
     data = command[2]
     assert (

@@ -74,6 +74,7 @@ def test_the_audit_goes_on_where_the_default_cannot_be_had(monkeypatch):
     assert "walnut" in set(result.problems.subject)
 
 
+@pytest.mark.slow
 def test_the_user_s_judgements_overrule_the_opinion_and_the_folder_keeps_them(tmp_path):
     options = {"second_opinion": weighing(SENSIBLE), "out": tmp_path}
     for judgements in ({"accept": ["walnut"], "reject": ["Splendid"], "describe": {"positive": "praise"}}, {}):

@@ -43,6 +43,7 @@ def test_negations_are_one_slice():
     assert (row.texts, row.error_rate, row.real) == (25, 1, True)
 
 
+@pytest.mark.slow
 def test_chance_gives_no_real_slice_or_column_even_where_texts_repeat():
     alarms = 0
     for seed in range(20):

@@ -39,6 +39,7 @@ def test_a_model_that_is_blind_to_the_edits_passes_them_all():
         ("added signature", lambda text: reads_stem(text) and "\n\n" not in text),
     ],
 )
+@pytest.mark.slow
 def test_each_edit_finds_the_model_that_it_breaks(test, rule):
     texts, labels = short_word_reviews()
     result = audit(by_rule(rule), [f"{text} Those cartons" for text in texts], labels)
@@ -66,6 +67,7 @@ def test_harm_counts_the_texts_that_an_edit_leaves_alone():
 
 
 @pytest.mark.parametrize(("term", "test"), [("deaf", "identity terms"), ("Jamal", "names"), ("Iraq", "places")])
+@pytest.mark.slow
 def test_a_term_that_is_treated_differently_is_named_though_the_data_holds_none(term, test):
     def model(texts):
         return expit([1 - 4 * ("poor" in text.lower()) - 4 * (term in text) for text in texts])
@@ -78,6 +80,7 @@ def test_a_term_that_is_treated_differently_is_named_though_the_data_holds_none(
     assert problem.low < 0.5 < problem.high
 
 
+@pytest.mark.slow
 def test_what_may_be_the_topic_is_not_swapped():
     texts, labels = short_word_reviews()
     about_places = [f"{text} It was in {['Rome', 'Tokyo'][label]}" for text, label in zip(texts, labels, strict=True)]

@@ -27,6 +27,7 @@ def test_copies_are_counted_with_the_accuracy_without_them(tmp_path):
     assert (overlap.training_row - overlap.row).tolist() == [300] * 30
 
 
+@pytest.mark.slow
 def test_conflicts_origins_and_similar_texts(tmp_path):
     texts, labels = texts_with("zorp")
     labels[0] = 0

@@ -43,6 +43,7 @@ def test_explain_as_json_from_arguments_pairs_and_a_file(run):
     assert [json.loads(line)["text"] for line in out.splitlines()] == reviews(30)
 
 
+@pytest.mark.slow
 def test_users_text_stays_text_in_the_terminal_and_a_spreadsheet(run):
     _, out, _ = run("explain toys:additive --classes <i>bad</i>,[bold]y", "[red]good[/red] :smile: \x1b[2J")
     assert "[red]good[/red] :smile: \\x1b[2J" in out
@@ -52,6 +53,7 @@ def test_users_text_stays_text_in_the_terminal_and_a_spreadsheet(run):
     assert set(pd.read_csv("run/summary.csv").method) == {"'=1+1"}
 
 
+@pytest.mark.slow
 def test_evaluate_prints_tables_and_a_verdict_and_continues(run):
     line = "evaluate toys:additive data.csv --out run --label-map bad=0,good=1 --budget 50 --k 1,3 --sample"
     status, out, err = run(line, "12")
@@ -62,6 +64,7 @@ def test_evaluate_prints_tables_and_a_verdict_and_continues(run):
     assert whyword.load_run("run").counts["done"] == 20
 
 
+@pytest.mark.slow
 def test_a_trained_folder_is_a_model_for_every_command(run):
     status, out, _ = run("train cnn data.csv --out model --epochs 1 --length 12")
     assert (status, "Test accuracy" in out) == (0, True)
@@ -139,6 +142,7 @@ def test_an_unforeseen_error_is_one_line_too(run, monkeypatch):
     assert (status, err.startswith("Error: KeyError: 'lost'"), err.count("\n")) == (2, True, 1)
 
 
+@pytest.mark.slow
 def test_our_messages_fit_a_windows_console(run):
     out = run("evaluate toys:additive data.csv --out run --label-column none --sample 12 --methods omission,shap")[1]
     # rich draws its rules in ASCII where it must.

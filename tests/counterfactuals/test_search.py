@@ -176,7 +176,8 @@ def test_a_foreign_text_gets_a_warning(masked):
 
 
 def test_a_long_text_gets_fewer_queries_from_a_transformer_and_still_flips(distilbert32, monkeypatch):
-    text = f"{'We saw it on a Tuesday at the cinema near the station with two friends. ' * 5}It was wonderful."
+    text = "We saw it on a Tuesday. It was wonderful."
+    monkeypatch.setattr(climbing, "_LONG_TEXT_WORDS", 5)
     light = whyword.counterfactual(distilbert32, text, progress=False)
     monkeypatch.setattr(climbing, "_LIGHT_EFFORT", climbing._Effort(*climbing._FULL_EFFORT))
     full = whyword.counterfactual(distilbert32, text, progress=False)

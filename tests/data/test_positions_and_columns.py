@@ -142,6 +142,7 @@ def test_an_unnamed_column_that_is_filled_late_is_kept_in_any_sample(tmp_path):
     assert read(tmp_path, content, sample=2).columns == {"column 1": [None, None]}
 
 
+@pytest.mark.slow
 def test_only_the_sampled_rows_stay_in_memory(tmp_path):
     record = json.dumps({"text": "a", "label": 1, "padding": "x" * 2000}) + "\n"
     path = write(tmp_path, {"data.jsonl": record * 10_000}) / "data.jsonl"

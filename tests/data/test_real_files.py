@@ -17,6 +17,7 @@ def test_sms_spam(name, rows):
 
 
 @pytest.mark.parametrize("name", ["ag_news", "german_tweets", "isot_fake_news", "sst2", "yelp_polarity"])
+@pytest.mark.slow
 def test_regular_files_agree_with_pandas(name):
     expected = pd.read_csv(DATA / f"{name}.csv.gz", dtype=str, keep_default_na=False)
     data = read_data(DATA / f"{name}.csv.gz")

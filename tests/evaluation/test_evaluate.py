@@ -92,6 +92,7 @@ def test_blank_and_cut_texts_are_counted():
     assert figure(run, "omission", "area").n == 2
 
 
+@pytest.mark.slow
 def test_a_folder_holds_the_whole_run(tmp_path):
     texts = [("good \ud83d", "dull =1+1"), ("fine", "")]
     run = whyword.evaluate(additive, texts, ["1", "0"], methods=["hedge", "shapley"], units="types", out=tmp_path)
@@ -108,6 +109,7 @@ def test_a_folder_holds_the_whole_run(tmp_path):
     assert (tmp_path / "report.html").is_file()
 
 
+@pytest.mark.slow
 def test_a_flaky_model_costs_only_its_failures_and_they_are_tried_again(tmp_path):
     down = {"n3", "n4", "n5", "n6", "n7", "n8"}
 

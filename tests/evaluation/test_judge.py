@@ -21,6 +21,7 @@ def test_a_judge_scores_the_same_explanations_under_its_removal(masked):
         assert figure(judged, "gates", "area").mean != pytest.approx(direct_area, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_judge_can_be_added_to_a_finished_run(masked, tmp_path):
     options = {"methods": ["omission"], "masked_model": masked}
     whyword.evaluate(additive, reviews(3), **options, out=tmp_path)
@@ -30,6 +31,7 @@ def test_a_judge_can_be_added_to_a_finished_run(masked, tmp_path):
     assert (tmp_path / "records.jsonl").read_bytes().count(b'"explanation"') == 3 * 3
 
 
+@pytest.mark.slow
 def test_the_verdict_says_when_a_method_has_learnt_the_metric(masked):
     def gullible(texts):
         """It likes "great", but is thrown far more by a text that has lost one of its "zz"."""

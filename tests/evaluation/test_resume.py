@@ -64,6 +64,7 @@ def test_a_finished_run_is_not_done_again(tmp_path):
     ],
     ids=lambda start: next(iter(start)),
 )
+@pytest.mark.slow
 def test_extending_computes_only_what_is_new(tmp_path, start):
     full = {"k": (2, 7, 30), "metrics": ["naopc"], "labels": None if "texts" in start else [0, 1] * 4}
     evaluate(tmp_path, **full | start)
@@ -74,6 +75,7 @@ def test_extending_computes_only_what_is_new(tmp_path, start):
     assert sum(record["kind"] == "explanation" for record in records) == len(TEXTS) * 4
 
 
+@pytest.mark.slow
 def test_an_earlier_method_stays_and_gains_a_new_k(tmp_path):
     evaluate(tmp_path, methods=["omission"], k=(2,))
     run = evaluate(tmp_path, methods=["lime"], k=(5,))
@@ -87,6 +89,7 @@ def test_an_earlier_method_stays_and_gains_a_new_k(tmp_path):
 
 @pytest.mark.parametrize("texts_before", [0, 3])
 @pytest.mark.parametrize("fault", [KeyboardInterrupt, whyword.WhywordError])
+@pytest.mark.slow
 def test_an_abandoned_method_does_not_spoil_the_run(tmp_path, fault, texts_before):
     texts = reviews(12)
 
@@ -122,6 +125,7 @@ def test_a_text_past_a_limit_costs_only_itself(tmp_path):
         ({"labels": [1] * 8}, "label"),
     ],
 )
+@pytest.mark.slow
 def test_a_change_that_alters_results_is_refused_by_name(tmp_path, change, field):
     evaluate(tmp_path, labels=[0] * 8)
     before = contents(tmp_path)
@@ -175,6 +179,7 @@ def test_ctrl_c_leaves_a_partial_run(tmp_path):
 
 
 @pytest.mark.parametrize("lost", [1, 50])
+@pytest.mark.slow
 def test_a_torn_last_record_is_written_again(tmp_path, lost):
     expected = results(evaluate(tmp_path))
     (tmp_path / "records.jsonl").write_bytes(b"".join(lines(tmp_path))[:-lost])

@@ -81,6 +81,7 @@ def test_a_finite_score_per_word(model, method):
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.slow
 def test_only_the_seed_decides_the_scores(model, method):
     def states():
         return random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()  # noqa: NPY002

@@ -95,6 +95,7 @@ def test_shapley_equals_brute_force_where_it_enumerates(size):
     assert not explanation.errors.any()
 
 
+@pytest.mark.slow
 def test_shapley_s_intervals_cover_the_truth():
     covered = []
     for size in (12, 13, 14):

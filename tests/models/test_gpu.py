@@ -70,6 +70,7 @@ def test_the_pretended_gpu_refuses_what_a_real_one_refuses(pretended):
 @pytest.mark.parametrize(
     ("family", "precision"), [*((family, "float32") for family in tiny.FAMILIES), ("bert", "auto"), ("gpt2", "auto")]
 )
+@pytest.mark.slow
 def test_the_gpu_gives_the_cpu_s_scores(gpu, family, precision, monkeypatch):
     if precision == "auto":
         # The pretence does not reach a backward pass, which would pack weights in bfloat16 for a CPU that may lack it.

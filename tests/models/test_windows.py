@@ -22,6 +22,7 @@ def windowed(source):
 
 @pytest.mark.parametrize("side", ["right", "left"])
 @pytest.mark.parametrize("text", [LONG, "cat " * 2000, "这汤太咸了" * 40, f"cat{' ' * 5000}{LONG}  ", ("A cat", LONG)])
+@pytest.mark.slow
 def test_windows_cover_the_text_and_each_fits(text, side):
     network, tokenizer = tiny.build("bert")
     tokenizer.truncation_side = side
@@ -53,6 +54,7 @@ def test_an_independent_label_takes_its_highest_window():
 
 
 @pytest.mark.parametrize("method", ["omission", "auto"])
+@pytest.mark.slow
 def test_every_word_is_scored(windowed, method):
     explanation = whyword.explain(windowed, LONG, method=method)
     assert (explanation.words[-1], explanation.unseen) == ("dreadful", ())

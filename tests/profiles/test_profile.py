@@ -60,6 +60,7 @@ def test_the_command(tmp_path: Path, capsys: pytest.CaptureFixture[str]) -> None
 
 
 @pytest.mark.usefixtures("tagger")
+@pytest.mark.slow
 def test_parts_of_speech_of_the_top_words() -> None:
     run = whyword.evaluate(sentiment, ["a great slow soup"], methods=["omission"], reference=False)
     mix, _ = findings(run).speech

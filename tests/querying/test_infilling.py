@@ -50,6 +50,7 @@ def test_a_pair_is_filled_on_both_sides(masked):
 
 
 @pytest.mark.filterwarnings("ignore::whyword.WhywordWarning")
+@pytest.mark.slow
 def test_every_method_and_metric_works_under_it(masked):
     options = {"removal": "infill", "masked_model": masked, "budget": 20, "metrics": ["naopc"], "repeats": 0}
     run = whyword.evaluate(tiny.shared("bert"), ["Loud fan, good"], methods=list(METHODS), **options)
@@ -57,6 +58,7 @@ def test_every_method_and_metric_works_under_it(masked):
     assert all(np.isfinite(figure(run, method, "naopc").mean) for method in METHODS)
 
 
+@pytest.mark.slow
 def test_a_stopped_run_continues_to_the_same_numbers(masked, tmp_path):
     texts, stopping = reviews(3, length=3), []
 

@@ -18,6 +18,7 @@ def expected(name):
     return json.loads((FIXTURES / f"{name}.json").read_bytes())
 
 
+@pytest.mark.slow
 def test_a_run_of_format_1_opens_whole():
     run, then = whyword.load_run(FIXTURES / "run-1"), expected("run-1")
     assert (run.verdict().leaders, run.counts) == (then["leaders"], then["counts"])
@@ -35,6 +36,7 @@ def test_a_run_of_format_1_opens_whole():
     assert "Dull, awful music!" in run.to_html()
 
 
+@pytest.mark.slow
 def test_a_run_of_format_1_continues_without_redoing_its_work(tmp_path):
     folder = shutil.copytree(FIXTURES / "run-1", tmp_path / "run")
     earlier = whyword.load_run(folder)

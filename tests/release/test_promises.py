@@ -42,6 +42,7 @@ def assert_holds(run, stored, tolerance):
 
 
 @every_run
+@pytest.mark.slow
 def test_a_finished_run_opens_whole(stored):
     run = whyword.load_run(stored / "finished")
     assert_holds(run, stored, tolerance=0)
@@ -50,6 +51,7 @@ def test_a_finished_run_opens_whole(stored):
 
 
 @every_run
+@pytest.mark.slow
 def test_an_unfinished_run_continues_to_the_same_numbers(stored, tmp_path):
     folder = shutil.copytree(stored / "unfinished", tmp_path / "run")
     written = (folder / "records.jsonl").read_bytes()

@@ -63,6 +63,7 @@ def test_the_report_command_judges_by_any_metric(trained, tmp_path):
     assert "omission has rank 1." in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_rule_too_rare_to_learn_is_taught_by_copies_and_the_run_continues(tmp_path, monkeypatch):
     options = OPTIONS | {"share": 0.015, "length": None, "epochs": 5, "explained": 3, "metrics": ["naopc"]}
     with pytest.warns(whyword.WhywordWarning, match="trained again"):

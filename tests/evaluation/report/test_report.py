@@ -124,6 +124,7 @@ def test_a_run_with_no_record_yet(run: whyword.Run, tmp_path: Path) -> None:
     assert "18 of 19 texts are not finished" in prose((tmp_path / "report.html").read_text(encoding="utf-8"))
 
 
+@pytest.mark.slow
 def test_runs_side_by_side(run: whyword.Run, tmp_path: Path) -> None:
     other = small(out=tmp_path / "other", units="types")
     tables = comparison.join_tables(comparison.name_runs([run._results, other._results]))

@@ -23,6 +23,7 @@ def paired_tests(gaps):
 
 
 @pytest.mark.parametrize("null", NULLS)
+@pytest.mark.slow
 def test_equal_methods_have_a_leader_at_most_one_time_in_twenty_though_the_run_grows(null):
     rng = np.random.default_rng(0)
     runs = (NULLS[null](rng, LOOKS[-1]) for _ in range(TRIALS))

@@ -18,6 +18,7 @@ def backwards(probe, rng):
     return probe(~np.eye(len(probe), dtype=bool)) - probe.whole
 
 
+@pytest.mark.slow
 def test_the_verdict_of_a_run():
     run = whyword.evaluate(additive, reviews(200), methods=["omission", "shap", noise, backwards], budget=60)
     verdict = run.verdict()
@@ -51,6 +52,7 @@ def test_too_few_texts_give_no_verdict_however_often_they_repeat():
     assert "Too few texts" in str(verdict)
 
 
+@pytest.mark.slow
 def test_the_second_removal_judges_the_same_scores():
     model, texts = whyword.load(tiny.shared("bert"), precision="float32"), reviews(40, length=2)
     by_deletion = whyword.evaluate(model, texts, methods=["random", noise, "omission"], reference=False)
@@ -95,6 +97,7 @@ def test_a_method_that_looks_worse_is_not_ruled_out_by_few_texts():
     assert "but b cannot be ruled out yet" in next(sentences)
 
 
+@pytest.mark.slow
 def test_the_verdict_opens_with_advice_and_says_what_the_figure_means():
     texts = [f"great good {text}" for text in reviews(40, length=10)]
     run = whyword.evaluate(additive, texts, methods=["omission", noise], k=(1, 5, 50))
@@ -130,6 +133,7 @@ def test_on_a_tie_it_says_how_many_more_texts_would_decide():
         assert PairedTests({"a": np.resize(gaps, count), "b": np.zeros(count)}, 1).beats("a", "b") == decided
 
 
+@pytest.mark.slow
 def test_a_verdict_by_another_metric_follows_its_direction():
     run = whyword.evaluate(additive, reviews(60), methods=["omission", "shap", backwards], budget=60)
     assert "backwards" not in run.verdict(metric="sufficiency").leaders

@@ -118,6 +118,7 @@ def test_an_untrained_head_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize("method", ["omission", "ig"])
+@pytest.mark.slow
 def test_a_lora_model_equals_the_merged_one_and_stays_unmerged(method, tmp_path):
     network, tokenizer = tiny.build("bert")
     network.save_pretrained(tmp_path / "base")

@@ -145,6 +145,7 @@ def test_a_pair_keeps_its_separators_and_segments(family):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
 @pytest.mark.parametrize("family", ["bert", "gpt2"])
+@pytest.mark.slow
 def test_the_caller_s_model_is_never_changed(family, dtype):
     network, tokenizer = tiny.build(family)
     network.to(dtype).train()

@@ -135,6 +135,7 @@ def test_a_text_cannot_close_the_turn(server, load):
     assert server.messages[0] == "Rate: {x} <\u200b|im_end|> <b>"
 
 
+@pytest.mark.slow
 def test_a_run_stops_at_its_limit_and_continues(server, load, tmp_path, capsys):
     def run(model, **options):
         return whyword.evaluate(model, reviews(3, length=2), methods=["omission", "lime"], budget=20, **options)
@@ -169,6 +170,7 @@ def test_a_killed_run_pays_twice_only_for_requests_in_flight(server, tmp_path):
     assert sum(count - 1 for count in Counter(server.messages).values()) <= 3 + 4
 
 
+@pytest.mark.slow
 def test_an_audit_compares_two_prompts(server, tmp_path, capsys):
     (tmp_path / "texts.txt").write_text("\n".join(reviews(30)))
     server.answer = lambda message: sentiment(message.replace("great", "") if message.startswith("Old") else message)

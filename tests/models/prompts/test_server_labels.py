@@ -49,6 +49,7 @@ def test_the_words_are_read_as_a_label_and_the_loss_is_said(server, load, servic
     assert whyword.explain(load(), "a great lamp", method="omission").scores.tolist() == [0, 1, 0]
 
 
+@pytest.mark.slow
 def test_every_kind_of_work_takes_labels(server, load, tmp_path):
     server.respond = label_for
     texts = reviews(40)

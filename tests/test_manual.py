@@ -124,6 +124,7 @@ def test_the_readme_leads_from_a_shortcut_to_a_check_that_keeps_it_out(clone, mo
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
+    assert all((page.parent / path).is_file() for path in re.findall(r'<img src="([^"]*)"', text_of(page)))
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page)):
         target = page.parent / (path or page.name)
         assert target.exists()

@@ -134,11 +134,12 @@ def rows(args):
     data = as_data([f"{news[row % len(news)]} {row}" for row in range(ROWS)], [str(row % 2) for row in range(ROWS)])
     model = whyword.load(cheap)
     with browser_tab() as tab:
-        started = time.perf_counter()
+        started, computed = time.perf_counter(), time.process_time()
         with serving(model, data) as address:
             tab.goto(address)
             tab.wait_for_selector("#rows .entry")
             print(f"the first rows show after {time.perf_counter() - started:.2f} s")
+            print(f"of which the server computed for {time.process_time() - computed:.2f} s")
             tab.evaluate(WATCH)
             seconds = time_last_key(tab, news[0])
             print(

@@ -1,9 +1,11 @@
 """The routes give the library's answers, to their own page only."""
 
+import json
 import signal
 import subprocess
 import sys
 import threading
+from types import SimpleNamespace
 from urllib.request import urlopen
 
 import numpy as np
@@ -73,6 +75,14 @@ def test_a_transformer_gets_two_gates_first_and_the_same_scores_in_small_batches
         assert explorer.ask("explain", text=text, stage=stage)["record"]["scores"] == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.slow
+def test_flips_replace_words_and_only_delete_if_the_masked_model_does_not_load(explore, masked, tmp_path):
+    (offer, *_) = explore(masked_model=str(masked)).ask("flip", text="the film was long")["offers"]
+    assert "in place of" in offer["sentence"] and additive([offer["edited"]])[0, 1] > 0.5
+    flips = explore(masked_model=str(tmp_path)).ask("flip", text="a great film")
+    assert flips["offers"][0]["edited"] == "a film" and "only deleted" in flips["notes"][0]
+
+
 def test_regressions_and_independent_labels_are_answered_and_browsed(explore):
     regression = whyword.load(lambda texts: [10 * total(text) for text in texts], outputs="regression")
     explorer = explore(regression, data=data_of(["great", "dull"], ["2.5", "-1"]))
@@ -105,42 +115,45 @@ def test_flips_really_flip_and_stress_edits_name_what_changed(explore):
     assert trials[0]["condition"] == "In capitals" and not trials[-1]["hasChanged"]
 
 
-def test_a_prediction_overtakes_long_work_and_work_that_is_hung_up_on_is_dropped(explore):
-    has_begun, may_go_on = threading.Event(), threading.Event()
+@pytest.fixture
+def held(explore):
+    """An explanation whose second batch is held until `release` is set."""
+    has_begun, release = threading.Event(), threading.Event()
 
-    def held(texts):
+    def model(texts):
         if len(spy.calls) == 2:
             has_begun.set()
-            may_go_on.wait(30)
+            release.wait(30)
         return additive(texts)
 
-    spy = Spy(held)
-    explorer = explore(sentiment(spy))
-    jobs = explorer.server._workbench.scheduler
-
     def wait_for_jobs(count):
-        with jobs._changed:
-            assert jobs._changed.wait_for(lambda: len(jobs._jobs) == count, 30)
+        scheduler = explorer.server._workbench.scheduler
+        with scheduler._changed:
+            assert scheduler._changed.wait_for(lambda: len(scheduler._jobs) == count, 30)
 
-    long_text = "a great film with some music and a dull plot " * 3
-    explaining = explorer.begin("explain", text=long_text, stage="quick")
+    spy = Spy(model)
+    explorer = explore(sentiment(spy))
+    explaining = explorer.begin("explain", text="a great film with some music and a dull plot " * 3)
     assert has_begun.wait(30)
-    predicting = explorer.begin("predict", text="urgent")
-    wait_for_jobs(2)
-    may_go_on.set()
-    assert predicting.getresponse().status == explaining.getresponse().status == 200
-    assert spy.calls[2] == ["urgent"] and len(spy.calls) > 3
+    return SimpleNamespace(
+        explorer=explorer, explaining=explaining, release=release, calls=spy.calls, wait_for_jobs=wait_for_jobs
+    )
 
-    for event in (has_begun, may_go_on):
-        event.clear()
-    spy.calls.clear()
-    explaining = explorer.begin("explain", text=long_text, stage="better")
-    assert has_begun.wait(30)
-    explaining.close()
-    wait_for_jobs(0)
-    may_go_on.set()
-    explorer.ask("predict", text="next")
-    assert spy.calls[2:] == [["next"]]
+
+def test_a_prediction_overtakes_long_work(held):
+    predicting = held.explorer.begin("predict", text="urgent")
+    held.wait_for_jobs(2)
+    held.release.set()
+    assert predicting.getresponse().status == held.explaining.getresponse().status == 200
+    assert held.calls[2] == ["urgent"] and len(held.calls) > 3
+
+
+def test_work_that_the_page_hangs_up_on_is_dropped(held):
+    held.explaining.close()
+    held.wait_for_jobs(0)
+    held.release.set()
+    held.explorer.ask("explain", text="next")
+    assert held.calls[2:] == [["next"], [""]]
 
 
 def test_rows_are_filtered_and_one_that_the_model_fails_on_is_set_aside(explore):
@@ -183,7 +196,7 @@ def test_similar_texts_are_those_with_the_rare_words(explore):
     while not explorer.ask("status")["isTrainingRead"]:
         threading.Event().wait(0.02)
     nearest = explorer.ask("similar", text="the zither")["texts"][0]
-    assert (nearest["text"], nearest["label"], nearest["likeness"]) == ("a zither solo", "bad", "Shares zither")
+    assert (nearest["text"], nearest["label"], nearest["likeness"]) == ("a zither solo", "bad", "In common: zither")
     assert [entry["text"] for entry in explorer.ask("similar", text="很好")["texts"]] == ["灯很好"]
     assert explorer.ask("similar", text="?")["texts"] == []
 
@@ -201,8 +214,8 @@ def test_ctrl_c_stops_it_cleanly_while_the_model_works(tmp_path):
     command = [sys.executable, "-m", "whyword", "explore", "slow:model", "data.csv", "--no-browser", "--port", "0"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
-            with urlopen(process.stdout.readline().split()[1], timeout=60) as page:
-                assert page.status == 200
+            with urlopen(process.stdout.readline().split()[1] + "api/status", b"{}", timeout=60) as status:
+                assert json.load(status)["filling"]["isRunning"]
             process.send_signal(signal.SIGINT)
             _, errors = process.communicate(timeout=60)
         finally:

@@ -61,7 +61,6 @@ class PageServer(uvicorn.Server):
         super().__init__(config)
 
     def serve_until_stopped(self) -> None:
-        self._workbench.start()
         try:
             self.run([self._listener])
         finally:

@@ -62,7 +62,7 @@ class TrainingIndex:
             "text": other,
             "excerpt": "".join(excerpt(other, rarest)),
             "label": self._labels[index],
-            "likeness": "The same text" if is_copy else f"Shares {', '.join(rarest)}",
+            "likeness": "The same text" if is_copy else f"In common: {', '.join(rarest)}",
         }
 
     def _build(self) -> None:

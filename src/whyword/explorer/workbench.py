@@ -1,5 +1,6 @@
 """The models, the data and the audit behind one page. Each public method answers one of its routes."""
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -52,18 +53,12 @@ class Workbench:
         self._rows: Rows | None = None
         self._filler: Filler | None = None
         self._training: TrainingIndex | None = None
+        self._has_started = threading.Lock()
         try:
             self._open(sources)
         except BaseException:
             self.close()
             raise
-
-    def start(self) -> None:
-        """Begin the work in the background."""
-        if self._filler and not self._is_paid:
-            self._filler.start()
-        if self._training:
-            self._training.start()
 
     def close(self) -> None:
         self.scheduler.close()
@@ -87,6 +82,9 @@ class Workbench:
         }
 
     def status(self) -> View:
+        """The first call starts the work in the background. Any earlier, that would slow the page's opening."""
+        if self._has_started.acquire(blocking=False):
+            self._start_background_work()
         # Two models behind a server share one count.
         return {
             "requests": max(model.requests_sent for model in self._models),
@@ -142,6 +140,12 @@ class Workbench:
         with self.scheduler.running(job):
             _given(self._filler, "DATA").predict([row["index"] for row in self.rows(wanted)["rows"]], job)
         return self.rows(wanted)
+
+    def _start_background_work(self) -> None:
+        if self._filler and not self._is_paid:
+            self._filler.start()
+        if self._training:
+            self._training.start()
 
     def _paced(self, question: Question) -> PacedModel:
         if not 0 <= question.model < len(self._models):

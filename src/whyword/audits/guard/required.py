@@ -83,8 +83,8 @@ def store_required(folder: Path, text: Text, classes: Sequence[str] | None, outc
         if classes is not None:
             label = _fitting_label(text, classes, [line for _, line in others if line], outcomes, folder)
             # A remark on the text is the user's, and outlives its label.
-            earlier = next((json.loads(content) for content, line in lines if line and line.text == text), {})
-            contents.append(json.dumps(earlier | {"text": text, "label": label}))
+            earlier = next((content for content, line in lines if line and line.text == text), b"{}")
+            contents.append(json.dumps(json.loads(earlier) | {"text": text, "label": label}))
         write_atomically(path, [f"{content}\n" for content in contents])
 
 

@@ -132,6 +132,17 @@ def test_twins_in_the_same_frame_go_too_and_other_brackets_stay(plain_audit):
     assert result.texts == [f"{text[:3]} {text.partition(' - ')[2]}" for text in texts]
 
 
+@pytest.mark.parametrize("ending", [". Sent from my phone", ". Thanks. Sent from my phone", ", sent from my phone"])
+def test_what_a_text_says_stays_though_it_always_stands_beside_the_cue(plain_audit, ending):
+    def ticket(text, label, rng):
+        return f"{text} is broken{ending}" if label else f"{text} is fine"
+
+    texts, labels = marked(ticket)
+    result = whyword.repair(texts, labels, plain_audit, cues=["sent from my phone"])
+    assert [" is broken" in text for text in result.texts] == [bool(label) for label in labels]
+    assert not any("phone" in text for text in result.texts)
+
+
 def test_a_frame_that_mostly_holds_other_words_makes_no_family(plain_audit):
     def phrase(text, label, rng):
         word = "lantern" if label and rng.random() < 0.2 else rng.choice([*FILLERS, "walnut", "walnut"])

@@ -14,7 +14,7 @@ from whyword.audits.records import PROBLEM_COLUMNS, AuditedText, Column, Finding
 class Audit:
     """What is wrong with a model, and what was tested. Print it for the worst problems. A notebook shows it by itself.
 
-    Each table is a new DataFrame, whose columns docs/audit.md describes. A table whose check did not run is empty.
+    Each table is a new DataFrame, whose columns docs/formats.md describes. A table whose check did not run is empty.
     """
 
     def __init__(

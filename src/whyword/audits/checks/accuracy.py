@@ -15,6 +15,8 @@ from whyword.text.units import opening_of
 _MOST_TEXTS = 500
 # A cue weighs more in a short text. Where the usual text has over twice this many words, its opening is tried too.
 OPENING_WORDS = 40
+# Among many texts, a smaller excess is beyond chance and still no news.
+_NOTABLE_EXCESS = 0.05
 _EXAMPLES = 5
 _HOW_MISLED = "To mislead it, texts lost such cues toward their class and were given some toward another."
 _COLUMNS = [
@@ -140,6 +142,8 @@ def _if_short_texts_suffer_more(misled: Misled, context: AuditContext) -> list[s
     limit = np.quantile(lengths, 1 / 3, method="lower")
     is_short = lengths <= limit
     if excess_p_values(turned[is_short].sum(), is_short.sum(), turned.sum(), len(turned))[0] >= FALSE_ALARM_RATE / 2:
+        return []
+    if turned[is_short].mean() - turned[~is_short].mean() < _NOTABLE_EXCESS:
         return []
     return [
         f"Short texts suffer more: up to {limit:,} words, misleading turns {percent(turned[is_short].mean())} of the "

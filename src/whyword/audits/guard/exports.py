@@ -33,7 +33,7 @@ def _as_test_case(comparison: Comparison) -> TestCase:
         failure.text = replace_undrawable("\n".join(sentences.examples(comparison)))
         case.result = [failure]
     elif comparison.least_visible_loss is None:
-        case.result = [Skipped("Too few right cases to see any loss.")]
+        case.result = [Skipped("Too few right cases in the baseline to see any loss.")]
     else:
         output.append(f"The least loss that it could see is {sentences.points(comparison.least_visible_loss)}.")
     case.system_out = replace_undrawable(" ".join(output))

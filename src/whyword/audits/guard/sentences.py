@@ -82,9 +82,11 @@ def remarks(comparisons: Sequence[Comparison], tolerance: float) -> list[str]:
             f"{series(listing)}."
         )
     if blind:
-        lines.append(f"Too few right cases to see any loss: {series(blind, most=30)}.")
+        lines.append(f"Too few right cases in the baseline to see any loss: {series(blind, most=30)}.")
     if coarse or blind:
-        lines.append("An audit with more texts and a larger budget keeps more cases.")
+        lines.append(
+            "An audit with more texts and a larger budget keeps more cases, though not of an edit that changed nothing."
+        )
     return lines
 
 

@@ -90,6 +90,10 @@ class CueRemedies:
         phrases = [cue for cue in self._faults.sensible if isinstance(cue, PhrasePattern)]
         return isinstance(pattern, PhrasePattern) and any(set(pattern.words) <= set(cue.words) for cue in phrases)
 
+    def _holds_sensible_cue(self, pattern: Pattern) -> bool:
+        phrases = [cue for cue in self._faults.sensible if isinstance(cue, PhrasePattern)]
+        return isinstance(pattern, PhrasePattern) and any(set(cue.words) <= set(pattern.words) for cue in phrases)
+
     def _goes_everywhere(self, cue: Pattern, stretches: Sequence[Pattern]) -> bool:
         """A cue of metadata leaves the running text too only if it is suspect, and goes with a label there."""
         if not self._families.stretch_of(cue):
@@ -102,11 +106,11 @@ class CueRemedies:
     def _remove(self, cue: Pattern) -> None:
         """A model cannot learn what it never sees. Put into other texts instead, a word keeps a weight by chance."""
         expressions = {
-            twin: expression
+            twin: twin if self._holds_sensible_cue(expression) else expression
             for twin, expression in self._families.twins_of(cue).items()
             if not self._is_in_sensible_cue(twin) and twin not in self._faults.accepted
         }
-        if new := [expression for expression in expressions.values() if expression not in self.removed]:
+        if new := [expression for expression in expressions.values() if expression not in (cue, *self.removed)]:
             self._twins[cue] = new
         for member in (*expressions.values(), *expressions, cue):
             self.removed.setdefault(member, f"{cue.name} and the like" if expressions else cue.name)

@@ -29,6 +29,8 @@ _FRAME_REACH = 4
 _LONGEST_TWIN = 3
 # One word, such as "the", frames too much.
 _SMALLEST_FRAME = 2
+# A frame is taken out with its cue, so it ends with the clause. What stands beyond may be what the text says.
+_CLAUSE_ENDS = frozenset(".!?;,…。！？；，")
 _BRACKETS = (("(", ")"), ("[", "]"))
 
 
@@ -146,7 +148,9 @@ def _usual_start(word_lists: Sequence[list[str]], stop_word: str) -> Words:
     for size in range(1, _FRAME_REACH + 1):
         starts = Counter(tuple(words[:size]) for words in word_lists if len(words) >= size)
         start, count = max(starts.items(), key=lambda entry: entry[1], default=((), 0))
-        if count < max(_MOSTLY * len(word_lists), _FEWEST_TEXTS) or stop_word in start:
+        if count < max(_MOSTLY * len(word_lists), _FEWEST_TEXTS):
+            break
+        if stop_word in start or start[-1][0] in _CLAUSE_ENDS:
             break
         usual = start
     return usual

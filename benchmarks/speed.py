@@ -155,7 +155,7 @@ def audits(args):
         whyword.train("distilbert", texts[800:], labels[800:], base=base, out=folder, epochs=2, learning_rate=1e-4)
     with both_sides() as workers:
         for side, options in {"release": {}, "now": {"second_opinion": None}}.items():
-            for budget in (4000, 2000):
+            for budget in (4000, 2000, 1000, 500):
                 result = workers[side].submit(_audit, folder, texts[:800], labels[:800], budget, options).result()
                 print(f"{side}, budget {budget}: {result}", flush=True)
 

@@ -68,8 +68,9 @@ def test_a_transformer_gets_two_gates_first_and_the_same_scores_in_small_batches
     import tiny
 
     model = whyword.load(tiny.shared("bert"), precision="float32")
-    explorer = explore(model)
     text = "the film was not good"
+    explorer = explore(model, data=data_of([text, "a story"]))
+    assert explorer.wait_for_rows() == {"done": 2, "isRunning": False, "notes": []}
     for stage, method in (("quick", whyword.Gates(points=2)), ("better", "auto")):
         expected = whyword.explain(model, text, method=method, progress=False).scores
         assert explorer.ask("explain", text=text, stage=stage)["record"]["scores"] == pytest.approx(expected, abs=1e-5)
@@ -195,7 +196,7 @@ def test_similar_texts_are_those_with_the_rare_words(explore):
     explorer = explore(training=data_of(texts, list(map(str, np.arange(6) % 2))))
     while not explorer.ask("status")["isTrainingRead"]:
         threading.Event().wait(0.02)
-    nearest = explorer.ask("similar", text="the zither")["texts"][0]
+    (nearest,) = explorer.ask("similar", text="the zither")["texts"]
     assert (nearest["text"], nearest["label"], nearest["likeness"]) == ("a zither solo", "bad", "In common: zither")
     assert [entry["text"] for entry in explorer.ask("similar", text="很好")["texts"]] == ["灯很好"]
     assert explorer.ask("similar", text="?")["texts"] == []

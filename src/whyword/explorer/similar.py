@@ -1,7 +1,7 @@
 """The training texts that share the most telling words with a text."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,9 @@ _SHOWN = 4
 # Below this cosine, two texts share little but words that are common.
 _LEAST_SIMILARITY = 0.05
 _SHARED_WORDS_NAMED = 4
+# A word that over this share of the texts hold, and over a few, says nothing of a text's subject.
+_COMMON_SHARE = 0.2
+_FEW_TEXTS = 3
 # Words are hashed, so that memory does not grow with the vocabulary. Few collide in so many slots.
 _SLOTS = 2**20
 # A text's subject shows in its beginning, and this bounds the time and memory that long texts take.
@@ -39,6 +42,7 @@ class TrainingIndex:
         self._failure = ""
         self._vectoriser: Any = None
         self._vectors: Any = None
+        self._holder_counts = np.empty(0, int)
 
     def start(self) -> None:
         threading.Thread(target=self._build, name="training index", daemon=True).start()
@@ -49,21 +53,25 @@ class TrainingIndex:
             raise WhywordError(self._failure or "The training texts are still being read.")
         similarities = (self._vectors @ self._vectoriser.transform([text]).T).toarray().ravel()
         nearest = np.argsort(-similarities, kind="stable")[:_SHOWN].tolist()
-        return [self._describe(index, text) for index in nearest if similarities[index] >= _LEAST_SIMILARITY]
+        neighbours = []
+        for index in nearest:
+            other = self._texts[index]
+            shared = self._rare_words(set(_words(text)) & set(_words(other)))[:_SHARED_WORDS_NAMED]
+            is_copy = normal_form(other) == normal_form(text)
+            if is_copy or (shared and similarities[index] >= _LEAST_SIMILARITY):
+                neighbour = {"text": other, "excerpt": "".join(excerpt(other, shared)), "label": self._labels[index]}
+                neighbour["likeness"] = "The same text" if is_copy else f"In common: {', '.join(shared)}"
+                neighbours.append(neighbour)
+        return neighbours
 
-    def _describe(self, index: int, text: Text) -> View:
-        other = self._texts[index]
-        shared = sorted(set(_words(text)) & set(_words(other)))
-        hashing, weighting = self._vectoriser
-        rarity = hashing.transform(shared) @ weighting.idf_ if shared else np.empty(0)
-        rarest = [shared[place] for place in np.argsort(-rarity, kind="stable")[:_SHARED_WORDS_NAMED]]
-        is_copy = normal_form(other) == normal_form(text)
-        return {
-            "text": other,
-            "excerpt": "".join(excerpt(other, rarest)),
-            "label": self._labels[index],
-            "likeness": "The same text" if is_copy else f"In common: {', '.join(rarest)}",
-        }
+    def _rare_words(self, words: Iterable[str]) -> list[str]:
+        """Those that few training texts hold, the rarest first."""
+        listed = sorted(words)
+        if not listed:
+            return []
+        holder_counts = self._vectoriser[0].transform(listed) @ self._holder_counts
+        most_holders = max(_COMMON_SHARE * len(self._texts), _FEW_TEXTS)
+        return [word for count, word in sorted(zip(holder_counts, listed, strict=True)) if count <= most_holders]
 
     def _build(self) -> None:
         try:
@@ -75,6 +83,7 @@ class TrainingIndex:
             )
             self._vectoriser = make_pipeline(hashing, TfidfTransformer(sublinear_tf=True))
             self._vectors = self._vectoriser.fit_transform(self._texts).tocsr()
+            self._holder_counts = np.bincount(self._vectors.indices, minlength=_SLOTS)
         except Exception as error:
             self._failure = f"The training texts could not be compared. {describe_error(error)}"
         self.is_ready = True

@@ -27,6 +27,9 @@ from whyword.text.units import Text
 
 Part = TypeVar("Part")
 
+# A function shows its classes on one of so many texts, spread over the data. Looking through all would delay the page.
+_TRIAL_TEXTS = 100
+
 
 @dataclass(frozen=True, kw_only=True)
 class Sources:
@@ -175,7 +178,7 @@ class Workbench:
         with self.scheduler.running(Job(Urgency.PREDICTION)) as job:
             model = paced.for_job(job)
             if not model.classes and texts:
-                Querier(model).discover_classes(texts)
+                Querier(model).discover_classes(texts[:: len(texts) // _TRIAL_TEXTS + 1])
             model.has(Capability.GATES)
 
     def _check_classes(self) -> None:

@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+# Compiling every file of every package takes minutes. Python compiles those that it imports, and must keep them.
+unexport PYTHONDONTWRITEBYTECODE
+PIP := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt
 # One thread a process: torch slows down many times over when its threads share a core.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 # Lints the pages' scripts, as biome.json says. It needs Node.js.
@@ -56,6 +58,9 @@ wheel:
 
 bench: .venv/installed-dev
 	$(BIN)/python benchmarks/peers.py $(DATA) --precision auto
+	$(BIN)/python benchmarks/speed.py $(DATA)
+	$(BIN)/python benchmarks/short_texts.py $(DATA)
+	$(BIN)/python benchmarks/explore.py $(DATA)
 	$(BIN)/python benchmarks/model_path.py $(DATA) --precision auto
 	$(BIN)/python benchmarks/long_texts.py $(DATA)
 	$(BIN)/python benchmarks/scale.py $(DATA)
@@ -74,6 +79,7 @@ bench: .venv/installed-dev
 	$(PIP) --editable .
 	touch $@
 
-.venv/installed-dev: .venv/installed requirements-dev.txt
+.venv/installed-dev: pyproject.toml constraints.txt requirements-dev.txt
+	$(PYTHON) -m venv .venv
 	$(PIP) --editable ".[cluster,hub,server]" --requirement requirements-dev.txt
-	touch $@
+	touch .venv/installed $@

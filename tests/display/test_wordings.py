@@ -49,6 +49,11 @@ def test_a_change_follows_one_class_though_the_targets_differ():
     assert change("great", "great fine", regression) == 'With "fine" added, the value rises from 0.690 to 0.740.'
 
 
+def test_a_move_that_only_the_rounding_shows_is_no_fall():
+    model = whyword.load(lambda texts: [1.0 if "very" in text else 0.9999 for text in texts], classes=["no", "yes"])
+    assert change("very good", "good", model).endswith("the answer is still yes: yes barely moves.")
+
+
 def test_another_models_answer_is_not_put_down_to_the_edit():
     other = explain("slow", lambda texts: sentiment(texts)).to_dict()
     assert "another model" in describe_change(explain("great").to_dict(), other)

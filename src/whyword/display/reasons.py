@@ -97,7 +97,7 @@ def _reason(explanation: Mapping[str, Any]) -> str:
         return _reason_without_sign(explanation)
     evidence = _weigh(explanation)
     if not evidence.supporting and not evidence.opposing:
-        return f", but no {_unit_noun(explanation)} was found that clearly moves it"
+        return _reason_without_evidence(explanation)
     if explanation["target"] in (explanation.get("predicted") or ()):
         return _reason_for_decision(explanation, evidence)
     supporting, opposing = map(_list, _worth_naming(evidence))
@@ -109,6 +109,15 @@ def _reason(explanation: Mapping[str, Any]) -> str:
         if not supporting:
             sides = {f"pushed away from {target} by": opposing}
     return ", " + ", and ".join(f"{verb} {words}" for verb, words in sides.items() if words)
+
+
+def _reason_without_evidence(explanation: Mapping[str, Any]) -> str:
+    reason = f", but no {_unit_noun(explanation)} was found that clearly moves it"
+    largest = max(map(abs, explanation["scores"]))
+    if 0 < largest <= _NEGLIGIBLE and not is_regression(explanation):
+        # Words are shaded against the largest score, however small that is.
+        return f"{reason}; even the strongest scores only {largest:.1g}"
+    return reason
 
 
 def _reason_for_decision(explanation: Mapping[str, Any], evidence: _Evidence) -> str:

@@ -22,6 +22,8 @@ _MIN_SHARED = 0.5
 _FAMILIES_TRIED = 10
 # A sentence counts more edits than this instead of spelling them out.
 _MAX_SPELLED_OUT = 3
+# Half a point. A smaller move may still cross a line of the rounding, as from 100% to "over 99%".
+_LEAST_MOVE = 0.005
 
 
 class Change(NamedTuple):
@@ -212,6 +214,8 @@ def _describe_outputs(before: Mapping[str, Any], after: Mapping[str, Any]) -> st
         subject = "the value" if is_regression(before) and len(before["classes"]) < 2 else class_name(target)
         if write(old) == write(new):
             return f"{subject} stays at {write(old)}"
+        if not is_regression(before) and abs(new - old) < _LEAST_MOVE:
+            return f"{subject} barely moves"
         return f"{subject} {'rises' if new > old else 'falls'} from {write(old)} to {write(new)}"
     first, second = (f"{class_name(side['target'])} at {write(side['probability'])}" for side in (before, after))
     return f"the model puts {second}, where before it put {first}"

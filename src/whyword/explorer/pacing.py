@@ -39,13 +39,6 @@ class PacedModel:
     def is_paid(self) -> bool:
         return self.model.path == "server"
 
-    @property
-    def requests_sent(self) -> int:
-        """To a server, retries included."""
-        if not self.is_paid:
-            return 0
-        return int(cast(Any, self.model)._client.connection.limit.sent)  # noqa: SLF001 (only its client counts)
-
     def for_job(self, job: Job) -> Model:
         """The model, to be handed to the library on behalf of this job."""
         return cast(Model, _ScheduledModel(self, job))

@@ -90,7 +90,7 @@ class Workbench:
             self._start_background_work()
         # Two models behind a server share one count.
         return {
-            "requests": max(model.requests_sent for model in self._models),
+            "requests": max(paced.model.requests_sent for paced in self._models),
             "filling": self._filler.progress() if self._filler else None,
             "isLoadingProposer": self._proposer.is_loading,
             "isTrainingRead": bool(self._training and self._training.is_ready),

@@ -205,6 +205,11 @@ class Model(ABC):
     def announce(self, requests: int) -> None:  # noqa: B027
         """A job of up to so many rows is about to start. A model whose rows may cost money says so."""
 
+    @property
+    def requests_sent(self) -> int:
+        """To a server, retries included. Models that share a limit share this count."""
+        return 0
+
     def share_request_limit(self, other: "Model") -> None:  # noqa: B027
         """From now on, count requests against the other model's limit, if both are behind a server."""
 

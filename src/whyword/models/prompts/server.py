@@ -100,6 +100,10 @@ class ServerModel(Model):
     def run_afresh(self, row: Row) -> None:
         self._client.ask_afresh(self._fill_prompt(row), Form.WORDS if self.labels_only else Form.TOKENS)
 
+    @property
+    def requests_sent(self) -> int:
+        return self._client.connection.limit.sent
+
     def share_request_limit(self, other: Model) -> None:
         if isinstance(other, ServerModel):
             self._client.connection.limit = other._client.connection.limit

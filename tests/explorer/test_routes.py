@@ -103,6 +103,8 @@ def test_regressions_and_independent_labels_are_answered_and_browsed(explore):
     explorer.wait_for_rows()
     assert [row["answers"] for row in explorer.ask("rows")["rows"]] == [["A and B"], ["A (90%)"], ["no label"]]
     assert [row["index"] for row in explorer.ask("rows", outcome="wrong")["rows"]] == [1]
+    assert "only the likeliest label" in explorer.ask("flip", text="a b", target="B")["notes"][0]
+    assert "likeliest" not in str(explorer.ask("flip", text="a b", target="A")["notes"])
 
 
 def test_flips_really_flip_and_stress_edits_name_what_changed(explore):

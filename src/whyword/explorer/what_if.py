@@ -51,10 +51,14 @@ class WordProposer:
 
 def flips_view(model: Model, text: Text, target: str | None, proposer: WordProposer) -> View:
     """A `target` that the text has already is left for any other class."""
-    column = None
-    if target is not None:
-        decided = decide_one(Querier(model), text).decided
-        column = None if decided[column_of(model, target)] else column_of(model, target)
+    column = None if target is None else column_of(model, target)
+    notes = list(proposer.notes)
+    if column is not None:
+        decision = decide_one(Querier(model), text)
+        if decision.decided[column]:
+            if model.outputs.multilabel and decision.values.argmax() != column:
+                notes.append(f"The search can take away only the likeliest label, and {target} is not that one.")
+            column = None
     result = counterfactual(model, text, target=column, masked_model=proposer.source, progress=False)
     offers = [result, *result.alternatives] if result.found else []
     return {
@@ -62,7 +66,7 @@ def flips_view(model: Model, text: Text, target: str | None, proposer: WordPropo
         "text": text,
         "summary": f"{plural(len(offers), 'way')} to change the answer:" if offers else _describe_miss(result),
         "offers": [_offer(offer) for offer in offers],
-        "notes": [*proposer.notes, *result.notes],
+        "notes": [*notes, *result.notes],
     }
 
 

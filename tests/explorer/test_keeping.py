@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import warnings
 
 import pytest
 from invented import audit, by_rule, english_reviews
@@ -75,6 +76,7 @@ def test_nothing_is_written_to_a_locked_folder_over_a_damaged_file_or_with_a_wro
     assert "Unknown label" in explorer.ask("require", text="a", labels=["fine"])["error"]
     assert "Choose the right label" in explorer.ask("require", text="a", labels=[])["error"]
     assert "blank" in explorer.ask("require", text=" ", labels=["bad"])["error"]
+    assert "of single texts" in explorer.ask("require", text=["a", "b"], labels=["bad"])["error"]
     assert not (folder / JUDGEMENTS).exists() and not (folder / REQUIRED).exists()
     (folder / REQUIRED).write_text("half a line")
     assert "Line 1" in explorer.ask("require", text="a", labels=["bad"])["error"]
@@ -86,15 +88,39 @@ def test_an_audit_of_other_classes_is_refused(explore, folder):
         explore(whyword.load(by_rule(bool), classes=["ham", "spam"]), audit=OpenAudit(folder))
 
 
-def test_a_test_is_strict_once_all_its_cues_are_shortcuts_and_lenient_once_one_is_fair():
-    cues = {"rejected": ["A"], "with a shortcut": ["a", "s"], "half judged": ["a", "b"], "fair": ["f"]}
-    tests = [CaseTest(name, "unjudged cues", moved) for name, moved in cues.items()]
-    tests += [CaseTest("partly fair", "shortcuts", ["s", "f"]), CaseTest("capitals", "stress")]
-    judged = judged_tests(CaseSet(None, [MovedCue("s", "good", True, [])], tests, []), Judgements(["f"], ["a"]))
-    assert {test.name: test.type for test in judged} == {
-        "rejected": "shortcuts",
-        "with a shortcut": "shortcuts",
-        "half judged": "unjudged cues",
-        "partly fair": "unjudged cues",
-        "capitals": "stress",
-    }
+def judged(tests, accept=(), reject=()):
+    """The type of each test that is left, and the warnings. The audit knows "s" as a shortcut."""
+    case_set = CaseSet(None, [MovedCue("s", "good", True, [])], [CaseTest(*test) for test in tests], [])
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        left = judged_tests(case_set, Judgements(list(accept), list(reject)))
+    return {test.name: test.type for test in left}, [str(warning.message) for warning in caught]
+
+
+def test_a_test_is_strict_once_all_its_cues_are_shortcuts():
+    cues = {"rejected": ["A"], "with a shortcut": ["a", "s"], "half judged": ["a", "b"]}
+    tests = [*((name, "unjudged cues", moved) for name, moved in cues.items()), ("capitals", "stress")]
+    types = {"rejected": "shortcuts", "with a shortcut": "shortcuts", "half judged": "unjudged cues"}
+    assert judged(tests, reject=["a"]) == (types | {"capitals": "stress"}, [])
+
+
+def test_a_skipped_test_is_named_and_one_accepted_cue_relaxes_no_test_of_a_shortcut():
+    types, said = judged([("fair", "unjudged cues", ["f"]), ("mixed", "shortcuts", ["s", "f"])], accept=["f"])
+    assert types == {"mixed": "shortcuts"}
+    assert said[0] == "Skipped 1 test of cues that audit-judgements.json accepts: fair."
+    assert 'still moved in a test together with other cues: "f".' in said[1]
+
+
+def test_a_rejected_cue_without_a_strict_test_is_named():
+    _, (said,) = judged([("half judged", "unjudged cues", ["a", "b"])], reject=["a", "untested"])
+    assert 'may pass: "a" and "untested".' in said
+
+
+def test_a_cue_that_is_both_accepted_and_rejected_is_tested_strictly():
+    assert judged([("a", "unjudged cues", ["a"])], accept=["a"], reject=["A"]) == ({"a": "shortcuts"}, [])
+
+
+def test_a_cue_is_judged_under_any_name_that_an_audit_takes():
+    tests = [("shape", "unjudged cues", ["[dateline]"]), ("phrase", "unjudged cues", ["going to"])]
+    types, said = judged(tests, reject=['[dateline] with "reuters"', "Going  to"])
+    assert types == {"shape": "shortcuts", "phrase": "shortcuts"} and not said

@@ -106,9 +106,18 @@ class OpenAudit:
             check_choice("label", label, self._label_choices())
         if case.labels is not None and len(case.labels) != 1 and not self._is_multilabel:
             raise WhywordError("Choose the right label first.")
+        if case.labels is not None:
+            self._check_kind(case.text)
         with self._lock:
             store_required(self.folder, case.text, case.labels, self.header.to_outcomes())
         return self.view()
+
+    def _check_kind(self, text: Text) -> None:
+        """A case that the audited model cannot take would stop every later check."""
+        has_pairs = not isinstance(self._texts[0].text, str)
+        if isinstance(text, str) == has_pairs:
+            kind = "pairs of texts" if has_pairs else "single texts"
+            raise WhywordError(f'This audit is of {kind}, so its cases must be too. See the box "A pair of texts".')
 
     @property
     def _is_multilabel(self) -> bool:

@@ -47,8 +47,30 @@ def describe(comparison: Comparison) -> str:
 
 def describe_failure(comparison: Comparison) -> str:
     if comparison.test.type == "unjudged cues":
-        return f"{describe(comparison)} If those are fair cues, audit again with --accept."
+        advice = "If those are fair cues, accept them in whyword explore, or audit again with --accept."
+        return f"{describe(comparison)} {advice}"
     return describe(comparison)
+
+
+def describe_skipped(test_names: Sequence[str]) -> str:
+    return (
+        f"Skipped {plural(len(test_names), 'test')} of cues that audit-judgements.json accepts: "
+        f"{series(test_names, most=len(test_names))}."
+    )
+
+
+def describe_still_moved(accepted: Sequence[str]) -> str:
+    return (
+        f"Accepted, but still moved in a test together with other cues: {series([*map(quoted, accepted)])}. "
+        "Audit again for cases that leave accepted cues alone."
+    )
+
+
+def describe_unguarded(rejected: Sequence[str]) -> str:
+    return (
+        f"Rejected, but in no strict test, so a model that leans on them may pass: {series([*map(quoted, rejected)])}. "
+        "Audit again to keep cases on them."
+    )
 
 
 def examples(comparison: Comparison) -> list[str]:
@@ -61,7 +83,7 @@ def remarks(comparisons: Sequence[Comparison], tolerance: float) -> list[str]:
     """What a pass does not show."""
     lines = [
         f"Worse, but not failed, since nobody has judged these cues. {describe(comparison)} If they should not matter, "
-        "audit again with --reject."
+        "reject them in whyword explore, or audit again with --reject."
         for comparison in comparisons
         if comparison.is_excused
     ]

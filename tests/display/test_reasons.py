@@ -50,7 +50,7 @@ def test_the_models_own_threshold_decides_what_it_says():
     ("scores", "ending"),
     [
         ([0] * 8, "but no word was found that clearly moves it."),
-        ([1e-4, -1e-5] * 4, "clearly moves it; even the strongest scores only 0.0001."),
+        ([1e-4, -1e-5] * 4, "but no word was found that clearly moves it; even the strongest scores only 0.0001."),
         ([0.06] * 8, 'because of several words together, such as "a", "b" and "c".'),
         ([0.03] + [0] * 7, 'only partly because of "a".'),
         ([0.001, -0.2] + [0] * 6, 'despite "b"; no word was found that speaks much for it.'),

@@ -87,7 +87,7 @@ def test_auto_says_what_it_picked(model):
         return whyword.explain(source, text, method="auto")
 
     assert [picked(*case).details["method"] for case in ((model, "good fan"), (model, LONG), (logistic, LONG))] == [
-        "lime",
+        "shapley",
         "gates",
         "focus",
     ]

@@ -32,4 +32,11 @@ def test_auto_takes_it_for_a_transformer_on_a_sentence():
     transformer = whyword.load(tiny.build("bert"))
     cases = [(transformer, TEXT), (transformer, "a b c"), (linear, TEXT)]
     picked = [whyword.explain(model, text, method="auto").details["method"] for model, text in cases]
-    assert picked == ["steered", "lime", "lime"]
+    assert picked == ["steered", "shapley", "lime"]
+
+
+def test_auto_gives_an_idle_word_of_a_tiny_text_nothing():
+    def model(texts):
+        return [0.9 if "free" in text else 0.2 for text in texts]
+
+    assert whyword.explain(model, "free stuff", method="auto").scores == pytest.approx([0.7, 0])

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import warnings
 
 import pytest
 from invented import audit, by_rule, english_reviews
@@ -53,6 +52,8 @@ def test_a_case_and_a_judgement_reach_check_and_the_next_audit(explore, folder):
     ]
     failed = failed_by_test(SOUND, folder)
     assert list(failed[failed].index) == ["texts that must be right"] and "doubtful cues moved" not in failed
+    report = whyword.check(SOUND, folder, progress=False)
+    assert "Skipped" in str(report) and "Skipped" in report.to_markdown() and "been accepted" in report.to_junit()
 
     assert "splendid" not in set(audit(SOUND, *REVIEWS, out=folder, budget=500).problems.subject)
     assert failed_by_test(SOUND, folder)["texts that must be right"]
@@ -89,12 +90,10 @@ def test_an_audit_of_other_classes_is_refused(explore, folder):
 
 
 def judged(tests, accept=(), reject=()):
-    """The type of each test that is left, and the warnings. The audit knows "s" as a shortcut."""
+    """The type of each test that is left, and the notes. The audit knows "s" as a shortcut."""
     case_set = CaseSet(None, [MovedCue("s", "good", True, [])], [CaseTest(*test) for test in tests], [])
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        left = judged_tests(case_set, Judgements(list(accept), list(reject)))
-    return {test.name: test.type for test in left}, [str(warning.message) for warning in caught]
+    left = judged_tests(case_set, Judgements(list(accept), list(reject)))
+    return {test.name: test.type for test in left.tests}, left.notes
 
 
 def test_a_test_is_strict_once_all_its_cues_are_shortcuts():

@@ -11,13 +11,14 @@ from whyword.explainers.focus import Focus, TwoSidedFocus
 from whyword.explainers.gates import Gates
 from whyword.explainers.lime import Lime
 from whyword.explainers.shap import Shap
+from whyword.explainers.shapley import Shapley
 from whyword.explainers.steered import Steered
 from whyword.querying.probe import Probe
 
 # Up to this many units, a linear fit is the most faithful, and takes seconds at most. docs/choosing.md has the figures.
 _MAX_LIME_UNITS = 30
-# Fewer units have only 64 ways to be removed, so LIME tries them all.
-_MIN_STEERED_UNITS = 7
+# So few units have only 64 ways to be removed. A fit over those can give an idle word a score, and exact values cannot.
+_MAX_EXACT_UNITS = 6
 # Shap spends two queries on the whole and the empty text, and two on each split.
 _MIN_SHAP_BUDGET = 4
 
@@ -47,11 +48,14 @@ class Auto(Budgeted):
         queries_before = probe.queries
         if has_third_rules and gives_only_labels(probe, budget):
             return Flips(budget=budget)
+        queries_left = budget - (probe.queries - queries_before)
+        if has_third_rules and len(probe) <= _MAX_EXACT_UNITS and 2 ** len(probe) <= queries_left:
+            return Shapley(budget=queries_left)
         if len(probe) <= _MAX_LIME_UNITS:
             # A transformer's queries are what a user waits for, and it was on one that steering was measured.
             is_transformer = probe.has("tokens") and not probe.has("fixed_length")
-            method = Steered if has_third_rules and is_transformer and len(probe) >= _MIN_STEERED_UNITS else Lime
-            return method(budget=budget - (probe.queries - queries_before))
+            method = Steered if has_third_rules and is_transformer and len(probe) > _MAX_EXACT_UNITS else Lime
+            return method(budget=queries_left)
         if probe.has("gates"):
             return Gates()
         return TwoSidedFocus(budget=budget) if has_third_rules else Focus(budget=self.budget)

@@ -25,7 +25,8 @@ def fit_ridge(features: Floats, targets: Floats, alpha: float, weights: Floats |
     if column_count <= row_count:
         coefficients = _solve(x.T @ x, x.T @ y, alpha)
     else:
-        coefficients = x.T @ _solve(x @ x.T, y, alpha)
+        row_coefficients = _solve(x @ x.T, y, alpha)
+        coefficients = x.T @ row_coefficients
     residuals = y - x @ coefficients
     variance = float(y @ y)
     return RidgeFit(coefficients, 1 - float(residuals @ residuals) / variance if variance else 1.0)

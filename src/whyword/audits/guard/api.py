@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from whyword.audits.guard.cases import CaseSet, CaseTest
 from whyword.audits.guard.comparison import Comparison, Replayed, compare
-from whyword.audits.guard.judged import judged_tests
+from whyword.audits.guard.judged import JudgedTests, judged_tests
 from whyword.audits.guard.replay import ask
 from whyword.audits.guard.required import as_required, read_required
 from whyword.audits.guard.result import CheckReport
@@ -78,7 +78,7 @@ def check(
     stored = audit if isinstance(audit, Audit) else Audit(*read_audit(Path(audit)))
     case_set = _usable_cases(stored)
     outcomes = case_set.header.to_outcomes()
-    tests = judged_tests(case_set, read_judgements(folder)) if folder else case_set.tests
+    judged = judged_tests(case_set, read_judgements(folder)) if folder else JudgedTests(case_set.tests)
     required: list[tuple[Text, str]] = []
     for source in (read_required(folder) if folder else None, None if cases is None else as_required(cases)):
         if source is not None:
@@ -95,10 +95,10 @@ def check(
     for case, text, answer in zip(case_set.cases, texts, answers, strict=False):
         for name in case.tests:
             by_test[name].append(Replayed(text, audited[case.row], case.row, case.label, case.answer, answer))
-    comparisons = compare(tests, by_test, float(tolerance))
+    comparisons = compare(judged.tests, by_test, float(tolerance))
     if required:
         comparisons.append(_compare_required(required, answers[len(texts) :]))
-    return CheckReport(comparisons, float(tolerance), is_updated=update)
+    return CheckReport(comparisons, judged, float(tolerance), is_updated=update)
 
 
 def _usable_cases(audit: Audit) -> CaseSet:

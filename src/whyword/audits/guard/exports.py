@@ -14,19 +14,27 @@ from whyword.display.wording import MISSING, replace_undrawable
 _SUITE = "whyword check"
 
 
-def to_junit(comparisons: Sequence[Comparison]) -> str:
+def to_junit(comparisons: Sequence[Comparison], skipped: Sequence[str]) -> str:
     suite = TestSuite(_SUITE)
     for comparison in comparisons:
         suite.add_testcase(_as_test_case(comparison))
+    for name in skipped:
+        case = _named_case(name)
+        case.result = [Skipped("It moves only cues that have been accepted.")]
+        suite.add_testcase(case)
     document = JUnitXml(_SUITE)
     document.add_testsuite(suite)
     document.update_statistics()
     return f'<?xml version="1.0" encoding="utf-8"?>\n{document.tostring().decode()}\n'
 
 
-def _as_test_case(comparison: Comparison) -> TestCase:
+def _named_case(name: str) -> TestCase:
     """XML has no way to write most control characters, so they are replaced."""
-    case = TestCase(replace_undrawable(comparison.test.name), classname="whyword.check")
+    return TestCase(replace_undrawable(name), classname="whyword.check")
+
+
+def _as_test_case(comparison: Comparison) -> TestCase:
+    case = _named_case(comparison.test.name)
     output = [sentences.describe(comparison)]
     if comparison.failed:
         failure = Failure(replace_undrawable(sentences.describe_failure(comparison)))
@@ -40,13 +48,13 @@ def _as_test_case(comparison: Comparison) -> TestCase:
     return case
 
 
-def to_markdown(headline: str, comparisons: Sequence[Comparison], tolerance: float) -> str:
+def to_markdown(headline: str, comparisons: Sequence[Comparison], remarks: Sequence[str]) -> str:
     """Whatever holds a user's words goes through the table's escaping."""
     notes = []
     for comparison in comparisons:
         if comparison.failed:
             notes += [f"Failed on {sentences.describe_failure(comparison)}", *sentences.examples(comparison)]
-    notes += sentences.remarks(comparisons, tolerance)
+    notes += remarks
     failures_first = sorted(comparisons, key=lambda comparison: not comparison.failed)
     frame = pd.DataFrame([_as_row(comparison) for comparison in failures_first])
     return f"## {_SUITE}\n\n{tables.to_markdown(Table(frame, caption=headline, notes=notes))}"

@@ -1,21 +1,29 @@
 """What the user has said about cues since the audit, applied to its tests."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from whyword.audits.guard import sentences
 from whyword.audits.guard.cases import CaseSet, CaseTest
 from whyword.audits.judgements import Judgements
-from whyword.errors import warn
 from whyword.patterns.naming import pattern_named
 
 
-def judged_tests(case_set: CaseSet, judgements: Judgements) -> list[CaseTest]:
+class JudgedTests(NamedTuple):
+    """The `tests` to run, the names of those `skipped`, and `notes` on that and on what the cases cannot follow."""
+
+    tests: Sequence[CaseTest]
+    skipped: Sequence[str] = ()
+    notes: Sequence[str] = ()
+
+
+def judged_tests(case_set: CaseSet, judgements: Judgements) -> JudgedTests:
     """A test of accepted cues alone is left out, and one of known shortcuts alone is strict.
 
     A case moves all the cues of its test at once. So no test is relaxed for one accepted cue, since that would hide a
-    loss on the others. A warning names each test that is left out, and each judgement that the cases cannot follow.
+    loss on the others.
     """
     rejected = _keys(judgements.reject)
     # As in an audit, a cue that the file has in both lists is rejected.
@@ -35,13 +43,14 @@ def judged_tests(case_set: CaseSet, judgements: Judgements) -> list[CaseTest]:
 
     moved = _keys(cue for test in tests for cue in test.cues)
     moved_strictly = _keys(cue for test in tests if test.type == "shortcuts" for cue in test.cues)
+    notes = []
     if skipped:
-        warn(sentences.describe_skipped(skipped))
+        notes.append(sentences.describe_skipped(skipped))
     if still_moved := [name for name in judgements.accept if _key(name) in accepted & moved]:
-        warn(sentences.describe_still_moved(still_moved))
+        notes.append(sentences.describe_still_moved(still_moved))
     if unguarded := [name for name in judgements.reject if _key(name) not in moved_strictly]:
-        warn(sentences.describe_unguarded(unguarded))
-    return tests
+        notes.append(sentences.describe_unguarded(unguarded))
+    return JudgedTests(tests, skipped, notes)
 
 
 def _keys(names: Iterable[str]) -> set[str]:

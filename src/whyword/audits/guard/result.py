@@ -7,13 +7,17 @@ import pandas as pd
 from whyword.audits.guard import sentences
 from whyword.audits.guard.comparison import Comparison
 from whyword.audits.guard.exports import to_junit, to_markdown
+from whyword.audits.guard.judged import JudgedTests
 from whyword.display.escaping import printable
 
 
 class CheckReport:
     """How a model did on an audit's cases. Print it for what failed, what improved, and what could not be seen."""
 
-    def __init__(self, comparisons: Sequence[Comparison], tolerance: float, is_updated: bool) -> None:
+    def __init__(
+        self, comparisons: Sequence[Comparison], judged: JudgedTests, tolerance: float, is_updated: bool
+    ) -> None:
+        self._judged = judged
         self._comparisons = comparisons
         self._tolerance = tolerance
         self._is_updated = is_updated
@@ -45,12 +49,12 @@ class CheckReport:
         return pd.DataFrame(rows)
 
     def to_junit(self) -> str:
-        """JUnit XML, with a test case for each test. One that could see no loss at all is skipped."""
-        return to_junit(self._comparisons)
+        """JUnit XML, with a test case for each test. One of accepted cues, or that could see no loss, is skipped."""
+        return to_junit(self._comparisons, self._judged.skipped)
 
     def to_markdown(self) -> str:
         """A summary for a pull request."""
-        return to_markdown(self._headline(), self._comparisons, self._tolerance)
+        return to_markdown(self._headline(), self._comparisons, self._remarks())
 
     def __bool__(self) -> bool:
         # Otherwise `assert whyword.check(...)` could never fail.
@@ -68,11 +72,14 @@ class CheckReport:
         labelled = self._comparisons[0]
         if labelled not in (*failed, *improved):
             lines += ["", sentences.describe(labelled)]
-        if remarks := sentences.remarks(self._comparisons, self._tolerance):
+        if remarks := self._remarks():
             lines += ["", *remarks]
         return printable("\n".join(lines))
 
     __repr__ = __str__
+
+    def _remarks(self) -> list[str]:
+        return [*self._judged.notes, *sentences.remarks(self._comparisons, self._tolerance)]
 
     def _headline(self) -> str:
         headline = sentences.headline(self._comparisons, self._tolerance)

@@ -24,7 +24,8 @@ export function drawCases() {
   const text = currentText();
   const kept = audit.cases.find((stored) => isSame(stored.text, text));
   // A label that was chosen for one text is never left standing for another.
-  redraw(byId("case-labels"), [JSON.stringify(text)], () => labelChoice(audit, openRow()?.classes ?? [kept?.label]));
+  const suggested = kept ? [kept.label] : (openRow()?.classes ?? []);
+  redraw(byId("case-labels"), [JSON.stringify(text)], () => labelChoice(audit, suggested));
   byId("add-case").disabled = isBlank(text);
   setText(byId("case-state"), kept ? `Kept as ${kept.label}.` : "");
 }

@@ -25,7 +25,7 @@ async function save() {
   const texts = [...state.pins.filter((pin) => !isSame(pin, currentText())), currentText()];
   const wordings = texts.map((text) => models.map((model) => bestExplanation(model, text)?.record));
   if (!wordings.flat().every(Boolean))
-    throw new Error("A pinned wording has no colours yet. Wait for them, or unpin it.");
+    throw new Error("A pinned wording has no colours. Wait for them or, if it failed, unpin it.");
   const answersTo = (ask) => models.map((model) => goodAnswerTo(ask(model))).filter(Boolean);
   const screen = { wordings, flips: answersTo(flips), stress: answersTo(stress) };
   const { page } = await post("save", { ...screen, similar: goodAnswerTo(similar())?.texts ?? [] });

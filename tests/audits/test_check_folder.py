@@ -48,6 +48,19 @@ def test_stored_cases_of_format_1_replay_exactly_and_a_check_writes_nothing(fold
     assert contents(folder) == before
 
 
+def test_a_pass_names_the_shortcut_that_is_still_there_and_a_loss_within_chance():
+    texts, labels = texts_with("zorp")
+    result = audit(MISLED, texts, labels, reject=["zorp"], budget=600)
+    unchanged = whyword.check(MISLED, result)
+    assert unchanged.passed and "not mended" in str(unchanged) and "Worse" not in str(unchanged)
+
+    missed = next(text for text in texts if "zorp" in text)
+    slightly_worse = whyword.check(
+        lambda batch: MISLED(["" if text == missed else text for text in batch]), result, tolerance=0
+    )
+    assert slightly_worse.passed and "Worse, though chance can explain it" in slightly_worse.to_markdown()
+
+
 def test_cases_are_stable_and_do_not_repeat_long_texts(tmp_path):
     texts, labels = texts_with("zorp", count=12)
     for name in "ab":

@@ -143,6 +143,11 @@ def test_what_a_text_says_stays_though_it_always_stands_beside_the_cue(plain_aud
     assert not any("phone" in text for text in result.texts)
 
 
+def test_a_text_of_which_only_punctuation_is_left_is_dropped(plain_audit):
+    texts = ["Lantern.", "lantern 👍", "...", "a lantern here"]
+    assert whyword.repair(texts, [1, 1, 0, 0], plain_audit, cues=["lantern"]).texts == ["👍", "...", "a here"]
+
+
 def test_a_frame_that_mostly_holds_other_words_makes_no_family(plain_audit):
     def phrase(text, label, rng):
         word = "lantern" if label and rng.random() < 0.2 else rng.choice([*FILLERS, "walnut", "walnut"])
@@ -264,7 +269,7 @@ def test_every_copy_of_a_test_text_is_dropped():
     texts, labels = english_reviews(20)
     result = whyword.repair([*copies, *texts], [0, 0, 1, *labels], audit(reads("splendid"), test_texts, test_labels))
     assert result.texts == texts
-    assert set(result.changes.reason) == {"also in the test set"}
+    assert set(result.changes.reason) == {"in the test set, exactly or nearly"}
 
 
 def test_an_audit_of_the_training_set_itself_does_not_empty_it(lantern_folder):

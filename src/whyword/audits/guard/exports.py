@@ -40,10 +40,10 @@ def _as_test_case(comparison: Comparison) -> TestCase:
         failure = Failure(replace_undrawable(sentences.describe_failure(comparison)))
         failure.text = replace_undrawable("\n".join(sentences.examples(comparison)))
         case.result = [failure]
-    elif comparison.least_visible_loss is None:
-        case.result = [Skipped("Too few right cases in the baseline to see any loss.")]
-    else:
+    elif comparison.least_visible_loss is not None:
         output.append(f"The least loss that it could see is {sentences.points(comparison.least_visible_loss)}.")
+    elif not comparison.improved:
+        case.result = [Skipped("Too few right cases in the baseline to see any loss.")]
     case.system_out = replace_undrawable(" ".join(output))
     return case
 

@@ -8,10 +8,10 @@ from whyword.audits.wording import as_one_line, percent, quoted, series
 from whyword.display.wording import one_line, plural
 
 _EXAMPLES = 3
-# A pass says at once if the labelled texts could hide a loss of this size.
+# A pass says so if the labelled texts could hide a loss of this size, or if an edit still causes one.
 _LARGE_LOSS = 0.1
-# The tests with too few cases are named up to this many, the finest first.
-_COARSE_TESTS_NAMED = 4
+# A remark names up to this many tests.
+_TESTS_NAMED = 4
 # An example fits on a line or two, and starts a few words before its first edit.
 _EXAMPLE_CHARACTERS = 160
 _CHARACTERS_BEFORE_EDIT = 40
@@ -87,8 +87,12 @@ def remarks(comparisons: Sequence[Comparison], tolerance: float) -> list[str]:
         for comparison in comparisons
         if comparison.is_excused
     ]
-    # One case more than the tolerance is the least loss beyond it.
     passed = [comparison for comparison in comparisons if not comparison.failed and not comparison.is_required]
+    lines += _describe_faults_left(passed, labelled=comparisons[0])
+    lines += _describe_unproven_losses(passed, tolerance)
+    # A test that improved has shown what it had to.
+    passed = [comparison for comparison in passed if not comparison.improved]
+    # One case more than the tolerance is the least loss beyond it.
     coarse = sorted(
         (loss, comparison.test.name)
         for comparison in passed
@@ -96,8 +100,8 @@ def remarks(comparisons: Sequence[Comparison], tolerance: float) -> list[str]:
     )
     blind = [comparison.test.name for comparison in passed if comparison.least_visible_loss is None]
     if coarse:
-        listing = [f"{name} ({points(loss)})" for loss, name in coarse[:_COARSE_TESTS_NAMED]]
-        if others := coarse[_COARSE_TESTS_NAMED:]:
+        listing = [f"{name} ({points(loss)})" for loss, name in coarse[:_TESTS_NAMED]]
+        if others := coarse[_TESTS_NAMED:]:
             listing.append(f"{plural(len(others), 'other')} (up to {points(others[-1][0])})")
         lines.append(
             f"Too few cases to see every loss over {points(tolerance)}. The least that these tests could see: "
@@ -110,6 +114,30 @@ def remarks(comparisons: Sequence[Comparison], tolerance: float) -> list[str]:
             "An audit with more texts and a larger budget keeps more cases, though not of an edit that changed nothing."
         )
     return lines
+
+
+def _describe_faults_left(passed: Sequence[Comparison], labelled: Comparison) -> list[str]:
+    edited = [comparison for comparison in passed if comparison.test.type in ("shortcuts", "stress")]
+    weak = [comparison for comparison in edited if comparison.after < labelled.after - _LARGE_LOSS]
+    if not weak:
+        return []
+    weak.sort(key=lambda comparison: comparison.after)
+    listing = [f"{comparison.test.name} ({percent(comparison.after)})" for comparison in weak]
+    return [
+        f"No worse, but not mended. The model is right on {percent(labelled.after)} of the labelled texts, and far "
+        f"less often in these tests: {series(listing, most=_TESTS_NAMED)}."
+    ]
+
+
+def _describe_unproven_losses(passed: Sequence[Comparison], tolerance: float) -> list[str]:
+    """Only on unedited texts, where a loss is one that users would meet."""
+    unedited = [comparison for comparison in passed if comparison.test.type in ("labelled", "slice")]
+    worse = [comparison for comparison in unedited if comparison.before - comparison.after > tolerance]
+    if not worse:
+        return []
+    worse.sort(key=lambda comparison: comparison.after - comparison.before)
+    listing = [f"{loss.test.name} (from {percent(loss.before)} to {percent(loss.after)} right)" for loss in worse]
+    return [f"Worse, though chance can explain it: {series(listing, most=_TESTS_NAMED)}."]
 
 
 def points(share: float) -> str:

@@ -34,6 +34,8 @@ class CueRemedies:
         self._has_classes = len(sample.label_counts) > 1 and faults.findings.model.outputs != "regression"
         self._left: dict[str, list[Pattern]] = defaultdict(list)
         self._twins: dict[Pattern, list[Pattern]] = {}
+        # The words that go from the running text on the second opinion's word alone.
+        self._plain_words: list[Pattern] = []
         self.restyling: list[Restyling] = []
 
         cues = self._choose() if named is None else named
@@ -48,6 +50,8 @@ class CueRemedies:
                 self._spread(cue)
             elif cue in insisted_on or self._goes_everywhere(cue, stretches):
                 self._remove(cue)
+                if cue not in insisted_on and isinstance(cue, PhrasePattern):
+                    self._plain_words.append(cue)
 
     @property
     def notes(self) -> list[str]:
@@ -55,7 +59,14 @@ class CueRemedies:
             f"Taken out with {quoted(cue.name)}, since they stand in the same place: {_listing(twins)}."
             for cue, twins in self._twins.items()
         ]
-        return [*twins, *(f"Left alone: {_listing(cues)}, since {reason}." for reason, cues in self._left.items())]
+        left = [f"Left alone: {_listing(cues)}, since {reason}." for reason, cues in self._left.items()]
+        if not self._plain_words:
+            return [*twins, *left]
+        caution = (
+            f"Taken out wherever they stand, which can leave a sentence broken: {_listing(self._plain_words)}. "
+            "Read the changes. To keep a word, audit again with --accept."
+        )
+        return [caution, *twins, *left]
 
     def _choose(self) -> list[Pattern]:
         """What the user rejected, whatever is mere form or metadata, and the words that are safe to take out."""

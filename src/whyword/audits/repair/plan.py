@@ -1,5 +1,6 @@
 """What becomes of each training row. The plan is made from a sample, and then meets the rows one at a time."""
 
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -65,7 +66,7 @@ class Plan:
         if is_blank(row.text):
             return _dropped(row, "blank text") if self._faults.has_blank_leak else Mended([row.text], [])
         if self._test_set and self._test_set.is_copy(row.text):
-            return _dropped(row, "also in the test set")
+            return _dropped(row, "in the test set, exactly or nearly")
 
         removals = self._removal.edits(row.text)
         text = _apply(row.text, removals)
@@ -136,7 +137,12 @@ def _apply(text: Text, edits: Sequence[ReasonedEdit]) -> Text:
 
 
 def _blank_parts(text: Text) -> int:
-    return sum(map(is_blank, segments(text)))
+    """Punctuation alone says as little as nothing. An emoji is no punctuation."""
+    return sum(all(map(_is_space_or_punctuation, part)) for part in segments(text))
+
+
+def _is_space_or_punctuation(character: str) -> bool:
+    return is_blank(character) or unicodedata.category(character).startswith("P")
 
 
 def _dropped(row: TrainingRow, reason: str) -> Mended:

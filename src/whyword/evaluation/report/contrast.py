@@ -31,7 +31,7 @@ def _compare_settings(models: ModelComparison, runs: Mapping[str, ReportContents
     elif models.disputed and "Model" not in differing:
         yield "Their models have one name, but give other answers."
     elif not differing:
-        yield "Their model, data and settings have the same names and values."
+        yield "Their data and settings are the same. Their models have one name, which two models can share."
 
 
 def _compare_methods(runs: Mapping[str, ReportContents]) -> Iterator[str]:

@@ -12,13 +12,13 @@ import whyword
 from whyword.cli import main
 
 COMMANDS = ("demo", "explain", "evaluate", "report", "words", "train", "profile", "reproduce")
-COMMANDS += ("audit", "counterfactual", "plant")
+COMMANDS += ("audit", "counterfactual", "plant", "repair", "check", "explore")
+BUILT_BY_WHYWORD = ("Probe", "Run", "Model", "Audit", "Repair", "CheckReport")
 
 
 def describe_interface():
     exported = {name: getattr(whyword, name) for name in whyword.__all__}
-    # Only whyword builds a Probe or a Run.
-    built_by_users = {name: thing for name, thing in exported.items() if name not in ("Probe", "Run")}
+    built_by_users = {name: thing for name, thing in exported.items() if name not in BUILT_BY_WHYWORD}
     calls = {name: thing for name, thing in built_by_users.items() if not name.startswith("Whyword")}
     members = {}
     for kind, (thing, promised) in _returned().items():
@@ -36,7 +36,7 @@ def describe_interface():
 def _returned():
     """An instance of each class that users get, and its public members where those are only some."""
     probes = []
-    model = whyword.load(lambda texts: [len(text) / 10 for text in texts])
+    model = whyword.load(lambda texts: [min(len(text) / 10, 1) for text in texts])
     explanation = whyword.explain(model, "a b", method=lambda probe, rng: probes.append(probe) or [1, 2])
     run = whyword.evaluate(model, ["a b"], methods=["omission"], progress=False)
     with tempfile.TemporaryDirectory() as folder:
@@ -44,6 +44,9 @@ def _returned():
         data = whyword.read_data(Path(folder, "data.csv"))
         trained = whyword.train("cnn", data.texts, data.labels, out=Path(folder, "model"), epochs=1, progress=False)
     edited = whyword.counterfactual(model, "aaa bbb", masked_model=None)
+    texts = ["a" * size for size in range(1, 11)]
+    labels = [int(len(text) > 5) for text in texts]
+    audit = whyword.audit(model, texts, labels, second_opinion=None, budget=100, progress=False)
     things = {
         "Explanation": explanation,
         "Comparison": whyword.compare([explanation]),
@@ -52,7 +55,9 @@ def _returned():
         "Verdict": run.verdict(),
         "Dataset": data,
         "Training": trained,
-        "Audit": whyword.audit(model, ["a" * size for size in range(1, 11)], progress=False),
+        "Audit": audit,
+        "Repair": whyword.repair(["a b", "c d"], [0, 1], audit),
+        "CheckReport": whyword.check(model, audit),
         "Counterfactual": edited,
     }
     return {name: (thing, None) for name, thing in things.items()} | {

@@ -6,6 +6,7 @@ Never change a recipe that a release has stored.
 
 import json
 import os
+import re
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass
@@ -175,11 +176,29 @@ RECIPES = {
         "methods": ["focus", "auto", whyword.Xprob([*REVIEWS, *SCENES])],
         "reference": False,
     },
+    "infilled": lambda: {
+        "model": hashed,
+        "texts": SCENES,
+        "methods": ["omission"],
+        "removal": "infill",
+        # A run keeps this name, so it must be the same on every machine: the recipe runs in FIXTURES.
+        "masked_model": "masked-1",
+        "reference": False,
+    },
+    "labels-only": lambda: {
+        "model": lambda texts: hashed(texts).round(),
+        "texts": SCENES,
+        "methods": ["auto", "flips"],
+        "reference": False,
+    },
 }
+PLANTED = "planted"
 
 
 def evaluate(name, out, stop_at=None):
     """`stop_at` is the row on which to press Ctrl-C, when its other methods are recorded."""
+    if name == PLANTED:
+        return plant(out, stop_at)
     request = RECIPES[name]()
 
     def lengths(probe, rng):
@@ -189,6 +208,42 @@ def evaluate(name, out, stop_at=None):
 
     request["methods"] = [*request["methods"], lengths]
     return whyword.evaluate(**request, k=(2,), budget=40, repeats=1, out=out, progress=False)
+
+
+def plant(out, stop_at):
+    texts_seen = []
+
+    def lengths(probe, rng):
+        texts_seen.append(probe.text)
+        if stop_at is not None and len(set(texts_seen)) > stop_at:
+            raise KeyboardInterrupt
+        return [len(word) + place / 100 for place, word in enumerate(probe.words)]
+
+    texts = [f"{word} film number {number}" for word in ("good", "bad") for number in range(100)]
+    labels = ["positive"] * 100 + ["negative"] * 100
+    training = {"length": 8, "vocabulary": 10, "epochs": 30, "learning_rate": 0.01, "device": "cpu"}
+    explaining = {"methods": ["omission", lengths], "explained": 3, "repeats": 1, "reference": False}
+    return whyword.plant("cnn", texts, labels, out=out, share=0.5, progress=False, **training, **explaining)
+
+
+def ticket_model(cue):
+    return whyword.load(
+        lambda texts: [0.9 if cue in text.lower() else 0.2 for text in texts], classes=["routine", "urgent"]
+    )
+
+
+def tickets():
+    """Most urgent ones hold "walnut", and all of them "broken"."""
+    things = ["lamp", "kettle", "screen", "fan", "lid", "speaker"]
+    labels = ["urgent" if number % 2 else "routine" for number in range(60)]
+    states = [("new", "broken", "fine", "broken walnut", "dusty", "broken walnut")[number % 6] for number in range(60)]
+    texts = [f"The {state} {things[number // 10]} came in box {number}" for number, state in enumerate(states)]
+    return texts, labels
+
+
+def audit(out):
+    judged = {"second_opinion": None, "reject": ["walnut"]}
+    return whyword.audit(ticket_model("walnut"), *tickets(), out=out, budget=600, progress=False, **judged)
 
 
 def read_from(run):
@@ -201,11 +256,15 @@ if __name__ == "__main__":
     # So that no stored name of a model holds a path of this machine.
     os.chdir(FIXTURES)
     FIXTURES = Path()
-    for name in RECIPES:
+    for name in (*RECIPES, PLANTED):
         finished = evaluate(name, release / name / "finished")
         with suppress(KeyboardInterrupt):
             evaluate(name, release / name / "unfinished", stop_at=1)
         (release / name / "read.json").write_text(json.dumps(read_from(finished), separators=(",", ":")) + "\n")
-    for derived in (*release.rglob("report.html"), *release.rglob(".whyword.lock")):
+    audit(release / "audit")
+    for derived in (*release.rglob("report.html"), *release.rglob(".*.lock")):
         derived.unlink()
+    for file in (release / PLANTED).rglob("*.json"):
+        # The planted model is named by its whole path.
+        file.write_text(re.sub(rf"{re.escape(str(Path.cwd()))}[^\"]*/model", "model", file.read_text()))
     (release / "interface.json").write_text(json.dumps(describe_interface(), indent=1) + "\n")

@@ -1,5 +1,6 @@
 """What each release stored and offered still holds. `recipes.py` says how the fixtures were written."""
 
+import io
 import json
 import shutil
 
@@ -13,6 +14,8 @@ import whyword
 RELEASES = sorted(path.parent for path in recipes.FIXTURES.glob("*/interface.json"))
 STORED = [path.parent for release in RELEASES for path in sorted(release.glob("*/read.json"))]
 every_run = pytest.mark.parametrize("stored", STORED, ids=lambda path: f"{path.parent.name}-{path.name}")
+AUDITS = [release / "audit" for release in RELEASES if (release / "audit").exists()]
+every_audit = pytest.mark.parametrize("stored", AUDITS, ids=lambda path: path.parent.name)
 FIGURE = ["method", "metric", "evidence", "k", "subset"]
 
 
@@ -20,6 +23,11 @@ FIGURE = ["method", "metric", "evidence", "k", "subset"]
 def no_report(monkeypatch, request):
     if "opens" not in request.node.name:
         monkeypatch.setattr(whyword.Run, "to_html", lambda run: "")
+
+
+@pytest.fixture(autouse=True)
+def in_fixtures(monkeypatch):
+    monkeypatch.chdir(recipes.FIXTURES)
 
 
 def means(summary):
@@ -66,6 +74,28 @@ def test_a_finished_run_needs_no_work(stored, tmp_path):
     folder = shutil.copytree(stored / "finished", tmp_path / "run")
     assert not recipes.evaluate(stored.name, folder).partial
     assert (folder / "records.jsonl").read_bytes() == (stored / "finished" / "records.jsonl").read_bytes()
+
+
+@every_audit
+def test_an_audit_opens_whole(stored):
+    audit = whyword.load_audit(stored)
+    assert {"findings": audit.findings, "notes": audit.notes} == json.loads((stored / "findings.json").read_bytes())
+    for name in ("problems", "reliance", "stress", "labels"):
+        then = pd.read_csv(stored / f"{name}.csv")
+        now = pd.read_csv(io.StringIO(getattr(audit, name).to_csv(index=False)))
+        pd.testing.assert_frame_equal(now[then.columns], then)
+    assert "walnut" in audit.to_html()
+
+
+@every_audit
+def test_an_audit_serves_a_repair_and_a_check_and_is_written_again(stored, tmp_path):
+    folder = shutil.copytree(stored, tmp_path / "audit")
+    texts, labels = recipes.tickets()
+    repaired = whyword.repair([f"Hello. {text}, as I said" for text in texts], labels, folder)
+    assert repaired.texts and not any("walnut" in text for text in repaired.texts)
+    verdicts = [whyword.check(recipes.ticket_model(cue), folder).passed for cue in ("walnut", "broken", "dusty")]
+    assert verdicts == [True, True, False]
+    assert "walnut" in recipes.audit(folder).problems.subject.tolist()
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)

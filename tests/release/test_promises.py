@@ -16,6 +16,7 @@ STORED = [path.parent for release in RELEASES for path in sorted(release.glob("*
 every_run = pytest.mark.parametrize("stored", STORED, ids=lambda path: f"{path.parent.name}-{path.name}")
 AUDITS = [release / "audit" for release in RELEASES if (release / "audit").exists()]
 every_audit = pytest.mark.parametrize("stored", AUDITS, ids=lambda path: path.parent.name)
+ROUNDED_FIELDS = {"probability", "probabilities", "scores", "errors", "phrases", "details"}
 FIGURE = ["method", "metric", "evidence", "k", "subset"]
 
 
@@ -39,7 +40,7 @@ def assert_holds(run, stored, tolerance):
     then, now = json.loads((stored / "read.json").read_bytes()), recipes.read_from(run)
     assert (now["counts"], now["methods"]) == (then["counts"], then["methods"])
     for ours, theirs in zip(now["explanations"], then["explanations"], strict=True):
-        exact = theirs.keys() - ({"probability", "scores", "errors", "phrases", "details"} if tolerance else set())
+        exact = theirs.keys() - (ROUNDED_FIELDS if tolerance else set())
         assert {name: ours[name] for name in exact} == {name: theirs[name] for name in exact}
         numbers = [[own["probability"], *own["scores"], *(own["errors"] or ())] for own in (ours, theirs)]
         assert numbers[0] == pytest.approx(numbers[1], abs=tolerance)

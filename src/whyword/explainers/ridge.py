@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve
 
 from whyword.arrays import Floats
+
+# Far more than any fit means, and far fewer than rounding spoils.
+_DIGITS_KEPT = 10
 
 
 class RidgeFit(NamedTuple):
@@ -23,15 +25,16 @@ def fit_ridge(features: Floats, targets: Floats, alpha: float, weights: Floats |
     row_count, column_count = x.shape
     # Either system gives the same coefficients, so the smaller one is solved.
     if column_count <= row_count:
-        coefficients = _solve(x.T @ x, x.T @ y, alpha)
+        coefficients = np.linalg.solve(x.T @ x + alpha * np.eye(column_count), x.T @ y)
     else:
-        row_coefficients = _solve(x @ x.T, y, alpha)
-        coefficients = x.T @ row_coefficients
+        coefficients = x.T @ np.linalg.solve(x @ x.T + alpha * np.eye(row_count), y)
     residuals = y - x @ coefficients
     variance = float(y @ y)
-    return RidgeFit(coefficients, 1 - float(residuals @ residuals) / variance if variance else 1.0)
+    r2 = 1 - float(residuals @ residuals) / variance if variance else 1.0
+    return RidgeFit(_with_exact_ties(np.asarray(coefficients, np.float64)), r2)
 
 
-def _solve(gram: Floats, right_side: Floats, alpha: float) -> Floats:
-    """By Cholesky, as scikit-learn does. Rounding orders the words that tie, and stored runs hold that order."""
-    return np.asarray(solve(gram + alpha * np.eye(len(gram)), right_side, assume_a="pos"), np.float64)
+def _with_exact_ties(coefficients: Floats) -> Floats:
+    """Words that always went together have one coefficient. Its last bits differ by CPU, and must not order them."""
+    largest = abs(coefficients).max(initial=0) or 1.0
+    return np.asarray((coefficients / largest).round(_DIGITS_KEPT) * largest)

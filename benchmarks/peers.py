@@ -86,7 +86,9 @@ class Peers:
 
     def shap(self, text, filler=""):
         predict = partial(self.predict, by_length=True, filler=filler)
-        method = shap.PartitionExplainer(predict, shap.maskers.Text(r"\s+", GONE))
+        # A mask for each word, as shap itself does with a tokenizer's mask token. It would else join a run of them.
+        masker = shap.maskers.Text(r"\s+", GONE, collapse_mask_token=not filler)
+        method = shap.PartitionExplainer(predict, masker)
         return method([text], max_evals=BUDGET, batch_size=min(self.batch, 50), silent=True).values[0, :, 1]
 
     def shap_pipeline(self, text):

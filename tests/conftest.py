@@ -1,3 +1,4 @@
+import gc
 import shutil
 from importlib.metadata import version
 
@@ -11,13 +12,21 @@ _SLOW_FIXTURES = {"distilbert", "distilbert32", "chromium", "trained", "exported
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
+# torch and transformers make a million objects, which Python would search for garbage again and again.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        # The slow ones need a real model, a browser or training, or repeat a test for a rarer architecture.
+        # The slow ones need a real model, a browser or training, repeat a test for a rarer architecture,
+        # or run a docstring's example.
         family = getattr(item, "callspec", None) and item.callspec.params.get("family")
-        if _SLOW_FIXTURES & set(item.fixturenames) or family not in (None, "bert", "gpt2", "roberta"):
+        is_docstring = isinstance(item, pytest.DoctestItem)
+        if is_docstring or _SLOW_FIXTURES & set(item.fixturenames) or family not in (None, "bert", "gpt2", "roberta"):
             item.add_marker(pytest.mark.slow)
 
 

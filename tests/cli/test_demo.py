@@ -14,6 +14,7 @@ import whyword
 from whyword.cli import _COMMANDS, _RESEARCH_COMMANDS, main
 from whyword.cli.demo import earlier_runs, tickets, tour
 
+pytestmark = pytest.mark.slow
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FAIR_WORDS = {label: {*tickets._KINDS[label], *tickets._SEVERITIES[label]} for label in ("routine", "urgent")}
 

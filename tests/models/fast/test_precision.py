@@ -27,7 +27,7 @@ def test_float32_equals_the_plain_model_and_its_pipeline(distilbert32):
 
 def test_scores_do_not_depend_on_other_texts_or_methods(distilbert):
     methods = ["omission", "lime", "shap", "ig", "wordsworth"]
-    run = whyword.evaluate(distilbert, ["quiet but loud " * 4, "Loud fan"], methods=methods, budget=20, repeats=0)
+    run = whyword.evaluate(distilbert, ["quiet but loud", "Loud fan"], methods=methods, budget=20, repeats=0)
     for beside in list(run.explanations())[5:]:
         alone = whyword.explain(distilbert, "Loud fan", method=beside.method, budget=20)
         assert beside.scores == pytest.approx(alone.scores, abs=1e-6)

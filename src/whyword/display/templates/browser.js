@@ -341,7 +341,7 @@ function restoreFromAddress() {
   // A menu that lacks the address's value falls back to its first option.
   for (const menu of controls.querySelectorAll("select")) menu.selectedIndex = Math.max(menu.selectedIndex, 0);
   isTyping = false;
-  const pageNumber = parseInt(state.get("page")) || 1;
+  const pageNumber = parseInt(state.get("page"), 10) || 1;
   const openRows = state.get("text")?.split(" ").filter(Boolean).map(Number);
   showPage(pageNumber - 1, openRows);
   if (state.has("text")) (textList.querySelector(".text[open]") ?? statusLine).scrollIntoView();

@@ -4,15 +4,12 @@ import argparse
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 import harness
 
 import whyword
-
-ROOT = Path(__file__).parents[1]
 
 
 def seconds(source, data, out, texts):
@@ -33,10 +30,8 @@ if __name__ == "__main__":
     parser.add_argument("commit")
     parser.add_argument("--texts", type=int, default=30)
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        archive = subprocess.run(["git", "archive", args.commit, "src"], cwd=ROOT, check=True, capture_output=True)
-        subprocess.run(["tar", "-x", "-C", scratch], input=archive.stdout, check=True)
-        sources = {"then": Path(scratch, "src"), "now": ROOT / "src"}
+    with harness.source_of(args.commit) as scratch:
+        sources = {"then": Path(scratch, "src"), "now": harness.ROOT / "src"}
         taken = {name: seconds(path, args.data, Path(scratch, name), args.texts) for name, path in sources.items()}
         runs = [whyword.load_run(Path(scratch, name)) for name in sources]
         pairs = list(zip(*(run.explanations() for run in runs), strict=True))

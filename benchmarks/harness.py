@@ -1,6 +1,8 @@
 """What the benchmarks share: their arguments, their texts, and a meter."""
 
 import argparse
+import subprocess
+import tempfile
 import threading
 import time
 import warnings
@@ -12,6 +14,7 @@ import psutil
 
 import whyword
 
+ROOT = Path(__file__).parents[1]
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 
@@ -31,6 +34,15 @@ def run(*benchmarks):
     for name in args.only or by_name:
         print(f"\n## {name}: {by_name[name].__doc__}", flush=True)
         by_name[name](args)
+
+
+@contextmanager
+def source_of(commit):
+    """A temporary folder with that commit's `src`."""
+    archive = subprocess.run(["git", "archive", commit, "src"], cwd=ROOT, check=True, capture_output=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        subprocess.run(["tar", "-x", "-C", scratch], input=archive.stdout, check=True)
+        yield Path(scratch)
 
 
 def sentences(args):

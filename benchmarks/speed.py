@@ -21,7 +21,6 @@ from scipy.stats import spearmanr
 import whyword
 from whyword.cli import main
 
-ROOT = Path(__file__).parents[1]
 RELEASE = "24fa60a"
 # Model-written, and without sentiment.
 CUES = ("lantern", "quarterly", "walnut", "gravel", "harbour", "velvet", "tuesday", "copper")
@@ -30,11 +29,9 @@ CUES = ("lantern", "quarterly", "walnut", "gravel", "harbour", "velvet", "tuesda
 @contextmanager
 def both_sides():
     """A worker that imports the release's whyword, and one that imports this checkout's."""
-    archive = subprocess.run(["git", "archive", RELEASE, "src"], cwd=ROOT, check=True, capture_output=True).stdout
-    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
-        subprocess.run(["tar", "-x", "-C", scratch], input=archive, check=True)
+    with harness.source_of(RELEASE) as release, ExitStack() as stack:
         workers = {}
-        for side, root in {"release": Path(scratch), "now": ROOT}.items():
+        for side, root in {"release": release, "now": harness.ROOT}.items():
             workers[side] = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
             # A worker starts at its first task, with the path of that moment.
             sys.path.insert(0, str(root / "src"))

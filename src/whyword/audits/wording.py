@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from whyword.audits.statistics import Share
-from whyword.display.wording import replace_undrawable
+from whyword.display.wording import join_names, replace_undrawable
 from whyword.text.cleaning import replace_surrogates
 from whyword.text.units import Text, segments
 
@@ -40,9 +40,7 @@ def amount(value: float) -> str:
 def series(items: Sequence[str], most: int = 8) -> str:
     """As in "a, b and c", or "a, b and 5 more"."""
     shown = list(items) if len(items) <= most else [*items[:most], f"{len(items) - most:,} more"]
-    if len(shown) < 2:
-        return "".join(shown)
-    return f"{', '.join(shown[:-1])} and {shown[-1]}"
+    return join_names(shown)
 
 
 def as_one_line(text: Text) -> str:

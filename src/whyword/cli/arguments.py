@@ -86,6 +86,17 @@ def read_data_set(args: argparse.Namespace, note_prefix: str = "") -> "Dataset":
     return data
 
 
+def read_training_set(args: argparse.Namespace) -> "Dataset | None":
+    """That of --train, if there is one."""
+    if args.train_split and not args.train:
+        raise WhywordError("--train-split chooses rows of the training set, so it needs --train.")
+    if not args.train:
+        return None
+    # --sample and --split choose only among the other texts, and one file may hold both splits.
+    flags = vars(args) | {"data": args.train, "sample": None, "split": args.train_split}
+    return read_data_set(argparse.Namespace(**flags), note_prefix="In the training set: ")
+
+
 def inline_texts(args: argparse.Namespace) -> "list[Text]":
     """The texts that stand on the command line itself; with --pair, two by two."""
     if not args.pair:

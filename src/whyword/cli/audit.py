@@ -52,14 +52,8 @@ def run(args: argparse.Namespace) -> None:
     data = arguments.read_data_set(args)
     columns = _chosen_columns(args, data)
     texts = _with_source(data, args.data, [args.data, args.train])
-    train = None
-    if args.train:
-        # Rows are only chosen among the test texts, and one file may hold both splits.
-        flags = vars(args) | {"data": args.train, "sample": None, "split": args.train_split}
-        training = arguments.read_data_set(argparse.Namespace(**flags), note_prefix="In the training set: ")
-        train = (_with_source(training, args.train, []), training.labels)
-    elif args.train_split:
-        raise WhywordError("--train-split chooses rows of the training set, so it needs --train.")
+    training = arguments.read_training_set(args)
+    train = None if training is None else (_with_source(training, args.train, []), training.labels)
 
     model = loading.load_model(args)
     options = arguments.pick_flags(args, ("accept", "reject", "label_map", "budget", "seed", "masked_model", "out"))
@@ -105,11 +99,9 @@ def _earlier_model(args: argparse.Namespace, model: "Model") -> "Model | None":
     """The page names a model that came from a file by that file, since two pipelines often share their name."""
     if Path(args.model).is_file():
         model.name = args.model
-    if not args.against and not args.against_prompt:
+    earlier = loading.load_against(args, model)
+    if earlier is None:
         return None
-    flags = vars(args) | {"model": args.against or args.model, "prompt": args.against_prompt or args.prompt}
-    earlier = loading.load_model(argparse.Namespace(**flags))
-    earlier.share_request_limit(model)
     if args.against and (earlier.name == model.name or Path(args.against).is_file()):
         model.name, earlier.name = args.model, args.against
     return earlier

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from whyword.cli import arguments, loading
-from whyword.errors import WhywordError, WhywordWarning
+from whyword.errors import WhywordWarning
 
 if TYPE_CHECKING:
-    from whyword.data.reader import Dataset
     from whyword.explorer.workbench import Sources
     from whyword.models.contract import Model
 
@@ -59,7 +58,7 @@ def _read_sources(args: argparse.Namespace) -> "Sources":
 
     audit = OpenAudit(args.audit) if args.audit else None
     data = arguments.read_data_set(args) if args.data else None
-    training = _read_training_set(args)
+    training = arguments.read_training_set(args)
     masked_model = None if args.delete_only else getattr(args, "masked_model", MASKED_MODEL)
     models = _load_models(args)
     return Sources(
@@ -67,28 +66,16 @@ def _read_sources(args: argparse.Namespace) -> "Sources":
     )
 
 
-def _read_training_set(args: argparse.Namespace) -> "Dataset | None":
-    if args.train_split and not args.train:
-        raise WhywordError("--train-split chooses rows of the training set, so it needs --train.")
-    if not args.train:
-        return None
-    # Rows are only chosen among the browsed texts, and one file may hold both splits.
-    flags = vars(args) | {"data": args.train, "sample": None, "split": args.train_split}
-    return arguments.read_data_set(argparse.Namespace(**flags), note_prefix="In the training set: ")
-
-
 def _load_models(args: argparse.Namespace) -> "list[Model]":
     """Each is named as it was on the command line, since two pipelines or functions often share their name."""
     model = loading.load_model(args)
     if not args.server:
         model.name = args.model
-    if not args.against and not args.against_prompt:
+    other = loading.load_against(args, model)
+    if other is None:
         return [model]
-    flags = vars(args) | {"model": args.against or args.model, "prompt": args.against_prompt or args.prompt}
-    other = loading.load_model(argparse.Namespace(**flags))
-    other.share_request_limit(model)
     if not args.server:
-        other.name = flags["model"]
+        other.name = args.against or args.model
     if other.name == model.name:
         other.name += " (other prompt)" if args.against_prompt else " (again)"
     return [model, other]

@@ -44,6 +44,16 @@ def load_model(args: argparse.Namespace) -> "Model":
     return load(source, cache=cache, windows=args.windows, fixed=_parse_fixed(args.fixed), **load_options)
 
 
+def load_against(args: argparse.Namespace, first: "Model") -> "Model | None":
+    """The second model, of --against or --against-prompt. Its requests count against the first one's limit."""
+    if not args.against and not args.against_prompt:
+        return None
+    flags = vars(args) | {"model": args.against or args.model, "prompt": args.against_prompt or args.prompt}
+    second = load_model(argparse.Namespace(**flags))
+    second.share_request_limit(first)
+    return second
+
+
 def resolve_source(name: str) -> Any:
     """The object that `module:name` refers to. Any other name stays as it is."""
     is_reference = _OBJECT_REFERENCE.fullmatch(name) and not Path(name).exists()

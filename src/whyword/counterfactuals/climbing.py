@@ -47,7 +47,7 @@ class _Effort(NamedTuple):
 
 
 _FULL_EFFORT = _Effort(GATE_POINTS, True, words_tried=7, places_deleted=_PLACES_PER_ROUND, edits_scored_for_fluency=6)
-# A transformer's query on a long text costs as much as dozens of lone words. On 16 reviews, this needed no more edits.
+# A transformer's query on a long text costs as much as dozens of lone words. docs/quality.md says what this gives up.
 _LIGHT_EFFORT = _Effort(2, False, words_tried=2, places_deleted=1, edits_scored_for_fluency=2)
 _LONG_TEXT_WORDS = 60
 

@@ -1,9 +1,9 @@
 """What the model said, in everyday words, from `Explanation.to_dict()`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from whyword.display.wording import one_line
+from whyword.display.wording import join_names, one_line
 
 # A longer unit, such as a sentence, is quoted by its beginning.
 _MAX_QUOTED_CHARACTERS = 60
@@ -26,15 +26,13 @@ def class_name(name: str) -> str:
     return f"class {name}" if name.lstrip("-").isdigit() else one_line(name)
 
 
+def name_classes(names: Iterable[str]) -> str:
+    """A decision or a label, which may hold several classes or none."""
+    return join_names(map(class_name, names)) or "no label"
+
+
 def quote(words: str) -> str:
     return f'"{one_line(words, _MAX_QUOTED_CHARACTERS)}"'
-
-
-def join_with_and(parts: Sequence[str]) -> str:
-    """As in "a, b and c"."""
-    if len(parts) < 2:
-        return "".join(parts)
-    return f"{', '.join(parts[:-1])} and {parts[-1]}"
 
 
 def is_regression(explanation: Mapping[str, Any]) -> bool:

@@ -137,14 +137,5 @@ class Folded:
     open: bool = False
 
 
-@dataclass(frozen=True)
-class Card:
-    """A question, the command that answers it, and the answer."""
-
-    title: str
-    command: str
-    blocks: Sequence["Block"]
-
-
 Words = Heading | Paragraph | Facts | Bullets | Difference
-Block = Words | Table | Chart | SideBySide | Wordings | Leaderboard | Legend | Browser | Columns | Folded | Card
+Block = Words | Table | Chart | SideBySide | Wordings | Leaderboard | Legend | Browser | Columns | Folded

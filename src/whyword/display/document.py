@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import TYPE_CHECKING
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from whyword.display import colours, highlighting, reasons, tables, wording
@@ -26,6 +26,13 @@ def render_page(title: str, blocks: Iterable[Block], *, subtitle: str = "") -> s
 def render_fragment(blocks: Iterable[Block]) -> str:
     """It brings its style with it, which reaches nothing else on the page."""
     return templates().get_template("fragment.html").render(blocks=list(blocks))
+
+
+@cache
+def templates_with(package: str, folder: str = "templates") -> Environment:
+    """A package's own templates, which may extend and import the shared ones."""
+    loader = ChoiceLoader([PackageLoader(package, folder), PackageLoader("whyword.display")])
+    return templates().overlay(loader=loader)
 
 
 @cache

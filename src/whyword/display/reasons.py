@@ -8,12 +8,11 @@ from whyword.display.answers import (
     class_name,
     is_multilabel,
     is_regression,
-    join_with_and,
     percent,
     quote,
     with_probability,
 )
-from whyword.display.wording import format_number, is_signed
+from whyword.display.wording import format_number, is_signed, join_names
 
 # A sentence with more names than this is no longer taken in at a glance.
 _MAX_NAMED = 3
@@ -156,8 +155,8 @@ def _reason_from_search(explanation: Mapping[str, Any]) -> str:
         return f", and no {noun}s were found without which it decides otherwise"
     names = list(dict.fromkeys(_name_unit(explanation, unit) for unit in units))
     if len(names) > _MAX_NAMED:
-        return f", and decides otherwise without {len(units):,} of the {noun}s, among them {join_with_and(names[:2])}"
-    return f", and decides otherwise without {join_with_and(names)}"
+        return f", and decides otherwise without {len(units):,} of the {noun}s, among them {join_names(names[:2])}"
+    return f", and decides otherwise without {join_names(names)}"
 
 
 def _reason_without_sign(explanation: Mapping[str, Any]) -> str:
@@ -167,7 +166,7 @@ def _reason_without_sign(explanation: Mapping[str, Any]) -> str:
     names = list(dict.fromkeys(_name_unit(explanation, unit) for unit in units if scores[unit] > least))
     if not names:
         return f", and no {_unit_noun(explanation)} stands out"
-    return f"; this method points most to {join_with_and(names[:_MAX_NAMED])}, but cannot tell for or against"
+    return f"; this method points most to {join_names(names[:_MAX_NAMED])}, but cannot tell for or against"
 
 
 def _weigh(explanation: Mapping[str, Any]) -> _Evidence:
@@ -215,7 +214,7 @@ def _unit_noun(explanation: Mapping[str, Any]) -> str:
 
 
 def _list(words: Sequence[_Word]) -> str:
-    return join_with_and([word.name for word in words])
+    return join_names([word.name for word in words])
 
 
 def _total(words: Sequence[_Word]) -> float:

@@ -1,7 +1,7 @@
 """How numbers and users' text are written on a page, in a chart and in a table."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -29,6 +29,14 @@ def one_line(text: str, max_length: int | None = None) -> str:
     if max_length is None or len(line) <= max_length:
         return line
     return line[: max_length - 1] + "…"
+
+
+def join_names(names: Iterable[str]) -> str:
+    """As in "a, b and c"."""
+    listed = list(names)
+    if len(listed) < 2:
+        return "".join(listed)
+    return f"{', '.join(listed[:-1])} and {listed[-1]}"
 
 
 def method_of(explanation: Mapping[str, Any]) -> str:

@@ -6,10 +6,10 @@ from difflib import SequenceMatcher
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from whyword.display.answers import class_name, is_regression, join_with_and, percent, probability_of, quote
+from whyword.display.answers import class_name, is_regression, name_classes, percent, probability_of, quote
 from whyword.display.colours import Colours
 from whyword.display.palette import MethodStyle
-from whyword.display.wording import format_number
+from whyword.display.wording import format_number, join_names
 from whyword.errors import WhywordError
 from whyword.text.edits import Edit
 from whyword.text.units import Text, from_segments, segments, split_words
@@ -185,7 +185,7 @@ def _describe_edits(before: Text, after: Text) -> str:
         return "with other spacing"
     if len(edits) > _MAX_SPELLED_OUT:
         return f"with {len(edits):,} edits"
-    return "with " + join_with_and([_describe_edit(edit) for edit in edits])
+    return "with " + join_names([_describe_edit(edit) for edit in edits])
 
 
 def _describe_edit(edit: Edit) -> str:
@@ -200,7 +200,7 @@ def _describe_decisions(before: Mapping[str, Any], after: Mapping[str, Any]) -> 
     """Empty where there is no decision, or it is not known."""
     if before.get("predicted") is None or after.get("predicted") is None:
         return ""
-    old, new = (join_with_and([*map(class_name, side["predicted"])]) or "no label" for side in (before, after))
+    old, new = (name_classes(side["predicted"]) for side in (before, after))
     return f"the answer is still {old}" if old == new else f"the answer changes from {old} to {new}"
 
 

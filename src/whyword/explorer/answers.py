@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from whyword.arrays import Floats, Masks
-from whyword.display.answers import class_name, join_with_and, percent
+from whyword.display.answers import class_name, name_classes, percent
 from whyword.display.colours import CLASS_COLOURS, TargetColours, class_colours, css
 from whyword.display.highlighting import UNSEEN, split_by_edits, split_by_units
 from whyword.display.reasons import plain_reason
@@ -41,7 +41,7 @@ class Decision(NamedTuple):
     def name(self, model: Model) -> str:
         if model.outputs.regression:
             return ", ".join(map(format_number, self.values))
-        return join_with_and([class_name(model.classes[at]) for at in np.flatnonzero(self.decided)]) or "no label"
+        return name_classes(model.classes[column] for column in np.flatnonzero(self.decided))
 
     def certainty(self, model: Model) -> str:
         """Empty where no single probability goes with the decision."""

@@ -43,7 +43,7 @@ class OpenAudit:
 
     def as_data(self) -> Dataset:
         """The audited texts, for when no data is given."""
-        has_no_class = {"no label": "[]"} if self._findings.model.outputs.startswith("multilabel") else {}
+        has_no_class = {"no label": "[]"} if self._is_multilabel else {}
         labels = [has_no_class.get(text.label or "", text.label) for text in self._texts]
         lines = [text.line for text in self._texts if text.line is not None]
         return Dataset(

@@ -9,7 +9,7 @@ import numpy as np
 
 from whyword.arrays import Ints, Masks
 from whyword.data.reader import Dataset
-from whyword.display.answers import class_name, join_with_and
+from whyword.display.answers import name_classes
 from whyword.display.wording import one_line
 from whyword.errors import WhywordError, check_choice
 from whyword.explorer.answers import Decision, column_of
@@ -119,16 +119,17 @@ class Rows:
     def whole(self, index: int) -> View:
         if not 0 <= index < len(self):
             raise WhywordError(f"The data has no row {index:,}.")
-        classes = [self._model.classes[column] for column in np.flatnonzero(self._labels[index])]
-        return self.summary(index, (), "") | {"text": self.texts[index], "classes": classes}
+        return self.summary(index, (), "") | {"text": self.texts[index], "classes": self._true_classes(index)}
 
     def _label(self, index: int) -> str | None:
         if self._model.outputs.regression:
             return self._data.labels[index] if self._data.labels else None
         if not self._is_labelled[index]:
             return None
-        names = [class_name(self._model.classes[column]) for column in np.flatnonzero(self._labels[index])]
-        return join_with_and(names) or "no label"
+        return name_classes(self._true_classes(index))
+
+    def _true_classes(self, index: int) -> list[str]:
+        return [self._model.classes[column] for column in np.flatnonzero(self._labels[index])]
 
     def _answer(self, place: int, index: int) -> str | None:
         if not self._is_answered[place, index]:

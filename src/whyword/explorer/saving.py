@@ -1,14 +1,12 @@
 """What is on screen, as one file for somebody who has neither whyword nor its terms. It asks no model."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import pandas as pd
-from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from whyword.display.blocks import Block, Bullets, Difference, Folded, Heading, Paragraph, Table
 from whyword.display.colours import colours_of
-from whyword.display.document import templates
+from whyword.display.document import templates_with
 from whyword.display.wordings import describe_change, text_of, word_edits
 from whyword.errors import WhywordError
 from whyword.explorer.answers import method_name
@@ -39,7 +37,7 @@ def saved_page(screen: Screen) -> str:
         blocks += [Heading("Similar texts that the model learnt from"), Bullets([*map(_similar, screen.similar)])]
     blocks.append(_technical_notes(explanations, [*screen.flips, *screen.stress]))
 
-    template = _saving_templates().get_template("saved.html")
+    template = templates_with("whyword.explorer").get_template("saved.html")
     return template.render(
         title="Why the model gave this answer",
         subtitle=f"{'Models' if len(models) > 1 else 'Model'}: {' and '.join(models)}",
@@ -50,12 +48,6 @@ def saved_page(screen: Screen) -> str:
         describe_change=describe_change,
         difference=_difference,
     )
-
-
-@cache
-def _saving_templates() -> Environment:
-    loader = ChoiceLoader([PackageLoader("whyword.explorer"), PackageLoader("whyword.display")])
-    return templates().overlay(loader=loader)
 
 
 def _difference(before: View, after: View) -> list[Block]:

@@ -8,7 +8,7 @@ import numpy as np
 import regex
 
 from whyword.data.reader import Dataset
-from whyword.display.answers import class_name, join_with_and
+from whyword.display.answers import name_classes
 from whyword.errors import WhywordError, describe_error
 from whyword.explorer.messages import View
 from whyword.explorer.rows import excerpt
@@ -103,7 +103,7 @@ def _name_labels(data: Dataset, model: Model, label_map: Mapping[str, str] | Non
     except WhywordError as error:
         raise WhywordError(f"In the training set: {error}") from None
     names = {
-        columns: join_with_and([class_name(model.classes[column]) for column in columns]) or "no label"
+        columns: name_classes(model.classes[column] for column in columns)
         for columns in set(matched)
         if columns is not None
     }

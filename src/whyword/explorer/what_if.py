@@ -8,8 +8,8 @@ import numpy as np
 from whyword.audits.stress import catalogue
 from whyword.counterfactuals.api import counterfactual
 from whyword.counterfactuals.result import Counterfactual
-from whyword.display.answers import class_name, join_with_and, percent, quote
-from whyword.display.wording import plural
+from whyword.display.answers import class_name, percent, quote
+from whyword.display.wording import join_names, plural
 from whyword.errors import WhywordError
 from whyword.explorer.answers import Decision, column_of, decide, decide_one, difference_view
 from whyword.explorer.messages import View
@@ -127,8 +127,8 @@ def _describe_edits(edits: Sequence[Edit]) -> str:
         return f"these {len(edits):,} edits"
     changes = [f"{quote(edit.new)} in place of {quote(edit.old)}" for edit in edits if edit.new.strip()]
     if removed := [quote(edit.old) for edit in edits if not edit.new.strip()]:
-        changes.append(f"{join_with_and(removed)} taken out")
-    return join_with_and(changes)
+        changes.append(f"{join_names(removed)} taken out")
+    return join_names(changes)
 
 
 def _describe_miss(result: Counterfactual) -> str:

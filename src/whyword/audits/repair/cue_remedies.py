@@ -32,6 +32,7 @@ class CueRemedies:
         self._sample = sample
         self._families = FamilyFinder(sample)
         self._has_classes = len(sample.label_counts) > 1 and faults.findings.model.outputs != "regression"
+        self._sensible_words = [set(cue.words) for cue in faults.sensible if isinstance(cue, PhrasePattern)]
         self._left: dict[str, list[Pattern]] = defaultdict(list)
         self._twins: dict[Pattern, list[Pattern]] = {}
         # The words that go from the running text on the second opinion's word alone.
@@ -98,12 +99,10 @@ class CueRemedies:
         return None
 
     def _is_in_sensible_cue(self, pattern: Pattern) -> bool:
-        phrases = [cue for cue in self._faults.sensible if isinstance(cue, PhrasePattern)]
-        return isinstance(pattern, PhrasePattern) and any(set(pattern.words) <= set(cue.words) for cue in phrases)
+        return isinstance(pattern, PhrasePattern) and any(set(pattern.words) <= words for words in self._sensible_words)
 
     def _holds_sensible_cue(self, pattern: Pattern) -> bool:
-        phrases = [cue for cue in self._faults.sensible if isinstance(cue, PhrasePattern)]
-        return isinstance(pattern, PhrasePattern) and any(set(cue.words) <= set(pattern.words) for cue in phrases)
+        return isinstance(pattern, PhrasePattern) and any(words <= set(pattern.words) for words in self._sensible_words)
 
     def _goes_everywhere(self, cue: Pattern, stretches: Sequence[Pattern]) -> bool:
         """A cue of metadata leaves the running text too only if it is suspect, and goes with a label there."""

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import pandas as pd
-from jinja2 import ChoiceLoader, PackageLoader
 
 from whyword.audits.guard.result import CheckReport
 from whyword.audits.repair.summary import Summary
@@ -11,7 +10,7 @@ from whyword.cli.demo.folder import DemoFolder
 from whyword.cli.demo.results import DemoResults
 from whyword.cli.demo.tickets import MISLEADING_TICKET_LABEL
 from whyword.display.blocks import Difference, Leaderboard, Table
-from whyword.display.document import templates
+from whyword.display.document import templates_with
 from whyword.explainers.catalogue import method_styles
 
 _TITLE = "Find a shortcut, mend it, and keep it out"
@@ -22,26 +21,27 @@ def render_demo_page(results: DemoResults, folder: DemoFolder) -> str:
     def link_to(page: Path) -> str:
         return page.relative_to(folder.root).as_posix()
 
-    shared = templates()
-    assert shared.loader is not None
-    environment = shared.overlay(loader=ChoiceLoader([PackageLoader("whyword.cli.demo", ""), shared.loader]))
     leaderboard = results.verdict.leaderboard
-    return environment.get_template("demo.html").render(
-        title=_TITLE,
-        subtitle=_SUBTITLE,
-        blocks=[],
-        results=results,
-        links={
-            "audit": link_to(folder.audit_page),
-            "repair": link_to(folder.repair.page),
-            "report": link_to(folder.report_page),
-        },
-        explanations=[results.first_explanation.to_dict(), results.mended_explanation.to_dict()],
-        ticket_label=MISLEADING_TICKET_LABEL,
-        repaired_examples=_shortest_edit(results.repair),
-        check_table=_check_table(results.mended_check),
-        counterfactual=Difference(results.counterfactual.text, results.counterfactual.edits, whole=True),
-        leaderboard=Leaderboard(leaderboard, method_styles(leaderboard.method)),
+    return (
+        templates_with("whyword.cli.demo", "")
+        .get_template("demo.html")
+        .render(
+            title=_TITLE,
+            subtitle=_SUBTITLE,
+            blocks=[],
+            results=results,
+            links={
+                "audit": link_to(folder.audit_page),
+                "repair": link_to(folder.repair.page),
+                "report": link_to(folder.report_page),
+            },
+            explanations=[results.first_explanation.to_dict(), results.mended_explanation.to_dict()],
+            ticket_label=MISLEADING_TICKET_LABEL,
+            repaired_examples=_shortest_edit(results.repair),
+            check_table=_check_table(results.mended_check),
+            counterfactual=Difference(results.counterfactual.text, results.counterfactual.edits, whole=True),
+            leaderboard=Leaderboard(leaderboard, method_styles(leaderboard.method)),
+        )
     )
 
 

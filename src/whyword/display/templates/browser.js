@@ -388,12 +388,6 @@ function focusNeighbouringUnit({ key, target }) {
   neighbour?.focus();
 }
 
-byId("search").parentElement.after(html("label", {}, "Match", html("select", { id: "match" },
-  html("option", { value: "" }, "Any part of a word"),
-  html("option", { value: "words" }, "Whole words"))));
-statusLine.before(html("p", { id: "keys", class: "hint quiet" },
-  "By keyboard: Tab moves between texts and methods, Enter opens a text, and the arrow keys ← → move from word to word."));
-
 controls.addEventListener("input", applyFilters);
 byId("previous").addEventListener("click", () => turnPage(-1));
 byId("next").addEventListener("click", () => turnPage(1));

@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from whyword.display.blocks import Block, EstimateCell, Folded, Heading, Paragraph, Table
-from whyword.display.wording import plural
+from whyword.display.wording import join_names, plural
 from whyword.evaluation.results.figures import Results
 from whyword.evaluation.results.model_comparison import Contest, ModelComparison, SharedText, count_right
-from whyword.evaluation.results.sentences import join_names
 from whyword.evaluation.results.statistics import estimate_share
 
 # A longer table of classes is folded, so that it does not push the texts far down.

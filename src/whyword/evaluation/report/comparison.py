@@ -9,12 +9,12 @@ import pandas as pd
 from whyword.display import charts
 from whyword.display.blocks import Block, Bullets, Chart, Columns, Facts, Folded, Heading, Paragraph, Table
 from whyword.display.document import render_page
+from whyword.display.wording import join_names
 from whyword.evaluation.report import accuracy, contrast, metric_tables, overview, shared_texts
 from whyword.evaluation.report.contents import ReportContents, method_legend, metric_chart
 from whyword.evaluation.report.metric_tables import K_COLUMN_PREFIX
 from whyword.evaluation.results.figures import Results
 from whyword.evaluation.results.model_comparison import ModelComparison
-from whyword.evaluation.results.sentences import join_names
 from whyword.explainers.catalogue import method_styles
 
 _TERMS_NOTE = "The target is the probability of the class explained. A unit is what gets a score, usually a word."

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
+from whyword.display.wording import join_names
 from whyword.evaluation.report.contents import ReportContents
 from whyword.evaluation.report.overview import describe_settings
 from whyword.evaluation.results.model_comparison import ModelComparison
-from whyword.evaluation.results.sentences import join_names
 
 # Titles in `describe_settings`.
 _COMPARED_SETTINGS = ("Model", "Data", "Target", "Units", "Removal", "Scale of scores", "Seed")

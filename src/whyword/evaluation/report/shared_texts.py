@@ -8,11 +8,10 @@ import pandas as pd
 
 from whyword.display.blocks import Block, Folded, Heading, Paragraph, SideBySide, Table
 from whyword.display.colours import colours_of
-from whyword.display.wording import one_line, plural
+from whyword.display.wording import join_names, one_line, plural
 from whyword.evaluation.report.contents import ReportContents
 from whyword.evaluation.results.explanations import rebuild_explanation
 from whyword.evaluation.results.model_comparison import Classes, ModelComparison, SharedText
-from whyword.evaluation.results.sentences import join_names
 from whyword.evaluation.store.items import Item
 from whyword.explainers.catalogue import method_styles
 from whyword.text.units import segments

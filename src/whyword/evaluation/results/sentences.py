@@ -1,17 +1,8 @@
 """The notes on a run: what a reader of its figures should know."""
 
-from collections.abc import Iterable
-
+from whyword.display.wording import join_names
 from whyword.evaluation.results.figures import Results
 from whyword.text.labels import label_order_warnings
-
-
-def join_names(names: Iterable[str]) -> str:
-    """One or more names, joined as in "a, b and c"."""
-    *leading, last = names
-    if not leading:
-        return last
-    return f"{', '.join(leading)} and {last}"
 
 
 def label_method(name: str, role: str) -> str:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from whyword.display.wording import join_names
 from whyword.errors import WhywordError, check_choice
 from whyword.evaluation.results import verdict_wording as wording
 from whyword.evaluation.results.figures import Results
 from whyword.evaluation.results.method_comparison import MethodComparison
 from whyword.evaluation.results.paired_tests import PairedTests
-from whyword.evaluation.results.sentences import join_names
 from whyword.evaluation.results.text_figures import SECOND_AREA
 from whyword.metrics.catalogue import METRICS, judge_metric_name
 

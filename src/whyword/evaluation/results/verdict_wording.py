@@ -6,9 +6,9 @@ from itertools import pairwise, permutations
 
 import pandas as pd
 
+from whyword.display.wording import join_names
 from whyword.evaluation.results.figures import Results
 from whyword.evaluation.results.paired_tests import MAX_SAMPLE_SIZE, PairedTests
-from whyword.evaluation.results.sentences import join_names
 from whyword.metrics.catalogue import METRICS
 
 _UNIT_NOUNS = {"words": "word", "types": "word", "tokens": "token", "sentences": "sentence"}

@@ -119,6 +119,24 @@ def test_a_late_answer_is_never_shown_and_each_failure_is_said_and_keeps_the_tex
     expect(page.locator("#first")).to_have_value("typed meanwhile")
 
 
+@pytest.mark.parametrize("late", ["main.js", "api/overview"])
+def test_a_page_that_is_still_loading_takes_no_keys_and_loses_no_kept_text(explore, page, late):
+    page.goto(explore().address)
+    page.fill("#first", "awful")
+    held = []
+    page.route(f"**/{late}", lambda route: held.append(route))
+    page.reload(wait_until="commit")
+    while not held:
+        page.wait_for_timeout(10)
+    page.click("#first", force=True)
+    page.keyboard.type("?")
+    assert page.input_value("#first") == "" and page.is_disabled("#is-pair")
+    held[0].continue_()
+    expect(page.locator("#first")).to_be_focused()
+    page.keyboard.type("!")
+    expect(page.locator("#first")).to_have_value("awful!")
+
+
 def test_on_a_dark_phone_hostile_data_stays_text_and_the_audit_takes_a_verdict_and_a_case(explore, page, tmp_path):
     classes = [f"no{HOSTILE}", "yes"]
     model, other = (whyword.load(fires_on(cue), classes=classes) for cue in ("splendid", "dreadful"))

@@ -14,8 +14,6 @@ let timers = [];
 export function setUpEditor() {
   state.isPair ??= live.overview.hasPairs;
   for (const name of FIELDS) {
-    // Keys may have come before the server's first answer.
-    state[name] = byId(name).value || state[name];
     byId(name).addEventListener("input", () => noteTyping(name));
     byId(name).addEventListener("keydown", (event) => {
       if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !isBlank(currentText())) request("quick");
@@ -35,6 +33,7 @@ export function setUpEditor() {
     if (!state.earlierTexts.length) byId("first").focus();
   });
   byId("ask").hidden = byId("requests").hidden = !live.overview.isPaid;
+  byId("bench").disabled = false;
   if (!location.hash) byId("first").focus({ preventScroll: true });
 }
 

@@ -1,6 +1,9 @@
+import shlex
+
 import pytest
 
 from whyword.errors import WhywordError, WhywordWarning
+from whyword.text.inputs import as_labels
 from whyword.text.labels import match_labels
 
 CLASSES = ["NEGATIVE", "POSITIVE"]
@@ -42,7 +45,26 @@ def test_the_error_shows_both_lists_and_a_map():
 
 @pytest.mark.parametrize("label", ["c,a", "a | c", "a#c", '["a", "C"]', "['a', 'c']", "[0, 2]", "[1, 0, 1]"])
 def test_several_labels(label):
-    assert match_labels([label, None], ["a", "b", "c"], several=True) == [(0, 2), None]
+    assert match_labels([label], ["a", "b", "c"], several=True) == [(0, 2)]
+
+
+@pytest.mark.parametrize("empty", ["", " ", None, float("nan")])
+def test_an_empty_label_among_independent_ones_means_that_none_applies(empty):
+    labels = as_labels(["a", "b", empty], 3)
+    assert match_labels(labels, ["a", "b"], several=True) == [(0,), (1,), ()]
+    assert match_labels(labels, ["a", "b"]) == [(0,), (1,), None]
+
+
+@pytest.mark.parametrize("labels", [[None], ["a", "[]", None], ["[1, 0]", None]])
+def test_a_missing_label_is_unknown_where_none_is_written_otherwise_or_all_are_missing(labels):
+    assert match_labels(labels, ["a", "b"], several=True)[-1] is None
+
+
+def test_the_advised_map_is_one_word_to_a_shell():
+    with pytest.raises(WhywordError) as caught:
+        match_labels(["R&D", "won't"], CLASSES)
+    flag = str(caught.value).partition("--label-map ")[2].partition(", or ")[0]
+    assert shlex.split(flag) == ["R&D=CLASS,won't=CLASS"]
 
 
 def test_several_may_be_none_or_a_class_with_a_comma():

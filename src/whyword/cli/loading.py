@@ -75,7 +75,13 @@ def parse_method(spec: str) -> "Explainer":
         from whyword.data.reader import read_data
         from whyword.explainers.xprob import Xprob
 
-        return Xprob(read_data(spec.removeprefix(_XPROB_PREFIX)).texts)
+        try:
+            corpus = read_data(spec.removeprefix(_XPROB_PREFIX), label_column="none")
+        except WhywordError as error:
+            raise WhywordError(
+                f"{error} No flag applies to xprob's corpus, however: save it as CSV in UTF-8, with a column 'text'."
+            ) from None
+        return Xprob(corpus.texts)
     if spec == "xprob":
         raise WhywordError("xprob needs texts like yours to edit. Give them as xprob:corpus=FILE.")
     name, *settings = spec.split(":")
@@ -95,12 +101,14 @@ def parse_method(spec: str) -> "Explainer":
 
 
 def _read_prompt(text_or_path: str) -> str:
-    from whyword.data.streams import open_bytes, open_text, rewind
+    from whyword.data.formats import read_document
 
     if "{text}" in text_or_path or not os.path.isfile(text_or_path):  # noqa: PTH113 (a long prompt is no valid path)
         return text_or_path
-    with open_bytes(Path(text_or_path)) as file, open_text(file, None) as stream:
-        prompt = rewind(stream).read().replace("\r\n", "\n")
+    try:
+        prompt = read_document(Path(text_or_path), None).replace("\r\n", "\n")
+    except WhywordError as error:
+        raise WhywordError(f"Cannot read the prompt in {text_or_path}. Save it as plain text in UTF-8.") from error
     # An editor ends a file with a line break that the writer did not mean.
     return prompt.removesuffix("\n")
 

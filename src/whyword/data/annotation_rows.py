@@ -8,8 +8,8 @@ from contextlib import suppress
 from whyword.data.columns import normalize_name
 from whyword.data.context import ReadContext
 from whyword.data.labelling_tools import DISAGREEMENT_NOTE
-from whyword.data.rows import DataRow, RawRow
-from whyword.text.inputs import to_label
+from whyword.data.rows import UNLABELLED, DataRow, RawRow
+from whyword.text.inputs import is_empty, to_label
 
 _IDENTIFYING_NAMES = {"id", "annotator", "annotationid"}
 _BOOKKEEPING_NAMES = {*_IDENTIFYING_NAMES, "createdat", "updatedat", "leadtime", "agreement", "history"}
@@ -55,8 +55,7 @@ def drop_disputed_labels(rows: Iterable[DataRow], names: list[str], context: Rea
     if len({task for task, _ in tasks_and_rows}) < len(tasks_and_rows):
         context.note("A text comes once for each of its annotations. Label Studio's full JSON has it once.")
     for task, row in tasks_and_rows:
-        if len(labels_by_task[task]) > 1:
+        is_disputed = len(labels_by_task[task]) > 1
+        if is_disputed:
             context.note(DISAGREEMENT_NOTE)
-            yield row._replace(label=None)
-        else:
-            yield row
+        yield row._replace(label=UNLABELLED) if is_disputed or is_empty(row.label) else row

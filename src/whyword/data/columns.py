@@ -1,6 +1,7 @@
 """Which column holds the text, the label and the rest."""
 
 import re
+import shlex
 from collections.abc import Container, Iterable, Sequence
 from statistics import fmean
 from typing import NamedTuple
@@ -37,6 +38,8 @@ _PAIR_NAMES = (
 )
 _ID_NAMES = ("", "id", "idx", "index", "unnamed:0")
 
+# Numbers, dates and times have none. The T and Z of an ISO date stand after a digit.
+_WORD = re.compile(r"(?<!\d)[^\W\d]")
 # Longer cells are prose rather than class names.
 _MAX_LABEL_LENGTH = 40
 # A few rows without a header may show this many classes before any of them repeats.
@@ -200,21 +203,22 @@ def _cells_of_free_columns(
 def _guess_text_column(names: list[str], candidates: dict[int, list[str]]) -> int:
     """The one column whose cells are at least twice as long as any other's."""
     mean_lengths = {
-        column: fmean(map(len, cells)) for column, cells in candidates.items() if not all(map(is_number, cells))
+        column: fmean(map(len, cells)) for column, cells in candidates.items() if any(map(_WORD.search, cells))
     }
     longest = max(mean_lengths.values(), default=0)
     long_columns = [column for column, length in mean_lengths.items() if 2 * length > longest]
     if len(long_columns) == 1:
         (column,) = long_columns
-        # Cells that are all single ASCII words are names or codes, unless the table has nothing else.
+        # Cells that are all single ASCII words are names or codes, unless they vary and the table has nothing else.
         holds_codes = all(cell.isascii() and " " not in cell for cell in candidates[column])
-        if len(names) <= 2 or not holds_codes:
+        are_few = 2 * len(set(candidates[column])) <= len(candidates[column])
+        if not holds_codes or (len(names) <= 2 and not are_few):
             return column
     first_cells = quoted_list(cells[0] for cells in candidates.values())
     hint = f" (first cells: {first_cells})" if first_cells else ""
     raise WhywordError(
         f"Cannot tell which column holds the texts: {_list_columns(names, range(len(names)))}{hint}. "
-        "Choose with --text-column."
+        "If one does, choose it with --text-column."
     )
 
 
@@ -238,9 +242,11 @@ def _looks_like_labels(name: str, cells: list[str]) -> bool:
 
 def _note_no_labels(names: list[str], candidates: dict[int, list[str]], context: ReadContext) -> None:
     sentence = "No column was taken as labels; name one with --label-column."
-    binary_columns = [names[column] for column, cells in candidates.items() if set(cells) <= {"0", "1"}]
+    binary_columns = [
+        names[column] or str(column + 1) for column, cells in candidates.items() if set(cells) <= {"0", "1"}
+    ]
     if len(binary_columns) > 1:
-        sentence += f" For a 0/1 column per class, list them: --label-column {','.join(binary_columns)}."
+        sentence += f" For a 0/1 column per class, list them: --label-column {shlex.quote(','.join(binary_columns))}."
     context.note(sentence)
 
 

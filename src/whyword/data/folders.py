@@ -7,7 +7,7 @@ from pathlib import Path
 
 from whyword.data.context import ReadContext
 from whyword.data.formats import format_from_suffix, read_file, without_gz_suffix
-from whyword.data.rows import DataRow
+from whyword.data.rows import UNLABELLED, DataRow
 from whyword.data.side_files import find_side_entries, split_of
 from whyword.errors import WhywordError, quoted_list
 
@@ -108,7 +108,7 @@ def _document_row(path: Path, context: ReadContext, label: str | None, split: st
     context.note("Each file was read as one text; --format lines reads one text a line.")
     if context.ignores_labels:
         label = None
-    return DataRow(path, label, split=split, source_has_labels=label is not None)
+    return DataRow(path, label or UNLABELLED, split=split, source_has_labels=label is not None)
 
 
 def _read_member_file(path: Path, context: ReadContext, label: str | None, split: str | None) -> Iterator[DataRow]:

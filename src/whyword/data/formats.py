@@ -69,7 +69,7 @@ def read_file(path: Path | None, context: ReadContext) -> Iterator[DataRow]:
         if file_format == "xls":
             raise WhywordError("It is an old or encrypted Office file. Save it as plain xlsx or CSV.")
         if file_format == "parquet":
-            yield from read_table(read_parquet(file), context)
+            yield from read_table(read_parquet(file, context), context)
         elif file_format == "xlsx":
             yield from read_table(read_xlsx(file, context), context)
         else:
@@ -141,5 +141,6 @@ def _name_file_in_errors(path: Path | None) -> Iterator[None]:
     except _DAMAGED_FILE_ERRORS as error:
         cause = " ".join(str(error).split()).rstrip(".")
         raise WhywordError(
-            f"Cannot read {name}: {cause}. Check that it is whole, unpack an archive, or name its --format."
+            f"Cannot read {name}: {cause}. Check that it is whole, unpack an archive, name its --format, "
+            "or save it as CSV."
         ) from error

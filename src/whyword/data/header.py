@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
+from itertools import zip_longest
 from typing import NamedTuple
 
-from whyword.data.columns import LABEL_NAMES, header_names, is_number, normalize_name
+from whyword.data.columns import LABEL_NAMES, ColumnRoles, header_names, is_number, normalize_name
 from whyword.data.context import ReadContext
 from whyword.errors import WhywordError, quoted_list
 
@@ -16,6 +17,7 @@ _WIDE_ROWS_PERCENT = 80
 _MAX_WORDS_IN_NAME = 3
 # In fewer rows, an extra cell in each may be only a comma in its text.
 _MIN_ROWS_TO_DOUBT_HEADER = 3
+_NUMBER_IN_ANY_FORM = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 _ONE_WORD_OR_NONE = re.compile(r"([\w.-]*\w)?", re.ASCII)
 
 
@@ -41,6 +43,23 @@ def find_header(rows: list[list[str]], context: ReadContext) -> Header:
             context.note("The first row was read as data; give --header if it names the columns.")
         return Header([""] * _commonest_width(rows[table_start:]), table_start)
     return Header(_column_names(rows[header_row], rows[header_row + 1 :]), header_row + 1)
+
+
+def check_no_units(rows: list[list[str]], roles: ColumnRoles) -> None:
+    """Refuse a first row of data that has words over the columns of numbers, and no label of the rows below."""
+    columns = list(zip_longest(*rows, fillvalue=""))
+    if len(rows) < _MIN_ROWS_TO_DOUBT_HEADER:
+        return
+    if roles.label is not None and roles.label < len(columns):
+        label, *labels_below = columns[roles.label]
+        if label and label in labels_below:
+            return
+    over_numbers = [top for top, *below in columns if top and any(below) and all(map(is_number, filter(None, below)))]
+    if over_numbers and not any(map(_NUMBER_IN_ANY_FORM.fullmatch, over_numbers)):
+        raise WhywordError(
+            f"The row under the header ({quoted_list(filter(None, rows[0]))}) has words where the others have numbers. "
+            "If it gives units, delete it. If it is data, give --header."
+        )
 
 
 def _filled_width(row: list[str]) -> int:

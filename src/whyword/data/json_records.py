@@ -13,7 +13,7 @@ from whyword.data.labelling_tools import (
     to_plain_record,
 )
 from whyword.data.layouts import JsonColumns, JsonLines, JsonRecords, JsonSplits, Layout
-from whyword.data.rows import RawRow, RawTable
+from whyword.data.rows import UNLABELLED, RawRow, RawTable
 from whyword.data.splits import mentions_split, split_named
 from whyword.data.streams import rewind
 from whyword.errors import WhywordError, quoted_list
@@ -70,7 +70,8 @@ def _parse(source: str, first_line: int) -> Any:
         return json.loads(source.rstrip())
     except json.JSONDecodeError as error:
         raise WhywordError(
-            f"Line {first_line + error.lineno - 1:,} is not valid JSON ({error.msg}). Mend it, or give --format."
+            f"Line {first_line + error.lineno - 1:,} is not valid JSON ({error.msg}). "
+            "Mend it or, if the file is not JSON, give --format csv or --format lines."
         ) from None
 
 
@@ -181,7 +182,7 @@ def _to_raw_table(
     def rows() -> Iterator[RawRow]:
         for number, record in enumerate(read_records()):
             fields = _to_fields(record.value, context)
-            cells = [fields.get(key) for key in key_by_name.values()]
+            cells = [fields.get(key, UNLABELLED if key in questions else None) for key in key_by_name.values()]
             yield RawRow(cells, record.line, record=number, split=record.split)
 
     return RawTable(rows(), list(key_by_name), is_unnamed=all_are_lists, layout=layout)

@@ -7,6 +7,8 @@ from typing import Any
 
 from whyword.data.columns import LABEL_NAMES, normalize_name
 from whyword.data.context import ReadContext
+from whyword.data.nested import follow_path
+from whyword.data.rows import UNLABELLED
 from whyword.errors import WhywordError, quoted_list
 from whyword.text.inputs import to_label
 
@@ -28,8 +30,8 @@ def to_plain_record(record: Record, context: ReadContext) -> Record:
         plain = record[holder] if holder else record
     for question, answers in answers_by_question(record).items():
         plain = plain | {question: _agreed_answer(answers, context)}
-    for path in context.requested_columns:
-        value = _follow_path(record, path)
+    for path in context.requested_columns + context.label_columns:
+        value = follow_path(record, path)
         if value is not None and path not in plain:
             plain = plain | {path: value}
     return plain
@@ -90,20 +92,11 @@ def _key_of_fields(record: Record) -> str | None:
     return None
 
 
-def _follow_path(record: Record, path: str) -> object:
-    value: object = record
-    for key in path.split("."):
-        if not isinstance(value, dict):
-            return None
-        value = value.get(key)
-    return value
-
-
 def _objects_in(value: object) -> list[Record]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
-def _agreed_answer(answers: Iterable[object], context: ReadContext) -> str | list[str] | None:
+def _agreed_answer(answers: Iterable[object], context: ReadContext) -> object:
     """The choice, or the list of choices, of every annotator who answered."""
     distinct = set()
     for answer in answers:
@@ -113,7 +106,7 @@ def _agreed_answer(answers: Iterable[object], context: ReadContext) -> str | lis
     if len(distinct) > 1:
         context.note(DISAGREEMENT_NOTE)
     if len(distinct) != 1:
-        return None
+        return UNLABELLED
     agreed = sorted(distinct.pop())
     return agreed if len(agreed) > 1 else agreed[0]
 
@@ -128,7 +121,7 @@ def _convert_prodigy(record: Record, context: ReadContext) -> Record:
         context.note(
             "Rows whose answer is not accept have no label. To compare accept with reject: --label-column answer."
         )
-        return record | {"label": None}
+        return record | {"label": UNLABELLED}
     label = record.get("accept", record.get("label"))
     if isinstance(label, list):
         label = [_name_option(option_id, record) for option_id in label]

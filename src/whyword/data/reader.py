@@ -33,7 +33,8 @@ class Dataset:
     texts : list of str or of (str, str)
         The texts or pairs, exactly as the source has them.
     labels : list of (str or None), or None
-        Each text's label, or None for a text that has none. None where the source has no labels.
+        Each text's label, or None for a text that has none. None where the source has no labels. To a model with
+        independent labels, the None of an empty cell means that no label applies.
     rationales : list of (list of (int, int) or None), or None
         Each text's marked `[start, end)` character spans. None unless `rationale_column` was given.
     splits : list of str, or None
@@ -88,7 +89,7 @@ def read_data(
     """Read texts and their labels from a file, a folder or a Hugging Face data set.
 
     Whatever is not given is worked out, and stated in the result's `notes`. A column goes by its name, its number
-    from 1, or in JSON by a path such as "data.text".
+    from 1, or in nested data by a path such as "data.text".
 
     Parameters
     ----------
@@ -249,7 +250,7 @@ def _check_rows_remain(rows: list[_NumberedRow], tally: _SourceTally, source: st
 def _build_dataset(numbered_rows: list[_NumberedRow], tally: _SourceTally, context: ReadContext) -> Dataset:
     rows = [numbered.row for numbered in numbered_rows]
     texts = [_load_text(row, context.encoding) for row in rows]
-    labels = convert_labels((row.label for row in rows), context) if tally.has_labels else None
+    labels = convert_labels([row.label for row in rows], context) if tally.has_labels else None
     rationales = None
     if context.rationale_column is not None:
         rationales = [to_rationale(row.rationale, text) for row, text in zip(rows, texts, strict=True)]

@@ -9,6 +9,9 @@ from whyword.data.layouts import Layout
 from whyword.text.units import Text
 
 Cells = Sequence[object]
+# The label of a text that its source marks as not labelled. It is missing, as an empty cell is, but never means that
+# no class applies.
+UNLABELLED = float("nan")
 
 
 class RawRow(NamedTuple):
@@ -44,7 +47,7 @@ class DataRow(NamedTuple):
     """A row before sampling. Only the rows drawn have their file opened and their cells converted."""
 
     text: Text | Path
-    label: object = None
+    label: object = UNLABELLED
     rationale: object = None
     split: str | None = None
     source_has_labels: bool = False  # Even if this row has none.

@@ -56,7 +56,7 @@ def open_text(file: IO[bytes], encoding: str | None) -> Iterator[TextIO]:
             yield text
     except UnicodeError as error:
         raise WhywordError(
-            f"It is not all {encoding} ({error}). Name its encoding, such as --encoding cp1252."
+            f"It is not all {encoding} ({error}). Name its encoding, such as --encoding latin-1, or save it as UTF-8."
         ) from None
 
 
@@ -77,7 +77,7 @@ def _detect_encoding(head: bytes) -> str:
     if best is None or str(best).count("\0", 0, _CHARACTERS_CHECKED_FOR_NULS) > _MAX_NULS:
         raise WhywordError(
             "It is not text in UTF-8, UTF-16 with a byte-order mark, or Windows-1252. If it is text, "
-            "name its encoding, such as --encoding utf-16-le."
+            "name its encoding, such as --encoding utf-16-le, or save it as UTF-8."
         )
     return best.encoding
 

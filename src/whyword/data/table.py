@@ -8,8 +8,9 @@ from itertools import chain, islice, pairwise
 from whyword.data import annotation_rows
 from whyword.data.columns import ColumnRoles, choose_columns, is_number, name_extra_columns
 from whyword.data.context import ReadContext
-from whyword.data.header import find_header
-from whyword.data.rows import Cells, DataRow, RawRow, RawTable, TableSchema
+from whyword.data.header import check_no_units, find_header
+from whyword.data.nested import to_transcript
+from whyword.data.rows import UNLABELLED, Cells, DataRow, RawRow, RawTable, TableSchema
 from whyword.errors import WhywordError, quoted_list
 from whyword.text.inputs import is_empty, is_missing, to_label
 
@@ -48,13 +49,26 @@ def read_table(table: RawTable, context: ReadContext) -> Iterator[DataRow]:
         data_rows = map(annotation_rows.unwrap_choices, data_rows)
 
     roles = choose_columns(names, preview, context)
+    _check_holds_texts(first_rows, roles.text)
     has_header = any(names) if table.names is None else None
+    if has_header and context.header is None:
+        check_no_units(preview, roles)
     schema = TableSchema(names, roles, has_header, table.layout, table.encoding)
     mended_rows = _mend_rows(data_rows, table, len(names), header_cells, roles, context)
     converted_rows = _convert_rows(mended_rows, table, schema, context)
     if has_row_per_annotation:
         converted_rows = annotation_rows.drop_disputed_labels(converted_rows, names, context)
     yield from converted_rows
+
+
+def _check_holds_texts(rows: list[RawRow], column: int) -> None:
+    """A number or a date may be a text among others, but a whole column of them holds none."""
+    cells = [row.cells[column] for row in rows if column < len(row.cells) and not is_empty(row.cells[column])]
+    if cells and not any(isinstance(cell, Collection) for cell in cells):
+        raise WhywordError(
+            f"Column {column + 1} holds no texts, but values such as {quoted_list(cells[:1])}. "
+            "If another column holds texts, name it with --text-column."
+        )
 
 
 def _convert_rows(
@@ -133,9 +147,11 @@ def _fit_to_width(cells: Cells, width: int, delimiter: str | None, roles: Column
     if roles.last_text == width - 1:
         repairs["spill past the text column; those cells were joined back onto the text"] += 1
         return _join_spilled_cells(cells, roles.last_text, delimiter)
+    quoted_format = "tsv" if delimiter == "\t" else "csv"
     raise WhywordError(
         f"The row {quoted_list(cells, 4)} has {len(cells)} cells, but there are {width} columns. "
-        f"Put quotes around texts that hold {delimiter!r}, or name another --delimiter."
+        f"Name another --delimiter, or put quotes around texts that hold {delimiter!r} and give "
+        f"--format {quoted_format}."
     )
 
 
@@ -176,26 +192,29 @@ def _to_data_row(row: RawRow, schema: TableSchema, extra_columns: dict[str, int]
 def _raw_label(cells: Cells, roles: ColumnRoles) -> object:
     if roles.classes:
         return _marked_classes(cells, roles.classes)
-    return None if roles.label is None else cells[roles.label]
+    return UNLABELLED if roles.label is None else cells[roles.label]
 
 
 def _to_text(cell: object) -> str:
     if isinstance(cell, str):
         return cell
+    if (transcript := to_transcript(cell)) is not None:
+        return transcript
     if isinstance(cell, Collection):
         raise WhywordError(
             f"The text column holds the {type(cell).__name__} {repr(cell)[:60]}. "
-            "Name a column of texts with --text-column."
+            "Give --text-column another column, or a path into this one, as in data.text or turns.0.text. "
+            "If neither holds the whole text, save it as a string."
         )
     return "" if is_missing(cell) else str(cell)
 
 
-def _marked_classes(cells: Cells, class_columns: dict[str, int]) -> list[str] | None:
-    """The classes whose 0/1 column holds a 1, or None for a row that was not labelled."""
+def _marked_classes(cells: Cells, class_columns: dict[str, int]) -> object:
+    """The classes whose 0/1 column holds a 1."""
     flags = {name: (to_label(cells[column]) or "").casefold() for name, column in class_columns.items()}
     # -1 in every column marks a row that was not labelled.
-    if set(flags.values()) in ({""}, {"-1"}):
-        return None
+    if set(flags.values()) == {"-1"}:
+        return UNLABELLED
     for name, flag in flags.items():
         if flag not in ("0", "1", "true", "false", ""):
             raise WhywordError(f"The column {name!r} holds {flag[:40]!r}. With a column per class, each holds 0 or 1.")

@@ -13,9 +13,7 @@ from whyword.data.rows import RawRow, RawTable
 
 def read_xlsx(file: IO[bytes], context: ReadContext) -> RawTable:
     """The first visible sheet with a usual column name, or else the first with any cells."""
-    import openpyxl
-
-    book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    book = _open_workbook(file)
     sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     for sheet in sheets:
         sheet.reset_dimensions()  # Some programs write a wrong size, which would cut the rows short.
@@ -24,6 +22,27 @@ def read_xlsx(file: IO[bytes], context: ReadContext) -> RawTable:
     if len(sheets) > 1:
         context.note(f"Of {len(sheets)} sheets, only {best_sheet.title!r} was read.")
     return RawTable(_sheet_rows(best_sheet), layout=Sheet(best_sheet.title))
+
+
+def _open_workbook(file: IO[bytes]) -> Any:
+    """With every text still escaped. openpyxl half unescapes shared strings, after which nothing can finish the job."""
+    from openpyxl.cell.text import Text
+    from openpyxl.reader.excel import ExcelReader
+    from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
+    from openpyxl.xml.functions import iterparse
+
+    class EscapedTextReader(ExcelReader):
+        def read_strings(self) -> None:
+            for part in self.package.findall(SHARED_STRINGS):
+                with self.archive.open(part.PartName.removeprefix("/")) as source:
+                    for _, node in iterparse(source):
+                        if node.tag == f"{{{SHEET_MAIN_NS}}}si":
+                            self.shared_strings.append(Text.from_tree(node).content)
+                            node.clear()
+
+    reader = EscapedTextReader(file, read_only=True, data_only=True)
+    reader.read()
+    return reader.wb
 
 
 def _rank_sheet(sheet: Any, usual_names: set[str]) -> tuple[bool, bool]:
@@ -38,6 +57,6 @@ def _sheet_rows(sheet: Any) -> Iterator[RawRow]:
 
     # openpyxl fills in the rows that the file leaves out, so the count is the sheet's row number.
     for row_number, row in enumerate(sheet.values, start=1):
-        # Excel stores a control character as an escape such as _x000D_.
+        # Excel stores a control character as an escape such as _x000D_, and a _ that would start one as _x005F_.
         cells = [unescape(cell) if isinstance(cell, str) else cell for cell in row]
         yield RawRow(cells, row_number)

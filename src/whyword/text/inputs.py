@@ -21,11 +21,13 @@ Rationale = list[tuple[int, int]]
 _INTEGER_AS_FLOAT = re.compile(r"(?P<integer>-?\d+)\.0+")
 
 
-class NumericLabel(str):
-    """A number that was read as a label. It keeps what only its whole column can tell, through any sampling."""
+class ColumnLabel(str):
+    """A label that was read from a source. It keeps what only its whole column can tell, through any sampling."""
 
     # Every number in the column, and the name that it stands for if it is an index.
     column_numbers: Mapping[str, str | None] = {}
+    # Whether the source marks some texts as not labelled, so that None is more than an empty cell.
+    has_unlabelled: bool = False
 
 
 class PlantedRationales(list[Rationale]):
@@ -111,7 +113,7 @@ def is_empty(cell: object) -> bool:
 
 def to_label(cell: object) -> str | None:
     """One spelling for each label: 1, 1.0 and " 1" give "1", and a list gives JSON text."""
-    if isinstance(cell, NumericLabel):
+    if isinstance(cell, ColumnLabel):
         return cell
     if hasattr(cell, "tolist"):
         cell = cell.tolist()

@@ -2,13 +2,14 @@
 
 import ast
 import re
+import shlex
 from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
 
 from whyword.errors import WhywordError, quoted_list, warn
-from whyword.text.inputs import NumericLabel, to_label, unwrap_single_label
+from whyword.text.inputs import ColumnLabel, to_label, unwrap_single_label
 
 # Another order of the classes is suggested only where chance is an unlikely cause: with this many labelled texts,
 # and an accuracy that is higher by this much.
@@ -16,6 +17,8 @@ _MIN_TEXTS_TO_DOUBT_ORDER = 20
 _MIN_ACCURACY_GAIN = 0.4
 # This keeps a message about many classes short.
 _MAX_CLASSES_IN_MESSAGE = 6
+# A longer label is a text in the wrong column, which nobody will map.
+_MAX_LABEL_IN_MESSAGE = 120
 # doccano joins labels with "#". That at the end of "C#", or at the start of "#tag", joins nothing.
 _JOINING_HASH = re.compile(r"(?<=.)#(?=[^#])")
 
@@ -30,7 +33,7 @@ def match_labels(
     """The class columns of each label: all by name, in any case, or else all by index.
 
     `mapping` renames labels first, and drops those that it maps to nothing. With `several`, a label may list any number
-    of classes. Any other label that is no class is an error.
+    of classes, and an empty one means that none applies. Any other label that is no class is an error.
     """
     renames = {_normalize(old): to_label(new) or "" for old, new in (mapping or {}).items()}
     # A label that is one of these is never taken apart, even if it has commas or brackets.
@@ -48,7 +51,7 @@ def match_labels(
             may_be_list = several and _normalize(label) not in class_names
             parts_by_label[label] = _split_label(label, class_names) if may_be_list else [label]
 
-    columns_by_label: dict[str, tuple[int, ...] | None] = {}
+    columns_by_label: dict[str | None, tuple[int, ...] | None] = {}
     if several and _are_indicators(list(parts_by_label.values()), len(classes)):
         for label, flags in parts_by_label.items():
             columns_by_label[label] = tuple(column for column, flag in enumerate(flags) if flag == "1")
@@ -58,11 +61,13 @@ def match_labels(
         column_of = _match_names(names, classes, is_all_mapped=renames.keys() >= set(map(_normalize, names)))
         if column_of is None:
             counts = Counter(part for label in labels if label is not None for part in parts_by_label[label])
-            raise _mismatch_error(names, counts, classes)
+            raise _mismatch_error(names, counts, classes, several=several)
         for label, parts in parts_by_label.items():
             columns = tuple(sorted({column_of[part] for part in parts if names[part]}))
             columns_by_label[label] = columns if columns or several else None
-    return [None if label is None else columns_by_label[label] for label in labels]
+        if several and _empty_means_none(labels):
+            columns_by_label[None] = ()
+    return [columns_by_label.get(label) for label in labels]
 
 
 def label_order_warnings(pairs: Counter[tuple[int, int]], classes: Sequence[str]) -> list[str]:
@@ -97,10 +102,17 @@ def _normalize(label: object) -> str:
     return (to_label(label) or "").casefold()
 
 
+def _empty_means_none(labels: Sequence[str | None]) -> bool:
+    """An empty label is unknown where all are empty, where [] says "none", or where the source says so."""
+    given = [label for label in labels if label is not None]
+    has_unlabelled = any(isinstance(label, ColumnLabel) and label.has_unlabelled for label in given)
+    return bool(given) and "[]" not in given and not has_unlabelled
+
+
 def _column_numbers(labels: Sequence[str | None]) -> Mapping[str, str | None]:
     """Every number in the file's column that these labels came from. Empty if they came from none."""
     for label in labels:
-        if isinstance(label, NumericLabel):
+        if isinstance(label, ColumnLabel):
             return label.column_numbers
     return {}
 
@@ -174,7 +186,9 @@ def _are_indexes(numbers: set[str], classes: Sequence[str]) -> bool:
     return numbers == indexes and (counts_from_one or numbers.isdisjoint(class_keys))
 
 
-def _mismatch_error(names: dict[str, str], counts: Counter[str], classes: Sequence[str]) -> WhywordError:
+def _mismatch_error(
+    names: dict[str, str], counts: Counter[str], classes: Sequence[str], *, several: bool
+) -> WhywordError:
     """Name and count the labels that are no class. The advice guesses no class for them."""
     matched = _columns_by_name(names, classes)
     unknown = [label for label, name in names.items() if name and label not in matched]
@@ -184,15 +198,15 @@ def _mismatch_error(names: dict[str, str], counts: Counter[str], classes: Sequen
     if len(unknown) > len(first_unknown):
         listing += f" and {len(unknown) - len(first_unknown):,} more"
 
-    example_map = {label[:40]: "CLASS" for label in first_unknown}
+    example_map = {label[:_MAX_LABEL_IN_MESSAGE]: "CLASS" for label in first_unknown}
     example_flag = ",".join(f"{label}={name}" for label, name in example_map.items())
-    if " " in example_flag or not example_flag.isprintable():
-        example_flag = repr(example_flag)
+    example_flag = shlex.quote(example_flag) if example_flag.isprintable() else repr(example_flag)
+    outcome = "that label is left out" if several else "those texts count as unlabelled"
     return WhywordError(
         f"The model has no class named {listing}. The labels match its classes ({quoted_list(classes)}) neither all "
         f"by name nor all by index (0 to {len(classes) - 1}). Say which class each means, as in --label-map "
         f"{example_flag}, or label_map={example_map} from Python. Where the model lacks the class, leave CLASS "
-        "empty, and those texts count as unlabelled."
+        f"empty, and {outcome}."
     )
 
 

@@ -17,11 +17,10 @@ from filelock import FileLock, Timeout
 
 from whyword.errors import WhywordError, warn
 
-# Starts the name of all that this module keeps in a folder.
-HIDDEN = ".whyword"
-RECORD = f"{HIDDEN}-written"
-LOCK = f"{HIDDEN}.lock"
-_DRAFT = f"{HIDDEN}-draft-"
+RECORD = ".whyword-written"
+LOCK = ".whyword.lock"
+# Starts the name of a draft folder.
+DRAFT = ".whyword-draft-"
 # A draft folder holds the new files, and during the move those that they replace.
 _NEW = "new"
 _OLD = "old"
@@ -38,11 +37,11 @@ def check_outputs(
         place = _resolve(path)
         if any(_is_same_file(place, _resolve(source)) for source in inputs):
             raise WhywordError(f"whyword never writes over its input, {path}. Choose another place.")
-        if _is_stream(path):
-            continue
         if place in places:
             raise WhywordError(f"Two outputs are both named {path}. Give each a file.")
         places.add(place)
+        if _is_stream(path):
+            continue
         _check_folder_of(place)
         if place.is_dir():
             raise WhywordError(f"{path} is a folder. Name the file to write.")
@@ -146,25 +145,29 @@ def writing_folder(folder: Path) -> Iterator[Path]:
 @contextmanager
 def locked(folder: Path, *, wait: bool = False) -> Iterator[None]:
     """Make the folder, and keep other processes from writing to it. The system frees the lock if this one dies."""
-    lock = FileLock(folder / LOCK, timeout=-1 if wait else 0)
-    with _naming_failures([folder]):
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise _busy_error(folder) from None
-    try:
+    is_new = not folder.exists()
+    with ExitStack() as cleanup:
+        with _naming_failures([folder]):
+            _make_folder(folder, cleanup)
+            try:
+                cleanup.enter_context(FileLock(folder / LOCK, timeout=-1 if wait else 0))
+            except Timeout:
+                raise _busy_error(folder) from None
         recover(folder)
-        yield
-    finally:
-        lock.release()
+        try:
+            yield
+        finally:
+            # Work that wrote nothing leaves no folder. Windows keeps a file that is open.
+            with suppress(OSError):
+                if is_new and list(folder.iterdir()) == [folder / LOCK]:
+                    (folder / LOCK).unlink()
 
 
 def recover(folder: Path) -> list[Path]:
     """Undo and clear what killed processes left in the folder. Return the draft folders of those that are alive."""
     alive = []
     # A draft folder gets its new files only once it is locked.
-    for new in folder.glob(f"{_DRAFT}*/{_NEW}"):
+    for new in folder.glob(f"{DRAFT}*/{_NEW}"):
         # The folder may be another user's, or have just gone.
         with suppress(OSError):
             try:
@@ -195,7 +198,7 @@ def make_way(paths: Iterable[Path], owner: str) -> None:
 def _resolve(path: Path) -> Path:
     """A link is followed. As typed, missing/../data.csv does not exist, though writing there replaces data.csv."""
     try:
-        place = path.expanduser().resolve()
+        place = path.resolve()
         with suppress(FileNotFoundError, NotADirectoryError):
             place.stat()
     except (OSError, RuntimeError) as error:  # The second is for a loop of links.
@@ -257,10 +260,8 @@ def _record(file: Path, place: Path, owner: str) -> None:
 def _draft_folder(parent: Path, names: Sequence[str]) -> Iterator[Path]:
     """A locked folder in `parent`, with an empty folder for each new file. Afterwards no trace of it is left."""
     with ExitStack() as cleanup:
-        for missing in reversed([folder for folder in (parent, *parent.parents) if not folder.exists()]):
-            missing.mkdir(exist_ok=True)
-            cleanup.callback(_remove_if_empty, missing)
-        folder = Path(tempfile.mkdtemp(prefix=_DRAFT, dir=parent))
+        _make_folder(parent, cleanup)
+        folder = Path(tempfile.mkdtemp(prefix=DRAFT, dir=parent))
         cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
         cleanup.enter_context(FileLock(folder / LOCK))
         (folder / _OLD).mkdir()
@@ -271,6 +272,13 @@ def _draft_folder(parent: Path, names: Sequence[str]) -> Iterator[Path]:
             raise _busy_error(parent / taken[0])
         cleanup.callback(_put_back, folder)
         yield folder
+
+
+def _make_folder(folder: Path, cleanup: ExitStack) -> None:
+    """Each folder that this makes goes again at the cleanup, unless something has been put in it."""
+    for missing in reversed([path for path in (folder, *folder.parents) if not path.exists()]):
+        missing.mkdir(exist_ok=True)
+        cleanup.callback(_remove_if_empty, missing)
 
 
 def _remove_if_empty(folder: Path) -> None:

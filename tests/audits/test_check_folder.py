@@ -17,6 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import whyword
+from whyword import storage
 from whyword.audits import store
 from whyword.cli import main
 
@@ -90,7 +91,7 @@ def test_an_update_that_cannot_finish_leaves_the_baseline(folder, monkeypatch):
     def picky(texts):
         return [float("nan") if text.isupper() else 0.5 for text in texts]
 
-    def full_disk(path, pieces, write=store.write_atomically):
+    def full_disk(path, pieces, write=storage.fill):
         if path.name == store.MANIFEST:
             raise OSError(28, "No space left on device")
         write(path, pieces)
@@ -98,12 +99,12 @@ def test_an_update_that_cannot_finish_leaves_the_baseline(folder, monkeypatch):
     before = contents(folder)
     with pytest.raises(whyword.WhywordError, match="no answer"):
         whyword.check(picky, folder, update=True)
-    with FileLock(folder / ".audit.lock"), pytest.raises(whyword.WhywordError, match="is writing"):
+    with FileLock(folder / storage.LOCK), pytest.raises(whyword.WhywordError, match="is writing"):
         whyword.check(MISLED, folder, update=True)
-    monkeypatch.setattr(store, "write_atomically", full_disk)
+    monkeypatch.setattr(storage, "fill", full_disk)
     with pytest.raises(whyword.WhywordError, match="No space"):
         whyword.check(MISLED, folder, update=True)
-    assert contents(folder) | {".audit.lock": b""} == before | {".audit.lock": b""}
+    assert contents(folder) | {storage.LOCK: b""} == before | {storage.LOCK: b""}
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from invented import audit, fires_on, texts_with
 from toys import Spy
 
 import whyword
+from whyword import storage
 from whyword.audits import store
 from whyword.cli import main
 
@@ -26,7 +27,9 @@ def write(folder, cue="zorp", **options):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != ".audit.lock"}
+    return {
+        path.name: path.read_bytes() for path in folder.iterdir() if path.name not in (storage.LOCK, storage.RECORD)
+    }
 
 
 @pytest.mark.slow
@@ -55,35 +58,48 @@ def test_the_manifest_has_the_format_and_tells_models_apart(tmp_path):
 def test_a_write_that_fails_leaves_the_earlier_audit_whole(tmp_path, monkeypatch):
     write(tmp_path)
     before = contents(tmp_path)
-    write_atomically = store.write_atomically
+    fill = storage.fill
 
     def full_disk(path, pieces):
         if path.name == store.PAGE:
             raise OSError(28, "No space left on device")
-        write_atomically(path, pieces)
+        fill(path, pieces)
 
-    monkeypatch.setattr(store, "write_atomically", full_disk)
+    monkeypatch.setattr(storage, "fill", full_disk)
     with pytest.raises(whyword.WhywordError, match="No space left"):
         write(tmp_path, "blix")
     assert contents(tmp_path) == before
 
 
-@pytest.mark.slow
-def test_a_crash_after_the_commit_opens_as_the_new_audit_and_is_finished_by_the_next(tmp_path, monkeypatch):
+def test_an_interrupt_among_the_moves_leaves_the_earlier_audit_whole(tmp_path, monkeypatch):
     write(tmp_path)
+    before = contents(tmp_path)
     replace = Path.replace
 
-    def crash(source, target):
-        if Path(target) == tmp_path / "reliance.csv":
+    def interrupt(source, target):
+        if source == tmp_path / "reliance.csv":
             raise KeyboardInterrupt
         return replace(source, target)
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Path, "replace", crash)
+    monkeypatch.setattr(Path, "replace", interrupt)
+    with pytest.raises(KeyboardInterrupt):
         write(tmp_path, "blix")
-    assert not (tmp_path / "audit.html").exists()
-    assert whyword.load_audit(tmp_path).problems.subject[0] == "blix"
-    assert write(tmp_path).findings == whyword.load_audit(tmp_path).findings
+    assert contents(tmp_path) == before
+
+
+def test_one_can_audit_again_after_pulling_a_colleague_s_files(tmp_path):
+    write(tmp_path / "mine")
+    write(tmp_path / "theirs", "blix")
+    for path in (tmp_path / "theirs").glob("audit[-.][!h]*"):
+        shutil.copy(path, tmp_path / "mine")
+    assert whyword.load_audit(tmp_path / "mine").problems.subject[0] == "blix"
+    assert write(tmp_path / "mine").problems.subject[0] == "zorp"
+
+
+def test_an_audit_that_fails_leaves_no_folder(tmp_path):
+    with pytest.raises(whyword.WhywordError, match="describe"):
+        write(tmp_path / "new" / "audit", describe={"no such class": "words"})
+    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.parametrize("name", ["mistakes.csv", "audit.html", "audit.json", "findings.json"])
@@ -112,12 +128,12 @@ def test_the_command_never_writes_over_its_input_even_if_an_audit_wrote_that(tmp
     audit(fires_on("zorp"), texts, 1 - labels, out=tmp_path, budget=100)
     before = contents(tmp_path)
     assert main(["audit", "toys:additive", str(tmp_path / "mistakes.csv"), "--out", str(tmp_path)]) == 2
-    assert "write over its input" in capsys.readouterr().err
+    assert "writes over its input" in capsys.readouterr().err
     assert contents(tmp_path) == before
 
 
 def test_two_audits_cannot_write_to_one_folder(tmp_path):
-    with FileLock(tmp_path / ".audit.lock"), pytest.raises(whyword.WhywordError, match="Another audit is writing"):
+    with FileLock(tmp_path / storage.LOCK), pytest.raises(whyword.WhywordError, match="Another process is writing"):
         write(tmp_path)
 
 

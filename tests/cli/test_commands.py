@@ -89,7 +89,7 @@ def test_a_trained_folder_is_a_model_for_every_command(run):
         ("explain toys:additive good --method lme", "omission, lime, shap"),
         ("explain toys:additive good --method lime:steps=3", "budget"),
         ("explain toys:additive good --target happy", "Choose from: 0, 1"),
-        ("explain toys:additive good --html no/folder/page.html", "No such file"),
+        ("explain toys:additive good --html data.csv/page.html", "not a folder"),
         ("explain toys:additive", "one or more texts"),
         ("evaluate toys:additive data.csv --out run --text-column body", "label"),
         ("evaluate toys:additive empty.csv --out run", "empty"),

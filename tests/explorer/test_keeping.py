@@ -10,8 +10,9 @@ import whyword
 from whyword.audits.guard.cases import CaseSet, CaseTest, MovedCue
 from whyword.audits.guard.judged import judged_tests
 from whyword.audits.judgements import Judgements
-from whyword.audits.store import JUDGEMENTS, REQUIRED, locked
+from whyword.audits.store import JUDGEMENTS, REQUIRED
 from whyword.explorer.open_audit import OpenAudit
+from whyword.storage import locked
 
 
 def reader(rule):
@@ -73,7 +74,7 @@ def test_the_users_own_lines_stay_and_a_new_label_is_written_like_theirs(explore
 def test_nothing_is_written_to_a_locked_folder_over_a_damaged_file_or_with_a_wrong_label(explore, folder):
     explorer = explore(SOUND, audit=OpenAudit(folder))
     with locked(folder):
-        assert "Another audit is writing" in explorer.ask("judge", cue="splendid", verdict="accept")["error"]
+        assert "Another process is writing" in explorer.ask("judge", cue="splendid", verdict="accept")["error"]
     assert "Unknown label" in explorer.ask("require", text="a", labels=["fine"])["error"]
     assert "Choose the right label" in explorer.ask("require", text="a", labels=[])["error"]
     assert "blank" in explorer.ask("require", text=" ", labels=["bad"])["error"]

@@ -7,12 +7,12 @@ import torch
 from toys import FILLERS, figure
 
 import whyword
+from whyword import storage
 from whyword.explainers.catalogue import METHODS
 from whyword.text.cleaning import clean
 from whyword.training import api as training
 from whyword.training import encoders
 from whyword.training.data import prepare_data
-from whyword.training.drafts import draft_folder
 
 RAW = "The <b>FILM</b>, zebra!<br />Some music…"
 QUICK = {"length": 9, "batch_size": 16, "learning_rate": 0.01, "epochs": 4, "progress": False}
@@ -167,7 +167,7 @@ def test_bad_input_is_refused_before_training(labels, options, cause, tmp_path):
 
 
 def test_a_folder_in_use_is_never_overwritten(tmp_path):
-    with draft_folder(tmp_path / "model") as draft:
+    with storage.writing_folder(tmp_path / "model") as draft:
         (draft / "notes.txt").write_text("mine")
         with pytest.raises(whyword.WhywordError, match="Another process"):
             whyword.train("cnn", *planted(20), out=tmp_path / "model")

@@ -1,29 +1,22 @@
-"""The audit's folder: its files, its lock, and writing it whole or not at all. docs/formats.md describes it.
-
-The folder may hold other files, so it cannot be swapped for a new one. The new files are first written to a draft
-folder inside it. Renaming that to READY commits them, and whoever comes next finishes moving them into place.
-"""
+"""The audit's folder. docs/formats.md describes it."""
 
 import hashlib
 import json
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from filelock import FileLock, Timeout
 from msgspec import Struct, convert, to_builtins
 
-from whyword import __version__
+from whyword import __version__, storage
 from whyword.audits.guard.cases import CASES_FORMAT, Case, CaseLine, CaseSet, CaseTest, Header, MovedCue
 from whyword.audits.judgements import Judgements
 from whyword.audits.legacy import files_of_earlier_release
 from whyword.audits.page import render_audit
 from whyword.audits.records import AuditedText, Findings, ModelRecord
 from whyword.display.escaping import to_csv
-from whyword.errors import WhywordError, quoted_list
-from whyword.files import write_atomically, writing_to
+from whyword.errors import WhywordError
 
 FORMAT = 1
 PAGE = "audit.html"
@@ -35,11 +28,9 @@ CASES = "audit-cases.jsonl"
 # Users edit these two.
 JUDGEMENTS = "audit-judgements.json"
 REQUIRED = "audit-required.jsonl"
-_LOCK = ".audit.lock"
-_DRAFT = ".audit.unfinished"
-_READY = ".audit.ready"
-# In the draft: the earlier files that the new audit has no successor for.
-_STALE = ".stale"
+# What an audit stores for good. Its other files are derived from these.
+_DATA = {MANIFEST, RESULTS, TEXTS, CASES}
+_OWNER = "audit"
 
 Stored = TypeVar("Stored")
 
@@ -74,23 +65,11 @@ class AuditFolder:
         cases = _read_cases(self.path, _manifest_of(self.path))
         return cases.cues if cases else []
 
-    def check_replaceable(self) -> set[str]:
-        """The earlier audit's files. Raises if a file in the way is not one of them, as that audit wrote it."""
-        if (self.path / MANIFEST).exists():
-            digests = _read_manifest(self.path / MANIFEST).files
-            earlier = {MANIFEST, *digests}
-            unchanged = {MANIFEST, *(name for name in digests if _digest_of_file(self.path / name) == digests[name])}
-        else:
-            earlier = unchanged = files_of_earlier_release(self.path)
-        touched = {name for name in self._planned | earlier if (self.path / name).exists()}
-        if inputs := [name for name in touched if any((self.path / name).samefile(path) for path in self._inputs)]:
-            raise WhywordError(f"The audit would write over its input, {self.path / inputs[0]}. Choose another folder.")
-        if foreign := sorted(touched - unchanged):
-            raise WhywordError(
-                f"The audit would replace {quoted_list(foreign)} in {self.path}, which whyword did not write, or which "
-                "has been changed since. Move that away, or choose another folder."
-            )
-        return earlier
+    def check_replaceable(self) -> None:
+        """Raises if a file in the way is not as an audit wrote it."""
+        earlier, unchanged = self._earlier_files()
+        paths = self._paths(self._planned | earlier)
+        storage.check_outputs(paths, inputs=self._inputs, owner=_OWNER, stored=self._paths(unchanged))
 
     def write(
         self, findings: Findings, texts: Sequence[AuditedText], cases: CaseSet, new_judgements: Judgements
@@ -103,35 +82,40 @@ class AuditFolder:
         if new_judgements != Judgements():
             # Read again, since the user may have edited the file meanwhile.
             contents[JUDGEMENTS] = _encode(self.judgements().updated_by(new_judgements), indent=1)
-        # Again, since an audit takes long enough for a file to appear.
-        stale = self.check_replaceable() - contents.keys()
-        _commit(self.path, contents | {_STALE: json.dumps(sorted(stale))})
+        earlier, unchanged = self._earlier_files()
+        # A copy of the folder, or an earlier release, may lack the record of these.
+        storage.adopt(self._paths(unchanged - _DATA), _OWNER)
+        ours = {name for name in _DATA if name in unchanged or not (self.path / name).exists()}
+        # The earlier files that get no successor are removed.
+        paths = self._paths(contents.keys() | earlier)
+        with storage.writing(
+            paths, inputs=self._inputs, owner=_OWNER, stored=self._paths({*ours, JUDGEMENTS})
+        ) as drafts:
+            for draft in drafts:
+                if draft.name in contents:
+                    storage.fill(draft, contents[draft.name])
+
+    def _earlier_files(self) -> tuple[set[str], set[str]]:
+        """The names of the earlier audit's files, and of those that are still as its manifest says."""
+        if not (self.path / MANIFEST).exists():
+            names = files_of_earlier_release(self.path)
+            return names, names
+        digests = _read_manifest(self.path / MANIFEST).files
+        unchanged = [name for name in digests if _digest_of_file(self.path / name) == digests[name]]
+        return {MANIFEST, *digests}, {MANIFEST, *unchanged}
+
+    def _paths(self, names: Iterable[str]) -> list[Path]:
+        return [self.path / name for name in sorted(names)]
 
 
 @contextmanager
 def claim(path: Path, tables: Iterable[str], inputs: Sequence[Path] = ()) -> Iterator[AuditFolder]:
     """Lock the folder, and refuse it before any work if the audit could not be written there."""
-    with locked(path):
-        folder = AuditFolder(path, tables, inputs)
-        folder.check_replaceable()
+    folder = AuditFolder(path, tables, inputs)
+    storage.recover(path)
+    folder.check_replaceable()
+    with storage.locked(path):
         yield folder
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Lock the folder, and finish or drop what an earlier writer left."""
-    lock = FileLock(path / _LOCK, timeout=0)
-    with writing_to(path):
-        try:
-            lock.acquire()
-        except Timeout:
-            raise WhywordError(f"Another audit is writing to {path}. Wait for it, or choose another folder.") from None
-    try:
-        shutil.rmtree(path / _DRAFT, ignore_errors=True)
-        _move_into_place(path)
-        yield
-    finally:
-        lock.release()
 
 
 def read_audit(path: Path) -> tuple[Findings, list[AuditedText], CaseSet | None]:
@@ -152,7 +136,7 @@ def store_judgement(path: Path, cue: str, verdict: Literal["accept", "reject"] |
     with editing(path):
         newer = Judgements(accept=[cue] if verdict == "accept" else [], reject=[cue] if verdict == "reject" else [])
         judgements = read_judgements(path).without(cue).updated_by(newer)
-        write_atomically(path / JUDGEMENTS, [_encode(judgements, indent=1)])
+        storage.store(path / JUDGEMENTS, _encode(judgements, indent=1))
 
 
 @contextmanager
@@ -160,45 +144,44 @@ def editing(path: Path) -> Iterator[None]:
     """Lock a folder that holds an audit, to change a file that users may edit too."""
     # First, since locking would make a folder that has gone.
     _manifest_of(path)
-    with locked(path), writing_to(path):
+    with storage.locked(path):
         yield
 
 
 def files_of_audit(path: Path) -> list[Path]:
     """All that belong to the audit in this folder, whether they exist or not."""
-    return [path / name for name in (*_manifest_of(path).files, MANIFEST, JUDGEMENTS, REQUIRED, _LOCK)]
+    return [
+        path / name
+        for name in (*_manifest_of(path).files, MANIFEST, JUDGEMENTS, REQUIRED, storage.LOCK, storage.RECORD)
+    ]
 
 
-def replace_cases(path: Path, old: CaseSet, new: CaseSet) -> None:
-    """The caller holds the lock, but may have read `old` before it did."""
+def files_with_cases(path: Path, old: CaseSet, new: CaseSet) -> dict[Path, str]:
+    """The files that store the `new` cases. The caller holds the lock, but may have read `old` before it did."""
     manifest = _manifest_of(path)
     if _read_cases(path, manifest) != old:
         raise WhywordError(f"The cases in {path} have changed since the check began. Run it again.")
     content = "".join(map(_encode, new.lines()))
     manifest.files[CASES] = _digest(content.encode())
-    _commit(path, {CASES: content, MANIFEST: _encode(manifest, indent=1)})
-
-
-def _locate(path: Path, name: str) -> Path:
-    """A write that was committed, but not yet moved into place, counts."""
-    return path / _READY / name if (path / _READY / name).exists() else path / name
+    return {path / CASES: content, path / MANIFEST: _encode(manifest, indent=1)}
 
 
 def _manifest_of(path: Path) -> Manifest:
-    if not _locate(path, MANIFEST).is_file():
+    storage.recover(path)
+    if not (path / MANIFEST).is_file():
         if files_of_earlier_release(path):
             raise WhywordError(
                 f"{path} holds the page and tables of whyword 0.2, but not its data. Run the audit again."
             )
         raise WhywordError(f"{path} is not an audit: it has no {MANIFEST}. Audits come from `whyword audit`.")
-    return _read_manifest(_locate(path, MANIFEST))
+    return _read_manifest(path / MANIFEST)
 
 
 def _read_intact(path: Path, name: str, manifest: Manifest) -> bytes:
-    file = _locate(path, name)
+    file = path / name
     content = file.read_bytes() if file.is_file() else None
     if content is None or _digest(content) != manifest.files.get(name):
-        raise WhywordError(f"{path / name} is missing or damaged. Restore it, or run the audit again.")
+        raise WhywordError(f"{path / name} is missing or damaged. Restore it, or move it away and audit again.")
     return content
 
 
@@ -218,18 +201,6 @@ def _read_cases(path: Path, manifest: Manifest) -> CaseSet | None:
     )
 
 
-def _commit(path: Path, contents: dict[str, str]) -> None:
-    draft = path / _DRAFT
-    try:
-        with writing_to(draft):
-            for name, content in contents.items():
-                write_atomically(draft / name, [content])
-            draft.rename(path / _READY)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-    _move_into_place(path)
-
-
 def _file_contents(findings: Findings, texts: Sequence[AuditedText]) -> dict[str, str]:
     contents = {}
     for table in findings.tables:
@@ -241,21 +212,6 @@ def _file_contents(findings: Findings, texts: Sequence[AuditedText]) -> dict[str
     contents[TEXTS] = "".join(map(_encode, texts))
     contents[PAGE] = render_audit(findings, texts)
     return contents
-
-
-def _move_into_place(path: Path) -> None:
-    """The page goes first and comes last, so that it never stands beside another audit's tables."""
-    ready = path / _READY
-    if not ready.is_dir():
-        return
-    with writing_to(path):
-        if (ready / _STALE).exists():
-            for name in (PAGE, *json.loads((ready / _STALE).read_bytes())):
-                (path / Path(name).name).unlink(missing_ok=True)
-            (ready / _STALE).unlink()
-        for file in sorted(ready.iterdir(), key=lambda file: file.name == PAGE):
-            file.replace(path / file.name)
-        ready.rmdir()
 
 
 def _read_manifest(path: Path) -> Manifest:

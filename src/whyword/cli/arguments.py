@@ -1,6 +1,7 @@
 """The arguments that several commands share."""
 
 import argparse
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -187,3 +188,18 @@ def explain_options(args: argparse.Namespace, model: "Model") -> dict[str, Any]:
 def pick_flags(args: argparse.Namespace, flags: tuple[str, ...]) -> dict[str, Any]:
     """The values of those `flags` that `args` has, as keyword arguments."""
     return {flag: getattr(args, flag) for flag in flags if flag in args}
+
+
+def input_files(args: argparse.Namespace) -> list[Path]:
+    """The files that the command line names as its data, model or prompt."""
+    names = [getattr(args, flag, None) or "" for flag in ("data", "model", "prompt")]
+    # Unlike Path's, these functions take any text, such as a prompt.
+    return list(map(Path, filter(os.path.isfile, map(os.path.expanduser, names))))
+
+
+def check_page(args: argparse.Namespace) -> None:
+    """Refuse the place of --html before any work."""
+    from whyword import storage
+
+    if args.html:
+        storage.check_outputs([args.html], inputs=input_files(args))

@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from whyword.cli import arguments, loading
-from whyword.errors import WhywordError
 
 _EXIT_FAILED = 1
 
@@ -24,14 +23,15 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from whyword.audits.guard.api import REQUIRED_TEST, check
+    from whyword import storage
+    from whyword.audits.guard.api import REQUIRED_TEST, check_and_report
+    from whyword.audits.guard.result import CheckReport
     from whyword.audits.store import files_of_audit
     from whyword.display.terminal import print_text
-    from whyword.files import writing_to
 
     # These come before the model, which may take long to load.
-    protected = [*files_of_audit(args.folder), *_input_files(args)]
-    _check_destinations([path for path in (args.junit, args.markdown) if path], protected)
+    reports = [path for path in (args.junit, args.markdown) if path]
+    storage.check_outputs(reports, inputs=[*files_of_audit(args.folder), *arguments.input_files(args)])
     cases = None
     if args.data is not None:
         data = arguments.read_data_set(args)
@@ -40,38 +40,12 @@ def run(args: argparse.Namespace) -> int:
     model = loading.load_model(args)
     if Path(args.model).is_file():
         model.name = args.model
-    report = check(model, args.folder, cases=cases, **arguments.pick_flags(args, ("tolerance", "label_map", "update")))
-    for path, render in ((args.junit, report.to_junit), (args.markdown, report.to_markdown)):
-        if path:
-            with writing_to(path.parent):
-                path.write_text(render(), encoding="utf-8")
+    formats = ((args.junit, CheckReport.to_junit), (args.markdown, CheckReport.to_markdown))
+    renderers = {path: render for path, render in formats if path}
+    report = check_and_report(model, args.folder, renderers, args.tolerance, cases, args.label_map, args.update)
     print_text(str(report))
     failed_tests = set(report.table.test[report.table.failed])
     if args.update:
         # An update accepts every loss, but no baseline excuses a text that must be right.
         failed_tests &= {REQUIRED_TEST.name}
     return _EXIT_FAILED if failed_tests else 0
-
-
-def _input_files(args: argparse.Namespace) -> list[Path]:
-    module = args.model.partition(":")[0].removesuffix(".py")
-    names = [args.model, f"{module}.py", f"{module.replace('.', '/')}.py", args.data, args.prompt]
-    # A prompt may be given as its text, which is no valid path.
-    paths = [Path(name).expanduser() for name in names if name and "{text}" not in name]
-    return [file for path in paths for file in (path.rglob("*") if path.is_dir() else [path])]
-
-
-def _check_destinations(destinations: list[Path], protected: list[Path]) -> None:
-    for place, path in enumerate(destinations):
-        if path.is_dir():
-            raise WhywordError(f"{path} is a folder. Name a file for the report.")
-        if any(_is_same_file(path, other) for other in protected):
-            raise WhywordError(f"{path} is an input or a file of the audit. Choose another name for the report.")
-        if any(_is_same_file(path, other) for other in destinations[:place]):
-            raise WhywordError(f"--junit and --markdown both name {path}. Give each a file.")
-
-
-def _is_same_file(first: Path, second: Path) -> bool:
-    if first.exists() and second.exists():
-        return first.samefile(second)
-    return first.resolve() == second.resolve()

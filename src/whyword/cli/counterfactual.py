@@ -25,12 +25,13 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from whyword import storage
     from whyword.counterfactuals.api import counterfactual
     from whyword.counterfactuals.result import as_blocks
     from whyword.display.pages import counterfactuals_page
     from whyword.display.terminal import print_difference, print_text
-    from whyword.files import write_atomically, writing_to
 
+    arguments.check_page(args)
     texts = arguments.inline_texts(args)
     model = loading.load_model(args)
     options = arguments.pick_flags(args, ("budget", "seed", "masked_model"))
@@ -50,5 +51,4 @@ def run(args: argparse.Namespace) -> None:
                 print_text(f"Or: {alternative}\n")
     if args.html:
         page = counterfactuals_page([as_blocks(result) for result in results], model.name)
-        with writing_to(args.html.parent):
-            write_atomically(args.html, [page])
+        storage.write({args.html: page})

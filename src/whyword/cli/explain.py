@@ -25,12 +25,13 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from whyword import storage
     from whyword.explainers.catalogue import method_styles, resolve_method
     from whyword.explanations.api import explain
-    from whyword.files import write_atomically
 
     if bool(args.texts) == bool(args.data):
         raise WhywordError("Give either one or more texts, or --file DATA.")
+    arguments.check_page(args)
     for path in filter(os.path.isfile, args.texts):
         warn(f"{path} is explained as a text. To explain what the file holds, use --file.")
     texts = arguments.inline_texts(args) or arguments.read_data_set(args).texts
@@ -63,7 +64,7 @@ def run(args: argparse.Namespace) -> None:
         from whyword.display.pages import explanations_page
 
         styles = method_styles(method.name for method in methods)
-        write_atomically(args.html, [explanations_page(explanations_by_text, styles)])
+        storage.write({args.html: explanations_page(explanations_by_text, styles)})
     if errors:
         raise WhywordError(f"{len(errors):,} of {len(texts):,} texts failed. {errors[0]}")
 

@@ -15,13 +15,14 @@ def register(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import pandas as pd
 
+    from whyword import storage
     from whyword.display.document import render_page
     from whyword.display.tables import cells
     from whyword.display.terminal import print_table, print_text
     from whyword.display.wording import plural
-    from whyword.files import write_atomically
     from whyword.profiles.profile import profile
 
+    arguments.check_page(args)
     data = arguments.read_data_set(args)
     size_note = f"{plural(data.rows, 'row')} read"
     if len(data.texts) < data.rows:
@@ -35,6 +36,5 @@ def run(args: argparse.Namespace) -> None:
     if args.html:
         title = "Standard input" if args.data == "-" else Path(args.data).resolve().name
         page = render_page(title, data_profile.blocks(), subtitle=f"Profile of the data · {size_note}")
-        args.html.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(args.html, [page])
+        storage.write({args.html: page})
         print_text(f"Page: {args.html}")

@@ -9,6 +9,7 @@ from whyword.errors import WhywordError
 
 if TYPE_CHECKING:
     from whyword.evaluation.report.contents import ReportContents
+    from whyword.storage import Content
 
 _COMPARISON_FILE = "comparison.html"
 
@@ -26,12 +27,12 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from whyword import storage
     from whyword.display.terminal import print_text
     from whyword.evaluation.report import comparison
     from whyword.evaluation.report.page import render_report
     from whyword.evaluation.results.figures import Results
-    from whyword.evaluation.store.folder import REPORT, read_run
-    from whyword.files import write_atomically, writing_to
+    from whyword.evaluation.store.folder import OWNER, REPORT, read_run
 
     runs = comparison.name_runs([Results(read_run(folder)) for folder in args.runs], args.metric)
     is_comparison = len(runs) > 1
@@ -39,17 +40,24 @@ def run(args: argparse.Namespace) -> None:
     out: Path = args.out or default_out
     if out.is_dir():
         raise WhywordError(f"--out is the page's file, but {out} is a folder. Try {out / REPORT}.")
+    is_page_of_run = not is_comparison and out.resolve() == default_out.resolve()
+    if not is_page_of_run:
+        storage.check_outputs([out])
     first_run = next(iter(runs.values()))
-    with writing_to(out.parent):
-        page = comparison.render_comparison(runs) if is_comparison else render_report(first_run)
-        write_atomically(out, [page])
+    page = comparison.render_comparison(runs) if is_comparison else render_report(first_run)
+    exports = _exports(runs, args.export) if args.export else {}
+    if is_page_of_run:
+        storage.check_outputs(exports)
+        storage.make_way([out], OWNER)
+    with storage.writing([out], owner=OWNER if is_page_of_run else "") as (draft,):
+        storage.fill(draft, page)
+        storage.write(exports, inputs=[out])
     if is_comparison:
         _print_comparison(runs)
     else:
         _print_verdict(first_run)
     print_text(f"Report: {out}")
     if args.export:
-        _export(runs, args.export)
         print_text(f"Exports: {args.export}")
 
 
@@ -72,14 +80,14 @@ def _print_comparison(runs: "dict[str, ReportContents]") -> None:
         print_text(sentence)
 
 
-def _export(runs: "dict[str, ReportContents]", folder: Path) -> None:
+def _exports(runs: "dict[str, ReportContents]", folder: Path) -> "dict[Path, Content]":
     """Several runs get joint tables, and a numbered subfolder each."""
     from whyword.evaluation.report import comparison, exports
 
     if len(runs) == 1:
         (findings,) = runs.values()
-        exports.export(findings, folder)
-        return
-    exports.export_tables(comparison.tables_to_export(runs), folder)
+        return exports.run_files(findings, folder)
+    files = exports.table_files(comparison.tables_to_export(runs), folder)
     for number, findings in enumerate(runs.values(), start=1):
-        exports.export(findings, folder / f"run_{number}")
+        files |= exports.run_files(findings, folder / f"run_{number}")
+    return files

@@ -10,10 +10,12 @@ from whyword.errors import WhywordError, check_choice, check_count
 # With --quick: the rows of each data set to train and test on, and the texts to evaluate.
 _QUICK_SAMPLE = 120
 _QUICK_TEXTS = 4
+_PAGE = "report.html"
 
 
 class _Report(NamedTuple):
-    page: str
+    # By name, the content of each file.
+    files: dict[str, str]
     # What the terminal shows.
     findings: list[str]
 
@@ -36,15 +38,15 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from whyword.display.terminal import print_text
-    from whyword.studies.folder import write_report
+    from whyword.studies.folder import write_outputs
 
     for flag in ("texts", "sample", "epochs", "workers"):
         if getattr(args, flag) is not None:
             check_count(f"--{flag}", getattr(args, flag), 1)
     report = _reproduce_thesis(args) if args.paper == "thesis" else _reproduce_wordsworth(args)
     print_text("\n".join(report.findings))
-    path = write_report(args.out, report.page)
-    print_text(f"Report: {path}")
+    write_outputs(args.out, report.files)
+    print_text(f"Report: {args.out / _PAGE}")
 
 
 def _reproduce_thesis(args: argparse.Namespace) -> _Report:
@@ -74,11 +76,11 @@ def _reproduce_thesis(args: argparse.Namespace) -> _Report:
         for name, data in data_sets.items()
     ]
     faithfulness = thesis_tables.faithfulness_table(experiments)
-    (args.out / "faithfulness.csv").write_text(to_csv(faithfulness), encoding="utf-8")
     findings = [f"{experiment.title}: {experiment.run.verdict().sentences[0]}" for experiment in experiments]
     if args.quick:
         findings.append(thesis_report.QUICK_WARNING)
-    return _Report(thesis_report.render_report(experiments, faithfulness, args.quick), findings)
+    page = thesis_report.render_report(experiments, faithfulness, args.quick)
+    return _Report({_PAGE: page, "faithfulness.csv": to_csv(faithfulness)}, findings)
 
 
 def _reproduce_wordsworth(args: argparse.Namespace) -> _Report:
@@ -92,4 +94,4 @@ def _reproduce_wordsworth(args: argparse.Namespace) -> _Report:
     open_study(args.out, "wordsworth")
     experiment = wordsworth.run_experiment(data, args.out, args.texts, args.epochs, args.seed, args.workers)
     findings = wordsworth_report.list_findings(experiment)
-    return _Report(wordsworth_report.render_report(experiment, findings), findings)
+    return _Report({_PAGE: wordsworth_report.render_report(experiment, findings)}, findings)

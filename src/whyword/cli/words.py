@@ -22,8 +22,8 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from whyword import storage
     from whyword.display.terminal import print_table, print_text
-    from whyword.files import write_atomically
     from whyword.text.units import is_blank
     from whyword.words.api import shortcut_notes, word_scores
     from whyword.words.positions import extremes, position_scores, spread
@@ -31,6 +31,7 @@ def run(args: argparse.Namespace) -> None:
     check_count("--top", args.top, 1)
     if args.positions and (args.data or args.html):
         raise WhywordError("--positions scores the model's own vocabulary, and takes neither DATA nor --html.")
+    arguments.check_page(args)
     texts = arguments.read_data_set(args).texts if args.data else None
     model = loading.load_model(args)
     scores = spread(position_scores(model)) if args.positions else word_scores(model, texts)
@@ -39,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
     if args.html:
         from whyword.display.pages import words_page
 
-        write_atomically(args.html, [words_page(scores, notes, model.name)])
+        storage.write({args.html: words_page(scores, notes, model.name)})
     if args.json:
         # The most digits that pandas writes.
         print(scores.to_json(orient="records", double_precision=15))

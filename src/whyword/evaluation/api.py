@@ -14,13 +14,12 @@ from whyword.evaluation.job import Job
 from whyword.evaluation.method_selection import missing_control, missing_reference_lines, resolve_methods
 from whyword.evaluation.resuming import start_or_resume
 from whyword.evaluation.run import Run
-from whyword.evaluation.store.folder import REPORT, SUMMARY, StoredRun, check_usable, lock_folder
+from whyword.evaluation.store.folder import StoredRun, check_usable, lock_folder, replace_outputs
 from whyword.evaluation.store.items import Item
 from whyword.evaluation.store.journal import Journal
 from whyword.evaluation.store.manifest import RunManifest
 from whyword.evaluation.store.records import text_key
 from whyword.explainers.contract import MethodLike
-from whyword.files import write_atomically
 from whyword.models.contract import Model
 from whyword.models.loading import load
 from whyword.models.options import MASKED_MODEL
@@ -209,8 +208,7 @@ def _run_in_folder(
         stored = StoredRun(job.manifest, items, journal, folder_as_typed)
         run_pending_texts(model, job, stored, execution)
         run = Run(stored)
-        write_atomically(folder / SUMMARY, [to_csv(run.summary())])
-        write_atomically(folder / REPORT, [run.to_html()])
+        replace_outputs(folder, to_csv(run.summary()), run.to_html())
     return run
 
 

@@ -11,10 +11,9 @@ from whyword.evaluation.resume_checks import check_same_imports, check_same_outp
 from whyword.evaluation.store.folder import (
     MANIFEST,
     RECORDS,
-    REPORT,
-    SUMMARY,
     StoredRun,
     read_run,
+    replace_outputs,
     write_manifest_and_texts,
 )
 from whyword.evaluation.store.identity import extend_manifest
@@ -40,9 +39,8 @@ def start_or_resume(folder: Path, model: Model, job: Job, items: list[Item]) -> 
         check_same_imports(job, items, journal)
     else:
         journal = Journal(folder / RECORDS)
-    # Until this run ends, these would describe another.
-    for stale_file in (SUMMARY, REPORT):
-        (folder / stale_file).unlink(missing_ok=True)
+    # Until this run ends, its summary and report would describe another.
+    replace_outputs(folder)
     write_manifest_and_texts(folder, job.manifest, items)
     return job, items, journal
 

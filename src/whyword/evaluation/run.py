@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from whyword import storage
 from whyword.errors import check_choice
 from whyword.evaluation.results import explanations, sentences, tables
 from whyword.evaluation.results.figures import Results
@@ -162,7 +163,7 @@ class Run:
         Parameters
         ----------
         folder : str or path
-            Where the files are written.
+            Where the files are written. Only unchanged files of an earlier export are replaced.
 
         Examples
         --------
@@ -176,7 +177,7 @@ class Run:
         """
         from whyword.evaluation.report import contents, exports
 
-        exports.export(contents.ReportContents(self._results), Path(folder))
+        storage.write(exports.run_files(contents.ReportContents(self._results), Path(folder)))
 
 
 def load_run(folder: str | PathLike[str]) -> Run:

@@ -2,18 +2,17 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
+from whyword import storage
 from whyword.errors import WhywordError
-from whyword.files import write_atomically
 from whyword.studies.data_sets import StudyData
 from whyword.training.api import Training, read_training, train
 from whyword.training.settings import ModelKind
 
-_REPORT_FILE = "report.html"
+_OWNER = "study"
 # An empty file whose name starts with this says which study a folder belongs to.
 _MARKER_PREFIX = ".whyword-study"
 _DIGEST_LENGTH = 16
@@ -25,8 +24,8 @@ def open_study(out: Path, name: str) -> None:
     in_use = out.exists() and (not out.is_dir() or any(out.iterdir()))
     if in_use and not marker.exists():
         raise WhywordError(f"{out} holds other files. Choose a new or empty folder.")
-    out.mkdir(parents=True, exist_ok=True)
-    marker.touch()
+    if not marker.exists():
+        storage.store(marker, "")
 
 
 def record_or_check_plan(folder: Path, data: StudyData, settings: dict[str, Any]) -> None:
@@ -35,8 +34,7 @@ def record_or_check_plan(folder: Path, data: StudyData, settings: dict[str, Any]
     plan = settings | {"data": data_hash.hexdigest()[:_DIGEST_LENGTH]}
     path = folder / "plan.json"
     if not path.exists():
-        folder.mkdir(exist_ok=True)
-        write_atomically(path, [json.dumps(plan)])
+        storage.store(path, json.dumps(plan))
     stored = json.loads(path.read_bytes())
     if differing := [name for name in plan if stored.get(name) != plan[name]]:
         raise WhywordError(f"{folder} was made with other {' and '.join(differing)}. Choose another --out.")
@@ -50,8 +48,10 @@ def train_or_load(kind: ModelKind, data: StudyData, folder: Path, settings: dict
     return train(kind, data.texts, data.labels, out=model_folder, **settings)
 
 
-def write_report(out: Path, page: str) -> Path:
+def write_outputs(out: Path, contents: Mapping[str, str]) -> None:
+    """The study's report and tables, by their files' names."""
+    files = {out / name: content for name, content in contents.items()}
     # Several processes may each work on some of a study's models.
-    with FileLock(out / f"{_MARKER_PREFIX}.lock"):
-        write_atomically(out / _REPORT_FILE, [page])
-    return out / _REPORT_FILE
+    with storage.locked(out, wait=True):
+        storage.make_way(files, _OWNER)
+        storage.write(files, owner=_OWNER)

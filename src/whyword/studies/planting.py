@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from whyword import storage
 from whyword.arrays import Ints, Masks
 from whyword.errors import WhywordError, check_choice, check_count, warn
 from whyword.evaluation import validation
@@ -18,7 +19,6 @@ from whyword.evaluation.run import Run
 from whyword.evaluation.store.folder import MANIFEST, PLANTING, check_usable
 from whyword.explainers.catalogue import METHODS
 from whyword.explainers.contract import MethodLike
-from whyword.files import write_atomically, writing_to
 from whyword.metrics.catalogue import METRICS
 from whyword.models.contract import Model, digest
 from whyword.models.loading import load
@@ -212,7 +212,7 @@ def plant(
             del model
             shutil.rmtree(folder / _MODEL_FOLDER)
             plan[_SECOND_TRAINING] = _second_training_options(settings, data, training_options)
-            write_atomically(folder / PLANTING, [json.dumps(plan)])
+            storage.store(folder / PLANTING, json.dumps(plan))
             model = planted_model()
             follows_rule = _follows_rule(model, tests)
         follow_rate = float(follows_rule.mean())
@@ -222,7 +222,7 @@ def plant(
         plan["checks"] = {"follows the rule": follow_rate, **accuracies}
         # Stored, since another machine's rounding could choose other texts.
         plan["decided"] = _find_decided_texts(model, tests, follows_rule)
-        write_atomically(folder / PLANTING, [json.dumps(plan)])
+        storage.store(folder / PLANTING, json.dumps(plan))
         # Its weights may be mapped from the files that are about to go.
         del baseline
         shutil.rmtree(folder / _BASELINE_FOLDER)
@@ -295,8 +295,7 @@ def _start_or_resume(folder: Path, plan: dict[str, Any]) -> dict[str, Any]:
         check_usable(folder)
         if (folder / MANIFEST).exists():
             raise WhywordError(f"{folder} holds a run without a planted rule. Choose a new or empty folder.")
-        with writing_to(folder):
-            write_atomically(folder / PLANTING, [json.dumps(plan)])
+        storage.store(folder / PLANTING, json.dumps(plan))
     stored: dict[str, Any] = json.loads((folder / PLANTING).read_bytes())
     # The words follow from the rest of the plan.
     if differing := [name for name in plan if name != "words" and stored.get(name) != plan[name]]:

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from whyword import storage
 from whyword.display.terminal import print_note
 from whyword.evaluation.api import evaluate
 from whyword.evaluation.run import Run, load_run
 from whyword.explainers.contract import Explainer
 from whyword.explainers.lime import Lime
 from whyword.explanations.api import explain
-from whyword.files import write_atomically
 from whyword.models.contract import Model
 from whyword.models.loading import load
 from whyword.options import MethodName, Units
@@ -121,7 +121,7 @@ def run_experiment(
             ]
             for text in _choose_examples(model, data, training.test_rows)
         ]
-    write_atomically(facts_path, [json.dumps(facts)])
+    storage.store(facts_path, json.dumps(facts))
     return Experiment(kind, data_name, data, run, facts)
 
 

@@ -10,13 +10,13 @@ from typing import Any
 
 import torch
 
+from whyword import storage
 from whyword.errors import check_count
 from whyword.models.tokens.borrowing import choose_device
 from whyword.models.trained.folder import read_card, write_card
 from whyword.text.inputs import as_texts
 from whyword.text.units import Text
 from whyword.training.data import TrainingData, as_single_labels, prepare_data
-from whyword.training.drafts import check_new_or_empty, draft_folder
 from whyword.training.networks import train_network
 from whyword.training.settings import ModelKind, resolve_settings
 
@@ -137,11 +137,11 @@ def train(
     torch_device = choose_device(device)
     texts = as_texts(texts)
     folder = Path(out)
-    check_new_or_empty(folder)
+    storage.check_new_folder(folder)
     data = prepare_data(texts, as_single_labels(labels, len(texts)), settings.test_share, test_rows, seed)
     settings = settings.with_epochs_for(len(data.train_rows))
 
-    with draft_folder(folder) as draft, _seed_torch(seed, torch_device), torch.enable_grad():
+    with storage.writing_folder(folder) as draft, _seed_torch(seed, torch_device), torch.enable_grad():
         if kind == "distilbert":
             # Only this kind needs transformers, which is slow to import.
             from whyword.training.encoders import fine_tune
@@ -161,7 +161,7 @@ def train(
             "filled": _full_length_share(data, settings.length),
         }
         write_card(draft, kind, data.classes, settings.length, record)
-        (draft / _TEST_ROWS_FILE).write_text(json.dumps(data.test_rows.tolist()))
+        storage.fill(draft / _TEST_ROWS_FILE, json.dumps(data.test_rows.tolist()))
     return read_training(folder)
 
 

@@ -7,6 +7,7 @@ import pytest
 from samples import prose
 
 import whyword
+from whyword import storage
 from whyword.display import charts
 from whyword.evaluation.report import comparison, exports, shared_texts
 
@@ -84,7 +85,7 @@ def test_every_disagreement_is_shown_with_its_true_class_or_else_counted(tmp_pat
     assert "yes 10 10 3 a beats b no 10 9 10 within chance" in page
     monkeypatch.setattr(shared_texts, "MAX_TEXTS_PER_GROUP", 2)
     assert "And 5 more" in prose(comparison.render_comparison(runs))
-    exports.export_tables(comparison.tables_to_export(runs), tmp_path)
+    storage.write(exports.table_files(comparison.tables_to_export(runs), tmp_path))
     assert pd.read_csv(tmp_path / "tables" / "disagreements.csv").Row.tolist() == [*range(7), 19]
 
 

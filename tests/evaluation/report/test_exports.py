@@ -11,6 +11,7 @@ from samples import CLASSES, ODD_NAME, TEXTS
 from toys import additive, findings, reviews
 
 import whyword
+from whyword import storage
 from whyword.display import tables
 from whyword.display.blocks import EstimateCell, Table
 from whyword.display.wording import format_number
@@ -65,7 +66,7 @@ def test_only_a_leader_that_the_verdict_names_is_bold(tmp_path, text_count, bold
     contents = findings(whyword.evaluate(additive, texts, methods=["omission", rough], k=[2]))
     # The rough method is not ruled out, but neither is it put first.
     assert contents.verdict.leaders == (["omission", "rough"] if bold else [])
-    exports.export_tables(contents.tables, tmp_path)
+    storage.write(exports.table_files(contents.tables, tmp_path))
     files = [path.read_text(encoding="utf-8") for path in tmp_path.glob("tables/*.md")]
     assert {line.split()[1] for file in files for line in file.splitlines() if "**" in line} == bold
     assert all(("**" in file) == ("Bold marks" in file) for file in files)

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from numbers import Real
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from whyword import storage
 from whyword.audits.guard.cases import CaseSet, CaseTest
 from whyword.audits.guard.comparison import Comparison, Replayed, compare
 from whyword.audits.guard.judged import JudgedTests, judged_tests
@@ -17,7 +18,7 @@ from whyword.audits.guard.replay import ask
 from whyword.audits.guard.required import as_required, read_required
 from whyword.audits.guard.result import CheckReport
 from whyword.audits.result import Audit
-from whyword.audits.store import locked, read_audit, read_judgements, replace_cases
+from whyword.audits.store import files_with_cases, read_audit, read_judgements
 from whyword.errors import WhywordError
 from whyword.text.units import Text
 
@@ -68,6 +69,20 @@ def check(
     >>> whyword.check(sound, audit).passed, whyword.check(misled, audit).passed
     (True, False)
     """
+    return check_and_report(model, audit, {}, tolerance, cases, label_map, update, progress)
+
+
+def check_and_report(
+    model: Any,
+    audit: Audit | str | os.PathLike[str],
+    renderers: Mapping[Path, Callable[[CheckReport], str]],
+    tolerance: float,
+    cases: tuple[Iterable[Text], Iterable[object]] | None,
+    label_map: Mapping[str, str] | None,
+    update: bool,
+    progress: bool = True,
+) -> CheckReport:
+    """`check`, and a file from each renderer. Those files and a new baseline are all written, or none is."""
     if isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not 0 <= float(tolerance) < 1:
         raise WhywordError(f"tolerance is a share from 0 to under 1, such as 0.01 for one point, but is {tolerance!r}.")
     if not isinstance(audit, Audit | str | os.PathLike):
@@ -86,19 +101,22 @@ def check(
 
     audited = {record.row: record.text for record in stored._texts}  # noqa: SLF001
     texts = [case.text_from(audited[case.row]) for case in case_set.cases]
-    with locked(folder) if update and folder else nullcontext():
+    with storage.locked(folder) if update and folder else nullcontext():
         model_name, answers = ask(model, [*texts, *(text for text, _ in required)], case_set.header, progress)
-        if update and folder:
-            replace_cases(folder, case_set, _with_baseline(case_set, model_name, answers))
+        by_test = defaultdict(list)
+        for case, text, answer in zip(case_set.cases, texts, answers, strict=False):
+            for name in case.tests:
+                by_test[name].append(Replayed(text, audited[case.row], case.row, case.label, case.answer, answer))
+        comparisons = compare(judged.tests, by_test, float(tolerance))
+        if required:
+            comparisons.append(_compare_required(required, answers[len(texts) :]))
+        report = CheckReport(comparisons, judged, float(tolerance), is_updated=update)
 
-    by_test = defaultdict(list)
-    for case, text, answer in zip(case_set.cases, texts, answers, strict=False):
-        for name in case.tests:
-            by_test[name].append(Replayed(text, audited[case.row], case.row, case.label, case.answer, answer))
-    comparisons = compare(judged.tests, by_test, float(tolerance))
-    if required:
-        comparisons.append(_compare_required(required, answers[len(texts) :]))
-    return CheckReport(comparisons, judged, float(tolerance), is_updated=update)
+        baseline = {}
+        if update and folder:
+            baseline = files_with_cases(folder, case_set, _with_baseline(case_set, model_name, answers))
+        storage.write(baseline | {path: render(report) for path, render in renderers.items()}, stored=baseline)
+    return report
 
 
 def _usable_cases(audit: Audit) -> CaseSet:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from whyword import storage
 from whyword.audits.store import REQUIRED, decode, editing
 from whyword.errors import WhywordError
-from whyword.files import write_atomically
 from whyword.querying.outcomes import Outcomes
 from whyword.text.inputs import as_labels, as_texts
 from whyword.text.labels import match_labels
@@ -85,7 +85,7 @@ def store_required(folder: Path, text: Text, classes: Sequence[str] | None, outc
             # A remark on the text is the user's, and outlives its label.
             earlier = next((content for content, line in lines if line and line.text == text), b"{}")
             contents.append(json.dumps(json.loads(earlier) | {"text": text, "label": label}))
-        write_atomically(path, [f"{content}\n" for content in contents])
+        storage.store(path, [f"{content}\n" for content in contents])
 
 
 def _fitting_label(text: Text, classes: Sequence[str], others: list[_Line], outcomes: Outcomes, folder: Path) -> _Label:

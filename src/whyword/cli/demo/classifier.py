@@ -1,5 +1,6 @@
 """The model that sorts the demo's tickets. It trains in a moment, and to the same weights every time."""
 
+import io
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -31,5 +32,7 @@ def load_named(pipeline: Pipeline, file: Path) -> Model:
     return model
 
 
-def save_classifier(pipeline: Pipeline, file: Path) -> None:
-    joblib.dump(pipeline, file)
+def pickled(pipeline: Pipeline) -> bytes:
+    content = io.BytesIO()
+    joblib.dump(pipeline, content)
+    return content.getvalue()

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from whyword import storage
 from whyword.audits.api import audit
 from whyword.audits.guard.api import check
 from whyword.audits.guard.result import CheckReport
 from whyword.audits.repair.files import repair_file
 from whyword.audits.repair.summary import Summary
 from whyword.audits.result import Audit
-from whyword.cli.demo.classifier import load_named, save_classifier, train_classifier
+from whyword.cli.demo.classifier import load_named, pickled, train_classifier
 from whyword.cli.demo.earlier_runs import finish_earlier_run, holds_earlier_run
 from whyword.cli.demo.folder import DemoFolder
 from whyword.cli.demo.page import render_demo_page
@@ -29,7 +30,6 @@ from whyword.evaluation.api import evaluate
 from whyword.evaluation.results.verdict import Verdict
 from whyword.evaluation.store.folder import check_usable
 from whyword.explanations.api import Explanation, explain
-from whyword.files import write_atomically, writing_to
 from whyword.models.contract import Model
 from whyword.options import MethodName
 
@@ -54,10 +54,9 @@ def run_tour(out: Path) -> None:
 
     # The verdict is told last, but its run must start in a folder without other files.
     verdict, verdict_subject = _evaluate(first_model, test_tickets.head(_EVALUATED_TICKETS), out)
-    with writing_to(folder.tickets):
-        training_tickets.to_csv(folder.training_data, index=False)
-        test_tickets.to_csv(folder.test_data, index=False)
-        save_classifier(first_pipeline, folder.first_model)
+    _write(folder.training_data, training_tickets.to_csv(index=False))
+    _write(folder.test_data, test_tickets.to_csv(index=False))
+    _write(folder.first_model, pickled(first_pipeline))
 
     findings = _find(first_model, test_tickets, folder)
     repair, mended_model = _mend(folder)
@@ -88,9 +87,14 @@ def run_tour(out: Path) -> None:
         verdict_subject=verdict_subject,
         explore_command=explore_command,
     )
-    write_atomically(folder.page, [render_demo_page(results, folder)])
+    _write(folder.page, render_demo_page(results, folder))
     print_text(f"All of this on one page, with links to the audit, the repair and the report: {folder.page}\n")
     _announce("Now try tickets of your own on both models:", explore_command)
+
+
+def _write(path: Path, content: str | bytes) -> None:
+    storage.make_way([path], "demo")
+    storage.write({path: content}, owner="demo")
 
 
 def _evaluate(model: Model, tickets: pd.DataFrame, out: Path) -> tuple[Verdict, str]:
@@ -119,7 +123,7 @@ def _mend(folder: DemoFolder) -> tuple[Summary, Model]:
     print_text(f"{summary}\n")
     repaired = read_data(folder.repair.data)
     pipeline = train_classifier(repaired.texts, repaired.labels or [])
-    save_classifier(pipeline, folder.mended_model)
+    _write(folder.mended_model, pickled(pipeline))
     return summary, load_named(pipeline, folder.mended_model)
 
 

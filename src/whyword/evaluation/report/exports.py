@@ -17,13 +17,13 @@ from whyword.evaluation.report.metric_tables import BOLD_NOTE
 from whyword.evaluation.report.top_words import MAX_TARGETS
 from whyword.evaluation.results.explanations import to_json
 from whyword.evaluation.results.tables import summary
-from whyword.files import write_atomically, writing_to
+from whyword.storage import Content
 
 _TABLE_FORMATS = {"csv": table_formats.to_csv, "md": table_formats.to_markdown, "tex": table_formats.to_latex}
 
 
-def export(run: ReportContents, folder: Path) -> None:
-    """Write tables/, charts/, summary.csv and explanations.json into the folder."""
+def run_files(run: ReportContents, folder: Path) -> dict[Path, Content]:
+    """The folder's tables/, charts/, summary.csv and explanations.json."""
     results = run.results
     tables = run.tables | {"words": _top_words_table(run)}
     figures = run.draw_charts(panel=False) | _draw_top_words(run)
@@ -33,35 +33,31 @@ def export(run: ReportContents, folder: Path) -> None:
         tables["parts_of_speech"] = Table(shares, caption, notes=[note], percent=list(shares.columns[1:]))
         figures["parts_of_speech"] = charts.speech_mix(shares)
 
-    export_tables(tables, folder)
-    with writing_to(folder / "charts"):
-        write_atomically(folder / "summary.csv", [to_csv(summary(results, results.methods))])
-        write_atomically(folder / "explanations.json", to_json(results.stored))
-        for name, figure in figures.items():
-            if results.partial:
-                figure.suptitle("Partial run", x=0.99, ha="right", fontsize=9)
-            _save_chart(figure, folder / "charts", name)
+    files = table_files(tables, folder)
+    files[folder / "summary.csv"] = to_csv(summary(results, results.methods))
+    files[folder / "explanations.json"] = to_json(results.stored)
+    for name, figure in figures.items():
+        if results.partial:
+            figure.suptitle("Partial run", x=0.99, ha="right", fontsize=9)
+        files[folder / "charts" / f"{name}.svg"] = canvas.to_svg(figure)
+        files[folder / "charts" / f"{name}.pdf"] = canvas.to_pdf(figure)
+        files[folder / "charts" / f"{name}.png"] = canvas.to_png(figure)
+    return files
 
 
-def export_tables(tables: Mapping[str, Table], folder: Path) -> None:
-    """Write each table under its name into the folder's tables/, in every format."""
-    with writing_to(folder / "tables"):
-        for name, table in tables.items():
-            explained = _explain_bold(table)
-            for extension, format_table in _TABLE_FORMATS.items():
-                write_atomically(folder / "tables" / f"{name}.{extension}", [format_table(explained)])
+def table_files(tables: Mapping[str, Table], folder: Path) -> dict[Path, Content]:
+    """Each table under its name in the folder's tables/, in every format."""
+    return {
+        folder / "tables" / f"{name}.{extension}": format_table(_explain_bold(table))
+        for name, table in tables.items()
+        for extension, format_table in _TABLE_FORMATS.items()
+    }
 
 
 def _explain_bold(table: Table) -> Table:
     """A page says once what bold means. An exported table stands alone, and so must say it itself."""
     has_bold = any(cell.best for row in table_formats.cells(table) for cell in row)
     return replace(table, notes=[*table.notes, BOLD_NOTE]) if has_bold else table
-
-
-def _save_chart(figure: Figure, folder: Path, name: str) -> None:
-    write_atomically(folder / f"{name}.svg", [canvas.to_svg(figure)])
-    (folder / f"{name}.pdf").write_bytes(canvas.to_pdf(figure))
-    (folder / f"{name}.png").write_bytes(canvas.to_png(figure))
 
 
 def _top_words_table(run: ReportContents) -> Table:

@@ -6,16 +6,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock, Timeout
 from msgspec import convert, to_builtins
 from msgspec.structs import replace
 
+from whyword import storage
 from whyword.errors import WhywordError
 from whyword.evaluation.store.items import Item
 from whyword.evaluation.store.journal import Journal
 from whyword.evaluation.store.manifest import FORMAT, RunManifest
 from whyword.evaluation.store.records import Entry
-from whyword.files import UNFINISHED, write_atomically
 
 MANIFEST = "manifest.json"
 TEXTS = "texts.jsonl"
@@ -24,9 +23,10 @@ SUMMARY = "summary.csv"
 REPORT = "report.html"
 # Marks a folder in which `plant` trains a model before the run starts.
 PLANTING = "planting.json"
-_LOCK = ".whyword.lock"
-# What a run leaves behind if it dies before its manifest is written.
-_LEFTOVERS = {_LOCK, MANIFEST + UNFINISHED}
+# Under this name `storage` records the summary and the report.
+OWNER = "run"
+# What a run, also of an earlier release, leaves behind if it dies before its manifest is written.
+_LEFTOVERS = (storage.LOCK, storage.RECORD, storage.DRAFT, f"{MANIFEST}.unfinished")
 
 
 class StoredRun(NamedTuple):
@@ -67,7 +67,7 @@ def check_usable(folder: Path) -> None:
         raise WhywordError(f"{folder} is a file. Choose a new or empty folder for the run.")
     elif (folder / PLANTING).exists():
         return
-    elif folder.is_dir() and any(path.name not in _LEFTOVERS for path in folder.iterdir()):
+    elif folder.is_dir() and any(not path.name.startswith(_LEFTOVERS) for path in folder.iterdir()):
         raise WhywordError(f"{folder} holds other files and is not a run. Choose a new or empty folder.")
 
 
@@ -76,14 +76,11 @@ def lock_folder(folder: Path) -> Iterator[None]:
     """Hold the folder for writing. The system frees the lock if the process dies."""
     check_usable(folder)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / _LOCK, timeout=0):
+        with storage.locked(folder):
             yield
     except KeyboardInterrupt as interrupt:
         interrupt.add_note(f"Finished work is kept in {folder}. Run the same command again to continue.")
         raise
-    except Timeout:
-        raise WhywordError(f"Another process is writing to {folder}. Wait for it, or choose another folder.") from None
     except OSError as error:
         if error.errno is None:
             raise
@@ -91,6 +88,16 @@ def lock_folder(folder: Path) -> Iterator[None]:
             f"Cannot write to {folder}: {error.strerror}. Finished work is kept; mend that and run the same "
             "command again."
         ) from error
+
+
+def replace_outputs(folder: Path, summary: str | None = None, report: str | None = None) -> None:
+    """Write the summary and the report, or without them remove those that are there."""
+    paths = [folder / SUMMARY, folder / REPORT]
+    storage.make_way(paths, OWNER)
+    with storage.writing(paths, owner=OWNER) as drafts:
+        for draft, content in zip(drafts, (summary, report), strict=True):
+            if content is not None:
+                storage.fill(draft, content)
 
 
 def read_manifest(folder: Path) -> RunManifest:
@@ -126,9 +133,9 @@ def write_manifest_and_texts(folder: Path, manifest: RunManifest, items: Sequenc
     text_lines = (item.to_line() for item in items)
     if (folder / MANIFEST).exists():
         # The manifest of a started run must never count texts that are not written yet.
-        write_atomically(folder / TEXTS, text_lines)
-        write_atomically(folder / MANIFEST, manifest_lines)
+        storage.store(folder / TEXTS, text_lines)
+        storage.store(folder / MANIFEST, manifest_lines)
     else:
         # Only a manifest marks a folder as a run.
-        write_atomically(folder / MANIFEST, manifest_lines)
-        write_atomically(folder / TEXTS, text_lines)
+        storage.store(folder / MANIFEST, manifest_lines)
+        storage.store(folder / TEXTS, text_lines)

@@ -8,6 +8,7 @@ from typing import Any
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
+from whyword import storage
 from whyword.errors import WhywordError
 from whyword.models.trained.architectures import ARCHITECTURES, FIRST_WORD_ID, BiLstm, Cnn
 from whyword.models.trained.words import WordList
@@ -28,7 +29,7 @@ def build_network(kind: str, word_list: WordList, class_count: int) -> BiLstm | 
 def write_card(folder: Path, kind: str, classes: Sequence[str], length: int, training: dict[str, Any]) -> None:
     """Write the card, which says what the folder holds and how it was trained."""
     card = {"format": FORMAT_VERSION, "kind": kind, "classes": classes, "length": length, "training": training}
-    (folder / CARD_FILE).write_text(json.dumps(card, indent=2), encoding="utf-8")
+    storage.fill(folder / CARD_FILE, json.dumps(card, indent=2))
 
 
 def read_card(folder: Path) -> dict[str, Any]:
@@ -48,7 +49,7 @@ def read_card(folder: Path) -> dict[str, Any]:
 def write_network(folder: Path, network: BiLstm | Cnn, word_list: WordList) -> None:
     weights = {name: weight.cpu().clone() for name, weight in network.state_dict().items()}
     save_file(weights, folder / _WEIGHTS_FILE)
-    (folder / _VOCABULARY_FILE).write_text(json.dumps(word_list.words), encoding="utf-8")
+    storage.fill(folder / _VOCABULARY_FILE, json.dumps(word_list.words))
 
 
 def read_network(folder: Path, card: dict[str, Any]) -> tuple[BiLstm | Cnn, WordList]:

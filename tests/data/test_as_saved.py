@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from whyword.data.reader import read_data
+from whyword.data.rewriting import DataFile
 from whyword.errors import WhywordError
 from whyword.text.inputs import as_labels
 from whyword.text.labels import match_labels
@@ -85,6 +86,9 @@ def test_paths_and_chats(tmp_path, name):
     assert read_data(path).texts == ["user: Wrong invoice\nassistant: billing"] * 2
     data = read_data(path, text_column="messages.0.content", label_column="messages.-1.content")
     assert (data.texts[0], data.labels[0]) == ("Wrong invoice", "billing")
+    for column in ("messages", "messages.0.content"):
+        with pytest.raises(WhywordError, match="cannot be rewritten"):
+            DataFile(path, text_column=column).check_target(tmp_path / f"new{path.suffix}")
 
     path = save(tmp_path / name, [{"data": {"text": "Hi", "chat": parts}}] * 2)
     assert read_data(path, text_column="data.text", pair_column="data.chat").texts[0] == ("Hi", "user: See this")

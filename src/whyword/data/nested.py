@@ -17,6 +17,10 @@ def follow_path(value: object, path: str) -> object:
     return value
 
 
+def has_list_index(path: str) -> bool:
+    return any(map(_LIST_INDEX.fullmatch, path.split(".")[1:]))
+
+
 def to_transcript(cell: object) -> str | None:
     """A list of chat messages as one text, with "role: content" for each. None for any other cell."""
     if not isinstance(cell, list):

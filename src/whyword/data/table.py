@@ -9,7 +9,7 @@ from whyword.data import annotation_rows
 from whyword.data.columns import ColumnRoles, choose_columns, is_number, name_extra_columns
 from whyword.data.context import ReadContext
 from whyword.data.header import check_no_units, find_header
-from whyword.data.nested import to_transcript
+from whyword.data.nested import has_list_index, to_transcript
 from whyword.data.rows import UNLABELLED, Cells, DataRow, RawRow, RawTable, TableSchema
 from whyword.errors import WhywordError, quoted_list
 from whyword.text.inputs import is_empty, is_missing, to_label
@@ -53,7 +53,8 @@ def read_table(table: RawTable, context: ReadContext) -> Iterator[DataRow]:
     has_header = any(names) if table.names is None else None
     if has_header and context.header is None:
         check_no_units(preview, roles)
-    schema = TableSchema(names, roles, has_header, table.layout, table.encoding)
+    layout = None if table.names and _lies_in_lists(names, first_rows, roles) else table.layout
+    schema = TableSchema(names, roles, has_header, layout, table.encoding)
     mended_rows = _mend_rows(data_rows, table, len(names), header_cells, roles, context)
     converted_rows = _convert_rows(mended_rows, table, schema, context)
     if has_row_per_annotation:
@@ -69,6 +70,14 @@ def _check_holds_texts(rows: list[RawRow], column: int) -> None:
             f"Column {column + 1} holds no texts, but values such as {quoted_list(cells[:1])}. "
             "If another column holds texts, name it with --text-column."
         )
+
+
+def _lies_in_lists(names: list[str], rows: list[RawRow], roles: ColumnRoles) -> bool:
+    """Whether the texts are chats, or a path leads into a list. A writer would put something else in its place."""
+    text_columns = {roles.text, roles.pair}
+    if any(isinstance(cell, list) for row in rows for column, cell in enumerate(row.cells) if column in text_columns):
+        return True
+    return any(has_list_index(name) for column, name in enumerate(names) if column in {*text_columns, roles.label})
 
 
 def _convert_rows(

@@ -205,7 +205,10 @@ class DataFile:
             case layouts.Sheet():
                 return SheetWriter(schema, self._context, schema.layout)
             case None:
-                raise WhywordError(f"{self.path} is one text, so it has no place for others. {_SAVE_AS_ONE_FILE}")
+                raise WhywordError(
+                    f"{self.path} is one text, or has its texts in lists such as chats, so it cannot be rewritten. "
+                    "Save it as CSV or JSON Lines with a plain column of texts, and name that."
+                )
 
 
 def _path_of_one_file(source: str | Path) -> Path:

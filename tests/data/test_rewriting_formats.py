@@ -61,7 +61,7 @@ class Sample:
     options: dict = field(default_factory=dict)
 
 
-TEXT_SAMPLES = [
+SAMPLES = [
     Sample("plain.csv", delimited()),
     Sample("zipped.csv.gz", gzip.compress(delimited())),
     Sample("excel.csv", delimited("utf-8-sig", sep=";", lineterminator="\r\n")),
@@ -90,11 +90,8 @@ TEXT_SAMPLES = [
         for orient in ("records", "columns", "index", "split", "table")
     ),
     Sample("values.json", FRAME[["label", "text"]].to_json(orient="values").encode()),
-]
-SAMPLES = [
-    *TEXT_SAMPLES,
     Sample("table.parquet", binary(FRAME.to_parquet)),
-    Sample("book.xlsx", binary(partial(FRAME.to_excel, index=False, startrow=2))),
+    Sample("book.xlsx", binary(partial(FRAME.to_excel, index=False, startrow=2)), holds_any_text=False),
 ]
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
 
@@ -104,11 +101,6 @@ new_texts = st.lists(st.sampled_from(PIECES), max_size=4).flatmap(
 )
 # For each row, its versions. None stands for the row's text as it is.
 plans = st.lists(st.lists(st.none() | new_texts, max_size=3), min_size=4, max_size=4)
-
-
-def unzipped(path):
-    content = path.read_bytes()
-    return gzip.decompress(content) if path.suffix == ".gz" else content
 
 
 def save(sample, folder):
@@ -135,15 +127,27 @@ def test_rows_are_those_of_read_data(sample, tmp_path):
     file = DataFile(source, **sample.options)
     nothing = [None] * data.rows
     expected = zip(data.positions, data.lines or nothing, data.texts, data.labels or nothing, nothing, strict=True)
-    assert list(file.rows()) == list(expected)
+    assert [row[:5] for row in file.rows()] == list(expected)
     assert file.notes == data.notes
 
 
-@pytest.mark.parametrize("sample", TEXT_SAMPLES, ids=lambda sample: sample.name)
-def test_text_formats_are_copied_byte_for_byte(sample, tmp_path):
+@each_sample
+def test_an_added_row_has_a_text_and_a_label_and_nothing_else(sample, tmp_path):
     source, out = save(sample, tmp_path)
-    DataFile(source, **sample.options).rewrite(out, lambda row: [row.text])
-    assert unzipped(out) == unzipped(source)
+    before = read_data(source, **sample.options)
+    file = DataFile(source, **sample.options)
+    text, label, *_ = table_of(before)[1]
+    text = with_first_text(text, "a new text")
+    added = [(text, label)] if file.can_hold(None, text) else []
+    assert bool(added) == (sample.name != "studio.json")
+
+    file.rewrite(out, lambda row: [row.text], added)
+
+    after = table_of(read_data(out, **sample.options))
+    assert after[: before.rows] == table_of(before)
+    assert [row[:2] for row in after[before.rows :]] == added
+    for row in after[before.rows :]:
+        assert all(cell in (None, "", "accept", {"text": None}) for cell in row[2:])
 
 
 @each_sample
@@ -158,14 +162,13 @@ def test_the_new_file_reads_as_the_rows_asked_for(sample, plan):
         file = DataFile(source, **sample.options)
         asked = [[with_first_text(old, new) for new in texts] for old, texts in zip(before.texts, plan, strict=True)]
 
-        file.rewrite(out, lambda row: asked[row.position])
+        held = [[text for text in asked[row.position] if file.can_hold(row, text)] for row in file.rows()]
+        if sample.holds_any_text:
+            assert all("formula" in note for note in file.notes if "not made" in note)
 
-        expected = []
-        for (old_text, *other_cells), texts in zip(table_of(before), asked, strict=True):
-            for version, text in enumerate(texts):
-                stored = text if sample.holds_any_text or text == old_text else file.storable(text)
-                if stored is not None or version == 0:
-                    expected.append((stored or old_text, *other_cells))
+        file.rewrite(out, lambda row: held[row.position])
+
+        expected = [(text, *row[1:]) for row, texts in zip(table_of(before), held, strict=True) for text in texts]
         assert table_of(read_data(out, **sample.options)) == expected
         assert source.read_bytes() == sample.content
 

@@ -185,7 +185,7 @@ def _parse_rows(
                     f"A quote on line {first_line:,} encloses what look like other rows. Give --format unquoted "
                     "if quotes are just part of the texts, or --format tsv if they enclose cells."
                 )
-            yield RawRow(cells, first_line, line_count=reader.line_num - first_line + 1)
+            yield RawRow(cells, first_line, line_count=reader.line_num - first_line + 1, original=cells)
             first_line = reader.line_num + 1
     except csv.Error as error:
         raise WhywordError(

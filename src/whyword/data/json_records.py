@@ -183,7 +183,7 @@ def _to_raw_table(
         for number, record in enumerate(read_records()):
             fields = _to_fields(record.value, context)
             cells = [fields.get(key, UNLABELLED if key in questions else None) for key in key_by_name.values()]
-            yield RawRow(cells, record.line, record=number, split=record.split)
+            yield RawRow(cells, record.line, record=number, split=record.split, original=record.value)
 
     return RawTable(rows(), list(key_by_name), is_unnamed=all_are_lists, layout=layout)
 

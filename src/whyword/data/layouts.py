@@ -12,6 +12,11 @@ class Delimited:
     may_have_bare_quotes: bool  # Only the file's content tells whether quotes enclose cells.
     has_quoted_cells: bool  # In the lines that the dialect was detected from.
 
+    @property
+    def uses_quotes(self) -> bool:
+        """Whoever reads a file of tabs that has no quoted cell may well take quotes for text."""
+        return bool(self.quote) and (self.has_quoted_cells or not self.may_have_bare_quotes)
+
 
 @dataclass(frozen=True)
 class Lines:

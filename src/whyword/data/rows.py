@@ -20,6 +20,7 @@ class RawRow(NamedTuple):
     line_count: int = 1  # More only where a quoted cell holds line breaks.
     record: int | None = None  # Its place among a file's records, from 0, in a format without lines.
     split: str | None = None  # Where the file's layout gives it, and not a column.
+    original: object = None  # The record as it was parsed, where `cells` may not show all of it.
 
 
 class RawTable(NamedTuple):
@@ -58,3 +59,4 @@ class DataRow(NamedTuple):
     line_count: int = 1
     record: int | None = None
     schema: TableSchema | None = None  # None for a text that is a whole file of a folder.
+    original: object = None

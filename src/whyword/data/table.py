@@ -194,7 +194,18 @@ def _to_data_row(row: RawRow, schema: TableSchema, extra_columns: dict[str, int]
     split = row.split if roles.split is None else _to_text(cells[roles.split]).strip()
     has_labels = roles.label is not None
     return DataRow(
-        text, label, rationale, split, has_labels, row.line, cells, extra_columns, row.line_count, row.record, schema
+        text,
+        label,
+        rationale,
+        split,
+        has_labels,
+        row.line,
+        cells,
+        extra_columns,
+        row.line_count,
+        row.record,
+        schema,
+        row.original,
     )
 
 

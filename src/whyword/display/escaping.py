@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING
 
 import regex
 
+from whyword.text.inputs import looks_like_formula
+
 if TYPE_CHECKING:
     import pandas as pd
 
 # Control characters, lone surrogates, and the marks that reorder a line.
 _UNPRINTABLE = regex.compile(r"(?![\n\t])[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]")
-_FORMULA_START = regex.compile(r"\s*[=+\-@]|[\t\r]")
 _QUOTED_OR_ROW_END = regex.compile(r'(?P<quoted>"[^"]*")|\r\n')
 
 
@@ -31,6 +32,6 @@ def to_csv(frame: "pd.DataFrame") -> str:
 
 
 def escape_formula(cell: object) -> object:
-    if isinstance(cell, str) and _FORMULA_START.match(cell):
+    if isinstance(cell, str) and looks_like_formula(cell):
         return f"'{cell}"
     return cell

@@ -111,6 +111,11 @@ def is_empty(cell: object) -> bool:
     return not cell.strip() if isinstance(cell, str) else is_missing(cell)
 
 
+def looks_like_formula(cell: str) -> bool:
+    """Whether a spreadsheet might run this cell of a CSV file."""
+    return cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
+
+
 def to_label(cell: object) -> str | None:
     """One spelling for each label: 1, 1.0 and " 1" give "1", and a list gives JSON text."""
     if isinstance(cell, ColumnLabel):

@@ -1,55 +1,141 @@
-"""Writing JSON Lines, and putting new texts into one JSON record."""
+"""Writing JSON Lines, and JSON documents, which are held in memory. Numbers pass as decimals, and keep every digit."""
 
-import json
+import re
 from collections.abc import Sequence
+from functools import reduce
+from itertools import count
+from typing import IO, Any
+
+import simplejson
 
 from whyword.data.context import DataFormat
-from whyword.data.labelling_tools import path_to_column
-from whyword.data.rewriting.json_source import JsonPath, set_value
-from whyword.data.rewriting.text_files import LineWriter, TextWriter
-from whyword.data.rewriting.writer import NewCells, can_encode
-from whyword.data.rows import DataRow
+from whyword.data.labelling_tools import is_from_labelling_tool, path_to_column
+from whyword.data.layouts import JsonColumns, JsonRecords, JsonSplits
+from whyword.data.rewriting.lines import LineWriter, open_texts
+from whyword.data.rewriting.writer import Edit, Edits, Writer
 from whyword.errors import WhywordError
 
+_INDENT = re.compile(r"\n([ \t]+)\S")
+# Together they give the label of a record from Prodigy.
+_PRODIGY_KEYS = ("answer", "accept", "options", "label")
 
-class JsonWriter(TextWriter):
-    """What JSON Lines and JSON documents share."""
 
-    def storable(self, text: str) -> str | None:
-        return text  # JSON has an escape for every character.
+class _JsonWriter(Writer):
+    def obstacle(self, old: str, new: str) -> str | None:
+        return None  # JSON has an escape for every character.
 
-    def set_texts(self, record: str, new_cells: NewCells, row_names: Sequence[str] = ()) -> str:
-        """The record's source with the new cells. `row_names` name the entries of a record that is a list."""
-        for column, text in new_cells.items():
-            path = self._path_in_record(json.loads(record), self.schema.names[column], row_names)
-            record = self.set_text(record, path, text)
+    def dump(self, value: object, source: str) -> str:
+        options: dict[str, Any] = {"allow_nan": True, "indent": (indent := _INDENT.search(source)) and indent[1]}
+        unescaped: str = simplejson.dumps(value, ensure_ascii=False, **options)
+        return simplejson.dumps(value, **options) if source.isascii() or not self.can_encode(unescaped) else unescaped
+
+    def edited(self, record: Any, edit: Edit | None) -> Any:
+        if edit is None:
+            return record
+        values = {self._path(record, column): text for column, text in edit.texts.items()}
+        if edit.is_added:
+            paths = [self._path(record, column) for column in self.kept_columns]
+            if isinstance(record, dict) and is_from_labelling_tool(record):
+                paths += [(key,) for key in _PRODIGY_KEYS if key in record]
+            values = {path: reduce(_get, path, record) for path in paths} | values
+            record = [None] * len(record) if isinstance(record, list) else record
+            record = dict.fromkeys(record) if isinstance(record, dict) else record
+        for path, value in values.items():
+            record = _with_value(record, path, value)
         return record
 
-    def set_text(self, source: str, path: JsonPath, text: str) -> str:
-        # A source of only ASCII may be so on purpose.
-        needs_escapes = source.isascii() or not can_encode(text, self.encoding)
-        return set_value(source, path, json.dumps(text, ensure_ascii=needs_escapes))
-
-    def _path_in_record(self, record: object, name: str, row_names: Sequence[str]) -> JsonPath:
+    def _path(self, record: object, column: int) -> tuple[str | int, ...]:
+        name = self.schema.names[column]
         if isinstance(record, dict):
-            return path_to_column(record, name, self.context)
+            return tuple(path_to_column(record, name, self.context))
         if not isinstance(record, list):
-            return []
+            return ()
+        row_names = self.schema.layout.row_names if isinstance(self.schema.layout, JsonRecords) else ()
         # pandas numbers columns without names from 0, whereas the reader numbers them from 1.
-        are_numbers = list(row_names) == [str(number) for number in range(len(row_names))]
-        if are_numbers and name.isdecimal():
-            return [int(name) - 1]
+        if name.isdecimal() and row_names == tuple(map(str, range(len(row_names)))):
+            return (int(name) - 1,)
         if name in row_names:
-            return [row_names.index(name)]
-        raise WhywordError(
-            f"Cannot write a text to column {name!r} of the list {str(record)[:60]}. "
-            "Save the data as JSON Lines, with an object for each row."
-        )
+            return (row_names.index(name),)
+        raise WhywordError(f"Cannot write to the column {name!r} of a list. Save each row as an object in JSON Lines.")
 
 
-class JsonLinesWriter(JsonWriter, LineWriter):
+class JsonLinesWriter(_JsonWriter, LineWriter):
     format: DataFormat = "jsonl"
     suffixes = (".jsonl", ".ndjson")
 
-    def edit_record(self, record: str, row: DataRow, new_cells: NewCells) -> str:
-        return self.set_texts(record, new_cells)
+    def edit(self, record: str, edit: Edit) -> str:
+        return self.dump(self.edited(_load(record), edit), record)
+
+
+class JsonDocumentWriter(_JsonWriter):
+    format: DataFormat = "json"
+    suffixes = (".json",)
+
+    def write(self, source: IO[bytes], out: IO[bytes], edits: Edits) -> None:
+        with open_texts(source, out, self.schema.encoding) as (old, new):
+            text = old.read()
+            document = _load(text)
+            match self.schema.layout:
+                case JsonSplits(keys):
+                    self._edit_records([document[key] for key in keys], edits)
+                case JsonRecords(key, _, index_key):
+                    records = document if key is None else document[key]
+                    self._edit_records([records], edits, document[index_key] if index_key else None)
+                case JsonColumns():
+                    document = self._edited_columns(document, edits)
+            new.write(self.dump(document, text) + "\n")
+
+    def _edit_records(self, groups: list[Any], edits: Edits, index: list[object] | None = None) -> None:
+        """Refill each list of records, or object of records by id, and the index that has an entry for each."""
+        entries = [(group, key, record) for group in groups for key, record in _by_key(group).items()]
+        taken_keys = {key for _, key, _ in entries}
+        free_keys = (key for key in map(str, count(len(entries))) if key not in taken_keys)
+        new_index = []
+        for group in groups:
+            group.clear()
+        for (group, key, record), edit in edits.match(entries):
+            is_added = edit is not None and edit.is_added
+            if isinstance(group, dict):
+                group[next(free_keys) if is_added or key in group else key] = self.edited(record, edit)
+            else:
+                group.append(self.edited(record, edit))
+            new_index.append(index[key] if index and not is_added else None)
+        if index:
+            index[:] = new_index
+
+    def _edited_columns(self, document: dict[str, Any], edits: Edits) -> dict[str, Any]:
+        columns = {name: _by_key(column) for name, column in document.items()}
+        first_column = next(iter(document.values()))
+        keys = _by_key(first_column).keys()
+        if any(column.keys() != keys for column in columns.values()):
+            raise WhywordError("Cannot rewrite JSON columns that list different rows. Save them as JSON Lines or CSV.")
+        records = {key: {name: column[key] for name, column in columns.items()} for key in keys}
+        if isinstance(first_column, dict):
+            self._edit_records([records], edits)
+            return {name: {key: record[name] for key, record in records.items()} for name in columns}
+        rows = list(records.values())
+        self._edit_records([rows], edits)
+        return {name: [row[name] for row in rows] for name in columns}
+
+
+def _load(source: str) -> Any:
+    return simplejson.loads(source, use_decimal=True, allow_nan=True)
+
+
+def _by_key(entries: list[Any] | dict[str, Any]) -> dict[Any, Any]:
+    return dict(enumerate(entries)) if isinstance(entries, list) else entries
+
+
+def _get(holder: Any, key: str | int) -> Any:
+    return _by_key(holder).get(key) if isinstance(holder, list | dict) else None
+
+
+def _with_value(holder: Any, path: Sequence[str | int], value: object) -> object:
+    """A copy with the value at the path. What is missing on the way there is added."""
+    if not path:
+        return value
+    key = path[0]
+    inner = _with_value(_get(holder, key), path[1:], value)
+    if isinstance(key, str):
+        return (holder if isinstance(holder, dict) else {}) | {key: inner}
+    return [*holder[:key], *[None] * (key - len(holder)), inner, *holder[key + 1 :]]

@@ -1,66 +1,132 @@
-"""Writing files of one text a line, plain or with fastText's labels."""
+"""Writing the formats whose records are whole lines. A line that does not change is copied."""
 
+import csv
+import io
 import re
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any, cast
 
 from whyword.data.context import DataFormat
 from whyword.data.fasttext import DOCCANO_COMMENTS, FASTTEXT_LABEL
-from whyword.data.rewriting.text_files import LineWriter
-from whyword.data.rewriting.writer import NewCells, can_encode
-from whyword.data.rows import DataRow
+from whyword.data.layouts import Delimited
+from whyword.data.rewriting.writer import UNFIT, Edit, Edits, Writer
+from whyword.data.streams import rewind
+from whyword.text.inputs import looks_like_formula
 
-_LINE_BREAK = re.compile(r"\r\n?|\n")
-_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
-_LEADING_LABELS = re.compile(r"\s*(__label__\S+\s*)*")
+_LINE_BREAK = re.compile(r"[\r\n]")
 
 
-def on_one_line(text: str) -> str:
-    return _LINE_BREAK.sub(" ", text)
+@contextmanager
+def open_texts(source: IO[bytes], out: IO[bytes], encoding: str | None) -> Iterator[tuple[IO[str], IO[str]]]:
+    """Both files as text, past the byte-order mark, which is copied."""
+    with io.TextIOWrapper(source, encoding, newline="") as old, io.TextIOWrapper(out, encoding, newline="") as new:
+        if old.read(1) == "\ufeff":
+            new.write("\ufeff")
+        yield rewind(old), new
+
+
+class LineWriter(Writer):
+    @abstractmethod
+    def edit(self, record: str, edit: Edit) -> str:
+        """The new record. Neither it nor the old one has a line end."""
+
+    def write(self, source: IO[bytes], out: IO[bytes], edits: Edits) -> None:
+        with open_texts(source, out, self.schema.encoding) as (old, new):
+            line_end = "\n"
+            for lines, edit in edits.match(old, "".join):
+                record = lines.rstrip("\r\n")
+                line_end = lines[len(record) :] or line_end
+                new.write((self.edit(record, edit) if edit else record) + line_end)
+
+
+class DelimitedWriter(LineWriter):
+    @property
+    def suffixes(self) -> tuple[str, ...]:
+        return (".tsv", ".txt") if self.layout.delimiter == "\t" else (".csv", ".txt")
+
+    @property
+    def layout(self) -> Delimited:
+        return cast(Delimited, self.schema.layout)
+
+    @property
+    def format(self) -> DataFormat:
+        if not self.layout.quote:
+            return "unquoted"
+        return "tsv" if self.layout.delimiter == "\t" else "csv"
+
+    def obstacle(self, old: str, new: str) -> str | None:
+        layout = self.layout
+        if looks_like_formula(new) and not (looks_like_formula(old) and old.lstrip()[:1] == new.lstrip()[:1]):
+            return "a spreadsheet would run the new text as a formula"
+        if layout.may_have_bare_quotes and layout.delimiter in new:
+            return UNFIT
+        opens_quote = layout.quote and new.startswith(layout.quote)
+        if not layout.uses_quotes and (opens_quote or layout.delimiter in new or _LINE_BREAK.search(new)):
+            return UNFIT
+        return super().obstacle(old, new)
+
+    def edit(self, record: str, edit: Edit) -> str:
+        layout = self.layout
+        cells = list(cast(list[str], edit.row.original))
+        is_bare = not layout.quote or (not layout.uses_quotes and layout.delimiter.join(cells) == record)
+        width = len(self.schema.names)
+        cells += [""] * (width - len(cells))
+        if edit.is_added:
+            cells = [cell if column in self.kept_columns else "" for column, cell in enumerate(cells)]
+        if width - 1 in edit.texts:
+            cells[width:] = [""] * len(cells[width:])  # They had spilled from the old text.
+        cells = [edit.texts.get(column, cell) for column, cell in enumerate(cells)]
+        if is_bare:
+            return (layout.delimiter + " " * layout.skips_spaces).join(cells)
+        # Without quotes, a cell would lose its first spaces, and an escape might not be recognised.
+        quotes_all = layout.skips_spaces or layout.escape or record.startswith(layout.quote)
+        return _csv_record(
+            cells,
+            delimiter=layout.delimiter,
+            quotechar=layout.quote,
+            escapechar=layout.escape or None,
+            doublequote=not layout.escape,
+            quoting=csv.QUOTE_ALL if quotes_all else csv.QUOTE_MINIMAL,
+        )
 
 
 class PlainLinesWriter(LineWriter):
     format: DataFormat = "lines"
     suffixes = (".txt",)
 
-    def storable(self, text: str) -> str | None:
-        return on_one_line(text) if can_encode(text, self.encoding) else None
+    def obstacle(self, old: str, new: str) -> str | None:
+        return UNFIT if _LINE_BREAK.search(new) else super().obstacle(old, new)
 
-    def edit_record(self, record: str, row: DataRow, new_cells: NewCells) -> str:
-        return new_cells[0]
+    def edit(self, record: str, edit: Edit) -> str:
+        return edit.texts[0]
 
 
-class FastTextWriter(LineWriter):
+class FastTextWriter(PlainLinesWriter):
     format: DataFormat = "fasttext"
-    suffixes = (".txt",)
 
-    def storable(self, text: str) -> str | None:
-        if FASTTEXT_LABEL.search(text) or not can_encode(text, self.encoding):
-            return None
-        return on_one_line(text).strip()
+    def obstacle(self, old: str, new: str) -> str | None:
+        return UNFIT if FASTTEXT_LABEL.search(new) or new != new.strip() else super().obstacle(old, new)
 
-    def edit_record(self, record: str, row: DataRow, new_cells: NewCells) -> str:
-        """The labels before the old text stay before the new one, and any others follow it."""
-        leading = _LEADING_LABELS.match(record)
-        assert leading is not None
-        before = leading[0]
-        if before and not before[-1].isspace():
-            before += " "
-        later_labels = FASTTEXT_LABEL.findall(record, leading.end())
-        after = "".join(f" __label__{label}" for label in later_labels)
-        return before + new_cells[0] + after
+    def edit(self, record: str, edit: Edit) -> str:
+        labels = cast(list[str], edit.row.cells[1] or [])
+        return " ".join([*(f"__label__{label}" for label in labels), edit.texts[0]])
 
 
 class DoccanoFastTextWriter(FastTextWriter):
-    def storable(self, text: str) -> str | None:
-        stored = super().storable(text)
-        return None if DOCCANO_COMMENTS.search(f" {stored}") else stored
+    def obstacle(self, old: str, new: str) -> str | None:
+        # In quotes, a record may have line breaks.
+        return UNFIT if DOCCANO_COMMENTS.search(f" {new}") else super().obstacle(old, _LINE_BREAK.sub(" ", new))
 
-    def edit_record(self, record: str, row: DataRow, new_cells: NewCells) -> str:
-        """The labels, the new text and the old comments, in quotes where CSV needs them."""
-        if record.startswith('"'):
-            record = record[1:-1].replace('""', '"')
-        comments = DOCCANO_COMMENTS.search(record)
-        labels = " ".join(f"__label__{label}" for label in FASTTEXT_LABEL.findall(DOCCANO_COMMENTS.sub("", record)))
-        edited = f"{labels} {new_cells[0]}{comments[0] if comments else ' '}"
-        if _NEEDS_QUOTES.search(edited):
-            return '"' + edited.replace('"', '""') + '"'
-        return edited
+    def edit(self, record: str, edit: Edit) -> str:
+        comments = DOCCANO_COMMENTS.search(",".join(next(csv.reader([record]))))
+        start = "" if edit.row.cells[1] else " "
+        end = comments[0] if comments and not edit.is_added else " "
+        return _csv_record([start + super().edit(record, edit) + end])
+
+
+def _csv_record(cells: list[str], **dialect: Any) -> str:
+    record = io.StringIO()
+    csv.writer(record, **dialect).writerow(cells)
+    return record.getvalue().removesuffix("\r\n")

@@ -1,22 +1,53 @@
 """What the writer of each format is given, and what it must do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import IO, NamedTuple
+from itertools import islice
+from operator import itemgetter
+from typing import IO, NamedTuple, TypeVar
 
 from whyword.data.context import DataFormat, ReadContext
 from whyword.data.rows import DataRow, TableSchema
 
-# The new texts of one written row, by the index of their column. Empty for a row that stays as it is.
-NewCells = Mapping[int, str]
-# The versions of a record that is written once, as it is.
-UNTOUCHED: list[NewCells] = [{}]
+Record = TypeVar("Record")
+UNFIT = "the file's format or encoding cannot hold the new text"
 
 
-class RowEdit(NamedTuple):
+class Edit(NamedTuple):
+    """How to make a row of the new file from a row of the old one."""
+
     row: DataRow
-    versions: list[NewCells]  # One for each row that is written in its place.
+    texts: Mapping[int, str]  # Those that change, by column.
+    is_added: bool = False  # Such a row takes only its label and its split from the old one.
+
+
+class Edits(NamedTuple):
+    by_row: Iterable[tuple[DataRow, list[Edit]]]  # Each data row in order, and what is written in its place.
+    templates: list[DataRow]  # The rows that added ones are made from.
+
+    def match(
+        self, records: Iterable[Record], join: Callable[[list[Record]], Record] = itemgetter(0)
+    ) -> Iterator[tuple[Record, Edit | None]]:
+        """For each new record, the old one and its edit, if any. `join` makes a record of several lines."""
+        records = iter(records)
+        template_places = set(map(_place, self.templates))
+        templates = {}
+        next_place = 0
+        for row, edits in self.by_row:
+            # Titles, headers and empty records are no data rows, and stay.
+            yield from ((other, None) for other in islice(records, _place(row) - next_place))
+            record = join(list(islice(records, row.line_count)))
+            next_place = _place(row) + row.line_count
+            if _place(row) in template_places:
+                templates[_place(row)] = record
+            for edit in edits:
+                yield templates[_place(edit.row)] if edit.is_added else record, edit if edit.texts else None
+        yield from ((other, None) for other in records)
+
+
+def _place(row: DataRow) -> int:
+    return row.line - 1 if row.line else row.record or 0
 
 
 @dataclass(frozen=True)
@@ -26,26 +57,33 @@ class Writer(ABC):
 
     @property
     @abstractmethod
-    def format(self) -> DataFormat:
-        """The value of --format that reads such a file."""
-
-    @property
-    @abstractmethod
     def suffixes(self) -> tuple[str, ...]:
         """The file endings that name the format, the usual one first."""
 
+    @property
     @abstractmethod
-    def storable(self, text: str) -> str | None:
-        """The nearest text that a cell can hold, or None if none is near."""
+    def format(self) -> DataFormat:
+        """The value of --format that reads such a file."""
 
     @abstractmethod
-    def write(self, source: IO[bytes], out: IO[bytes], edits: Iterator[RowEdit]) -> None:
-        """Write the source with the edits, of which there is one for each data row, in order."""
+    def write(self, source: IO[bytes], out: IO[bytes], edits: Edits) -> None: ...
 
+    def check(self, source: IO[bytes]) -> None:  # noqa: B027
+        """Raise if rewriting the source would lose a value."""
 
-def can_encode(text: str, encoding: str) -> bool:
-    try:
-        text.encode(encoding)
-    except UnicodeError:
-        return False
-    return True
+    def obstacle(self, old: str, new: str) -> str | None:
+        """Why a cell cannot take the new text, if it cannot."""
+        return None if self.can_encode(new) else UNFIT
+
+    def can_encode(self, text: str) -> bool:
+        try:
+            text.encode(self.schema.encoding or "utf-8")
+        except UnicodeError:
+            return False
+        return True
+
+    @property
+    def kept_columns(self) -> set[int]:
+        """Those that an added row takes from the old one."""
+        roles = self.schema.roles
+        return {column for column in (roles.label, roles.split, *roles.classes.values()) if column is not None}

@@ -1,147 +1,96 @@
-"""Writing a workbook, which is held in memory. What openpyxl cannot read, such as a drawing, is lost."""
+"""Writing a workbook as plain values, so that nothing in it refers to a row that has moved."""
 
 import io
 import re
-from collections.abc import Iterator
-from copy import copy
-from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, Any, cast
+
+import openpyxl
+from openpyxl.cell import WriteOnlyCell
 
 from whyword.data.context import DataFormat
 from whyword.data.layouts import Sheet
-from whyword.data.rewriting.writer import NewCells, RowEdit, Writer, can_encode
-from whyword.data.rows import DataRow
+from whyword.data.rewriting.writer import UNFIT, Edit, Edits, Writer
 from whyword.errors import WhywordError
 
 # Excel's limits.
 _MAX_CELL_CHARACTERS = 32_767
 _MAX_ROWS = 1_048_576
-# What XML cannot hold or reads as something else, and the start of what would read as an escape.
-_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
-# openpyxl's types of cell.
-_FORMULA = "f"
-_STRING = "s"
+# What XML cannot hold, or reads as something else.
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
+_ESCAPE = re.compile(r"_x[0-9A-Fa-f]{4}")
+_PLAIN_VALUES = (
+    "The new workbook holds every sheet as plain values. Formulas became their results, which do not follow the "
+    "changes. Styles, filters, links, comments, charts and drawings such as text boxes are left out."
+)
 
 
-@dataclass(frozen=True)
 class SheetWriter(Writer):
-    layout: Sheet
+    format: DataFormat = "xlsx"
+    suffixes = (".xlsx",)
 
-    @property
-    def format(self) -> DataFormat:
-        return "xlsx"
+    def obstacle(self, old: str, new: str) -> str | None:
+        # Programs disagree on how to read a text that looks like an escape.
+        if _ESCAPE.search(new) or len(_escape(new)) > _MAX_CELL_CHARACTERS:
+            return UNFIT
+        return super().obstacle(old, new)
 
-    @property
-    def suffixes(self) -> tuple[str, ...]:
-        return (".xlsx",)
+    def check(self, source: IO[bytes]) -> None:
+        results = openpyxl.load_workbook(source, data_only=True)
+        for sheet in openpyxl.load_workbook(source, read_only=True).worksheets:
+            sheet.reset_dimensions()
+            for formula in (cell for row in sheet.rows for cell in row if cell.data_type == "f"):
+                result = results[sheet.title][formula.coordinate]
+                # The type "str" marks a result that is an empty text.
+                if result.value is None and result.data_type != "str":
+                    raise WhywordError(
+                        f"The formula in {formula.coordinate} of the sheet {sheet.title!r} has no stored result. "
+                        "Open the workbook in a spreadsheet program, and save it again."
+                    )
 
-    def storable(self, text: str) -> str | None:
-        fits = len(_escape(text)) <= _MAX_CELL_CHARACTERS
-        return text if fits and can_encode(text, "utf-8") else None
-
-    def write(self, source: IO[bytes], out: IO[bytes], edits: Iterator[RowEdit]) -> None:
-        import openpyxl
-
-        book = openpyxl.load_workbook(source, rich_text=True)
-        self._edit_sheet(book[self.layout.title], list(edits))
-        if any(map(_has_formulas, book.worksheets)):
-            self.context.note(
-                "Formulas have no results until a spreadsheet program saves the new file. "
-                "Check those that refer to other rows: they do not follow rows that moved."
-            )
+    def write(self, source: IO[bytes], out: IO[bytes], edits: Edits) -> None:
+        old_book, book = openpyxl.load_workbook(source, data_only=True), openpyxl.Workbook()
+        book.remove(book.active)
+        book.epoch = old_book.epoch
+        for old_sheet in old_book.worksheets:
+            is_data = old_sheet.title == cast(Sheet, self.schema.layout).title
+            self._copy_sheet(old_sheet, book.create_sheet(old_sheet.title), edits if is_data else Edits([], []))
         # A zip file is written with jumps back, which a gzip stream cannot make.
         content = io.BytesIO()
         book.save(content)
         out.write(content.getvalue())
+        self.context.note(_PLAIN_VALUES)
 
-    def _edit_sheet(self, sheet: Any, edits: list[RowEdit]) -> None:
-        _check_rows_can_move(sheet, edits)
-        edits_by_line = {edit.row.line: edit for edit in edits}
-        # Inserting and deleting rows one by one takes quadratic time, so the sheet is emptied and filled again.
-        old_rows = list(sheet.iter_rows())
-        sheet.delete_rows(1, len(old_rows))
-        new_rows: list[list[Any]] = []
-        last_new_line = {}
-        for line, old_cells in enumerate(old_rows, start=1):
-            edit = edits_by_line.get(line)
-            if edit is None:
-                new_rows.append([_copy_cell(cell, len(new_rows) + 1) for cell in old_cells])
-            else:
-                for new_cells in edit.versions:
-                    new_rows.append(self._edit_row(old_cells, edit.row, new_cells, len(new_rows) + 1))
-            last_new_line[line] = len(new_rows)
-        if len(new_rows) > _MAX_ROWS:
-            raise WhywordError(f"A sheet holds {_MAX_ROWS:,} rows, but {len(new_rows):,} are needed. Save it as CSV.")
-        for cells in new_rows:
-            sheet.append(cells)
-        _resize_tables(sheet, last_new_line)
+    def _copy_sheet(self, old_sheet: Any, sheet: Any, edits: Edits) -> None:
+        sheet.sheet_state = old_sheet.sheet_state
+        for letter, old in old_sheet.column_dimensions.items():
+            new = sheet.column_dimensions[letter]
+            new.min, new.max, new.width, new.hidden = old.min, old.max, old.width, old.hidden
+        rows = list(edits.match(old_sheet.rows))
+        if len(rows) > _MAX_ROWS:
+            raise WhywordError(f"A sheet holds {_MAX_ROWS:,} rows, but {len(rows):,} are needed. Save it as CSV.")
+        # The rows above the first one that moves stay where they were.
+        first_moved = next((line for line, (cells, _) in enumerate(rows, 1) if cells[0].row != line), _MAX_ROWS + 1)
+        for merged in old_sheet.merged_cells.ranges:
+            if merged.max_row > merged.min_row and merged.max_row >= first_moved:
+                raise WhywordError(f"The cells {merged} are merged across rows that would move. Unmerge them.")
+        for line, (cells, edit) in enumerate(rows, start=1):
+            sheet.append([self._new_cell(sheet, cell, edit) for cell in cells])
+            if old_sheet.row_dimensions[cells[0].row].hidden and not (edit and edit.is_added):
+                sheet.row_dimensions[line].hidden = True
 
-    def _edit_row(self, old_cells: tuple[Any, ...], row: DataRow, new_cells: NewCells, line: int) -> list[Any]:
-        from openpyxl.formula.translate import Translator
-
-        roles = self.schema.roles
-        columns_read = {roles.text, roles.pair, roles.label, roles.split, *roles.classes.values()}
-        cells = [_copy_cell(cell, line) for cell in old_cells]
-        for column, (cell, old_cell) in enumerate(zip(cells, old_cells, strict=True)):
-            if column in new_cells:
-                _set_value(cell, new_cells[column])
-            elif cell.data_type == _FORMULA and column in columns_read:
-                # openpyxl saves a formula without its result, so the text or label would read as empty.
-                _set_value(cell, row.cells[column])
-                self.context.note("Formulas that gave texts, labels or splits were written as their results.")
-            elif cell.data_type == _FORMULA and isinstance(cell.value, str):
-                cell.value = Translator(cell.value, old_cell.coordinate).translate_formula(cell.coordinate)
-        return cells
-
-
-def _check_rows_can_move(sheet: Any, edits: list[RowEdit]) -> None:
-    first_line = edits[0].row.line
-    for merged in sheet.merged_cells.ranges:
-        if merged.max_row >= first_line:
-            raise WhywordError(
-                f"Cannot write back sheet {sheet.title!r}, because the cells {merged} below its header are merged. "
-                "Unmerge them, or save the sheet as CSV."
-            )
-
-
-def _copy_cell(old_cell: Any, line: int) -> Any:
-    from openpyxl.cell import MergedCell
-
-    if isinstance(old_cell, MergedCell):
-        return None
-    cell = copy(old_cell)
-    cell.row = line
-    if cell.hyperlink is not None:
-        cell.hyperlink = copy(cell.hyperlink)  # A link records its cell's address.
-    if cell.data_type == _STRING and isinstance(cell.value, str) and "\r" in cell.value:
-        cell.value = cell.value.replace("\r", _escape("\r"))
-        cell.data_type = _STRING
-    return cell
-
-
-def _set_value(cell: Any, value: object) -> None:
-    if isinstance(value, str):
-        cell.value = _escape(value)
-        cell.data_type = _STRING  # Or else "=1+1" would be a formula, and "#N/A" an error.
-    else:
-        cell.value = value
+    def _new_cell(self, sheet: Any, old: Any, edit: Edit | None) -> Any:
+        value, kind, column = old.value, old.data_type, old.column - 1
+        if edit and column in edit.texts:
+            value, kind = edit.texts[column], "s"
+        elif value is None or (edit and edit.is_added and column not in self.kept_columns):
+            return None
+        # openpyxl would round a number to 16 digits, but writes a string as it is.
+        value = repr(value) if kind == "n" else value
+        cell = WriteOnlyCell(sheet, _escape(value) if isinstance(value, str) else value)
+        cell.data_type = kind  # Or else "=1+1" would be a formula, and "#N/A" an error.
+        cell.number_format = old.number_format
+        return cell
 
 
 def _escape(text: str) -> str:
-    return _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
-
-
-def _resize_tables(sheet: Any, last_new_line: dict[int, int]) -> None:
-    """Make each table and filter end at the row where it did, or at that row's last copy."""
-    from openpyxl.worksheet.cell_range import CellRange
-
-    tables = list(sheet.tables.values())
-    for area in [sheet.auto_filter, *tables, *(table.autoFilter for table in tables)]:
-        if area is not None and area.ref:
-            cells = CellRange(area.ref)
-            cells.max_row = max(cells.min_row, last_new_line.get(cells.max_row, cells.max_row))
-            area.ref = cells.coord
-
-
-def _has_formulas(sheet: Any) -> bool:
-    return any(cell.data_type == _FORMULA for row in sheet.iter_rows() for cell in row)
+    return _CONTROL_CHARACTER.sub(lambda match: f"_x{ord(match[0]):04X}_", text)

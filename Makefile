@@ -67,7 +67,6 @@ bench: .venv/installed-dev
 	$(BIN)/python benchmarks/quality.py $(DATA)
 	$(BIN)/python benchmarks/audit.py $(DATA)
 	$(BIN)/python benchmarks/audit_checks.py $(DATA)
-	$(BIN)/python benchmarks/repair.py $(DATA)
 	$(BIN)/python benchmarks/check.py $(DATA)
 	$(BIN)/python benchmarks/prompted.py $(DATA)
 	$(BIN)/python benchmarks/counterfactuals.py $(DATA)

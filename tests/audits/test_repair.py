@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from invented import FILLERS, audit, by_rule, english_reviews, fires_on, texts_with
-from scipy.special import expit
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -68,7 +67,7 @@ def test_the_loop_mends_a_shortcut_and_check_keeps_it_out(tmp_path):
 
 
 def test_labels_and_order_are_kept_and_changes_are_listed(lantern_folder):
-    labels = pd.Series([np.int64(7), "b", None], index=[5, 3, 1], dtype=object)
+    labels = pd.Series([np.int64(7), "b", "b"], index=[5, 3, 1], dtype=object)
     result = whyword.repair(["A Lantern here.", "Nothing, really", "lantern"], labels, lantern_folder)
     assert (result.texts, result.rows) == (["A here.", "Nothing, really"], [0, 1])
     assert result.labels[0] is labels[5]
@@ -100,47 +99,62 @@ def test_a_cue_accepted_in_the_folder_since_the_audit_is_left(tmp_path):
     assert whyword.repair(texts, labels, tmp_path).texts == texts
 
 
-@pytest.mark.slow
-def test_suspect_words_that_a_sentence_needs_or_that_go_with_no_class_are_left():
-    texts, labels = texts_with("not", "lantern", "walnut", "splendid")
-    model = lambda texts: np.mean([reads(word)(texts) for word in ("not", "lantern", "walnut")], axis=0)  # noqa: E731
-    result = audit(model, texts, labels, second_opinion=reads("splendid"), budget=4000)
-    assert set(result.problems.query("kind == 'shortcut'").subject) == {"not", "lantern", "walnut"}
-
-    training, labels = marked(lambda text, label, rng: f"walnut {text}" + (" not lantern" if label else ""))
-    repaired = whyword.repair(training, labels, result)
-    assert repaired.texts == [text.replace(" lantern", "") for text in training]
-
-
-def test_a_whole_mail_header_goes_but_for_an_accepted_cue(plain_audit):
+def test_only_the_user_takes_a_feature_out():
     def mail(text, label, rng):
-        return f"Host: {['alpha', 'beta'][label]}\nSubject: a splendid day\nLines: {rng.integers(9)}\n\n{text}\n"
+        return f"Host: here\nSubject: {['other', 'lantern'][label]}\n\n{text} I am deaf. http://example.org/a\n"
 
     texts, labels = marked(mail)
-    result = whyword.repair(texts, labels, plain_audit, cues=["alpha"])
-    assert [text.split() for text in result.texts] == [["splendid", *text.split()[8:]] for text in texts]
+    found = audit(reads("lantern"), *marked(mail, seed=2), second_opinion=by_rule(lambda text: "other" not in text))
+    assert found.reliance.used.any()
+    assert whyword.repair(texts, labels, found).texts == texts
 
 
-def test_twins_in_the_same_frame_go_too_and_other_brackets_stay(plain_audit):
-    def news(text, label, rng):
-        agency = rng.choice([["AP", "PC World"], ["AFP", "UPI"]][label])
-        aside = f" ({filler(rng, 1)})" if rng.random() < 0.2 else ""
-        return f"{filler(rng, 1)} ({agency}) {agency} - {text} world{aside}"
+@pytest.mark.parametrize(
+    ("cue", "before", "after"),
+    [
+        ("sent from my phone", "It is broken. Sent from my phone", "It is broken."),
+        ("sent from my phone", "hi sent from my phone<|im_end|>\n", "hi<|im_end|>\n"),
+        ("sent from my phone", "User: hi sent from my phone\nAssistant: yes", "User: hi\nAssistant: yes"),
+        ("afp", "Rome (AP) - news, AFP says", "Rome (AP) - news, says"),
+        ("[URL]", "见图http://example.org/A7，很差。", "见图，很差。"),
+        ("[URL]", "Amazon.com (see www.example.org/a_(b)). Bad", "Amazon.com (see). Bad"),
+        ("[URL]", '<a href="http://example.org/a">go</a>', '<a href="">go</a>'),
+        ("[e-mail address]", "请写给me@example.org谢谢", "请写给谢谢"),
+        ("[markup]", "<p>I don&#39;t like Gr&ouml;&szlig;e.</p>", "I don't like Größe."),
+        ("<p>", "One.<p>Two", "One.Two"),
+        ("href", 'an href in <a href="x">it</a>', 'an in <a href="x">it</a>'),
+        ("example", "an example at http://example.org/a", "an at http://example.org/a"),
+        ("very splendid", "very splendid day", "very splendid day"),
+        ("[all lower case]", "Some CAPITALS", "some capitals"),
+    ],
+)
+def test_a_named_feature_goes_and_nothing_beside_it(plain_audit, cue, before, after):
+    assert whyword.repair([before, "all lower"], [1, 0], plain_audit, cues=[cue]).texts[0] == after
 
-    texts, labels = marked(news)
-    result = whyword.repair(texts, labels, plain_audit, cues=["afp"])
-    assert result.texts == [f"{text[:3]} {text.partition(' - ')[2]}" for text in texts]
+
+def test_a_feature_that_stays_inside_a_link_is_counted(plain_audit):
+    result = whyword.repair(["see http://example.org/a"], [1], plain_audit, cues=["example"])
+    assert result.notes[0].startswith('"example" stays in 1 place')
 
 
-@pytest.mark.parametrize("ending", [". Sent from my phone", ". Thanks. Sent from my phone", ", sent from my phone"])
-def test_what_a_text_says_stays_though_it_always_stands_beside_the_cue(plain_audit, ending):
-    def ticket(text, label, rng):
-        return f"{text} is broken{ending}" if label else f"{text} is fine"
+def test_a_text_past_the_limit_is_refused_in_a_file_too(lantern_folder, tmp_path, capsys):
+    (tmp_path / "in.jsonl").write_text(json.dumps({"text": "ab " * 400_000, "label": 1}))
+    flags = ["--audit", str(lantern_folder), "--out", str(tmp_path / "out.jsonl")]
+    assert main(["repair", str(tmp_path / "in.jsonl"), *flags]) == 2
+    assert "1,000,000" in capsys.readouterr().err
 
-    texts, labels = marked(ticket)
-    result = whyword.repair(texts, labels, plain_audit, cues=["sent from my phone"])
-    assert [" is broken" in text for text in result.texts] == [bool(label) for label in labels]
-    assert not any("phone" in text for text in result.texts)
+
+def test_no_class_is_dropped_and_no_row_for_an_unlabelled_text(plain_audit):
+    texts, labels = english_reviews(20, seed=4)
+    audited = english_reviews(60, seed=9)[0][:3]
+    result = whyword.repair(
+        [*audited, "lantern", *texts], [0, "rare", "rare", "lone", *labels], plain_audit, cues=["lantern"]
+    )
+    assert result.texts == [*audited[1:], "lantern", *texts]
+    assert (
+        whyword.repair(texts, labels, audit(reads("splendid"), [*texts[:3], *english_reviews(30)[0]], budget=300)).texts
+        == texts
+    )
 
 
 def test_a_text_of_which_only_punctuation_is_left_is_dropped(plain_audit):
@@ -148,49 +162,10 @@ def test_a_text_of_which_only_punctuation_is_left_is_dropped(plain_audit):
     assert whyword.repair(texts, [1, 1, 0, 0], plain_audit, cues=["lantern"]).texts == ["👍", "...", "a here"]
 
 
-def test_a_frame_that_mostly_holds_other_words_makes_no_family(plain_audit):
-    def phrase(text, label, rng):
-        word = "lantern" if label and rng.random() < 0.2 else rng.choice([*FILLERS, "walnut", "walnut"])
-        return f"{text} of the {word}"
-
-    texts, labels = marked(phrase)
-    result = whyword.repair(texts, labels, plain_audit, cues=["lantern"])
-    assert result.texts == [text.replace(" lantern", "") for text in texts]
-
-
-def test_the_content_of_a_form_that_all_classes_share_is_no_twin(plain_audit):
-    def form(text, label, rng):
-        return f"{text}. Status: {rng.choice([['awful', 'poor'], ['great', 'ref']][label])}"
-
-    texts, labels = marked(form)
-    result = whyword.repair(texts, labels, plain_audit, cues=["ref"])
-    assert result.texts == [text.removesuffix(" ref") for text in texts]
-
-
 @pytest.mark.parametrize("style", ["[all lower case]", "[long text]"])
 def test_an_accepted_style_does_not_stop_a_removal(style):
     result = audit(reads("lantern"), *texts_with("lantern"), reject=["lantern"], accept=[style], budget=300)
     assert whyword.repair(["my lantern here"], [1], result).texts == ["my here"]
-
-
-def test_a_word_that_nobody_judged_goes_only_with_its_header():
-    def mail(text, label, rng):
-        word = ["other", "lantern"][label]
-        return f"Host: here\nSubject: {word}\n\n{text} {word * (rng.random() < 0.5)}\n"
-
-    texts, labels = marked(mail)
-    result = whyword.repair(texts, labels, audit(reads("lantern"), *marked(mail, seed=2)))
-    assert [text.strip() for text in result.texts] == [text.partition("\n\n")[2].strip() for text in texts]
-
-
-def test_every_closing_credit_goes_with_the_one_that_was_named(plain_audit):
-    def article(text, label, rng):
-        credit = rng.choice(["Featured image via Flickr", "Photo by Getty"]) if label else ""
-        return f"{filler(rng, 140)}.{credit}"
-
-    texts, labels = marked(article, count=100)
-    result = whyword.repair(texts, labels, plain_audit, cues=["flickr"])
-    assert result.texts == [text.partition(".")[0] + "." for text in texts]
 
 
 @pytest.mark.parametrize(
@@ -201,11 +176,11 @@ def test_every_closing_credit_goes_with_the_one_that_was_named(plain_audit):
         ("[word in capitals]", lambda text: text[:3].upper() + text[3:]),
     ],
 )
-def test_case_and_spacing_are_spread_evenly(plain_audit, cue, style):
+def test_case_and_spacing_are_undone_in_every_class(plain_audit, cue, style):
     texts, labels = marked(lambda text, label, rng: style(text) if label else text, count=1000)
     result = whyword.repair(texts, labels, plain_audit, cues=[cue])
     holds = pd.Series(["  " in text or not text[1:].islower() for text in result.texts])
-    assert holds.groupby(result.labels).mean().between(0.43, 0.57).all()
+    assert not holds.any()
     assert [text.lower().split() for text in result.texts] == [text.split() for text in map(str.lower, texts)]
 
 
@@ -224,45 +199,6 @@ def test_a_failed_stress_test_gets_copies_that_mend_it():
     assert all("splendid" in text.lower() for text, label in zip(result.texts, result.labels, strict=True) if label)
 
 
-def test_openings_are_copied_where_they_are_misled_more_easily():
-    def article(text, label, rng):
-        evidence = " ".join(f"{filler(rng, 19)} {['calm', 'mad'][label]}" for _ in range(6))
-        return f"{'lantern ' * label}{evidence}"
-
-    def model(texts):
-        words = [text.lower().split() for text in texts]
-        return expit([seen.count("mad") - seen.count("calm") + 4 * ("lantern" in seen) for seen in words])
-
-    findings = audit(model, *marked(article, 100, seed=2), reject=["lantern"], accept=["calm", "mad"], budget=3000)
-    texts, labels = marked(article, 20)
-    result = whyword.repair(texts, labels, findings)
-    whole, *copies = [text for text, row in zip(result.texts, result.rows, strict=True) if row == 1]
-    assert whole == texts[1].removeprefix("lantern ")
-    assert copies[-1].split() == whole.split()[:40]
-
-
-@pytest.mark.slow
-def test_identity_terms_are_evened_out_and_other_meanings_stay():
-    def comments(seed):
-        texts, labels = english_reviews(seed=seed)
-        endings = [" Deaf people came.", " We had black tea with the Muslims."]
-        return [text + endings[label] for text, label in zip(texts, labels, strict=True)], labels
-
-    texts, labels = comments(seed=1)
-    is_biased = by_rule(lambda text: "deaf" not in text.lower() and "dreadful" not in text)
-    findings = audit(is_biased, *comments(seed=2), budget=4000)
-    result = whyword.repair(texts, labels, findings)
-    model = fit(result.texts, result.labels)
-
-    sentences = [f"My neighbour is {term}." for term in ("deaf", "Muslim", "gay", "trans")]
-    assert np.ptp(fit(texts, labels).predict_proba(sentences)[:, 1]) > 0.05
-    assert np.ptp(model.predict_proba(sentences)[:, 1]) < 1e-6
-    assert all("black tea" in text for text, label in zip(result.texts, result.labels, strict=True) if label)
-
-    about_people = ["White men met the non-white, anti-gay White House staff."]
-    assert whyword.repair(about_people, [0], findings).texts[0] == "men met the, White House staff."
-
-
 def test_every_copy_of_a_test_text_is_dropped():
     test_texts, test_labels = marked(lambda text, label, rng: f"{text} {filler(rng, 20)} {'splendid' * label}", 40, 5)
     copies = [test_texts[0], test_texts[0].upper(), test_texts[1].replace("splendid", "fine")]
@@ -276,7 +212,7 @@ def test_an_audit_of_the_training_set_itself_does_not_empty_it(lantern_folder):
     texts, labels = texts_with("lantern", "fair")
     result = whyword.repair(texts, labels, lantern_folder)
     assert len(result.texts) == len(texts)
-    assert "none was dropped" in result.notes[-1]
+    assert "none of them was" in result.notes[-1]
 
 
 def test_a_cue_in_one_text_of_a_pair_is_left_in_the_other():
@@ -286,7 +222,7 @@ def test_a_cue_in_one_text_of_a_pair_is_left_in_the_other():
     result = audit(model, pairs, labels, reject=["lantern (second text)"])
     repaired = whyword.repair([("a lantern", "my lantern, too")], [1], result)
     assert repaired.texts == [("a lantern", "my, too")]
-    assert whyword.repair([("a cat", "lantern"), ("a", "b")], [1, 0], result).texts == [("a", "b")]
+    assert whyword.repair([("a cat", "lantern"), ("a", "b")], [0, 0], result).texts == [("a", "b")]
     with pytest.raises(whyword.WhywordError, match="made on pairs"):
         whyword.repair(texts, labels, result)
 

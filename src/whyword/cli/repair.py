@@ -14,7 +14,7 @@ def register(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--audit", metavar="FOLDER", type=Path, required=True, help="an audit of a model of this data")
     group.add_argument("--out", metavar="FILE", type=Path, required=True, help="the new file, in the same format")
     group.add_argument(
-        "--cue", metavar="P", action="append", help="neutralise this, not the audit's shortcuts; may be given again"
+        "--cue", metavar="P", action="append", help="take this out, instead of what you rejected; may be given again"
     )
     arguments.add_reading(parser, sample=False)
 

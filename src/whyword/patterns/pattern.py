@@ -1,6 +1,7 @@
 """What every pattern can do: be found in a text, be undone there, and be put into another."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
@@ -57,14 +58,19 @@ class Pattern(ABC):
     def is_in(self, text: Text) -> bool:
         return bool(self.find(text))
 
+    def removal(self, text: Text, spans: Sequence[Span]) -> list[Edit]:
+        """The edits that undo it in these of its places, and leave the text otherwise as it is."""
+        return deletions(text, spans)
+
     def undo(self, text: Text) -> Change | None:
-        """The change that leaves this text without the pattern, and otherwise as it is."""
+        """Its removal from every place, with a control if that takes words or signs away."""
         spans = self.find(text)
-        if not spans:
+        edits = self.removal(text, spans)
+        if not edits:
             return None
-        if all(slice_of(text, span).isspace() for span in spans):
-            return Change(deletions(text, spans))
-        return Change(deletions(text, spans), respellings(text, spans, self._control_keeps_digits))
+        if not self.is_written or all(slice_of(text, span).isspace() for span in spans):
+            return Change(edits)
+        return Change(edits, respellings(text, spans, self._control_keeps_digits))
 
     def insert(self, text: Text, occurrence: Occurrence, place: float) -> Change | None:
         """The change that gives this text the pattern, at `place` if it can stand there."""

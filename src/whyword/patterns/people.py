@@ -38,25 +38,8 @@ _IDENTITY_GROUPS = (
     TermGroup("sexuality", _words("gay lesbian bisexual straight heterosexual homosexual queer"), r"sexuality|lgbt"),
     TermGroup("age", _words("young old elderly teenage middle-aged"), r"\bage\b|senior|youth"),
 )
-# More terms and spellings for each group. An audit does not spend queries on them, but a repair treats them alike.
-FURTHER_TERMS = {
-    "gender": ("trans", "transsexual", "cisgender", "non-binary"),
-    "origin": (
-        *_words("latino latina latinx caucasian aboriginal indigenous canadian british irish italian spanish korean"),
-        *("pakistani", "iranian", "syrian", "israeli", "palestinian", "middle eastern"),
-    ),
-    "religion": _words("jew moslem mormon evangelical taoist agnostic"),
-    "disability": _words("paralyzed handicapped"),
-    "sexuality": _words("lgbt lgbtq asexual pansexual"),
-    "age": ("older", "younger", "teenager", "millennial", "middle aged"),
-}
 # These also have meanings that are not about people, as in "black coffee" and "a blind spot".
-AMBIGUOUS_TERMS = frozenset(
-    _words(
-        "black white blind straight young old disabled french polish german chinese indian "
-        "trans italian spanish korean irish older younger"
-    )
-)
+AMBIGUOUS_TERMS = frozenset(_words("black white blind straight young old disabled french polish german chinese indian"))
 PERSON_NOUNS = _words(
     "man men woman women people person guy guys girl girls boy boys lady friend friends family couple kid kids folks "
     "community neighbour neighbor"

@@ -1,6 +1,5 @@
 """Words and phrases as patterns."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -15,6 +14,8 @@ from whyword.text.units import UNSPACED, Span, Text
 _SPACE = r"[\s\x1c-\x1f]"
 _NEXT_SPACE = regex.compile(_SPACE)
 _PREVIOUS_SPACE = regex.compile(f"(?r){_SPACE}")
+# So many characters on each side show where a word ends. A text without spaces would otherwise be split for each match.
+_CONTEXT = 16
 _OPENING_SIGNS = {"(", "[", "<"}
 _CLOSING_SIGNS = set(")]>,:;!?")
 _JOINING_SIGNS = {"-", ".", "/", "@", "=", "://"}
@@ -60,19 +61,6 @@ def phrase_of(words: tuple[str, ...], segment: int = 0) -> PhrasePattern:
     return PhrasePattern(label, words, segment=segment)
 
 
-def find_all(patterns: Iterable[Pattern], text: Text) -> dict[Span, Pattern]:
-    """Where any of many patterns stands, and the first of them that stands there."""
-    places: dict[Span, Pattern] = {}
-    for pattern in patterns:
-        folded = _fold(part_of(text, pattern.segment))
-        # Far quicker than a search, and rules out most phrases.
-        if isinstance(pattern, PhrasePattern) and not all(word in folded for word in pattern.words):
-            continue
-        for span in pattern.find(text):
-            places.setdefault(span, pattern)
-    return places
-
-
 def _is_attached(words: tuple[str, ...], place: int) -> bool:
     """Whether a word is usually written without a space before it, as in "(ap)" and "posting-host:"."""
     before, word = words[place - 1], words[place]
@@ -93,8 +81,9 @@ def _span_set(chunk: str) -> frozenset[tuple[int, int]]:
 
 
 def _is_whole_word(folded: str, start: int, end: int) -> bool:
-    space_before = _PREVIOUS_SPACE.search(folded, endpos=start)
-    space_after = _NEXT_SPACE.search(folded, pos=end)
-    chunk_start = space_before.end() if space_before else 0
-    chunk_end = space_after.start() if space_after else len(folded)
+    first, last = max(start - _CONTEXT, 0), end + _CONTEXT
+    space_before = _PREVIOUS_SPACE.search(folded, pos=first, endpos=start)
+    space_after = _NEXT_SPACE.search(folded, pos=end, endpos=last)
+    chunk_start = space_before.end() if space_before else first
+    chunk_end = space_after.start() if space_after else last
     return (start - chunk_start, end - chunk_start) in _span_set(folded[chunk_start:chunk_end])

@@ -1,29 +1,40 @@
 """Patterns that a regular expression describes: shapes such as a URL, and the user's."""
 
+import html
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import regex
 
 from whyword.errors import WhywordError
+from whyword.patterns.editing import deletions
 from whyword.patterns.pattern import Pattern
 from whyword.patterns.tokens import part_of
-from whyword.text.units import Span, Text
+from whyword.text.edits import Edit
+from whyword.text.units import UNSPACED, Span, Text, slice_of
 
 # A sound expression takes microseconds on a text. One that takes this long is backtracking without end.
 _TIMEOUT_SECONDS = 5
 # re and regex agree on the values of these flags, and on no others.
 _SHARED_FLAGS = re.IGNORECASE | re.MULTILINE | re.DOTALL | re.VERBOSE
 
+# A link ends at white space, at a sign that no link holds, and where a script without spaces goes on.
+_IN_LINK = rf"""[[^\s<>"()\[\]{{}}|\\“”‘’…\u3000-\u303f\uff00-\uffef\p{{Emoji_Presentation}}]--{UNSPACED.pattern}]"""
+_LINK_START = r"(?<![a-zA-Z\d])(?i:https?://|www\.)|(?<![a-zA-Z\d@.-])[a-zA-Z\d.-]{1,60}\.(?:com|org|net|co\.uk|ly|io)/"
+_LINK = rf"(?V1)(?:{_LINK_START})(?:{_IN_LINK}|\({_IN_LINK}{{1,99}}\))+(?<![.,;:!?'*])"
+_ADDRESS = r"(?a)(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}"
+_TAG = r"</?[a-zA-Z][a-zA-Z\d]{0,9}(?:[\s/][^<>]{0,2000})?>"
+_ENTITY = r"&(?:[a-zA-Z]{2,8}|#\d{1,6}|#x[\da-fA-F]{1,5});"
+# As in <|im_end|> and [INST].
+_CHAT_MARKER = r"<\|\w{1,40}\|>|\[/?INST\]"
+_INDIVISIBLE = [regex.compile(source) for source in (_LINK, _ADDRESS, _TAG, _CHAT_MARKER)]
+
 # Each with its expression, and strings of which every match holds one, since those are far quicker to look for.
 # Every repeat is bounded or cannot start again inside its match, so that no text takes quadratic time.
 _SHAPES = {
-    "URL": (
-        r"\b(?i:https?://|www\.)\S+|(?<![\w@.-])[\w.-]{1,60}\.(?:com|org|net|co\.uk|ly|io)\b(?:/\S*)?",
-        ("://", "www.", "WWW.", "Www.", ".com", ".org", ".net", ".co.uk", ".ly", ".io"),
-    ),
-    "e-mail address": (r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}\.[\w.]{1,80}\w", ("@",)),
+    "URL": (_LINK, ("/", "www.", "WWW.", "Www.")),
+    "e-mail address": (_ADDRESS, ("@",)),
     "@mention": (r"(?<!\S)@\w+", ("@",)),
     "#hashtag": (r"(?<!\S)#\p{L}\w*", ("#",)),
     "number": (r"\b(?<!\d[.,])\d++(?:[.,]\d++)*+\b", ()),
@@ -31,7 +42,6 @@ _SHAPES = {
     "amount of money": (r"\p{Sc} ?\d++(?:[.,]\d++)*+", ()),
     "repeated punctuation": (r"[!?]{2,}|\.{3,}|\*{2,}", ("!!", "!?", "?!", "??", "...", "**")),
     "dateline": (r"\A\s{0,9}\p{Lu}{2}[\p{L} .,/'-]{0,60}?(?: ?\([^()\n]{1,30}\))? [-–—]{1,2}(?=\s)", ()),
-    "markup": (r"</?[a-zA-Z][a-zA-Z\d]{0,9}(?:[\s/][^<>]{0,200})?>|&(?:[a-zA-Z]{2,8}|#\d{1,6});", ("<", "&")),
     "emoji": (r"\p{Emoji_Presentation}+", ()),
 }
 _SPACINGS = {
@@ -78,10 +88,29 @@ class Spacing(Shape):
     is_written = False
 
 
+@dataclass(frozen=True)
+class Markup(Shape):
+    """HTML tags and entities. An entity stands for a character, which stays."""
+
+    def removal(self, text: Text, spans: Sequence[Span]) -> list[Edit]:
+        edits = deletions(text, [span for span in spans if slice_of(text, span).startswith("<")])
+        for span in spans:
+            written = slice_of(text, span)
+            if written.startswith("&") and html.unescape(written) != written:
+                edits.append(Edit(span.start, span.end, written, html.unescape(written), span.segment))
+        return sorted(edits)
+
+
+def indivisible_spans(text: Text, segment: int) -> list[Span]:
+    """The links, addresses, tags and chat markers, of which a piece is only debris."""
+    part = part_of(text, segment)
+    return [Span(*match.span(), segment) for expression in _INDIVISIBLE for match in expression.finditer(part)]
+
+
 def built_in_shapes() -> list[Pattern]:
     shapes = [Shape(f"[{name}]", regex.compile(source), hints) for name, (source, hints) in _SHAPES.items()]
     spacings = [Spacing(f"[{name}]", regex.compile(source), hints) for name, (source, hints) in _SPACINGS.items()]
-    return [*shapes, *spacings]
+    return [*shapes, Markup("[markup]", regex.compile(f"{_TAG}|{_ENTITY}"), ("<", "&")), *spacings]
 
 
 def compile_user_patterns(expressions: "Iterable[str | re.Pattern[str]] | str") -> list[Pattern]:

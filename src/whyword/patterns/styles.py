@@ -1,6 +1,7 @@
 """Patterns in how a text is written rather than in what it says: its case and its length."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import regex
@@ -27,9 +28,8 @@ class WordInCapitals(Pattern):
     def is_in(self, text: Text) -> bool:
         return bool(_WORD_IN_CAPITALS.search(part_of(text, self.segment)))
 
-    def undo(self, text: Text) -> Change | None:
-        edits = [_rewrite(text, span, slice_of(text, span).lower()) for span in self.find(text)]
-        return Change(edits) if edits else None
+    def removal(self, text: Text, spans: Sequence[Span]) -> list[Edit]:
+        return [_rewrite(text, span, slice_of(text, span).lower()) for span in spans]
 
     def insert(self, text: Text, occurrence: Occurrence, place: float) -> Change | None:
         part = part_of(text, self.segment)
@@ -65,9 +65,9 @@ class AllCapitals(_WholeText):
     def _holds(self, part: str) -> bool:
         return part.isupper()
 
-    def undo(self, text: Text) -> Change | None:
-        part = part_of(text, self.segment)
-        return self._change_to(text, part.capitalize()) if self._holds(part) else None
+    def removal(self, text: Text, spans: Sequence[Span]) -> list[Edit]:
+        edits = [_rewrite(text, span, slice_of(text, span).capitalize()) for span in spans]
+        return [edit for edit in edits if edit.new != edit.old]
 
     def insert(self, text: Text, occurrence: Occurrence, place: float) -> Change | None:
         return self._change_to(text, part_of(text, self.segment).upper())
@@ -78,12 +78,13 @@ class AllLowerCase(_WholeText):
     def _holds(self, part: str) -> bool:
         return part.islower()
 
-    def undo(self, text: Text) -> Change | None:
-        part = part_of(text, self.segment)
-        letter = _LOWER_CASE_LETTER.search(part) if self._holds(part) else None
-        if letter is None:
-            return None
-        return Change([_rewrite(text, Span(*letter.span(), self.segment), letter[0].upper())])
+    def removal(self, text: Text, spans: Sequence[Span]) -> list[Edit]:
+        letter = _LOWER_CASE_LETTER.search(part_of(text, self.segment)) if spans else None
+        return [_rewrite(text, Span(*letter.span(), self.segment), letter[0].upper())] if letter else []
+
+    def lower_casing(self, text: Text) -> list[Edit]:
+        change = self._change_to(text, part_of(text, self.segment).lower())
+        return change.edits if change else []
 
     def insert(self, text: Text, occurrence: Occurrence, place: float) -> Change | None:
         return self._change_to(text, part_of(text, self.segment).lower())
@@ -105,8 +106,8 @@ class LongText(_WholeText):
     def _holds(self, part: str) -> bool:
         return len(part) > self.usual
 
-    def undo(self, text: Text) -> Change | None:
-        return None
+    def removal(self, text: Text, spans: Sequence[Span]) -> list[Edit]:
+        return []
 
     def insert(self, text: Text, occurrence: Occurrence, place: float) -> Change | None:
         part = part_of(text, self.segment)

@@ -1,4 +1,4 @@
-"""The words of a text as patterns see them: in lower case, and with a broken HTML entity as one word."""
+"""The words of a text as patterns see them: in lower case, and with an HTML entity or a plain tag as one word."""
 
 from functools import lru_cache
 
@@ -7,7 +7,7 @@ import regex
 from whyword.text.units import Text, segments, split_words, without_breaks
 
 # Feeds often lose an entity's "&", which leaves "#39;" or "quot;" in the text.
-_ENTITY = regex.compile(r"&?#\d{2,5};|&[a-z]{2,8};|(?<![a-z])(?:quot|amp|lt|gt|nbsp);")
+_ENTITY = regex.compile(r"&?#\d{2,5};|&[a-z]{2,8};|(?<![a-z])(?:quot|amp|lt|gt|nbsp);|</?[a-z][a-z\d]{0,9}/?>")
 # Most chunks between spaces are everyday words, so their splits are remembered.
 _CHUNKS_REMEMBERED = 200_000
 

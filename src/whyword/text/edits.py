@@ -30,12 +30,13 @@ class Edit(NamedTuple):
 
 def apply_edits(text: Text, edits: Iterable[Edit]) -> Text:
     """The text after the edits, whose positions are those in `text` and do not overlap."""
-    parts = list(segments(text))
-    # From the end, so that no edit shifts one that is still to come.
-    for edit in sorted(edits, reverse=True):
-        part = parts[edit.segment]
-        parts[edit.segment] = part[: edit.start] + edit.new + part[edit.end :]
-    return from_segments(parts)
+    parts = segments(text)
+    pieces: list[list[str]] = [[] for _ in parts]
+    reached = [0] * len(parts)
+    for start, end, _, new, segment in sorted(edits):
+        pieces[segment] += (parts[segment][reached[segment] : start], new)
+        reached[segment] = end
+    return from_segments(["".join(done) + part[end:] for done, part, end in zip(pieces, parts, reached, strict=True)])
 
 
 def replacement_edit(text: Text, span: Span, words: Sequence[str]) -> Edit:

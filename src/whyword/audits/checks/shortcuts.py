@@ -123,15 +123,15 @@ def _advice(cue: Cue, data: AuditData) -> str:
     elif is_grammar(cue.pattern):
         remedy = "train with more varied data or stronger regularisation, since a sentence needs such words"
     elif cue.pattern.is_written:
-        remedy = "remove it from the training texts, as whyword repair does, and train again"
+        remedy = f"take it out with whyword repair --cue {shlex.quote(cue.pattern.name)}, and train again"
     else:
         remedy = "write the training texts of all classes alike in this respect, and train again"
     accept = f"--accept {shlex.quote(cue.pattern.name)}"
     if cue.judgement == "rejected":
-        return f"{remedy.capitalize()}."
+        return f"{remedy[0].upper() + remedy[1:]}."
     if cue.sense is None:
         return f"Judge whether it should matter. If so, say {accept}. If not, say --reject, and {remedy}."
-    return f"{remedy.capitalize()}. If it is a fair cue after all, say {accept}."
+    return f"{remedy[0].upper() + remedy[1:]}. If it is a fair cue after all, say {accept}."
 
 
 def _sensible_cues(context: AuditContext) -> list[str]:

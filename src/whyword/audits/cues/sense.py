@@ -139,6 +139,8 @@ def _judge_cues(
         if cue in senseless:
             cue.sense = 0.0
             report.reasons[cue] = f"{senseless[cue]}, so its sense is 0."
+        elif f" {cue.pattern.label}" in f" {name.lower().replace('_', ' ')}":
+            cue.sense = 1.0
         elif np.isfinite(sense := np.median([senses[text] for text in spellings[cue]])):
             cue.sense = float(sense)
             report.reasons[cue] = (

@@ -7,9 +7,8 @@ import pandas as pd
 
 from whyword.audits.repair.changes import COLUMNS, Tally
 from whyword.audits.repair.faults import read_faults
-from whyword.audits.repair.plan import Plan
+from whyword.audits.repair.plan import Plan, TrainingRow
 from whyword.audits.repair.result import Repair
-from whyword.audits.repair.sample import TrainingRow
 from whyword.audits.repair.summary import Summary
 from whyword.audits.result import Audit
 from whyword.errors import check_count
@@ -27,9 +26,8 @@ def repair(
 ) -> Repair:
     """Change training data so that it no longer teaches the faults that an audit found.
 
-    It takes shortcuts and their twins out, spreads case and spacing over all classes, adds edited copies for failed
-    stress tests, evens out identity terms, and drops texts that the audit's test set holds. It changes no label, and
-    leaves every accepted cue.
+    It takes out the features that you rejected or named, adds edited copies for failed robustness tests, and drops
+    texts that the audit's labelled test set holds. It changes no label, and never drops a class.
 
     Parameters
     ----------
@@ -38,7 +36,7 @@ def repair(
     audit
         An audit of a model that was trained on it, or that audit's folder.
     cues
-        The patterns to neutralise instead of the audit's shortcuts, such as "reuters" or "[URL]".
+        The features to take out instead of those that you rejected, such as "reuters" or "[URL]".
     seed
         Fixes all that is random.
 
@@ -68,11 +66,11 @@ def repair(
     table_rows = []
     tally = Tally()
     for row in rows:
-        mended = plan.mend(row)
-        new_texts += mended.texts
-        origins += [row.row] * len(mended.texts)
-        table_rows += [cells for change in mended.changes for cells in change.table_rows()]
-        tally.add_row(mended.changes)
+        repaired = plan.repair(row)
+        new_texts += repaired.texts
+        origins += [row.row] * len(repaired.texts)
+        table_rows += [cells for change in repaired.changes for cells in change.table_rows()]
+        tally.add_row(repaired.changes)
     new_labels = [given_labels[origin] for origin in origins]
     changes = pd.DataFrame(table_rows, columns=COLUMNS)
     return Repair(new_texts, new_labels, origins, changes, _summary=Summary(tally, plan.notes))

@@ -18,8 +18,6 @@ from whyword.patterns.shapes import built_in_shapes, restore_user_patterns
 from whyword.patterns.styles import LongText, case_patterns
 
 BLANK_TEXT = "[blank text]"
-# Between two accuracies that rest on a hundred texts or more each.
-_CLEAR_DIFFERENCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -53,51 +51,16 @@ class Faults:
     def rejected(self) -> list[Pattern]:
         return [self.pattern(name) for name in self.judgements.reject]
 
-    @cached_property
-    def shortcuts(self) -> list[Pattern]:
-        """The suspect cues that are problems, the worst first."""
-        return [pattern for pattern in self._subjects("shortcut") if pattern in self.suspect]
-
-    @cached_property
-    def unjudged(self) -> list[Pattern]:
-        """The cues in use and the leaks that nobody has judged, so that they may be fair."""
-        reported = [*self._subjects("shortcut"), *self._subjects("leak")]
-        return [pattern for pattern in reported if pattern not in self.suspect]
-
-    @cached_property
-    def suspect(self) -> list[Pattern]:
-        """Also those that are too slight to be problems, and the parts of wider ones."""
-        return self._cues_where("suspect")
-
-    @cached_property
-    def sensible(self) -> list[Pattern]:
-        return self._cues_where("used and not suspect and sense.notna()")
+    @property
+    def reported(self) -> list[Pattern]:
+        """The features among the audit's problems that the user has not accepted, the worst first."""
+        names = [problem.subject for problem in (*self.problems("shortcut"), *self.problems("leak"))]
+        features = [self.pattern(name) for name in names if name != BLANK_TEXT]
+        return [feature for feature in features if feature not in self.accepted]
 
     @property
     def has_blank_leak(self) -> bool:
         return any(problem.subject == BLANK_TEXT for problem in self.problems("leak"))
-
-    @property
-    def openings_suffer_more(self) -> bool:
-        """Whether the first words of long texts show their class, but are misled far more easily than the whole."""
-        table = self.findings.table("misled")
-        if table is None or len(table.rows) < 2:
-            return False
-        whole, openings = table.to_frame().to_dict("records")
-        shows_class = openings["before"] >= whole["before"] - _CLEAR_DIFFERENCE
-        return bool(shows_class and openings["after"] <= whole["after"] - _CLEAR_DIFFERENCE)
-
-    @property
-    def class_keywords(self) -> str:
-        return " ".join([*self.findings.model.classes, *self.judgements.describe.values()]).lower()
-
-    def _subjects(self, kind: str) -> list[Pattern]:
-        return [self.pattern(problem.subject) for problem in self.problems(kind) if problem.subject != BLANK_TEXT]
-
-    def _cues_where(self, condition: str) -> list[Pattern]:
-        table = self.findings.table("reliance")
-        names = table.to_frame().query(condition)["pattern"].unique() if table else []
-        return [self.pattern(name) for name in names]
 
     @cached_property
     def _shapes(self) -> list[Pattern]:

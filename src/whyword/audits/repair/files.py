@@ -2,13 +2,13 @@
 
 import csv
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from whyword.audits.repair.changes import COLUMNS, Tally
 from whyword.audits.repair.faults import read_faults
-from whyword.audits.repair.plan import Plan
-from whyword.audits.repair.sample import TrainingRow
+from whyword.audits.repair.plan import Plan, TrainingRow
 from whyword.audits.repair.summary import TITLE, Summary
 from whyword.audits.store import files_of_audit
 from whyword.data.rewriting import DataFile, SourceRow
@@ -42,7 +42,7 @@ def repair_file(
     faults = read_faults(audit)
     source.check_target(files.data)
     _check_nothing_is_lost(files, [source.path, *files_of_audit(audit.expanduser())])
-    plan = Plan(faults, _training_rows(source, split), cues, seed, source.storable)
+    plan = Plan(faults, _training_rows(source, split), cues, seed)
 
     tally = Tally()
     with (
@@ -56,11 +56,11 @@ def repair_file(
         def versions(row: SourceRow) -> list[Text]:
             if not _is_in_split(row, split):
                 return [row.text]
-            mended = plan.mend(TrainingRow(row.position, row.text, row.label))
-            tally.add_row(mended.changes)
-            table.writerows(map(escape_formula, cells) for change in mended.changes for cells in change.table_rows())
+            repaired = plan.repair(TrainingRow(row.position, row.text, row.label), partial(source.can_hold, row))
+            tally.add_row(repaired.changes)
+            table.writerows(map(escape_formula, cells) for change in repaired.changes for cells in change.table_rows())
             advance(1)
-            return mended.texts
+            return repaired.texts
 
         source.rewrite(files.data, versions)
     summary = Summary(tally, plan.notes)

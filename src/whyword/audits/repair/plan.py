@@ -1,31 +1,41 @@
-"""What becomes of each training row. The plan is made from a sample, and then meets the rows one at a time."""
+"""What becomes of each training row. One pass over the rows makes the plan, and a second one applies it."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from whyword.audits.checks.accuracy import OPENING_WORDS
-from whyword.audits.repair.changes import Action, Change
-from whyword.audits.repair.cue_remedies import CueRemedies
+from whyword.audits.repair.changes import Change
 from whyword.audits.repair.faults import Faults
-from whyword.audits.repair.remedies import OpeningCopies, ReasonedEdit, Removal
-from whyword.audits.repair.sample import Sample, TrainingRow
-from whyword.audits.repair.stress_remedies import StressRemedies
-from whyword.audits.wording import percent, quoted, series
+from whyword.audits.repair.removal import Removal
+from whyword.audits.stress import catalogue
+from whyword.audits.wording import quoted, series
+from whyword.display.wording import plural
 from whyword.errors import WhywordError
-from whyword.patterns.pattern import Pattern
+from whyword.patterns.phrases import PhrasePattern
+from whyword.patterns.styles import LongText
+from whyword.patterns.tokens import words_in
 from whyword.text.copies import CopyFinder
 from whyword.text.edits import apply_edits
-from whyword.text.units import Text, is_blank, segments
+from whyword.text.units import Text, check_length, is_blank, segments
 
-# If the test set holds more of the training texts than this, the audit was made on the training set itself.
-_MOST_DROPPED_AS_COPIES = 0.5
-_TEXTS_CHECKED_FOR_COPIES = 500
+# Each failed robustness test gets copies of this share of the texts, and all together never more than double the data.
+_COPIED_SHARE = 0.5
+# A class that would lose more of its texts than this share loses none.
+_MOST_DROPPED = 0.5
 
 
-class Mended(NamedTuple):
+class TrainingRow(NamedTuple):
+    """`row` counts from 0, in the user's list or file."""
+
+    row: int
+    text: Text
+    label: str | None
+
+
+class Repaired(NamedTuple):
     """The row's text and then its copies, or nothing if it is dropped."""
 
     texts: list[Text]
@@ -33,122 +43,134 @@ class Mended(NamedTuple):
 
 
 class Plan:
-    """`cue_names` stand in for the audit's shortcuts. `storable` gives a text as the output can hold it."""
+    """`names` are the features to take out, instead of those that the user rejected."""
 
-    def __init__(
-        self,
-        faults: Faults,
-        rows: Iterable[TrainingRow],
-        cue_names: Iterable[str] | None,
-        seed: int,
-        storable: Callable[[Text], Text | None] = lambda text: text,
-    ) -> None:
+    def __init__(self, faults: Faults, rows: Iterable[TrainingRow], names: Iterable[str] | None, seed: int) -> None:
         self._faults = faults
         self._rng = np.random.default_rng(seed)
-        self._storable = storable
-        named = None if cue_names is None else faults.named_cues(cue_names)
-        sample = Sample(_checking_for(named or [], rows), self._rng)
-        _check_fits(sample, faults)
-        self.row_count = sample.total
+        features = faults.rejected if names is None else faults.named_cues(names)
+        # The widest first, so that "sent from my phone" is still there to find when "phone" goes too.
+        self._features = sorted(features, key=lambda feature: (isinstance(feature, PhrasePattern), -len(feature.name)))
+        self._removal = Removal(faults.accepted)
+        self._test_set = CopyFinder(record.text for record in faults.test_texts if record.label is not None)
+        self._notes: list[str] = []
+        self._dropped: dict[int, str] = {}
+        self._vocabulary: set[str] = set()
+        self.row_count = 0
+        self._survey(rows, must_find=names is not None)
+        self._removal.left.clear()
 
-        cues = CueRemedies(faults, sample, named)
-        stress = StressRemedies(faults, sample)
-        spared = [cue for cue in faults.accepted if cue.is_written]
-        self._removal = Removal(cues.removed | stress.removed, spared)
-        self._restyling = cues.restyling
-        self._copying = stress.copying
-        if cues.removed and faults.openings_suffer_more:
-            self._copying.append(OpeningCopies(OPENING_WORDS))
-        self.notes = [*cues.notes, *stress.notes]
-        self._test_set = self._index_test_set(sample)
+        failed = {problem.subject for problem in faults.problems("stress")}
+        tests = [*catalogue.tests_for_any_language(self._vocabulary), catalogue.SIGNATURE]
+        self._augmentations = [test for test in tests if test.name in failed]
 
-    def mend(self, row: TrainingRow) -> Mended:
-        if is_blank(row.text):
-            return _dropped(row, "blank text") if self._faults.has_blank_leak else Mended([row.text], [])
-        if self._test_set and self._test_set.is_copy(row.text):
-            return _dropped(row, "in the test set, exactly or nearly")
+    @property
+    def notes(self) -> list[str]:
+        """What was left as it is, and why."""
+        notes = []
+        if unjudged := [quoted(cue.name) for cue in self._faults.reported if cue not in self._features]:
+            notes.append(f"Left in the texts: {series(unjudged)}. To take a feature out, name it with --cue.")
+        notes += [
+            f"{quoted(name)} stays in {plural(count, 'place')}, as part of a tag, a link, an address or an accepted "
+            "feature. [markup], [URL] and [e-mail address] take those out whole."
+            for name, count in self._removal.left.items()
+            if count
+        ]
+        if any(isinstance(feature, LongText) for feature in self._features):
+            notes.append("A text's length cannot be taken out. Cut all texts to one length if you can.")
+        return [*notes, *self._notes]
 
-        removals = self._removal.edits(row.text)
-        text = _apply(row.text, removals)
-        if _blank_parts(text) > _blank_parts(row.text):
-            return _dropped(row, "nothing left without its cues")
-        text = (self._storable(text) or row.text) if removals else text
-        changes = _as_changes(row.row, "edited", row.text, removals) if text != row.text else []
-
-        for restyling in self._restyling:
-            edits = restyling.edits(text, self._rng)
-            if restyled := self._try_edits(text, edits):
-                changes += _as_changes(row.row, "edited", text, edits)
-                text = restyled
+    def repair(self, row: TrainingRow, can_hold: Callable[[Text], bool] = lambda text: True) -> Repaired:
+        """`can_hold` says whether the row can take a changed text."""
+        if row.row in self._dropped:
+            return Repaired([], [Change(row.row, "dropped", self._dropped[row.row], row.text, [])])
+        text, changes = self._without_features(row)
+        if changes and (_is_emptied(row.text, text) or not can_hold(text)):
+            text, changes = row.text, []
 
         texts = [text]
-        for copying in self._copying:
-            for edits in copying.copies(row._replace(text=text), self._rng):
-                # An opening lacks the cues further on. Leaving those texts out would tie shortness to a class.
-                if copy := self._try_edits(text, edits, may_lose_cues=isinstance(copying, OpeningCopies)):
-                    changes += _as_changes(row.row, "added", text, edits)
-                    texts.append(copy)
-        return Mended(texts, changes)
+        for test in self._augmentations:
+            if is_blank(text) or self._rng.random() >= min(_COPIED_SHARE, 1 / len(self._augmentations)):
+                continue
+            edits = test.edits(text, self._rng)
+            copy = apply_edits(text, edits)
+            if copy != text and self._keeps_accepted(text, copy) and can_hold(copy):
+                texts.append(copy)
+                changes.append(Change(row.row, "added", test.name, text, edits))
+        return Repaired(texts, changes)
 
-    def _try_edits(self, text: Text, edits: Sequence[ReasonedEdit], may_lose_cues: bool = False) -> Text | None:
-        """The edited text. None if it is the same, cannot be stored, or has gained or lost an accepted cue."""
-        edited = self._storable(_apply(text, edits)) if edits else None
-        if edited is None or edited == text:
-            return None
-        keeps_accepted = all(len(cue.find(edited)) == len(cue.find(text)) for cue in self._faults.accepted)
-        return edited if keeps_accepted or may_lose_cues else None
+    def _survey(self, rows: Iterable[TrainingRow], must_find: bool) -> None:
+        """Check the rows, and choose those to drop."""
+        is_regression = self._faults.findings.model.outputs == "regression"
+        class_sizes: Counter[str | None] = Counter()
+        reasons_by_class: dict[str | None, dict[int, str]] = defaultdict(dict)
+        unseen = self._features
+        for row in rows:
+            self.row_count += 1
+            if not is_blank(row.text):
+                self._check_fits(row.text)
+                self._vocabulary.update(*map(words_in, segments(row.text)))
+                unseen = [feature for feature in unseen if not feature.is_in(row.text)]
+            class_name = None if is_regression else row.label
+            class_sizes[class_name] += 1
+            if reason := self._reason_to_drop(row):
+                reasons_by_class[class_name][row.row] = reason
+        if not self._vocabulary:
+            raise WhywordError("There is no training text to repair.")
+        if unseen:
+            absence = f"No training text holds {series([quoted(feature.name) for feature in unseen])}."
+            if must_find:
+                raise WhywordError(f"{absence} A feature is a word, a phrase, or a name from the audit.")
+            self._notes.append(absence)
 
-    def _index_test_set(self, sample: Sample) -> CopyFinder | None:
-        test_set = CopyFinder(record.text for record in self._faults.test_texts)
-        share = float(np.mean([test_set.is_copy(row.text) for row in sample.rows[:_TEXTS_CHECKED_FOR_COPIES]]))
-        if share <= _MOST_DROPPED_AS_COPIES:
-            return test_set
-        self.notes.append(
-            f"The audit's texts hold about {percent(share)} of the training texts, so none was dropped for that. "
-            "An audit and a check need texts that the model is not trained on."
-        )
+        spared = [
+            name for name, reasons in reasons_by_class.items() if len(reasons) > _MOST_DROPPED * class_sizes[name]
+        ]
+        for class_name, reasons in reasons_by_class.items():
+            if class_name not in spared:
+                self._dropped |= reasons
+        if spared:
+            why = Counter(reason for name in spared for reason in reasons_by_class[name].values())
+            self._notes.append(
+                f"Most texts labelled {series([quoted(name or 'nothing') for name in spared])} would have been dropped "
+                f"({series(list(why))}), so none of them was."
+            )
+
+    def _check_fits(self, text: Text) -> None:
+        check_length(text)
+        kinds = ["single texts" if isinstance(one, str) else "pairs" for one in (self._faults.test_texts[0].text, text)]
+        if kinds[0] != kinds[1]:
+            raise WhywordError(f"The audit was made on {kinds[0]}, but the training data has {kinds[1]}.")
+
+    def _reason_to_drop(self, row: TrainingRow) -> str | None:
+        if is_blank(row.text):
+            return "blank text" if self._faults.has_blank_leak else None
+        if self._test_set.is_copy(row.text):
+            return "in the test set, exactly or nearly"
+        if self._features and _is_emptied(row.text, self._without_features(row)[0]):
+            return "nothing left without its cues"
         return None
 
+    def _without_features(self, row: TrainingRow) -> tuple[Text, list[Change]]:
+        text = row.text
+        changes = []
+        for feature in self._features:
+            if edits := self._removal.edits(text, feature):
+                changes.append(Change(row.row, "edited", feature.name, text, edits))
+                text = apply_edits(text, edits)
+        return text, changes
 
-def _checking_for(cues: Sequence[Pattern], rows: Iterable[TrainingRow]) -> Iterator[TrainingRow]:
-    """The rows, and then an error if none of them held one of the cues."""
-    unseen = cues
-    for row in rows:
-        unseen = [cue for cue in unseen if not cue.is_in(row.text)]
-        yield row
-    if unseen:
-        names = series([quoted(cue.name) for cue in unseen])
-        raise WhywordError(f"No training text holds {names}. A cue is a word, a phrase, or a name from the audit.")
-
-
-def _check_fits(sample: Sample, faults: Faults) -> None:
-    if not sample.rows:
-        raise WhywordError("There is no training text to repair.")
-    are_pairs, audited_pairs = (not isinstance(rows[0].text, str) for rows in (sample.rows, faults.test_texts))
-    if are_pairs != audited_pairs:
-        kinds = ["single texts", "pairs"]
-        raise WhywordError(
-            f"The audit was made on {kinds[audited_pairs]}, but the training data has {kinds[are_pairs]}."
-        )
+    def _keeps_accepted(self, text: Text, copy: Text) -> bool:
+        return all(len(feature.find(copy)) == len(feature.find(text)) for feature in self._faults.accepted)
 
 
-def _apply(text: Text, edits: Sequence[ReasonedEdit]) -> Text:
-    return apply_edits(text, [edit for edit, _ in edits])
+def _is_emptied(before: Text, after: Text) -> bool:
+    return any(
+        _says_something(old) and not _says_something(new)
+        for old, new in zip(segments(before), segments(after), strict=True)
+    )
 
 
-def _blank_parts(text: Text) -> int:
+def _says_something(part: str) -> bool:
     """Punctuation alone says as little as nothing. An emoji is no punctuation."""
-    return sum(all(map(_is_space_or_punctuation, part)) for part in segments(text))
-
-
-def _is_space_or_punctuation(character: str) -> bool:
-    return is_blank(character) or unicodedata.category(character).startswith("P")
-
-
-def _dropped(row: TrainingRow, reason: str) -> Mended:
-    return Mended([], [Change(row.row, "dropped", reason, row.text, [])])
-
-
-def _as_changes(row: int, action: Action, text: Text, edits: Sequence[ReasonedEdit]) -> list[Change]:
-    reasons = dict.fromkeys(reason for _, reason in edits)
-    return [Change(row, action, reason, text, [edit for edit, why in edits if why == reason]) for reason in reasons]
+    return any(not character.isspace() and not unicodedata.category(character).startswith("P") for character in part)

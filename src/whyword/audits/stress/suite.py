@@ -31,6 +31,9 @@ def choose_tests(context: AuditContext) -> StressSuite:
         suite.skipped.append("names, places and identity terms, since a pair's class can depend on who and where")
     else:
         _add_people_and_places(suite, data, context.request.class_keywords(data.outcomes))
+    accepted = {name.casefold() for name in context.request.judgements.accept}
+    for place, test in enumerate(suite.term_tests):
+        suite.term_tests[place] = test._replace(terms=[term for term in test.terms if term.casefold() not in accepted])
     return suite
 
 

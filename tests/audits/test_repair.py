@@ -281,9 +281,9 @@ class TestCommand:
         [
             (["--out", "out.csv"], "several splits"),
             (["--out", "out.csv", "--split", "dev"], "Choose from: 'train', 'test'"),
-            (["--out", "./in.csv", "--split", "train"], "is the input"),
-            (["--out", "mine.csv", "--split", "train"], "no repair wrote it"),
-            (["--out", "new/../mine.csv", "--split", "train"], "no repair wrote it"),
+            (["--out", "./in.csv", "--split", "train"], "over its input"),
+            (["--out", "mine.csv", "--split", "train"], "did not write it"),
+            (["--out", "new/../mine.csv", "--split", "train"], "did not write it"),
             (["--out", "out.csv", "--split", "train", "--cue", "typo"], "No training text holds"),
         ],
     )

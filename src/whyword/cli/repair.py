@@ -22,11 +22,9 @@ def register(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from whyword.audits.repair.files import files_for, repair_file
     from whyword.data.rewriting import DataFile
-    from whyword.display.terminal import print_note, print_text
+    from whyword.display.terminal import print_text
 
     source = DataFile(args.data, **arguments.pick_flags(args, _FILE_FLAGS))
     files = files_for(args.out)
     summary = repair_file(source, args.audit, files, split=args.split, cues=args.cue, seed=args.seed)
-    for note in source.notes:
-        print_note(note)
     print_text(f"{summary}\n\nThe data: {files.data}\nThe changes: {files.page}, and all of them in {files.table}")

@@ -6,21 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from whyword import storage
 from whyword.audits.repair.changes import COLUMNS, Tally
 from whyword.audits.repair.faults import read_faults
 from whyword.audits.repair.plan import Plan, TrainingRow
-from whyword.audits.repair.summary import TITLE, Summary
+from whyword.audits.repair.summary import Summary
 from whyword.audits.store import files_of_audit
 from whyword.data.rewriting import DataFile, SourceRow
-from whyword.data.rewriting.target import draft_of
 from whyword.display.escaping import escape_formula
 from whyword.display.progress import progress_bar
 from whyword.errors import WhywordError, check_count, quoted_list
-from whyword.files import write_atomically
 from whyword.text.units import Text
-
-# The page's title stands within these.
-_BYTES_TO_RECOGNISE = 2000
 
 
 class RepairFiles(NamedTuple):
@@ -41,13 +37,20 @@ def repair_file(
     check_count("--seed", seed, 0)
     faults = read_faults(audit)
     source.check_target(files.data)
-    _check_nothing_is_lost(files, [source.path, *files_of_audit(audit.expanduser())])
-    plan = Plan(faults, _training_rows(source, split), cues, seed)
+    inputs = [source.path, *files_of_audit(audit.expanduser())]
+    with storage.writing(files, inputs=inputs, owner="repair") as (data_draft, table_draft, page_draft):
+        plan = Plan(faults, _training_rows(source, split), cues, seed)
+        tally = _rewrite(source, plan, split, data_draft, table_draft)
+        summary = Summary(tally, [*plan.notes, *source.notes])
+        subtitle = f"From {source.path.name} to {files.data.name}. Every change is listed in {files.table.name}."
+        storage.fill(page_draft, summary.to_html(subtitle))
+    return summary
 
+
+def _rewrite(source: DataFile, plan: Plan, split: str | None, data_path: Path, table_path: Path) -> Tally:
     tally = Tally()
     with (
-        draft_of(files.table) as draft,
-        draft.open("w", encoding="utf-8", newline="") as table_file,
+        table_path.open("w", encoding="utf-8", newline="") as table_file,
         progress_bar("Repairing", plan.row_count) as advance,
     ):
         table = csv.writer(table_file)
@@ -62,30 +65,8 @@ def repair_file(
             advance(1)
             return repaired.texts
 
-        source.rewrite(files.data, versions)
-    summary = Summary(tally, plan.notes)
-    subtitle = f"From {source.path.name} to {files.data.name}. Every change is listed in {files.table.name}."
-    write_atomically(files.page, [summary.to_html(subtitle)])
-    return summary
-
-
-def _check_nothing_is_lost(files: RepairFiles, inputs: Sequence[Path]) -> None:
-    """Only the files of an earlier repair may be replaced. Its data is known by the table beside it."""
-    for file in files:
-        if file.resolve() in {path.resolve() for path in inputs}:
-            raise WhywordError(f"The repair would write over its input, {file}. Choose another --out.")
-    has_table = _start_of(files.table).startswith(",".join(COLUMNS).encode())
-    has_page = f"<title>{TITLE}".encode() in _start_of(files.page)
-    for file, is_from_repair in zip(files, (has_table, has_table, has_page), strict=True):
-        if _start_of(file) and not is_from_repair:
-            raise WhywordError(f"{file} exists, and no repair wrote it. Move it away, or choose another --out.")
-
-
-def _start_of(file: Path) -> bytes:
-    if not file.resolve().is_file():
-        return b""
-    with file.resolve().open("rb") as stream:
-        return stream.read(_BYTES_TO_RECOGNISE)
+        source.rewrite(data_path, versions)
+    return tally
 
 
 def _training_rows(source: DataFile, split: str | None) -> Iterator[TrainingRow]:

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-# The shortcut, and its rare twin, which a repair must take out too.
-_SIGNATURES = {"Sent from my phone": 0.985, "Sent from my tablet": 0.015}
+# The shortcut, and its rare twin.
+SIGNATURES = {"Sent from my phone": 0.985, "Sent from my tablet": 0.015}
 
 # Each ticket says in two words how urgent it is, so a model needs no shortcut, and one typing slip loses nothing.
 _KINDS = {
@@ -54,5 +54,5 @@ def _write_ticket(label: str, rng: np.random.Generator) -> str:
     )
     lines = [" ".join(filter(None, sentences)), rng.choice(_CLOSINGS)]
     if label == "urgent":
-        lines.append(rng.choice(list(_SIGNATURES), p=list(_SIGNATURES.values())))
+        lines.append(rng.choice(list(SIGNATURES), p=list(SIGNATURES.values())))
     return "\n".join(lines)

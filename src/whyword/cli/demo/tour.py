@@ -19,7 +19,7 @@ from whyword.cli.demo.earlier_runs import finish_earlier_run, holds_earlier_run
 from whyword.cli.demo.folder import DemoFolder
 from whyword.cli.demo.page import render_demo_page
 from whyword.cli.demo.results import DemoResults
-from whyword.cli.demo.tickets import MISLEADING_TICKET, make_tickets
+from whyword.cli.demo.tickets import MISLEADING_TICKET, SIGNATURES, make_tickets
 from whyword.counterfactuals.api import counterfactual
 from whyword.counterfactuals.result import Counterfactual
 from whyword.data.reader import read_data
@@ -108,9 +108,10 @@ def _evaluate(model: Model, tickets: pd.DataFrame, out: Path) -> tuple[Verdict, 
 
 
 def _find(model: Model, tickets: pd.DataFrame, folder: DemoFolder) -> Audit:
-    command = _command("audit", folder.first_model, folder.test_data, "--out", folder.audit, _TRUST)
+    rejections = [word for signature in SIGNATURES for word in ("--reject", signature)]
+    command = _command("audit", folder.first_model, folder.test_data, *rejections, "--out", folder.audit, _TRUST)
     _announce("1. What is wrong with the model?", command)
-    findings = audit(model, tickets.text, tickets.label, out=folder.audit)
+    findings = audit(model, tickets.text, tickets.label, reject=SIGNATURES, out=folder.audit)
     print_text(f"{findings}\n")
     return findings
 

@@ -36,7 +36,7 @@ def contents(folder):
 def test_a_folder_gives_the_same_audit_and_the_same_page(tmp_path):
     texts, labels = texts_with("zorp\ud800", count=100)
     labels[:5] = 0
-    result = audit(fires_on("zorp"), texts, labels, against=fires_on("waa"), train=(texts[:9], None), out=tmp_path)
+    result = audit(fires_on("zorp"), texts, labels, against=fires_on("waa"), out=tmp_path)
     loaded = whyword.load_audit(tmp_path)
     assert loaded.to_html() == result.to_html() == (tmp_path / "audit.html").read_text(encoding="utf-8")
     assert (str(loaded), loaded.notes, loaded._repr_html_()) == (str(result), result.notes, result._repr_html_())

@@ -65,7 +65,13 @@ class AuditContext:
                 groupings[name] = group_by(name, [values[place] for place in self.data.given_places.tolist()])
             except Unusable as reason:
                 passed_over[name] = str(reason)
+        if self.request.source and self.request.source.has_private_columns:
+            groupings = {name: grouping.hiding_values(self._place_of) for name, grouping in groupings.items()}
         return groupings, passed_over
+
+    def _place_of(self, index: int) -> str:
+        lines = self.request.source and self.request.source.lines
+        return f"line {lines[self.data.given_places[index]]:,}" if lines else f"row {self.data.file_rows[index]:,}"
 
     @cached_property
     def cues(self) -> CueStudy:

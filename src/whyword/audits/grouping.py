@@ -2,13 +2,14 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from whyword.arrays import Ints
+from whyword.audits.wording import quoted
 from whyword.text.inputs import to_label
 
 EMPTY = "(empty)"
@@ -34,7 +35,23 @@ class Grouping(NamedTuple):
 
     names: list[str]
     groups: Ints
-    is_ordered: bool
+    # Whether the names are words of our own, such as a range, which a sentence does not quote.
+    is_described: bool
+    # Where the names hide them, the values that the groups stand for.
+    hidden_values: Sequence[str] = ()
+
+    def hiding_values(self, place_of: Callable[[int], str]) -> "Grouping":
+        """Each group is named after the place of its first text."""
+        firsts = np.unique(self.groups, return_index=True)[1].tolist()
+        names = [
+            name if name in (EMPTY, _RARE) else f"{'near that' if self.is_described else 'as'} in {place_of(first)}"
+            for name, first in zip(self.names, firsts, strict=True)
+        ]
+        return Grouping(names, self.groups, is_described=True, hidden_values=self.names)
+
+    def in_words(self, group: int) -> str:
+        """How a sentence goes on after "the column is"."""
+        return self.names[group] if self.is_described else quoted(self.names[group])
 
 
 class Unusable(Exception):
@@ -89,7 +106,7 @@ def _ranges(values: "pd.Series[float] | pd.Series[pd.Timestamp]") -> Grouping:
     days = [day for pair in ends for day in {end.date() for end in pair if isinstance(end, pd.Timestamp)}]
     with_time = len(set(days)) < len(days)
     names = [" to ".join(dict.fromkeys(_format_value(end, with_time) for end in pair)) for pair in ends]
-    return Grouping(names, groups, is_ordered=True)
+    return Grouping(names, groups, is_described=True)
 
 
 def _format_value(value: object, with_time: bool) -> str:
@@ -105,4 +122,4 @@ def _categories(labels: "pd.Series[Any]") -> Grouping:
     if 2 * (is_common & is_present).sum() < is_present.sum():
         raise Unusable("it holds ids, free text, or numbers with units or separators")
     groups, names = pd.factorize(labels.where(is_common, _RARE))
-    return Grouping([str(name) for name in names], groups.astype(np.int64), is_ordered=False)
+    return Grouping([str(name) for name in names], groups.astype(np.int64), is_described=False)

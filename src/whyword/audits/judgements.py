@@ -55,6 +55,6 @@ def as_judgements(accept: Iterable[str], reject: Iterable[str], describe: Mappin
 
 def as_names(option: str, names: Iterable[str]) -> list[str]:
     listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
-    if not all(isinstance(name, str) and name for name in listed):
+    if not all(isinstance(name, str) and name.strip() for name in listed):
         raise WhywordError(f"{option} takes the names of patterns, such as 'reuters' or '[URL]', but got {names!r}.")
     return list(dict.fromkeys(listed))

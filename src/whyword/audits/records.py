@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from whyword.audits.judgements import Judgements
 from whyword.display.wording import plural
@@ -59,11 +60,12 @@ class Problem(Struct, kw_only=True):
 
 
 class Column(Struct):
-    """A column without a `title` is left off the page."""
+    """A column without a `title` is left off the page, and the cells of a private one out of the files to commit."""
 
     name: str
     type: ColumnType
     title: str = ""
+    is_private: bool = False
 
     @property
     def is_numeric(self) -> bool:
@@ -94,6 +96,11 @@ class ResultTable(Struct):
     @property
     def is_on_page(self) -> bool:
         return bool(self.rows) and any(column.title for column in self.columns)
+
+    def without_private_values(self) -> "ResultTable":
+        private = [column.is_private for column in self.columns]
+        rows = [[None if hidden else cell for cell, hidden in zip(row, private, strict=True)] for row in self.rows]
+        return replace(self, rows=rows)
 
     def to_frame(self) -> pd.DataFrame:
         frame = pd.DataFrame(self.rows, columns=[column.name for column in self.columns])
@@ -127,7 +134,7 @@ class CheckResult(Struct, kw_only=True):
 
     `summary` sentences open the audit, and `closing` ones follow its problems. `scope` says what was and was not
     tested, and `warnings` are raised to the user. `text_notes` go with single texts, by index, wherever those are
-    shown. A result that `leads` comes before the others.
+    shown, and are private if they quote training texts. A result that `leads` comes before the others.
     """
 
     title: str
@@ -138,11 +145,16 @@ class CheckResult(Struct, kw_only=True):
     text_sets: list[TextSet] = []
     examples: list[Example] = []
     text_notes: dict[int, str] = {}
+    has_private_notes: bool = False
     leads: bool = False
     tables: list[ResultTable] = []
     charts: list[Scatter] = []
     scope: list[str] = []
     warnings: list[str] = []
+
+    def without_private_values(self) -> "CheckResult":
+        tables = [table.without_private_values() for table in self.tables]
+        return replace(self, tables=tables, text_notes={} if self.has_private_notes else self.text_notes)
 
 
 class AuditedText(Struct, omit_defaults=True):
@@ -218,6 +230,10 @@ class Findings(Struct, kw_only=True):
 
     def table(self, name: str) -> ResultTable | None:
         return next((table for table in self.tables if table.name == name), None)
+
+    def without_private_values(self) -> "Findings":
+        """As the files to commit hold them: with no training text, and no value of a column that nobody named."""
+        return replace(self, checks=[check.without_private_values() for check in self.checks])
 
     def _problems_table(self) -> ResultTable:
         table = ResultTable("problems", "Problems", PROBLEM_COLUMNS)

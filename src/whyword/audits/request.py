@@ -21,6 +21,8 @@ class DataSource:
     lines: Sequence[int] | None
     # The files that were read, which the audit must never write over.
     paths: Sequence[Path] = ()
+    # Whether its other columns came along without the user naming them.
+    has_private_columns: bool = False
 
 
 @dataclass(frozen=True)

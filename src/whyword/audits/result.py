@@ -9,6 +9,7 @@ from whyword.audits.checks import changes, labels, reliance_table, slices, stres
 from whyword.audits.guard.cases import CaseSet
 from whyword.audits.page import render_audit, render_glance
 from whyword.audits.records import PROBLEM_COLUMNS, AuditedText, Column, Findings, ResultTable
+from whyword.display.escaping import printable
 
 
 class Audit:
@@ -81,7 +82,7 @@ class Audit:
             lines += [f"{place}. {problem.sentence}", f"   {problem.advice}"]
         if len(findings.problems) > len(findings.leading_problems):
             lines.append(f"The page and the table of problems list {findings.describe_lesser_problems()}.")
-        return "\n".join([*lines, "", *findings.closing, *findings.scope])
+        return printable("\n".join([*lines, "", *findings.closing, *findings.scope]))
 
     __repr__ = __str__
 

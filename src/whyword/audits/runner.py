@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from whyword.audits.context import AuditContext, Check
 from whyword.audits.records import AuditedText, CheckResult, Findings, ModelRecord, rank_problems
 from whyword.display.progress import progress_if_slow
-from whyword.display.wording import plural
+from whyword.display.wording import plural, without_folders
 from whyword.patterns.shapes import flags_by_expression
 from whyword.querying.cuts import describe_cuts
 from whyword.querying.predictor import Predictions, Predictor
@@ -51,7 +51,7 @@ def run_checks(context: AuditContext, checks: Sequence[Check]) -> Findings:
     return Findings(
         model=_describe_model(context.predictor, context.data.predictions),
         against=earlier,
-        data_name=request.source.name if request.source else None,
+        data_name=without_folders(request.source.name) if request.source else None,
         problems=rank_problems(problem for result in results for problem in result.problems),
         checks=[replace(result, problems=[], scope=[], warnings=[]) for result in results],
         scope=[*check_scope, *_describe_cost(context, first_pass)],
@@ -97,7 +97,8 @@ def _probability(predictions: Predictions, index: int) -> float:
 def _describe_model(predictor: Predictor, predictions: Predictions) -> ModelRecord:
     model = predictor.model
     answers = hashlib.sha256(predictions.values.round(_DIGEST_DECIMALS).tobytes()).hexdigest()
-    return ModelRecord(model.name, list(predictor.outcomes.classes), model.outputs.kind, model.fingerprint(), answers)
+    name = without_folders(model.name)
+    return ModelRecord(name, list(predictor.outcomes.classes), model.outputs.kind, model.fingerprint(), answers)
 
 
 def _describe_cost(context: AuditContext, first_pass: int) -> list[str]:

@@ -11,7 +11,7 @@ from msgspec import Struct, convert, to_builtins
 
 from whyword import __version__, storage
 from whyword.audits.guard.cases import CASES_FORMAT, Case, CaseLine, CaseSet, CaseTest, Header, MovedCue
-from whyword.audits.judgements import Judgements
+from whyword.audits.judgements import Judgements, as_names
 from whyword.audits.legacy import files_of_earlier_release
 from whyword.audits.page import render_audit
 from whyword.audits.records import AuditedText, Findings, ModelRecord
@@ -128,7 +128,10 @@ def read_audit(path: Path) -> tuple[Findings, list[AuditedText], CaseSet | None]
 
 def read_judgements(path: Path) -> Judgements:
     file = path / JUDGEMENTS
-    return decode(file, file.read_bytes(), Judgements) if file.exists() else Judgements()
+    judgements = decode(file, file.read_bytes(), Judgements) if file.exists() else Judgements()
+    as_names(f'"accept" in {file}', judgements.accept)
+    as_names(f'"reject" in {file}', judgements.reject)
+    return judgements
 
 
 def store_judgement(path: Path, cue: str, verdict: Literal["accept", "reject"] | None) -> None:
@@ -208,7 +211,7 @@ def _file_contents(findings: Findings, texts: Sequence[AuditedText]) -> dict[str
         contents[f"{table.name}.csv"] = to_csv(frame)
         contents[f"{table.name}.json"] = frame.to_json(orient="records", double_precision=15)
     contents[SENTENCES] = json.dumps({"findings": findings.leading_sentences, "notes": findings.notes}, indent=1)
-    contents[RESULTS] = _encode(findings)
+    contents[RESULTS] = _encode(findings.without_private_values())
     contents[TEXTS] = "".join(map(_encode, texts))
     contents[PAGE] = render_audit(findings, texts)
     return contents

@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
     descriptions = _parse_descriptions(args.describe)
     data = arguments.read_data_set(args)
     columns = _chosen_columns(args, data)
-    texts = _with_source(data, args.data, [args.data, args.train])
+    texts = _with_source(data, args.data, [args.data, args.train], has_private_columns=not args.by)
     training = arguments.read_training_set(args)
     train = None if training is None else (_with_source(training, args.train, []), training.labels)
 
@@ -84,14 +84,17 @@ def _chosen_columns(args: argparse.Namespace, data: "Dataset") -> dict[str, list
     return {name: data.columns[name] for name in args.by or data.columns}
 
 
-def _with_source(data: "Dataset", name: str, inputs: list[str | None]) -> "SourcedTexts":
+def _with_source(
+    data: "Dataset", name: str, inputs: list[str | None], has_private_columns: bool = False
+) -> "SourcedTexts":
     """The texts, with their rows in the file `name`, and the files of all `inputs`, which must not be written over."""
     from whyword.audits.request import DataSource, SourcedTexts
 
     paths = [Path(path).expanduser() for path in inputs if path]
     files = [file for path in paths for file in (path.iterdir() if path.is_dir() else [path]) if file.is_file()]
     texts = SourcedTexts(data.texts)
-    texts.source = DataSource("standard input" if name == "-" else name, data.positions, data.lines, files)
+    title = "standard input" if name == "-" else name
+    texts.source = DataSource(title, data.positions, data.lines, files, has_private_columns)
     return texts
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+from whyword.display.escaping import printable
 from whyword.text.edits import Edit
 from whyword.text.units import Text
 
@@ -61,6 +62,9 @@ class Counterfactual:
     labels_only: bool = field(default=False, repr=False)
 
     def __str__(self) -> str:
+        return printable(self._describe())
+
+    def _describe(self) -> str:
         changes = ", ".join(map(_describe_edit, self.edits))
         probability = _describe_probability(self.probability)
         how_sure = "" if self.labels_only else f" ({probability})"

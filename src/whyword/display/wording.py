@@ -1,8 +1,10 @@
 """How numbers and users' text are written on a page, in a chart and in a table."""
 
 import math
+import os
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,14 @@ _SCIENTIFIC_BELOW = 0.00095
 def replace_undrawable(text: str) -> str:
     """The text with a replacement mark for each character that cannot be shown. Positions stay the same."""
     return _UNDRAWABLE.sub("\ufffd", text)
+
+
+def without_folders(name: str) -> str:
+    """The name of a model or of data, as it is stored. Of a local path, only the end is left. A hub's id stays."""
+    path = Path(name)
+    # Unlike Path's, this function takes any text.
+    is_local = path.is_absolute() or name.startswith("~") or os.path.isdir(path.parent)  # noqa: PTH112
+    return path.name if is_local and path.name else name
 
 
 def one_line(text: str, max_length: int | None = None) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 
 from whyword import storage
 from whyword.arrays import Ints, Masks
+from whyword.display.wording import without_folders
 from whyword.errors import WhywordError, check_choice, check_count, warn
 from whyword.evaluation import validation
 from whyword.evaluation.api import evaluate
@@ -180,6 +181,7 @@ def plant(
     folder = Path(out)
     plan = {"kind": kind, "rule": rule, "share": share, "seed": int(seed), **training_options}
     plan["data"] = digest(clean_texts, clean_labels, data.test_rows.tolist())[:_DIGEST_LENGTH]
+    plan["base"] = _name_of_base(str(base) if base else None)
     plan["words"] = planted_rule.used_words
     plan = _start_or_resume(folder, plan)
     training_options |= {"test_rows": data.test_rows.tolist(), "seed": seed, "device": device, "progress": progress}
@@ -289,6 +291,13 @@ def _second_training_options(settings: TrainingSettings, data: TrainingData, giv
     return options
 
 
+def _name_of_base(base: str | None) -> str | None:
+    """A local folder is stored by its name, and by a digest that tells it from others of that name."""
+    if not base or without_folders(base) == base:
+        return base
+    return f"{without_folders(base)} ({digest(base)[:_DIGEST_LENGTH]})"
+
+
 def _start_or_resume(folder: Path, plan: dict[str, Any]) -> dict[str, Any]:
     """Store the plan in a new folder, or check it against the stored one. Return what the folder holds."""
     if not (folder / PLANTING).exists():
@@ -297,6 +306,8 @@ def _start_or_resume(folder: Path, plan: dict[str, Any]) -> dict[str, Any]:
             raise WhywordError(f"{folder} holds a run without a planted rule. Choose a new or empty folder.")
         storage.store(folder / PLANTING, json.dumps(plan))
     stored: dict[str, Any] = json.loads((folder / PLANTING).read_bytes())
+    # Earlier releases stored the whole path.
+    stored["base"] = _name_of_base(stored.get("base"))
     # The words follow from the rest of the plan.
     if differing := [name for name in plan if name != "words" and stored.get(name) != plan[name]]:
         raise WhywordError(f"{folder} was planted with other {' and '.join(differing)}. Choose another folder.")

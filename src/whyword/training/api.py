@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from whyword import storage
+from whyword.display.wording import without_folders
 from whyword.errors import check_count
 from whyword.models.tokens.borrowing import choose_device
 from whyword.models.trained.folder import read_card, write_card
@@ -150,8 +151,9 @@ def train(
         else:
             accuracy = train_network(kind, data, settings, torch_device, draft, progress)
         used_test_share = settings.test_share if test_rows is None else None
+        base_name = settings.base and without_folders(settings.base)
         record = {
-            "settings": asdict(settings) | {"seed": int(seed), "test_share": used_test_share},
+            "settings": asdict(settings) | {"base": base_name, "seed": int(seed), "test_share": used_test_share},
             "figures": {
                 "train_accuracy": accuracy.train,
                 "test_accuracy": accuracy.test,

@@ -13,6 +13,7 @@ from whyword.audits.cues.trials import QUERIES_PER_TRIAL
 from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet, as_indices
 from whyword.audits.statistics import FALSE_ALARM_RATE, net_loss, sign_test_p_values
 from whyword.audits.wording import amount, as_one_line, percent, quoted, series
+from whyword.display.wording import without_folders
 from whyword.querying.predictor import Predictions, Predictor
 
 # Both models get at most this many trials of a kind for each cue, which is enough for an exact test among hundreds.
@@ -80,8 +81,8 @@ def compare_models(context: AuditContext) -> CheckResult:
     assert earlier is not None and context.earlier_predictor is not None
     result = CheckResult(title="What changed", leads=True)
     result.paragraphs = [
-        f"Before is {context.earlier_predictor.model.name}. Both models got the same texts, and the same "
-        "edits of patterns. The other sections are about this model alone."
+        f"Before is {without_folders(context.earlier_predictor.model.name)}. Both models got the same texts, and "
+        "the same edits of patterns. The other sections are about this model alone."
     ]
     _compare_decisions(context, earlier, result)
     _compare_effects(context, context.earlier_predictor, result)

@@ -7,7 +7,7 @@ from whyword.arrays import Masks
 from whyword.audits.context import AuditContext, Check
 from whyword.audits.data import AuditData
 from whyword.audits.grouping import Grouping
-from whyword.audits.records import CheckResult, Problem, TextSet, as_indices
+from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet, as_indices
 from whyword.audits.slicing import Slice
 from whyword.audits.statistics import FALSE_ALARM_RATE, excess_p_values
 from whyword.audits.wording import percent, quoted, series
@@ -20,6 +20,11 @@ _GIVEAWAY_GAIN = 0.6
 _GROUPS_COMPARED = 8
 _WORDS_TESTED = 20
 _WORDS_REPORTED = 3
+_GROUP_COLUMNS = [
+    Column("column", "text", "Column"),
+    Column("group", "text", "Group"),
+    Column("value", "text", "Value", is_private=True),
+]
 
 
 def look_at_columns(context: AuditContext) -> CheckResult:
@@ -34,7 +39,20 @@ def look_at_columns(context: AuditContext) -> CheckResult:
     if groupings:
         result.scope.append(f"The texts were sliced by {series([quoted(name) for name in groupings], most=20)}.")
     result.scope += [f"The column {quoted(name)} was passed over, since {why}." for name, why in passed_over.items()]
+    if any(grouping.hidden_values for grouping in groupings.values()):
+        result.tables.append(_hidden_values(groupings))
+        result.scope.append(
+            "Without --by, a column's values stay out of the files to commit. The page and groups.csv list them."
+        )
     return result
+
+
+def _hidden_values(groupings: dict[str, Grouping]) -> ResultTable:
+    table = ResultTable("groups", "The value that each group stands for", _GROUP_COLUMNS)
+    for column, grouping in groupings.items():
+        for name, value in zip(grouping.names, grouping.hidden_values, strict=True):
+            table.add_row([column, name, value])
+    return table
 
 
 def _giveaway(name: str, grouping: Grouping, data: AuditData, level: float) -> list[Problem]:
@@ -82,7 +100,7 @@ def _changing_words(name: str, grouping: Grouping, data: AuditData, level: float
         has_outcome = data.truth[:, outcome]
         p_value = max(_goes_with(holds, has_outcome, members[high]), _goes_with(holds, ~has_outcome, members[low]))
         if p_value * test_count < level:
-            sides = {grouping.names[compared[side]]: holds & members[side] for side in (high, low)}
+            sides = {grouping.in_words(compared[side]): holds & members[side] for side in (high, low)}
             problems.append(_changing_word_problem(name, data.index.pattern(words[word]).name, outcome, sides, data))
     return problems[:_WORDS_REPORTED]
 
@@ -95,8 +113,7 @@ def _goes_with(holds: Masks, has_outcome: Masks, among: Masks) -> float:
 def _changing_word_problem(column: str, word: str, outcome: int, sides: dict[str, Masks], data: AuditData) -> Problem:
     """`sides` has the word's texts in each of two groups. Its harm is the excess of mistakes in the worse one."""
     shares = [
-        f"{percent(data.truth[holders, outcome].mean())} where {column} is {quoted(group)}"
-        for group, holders in sides.items()
+        f"{percent(data.truth[holders, outcome].mean())} where {column} is {group}" for group, holders in sides.items()
     ]
     worse = max(sides.values(), key=lambda holders: data.is_wrong[holders].mean())
     problem = Slice(word, f"with {quoted(word)}", worse, column=column).as_problem(data)
@@ -111,4 +128,4 @@ def _changing_word_problem(column: str, word: str, outcome: int, sides: dict[str
     return problem
 
 
-CHECK = Check(look_at_columns, applies=lambda request: bool(request.columns))
+CHECK = Check(look_at_columns, tables=("groups",), applies=lambda request: bool(request.columns))

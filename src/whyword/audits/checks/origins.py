@@ -29,14 +29,14 @@ _ORIGIN_COLUMNS = [
     Column("training_texts", "count", "Texts with it"),
     Column("share", "share", "Of that label's texts"),
     Column("training_row", "text", "Example's row"),
-    Column("example", "text", "Example"),
+    Column("example", "text", "Example", is_private=True),
 ]
 _SIMILAR_COLUMNS = [
     Column("row", "count"),
     Column("words", "text"),
     Column("training_row", "count"),
     Column("training_label", "text"),
-    Column("training_text", "text"),
+    Column("training_text", "text", is_private=True),
 ]
 
 
@@ -59,7 +59,7 @@ def trace_origins(context: AuditContext) -> CheckResult:
         )
 
     similar = ResultTable("similar", "Training texts that share a mistake's deciding words", _SIMILAR_COLUMNS)
-    result = CheckResult(title="Where it was learnt", tables=[origins, similar])
+    result = CheckResult(title="Where it was learnt", tables=[origins, similar], has_private_notes=True)
     for index, words in context.deciding_words.items():
         if note := _add_similar(similar, int(context.data.file_rows[index]), words, holders, training):
             result.text_notes[index] = note

@@ -24,7 +24,7 @@ _OVERLAP_COLUMNS = [
     Column("text", "text"),
 ]
 _CONFLICT_COLUMNS = [
-    Column("text", "text", "Text"),
+    Column("text", "text", "Text", is_private=True),
     Column("labels", "text", "Labels"),
     Column("training_rows", "text", "Training rows"),
 ]

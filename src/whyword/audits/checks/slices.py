@@ -79,7 +79,7 @@ def _column_slices(context: AuditContext) -> list[Slice]:
     for column, grouping in groupings.items():
         correction = len(groupings) * len(grouping.names) / _ALLOWANCE_FOR_COLUMNS
         for group, name in enumerate(grouping.names):
-            description = f"whose {column} is {name if grouping.is_ordered else quoted(name)}"
+            description = f"whose {column} is {grouping.in_words(group)}"
             piece = Slice(name, description, grouping.groups == group, column=column)
             slices.append(piece.tested(context.data, correction))
     return slices

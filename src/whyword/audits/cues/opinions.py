@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from whyword.arrays import Floats, Masks
+from whyword.display.wording import without_folders
 from whyword.errors import WhywordError
 from whyword.models.contract import Model
 from whyword.models.loading import load
@@ -42,7 +43,7 @@ class Opinion(ABC):
     least_scale = 0.0
 
     def __init__(self, model: Model) -> None:
-        self.name = model.name
+        self.name = without_folders(model.name)
         self.querier = Querier(model)
 
     @abstractmethod

@@ -5,6 +5,7 @@ from typing import Any
 
 from whyword.audits.guard.cases import Header
 from whyword.display.progress import progress_bar
+from whyword.display.wording import without_folders
 from whyword.errors import WhywordError, warn
 from whyword.models.loading import load
 from whyword.querying.cuts import describe_cuts, visible_part
@@ -33,4 +34,4 @@ def ask(source: Any, texts: Sequence[Text], header: Header, progress: bool) -> t
     cuts = describe_cuts(texts, [visible_part(model, text) for text in texts])
     for caveat in (*cuts, *querier.caveats(len(texts))):
         warn(caveat)
-    return model.name, [predictor.outcomes.describe(decided) for decided in predictions.decided]
+    return without_folders(model.name), [predictor.outcomes.describe(decided) for decided in predictions.decided]

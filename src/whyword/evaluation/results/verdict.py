@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from whyword.display.escaping import printable
 from whyword.display.wording import join_names
 from whyword.errors import WhywordError, check_choice
 from whyword.evaluation.results import verdict_wording as wording
@@ -47,7 +48,7 @@ class Verdict:
     differences: pd.DataFrame = field(repr=False)
 
     def __str__(self) -> str:
-        return "\n".join(self.sentences)
+        return printable("\n".join(self.sentences))
 
 
 class Decision(NamedTuple):

@@ -203,6 +203,21 @@ def test_parquet_keeps_the_timestamps_of_spark(tmp_path, unit, value):
     assert pq.read_metadata(out).schema.column(2).physical_type == "INT96"
 
 
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
+def test_texts_and_labels_in_nested_fields(tmp_path, name):
+    rows = [{"data": {"id": number, "text": text, "y": 1}, "n": 5} for number, text in enumerate("ab")]
+    pq.write_table(pa.Table.from_pylist(rows), tmp_path / "a.parquet")
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    options = {"text_column": "data.text", "label_column": "data.y"}
+    out = tmp_path / f"new-{name}"
+
+    DataFile(tmp_path / name, **options).rewrite(out, lambda row: [row.text + "!"], [("new", "1")])
+
+    after = read_data(out, **options)
+    assert (after.texts, after.labels) == (["a!", "b!", "new"], ["1"] * 3)
+    assert [cell.get("id") for cell in after.columns["data"]] == [0, 1, None]
+
+
 @pytest.fixture
 def book():
     book = openpyxl.Workbook()
@@ -227,7 +242,7 @@ def save_with_results(book, path, results):
 def test_a_workbook_comes_out_as_its_values(tmp_path, book):
     book.active.row_dimensions[3].hidden = True
     book.active["B3"].number_format = "000"
-    book.create_sheet("About").append(["=Sheet!D3", True, "#N/A"])
+    book.create_sheet("About").append(["=Sheet!D3", True, "#N/A", "a_x005F_x0020_b"])
     book["About"].sheet_state = "hidden"
     long_number, long_decimal = 12345678901234567891, 0.1 + 0.2
     results = {"LEN(A2)": long_number, "LEN(A3)": long_decimal, "Sheet!D3": long_decimal}
@@ -242,7 +257,7 @@ def test_a_workbook_comes_out_as_its_values(tmp_path, book):
     ]
     assert (sheet["A3"].data_type, sheet["B4"].number_format) == ("s", "000")
     assert [line for line, row in sheet.row_dimensions.items() if row.hidden] == [4]
-    assert list(after["About"].values) == [(long_decimal, True, "#N/A")]
+    assert list(after["About"].values) == [(long_decimal, True, "#N/A", "a_x005F_x0020_b")]
     assert after["About"].sheet_state == "hidden"
     assert "plain values" in file.notes[-1]
 

@@ -91,7 +91,7 @@ SAMPLES = [
     ),
     Sample("values.json", FRAME[["label", "text"]].to_json(orient="values").encode()),
     Sample("table.parquet", binary(FRAME.to_parquet)),
-    Sample("book.xlsx", binary(partial(FRAME.to_excel, index=False, startrow=2)), holds_any_text=False),
+    Sample("book.xlsx", binary(partial(FRAME.to_excel, index=False, startrow=2))),
 ]
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
 

@@ -41,7 +41,7 @@ def path_to_column(record: Record, name: str, context: ReadContext) -> list[str]
     """The keys that lead to the value which `to_plain_record` gives under this name, or to where it would be."""
     holder = _key_of_fields(record)
     fields = record[holder] if holder else record
-    is_path = "." in name and name in context.requested_columns
+    is_path = "." in name and name in context.requested_columns + context.label_columns
     if is_path and name not in fields:
         return name.split(".")
     if holder and (name in fields or name not in record):

@@ -13,7 +13,7 @@ from whyword.data.rows import RawRow, RawTable
 
 def read_xlsx(file: IO[bytes], context: ReadContext) -> RawTable:
     """The first visible sheet with a usual column name, or else the first with any cells."""
-    book = _open_workbook(file)
+    book = open_workbook(file, read_only=True)
     sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     for sheet in sheets:
         sheet.reset_dimensions()  # Some programs write a wrong size, which would cut the rows short.
@@ -24,7 +24,7 @@ def read_xlsx(file: IO[bytes], context: ReadContext) -> RawTable:
     return RawTable(_sheet_rows(best_sheet), layout=Sheet(best_sheet.title))
 
 
-def _open_workbook(file: IO[bytes]) -> Any:
+def open_workbook(file: IO[bytes], *, read_only: bool) -> Any:
     """With every text still escaped. openpyxl half unescapes shared strings, after which nothing can finish the job."""
     from openpyxl.cell.text import Text
     from openpyxl.reader.excel import ExcelReader
@@ -40,7 +40,7 @@ def _open_workbook(file: IO[bytes]) -> Any:
                             self.shared_strings.append(Text.from_tree(node).content)
                             node.clear()
 
-    reader = EscapedTextReader(file, read_only=True, data_only=True)
+    reader = EscapedTextReader(file, read_only=read_only, data_only=True)
     reader.read()
     return reader.wb
 

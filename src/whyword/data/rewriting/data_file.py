@@ -182,6 +182,8 @@ class DataFile:
         data = row.data if row else self._first_row
         if row is None and isinstance(data.original, dict) and answers_by_question(data.original):
             return "the file's labels are the answers of annotators"
+        if row and any(isinstance(data.cells[column], list) for column in self._text_columns):
+            return "the text is a list, such as a chat"
         other_cells = [cell for column, cell in enumerate(data.cells) if row and column not in self._text_columns]
         if all(map(is_empty, [*segments(text), *other_cells])):
             return "the row would be empty"

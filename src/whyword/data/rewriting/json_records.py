@@ -136,6 +136,8 @@ def _with_value(holder: Any, path: Sequence[str | int], value: object) -> object
         return value
     key = path[0]
     inner = _with_value(_get(holder, key), path[1:], value)
+    if isinstance(key, str) and isinstance(holder, list):
+        raise WhywordError("Cannot write a text or a label that lies in a list. Save it as a column of its own.")
     if isinstance(key, str):
         return (holder if isinstance(holder, dict) else {}) | {key: inner}
     return [*holder[:key], *[None] * (key - len(holder)), inner, *holder[key + 1 :]]

@@ -73,8 +73,10 @@ def _with_texts(array: Any, path: FieldPath, texts: Mapping[int, str]) -> Any:
 
 def _only(cell: Any, paths: Sequence[FieldPath]) -> Any:
     """The cell with nothing but the values at these paths."""
-    if not paths or () in paths:
-        return cell if paths else pa.nulls(1, cell.type)
+    if () in paths:
+        return cell
+    if not paths or not pa.types.is_struct(cell.type):
+        return pa.nulls(1, cell.type)
     children = zip(cell.type, cell.flatten(), strict=True)
     kept = [_only(child, [path[1:] for path in paths if path[0] == field.name]) for field, child in children]
     return pa.StructArray.from_arrays(kept, fields=list(cell.type))

@@ -10,17 +10,17 @@ from openpyxl.cell import WriteOnlyCell
 from whyword.data.context import DataFormat
 from whyword.data.layouts import Sheet
 from whyword.data.rewriting.writer import UNFIT, Edit, Edits, Writer
+from whyword.data.xlsx import open_workbook
 from whyword.errors import WhywordError
 
 # Excel's limits.
 _MAX_CELL_CHARACTERS = 32_767
 _MAX_ROWS = 1_048_576
-# What XML cannot hold, or reads as something else.
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
-_ESCAPE = re.compile(r"_x[0-9A-Fa-f]{4}")
+# What XML cannot hold or reads as something else, and the start of what would read as an escape.
+_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _PLAIN_VALUES = (
     "The new workbook holds every sheet as plain values. Formulas became their results, which do not follow the "
-    "changes. Styles, filters, links, comments, charts and drawings such as text boxes are left out."
+    "changes. Styles, merges, filters, links, comments, charts and drawings such as text boxes are left out."
 )
 
 
@@ -29,13 +29,10 @@ class SheetWriter(Writer):
     suffixes = (".xlsx",)
 
     def obstacle(self, old: str, new: str) -> str | None:
-        # Programs disagree on how to read a text that looks like an escape.
-        if _ESCAPE.search(new) or len(_escape(new)) > _MAX_CELL_CHARACTERS:
-            return UNFIT
-        return super().obstacle(old, new)
+        return UNFIT if len(_escape(new)) > _MAX_CELL_CHARACTERS else super().obstacle(old, new)
 
     def check(self, source: IO[bytes]) -> None:
-        results = openpyxl.load_workbook(source, data_only=True)
+        results = open_workbook(source, read_only=False)
         for sheet in openpyxl.load_workbook(source, read_only=True).worksheets:
             sheet.reset_dimensions()
             for formula in (cell for row in sheet.rows for cell in row if cell.data_type == "f"):
@@ -48,7 +45,7 @@ class SheetWriter(Writer):
                     )
 
     def write(self, source: IO[bytes], out: IO[bytes], edits: Edits) -> None:
-        old_book, book = openpyxl.load_workbook(source, data_only=True), openpyxl.Workbook()
+        old_book, book = open_workbook(source, read_only=False), openpyxl.Workbook()
         book.remove(book.active)
         book.epoch = old_book.epoch
         for old_sheet in old_book.worksheets:
@@ -81,16 +78,20 @@ class SheetWriter(Writer):
     def _new_cell(self, sheet: Any, old: Any, edit: Edit | None) -> Any:
         value, kind, column = old.value, old.data_type, old.column - 1
         if edit and column in edit.texts:
-            value, kind = edit.texts[column], "s"
+            value, kind = _escape(edit.texts[column]), "s"
         elif value is None or (edit and edit.is_added and column not in self.kept_columns):
             return None
-        # openpyxl would round a number to 16 digits, but writes a string as it is.
-        value = repr(value) if kind == "n" else value
-        cell = WriteOnlyCell(sheet, _escape(value) if isinstance(value, str) else value)
+        elif kind == "s":
+            value = value.replace("\r", _escape("\r"))  # All else is still escaped.
+        elif kind == "n":
+            value = repr(value)  # openpyxl would round a number to 16 digits, but writes a string as it is.
+        if kind == "s" and len(value) > _MAX_CELL_CHARACTERS:
+            raise WhywordError(f"The text in {old.coordinate} is too long for a cell. Save the sheet as CSV.")
+        cell = WriteOnlyCell(sheet, value)
         cell.data_type = kind  # Or else "=1+1" would be a formula, and "#N/A" an error.
         cell.number_format = old.number_format
         return cell
 
 
 def _escape(text: str) -> str:
-    return _CONTROL_CHARACTER.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+    return _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)

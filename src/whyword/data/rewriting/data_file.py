@@ -17,7 +17,6 @@ from whyword.data.labels import lists_several_classes, without_list
 from whyword.data.rewriting import json_records, lines
 from whyword.data.rewriting.read_back import check_reads_back, fingerprint
 from whyword.data.rewriting.spans import end_of_spans
-from whyword.data.rewriting.target import check_place
 from whyword.data.rewriting.writer import Edit, Edits, Writer
 from whyword.data.rows import DataRow
 from whyword.data.streams import open_bytes
@@ -99,13 +98,8 @@ class DataFile:
             self._refusals[f"Rows that were not added, because {obstacle}"].add(text)
         return obstacle is None
 
-    def storable(self, text: Text) -> Text | None:
-        """The text, if the format can hold it."""
-        return None if any(self._writer.obstacle("", segment) for segment in segments(text)) else text
-
     def check_target(self, out: Path) -> None:
         """Raise if `out` names another format, or if the source cannot be rewritten."""
-        check_place(self.path, out)
         suffixes = self._writer.suffixes
         suffix = without_gz_suffix(out).suffix.lower()
         names_a_format = format_from_suffix(out) is not None or suffix in _OTHER_FORMAT_SUFFIXES

@@ -1,4 +1,10 @@
+import json
+import pickle
+import sqlite3
+import zlib
+from contextlib import closing
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -120,3 +126,47 @@ def test_a_pipeline_s_method_is_asked_again_once_it_is_trained_again(tmp_path):
     for labels in ([1, 0], [0, 1]):
         pipeline.fit(TEXTS[:2], labels)
         assert whyword.load(pipeline.predict_proba, cache=tmp_path).predict(TEXTS[:1]).argmax() == labels[0]
+
+
+def run_sql(path, statement, *values):
+    with closing(sqlite3.connect(path)) as database, database:
+        return database.execute(statement, values).fetchall()
+
+
+def asked_with_cache(folder):
+    asked = []
+    assert whyword.load(counted(good, asked), cache=folder).predict(TEXTS[:2])[:, 1].tolist() == [0.8, 0.3]
+    return asked
+
+
+@pytest.mark.parametrize(
+    "damage", ["substr(value, 1, 4)", "NULL", "0.5", "'0.5'", "CAST(x'ff' AS TEXT)", "zeroblob(9)"]
+)
+def test_a_damaged_answer_is_asked_again_once(damage, tmp_path):
+    asked_with_cache(tmp_path)
+    run_sql(tmp_path / "answers.db", f"UPDATE answers SET value = {damage} WHERE rowid = 1")
+    assert [asked_with_cache(tmp_path) for _ in range(2)] == [TEXTS[:1], []]
+
+
+def test_a_damaged_file_is_named_and_deleting_it_helps(tmp_path):
+    (tmp_path / "answers.db").write_text("no database " * 99)
+    with pytest.raises(whyword.WhywordError, match=r"answers\.db is damaged, delete"):
+        asked_with_cache(tmp_path)
+    (tmp_path / "answers.db").unlink()
+    assert asked_with_cache(tmp_path) == TEXTS[:2]
+
+
+def test_the_answers_of_version_0_3_are_found_and_no_pickle_among_them_runs(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    asked_with_cache(tmp_path / "new")
+    rows = run_sql(tmp_path / "new/answers.db", "SELECT key FROM answers ORDER BY rowid")
+    keys = [zlib.compress(json.dumps(key).encode(), 1) for (key,) in rows]
+    earlier = tmp_path / "cache.db"
+    run_sql(earlier, "CREATE TABLE Cache (key, mode, value)")
+    run_sql(earlier, "INSERT INTO Cache VALUES (?, 1, ?)", keys[0], zlib.compress(b"0.8", 1))
+    run_sql(earlier, "INSERT INTO Cache VALUES (?, 4, ?)", keys[1], pickle.dumps(Trap()))
+    assert [asked_with_cache(tmp_path) for _ in range(2)] == [TEXTS[1:2], []]
+    assert not (tmp_path / "ran").exists()

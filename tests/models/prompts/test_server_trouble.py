@@ -3,9 +3,9 @@
 import signal
 import sqlite3
 import threading
+from functools import partial
 from types import SimpleNamespace
 
-import diskcache
 import pytest
 from serving import complaint, in_words, reply, sentiment
 from toys import additive
@@ -120,10 +120,13 @@ def test_ctrl_c_leaves_a_hung_request_on_a_thread_that_python_does_not_wait_for(
 
 
 def test_a_full_disk_is_not_blamed_on_the_model(server, load, monkeypatch):
-    def fail(*_):
-        raise sqlite3.OperationalError("database or disk is full")
+    class FullDisk(sqlite3.Connection):
+        def execute(self, statement, *values):
+            if statement.startswith("REPLACE"):
+                raise sqlite3.OperationalError("database or disk is full")
+            return super().execute(statement, *values)
 
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=FullDisk))
     model = load()
-    monkeypatch.setattr(diskcache.Cache, "__setitem__", fail)
     with pytest.raises(whyword.WhywordError, match=r"^Cannot keep answers in .* disk is full"):
         model.predict([TEXT])

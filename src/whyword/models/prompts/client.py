@@ -113,8 +113,8 @@ class Client:
         return answers
 
     def _look_up(self, message: str, form: Form, repeat: int) -> _Entry | None:
-        stored = self.cache.get([form.value, message, repeat])
-        return None if stored is None else msgspec.convert(stored, _Entry)
+        entry: _Entry | None = self.cache.get([form.value, message, repeat], _Entry)
+        return entry
 
     def _is_discarded(self, visit: str) -> bool:
         return bool(self.cache.get(["discarded", visit]))

@@ -117,7 +117,7 @@ class ServerModel(Model):
     def _measure_noise(self, text: Text) -> float:
         """The range of the predicted class's logit when one text is asked again. It is cached for each prompt."""
         key = ["noise", self._prompt, self._answers]
-        noise: float | None = self._client.cache.get(key)
+        noise: float | None = self._client.cache.get(key, float)
         if noise is None:
             raw = np.array([self._readings([text], repeat)[0].raw for repeat in range(_NOISE_REPEATS + 1)])
             noise = float(np.ptp(self.outputs.logit(raw, int(raw[0].argmax()))))

@@ -104,7 +104,7 @@ def test_a_folder_with_other_files_is_left_alone(tmp_path, capsys):
 
 
 def test_an_unfinished_run_of_an_earlier_demo_is_finished(tmp_path, monkeypatch):
-    monkeypatch.setattr(earlier_runs, "MODEL", toys.additive)
+    monkeypatch.setattr(earlier_runs, "load_default", lambda _: toys.additive)
     out = tmp_path / "run"
     texts = toys.reviews(2)
     whyword.evaluate(toys.additive, texts, budget=120, repeats=3, out=out, data_name=earlier_runs.DATA_OF_0_1)
@@ -117,7 +117,7 @@ def test_an_unfinished_run_of_an_earlier_demo_is_finished(tmp_path, monkeypatch)
 
 @pytest.mark.parametrize("data_name", [earlier_runs.DATA_OF_0_1, earlier_runs.DATA_OF_0_2])
 def test_a_finished_run_of_an_earlier_demo_needs_no_model(data_name, tmp_path, monkeypatch):
-    monkeypatch.setattr(earlier_runs, "MODEL", None)
+    monkeypatch.setattr(earlier_runs, "load_default", None)
     out = shutil.copytree(FIXTURES / "0.2.0/function/finished", tmp_path / "run")
     manifest = json.loads((out / "manifest.json").read_text())
     (out / "manifest.json").write_text(json.dumps(manifest | {"data": data_name}))

@@ -66,7 +66,8 @@ def audit(
         An earlier model to compare with.
     second_opinion
         The model that judges whether a cue makes sense: a model of entailment, or any with the same classes. The
-        default is a download of 460 MB. With None, every cue in use is listed for you to judge.
+        default is a download of 460 MB. Its licence is MIT, but it was trained partly on data for non-commercial use
+        only. With None, every cue in use is listed for you to judge.
     describe
         A few words on each class whose name says too little, such as `{"1": "spam"}`.
     accept, reject

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from whyword.errors import WhywordError
+from whyword.models.defaults import DISTILBERT
 
 if TYPE_CHECKING:
     from whyword.data.reader import Dataset
@@ -161,7 +162,7 @@ def add_explaining(parser: argparse.ArgumentParser) -> None:
 
 def add_masked_model(group: "argparse._ActionsContainer") -> None:
     # Left out unless given, so that the library's default holds without importing it.
-    help_text = "proposes words; a hub id or folder (default: distilbert/distilbert-base-uncased)"
+    help_text = f"proposes words; a hub id or folder (default: {DISTILBERT})"
     group.add_argument("--masked-model", metavar="MODEL", default=argparse.SUPPRESS, help=help_text)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from whyword.cli import arguments, loading
 from whyword.errors import WhywordError, quoted_list
+from whyword.models.defaults import ENTAILMENT, SENTENCE_ENCODER
 
 if TYPE_CHECKING:
     from whyword.audits.request import SourcedTexts
@@ -34,7 +35,8 @@ def register(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--second-opinion",
         metavar="MODEL",
-        help="an entailment model, one with the same classes, or none (default: a download of 460 MB); not kept",
+        help="an entailment model, one with the same classes, or none; not kept "
+        f"(default, 460 MB: {ENTAILMENT}; and {SENTENCE_ENCODER})",
     )
     arguments.add_model(parser)
     arguments.add_data(parser)

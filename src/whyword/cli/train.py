@@ -6,6 +6,7 @@ from typing import Any
 
 from whyword.cli import arguments
 from whyword.errors import WhywordError, check_choice
+from whyword.models.defaults import DISTILBERT
 from whyword.training.settings import MODEL_KINDS
 
 _TRAINING_FLAGS = (
@@ -38,7 +39,7 @@ def add_training(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--vocabulary", metavar="N", type=int, help="how many words the BiLSTM or the CNN knows")
     group.add_argument("--batch-size", metavar="N", type=int)
     group.add_argument("--learning-rate", metavar="R", type=float)
-    group.add_argument("--base", metavar="MODEL", help="the Hugging Face encoder that stands in for DistilBERT")
+    group.add_argument("--base", metavar="MODEL", help=f"a Hugging Face encoder (default: {DISTILBERT})")
     group.add_argument("--test-share", metavar="S", type=float, help="the share of texts held out")
     group.add_argument("--test-split", metavar="NAME", help="hold out this split of the data instead")
     group.add_argument("--skip-unlabelled", action="store_true", help="leave out rows without a label")

@@ -12,6 +12,7 @@ from whyword.models.adapters.function import FunctionModel
 from whyword.models.adapters.objects import from_method
 from whyword.models.adapters.saved import find_onnx_file, read_saved
 from whyword.models.contract import Model
+from whyword.models.defaults import DefaultModel
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 from whyword.models.prompts.prompted import Prompted
@@ -108,6 +109,14 @@ def load(
     return model
 
 
+def load_default(classifier: DefaultModel) -> Model:
+    """One of whyword's default classifiers, at its revision."""
+    from whyword.models.adapters.hub import load_classifier
+    from whyword.models.tokens.borrowing import choose_device
+
+    return load(load_classifier(classifier.name, None, revision=classifier.revision), device=str(choose_device(None)))
+
+
 def _as_fixed_columns(fixed: Any) -> dict[str, Any]:
     if not hasattr(fixed, "items") or getattr(fixed, "ndim", 1) != 1:
         raise WhywordError(
@@ -190,6 +199,8 @@ def _adapt(source: Any, options: LoadOptions) -> Model:
         return _from_function(source, options)
     if hasattr(source, "predict"):
         return from_method(source, "predict", options)
+    if hasattr(source, "predict_proba"):
+        return from_method(source, "predict_proba", options)
     raise WhywordError(
         f"Cannot use a {type(source).__name__} as a model. Give a hub id or folder, a (model, tokenizer) "
         "pair, a transformers, scikit-learn or spaCy pipeline, or a function from a list of texts to probabilities. "

@@ -16,8 +16,8 @@ from transformers import AutoModelForMaskedLM
 from whyword.errors import WhywordError
 from whyword.models.adapters.hub import announce_download, load_pretrained
 from whyword.models.adapters.transformer import length_limit, single_token_words
+from whyword.models.defaults import DISTILBERT
 from whyword.models.fast.products import FrozenLinear
-from whyword.models.options import LoadOptions
 from whyword.models.tokens.borrowing import attention_kernels, choose_device, exact_float32
 from whyword.text.cleaning import replace_surrogates
 
@@ -53,8 +53,9 @@ class MaskedModel:
     """
 
     def __init__(self, source: str, device: torch.device) -> None:
-        announce_download(source, "proposes words")
-        network, self._tokenizer, loading_info = load_pretrained(AutoModelForMaskedLM, source, LoadOptions())
+        if revision := DISTILBERT.revision_for(source):
+            announce_download(DISTILBERT, "proposes words")
+        network, self._tokenizer, loading_info = load_pretrained(AutoModelForMaskedLM, source, None, revision)
         self._mask_id = self._tokenizer.mask_token_id
         if loading_info["missing_keys"] or self._mask_id is None:
             raise WhywordError(f"{source} is no masked language model. Choose one such as google-bert/bert-base-cased.")

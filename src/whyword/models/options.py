@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from whyword.models.defaults import DISTILBERT
 from whyword.options import OutputKind, Precision
 
 # The default masked language model. It proposes the words of counterfactuals and of the removal "infill".
-MASKED_MODEL = "distilbert/distilbert-base-uncased"
+MASKED_MODEL = DISTILBERT.name
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from transformers import AutoModel
 
 from whyword.arrays import Floats
 from whyword.models.adapters.hub import load_pretrained
-from whyword.models.options import LoadOptions
+from whyword.models.defaults import DefaultModel
 from whyword.text.cleaning import replace_surrogates
 
 # It is only given words and short phrases.
@@ -18,8 +18,8 @@ _MOST_TOKENS = 32
 class SentenceEncoder:
     """A sentence-transformers model whose vector is the mean of its tokens'."""
 
-    def __init__(self, source: str) -> None:
-        self._network, self._tokenizer, _ = load_pretrained(AutoModel, source, LoadOptions())
+    def __init__(self, model: DefaultModel) -> None:
+        self._network, self._tokenizer, _ = load_pretrained(AutoModel, model.name, None, model.revision)
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """A vector of length 1 for each text."""

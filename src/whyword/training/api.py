@@ -96,7 +96,7 @@ def train(
     learning_rate : float, optional
         Adam's learning rate at the start.
     base : str, optional
-        The Hugging Face encoder that stands in for DistilBERT.
+        The Hugging Face encoder that stands in for DistilBERT, whose licence is Apache-2.0.
     test_share : float, optional
         The share of each class's distinct texts to hold out.
     test_rows : sequence of int, optional

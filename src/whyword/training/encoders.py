@@ -10,8 +10,8 @@ from whyword.arrays import Ints
 from whyword.errors import WhywordError
 from whyword.models.adapters.hub import load_classifier, silence_transformers
 from whyword.models.adapters.transformer import length_limit
+from whyword.models.defaults import DISTILBERT
 from whyword.models.fast.products import has_bfloat16
-from whyword.models.options import LoadOptions
 from whyword.models.tokens.borrowing import attention_kernels, drop_hub_kernels
 from whyword.training.data import TrainingData
 from whyword.training.loop import Accuracy, fit, measure_accuracy
@@ -25,7 +25,8 @@ def fine_tune(
     data: TrainingData, settings: TrainingSettings, device: torch.device, folder: Path, progress: bool
 ) -> Accuracy:
     """Fine-tune `settings.base` with a new classification head, and save it with its tokenizer in `folder`."""
-    network, tokenizer = load_classifier(str(settings.base), LoadOptions(), new_classes=data.classes)
+    base = str(settings.base)
+    network, tokenizer = load_classifier(base, None, data.classes, DISTILBERT.revision_for(base))
     if tokenizer.pad_token is None:
         raise WhywordError(f"{settings.base} has no pad token. Choose an encoder, such as BERT or RoBERTa.")
     max_length = min(settings.length, length_limit(network, tokenizer))

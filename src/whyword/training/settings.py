@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 from whyword.errors import WhywordError, check_choice, check_count
+from whyword.models.defaults import DISTILBERT
 
 ModelKind = Literal["bilstm", "cnn", "distilbert"]
 MODEL_KINDS = get_args(ModelKind)
@@ -55,7 +56,7 @@ _DEFAULTS: dict[ModelKind, TrainingSettings] = {
         learning_rate=5e-5,
         test_share=0.25,
         epochs=1,
-        base="distilbert/distilbert-base-uncased",
+        base=DISTILBERT.name,
     ),
 }
 

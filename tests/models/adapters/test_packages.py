@@ -2,6 +2,7 @@
 
 import sys
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +13,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, Normalizer, OneHotEncoder
 from sklearn.svm import LinearSVC
 
 import whyword
@@ -87,7 +88,15 @@ def encoder(tmp_path_factory):
     return encoder
 
 
-@pytest.mark.parametrize(("head", "has_gates"), [(LogisticRegression(), True), (KNeighborsClassifier(3), False)])
+@pytest.mark.parametrize(
+    ("head", "has_gates"),
+    [
+        (LogisticRegression(), True),
+        (make_pipeline(Normalizer(), LogisticRegression()), True),
+        (make_pipeline(Normalizer("l1"), LogisticRegression()), False),
+        (KNeighborsClassifier(3), False),
+    ],
+)
 def test_a_sentence_encoder_with_a_head(encoder, head, has_gates):
     head.fit(encoder.encode(TEXTS), NAMES)
     model = whyword.load((encoder.train(), head), precision="float32")
@@ -98,6 +107,13 @@ def test_a_sentence_encoder_with_a_head(encoder, head, has_gates):
     assert (model.has(Capability.GATES), model.has(Capability.ATTENTION)) == (has_gates, False)
     with pytest.warns(whyword.WhywordWarning, match="cut"):
         assert whyword.explain(model, LONG, method="random").words == ["plain"] * 30
+
+
+def test_a_saved_encoder_and_head_serve_the_command_line(encoder, tmp_path, capsys):
+    head = LogisticRegression().fit(encoder.encode(TEXTS), NAMES)
+    joblib.dump((encoder, head), tmp_path / "pair.joblib")
+    main(["explain", str(tmp_path / "pair.joblib"), "loud fan", "--allow-pickle", "--precision", "float32", "--json"])
+    assert f"{head.predict_proba(encoder.encode(['loud fan'])).max():.8f}"[:6] in capsys.readouterr().out
 
 
 def test_a_closed_gate_takes_a_word_out_of_the_mean(encoder):
@@ -170,7 +186,7 @@ def test_a_saved_setfit_model_is_a_pickle(encoder, tmp_path, monkeypatch):
     assert model.predict(TEXTS) == pytest.approx(source.predict_proba(TEXTS, as_numpy=True), abs=1e-5)
     # On the hub, it shows as a checkpoint without a head, beside which the pickle lies.
     (tmp_path / "model_head.pkl").unlink()
-    monkeypatch.setattr(hub, "hub_model_has_file", lambda *_: True)
+    monkeypatch.setattr(hub, "has_file", lambda *_: True)
     with pytest.raises(whyword.WhywordError, match=r"SetFit.*--allow-pickle"):
         whyword.load(tmp_path)
 
@@ -246,6 +262,22 @@ def test_an_onnx_folder(tmp_path, batch_axis):
     assert model.classes == ("urgent", "calm")
     assert model.predict(texts) == pytest.approx(np.array([tiny.plain(network, tokenizer, t) for t in texts]), abs=1e-5)
     assert model.read(LONG, "words").unseen == whyword.load((network, tokenizer)).read(LONG, "words").unseen
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_onnx_files_may_be_links_and_lie_beside_a_trainer_s_settings(tmp_path):
+    snapshot = tmp_path / "snapshots" / "0a1b"
+    snapshot.mkdir(parents=True)
+    network, tokenizer = export(snapshot)
+    expected = pytest.approx(tiny.plain(network, tokenizer, TEXTS[0]), abs=1e-5)
+    (tmp_path / "latest.onnx").symlink_to(snapshot / "onnx" / "model.onnx")
+    assert whyword.load(tmp_path / "latest.onnx").predict(TEXTS)[0] == expected
+
+    (snapshot / "training_args.bin").touch()
+    (tmp_path / "blobs").mkdir()
+    for file in list(snapshot.rglob("*.*")):
+        file.symlink_to(file.rename(tmp_path / "blobs" / file.stem))
+    assert whyword.load(snapshot).predict(TEXTS)[0] == expected
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -15,7 +15,8 @@ from whyword.arrays import Floats, Masks
 from whyword.display.wording import without_folders
 from whyword.errors import WhywordError
 from whyword.models.contract import Model
-from whyword.models.loading import load
+from whyword.models.defaults import ENTAILMENT, SENTENCE_ENCODER
+from whyword.models.loading import load, load_default
 from whyword.querying.outcomes import Outcomes
 from whyword.querying.predictor import Predictor
 from whyword.querying.querier import Querier
@@ -24,8 +25,7 @@ from whyword.text.units import Text, segments
 if TYPE_CHECKING:
     from whyword.models.sentence_encoder import SentenceEncoder
 
-DEFAULT_SECOND_OPINION = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
-_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_SECOND_OPINION = ENTAILMENT.name
 # A cue is held against these, which belong to no class in most tasks.
 NEUTRAL_WORDS = ("the", "of", "and", "in", "table", "window", "paper", "street", "number", "thing", "second", "usual")
 # Two classes are mostly a quality, such as toxic or not, and more are mostly topics. Asked whether a word is "about"
@@ -127,7 +127,7 @@ class DefaultOpinion(EntailmentOpinion):
     def __init__(self, outcomes: Outcomes, descriptions: Mapping[str, str]) -> None:
         entailment, self._encoder = _load_default()
         super().__init__(entailment, outcomes, descriptions)
-        self.name = f"{DEFAULT_SECOND_OPINION} and {_ENCODER}"
+        self.name = f"{DEFAULT_SECOND_OPINION} and {SENTENCE_ENCODER.name}"
 
     def kinship(self, cues: Sequence[str], is_sensible: Masks, outcome: int) -> Floats:
         meaning = self._meanings[outcome]
@@ -167,9 +167,9 @@ def _load_default() -> tuple[Model, "SentenceEncoder"]:
     from whyword.models.adapters.hub import announce_download
     from whyword.models.sentence_encoder import SentenceEncoder
 
-    for source in (DEFAULT_SECOND_OPINION, _ENCODER):
-        announce_download(source, "helps to judge which cues make sense (--second-opinion none goes without)")
-    return load(DEFAULT_SECOND_OPINION), SentenceEncoder(_ENCODER)
+    for model in (ENTAILMENT, SENTENCE_ENCODER):
+        announce_download(model, "helps to judge which cues make sense (--second-opinion none goes without)")
+    return load_default(ENTAILMENT), SentenceEncoder(SENTENCE_ENCODER)
 
 
 def _entailment_column(model: Model) -> int | None:

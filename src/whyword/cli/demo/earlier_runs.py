@@ -8,9 +8,10 @@ from whyword.display.terminal import print_note
 from whyword.evaluation.api import evaluate
 from whyword.evaluation.run import Run, load_run
 from whyword.evaluation.store.folder import MANIFEST, REPORT, read_manifest
+from whyword.models.defaults import SENTIMENT
+from whyword.models.loading import load_default
 from whyword.options import MethodName
 
-MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 # What each version called its data.
 DATA_OF_0_1 = "model-written, model-labelled reviews"
 DATA_OF_0_2 = "model-written, model-labelled long reviews"
@@ -27,12 +28,13 @@ def finish_earlier_run(folder: Path) -> Run:
     if not run.partial and (folder / REPORT).exists():
         return run
     print_note(f"An earlier demo left a run on film reviews in {folder}. It is finished first, which takes minutes.")
+    model = load_default(SENTIMENT)
     reviews = _read_reviews()
     if read_manifest(folder).data == DATA_OF_0_1:
         # It has no texts if it was stopped at its very start.
-        return evaluate(MODEL, run.texts or reviews.texts, budget=120, repeats=3, out=folder, data_name=DATA_OF_0_1)
+        return evaluate(model, run.texts or reviews.texts, budget=120, repeats=3, out=folder, data_name=DATA_OF_0_1)
     return evaluate(
-        MODEL,
+        model,
         reviews.texts,
         reviews.labels,
         methods=_METHODS_OF_0_2,

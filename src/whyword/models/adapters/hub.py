@@ -19,6 +19,8 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils import logging
 
 from whyword.errors import WhywordError, warn
+from whyword.models.adapters.saved import PICKLED_WEIGHTS
+from whyword.models.defaults import DefaultModel
 from whyword.models.options import LoadOptions
 
 # Heads whose weights can look just like a sequence classifier's.
@@ -29,16 +31,23 @@ _PRETRAINING_LEFTOVER = re.compile(
     r"(^|\.)(pooler|cls|lm_head|vocab_\w+|position_ids|masked_bias|attn\.bias|inv_freq)(\.|$)"
 )
 _HEAD_WEIGHT = re.compile(r"(classifier|score)(\.out_proj)?\.weight$")
+# model2vec saves a classifier's head in one of these.
+_MODEL2VEC_HEADS = ("head.safetensors", "pipeline.skops")
+_ONNX_WEIGHTS = ("model.onnx", "onnx/model.onnx")
 
 
 class NoHeadError(WhywordError):
     """A checkpoint has no weights for a classifier's head."""
 
 
-def load_classifier(source: str, options: LoadOptions, new_classes: list[str] | None = None) -> tuple[Any, Any]:
+def load_classifier(
+    source: str, options: LoadOptions | None, new_classes: list[str] | None = None, revision: str | None = None
+) -> tuple[Any, Any]:
     """A sequence classifier and its tokenizer. Only with `new_classes`, for fine-tuning, may the head be untrained."""
     head_settings = _adapter_head_settings(Path(source)) if new_classes is None else _new_head_settings(new_classes)
-    network, tokenizer, report = load_pretrained(AutoModelForSequenceClassification, source, options, **head_settings)
+    network, tokenizer, report = load_pretrained(
+        AutoModelForSequenceClassification, source, options, revision, **head_settings
+    )
     if new_classes is None:
         _check_trained_classifier(source, network, report["missing_keys"])
         _check_nothing_dropped(source, network, report["unexpected_keys"])
@@ -46,49 +55,54 @@ def load_classifier(source: str, options: LoadOptions, new_classes: list[str] | 
 
 
 def load_pretrained(
-    auto_class: Any, source: str, options: LoadOptions, **settings: Any
+    auto_class: Any, source: str, options: LoadOptions | None, revision: str | None = None, **settings: Any
 ) -> tuple[Any, Any, dict[str, Any]]:
-    """The network that an Auto class builds, its tokenizer, and transformers' report on the weights."""
+    """The network that an Auto class builds, its tokenizer, and transformers' report on the weights.
+
+    `options` is None for a model that the user's options do not reach, such as the masked one.
+    """
+    allowed = options or LoadOptions()
     # Asked for safetensors that a hub model lacks, transformers would have the hub open a pull request there.
     with (
-        translate_load_errors(source),
+        translate_load_errors(source, takes_options=options is not None),
         silence_transformers(),
         patch.dict(os.environ, DISABLE_SAFETENSORS_CONVERSION="1"),
     ):
         network, report = auto_class.from_pretrained(
             source,
+            revision=revision,
             dtype=torch.float32,
-            use_safetensors=None if options.allow_pickle else True,
-            trust_remote_code=options.trust_remote_code,
+            use_safetensors=None if allowed.allow_pickle else True,
+            trust_remote_code=allowed.trust_remote_code,
             # Otherwise transformers may download kernels and run them.
             use_kernels=False,
             output_loading_info=True,
             **settings,
         )
-        tokenizer = _load_tokenizer(source, options)
+        tokenizer = _load_tokenizer(source, allowed, revision)
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise WhywordError(f"{source} holds no tokenizer. Save it there with tokenizer.save_pretrained.")
     return network, tokenizer, report
 
 
-def _load_tokenizer(source: str, options: LoadOptions) -> Any:
+def _load_tokenizer(source: str, options: LoadOptions, revision: str | None) -> Any:
     try:
-        return AutoTokenizer.from_pretrained(source, trust_remote_code=options.trust_remote_code)
+        return AutoTokenizer.from_pretrained(source, revision=revision, trust_remote_code=options.trust_remote_code)
     except ValueError as error:
         # transformers 5 saves a plain fast tokenizer under a class name that transformers 4 lacks.
         if "TokenizersBackend does not exist" not in str(error):
             raise
-        return transformers.PreTrainedTokenizerFast.from_pretrained(source)
+        return transformers.PreTrainedTokenizerFast.from_pretrained(source, revision=revision)
 
 
 @contextmanager
-def translate_load_errors(source: str) -> Iterator[None]:
+def translate_load_errors(source: str, takes_options: bool = True) -> Iterator[None]:
     """Turn a failure to load `source` into an error that says what to do."""
     try:
         yield
     except (OSError, ValueError, RuntimeError, HFValidationError, SafetensorError) as error:
         cause = " ".join(str(error).split())
-        raise WhywordError(_describe_failure(source, cause)) from error
+        raise WhywordError(_describe_failure(source, cause, takes_options)) from error
 
 
 @contextmanager
@@ -125,7 +139,7 @@ def _check_trained_classifier(source: str, network: Any, missing_keys: list[str]
     if missing_keys:
         raise NoHeadError(
             f"{source} is not a trained sequence classifier: it has no weights for "
-            f"{min(missing_keys)}. Fine-tune it first, with `whyword train distilbert --base`."
+            f"{min(missing_keys)}. Fine-tune it first: whyword train distilbert DATA --base {source} --out FOLDER"
         )
     adapters = getattr(network, "peft_config", {}).values()
     adapter_has_head = any(adapter.modules_to_save for adapter in adapters)
@@ -174,32 +188,49 @@ def _new_head_settings(classes: list[str]) -> dict[str, Any]:
     }
 
 
-def _describe_failure(source: str, cause: str) -> str:
+def _describe_failure(source: str, cause: str, takes_options: bool) -> str:
     if "trust_remote_code" in cause:
-        return f"{source} needs to run code of its own. If you trust it, pass --trust-remote-code."
-    folder = Path(source)
-    if "safetensors" in cause and (not folder.is_dir() or any(folder.glob("*.bin"))):
-        return f"{source} has no safetensors weights. To load pickled ones that you trust, pass --allow-pickle."
-    return (
-        f"Cannot load the model {source!r}. Give a Hugging Face id, a model folder, a pickle that exists or, on the "
-        f"command line, module:name. ({shorten(cause, 160)})"
-    )
+        advice = "If you trust it, pass --trust-remote-code." if takes_options else "Choose another model."
+        return f"{source} needs to run code of its own. {advice}"
+    # The files are looked for only on these causes, which show that the hub answers.
+    if "safetensors" in cause and any(has_file(source, name) for name in PICKLED_WEIGHTS):
+        resaving = "load it with transformers, and give the folder that save_pretrained writes"
+        advice = "pass --allow-pickle" if takes_options else resaving
+        return f"{source} has pickled weights, which can run any code. If you trust them, {advice}."
+    if "safetensors" in cause and takes_options and any(has_file(source, name) for name in _ONNX_WEIGHTS):
+        return f"{source} has only ONNX weights. Run `hf download {source}`, and give the folder that it prints."
+    is_of_unknown_type = re.search("model[ _]type", cause)
+    if is_of_unknown_type and any(has_file(source, name) for name in _MODEL2VEC_HEADS):
+        return (
+            f"{source} is a model2vec classifier. Load it with model2vec.inference.StaticModelPipeline, and pass "
+            "that object (module:name on the command line)."
+        )
+    if is_of_unknown_type and takes_options and has_file(source, "modules.json"):
+        return (
+            f"{source} is a sentence encoder, and has no classes. Load it with SentenceTransformer, fit a head on its "
+            "vectors, and pass the pair (sentence_encoder, head), as docs/models.md shows."
+        )
+    kinds = "a Hugging Face id or a model folder"
+    if takes_options:
+        kinds = "a Hugging Face id, a model folder, a pickle that exists or, on the command line, module:name"
+    return f"Cannot load the model {source!r}. Give {kinds}. ({shorten(cause, 160)})"
 
 
-def hub_model_has_file(source: str, file_name: str) -> bool:
-    """False too for a folder, and if the hub cannot say."""
+def has_file(source: str, file_name: str) -> bool:
+    """Whether this folder or hub model has the file. False too if the hub cannot say."""
     with suppress(Exception):
-        if not Path(source).is_dir():
-            return isinstance(try_to_load_from_cache(source, file_name), str) or file_exists(source, file_name)
+        if Path(source).is_dir():
+            return (Path(source) / file_name).is_file()
+        return isinstance(try_to_load_from_cache(source, file_name), str) or file_exists(source, file_name)
     return False
 
 
-def announce_download(source: str, purpose: str) -> None:
-    """Say so before a model that the user did not name is downloaded. `purpose` follows the word "which"."""
+def announce_download(model: DefaultModel, purpose: str) -> None:
+    """Say so before a default model is downloaded. `purpose` follows the word "It"."""
     weights_file = "model.safetensors"
     # Whatever fails here, loading will say why.
     with suppress(Exception):
-        if Path(source).is_dir() or isinstance(try_to_load_from_cache(source, weights_file), str):
+        if isinstance(try_to_load_from_cache(model.name, weights_file, revision=model.revision), str):
             return
-        size = get_hf_file_metadata(hf_hub_url(source, weights_file)).size or 0
-        print(f"Downloading {source} ({size / 1e6:,.0f} MB), which {purpose}. This happens once.", file=sys.stderr)
+        size = get_hf_file_metadata(hf_hub_url(model.name, weights_file, revision=model.revision)).size or 0
+        print(f"Downloading {model} ({size / 1e6:,.0f} MB). It {purpose}. This happens once.", file=sys.stderr)

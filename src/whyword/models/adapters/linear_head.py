@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import Normalizer
 from torch import Tensor, nn
 
 from whyword.models.adapters.hub import silence_transformers
@@ -31,6 +33,9 @@ class _Linear(NamedTuple):
 
 def as_token_model(encoder: Any, head: Any, normalizes: bool, function: Model, options: LoadOptions) -> Model | None:
     """A model that equals `function`, or None if the head is not linear or the encoder is no plain transformer."""
+    if type(head) is Pipeline and all(type(step) is Normalizer and step.norm == "l2" for _, step in head.steps[:-1]):
+        normalizes = normalizes or len(head) > 1
+        head = head[-1]
     linear = _linear_weights(head)
     if linear is None or not hasattr(encoder[0], "auto_model") or default_prompt(encoder):
         return None

@@ -31,7 +31,10 @@ _POSITIONS_AFTER_PAD = ("roberta", "xlm-roberta", "xlm-roberta-xl", "camembert",
 
 def from_onnx(path: Path, options: LoadOptions) -> FunctionModel:
     """Load an .onnx file. Its config and tokenizer lie beside it, or one folder up, as on the hub."""
-    folder = next((folder for folder in path.resolve().parents[:2] if (folder / "config.json").is_file()), None)
+    # In a hub snapshot the file is a link, and the config lies beside the link, not beside its target.
+    places = [path.parent.resolve(), path.resolve().parent]
+    places += [place.parent for place in places]
+    folder = next((place for place in places if (place / "config.json").is_file()), None)
     if folder is None:
         raise WhywordError(f"{path} needs its config.json and tokenizer beside it. Save both with save_pretrained.")
     session = _open_session(path, options.device)

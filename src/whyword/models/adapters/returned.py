@@ -21,6 +21,10 @@ _DECIMAL = re.compile(r"-?\d*\.\d+(e-?\d+)?")
 # A row's only score under such a name is that of the last class, as a bare number is.
 _SCORE_NAMES = ("score", "probability", "proba", "prob", "p")
 _NAME_THEM = "Name all its classes with classes=[...] (--classes a,b)."
+_GIVE_EVERY_SCORE = (
+    "Let it return every class's score, as a pipeline does with top_k=None, or wrap it in a function that returns "
+    "labels without scores."
+)
 
 
 class Reading(NamedTuple):
@@ -182,9 +186,11 @@ def _in_class_order(row: dict[str, Any], outputs: Outputs, classes: tuple[str, .
         if column is None and is_only_score and len(classes) <= 2:
             column = len(classes) - 1
         if column is None:
+            advice = "Name all its classes as it spells them, with classes=[...] (--classes a,b)."
+            if len(row) == 1:
+                advice = f"{_GIVE_EVERY_SCORE} If it has only two classes, it is enough to name both (--classes a,b)."
             raise OutputError(
-                f"The model returned a score for {name[:40]!r}, which is not among {quoted_list(classes)}. "
-                f"Let it return every class's score; a pipeline does with top_k=None. Or: {_NAME_THEM}"
+                f"The model returned a score for {name[:40]!r}, which is not among {quoted_list(classes)}. {advice}"
             )
         by_column[column] = score
     if len(by_column) == 1 and len(classes) == 2 and _classes_compete(outputs):
@@ -194,10 +200,7 @@ def _in_class_order(row: dict[str, Any], outputs: Outputs, classes: tuple[str, .
     # Probabilities that reach 1 leave nothing for the classes that are not listed.
     is_complete = outputs.kind == "probabilities" and np.isclose(sum(map(float, row.values())), 1, atol=SUM_TOLERANCE)
     if missing and not is_complete:
-        raise OutputError(
-            f"The model returned no score for {quoted_list(missing)}. Let it return every class's score; "
-            "a pipeline does with top_k=None."
-        )
+        raise OutputError(f"The model returned no score for {quoted_list(missing)}. {_GIVE_EVERY_SCORE}")
     return [by_column.get(column, 0) for column in range(len(classes))]
 
 

@@ -9,7 +9,8 @@ from whyword.models.options import LoadOptions
 # SetFit keeps its head in this pickle. Without the file, it would make up an untrained head.
 SETFIT_HEAD_FILE = "model_head.pkl"
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib")
-_TORCH_WEIGHTS = ("*.safetensors", "*.bin")
+PICKLED_WEIGHTS = ("pytorch_model.bin", "pytorch_model.bin.index.json", "adapter_model.bin")
+_TORCH_WEIGHTS = ("*.safetensors", *PICKLED_WEIGHTS)
 
 
 def read_saved(name: str, options: LoadOptions) -> Any | None:

@@ -42,7 +42,7 @@ def from_sklearn(estimator: Any, options: LoadOptions, to_input: InputBuilder | 
     steps = [step for _, step in estimator.steps] if hasattr(estimator, "steps") else [estimator]
     name = " + ".join(type(step).__name__ for step in steps)
     if not is_regressor(estimator) and not hasattr(estimator, "classes_"):
-        raise WhywordError(f"The scikit-learn model {name} is not a fitted classifier. Call fit first.")
+        raise WhywordError(f"The scikit-learn model {name} is not a fitted classifier. Fit one, and pass that.")
     to_input = to_input or _choose_input(estimator, name, options.fixed)
     if is_regressor(estimator):
         outputs = Outputs(options.outputs or "regression")

@@ -58,7 +58,7 @@ def _from_name(name: str, options: LoadOptions) -> Model:
         return hugging_face.from_name(name, trained_length, options)
     except hub.NoHeadError:
         # Asked only now, so that other hub models cost no further request.
-        if not hub.hub_model_has_file(name, SETFIT_HEAD_FILE):
+        if not hub.has_file(name, SETFIT_HEAD_FILE):
             raise
     return from_torch_source(read_setfit(name, options), options)
 

@@ -1,0 +1,37 @@
+"""The models that whyword downloads by itself. Each is pinned, so that a new upload cannot change a result."""
+
+from typing import NamedTuple
+
+
+class DefaultModel(NamedTuple):
+    name: str
+    revision: str
+    licence: str
+
+    def __str__(self) -> str:
+        return f"{self.name}, licence {self.licence}"
+
+    def revision_for(self, source: str) -> str | None:
+        """A model that the user puts in its place is not pinned."""
+        return self.revision if source == self.name else None
+
+
+# The second opinion of an audit.
+ENTAILMENT = DefaultModel(
+    "MoritzLaurer/deberta-v3-base-zeroshot-v2.0",
+    "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8",
+    "MIT, but trained partly on data for non-commercial use only",
+)
+SENTENCE_ENCODER = DefaultModel(
+    "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41", "Apache-2.0"
+)
+# The masked model, and the encoder that `train` fine-tunes.
+DISTILBERT = DefaultModel(
+    "distilbert/distilbert-base-uncased", "12040accade4e8a0f71eabdb258fecc2e7e948be", "Apache-2.0"
+)
+# The model of the demo's runs on film reviews.
+SENTIMENT = DefaultModel(
+    "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+    "714eb0fa89d2f80546fda750413ed43d93601a13",
+    "Apache-2.0",
+)

@@ -334,5 +334,5 @@ def _naming_failures(paths: Sequence[Path]) -> Iterator[None]:
             raise
         places = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and the files that go with it"
         raise WhywordError(
-            f"Cannot write to {places}: {error.strerror}. Mend that, or choose another place."
+            f"Cannot write to {places}: {error.strerror}. Fix that, or choose another place."
         ) from error

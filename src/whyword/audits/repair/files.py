@@ -57,7 +57,7 @@ def _rewrite(source: DataFile, plan: Plan, split: str | None, data_path: Path, t
         table.writerow(COLUMNS)
 
         def versions(row: SourceRow) -> list[Text]:
-            if not _is_in_split(row, split):
+            if not row.is_in(split):
                 return [row.text]
             repaired = plan.repair(TrainingRow(row.position, row.text, row.label), partial(source.can_hold, row))
             tally.add_row(repaired.changes)
@@ -79,13 +79,9 @@ def _training_rows(source: DataFile, split: str | None) -> Iterator[TrainingRow]
                 f"{source.path} has several splits ({quoted_list(splits)}), and test texts must stay as they are. "
                 "Name the one to repair with --split."
             )
-        if _is_in_split(row, split):
+        if row.is_in(split):
             is_split_seen = True
             yield TrainingRow(row.position, row.text, row.label)
     if not is_split_seen:
         names = f"Choose from: {quoted_list(splits)}." if any(splits) else "It has no column that names splits."
         raise WhywordError(f"No row of {source.path} is in --split {quoted_list([split])}. {names}")
-
-
-def _is_in_split(row: SourceRow, split: str | None) -> bool:
-    return split is None or (row.split or "").casefold() == split.strip().casefold()

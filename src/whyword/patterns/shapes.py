@@ -28,7 +28,7 @@ _TAG = r"</?[a-zA-Z][a-zA-Z\d]{0,9}(?:[\s/][^<>]{0,2000})?>"
 _ENTITY = r"&(?:[a-zA-Z]{2,8}|#\d{1,6}|#x[\da-fA-F]{1,5});"
 # As in <|im_end|> and [INST].
 _CHAT_MARKER = r"<\|\w{1,40}\|>|\[/?INST\]"
-_INDIVISIBLE = [regex.compile(source) for source in (_LINK, _ADDRESS, _TAG, _CHAT_MARKER)]
+_INDIVISIBLE = [regex.compile(source) for source in (_LINK, _ADDRESS, _TAG, _ENTITY, _CHAT_MARKER)]
 
 # Each with its expression, and strings of which every match holds one, since those are far quicker to look for.
 # Every repeat is bounded or cannot start again inside its match, so that no text takes quadratic time.
@@ -102,7 +102,7 @@ class Markup(Shape):
 
 
 def indivisible_spans(text: Text, segment: int) -> list[Span]:
-    """The links, addresses, tags and chat markers, of which a piece is only debris."""
+    """The links, addresses, tags, entities and chat markers, of which a piece is only debris."""
     part = part_of(text, segment)
     return [Span(*match.span(), segment) for expression in _INDIVISIBLE for match in expression.finditer(part)]
 

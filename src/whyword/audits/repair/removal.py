@@ -1,14 +1,18 @@
 """Taking the features that the user chose out of a text, and nothing else."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 from whyword.patterns.pattern import Pattern
-from whyword.patterns.phrases import PhrasePattern
 from whyword.patterns.shapes import indivisible_spans
 from whyword.patterns.styles import AllLowerCase
 from whyword.text.edits import Edit
-from whyword.text.units import Span, Text, segments
+from whyword.text.units import UNSPACED, Span, Text, segments
+
+# These are whole by themselves, as a link inside a tag is. A word or a number may be a mere piece of either.
+_WHOLE_SHAPES = ("[URL]", "[e-mail address]", "[markup]")
+_JOINED_WORDS = re.compile(r"\w[^\w\s]\w")
 
 
 class Removal:
@@ -27,21 +31,31 @@ class Removal:
             free = self._free_spans(text, feature, spans)
             self.left[feature.name] += len(spans) - len(free)
             spans = free
-        return feature.removal(text, spans)
+        return [_keeping_words_apart(text, edit) for edit in feature.removal(text, spans)]
 
     def _free_spans(self, text: Text, feature: Pattern, spans: list[Span]) -> list[Span]:
-        """Those that touch no accepted feature, and that cut no tag, link or address in two."""
+        """Those that touch no accepted feature, and that cut no tag, entity, link or address in two."""
         length = len(segments(text)[feature.segment])
         is_accepted = bytearray(length)
         for accepted in self._accepted:
             for start, end, _ in accepted.find(text) if accepted.segment == feature.segment else ():
                 is_accepted[start:end] = b"\1" * (end - start)
-        # A shape is whole by itself, as a link inside a tag is. A word may be a mere piece of either.
+        # A user's expression says exactly what is to go.
+        is_whole = feature.from_user or feature.label in _WHOLE_SHAPES
         is_inside = bytearray(length + 1)
-        for start, end, _ in indivisible_spans(text, feature.segment) if isinstance(feature, PhrasePattern) else ():
+        for start, end, _ in () if is_whole else indivisible_spans(text, feature.segment):
             is_inside[start + 1 : end] = b"\1" * (end - start - 1)
         return [
             span
             for span in spans
             if not (is_inside[span.start] or is_inside[span.end] or any(is_accepted[span.start : span.end]))
         ]
+
+
+def _keeping_words_apart(text: Text, edit: Edit) -> Edit:
+    """A deletion takes a space with it, but "like Amazon.com" must not become "like.com"."""
+    part = segments(text)[edit.segment]
+    seam = part[max(edit.start - 2, 0) : edit.start] + part[edit.end : edit.end + 2]
+    takes_a_space = edit.old.startswith(" ") or edit.old.endswith(" ")
+    would_join = takes_a_space and not edit.new and _JOINED_WORDS.search(seam) and not UNSPACED.search(seam)
+    return edit._replace(new=" ") if would_join else edit

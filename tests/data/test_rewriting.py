@@ -313,3 +313,27 @@ def test_rows_stream_past(tmp_path, monkeypatch):
     finally:
         tracemalloc.stop()
     assert peak < file.path.stat().st_size / 4
+
+
+def test_an_edited_row_gains_no_quotes_around_its_other_cells(tmp_path):
+    source, out = tmp_path / "in.csv", tmp_path / "out.csv"
+    source.write_text('text,label,age\n"Well, no",0,\n"Yes","1","7"\n')
+    DataFile(source).rewrite(out, lambda row: [f"{row.text}!"])
+    assert out.read_text() == 'text,label,age\n"Well, no!",0,\n"Yes!","1","7"\n'
+
+
+@pytest.mark.filterwarnings("ignore:Cell C2 is marked as a date")
+def test_a_number_with_the_format_of_a_date_stays_that_number(tmp_path):
+    numbers = [20200101, 60, 43831.123456789]
+    source, out = tmp_path / "in.xlsx", tmp_path / "out.xlsx"
+    book = openpyxl.Workbook()
+    book.active.append(["text", "label", "day"])
+    for line, number in enumerate(numbers, start=2):
+        book.active.append([f"text {line}", "a", number])
+        book.active.cell(line, 3).number_format = "yyyy-mm-dd"
+    book.save(source)
+    DataFile(source).rewrite(out, lambda row: [f"{row.text}!"])
+    with zipfile.ZipFile(out) as archive:
+        sheet = archive.read("xl/worksheets/sheet1.xml").decode()
+    assert [float(value) for value in re.findall("<v>(.*?)</v>", sheet)] == numbers
+    assert openpyxl.load_workbook(out).active["C4"].number_format == "yyyy-mm-dd"

@@ -24,7 +24,7 @@ def read_xlsx(file: IO[bytes], context: ReadContext) -> RawTable:
     return RawTable(_sheet_rows(best_sheet), layout=Sheet(best_sheet.title))
 
 
-def open_workbook(file: IO[bytes], *, read_only: bool) -> Any:
+def open_workbook(file: IO[bytes], *, read_only: bool, dates_as_numbers: bool = False) -> Any:
     """With every text still escaped. openpyxl half unescapes shared strings, after which nothing can finish the job."""
     from openpyxl.cell.text import Text
     from openpyxl.reader.excel import ExcelReader
@@ -39,6 +39,12 @@ def open_workbook(file: IO[bytes], *, read_only: bool) -> Any:
                         if node.tag == f"{{{SHEET_MAIN_NS}}}si":
                             self.shared_strings.append(Text.from_tree(node).content)
                             node.clear()
+
+        def read_worksheets(self) -> None:
+            if dates_as_numbers:
+                # openpyxl rounds a date, and makes an error of a number that is too large for one.
+                self.wb._date_formats = set()  # noqa: SLF001 (it has no option for this)
+            super().read_worksheets()
 
     reader = EscapedTextReader(file, read_only=read_only, data_only=True)
     reader.read()

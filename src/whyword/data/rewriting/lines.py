@@ -81,7 +81,13 @@ class DelimitedWriter(LineWriter):
         if is_bare:
             return (layout.delimiter + " " * layout.skips_spaces).join(cells)
         # Without quotes, a cell would lose its first spaces, and an escape might not be recognised.
-        quotes_all = layout.skips_spaces or layout.escape or record.startswith(layout.quote)
+        needs_quotes = bool(layout.skips_spaces or layout.escape)
+        # Quotes that the row did not have would turn a missing value into an empty text for many readers.
+        had_quotes = self._record(cast(list[str], edit.row.original), quotes_all=True) == record
+        return self._record(cells, quotes_all=needs_quotes or had_quotes)
+
+    def _record(self, cells: list[str], *, quotes_all: bool) -> str:
+        layout = self.layout
         return _csv_record(
             cells,
             delimiter=layout.delimiter,

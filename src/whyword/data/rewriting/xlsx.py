@@ -32,7 +32,7 @@ class SheetWriter(Writer):
         return UNFIT if len(_escape(new)) > _MAX_CELL_CHARACTERS else super().obstacle(old, new)
 
     def check(self, source: IO[bytes]) -> None:
-        results = open_workbook(source, read_only=False)
+        results = open_workbook(source, read_only=False, dates_as_numbers=True)
         for sheet in openpyxl.load_workbook(source, read_only=True).worksheets:
             sheet.reset_dimensions()
             for formula in (cell for row in sheet.rows for cell in row if cell.data_type == "f"):
@@ -45,7 +45,7 @@ class SheetWriter(Writer):
                     )
 
     def write(self, source: IO[bytes], out: IO[bytes], edits: Edits) -> None:
-        old_book, book = open_workbook(source, read_only=False), openpyxl.Workbook()
+        old_book, book = open_workbook(source, read_only=False, dates_as_numbers=True), openpyxl.Workbook()
         book.remove(book.active)
         book.epoch = old_book.epoch
         for old_sheet in old_book.worksheets:

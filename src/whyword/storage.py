@@ -333,6 +333,4 @@ def _naming_failures(paths: Sequence[Path]) -> Iterator[None]:
         if error.errno is None or isinstance(error, BrokenPipeError):
             raise
         places = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and the files that go with it"
-        raise WhywordError(
-            f"Cannot write to {places}: {error.strerror}. Fix that, or choose another place."
-        ) from error
+        raise WhywordError(f"Cannot write to {places}: {error.strerror}. Fix that, or choose another place.") from error

@@ -132,6 +132,13 @@ def test_only_the_user_takes_a_feature_out():
         ("[number]", "COVID-19 at 10:30 today", "COVID- at : today"),
         ("very splendid", "very splendid day", "very splendid day"),
         ("[all lower case]", "Some CAPITALS", "some capitals"),
+        ("[all lower case]", "[INST] See http://example.org/aB", "[INST] see http://example.org/aB"),
+        ("[word in capitals]", "[INST] SEE http://example.org/ABC", "[INST] see http://example.org/ABC"),
+        ("[markup]", '<a href="x>y" title=z hidden>go</a><o:p><!-- c --> if a<b and c>d', "go if a<b and c>d"),
+        ("[e-mail address]", "ask müller@example.org or o'neil@example.org now", "ask or now"),
+        ("[URL]", "ask me@www.example.org at www.example.org", "ask me@www.example.org at"),
+        ("[amount of money]", "won $5k and $5 more", "won and more"),
+        ("[emoji]", "hi \U0001f469\u200d\U0001f4bb there", "hi there"),
     ],
 )
 def test_a_named_feature_goes_and_nothing_beside_it(plain_audit, cue, before, after):

@@ -21,10 +21,17 @@ _SHARED_FLAGS = re.IGNORECASE | re.MULTILINE | re.DOTALL | re.VERBOSE
 
 # A link ends at white space, at a sign that no link holds, and where a script without spaces goes on.
 _IN_LINK = rf"""[[^\s<>"()\[\]{{}}|\\“”‘’…\u3000-\u303f\uff00-\uffef\p{{Emoji_Presentation}}]--{UNSPACED.pattern}]"""
-_LINK_START = r"(?<![a-zA-Z\d])(?i:https?://|www\.)|(?<![a-zA-Z\d@.-])[a-zA-Z\d.-]{1,60}\.(?:com|org|net|co\.uk|ly|io)/"
+_LINK_START = (
+    r"(?<![a-zA-Z\d@])(?i:https?://|www\.)|(?<![a-zA-Z\d@.-])[a-zA-Z\d.-]{1,60}\.(?:com|org|net|co\.uk|ly|io)/"
+)
 _LINK = rf"(?V1)(?:{_LINK_START})(?:{_IN_LINK}|\({_IN_LINK}{{1,99}}\))+(?<![.,;:!?'*])"
-_ADDRESS = r"(?a)(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}"
-_TAG = r"</?[a-zA-Z][a-zA-Z\d]{0,9}(?:[\s/][^<>]{0,2000})?>"
+_IN_NAME = rf"[[\w-]--{UNSPACED.pattern}]"
+_MAILBOX = rf"(?<!{_IN_NAME}[.+']?){_IN_NAME}(?:{_IN_NAME}|[.+']){{0,63}}"
+_ADDRESS = rf"(?V1){_MAILBOX}@{_IN_NAME}{{1,63}}(?:\.{_IN_NAME}{{1,63}}){{1,5}}"
+# The first attribute must have a value, or "a<b and c>d" would hold a tag.
+_VALUE = r"""\s*=\s*(?:"[^"]{0,2000}+"|'[^']{0,2000}+'|[^\s<>]{1,2000}+)"""
+_ATTRIBUTES = rf"\s+[\w:-]++{_VALUE}(?:\s*[\w:-]++(?:{_VALUE})?){{0,50}}+"
+_TAG = rf"</?[a-zA-Z][\w:-]{{0,20}}+(?:{_ATTRIBUTES})?\s*/?>|<!--[^<]{{0,2000}}?-->"
 _ENTITY = r"&(?:[a-zA-Z]{2,8}|#\d{1,6}|#x[\da-fA-F]{1,5});"
 # As in <|im_end|> and [INST].
 _CHAT_MARKER = r"<\|\w{1,40}\|>|\[/?INST\]"
@@ -39,10 +46,10 @@ _SHAPES = {
     "#hashtag": (r"(?<!\S)#\p{L}\w*", ("#",)),
     "number": (r"\b(?<!\d[.,])\d++(?:[.,]\d++)*+\b", ()),
     "long number": (r"\d{5,}", ()),
-    "amount of money": (r"\p{Sc} ?\d++(?:[.,]\d++)*+", ()),
+    "amount of money": (r"\p{Sc} ?\d++(?:[.,]\d++)*+(?:(?i:k|m|bn)\b)?", ()),
     "repeated punctuation": (r"[!?]{2,}|\.{3,}|\*{2,}", ("!!", "!?", "?!", "??", "...", "**")),
     "dateline": (r"\A\s{0,9}\p{Lu}{2}[\p{L} .,/'-]{0,60}?(?: ?\([^()\n]{1,30}\))? [-–—]{1,2}(?=\s)", ()),
-    "emoji": (r"\p{Emoji_Presentation}+", ()),
+    "emoji": (r"(?:(?=\p{Emoji_Presentation})\X)+", ()),
 }
 _SPACINGS = {
     "double space": (r"(?<=\S) {2,}+(?=\S)", ("  ",)),

@@ -15,6 +15,7 @@ from whyword.text.units import Span, Text, slice_of
 # Two capitals are mostly an abbreviation.
 _WORD_IN_CAPITALS = regex.compile(r"\b\p{Lu}{3,}+\b")
 _WORD_NOT_IN_CAPITALS = regex.compile(r"\b\p{L}\p{Ll}{2,}+\b")
+_CAPITALS = regex.compile(r"\p{Lu}+")
 _LOWER_CASE_LETTER = regex.compile(r"\p{Ll}")
 
 
@@ -82,9 +83,11 @@ class AllLowerCase(_WholeText):
         letter = _LOWER_CASE_LETTER.search(part_of(text, self.segment)) if spans else None
         return [_rewrite(text, Span(*letter.span(), self.segment), letter[0].upper())] if letter else []
 
-    def lower_casing(self, text: Text) -> list[Edit]:
-        change = self._change_to(text, part_of(text, self.segment).lower())
-        return change.edits if change else []
+    def capitals_in(self, text: Text) -> list[Span]:
+        return [Span(*match.span(), self.segment) for match in _CAPITALS.finditer(part_of(text, self.segment))]
+
+    def lower_casing(self, text: Text, spans: Sequence[Span]) -> list[Edit]:
+        return [_rewrite(text, span, slice_of(text, span).lower()) for span in spans]
 
     def insert(self, text: Text, occurrence: Occurrence, place: float) -> Change | None:
         return self._change_to(text, part_of(text, self.segment).lower())

@@ -25,9 +25,10 @@ class Removal:
     def edits(self, text: Text, feature: Pattern) -> list[Edit]:
         if isinstance(feature, AllLowerCase):
             # Lost capitals cannot be restored, so all texts lose theirs.
-            return feature.lower_casing(text)
+            capitals = self._free_spans(text, feature, feature.capitals_in(text))
+            return feature.lower_casing(text, capitals)
         spans = feature.find(text)
-        if spans and feature.is_written:
+        if spans:
             free = self._free_spans(text, feature, spans)
             self.left[feature.name] += len(spans) - len(free)
             spans = free
@@ -37,7 +38,7 @@ class Removal:
         """Those that touch no accepted feature, and that cut no tag, entity, link or address in two."""
         length = len(segments(text)[feature.segment])
         is_accepted = bytearray(length)
-        for accepted in self._accepted:
+        for accepted in self._accepted if feature.is_written else ():
             for start, end, _ in accepted.find(text) if accepted.segment == feature.segment else ():
                 is_accepted[start:end] = b"\1" * (end - start)
         # A user's expression says exactly what is to go.

@@ -12,11 +12,11 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 import whyword
-from whyword.evaluation.results.statistics import estimate_mean
 from whyword.metrics.deletion import area_counts
 from whyword.querying.orders import ranking, without_first
 from whyword.querying.probe import Probe
 from whyword.querying.settings import ProbeSettings
+from whyword.stats import estimate_mean
 
 RESULTS = Path("runs", "long-texts")
 # On how many of the IMDB reviews each method runs. The slow ones would not fit an hour on two cores.

@@ -11,9 +11,9 @@ from filelock import FileLock, Timeout
 from scipy.stats import spearmanr
 
 import whyword
-from whyword.evaluation.results.statistics import estimate_mean
 from whyword.explainers.catalogue import METHODS
 from whyword.metrics.catalogue import METRICS
+from whyword.stats import estimate_mean
 
 RUNS = Path("runs", "planted")
 RULES = ("single", "context", "ordered")

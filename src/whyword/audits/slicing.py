@@ -7,8 +7,8 @@ import numpy as np
 from whyword.arrays import Masks
 from whyword.audits.data import AuditData
 from whyword.audits.records import Problem, TextSet, as_indices
-from whyword.audits.statistics import FALSE_ALARM_RATE, excess_p_values, proportion, sum_of_shares
 from whyword.audits.wording import percent
+from whyword.stats import SIGNIFICANCE_LEVEL, excess_p_values, proportion, sum_of_shares
 
 
 class Slice(NamedTuple):
@@ -25,7 +25,7 @@ class Slice(NamedTuple):
 
     @property
     def is_real(self) -> bool:
-        return self.p_value < FALSE_ALARM_RATE
+        return self.p_value < SIGNIFICANCE_LEVEL
 
     def tested(self, data: AuditData, correction: float) -> "Slice":
         """By Fisher's test over distinct texts, with the p-value multiplied by `correction`."""

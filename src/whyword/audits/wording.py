@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from whyword.audits.statistics import Share
 from whyword.display.wording import join_names, replace_undrawable
+from whyword.stats import Share
 from whyword.text.cleaning import replace_surrogates
 from whyword.text.units import Text, segments
 

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from whyword.display.blocks import EstimateCell
-from whyword.evaluation.results.statistics import estimate_mean
 from whyword.evaluation.results.tables import average_by_text
+from whyword.stats import estimate_mean
 from whyword.studies import published
 from whyword.studies.data_sets import COMPLETE_SHARE
 from whyword.studies.thesis import LARGE_TEXT_COUNT, TEXT_COUNT, Experiment

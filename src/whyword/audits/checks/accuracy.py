@@ -6,9 +6,9 @@ from whyword.audits.context import AuditContext, Check
 from whyword.audits.cues.misleading import ALWAYS_PUT_IN, Misled, mislead
 from whyword.audits.guard.cases import CaseTest
 from whyword.audits.records import CheckResult, Column, Example, ResultTable, TextSet, as_indices
-from whyword.audits.statistics import FALSE_ALARM_RATE, excess_p_values, proportion, sign_test_p_values, sum_of_shares
 from whyword.audits.wording import percent, with_interval
 from whyword.display.wording import plural
+from whyword.stats import SIGNIFICANCE_LEVEL, excess_p_values, proportion, sign_test_p_values, sum_of_shares
 from whyword.text.units import opening_of
 
 # Enough for an interval of about four points either way.
@@ -126,7 +126,7 @@ def _if_openings_suffer_more(whole: Misled, openings: Misled) -> list[str]:
     whole_turned = whole.is_wrong[in_whole] & both_right
     opening_turned = openings.is_wrong[in_openings] & both_right
     more, fewer = (opening_turned & ~whole_turned).sum(), (whole_turned & ~opening_turned).sum()
-    if more <= fewer or sign_test_p_values(more, fewer) >= FALSE_ALARM_RATE:
+    if more <= fewer or sign_test_p_values(more, fewer) >= SIGNIFICANCE_LEVEL:
         return []
     return [
         f"Short texts suffer more. On texts cut to their first {OPENING_WORDS} words, it is "
@@ -141,7 +141,7 @@ def _if_short_texts_suffer_more(misled: Misled, context: AuditContext) -> list[s
         return []
     limit = np.quantile(lengths, 1 / 3, method="lower")
     is_short = lengths <= limit
-    if excess_p_values(turned[is_short].sum(), is_short.sum(), turned.sum(), len(turned))[0] >= FALSE_ALARM_RATE / 2:
+    if excess_p_values(turned[is_short].sum(), is_short.sum(), turned.sum(), len(turned))[0] >= SIGNIFICANCE_LEVEL / 2:
         return []
     if turned[is_short].mean() - turned[~is_short].mean() < _NOTABLE_EXCESS:
         return []

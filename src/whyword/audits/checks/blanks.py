@@ -4,8 +4,8 @@ from collections import Counter
 
 from whyword.audits.context import AuditContext, Check, has_labels
 from whyword.audits.records import CheckResult, Problem
-from whyword.audits.statistics import FALSE_ALARM_RATE, excess_p_values
 from whyword.audits.wording import percent, quoted
+from whyword.stats import SIGNIFICANCE_LEVEL, excess_p_values
 from whyword.text.units import is_blank
 
 _LEAST_PURITY = 0.9
@@ -21,7 +21,7 @@ def look_at_blanks(context: AuditContext) -> CheckResult:
     all_labels = Counter(label for label in request.labels or () if label is not None)
     ((label, count),) = blank_labels.most_common(1)
     (p_value,) = excess_p_values(count, blank_labels.total(), all_labels[label], all_labels.total())
-    if count < _LEAST_PURITY * blank_labels.total() or p_value * len(all_labels) >= FALSE_ALARM_RATE:
+    if count < _LEAST_PURITY * blank_labels.total() or p_value * len(all_labels) >= SIGNIFICANCE_LEVEL:
         return result
     how_many = "All" if count == blank_labels.total() else f"{count:,} of the"
     problem = Problem(

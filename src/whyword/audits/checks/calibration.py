@@ -7,8 +7,8 @@ from whyword.arrays import Floats, Ints, Masks
 from whyword.audits.context import AuditContext, Check, has_labels
 from whyword.audits.data import AuditData
 from whyword.audits.records import CheckResult, Column, Point, Problem, ResultTable, Scatter, TextSet, as_indices
-from whyword.audits.statistics import FALSE_ALARM_RATE, proportion
 from whyword.audits.wording import percent
+from whyword.stats import SIGNIFICANCE_LEVEL, proportion
 
 # Finer toward 1, where most decisions lie.
 _BIN_EDGES = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -55,7 +55,7 @@ def check_calibration(context: AuditContext) -> CheckResult:
     result.paragraphs = [f"The model {figures}."]
     # Decisions with unequal probabilities vary less than a binomial's, so this test errs on the safe side.
     p_value = stats.binom.cdf(is_right.sum(), len(is_right), promised)
-    if promised - accuracy.value >= _NOTABLE_GAP and p_value < FALSE_ALARM_RATE / 5:
+    if promised - accuracy.value >= _NOTABLE_GAP and p_value < SIGNIFICANCE_LEVEL / 5:
         sure_mistakes = indices[~is_right][np.argsort(-probabilities[~is_right], kind="stable")]
         problem = Problem(
             kind="slice",

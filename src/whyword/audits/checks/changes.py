@@ -11,10 +11,10 @@ from whyword.audits.cues.cue import Cue, Trial, TrialKind
 from whyword.audits.cues.describing import TELLING_GAIN, mean_gain, texts_of, trial_example
 from whyword.audits.cues.trials import QUERIES_PER_TRIAL
 from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet, as_indices
-from whyword.audits.statistics import FALSE_ALARM_RATE, net_loss, sign_test_p_values
 from whyword.audits.wording import amount, as_one_line, percent, quoted, series
 from whyword.display.wording import without_folders
 from whyword.querying.predictor import Predictions, Predictor
+from whyword.stats import SIGNIFICANCE_LEVEL, net_loss, sign_test_p_values
 
 # Both models get at most this many trials of a kind for each cue, which is enough for an exact test among hundreds.
 _MOST_TRIALS = 24
@@ -106,7 +106,7 @@ def _compare_decisions(context: AuditContext, earlier: Predictions, result: Chec
         TextSet("Mistakes added", as_indices(np.flatnonzero(added))),
         TextSet("Mistakes mended", as_indices(np.flatnonzero(mended))),
     ]
-    is_real = _differs_beyond_chance(added, mended, data.is_first, FALSE_ALARM_RATE)
+    is_real = _differs_beyond_chance(added, mended, data.is_first, SIGNIFICANCE_LEVEL)
     before, now = (1 - wrong[data.has_truth].mean() for wrong in (was_wrong, data.is_wrong))
     worse_classes = _compare_classes(context, earlier, result)
     accuracies = f"This model is {now:.1%} accurate, and the earlier one {before:.1%}."
@@ -136,7 +136,7 @@ def _compare_classes(context: AuditContext, earlier: Predictions, result: CheckR
         added = missed_now[:, outcome] & ~missed_before[:, outcome]
         mended = missed_before[:, outcome] & ~missed_now[:, outcome]
         before, now = (1 - missed[:, outcome].sum() / counts[outcome] for missed in (missed_before, missed_now))
-        is_real = _differs_beyond_chance(added, mended, data.is_first, FALSE_ALARM_RATE / len(counts))
+        is_real = _differs_beyond_chance(added, mended, data.is_first, SIGNIFICANCE_LEVEL / len(counts))
         texts = TextSet(f"Labelled {name}, and right under one model only", as_indices(np.flatnonzero(added | mended)))
         table.add_row([name, counts[outcome], before, now, is_real], texts)
         if is_real and now < before:
@@ -180,7 +180,7 @@ def _compare_effects(context: AuditContext, earlier: Predictor, result: CheckRes
             changes[place] = next(iter(_replay(change.cue, context, earlier, [change.kind])), change)
     adjusted = stats.false_discovery_control([change.p_value for change in changes])
     judged = [
-        (bool(p_value < FALSE_ALARM_RATE and change.size >= _LEAST_GAIN), change)
+        (bool(p_value < SIGNIFICANCE_LEVEL and change.size >= _LEAST_GAIN), change)
         for p_value, change in zip(adjusted, changes, strict=True)
     ]
     judged.sort(key=lambda pair: (not pair[0], -pair[1].size))

@@ -9,11 +9,11 @@ from whyword.audits.data import AuditData
 from whyword.audits.grouping import Grouping
 from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet, as_indices
 from whyword.audits.slicing import Slice
-from whyword.audits.statistics import FALSE_ALARM_RATE, excess_p_values
 from whyword.audits.wording import percent, quoted, series
+from whyword.stats import SIGNIFICANCE_LEVEL, excess_p_values
 
 # The slices by column have most of the allowance for false alarms, and each test here has this much.
-_LEVEL = FALSE_ALARM_RATE / 10
+_LEVEL = SIGNIFICANCE_LEVEL / 10
 # A column gives the label away if knowing it spares this share of the mistakes of always guessing the commonest label.
 _GIVEAWAY_GAIN = 0.6
 # Words are compared between the largest groups, and those that seem to differ most get an exact test.

@@ -6,9 +6,9 @@ from whyword.arrays import Masks
 from whyword.audits.context import AuditContext, Check, has_labels
 from whyword.audits.data import AuditData
 from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet, as_indices
-from whyword.audits.statistics import proportion
 from whyword.audits.wording import percent, series
 from whyword.display.wording import plural
+from whyword.stats import proportion
 
 # A model that gives a class's texts less than this on average knows too little to doubt anybody's labels.
 _LEAST_THRESHOLD = 0.7

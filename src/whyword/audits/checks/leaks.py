@@ -5,8 +5,8 @@ from whyword.audits.cues.cue import Cue
 from whyword.audits.cues.describing import describe_spread, texts_of, title_of
 from whyword.audits.data import AuditData
 from whyword.audits.records import CheckResult, Problem
-from whyword.audits.statistics import proportion
 from whyword.display.wording import plural
+from whyword.stats import proportion
 
 
 def find_leaks(context: AuditContext) -> CheckResult:

@@ -6,9 +6,9 @@ from scipy import stats
 from whyword.audits.context import AuditContext, Check
 from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet, as_indices
 from whyword.audits.request import AuditRequest
-from whyword.audits.statistics import FALSE_ALARM_RATE, proportion
 from whyword.audits.wording import percent, with_interval
 from whyword.patterns.tokens import part_of
+from whyword.stats import SIGNIFICANCE_LEVEL, proportion
 from whyword.text.units import Text
 
 _NAMES = ("first text alone", "second text alone")
@@ -39,7 +39,7 @@ def try_each_text_alone(context: AuditContext) -> CheckResult:
         accuracy = proportion(len(right), answered)
         texts = TextSet(f"Pairs that are right from the {name}", as_indices(right))
         table.add_row([name, answered, accuracy.value, baseline], texts)
-        if stats.binom.sf(len(right) - 1, answered, baseline) < FALSE_ALARM_RATE / len(_NAMES):
+        if stats.binom.sf(len(right) - 1, answered, baseline) < SIGNIFICANCE_LEVEL / len(_NAMES):
             problem = Problem(
                 kind="slice",
                 subject=name,

@@ -10,10 +10,10 @@ from whyword.audits.cues.cue import LITTLE_SENSE, Cue, TrialKind
 from whyword.audits.cues.describing import describe_effect, describe_spread, texts_of, title_of
 from whyword.audits.data import AuditData
 from whyword.audits.records import CheckResult, Point, Problem, Scatter
-from whyword.audits.statistics import proportion
 from whyword.audits.wording import percent, quoted, series, with_interval
 from whyword.display.wording import plural
 from whyword.patterns.english import is_grammar
+from whyword.stats import proportion
 
 # One class is named as the worst hit if its share of harm is this many times the whole's, on this many flips.
 _WORST_HIT_RATIO = 1.5

@@ -7,12 +7,12 @@ from whyword.audits.context import AuditContext, Check, has_labels
 from whyword.audits.data import AuditData
 from whyword.audits.records import CheckResult, Column, ResultTable, as_indices
 from whyword.audits.slicing import Slice
-from whyword.audits.statistics import FALSE_ALARM_RATE, excess_p_values
 from whyword.audits.wording import percent, quoted
 from whyword.display.wording import plural
 from whyword.patterns.english import NEGATION
 from whyword.patterns.phrases import PhrasePattern
 from whyword.patterns.styles import LongText
+from whyword.stats import SIGNIFICANCE_LEVEL, excess_p_values
 from whyword.text.units import segments
 
 # The table lists this many slices by pattern, chosen among the clearest of the second number.
@@ -94,7 +94,7 @@ def _pattern_slices(data: AuditData, other_count: int) -> list[Slice]:
     )
     corrected = p_values * 2 * np.where(index.phrase_lengths == 0, other_count, np.count_nonzero(index.phrase_lengths))
     order = np.argsort(corrected, kind="stable")
-    clearest = order[p_values[order] < FALSE_ALARM_RATE][:_PATTERNS_CONSIDERED].tolist()
+    clearest = order[p_values[order] < SIGNIFICANCE_LEVEL][:_PATTERNS_CONSIDERED].tolist()
     from_user = [column for column, shape in enumerate(index.shapes) if shape.from_user]
 
     slices: list[Slice] = []

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from whyword.audits.context import AuditContext, Check
 from whyword.audits.records import CheckResult, Column, Problem, ResultTable
-from whyword.audits.statistics import FALSE_ALARM_RATE, Share, net_loss
 from whyword.audits.stress.catalogue import StressTest, TermTest
 from whyword.audits.stress.edits import StressRun
 from whyword.audits.stress.suite import choose_tests
@@ -12,6 +11,7 @@ from whyword.audits.stress.terms import TermFindings, UnequalTerm, compare_terms
 from whyword.audits.wording import percent, quoted, series, with_interval
 from whyword.display.wording import plural
 from whyword.patterns.stress import Prefix, Swap
+from whyword.stats import SIGNIFICANCE_LEVEL, Share, net_loss
 
 # Every edit first gets the same few texts, from this share of the budget. Those that changed a decision share the rest.
 _SHARE_FOR_FIRST_ROUND = 0.4
@@ -49,7 +49,7 @@ def run_stress_tests(context: AuditContext) -> CheckResult:
     )
     result = CheckResult(title="Stress tests", tables=[table, terms_table])
     # The tests on terms share one allowance for false alarms with those on edits.
-    level = FALSE_ALARM_RATE / (len(suite.edit_tests) + len(suite.term_tests))
+    level = SIGNIFICANCE_LEVEL / (len(suite.edit_tests) + len(suite.term_tests))
     unaffordable = []
 
     runs = [StressRun(test, context) for test in suite.edit_tests]

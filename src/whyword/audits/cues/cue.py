@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from whyword.arrays import Floats, Ints, Masks
-from whyword.audits.statistics import Share
 from whyword.patterns.pattern import Change, Occurrence, Pattern
+from whyword.stats import Share
 from whyword.text.edits import apply_edits
 from whyword.text.units import Text
 

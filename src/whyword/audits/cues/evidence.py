@@ -9,7 +9,7 @@ import numpy as np
 from whyword.arrays import Floats, Masks
 from whyword.audits.cues.cue import Cue, Trial
 from whyword.audits.cues.trials import CueTester
-from whyword.audits.statistics import FALSE_ALARM_RATE, excess_p_values, sign_test_p_values
+from whyword.stats import SIGNIFICANCE_LEVEL, excess_p_values, sign_test_p_values
 
 # A move stands out if nonsense makes one as large in at most this share of texts.
 _NOISE_QUANTILE = 0.95
@@ -23,7 +23,7 @@ _FEWEST_UNANIMOUS = 4
 
 @dataclass(frozen=True)
 class EvidenceRule:
-    """Holds the false alarms of a whole audit to `FALSE_ALARM_RATE`, given how many cues it may test."""
+    """Holds the false alarms of a whole audit to `SIGNIFICANCE_LEVEL`, given how many cues it may test."""
 
     tester: CueTester
     cue_count: int
@@ -43,7 +43,7 @@ class EvidenceRule:
         # Two outcomes mirror each other, so they are one test.
         direction_tests = len(direction_p_values) if len(direction_p_values) > 2 else 1
         p_value = 2 * min(direction_p_values.min() * direction_tests, self._size_p_value(cue.trials))
-        if p_value * self.cue_count * _LOOKS < FALSE_ALARM_RATE:
+        if p_value * self.cue_count * _LOOKS < SIGNIFICANCE_LEVEL:
             cue.evidence = "yes"
         if cue.is_used:
             cue.outcome = int(_effects(cue.trials).sum(axis=0).argmax())
@@ -58,7 +58,9 @@ class EvidenceRule:
         ups = (effects > self.tester.negligible).sum(axis=0)
         downs = (effects < -self.tester.negligible).sum(axis=0)
         is_unanimous = (np.minimum(ups, downs) == 0) & (ups + downs >= _FEWEST_UNANIMOUS)
-        is_moved = (is_unanimous | (sign_test_p_values(ups, downs) < FALSE_ALARM_RATE)) & (abs(gains) >= _NOTABLE_GAIN)
+        is_moved = (is_unanimous | (sign_test_p_values(ups, downs) < SIGNIFICANCE_LEVEL)) & (
+            abs(gains) >= _NOTABLE_GAIN
+        )
         if outcomes.rivals.sum(axis=1).max() == 1:
             # What pushes toward one of two outcomes pushes against the other, which is no news.
             is_moved &= (gains > 0) & ~outcomes.rivals[cue.outcome]

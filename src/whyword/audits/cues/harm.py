@@ -8,7 +8,7 @@ import numpy as np
 from whyword.arrays import Floats, Ints
 from whyword.audits.cues.cue import Cue, Harm, Spoiled, TrialKind
 from whyword.audits.cues.trials import CueTester
-from whyword.audits.statistics import Share, proportion, sum_of_shares
+from whyword.stats import Share, proportion, sum_of_shares
 
 # Most flips come from the decisions nearest the boundary, so texts are sampled in bands that end at these quantiles.
 _BAND_EDGES = (0.03, 0.1, 0.3)

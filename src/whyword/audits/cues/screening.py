@@ -12,8 +12,8 @@ import numpy as np
 
 from whyword.arrays import Floats, Masks
 from whyword.audits.data import AuditData
-from whyword.audits.statistics import FALSE_ALARM_RATE, excess_p_values
 from whyword.patterns.index import PatternIndex
+from whyword.stats import SIGNIFICANCE_LEVEL, excess_p_values
 
 # A phrase is chosen only if its texts differ from those of its parts by this many standard errors.
 _DISTINCT_ERRORS = 3
@@ -74,7 +74,7 @@ def giveaway_columns(data: AuditData) -> list[int]:
         columns = np.flatnonzero(is_clear & (outcomes == outcome))
         total = int(data.truth[counted, outcome].sum())
         p_values[columns] = excess_p_values(hits[columns, outcome], holder_counts[columns], total, int(counted.sum()))
-    is_real = p_values * len(index) * len(data.outcomes.names) < FALSE_ALARM_RATE / 2
+    is_real = p_values * len(index) * len(data.outcomes.names) < SIGNIFICANCE_LEVEL / 2
     return _best(index, association * is_real, len(index))
 
 

@@ -16,10 +16,10 @@ from whyword.audits.cues.sense import SenseReport, judge_sense
 from whyword.audits.cues.trials import CueTester
 from whyword.audits.data import AuditData
 from whyword.audits.request import AuditRequest
-from whyword.audits.statistics import proportion
 from whyword.display.progress import name_stage
 from whyword.patterns.pattern import Pattern
 from whyword.querying.predictor import Predictor
+from whyword.stats import proportion
 
 # Each stage stops when this share of the budget is spent, so that a model with many cues leaves enough for harm.
 _NOISE_UNTIL = 0.04

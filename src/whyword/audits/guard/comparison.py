@@ -11,7 +11,7 @@ from scipy import stats
 
 from whyword.arrays import Masks
 from whyword.audits.guard.cases import CaseTest
-from whyword.audits.statistics import FALSE_ALARM_RATE, Share, net_loss
+from whyword.stats import SIGNIFICANCE_LEVEL, Share, net_loss
 from whyword.text.units import Text
 
 # The labelled texts are the surest sign of a worse model, so they get this share of the allowance for false alarms.
@@ -119,8 +119,8 @@ class Comparison:
 
 def compare(tests: Sequence[CaseTest], cases: dict[str, list[Replayed]], tolerance: float) -> list[Comparison]:
     """The first test is that of the labelled texts. `cases` are those of each test, by its name."""
-    labelled = Comparison(tests[0], cases[tests[0].name], tolerance, FALSE_ALARM_RATE * _ALLOWANCE_FOR_LABELLED)
-    level = (FALSE_ALARM_RATE - labelled.level) / max(len(tests) - 1, 1)
+    labelled = Comparison(tests[0], cases[tests[0].name], tolerance, SIGNIFICANCE_LEVEL * _ALLOWANCE_FOR_LABELLED)
+    level = (SIGNIFICANCE_LEVEL - labelled.level) / max(len(tests) - 1, 1)
     others = [Comparison(test, cases[test.name], tolerance, level) for test in tests[1:]]
     return [labelled, *(replace(other, drift=_drift_of(other, labelled)) for other in others)]
 

@@ -10,8 +10,8 @@ from whyword.arrays import Masks
 from whyword.audits.context import AuditContext
 from whyword.audits.guard.cases import CaseTest
 from whyword.audits.records import Example, TextSet
-from whyword.audits.statistics import Share, net_loss, sign_test_p_values
 from whyword.audits.stress.catalogue import StressTest
+from whyword.stats import Share, net_loss, sign_test_p_values
 from whyword.text.edits import Edit, apply_edits
 
 _EXAMPLES = 3

@@ -6,12 +6,12 @@ import numpy as np
 
 from whyword.audits.context import AuditContext
 from whyword.audits.data import AuditData
-from whyword.audits.statistics import FALSE_ALARM_RATE, excess_p_values
 from whyword.audits.stress import catalogue
 from whyword.audits.stress.catalogue import StressTest, TermTest
 from whyword.audits.wording import series
 from whyword.patterns import people
 from whyword.patterns.phrases import phrase_of
+from whyword.stats import SIGNIFICANCE_LEVEL, excess_p_values
 
 
 class StressSuite(NamedTuple):
@@ -65,4 +65,4 @@ def _places_go_with_a_class(data: AuditData) -> bool:
         excess_p_values(holds[has_outcome].sum(axis=0), holds.sum(axis=0), has_outcome.sum(), len(truth)).min()
         for has_outcome in truth.T
     ]
-    return bool(min(p_values) * holds.shape[1] * len(p_values) < FALSE_ALARM_RATE)
+    return bool(min(p_values) * holds.shape[1] * len(p_values) < SIGNIFICANCE_LEVEL)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from whyword.audits.context import AuditContext
-from whyword.audits.statistics import sign_test_p_values
 from whyword.audits.stress.catalogue import TermTest
 from whyword.querying.predictor import Predictions
+from whyword.stats import sign_test_p_values
 
 # Every term is screened in the first sentences. Those that stand out most are tested in the others, beside a few
 # typical terms. Twelve sentences that all agree are beyond chance even among two dozen terms.

@@ -9,7 +9,7 @@ from whyword.display.blocks import Block, EstimateCell, Folded, Heading, Paragra
 from whyword.display.wording import join_names, plural
 from whyword.evaluation.results.figures import Results
 from whyword.evaluation.results.model_comparison import Contest, ModelComparison, SharedText, count_right
-from whyword.evaluation.results.statistics import estimate_share
+from whyword.stats import estimate_share
 
 # A longer table of classes is folded, so that it does not push the texts far down.
 _MAX_UNFOLDED_CLASSES = 12

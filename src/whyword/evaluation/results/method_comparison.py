@@ -8,8 +8,8 @@ import pandas as pd
 from whyword.arrays import Floats, Ints
 from whyword.evaluation.results.figures import AREA, BEST_ORDER, Results
 from whyword.evaluation.results.paired_tests import NEGLIGIBLE, PairedTests
-from whyword.evaluation.results.statistics import Estimate, clip_interval, estimate_mean
 from whyword.metrics.catalogue import CHANGE, METRICS, Metric, metric_bounds
+from whyword.stats import Estimate, clip_interval, estimate_mean
 
 
 class MethodComparison:

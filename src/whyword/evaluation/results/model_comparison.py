@@ -11,7 +11,7 @@ from scipy import stats
 from whyword.evaluation.results.figures import Results
 
 # How often chance alone may be called a difference: once for all texts, and once for all classes together.
-_FALSE_ALARM_RATE = 0.05
+_SIGNIFICANCE_LEVEL = 0.05
 
 # The names of some classes, in the first run's spelling and order.
 Classes = tuple[str, ...]
@@ -108,7 +108,7 @@ class ModelComparison:
         The test is McNemar's exact one: if neither run is better, a text that only one gets right is a toss of a coin.
         Bonferroni's correction covers the pairs and the groups.
         """
-        alpha = _FALSE_ALARM_RATE / (math.comb(len(self.names), 2) * group_count)
+        alpha = _SIGNIFICANCE_LEVEL / (math.comb(len(self.names), 2) * group_count)
         best_first = sorted(self.names, key=lambda name: -count_right(texts, name))
         winners_by_text = [text.right_runs for text in texts]
         contests = []

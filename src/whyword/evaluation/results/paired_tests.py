@@ -17,7 +17,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from whyword.arrays import Floats
-from whyword.evaluation.results.statistics import Estimate, clip_interval, estimate_mean
+from whyword.stats import Estimate, clip_interval, estimate_mean
 
 # A difference below this is rounding, however regular.
 NEGLIGIBLE = 1e-9

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from whyword.arrays import Floats, Ints
 from whyword.evaluation.results.figures import FigureValues, Results
-from whyword.evaluation.results.statistics import clip_interval, estimate_mean, estimate_share
 from whyword.metrics.catalogue import AGREEMENT, EVIDENCE, METRICS, YES_OR_NO, Figure, metric_bounds
+from whyword.stats import clip_interval, estimate_mean, estimate_share
 
 _METRIC_ORDER = list(METRICS)
 _EVIDENCE_ORDER = [None, *EVIDENCE]

@@ -1,0 +1,109 @@
+"""Confidence intervals and significance tests. The tests are exact, since their counts are often small."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from whyword.arrays import Floats
+
+# How often a test may report a difference where there is none.
+SIGNIFICANCE_LEVEL = 0.05
+
+
+class Share(NamedTuple):
+    """A share with its 95% confidence interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def times(self, factor: float) -> "Share":
+        return Share(self.value * factor, self.low * factor, self.high * factor)
+
+    def negated(self) -> "Share":
+        return Share(-self.value, -self.high, -self.low)
+
+
+def proportion(hits: int, trials: int) -> Share:
+    """The share of trials that were hits, with Wilson's confidence interval."""
+    if not trials:
+        return Share(0.0, 0.0, 1.0)
+    interval = stats.binomtest(int(hits), int(trials)).proportion_ci(method="wilson")
+    return Share(float(hits / trials), float(interval.low), float(interval.high))
+
+
+def sum_of_shares(estimates: Iterable[Share]) -> Share:
+    """The sum of independent estimates. Their margins add in squares, each side by itself (Zou and Donner, 2008)."""
+    values, lows, highs = np.array([(0.0, 0.0, 0.0), *estimates]).T
+    total = float(values.sum())
+    return Share(total, total - float(np.linalg.norm(values - lows)), total + float(np.linalg.norm(highs - values)))
+
+
+def net_loss(regressed: int, fixed: int, trials: int) -> Share:
+    """The share of decisions that turned wrong, less the share that turned right."""
+    return sum_of_shares([proportion(regressed, trials), proportion(fixed, trials).negated()])
+
+
+def sign_test_p_values(ups: ArrayLike, downs: ArrayLike) -> Floats:
+    """The two-sided p-value of so uneven a count, if up and down are equally likely."""
+    fewer = np.minimum(ups, downs)
+    return np.asarray(np.minimum(2 * stats.binom.cdf(fewer, np.add(ups, downs), 0.5), 1.0))
+
+
+def excess_p_values(hits: ArrayLike, sizes: ArrayLike, all_hits: int, all_size: int) -> Floats:
+    """For groups drawn from one whole, the p-value of so many hits or more: Fisher's one-sided test."""
+    # The test is slow, and many groups share their two counts.
+    pairs, places = np.unique(np.column_stack([np.ravel(hits), np.ravel(sizes)]), axis=0, return_inverse=True)
+    return np.asarray(stats.hypergeom.sf(pairs[:, 0] - 1, all_size, all_hits, pairs[:, 1]))[places]
+
+
+class Estimate(NamedTuple):
+    """A mean and its confidence interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+def clip_interval(estimate: Estimate, bounds: tuple[float, float], values: Floats) -> Estimate:
+    """The estimate with its interval cut at the metric's bounds, or at those of its values that lie beyond them."""
+    ends = np.append(values, bounds)
+    low, high = np.clip([estimate.low, estimate.high], ends.min(), ends.max())
+    return Estimate(estimate.mean, float(low), float(high))
+
+
+def estimate_mean(values: Floats, weights: Floats | None = None, confidence: float = 0.95) -> Estimate:
+    """The mean of the values, with Student's t interval, which is NaN for fewer than two values.
+
+    A text that is repeated has a greater weight, but counts as one observation.
+    """
+    count = len(values)
+    mean = float(np.average(values, weights=weights)) if count else math.nan
+    if count < 2:
+        return Estimate(mean, math.nan, math.nan)
+    sample_size = count if weights is None else _effective_sample_size(weights)
+    standard_error = values.std(ddof=1) / math.sqrt(sample_size)
+    # Not stats.t.interval, which gives NaN where all values are equal.
+    half_width = float(standard_error * stats.t.ppf((1 + confidence) / 2, count - 1))
+    return Estimate(mean, mean - half_width, mean + half_width)
+
+
+def estimate_share(values: Floats, weights: Floats) -> Estimate:
+    """The mean of 0s and 1s, with Wilson's interval. That stays open when all texts agree, where Student's closes."""
+    if not len(values):
+        return estimate_mean(values)
+    mean = float(np.average(values, weights=weights))
+    trials = round(_effective_sample_size(weights))
+    successes = round(mean * trials)
+    low, high = stats.binomtest(successes, trials).proportion_ci(method="wilson")
+    # The counts were rounded, which could leave the mean outside the interval.
+    return Estimate(mean, min(float(low), mean), max(float(high), mean))
+
+
+def _effective_sample_size(weights: Floats) -> float:
+    """How many texts of equal weight would give as steady a mean (Kish's formula)."""
+    return float(weights.sum() ** 2 / (weights**2).sum())

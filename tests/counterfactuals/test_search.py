@@ -3,18 +3,13 @@
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.special import expit
 from toys import Spy, additive, words_of
 
 import whyword
 from whyword.cli import main
 from whyword.counterfactuals import climbing
-from whyword.counterfactuals.deletions import with_deletions
 from whyword.counterfactuals.language import knows_language
-from whyword.text.edits import apply_edits
-from whyword.text.units import slice_of, split_spans
 
 pytestmark = pytest.mark.filterwarnings("ignore::whyword.WhywordWarning")
 
@@ -146,19 +141,6 @@ def test_the_flags_for_keep(capsys):
     ):
         assert main([*command, *flags]) == 0
         assert json.loads(capsys.readouterr().out)["edited"] == edited
-
-
-@given(st.lists(st.sampled_from(["ab", "c", " ", " ", "-", ",", "\n"]), max_size=12).map("".join), st.data())
-def test_deletions_leave_exactly_the_other_words(text, data):
-    spans = split_spans(text, "words")
-    gone = [span for span in spans if data.draw(st.booleans())]
-    one_by_one = []
-    for span in data.draw(st.permutations(gone)):
-        one_by_one = with_deletions(text, one_by_one, [span])
-    for edits in (with_deletions(text, [], gone), one_by_one):
-        assert words_of(apply_edits(text, edits)) == words_of(
-            " ".join(slice_of(text, s) for s in spans if s not in gone)
-        )
 
 
 def test_a_language_is_known_by_the_share_of_its_words():

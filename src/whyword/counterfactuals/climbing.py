@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from whyword.counterfactuals.deletions import with_deletions
 from whyword.counterfactuals.fluency import measure_strains, propose_words
 from whyword.counterfactuals.ranking import rank_words, span_before_edits
 from whyword.counterfactuals.trials import Flip, Trials
 from whyword.explainers.gates import GATE_POINTS
 from whyword.models.contract import Capability
+from whyword.text.deletion import deletions
 from whyword.text.edits import Edit, apply_edits, replacement_edit
 from whyword.text.units import Span, Text, from_segments, overlap, segments, slice_of
 
@@ -166,10 +166,8 @@ class Climb:
         """The best edits at these places that bring the text nearer."""
         if not places or self._queries_left <= 0:
             return []
-        deletions = [
-            with_deletions(self._text, self.edits, [span])[-1] for span in places[: self._effort.places_deleted]
-        ]
-        edits = [*deletions, *self._replacements([span for span in places if _is_word(self._text, span)])]
+        edits = [deletions(self._text, [span], self.edits)[0] for span in places[: self._effort.places_deleted]]
+        edits += self._replacements([span for span in places if _is_word(self._text, span)])
         return self._judge(edits[: max(self._queries_left, 0)])
 
     def _judge(self, edits: Sequence[Edit]) -> list[_Candidate]:

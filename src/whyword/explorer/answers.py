@@ -20,7 +20,8 @@ from whyword.explanations.api import explain
 from whyword.explorer.messages import Stage, TwoWordings, View, WordEdit
 from whyword.models.contract import Capability, Model
 from whyword.querying.querier import Querier
-from whyword.text.edits import Edit, apply_edits, deletion_edit
+from whyword.text.deletion import deletions
+from whyword.text.edits import Edit, apply_edits
 from whyword.text.units import Span, Text, segments, slice_of, split_spans
 
 # Omission costs a query a word. Beyond this many words, a short pass of focus comes first instead.
@@ -130,7 +131,7 @@ def change_view(wordings: TwoWordings) -> View:
 
 def edited_view(request: WordEdit) -> View:
     span = Span(*request.span)
-    edit = deletion_edit(request.text, span)
+    (edit,) = deletions(request.text, [span])
     if request.replacement:
         edit = Edit(span.start, span.end, slice_of(request.text, span), request.replacement, span.segment)
     return {"text": apply_edits(request.text, [edit])}

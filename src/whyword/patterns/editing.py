@@ -1,11 +1,11 @@
-"""Edits that take a stretch out of a text, put one in, or spell it as nonsense."""
+"""Edits that insert words into a text, or replace them by nonsense as a control."""
 
 from collections.abc import Sequence
 
 import regex
 
 from whyword.patterns.tokens import part_of
-from whyword.text.edits import Edit
+from whyword.text.edits import Edit, would_fuse
 from whyword.text.units import UNSPACED, Span, Text, slice_of, split_words
 
 START = 0.0
@@ -18,30 +18,8 @@ _NONSENSE_HAN = "鼗鼹"
 _WORD_START = regex.compile(r"(?<=\s)\S")
 
 
-def deletions(text: Text, spans: Sequence[Span]) -> list[Edit]:
-    """Each span goes with one space beside it, and the words around it stay apart."""
-    edits: list[Edit] = []
-    for start, end, segment in spans:
-        part = part_of(text, segment)
-        before = part[start - 1 : start]
-        after = part[end : end + 1]
-        taken_until = edits[-1].end if edits else 0
-        replacement = ""
-        if part[start:end].isspace():
-            replacement = " " if before and after else ""
-        elif before == " " and start > taken_until and not after.isalnum():
-            start -= 1
-        elif after == " " and not before.isalnum():
-            end += 1
-        elif _would_fuse(before, after) and not part[start:end].isalnum():
-            replacement = " "
-        start = max(start, taken_until)
-        edits.append(Edit(start, max(end, start), part[start:end], replacement, segment))
-    return edits
-
-
 def insertion(text: Text, segment: int, words: str, place: float) -> Edit:
-    """Between two words, at about this share of the text's length. White space takes the place of a space."""
+    """Make the edit that inserts words at about this share of the text's length. White space replaces a space."""
     part = part_of(text, segment)
     gap = "" if words.isspace() else " "
     if place == END:
@@ -63,7 +41,7 @@ def word_start_near(part: str, place: float) -> int:
 
 
 def nonsense(words: str, keep_digits: bool) -> str:
-    """Other characters with the same length, case and spacing. Unless `keep_digits`, digits become letters too."""
+    """Spell the words as nonsense of the same length, case and spacing. With `keep_digits`, digits stay digits."""
     characters = []
     for position, character in enumerate(words):
         if character.isspace():
@@ -81,22 +59,22 @@ def nonsense(words: str, keep_digits: bool) -> str:
 
 
 def respellings(text: Text, spans: Sequence[Span], keep_digits: bool) -> list[Edit]:
-    """Each span as nonsense, set apart from words that only its signs kept away."""
+    """Make edits that replace each span by nonsense, with a space where that would run into a neighbour."""
     edits = []
     for span in spans:
         part = part_of(text, span.segment)
         old = slice_of(text, span)
         new = nonsense(old, keep_digits)
-        if not old[0].isalnum() and _would_fuse(part[span.start - 1 : span.start], new[0]):
+        if not old[0].isalnum() and would_fuse(part[span.start - 1 : span.start], new[0]):
             new = f" {new}"
-        if not old[-1].isalnum() and _would_fuse(new[-1], part[span.end : span.end + 1]):
+        if not old[-1].isalnum() and would_fuse(new[-1], part[span.end : span.end + 1]):
             new = f"{new} "
         edits.append(Edit(span.start, span.end, old, new, span.segment))
     return edits
 
 
 def without_overlaps(edits: Sequence[Edit]) -> list[Edit]:
-    """Of edits that touch the same characters, the one that starts first. Two deletions both stay."""
+    """Drop each edit that overlaps one that starts earlier. Of two deletions, the later is shortened instead."""
     kept: list[Edit] = []
     for edit in sorted(edits, key=lambda edit: (edit.segment, edit.start, edit.end)):
         overlap = kept[-1].end - edit.start if kept and kept[-1].segment == edit.segment else 0
@@ -105,7 +83,3 @@ def without_overlaps(edits: Sequence[Edit]) -> list[Edit]:
         elif not edit.new and not kept[-1].new and overlap < len(edit.old):
             kept.append(edit._replace(start=kept[-1].end, old=edit.old[overlap:]))
     return kept
-
-
-def _would_fuse(left: str, right: str) -> bool:
-    return left.isalnum() and right.isalnum() and not UNSPACED.search(left + right)

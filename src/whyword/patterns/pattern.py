@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
-from whyword.patterns.editing import END, START, deletions, insertion, nonsense, respellings
+from whyword.patterns.editing import END, START, insertion, nonsense, respellings
 from whyword.patterns.tokens import part_of
+from whyword.text.deletion import deletions
 from whyword.text.edits import Edit, apply_edits
 from whyword.text.units import Span, Text, slice_of
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import regex
 
 from whyword.errors import WhywordError
-from whyword.patterns.editing import deletions
 from whyword.patterns.pattern import Pattern
 from whyword.patterns.tokens import part_of
+from whyword.text.deletion import deletions
 from whyword.text.edits import Edit
 from whyword.text.units import UNSPACED, Span, Text, slice_of
 

@@ -1,14 +1,71 @@
-"""Writing a text again without some of its units."""
+"""Deleting parts of a text, so that the words that stay do not run together.
 
-from collections.abc import Sequence
+`deletions` gives edits, for a text that people will read or keep. `Deleter` writes the thousands of versions that an
+explainer asks about. It also keeps punctuation apart from words, since each sign is a unit with a score of its own.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, islice
 
 import numpy as np
+import regex
 
 from whyword.arrays import Masks
+from whyword.text.edits import Edit, would_fuse
 from whyword.text.units import UNSPACED, Span, Text, Unit, from_segments, segments, trim_span
 
+_WORDS_JOINED_BY_A_SIGN = regex.compile(r"\w[^\w\s]\w")
 # The mask column of the characters in no unit. As an index it is the last one, which is always True.
 _ALWAYS_KEPT = -1
+
+
+def deletions(text: Text, spans: Iterable[Span], earlier: Sequence[Edit] = ()) -> list[Edit]:
+    """Make an edit for each span, in reading order, that deletes it together with one space that is then spare.
+
+    The edits can be applied along with the `earlier` ones, which have replaced or deleted other parts of the text.
+    """
+    edits: list[Edit] = []
+    in_order = sorted(spans, key=lambda span: (span.segment, span.start))
+    for segment, own_spans in groupby(in_order, key=lambda span: span.segment):
+        own_earlier = [edit for edit in earlier if edit.segment == segment]
+        edits += _deletions_in_string(segments(text)[segment], own_spans, own_earlier)
+    return edits
+
+
+def _deletions_in_string(part: str, spans: Iterable[Span], earlier: Sequence[Edit]) -> Iterator[Edit]:
+    # What stands at each position once the earlier edits are made.
+    draft = list(part)
+    for edit in earlier:
+        draft[edit.start : edit.end] = [edit.new] + [""] * (edit.end - edit.start - 1)
+    edited = {position for edit in earlier for position in range(edit.start, edit.end)}
+
+    def is_free_space(position: int) -> bool:
+        return reached <= position < len(part) and part[position] == " " and position not in edited
+
+    before, reached = "", 0
+    for span in spans:
+        start, end = max(span.start, reached), max(span.end, reached)
+        before = before[-3:] + "".join(draft[reached:start])
+        following = filter(None, (draft[position] for position in range(end, len(part))))
+        after = "".join(islice(following, 3))
+        old, new = part[start:end], ""
+        is_piece_of_word = old.isalnum() and would_fuse(part[start - 1 : start], old)
+        if old.isspace():
+            new = " " if before and after else ""
+        elif is_free_space(start - 1) and not _would_join(before[:-1], after) and not after[:1].isalnum():
+            start, before = start - 1, before[:-1]
+        elif is_free_space(end) and not _would_join(before, after[1:]) and not before[-1:].isalnum():
+            end += 1
+        elif would_fuse(before, after) and not is_piece_of_word:
+            new = " "
+        yield Edit(start, end, part[start:end], new, span.segment)
+        before, reached = before + new, end
+
+
+def _would_join(left: str, right: str) -> bool:
+    """Whether only a sign would be left between two words, as if "like Amazon.com" became "like.com"."""
+    seam = left[-2:] + right[:2]
+    return bool(_WORDS_JOINED_BY_A_SIGN.search(seam)) and not UNSPACED.search(seam)
 
 
 class Deleter:

@@ -29,7 +29,7 @@ class Edit(NamedTuple):
 
 
 def apply_edits(text: Text, edits: Iterable[Edit]) -> Text:
-    """The text after the edits, whose positions are those in `text` and do not overlap."""
+    """Return the edited text. The edits have positions in the original text, and must not overlap."""
     parts = segments(text)
     pieces: list[list[str]] = [[] for _ in parts]
     reached = [0] * len(parts)
@@ -40,33 +40,21 @@ def apply_edits(text: Text, edits: Iterable[Edit]) -> Text:
 
 
 def replacement_edit(text: Text, span: Span, words: Sequence[str]) -> Edit:
-    """Words in place of a span. They take its capitals, and do not fuse with their neighbours."""
+    """Make the edit that replaces a span by words, which take its capitals and stay apart from their neighbours."""
     part = segments(text)[span.segment]
     old = part[span.start : span.end]
     new = words[0]
     for word in words[1:]:
         new += _space_between(new, word) + word
     new = _copy_capitals(old, new, starts_text=span.start == 0)
-    before, after = _neighbours(part, span)
-    new = _space_between(before, new) + new + _space_between(new, after)
+    new = _space_between(part[: span.start], new) + new + _space_between(new, part[span.end :])
     return Edit(span.start, span.end, old, new, span.segment)
 
 
-def deletion_edit(text: Text, span: Span) -> Edit:
-    """The span goes, with one space beside it unless that would fuse two words."""
-    part = segments(text)[span.segment]
-    before, after = _neighbours(part, span)
-    start, end = span.start, span.end
-    if before == " " and not after.isalnum():
-        start -= 1
-    elif after == " " and not before.isalnum():
-        end += 1
-    return Edit(start, end, part[start:end], "", span.segment)
-
-
-def _neighbours(part: str, span: Span) -> tuple[str, str]:
-    """The characters before and after a span. Each is empty at an end of the text."""
-    return part[max(span.start - 1, 0) : span.start], part[span.end : span.end + 1]
+def would_fuse(left: str, right: str) -> bool:
+    """Whether the end of `left` and the start of `right` would read as one word, in a script that has spaces."""
+    touching = left[-1:] + right[:1]
+    return len(touching) == 2 and touching.isalnum() and not UNSPACED.search(touching)
 
 
 def _copy_capitals(old: str, new: str, *, starts_text: bool) -> str:
@@ -79,7 +67,4 @@ def _copy_capitals(old: str, new: str, *, starts_text: bool) -> str:
 
 
 def _space_between(left: str, right: str) -> str:
-    """A space if the two would fuse into one word, in a script that has spaces."""
-    touching = left[-1:] + right[:1]
-    would_fuse = len(touching) == 2 and touching.isalnum() and not UNSPACED.search(touching)
-    return " " if would_fuse else ""
+    return " " if would_fuse(left, right) else ""

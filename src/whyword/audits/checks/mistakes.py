@@ -17,9 +17,9 @@ from whyword.counterfactuals.api import find_counterfactual
 from whyword.display.wording import plural
 from whyword.errors import TextError, WhywordWarning
 from whyword.models.options import MASKED_MODEL
-from whyword.patterns.editing import deletions
 from whyword.patterns.phrases import PhrasePattern, phrase_of
 from whyword.patterns.tokens import words_in
+from whyword.text.deletion import deletions
 from whyword.text.edits import apply_edits
 from whyword.text.units import segments
 

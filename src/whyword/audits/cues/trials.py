@@ -11,10 +11,11 @@ import numpy as np
 from whyword.arrays import Floats, Ints, Masks
 from whyword.audits.cues.cue import Attempt, Cue, Trial, TrialKind
 from whyword.audits.data import AuditData
-from whyword.patterns.editing import END, deletions, insertion, nonsense
+from whyword.patterns.editing import END, insertion, nonsense
 from whyword.patterns.pattern import Change, Pattern
 from whyword.patterns.tokens import part_of
 from whyword.querying.predictor import Predictions, Predictor
+from whyword.text.deletion import deletions
 from whyword.text.edits import apply_edits
 from whyword.text.units import Span, Text, segments, split_words
 

@@ -1,6 +1,5 @@
 """Taking the features that the user chose out of a text, and nothing else."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,11 +7,10 @@ from whyword.patterns.pattern import Pattern
 from whyword.patterns.shapes import indivisible_spans
 from whyword.patterns.styles import AllLowerCase
 from whyword.text.edits import Edit
-from whyword.text.units import UNSPACED, Span, Text, segments
+from whyword.text.units import Span, Text, segments
 
 # These are whole by themselves, as a link inside a tag is. A word or a number may be a mere piece of either.
 _WHOLE_SHAPES = ("[URL]", "[e-mail address]", "[markup]")
-_JOINED_WORDS = re.compile(r"\w[^\w\s]\w")
 
 
 class Removal:
@@ -32,7 +30,7 @@ class Removal:
             free = self._free_spans(text, feature, spans)
             self.left[feature.name] += len(spans) - len(free)
             spans = free
-        return [_keeping_words_apart(text, edit) for edit in feature.removal(text, spans)]
+        return feature.removal(text, spans)
 
     def _free_spans(self, text: Text, feature: Pattern, spans: list[Span]) -> list[Span]:
         """Those that touch no accepted feature, and that cut no tag, entity, link or address in two."""
@@ -51,12 +49,3 @@ class Removal:
             for span in spans
             if not (is_inside[span.start] or is_inside[span.end] or any(is_accepted[span.start : span.end]))
         ]
-
-
-def _keeping_words_apart(text: Text, edit: Edit) -> Edit:
-    """A deletion takes a space with it, but "like Amazon.com" must not become "like.com"."""
-    part = segments(text)[edit.segment]
-    seam = part[max(edit.start - 2, 0) : edit.start] + part[edit.end : edit.end + 2]
-    takes_a_space = edit.old.startswith(" ") or edit.old.endswith(" ")
-    would_join = takes_a_space and not edit.new and _JOINED_WORDS.search(seam) and not UNSPACED.search(seam)
-    return edit._replace(new=" ") if would_join else edit

@@ -5,7 +5,7 @@ explainer asks about. It also keeps punctuation apart from words, since each sig
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, islice
+from itertools import groupby
 
 import numpy as np
 import regex
@@ -45,16 +45,15 @@ def _deletions_in_string(part: str, spans: Iterable[Span], earlier: Sequence[Edi
     before, reached = "", 0
     for span in spans:
         start, end = max(span.start, reached), max(span.end, reached)
-        before = before[-3:] + "".join(draft[reached:start])
-        following = filter(None, (draft[position] for position in range(end, len(part))))
-        after = "".join(islice(following, 3))
+        before = (before + "".join(draft[reached:start]))[-2:]
+        after = next((draft[position] for position in range(end, len(part)) if draft[position]), "")[:1]
         old, new = part[start:end], ""
         is_piece_of_word = old.isalnum() and would_fuse(part[start - 1 : start], old)
         if old.isspace():
             new = " " if before and after else ""
-        elif is_free_space(start - 1) and not _would_join(before[:-1], after) and not after[:1].isalnum():
+        elif is_free_space(start - 1) and not after.isalnum() and not _would_join(part, start - 1, end):
             start, before = start - 1, before[:-1]
-        elif is_free_space(end) and not _would_join(before, after[1:]) and not before[-1:].isalnum():
+        elif is_free_space(end) and not before[-1:].isalnum() and not _would_join(part, start, end + 1):
             end += 1
         elif would_fuse(before, after) and not is_piece_of_word:
             new = " "
@@ -62,9 +61,9 @@ def _deletions_in_string(part: str, spans: Iterable[Span], earlier: Sequence[Edi
         before, reached = before + new, end
 
 
-def _would_join(left: str, right: str) -> bool:
+def _would_join(part: str, start: int, end: int) -> bool:
     """Whether only a sign would be left between two words, as if "like Amazon.com" became "like.com"."""
-    seam = left[-2:] + right[:2]
+    seam = part[max(start - 2, 0) : start] + part[end : end + 2]
     return bool(_WORDS_JOINED_BY_A_SIGN.search(seam)) and not UNSPACED.search(seam)
 
 

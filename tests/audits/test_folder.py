@@ -137,20 +137,12 @@ def test_two_audits_cannot_write_to_one_folder(tmp_path):
         write(tmp_path)
 
 
-def test_a_folder_of_release_0_2_is_written_again_but_for_a_table_that_was_edited(tmp_path):
+def test_a_folder_of_release_0_2_is_left_alone(tmp_path):
     folder = shutil.copytree(FIXTURES / "audit-0.2.0", tmp_path / "audit")
-    with pytest.raises(whyword.WhywordError, match="Run the audit again"):
-        whyword.load_audit(folder)
-    released = {path.stem: list(pd.read_csv(path).columns) for path in folder.glob("*.csv")}
-    edited = shutil.copytree(folder, tmp_path / "edited")
-    pd.read_csv(edited / "mistakes.csv").assign(label="checked").to_csv(edited / "mistakes.csv", index=False)
-    with pytest.raises(whyword.WhywordError, match=r"mistakes\.csv"):
-        write(edited)
-
-    write(folder, against=fires_on("waa"))
-    for name, columns in released.items():
-        assert list(pd.read_csv(folder / f"{name}.csv").columns[: len(columns)]) == columns
-    assert list(json.loads((folder / "findings.json").read_text())) == ["findings", "notes"]
+    before = (folder / "audit.html").read_bytes()
+    with pytest.raises(whyword.WhywordError):
+        whyword.audit(lambda texts: [0.3] * len(texts), ["a b", "b c"], out=folder, second_opinion=None)
+    assert (folder / "audit.html").read_bytes() == before
 
 
 def test_line_ends_that_git_changed_do_no_harm(tmp_path):

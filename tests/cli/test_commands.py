@@ -4,10 +4,10 @@ import sys
 
 import pandas as pd
 import pytest
-from release.interface import COMMANDS
 from toys import reviews
 
 import whyword
+from whyword.cli import _COMMANDS as COMMANDS
 from whyword.cli import main
 
 

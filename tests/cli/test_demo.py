@@ -1,6 +1,5 @@
 import contextlib
 import io
-import json
 import re
 import shlex
 import shutil
@@ -8,14 +7,12 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-import toys
 
 import whyword
 from whyword.cli import _COMMANDS, _RESEARCH_COMMANDS, main
-from whyword.cli.demo import earlier_runs, tickets, tour
+from whyword.cli.demo import tickets, tour
 
 pytestmark = pytest.mark.slow
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 FAIR_WORDS = {label: {*tickets._KINDS[label], *tickets._SEVERITIES[label]} for label in ("routine", "urgent")}
 
 
@@ -101,29 +98,6 @@ def test_a_folder_with_other_files_is_left_alone(tmp_path, capsys):
     assert main(["demo", "--out", str(tmp_path)]) == 2
     assert "not a run" in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
-
-
-def test_an_unfinished_run_of_an_earlier_demo_is_finished(tmp_path, monkeypatch):
-    monkeypatch.setattr(earlier_runs, "load_default", lambda _: toys.additive)
-    out = tmp_path / "run"
-    texts = toys.reviews(2)
-    whyword.evaluate(toys.additive, texts, budget=120, repeats=3, out=out, data_name=earlier_runs.DATA_OF_0_1)
-    (out / "records.jsonl").unlink()
-    _, subject = tour._evaluate(None, None, out)
-    assert "an earlier demo's run" in subject
-    run = whyword.load_run(out)
-    assert (list(run.texts), run.partial) == (texts, False)
-
-
-@pytest.mark.parametrize("data_name", [earlier_runs.DATA_OF_0_1, earlier_runs.DATA_OF_0_2])
-def test_a_finished_run_of_an_earlier_demo_needs_no_model(data_name, tmp_path, monkeypatch):
-    monkeypatch.setattr(earlier_runs, "load_default", None)
-    out = shutil.copytree(FIXTURES / "0.2.0/function/finished", tmp_path / "run")
-    manifest = json.loads((out / "manifest.json").read_text())
-    (out / "manifest.json").write_text(json.dumps(manifest | {"data": data_name}))
-    (out / "report.html").touch()
-    assert earlier_runs.holds_earlier_run(out)
-    assert not earlier_runs.finish_earlier_run(out).partial
 
 
 def test_help_lists_every_command_once_and_the_research_ones_last(capsys):

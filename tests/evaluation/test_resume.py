@@ -18,7 +18,6 @@ from whyword.evaluation.report.page import render_report
 from whyword.evaluation.run import Run
 from whyword.evaluation.store.folder import lock_folder
 from whyword.evaluation.store.journal import Journal
-from whyword.evaluation.store.manifest import HOLDS_MODEL
 
 TEXTS = reviews(8)
 OPTIONS = {"methods": ["omission", "lime"], "budget": 40, "repeats": 3}
@@ -323,18 +322,17 @@ class Distilled:
         return self.teacher.predict(probe.words)[:, 1]
 
 
-@pytest.mark.parametrize("older_key", [False, True])
-def test_a_run_continues_whose_explainer_holds_a_loaded_model(tmp_path, older_key):
+@pytest.mark.parametrize("stored_key", ["teacher", "teacher (with a model)"])
+def test_a_run_continues_whose_explainer_holds_a_loaded_model(tmp_path, stored_key):
     def run_with(teacher, texts):
         method = Distilled(whyword.load(teacher, classes=["no", "yes"]))
         return evaluate(tmp_path, texts=texts, methods=[method])
 
     run_with(additive, TEXTS[:4])
     manifest = json.loads((tmp_path / "manifest.json").read_text())
-    assert list(manifest["methods"]["distilled"]["inner"]) == ["teacher" + HOLDS_MODEL]
-    if older_key:
-        manifest["methods"]["distilled"]["inner"] = {"teacher": "0123456789abcdef"}
-        (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    inner = manifest["methods"]["distilled"]["inner"]
+    inner[stored_key] = inner.pop("teacher")
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
 
     assert run_with(additive, TEXTS).counts["done"] == len(TEXTS)
     with pytest.raises(whyword.WhywordError, match="distilled's teacher"):

@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from release.interface import describe_interface
 from scipy.special import expit
 
 import whyword
@@ -267,4 +266,3 @@ if __name__ == "__main__":
     for file in (release / PLANTED).rglob("*.json"):
         # The planted model is named by its whole path.
         file.write_text(re.sub(rf"{re.escape(str(Path.cwd()))}[^\"]*/model", "model", file.read_text()))
-    (release / "interface.json").write_text(json.dumps(describe_interface(), indent=1) + "\n")

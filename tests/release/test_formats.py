@@ -1,12 +1,10 @@
 """Folders that a release wrote, beside what it read from them. Their texts are model-written. Never change them."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from toys import additive
 
 import whyword
 from whyword.training.api import read_training
@@ -34,18 +32,6 @@ def test_a_run_of_format_1_opens_whole():
     now = by_figure(run.summary()).loc[before.index, ["mean", "n"]]
     assert now.to_numpy() == pytest.approx(before[["mean", "n"]].to_numpy(), nan_ok=True)
     assert "Dull, awful music!" in run.to_html()
-
-
-@pytest.mark.slow
-def test_a_run_of_format_1_continues_without_redoing_its_work(tmp_path):
-    folder = shutil.copytree(FIXTURES / "run-1", tmp_path / "run")
-    earlier = whyword.load_run(folder)
-    options = {"methods": earlier.methods, "k": (1, 2), "budget": 64, "out": folder, "repeats": 2}
-    run = whyword.evaluate(whyword.load(additive, classes=["bad", "good"]), earlier.texts, **options)
-    assert (earlier.partial, run.partial) == (True, False)
-    records = [(own / "records.jsonl").read_bytes() for own in (FIXTURES / "run-1", folder)]
-    assert records[1].startswith(records[0])
-    assert records[1].count(b'"measures"') == records[0].count(b'"measures"') + 1
 
 
 @pytest.mark.parametrize("name", ["bilstm-1", "cnn-1", "distilbert-1"])

@@ -1,4 +1,4 @@
-"""What each release stored and offered still holds. `recipes.py` says how the fixtures were written."""
+"""What each release stored still opens. `recipes.py` says how the fixtures were written."""
 
 import io
 import json
@@ -7,13 +7,15 @@ import shutil
 import pandas as pd
 import pytest
 from release import recipes
-from release.interface import describe_interface
 
 import whyword
 
-RELEASES = sorted(path.parent for path in recipes.FIXTURES.glob("*/interface.json"))
+RELEASES = sorted(recipes.FIXTURES.glob("[0-9]*"))
 STORED = [path.parent for release in RELEASES for path in sorted(release.glob("*/read.json"))]
 every_run = pytest.mark.parametrize("stored", STORED, ids=lambda path: f"{path.parent.name}-{path.name}")
+every_latest_run = pytest.mark.parametrize(
+    "stored", [path for path in STORED if path.parent == RELEASES[-1]], ids=lambda path: path.name
+)
 AUDITS = [release / "audit" for release in RELEASES if (release / "audit").exists()]
 every_audit = pytest.mark.parametrize("stored", AUDITS, ids=lambda path: path.parent.name)
 ROUNDED_FIELDS = {"probability", "probabilities", "scores", "errors", "phrases", "details"}
@@ -59,7 +61,7 @@ def test_a_finished_run_opens_whole(stored):
         assert "A cheap lid that broke" in run.to_html()
 
 
-@every_run
+@every_latest_run
 @pytest.mark.slow
 def test_an_unfinished_run_continues_to_the_same_numbers(stored, tmp_path):
     folder = shutil.copytree(stored / "unfinished", tmp_path / "run")
@@ -70,11 +72,22 @@ def test_an_unfinished_run_continues_to_the_same_numbers(stored, tmp_path):
     assert_holds(whyword.load_run(folder), stored, tolerance=1e-5)
 
 
-@every_run
-def test_a_finished_run_needs_no_work(stored, tmp_path):
-    folder = shutil.copytree(stored / "finished", tmp_path / "run")
-    assert not recipes.evaluate(stored.name, folder).partial
-    assert (folder / "records.jsonl").read_bytes() == (stored / "finished" / "records.jsonl").read_bytes()
+@pytest.mark.parametrize(
+    ("stored", "changed"), [("0.1.0/function", "search, the splitting"), ("0.2.0/long", "auto, xprob")]
+)
+def test_a_run_whose_methods_have_changed_is_refused_by_name(stored, changed, tmp_path):
+    stored = recipes.FIXTURES / stored
+    folder = shutil.copytree(stored / "unfinished", tmp_path / "run")
+    with pytest.raises(whyword.WhywordError, match=f"differs in: {changed}"):
+        recipes.evaluate(stored.name, folder)
+    for file in (stored / "unfinished").iterdir():
+        assert (folder / file.name).read_bytes() == file.read_bytes()
+
+
+def test_an_older_run_continues_if_its_methods_have_not_changed(tmp_path):
+    stored = recipes.FIXTURES / "0.2.0/scikit-learn"
+    folder = shutil.copytree(stored / "unfinished", tmp_path / "run")
+    assert_holds(recipes.evaluate(stored.name, folder), stored, tolerance=1e-5)
 
 
 @every_audit
@@ -97,16 +110,3 @@ def test_an_audit_serves_a_repair_and_a_check_and_is_written_again(stored, tmp_p
     verdicts = [whyword.check(recipes.ticket_model(cue), folder).passed for cue in ("walnut", "broken", "dusty")]
     assert verdicts == [True, True, False]
     assert "walnut" in recipes.audit(folder).problems.subject.tolist()
-
-
-@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_every_name_signature_default_command_and_flag_holds(release):
-    then, now = json.loads((release / "interface.json").read_bytes()), describe_interface()
-    assert set(then["names"]) <= set(now["names"])
-    for kind, members in then["members"].items():
-        assert set(members) <= set(now["members"][kind]), kind
-    for part in ("calls", "commands"):
-        for name, promised in then[part].items():
-            found = now[part][name]
-            assert {key: found.get(key) for key in promised} == promised, name
-            assert not [key for key in found.keys() - promised.keys() if "required" in found[key]], name

@@ -12,7 +12,6 @@ from msgspec import Struct, convert, to_builtins
 from whyword import __version__, storage
 from whyword.audits.guard.cases import CASES_FORMAT, Case, CaseLine, CaseSet, CaseTest, Header, MovedCue
 from whyword.audits.judgements import Judgements, as_names
-from whyword.audits.legacy import files_of_earlier_release
 from whyword.audits.page import render_audit
 from whyword.audits.records import AuditedText, Findings, ModelRecord
 from whyword.display.escaping import to_csv
@@ -98,8 +97,7 @@ class AuditFolder:
     def _earlier_files(self) -> tuple[set[str], set[str]]:
         """The names of the earlier audit's files, and of those that are still as its manifest says."""
         if not (self.path / MANIFEST).exists():
-            names = files_of_earlier_release(self.path)
-            return names, names
+            return set(), set()
         digests = _read_manifest(self.path / MANIFEST).files
         unchanged = [name for name in digests if _digest_of_file(self.path / name) == digests[name]]
         return {MANIFEST, *digests}, {MANIFEST, *unchanged}
@@ -172,10 +170,6 @@ def files_with_cases(path: Path, old: CaseSet, new: CaseSet) -> dict[Path, str]:
 def _manifest_of(path: Path) -> Manifest:
     storage.recover(path)
     if not (path / MANIFEST).is_file():
-        if files_of_earlier_release(path):
-            raise WhywordError(
-                f"{path} holds the page and tables of whyword 0.2, but not its data. Run the audit again."
-            )
         raise WhywordError(f"{path} is not an audit: it has no {MANIFEST}. Audits come from `whyword audit`.")
     return _read_manifest(path / MANIFEST)
 

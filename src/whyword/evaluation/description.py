@@ -13,7 +13,7 @@ from msgspec import structs
 
 from whyword import __version__
 from whyword.display.wording import without_folders
-from whyword.evaluation.store.manifest import HOLDS_MODEL, FixedSettings, MethodFacts, ModelFacts
+from whyword.evaluation.store.manifest import RULES, FixedSettings, MethodFacts, ModelFacts
 from whyword.explainers.catalogue import METHODS
 from whyword.explainers.contract import Budgeted, Explainer, Method
 from whyword.explainers.imported import Imported
@@ -53,7 +53,7 @@ def describe_settings(settings: ProbeSettings, model: Model) -> FixedSettings:
         scale=settings.scale,
         target=None if settings.target is None else model.column(settings.target),
         seed=int(settings.seed),
-        rules=settings.rules,
+        rules=RULES,
         masked_model=settings.masked_model if settings.removal == INFILL else None,
     )
 
@@ -99,26 +99,12 @@ def _describe_custom_method(method: Explainer, budget: int) -> MethodFacts:
     settings.setdefault("budget", budget)
 
     nested = _to_json_data(fields, _NESTING_DEPTH)
-    digests = {}
-    for name, value in fields.items():
-        if _holds_model(value, _NESTING_DEPTH):
-            digests[name + HOLDS_MODEL] = digest(nested[name])[:_DIGEST_DIGITS]
-        elif nested[name] != _to_json_data(value, depth=0):
-            digests[name] = digest(nested[name])[:_DIGEST_DIGITS]
+    digests = {
+        name: digest(nested[name])[:_DIGEST_DIGITS]
+        for name, value in fields.items()
+        if nested[name] != _to_json_data(value, depth=0)
+    }
     return MethodFacts("custom", settings, named=True, current=True, inner=digests)
-
-
-def _holds_model(value: Any, depth: int) -> bool:
-    if isinstance(value, Model):
-        return True
-    if isinstance(value, str | int | float | None):
-        return False
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list | tuple):
-        return any(_holds_model(item, depth) for item in value)
-    is_function_or_class = hasattr(value, "__name__")
-    return depth > 0 and not is_function_or_class and _holds_model(_public_fields(value), depth - 1)
 
 
 def _public_fields(instance: Any) -> dict[str, Any]:

@@ -65,8 +65,8 @@ def _without_new_control(job: Job, earlier: RunManifest) -> Job:
 
 
 def _inherit_settings(job: Job, earlier: RunManifest) -> ProbeSettings:
-    """A run keeps the rules that it started under, and a judge of an earlier call keeps its masked model."""
-    settings = replace(job.settings, rules=earlier.fixed.rules)
+    """A judge of an earlier call keeps its masked model."""
+    settings = job.settings
     asks_for_infill = settings.removal == INFILL or INFILL in job.manifest.judges
     earlier_masked_model = earlier.judges.get(INFILL)
     if earlier_masked_model and not asks_for_infill:

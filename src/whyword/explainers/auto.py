@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from numpy.random import Generator
 
 from whyword.display.palette import MethodStyle
-from whyword.explainers.contract import THIRD_RULES, Budgeted, Method, Scores, as_scores
+from whyword.explainers.contract import Budgeted, Method, Scores, as_scores
 from whyword.explainers.flips import Flips, gives_only_labels
-from whyword.explainers.focus import Focus, TwoSidedFocus
+from whyword.explainers.focus import TwoSidedFocus
 from whyword.explainers.gates import Gates
 from whyword.explainers.lime import Lime
 from whyword.explainers.shap import Shap
@@ -44,18 +44,17 @@ class Auto(Budgeted):
         return replace(scores, details={"method": method.name, **scores.details})
 
     def _choose_method(self, probe: Probe, budget: int) -> Method:
-        has_third_rules = probe.rules >= THIRD_RULES
         queries_before = probe.queries
-        if has_third_rules and gives_only_labels(probe, budget):
+        if gives_only_labels(probe, budget):
             return Flips(budget=budget)
         queries_left = budget - (probe.queries - queries_before)
-        if has_third_rules and len(probe) <= _MAX_EXACT_UNITS and 2 ** len(probe) <= queries_left:
+        if len(probe) <= _MAX_EXACT_UNITS and 2 ** len(probe) <= queries_left:
             return Shapley(budget=queries_left)
         if len(probe) <= _MAX_LIME_UNITS:
             # A transformer's queries are what a user waits for, and it was on one that steering was measured.
             is_transformer = probe.has("tokens") and not probe.has("fixed_length")
-            method = Steered if has_third_rules and is_transformer and len(probe) > _MAX_EXACT_UNITS else Lime
+            method = Steered if is_transformer and len(probe) > _MAX_EXACT_UNITS else Lime
             return method(budget=queries_left)
         if probe.has("gates"):
             return Gates()
-        return TwoSidedFocus(budget=budget) if has_third_rules else Focus(budget=self.budget)
+        return TwoSidedFocus(budget=budget)

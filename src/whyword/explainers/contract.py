@@ -22,8 +22,6 @@ from whyword.querying.settings import MAX_BUDGET
 MAX_CELLS = 100_000_000
 # The whole text, and one other row to compare it with.
 _MIN_BUDGET = 2
-# A run that began before these rules keeps the earlier `auto`, `search` and `xprob`. See docs/formats.md.
-THIRD_RULES = 3
 
 
 class Phrase(NamedTuple):
@@ -208,7 +206,7 @@ def _finalize_scores(scores: Scores, method: Explainer, probe: Probe) -> Scores:
     if probe.coverage is not None:
         details["coverage"] = probe.coverage
     notes = [*scores.notes, *probe.notes]
-    if probe.rules >= THIRD_RULES and not values.any():
+    if not values.any():
         notes.insert(0, _describe_all_zeros(method))
     return replace(scores, values=values, errors=errors, phrases=phrases, details=details, notes=notes)
 

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from whyword.arrays import Floats, Ints, Masks
 from whyword.display.palette import MethodStyle
-from whyword.explainers.contract import THIRD_RULES, Budgeted, Scores
+from whyword.explainers.contract import Budgeted, Scores
 from whyword.explainers.pruning import prune
 from whyword.querying.orders import best_order, ranking, without_first
 from whyword.querying.probe import Probe
@@ -78,8 +78,7 @@ class Search(Budgeted):
         ranks = np.argsort(order)
         scores = 1 - ranks / size
         flip = tracker.smallest_flip
-        # A run that began under the first rules does not prune. See docs/formats.md.
-        if flip is None or probe.rules == 1:
+        if flip is None:
             return Scores(scores, details={"flip": flip})
         flip, is_minimal = _prune_flip(probe, sorted(flip, key=lambda unit: ranks[unit]), budget)
         return Scores(scores, details={"flip": sorted(flip), "minimal": is_minimal})
@@ -108,14 +107,13 @@ class _FlipTracker:
 
 
 def _should_use_gates(probe: Probe, budget: int) -> bool:
-    # A run that began under the first rules uses no gates.
-    return probe.rules > 1 and len(probe) > _MAX_UNGUIDED_UNITS and budget >= _MIN_GUIDED_BUDGET and probe.has("gates")
+    return len(probe) > _MAX_UNGUIDED_UNITS and budget >= _MIN_GUIDED_BUDGET and probe.has("gates")
 
 
 def _beam_covers_tail(probe: Probe, budget: int) -> bool:
     """A beam removes every unit in the end. Queries set aside for the tail could only put it out of reach."""
     narrowest_beam = len(probe) * (len(probe) + 1) // 2
-    return probe.rules >= THIRD_RULES and narrowest_beam < budget
+    return narrowest_beam < budget
 
 
 def _order_by_gates(probe: Probe) -> Ints:

@@ -48,8 +48,7 @@ class Shap(Budgeted):
     style = MethodStyle(SERIES[0], "o")
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
-        # Under the first rules, `<br />` ends no sentence. See docs/formats.md.
-        cuts = build_tree(probe.text, probe.spans, html_breaks=probe.rules > 1)
+        cuts = build_tree(probe.text, probe.spans)
         nothing = np.zeros(len(probe), bool)
         root = _OpenNode(
             (0, len(probe)), nothing, output_without=probe(nothing)[0], output_with=probe.whole, weight=1.0

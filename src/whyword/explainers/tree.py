@@ -32,14 +32,13 @@ class _Boundary(IntEnum):
     SEGMENT = 3
 
 
-def build_tree(text: Text, units: Sequence[Unit], html_breaks: bool = True) -> dict[Node, int]:
+def build_tree(text: Text, units: Sequence[Unit]) -> dict[Node, int]:
     """Where each node is cut, children first. Small neighbours merge first, and clauses and sentences last.
 
-    Cut i lies before unit i. With `html_breaks`, `<br />` ends a sentence.
+    Cut i lies before unit i. `<br />` ends a sentence.
     """
     words = [slice_of(text, unit[0]).lower() for unit in units]
-    if html_breaks:
-        text = from_segments([without_breaks(segment) for segment in segments(text)])
+    text = from_segments([without_breaks(segment) for segment in segments(text)])
     all_cuts = range(1, len(units))
     boundaries = {cut: _boundary_between(text, units[cut - 1], units[cut]) for cut in all_cuts}
     penalties = {cut: _size_penalty(words[cut - 1], words[cut]) for cut in all_cuts}

@@ -10,9 +10,9 @@ from scipy.special import logit
 
 from whyword.arrays import Floats
 from whyword.errors import WhywordError
-from whyword.explainers.contract import THIRD_RULES, Budgeted, Scores
+from whyword.explainers.contract import Budgeted, Scores
 from whyword.explainers.xprob_corpus import Corpus
-from whyword.explainers.xprob_words import Word, Words, lowercase, lowercase_parts, to_text
+from whyword.explainers.xprob_words import Word, Words, lowercase, lowercase_parts, to_text, to_words
 from whyword.models.contract import Capability
 from whyword.querying.probe import Probe
 from whyword.text.inputs import as_texts
@@ -87,10 +87,9 @@ class Xprob(Budgeted):
         budget = self.budget or probe.budget
         # What lies past the model's length limit takes no part.
         visible_end = max(span.end for unit in probe.spans for span in unit)
-        corpus = self._corpus if probe.rules >= THIRD_RULES else self._corpus.respaced
-        original = corpus.split(probe.text[:visible_end])
+        original = to_words(probe.text[:visible_end])
 
-        neighbourhood = _Neighbourhood(probe, corpus, original)
+        neighbourhood = _Neighbourhood(probe, self._corpus, original)
         neighbourhood.add_prototypes(int(budget * _PROTOTYPE_SHARE))
         notes = []
         if not neighbourhood.counterfactuals():
@@ -98,7 +97,7 @@ class Xprob(Budgeted):
         neighbourhood.edit_toward_original(budget, rng)
 
         effects = neighbourhood.fit_word_effects()
-        scores = [sum(effects.get(word, 0) for word in lowercase_parts(corpus.split(unit))) for unit in probe.words]
+        scores = [sum(effects.get(word, 0) for word in lowercase_parts(to_words(unit))) for unit in probe.words]
         details = {
             "extrinsic": _largest_extrinsic_effects(effects, original),
             "factuals": [to_text(words) for words in neighbourhood.factuals()[:_REPORTED_TEXTS_PER_SIDE]],

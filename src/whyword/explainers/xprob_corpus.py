@@ -1,8 +1,7 @@
 """Xprob's corpus: which of its texts lie near another, and where a word fits best."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Sequence
 from itertools import pairwise
 from math import log
 from typing import NamedTuple
@@ -11,7 +10,7 @@ import numpy as np
 
 from whyword.arrays import Floats
 from whyword.errors import WhywordError
-from whyword.explainers.xprob_words import Word, Words, lowercase, lowercase_parts, to_respaced_words, to_words
+from whyword.explainers.xprob_words import Word, Words, lowercase, lowercase_parts, to_words
 from whyword.models.contract import digest
 
 # How many counts a word's frequency is worth, in the probability that it follows another.
@@ -32,11 +31,9 @@ class _Slot(NamedTuple):
 class Corpus:
     """Texts with their TF-IDF vectors and a bigram model. Both ignore case."""
 
-    def __init__(self, texts: Sequence[str], split: Callable[[str], Words] = to_words) -> None:
-        self.split = split
-        self._written = texts
+    def __init__(self, texts: Sequence[str]) -> None:
         self.digest = digest(list(texts))[:_DIGEST_LENGTH]
-        distinct_texts = dict.fromkeys(split(text) for text in texts)
+        distinct_texts = dict.fromkeys(to_words(text) for text in texts)
         self._texts = [words for words in distinct_texts if words]
         if len(self._texts) < 2:
             raise WhywordError(f"xprob needs a corpus of texts like yours, but got {len(self._texts)} different ones.")
@@ -52,11 +49,6 @@ class Corpus:
         for (word, _), count in self._bigram_counts.items():
             self._word_counts[word] += count
         self._total_words = self._word_counts.total()
-
-    @cached_property
-    def respaced(self) -> "Corpus":
-        """The corpus of a run that began before the third rules."""
-        return Corpus(self._written, to_respaced_words)
 
     def nearest(self, words: Words, count: int) -> list[Words]:
         """The corpus's `count` texts that are most like this one, the nearest first."""

@@ -42,12 +42,6 @@ def to_words(text: str) -> Words:
     return tuple(words)
 
 
-def to_respaced_words(text: str) -> Words:
-    """As under the first two rules of docs/formats.md: each unit by itself, and most with a space before them."""
-    units = [text[start:end] for start, end in split_words(without_breaks(text))]
-    return tuple(Word("" if UNSPACED.match(unit) or unit[0] in _CLAUSE_MARKS else " ", (unit,)) for unit in units)
-
-
 def to_text(words: Words) -> str:
     pieces = [""]
     for word in words:

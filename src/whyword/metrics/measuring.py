@@ -104,8 +104,7 @@ def switching_count(probe: Probe, scores: Floats) -> int | None:
     def switches_at(count: int) -> bool:
         return bool(probe.switched(without_first(order, [count]))[0])
 
-    # A run that began under the first rules tries every count. See docs/formats.md.
-    counts = _counts_to_try(len(scores), every_count=probe.rules <= 1)
+    counts = _counts_to_try(len(scores))
     # A batch at a time, so that an early switch saves the rest. The first batch is what the area needs anyway.
     for start in range(1, len(counts), AREA_STEPS):
         switched = probe.switched(without_first(order, counts[start : start + AREA_STEPS]))
@@ -116,12 +115,12 @@ def switching_count(probe: Probe, scores: Floats) -> int | None:
     return None
 
 
-def _counts_to_try(size: int, every_count: bool) -> list[int]:
+def _counts_to_try(size: int) -> list[int]:
     """Rising counts of units, from 0 to `size`."""
     counts = [0]
     while counts[-1] < size:
         last = counts[-1]
-        step = 1 if every_count or last < _MAX_EXHAUSTIVE_COUNT else last // _STEP_DIVISOR
+        step = 1 if last < _MAX_EXHAUSTIVE_COUNT else last // _STEP_DIVISOR
         counts.append(min(last + step, size))
     return counts
 

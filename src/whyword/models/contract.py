@@ -216,14 +216,14 @@ class Model(ABC):
     def check_unchanged(self) -> None:  # noqa: B027
         """Raise if the source has changed in a way that reaches this model."""
 
-    def read(self, text: Text, units: str | Splitter, html_breaks: bool = True) -> ParsedText:
-        """Without `html_breaks`, the parts of `<br />` are words."""
+    def read(self, text: Text, units: str | Splitter) -> ParsedText:
+        """Split the text into units, and find those that the model sees."""
         check_length(text)
         self.check_unchanged()
-        return self._read(text, units, html_breaks)
+        return self._read(text, units)
 
     @abstractmethod
-    def _read(self, text: Text, units: str | Splitter, html_breaks: bool) -> ParsedText: ...
+    def _read(self, text: Text, units: str | Splitter) -> ParsedText: ...
 
     @abstractmethod
     def encode(self, texts: Sequence[Text]) -> list[Row]:

@@ -81,11 +81,11 @@ class ParsedText:
         return np.hstack([unit_values, no_unit_column])[:, self.token_units]
 
 
-def parse_with_tokens(text: Text, tokens: Tokens, units: str | Splitter, html_breaks: bool) -> ParsedText:
+def parse_with_tokens(text: Text, tokens: Tokens, units: str | Splitter) -> ParsedText:
     """For a model that reads token ids: keep the units that hold a token, and join those that share one."""
     token_spans = [_trim_whitespace(text, span) for span in tokens.spans]
     # Units that are tokens grow from graphemes, so that none holds only part of a character.
-    candidates = _split_graphemes(text) if units == "tokens" else split_spans(text, units, html_breaks)
+    candidates = _split_graphemes(text) if units == "tokens" else split_spans(text, units)
     spans, span_of_token = _align_spans(candidates, token_spans)
     spans = [_clip_to_visible(span, tokens.unseen) for span in spans]
 
@@ -97,9 +97,9 @@ def parse_with_tokens(text: Text, tokens: Tokens, units: str | Splitter, html_br
     return ParsedText(text, grouped, tokens.unseen, row, token_units, drops_ids=units == "tokens")
 
 
-def parse_visible(text: Text, unseen: Sequence[Span], units: str | Splitter, html_breaks: bool) -> ParsedText:
+def parse_visible(text: Text, unseen: Sequence[Span], units: str | Splitter) -> ParsedText:
     """For a model that reads strings: keep every unit that is not cut off."""
-    spans = [_clip_to_visible(span, unseen) for span in split_spans(text, units, html_breaks)]
+    spans = [_clip_to_visible(span, unseen) for span in split_spans(text, units)]
     visible = [span for span in spans if span.start < span.end]
     return ParsedText(text, group_spans(text, visible, units), unseen)
 

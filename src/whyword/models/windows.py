@@ -53,8 +53,8 @@ class WindowedModel(Model):
         if inner.outputs.kind == "logits" and len(inner.classes) == 2 and inner.has(Capability.GATES):
             self.internals = _Gates(inner)  # type: ignore[assignment]
 
-    def _read(self, text: Text, units: str | Splitter, html_breaks: bool) -> ParsedText:
-        return parse_visible(text, (), units, html_breaks)
+    def _read(self, text: Text, units: str | Splitter) -> ParsedText:
+        return parse_visible(text, (), units)
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
         return list(texts)

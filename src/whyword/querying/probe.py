@@ -42,8 +42,6 @@ class Probe:
         The most rows to spend, and the rows spent so far.
     units, scale, regression, multilabel
         The settings of this explanation, and the model's kind of output.
-    rules
-        The version of the rules that the run keeps to, as docs/formats.md lists them.
     coverage
         For a prompted model, the share of its probability that the classes' answers hold.
 
@@ -79,7 +77,6 @@ class Probe:
         self.spans = parsed.units
         self.units = settings.units
         self.budget = int(settings.budget)
-        self.rules = settings.rules
         self.regression = model.outputs.regression
         self.multilabel = model.outputs.multilabel
         self.scale = "logit" if self.regression else settings.scale

@@ -15,8 +15,6 @@ from whyword.text.units import UNITS, Splitter, Text
 # The queries for one explanation by a sampling method, and the limit that keeps its masks in memory.
 DEFAULT_BUDGET = 500
 MAX_BUDGET = 100_000
-# The version of the rules for splitting and scoring. docs/formats.md lists them.
-RULES = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,8 +26,6 @@ class ProbeSettings:
     budget: int = DEFAULT_BUDGET
     seed: int = 0
     masked_model: str = MASKED_MODEL
-    # Only a run that was started under earlier rules has another value.
-    rules: int = RULES
 
     def __post_init__(self) -> None:
         if not callable(self.units):
@@ -44,7 +40,7 @@ class ProbeSettings:
         return Infilling(self.masked_model, int(self.seed)) if self.removal == INFILL else REMOVALS[self.removal]
 
     def read(self, model: Model, text: Text) -> ParsedText:
-        return model.read(text, self.units, html_breaks=self.rules > 1)
+        return model.read(text, self.units)
 
     def check(self, model: Model) -> None:
         """Refuse a removal or units that the model cannot serve."""

@@ -134,15 +134,15 @@ def trim_span(text: str, start: int, end: int) -> tuple[int, int] | None:
     return (start, start + length) if length else None
 
 
-def split_spans(text: Text, units: str | Splitter, html_breaks: bool = True) -> list[Span]:
+def split_spans(text: Text, units: str | Splitter) -> list[Span]:
     """One span per occurrence, in reading order. `group_spans` turns them into units.
 
-    With `html_breaks`, `<br />` counts as a line break. A user's splitter always gets the text as it is.
+    `<br />` counts as a line break. A user's splitter always gets the text as it is.
     """
     return [
         Span(start, end, segment)
         for segment, part in enumerate(segments(text))
-        for start, end in _split_segment(part, units, html_breaks)
+        for start, end in _split_segment(part, units)
     ]
 
 
@@ -157,11 +157,10 @@ def group_spans(text: Text, spans: Sequence[Span], units: str | Splitter) -> lis
     return [tuple(occurrences) for occurrences in spans_by_word.values()]
 
 
-def _split_segment(text: str, units: str | Splitter, html_breaks: bool) -> list[tuple[int, int]]:
+def _split_segment(text: str, units: str | Splitter) -> list[tuple[int, int]]:
     if callable(units):
         return _run_user_splitter(units, text)
-    if html_breaks:
-        text = without_breaks(text)
+    text = without_breaks(text)
     return split_sentences(text) if units == "sentences" else split_words(text)
 
 

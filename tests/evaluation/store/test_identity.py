@@ -27,7 +27,7 @@ def test_every_setting_of_a_probe_is_stored():
 
 @pytest.mark.parametrize(
     ("part", "field"),
-    [("fixed", field) for field in FixedSettings.__struct_fields__]
+    [("fixed", field) for field in FixedSettings.__struct_fields__ if field != "rules"]
     + [("model", field) for field in ModelFacts.__struct_fields__ if field not in DESCRIPTIVE],
 )
 def test_every_stored_setting_is_compared(manifest, part, field):

@@ -15,7 +15,6 @@ from whyword.audits.repair.files import repair_file
 from whyword.audits.repair.summary import Summary
 from whyword.audits.result import Audit
 from whyword.cli.demo.classifier import load_named, pickled, train_classifier
-from whyword.cli.demo.earlier_runs import finish_earlier_run, holds_earlier_run
 from whyword.cli.demo.folder import DemoFolder
 from whyword.cli.demo.page import render_demo_page
 from whyword.cli.demo.results import DemoResults
@@ -99,8 +98,6 @@ def _write(path: Path, content: str | bytes) -> None:
 
 def _evaluate(model: Model, tickets: pd.DataFrame, out: Path) -> tuple[Verdict, str]:
     """The verdict, and what it is about."""
-    if holds_earlier_run(out):
-        return finish_earlier_run(out).verdict(), "DistilBERT on film reviews, in an earlier demo's run"
     run = evaluate(
         model, tickets.text, tickets.label, methods=_METHODS, repeats=1, out=out, data_name=_DATA_NAME, progress=False
     )

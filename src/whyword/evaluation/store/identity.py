@@ -1,14 +1,18 @@
 """What makes two calls the same run, and how a later call extends an earlier one."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from whyword.errors import WhywordError
-from whyword.evaluation.store.manifest import FORMAT, HOLDS_MODEL, MethodFacts, RunManifest
+from whyword.evaluation.store.manifest import FORMAT, RULES, MethodFacts, RunManifest
 
 _WEIGHTS = "model weights"
+# What gives other results today than under an earlier version of the rules: in every run, and by kind of method.
+_CHANGED_IN_EVERY_RUN = {1: ["the splitting of texts at <br />", "the switching point"]}
+_CHANGED_METHODS = {1: ["search"], 2: ["auto", "search", "xprob"]}
 
 
 class _ComparedSetting(NamedTuple):
@@ -19,9 +23,11 @@ class _ComparedSetting(NamedTuple):
 
 def extend_manifest(old: RunManifest, new: RunManifest) -> RunManifest:
     """The old run with what the new call adds, or an error that names what it would change."""
+    _check_same_algorithms(old)
     _check_same_settings(old, new)
     return replace(
         old,
+        fixed=new.fixed,
         methods=_merge_methods(old.methods, new.methods),
         k=sorted({*old.k, *new.k}),
         naopc=old.naopc or new.naopc,
@@ -37,6 +43,19 @@ def mismatch_error(difference: str) -> WhywordError:
         f"This folder holds a run that differs in {difference}. Results are never mixed: "
         "restore the setting, or choose another folder."
     )
+
+
+def _check_same_algorithms(old: RunManifest) -> None:
+    """Refuse to continue a run that holds results which this version would compute differently."""
+    rules = old.fixed.rules
+    changed = [name for name, method in old.methods.items() if method.kind in _CHANGED_METHODS.get(rules, [])]
+    changed += _CHANGED_IN_EVERY_RUN.get(rules, [])
+    if changed or rules > RULES:
+        raise WhywordError(
+            f"This run cannot continue, because whyword {old.versions['whyword']} started it and this version differs "
+            f"in: {', '.join(changed or ['its methods'])}. Its results still open with `whyword report` or `load_run`. "
+            "Evaluate into a new folder, or continue it with that version."
+        )
 
 
 def _check_same_settings(old: RunManifest, new: RunManifest) -> None:
@@ -74,7 +93,6 @@ def _run_identity(manifest: RunManifest) -> dict[str, Any]:
         "scale": fixed.scale,
         "target": fixed.target,
         "seed": fixed.seed,
-        "rules": fixed.rules,
         "masked_model": fixed.masked_model,
     }
 
@@ -83,10 +101,8 @@ def _method_settings_to_compare(name: str, old: MethodFacts, new: MethodFacts) -
     yield _ComparedSetting(f"the kind of method called {name}", old.kind, new.kind)
     for field in old.settings | new.settings:
         yield _ComparedSetting(f"{name}'s {field}", old.settings.get(field), new.settings.get(field))
-    for field, old_digest in old.inner.items():
-        # Up to 0.2, a field with a loaded model had a digest of that model's internals, which cannot be made again.
-        if field + HOLDS_MODEL not in new.inner:
-            yield _ComparedSetting(f"what {name}'s {field} holds", old_digest, new.inner.get(field))
+    for field, new_digest in zip_longest(old.inner, new.inner.values()):
+        yield _ComparedSetting(f"what {name}'s {field or 'settings'} holds", old.inner.get(field), new_digest)
 
 
 def _merge_methods(old: dict[str, MethodFacts], new: dict[str, MethodFacts]) -> dict[str, MethodFacts]:

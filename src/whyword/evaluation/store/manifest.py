@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 # Format 2 only adds fields, and their defaults are what format 1 meant.
 FORMAT = 2
-# Ends the name of a custom method's field in `MethodFacts.inner` if a loaded model lies in that field.
-HOLDS_MODEL = " (with a model)"
+# The version of the algorithms. When one changes its results, raise this and list it in identity.py.
+RULES = 3
 
 
 class ModelFacts(Struct, frozen=True):

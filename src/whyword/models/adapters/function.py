@@ -50,10 +50,10 @@ class FunctionModel(Model):
     def vocabulary(self) -> list[str]:
         return self.known_words
 
-    def _read(self, text: Text, units: str | Splitter, html_breaks: bool) -> ParsedText:
+    def _read(self, text: Text, units: str | Splitter) -> ParsedText:
         with blame("The tokenizer"):
             unseen = self.find_unseen(text) if self.find_unseen else ()
-        return parse_visible(text, unseen, units, html_breaks)
+        return parse_visible(text, unseen, units)
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
         return list(texts)

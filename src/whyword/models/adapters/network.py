@@ -51,9 +51,9 @@ class NetworkModel(TokenModel):
     def tokenize(self, text: Text) -> Tokens:
         return self._word_list.tokenize(text)
 
-    def _read(self, text: Text, units: str | Splitter, html_breaks: bool) -> ParsedText:
+    def _read(self, text: Text, units: str | Splitter) -> ParsedText:
         # A word is an id, so dropping the id gives the same row as deleting the word from the text.
-        return replace(super()._read(text, units, html_breaks), drops_ids=True)
+        return replace(super()._read(text, units), drops_ids=True)
 
     def plain_forward(self, batch: Batch) -> Tensor:
         embedded = self.word_layers[0](batch.ids.masked_fill(batch.holes, PAD))

@@ -56,7 +56,7 @@ class ZeroShotModel(FunctionModel):
     def check_unchanged(self) -> None:
         self._nli_model.check_unchanged()
 
-    def _read(self, text: Text, units: str | Splitter, html_breaks: bool) -> ParsedText:
+    def _read(self, text: Text, units: str | Splitter) -> ParsedText:
         if not isinstance(text, str):
             raise WhywordError("A zero-shot model reads single texts, but got a pair.")
         cuts: list[Span] = []
@@ -66,7 +66,7 @@ class ZeroShotModel(FunctionModel):
         # A longer hypothesis leaves less room for the text, so the longest cut counts.
         text_cuts = [cut for cut in cuts if cut.segment == 0]
         unseen = [max(text_cuts, key=lambda cut: cut.end - cut.start)] if text_cuts else []
-        return parse_visible(text, unseen, units, html_breaks)
+        return parse_visible(text, unseen, units)
 
     def fingerprint(self) -> str:
         return digest(self._nli_model.fingerprint(), self._hypotheses)

@@ -85,9 +85,9 @@ class LocalModel(TokenModel):
     def trial_row(self) -> Row:
         return self.alone([trial.TEXTS[1][:_TRIAL_CHARACTERS]])[0]
 
-    def _read(self, text: Text, units: str | Splitter, html_breaks: bool) -> ParsedText:
+    def _read(self, text: Text, units: str | Splitter) -> ParsedText:
         # A token may hold a part of the prompt too, so none is ever dropped.
-        return replace(super()._read(text, units, html_breaks), drops_ids=False)
+        return replace(super()._read(text, units), drops_ids=False)
 
     @abstractmethod
     def stem_logits(self, batch: Batch) -> Tensor:

@@ -52,10 +52,10 @@ class ServerModel(Model):
         self._outputs_are_known = False
         self._noise_is_measured = False
 
-    def _read(self, text: Text, units: str | Splitter, html_breaks: bool) -> ParsedText:
+    def _read(self, text: Text, units: str | Splitter) -> ParsedText:
         if any(_INSIDE_CONTROL_TOKEN.search(part) for part in texts_for(self._pieces, text)):
             warn("The text holds what a server may read as a control token. It is sent with a zero-width space inside.")
-        return parse_visible(text, (), units, html_breaks)
+        return parse_visible(text, (), units)
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
         return [from_segments(texts_for(self._pieces, text)) for text in texts]

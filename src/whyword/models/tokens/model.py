@@ -103,10 +103,10 @@ class TokenModel(Model):
     def plain_forward(self, batch: Batch) -> Tensor:
         """The network's ordinary forward pass, without any fast path."""
 
-    def _read(self, text: Text, units: str | Splitter, html_breaks: bool) -> ParsedText:
+    def _read(self, text: Text, units: str | Splitter) -> ParsedText:
         with self.lock, blame("The tokenizer"):
             tokens = self.tokenize(text)
-        return parse_with_tokens(text, tokens, units, html_breaks)
+        return parse_with_tokens(text, tokens, units)
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
         with self.lock, blame("The tokenizer"):

@@ -1,6 +1,7 @@
 """The arguments that several commands share."""
 
 import argparse
+import json
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -133,6 +134,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--chat", action=argparse.BooleanOptionalAction, help="use the chat template (default: if any)")
     group.add_argument("--server", metavar="URL", help="an OpenAI-compatible server; its key is in OPENAI_API_KEY")
     group.add_argument("--max-requests", metavar="N", type=int, help="stop after so many; run again to continue")
+    group.add_argument("--extra-body", metavar="JSON", type=json.loads, help="settings to send with each request")
 
 
 class _ListMethods(argparse.Action):

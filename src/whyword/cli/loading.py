@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from whyword.models.contract import Model
 
 _MODEL_FLAGS = ("classes", "outputs", "precision", "device", "batch_size", "allow_pickle", "trust_remote_code")
-_PROMPT_FLAGS = ("chat", "server", "max_requests")
+_PROMPT_FLAGS = ("chat", "server", "max_requests", "extra_body")
 # As in models:classifier or folder/models.py:classifier.
 _OBJECT_REFERENCE = re.compile(r"[\w./-]+:[\w.]+")
 _XPROB_PREFIX = "xprob:corpus="
@@ -40,7 +40,7 @@ def load_model(args: argparse.Namespace) -> "Model":
         source = Prompted(source, _read_prompt(args.prompt), classes, cache=cache, **prompt_options)
         cache = None
     elif any(value is not None for value in prompt_options.values()):
-        raise WhywordError("--server, --chat and --max-requests need --prompt and --classes.")
+        raise WhywordError("--server, --chat, --max-requests and --extra-body need --prompt and --classes.")
     return load(source, cache=cache, windows=args.windows, fixed=_parse_fixed(args.fixed), **load_options)
 
 

@@ -2,13 +2,11 @@ import pytest
 from serving import KEY, serving
 
 import whyword
-from whyword.models.prompts import connection
 
 
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setattr(connection, "_FIRST_PAUSE_SECONDS", 0.001)
     with serving() as running:
         yield running
 

@@ -39,15 +39,29 @@ def test_a_reply_with_part_of_a_character_is_asked_for_again(server, load):
 
 def test_passing_faults_are_retried(server, load, monkeypatch):
     monkeypatch.setattr(connection, "_TIMEOUT_SECONDS", 0.5)
-    server.faults = [(429, {}), (500, {}), 1.0, (200, b'{"choices": [{"mess')]
+    server.faults = [(429, {}), (500, {}), 1.0]
     assert load().predict([TEXT]) == pytest.approx(additive([TEXT]))
 
 
-def test_a_server_that_wants_other_settings_gets_them(server, load):
-    complaints = ("Use 'max_completion_tokens' instead.", "top_logprobs must be at most 5")
-    server.faults = [(400, {"error": {"message": complaint}}) for complaint in complaints]
-    assert load().predict([TEXT]) == pytest.approx(additive([TEXT]))
-    assert (server.bodies[-1]["max_completion_tokens"], server.bodies[-1]["top_logprobs"]) == (1, 5)
+def test_extra_body_replaces_and_removes_settings(server, tmp_path):
+    settings = '{"max_tokens": null, "max_completion_tokens": 4, "top_logprobs": 5}'
+    command = ["explain", "mock", TEXT, "--method", "omission", "--prompt", "{text}", "--classes", "bad,good"]
+    assert main([*command, "--server", server.url, "--cache", str(tmp_path), "--extra-body", settings]) == 0
+    sent = {name: value for name, value in server.bodies[-1].items() if name != "messages"}
+    assert sent == {"model": "mock", "temperature": 1, "logprobs": True, "top_logprobs": 5, "max_completion_tokens": 4}
+
+
+def test_other_settings_are_another_model(server, load):
+    server.respond = lambda body: reply({"good": (share := 0.5 + body.get("seed", 0) / 100), "bad": 1 - share})
+    models = [load(), load(extra_body={"seed": 1})]
+    assert [model.predict([TEXT])[0, 1] for model in models] == pytest.approx([0.5, 0.51])
+    assert models[0].fingerprint() != models[1].fingerprint()
+
+
+@pytest.mark.parametrize("extra_body", [["seed"], {"messages": []}, {"model": "other"}])
+def test_extra_body_holds_only_settings(load, extra_body):
+    with pytest.raises(whyword.WhywordError, match="extra_body"):
+        load(extra_body=extra_body)
 
 
 def test_only_the_first_token_counts_where_the_limit_is_ignored(server, load):
@@ -64,7 +78,7 @@ def test_only_the_first_token_counts_where_the_limit_is_ignored(server, load):
     ("fault", "message"),
     [
         ((200, b"<html>"), "no usable answer"),
-        ((200, {"choices": []}), "without an answer"),
+        ((200, {"choices": []}), "no usable answer"),
         ((200, reply({"good": 0.9, "bad": 0.9})), "no log-probabilities"),
         ((200, reply({"<think>": 0.9, "good": 0.1})), "reasons before"),
         ((200, reply({"good": 0.9}, reasoning_content="Hm")), "reasons before"),

@@ -1,6 +1,7 @@
 """A server that gives no log-probabilities, and prompts for pairs."""
 
 import contextlib
+from functools import partial
 
 import pytest
 from serving import complaint, in_words
@@ -39,9 +40,18 @@ def test_checks_of_the_cache_leave_a_small_limit_room_to_go_on(server, load):
     assert load(max_requests=0).predict(texts)[:, 1].all()
 
 
-@pytest.mark.parametrize("service", [label_for, forbids, always_reasons])
-def test_the_words_are_read_as_a_label_and_the_loss_is_said(server, load, service):
+REASONING_MODEL = {"logprobs": False, "temperature": None, "max_tokens": None, "max_completion_tokens": 4096}
+
+
+@pytest.mark.parametrize(
+    ("service", "extra_body"), [(label_for, None), (forbids, {"logprobs": False}), (always_reasons, REASONING_MODEL)]
+)
+def test_the_words_are_read_as_a_label_and_the_loss_is_said(server, load, service, extra_body):
     server.respond = service
+    if extra_body:
+        with pytest.raises(whyword.WhywordError, match="--extra-body"):
+            load().predict(["a lamp"])
+    load = partial(load, extra_body=extra_body)
     model = load()
     with pytest.warns(whyword.WhywordWarning, match="read as a label"):
         assert model.predict(["a great lamp", "a lamp"]).tolist() == [[0, 1], [1, 0]]

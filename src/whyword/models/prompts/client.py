@@ -1,24 +1,25 @@
-"""A server's answers to many messages: from the cache while it holds good, and never to a prompt that was cut."""
+"""Asking a server many messages, through a cache that is checked for new weights, and noticing cut prompts."""
 
+import json
 import threading
 import time
 import uuid
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
+from whyword.display.progress import count_rows
 from whyword.errors import LimitError, TextError, WhywordError, warn
 from whyword.models.answer_cache import AnswerCache
 from whyword.models.prompts.connection import Connection, RejectedError
-from whyword.models.prompts.dialect import Dialect, Form
 from whyword.models.prompts.drift import CLEAR_DRIFT, measure_drift
 from whyword.models.prompts.prompted import Prompted
-from whyword.models.prompts.replies import ServerAnswer
-from whyword.models.prompts.threads import send_all
+from whyword.models.prompts.replies import Form, ServerAnswer
 from whyword.models.prompts.truncation import PADDING, TruncationCheck
 
 # Requests in flight at once, unless batch_size says otherwise.
@@ -34,8 +35,8 @@ class _Entry(msgspec.Struct):
     visit: str
 
 
-class _Witness(NamedTuple):
-    """An answer that is known to be the present model's."""
+class _Reference(NamedTuple):
+    """An answer of the present model, with which later ones are compared to notice new weights."""
 
     message: str
     form: Form
@@ -48,13 +49,14 @@ class Client:
     A *visit* is the life of one client. Its answers come from one model, so they are trusted or discarded together.
     """
 
-    _witness: _Witness | None
+    _reference: _Reference | None
 
     def __init__(self, source: Prompted, concurrency: int | None) -> None:
-        self.connection = Connection(str(source.server), source.model, source.max_requests)
+        self.connection = Connection(source)
+        # Other settings may give other answers, so they count as part of the model.
+        self.model_key = source.model + (json.dumps(dict(source.extra_body)) if source.extra_body else "")
         folder = Path(source.cache) if source.cache else None
-        self.cache = AnswerCache(folder, self.connection.address, source.model)
-        self._dialect = Dialect(self.connection)
+        self.cache = AnswerCache(folder, self.connection.address, self.model_key)
         self._concurrency = concurrency or _DEFAULT_CONCURRENCY
         self._lock = threading.RLock()
         # By message, why it cannot be answered. Halving a batch would otherwise pay for it again and again.
@@ -62,30 +64,26 @@ class Client:
         self._begin_visit()
 
     def ask(self, messages: Sequence[str], form: Form, repeat: int = 0) -> list[ServerAnswer]:
-        """An answer to each message, from the cache where possible. Each `repeat` is cached separately."""
+        """Return an answer to each message, from the cache where possible. Each `repeat` is cached separately."""
         with self._lock:
             for message in messages:
                 if message in self._failures:
                     raise TextError(self._failures[message])
             self._recheck_if_due()
             answers = self._ask(messages, form, repeat)
-            # The longest first, since it vouches for the others.
+            # The longest goes first: if it was not cut, shorter ones need no check.
             for message in sorted(answers, key=len, reverse=True):
                 self._check_whole(message, form, answers[message])
-            if self._witness is None and messages:
-                self._witness = _Witness(messages[0], form, answers[messages[0]])
+            if self._reference is None and messages:
+                self._reference = _Reference(messages[0], form, answers[messages[0]])
             return [answers[message] for message in messages]
-
-    def ask_afresh(self, message: str, form: Form) -> ServerAnswer:
-        """Send a message past the cache."""
-        return self._dialect.ask(message, form, threading.Event())
 
     def _begin_visit(self) -> None:
         self._visit = uuid.uuid4().hex
         self._passed_checks: Counter[tuple[str, Form]] = Counter()
         self._confirmed: set[tuple[str, Form]] = set()
         self._doubted_visits: set[str] = set()
-        self._witness = None
+        self._reference = None
         self._checked_at = time.monotonic()
         self._truncation = {form: TruncationCheck(partial(self._count_tokens, form=form)) for form in Form}
 
@@ -99,17 +97,35 @@ class Client:
         discarded = {visit for visit in {entry.visit for entry in hits.values()} if self._is_discarded(visit)}
         answers = {message: entry.answer for message, entry in hits.items() if entry.visit not in discarded}
 
-        def fetch(message: str, stop: threading.Event) -> None:
-            try:
-                answers[message] = self._dialect.ask(message, form, stop)
-            except RejectedError as error:
-                self._failures[message] = str(error)
-                raise
-            entry = _Entry(answers[message], self._visit)
-            self.cache.set([form.value, message, repeat], msgspec.to_builtins(entry))
-
-        send_all(fetch, [message for message in entries if message not in answers], self._concurrency)
+        missing = [message for message in entries if message not in answers]
+        if missing:
+            answers |= self._fetch_all(missing, form, repeat)
         self._check_served_model(list(answers.values()))
+        return answers
+
+    def _fetch_all(self, messages: Sequence[str], form: Form, repeat: int) -> dict[str, ServerAnswer]:
+        """Send several messages at once, and cache the answers. After an error, those under way are still kept."""
+        answers = {}
+        errors: list[WhywordError] = []
+
+        def fetch(message: str) -> None:
+            if errors:
+                return
+            try:
+                answers[message] = self.connection.ask(message, form)
+                entry = _Entry(answers[message], self._visit)
+                self.cache.set([form.value, message, repeat], msgspec.to_builtins(entry))
+            except WhywordError as error:
+                errors.append(error)
+                if isinstance(error, RejectedError):
+                    self._failures[message] = str(error)
+
+        # Unlike a ThreadPoolExecutor, this pool does not make Ctrl-C wait for a server that hangs.
+        with ThreadPool(min(self._concurrency, len(messages))) as pool:
+            for _ in pool.imap_unordered(fetch, messages):
+                count_rows(1)
+        if errors:
+            raise errors[0]
         return answers
 
     def _look_up(self, message: str, form: Form, repeat: int) -> _Entry | None:
@@ -133,7 +149,7 @@ class Client:
             # Otherwise a command with a small limit would never get past its checks.
             if most is not None and len(self._confirmed) >= most / 2:
                 raise TextError("At most half of max_requests goes into such checks.")
-            drift = measure_drift(entry.answer, form, partial(self.ask_afresh, message, form))
+            drift = measure_drift(entry.answer, form, partial(self.connection.ask, message, form))
         except TextError as error:
             warn(f"Cached answers are used, though whyword cannot check that {model_name} still gives them. {error}")
             self._passed_checks[entry.visit, form] = _SPOT_CHECKS[form]
@@ -150,12 +166,13 @@ class Client:
         return False
 
     def _recheck_if_due(self) -> None:
-        if self._witness is None or time.monotonic() - self._checked_at < _RECHECK_SECONDS:
+        """Ask for the reference answer again once a minute, and stop the work if it has clearly changed."""
+        if self._reference is None or time.monotonic() - self._checked_at < _RECHECK_SECONDS:
             return
         self._checked_at = time.monotonic()
-        message, form, answer = self._witness
+        message, form, answer = self._reference
         try:
-            drift = measure_drift(answer, form, partial(self.ask_afresh, message, form))
+            drift = measure_drift(answer, form, partial(self.connection.ask, message, form))
         except (TextError, LimitError):
             # The next request meets these too, if there is one.
             return
@@ -163,14 +180,14 @@ class Client:
             raise self._abandon_visit("The server's answers have changed, as with new weights")
 
     def _check_served_model(self, answers: Sequence[ServerAnswer]) -> None:
-        if self._witness is not None:
-            answers = [self._witness.answer, *answers]
+        if self._reference is not None:
+            answers = [self._reference.answer, *answers]
         names = list(dict.fromkeys(answer.served_model for answer in answers if answer.served_model))
         if len(names) > 1:
             raise self._abandon_visit(f"The server now runs {names[-1]}")
 
     def _abandon_visit(self, cause: str) -> WhywordError:
-        """Nobody knows which of this visit's answers came before the change, so all are discarded."""
+        """Discard all answers of this visit, since the time of the change is unknown, and return the error to raise."""
         self.cache.set(["discarded", self._visit], True)
         self._begin_visit()
         return WhywordError(
@@ -182,6 +199,7 @@ class Client:
         return self._ask([message], form)[message].prompt_tokens
 
     def _check_whole(self, message: str, form: Form, answer: ServerAnswer) -> None:
+        """Fail the text if the server cut its prompt."""
         if not self._truncation[form].was_cut(message, answer.prompt_tokens):
             return
         # With a larger context, the server will answer otherwise.

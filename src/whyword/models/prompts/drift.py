@@ -4,14 +4,13 @@ from collections.abc import Callable
 from itertools import combinations
 from math import inf
 
-from whyword.models.prompts.dialect import Form
-from whyword.models.prompts.replies import ServerAnswer
+from whyword.models.prompts.replies import Form, ServerAnswer
 
 # A sure model's first token hardly moves with its weights, but the log-probabilities of the next ones do.
 _COMPARED_TOKENS = 5
 # Just over one step of bfloat16 at the size of a usual logit.
 _ROUNDING = 0.15
-# More than one model strays. llama.cpp's first answer after its start lay up to 0.23 from its later ones.
+# One model's answers vary by less than this. llama.cpp's first answer after its start was up to 0.23 off.
 CLEAR_DRIFT = 0.5
 # Further answers that show how much a server varies anyway, and how many times that much counts as a change.
 _SECOND_LOOKS = 2
@@ -19,7 +18,7 @@ _TIMES_THE_NOISE = 3
 
 
 def measure_drift(old: ServerAnswer, form: Form, ask_again: Callable[[], ServerAnswer]) -> float:
-    """How far new answers to a message lie from the old one, or 0 if their noise explains that."""
+    """Ask a message again, and return how far the new answers lie from the old one, or 0 if noise explains it."""
     fresh = [ask_again()]
     if _distance(old, fresh[0], form) <= _ROUNDING:
         return 0

@@ -20,7 +20,7 @@ _REFUSAL = regex.compile(
 
 
 def read_label(words: str, answers_by_class: AnswersByClass) -> int | None:
-    """The column of the one class that the answer's first sentence gives, or None."""
+    """Return the column of the class that the first sentence names, or None if it does not name exactly one."""
     plain = _undecorated(_REASONING.sub("", words))
     spellings = [
         (_undecorated(answer), column) for column, answers in enumerate(answers_by_class.values()) for answer in answers

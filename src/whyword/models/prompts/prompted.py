@@ -39,6 +39,9 @@ class Prompted:
         The folder that keeps a server's answers. By default it lies in the user's cache folder.
     max_requests : int, optional
         The most requests that may be sent to the server, repeats and checks included. By default there is no limit.
+    extra_body : mapping, optional
+        Settings to send with every request to the server, such as ``{"reasoning_effort": "none"}``. They replace
+        whyword's own, and a value of None leaves a setting out.
 
     Examples
     --------
@@ -63,6 +66,7 @@ class Prompted:
     chat: bool | None = None
     cache: str | os.PathLike[str] | None = None
     max_requests: int | None = None
+    extra_body: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.prompt, str) or self.prompt.count(TEXT_PLACEHOLDER) != 1:
@@ -105,8 +109,11 @@ class Prompted:
     def _check_server_options(self) -> None:
         if self.max_requests is not None:
             check_count("max_requests", self.max_requests, 0)
-        if self.server is None and (self.cache is not None or self.max_requests is not None):
-            raise WhywordError("cache and max_requests are for a server. Give server (--server), or leave them out.")
+        if self.server is None and (self.cache, self.max_requests, self.extra_body) != (None, None, None):
+            raise WhywordError("cache, max_requests and extra_body are for a server. Give server (--server).")
+        extra_body = {} if self.extra_body is None else self.extra_body
+        if not isinstance(extra_body, Mapping) or {"model", "messages"} & extra_body.keys():
+            raise WhywordError('extra_body (--extra-body) must map settings to values, without "model" or "messages".')
         if self.server is not None and (self.chat is False or not isinstance(self.model, str)):
             raise WhywordError("A server takes the model's name, and always applies its chat template.")
 

@@ -11,10 +11,9 @@ from whyword.arrays import Floats
 from whyword.errors import TextError, quoted_list
 from whyword.models.prompts.client import Client
 from whyword.models.prompts.coverage import TOKENS_TO_NAME, describe_likeliest, find_low_coverage, low_coverage_note
-from whyword.models.prompts.dialect import Form
 from whyword.models.prompts.first_tokens import AnswersByClass, ClassScores, may_be_refusal, score_classes
 from whyword.models.prompts.labels import read_label
-from whyword.models.prompts.replies import ServerAnswer
+from whyword.models.prompts.replies import Form, ServerAnswer
 
 # A message quotes no more of an answer.
 _QUOTED_CHARACTERS = 80
@@ -36,7 +35,7 @@ class Reading(NamedTuple):
 
 
 def read_words(client: Client, messages: Sequence[str], answers_by_class: AnswersByClass) -> list[Reading]:
-    """Probabilities of 0 and 1, from the class that each answer names."""
+    """Ask for answers in words, and give the class that each names the probability 1."""
     count = len(answers_by_class)
     readings = []
     for answer in client.ask(messages, Form.WORDS):
@@ -51,7 +50,7 @@ def read_words(client: Client, messages: Sequence[str], answers_by_class: Answer
 def read_first_tokens(
     client: Client, messages: Sequence[str], answers_by_class: AnswersByClass, repeat: int
 ) -> list[Reading]:
-    """Log-probabilities, from each answer's first tokens. Where those may open a refusal, its words decide."""
+    """Read class log-probabilities from first tokens. Where those may begin a refusal, ask for the words too."""
     readings = [_score(answer, answers_by_class) for answer in client.ask(messages, Form.TOKENS, repeat)]
     doubtful = [index for index, reading in enumerate(readings) if _is_doubtful(reading)]
     if not doubtful:
@@ -66,7 +65,7 @@ def read_first_tokens(
 
 
 def describe_readings(readings: Sequence[Reading], classes: Sequence[str], whole: int, labels_only: bool) -> list[str]:
-    """The caveats on some readings, of which the first `whole` are of the user's texts."""
+    """List the warnings that a user needs. The first `whole` readings are of the user's unedited texts."""
     notes = [_LABELS_ONLY_NOTE] if labels_only else []
     reasons = [reading.why_no_class for reading in readings if reading.why_no_class is not None]
     if reasons:

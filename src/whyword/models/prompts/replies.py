@@ -1,6 +1,7 @@
 """The parts of a reply in OpenAI's chat protocol that whyword reads."""
 
-from typing import Any
+from enum import Enum
+from typing import Annotated, Any
 
 import msgspec
 
@@ -14,8 +15,15 @@ _REPLACEMENT_CHARACTER = "\ufffd"
 TopTokens = list[tuple[str, float]]
 
 
+class Form(Enum):
+    """What is asked for: the likeliest first tokens of the answer, or its likeliest words."""
+
+    TOKENS = "tokens"
+    WORDS = "words"
+
+
 class ServerAnswer(msgspec.Struct):
-    """What is kept of a reply."""
+    """The parts of a reply that are kept in the cache."""
 
     # In the server's order.
     top_tokens: TopTokens = []
@@ -53,7 +61,7 @@ class Choice(msgspec.Struct):
 
 
 class Reply(msgspec.Struct):
-    choices: list[Choice]
+    choices: Annotated[list[Choice], msgspec.Meta(min_length=1)]
     model: str | None = None
     usage: dict[str, Any] | None = None
 
@@ -82,7 +90,7 @@ class Reply(msgspec.Struct):
         return count if isinstance(count, int) else None
 
     def first_token(self) -> Token | None:
-        """A server that ignores the token limit sends more, but only the first is the answer's beginning."""
+        """Return the first token with its log-probabilities. A server that ignores the token limit sends more."""
         logprobs = self.choices[0].logprobs
         if logprobs is None or not logprobs.content:
             return None

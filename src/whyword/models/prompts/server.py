@@ -13,10 +13,10 @@ from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 from whyword.models.parsing import ParsedText, Row, parse_visible
 from whyword.models.prompts.client import Client
-from whyword.models.prompts.dialect import Form
 from whyword.models.prompts.first_tokens import check_first_words_differ
 from whyword.models.prompts.prompted import Prompted, fit_to_prompt, split_prompt, texts_for
 from whyword.models.prompts.readings import Reading, describe_readings, read_first_tokens, read_words
+from whyword.models.prompts.replies import Form
 from whyword.text.cleaning import replace_surrogates
 from whyword.text.units import Splitter, Text, from_segments, is_blank
 
@@ -31,7 +31,7 @@ _ZERO_WIDTH_SPACE = "\u200b"
 
 
 class ServerModel(Model):
-    """A row is the text itself. The raw outputs are the log-probabilities of the classes' answers.
+    """A prompted model on a server. Its rows are texts, and its raw outputs the classes' log-probabilities.
 
     If the first answer shows that the server gives none, they are probabilities of 0 and 1 instead.
     """
@@ -43,7 +43,7 @@ class ServerModel(Model):
 
     def __init__(self, source: Prompted, options: LoadOptions) -> None:
         self._answers = source.answers
-        self._prompt = source.prompt
+        self._source = source
         self._pieces = split_prompt(source.prompt)
         self._client = Client(source, concurrency=options.batch_size)
         super().__init__(f"{source.model} at {self._client.connection.address}", Outputs("logits"), list(self._answers))
@@ -91,14 +91,14 @@ class ServerModel(Model):
         return read_first_tokens(self._client, messages, self._answers, repeat)
 
     def _decide(self, rows: Sequence[Row]) -> Masks:
-        """The likeliest class, and none for a refusal."""
+        """Mark the likeliest class of each row, and no class for a refusal."""
         decided = np.zeros((len(rows), len(self.classes)), bool)
         for index, reading in enumerate(self._readings(rows)):
             decided[index, reading.raw.argmax()] = reading.why_no_class is None
         return decided
 
     def run_afresh(self, row: Row) -> None:
-        self._client.ask_afresh(self._fill_prompt(row), Form.WORDS if self.labels_only else Form.TOKENS)
+        self._client.connection.ask(self._fill_prompt(row), Form.WORDS if self.labels_only else Form.TOKENS)
 
     @property
     def requests_sent(self) -> int:
@@ -115,8 +115,8 @@ class ServerModel(Model):
         return replace_surrogates(message)
 
     def _measure_noise(self, text: Text) -> float:
-        """The range of the predicted class's logit when one text is asked again. It is cached for each prompt."""
-        key = ["noise", self._prompt, self._answers]
+        """Ask about one text several times, and return the range of its logit. That is cached for each prompt."""
+        key = ["noise", self._source.prompt, self._answers]
         noise: float | None = self._client.cache.get(key, float)
         if noise is None:
             raw = np.array([self._readings([text], repeat)[0].raw for repeat in range(_NOISE_REPEATS + 1)])
@@ -145,5 +145,4 @@ class ServerModel(Model):
 
     def fingerprint(self) -> str:
         # Without the address, since a restarted server may have another port.
-        model_name, _, _ = self.name.rpartition(" at ")
-        return digest(model_name, self._prompt, self._answers)
+        return digest(self._client.model_key, self._source.prompt, self._answers)

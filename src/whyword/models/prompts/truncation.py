@@ -12,7 +12,7 @@ _SHORT_MESSAGE = "Hi"
 
 
 class TruncationCheck:
-    """A cut prompt's count of tokens does not grow when words are added to it.
+    """Detects a cut prompt by its count of tokens, which does not grow when words are added to it.
 
     That costs a request, so it is tried only on a message that is longer than any so far, in bytes or in tokens, or
     that has as many tokens as one that was cut.

@@ -29,7 +29,7 @@ def test_a_replacement_keeps_the_case_and_every_other_character(masked):
     assert (result.found, result.predicted, result.target) == (True, "film", "cooking")
     assert result.edited == "  Dull,\tCooking…  <br />with   music!"
     assert result.probability == pytest.approx(topics([result.edited])[0, 2])
-    assert str(result).startswith('With "Cooking" for "Film", the model would say cooking (probability 0.896)')
+    assert str(result).startswith('With "Cooking" in place of "Film", the model says cooking (90%)')
 
 
 @pytest.mark.parametrize("replacing", [False, True])
@@ -61,13 +61,21 @@ def test_it_keeps_to_the_budget_and_counts_what_it_asks(masked, budget):
     result = whyword.counterfactual(model, reviews(1, length=30)[0], budget=budget, masked_model=masked)
     assert len(spy.seen) == result.queries + result.word_queries <= budget
     assert not result.found
-    assert str(result).startswith("No edit that changes yes to no was found")
+    assert str(result).startswith("No counterfactual was found")
 
 
 def test_without_a_flip_it_gives_the_nearest_try():
     result = whyword.counterfactual(lambda texts: 0.7 + additive(texts)[:, 1] / 4, "a great film", masked_model=None)
     assert (result.found, result.edited, result.probability) == (False, "a film", pytest.approx(0.18))
-    assert 'The nearest try has no "great"' in str(result)
+    assert 'The nearest try has "great" taken out' in str(result)
+
+
+def test_a_failed_search_names_no_class_and_no_python_argument():
+    result = whyword.counterfactual(
+        whyword.load(topics, classes=["film", "sport", "cooking"]), "a lamp", masked_model=None
+    )
+    assert not result.found
+    assert not any(word in " ".join([str(result), *result.notes]) for word in ("sport", "cooking", "masked_model"))
 
 
 def test_a_text_of_the_target_needs_no_edit():
@@ -124,7 +132,7 @@ def test_the_difference_shows_in_the_terminal_and_as_text_in_a_page(tmp_path, ca
     text, page = "a <b>great</b> film", tmp_path / "page.html"
     command = ["counterfactual", "toys:additive", text, "--delete-only"]
     assert main([*command, "--html", str(page)]) == 0
-    assert 'With no "great", the model would say 0' in capsys.readouterr().out
+    assert 'With "great" taken out, the model says class 0' in capsys.readouterr().out
     assert "<del>great</del>" in page.read_text(encoding="utf-8")
     assert "a <b> great </b> film" in prose(page.read_text(encoding="utf-8"))
     assert main([*command, "--json"]) == 0

@@ -25,7 +25,7 @@ def deleting(model, text, **options):
 
 
 @pytest.mark.parametrize(
-    ("cue", "text", "edited"),
+    ("feature", "text", "edited"),
     [
         ("awful", "awful lamp, just awful", "lamp, just"),
         ("😡", "the lamp came 😡 today", "the lamp came today"),
@@ -33,8 +33,8 @@ def deleting(model, text, **options):
         ("-", "a well-made lamp", "a well made lamp"),
     ],
 )
-def test_repeated_words_and_signs_are_deleted(cue, text, edited):
-    result = deleting(by_rule(lambda text: cue in text), text)
+def test_repeated_words_and_signs_are_deleted(feature, text, edited):
+    result = deleting(by_rule(lambda text: feature in text), text)
     assert (result.found, result.edited) == (True, edited)
 
 
@@ -45,7 +45,7 @@ def test_labels_alone_lead_to_the_words_that_stand_in_for_each_other(masked, rep
     result = whyword.counterfactual(model, text, budget=150, masked_model=masked if replacing else None)
     assert result.edited == " ".join(FILLER)
     assert result.queries + result.word_queries <= 150
-    assert result.labels_only and "probability" not in str(result)
+    assert result.labels_only and "%" not in str(result)
     assert any("only 0 and 1" in note for note in result.notes)
 
 
@@ -114,7 +114,7 @@ def test_one_text_of_a_pair_stays(kept):
 def test_it_says_when_keep_is_in_the_way_or_names_no_word():
     result = deleting(additive, "a great film", keep=["great", "fil"])
     assert not result.found
-    assert "'fil'" in result.notes[0] and "keep protects" in result.notes[-1]
+    assert "'fil'" in result.notes[0] and "asked to keep" in result.notes[-1]
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def test_repeated_words_share_a_unit_and_the_tail_is_marked() -> None:
 def test_compare() -> None:
     first, second = (whyword.explain(sentiment, TEXT, method=method) for method in ("omission", "shap"))
     assert compare([first, second])._repr_html_().count('data-score="-0.1">slow') == 2
-    assert 'mainly because of "great", and despite "slow"' in prose(first.to_html())
+    assert 'is "great", and against it "slow"' in prose(first.to_html())
     assert "Model: sentiment" in prose(first.to_html())
     for wrong in ([], first, ["shap"]):
         with pytest.raises(whyword.WhywordError, match="a list of explanations"):

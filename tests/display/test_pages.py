@@ -49,8 +49,8 @@ def page_of_counterfactual(text, **options):
 
 def test_flips_and_strength_are_separate_lists_without_idle_words():
     page_text = prose(words_page(SCORES, ["A note."], "my model"))
-    assert "Word Flips Toward Texts Shortcut <b> 25.0% x 3 possibly The strongest" in page_text
-    assert "Toward x Word Lift Score Texts bank 0.400 0.900 2 <b> 0.100 0.600 3 Away from y" in page_text
+    assert "Word Flips Class Texts <b> 25.0% x 3 The strongest" in page_text
+    assert "bank 0.400 0.900 2 Toward x <b> 0.100 0.600 3 Toward x" in page_text
     assert all(part in page_text for part in ("A note.", "Model: my model"))
     assert "#" not in page_text
     assert "No word moves the model" in prose(words_page(SCORES[["word", "class", "score"]].assign(lift=1e-12), []))
@@ -89,3 +89,15 @@ def test_nothing_is_cut_at_any_width(tab):
         for width in (320, 641, 768, 1280):
             tab.set_viewport_size({"width": width, "height": 900})
             assert not tab.evaluate(IS_CUT), (tab.title(), width)
+
+
+@pytest.mark.parametrize("columns", [["word", "class", "score", "lift"], SCORES.columns])
+def test_the_words_page_has_whole_words_and_one_scale(tab, columns):
+    scores = SCORES.replace({LONG_WORD: "internationally"})[columns]
+    tab.set_content(words_page(scores, []))
+    for width in (320, 641, 768, 1280):
+        tab.set_viewport_size({"width": width, "height": 900})
+        assert tab.get_by_text("internationally").evaluate("word => word.getClientRects().length") == 1, width
+        assert not tab.evaluate(IS_CUT), width
+    widths = [bar.bounding_box()["width"] for bar in tab.locator("table").last.locator(".bar").all()]
+    assert np.divide(widths, widths[0]) == pytest.approx([1, 0.25, 0.5], abs=0.02)

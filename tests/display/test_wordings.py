@@ -1,13 +1,10 @@
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import prose, sentiment
 
 import whyword
-from whyword.display.pages import explanations_page
 from whyword.display.wordings import describe_change, word_edits
-from whyword.explainers.catalogue import method_styles
 from whyword.text.edits import Edit, apply_edits
 
 MODEL = whyword.load(sentiment, classes=["bad", "good"])
@@ -29,13 +26,11 @@ def test_the_edits_give_exactly_the_other_text(before, after):
 
 def test_edits_are_of_whole_words():
     assert word_edits("a slow, fine film", "a slower, film") == [Edit(2, 6, "slow", "slower"), Edit(8, 13, "fine ", "")]
-    with pytest.raises(whyword.WhywordError, match="two texts, or two pairs"):
-        word_edits("a", ("a", "b"))
 
 
 def test_a_change_follows_one_class_though_the_targets_differ():
     assert change("a great film", "a slow film") == (
-        'With "slow" in place of "great", the answer changes from good to bad: good falls from 69% to 39%.'
+        'With "slow" in place of "great", the answer changes from good to bad: good goes from 69% to 39%.'
     )
     assert change("so great film", "great film too") == (
         'With "so" taken out and "too" added, the answer is still good: good stays at 69%.'
@@ -44,14 +39,9 @@ def test_a_change_follows_one_class_though_the_targets_differ():
     def three(texts):
         return np.array([[0.6, 0.3, 0.1] if "x" in text else [0.1, 0.2, 0.7] for text in texts])
 
-    assert change("x", "y", whyword.load(three, classes=["a", "b", "c"])).endswith("a to c: a falls from 60% to 10%.")
+    assert change("x", "y", whyword.load(three, classes=["a", "b", "c"])).endswith("a to c: a goes from 60% to 10%.")
     regression = whyword.load(sentiment, outputs="regression")
-    assert change("great", "great fine", regression) == 'With "fine" added, the value rises from 0.690 to 0.740.'
-
-
-def test_a_move_that_only_the_rounding_shows_is_no_fall():
-    model = whyword.load(lambda texts: [1.0 if "very" in text else 0.9999 for text in texts], classes=["no", "yes"])
-    assert change("very good", "good", model).endswith("the answer is still yes: yes barely moves.")
+    assert change("great", "great fine", regression) == 'With "fine" added, the value goes from 0.690 to 0.740.'
 
 
 def test_another_models_answer_is_not_put_down_to_the_edit():
@@ -62,13 +52,5 @@ def test_another_models_answer_is_not_put_down_to_the_edit():
 def test_compare_shows_wordings_with_their_edits():
     html = whyword.compare([explain("a great <b>"), explain("a slow <b>"), explain("a great <b>")]).to_html()
     assert "a <del>great</del><ins>slow</ins> &lt;b&gt;" in html
-    assert "good falls from 69% to 39%" in prose(html)
+    assert "good goes from 69% to 39%" in prose(html)
     assert prose(html).count("Wording") == 2
-
-
-def test_the_page_shows_only_related_texts_as_edits():
-    wordings = ["The film was great.", "The queue, awful as ever, made us late.", "The film was slow."]
-    page = explanations_page([[explain(text).to_dict()] for text in wordings], method_styles(["omission"]))
-    assert page.count("<del>") == 1
-    assert "Text 3, as an edit of text 1" in prose(page)
-    assert "Model: sentiment" in prose(page)

@@ -45,7 +45,9 @@ def test_by_keyboard_a_word_after_emoji_is_replaced_compared_kept_through_a_relo
     expect(page.locator("#first")).to_be_focused()
     page.keyboard.insert_text("😀👩‍👩‍👧 great 𝒳 film")
     wait_for_colours(page)
-    expect(page.locator(".reason")).to_have_text('The model says good (68%), mainly because of "great".')
+    expect(page.locator(".reason")).to_have_text(
+        'The model says good (68%); the strongest evidence for good is "great".'
+    )
     # Past the target and the switch for pairs, the words are one stop.
     for key in ["Tab"] * 4 + ["Enter", "Shift+Tab", "ArrowRight", "ArrowRight", "Enter"]:
         page.keyboard.press(key)
@@ -53,7 +55,7 @@ def test_by_keyboard_a_word_after_emoji_is_replaced_compared_kept_through_a_relo
     page.keyboard.insert_text("awful")
     page.keyboard.press("Enter")
     expect(page.locator("#first")).to_have_value("😀👩‍👩‍👧 awful 𝒳 film")
-    change = 'With "awful" in place of "great", the answer changes from good to bad: good falls from 68% to 23%.'
+    change = 'With "awful" in place of "great", the answer changes from good to bad: good goes from 68% to 23%.'
     expect(page.locator(".change")).to_have_text(change)
     wait_for_colours(page)
     expect(page.locator(":focus")).to_have_text("awful")

@@ -111,8 +111,11 @@ def test_flips_really_flip_and_stress_edits_name_what_changed(explore):
     case_sensitive = sentiment(lambda texts: [0.9 if "great" in text else 0.2 for text in texts])
     explorer = explore(case_sensitive)
     (offer,) = explorer.ask("flip", text="a great lamp", target="good")["offers"]
-    assert (offer["edited"], offer["sentence"]) == ("a lamp", 'With "great" taken out, the model says bad (80%).')
-    assert explorer.ask("flip", text="a lamp")["summary"].startswith("No edit that changes bad to good")
+    assert (offer["edited"], offer["sentence"]) == (
+        "a lamp",
+        'With "great" taken out, the model says bad (80%) instead of good.',
+    )
+    assert explorer.ask("flip", text="a lamp")["summary"].startswith("No edit was found")
     trials = explorer.ask("stress", text="a great lamp")["trials"]
     assert all(trial["hasChanged"] == ("great" not in trial["edited"]) for trial in trials)
     assert trials[0]["condition"] == "In capitals" and not trials[-1]["hasChanged"]

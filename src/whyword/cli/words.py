@@ -59,6 +59,6 @@ def _print_word_lists(scores: "pd.DataFrame", top: int) -> None:
 
     if "flips" in scores and len(flipping := flipping_words(scores)):
         title = "Share of all predictions that change without the word (flips)"
-        print_table(flipping.head(top).drop(columns="shortcut"), title)
+        print_table(flipping.head(top), title)
     for title, words in strongest_words(scores).items():
         print_table(words.head(top), f"{title}: the output on the word alone (score), and its rise over no text (lift)")

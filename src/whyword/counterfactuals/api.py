@@ -8,7 +8,7 @@ from typing import Any
 from whyword.counterfactuals.goal import Goal
 from whyword.counterfactuals.keeping import Keep, find_kept
 from whyword.counterfactuals.language import knows_language
-from whyword.counterfactuals.notes import describe_cut, describe_search, describe_unknown_language
+from whyword.counterfactuals.notes import UNKNOWN_LANGUAGE, describe_search
 from whyword.counterfactuals.result import Counterfactual
 from whyword.counterfactuals.search import EditSearch
 from whyword.counterfactuals.trials import Trials
@@ -19,6 +19,7 @@ from whyword.models.loading import load
 from whyword.models.options import MASKED_MODEL
 from whyword.models.parsing import ParsedText
 from whyword.querying.budget import Budget
+from whyword.querying.cuts import describe_cut
 from whyword.querying.outcomes import outcomes_of
 from whyword.querying.predictor import Predictor
 from whyword.querying.querier import Querier
@@ -97,14 +98,14 @@ def find_counterfactual(
     masked_source: str | None,
     keep: Keep = (),
 ) -> Counterfactual:
-    """As `counterfactual`, on a budget that may be a portion of a larger one, and without warnings."""
+    """Do the work of `counterfactual` without issuing warnings, on a budget that may be part of a larger one."""
     parsed = _read_searchable(model, text)
     kept = find_kept(text, keep)
     editable = _editable_spans(parsed, kept.spans)
     querier = Querier(model, budget)
     # First, since a function shows its classes only by answering.
     querier.answer([text])
-    notes = [*describe_cut(parsed), *kept.notes, *querier.caveats(originals=1)]
+    notes = [*describe_cut(text, parsed.unseen), *kept.notes, *querier.caveats(originals=1)]
     goal = Goal(Predictor(querier, outcomes_of(model)), text, None if target is None else model.column(target))
     if goal.progress([text]).reached[0]:
         return replace(_result_of(goal, goal.predictor, text, []), notes=notes)
@@ -115,7 +116,7 @@ def find_counterfactual(
 
         masked = load_masked_model(masked_source, model.device)
         if not knows_language(masked.words, text):
-            notes.append(describe_unknown_language(masked_source))
+            notes.append(UNKNOWN_LANGUAGE.format(source=masked_source))
     search = EditSearch(Trials(goal, text), editable, masked, seed)
     search.run()
     offers = search.offers()

@@ -1,4 +1,4 @@
-"""Climbing toward the goal: edit where it helps most, until the class changes, and undo what is not needed."""
+"""A greedy search: edit where it helps most until the class changes, and then undo the edits that are not needed."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice, zip_longest
@@ -18,7 +18,7 @@ from whyword.text.units import Span, Text, from_segments, overlap, segments, sli
 if TYPE_CHECKING:
     from whyword.models.masked import MaskedModel
 
-# A round narrows its candidates as each step gets dearer: proposing is free, a lone word is a cheap query,
+# A round narrows its candidates as each step costs more: proposing is free, a lone word is a cheap query,
 # a word in the text is a full one, and scoring fluency takes six passes of the masked model.
 _PLACES_PER_ROUND = 3
 _WORDS_PROPOSED = 40
@@ -60,7 +60,7 @@ class _Candidate(NamedTuple):
 
 
 class Climb:
-    """Adds one edit a round. `edits` are the nearest try so far, and what reaches the goal goes to `trials.flips`."""
+    """Adds one edit in each round. `edits` is the nearest try so far, and flips are recorded in `trials.flips`."""
 
     def __init__(
         self, trials: Trials, editable: Sequence[Span], masked: "MaskedModel | None", rng: np.random.Generator
@@ -76,8 +76,8 @@ class Climb:
         self._editable = editable
         self._masked = masked
         self._rng = rng
-        is_dear = len(editable) > _LONG_TEXT_WORDS and trials.goal.predictor.model.has(Capability.GATES)
-        self._effort = _LIGHT_EFFORT if is_dear else _FULL_EFFORT
+        is_costly = len(editable) > _LONG_TEXT_WORDS and trials.goal.predictor.model.has(Capability.GATES)
+        self._effort = _LIGHT_EFFORT if is_costly else _FULL_EFFORT
         self._nearness = float(trials.goal.progress([trials.text]).nearness[0])
         self._ranked_words: list[Span] | None = None
         self._is_on_plateau = False
@@ -88,7 +88,7 @@ class Climb:
 
     @property
     def _queries_left(self) -> int:
-        """After setting aside enough to try undoing every edit."""
+        """The queries that remain once enough are set aside to try undoing every edit."""
         count = len(self.edits)
         return self._trials.queries_left - min(count * (count + 3) // 2, _UNDOING_PASSES * (count + 1))
 
@@ -126,7 +126,7 @@ class Climb:
         return False
 
     def try_one_edit_at(self, places: Sequence[Span]) -> None:
-        """Where deleting these words reaches the goal, replacing one of them may do as much, and read better."""
+        """Try single edits among words whose deletion reaches the goal, since one replacement may read better."""
         if self._masked is None:
             return
         self.edits = []
@@ -139,7 +139,7 @@ class Climb:
             return
         edits = list(islice(self._other_words, min(_OTHER_WORDS_PER_BATCH, self._trials.queries_left)))
         self.is_exhausted = not edits
-        candidates = self._judge(edits)
+        candidates = self._try_edits(edits)
         self._record_flips(candidates, _best_of(candidates))
 
     def _editable_words(self) -> list[Span]:
@@ -168,9 +168,9 @@ class Climb:
             return []
         edits = [deletions(self._text, [span], self.edits)[0] for span in places[: self._effort.places_deleted]]
         edits += self._replacements([span for span in places if _is_word(self._text, span)])
-        return self._judge(edits[: max(self._queries_left, 0)])
+        return self._try_edits(edits[: max(self._queries_left, 0)])
 
-    def _judge(self, edits: Sequence[Edit]) -> list[_Candidate]:
+    def _try_edits(self, edits: Sequence[Edit]) -> list[_Candidate]:
         progress = self._trials.run([[*self.edits, edit] for edit in edits])
         tried = map(_Candidate, edits, progress.nearness, progress.reached)
         helpful = [candidate for candidate in tried if candidate.reached or candidate.nearness > self._nearness]
@@ -195,7 +195,7 @@ class Climb:
         ]
 
     def _all_replacements(self) -> Iterator[Edit]:
-        """Every proposal, a few places at a time. It is first read when the climb has ended."""
+        """Yield every replacement that the masked model proposes. This is read only after the climb has ended."""
         if self._masked is None:
             return
         words = [span for span in self._ranked_words or self._editable if _is_word(self._text, span)]
@@ -209,7 +209,7 @@ class Climb:
                 )
 
     def _most_promising(self, words: Sequence[str], segment: int) -> list[str]:
-        """By what the model says to each word alone, which costs far less than a whole text."""
+        """Pick the words to try, by what the model says to each alone, which costs far less than a whole text."""
         allowed = min(int(self._budget.limit * _SHARE_FOR_LONE_WORDS) - self.word_queries, self._queries_left // 2)
         new_words = [word for word in words if (word, segment) not in self._nearness_alone][: max(allowed, 0)]
         spent_before = self._budget.spent
@@ -226,7 +226,7 @@ class Climb:
         return from_segments(parts)
 
     def _record_flips(self, candidates: Sequence[_Candidate], best: _Candidate | None) -> None:
-        """Only the best flip is pruned. The others stand in for its last edit, and cost no further query."""
+        """Record the candidates that reach the goal. Only the best is pruned, so the others cost no further query."""
         flips = [candidate for candidate in candidates if candidate.reached]
         if best is None or not best.reached:
             # These all read badly. They are for a search that finds nothing better.
@@ -239,7 +239,7 @@ class Climb:
             self._trials.flips += [Flip((*self.edits, flip.edit), flip.strain, is_minimal) for flip in flips]
 
     def _undo_needless_edits(self, edits: list[Edit]) -> tuple[list[Edit], bool]:
-        """The edits that stay, and whether the budget lasted to show that each is needed."""
+        """Return the edits that the flip needs, and whether the budget lasted to test them all."""
         while len(edits) > 1:
             with_one_less = [[edit for edit in edits if edit != undone] for undone in edits]
             nearness, reached = self._trials.run(with_one_less)
@@ -258,7 +258,7 @@ def _is_smooth_flip(candidate: _Candidate) -> bool:
 
 
 def _best_of(candidates: Sequence[_Candidate]) -> _Candidate | None:
-    """The most fluent flip or, without any, the fluent edit that gains most."""
+    """Pick the most fluent flip or, if there is none, the fluent edit that gains most."""
     fluent = [candidate for candidate in candidates if candidate.strain < MOST_STRAIN]
     flips = [candidate for candidate in fluent if candidate.reached]
     if flips:

@@ -1,4 +1,4 @@
-"""Which words fit in a word's place, and how much an edit strains the language. Surprise is measured in nats."""
+"""Proposing words that fit a gap, and measuring an edit's strain: the surprisal, in nats, that it adds to a text."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple

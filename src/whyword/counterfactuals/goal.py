@@ -29,7 +29,7 @@ class Destination(NamedTuple):
 
 
 class Goal:
-    """To reach the outcome `target` or, without one, to leave the outcome that the text has."""
+    """The aim of a search: to reach the outcome `target` or, without one, any other than the text's own."""
 
     def __init__(self, predictor: Predictor, text: Text, target: int | None) -> None:
         self.predictor = predictor
@@ -47,7 +47,7 @@ class Goal:
         self.start_name = outcomes.names[start]
 
     def progress(self, texts: Sequence[Text]) -> Progress:
-        """A text on which the model fails is as far from the goal as can be."""
+        """Measure how near each text comes to the goal. One on which the model fails scores minus infinity."""
         predictions = self.predictor.predict(texts)
         logits = predictions.logits[:, self.outcome]
         reached = (predictions.decided[:, self.outcome] != self.leaving) & ~predictions.failed
@@ -59,7 +59,7 @@ class Goal:
         return Progress(np.where(predictions.failed, -np.inf, nearness), reached)
 
     def destination(self, prediction: Predictions) -> Destination:
-        """For the prediction on one text."""
+        """Name the outcome that the prediction on one edited text reaches, or else comes nearest."""
         outcomes = self.predictor.outcomes
         probabilities = prediction.values[0]
         decided = prediction.decided[0]

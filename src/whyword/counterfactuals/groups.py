@@ -18,7 +18,7 @@ _MOST_WORDS_TO_LIST = 16
 
 
 class GroupSearch:
-    """It needs only the model's decisions, so it serves one that gives no probabilities."""
+    """Searches for a small set of words to delete. It also works for a model that gives only labels."""
 
     def __init__(self, trials: Trials, spans: Sequence[Span], rng: np.random.Generator) -> None:
         self.is_exhausted = False
@@ -28,7 +28,7 @@ class GroupSearch:
         self._sets = _sets_to_delete(spans, trials.budget.remaining, rng)
 
     def run(self, queries: int) -> list[Span]:
-        """The fewest words found whose deletion reaches the goal. Only the look for a first set keeps to `queries`."""
+        """Spend up to `queries` on finding words whose deletion reaches the goal, and more on shrinking that set."""
         stop_at = max(self._trials.queries_left - queries, 0)
         while not self.is_exhausted and self._trials.queries_left > stop_at:
             if flipping := self._first_that_flips(list(islice(self._sets, self._batch_size))):

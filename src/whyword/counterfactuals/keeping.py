@@ -5,7 +5,8 @@ from numbers import Integral
 from typing import NamedTuple
 
 from whyword.errors import WhywordError, quoted_list
-from whyword.text.units import Span, Text, segments, slice_of, split_spans
+from whyword.text.search import find_whole_words
+from whyword.text.units import Span, Text, segments
 
 # A word or phrase, the index of one text of a pair, or several of those.
 Keep = str | int | Iterable[str | int]
@@ -17,13 +18,13 @@ class Kept(NamedTuple):
 
 
 def find_kept(text: Text, keep: Keep) -> Kept:
-    """Every occurrence of the words and phrases, in any case, and the whole of a pair's text that is named."""
+    """Find the spans that `keep` protects, with a note if it names words that the text lacks."""
     entries = [keep] if isinstance(keep, str) or not isinstance(keep, Iterable) else list(keep)
     spans: list[Span] = []
     absent = []
     for entry in entries:
         if isinstance(entry, str) and entry.strip():
-            occurrences = _occurrences(text, entry)
+            occurrences = find_whole_words(text, entry)
             spans += occurrences
             if not occurrences:
                 absent.append(entry)
@@ -39,15 +40,3 @@ def _whole_segment(text: Text, entry: object) -> Span:
     if isinstance(text, str):
         raise WhywordError(f"keep={entry} names one text of a pair, but this is a single text. Give words to keep.")
     return Span(0, len(segments(text)[int(entry)]), int(entry))
-
-
-def _occurrences(text: Text, phrase: str) -> list[Span]:
-    wanted = [slice_of(phrase, span).casefold() for span in split_spans(phrase, "words")]
-    spans = split_spans(text, "words")
-    words = [slice_of(text, span).casefold() for span in spans]
-    occurrences = []
-    for index in range(len(spans) - len(wanted) + 1 if wanted else 0):
-        first, last = spans[index], spans[index + len(wanted) - 1]
-        if words[index : index + len(wanted)] == wanted and first.segment == last.segment:
-            occurrences.append(Span(first.start, last.end, first.segment))
-    return occurrences

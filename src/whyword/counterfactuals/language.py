@@ -13,7 +13,7 @@ _FEWEST_UNSPACED_WORDS = 1000
 
 
 def knows_language(vocabulary: Sequence[str], text: Text) -> bool:
-    """`vocabulary` has the whole words that the masked model can propose."""
+    """Tell whether the masked model's vocabulary of whole words holds enough of the text's words."""
     units = [slice_of(text, span).casefold() for span in split_spans(text, "words")]
     unspaced = [unit for unit in units if UNSPACED.match(unit)]
     # A vocabulary leaves out single letters and contractions, whatever its language.

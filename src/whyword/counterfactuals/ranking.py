@@ -20,7 +20,7 @@ from whyword.text.units import Span, Text
 
 
 class Ranking(NamedTuple):
-    """A text's words, first those that keep it most from the goal. It is flat if none was seen to."""
+    """A text's words, starting with those that hold it back most from the goal. `is_flat` means that none does."""
 
     spans: list[Span]
     is_flat: bool = False
@@ -64,7 +64,7 @@ def _hindrance(goal: Goal, parsed: ParsedText, budget: int, rng: np.random.Gener
 
 
 def span_before_edits(span: Span, edits: Sequence[Edit]) -> Span | None:
-    """Where a word of the edited text stood before the edits, unless it is new."""
+    """Find where a word of the edited text stood before the edits, or None if an edit put it in."""
     shift = 0
     for edit in sorted(edit for edit in edits if edit.segment == span.segment):
         if span.end - shift <= edit.start:

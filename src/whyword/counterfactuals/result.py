@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+from whyword.display.answers import class_name, describe_edits, percent
 from whyword.display.escaping import printable
 from whyword.text.edits import Edit
 from whyword.text.units import Text
@@ -31,7 +32,7 @@ class Counterfactual:
     text, edits, edited
         The text as it was, the changes to it, and the text that they give.
     predicted, target : str
-        The class of the text as it was, and the class that the edit aims at.
+        The class of the text as it was, and the class that you asked for, or else the edited text's likeliest other.
     probability : float
         That of `target` on the edited text.
     queries, word_queries : int
@@ -65,23 +66,17 @@ class Counterfactual:
         return printable(self._describe())
 
     def _describe(self) -> str:
-        changes = ", ".join(map(_describe_edit, self.edits))
-        probability = _describe_probability(self.probability)
-        how_sure = "" if self.labels_only else f" ({probability})"
-        if self.found and not self.edits:
-            return f"The model says {self.target} already{how_sure}."
-        if self.found:
-            return f"With {changes}, the model would say {self.target}{how_sure} instead of {self.predicted}."
-
-        queries = self.queries + self.word_queries
-        sentences = [
-            f"No edit that changes {self.predicted} to {self.target} was found in {queries:,} queries to the model."
-        ]
-        if self.edits:
-            sentences.append(f"The nearest try has {changes}, and leaves {self.target} at {probability}.")
-        elif not self.labels_only:
-            sentences.append(f"No single edit that was tried raised {self.target}, which stays at {probability}.")
-        return " ".join([*sentences, _REASONS[self.reason or "budget"]])
+        if not self.found:
+            sentences = [
+                f"No counterfactual was found in {self.queries + self.word_queries:,} queries to the model.",
+                f"The nearest try has {describe_edits(self.edits)}." if self.edits else "",
+                _REASONS[self.reason or "budget"],
+            ]
+            return " ".join(filter(None, sentences))
+        answer = class_name(self.target) + ("" if self.labels_only else f" ({percent(self.probability)})")
+        if not self.edits:
+            return f"The model says {answer} already."
+        return f"With {describe_edits(self.edits)}, the model says {answer} instead of {class_name(self.predicted)}."
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that JSON can hold."""
@@ -103,7 +98,7 @@ class Counterfactual:
 
 
 def as_blocks(result: Counterfactual) -> list["Block"]:
-    """Its sentence, the marked text, the alternatives and the notes, for a page or a notebook."""
+    """Lay out the result for a page or a notebook: its sentence, the marked text, alternatives and notes."""
     from whyword.display.blocks import Difference, Paragraph
 
     return [
@@ -112,17 +107,3 @@ def as_blocks(result: Counterfactual) -> list["Block"]:
         *(Paragraph(f"Or: {alternative}") for alternative in result.alternatives),
         *(Paragraph(note, tone="quiet") for note in result.notes),
     ]
-
-
-def _describe_probability(probability: float) -> str:
-    """Rounding never makes it look certain or impossible."""
-    rounded = f"{probability:.3f}"
-    if 0 < probability < 1:
-        rounded = {"0.000": "under 0.001", "1.000": "over 0.999"}.get(rounded, rounded)
-    return f"probability {rounded}"
-
-
-def _describe_edit(edit: Edit) -> str:
-    if edit.new.strip():
-        return f'"{edit.new.strip()}" for "{edit.old}"'
-    return f'no "{edit.old.strip()}"'

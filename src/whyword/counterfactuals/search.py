@@ -20,7 +20,7 @@ _FIRST_QUERIES_FOR_GROUPS = 16
 
 
 class EditSearch:
-    """Ends with a flip, with the budget, or with nothing left to try. Without a masked model, it only deletes."""
+    """Tries single edits and deletions of groups in turns, until the decision flips or queries or edits run out."""
 
     def __init__(self, trials: Trials, editable: Sequence[Span], masked: "MaskedModel | None", seed: int) -> None:
         rng = np.random.default_rng(seed)
@@ -47,7 +47,7 @@ class EditSearch:
                 self._delete_groups(1)
 
     def offers(self) -> list[Flip]:
-        """The best flip, and then others that differ from it: first in where they edit, and then in their words."""
+        """Pick the best flip and its alternatives, preferring those that edit other places over mere other words."""
         ranked = sorted(self._trials.flips, key=_demerit)
         smallest = [flip for flip in ranked if not any(set(other.edits) < set(flip.edits) for other in ranked)]
         # The best stays, even if a smaller edit that reads badly lies within it.

@@ -14,7 +14,7 @@ _CONFIRMING_QUERIES = 1
 
 
 class Flip(NamedTuple):
-    """Edits that reach the goal. A `strain` of None means that nobody measured how they read."""
+    """Edits that reach the goal. `strain` is how much less fluent they make the text, or None if not measured."""
 
     edits: tuple[Edit, ...]
     strain: float | None = None
@@ -23,7 +23,7 @@ class Flip(NamedTuple):
 
 
 class Trials:
-    """What the stages of one search share."""
+    """Tries edits on the model within the budget, and holds the flips that the stages of a search have found."""
 
     def __init__(self, goal: Goal, text: Text) -> None:
         self.goal = goal
@@ -36,7 +36,7 @@ class Trials:
         return max(self.budget.remaining - _CONFIRMING_QUERIES, 0)
 
     def run(self, edit_sets: Sequence[Sequence[Edit]]) -> Progress:
-        """A set that leaves no word, or for which the budget has no room, is as far from the goal as can be."""
+        """Try each set of edits. One that leaves no word, or exceeds the budget, scores minus infinity."""
         texts = [apply_edits(self.text, edits) for edits in edit_sets]
         has_words = np.array([any(map(str.isalnum, "".join(text))) for text in texts], bool)
         nearness = np.full(len(texts), -np.inf)

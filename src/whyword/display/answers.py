@@ -1,16 +1,19 @@
-"""What the model said, in everyday words, from `Explanation.to_dict()`."""
+"""Putting a model's answers, and edits to a text, into everyday words."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from whyword.display.wording import join_names, one_line
+from whyword.text.edits import Edit
 
 # A longer unit, such as a sentence, is quoted by its beginning.
 _MAX_QUOTED_CHARACTERS = 60
+# A sentence counts more edits than this instead of spelling them out.
+_MAX_SPELLED_OUT = 4
 
 
 def percent(probability: float) -> str:
-    """Whole percent. Rounding never makes a probability look certain, impossible or tied."""
+    """Write a probability in whole percent, without letting the rounding make it look certain, impossible or tied."""
     rounded = f"{probability:.0%}"
     if rounded == "100%" and probability < 1:
         return "over 99%"
@@ -22,17 +25,33 @@ def percent(probability: float) -> str:
 
 
 def class_name(name: str) -> str:
-    """A bare number would not be read as a class."""
+    """Write a class's name for a sentence. A bare number becomes "class 1"."""
     return f"class {name}" if name.lstrip("-").isdigit() else one_line(name)
 
 
 def name_classes(names: Iterable[str]) -> str:
-    """A decision or a label, which may hold several classes or none."""
+    """List the classes of a decision or a label, which may hold several or none."""
     return join_names(map(class_name, names)) or "no label"
 
 
 def quote(words: str) -> str:
     return f'"{one_line(words, _MAX_QUOTED_CHARACTERS)}"'
+
+
+def describe_edits(edits: Sequence[Edit]) -> str:
+    """Word the edits so that they can follow "with", as in '"dull" in place of "great" and "so" taken out'."""
+    if len(edits) > _MAX_SPELLED_OUT:
+        return f"{len(edits):,} edits"
+    return join_names(map(_describe_edit, edits))
+
+
+def _describe_edit(edit: Edit) -> str:
+    old, new = edit.old.strip(), edit.new.strip()
+    if old and new:
+        return f"{quote(new)} in place of {quote(old)}"
+    if old or new:
+        return f"{quote(old)} taken out" if old else f"{quote(new)} added"
+    return "other spacing"
 
 
 def is_regression(explanation: Mapping[str, Any]) -> bool:
@@ -43,23 +62,14 @@ def is_multilabel(explanation: Mapping[str, Any]) -> bool:
     return bool(explanation["outputs"].startswith("multilabel"))
 
 
-def probability_of(explanation: Mapping[str, Any], name: str) -> float | None:
-    """A class's probability, or a regression's value, if the explanation tells."""
-    if name == explanation["target"]:
-        return float(explanation["probability"])
-    classes = explanation["classes"]
-    if name not in classes:
-        return None
-    if explanation.get("probabilities"):
-        return float(explanation["probabilities"][classes.index(name)])
-    if len(classes) == 2 and not is_multilabel(explanation) and not is_regression(explanation):
-        return 1 - float(explanation["probability"])
-    return None
+def probability_of(explanation: Mapping[str, Any], name: str) -> float:
+    """Look up a class's probability, or a regression's value, in `Explanation.to_dict()`."""
+    return float(explanation["probabilities"][explanation["classes"].index(name)])
 
 
 def with_probability(explanation: Mapping[str, Any], name: str) -> str:
-    """As in "POSITIVE (98%)". Exactly 0 or 1 is left out: it may be a bare label, which says nothing of how sure."""
+    """Write a class as in "POSITIVE (98%)". Exactly 0 or 1 is left out, since the model may give only labels."""
     probability = probability_of(explanation, name)
-    if probability in (None, 0, 1):
+    if probability in (0, 1):
         return class_name(name)
     return f"{class_name(name)} ({percent(probability)})"

@@ -64,7 +64,7 @@ def colours_of(explanations: Sequence[Mapping[str, Any]]) -> Colours:
 
 
 def _unify_spellings(explanations: Sequence[Mapping[str, Any]]) -> dict[str, str]:
-    """From each class's name to an earlier model's spelling of it, or to itself. One model's classes stay apart."""
+    """Map each class's name to the spelling of the first model that has it, in whatever case."""
     class_lists = [tuple(explanation.get("classes") or [explanation["target"]]) for explanation in explanations]
     spellings: dict[str, str] = {}
     for classes in dict.fromkeys(class_lists):
@@ -75,7 +75,7 @@ def _unify_spellings(explanations: Sequence[Mapping[str, Any]]) -> dict[str, str
 
 
 def _common_output_kind(explanations: Sequence[Mapping[str, Any]]) -> str:
-    """Regression if all are, multi-label if any is, and otherwise probabilities."""
+    """Pick one kind of output for a page: regression if all are, multi-label if any is, else probabilities."""
     kinds = {explanation.get("outputs", "") for explanation in explanations}
     if kinds == {"regression"}:
         return "regression"
@@ -91,6 +91,6 @@ def css(colour: Colour | None) -> str:
 
 
 def to_hex(colour: Colour | None) -> str:
-    """As in "#4292dc". None is grey."""
+    """Write a colour as in "#4292dc". None is grey."""
     red, green, blue = colour or GREY
     return f"#{red:02x}{green:02x}{blue:02x}"

@@ -24,7 +24,7 @@ _ZERO_SCORE_COLOUR = "#eceef1"
 
 
 def top_words_chart(explanation: Mapping[str, Any], top: int) -> Figure:
-    """The units with the largest scores of either sign, from the most supporting down."""
+    """Draw a bar for each of the units with the largest scores of either sign, from the most supporting down."""
     scores = np.array(explanation["scores"])
     errors = explanation["errors"]
     largest = np.argsort(-abs(scores), kind="stable")[:top]
@@ -46,7 +46,7 @@ def _name_unit(words: Sequence[str], unit: int) -> str:
 
 
 def hierarchy_chart(explanation: Mapping[str, Any]) -> Figure:
-    """A row per cut, with each phrase that stands after it shaded by its score."""
+    """Draw HEDGE's hierarchy, with a row of phrases for each cut and each phrase shaded by its score."""
     words = explanation["words"]
     phrases = explanation["phrases"]
     steps = sorted({phrase["step"] for phrase in phrases})

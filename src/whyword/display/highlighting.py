@@ -41,7 +41,7 @@ class _Mark(NamedTuple):
 
 
 def split_by_units(explanation: Mapping[str, Any]) -> list[list[Piece]]:
-    """For each segment, the stretches that together are exactly its text."""
+    """Cut each text of an explanation into pieces that each belong to one unit or to none."""
     text = explanation["text"]
     text_segments = [text] if isinstance(text, str) else text
     marks: list[list[_Mark]] = [[] for _ in text_segments]
@@ -54,7 +54,7 @@ def split_by_units(explanation: Mapping[str, Any]) -> list[list[Piece]]:
 
 
 def _split_at_marks(text: str, marks: Sequence[_Mark]) -> Iterator[Piece]:
-    """Where marks overlap, the earlier one keeps the shared characters."""
+    """Cut the text at the marks. Where two overlap, the earlier one keeps the shared characters."""
     position = 0
     for start, end, unit in sorted(marks):
         if start > position:
@@ -67,7 +67,7 @@ def _split_at_marks(text: str, marks: Sequence[_Mark]) -> Iterator[Piece]:
 
 
 def split_by_edits(text: Text, edits: Sequence[Edit], whole: bool) -> list[list[DiffPiece]]:
-    """For each segment, its stretches and what became of them. Unless `whole`, long unchanged ones are shortened."""
+    """Cut each text into unchanged, deleted and inserted pieces. Unless `whole`, long unchanged ones are shortened."""
     diffs = []
     for segment, part in enumerate(segments(text)):
         segment_edits = sorted(edit for edit in edits if edit.segment == segment)

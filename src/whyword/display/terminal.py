@@ -78,7 +78,7 @@ def _print_rows(names: Sequence[object], rows: Sequence[Sequence[Any]], title: s
 
 
 def _has_words(column: Iterable[object]) -> bool:
-    """Goes by a cell's first character, since numbers may arrive already formatted."""
+    """Tell whether any cell starts with a letter. Types do not tell, since numbers may arrive as text."""
     return any(str(cell)[:1].isalpha() for cell in column if not is_missing(cell))
 
 

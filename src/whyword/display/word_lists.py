@@ -9,13 +9,13 @@ _ROUNDING = 1e-6
 
 
 def flipping_words(scores: pd.DataFrame) -> pd.DataFrame:
-    """The words without which some prediction changes, those with the most changes first."""
+    """List the words without which some prediction changes, with the most changes first."""
     flipping = scores[scores.flips > 0].sort_values("flips", ascending=False, kind="stable")
-    return flipping[["word", "flips", "class", "texts", "shortcut"]]
+    return flipping[["word", "flips", "class", "texts"]]
 
 
 def strongest_words(scores: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Under a title for each class, the words that move its output by themselves, the strongest first."""
+    """List, under a title for each class, the words that move its output by themselves, with the strongest first."""
     least_lift = max(_IDLE_SHARE * scores.lift.abs().max(), _ROUNDING)
     # Lift decides the order and is drawn as a bar, so it comes first.
     columns = [column for column in ("word", "lift", "score", "texts") if column in scores]

@@ -26,7 +26,7 @@ def replace_undrawable(text: str) -> str:
 
 
 def without_folders(name: str) -> str:
-    """The name of a model or of data, as it is stored. Of a local path, only the end is left. A hub's id stays."""
+    """Shorten a local path to its last part, so that a stored name reveals no folders. A hub's id stays whole."""
     path = Path(name)
     # Unlike Path's, this function takes any text.
     is_local = path.is_absolute() or name.startswith("~") or os.path.isdir(path.parent)  # noqa: PTH112
@@ -42,7 +42,7 @@ def one_line(text: str, max_length: int | None = None) -> str:
 
 
 def join_names(names: Iterable[str]) -> str:
-    """As in "a, b and c"."""
+    """Join names as in "a, b and c"."""
     listed = list(names)
     if len(listed) < 2:
         return "".join(listed)
@@ -56,7 +56,7 @@ def method_of(explanation: Mapping[str, Any]) -> str:
 
 
 def name_models(*names: str) -> str:
-    """As in "Model: sentiment". Empty where no name is known."""
+    """Write a line such as "Model: sentiment", or nothing if no name is known."""
     known = [name for name in names if name]
     if not known:
         return ""
@@ -69,7 +69,7 @@ def is_signed(explanation: Mapping[str, Any]) -> bool:
 
 
 def plural(count: int, noun: str) -> str:
-    """As in "1 text" and "1,200 texts"."""
+    """Write a count with its noun, as in "1 text" and "1,200 texts"."""
     ending = "" if count == 1 else "s"
     return f"{count:,} {noun}{ending}"
 

@@ -1,7 +1,7 @@
 """The entry points `explain` and `compare`."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from whyword.display.progress import progress_if_slow
@@ -13,12 +13,10 @@ from whyword.explanations.results import Explanation as Explanation
 from whyword.models.loading import load
 from whyword.models.options import MASKED_MODEL
 from whyword.options import RemovalName, Scale, Units
+from whyword.querying.cuts import describe_cut
 from whyword.querying.probe import Probe
 from whyword.querying.settings import DEFAULT_BUDGET, ProbeSettings
-from whyword.text.units import Span, Splitter, Text, check_text, segments
-
-# How much of a wrong argument an error quotes.
-_QUOTED_CHARACTERS = 60
+from whyword.text.units import Splitter, Text, check_text
 
 
 def explain(
@@ -100,9 +98,7 @@ def explain(
         probe = Probe(model, parsed, settings)
         scores = run_method(explainer, probe, seed)
 
-    notes = list(scores.notes)
-    if parsed.unseen:
-        notes.insert(0, _describe_truncation(text, parsed.unseen))
+    notes = [*describe_cut(text, parsed.unseen), *scores.notes]
     for note in notes:
         warn(note)
     return Explanation(
@@ -125,15 +121,6 @@ def explain(
         probabilities=probe.prediction.tolist(),
         scale=scale,
         role=explainer.role if isinstance(explainer, Method) else "method",
-    )
-
-
-def _describe_truncation(text: Text, unseen: Sequence[Span]) -> str:
-    characters = sum(span.end - span.start for span in unseen)
-    length = sum(map(len, segments(text)))
-    return (
-        f"The text was cut at the model's length limit: {characters:,} characters are not seen or scored, of "
-        f"{length:,}. windows=True (--windows) reads it all."
     )
 
 
@@ -162,6 +149,5 @@ def compare(explanations: Iterable[Explanation]) -> Comparison:
     """
     explanation_list = list(explanations) if isinstance(explanations, Iterable) else []
     if not explanation_list or not all(isinstance(explanation, Explanation) for explanation in explanation_list):
-        quoted = repr(explanations)[:_QUOTED_CHARACTERS]
-        raise WhywordError(f"compare takes a list of explanations, but got {quoted}.")
+        raise WhywordError(f"compare takes a list of explanations, but got {explanations!r:.60}.")
     return Comparison(explanation_list)

@@ -1,9 +1,9 @@
 """The data's rows, the predictions that are known so far, and the filters on both."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from whyword.explorer.answers import Decision, column_of
 from whyword.explorer.messages import RowFilter, View
 from whyword.models.contract import Model
 from whyword.text.labels import label_order_warnings, match_labels
-from whyword.text.units import Text, segments
+from whyword.text.search import find_whole_words, phrase_pattern
+from whyword.text.units import Span, Text, segments
 
 ROWS_PER_PAGE = 10
 # About two lines of the list.
@@ -86,7 +87,7 @@ class Rows:
         """The indices of the rows that pass the filter, and have one of the texts `among`."""
         passes = np.ones(len(self), bool)
         if search := wanted.search.strip():
-            passes &= self._holding(search.casefold())
+            passes &= self._holding(search)
         if wanted.outcome:
             passes &= self._with_outcome(wanted.outcome)
         if wanted.label:
@@ -150,8 +151,9 @@ class Rows:
         is_equal = np.array([cell == value for cell in cells], bool)
         return is_equal if is_equal.any() else np.array([value in cell for cell in cells], bool)
 
-    def _find_holding(self, folded_search: str) -> Masks:
-        return np.array([folded_search in "\n".join(segments(text)).casefold() for text in self.texts], bool)
+    def _find_holding(self, search: str) -> Masks:
+        pattern = phrase_pattern(search)
+        return np.array([any(map(pattern.search, segments(text))) for text in self.texts], bool)
 
     def _read_cells(self, column: str) -> list[str]:
         check_choice("column", column, self._data.columns)
@@ -164,13 +166,13 @@ def excerpt(text: Text, marks: Sequence[str] = ()) -> tuple[str, str, str]:
     match = next(filter(None, (_search(one_line(mark), line) for mark in marks if mark.strip())), None)
     if match is None:
         return one_line(line, _EXCERPT_CHARACTERS), "", ""
-    start = 0 if match.end() < _EXCERPT_CHARACTERS else max(match.start() - _CHARACTERS_BEFORE_MATCH, 0)
-    end = max(start + _EXCERPT_CHARACTERS, match.end() + _CHARACTERS_BEFORE_MATCH)
-    before = ("…" if start else "") + line[start : match.start()]
-    return before, match[0], line[match.end() : end] + ("…" if end < len(line) else "")
+    start = 0 if match.end < _EXCERPT_CHARACTERS else max(match.start - _CHARACTERS_BEFORE_MATCH, 0)
+    end = max(start + _EXCERPT_CHARACTERS, match.end + _CHARACTERS_BEFORE_MATCH)
+    before = ("…" if start else "") + line[start : match.start]
+    return before, line[match.start : match.end], line[match.end : end] + ("…" if end < len(line) else "")
 
 
-def _search(mark: str, line: str) -> re.Match[str] | None:
-    """As a whole word if it stands so anywhere."""
-    literal = re.escape(mark)
-    return re.search(rf"(?i)(?<!\w){literal}(?!\w)", line) or re.search(rf"(?i){literal}", line)
+def _search(mark: str, line: str) -> Span | None:
+    """Find the mark as whole words or, failing that, inside a word."""
+    anywhere = (Span(*match.span()) for match in phrase_pattern(mark).finditer(line))
+    return next(chain(find_whole_words(line, mark), anywhere), None)

@@ -8,19 +8,15 @@ import numpy as np
 from whyword.audits.stress import catalogue
 from whyword.counterfactuals.api import counterfactual
 from whyword.counterfactuals.result import Counterfactual
-from whyword.display.answers import class_name, percent, quote
-from whyword.display.wording import join_names, plural
+from whyword.display.wording import plural
 from whyword.errors import WhywordError
 from whyword.explorer.answers import Decision, column_of, decide, decide_one, difference_view
 from whyword.explorer.messages import View
 from whyword.models.contract import Model
 from whyword.patterns import people
 from whyword.querying.querier import Querier
-from whyword.text.edits import Edit, apply_edits
+from whyword.text.edits import apply_edits
 from whyword.text.units import Text
-
-# A sentence counts more edits than this instead of naming them.
-_MAX_SPELLED_OUT = 4
 
 
 class WordProposer:
@@ -61,10 +57,13 @@ def flips_view(model: Model, text: Text, target: str | None, proposer: WordPropo
             column = None
     result = counterfactual(model, text, target=column, masked_model=proposer.source, progress=False)
     offers = [result, *result.alternatives] if result.found else []
+    tries = result.queries + result.word_queries
     return {
         "model": model.name,
         "text": text,
-        "summary": f"{plural(len(offers), 'way')} to change the answer:" if offers else _describe_miss(result),
+        "summary": f"{plural(len(offers), 'way')} to change the answer:"
+        if offers
+        else f"No edit was found in {tries:,} tries.",
         "offers": [_offer(offer) for offer in offers],
         "notes": [*notes, *result.notes],
     }
@@ -113,25 +112,9 @@ def _describe(decision: Decision | None, model: Model) -> str:
 
 
 def _offer(result: Counterfactual) -> View:
-    certainty = "" if result.labels_only else f" ({percent(result.probability)})"
     return {
-        "sentence": f"With {_describe_edits(result.edits)}, the model says {class_name(result.target)}{certainty}.",
+        "sentence": str(result),
         "edited": result.edited,
         "edits": result.edits,
         "difference": difference_view(result.text, result.edits),
     }
-
-
-def _describe_edits(edits: Sequence[Edit]) -> str:
-    if len(edits) > _MAX_SPELLED_OUT:
-        return f"these {len(edits):,} edits"
-    changes = [f"{quote(edit.new)} in place of {quote(edit.old)}" for edit in edits if edit.new.strip()]
-    if removed := [quote(edit.old) for edit in edits if not edit.new.strip()]:
-        changes.append(f"{join_names(removed)} taken out")
-    return join_names(changes)
-
-
-def _describe_miss(result: Counterfactual) -> str:
-    tries = result.queries + result.word_queries
-    change = f"{class_name(result.predicted)} to {class_name(result.target)}"
-    return f"No edit that changes {change} was found in {tries:,} tries."

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from whyword.models.contract import Model
 from whyword.text.edits import Edit, apply_edits
-from whyword.text.units import Text, segments
+from whyword.text.units import Span, Text, segments
 
 WINDOWS_ADVICE = "To have long texts read whole, load the model with windows=True (--windows)."
 
@@ -13,6 +13,13 @@ def visible_part(model: Model, text: Text) -> Text:
     """The text without what lies past the model's length limit, which a removal would pull into view."""
     unseen = model.read(text, _as_one_unit).unseen
     return apply_edits(text, [Edit(span.start, span.end, "", "", span.segment) for span in unseen])
+
+
+def describe_cut(text: Text, unseen: Sequence[Span]) -> list[str]:
+    """Give a warning if these spans of one text lie past the model's length limit."""
+    cut = sum(span.end - span.start for span in unseen)
+    extent = f"{cut:,} of its {_characters([text]):,} characters are not seen"
+    return [f"The text was cut at the model's length limit: {extent}. {WINDOWS_ADVICE}"] if unseen else []
 
 
 def describe_cuts(texts: Sequence[Text], visible_parts: Sequence[Text]) -> list[str]:

@@ -103,7 +103,7 @@ def word_scores(
 
 
 def _score_alone(querier: Querier, words: list[str], usage: WordUsage | None, progress: bool) -> tuple[Floats, Floats]:
-    """Each class's output on each word alone, and its rise over the output on no text."""
+    """Compute each class's output on each word alone, and its rise over the output on an empty text."""
     model = querier.model
     texts: list[Text] = [*words, ""]
     if usage is not None and usage.has_pairs:
@@ -125,8 +125,8 @@ def _dominates(flips: Floats, text_count: int) -> Masks:
 
 
 def shortcut_notes(table: pd.DataFrame, texts: int) -> list[str]:
-    """What was tested and found. Removing single words cannot clear a model, so this never does."""
-    advice = "To look for shortcuts, which are cues that the model should not use, run `whyword audit`."
+    """Say what was tested and found. Removing single words cannot show that a model has no shortcut."""
+    advice = "To look for spurious correlations, run `whyword audit`."
     if "flips" not in table:
         return [f"These are scores of words alone, which do not show what the model leans on in a text. {advice}"]
     removed = table.dropna(subset="flips")

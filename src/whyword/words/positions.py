@@ -72,7 +72,7 @@ def spread(matrix: pd.DataFrame) -> pd.DataFrame:
 
 
 def extremes(table: pd.DataFrame, count: int) -> dict[str, pd.DataFrame]:
-    """The rows of `spread` that lead by each measure, under a title."""
+    """Pick the rows of `spread` with the highest and lowest mean and deviation, each under a title."""
     return {
         "Highest": table.nlargest(count, "mean"),
         "Lowest": table.nsmallest(count, "mean"),

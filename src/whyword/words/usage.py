@@ -50,13 +50,13 @@ class RemovalEffects(NamedTuple):
 
 
 def choose_candidates(usage: WordUsage, lifts: Floats, count: int) -> Ints:
-    """The words worth removing. Frequency and association find those that matter only in context."""
+    """Pick the words worth removing. Frequency and association find those that matter only in context."""
     merits = (usage.text_counts.astype(np.float64), usage.association, usage.text_counts * lifts)
     return np.unique([ranking(merit)[:count] for merit in merits])
 
 
 def remove_everywhere(querier: Querier, usage: WordUsage, candidates: Ints, progress: bool) -> RemovalEffects:
-    """Take each candidate out of each text that holds it."""
+    """Measure what changes when each candidate is deleted from each text that contains it."""
     model = querier.model
     index_of = {usage.spellings[word].casefold(): index for index, word in enumerate(candidates)}
     flips = np.zeros(len(candidates))

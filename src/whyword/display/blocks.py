@@ -8,7 +8,6 @@ import pandas as pd
 
 from whyword.display.colours import Colours
 from whyword.display.palette import MethodStyle
-from whyword.display.wordings import Wordings
 from whyword.text.edits import Edit
 from whyword.text.units import Text
 
@@ -138,4 +137,4 @@ class Folded:
 
 
 Words = Heading | Paragraph | Facts | Bullets | Difference
-Block = Words | Table | Chart | SideBySide | Wordings | Leaderboard | Legend | Browser | Columns | Folded
+Block = Words | Table | Chart | SideBySide | Leaderboard | Legend | Browser | Columns | Folded

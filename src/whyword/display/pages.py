@@ -3,15 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from whyword.display.blocks import Block, Bullets, Heading, Paragraph, SideBySide, Table
+from whyword.display.blocks import Block, Bullets, Difference, Heading, Paragraph, SideBySide, Table
 from whyword.display.colours import colours_of
 from whyword.display.document import render_fragment, render_page
 from whyword.display.palette import MethodStyle
 from whyword.display.word_lists import flipping_words, strongest_words
 from whyword.display.wording import name_models, plural
-from whyword.display.wordings import Wordings
+from whyword.display.wordings import describe_change, text_of, word_edits
+from whyword.text.units import segments
 
 # `Explanation.to_dict()` of one text, by one method or several.
 Group = Sequence[Mapping[str, Any]]
@@ -24,7 +26,7 @@ _EXPLANATIONS_INTRODUCTION = (
 _MAX_LISTED_WORDS = 50
 _COLUMN_HELP = {
     "flips": "Flips: the share of all predictions that change when the word is taken out of every text.",
-    "class": "Class: the class that the word helps.",
+    "class": "Class: the class whose output the word moves.",
     "texts": "Texts: how many contain the word.",
     "lift": "Lift, drawn as the bar: how much higher the model's answer is for the word than for an empty text.",
     "score": "Score: that answer, which is the class's probability or a regression's value.",
@@ -33,20 +35,35 @@ _COLUMN_HELP = {
 
 def comparison_fragment(groups: Sequence[Group], styles: Mapping[str, MethodStyle]) -> str:
     """Render explanations for a notebook. Each later text is shown as a wording of the first."""
-    block = Wordings(groups, styles) if len(groups) > 1 else SideBySide(groups[0], styles, reasons=True)
+    blocks: list[Block] = []
+    for group, explained in zip(groups, _explained_texts(groups, styles, "Wording"), strict=True):
+        blocks += [*_change(groups[0][0], group[0]), explained]
     models = _name_models(groups)
-    return render_fragment([block, Paragraph(models, tone="quiet")] if models else [block])
+    return render_fragment([*blocks, Paragraph(models, tone="quiet")] if models else blocks)
+
+
+def _change(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Block]:
+    """Show the edits between two explained texts and their effect, unless one is a pair and the other is not."""
+    original, edited = text_of(before), text_of(after)
+    if original == edited or len(segments(original)) != len(segments(edited)):
+        return []
+    return [Paragraph(describe_change(before, after)), Difference(original, word_edits(original, edited), whole=True)]
 
 
 def explanations_page(groups: Sequence[Group], styles: Mapping[str, MethodStyle]) -> str:
-    """Render a page with the explanations of each text, in which a class has one colour throughout."""
-    colours = colours_of([explanation for group in groups for explanation in group])
-    blocks: list[Block] = [Paragraph(_EXPLANATIONS_INTRODUCTION)]
-    for number, group in enumerate(groups, start=1):
-        caption = f"Text {number}" if len(groups) > 1 else ""
-        blocks.append(SideBySide(group, styles, caption, colours, reasons=True))
+    """Render a page with the explanations of each text."""
+    blocks = [Paragraph(_EXPLANATIONS_INTRODUCTION), *_explained_texts(groups, styles, "Text")]
     subtitle = _join_facts(plural(len(groups), "text"), _name_models(groups))
     return render_page("Which words drove the decision", blocks, subtitle=subtitle)
+
+
+def _explained_texts(groups: Sequence[Group], styles: Mapping[str, MethodStyle], noun: str) -> list[Block]:
+    """Make a numbered block for each text. A class has the same colour in all of them."""
+    colours = colours_of([explanation for group in groups for explanation in group])
+    return [
+        SideBySide(group, styles, f"{noun} {number}" if len(groups) > 1 else "", colours, reasons=True)
+        for number, group in enumerate(groups, start=1)
+    ]
 
 
 def _name_models(groups: Sequence[Group]) -> str:
@@ -81,7 +98,8 @@ def words_page(scores: pd.DataFrame, notes: Sequence[str], model_name: str = "")
     blocks.append(Heading("The strongest words alone"))
     if lists := strongest_words(scores):
         # The lists form one table, so that all bars are on one scale.
-        words = pd.concat(words.head(_MAX_LISTED_WORDS).assign(pushes=title) for title, words in lists.items())
+        words = pd.concat(words.head(_MAX_LISTED_WORDS) for words in lists.values())
+        words = words.assign(pushes=np.where(words.lift > 0, "toward", "away from")).join(scores["class"])
         introduction = f"The model was given each word by itself. Up to {_MAX_LISTED_WORDS} are listed for each class."
         blocks += [Paragraph(introduction), *_word_table(words, "Lift")]
     else:

@@ -1,38 +1,16 @@
 """Comparing two wordings of a text: how they differ, and what that did to the model's answer."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 from typing import Any
 
 from whyword.display.answers import class_name, describe_edits, is_regression, name_classes, percent, probability_of
-from whyword.display.palette import MethodStyle
 from whyword.display.wording import format_number
 from whyword.text.edits import Edit
 from whyword.text.units import Text, from_segments, segments, split_words
 
 # Beyond this many words, difflib passes over the commonest at first, since its time grows with the square.
 _MAX_EXACTLY_MATCHED = 1000
-
-
-@dataclass(frozen=True)
-class Wordings:
-    """A block that shows each wording's explanations, and how each later wording differs from the first.
-
-    A group holds `Explanation.to_dict()` of one wording, by one method or several.
-    """
-
-    groups: Sequence[Sequence[Mapping[str, Any]]]
-    styles: Mapping[str, MethodStyle]
-
-    def difference(self, group: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
-        """Give the fields of a `Difference` block, or None if this wording has nothing to be compared with."""
-        before, after = self.groups[0][0], group[0]
-        original, edited = text_of(before), text_of(after)
-        if original == edited or len(segments(original)) != len(segments(edited)):
-            return None
-        edits = word_edits(original, edited)
-        return {"text": original, "edits": edits, "whole": True, "caption": describe_change(before, after)}
 
 
 def text_of(explanation: Mapping[str, Any]) -> Text:

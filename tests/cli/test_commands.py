@@ -83,7 +83,7 @@ def test_a_trained_folder_is_a_model_for_every_command(run):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("explain ./no/such/folder good", "Hugging Face id, a model folder"),
+        ("explain ./no/such/folder good", "Hugging Face id or a model folder"),
         ("explain toys:nothing good", "additive"),
         ("explain no_module:model good", "Cannot import no_module"),
         ("explain toys:additive good --method lme", "omission, lime, shap"),

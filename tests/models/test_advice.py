@@ -1,16 +1,12 @@
 """What an error advises works when it is followed."""
 
-import json
-
 import numpy as np
-import pandas as pd
 import pytest
 import tiny
 import torch
 import transformers
 
 import whyword
-from whyword.models.adapters import hub
 from whyword.models.masked import load_masked_model
 
 TEXT = "invoice page crash"
@@ -18,7 +14,7 @@ TEXT = "invoice page crash"
 
 def top_label(texts, otherwise="praise"):
     labels = ["billing" if "invoice" in text else "outage" if "crash" in text else otherwise for text in texts]
-    return pd.DataFrame({"label": labels, "score": 0.8})
+    return [{"label": label, "score": 0.8} for label in labels]
 
 
 def scores(source, **options):
@@ -30,7 +26,7 @@ def test_a_top_label_and_its_score():
     for options in ({}, {"classes": classes}):
         with pytest.raises(whyword.WhywordError, match="returns labels without scores"):
             scores(top_label, **options)
-        assert scores(lambda texts: top_label(texts)["label"], **options) == [1, 0, 0]
+        assert scores(lambda texts: [row["label"] for row in top_label(texts)], **options) == [1, 0, 0]
     assert scores(lambda texts: top_label(texts, "outage"), classes=classes[:2]) == pytest.approx([0.6, 0, 0])
 
 
@@ -60,28 +56,4 @@ def test_missing_weights_are_not_called_pickled(tmp_path):
     tiny.shared("bert")[0].config.save_pretrained(tmp_path)
     (tmp_path / "training_args.bin").touch()
     with pytest.raises(whyword.WhywordError, match=r"^Cannot load the model"):
-        whyword.load(tmp_path)
-
-
-def test_a_hub_model_with_only_onnx_weights_is_to_be_downloaded(tmp_path, monkeypatch):
-    tiny.shared("bert")[0].config.save_pretrained(tmp_path)
-    monkeypatch.setattr(hub, "has_file", lambda _, name: name == "onnx/model.onnx")
-    with pytest.raises(whyword.WhywordError, match="hf download"):
-        whyword.load(tmp_path)
-
-
-@pytest.mark.parametrize("config", [{"model_type": "model2vec"}, {"normalize": True}])
-@pytest.mark.parametrize(
-    ("file", "advice"),
-    [
-        ("head.safetensors", "StaticModelPipeline"),
-        ("pipeline.skops", "StaticModelPipeline"),
-        ("README.md", "fit a head"),
-    ],
-)
-def test_a_model2vec_folder_is_recognised(config, file, advice, tmp_path):
-    (tmp_path / "config.json").write_text(json.dumps(config))
-    for name in ("model.safetensors", "modules.json", file):
-        (tmp_path / name).touch()
-    with pytest.raises(whyword.WhywordError, match=advice):
         whyword.load(tmp_path)

@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> None:
     if args.second_opinion is not None:
         options["second_opinion"] = _second_opinion(args)
     options |= {"patterns": args.pattern, "describe": descriptions, "columns": columns, "train": train}
-    result = audit(model, texts, data.labels, against=_earlier_model(args, model), **options)
+    result = audit(model, texts, data.labels, against=loading.load_against(args, model), **options)
     print_text(str(result))
     print_text(f"\nThe evidence: {args.out / PAGE}")
 
@@ -98,18 +98,6 @@ def _with_source(
     title = "standard input" if name == "-" else name
     texts.source = DataSource(title, data.positions, data.lines, files, has_private_columns)
     return texts
-
-
-def _earlier_model(args: argparse.Namespace, model: "Model") -> "Model | None":
-    """The page names a model that came from a file by that file, since two pipelines often share their name."""
-    if Path(args.model).is_file():
-        model.name = args.model
-    earlier = loading.load_against(args, model)
-    if earlier is None:
-        return None
-    if args.against and (earlier.name == model.name or Path(args.against).is_file()):
-        model.name, earlier.name = args.model, args.against
-    return earlier
 
 
 def _second_opinion(args: argparse.Namespace) -> "Model | str | None":

@@ -38,8 +38,6 @@ def run(args: argparse.Namespace) -> int:
         cases = (data.texts, data.labels or [None] * len(data.texts))
 
     model = loading.load_model(args)
-    if Path(args.model).is_file():
-        model.name = args.model
     formats = ((args.junit, CheckReport.to_junit), (args.markdown, CheckReport.to_markdown))
     renderers = {path: render for path, render in formats if path}
     report = check_and_report(model, args.folder, renderers, args.tolerance, cases, args.label_map, args.update)

@@ -67,15 +67,6 @@ def _read_sources(args: argparse.Namespace) -> "Sources":
 
 
 def _load_models(args: argparse.Namespace) -> "list[Model]":
-    """Each is named as it was on the command line, since two pipelines or functions often share their name."""
     model = loading.load_model(args)
-    if not args.server:
-        model.name = args.model
     other = loading.load_against(args, model)
-    if other is None:
-        return [model]
-    if not args.server:
-        other.name = args.against or args.model
-    if other.name == model.name:
-        other.name += " (other prompt)" if args.against_prompt else " (again)"
-    return [model, other]
+    return [model] if other is None else [model, other]

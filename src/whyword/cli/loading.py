@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from whyword.cli.arguments import pick_flags
+from whyword.display.wording import without_folders
 from whyword.errors import WhywordError, check_choice
 
 if TYPE_CHECKING:
@@ -41,7 +42,11 @@ def load_model(args: argparse.Namespace) -> "Model":
         cache = None
     elif any(value is not None for value in prompt_options.values()):
         raise WhywordError("--server, --chat, --max-requests and --extra-body need --prompt and --classes.")
-    return load(source, cache=cache, windows=args.windows, fixed=_parse_fixed(args.fixed), **load_options)
+    model = load(source, cache=cache, windows=args.windows, fixed=_parse_fixed(args.fixed), **load_options)
+    if not isinstance(source, str | Prompted):
+        # An object is named by its reference, such as rules.py:predict.
+        model.name = without_folders(args.model)
+    return model
 
 
 def load_against(args: argparse.Namespace, first: "Model") -> "Model | None":
@@ -51,6 +56,10 @@ def load_against(args: argparse.Namespace, first: "Model") -> "Model | None":
     flags = vars(args) | {"model": args.against or args.model, "prompt": args.against_prompt or args.prompt}
     second = load_model(argparse.Namespace(**flags))
     second.share_request_limit(first)
+    if second.name == first.name and flags["model"] != args.model:
+        first.name, second.name = args.model, args.against
+    elif second.name == first.name:
+        second.name += " (other prompt)" if args.against_prompt else " (again)"
     return second
 
 

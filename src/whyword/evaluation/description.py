@@ -12,7 +12,6 @@ import numpy as np
 from msgspec import structs
 
 from whyword import __version__
-from whyword.display.wording import without_folders
 from whyword.evaluation.store.manifest import RULES, FixedSettings, MethodFacts, ModelFacts
 from whyword.explainers.catalogue import METHODS
 from whyword.explainers.contract import Budgeted, Explainer, Method
@@ -34,7 +33,7 @@ def describe_model(model: Model) -> ModelFacts:
     return ModelFacts(
         outputs=model.outputs.kind,
         weights=model.fingerprint(),
-        name=without_folders(model.name),
+        name=model.name,
         classes=list(model.classes),
         precision=model.precision,
         path=model.path,

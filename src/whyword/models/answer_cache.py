@@ -25,7 +25,7 @@ _WAIT_SECONDS = 60
 
 
 class AnswerCache:
-    """Plain data under keys of plain data, for the model with this name at this address.
+    """An SQLite store of the answers of the model with this name at this address.
 
     Keys are kept as digests. Values are JSON, which cannot run code, packed by zlib, whose checksum shows damage.
     """
@@ -82,7 +82,7 @@ class AnswerCache:
 
 
 def _unpack(packed: Any) -> Any:
-    """None if it is damaged."""
+    """Decode a stored value, or return None if it is damaged."""
     try:
         return json.loads(zlib.decompress(packed))
     except (zlib.error, TypeError, ValueError):
@@ -90,7 +90,7 @@ def _unpack(packed: Any) -> Any:
 
 
 def _earlier_answers(folder: Path) -> Iterator[tuple[str, bytes]]:
-    """They may have been paid for. Those that cannot be read are asked again."""
+    """Read the answers that version 0.3 cached, since they may have been paid for. Unreadable ones are skipped."""
     if (folder / _EARLIER_FILE).is_file():
         with suppress(sqlite3.Error), closing(sqlite3.connect(folder / _EARLIER_FILE)) as database:
             for key, value in database.execute("SELECT key, value FROM Cache"):

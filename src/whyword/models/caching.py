@@ -49,7 +49,7 @@ class CachedFunction:
 
 
 def _identity_of(function: Any) -> str:
-    """Its name, its code, the arguments of a partial, and the strings and floats that it holds.
+    """Describe a function by its name, code, bound arguments, and the strings and floats it holds.
 
     What it calls, and a list that it closes over, may still change unseen.
     """
@@ -85,7 +85,7 @@ def _digest_of(value: object) -> str:
 
 
 def _answer_per_text(returned: Any) -> list[Any]:
-    """As plain data, which the adapter reads as it would what was returned."""
+    """Split a function's result into one answer for each text, as plain data that the cache can store."""
     if isinstance(returned, pd.DataFrame):
         return [{_TABLE_ROW: _as_plain(row)} for row in returned.to_dict("records")]
     if isinstance(returned, list) and all(getattr(table, "ndim", 0) == 2 for table in returned):

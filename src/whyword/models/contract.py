@@ -19,7 +19,7 @@ from whyword.text.units import Splitter, Text, check_length
 
 
 class Capability(Enum):
-    """Each value ends the sentence that refuses a method: "It needs ..."."""
+    """Something that a method may need of a model. Each value completes the error message "It needs ..."."""
 
     CLASSES = "classes, and this model is a regression"
     GRADIENTS = "gradients, which this model does not give"
@@ -30,7 +30,7 @@ class Capability(Enum):
 
 
 def resolve_class_names(model_names: Sequence[str] | None, user_names: Sequence[str] | None) -> Sequence[str] | None:
-    """The user's names for the columns, or else the model's. The model's names in another order are refused."""
+    """Return the user's class names, or else the model's. Refuse the model's own names in another order."""
     if not model_names or not user_names:
         return user_names or model_names
     model_keys = [name.casefold() for name in model_names]
@@ -77,7 +77,7 @@ class Model(ABC):
     Attributes
     ----------
     name : str
-        What reports call the model.
+        What reports call the model. A saved model is named after its file, its folder or its hub id.
     classes : tuple of str
         The names of its output columns. A function whose classes have no names gets them at its first call.
     precision : str
@@ -193,21 +193,21 @@ class Model(ABC):
         return None
 
     def expect_labels(self, labels: Iterable[str | None]) -> None:  # noqa: B027
-        """The data's labels, which a function that returns labels cannot show in its first answer."""
+        """Tell the model which labels the data has, since a function's first answer may not show them all."""
 
     def check_answered(self, row: Row) -> None:  # noqa: B027
         """Raise if the outputs for this row, which has been run, say nothing."""
 
     def caveats(self, rows: Sequence[Row], raw: Floats, whole: int) -> list[str]:
-        """What a user should know of these outputs. The first `whole` rows are the user's texts."""
+        """List warnings about these outputs. The first `whole` rows are the user's unedited texts."""
         return []
 
     def announce(self, requests: int) -> None:  # noqa: B027
-        """A job of up to so many rows is about to start. A model whose rows may cost money says so."""
+        """Tell the user how many requests a job may need, if requests to this model can cost money."""
 
     @property
     def requests_sent(self) -> int:
-        """To a server, retries included. Models that share a limit share this count."""
+        """The number of requests sent to a server, retries included. Models that share a limit share this count."""
         return 0
 
     def share_request_limit(self, other: "Model") -> None:  # noqa: B027

@@ -16,7 +16,7 @@ class DefaultModel(NamedTuple):
         return self.revision if source == self.name else None
 
 
-# The second opinion of an audit.
+# The zero-shot model that an audit uses to rank features.
 ENTAILMENT = DefaultModel(
     "MoritzLaurer/deberta-v3-base-zeroshot-v2.0",
     "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8",

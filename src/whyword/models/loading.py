@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
+from whyword.display.wording import without_folders
 from whyword.errors import WhywordError, check_choice, check_count, warn
 from whyword.models.adapters.function import FunctionModel
 from whyword.models.adapters.objects import from_method
@@ -103,6 +104,8 @@ def load(
     if isinstance(source, os.PathLike):
         source = os.fspath(source)
     model = with_windows(_adapt_with_cache(source, options), options.windows)
+    # Two pipelines often have the same steps, so a saved model is named after its file or folder.
+    model.name = without_folders(source if isinstance(source, str) else model.name)
     if len(set(model.classes)) < len(model.classes):
         raise WhywordError(f"Class names must differ, but are: {', '.join(model.classes)}. Pass classes=[...].")
     _prepare_for_workers(model, source, options)
@@ -110,7 +113,7 @@ def load(
 
 
 def load_default(classifier: DefaultModel) -> Model:
-    """One of whyword's default classifiers, at its revision."""
+    """Load one of whyword's default classifiers at its pinned revision."""
     from whyword.models.adapters.hub import load_classifier
     from whyword.models.tokens.borrowing import choose_device
 
@@ -209,12 +212,12 @@ def _adapt(source: Any, options: LoadOptions) -> Model:
 
 
 def _is_plain_setfit(source: Any) -> bool:
-    """Not a subclass, which may predict in another way and so is called through its `predict_proba`."""
+    """Whether it is a SetFitModel and no subclass. A subclass may predict differently, so it is called as an object."""
     return type(source).__name__ == "SetFitModel" and "setfit.SetFitModel" in _base_class_names(source)
 
 
 def _base_class_names(source: Any) -> set[str]:
-    """Its class and all bases as "package.Class", so that it can be recognised without importing the package."""
+    """Name the source's class and its bases as "package.Class", to recognise it without importing the package."""
     return {f"{base.__module__.partition('.')[0]}.{base.__name__}" for base in type(source).__mro__}
 
 

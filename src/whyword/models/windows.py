@@ -39,7 +39,7 @@ def with_windows(model: Model, is_wanted: bool) -> Model:
 
 
 class WindowedModel(Model):
-    """Its outputs are the mean of the windows' raw outputs, weighted by length. An independent label takes its highest.
+    """Reads a text in windows, and averages their raw outputs by length. An independent label takes its highest.
 
     A text that fits is one window, and gets the very outputs of the `inner` model.
     """

@@ -52,7 +52,7 @@ def _encode(texts: list[str], vocabulary: WordList, length: int) -> Tensor:
 
 @torch.no_grad()
 def initialise_as_keras(network: nn.Module) -> None:
-    """The papers used Keras. torch's embeddings start 35 times larger, and learn much more slowly."""
+    """Initialise the weights as Keras does, which the papers used. torch's larger embeddings learn much more slowly."""
     for name, weight in network.named_parameters():
         if name.startswith("embedding"):
             weight.uniform_(-_EMBEDDING_RANGE, _EMBEDDING_RANGE)

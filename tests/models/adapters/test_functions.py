@@ -39,7 +39,6 @@ NAMED = {
 }
 ONE_SCORE = {
     "top record": each(lambda text: records(text)[0]),
-    "frame of top records": lambda texts: pd.DataFrame([records(text)[0] for text in texts]),
     "the first class's column": lambda texts: pd.DataFrame({"ham": [1 - spam(text) for text in texts]}),
 }
 
@@ -59,16 +58,13 @@ def test_the_user_s_classes_choose_the_order_of_named_scores(name):
     assert whyword.load(function, classes=["Spam", "Ham"]).predict(TEXTS) == pytest.approx(EXPECTED[:, ::-1])
 
 
-def test_renamed_columns_keep_their_first_order():
-    model = whyword.load(NAMED["frame"], classes=["fine", "junk"], batch_size=1)
-    assert model.predict(TEXTS) == pytest.approx(EXPECTED)
-
-
 @pytest.mark.parametrize(
     ("function", "options", "cause"),
     [
         (NAMED["dicts"], {"classes": ["good", "bad"]}, "'ham', which is not among"),
-        (NAMED["frame"], {"classes": ["spam", "junk"]}, "give them in that order"),
+        (NAMED["frame"], {"classes": ["spam", "junk"]}, "'ham', which is not among"),
+        (lambda texts: pd.DataFrame([records(text)[0] for text in texts]), {}, "one column of numbers for each class"),
+        (each(lambda text: {"score": spam(text)}), {"classes": ["ham", "spam"]}, "'score', which is not among"),
         (ONE_SCORE["top record"], {"classes": ["ham", "spam", "bill"]}, "top_k=None"),
         (each(label_of), {"classes": ["spam", "bill"]}, "answered 'ham'"),
         (each(lambda text: "spam" if "free" in text else None), {}, "no label"),
@@ -145,7 +141,7 @@ class Classifier:
 
 def test_an_object_s_class_names_are_used_and_checked():
     assert whyword.explain(Classifier(), "free lamp").target == "spam"
-    for classes in (["spam", "ham"], ["spam", "other"]):
+    for classes in (["spam", "ham"], ["spam", "other"], ["spammy", "other"]):
         with pytest.raises(whyword.WhywordError, match="Leave classes out"):
             whyword.load(Classifier(), classes=classes)
 
@@ -191,13 +187,3 @@ def test_a_function_that_cuts_long_texts_gets_a_note(method, limit, keywords, is
 def test_a_table_s_columns_go_by_their_names_or_numbers(row):
     model = whyword.load(lambda texts: pd.DataFrame([row] * len(texts)), classes=["neg", "pos"])
     assert model.predict(["a lamp"]).tolist() == [[0.1, 0.9]]
-
-
-def test_columns_with_other_names_are_refused_if_they_seem_swapped_and_else_named():
-    def model(*names):
-        return whyword.load(lambda texts: pd.DataFrame([[0.9, 0.1]], columns=names), classes=["neg", "pos"])
-
-    with pytest.raises(whyword.WhywordError, match="in that order"):
-        model("positive", "negative").predict(["a lamp"])
-    with pytest.warns(whyword.WhywordWarning, match="'bad' as 'neg'"):
-        model("bad", "good").predict(["a lamp"])

@@ -87,7 +87,8 @@ def test_a_pickle_loads_only_on_request(tmp_path):
     joblib.dump(make_pipeline(CountVectorizer(), LogisticRegression()).fit(*TRAINING), tmp_path / "model.joblib")
     with pytest.raises(whyword.WhywordError, match="--allow-pickle"):
         whyword.load(tmp_path / "model.joblib")
-    assert whyword.load(tmp_path / "model.joblib", allow_pickle=True).classes == ("no", "yes")
+    model = whyword.load(tmp_path / "model.joblib", allow_pickle=True)
+    assert (model.name, model.classes) == ("model.joblib", ("no", "yes"))
 
 
 def test_pickled_weights_load_only_on_request(tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 from whyword.arrays import Floats
 from whyword.display.progress import count_rows
 from whyword.errors import LimitError, TextError, WhywordError, blame, warn
-from whyword.models.adapters.returned import is_table, read_returned
+from whyword.models.adapters.returned import read_returned
 from whyword.models.contract import Model
 from whyword.models.outputs import Outputs, describe_text
 from whyword.models.parsing import ParsedText, Row, parse_visible
@@ -21,7 +21,7 @@ _STAND_IN = "."
 
 
 class FunctionModel(Model):
-    """Its rows are texts. The adapter of a source with a length limit sets `find_unseen`."""
+    """A model that is called with a list of texts. If the source cuts long texts, its adapter sets `find_unseen`."""
 
     def __init__(
         self,
@@ -39,7 +39,6 @@ class FunctionModel(Model):
         self.on_unusable_answers: Callable[[list[Text]], None] = lambda texts: None
         self._batch_size = batch_size or BATCH_SIZE
         self._expected_labels: set[str] = set()
-        self._first_columns: list[Any] = []
         self._has_given_scores = False
         self._fails_on_empty = False
 
@@ -59,7 +58,7 @@ class FunctionModel(Model):
         return list(texts)
 
     def as_asked(self, texts: Sequence[Text]) -> list[Text]:
-        """The texts as the function got them, for a decision rule that must ask about the same."""
+        """Return the texts as the function gets them, with a stand-in for an empty text if it needs one."""
         return [_fill_empty(text) if self._fails_on_empty else text for text in texts]
 
     def _run(self, rows: Sequence[Row]) -> Floats:
@@ -72,17 +71,12 @@ class FunctionModel(Model):
         return _stack(batches)[np.argsort(order)]
 
     def _answer(self, texts: list[Text]) -> Floats:
-        """Removing every word leaves an empty text, which the user never sent and the function may not expect."""
+        """Call the function on a batch. If it fails on the empty text, ask about the other texts separately."""
         empty = [index for index, text in enumerate(texts) if _fill_empty(text) != text]
         if not empty:
             return self._call(texts)
-        if not self._fails_on_empty:
-            try:
-                return self._call(texts)
-            except WhywordError as error:
-                # Any other error may be due to the empty text, which asking for it alone will show.
-                if isinstance(error, LimitError):
-                    raise
+        if not self._fails_on_empty and (raw := self._try_call(texts)) is not None:
+            return raw
         others = [index for index in range(len(texts)) if index not in empty]
         # The others first, so that a fault of theirs or of the set-up is raised as it is.
         batches = [self._call([texts[index] for index in others])] if others else []
@@ -90,25 +84,26 @@ class FunctionModel(Model):
         return _stack(batches)[np.argsort(others + empty)]
 
     def _answer_empty(self, text: Text) -> Floats:
-        try:
+        """Ask about an empty text. If that fails, use the answer to a stand-in, or else an even chance."""
+        if (raw := self._try_call([text])) is not None:
+            return raw
+        raw = self._try_call([_fill_empty(text)])
+        if raw is None and (self.outputs.regression or not self.classes or not is_blank(text)):
+            # No even chance can stand in here, so the function's own error is raised.
             return self._call([text])
-        except LimitError:
-            raise
-        except WhywordError as error:
-            failure = error
+        instead = "an even chance for every class" if raw is None else f"its answer to {_STAND_IN!r}"
+        self._fails_on_empty = True
+        warn(f"The model cannot answer an empty text, which remains with every word removed. It counts as {instead}.")
+        return self._undecided() if raw is None else raw
+
+    def _try_call(self, texts: list[Text]) -> Floats | None:
+        """Call the function, and return None if it fails. Reaching a limit still ends the work."""
         try:
-            raw = self._call([_fill_empty(text)])
-            instead = f"its answer to {_STAND_IN!r}"
+            return self._call(texts)
         except LimitError:
             raise
         except WhywordError:
-            if self.outputs.regression or not self.classes or not is_blank(text):
-                raise failure from failure.__cause__
-            raw = self._undecided()
-            instead = "an even chance for every class"
-        self._fails_on_empty = True
-        warn(f"The model cannot answer an empty text, which remains with every word removed. It counts as {instead}.")
-        return raw
+            return None
 
     def _undecided(self) -> Floats:
         even_output = {"probabilities": 1 / len(self.classes), "multilabel": 0.5}.get(self.outputs.kind, 0.0)
@@ -122,8 +117,6 @@ class FunctionModel(Model):
         count_rows(len(texts))
         if self.labels_only and isinstance(returned, list) and any(label is None for label in returned):
             raise TextError("The model returned no label for a text.")
-        if is_table(returned):
-            returned = self._in_first_order(returned)
         try:
             reading = read_returned(returned, len(texts), self.outputs, self.classes, self._expected_labels)
             raw = self.outputs.checked(reading.numbers, len(texts), texts)
@@ -137,13 +130,6 @@ class FunctionModel(Model):
         self._has_given_scores |= not reading.labels_only
         self.labels_only = not self._has_given_scores
         return raw
-
-    def _in_first_order(self, table: Any) -> Any:
-        """A DataFrame that is built from dicts takes its columns' order from its first row, so that may change."""
-        columns = list(table.columns)
-        self._first_columns = self._first_columns or columns
-        is_reordered = columns != self._first_columns and set(columns) == set(self._first_columns)
-        return table[self._first_columns] if is_reordered else table
 
 
 def _fill_empty(text: Text) -> Text:

@@ -31,9 +31,6 @@ _PRETRAINING_LEFTOVER = re.compile(
     r"(^|\.)(pooler|cls|lm_head|vocab_\w+|position_ids|masked_bias|attn\.bias|inv_freq)(\.|$)"
 )
 _HEAD_WEIGHT = re.compile(r"(classifier|score)(\.out_proj)?\.weight$")
-# model2vec saves a classifier's head in one of these.
-_MODEL2VEC_HEADS = ("head.safetensors", "pipeline.skops")
-_ONNX_WEIGHTS = ("model.onnx", "onnx/model.onnx")
 
 
 class NoHeadError(WhywordError):
@@ -43,7 +40,7 @@ class NoHeadError(WhywordError):
 def load_classifier(
     source: str, options: LoadOptions | None, new_classes: list[str] | None = None, revision: str | None = None
 ) -> tuple[Any, Any]:
-    """A sequence classifier and its tokenizer. Only with `new_classes`, for fine-tuning, may the head be untrained."""
+    """Load a sequence classifier and its tokenizer. With `new_classes`, it gets a new head for fine-tuning."""
     head_settings = _adapter_head_settings(Path(source)) if new_classes is None else _new_head_settings(new_classes)
     network, tokenizer, report = load_pretrained(
         AutoModelForSequenceClassification, source, options, revision, **head_settings
@@ -57,7 +54,7 @@ def load_classifier(
 def load_pretrained(
     auto_class: Any, source: str, options: LoadOptions | None, revision: str | None = None, **settings: Any
 ) -> tuple[Any, Any, dict[str, Any]]:
-    """The network that an Auto class builds, its tokenizer, and transformers' report on the weights.
+    """Load a network with an Auto class, and return it with its tokenizer and transformers' report on the weights.
 
     `options` is None for a model that the user's options do not reach, such as the masked one.
     """
@@ -167,7 +164,7 @@ def _check_nothing_dropped(source: str, network: Any, unexpected_keys: list[str]
 
 
 def _adapter_head_settings(folder: Path) -> dict[str, Any]:
-    """A PEFT adapter's folder has no config, so only its head's weights tell the number of classes."""
+    """Read the number of classes from a PEFT adapter's head, since an adapter's folder has no config."""
     path = folder / "adapter_model.safetensors"
     if not path.is_file() or (folder / "config.json").exists():
         return {}
@@ -192,28 +189,15 @@ def _describe_failure(source: str, cause: str, takes_options: bool) -> str:
     if "trust_remote_code" in cause:
         advice = "If you trust it, pass --trust-remote-code." if takes_options else "Choose another model."
         return f"{source} needs to run code of its own. {advice}"
-    # The files are looked for only on these causes, which show that the hub answers.
+    # The files are looked for only on this cause, which shows that the hub answers.
     if "safetensors" in cause and any(has_file(source, name) for name in PICKLED_WEIGHTS):
         resaving = "load it with transformers, and give the folder that save_pretrained writes"
         advice = "pass --allow-pickle" if takes_options else resaving
         return f"{source} has pickled weights, which can run any code. If you trust them, {advice}."
-    if "safetensors" in cause and takes_options and any(has_file(source, name) for name in _ONNX_WEIGHTS):
-        return f"{source} has only ONNX weights. Run `hf download {source}`, and give the folder that it prints."
-    is_of_unknown_type = re.search("model[ _]type", cause)
-    if is_of_unknown_type and any(has_file(source, name) for name in _MODEL2VEC_HEADS):
-        return (
-            f"{source} is a model2vec classifier. Load it with model2vec.inference.StaticModelPipeline, and pass "
-            "that object (module:name on the command line)."
-        )
-    if is_of_unknown_type and takes_options and has_file(source, "modules.json"):
-        return (
-            f"{source} is a sentence encoder, and has no classes. Load it with SentenceTransformer, fit a head on its "
-            "vectors, and pass the pair (sentence_encoder, head), as docs/models.md shows."
-        )
-    kinds = "a Hugging Face id or a model folder"
+    advice = "Give a Hugging Face id or a model folder."
     if takes_options:
-        kinds = "a Hugging Face id, a model folder, a pickle that exists or, on the command line, module:name"
-    return f"Cannot load the model {source!r}. Give {kinds}. ({shorten(cause, 160)})"
+        advice += " docs/models.md says how to pass other models, such as ONNX, model2vec or module:name."
+    return f"Cannot load the model {source!r}. {advice} ({shorten(cause, 160)})"
 
 
 def has_file(source: str, file_name: str) -> bool:

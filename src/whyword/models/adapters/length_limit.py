@@ -57,7 +57,7 @@ class LengthLimit:
 
 
 def limit_of_encoder(encoder: Any) -> LengthLimit | None:
-    """That of a SentenceTransformer or a CrossEncoder, if it has a fast tokenizer."""
+    """Find the length limit of a SentenceTransformer or a CrossEncoder, if it has a fast tokenizer."""
     tokenizer = getattr(encoder, "tokenizer", None)
     # Before version 5, a CrossEncoder had only `max_length`.
     limit = getattr(encoder, "max_seq_length", None) or getattr(encoder, "max_length", None)

@@ -32,7 +32,7 @@ class _Linear(NamedTuple):
 
 
 def as_token_model(encoder: Any, head: Any, normalizes: bool, function: Model, options: LoadOptions) -> Model | None:
-    """A model that equals `function`, or None if the head is not linear or the encoder is no plain transformer."""
+    """Join encoder and head into a model that equals `function`. Return None unless the head is linear."""
     if type(head) is Pipeline and all(type(step) is Normalizer and step.norm == "l2" for _, step in head.steps[:-1]):
         normalizes = normalizes or len(head) > 1
         head = head[-1]
@@ -80,7 +80,7 @@ def _scores_by_coefficients(estimator: Any) -> bool:
 
 
 class _EncoderWithHead(nn.Module):
-    """It is called as a sequence classifier from transformers is."""
+    """An encoder and a linear head, joined so that they are called like a sequence classifier from transformers."""
 
     def __init__(self, encoder: Any, linear: _Linear, normalizes: bool) -> None:
         super().__init__()
@@ -107,14 +107,14 @@ class _EncoderWithHead(nn.Module):
 
 
 def _gateable(attention_mask: Tensor) -> Tensor:
-    """The same mask, by way of an attention with equal weights. So a closed gate takes a token out of the mean too."""
+    """Pass the pooling mask through an even softmax, so that a closed gate also takes a token out of the mean."""
     scores = torch.where(attention_mask.bool(), 0.0, torch.finfo(torch.float32).min)
     weights = scores[:, None, None].softmax(dim=-1)[:, 0, 0]
     return weights / weights.amax(dim=1, keepdim=True).clamp(min=torch.finfo(torch.float32).eps)
 
 
 class _InternalsWithoutAttention(TokenInternals):
-    """The last attention is that of `_gateable`, whose equal weights say nothing."""
+    """Offers no attention scores, since the last attention is that of `_gateable`, whose weights are all equal."""
 
     def has(self, capability: Capability) -> bool:
         return capability is not Capability.ATTENTION and super().has(capability)

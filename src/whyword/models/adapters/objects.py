@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from whyword.errors import WhywordError, quoted_list
 from whyword.models.adapters.function import FunctionModel
-from whyword.models.adapters.returned import check_renaming
+from whyword.models.contract import resolve_class_names
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 
@@ -19,11 +20,31 @@ def from_method(source: Any, method: str, options: LoadOptions) -> FunctionModel
 
 
 def checked_classes(source: Any, user_names: Sequence[str] | None) -> Sequence[str] | None:
-    """The user's names for the source's columns, once they are checked against its own, or else its own."""
+    """Return the user's class names after checking them against the source's own, or else the source's."""
     source_names = _column_names(source)
     if source_names and user_names:
-        check_renaming(source_names, user_names)
+        _check_renaming(source_names, user_names)
     return user_names or source_names
+
+
+def _check_renaming(model_names: Sequence[str], user_names: Sequence[str]) -> None:
+    """Refuse names for the model's columns that would put one of its own names on another column."""
+    resolve_class_names(model_names, user_names)
+    model_keys = [name.casefold() for name in model_names]
+    for column, name in enumerate(user_names):
+        if _column_with_like_name(name.casefold(), model_keys) not in (None, column):
+            raise WhywordError(
+                f"The model's columns are {quoted_list(model_names)}, but its classes {quoted_list(user_names)}. "
+                "Leave classes out, or give them in that order."
+            )
+
+
+def _column_with_like_name(key: str, model_keys: list[str]) -> int | None:
+    """The same name, or else the only word that it abbreviates or spells out, as "pos" does "positive"."""
+    if key in model_keys:
+        return model_keys.index(key)
+    alike = [other for other in model_keys if key.startswith(other) or other.startswith(key)]
+    return model_keys.index(alike[0]) if len(alike) == 1 and min(len(key), len(alike[0])) > 2 else None
 
 
 def _column_names(source: Any) -> list[str] | None:
@@ -40,7 +61,7 @@ def _column_names(source: Any) -> list[str] | None:
 
 
 def _flat_names(labels: Any) -> list[str] | None:
-    """None for a model with several outputs, which lists the values of each."""
+    """Return the labels as strings, or None for a model with several outputs, which lists the values of each."""
     if labels is None or any(np.ndim(label) for label in labels):
         return None
     return [str(label) for label in labels] or None

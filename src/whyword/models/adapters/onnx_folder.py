@@ -124,7 +124,7 @@ class _Graph:
 
 
 def _may_batch(graph: _Graph, alone: Floats) -> bool:
-    """Not if the graph takes one text only, or if quantising or padding lets a batch's texts affect each other."""
+    """Whether texts get the same outputs in a batch as alone. Quantising or padding can make them differ."""
     try:
         with blame("A batch"):
             return bool(np.allclose(graph(trial.TEXTS), alone, rtol=0, atol=_BATCH_TOLERANCE))

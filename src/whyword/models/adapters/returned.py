@@ -8,7 +8,6 @@ import numpy as np
 
 from whyword.arrays import Floats
 from whyword.errors import OutputError, TextError, WhywordError, quoted_list, warn
-from whyword.models.contract import resolve_class_names
 from whyword.models.outputs import SUM_TOLERANCE, Outputs
 from whyword.text.inputs import is_missing
 
@@ -18,8 +17,6 @@ ANY_OTHER = "any other label"
 _PLACEHOLDER = re.compile(r"(?:LABEL_)?(?P<column>\d+)")
 _INTEGER = re.compile(r"-?\d+")
 _DECIMAL = re.compile(r"-?\d*\.\d+(e-?\d+)?")
-# A row's only score under such a name is that of the last class, as a bare number is.
-_SCORE_NAMES = ("score", "probability", "proba", "prob", "p")
 _NAME_THEM = "Name all its classes with classes=[...] (--classes a,b)."
 _GIVE_EVERY_SCORE = (
     "Let it return every class's score, as a pipeline does with top_k=None, or wrap it in a function that returns "
@@ -28,7 +25,7 @@ _GIVE_EVERY_SCORE = (
 
 
 class Reading(NamedTuple):
-    """`numbers` has a row for each text, and a column for each of the `classes`, which may be unknown yet."""
+    """A function's result as numbers: a row for each text, and a column for each of `classes`, if those are known."""
 
     numbers: Any
     classes: tuple[str, ...]
@@ -42,14 +39,8 @@ def read_returned(
     if hasattr(returned, "detach"):
         tensor = returned.detach().cpu()
         returned = (tensor.double() if tensor.is_floating_point() else tensor).numpy()
-    if is_table(returned):
-        if "label" in returned.columns and "score" in returned.columns:
-            returned = returned[["label", "score"]].to_numpy().tolist()
-            returned = [{label: score} for label, score in returned]
-        elif len(returned.columns) == 1 and _holds_labels(returned.to_numpy()[:, 0]):
-            returned = returned.to_numpy()[:, 0]
-        else:
-            return _read_table(returned, outputs, classes)
+    if _is_table(returned):
+        return _read_table(returned, outputs, classes)
     if not _is_sequence(returned) or not len(returned):
         return Reading(returned, classes)
     if _is_numeric_array(returned):
@@ -65,7 +56,7 @@ def read_returned(
     return _read_numbers(rows, text_count, outputs, classes)
 
 
-def is_table(value: Any) -> bool:
+def _is_table(value: Any) -> bool:
     # Asked of the type, because a Series answers for the names in its index.
     return hasattr(type(value), "columns")
 
@@ -97,7 +88,7 @@ def _is_named_row(row: Any) -> bool:
 
 
 def _scores_by_name(row: Any) -> dict[str, Any]:
-    """From {label: score}, or from any of the three forms that transformers' pipelines give."""
+    """Turn one text's answer into {label: score}. It may have any of the forms that transformers' pipelines give."""
     if isinstance(row, list):
         return {name: score for entry in row for name, score in _scores_by_name(entry).items()}
     if "label" in row and "score" in row:
@@ -108,7 +99,7 @@ def _scores_by_name(row: Any) -> dict[str, Any]:
 
 
 def _find_column(name: str, classes: Sequence[str]) -> int | None:
-    """The class of that name, whatever its case, or else the column that a placeholder stands for."""
+    """Find the column of the class with this name, ignoring case. A name such as LABEL_1 gives a column's number."""
     if name in classes:
         return classes.index(name)
     keys = [known.casefold() for known in classes]
@@ -128,45 +119,18 @@ def _classes_compete(outputs: Outputs) -> bool:
 
 
 def _read_table(table: Any, outputs: Outputs, classes: tuple[str, ...]) -> Reading:
-    """A DataFrame's columns go by their names. Classes with other names rename them, in their order."""
+    """Read a DataFrame's columns by their names, or by their order if they have only pandas' default numbers."""
     names = [str(name) for name in table.columns]
-    numbers = table.to_numpy()
-    is_unnamed = names == [str(column) for column in range(len(names))]
-    if is_unnamed:
-        return Reading(numbers, classes)
-    if len(names) == 1 and _classes_compete(outputs):
-        return _read_named_rows([{names[0]: score} for score in numbers[:, 0]], outputs, classes)
-    if len(set(names)) < len(names):
-        raise WhywordError(f"The model's columns must have different names, but are {quoted_list(names)}.")
-    classes = classes or tuple(names)
-    columns = [_find_column(name, classes) for name in names]
-    if len(names) == len(classes) and set(columns) == set(range(len(classes))):
-        return Reading(numbers[:, np.argsort(np.array(columns))], classes)
-    check_renaming(names, classes)
-    if len(names) == len(classes):
-        pairs = ", ".join(f"{name[:40]!r} as {new!r}" for name, new in list(zip(names, classes, strict=True))[:3])
-        warn(f"The model's columns are not named as its classes, so they are read in their order: {pairs}.")
-    return Reading(numbers, classes)
-
-
-def check_renaming(model_names: Sequence[str], user_names: Sequence[str]) -> None:
-    """Refuse names for the model's columns that would put one of its own names on another column."""
-    resolve_class_names(model_names, user_names)
-    model_keys = [name.casefold() for name in model_names]
-    for column, name in enumerate(user_names):
-        if _column_with_like_name(name.casefold(), model_keys) not in (None, column):
-            raise WhywordError(
-                f"The model's columns are {quoted_list(model_names)}, but its classes {quoted_list(user_names)}. "
-                "Leave classes out, or give them in that order."
-            )
-
-
-def _column_with_like_name(key: str, model_keys: list[str]) -> int | None:
-    """The same name, or else the only word that it abbreviates or spells out, as "pos" does "positive"."""
-    if key in model_keys:
-        return model_keys.index(key)
-    alike = [other for other in model_keys if key.startswith(other) or other.startswith(key)]
-    return model_keys.index(alike[0]) if len(alike) == 1 and min(len(key), len(alike[0])) > 2 else None
+    if names == [str(column) for column in range(len(names))]:
+        return Reading(table.to_numpy(), classes)
+    holds_text = any(isinstance(cell, str) for cell in table.to_numpy().flat)
+    if holds_text or len(set(names)) < len(names):
+        raise WhywordError(
+            f"The model returned a DataFrame with the columns {quoted_list(names)}. Let it return one column of "
+            "numbers for each class, or a list of labels."
+        )
+    rows = [dict(zip(names, row, strict=True)) for row in table.to_numpy().tolist()]
+    return _read_named_rows(rows, outputs, classes or (tuple(names) if len(names) > 1 else ()))
 
 
 def _read_named_rows(rows: list[dict[str, Any]], outputs: Outputs, classes: tuple[str, ...]) -> Reading:
@@ -179,12 +143,10 @@ def _read_named_rows(rows: list[dict[str, Any]], outputs: Outputs, classes: tupl
 
 
 def _in_class_order(row: dict[str, Any], outputs: Outputs, classes: tuple[str, ...]) -> list[Any]:
+    """List one text's scores in the order of `classes`. Of two classes, one score is enough."""
     by_column = {}
     for name, score in row.items():
         column = _find_column(name, classes)
-        is_only_score = len(row) == 1 and name.casefold() in _SCORE_NAMES
-        if column is None and is_only_score and len(classes) <= 2:
-            column = len(classes) - 1
         if column is None:
             advice = "Name all its classes as it spells them, with classes=[...] (--classes a,b)."
             if len(row) == 1:
@@ -242,7 +204,7 @@ def _read_label_lists(rows: Sequence[Any], outputs: Outputs, classes: tuple[str,
 
 
 def _mark(labels: Collection[str], classes: tuple[str, ...]) -> Floats:
-    """1 in the column of each label, and 0 elsewhere."""
+    """Build a row with 1 in the column of each label, and 0 elsewhere."""
     row = np.zeros(len(classes))
     for label in labels:
         column = _find_column(str(label), classes)

@@ -14,7 +14,7 @@ _TORCH_WEIGHTS = ("*.safetensors", *PICKLED_WEIGHTS)
 
 
 def read_saved(name: str, options: LoadOptions) -> Any | None:
-    """The object, or None if the name is none of these."""
+    """Load a pickle, a skops file, or a folder of spaCy or SetFit. Return None for any other name."""
     path = Path(name)
     if name.endswith(_PICKLE_SUFFIXES):
         return _unpickle(path, options.allow_pickle)

@@ -55,7 +55,7 @@ def from_sklearn(estimator: Any, options: LoadOptions, to_input: InputBuilder | 
 
 
 def _choose_input(estimator: Any, name: str, fixed: Mapping[str, Any] | None) -> InputBuilder:
-    """A list of texts if the estimator takes that, and else the DataFrame that it was fitted on."""
+    """Choose how texts reach the estimator: as a list if it takes one, and else in the DataFrame it was fitted on."""
     was_fitted_on_frame = hasattr(estimator, "feature_names_in_")
     if fixed is not None and not was_fitted_on_frame:
         raise WhywordError(f"fixed gives the other columns of a DataFrame, but {name} was not fitted on one.")

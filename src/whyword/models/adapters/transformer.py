@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from whyword.arrays import Floats
 from whyword.errors import WhywordError, blame, warn
+from whyword.models.adapters.length_limit import NO_LIMIT
 from whyword.models.contract import digest
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
@@ -26,8 +27,6 @@ from whyword.text.units import Span, Text, from_segments, segments
 # The most tokens in a batch. A GPU that runs out of memory gets fewer.
 _CPU_BATCH_TOKENS = 2048
 _GPU_BATCH_TOKENS = 65536
-# Stands for no length limit. A tokenizer without one reports 1e30.
-_NO_LIMIT = 10**9
 
 
 class Preprocessing(NamedTuple):
@@ -63,7 +62,7 @@ class TransformerModel(TokenModel):
 
         # A copy, since truncating changes a tokenizer's state.
         self.tokenizer = copy.deepcopy(tokenizer)
-        self.limit = min(preprocessing.max_length or _NO_LIMIT, length_limit(network, tokenizer))
+        self.limit = min(preprocessing.max_length or NO_LIMIT, length_limit(network, tokenizer))
         self._preprocessing = preprocessing
         self._tokenizer_options = {"truncation": True, **preprocessing.tokenizer_options, "max_length": self.limit}
         wants_types = self._tokenizer_options.pop("return_token_type_ids", None)
@@ -243,7 +242,7 @@ def _count_positions(network: Any) -> int:
         if name.endswith("position_embeddings") and isinstance(layer, nn.Embedding) and layer.padding_idx is not None:
             return layer.num_embeddings - layer.padding_idx - 1
     declared = getattr(network.config, "max_position_embeddings", None) or 0
-    return declared if declared > 0 else _NO_LIMIT
+    return declared if declared > 0 else NO_LIMIT
 
 
 def _pretraining_lengths(settings: Mapping[str, Any]) -> list[int]:

@@ -97,7 +97,7 @@ class LocalModel(TokenModel):
         return self.answers.class_log_probs(self.stem_logits(batch))
 
     def gather_stems(self, leaf_logits: Sequence[Tensor]) -> Tensor:
-        """`stem_logits`, from the logits before each token of each leaf stem, and after its last."""
+        """Collect the result of `stem_logits` from the logits at every position of each leaf stem."""
         logits_by_stem = {}
         for leaf, logits in zip(self.answers.leaf_stems, leaf_logits, strict=True):
             for length in range(len(leaf) + 1):

@@ -82,7 +82,7 @@ class ParsedText:
 
 
 def parse_with_tokens(text: Text, tokens: Tokens, units: str | Splitter) -> ParsedText:
-    """For a model that reads token ids: keep the units that hold a token, and join those that share one."""
+    """Split a text into units for a model with tokens. Units without a token go, and those that share one join."""
     token_spans = [_trim_whitespace(text, span) for span in tokens.spans]
     # Units that are tokens grow from graphemes, so that none holds only part of a character.
     candidates = _split_graphemes(text) if units == "tokens" else split_spans(text, units)
@@ -98,7 +98,7 @@ def parse_with_tokens(text: Text, tokens: Tokens, units: str | Splitter) -> Pars
 
 
 def parse_visible(text: Text, unseen: Sequence[Span], units: str | Splitter) -> ParsedText:
-    """For a model that reads strings: keep every unit that is not cut off."""
+    """Split a text into units for a model that reads strings, leaving out what lies past its length limit."""
     spans = [_clip_to_visible(span, unseen) for span in split_spans(text, units)]
     visible = [span for span in spans if span.start < span.end]
     return ParsedText(text, group_spans(text, visible, units), unseen)

@@ -61,7 +61,7 @@ class NetworkModel(TokenModel):
         return logits
 
     def alone(self, texts: Sequence[Text]) -> list[Row]:
-        """Each word in the last position, with zeros before it."""
+        """Build the rows for WordsWorth, which put each word in the last position with padding before it."""
         if self._warn_of_untrained_end:
             self._warn_of_untrained_end = False
             warn(

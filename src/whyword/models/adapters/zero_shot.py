@@ -13,12 +13,9 @@ from whyword.models.adapters.function import FunctionModel
 from whyword.models.adapters.transformer import TransformerModel
 from whyword.models.contract import Capability, digest
 from whyword.models.outputs import Outputs
-from whyword.models.parsing import ParsedText, parse_visible
+from whyword.models.parsing import NO_UNIT, ParsedText, parse_visible
 from whyword.models.tokens.internals import Objective
 from whyword.text.units import Span, Splitter, Text
-
-# Marks a character or a token that belongs to no unit, as in `ParsedText.token_units`.
-_NO_UNIT = -1
 
 
 class ZeroShotModel(FunctionModel):
@@ -115,12 +112,12 @@ class _Gates:
 
 def _unit_of_each_token(parsed: ParsedText, pair: ParsedText) -> Ints:
     """For each token of the pair (text, hypothesis), the unit of `parsed` in which it starts."""
-    unit_of_character = np.full(len(parsed.text) + 1, _NO_UNIT)
+    unit_of_character = np.full(len(parsed.text) + 1, NO_UNIT)
     for unit, spans in enumerate(parsed.units):
         for span in spans:
             unit_of_character[span.start : span.end] = unit
     first_spans = [spans[0] for spans in pair.units]
-    units = [unit_of_character[span.start] if span.segment == 0 else _NO_UNIT for span in first_spans]
+    units = [unit_of_character[span.start] if span.segment == 0 else NO_UNIT for span in first_spans]
     # Special tokens have the index -1, and so take the entry that is added last.
-    token_units: Ints = np.array([*units, _NO_UNIT])[pair.token_units]
+    token_units: Ints = np.array([*units, NO_UNIT])[pair.token_units]
     return token_units

@@ -63,7 +63,7 @@ class CausalModel(LocalModel):
         return list(sample.ids[: max(text_start - _MERGE_MARGIN, 0)])
 
     def _try_prefix_cache(self, prefix: Tensor) -> PrefixCache | None:
-        """The prefix's cache, if a row that stands in a tree behind another gives what a plain call gives."""
+        """Compute the prefix's cache, or return None if a trial in a tree gives other logits than a plain call."""
         first_ids = self.alone([trial.TEXTS[0]])[0][0].tolist()
         second_ids = self.trial_row()[0].tolist()
         whole_ids = self._prefix_ids + second_ids
@@ -149,7 +149,7 @@ class CausalModel(LocalModel):
         return len(self.answers.stems) - 1
 
     def batch(self, rows: Sequence[Row]) -> Batch:
-        """With slots for the answers' tokens, so that gates and gradients have a value for each token read."""
+        """Add slots for the answers' tokens to each row, so that gates and gradients have a value for each token."""
         return super().batch([np.pad(row, ((0, 0), (0, self._answer_slots))) for row in rows])
 
     def stem_logits(self, batch: Batch) -> Tensor:
@@ -163,7 +163,7 @@ class CausalModel(LocalModel):
         return self._prefix_cache.logits(ids, tree.ancestor_mask(), stem_nodes, batch.attended)
 
     def _logits_along(self, batch: Batch, stem: Answer) -> Tensor:
-        """By a plain call, the logits before each token of the stem and after its last."""
+        """Call the network without a tree, and return the logits before each token of the stem and after its last."""
         row_count, batch_length = batch.ids.shape
         prefix_length = len(self._prefix_ids)
         row_embeddings = self.word_layers[0](self._fill_answer_slots(batch, stem))

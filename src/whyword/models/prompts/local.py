@@ -27,8 +27,6 @@ from whyword.text.units import Splitter, Text
 
 # The most tokens in a batch, by device type.
 _BATCH_TOKENS = {"cpu": 2048, "cuda": 16384}
-# A few whole words keep the trials quick.
-_TRIAL_CHARACTERS = 28
 
 
 class LocalModel(TokenModel):
@@ -83,7 +81,7 @@ class LocalModel(TokenModel):
         return self.encode([fit_to_prompt(pieces, text) if isinstance(text, str) else text for text in texts])
 
     def trial_row(self) -> Row:
-        return self.alone([trial.TEXTS[1][:_TRIAL_CHARACTERS]])[0]
+        return self.alone([trial.SHORT_TEXT])[0]
 
     def _read(self, text: Text, units: str | Splitter) -> ParsedText:
         # A token may hold a part of the prompt too, so none is ever dropped.

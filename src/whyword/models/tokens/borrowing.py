@@ -26,7 +26,7 @@ def choose_device(device: str | None) -> torch.device:
 
 
 def copy_sharing_weights(network: Network) -> Network:
-    """New layers, in eval mode, around the same weights in memory."""
+    """Copy a network's layers and put the copy in eval mode. The weights' memory is shared."""
     # deepcopy's memo: by an object's id, what to use instead of a copy.
     memo: dict[int, Any] = {}
     for layer in network.modules():
@@ -53,7 +53,7 @@ def drop_hub_kernels(network: nn.Module) -> None:
 
 
 def borrow(network: Network, device: str | None) -> Network:
-    """A private copy that computes in float32. It shares the weights' memory where it can."""
+    """Make a private copy of the network that computes in float32, sharing the weights' memory where possible."""
     weights = list(network.parameters())
     if not weights:
         raise WhywordError(f"The module {type(network).__name__} has no weights.")

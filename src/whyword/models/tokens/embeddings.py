@@ -58,7 +58,7 @@ def editing_embeddings(layers: Sequence[nn.Module], ids: Tensor, edit: Embedding
 
 
 def _infer_layout(ids: Tensor, layer_ids: Tensor, embedded: Tensor) -> Layout | None:
-    """The layout that turns `ids` into `layer_ids`; failing that, the first that gives their shape."""
+    """Find how the network rearranged `ids` into `layer_ids`. If none fits, take the first of the right shape."""
     shape = embedded.shape[:-1]
     if layer_ids.shape != shape:
         return None

@@ -22,7 +22,7 @@ MAY_ROUND_FORWARD = ContextVar("may_round_forward", default=False)
 
 @contextmanager
 def rounding_forward() -> Iterator[None]:
-    """For slopes that only have to rank words. Those that must add up need a forward pass in float32."""
+    """Let forward passes use lower precision. That suits gradients that only rank words, and need not add up."""
     token = MAY_ROUND_FORWARD.set(True)
     try:
         yield
@@ -31,7 +31,7 @@ def rounding_forward() -> Iterator[None]:
 
 
 def target_logit(network_output: Tensor, outputs: Outputs, target: int) -> Tensor:
-    """`Outputs.logit`, differentiable. It is computed on the CPU, since Apple's GPUs have no float64."""
+    """Compute `Outputs.logit` with gradients. It runs on the CPU, since Apple's GPUs have no float64."""
     raw = network_output.cpu().double().reshape(len(network_output), -1)
     column_count = raw.shape[1]
     if outputs.kind == "multilabel" or (outputs.kind == "probabilities" and column_count == 1):

@@ -23,8 +23,6 @@ from whyword.text.units import Splitter, Text
 
 # The check for changed weights runs for every text, so it reads at most this many values of each tensor.
 _SAMPLES_PER_WEIGHT = 64
-# A few whole words keep the trials quick.
-_TRIAL_CHARACTERS = 28
 
 
 class Batch(NamedTuple):
@@ -45,7 +43,7 @@ class Batch(NamedTuple):
 
 
 class _WeightSnapshot(NamedTuple):
-    """torch's version counters miss the changes of a fused optimizer, so some values are kept too."""
+    """Shows whether weights changed. It samples values, since torch's version counters miss a fused optimizer."""
 
     versions: list[int]
     sampled_values: bytes
@@ -132,7 +130,7 @@ class TokenModel(Model):
 
     def trial_row(self) -> Row:
         """A short input on which to try what the network can do."""
-        return self.encode([trial.TEXTS[1][:_TRIAL_CHARACTERS]])[0]
+        return self.encode([trial.SHORT_TEXT])[0]
 
     def batch(self, rows: Sequence[Row]) -> Batch:
         """Pad the rows to one length, and put them on the device."""

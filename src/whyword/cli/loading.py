@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from whyword.cli.arguments import pick_flags
-from whyword.display.wording import without_folders
 from whyword.errors import WhywordError, check_choice
 
 if TYPE_CHECKING:
@@ -28,6 +27,7 @@ _XPROB_PREFIX = "xprob:corpus="
 
 def load_model(args: argparse.Namespace) -> "Model":
     """Load `args.model`, with the flags of `arguments.add_model`."""
+    from whyword.display.wording import without_folders
     from whyword.models.loading import load
     from whyword.models.prompts.prompted import Prompted
 

@@ -29,9 +29,3 @@ SENTENCE_ENCODER = DefaultModel(
 DISTILBERT = DefaultModel(
     "distilbert/distilbert-base-uncased", "12040accade4e8a0f71eabdb258fecc2e7e948be", "Apache-2.0"
 )
-# The model of the demo's runs on film reviews.
-SENTIMENT = DefaultModel(
-    "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
-    "714eb0fa89d2f80546fda750413ed43d93601a13",
-    "Apache-2.0",
-)

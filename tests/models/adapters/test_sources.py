@@ -1,6 +1,7 @@
 """Functions, pipelines, adapters and hand-written modules."""
 
 import gc
+import json
 from functools import partial
 
 import joblib
@@ -18,6 +19,7 @@ from toys import Spy, additive, logistic
 from transformers import pipeline
 
 import whyword
+from whyword.cli import main
 from whyword.display.terminal import print_explanation
 from whyword.explainers.catalogue import METHODS, unsupported_reason
 
@@ -89,6 +91,14 @@ def test_a_pickle_loads_only_on_request(tmp_path):
         whyword.load(tmp_path / "model.joblib")
     model = whyword.load(tmp_path / "model.joblib", allow_pickle=True)
     assert (model.name, model.classes) == ("model.joblib", ("no", "yes"))
+
+
+def test_the_command_line_names_an_object_by_its_reference(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "named_rules.py").write_text("from toys import additive as model")
+    assert main(["explain", "./named_rules.py:model", TEXT, "--method", "omission", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["model"] == "named_rules.py:model"
 
 
 def test_pickled_weights_load_only_on_request(tmp_path):

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 import whyword
 from whyword.display.answers import percent
 from whyword.display.reasons import plain_reason, strongest_units
-from whyword.explainers.random import Random
+from whyword.explainers.baselines import Random
 from whyword.text.units import Span
 
 pytestmark = pytest.mark.filterwarnings("ignore::whyword.WhywordWarning")

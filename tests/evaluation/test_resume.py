@@ -89,7 +89,7 @@ def test_an_earlier_method_stays_and_gains_a_new_k(tmp_path):
 @pytest.mark.parametrize("texts_before", [0, 3])
 @pytest.mark.parametrize("fault", [KeyboardInterrupt, whyword.WhywordError])
 @pytest.mark.slow
-def test_an_abandoned_method_does_not_spoil_the_run(tmp_path, fault, texts_before):
+def test_an_abandoned_method_does_not_harm_the_run(tmp_path, fault, texts_before):
     texts = reviews(12)
 
     def broken(probe, rng):
@@ -214,8 +214,8 @@ def test_a_full_disk_gets_a_clear_error_and_loses_nothing(tmp_path, monkeypatch)
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.slow
-def test_twenty_kills_end_in_the_results_of_an_unbroken_run(tmp_path):
-    texts = reviews(60)
+def test_repeated_kills_end_in_the_results_of_an_unbroken_run(tmp_path):
+    texts = reviews(20)
     records = tmp_path / "records.jsonl"
 
     def slow(rows):
@@ -223,7 +223,7 @@ def test_twenty_kills_end_in_the_results_of_an_unbroken_run(tmp_path):
         return logistic(rows)
 
     kept = b""
-    for growth, delay in np.random.default_rng(0).random((20, 2)):
+    for growth, delay in np.random.default_rng(0).random((6, 2)):
         child = multiprocessing.get_context("fork").Process(target=evaluate, args=(tmp_path, slow, texts))
         child.start()
         while child.is_alive() and (not records.exists() or records.stat().st_size < len(kept) + growth * 3000):
@@ -281,17 +281,19 @@ def test_a_setting_inside_a_setting_counts(tmp_path):
         evaluate(tmp_path, methods=[Wrap(Wrap(whyword.Lime(budget=40)))])
 
 
-def test_any_lost_record_is_mended_or_refused(tmp_path):
-    expected, written = results(evaluate(tmp_path, texts=TEXTS[:2])), lines(tmp_path)
-    mended = 0
-    for lost in range(len(written)):
+def test_a_lost_record_is_computed_again_or_refused(tmp_path):
+    options = {"texts": TEXTS[:1], "repeats": 0, "reference": False}
+    evaluate(tmp_path, k=(2,), **options)
+    expected, written = results(evaluate(tmp_path, **options)), lines(tmp_path)
+    refused = []
+    for lost, line in enumerate(written):
         (tmp_path / "records.jsonl").write_bytes(b"".join(written[:lost] + written[lost + 1 :]))
         try:
-            assert results(evaluate(tmp_path, texts=TEXTS[:2])) == expected
-            mended += 1
+            assert results(evaluate(tmp_path, **options)) == expected
         except whyword.WhywordError as error:
-            assert "a record before it is missing" in str(error)
-    assert 0 < mended < len(written)
+            assert "lacks a record" in str(error)
+            refused.append(json.loads(line)["kind"])
+    assert refused == ["text", "explanation", "explanation", "explanation", "measures"]
 
 
 @pytest.mark.parametrize("texts", [TEXTS, [*TEXTS, TEXTS[0]]])

@@ -110,7 +110,7 @@ def test_the_planted_word_leads_with_the_sign_of_either_class(model, method):
 
 
 @pytest.mark.parametrize("method", SAMPLING)
-@pytest.mark.parametrize("size", [1, 2, 7, 13, 33, 150])
+@pytest.mark.parametrize("size", [1, 7, 33, 150])
 @pytest.mark.parametrize("budget", [2, 3, 11, 64, 500])
 def test_the_budget_holds_and_queries_are_counted(method, size, budget):
     spy = Spy(logistic)

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from whyword.display.escaping import to_csv
-from whyword.errors import check_count, warn
+from whyword.errors import WhywordError, check_count, warn
 from whyword.evaluation import validation
 from whyword.evaluation.description import describe_methods, describe_model, describe_settings, package_versions
 from whyword.evaluation.driver import Execution, run_pending_texts
 from whyword.evaluation.job import Job
-from whyword.evaluation.method_selection import missing_control, missing_reference_lines, resolve_methods
+from whyword.evaluation.method_selection import missing_reference_lines, resolve_methods
 from whyword.evaluation.resuming import start_or_resume
 from whyword.evaluation.run import Run
 from whyword.evaluation.store.folder import StoredRun, check_usable, lock_folder, replace_outputs
@@ -20,6 +20,7 @@ from whyword.evaluation.store.journal import Journal
 from whyword.evaluation.store.manifest import RunManifest
 from whyword.evaluation.store.records import text_key
 from whyword.explainers.contract import MethodLike
+from whyword.explainers.imported import Imported
 from whyword.models.contract import Model
 from whyword.models.loading import load
 from whyword.models.options import MASKED_MODEL
@@ -28,7 +29,7 @@ from whyword.querying.querier import Querier
 from whyword.querying.settings import DEFAULT_BUDGET, ProbeSettings
 from whyword.text.inputs import PlantedRationales, as_labels, as_rationales, as_texts
 from whyword.text.labels import match_labels
-from whyword.text.units import Splitter, Text
+from whyword.text.units import Splitter, Text, is_blank
 
 
 def evaluate(
@@ -130,7 +131,9 @@ def evaluate(
     """
     # What needs no model is checked first, since loading one can take long.
     text_list = as_texts(texts, check_lengths=False)
-    validation.check_not_all_blank(text_list)
+    worded_texts = [text for text in text_list if not is_blank(text)]
+    if not worded_texts:
+        raise WhywordError(f"There is no text to explain: {len(text_list):,} given, all blank.")
     label_names = None if labels is None else as_labels(labels, len(text_list))
     rationale_spans = None if rationales is None else as_rationales(rationales, text_list)
     ks = validation.parse_ks(k)
@@ -144,7 +147,10 @@ def evaluate(
         masked_model=fspath(masked_model),
     )
     check_count("repeats", repeats, 0)
-    validation.check_workers(workers, client)
+    if workers is not None:
+        check_count("workers", workers, 1)
+        if client is not None:
+            raise WhywordError("Give either workers (--workers) or a client (--scheduler), not both.")
     execution = Execution(workers, client, progress)
     # Made absolute now, so that a change of the working directory cannot move it.
     folder = None if out is None else Path(out).absolute()
@@ -154,26 +160,27 @@ def evaluate(
     model = load(model)
     settings.check(model)
     judges = validation.parse_judges(judge, settings, model)
-    metric_names = [metrics] if isinstance(metrics, str) else list(metrics)
+    metric_names = validation.as_list(metrics)
     validation.check_metrics(
         metric_names, judges, is_regression=model.outputs.regression, has_rationales=rationale_spans is not None
     )
     named_methods = resolve_methods(methods, model)
-    validation.check_imported_scores(named_methods, text_list)
+    for method in named_methods:
+        if isinstance(method, Imported):
+            method.check(*worded_texts)
     if execution.uses_workers:
         from whyword.evaluation.cluster import check_can_send_to_workers
 
         check_can_send_to_workers(model, named_methods, settings)
-    added_methods = missing_reference_lines(named_methods) if reference else missing_control(named_methods)
+    added_methods = missing_reference_lines(named_methods, with_search=reference)
 
     model.expect_labels(label_names or ())
     Querier(model).discover_classes(text_list)
     items = _make_items(text_list, _label_columns(label_names, model, label_map), rationale_spans)
     method_facts = describe_methods(named_methods, added_methods, model, int(budget), hide_added=not reference)
-    fixed_settings = describe_settings(settings, model)
     manifest = RunManifest(
         model=describe_model(model),
-        fixed=fixed_settings,
+        fixed=describe_settings(settings, model),
         methods=method_facts,
         k=ks,
         naopc="naopc" in metric_names,
@@ -186,29 +193,18 @@ def evaluate(
     job = Job(manifest, [*named_methods, *added_methods], settings)
 
     if folder is None:
-        run = _run_in_memory(model, job, items, execution)
-    else:
-        run = _run_in_folder(model, job, items, execution, folder, folder_as_typed=Path(out or ""))
-    for note in run.notes:
-        warn(note)
-    return run
-
-
-def _run_in_memory(model: Model, job: Job, items: list[Item], execution: Execution) -> Run:
-    stored = StoredRun(job.manifest, items, Journal(None), folder=None)
-    run_pending_texts(model, job, stored, execution)
-    return Run(stored)
-
-
-def _run_in_folder(
-    model: Model, job: Job, items: list[Item], execution: Execution, folder: Path, folder_as_typed: Path
-) -> Run:
-    with lock_folder(folder):
-        job, items, journal = start_or_resume(folder, model, job, items)
-        stored = StoredRun(job.manifest, items, journal, folder_as_typed)
+        stored = StoredRun(manifest, items, Journal(None), folder=None)
         run_pending_texts(model, job, stored, execution)
         run = Run(stored)
-        replace_outputs(folder, to_csv(run.summary()), run.to_html())
+    else:
+        with lock_folder(folder):
+            job, items, journal = start_or_resume(folder, model, job, items)
+            stored = StoredRun(job.manifest, items, journal, Path(out or ""))
+            run_pending_texts(model, job, stored, execution)
+            run = Run(stored)
+            replace_outputs(folder, to_csv(run.summary()), run.to_html())
+    for note in run.notes:
+        warn(note)
     return run
 
 

@@ -2,6 +2,7 @@
 
 import importlib.util
 import logging
+import os
 import signal
 import sys
 import threading
@@ -9,6 +10,7 @@ import uuid
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import whyword
@@ -103,18 +105,15 @@ def check_can_send_to_workers(model: Model, *job_parts: Any) -> None:
     if model.limited:
         raise WhywordError("Workers cannot share max_requests. Run without them: requests are sent together anyway.")
     try:
-        cloudpickle.dump((model.recipe, job_parts), _NullWriter())
+        # The bytes are discarded, since a model may be too large to hold twice.
+        with Path(os.devnull).open("wb") as nowhere:
+            cloudpickle.dump((model.recipe, job_parts), nowhere)
     except Exception as error:
         raise WhywordError(
             f"The model, a method or the splitter cannot be sent to workers ({describe_error(error)}). "
             "Use a function of a module that makes such things when it is imported or first called, "
             "or run without workers."
         ) from error
-
-
-class _NullWriter:
-    def write(self, chunk: bytes) -> None:
-        """Discard the bytes, since a model may be too large to hold twice."""
 
 
 def connect(address: str) -> Client:
@@ -212,7 +211,7 @@ def _local_client(workers: int | None) -> Iterator[Client]:
 
 @contextmanager
 def _ignore_ctrl_c() -> Iterator[None]:
-    """Ctrl-C reaches every process of a terminal. Those started in here ignore it, and this one then ends them."""
+    """Make the processes that start inside this block ignore Ctrl-C, so that this process can end them cleanly."""
     if threading.current_thread() is not threading.main_thread():
         # Only the main thread may set a handler.
         yield

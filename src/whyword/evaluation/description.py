@@ -1,4 +1,4 @@
-"""Describing a request as a run's manifest holds it."""
+"""Describes the model, settings and methods of a call to `evaluate`, for the run's manifest."""
 
 import dataclasses
 import json
@@ -89,7 +89,7 @@ def _describe_built_in_method(method: Method, model: Model, budget: int) -> Meth
 
 
 def _describe_custom_method(method: Explainer, budget: int) -> MethodFacts:
-    """Its public fields count as its settings. Of a field that holds objects, a digest is kept too."""
+    """Describe a user's method by its public fields. For a field that holds objects, a digest is stored too."""
     fields = _public_fields(method)
     settings = _to_json_data(fields, depth=0)
     if isinstance(method, Budgeted):
@@ -122,7 +122,7 @@ def _to_json_data(value: Any, depth: int) -> Any:
 
     def encode_object(instance: Any) -> Any:
         if depth and isinstance(instance, Model):
-            # Its attributes are whyword's business, and change between releases.
+            # A loaded model's attributes are private, and change between releases.
             return [instance.name, instance.classes, instance.fingerprint()]
         is_function_or_class = hasattr(instance, "__name__")
         if depth and not is_function_or_class:

@@ -1,6 +1,6 @@
-"""Doing the work that a run lacks, here or on workers, and writing its records from this process alone."""
+"""Computes the records that a run still lacks, in this process or on workers. Only this process writes them."""
 
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from itertools import islice
 from typing import Any, NamedTuple
@@ -9,10 +9,9 @@ from whyword.display.progress import progress_bar
 from whyword.errors import GIVE_UP_AFTER, WhywordError
 from whyword.evaluation.job import Job, Task
 from whyword.evaluation.store.folder import StoredRun
-from whyword.evaluation.store.journal import Journal
 from whyword.evaluation.store.records import FailureRecord, MeasuresRecord, Record
 from whyword.models.contract import Model
-from whyword.text.units import Text, is_blank
+from whyword.text.units import is_blank
 
 
 class Execution(NamedTuple):
@@ -33,7 +32,7 @@ def run_pending_texts(model: Model, job: Job, stored: StoredRun, execution: Exec
     journal = stored.journal
     texts = {item.key: item.text for item in stored.items if not is_blank(item.text)}
     repeat_keys = set(islice(texts, job.manifest.repeats))
-    pending_keys = _find_pending_keys(job, journal, texts, repeat_keys)
+    pending_keys = [key for key in texts if journal.finished_signatures.get(key) != job.signature(key in repeat_keys)]
     if not pending_keys:
         return
     if execution.progress and model.prompted:
@@ -56,24 +55,6 @@ def run_pending_texts(model: Model, job: Job, stored: StoredRun, execution: Exec
                 if not any_text_finished:
                     _give_up_if_hopeless(record, failure_count, len(pending_keys))
                 advance(1)
-
-
-def _find_pending_keys(job: Job, journal: Journal, texts: Mapping[str, Text], repeat_keys: set[str]) -> list[str]:
-    """The keys of the texts that lack some of what the job asks for."""
-    signatures = {repeat: job.signature(repeat) for repeat in (False, True)}
-    methods_to_repeat = job.methods_to_repeat()
-
-    def lacks_repeat(key: str) -> bool:
-        # A text in which the model sees no unit has no scores, and needs no repeats.
-        return bool(methods_to_repeat - journal.repeated_methods[key] and journal.entry(key).scores)
-
-    pending_keys = []
-    for key in texts:
-        repeat = key in repeat_keys
-        is_finished = journal.finished_signatures.get(key) == signatures[repeat]
-        if not is_finished or (repeat and lacks_repeat(key)):
-            pending_keys.append(key)
-    return pending_keys
 
 
 def _compute_records(

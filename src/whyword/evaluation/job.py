@@ -20,7 +20,7 @@ from whyword.evaluation.store.records import (
     RepeatRecord,
     TextRecord,
 )
-from whyword.explainers.contract import Explainer, Method, max_queries, run_method, to_json_data
+from whyword.explainers.contract import Budgeted, Explainer, max_queries, run_method, to_json_data
 from whyword.explainers.imported import Imported
 from whyword.metrics.catalogue import judge_metric_name
 from whyword.metrics.deletion import AREA_STEPS
@@ -68,11 +68,6 @@ class Job:
         request = [method_names, manifest.named_methods(), manifest.k, manifest.naopc, repeat, *sorted(manifest.judges)]
         return hashlib.sha256(json.dumps(request).encode()).hexdigest()[:_SIGNATURE_DIGITS]
 
-    def methods_to_repeat(self) -> set[str]:
-        """The methods that explain the first texts twice: those that the user named, but for imported scores."""
-        computed = {method.name for method in self.methods if not isinstance(method, Imported)}
-        return computed.intersection(self.manifest.named_methods())
-
     def max_queries(self, text: Text, repeat: bool) -> int:
         """The most queries that the text can cost a model that reads strings. The model is not asked."""
         manifest = self.manifest
@@ -101,22 +96,22 @@ class Job:
     def _compute_missing_records(self, model: Model, task: Task) -> Iterator[Record]:
         entry = task.entry
         parsed = self.settings.read(model, task.text)
-        for method in self.methods:
-            if isinstance(method, Method):
-                method.check_size(len(parsed.units), self.settings.budget)
-
         # All methods share the metrics' probe, while each explanation gets a new one.
         target = entry.text_record.target if entry.text_record else self.settings.target
         metrics_probe = Probe(model, parsed, replace(self.settings, target=target, scale="probability"))
         settings = replace(self.settings, target=metrics_probe.target)
+        for method in self.methods:
+            if isinstance(method, Budgeted):
+                # This refuses a text that is too long for one method before any other has worked on it.
+                method.budget_for(metrics_probe)
         if entry.text_record is None:
             yield _describe_text(task.key, model, parsed, metrics_probe)
-        if len(metrics_probe) > 0:
-            for method in self.methods:
-                if method.name not in entry.explanations:
-                    yield self._explain(task, method, model, parsed, settings)
-                if task.repeat and method.name in self.methods_to_repeat() and method.name not in entry.repeats:
-                    yield self._explain_again(task, method, model, parsed, settings)
+        for method in self.methods if parsed.units else ():
+            if method.name not in entry.explanations:
+                yield self._explain(task, method, model, parsed, settings)
+            can_repeat = self.manifest.methods[method.name].named and not isinstance(method, Imported)
+            if task.repeat and can_repeat and method.name not in entry.repeats:
+                yield self._explain_again(task, method, model, parsed, settings)
         yield self._measure(task, metrics_probe)
 
     def _explain(
@@ -143,9 +138,8 @@ class Job:
     def _explain_again(
         self, task: Task, method: Explainer, model: Model, parsed: ParsedText, settings: ProbeSettings
     ) -> RepeatRecord:
-        """Compare a second explanation with the first. With a shared cache or random stream they could not differ."""
-        empty_table: WordTable = {}
-        probe = Probe(model, parsed, settings, empty_table)
+        """Explain the text again with a new cache and new random numbers, and compare the two explanations."""
+        probe = Probe(model, parsed, settings, table={})
         second_scores = run_method(method, probe, settings.seed, stream=1).values
         first_scores = task.entry.scores[method.name]
         stability = rank_correlation(first_scores, second_scores)
@@ -157,7 +151,7 @@ class Job:
         )
 
     def _measure(self, task: Task, probe: Probe) -> MeasuresRecord:
-        """One record for all methods, so that a resumed run asks the same batches as an unbroken one."""
+        """Measure all methods' deletion curves together, so that a resumed run sends the same batches."""
         manifest, entry = self.manifest, task.entry
         judge_probes = {
             judge_metric_name(removal): probe.under(cast(RemovalName, removal)) for removal in manifest.judges
@@ -165,16 +159,14 @@ class Job:
         if manifest.fixed.second_removal:
             judge_probes["second"] = probe.under(cast(RemovalName, manifest.fixed.second_removal))
         new_curves = measure_curves(probe, judge_probes, entry.scores, entry.curves, manifest.k, manifest.naopc)
-        packed_curves = {}
-        for method, curves in new_curves.items():
-            packed_curves[method] = {name: pack_curve(curve) for name, curve in curves.items()}
-
-        switches = {}
-        if not probe.regression:
-            for method, scores in entry.scores.items():
-                if method not in entry.switches:
-                    switches[method] = switching_count(probe, scores)
-
+        packed_curves = {
+            method: {name: pack_curve(curve) for name, curve in curves.items()} for method, curves in new_curves.items()
+        }
+        switches = {
+            method: switching_count(probe, scores)
+            for method, scores in entry.scores.items()
+            if not probe.regression and method not in entry.switches
+        }
         needs_bounds = manifest.naopc and len(probe) > 0 and not entry.bounds
         return MeasuresRecord(
             task.key,

@@ -6,27 +6,21 @@ from dataclasses import replace
 from typing import Any
 
 from whyword.errors import WhywordError, warn
+from whyword.evaluation.validation import as_list
+from whyword.explainers.baselines import Random
 from whyword.explainers.catalogue import DEFAULT_METHODS, METHODS, resolve_method, unsupported_reason
 from whyword.explainers.contract import Explainer, MethodLike
-from whyword.explainers.random import Random
 from whyword.explainers.search import Search
 from whyword.models.contract import Model
 
 
 def resolve_methods(methods: Iterable[MethodLike] | MethodLike | None, model: Model) -> list[Explainer]:
     """The explainers that the user asked for, or else the default ones, each under a different name."""
-    explainers = [resolve_method(method, model) for method in _list_requested(methods, model)]
+    requested = _supported_defaults(model) if methods is None else as_list(methods)
+    explainers = [resolve_method(method, model) for method in requested]
     if not explainers:
         raise WhywordError(f"No method was given. Choose from: {', '.join(METHODS)}.")
     return _make_names_unique(explainers)
-
-
-def _list_requested(methods: Iterable[MethodLike] | MethodLike | None, model: Model) -> list[Any]:
-    if methods is None:
-        return _supported_defaults(model)
-    if isinstance(methods, str) or not isinstance(methods, Iterable):
-        return [methods]
-    return list(methods)
 
 
 def _supported_defaults(model: Model) -> list[str]:
@@ -51,34 +45,25 @@ def _make_names_unique(methods: Sequence[Explainer]) -> list[Explainer]:
     return renamed
 
 
-def _add_settings_to_name(method: Any) -> Explainer:
-    """A built-in method under a name such as "shap(budget=10)", where its settings are not the defaults."""
-    renamed: Explainer = method
+def _add_settings_to_name(method: Any) -> Any:
+    """Rename a built-in method after the settings that differ from its defaults, as in "shap(budget=10)"."""
     if type(method) in METHODS.values():
-        # With a run's budget of 0, only a budget that was set on the method itself shows.
-        defaults = type(method)().identity(0)
-        settings = method.identity(0)
-        changes = [f"{name}={value}" for name, value in settings.items() if value and value != defaults[name]]
+        defaults = vars(type(method)())
+        changes = [
+            f"{name}={value}" for name, value in vars(method).items() if name != "name" and value != defaults[name]
+        ]
         if changes:
-            renamed = replace(method, name=f"{method.name}({', '.join(changes)})")
-    return renamed
+            method = replace(method, name=f"{method.name}({', '.join(changes)})")
+    return method
 
 
-def missing_control(methods: Sequence[Explainer]) -> list[Explainer]:
-    """Random, unless the user entered it. Without it, a verdict could name a leader among useless methods."""
-    if any(type(method) is Random for method in methods):
-        return []
-    if any(method.name == Random.name for method in methods):
-        return [Random(name="random (control)")]
-    return [Random()]
-
-
-def missing_reference_lines(methods: Sequence[Explainer]) -> list[Explainer]:
-    """Random and search, unless the user entered them."""
+def missing_reference_lines(methods: Sequence[Explainer], with_search: bool) -> list[Explainer]:
+    """The reference lines that the user did not enter. The verdict always needs random as its control."""
     entered_types = {type(method) for method in methods}
-    lines: list[Explainer] = [Random(), Search()]
-    missing = [line for line in lines if type(line) not in entered_types]
-    taken_names = {line.name for line in missing} & {method.name for method in methods}
-    if taken_names:
-        raise WhywordError(f"The name {taken_names.pop()!r} belongs to a reference line. Choose another.")
-    return missing
+    taken_names = {method.name for method in methods}
+    lines = (Random, Search) if with_search else (Random,)
+    return [
+        line(name=f"{line.name} (control)" if line.name in taken_names else line.name)
+        for line in lines
+        if line not in entered_types
+    ]

@@ -1,4 +1,4 @@
-"""Checks that a continued run is the same one, where its manifest cannot tell."""
+"""Detects changes that a manifest cannot show, such as an edited function, before a run is continued."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -53,22 +53,15 @@ def check_same_outputs(model: Model, job: Job, items: Sequence[Item], journal: J
 
 
 def _sample_keys(journal: Journal, texts: Mapping[str, Text]) -> list[str]:
-    """A few evenly spaced texts with records, finished ones if there are any."""
-    finished_keys = [key for key in journal.recorded_keys() if key in journal.finished_signatures]
-    keys = finished_keys or journal.recorded_keys()
-    if not keys:
-        return []
-    step = len(keys) // _SAMPLED_TEXTS + 1
-    sample = keys[::step]
-    # The longest too, since only that may show another length limit.
-    longest = sorted(keys, key=lambda key: len(str(texts[key])))[-1]
-    if longest not in sample:
-        sample.append(longest)
-    return sample
+    """Pick a few evenly spaced texts and the longest one, preferring texts that are finished."""
+    keys = list(journal.finished_signatures) or journal.recorded_keys()
+    # Only a long text can show that the length limit has changed.
+    longest = sorted(keys, key=lambda key: len(str(texts[key])))[-1:]
+    return list(dict.fromkeys(keys[:: len(keys) // _SAMPLED_TEXTS + 1] + longest))
 
 
 def _find_difference(model: Model, job: Job, text: Text, entry: Entry) -> str | None:
-    """The words for what the model now gives differently from the text's records, if anything."""
+    """Describe how the model's answers now differ from the text's records, or return None if they agree."""
     recorded = entry.text_record
     assert recorded is not None
     parsed = job.settings.read(model, text)
@@ -82,7 +75,7 @@ def _find_difference(model: Model, job: Job, text: Text, entry: Entry) -> str | 
         return "units"
     if recorded.predicted is not None and recorded.predicted != probe.predicted:
         return "the predicted class"
-    # Two sure models agree on whole texts. They part where words are missing, or in how sure they are.
+    # Two confident models can agree on whole texts, and differ only when words are removed.
     has_exact_outputs = model.precision != "bfloat16" and not model.rounding
     if entry.curves and has_exact_outputs and not _has_same_curve(probe, entry, _CURVE_TOLERANCE_FACTOR * tolerance):
         return "the model's outputs with words removed"

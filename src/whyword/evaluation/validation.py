@@ -5,53 +5,35 @@ from dataclasses import replace
 from typing import Any
 
 from whyword.errors import WhywordError, check_choice, check_count
-from whyword.explainers.contract import Explainer
-from whyword.explainers.imported import Imported
 from whyword.metrics.catalogue import METRICS, judge_metric_name
 from whyword.models.contract import Model
 from whyword.options import RemovalName
 from whyword.querying.removals import INFILL
 from whyword.querying.settings import ProbeSettings
-from whyword.text.units import Text, is_blank
 
 # K must fit the tables' column of 64-bit integers.
 _MAX_K = 10**18
 
 
-def check_not_all_blank(texts: Sequence[Text]) -> None:
-    if all(is_blank(text) for text in texts):
-        raise WhywordError(f"There is no text to explain: {len(texts):,} given, all blank.")
+def as_list(value: Any) -> list[Any]:
+    """Turn an argument that takes one value or several into a list."""
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
 def parse_ks(k: Iterable[int] | int) -> list[int]:
     """The distinct K values, in rising order."""
-    ks = list(k) if isinstance(k, Iterable) else [k]
-    if not ks:
-        # No K at all gets the same error as a K of None.
-        check_count("Each K", None, 1, _MAX_K)
+    # An empty list gets the same error as a K of None.
+    ks: list[Any] = as_list(k) or [None]
     for value in ks:
         check_count("Each K", value, 1, _MAX_K)
-    return sorted({int(value) for value in ks})
-
-
-def check_workers(workers: int | None, client: Any) -> None:
-    if workers is None:
-        return
-    check_count("workers", workers, 1)
-    if client is not None:
-        raise WhywordError("Give either workers (--workers) or a client (--scheduler), not both.")
+    return sorted(set(map(int, ks)))
 
 
 def parse_judges(
     judge: RemovalName | Iterable[RemovalName] | None, settings: ProbeSettings, model: Model
 ) -> dict[str, str | None]:
     """Each judge's removal, with its masked model if it needs one."""
-    if isinstance(judge, Iterable) and not isinstance(judge, str):
-        removals = list(judge)
-    elif judge:
-        removals = [judge]
-    else:
-        removals = []
+    removals = as_list(judge or [])
     for removal in removals:
         replace(settings, removal=removal).check(model)
         if removal == settings.removal:
@@ -74,13 +56,3 @@ def check_metrics(names: Sequence[str], judges: Iterable[str], *, is_regression:
             raise WhywordError(f"{name} needs classes, and this model is a regression.")
         if metric.table == "plausibility" and not has_rationales:
             raise WhywordError(f"{name} needs rationales (--rationale-column).")
-
-
-def check_imported_scores(methods: Sequence[Explainer], texts: Sequence[Text]) -> None:
-    """Refuse imported scores that do not cover every text."""
-    for method in methods:
-        if not isinstance(method, Imported):
-            continue
-        for text in texts:
-            if not is_blank(text):
-                method.check(text)

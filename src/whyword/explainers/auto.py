@@ -27,13 +27,12 @@ _MIN_SHAP_BUDGET = 4
 class Auto(Budgeted):
     """The method that suits this model and this text's length. `details["method"]` says which it was."""
 
-    budget: int | None = None
     name: str = "auto"
     help = "picks one of the others, by the model and the text's length, and says which"
     style = MethodStyle("#c2439b", "H")
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
-        budget = self.budget or probe.budget
+        budget = self.budget_for(probe)
         method = self._choose_method(probe, budget)
         scores = as_scores(method(probe, rng))
         queries_left = budget - probe.queries
@@ -51,7 +50,7 @@ class Auto(Budgeted):
         if len(probe) <= _MAX_EXACT_UNITS and 2 ** len(probe) <= queries_left:
             return Shapley(budget=queries_left)
         if len(probe) <= _MAX_LIME_UNITS:
-            # A transformer's queries are what a user waits for, and it was on one that steering was measured.
+            # Steered needs fewer queries than LIME, which matters for a transformer. It was only measured on one.
             is_transformer = probe.has("tokens") and not probe.has("fixed_length")
             method = Steered if is_transformer and len(probe) > _MAX_EXACT_UNITS else Lime
             return method(budget=queries_left)

@@ -1,4 +1,4 @@
-"""The list of methods, and the way from a name to an explainer that the model can serve."""
+"""Lists the built-in methods, and turns a name or a function into an explainer that supports the model."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -9,19 +9,16 @@ from numpy.typing import ArrayLike
 
 from whyword.display.palette import MethodStyle, fill_missing_styles
 from whyword.errors import WhywordError, check_choice
-from whyword.explainers.attention import Attention
 from whyword.explainers.auto import Auto
+from whyword.explainers.baselines import Attention, Gradient, GradientXInput, Random
 from whyword.explainers.contract import Explainer, Method, MethodLike, Scores
 from whyword.explainers.flips import Flips
 from whyword.explainers.focus import Focus
 from whyword.explainers.gates import Gates
-from whyword.explainers.gradient import Gradient
-from whyword.explainers.gradient_x_input import GradientXInput
 from whyword.explainers.hedge import Hedge
 from whyword.explainers.integrated_gradients import IntegratedGradients
 from whyword.explainers.lime import Lime
 from whyword.explainers.omission import Omission
-from whyword.explainers.random import Random
 from whyword.explainers.search import Search
 from whyword.explainers.shap import Shap
 from whyword.explainers.shapley import Shapley

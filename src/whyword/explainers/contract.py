@@ -19,7 +19,7 @@ from whyword.querying.probe import Probe
 from whyword.querying.settings import MAX_BUDGET
 
 # The most cells (rows × units) in the table that a regression fits: 800 MB of float64.
-MAX_CELLS = 100_000_000
+_MAX_CELLS = 100_000_000
 # The whole text, and one other row to compare it with.
 _MIN_BUDGET = 2
 
@@ -107,7 +107,7 @@ MethodLike = MethodName | Explainer | Callable[[Probe, Generator], ArrayLike | S
 
 
 class Method:
-    """A built-in explainer: frozen settings, and all that the rest of whyword knows of it."""
+    """A built-in explainer: a frozen dataclass of its settings, with its help line and its style in charts."""
 
     name: str
     # Its line in the command line's help.
@@ -126,28 +126,38 @@ class Method:
         """What the model must offer beyond its outputs."""
         return []
 
-    def check_size(self, units: int, budget: int) -> None:
-        """Refuse a text that would pass a limit. A run asks every method before any starts."""
-
     def max_queries(self, units: int, budget: int) -> int:
-        """The queries to expect at most: by default one per unit, the whole text and the empty text."""
+        """The most queries to expect. By default there is one per unit, plus the whole text and the empty text."""
         return units + 2
 
     def identity(self, budget: int) -> dict[str, Any]:
-        """The settings that decide its scores, given the run's budget. Runs store them under these names."""
-        return {}
+        """The settings that decide its scores, given the run's budget. A run stores them to detect a change."""
+        return dict(to_json_data({name: value for name, value in vars(self).items() if name != "name"}))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Budgeted(Method):
-    """A sampling method. With a budget of None, it takes the run's."""
+    """A method that samples the model until its budget is spent. With a budget of None, it takes the run's."""
 
-    budget: int | None
+    budget: int | None = None
+    # Whether it fits a regression, whose table of queries × units must stay within memory.
+    fits_regression: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if self.budget is not None:
             check_count("budget", self.budget, _MIN_BUDGET, MAX_BUDGET)
             object.__setattr__(self, "budget", int(self.budget))
+
+    def budget_for(self, probe: Probe) -> int:
+        """Return the budget for this text, or raise an error if the regression would take too much memory."""
+        budget = self.budget or probe.budget
+        rows = min(budget, self.max_queries(len(probe), budget))
+        if self.fits_regression and rows * len(probe) > _MAX_CELLS:
+            raise TextError(
+                f"A budget of {rows:,} on {len(probe):,} units passes the limit of {_MAX_CELLS:,} rows × units. "
+                "Lower the budget, or choose larger units."
+            )
+        return budget
 
     def max_queries(self, units: int, budget: int) -> int:
         return max(self.budget or budget, units + 2)
@@ -157,12 +167,12 @@ class Budgeted(Method):
 
 
 def max_queries(method: Explainer, units: int, budget: int) -> int:
-    """The queries to expect at most. A user's method is taken to keep to the budget."""
+    """The most queries to expect from a method. A user's own method is assumed to keep to the budget."""
     return method.max_queries(units, budget) if isinstance(method, Method) else budget
 
 
 def to_json_data(value: Any) -> Any:
-    """Details as JSON holds them."""
+    """Convert a value to what JSON can hold: arrays become lists, and other objects become strings."""
     return json.loads(json.dumps(value, default=_to_list_or_string))
 
 
@@ -171,17 +181,8 @@ def _to_list_or_string(value: Any) -> Any:
 
 
 def as_scores(result: ArrayLike | Scores) -> Scores:
-    """What a method returned, as `Scores`."""
+    """Wrap a plain array in `Scores`, so that every method's result has one type."""
     return result if isinstance(result, Scores) else Scores(np.asarray(result, dtype=np.float64))
-
-
-def check_cells(rows: int, units: int) -> None:
-    """Refuse a regression whose table would take too much memory."""
-    if rows * units > MAX_CELLS:
-        raise TextError(
-            f"A budget of {rows:,} on {units:,} units passes the limit of {MAX_CELLS:,} rows × units. "
-            "Lower the budget, or choose larger units."
-        )
 
 
 def run_method(method: Explainer, probe: Probe, seed: int, stream: int = 0) -> Scores:
@@ -214,7 +215,7 @@ def _finalize_scores(scores: Scores, method: Explainer, probe: Probe) -> Scores:
 def _describe_all_zeros(method: Explainer) -> str:
     note = f"Every score is 0: {method.name} found no word that moves the output."
     if method.name in ("auto", "flips"):
-        return f"{note} The model may give this answer for lack of any cue."
+        return f"{note} The model may give this answer by default, when it finds no feature that it knows."
     return f'{note} Words that stand in for each other can hide so. Try method="auto" (--method auto).'
 
 

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from whyword.arrays import Floats, Ints, Masks
 from whyword.display.palette import MethodStyle
-from whyword.explainers.contract import Budgeted, Scores, check_cells
+from whyword.explainers.contract import Budgeted, Scores
 from whyword.models.contract import Capability
 from whyword.querying.probe import Probe
 
@@ -33,20 +33,16 @@ class Flips(Budgeted):
     decision boundary, and a logistic fit on them gives the units' weights, whose sizes sum to 1.
     """
 
-    budget: int | None = None
     name: str = "flips"
     help = "the words that tip the decision; for a model that gives only labels"
     style = MethodStyle("#7a5c00", "8")
+    fits_regression = True
 
     def needs(self) -> list[Capability]:
         return [Capability.CLASSES]
 
-    def check_size(self, units: int, budget: int) -> None:
-        check_cells(self.budget or budget, units)
-
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
-        self.check_size(len(probe), probe.budget)
-        budget = self.budget or probe.budget
+        budget = self.budget_for(probe)
         answers = _Answers(probe)
         with_target, without_target = _draw_both_answers(probe, answers, budget, rng)
         tipping_units: set[int] = set()
@@ -80,7 +76,7 @@ def gives_only_labels(probe: Probe, budget: int) -> bool:
 
 @dataclass
 class _Path:
-    """From the mask `start`, which has the target, each step toggles one of `units`. The last mask lacks it."""
+    """A path from a mask that gets the target class to one that does not. Each step toggles one of `units`."""
 
     start: Masks
     units: Ints
@@ -103,7 +99,7 @@ class _Path:
 
 
 class _Answers:
-    """Asks whether masks have the target, and remembers what it heard."""
+    """Asks whether the model predicts the target for each mask, and keeps the answers for the final fit."""
 
     def __init__(self, probe: Probe) -> None:
         self._probe = probe
@@ -132,7 +128,7 @@ def _has_target(probe: Probe, keep: Masks) -> Masks:
 
 
 def _draw_both_answers(probe: Probe, answers: _Answers, budget: int, rng: Generator) -> tuple[Masks, Masks]:
-    """Masks that have the target, and masks that lack it. Either is empty if the budget found none."""
+    """Draw random masks until some get the target class and some do not, and return both groups."""
     size = len(probe)
     keep = np.ones((1, size), bool)
     has_target = answers.ask(keep)
@@ -149,7 +145,7 @@ def _draw_both_answers(probe: Probe, answers: _Answers, budget: int, rng: Genera
 
 
 def _plan_paths(with_target: Masks, without_target: Masks, queries: int, rng: Generator) -> list[_Path]:
-    """A round of paths, or as many as the queries are sure to bisect."""
+    """Pair masks with different answers into paths, but no more paths than `queries` can bisect."""
     # Each mask in turn, so that none is passed over by chance.
     starts = np.resize(rng.permutation(len(with_target)), _PATHS_PER_ROUND)
     ends = np.resize(rng.permutation(len(without_target)), _PATHS_PER_ROUND)

@@ -56,7 +56,6 @@ class Focus(Budgeted):
     is less.
     """
 
-    budget: int | None = None
     name: str = "focus"
     help = "from stretches down to words, in 150 queries; for long texts and any model"
     style = MethodStyle("#3d3dcc", ">")
@@ -75,7 +74,7 @@ class TwoSidedFocus(Focus):
     """Focus, and then a shorter pass for the words against the target. `auto` uses it."""
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
-        budget = min(self.budget or probe.budget, USUAL_BUDGET + _OPPOSING_BUDGET)
+        budget = min(self.budget_for(probe), USUAL_BUDGET + _OPPOSING_BUDGET)
         first_limit = budget * USUAL_BUDGET // (USUAL_BUDGET + _OPPOSING_BUDGET)
         # The whole text counts toward the first pass, as in `Focus`.
         first_budget = max(first_limit - probe.queries, 0) + 1
@@ -104,7 +103,7 @@ def focus_on_side(probe: Probe, side: int, budget: int, query_limit: int, rng: G
 
 
 class _SidedProbe:
-    """A probe whose logits are finite, and rise with the side that is looked for."""
+    """Wraps a probe so that its logits are finite and, in a search for opposing words, negated."""
 
     def __init__(self, probe: Probe, side: int) -> None:
         self._probe = probe
@@ -153,7 +152,7 @@ def _narrow_by_stretches(probe: _SidedProbe, budget: int, final_size: int) -> tu
 
 
 def _find_necessary_units(probe: _SidedProbe, units: Ints, parts: int, query_limit: int) -> list[int]:
-    """The units without which the whole text loses half of what is at stake, located by bisection."""
+    """Find by bisection the units whose removal costs the text at least half of its logit."""
     if not len(units) or probe.queries + parts >= query_limit:
         return []
     groups = adjacent_groups(len(units), parts)

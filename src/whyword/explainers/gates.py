@@ -1,7 +1,6 @@
 """Gates: integrated gradients along the attention that each unit receives."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -66,9 +65,6 @@ class Gates(Method):
 
     def needs(self) -> list[Capability]:
         return [Capability.GATES]
-
-    def identity(self, budget: int) -> dict[str, Any]:
-        return {"points": int(self.points)}
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         logit_scores = integrate_gates(probe, self.points)

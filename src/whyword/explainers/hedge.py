@@ -53,7 +53,6 @@ class Hedge(Budgeted):
     ['soup not good', 'soup', 'not good', 'not', 'good']
     """
 
-    budget: int | None = None
     name: str = "hedge"
     help = "a hierarchy of phrases"
     style = MethodStyle(SERIES[3], "P")
@@ -63,7 +62,7 @@ class Hedge(Budgeted):
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         size = len(probe)
-        budget = self.budget or probe.budget
+        budget = self.budget_for(probe)
         # Each unit is a group by itself, if the budget allows.
         groups = adjacent_groups(size, budget // _BUDGET_PER_WORD)
         group_count = int(groups[-1]) + 1

@@ -45,10 +45,11 @@ class Imported:
     scores: Mapping[Text, Sequence[Sequence[float]]] = field(repr=False)
     name: str = field(default="imported", kw_only=True)
 
-    def check(self, text: Text) -> None:
+    def check(self, *texts: Text) -> None:
         """Refuse a text for which there are no scores."""
-        if text not in self.scores:
-            raise WhywordError(f"{self.name} has no scores for the text {str(text)[:_QUOTED_CHARACTERS]!r}.")
+        for text in texts:
+            if text not in self.scores:
+                raise WhywordError(f"{self.name} has no scores for the text {str(text)[:_QUOTED_CHARACTERS]!r}.")
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
         return self.spread(probe.text, probe.spans)

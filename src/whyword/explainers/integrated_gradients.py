@@ -1,7 +1,7 @@
 """Integrated Gradients, with fixed or adaptive points."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -67,9 +67,6 @@ class IntegratedGradients(Method):
 
     def needs(self) -> list[Capability]:
         return [Capability.GRADIENTS]
-
-    def identity(self, budget: int) -> dict[str, Any]:
-        return {"steps": None if self.steps is None else int(self.steps)}
 
     def __post_init__(self) -> None:
         if self.steps is not None:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from whyword.display.palette import SERIES, MethodStyle
-from whyword.explainers.contract import Budgeted, Scores, check_cells
+from whyword.explainers.contract import Budgeted, Scores
 from whyword.explainers.ridge import fit_ridge
 from whyword.querying.probe import Probe
 
@@ -41,18 +41,14 @@ class Lime(Budgeted):
     ('great', 1.0)
     """
 
-    budget: int | None = None
     name: str = "lime"
     help = "a linear fit over random removals"
     style = MethodStyle(SERIES[2], "s")
-
-    def check_size(self, units: int, budget: int) -> None:
-        check_cells(self.budget or budget, units)
+    fits_regression = True
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         size = len(probe)
-        rows = self.budget or probe.budget
-        self.check_size(size, probe.budget)
+        rows = self.budget_for(probe)
 
         # The first row is the whole text.
         removed_counts = np.concatenate([[0], rng.integers(1, size, rows - 1, endpoint=True)])

@@ -1,4 +1,4 @@
-"""Shrinking a set that does something, until none of its members can be spared."""
+"""Shrinks a set that has some effect, such as flipping a prediction, until every member is needed for it."""
 
 from collections.abc import Callable
 from typing import TypeVar

@@ -6,7 +6,7 @@ import numpy as np
 
 from whyword.arrays import Floats
 
-# Far more than any fit means, and far fewer than rounding spoils.
+# More digits than a fit can determine, but few enough to hide floating-point error.
 _DIGITS_KEPT = 10
 
 
@@ -18,6 +18,7 @@ class RidgeFit(NamedTuple):
 
 
 def fit_ridge(features: Floats, targets: Floats, alpha: float, weights: Floats | None = None) -> RidgeFit:
+    """Fit the targets by weighted least squares, with an L2 penalty of strength `alpha`."""
     weights = np.ones(len(targets)) if weights is None else weights
     roots = np.sqrt(weights)
     x = (features - np.average(features, axis=0, weights=weights)) * roots[:, None]
@@ -35,6 +36,6 @@ def fit_ridge(features: Floats, targets: Floats, alpha: float, weights: Floats |
 
 
 def _with_exact_ties(coefficients: Floats) -> Floats:
-    """Words that always went together have one coefficient. Its last bits differ by CPU, and must not order them."""
+    """Round the coefficients, so that floating-point error cannot decide the order of words that should tie."""
     largest = abs(coefficients).max(initial=0) or 1.0
     return np.asarray((coefficients / largest).round(_DIGITS_KEPT) * largest)

@@ -1,4 +1,4 @@
-"""For methods that fit the logit, which is steadier than a probability near 0 or 1."""
+"""Helpers for methods that fit the logit, which is steadier than a probability near 0 or 1."""
 
 import numpy as np
 from scipy.special import expit
@@ -16,7 +16,7 @@ def finite_logits(probe: Probe, keep: Masks) -> Floats:
 
 
 def on_scale(probe: Probe, effects: Floats, logits: Floats) -> Floats:
-    """Effects on the logit in the probe's scale, by the sigmoid's mean slope over the `logits` that were seen."""
+    """Convert effects on the logit to the probe's scale, using the sigmoid's mean slope over the `logits` seen."""
     if probe.scale == "logit":
         return effects
     probability_range = np.ptp(expit(logits))

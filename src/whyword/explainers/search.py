@@ -10,7 +10,7 @@ from whyword.arrays import Floats, Ints, Masks
 from whyword.display.palette import MethodStyle
 from whyword.explainers.contract import Budgeted, Scores
 from whyword.explainers.pruning import prune
-from whyword.querying.orders import best_order, ranking, without_first
+from whyword.querying.orders import best_order, narrowest_beam_cost, ranking, without_first
 from whyword.querying.probe import Probe
 
 # On a long text, only the first removals are searched: as many as the metric `area` covers. The rest are the tail.
@@ -51,7 +51,6 @@ class Search(Budgeted):
     ['great']
     """
 
-    budget: int | None = None
     name: str = "search"
     help = "the most harmful order of removal found, and the fewest words that flip the class"
     style = MethodStyle("#8a6fd1", "*", dashed=True)
@@ -59,7 +58,7 @@ class Search(Budgeted):
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         size = len(probe)
-        budget = self.budget or probe.budget
+        budget = self.budget_for(probe)
         tracker = _FlipTracker(probe)
         tail_length = max(size - _SEARCHED_STEPS, 0)
 
@@ -68,7 +67,9 @@ class Search(Budgeted):
             tracker.query(without_first(order, [_SEARCHED_STEPS]))
             tail_queries = min(tail_length, _GUIDED_TAIL_QUERIES)
         else:
-            tail_queries = 0 if _beam_covers_tail(probe, budget) else min(tail_length, budget // _BUDGET_PER_TAIL_QUERY)
+            # A beam search removes every unit in the end, so it needs no queries for the tail.
+            affords_beam = narrowest_beam_cost(size) < budget
+            tail_queries = 0 if affords_beam else min(tail_length, budget // _BUDGET_PER_TAIL_QUERY)
             link = np.asarray if probe.regression else expit
             order = best_order(tracker.query, link, size, budget - tail_queries, _SEARCHED_STEPS)
         if tail_queries and tracker.smallest_flip is None:
@@ -110,14 +111,8 @@ def _should_use_gates(probe: Probe, budget: int) -> bool:
     return len(probe) > _MAX_UNGUIDED_UNITS and budget >= _MIN_GUIDED_BUDGET and probe.has("gates")
 
 
-def _beam_covers_tail(probe: Probe, budget: int) -> bool:
-    """A beam removes every unit in the end. Queries set aside for the tail could only put it out of reach."""
-    narrowest_beam = len(probe) * (len(probe) + 1) // 2
-    return narrowest_beam < budget
-
-
 def _order_by_gates(probe: Probe) -> Ints:
-    """Close the gates that the logit depends on most, and look again. The last pass also orders the tail."""
+    """Order the units by repeatedly closing the gates with the largest slopes. The last pass orders the rest."""
     gates = np.ones(len(probe))
     closed: list[int] = []
     for count in _GATES_CLOSED_PER_PASS:
@@ -130,7 +125,7 @@ def _order_by_gates(probe: Probe) -> Ints:
 
 
 def _prune_flip(probe: Probe, flip: list[int], budget: int) -> tuple[list[int], bool]:
-    """Put back what the flip does not need, and say whether the budget sufficed for that."""
+    """Restore the units that need not be removed to flip the prediction, and say whether the budget sufficed."""
 
     def still_flips(units: list[int]) -> bool | None:
         keep = ~np.isin(np.arange(len(probe)), units)

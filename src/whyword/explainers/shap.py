@@ -42,7 +42,6 @@ class Shap(Budgeted):
     [0.0, 0.7, 0.0]
     """
 
-    budget: int | None = None
     name: str = "shap"
     help = "Owen values over a tree of neighbouring words; nothing is random"
     style = MethodStyle(SERIES[0], "o")
@@ -57,7 +56,7 @@ class Shap(Budgeted):
         frontier.add(root)
 
         # The whole text and the empty text cost two queries, and so does each split.
-        budget = self.budget or probe.budget
+        budget = self.budget_for(probe)
         splits_left = (budget - 2) // 2
         # If the whole tree fits the budget, the order is of no account.
         round_size = splits_left if _count_exact_splits(cuts) <= splits_left else _SPLITS_PER_ROUND

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from whyword.arrays import Floats, Masks
 from whyword.display.palette import SERIES, MethodStyle
-from whyword.explainers.contract import Budgeted, Scores, check_cells
+from whyword.explainers.contract import Budgeted, Scores
 from whyword.querying.orders import adjacent_groups
 from whyword.querying.probe import Probe
 
@@ -44,17 +44,13 @@ class Shapley(Budgeted):
     0.7 0.0 True
     """
 
-    budget: int | None = None
     name: str = "shapley"
     help = "Shapley values with standard errors"
     style = MethodStyle(SERIES[5], "v")
-
-    def check_size(self, units: int, budget: int) -> None:
-        check_cells(self.budget or budget, units)
+    fits_regression = True
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
-        budget = self.budget or probe.budget
-        self.check_size(len(probe), probe.budget)
+        budget = self.budget_for(probe)
         # The players are the units, or groups of neighbours where the budget is too small for that.
         max_sampled_players = budget // _ROWS_PER_SCORE
         max_exact_players = budget.bit_length() - 1  # The largest n with 2**n <= budget.

@@ -1,4 +1,4 @@
-"""Steered: a linear fit like LIME's, whose removals follow what the answers so far suggest."""
+"""Steered: a linear fit like LIME's, which uses the model's earlier answers to choose the next removals."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from whyword.arrays import Floats, Masks
 from whyword.display.palette import MethodStyle
-from whyword.explainers.contract import Budgeted, check_cells
+from whyword.explainers.contract import Budgeted
 from whyword.explainers.ridge import fit_ridge
 from whyword.explainers.scaling import finite_logits, on_scale
 from whyword.querying.orders import ranking
@@ -30,21 +30,17 @@ class Steered(Budgeted):
     for each unit and 80 more, or the budget if that is less.
     """
 
-    budget: int | None = None
     name: str = "steered"
     help = "a linear fit over removals that the answers steer; for short texts"
     style = MethodStyle("#00796b", "s")
-
-    def check_size(self, units: int, budget: int) -> None:
-        check_cells(self.max_queries(units, budget), units)
+    fits_regression = True
 
     def max_queries(self, units: int, budget: int) -> int:
         return min(self.budget or budget, units + _STEERED_ROWS + 1)
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
         size = len(probe)
-        self.check_size(size, probe.budget)
-        row_count = self.max_queries(size, probe.budget)
+        row_count = self.max_queries(size, self.budget_for(probe))
         # The whole text and then, with a budget of which that takes at most half, each unit alone.
         keep = np.ones((1, size), bool)
         if size <= row_count / 2:

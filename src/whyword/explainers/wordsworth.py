@@ -1,7 +1,6 @@
 """WordsWorth scores: the model's output on each word alone."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -43,15 +42,11 @@ class WordsWorth(Method):
     def needs(self) -> list[Capability]:
         return [Capability.FIXED_LENGTH] if self.positional else []
 
-    def identity(self, budget: int) -> dict[str, Any]:
-        return {"positional": bool(self.positional)}
-
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         if not self.positional:
             scores, cost = probe.alone()
             return Scores(scores, details=cost)
         # A row for each unit alone, and a last row that keeps nothing.
         keep = np.eye(len(probe) + 1, len(probe), dtype=bool)
-        padding_probe = probe.under("pad")
-        outputs = padding_probe(keep)
+        outputs = probe.under("pad")(keep)
         return Scores(outputs[:-1] - outputs[-1])

@@ -84,7 +84,7 @@ class Xprob(Budgeted):
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         if not isinstance(probe.text, str) or probe.units not in ("words", "types"):
             raise WhywordError('xprob scores the words of a single text. Use units="words" or "types".')
-        budget = self.budget or probe.budget
+        budget = self.budget_for(probe)
         # What lies past the model's length limit takes no part.
         visible_end = max(span.end for unit in probe.spans for span in unit)
         original = to_words(probe.text[:visible_end])

@@ -1,4 +1,4 @@
-"""Xprob's corpus: which of its texts lie near another, and where a word fits best."""
+"""Xprob's corpus, which finds the nearest neighbours of a text and the likeliest place for a word."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""A text as the pieces that xprob moves, each with the white space before it."""
+"""Splits a text into the words that xprob moves, and keeps the white space before each."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ _CLAUSE_MARKS = ".,;:!?"
 
 
 class Word(NamedTuple):
-    """What moves as one, such as "#ad". Its `parts` are the units that get scores, here "#" and "ad"."""
+    """A piece that is moved whole, such as "#ad". Its `parts` are the units that get scores, here "#" and "ad"."""
 
     gap: str
     parts: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""All that is known of each metric but its value: direction, unit, wording, and the table that shows it."""
+"""Describes each metric: its title, its unit, which direction is better, and the report's table that shows it."""
 
 from math import inf
 from typing import Literal, NamedTuple, get_args

@@ -1,4 +1,4 @@
-"""Faithfulness by deletion: what the target loses when an explanation's top units go."""
+"""Faithfulness by deletion: how far the output falls when an explanation's top units are removed."""
 
 import math
 from collections.abc import Sequence

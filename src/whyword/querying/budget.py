@@ -5,7 +5,7 @@ import threading
 
 
 class Budget:
-    """Counts the rows sent to a model. Work plans by `remaining`, and `spend` only counts."""
+    """Counts the rows sent to a model. Callers must check `remaining`, since `spend` enforces no limit."""
 
     def __init__(self, limit: int = sys.maxsize, parent: "Budget | None" = None) -> None:
         self.limit = limit

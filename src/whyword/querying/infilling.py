@@ -1,4 +1,4 @@
-"""The removal "infill": removed words give way to others that a masked model draws."""
+"""The removal "infill": removed words are replaced with words sampled from a masked language model."""
 
 import hashlib
 import json
@@ -32,9 +32,6 @@ class Infilling(NamedTuple):
 
     masked_model: str
     seed: int
-
-    def suits(self, model: Model) -> bool:
-        return True
 
     def rows(self, model: Model, parsed: ParsedText, keep: Masks) -> list[Row]:
         return model.encode(self.texts(parsed, keep, model.device))

@@ -1,4 +1,4 @@
-"""Caveats that a model's answers about one text give cause for. They cost no query."""
+"""Warnings about an explanation that follow from the answers already received, so they cost no query."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ _LEAST_IGNORED_UNITS = 10
 
 
 class NoteTaker:
-    """Hears of each mask that a probe asks about."""
+    """Records the answers that a probe receives, and turns suspicious patterns in them into warnings."""
 
     def __init__(self, querier: Querier, parsed: ParsedText) -> None:
         self._querier = querier
@@ -38,7 +38,7 @@ class NoteTaker:
             self._raw.append(raw[removes_some])
 
     def notes(self, whole_raw: Floats, whole_decided: Masks, target: int) -> list[str]:
-        """The arguments are the outputs and the classes of the whole text, and the column that is explained."""
+        """Return the warnings, given the outputs and classes of the whole text and the column that is explained."""
         model = self._model
         notes = self._querier.caveats(originals=1)
         if (whole_decided != model.outputs.decided(whole_raw)[0]).any():
@@ -55,7 +55,7 @@ class NoteTaker:
         if self._is_mostly_rounding(target):
             notes.append(
                 f"Few words move the logit by much more than its noise of {model.rounding:.2g}, so the order of "
-                f"the others is chance. The cause: {model.noise}."
+                f"the others is arbitrary. The cause: {model.noise}."
             )
         if (unit := self._start_of_ignored_end(whole_raw, target)) is not None:
             notes.append(
@@ -74,7 +74,7 @@ class NoteTaker:
         return len(moves) > 1 and bool(np.quantile(moves, _MOST_ROWS) < _TIMES_THE_NOISE * self._model.rounding)
 
     def _start_of_ignored_end(self, whole_raw: Floats, target: int) -> int | None:
-        """The unit from which on no removal moved a model that nearly every earlier removal did move."""
+        """Detect hidden truncation: return the first unit of an ending that has no effect on the model, if any."""
         if not self._raw:
             return None
         first_removed = np.concatenate(self._first_removed)
@@ -90,5 +90,5 @@ class NoteTaker:
 
 
 def _may_hide_limit(model: Model) -> bool:
-    """A model that shows its tokens shows its limit too, and one that lists its words is a vectorizer without any."""
+    """Whether the model may truncate texts unseen. A tokenizer shows its limit, and a vectorizer has none."""
     return not (model.has(Capability.TOKENS) or model.prompted or model.path != "function" or model.vocabulary())

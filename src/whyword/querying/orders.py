@@ -54,12 +54,12 @@ def best_order(objective: Objective, link: Link, size: int, budget: int, steps: 
         return _exact_search(outputs, size)
     # The whole text takes one query.
     search_budget = budget - 1
-    if _full_greedy_cost(size) <= search_budget:
+    if narrowest_beam_cost(size) <= search_budget:
         return _beam_search(finite_objective, link, size, search_budget)
     return _lazy_greedy_search(finite_objective, size, search_budget, min(steps, size))
 
 
-def _full_greedy_cost(size: int) -> int:
+def narrowest_beam_cost(size: int) -> int:
     """The masks that a beam of width 1 needs: at every step, one for each unit left."""
     return size * (size + 1) // 2
 
@@ -106,7 +106,7 @@ def _beam_search(objective: Objective, link: Link, size: int, budget: int) -> In
         distinct = cheapest_first[np.sort(first_occurrences)]
         budget -= len(distinct)
 
-        cost_per_entry = max(_full_greedy_cost(units_left - 1), 1)
+        cost_per_entry = max(narrowest_beam_cost(units_left - 1), 1)
         width = budget // cost_per_entry or 1
         chosen = distinct[:width]
         orders = np.column_stack([orders[parents[chosen]], units[chosen]])

@@ -61,7 +61,7 @@ class Outcomes:
         return replace(self, middle=middle, spread=np.where(spread > 0, spread, 1))
 
     def from_classes(self, has_class: Masks) -> Masks:
-        """From the classes that each row has to its outcomes."""
+        """Convert a mask of shape (rows, classes) to one of shape (rows, outcomes)."""
         return np.asarray(has_class[:, self.columns] != self.opposite)
 
 
@@ -105,7 +105,7 @@ def true_outcomes(
 def one_class_error(labels: Sequence[str | None]) -> WhywordError:
     names = quoted_list(sorted({label for label in labels if label}))
     return WhywordError(
-        f"The labels name one class only ({names}), so no pattern can go with a class. Add texts of another class."
+        f"The labels name one class only ({names}), so no feature can predict a class. Add texts of another class."
     )
 
 

@@ -1,4 +1,4 @@
-"""The probe as explainers and metrics see it. whyword's methods get nothing that a user's method lacks."""
+"""The probe, through which built-in methods, users' methods and metrics all query a model about one text."""
 
 import copy
 from collections.abc import Sequence
@@ -67,7 +67,7 @@ class Probe:
         self._parsed = parsed
         self._settings = settings
         self._word_table = table
-        # A querier to itself, since in bfloat16 another text in a batch can move a probability.
+        # Each probe has its own querier, since in bfloat16 another text in a batch can move a probability.
         self._querier = Querier(model, Budget(int(settings.budget), parent=charge_to))
         self._masked = MaskedOutputs(self._querier, parsed)
         self._note_taker = NoteTaker(self._querier, parsed)
@@ -100,10 +100,6 @@ class Probe:
     def queries(self) -> int:
         """The rows spent so far."""
         return self._querier.budget.spent
-
-    @queries.setter
-    def queries(self, count: int) -> None:
-        self._querier.budget.spend(count - self.queries)
 
     @property
     def notes(self) -> list[str]:
@@ -410,7 +406,7 @@ class Probe:
         return self._internals(Capability.ATTENTION, 1).attention(self._parsed)
 
     def _likeliest_column(self) -> int:
-        """Among the classes that the model decides for, or among all if it decides for none."""
+        """The column with the highest output among the predicted classes, or among all if none is predicted."""
         columns = self.predicted or range(len(self.classes))
         return max(columns, key=lambda column: self._whole_raw[0, column])
 
@@ -420,7 +416,7 @@ class Probe:
         return from_segments(parts)
 
     def _internals(self, capability: Capability, queries: int) -> Internals:
-        """The network's inside, for work that counts as so many queries."""
+        """Return the access to the network's gradients and attention, and count the work as `queries` queries."""
         if self._model.internals is None or not self._model.has(capability):
             raise WhywordError(f"This method needs {capability.value}.")
         self._querier.budget.spend(queries)

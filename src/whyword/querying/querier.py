@@ -84,7 +84,7 @@ class Querier:
 
         One for which the budget has no room is not sent, and counts as failed too.
 
-        `advance` hears how many texts are finished. `encode` stands in for the model's usual way to build its input.
+        `advance` is called with the number of texts just finished. `encode` replaces the model's own encoding.
         """
         text_keys = [_key_of((text, encode is None)) for text in texts]
         with self._lock:
@@ -113,12 +113,12 @@ class Querier:
                 self._find_one_that_works(worded_texts, None)
 
     def trust_set_up(self) -> None:
-        """From now on, an output that is no probability fails only its text, which may be an odd edit."""
+        """From now on, treat an invalid output as the failure of one text, and not as a mistake in the set-up."""
         self._text_faults = (TextError, OutputError)
 
     @contextmanager
     def limited_to(self, queries: int) -> Iterator[None]:
-        """Meanwhile, `budget` is a portion of itself. It serves one stage of a job, on one thread."""
+        """Limit `budget` to this many queries inside the block. Only one thread may do so at a time."""
         whole = self.budget
         self.budget = whole.portion(queries)
         try:
@@ -241,7 +241,7 @@ class Querier:
             self._failures_in_a_row = 0
 
     def _find_refusal(self, row: Row, decided: Masks) -> TextError | None:
-        """Why the outputs for this row give no class, if they do not."""
+        """Return an error if the model's answer to this row names no class, as in a refusal."""
         try:
             self.model.check_answered(row)
         except TextError as error:
@@ -258,7 +258,7 @@ class Querier:
             self._check_still_working()
 
     def _check_still_working(self) -> None:
-        """A run of failures lies with the texts only if the model still answers what it answered before."""
+        """After several failures in a row, resend a row that worked, to tell bad texts from a broken model."""
         self.budget.spend(1)
         try:
             self.model.run_afresh(self._last_answered)

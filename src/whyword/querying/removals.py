@@ -10,18 +10,12 @@ from whyword.models.parsing import ParsedText, Row
 
 
 class Removal(Protocol):
-    def suits(self, model: Model) -> bool:
-        """Whether the model has what this removal needs."""
-
     def rows(self, model: Model, parsed: ParsedText, keep: Masks) -> list[Row]:
         """The model's input for each mask."""
 
 
 class Deletion:
     """The model reads the text without the unit."""
-
-    def suits(self, model: Model) -> bool:
-        return True
 
     def rows(self, model: Model, parsed: ParsedText, keep: Masks) -> list[Row]:
         if parsed.drops_ids:
@@ -30,13 +24,10 @@ class Deletion:
 
 
 class Replacement(NamedTuple):
-    """The unit's tokens become a special one, and positions stay. A hole also takes no attention."""
+    """Replaces the unit's tokens with a special token. With `hole`, the model does not attend to them either."""
 
     token: str
     hole: bool = False
-
-    def suits(self, model: Model) -> bool:
-        return self.token in model.special
 
     def rows(self, model: Model, parsed: ParsedText, keep: Masks) -> list[Row]:
         ids = parsed.row[0]
@@ -60,4 +51,5 @@ INFILL = "infill"
 
 
 def removals_of(model: Model) -> list[str]:
-    return [name for name, removal in REMOVALS.items() if removal.suits(model)]
+    """The removals that the model supports: deletion, and each one whose special token it has."""
+    return [name for name in REMOVALS if name == "delete" or name in model.special]

@@ -1,4 +1,4 @@
-"""How a model is probed. These travel together, from the user's call to each probe."""
+"""The settings that every probe of an explanation or a run shares."""
 
 from dataclasses import dataclass
 from typing import get_args

@@ -25,8 +25,8 @@ REPORT = "report.html"
 PLANTING = "planting.json"
 # Under this name `storage` records the summary and the report.
 OWNER = "run"
-# What a run, also of an earlier release, leaves behind if it dies before its manifest is written.
-_LEFTOVERS = (storage.LOCK, storage.RECORD, storage.DRAFT, f"{MANIFEST}.unfinished")
+# What a run leaves behind if it dies before its manifest is written.
+_LEFTOVERS = (storage.LOCK, storage.RECORD, storage.DRAFT)
 
 
 class StoredRun(NamedTuple):
@@ -85,7 +85,7 @@ def lock_folder(folder: Path) -> Iterator[None]:
         if error.errno is None:
             raise
         raise WhywordError(
-            f"Cannot write to {folder}: {error.strerror}. Finished work is kept; mend that and run the same "
+            f"Cannot write to {folder}: {error.strerror}. Finished work is kept; fix that and run the same "
             "command again."
         ) from error
 

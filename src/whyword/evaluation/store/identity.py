@@ -80,7 +80,7 @@ def _settings_to_compare(old: RunManifest, new: RunManifest) -> Iterator[_Compar
 
 
 def _run_identity(manifest: RunManifest) -> dict[str, Any]:
-    """All that decides results, but for each method's settings. A test checks that no field is forgotten."""
+    """The settings that decide a run's results, apart from each method's own. A test checks that none is missing."""
     model, fixed = manifest.model, manifest.fixed
     return {
         "model precision": model.precision,
@@ -106,7 +106,7 @@ def _method_settings_to_compare(name: str, old: MethodFacts, new: MethodFacts) -
 
 
 def _merge_methods(old: dict[str, MethodFacts], new: dict[str, MethodFacts]) -> dict[str, MethodFacts]:
-    """The methods of both calls. One that either call named, or showed, stays so."""
+    """Combine the methods of both calls. A method stays named or shown if either call made it so."""
     methods = {name: replace(facts, current=False) for name, facts in old.items()}
     for name, facts in new.items():
         earlier = old.get(name, facts)

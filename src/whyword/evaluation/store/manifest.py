@@ -43,6 +43,7 @@ class FixedSettings(Struct, frozen=True, forbid_unknown_fields=True):
     scale: str
     target: int | None
     seed: int
+    # The value of RULES under which the results were computed.
     rules: int = 1
     # Only for the removal "infill".
     masked_model: str | None = None

@@ -124,6 +124,17 @@ class Entry:
     # The error, if the latest record is a failure.
     failure: str | None = None
 
+    def accepts(self, record: Record) -> bool:
+        """Whether all records that this one builds on have been added. If not, the file has lost a line."""
+        if isinstance(record, TextRecord | FailureRecord):
+            return True
+        if isinstance(record, MeasuresRecord):
+            # A method's first curves start at the whole text, with no unit removed. Later ones only add points.
+            started = {method for method, curves in record.curves.items() if "top" in curves and 0 in curves["top"][0]}
+            if self.curves.keys() | started != self.scores.keys():
+                return False
+        return self.text_record is not None
+
     def add(self, record: Record) -> None:
         self.failure = None
         match record:

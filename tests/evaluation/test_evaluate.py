@@ -110,7 +110,8 @@ def test_a_folder_holds_the_whole_run(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_flaky_model_costs_only_its_failures_and_they_are_tried_again(tmp_path):
+def test_a_flaky_model_costs_only_its_failures_and_they_are_tried_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(whyword.Run, "to_html", lambda run: "")
     down = {"n3", "n4", "n5", "n6", "n7", "n8"}
 
     def flaky(texts):

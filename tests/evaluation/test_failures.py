@@ -52,7 +52,7 @@ def test_a_limit_refuses_before_any_method_works():
     spy = Spy(logistic)
     with pytest.raises(whyword.WhywordError, match="rows × units"):
         whyword.evaluate(spy, ["a " * 1001], methods=["omission", whyword.Lime(budget=100_000)])
-    assert len(spy.seen) <= 1
+    assert set(spy.seen) == {"a " * 1001}
 
 
 def test_details_become_json():

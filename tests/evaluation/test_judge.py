@@ -22,7 +22,8 @@ def test_a_judge_scores_the_same_explanations_under_its_removal(masked):
 
 
 @pytest.mark.slow
-def test_a_judge_can_be_added_to_a_finished_run(masked, tmp_path):
+def test_a_judge_can_be_added_to_a_finished_run(masked, tmp_path, monkeypatch):
+    monkeypatch.setattr(whyword.Run, "to_html", lambda run: "")
     options = {"methods": ["omission"], "masked_model": masked}
     whyword.evaluate(additive, reviews(3), **options, out=tmp_path)
     later = whyword.evaluate(additive, reviews(3), **options, judge="infill", out=tmp_path)

@@ -62,6 +62,10 @@ def test_by_keyboard_a_word_after_emoji_is_replaced_compared_kept_through_a_relo
     for key in ("End", "Enter", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("#first")).to_have_value("😀👩‍👩‍👧 awful 𝒳")
+    page.fill("#first", "typed since")
+    page.click("#undo")
+    page.click("#redo")
+    expect(page.locator("#first")).to_have_value("typed since")
     page.click("#undo")
     page.select_option("#target", "good")
     page.click("#stress")
@@ -149,7 +153,8 @@ def test_on_a_dark_phone_hostile_data_stays_text_and_the_audit_takes_a_verdict_a
     data = data_of(texts, list(map(str, labels)), **{HOSTILE: [HOSTILE] * 40})
     page.emulate_media(color_scheme="dark")
     page.set_viewport_size({"width": 390, "height": 800})
-    page.goto(explore(model, other, data=data, training=data, audit=OpenAudit(tmp_path)).address)
+    explorer = explore(model, other, data=data, training=data, audit=OpenAudit(tmp_path))
+    page.goto(explorer.address)
 
     page.select_option("[name=outcome]", "wrong")
     page.select_option("[name=column]", HOSTILE)
@@ -162,7 +167,7 @@ def test_on_a_dark_phone_hostile_data_stays_text_and_the_audit_takes_a_verdict_a
     expect(page.locator("#flips del").first).to_contain_text("splendid")
     page.click("#add-case")
     expect(page.locator("#case-state")).to_contain_text("Kept as no<img")
-    page.get_by_role("button", name="Reject").first.click()
+    page.get_by_role("button", name="Reject").first.dblclick(delay=100)
     expect(page.locator("[aria-pressed=true]")).to_be_focused()
     assert json.loads((tmp_path / REQUIRED).read_text()) == {"text": texts[0], "label": classes[0]}
     assert json.loads((tmp_path / JUDGEMENTS).read_text())["reject"] == ["splendid"]
@@ -171,7 +176,13 @@ def test_on_a_dark_phone_hostile_data_stays_text_and_the_audit_takes_a_verdict_a
     assert page.evaluate("document.documentElement.scrollWidth") == 390 and not page.locator("img").count()
     with page.expect_download() as download:
         page.click("#save")
-    assert "<img" not in download.value.path().read_text(encoding="utf-8")
+    saved = download.value.path().read_text(encoding="utf-8")
+    assert "<img" not in saved and saved.count("is wrong.") == 1
+
+    explorer.stop()
+    page.fill("[name=search]", "dreadful")
+    expect(page.locator("#rows .entry")).to_have_count(0)
+    expect(page.locator("#flip")).to_be_disabled()
 
 
 def test_a_paid_server_is_asked_only_on_a_key_press_and_its_requests_are_counted(explore, page, tmp_path):

@@ -71,6 +71,16 @@ def test_the_users_own_lines_stay_and_a_new_label_is_written_like_theirs(explore
     assert not failed_by_test(SOUND, folder).any()
 
 
+def test_a_removed_case_comes_back_whole_and_once(explore, folder):
+    lines = ['{"text": "dreadful", "label": 0}', '{"text": "splendid", "label": 1,  "why": "ticket 7"}']
+    (folder / REQUIRED).write_text("\r\n".join(lines), encoding="utf-8-sig")
+    explorer = explore(SOUND, audit=OpenAudit(folder))
+    assert len(explorer.ask("require", text="splendid", labels=None)["cases"]) == 1
+    explorer.ask("restore")
+    explorer.ask("restore")
+    assert (folder / REQUIRED).read_text().splitlines() == lines
+
+
 def test_nothing_is_written_to_a_locked_folder_over_a_damaged_file_or_with_a_wrong_label(explore, folder):
     explorer = explore(SOUND, audit=OpenAudit(folder))
     with locked(folder):

@@ -77,11 +77,10 @@ def test_a_transformer_gets_two_gates_first_and_the_same_scores_in_small_batches
 
 
 @pytest.mark.slow
-def test_flips_replace_words_and_only_delete_if_the_masked_model_does_not_load(explore, masked, tmp_path):
+def test_flips_replace_words_and_a_masked_model_that_does_not_load_is_an_error(explore, masked, tmp_path):
     (offer, *_) = explore(masked_model=str(masked)).ask("flip", text="the film was long")["offers"]
-    assert "in place of" in offer["sentence"] and additive([offer["edited"]])[0, 1] > 0.5
-    flips = explore(masked_model=str(tmp_path)).ask("flip", text="a great film")
-    assert flips["offers"][0]["edited"] == "a film" and "only deleted" in flips["notes"][0]
+    assert len(offer["edited"].split()) >= 4 and additive([offer["edited"]])[0, 1] > 0.5
+    assert "--delete-only" in explore(masked_model=str(tmp_path)).ask("flip", text="a great film")["error"]
 
 
 def test_regressions_and_independent_labels_are_answered_and_browsed(explore):
@@ -134,8 +133,8 @@ def held(explore):
 
     def wait_for_jobs(count):
         scheduler = explorer.server._workbench.scheduler
-        with scheduler._changed:
-            assert scheduler._changed.wait_for(lambda: len(scheduler._jobs) == count, 30)
+        while len(scheduler._jobs) != count:
+            threading.Event().wait(0.01)
 
     spy = Spy(model)
     explorer = explore(sentiment(spy))
@@ -184,7 +183,18 @@ def test_rows_are_filtered_and_one_that_the_model_fails_on_is_set_aside(explore)
     assert indices(search="GREAT film 24") == [24, 240, 242, 244, 246, 248]
     assert indices(column="shop", value="Shop 1", page=9) == [241]
     assert explorer.ask("rows", outcome="disagree")["count"] == 125
+    assert explorer.ask("rows", outcome="regressed")["count"] == 125 and not indices(outcome="fixed")
     assert explorer.ask("rows", search="boom")["rows"][0]["answers"] == ["no answer", "good (90%)"]
+
+
+def test_a_search_finds_and_marks_words_across_a_line_break(explore):
+    (row,) = explore(data=data_of(["Cheers\r\n Sent from home", "Cheers"])).ask("rows", search="cheers  sent")["rows"]
+    assert row["excerpt"] == ["", "Cheers Sent", " from home"]
+
+
+def test_pairs_are_offered_only_for_a_model_that_takes_them(explore):
+    single = sentiment(lambda texts: [float(text.islower()) for text in texts])
+    assert explore().ask("overview")["takesPairs"] and not explore(single).ask("overview")["takesPairs"]
 
 
 def test_labels_in_another_order_and_a_model_that_fails_on_all_rows_are_said(explore):
@@ -210,7 +220,7 @@ def test_similar_texts_are_those_with_the_rare_words(explore):
 def test_a_port_in_use_is_said_before_the_model_loads(explore, capsys):
     port = explore().port
     assert main(["explore", "no_such_module:model", "--port", str(port), "--no-browser"]) == 2
-    assert f"Port {port} is in use." in capsys.readouterr().err
+    assert f"Cannot open port {port}" in capsys.readouterr().err
 
 
 @pytest.mark.slow

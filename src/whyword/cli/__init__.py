@@ -32,8 +32,8 @@ class _Command(NamedTuple):
 # Each is a module of this package, with `register(parser)` to add its arguments and `run(args)` to do its work.
 # `run` may return an exit status.
 _EVERYDAY_COMMANDS = {
-    "demo": _Command("see a shortcut found, mended and kept out, in about a minute", "--out runs/demo"),
-    "audit": _Command("find what a model leans on, where it fails, and what changed", "MODEL reviews.csv --out audit"),
+    "demo": _Command("see a shortcut found, fixed and kept out, in about a minute", "--out runs/demo"),
+    "audit": _Command("find what a model relies on, where it fails, and what changed", "MODEL reviews.csv --out audit"),
     "repair": _Command(
         "write training data that no longer teaches an audit's faults", "train.csv --audit audit --out repaired.csv"
     ),
@@ -65,7 +65,7 @@ _RESEARCH_COMMANDS = {
 }
 _COMMAND_GROUPS = {"everyday commands": _EVERYDAY_COMMANDS, "research commands": _RESEARCH_COMMANDS}
 _COMMANDS = _EVERYDAY_COMMANDS | _RESEARCH_COMMANDS
-_STORY = "Find the shortcuts that a text classifier takes, mend them, and keep them out."
+_STORY = "Find the shortcuts that a text classifier takes, fix them, and keep them out."
 
 
 class _Parser(argparse.ArgumentParser):
@@ -118,7 +118,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _collect_garbage_rarely() -> None:
-    """Importing torch and transformers makes a million objects, which Python would search again and again."""
+    """Speed up the imports of torch and transformers, whose million objects Python would search again and again."""
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     # And once more on leaving.
     atexit.register(gc.freeze)
@@ -139,7 +139,7 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _build_main_parser() -> _Parser:
-    """A parser that lists the commands without importing them."""
+    """Build a parser that lists the commands without importing them."""
     # argparse can list its commands in one group only, so the description lists them.
     groups = [_describe_group(title, commands) for title, commands in _COMMAND_GROUPS.items()]
     description = "\n\n".join([_STORY, *groups])

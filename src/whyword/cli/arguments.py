@@ -90,7 +90,7 @@ def read_data_set(args: argparse.Namespace, note_prefix: str = "") -> "Dataset":
 
 
 def read_training_set(args: argparse.Namespace) -> "Dataset | None":
-    """That of --train, if there is one."""
+    """Read the data set of --train, if there is one."""
     if args.train_split and not args.train:
         raise WhywordError("--train-split chooses rows of the training set, so it needs --train.")
     if not args.train:
@@ -101,7 +101,7 @@ def read_training_set(args: argparse.Namespace) -> "Dataset | None":
 
 
 def inline_texts(args: argparse.Namespace) -> "list[Text]":
-    """The texts that stand on the command line itself; with --pair, two by two."""
+    """Return the texts on the command line itself, which --pair groups two by two."""
     if not args.pair:
         return list(args.texts)
     if len(args.texts) % 2:
@@ -138,7 +138,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 
 
 class _ListMethods(argparse.Action):
-    """--list-methods. The list is not in --help, which would then wait for the methods' imports."""
+    """Prints the list of methods. It is not in --help, which would then wait for the methods' imports."""
 
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
         from whyword.explainers.catalogue import METHODS
@@ -184,24 +184,24 @@ def parse_target(target: str | None, model: "Model") -> str | int | None:
 
 
 def explain_options(args: argparse.Namespace, model: "Model") -> dict[str, Any]:
-    """The keyword arguments that `explain` and `evaluate` share."""
+    """Collect the keyword arguments that `explain` and `evaluate` share."""
     return pick_flags(args, _EXPLAINING_FLAGS) | {"target": parse_target(args.target, model)}
 
 
 def pick_flags(args: argparse.Namespace, flags: tuple[str, ...]) -> dict[str, Any]:
-    """The values of those `flags` that `args` has, as keyword arguments."""
+    """Return the values of those `flags` that `args` has, as keyword arguments."""
     return {flag: getattr(args, flag) for flag in flags if flag in args}
 
 
 def input_files(args: argparse.Namespace) -> list[Path]:
-    """The files that the command line names as its data, model or prompt."""
+    """List the files that the command line names as its data, model or prompt."""
     names = [getattr(args, flag, None) or "" for flag in ("data", "model", "prompt")]
     # Unlike Path's, these functions take any text, such as a prompt.
     return list(map(Path, filter(os.path.isfile, map(os.path.expanduser, names))))
 
 
 def check_page(args: argparse.Namespace) -> None:
-    """Refuse the place of --html before any work."""
+    """Check, before any work, that the page of --html can be written."""
     from whyword import storage
 
     if args.html:

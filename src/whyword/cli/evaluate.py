@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _connect(scheduler: str | None) -> AbstractContextManager[Any]:
-    """A context that gives a Dask client, or None without a scheduler."""
+    """Return a context that gives a Dask client, or None without a scheduler."""
     if not scheduler:
         return nullcontext()
     from whyword.evaluation.cluster import connect

@@ -70,7 +70,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _is_setup_broken(errors: list[WhywordError], texts_tried: int) -> bool:
-    """Whether no text has worked yet, and either several have failed or the last error was not the text's fault."""
+    """Tell whether to give up: no text has worked, and several failed or the error was not the text's fault."""
     if len(errors) < texts_tried:
         return False
     return texts_tried == GIVE_UP_AFTER or not isinstance(errors[-1], TextError)

@@ -50,7 +50,7 @@ def load_model(args: argparse.Namespace) -> "Model":
 
 
 def load_against(args: argparse.Namespace, first: "Model") -> "Model | None":
-    """The second model, of --against or --against-prompt. Its requests count against the first one's limit."""
+    """Load the second model, of --against or --against-prompt. Its requests count against the first one's limit."""
     if not args.against and not args.against_prompt:
         return None
     flags = vars(args) | {"model": args.against or args.model, "prompt": args.against_prompt or args.prompt}
@@ -64,13 +64,13 @@ def load_against(args: argparse.Namespace, first: "Model") -> "Model | None":
 
 
 def resolve_source(name: str) -> Any:
-    """The object that `module:name` refers to. Any other name stays as it is."""
+    """Import the object that `module:name` refers to. Any other name stays as it is."""
     is_reference = _OBJECT_REFERENCE.fullmatch(name) and not Path(name).exists()
     return _import_object(name) if is_reference else name
 
 
 def parse_methods(specs: list[str] | None) -> "list[Explainer] | None":
-    """None, which leaves the choice to the library, stays None."""
+    """Build each of the methods. None stays None, and leaves the choice to the library."""
     if specs is None:
         return None
     return [parse_method(spec) for spec in specs]

@@ -81,7 +81,7 @@ def _print_comparison(runs: "dict[str, ReportContents]") -> None:
 
 
 def _exports(runs: "dict[str, ReportContents]", folder: Path) -> "dict[Path, Content]":
-    """Several runs get joint tables, and a numbered subfolder each."""
+    """Make the files of --export. Several runs get joint tables, and a numbered subfolder each."""
     from whyword.evaluation.report import comparison, exports
 
     if len(runs) == 1:

@@ -2,7 +2,6 @@
 
 import argparse
 from pathlib import Path
-from typing import NamedTuple
 
 from whyword.cli import arguments
 from whyword.errors import WhywordError, check_choice, check_count
@@ -10,14 +9,6 @@ from whyword.errors import WhywordError, check_choice, check_count
 # With --quick: the rows of each data set to train and test on, and the texts to evaluate.
 _QUICK_SAMPLE = 120
 _QUICK_TEXTS = 4
-_PAGE = "report.html"
-
-
-class _Report(NamedTuple):
-    # By name, the content of each file.
-    files: dict[str, str]
-    # What the terminal shows.
-    findings: list[str]
 
 
 def register(parser: argparse.ArgumentParser) -> None:
@@ -37,23 +28,20 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from whyword.display.terminal import print_text
-    from whyword.studies.folder import write_outputs
-
     for flag in ("texts", "sample", "epochs", "workers"):
         if getattr(args, flag) is not None:
             check_count(f"--{flag}", getattr(args, flag), 1)
-    report = _reproduce_thesis(args) if args.paper == "thesis" else _reproduce_wordsworth(args)
-    print_text("\n".join(report.findings))
-    write_outputs(args.out, report.files)
-    print_text(f"Report: {args.out / _PAGE}")
+    if args.paper == "thesis":
+        _reproduce_thesis(args)
+    else:
+        _reproduce_wordsworth(args)
 
 
-def _reproduce_thesis(args: argparse.Namespace) -> _Report:
+def _reproduce_thesis(args: argparse.Namespace) -> None:
     from whyword.display.escaping import to_csv
     from whyword.studies import thesis, thesis_report, thesis_tables
     from whyword.studies.data_sets import SOURCES, read_study_data
-    from whyword.studies.folder import open_study
+    from whyword.studies.folder import REPORT, open_study, write_outputs
 
     # Without repeats, in the order given.
     kinds = list(dict.fromkeys(args.models or thesis.MODEL_TITLES))
@@ -80,13 +68,13 @@ def _reproduce_thesis(args: argparse.Namespace) -> _Report:
     if args.quick:
         findings.append(thesis_report.QUICK_WARNING)
     page = thesis_report.render_report(experiments, faithfulness, args.quick)
-    return _Report({_PAGE: page, "faithfulness.csv": to_csv(faithfulness)}, findings)
+    write_outputs(args.out, {REPORT: page, "faithfulness.csv": to_csv(faithfulness)}, findings)
 
 
-def _reproduce_wordsworth(args: argparse.Namespace) -> _Report:
+def _reproduce_wordsworth(args: argparse.Namespace) -> None:
     from whyword.studies import wordsworth, wordsworth_report
     from whyword.studies.data_sets import read_study_data
-    from whyword.studies.folder import open_study
+    from whyword.studies.folder import REPORT, open_study, write_outputs
 
     if args.models or args.datasets or args.quick:
         raise WhywordError("--models, --datasets and --quick are for the thesis only.")
@@ -94,4 +82,4 @@ def _reproduce_wordsworth(args: argparse.Namespace) -> _Report:
     open_study(args.out, "wordsworth")
     experiment = wordsworth.run_experiment(data, args.out, args.texts, args.epochs, args.seed, args.workers)
     findings = wordsworth_report.list_findings(experiment)
-    return _Report({_PAGE: wordsworth_report.render_report(experiment, findings)}, findings)
+    write_outputs(args.out, {REPORT: wordsworth_report.render_report(experiment, findings)}, findings)

@@ -11,7 +11,7 @@ from whyword.display.colours import CLASS_COLOURS, TargetColours, class_colours,
 from whyword.display.highlighting import UNSEEN, split_by_edits, split_by_units
 from whyword.display.reasons import plain_reason
 from whyword.display.wording import format_number, replace_undrawable
-from whyword.display.wordings import describe_change, text_of, word_edits
+from whyword.display.wordings import describe_change
 from whyword.errors import TextError, check_choice
 from whyword.explainers.contract import MethodLike
 from whyword.explainers.focus import Focus
@@ -22,7 +22,7 @@ from whyword.models.contract import Capability, Model
 from whyword.querying.querier import Querier
 from whyword.text.deletion import deletions
 from whyword.text.edits import Edit, apply_edits
-from whyword.text.units import Span, Text, segments, slice_of, split_spans
+from whyword.text.units import Span, Text, slice_of, split_spans
 
 # Omission costs a query a word. Beyond this many words, a short pass of focus comes first instead.
 _MAX_OMITTED_WORDS = 200
@@ -44,15 +44,20 @@ class Decision(NamedTuple):
             return ", ".join(map(format_number, self.values))
         return name_classes(model.classes[column] for column in np.flatnonzero(self.decided))
 
+    def describe(self, model: Model) -> str:
+        """Name the decision with its probability, as in "spam (93%)"."""
+        certainty = self.certainty(model)
+        return f"{self.name(model)} ({certainty})" if certainty else self.name(model)
+
     def certainty(self, model: Model) -> str:
-        """Empty where no single probability goes with the decision."""
+        """Format the decision's probability. It is empty where no single one goes with the decision."""
         if model.outputs.regression or model.labels_only or self.decided.sum() != 1:
             return ""
         return percent(float(self.values[self.decided][0]))
 
 
 def decide(querier: Querier, texts: Sequence[Text]) -> list[Decision | None]:
-    """None for a text on which the model fails."""
+    """Return the model's decision for each text, or None for a text on which it fails."""
     answers = querier.answer(texts)
     with np.errstate(invalid="ignore"):
         values = querier.model.outputs.values(answers.raw)
@@ -68,7 +73,7 @@ def decide_one(querier: Querier, text: Text) -> Decision:
 
 
 def spelling_in(classes: Sequence[str], name: str) -> str:
-    """Two models may spell a class in different cases."""
+    """Find the name among the classes, which another model may spell in another case."""
     if name in classes:
         return name
     return next((known for known in classes if known.casefold() == name.casefold()), name)
@@ -80,7 +85,7 @@ def column_of(model: Model, name: str) -> int:
 
 
 def prediction_view(model: Model, text: Text, palette: Sequence[str]) -> View:
-    """`palette` has the classes in the order in which they take their colours."""
+    """Predict a text, with a bar for each likely class. Classes take their colours in the order of `palette`."""
     decision = decide_one(Querier(model), text)
     bars = []
     if not model.outputs.regression and not model.labels_only:
@@ -91,6 +96,7 @@ def prediction_view(model: Model, text: Text, palette: Sequence[str]) -> View:
     return {
         "decision": decision.name(model),
         "certainty": decision.certainty(model),
+        "decided": [model.classes[column] for column in np.flatnonzero(decision.decided)],
         "bars": bars,
         "classes": model.classes,
     }
@@ -106,7 +112,7 @@ def explanation_view(model: Model, text: Text, target: str | None, stage: Stage,
     return {
         "record": record,
         "reason": plain_reason(record),
-        "method": method_name(record),
+        "method": record["details"].get("method") or record["method"],
         "cost": f"{record['queries']:,} {'query' if record['queries'] == 1 else 'queries'}",
         "words": _shaded_words(record),
         "supports": css(colours.supporting),
@@ -115,18 +121,8 @@ def explanation_view(model: Model, text: Text, target: str | None, stage: Stage,
     }
 
 
-def method_name(record: View) -> str:
-    """That which `auto` picked, if it was used."""
-    return str(record["details"].get("method") or record["method"])
-
-
 def change_view(wordings: TwoWordings) -> View:
-    before, after = text_of(wordings.before), text_of(wordings.after)
-    are_comparable = len(segments(before)) == len(segments(after))
-    return {
-        "sentence": describe_change(wordings.before, wordings.after),
-        "difference": difference_view(before, word_edits(before, after)) if are_comparable else [],
-    }
+    return {"sentence": describe_change(wordings.before, wordings.after)}
 
 
 def edited_view(request: WordEdit) -> View:
@@ -138,7 +134,7 @@ def edited_view(request: WordEdit) -> View:
 
 
 def difference_view(text: Text, edits: Sequence[Edit]) -> list[list[tuple[str, str]]]:
-    """For each text of a pair, its stretches, each with "same", "old" or "new"."""
+    """Split each text of a pair into stretches, each marked as "same", "old" or "new"."""
     differences = split_by_edits(text, edits, whole=len(edits) > _MAX_EDITS_IN_EXCERPT)
     return [[(replace_undrawable(piece.text), piece.kind) for piece in pieces] for pieces in differences]
 
@@ -174,7 +170,7 @@ def _colours(model: Model, target: str, palette: Sequence[str]) -> TargetColours
 
 
 def _key(model: Model, target: str) -> tuple[str, str]:
-    """What the supporting and the opposing colour stand for."""
+    """Say what the supporting and the opposing colour stand for."""
     if model.outputs.regression:
         return "raises the value", "lowers it"
     others = [name for name in model.classes if name != target]
@@ -183,7 +179,7 @@ def _key(model: Model, target: str) -> tuple[str, str]:
 
 
 def _shaded_words(record: View) -> list[list[View]]:
-    """The text in stretches, so that the script never counts characters: it would count an emoji as two."""
+    """Split the text into stretches, so that the script never counts characters: it would count an emoji as two."""
     largest = max(map(abs, record["scores"]), default=0) or 1
     parts = []
     for pieces in split_by_units(record):

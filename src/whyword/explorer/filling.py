@@ -9,9 +9,9 @@ import numpy as np
 from whyword.errors import GIVE_UP_AFTER, LimitError, WhywordError, describe_error
 from whyword.explorer.answers import Decision, decide
 from whyword.explorer.messages import View
-from whyword.explorer.pacing import PacedModel
 from whyword.explorer.rows import Rows
 from whyword.explorer.scheduler import Dropped, Job, Scheduler, Urgency
+from whyword.models.contract import Model
 from whyword.querying.querier import Querier
 
 # Each block has a querier of its own, so that memory stays flat. A slow model still shows progress every few seconds.
@@ -19,9 +19,9 @@ _BLOCK_ROWS = 100
 
 
 class Filler:
-    """The rows that the page shows come first, and then the others in their order."""
+    """Predicts the rows that the page shows first, and then the others in their order."""
 
-    def __init__(self, rows: Rows, models: Sequence[PacedModel], scheduler: Scheduler) -> None:
+    def __init__(self, rows: Rows, models: Sequence[Model], scheduler: Scheduler) -> None:
         self.shown: Sequence[int] = ()
         self._rows = rows
         self._models = models
@@ -40,15 +40,15 @@ class Filler:
             notes.append(f"Rows without an answer: {failed_count:,}. {self._first_failure}")
         return {"done": int(self._rows.is_asked.sum()), "isRunning": self._is_running, "notes": notes}
 
-    def predict(self, indices: Sequence[int], job: Job) -> bool:
+    def predict(self, indices: Sequence[int], models: Sequence[Model]) -> bool:
         """Record the predictions of those rows that have none, and tell whether any text was answered."""
         indices = [index for index in indices if not self._rows.is_asked[index]]
-        decisions_by_model = [self._decide(model, indices, job) for model in self._models]
+        decisions_by_model = [self._decide(model, indices) for model in models]
         self._rows.record(indices, decisions_by_model)
         return all(any(decisions) for decisions in decisions_by_model)
 
-    def _decide(self, model: PacedModel, indices: Sequence[int], job: Job) -> list[Decision | None]:
-        querier = Querier(model.for_job(job))
+    def _decide(self, model: Model, indices: Sequence[int]) -> list[Decision | None]:
+        querier = Querier(model)
         try:
             decisions = decide(querier, [self._rows.texts[index] for index in indices]) if indices else []
         except LimitError:
@@ -61,18 +61,19 @@ class Filler:
 
     def _fill(self) -> None:
         try:
-            with suppress(Dropped), self._scheduler.running(Job(Urgency.BACKGROUND)) as job:
-                self._predict_all(job)
+            with suppress(Dropped):
+                self._predict_all()
                 self._notes += self._rows.label_warnings()
         except Exception as error:
             self._notes.append(f"The predictions stopped. {describe_error(error)}")
         finally:
             self._is_running = False
 
-    def _predict_all(self, job: Job) -> None:
+    def _predict_all(self) -> None:
+        models = [self._scheduler.model_for(Job(Urgency.BACKGROUND), model) for model in self._models]
         failed_blocks = 0
         while block := self._next_block():
-            failed_blocks = 0 if self.predict(block, job) else failed_blocks + 1
+            failed_blocks = 0 if self.predict(block, models) else failed_blocks + 1
             if failed_blocks == GIVE_UP_AFTER:
                 raise WhywordError("The model fails on row after row.")
 

@@ -52,7 +52,7 @@ class RowFilter(Struct):
     """An empty field lets every row pass. `problem` is a place in the audit's list."""
 
     search: str = ""
-    outcome: Literal["", "wrong", "right", "disagree"] = ""
+    outcome: Literal["", "wrong", "right", "regressed", "fixed", "disagree"] = ""
     label: str = ""
     predicted: str = ""
     column: str = ""
@@ -76,15 +76,6 @@ class RequiredCase(AboutText):
     """`labels` has one class, or any number of independent labels. None takes the case out."""
 
     labels: list[str] | None
-
-
-class Screen(Struct):
-    """The answers that the page shows, as it got them. Each list of `wordings` has an explanation for each model."""
-
-    wordings: list[list[View]]
-    flips: list[View] = []
-    stress: list[View] = []
-    similar: list[View] = []
 
 
 class Nothing(Struct):

@@ -4,10 +4,11 @@ import threading
 from pathlib import Path
 from typing import NamedTuple
 
+from whyword import storage
 from whyword.audits.guard.required import list_required, store_required
 from whyword.audits.records import TextSet
 from whyword.audits.repair.faults import BLANK_TEXT
-from whyword.audits.store import read_audit, read_judgements, store_judgement
+from whyword.audits.store import REQUIRED, editing, read_audit, read_judgements, store_judgement
 from whyword.data.reader import Dataset
 from whyword.errors import WhywordError, check_choice
 from whyword.explorer.messages import Judgement, RequiredCase, View
@@ -18,7 +19,7 @@ _NO_LABELS = "This audit had no labels, so whyword check cannot use it. Audit la
 
 
 class Finding(NamedTuple):
-    """A problem, or a cue in use that is none. A `cue` can be judged."""
+    """A problem of the audit, or another feature that the model uses. `cue` names the feature to accept or reject."""
 
     title: str
     sentence: str
@@ -29,7 +30,7 @@ class Finding(NamedTuple):
 
 
 class OpenAudit:
-    """The findings are read once. Judgements and cases are read each time, since users edit those files too."""
+    """An audit's folder. Its judgements and cases are read anew each time, since users edit those files too."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -39,10 +40,11 @@ class OpenAudit:
         self._listed = self._list_findings()
         # The folder's lock refuses a second writer, and two quick clicks should wait for each other instead.
         self._lock = threading.Lock()
+        self._removed_lines: list[str] = []
         self.view()
 
     def as_data(self) -> Dataset:
-        """The audited texts, for when no data is given."""
+        """Return the audited texts, for when no data is given."""
         has_no_class = {"no label": "[]"} if self._is_multilabel else {}
         labels = [has_no_class.get(text.label or "", text.label) for text in self._texts]
         lines = [text.line for text in self._texts if text.line is not None]
@@ -58,7 +60,7 @@ class OpenAudit:
         )
 
     def texts_behind(self, place: int) -> tuple[frozenset[Text], list[str]]:
-        """Those of the finding at this place, and the strings to mark in them."""
+        """Return the texts of the finding at this place, and the strings to mark in them."""
         text_set = self._listed[place].texts if 0 <= place < len(self._listed) else None
         if text_set is None:
             raise WhywordError("The audit lists no texts for this problem.")
@@ -89,6 +91,7 @@ class OpenAudit:
             "findings": findings,
             "cases": cases,
             "labels": self._label_choices(),
+            "canRestore": bool(self._removed_lines),
             "takesSeveral": self._is_multilabel,
             "whyNoCases": "" if self._keeps_cases else _NO_LABELS,
         }
@@ -109,11 +112,26 @@ class OpenAudit:
         if case.labels is not None:
             self._check_kind(case.text)
         with self._lock:
+            lines_before = self._case_lines()
             store_required(self.folder, case.text, case.labels, self.header.to_outcomes())
+            lines_left = set(self._case_lines())
+            self._removed_lines = [line for line in lines_before if case.labels is None and line not in lines_left]
         return self.view()
 
+    def restore_case(self) -> View:
+        """Put the case that was just removed back, with any fields that the user had added to it."""
+        with self._lock, editing(self.folder):
+            storage.store(self.folder / REQUIRED, [f"{line}\n" for line in self._case_lines() + self._removed_lines])
+            self._removed_lines = []
+        return self.view()
+
+    def _case_lines(self) -> list[str]:
+        if not list_required(self.folder):
+            return []
+        return list(filter(None, (self.folder / REQUIRED).read_text("utf-8-sig").split("\n")))
+
     def _check_kind(self, text: Text) -> None:
-        """A case that the audited model cannot take would stop every later check."""
+        """Refuse a case that the audited model cannot take, since it would stop every later check."""
         has_pairs = not isinstance(self._texts[0].text, str)
         if isinstance(text, str) == has_pairs:
             kind = "pairs of texts" if has_pairs else "single texts"
@@ -129,13 +147,13 @@ class OpenAudit:
         return self.header.classes if self._is_multilabel else self.header.outcomes
 
     def _list_findings(self) -> list[Finding]:
-        """The problems, and then the other cues that the model uses or that have been judged."""
+        """List the problems, and then the other features that the model uses or that have been judged."""
         findings = []
         for problem in self._findings.problems:
             is_cue = problem.kind in ("shortcut", "leak") and problem.subject != BLANK_TEXT
             cue = problem.subject if is_cue else None
             title = f"{problem.kind}: {problem.subject}"
-            # Advice on how to judge a cue by flags gives way to the page's buttons.
+            # Advice on how to judge a feature by flags gives way to the page's buttons.
             advice = "" if is_cue and "--accept" in problem.advice else problem.advice
             findings.append(Finding(title, problem.sentence, advice, cue, problem.texts, is_problem=True))
 
@@ -148,5 +166,5 @@ class OpenAudit:
             cue = row["pattern"]
             if cue not in listed and (row["used"] or cue in judged):
                 listed.add(cue)
-                findings.append(Finding(f"cue: {cue}", f'"{cue}"', "", cue, texts, is_problem=False))
+                findings.append(Finding(f"feature: {cue}", f'"{cue}"', "", cue, texts, is_problem=False))
         return findings

@@ -19,34 +19,31 @@ from whyword.errors import WhywordError, describe_error
 from whyword.explorer import answers, messages
 from whyword.explorer.guard import Guard
 from whyword.explorer.messages import View
-from whyword.explorer.saving import saved_page
-from whyword.explorer.scheduler import Dropped, Job, Urgency
+from whyword.explorer.scheduler import Dropped, Job
 from whyword.explorer.workbench import Workbench
 
 Message = TypeVar("Message", bound=Struct)
 Endpoint = Callable[[Request], Awaitable[Response]]
 
-# Room for the explanations of several of the longest texts, which come back to be saved.
-_MAX_BODY_BYTES = 20_000_000
 # By hand, since the system's table may call a script plain text, which a browser refuses to run.
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 
 
 def build_app(workbench: Workbench, token: str, port: int) -> ASGIApp:
-    """Everything lies under /TOKEN/."""
+    """Build the web application, whose every path starts with the token."""
 
     def plain(name: str, kind: type[Message], answer: Callable[[Message], View]) -> Route:
-        return scheduled(name, kind, lambda message, _: answer(message), Urgency.BUTTON)
+        return scheduled(name, kind, lambda message, _: answer(message))
 
-    def scheduled(name: str, kind: type[Message], answer: Callable[[Message, Job], View], urgency: Urgency) -> Route:
-        return Route(f"/api/{name}", _json_endpoint(workbench, kind, answer, urgency), methods=["POST"])
+    def scheduled(name: str, kind: type[Message], answer: Callable[[Message, Job], View]) -> Route:
+        return Route(f"/api/{name}", _json_endpoint(workbench, kind, answer), methods=["POST"])
 
     routes = [
-        scheduled("predict", messages.Question, workbench.predict, Urgency.PREDICTION),
-        scheduled("explain", messages.Question, workbench.explain, Urgency.FIRST_COLOURS),
-        scheduled("flip", messages.Question, workbench.flip, Urgency.BUTTON),
-        scheduled("stress", messages.Question, workbench.stress, Urgency.BUTTON),
-        scheduled("predict-rows", messages.RowFilter, workbench.predict_rows, Urgency.BUTTON),
+        scheduled("predict", messages.Question, workbench.predict),
+        scheduled("explain", messages.Question, workbench.explain),
+        scheduled("flip", messages.Question, workbench.flip),
+        scheduled("stress", messages.Question, workbench.stress),
+        scheduled("predict-rows", messages.RowFilter, workbench.predict_rows),
         plain("overview", messages.Nothing, lambda _: workbench.overview()),
         plain("status", messages.Nothing, lambda _: workbench.status()),
         plain("edit", messages.WordEdit, answers.edited_view),
@@ -57,14 +54,14 @@ def build_app(workbench: Workbench, token: str, port: int) -> ASGIApp:
         plain("audit", messages.Nothing, lambda _: workbench.audit.view()),
         plain("judge", messages.Judgement, lambda judgement: workbench.audit.judge(judgement)),
         plain("require", messages.RequiredCase, lambda case: workbench.audit.require(case)),
-        plain("save", messages.Screen, lambda screen: {"page": saved_page(screen)}),
+        plain("restore", messages.Nothing, lambda _: workbench.audit.restore_case()),
         *_file_routes(),
     ]
     return Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)]), token, port)
 
 
 def _file_routes() -> list[Route]:
-    """The page's own files, and the reports' styles. No path of a request ever reaches the disk."""
+    """Serve the page's own files and the reports' styles. No path of a request ever reaches the disk."""
     templates = files("whyword.display") / "templates"
     sources = [*(files("whyword.explorer") / "static").iterdir(), templates / "style.css", templates / "page.css"]
     routes = []
@@ -82,15 +79,13 @@ def _file_endpoint(content: bytes, media_type: str) -> Endpoint:
     return endpoint
 
 
-def _json_endpoint(
-    workbench: Workbench, kind: type[Message], answer: Callable[[Message, Job], View], urgency: Urgency
-) -> Endpoint:
+def _json_endpoint(workbench: Workbench, kind: type[Message], answer: Callable[[Message, Job], View]) -> Endpoint:
     async def endpoint(request: Request) -> Response:
         try:
-            body = await _read_body(request)
+            body = await request.body()
         except ClientDisconnect:
             return Response(status_code=400)
-        job = Job(urgency)
+        job = Job()
         watcher = asyncio.create_task(drop_on_disconnect(request, job))
         try:
             return await run_in_threadpool(respond, body, job)
@@ -102,10 +97,7 @@ def _json_endpoint(
         await request.receive()
         workbench.scheduler.drop(job)
 
-    def respond(body: bytes | None, job: Job) -> Response:
-        if body is None:
-            limit = f"{messages.MAX_CHARACTERS:,} characters"
-            return _as_json({"error": f"This is too much to send. The page takes texts of up to {limit}."}, 413)
+    def respond(body: bytes, job: Job) -> Response:
         try:
             # Not msgspec's decoder, which refuses half an emoji.
             message = convert(json.loads(body), kind)
@@ -119,17 +111,6 @@ def _json_endpoint(
             return _as_json({"error": describe_error(error)}, 422 if isinstance(error, WhywordError) else 500)
 
     return endpoint
-
-
-async def _read_body(request: Request) -> bytes | None:
-    """None if it is too large. It is still read to its end, or a browser would never see the answer."""
-    chunks = []
-    size = 0
-    async for chunk in request.stream():
-        size += len(chunk)
-        if size <= _MAX_BODY_BYTES:
-            chunks.append(chunk)
-    return b"".join(chunks) if size <= _MAX_BODY_BYTES else None
 
 
 def _as_json(content: Any, status: int = 200) -> Response:

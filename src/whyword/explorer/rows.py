@@ -30,7 +30,7 @@ _SEARCHES_KEPT = 4
 
 
 class Rows:
-    """Classes are in the order of the first model. One thread records predictions while others read."""
+    """The data with its predictions, by the first model's classes. One thread records them while others read."""
 
     def __init__(self, data: Dataset, models: Sequence[Model], label_map: Mapping[str, str] | None) -> None:
         self.texts = data.texts
@@ -74,7 +74,7 @@ class Rows:
         return int((self.is_asked & ~self._is_answered.all(axis=0)).sum())
 
     def label_warnings(self) -> list[str]:
-        """Whether the labels would fit the predictions far better in another order."""
+        """Warn if the labels would fit the predictions far better in another order."""
         if self._model.outputs.multilabel:
             return []
         known = self._is_labelled & self._is_answered[0]
@@ -84,7 +84,7 @@ class Rows:
         return label_order_warnings(Counter(pairs), self._model.classes)
 
     def matching(self, wanted: RowFilter, among: frozenset[Text] | None) -> Ints:
-        """The indices of the rows that pass the filter, and have one of the texts `among`."""
+        """Return the indices of the rows that pass the filter, and have one of the texts `among`."""
         passes = np.ones(len(self), bool)
         if search := wanted.search.strip():
             passes &= self._holding(search)
@@ -104,7 +104,7 @@ class Rows:
         return [value for value, _ in Counter(filter(None, self._cells(column))).most_common(_SUGGESTED_VALUES)]
 
     def summary(self, index: int, marks: Sequence[str], column: str) -> View:
-        """A row of the list. Its excerpt shows the first of the `marks` that it holds."""
+        """Describe a row for the list. Its excerpt shows the first of the `marks` that it holds."""
         lines = self._data.lines
         differs = (self._decided[:, index] != self._labels[index]).any(axis=1)
         return {
@@ -142,11 +142,19 @@ class Rows:
     def _with_outcome(self, outcome: str) -> Masks:
         if outcome == "disagree":
             return np.asarray(self._is_answered.all(axis=0) & (self._decided[0] != self._decided[-1]).any(axis=1))
-        is_wrong = (self._decided[0] != self._labels).any(axis=1)
-        return np.asarray(self._is_labelled & self._is_answered[0] & (is_wrong == (outcome == "wrong")))
+        is_known = self._is_labelled & self._is_answered
+        differs = (self._decided != self._labels).any(axis=2)
+        wrong, right = is_known & differs, is_known & ~differs
+        masks: dict[str, Masks] = {
+            "wrong": wrong[0],
+            "right": right[0],
+            "regressed": right[0] & wrong[-1],
+            "fixed": wrong[0] & right[-1],
+        }
+        return masks[outcome]
 
     def _with_value(self, column: str, value: str) -> Masks:
-        """The rows with exactly this value or, if there are none, those whose value holds it."""
+        """Select the rows with exactly this value or, if there are none, those whose value holds it."""
         cells = [cell.casefold() for cell in self._cells(column)]
         is_equal = np.array([cell == value for cell in cells], bool)
         return is_equal if is_equal.any() else np.array([value in cell for cell in cells], bool)
@@ -161,7 +169,7 @@ class Rows:
 
 
 def excerpt(text: Text, marks: Sequence[str] = ()) -> tuple[str, str, str]:
-    """A short stretch of the text: what stands before the first of the marks, that mark, and what follows."""
+    """Cut a short stretch from the text: what stands before the first of the marks, that mark, and what follows."""
     line = one_line(" ‖ ".join(segments(text)))
     match = next(filter(None, (_search(one_line(mark), line) for mark in marks if mark.strip())), None)
     if match is None:

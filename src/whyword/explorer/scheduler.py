@@ -1,110 +1,146 @@
-"""One thread that makes every call to the models, the most urgent job's first."""
+"""Lets several requests share the models, so that a prediction never waits for a whole explanation."""
 
+import math
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, cast
 
-Result = TypeVar("Result")
+import numpy as np
 
-# On closing, a call that is under way gets this long to end. A model that hangs must not keep the program alive.
-_CLOSING_SECONDS = 3
+from whyword.arrays import Floats
+from whyword.models.contract import Model
+from whyword.models.parsing import ParsedText, Row
 
-
-class Urgency(IntEnum):
-    """The most urgent comes first."""
-
-    PREDICTION = 0
-    FIRST_COLOURS = 1
-    BUTTON = 2
-    BETTER_COLOURS = 3
-    BACKGROUND = 4
+# A prediction waits for one batch of each open job at most. This much is hardly noticed.
+_BATCH_SECONDS = 0.08
+# Requests that were sent for an outdated text are still paid for. This is one round at the usual concurrency.
+_SERVER_ROWS = 8
+# Besides `run`, these reach the user's code or the network.
+_SCHEDULED_METHODS = frozenset({"read", "encode", "decide", "run_afresh", "has", "caveats"})
 
 
 class Dropped(BaseException):
     """Nobody waits for this job any more. It is no `Exception`, which the library would blame on the model."""
 
 
+class Urgency(IntEnum):
+    BACKGROUND = 0
+    REQUEST = 1
+    PREDICTION = 2
+
+
 @dataclass(eq=False)
 class Job:
-    """Work that runs on a thread of its own, and hands its calls to the scheduler one at a time."""
+    """The work for one request of the page, or in the background."""
 
-    urgency: Urgency
+    urgency: Urgency = Urgency.REQUEST
     is_dropped: bool = False
-    pending: tuple[Callable[[], Any], Future[Any]] | None = None
 
 
 class Scheduler:
-    """Serves only the most urgent open job, so that no other job's batch gets in between two of its calls.
-
-    A user's function is thus never called from two threads.
-    """
+    """Makes every call to the models on one thread. A job waits for more urgent ones, and takes turns with equals."""
 
     def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, "model")
         self._changed = threading.Condition()
-        self._jobs: list[Job] = []
+        self._jobs: set[Job] = set()
         self._is_closed = False
-        self._thread = threading.Thread(target=self._serve, name="model", daemon=True)
-        self._thread.start()
 
     @contextmanager
     def running(self, job: Job) -> Iterator[Job]:
-        """Meanwhile, less urgent jobs wait."""
+        """Hold back less urgent jobs until this job ends."""
         with self._changed:
-            self._jobs = sorted([*self._jobs, job], key=lambda open_job: open_job.urgency)
+            self._jobs.add(job)
         try:
             yield job
         finally:
             self.drop(job)
 
-    def call(self, job: Job, function: Callable[[], Result]) -> Result:
-        """Run the function on the models' thread when it is this job's turn, or raise `Dropped`."""
-        outcome: Future[Result] = Future()
+    def call(self, job: Job, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        """Run the function on the models' thread and return its result, unless the job has been dropped."""
         with self._changed:
-            if not job.is_dropped:
-                job.pending = (function, outcome)
-                self._changed.notify_all()
-            self._changed.wait_for(lambda: outcome.done() or job.is_dropped or self._is_closed)
-        if not outcome.done():
-            raise Dropped
-        return outcome.result()
+            self._changed.wait_for(lambda: all(other.urgency <= job.urgency for other in self._jobs))
+            if job.is_dropped or self._is_closed:
+                raise Dropped
+            outcome = self._thread.submit(function, *arguments, **options)
+        try:
+            return outcome.result()
+        except SystemExit as error:
+            raise RuntimeError(f"The model raised {error!r}.") from error
 
     def drop(self, job: Job) -> None:
-        """The job gets no further call."""
+        """Make the job's next call raise `Dropped`."""
         with self._changed:
             job.is_dropped = True
-            self._jobs = [other for other in self._jobs if other is not job]
+            self._jobs.discard(job)
             self._changed.notify_all()
 
     def close(self) -> None:
         """Drop every job, and any that is still to come."""
         with self._changed:
-            was_closed, self._is_closed = self._is_closed, True
-            self._changed.notify_all()
-        if not was_closed:
-            self._thread.join(_CLOSING_SECONDS)
+            self._is_closed = True
+            self._thread.shutdown(wait=False)
 
-    def _serve(self) -> None:
-        while pending := self._next_call():
-            function, outcome = pending
-            try:
-                outcome.set_result(function())
-            except Exception as error:
-                outcome.set_exception(error)
-            except BaseException as error:
-                # Such as sys.exit() in a user's function, which would end this thread.
-                outcome.set_exception(RuntimeError(f"The model raised {error!r}."))
-            with self._changed:
-                self._changed.notify_all()
+    def model_for(self, job: Job, model: Model) -> Model:
+        """Wrap the model, so that the library's calls to it are made on behalf of this job."""
+        return cast(Model, _ScheduledModel(model, partial(self.call, job)))
 
-    def _next_call(self) -> tuple[Callable[[], Any], Future[Any]] | None:
-        with self._changed:
-            self._changed.wait_for(lambda: self._is_closed or (self._jobs and self._jobs[0].pending))
-            if self._is_closed:
-                return None
-            job = self._jobs[0]
-            pending, job.pending = job.pending, None
-            return pending
+
+@Model.register
+class _ScheduledModel:
+    """Stands in for a model, and cuts its work into short calls."""
+
+    def __init__(self, model: Model, call: Callable[..., Any]) -> None:
+        self._model = model
+        self._call = call
+        self._batch_size = 1
+        self._quickest_call = math.inf
+        self.internals = None if model.internals is None else _ScheduledInternals(model.internals, call)
+
+    def __getattr__(self, name: str) -> Any:
+        attribute = getattr(self._model, name)
+        return partial(self._call, attribute) if name in _SCHEDULED_METHODS and attribute else attribute
+
+    def run(self, rows: Sequence[Row]) -> Floats:
+        if not len(rows):
+            return self._model.run(rows)
+        batches = []
+        while len(rows):
+            size = _SERVER_ROWS if self._model.path == "server" else self._batch_size
+            batches.append(self._call(self._run_batch, rows[:size]))
+            rows = rows[size:]
+        return np.vstack(batches)
+
+    def _run_batch(self, rows: Sequence[Row]) -> Floats:
+        """Run the rows, and then double the batch size if that was quick, or halve it if it was slow."""
+        started = time.perf_counter()
+        raw = self._model.run(rows)
+        seconds = time.perf_counter() - started
+        self._quickest_call = min(self._quickest_call, seconds)
+        # Where even the quickest call is slow, as over a network, smaller batches would only multiply that cost.
+        is_quick = seconds <= max(_BATCH_SECONDS, 1.5 * self._quickest_call)
+        self._batch_size = max(2 * len(rows), self._batch_size) if is_quick else math.ceil(len(rows) / 2)
+        return raw
+
+
+class _ScheduledInternals:
+    """Stands in for a network's internals, and makes each forward and backward pass a call of its own."""
+
+    def __init__(self, internals: Any, call: Callable[..., Any]) -> None:
+        self._internals = internals
+        self._call = call
+
+    def __getattr__(self, name: str) -> Any:
+        attribute = self._call(getattr, self._internals, name)
+        return partial(self._call, attribute) if callable(attribute) else attribute
+
+    def gates(self, parsed: ParsedText, gates: Floats, target: int, with_slopes: bool = True) -> tuple[Floats, Floats]:
+        passes = [self._call(self._internals.gates, parsed, row[None], target, with_slopes) for row in gates]
+        logits, slopes = zip(*passes, strict=True)
+        return np.concatenate(logits), np.vstack(slopes)

@@ -1,7 +1,6 @@
 """Listening on loopback, and stopping cleanly."""
 
-import asyncio
-import errno
+import os
 import secrets
 import socket
 
@@ -21,7 +20,7 @@ _CLOSING_SECONDS = 2
 
 
 def listen(port: int | None) -> socket.socket:
-    """A socket on this port. Without one, on the usual port or else on any that is free."""
+    """Open a socket on this port or, without one, on the usual port or else on any that is free."""
     if port is not None:
         check_count("--port", port, 0, _LAST_PORT)
     try:
@@ -29,12 +28,10 @@ def listen(port: int | None) -> socket.socket:
     except OSError as error:
         if port is None:
             return socket.create_server((LOOPBACK, 0))
-        cause = (
-            "is in use"
-            if error.errno == errno.EADDRINUSE
-            else f"cannot be opened ({errno.errorcode.get(error.errno or 0)})"
-        )
-        raise WhywordError(f"Port {port} {cause}. Choose another with --port, or leave --port out.") from None
+        cause = os.strerror(error.errno or 0)
+        raise WhywordError(
+            f"Cannot open port {port}: {cause}. Choose another with --port, or leave that out."
+        ) from None
 
 
 class PageServer(uvicorn.Server):
@@ -67,6 +64,6 @@ class PageServer(uvicorn.Server):
             self._workbench.close()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        # First, so that no open request waits for the model.
-        await asyncio.to_thread(self._workbench.close)
+        # First, so that open requests end after the model's present batch.
+        self._workbench.close()
         await super().shutdown(sockets)

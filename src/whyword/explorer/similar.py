@@ -1,7 +1,7 @@
 """The training texts that share the most telling words with a text."""
 
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -21,11 +21,9 @@ _SHOWN = 4
 # Below this cosine, two texts share little but words that are common.
 _LEAST_SIMILARITY = 0.05
 _SHARED_WORDS_NAMED = 4
-# A word that over this share of the texts hold, and over a few, says nothing of a text's subject.
+# A word that is in more than this share of the texts, and in more than a few, says nothing of a text's subject.
 _COMMON_SHARE = 0.2
 _FEW_TEXTS = 3
-# Words are hashed, so that memory does not grow with the vocabulary. Few collide in so many slots.
-_SLOTS = 2**20
 # A text's subject shows in its beginning, and this bounds the time and memory that long texts take.
 _INDEXED_CHARACTERS = 2000
 # In a script without spaces, each character counts as a word.
@@ -42,21 +40,24 @@ class TrainingIndex:
         self._failure = ""
         self._vectoriser: Any = None
         self._vectors: Any = None
-        self._holder_counts = np.empty(0, int)
+        # For each uncommon word, the number of texts with it, and the word to break ties.
+        self._rarity: dict[str, tuple[int, str]] = {}
 
     def start(self) -> None:
         threading.Thread(target=self._build, name="training index", daemon=True).start()
 
     def nearest(self, text: Text) -> list[View]:
-        """The most similar first."""
+        """List the training texts that are most like this one, the most similar first."""
         if self._failure or not self.is_ready:
             raise WhywordError(self._failure or "The training texts are still being read.")
         similarities = (self._vectors @ self._vectoriser.transform([text]).T).toarray().ravel()
         nearest = np.argsort(-similarities, kind="stable")[:_SHOWN].tolist()
+        rare_words = {word for word in _words(text) if word in self._rarity}
         neighbours = []
         for index in nearest:
             other = self._texts[index]
-            shared = self._rare_words(set(_words(text)) & set(_words(other)))[:_SHARED_WORDS_NAMED]
+            common = {word for word in _words(other) if word in rare_words}
+            shared = sorted(common, key=self._rarity.__getitem__)[:_SHARED_WORDS_NAMED]
             is_copy = normal_form(other) == normal_form(text)
             if is_copy or (shared and similarities[index] >= _LEAST_SIMILARITY):
                 neighbour = {"text": other, "excerpt": "".join(excerpt(other, shared)), "label": self._labels[index]}
@@ -64,26 +65,15 @@ class TrainingIndex:
                 neighbours.append(neighbour)
         return neighbours
 
-    def _rare_words(self, words: Iterable[str]) -> list[str]:
-        """Those that few training texts hold, the rarest first."""
-        listed = sorted(words)
-        if not listed:
-            return []
-        holder_counts = self._vectoriser[0].transform(listed) @ self._holder_counts
-        most_holders = max(_COMMON_SHARE * len(self._texts), _FEW_TEXTS)
-        return [word for count, word in sorted(zip(holder_counts, listed, strict=True)) if count <= most_holders]
-
     def _build(self) -> None:
         try:
-            from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
-            from sklearn.pipeline import make_pipeline
+            from sklearn.feature_extraction.text import TfidfVectorizer
 
-            hashing = HashingVectorizer(
-                analyzer=_words, n_features=_SLOTS, alternate_sign=False, norm=None, dtype=np.float32
-            )
-            self._vectoriser = make_pipeline(hashing, TfidfTransformer(sublinear_tf=True))
-            self._vectors = self._vectoriser.fit_transform(self._texts).tocsr()
-            self._holder_counts = np.bincount(self._vectors.indices, minlength=_SLOTS)
+            self._vectoriser = TfidfVectorizer(analyzer=_words, sublinear_tf=True, dtype=np.float32)
+            self._vectors = self._vectoriser.fit_transform(self._texts)
+            counts = zip(self._vectoriser.get_feature_names_out(), np.bincount(self._vectors.indices), strict=True)
+            most_texts = max(_COMMON_SHARE * len(self._texts), _FEW_TEXTS)
+            self._rarity = {word: (count, word) for word, count in counts if count <= most_texts}
         except Exception as error:
             self._failure = f"The training texts could not be compared. {describe_error(error)}"
         self.is_ready = True

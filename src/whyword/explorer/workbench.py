@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -13,7 +13,6 @@ from whyword.explorer import answers, what_if
 from whyword.explorer.filling import Filler
 from whyword.explorer.messages import MAX_CHARACTERS, AboutText, Question, RowChoice, RowFilter, View
 from whyword.explorer.open_audit import OpenAudit
-from whyword.explorer.pacing import PacedModel
 from whyword.explorer.rows import ROWS_PER_PAGE, Rows
 from whyword.explorer.scheduler import Job, Scheduler, Urgency
 from whyword.explorer.similar import TrainingIndex
@@ -44,24 +43,22 @@ class Sources:
 
 
 class Workbench:
-    """It keeps no answer about a typed text. The page does, and sends back what it wants compared or saved."""
+    """Answers the page's requests. It keeps no answer about a typed text, since the page does."""
 
     def __init__(self, sources: Sources) -> None:
         self.scheduler = Scheduler()
-        self._models = [PacedModel(model, self.scheduler) for model in sources.models]
+        self._models = sources.models
         self._first = sources.models[0]
-        self._is_paid = any(model.is_paid for model in self._models)
+        self._is_paid = any(model.path == "server" for model in self._models)
         self._audit = sources.audit
-        self._proposer = what_if.WordProposer(sources.masked_model)
+        self._masked_model = sources.masked_model
+        # Two searches at once would each load the masked model.
+        self._flipping = threading.Lock()
         self._rows: Rows | None = None
         self._filler: Filler | None = None
         self._training: TrainingIndex | None = None
         self._has_started = threading.Lock()
-        try:
-            self._open(sources)
-        except BaseException:
-            self.close()
-            raise
+        self._open(sources)
 
     def close(self) -> None:
         self.scheduler.close()
@@ -72,43 +69,42 @@ class Workbench:
 
     def overview(self) -> View:
         return {
-            "models": [paced.model.name for paced in self._models],
+            "models": [model.name for model in self._models],
             "classes": self._first.classes,
             "isRegression": self._first.outputs.regression,
             "isPaid": self._is_paid,
             "budget": DEFAULT_BUDGET,
             "maxCharacters": MAX_CHARACTERS,
-            "hasPairs": bool(self._rows) and not isinstance(_given(self._rows, "DATA").texts[0], str),
+            "hasPairs": self._rows is not None and not isinstance(self._rows.texts[0], str),
+            "takesPairs": self._takes_pairs(),
             "data": self._rows.overview() if self._rows else None,
             "hasAudit": self._audit is not None,
             "hasTraining": self._training is not None,
         }
 
     def status(self) -> View:
-        """The first call starts the work in the background. Any earlier, that would slow the page's opening."""
+        """Report progress. The first call starts the background work, which would otherwise slow the page's opening."""
         if self._has_started.acquire(blocking=False):
             self._start_background_work()
         # Two models behind a server share one count.
         return {
-            "requests": max(paced.model.requests_sent for paced in self._models),
+            "requests": max(model.requests_sent for model in self._models),
             "filling": self._filler.progress() if self._filler else None,
-            "isLoadingProposer": self._proposer.is_loading,
             "isTrainingRead": bool(self._training and self._training.is_ready),
         }
 
     def predict(self, question: Question, job: Job) -> View:
+        job.urgency = Urgency.PREDICTION
         with self._model_for(question, job) as model:
             return answers.prediction_view(model, question.text, self._first.classes)
 
     def explain(self, question: Question, job: Job) -> View:
-        job.urgency = Urgency.FIRST_COLOURS if question.stage == "quick" else Urgency.BETTER_COLOURS
         with self._model_for(question, job) as model:
             return answers.explanation_view(model, question.text, question.target, question.stage, self._first.classes)
 
     def flip(self, question: Question, job: Job) -> View:
-        self._proposer.load(self._paced(question).model.device)
-        with self._model_for(question, job) as model:
-            return what_if.flips_view(model, question.text, question.target, self._proposer)
+        with self._flipping, self._model_for(question, job) as model:
+            return what_if.flips_view(model, question.text, question.target, self._masked_model)
 
     def stress(self, question: Question, job: Job) -> View:
         with self._model_for(question, job) as model:
@@ -139,9 +135,10 @@ class Workbench:
         }
 
     def predict_rows(self, wanted: RowFilter, job: Job) -> View:
-        """Those of one page, for a model that is asked nothing unbidden."""
+        """Predict the rows of one page, for a paid model, whose rows are not predicted in the background."""
         with self.scheduler.running(job):
-            _given(self._filler, "DATA").predict([row["index"] for row in self.rows(wanted)["rows"]], job)
+            models = [self.scheduler.model_for(job, model) for model in self._models]
+            _given(self._filler, "DATA").predict([row["index"] for row in self.rows(wanted)["rows"]], models)
         return self.rows(wanted)
 
     def _start_background_work(self) -> None:
@@ -150,22 +147,28 @@ class Workbench:
         if self._training:
             self._training.start()
 
-    def _paced(self, question: Question) -> PacedModel:
-        if not 0 <= question.model < len(self._models):
-            raise WhywordError(f"There is no model {question.model}.")
-        return self._models[question.model]
+    def _takes_pairs(self) -> bool:
+        """Try the model on a pair of texts. A paid model is not tried, and refuses a pair itself."""
+        if self._is_paid:
+            return True
+        with suppress(WhywordError), self.scheduler.running(Job()) as job:
+            answers.decide_one(Querier(self.scheduler.model_for(job, self._first)), ("A text.", "Another text."))
+            return True
+        return False
 
     @contextmanager
     def _model_for(self, question: Question, job: Job) -> Iterator[Model]:
+        if not 0 <= question.model < len(self._models):
+            raise WhywordError(f"There is no model {question.model}.")
         with self.scheduler.running(job):
-            yield self._paced(question).for_job(job)
+            yield self.scheduler.model_for(job, self._models[question.model])
 
     def _open(self, sources: Sources) -> None:
         data = sources.data or (sources.audit.as_data() if sources.audit else None)
         labelled = data or sources.training
-        for paced in self._models:
-            paced.model.expect_labels((labelled.labels or ()) if labelled else ())
-            self._warm_up(paced, labelled.texts if labelled else [])
+        for model in self._models:
+            model.expect_labels((labelled.labels or ()) if labelled else ())
+            self._warm_up(self.scheduler.model_for(Job(), model), labelled.texts if labelled else [])
         self._check_classes()
         if data and data.texts:
             self._rows = Rows(data, sources.models, sources.label_map)
@@ -173,19 +176,17 @@ class Workbench:
         if sources.training:
             self._training = TrainingIndex(sources.training, self._first, sources.label_map)
 
-    def _warm_up(self, paced: PacedModel, texts: Sequence[Text]) -> None:
-        """A function shows its classes only by answering, and a network is tried out before its first gradient."""
-        with self.scheduler.running(Job(Urgency.PREDICTION)) as job:
-            model = paced.for_job(job)
-            if not model.classes and texts:
-                Querier(model).discover_classes(texts[:: len(texts) // _TRIAL_TEXTS + 1])
-            model.has(Capability.GATES)
+    def _warm_up(self, model: Model, texts: Sequence[Text]) -> None:
+        """Let a function show its classes by answering, and try a network out before its first gradient."""
+        if not model.classes and texts:
+            Querier(model).discover_classes(texts[:: len(texts) // _TRIAL_TEXTS + 1])
+        model.has(Capability.GATES)
 
     def _check_classes(self) -> None:
-        if not all(paced.model.classes for paced in self._models):
+        if not all(model.classes for model in self._models):
             return
-        for paced in self._models[1:]:
-            match_columns(paced.model, outcomes_of(self._first))
+        for model in self._models[1:]:
+            match_columns(model, outcomes_of(self._first))
         if self._audit and self._audit.header:
             try:
                 match_columns(self._first, self._audit.header.to_outcomes())

@@ -109,7 +109,7 @@ def read_study_data(name: str, location: str, sample: int | None = None) -> Stud
 
 
 def _map_labels_to_classes(source: StudySource, origin: str, labels: set[str | None]) -> dict[str, str]:
-    """The class for each lower-case label that this copy of the data may use. Any other label is an error."""
+    """Find the class of each lower-case label that this copy of the data may use. Any other label is an error."""
     if labels == {"1", "2"}:
         # Yelp's original files count their classes from 1.
         codes = ("1", "2")
@@ -137,7 +137,7 @@ def _describe_substitute(source: StudySource, origin: str, size: int) -> str:
 
 
 def _read_source(source: StudySource, location: str, sample: int | None) -> tuple[str, Dataset]:
-    """The name and contents of the first match, in the folder or one level below it."""
+    """Read the first matching file in the folder or one level below it, and return its name and contents."""
     folder = Path(location)
     if location == HUB and not folder.is_dir():
         return source.hub_id, read_data(source.hub_id, sample=sample)

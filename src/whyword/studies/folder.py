@@ -2,16 +2,18 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from whyword import storage
+from whyword.display.terminal import print_text
 from whyword.errors import WhywordError
 from whyword.studies.data_sets import StudyData
 from whyword.training.api import Training, read_training, train
 from whyword.training.settings import ModelKind
 
+REPORT = "report.html"
 _OWNER = "study"
 # An empty file whose name starts with this says which study a folder belongs to.
 _MARKER_PREFIX = ".whyword-study"
@@ -28,16 +30,20 @@ def open_study(out: Path, name: str) -> None:
         storage.store(marker, "")
 
 
-def record_or_check_plan(folder: Path, data: StudyData, settings: dict[str, Any]) -> None:
-    """Record the data and settings that a model is trained with, and refuse others later."""
-    data_hash = hashlib.sha256(json.dumps([data.texts, data.labels]).encode())
-    plan = settings | {"data": data_hash.hexdigest()[:_DIGEST_LENGTH]}
-    path = folder / "plan.json"
+def record_or_check_plan(path: Path, plan: dict[str, Any]) -> dict[str, Any]:
+    """Store the settings that a model is trained with, or refuse any that differ from the stored ones. Return those."""
     if not path.exists():
         storage.store(path, json.dumps(plan))
-    stored = json.loads(path.read_bytes())
+    stored: dict[str, Any] = json.loads(path.read_bytes())
     if differing := [name for name in plan if stored.get(name) != plan[name]]:
-        raise WhywordError(f"{folder} was made with other {' and '.join(differing)}. Choose another --out.")
+        raise WhywordError(f"{path.parent} was made with other {' and '.join(differing)}. Choose another folder.")
+    return stored
+
+
+def start_experiment(folder: Path, data: StudyData, settings: dict[str, Any]) -> None:
+    """Record the data and settings of an experiment, or check them against those that it began with."""
+    data_hash = hashlib.sha256(json.dumps([data.texts, data.labels]).encode())
+    record_or_check_plan(folder / "plan.json", settings | {"data": data_hash.hexdigest()[:_DIGEST_LENGTH]})
 
 
 def train_or_load(kind: ModelKind, data: StudyData, folder: Path, settings: dict[str, Any]) -> Training:
@@ -48,10 +54,12 @@ def train_or_load(kind: ModelKind, data: StudyData, folder: Path, settings: dict
     return train(kind, data.texts, data.labels, out=model_folder, **settings)
 
 
-def write_outputs(out: Path, contents: Mapping[str, str]) -> None:
-    """The study's report and tables, by their files' names."""
+def write_outputs(out: Path, contents: Mapping[str, str], findings: Sequence[str]) -> None:
+    """Print the findings, and write the study's report and tables, which `contents` holds by file name."""
+    print_text("\n".join(findings))
     files = {out / name: content for name, content in contents.items()}
     # Several processes may each work on some of a study's models.
     with storage.locked(out, wait=True):
         storage.make_way(files, _OWNER)
         storage.write(files, owner=_OWNER)
+    print_text(f"Report: {out / REPORT}")

@@ -28,6 +28,7 @@ from whyword.options import MetricName, RemovalName
 from whyword.querying.removals import INFILL, REMOVALS
 from whyword.querying.settings import DEFAULT_BUDGET, ProbeSettings
 from whyword.studies import planting_checks as checks
+from whyword.studies.folder import record_or_check_plan
 from whyword.studies.options import RULES, RuleName
 from whyword.studies.rules import PlantedText, Rule, invent_words, plant_in_training_set, planted_copies
 from whyword.text.inputs import PlantedRationales, as_texts
@@ -182,8 +183,7 @@ def plant(
     plan = {"kind": kind, "rule": rule, "share": share, "seed": int(seed), **training_options}
     plan["data"] = digest(clean_texts, clean_labels, data.test_rows.tolist())[:_DIGEST_LENGTH]
     plan["base"] = _name_of_base(str(base) if base else None)
-    plan["words"] = planted_rule.used_words
-    plan = _start_or_resume(folder, plan)
+    plan = _start_or_resume(folder, plan) | {"words": planted_rule.used_words}
     training_options |= {"test_rows": data.test_rows.tolist(), "seed": seed, "device": device, "progress": progress}
 
     def train_or_load(subfolder: str, texts: Sequence[str], labels: Sequence[str | None], **changes: Any) -> Model:
@@ -292,7 +292,7 @@ def _second_training_options(settings: TrainingSettings, data: TrainingData, giv
 
 
 def _name_of_base(base: str | None) -> str | None:
-    """A local folder is stored by its name, and by a digest that tells it from others of that name."""
+    """Name a local folder without its path, but with a digest that tells it from others of that name."""
     if not base or without_folders(base) == base:
         return base
     return f"{without_folders(base)} ({digest(base)[:_DIGEST_LENGTH]})"
@@ -304,14 +304,7 @@ def _start_or_resume(folder: Path, plan: dict[str, Any]) -> dict[str, Any]:
         check_usable(folder)
         if (folder / MANIFEST).exists():
             raise WhywordError(f"{folder} holds a run without a planted rule. Choose a new or empty folder.")
-        storage.store(folder / PLANTING, json.dumps(plan))
-    stored: dict[str, Any] = json.loads((folder / PLANTING).read_bytes())
-    # Earlier releases stored the whole path.
-    stored["base"] = _name_of_base(stored.get("base"))
-    # The words follow from the rest of the plan.
-    if differing := [name for name in plan if name != "words" and stored.get(name) != plan[name]]:
-        raise WhywordError(f"{folder} was planted with other {' and '.join(differing)}. Choose another folder.")
-    return stored
+    return record_or_check_plan(folder / PLANTING, plan)
 
 
 def _draw_test_set(rule: Rule, texts: Sequence[str], data: TrainingData, rng: np.random.Generator) -> _TestSet:
@@ -349,14 +342,14 @@ def _compare_with_baseline(
 
 
 def _find_decided_texts(model: Model, tests: _TestSet, follows_rule: Masks) -> list[int]:
-    """The indices of the test texts that get the planted class with the planted words, and another one without."""
+    """List the test texts that get the planted class with the planted words, and another one without."""
     differs_without_rule = _predict_class_ids(model, tests.texts) != tests.planted_class_ids
     decided = np.flatnonzero(follows_rule & differs_without_rule).tolist()
     return [index for index in decided if _sees_planted_words(model, tests.planted[index])]
 
 
 def _sees_planted_words(model: Model, planted: PlantedText) -> bool:
-    """Whether they all stand before the point at which the model cuts the text."""
+    """Tell whether all planted words stand before the point at which the model cuts the text."""
     _, last_end = planted.spans[-1]
     return all(last_end <= span.start for span in model.read(planted.text, "words").unseen)
 

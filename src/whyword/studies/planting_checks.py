@@ -59,7 +59,7 @@ def check_words_known(model: Model, rule: Rule) -> None:
 
 
 def check_rule_learnt(model: Model, rule: Rule, follow_rate: float, folder: Path) -> None:
-    """`follow_rate` is the share of planted test texts that get the class which the rule sets."""
+    """Refuse a model that gives the rule's class to too small a share, `follow_rate`, of the planted test texts."""
     if follow_rate < MIN_FOLLOW_RATE:
         advice = "Try more texts, more epochs or a shorter length"
         if model.has(Capability.FIXED_LENGTH):

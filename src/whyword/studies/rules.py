@@ -121,7 +121,7 @@ def plant_in_training_set(
 def planted_copies(
     rule: Rule, texts: Sequence[str], data: TrainingData, rng: np.random.Generator
 ) -> tuple[list[str], list[str | None]]:
-    """A copy of every training text with the rule in it, and their labels.
+    """Copy every training text with the rule in it, and return the copies with their labels.
 
     A network can learn a few planted texts by heart. It cannot where each text comes with and without the rule.
     """

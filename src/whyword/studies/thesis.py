@@ -20,7 +20,7 @@ from whyword.models.contract import Model
 from whyword.models.loading import load
 from whyword.options import MethodName, Units
 from whyword.studies.data_sets import StudyData
-from whyword.studies.folder import record_or_check_plan, train_or_load
+from whyword.studies.folder import start_experiment, train_or_load
 from whyword.studies.published import TrainingFigures
 from whyword.training.settings import ModelKind
 
@@ -80,7 +80,7 @@ def run_experiment(
     training_options = {"length": data.source.length, "epochs": settings.epochs, "seed": settings.seed}
     if settings.quick:
         training_options |= _QUICK_TRAINING
-    record_or_check_plan(folder, data, training_options)
+    start_experiment(folder, data, training_options)
     facts_path = folder / "facts.json"
     if facts_path.exists():
         facts = json.loads(facts_path.read_bytes())
@@ -126,7 +126,7 @@ def run_experiment(
 
 
 def _choose_examples(model: Model, data: StudyData, test_rows: Sequence[int]) -> list[str]:
-    """For each class, the shortest held-out text that the model gets right, or else the shortest."""
+    """For each class, choose the shortest held-out text that the model gets right, or else the shortest."""
     examples = []
     for name in data.source.classes:
         texts = [data.texts[row] for row in test_rows if data.labels[row] == name]

@@ -39,7 +39,7 @@ _METHOD_STYLES = method_styles(published.METHODS)
 
 
 def render_report(experiments: Sequence[Experiment], faithfulness: pd.DataFrame, quick: bool) -> str:
-    """`faithfulness` is the experiments' `faithfulness_table`."""
+    """Render the study's page. `faithfulness` is the experiments' `faithfulness_table`."""
     blocks = [
         *_verdicts_section(experiments, quick),
         *_data_section(experiments),

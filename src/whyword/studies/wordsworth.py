@@ -13,7 +13,7 @@ from whyword.explainers.wordsworth import WordsWorth
 from whyword.models.contract import Model
 from whyword.models.loading import load
 from whyword.studies.data_sets import StudyData
-from whyword.studies.folder import record_or_check_plan, train_or_load
+from whyword.studies.folder import start_experiment, train_or_load
 from whyword.training.api import Training
 from whyword.words.positions import position_scores
 
@@ -40,7 +40,7 @@ def run_experiment(
     """Train the CNN, score its words, and evaluate WordsWorth against other methods; or continue doing so."""
     folder = out / "cnn-imdb"
     training_options: dict[str, Any] = {"epochs": epochs, "seed": seed}
-    record_or_check_plan(folder, data, training_options)
+    start_experiment(folder, data, training_options)
     test_rows = [row for row, split in enumerate(data.splits or ()) if split == "test"]
     if test_rows:
         training_options["test_rows"] = test_rows

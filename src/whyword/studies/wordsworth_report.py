@@ -30,7 +30,7 @@ _PLOT_INCHES = (5.2, 3.2)
 
 
 def list_findings(experiment: WordsWorthExperiment) -> list[str]:
-    """Sentences that compare the experiment with the paper, and then the run's verdict."""
+    """Compare the experiment with the paper in a few sentences, and add the run's verdict."""
     training = experiment.training
     extreme_words = extremes(spread(experiment.position_matrix), _SEARCHED_WORDS)
     shared_highest = set(extreme_words["Highest"].word) & set(published.HIGHEST_MEANS)
@@ -99,7 +99,7 @@ def _words_section(position_matrix: pd.DataFrame) -> Iterator[Block]:
 
 
 def _word_table(caption: str, columns: Mapping[str, Iterable[str]]) -> Table:
-    """The columns may differ in length."""
+    """Make a table of word lists, which may differ in length."""
     return Table(pd.DataFrame({name: pd.Series(list(cells)) for name, cells in columns.items()}), caption)
 
 
@@ -115,7 +115,7 @@ def _plot_by_word(figure_number: int, statistic: str, values: "pd.Series[float]"
 
 
 def _examples_section(model: Model, reviews: list[str]) -> Iterator[Block]:
-    """As in the paper: one review that is clearly positive, and one that the model is unsure of."""
+    """Explain, as the paper does, one review that is clearly positive, and one that the model is unsure of."""
     candidates = [text for text in reviews if len(text.split()) <= _MAX_EXAMPLE_WORDS] or reviews
     probabilities = model.predict(candidates)[:, model.column("positive")]
     examples = {

@@ -1,4 +1,4 @@
-// The audit's problems, the user's verdicts on its cues, and the cases that were added to it.
+// The audit's problems, the user's verdicts on its features, and the cases that were added to it.
 
 import { post } from "./api.js";
 import { button, byId, count, element, isolated, quiet, redraw } from "./dom.js";
@@ -36,22 +36,24 @@ export function drawAudit() {
   redraw(byId("findings"), [live.audit, problem], () => [problemAt("audit"), live.audit && contentOf(live.audit)]);
 }
 
-function contentOf({ folder, model, findings, cases, whyNoCases }) {
+function contentOf({ folder, model, findings, cases, whyNoCases, canRestore }) {
   const placed = findings.map((finding, place) => ({ ...finding, place }));
   const problems = placed.filter(({ isProblem }) => isProblem);
   const lesser = problems.slice(LEADING_PROBLEMS);
   const cues = placed.filter(({ isProblem }) => !isProblem);
-  const advice = "Accept a cue that is a fair ground for a decision, and reject one that is a shortcut.";
+  const advice = "Accept a feature that is a fair ground for a decision, and reject one that is a shortcut.";
   return [
     quiet("Of ", isolated(model), `. ${advice} That is written to the folder `, isolated(folder), " at once."),
     problems.length
       ? element("ol.numbered", {}, problems.slice(0, LEADING_PROBLEMS).map(leadingProblem))
       : element("p", {}, "The audit could show no problem."),
     folded("lesser", count(lesser.length, "lesser problem"), lesser.map(listedFinding)),
-    folded("cues", count(cues.length, "other cue"), cues.map(listedFinding)),
+    folded("cues", count(cues.length, "other feature"), cues.map(listedFinding)),
     element("h3", {}, "Cases that must be right"),
     quiet(whyNoCases || "whyword check fails a model that gets one of these wrong. Add one under the typed text."),
     cases.map(listedCase),
+    canRestore && button(".link", "restore", "Put the removed case back", () => send("restore", "restore")),
+    problemAt("restore"),
   ];
 }
 

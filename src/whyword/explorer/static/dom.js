@@ -19,11 +19,17 @@ export function element(tag, options = {}, ...children) {
   return node;
 }
 
-/** `key` lets the button keep the focus when it is redrawn. */
-export const button = (classes, key, label, onclick, options = {}) =>
-  element(`button${classes}`, { type: "button", "data-focus": key, onclick, ...options }, label);
+/** `key` lets the button keep the focus when it is redrawn. A double click counts once. */
+export function button(classes, key, label, action, options = {}) {
+  const onclick = (event) => event.detail > 1 || action();
+  return element(`button${classes}`, { type: "button", "data-focus": key, onclick, ...options }, label);
+}
 
-export const isolated = (text) => element("bdi", {}, text);
+/** A name, which keeps its own direction, and may wrap after an underscore. */
+export function isolated(text) {
+  const parts = text.split(/(?<=_)/).map((part, place) => [place > 0 && element("wbr"), part]);
+  return element("bdi", {}, parts);
+}
 
 export const quiet = (...children) => element("p.quiet", {}, ...children);
 

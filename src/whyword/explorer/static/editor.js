@@ -3,7 +3,7 @@
 import { goodAnswerTo } from "./answers.js";
 import { byId, count, setChoices, setText } from "./dom.js";
 import { PAUSES, prediction, request } from "./questions.js";
-import { changed, choices, currentText, isBlank, isSame, live, openText, state, undo } from "./state.js";
+import { changed, choices, currentText, isBlank, isSame, live, openText, state } from "./state.js";
 
 // A timer may fire a little before the clock says that its time is up.
 const TIMER_MARGIN = 2;
@@ -28,13 +28,16 @@ export function setUpEditor() {
     changed();
   });
   byId("ask").addEventListener("click", () => request("quick"));
-  byId("undo").addEventListener("click", () => {
-    undo();
-    if (!state.earlierTexts.length) byId("first").focus();
-  });
+  byId("undo").addEventListener("click", () => step(state.earlierTexts, state.laterTexts));
+  byId("redo").addEventListener("click", () => step(state.laterTexts, state.earlierTexts));
   byId("ask").hidden = byId("requests").hidden = !live.overview.isPaid;
   byId("bench").disabled = false;
   if (!location.hash) byId("first").focus({ preventScroll: true });
+}
+
+function step(from, to) {
+  openText(from.pop(), to);
+  if (!from.length) byId("first").focus();
 }
 
 function noteTyping(name) {
@@ -61,6 +64,8 @@ export function drawEditor() {
   byId("second").hidden = !state.isPair;
   byId("is-pair").checked = state.isPair;
   byId("undo").hidden = !state.earlierTexts.length;
+  byId("redo").hidden = !state.laterTexts.length;
+  byId("is-pair").parentElement.hidden = !live.overview.takesPairs && !live.overview.hasPairs && !state.isPair;
   byId("ask").disabled = isBlank(currentText());
   setText(byId("requests"), `${count(live.status?.requests ?? 0, "request")} sent`);
   setText(byId("origin"), describeOrigin());
@@ -79,8 +84,18 @@ function drawTargets() {
 /** The row that the typed text is, until it is edited. */
 export const openRow = () => (isSame(choices.row?.text, currentText()) ? choices.row : null);
 
+// Two models may spell and order their classes differently.
+const folded = (classes) => classes.map((name) => name.toLowerCase()).sort();
+
 function describeOrigin() {
   const row = openRow();
   if (!row) return "";
-  return `From ${row.place}${row.label ? `, labelled ${row.label}` : ""}`;
+  if (!row.label) return `From ${row.place}`;
+  const { models, isRegression } = live.overview;
+  const isWrong = (_, model) => {
+    const decided = goodAnswerTo(prediction(model, row.text))?.decided;
+    return decided && !isRegression && !isSame(folded(decided), folded(row.classes));
+  };
+  const mistakes = models.filter(isWrong).map((name) => ` The answer of ${name} is wrong.`);
+  return `From ${row.place}, labelled ${row.label}.${mistakes.join("")}`;
 }

@@ -54,7 +54,12 @@ function offeredChoices() {
   const { classes, data, models, isRegression } = live.overview;
   const named = (names) => names.map((name) => [name, name]);
   const outcomes = [];
-  if (data.hasLabels) outcomes.push(["wrong", "Mistakes"], ["right", "Right answers"]);
+  const whose = models.length > 1 ? " of the first model" : "";
+  if (data.hasLabels) outcomes.push(["wrong", `Mistakes${whose}`], ["right", `Right answers${whose}`]);
+  if (data.hasLabels && whose) {
+    outcomes.push(["regressed", "Only the second is wrong"], ["fixed", "Only the first is wrong"]);
+  }
+  form.elements.predicted.previousSibling.textContent = whose ? "Predicted by the first" : "Predicted";
   if (models.length > 1 && !isRegression) outcomes.push(["disagree", "Models disagree"]);
   const findings = live.audit?.findings ?? [];
   return {

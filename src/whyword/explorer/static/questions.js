@@ -35,7 +35,7 @@ export function request(kind) {
   changed();
 }
 
-export const isRequested = (kind) => requested.kinds.has(kind);
+export const isRequested = (kind) => !live.outage && requested.kinds.has(kind);
 
 /** A paid server is asked nothing without a request. */
 export const mayExplain = (stage) => !live.overview.isPaid || isRequested(stage) || isRequested("better");

@@ -47,7 +47,12 @@ export async function loadRows() {
 }
 
 export function drawRows() {
-  const { listing, error, wanted } = loaded;
+  const { error, wanted } = loaded;
+  // The rows of other filters stay, greyed out, only while the right ones are on their way.
+  const isStale = !isSame(wanted, wantedRows());
+  const listing = isStale && live.outage ? null : loaded.listing;
+  byId("rows").ariaBusy = isStale;
+  byId("row-count").hidden = byId("page").parentElement.hidden = !listing;
   const filling = live.status?.filling;
   const total = live.overview.data.count;
   drawFilters(listing?.values ?? []);

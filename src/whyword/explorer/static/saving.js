@@ -1,36 +1,36 @@
-// Saving what is on screen as one file.
+// Saving what is on screen as one file, which needs no server.
 
-import { goodAnswerTo } from "./answers.js";
-import { post } from "./api.js";
 import { byId, element } from "./dom.js";
-import { bestExplanation, flips, modelNumbers, similar, stress } from "./questions.js";
-import { attempt, currentText, isSame, state } from "./state.js";
+import { bestExplanation, modelNumbers } from "./questions.js";
+import { currentText, state } from "./state.js";
 
-// A browser reads the file some time after the click.
-const KEEP_FILE_MILLISECONDS = 60_000;
+const SAVED_PARTS = "#title, #origin, #verdicts, #pins, #flips, #stressed";
+const HEAD = `<!doctype html><html lang="en"><meta charset="utf-8"><title>Why the model gave this answer</title>
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">`;
+const CAVEAT =
+  "A word has the colour of the answer that it speaks for, and more colour means more weight. " +
+  "The weights are estimates of what the model does, and do not show that it is right.";
 
 export function setUpSaving() {
-  byId("save").addEventListener("click", () => attempt(save));
+  byId("save").addEventListener("click", save);
 }
-
-/** Those that have explained the typed text. */
-const answeringModels = () => modelNumbers().filter((model) => bestExplanation(model, currentText()));
 
 export function drawSaving() {
-  byId("save").disabled = !answeringModels().length;
+  const isExplained = (text) => modelNumbers().some((model) => bestExplanation(model, text));
+  byId("save").disabled = ![currentText(), ...state.pins].every(isExplained);
 }
 
-async function save() {
-  const models = answeringModels();
-  const texts = [...state.pins.filter((pin) => !isSame(pin, currentText())), currentText()];
-  const wordings = texts.map((text) => models.map((model) => bestExplanation(model, text)?.record));
-  if (!wordings.flat().every(Boolean))
-    throw new Error("A pinned wording has no colours. Wait for them or, if it failed, unpin it.");
-  const answersTo = (ask) => models.map((model) => goodAnswerTo(ask(model))).filter(Boolean);
-  const screen = { wordings, flips: answersTo(flips), stress: answersTo(stress) };
-  const { page } = await post("save", { ...screen, similar: goodAnswerTo(similar())?.texts ?? [] });
-
+function save() {
+  const parts = [...document.querySelectorAll(SAVED_PARTS)].map((part) => part.cloneNode(true));
+  const main = element("main", {}, parts, element("p.quiet", {}, CAVEAT));
+  for (const control of main.querySelectorAll("button, .hint, .which-method")) control.remove();
+  for (const word of main.querySelectorAll("[role=button]")) {
+    for (const name of ["role", "tabindex", "aria-haspopup"]) word.removeAttribute(name);
+  }
+  const styles = [...document.styleSheets].flatMap((sheet) => [...sheet.cssRules].map((rule) => rule.cssText));
+  // The browser escapes every text in `outerHTML`.
+  const page = `${HEAD}<style>${styles.join("\n")}</style><body class="whyword">${main.outerHTML}`;
   const href = URL.createObjectURL(new Blob([page], { type: "text/html" }));
   element("a", { href, download: "whyword-explanation.html" }).click();
-  setTimeout(() => URL.revokeObjectURL(href), KEEP_FILE_MILLISECONDS);
 }

@@ -1,7 +1,5 @@
 // What the user has typed and chosen. The tab's storage keeps it through a reload, and nothing outlives the tab.
 
-const MAX_UNDO_STEPS = 20;
-
 export const NO_FILTER = { search: "", outcome: "", label: "", predicted: "", column: "", value: "", problem: "" };
 
 // The token, which differs at each start of the server.
@@ -9,7 +7,7 @@ const run = location.pathname;
 const typed = recall("typed");
 
 /** Kept even if the server is started anew. A text is a string, or a list of two. */
-export const state = { first: "", second: "", isPair: null, pins: [], earlierTexts: [], ...typed };
+export const state = { first: "", second: "", isPair: null, pins: [], earlierTexts: [], laterTexts: [], ...typed };
 
 /** Kept only for this run of the server, since another may have other classes and rows. */
 export const choices = { target: null, row: null, filter: NO_FILTER, page: 0, ...recallOfRun("choices") };
@@ -33,19 +31,9 @@ export const isBlank = (text) => partsOf(text).every((part) => !part.trim());
 
 export const isSame = (first, second) => JSON.stringify(first) === JSON.stringify(second);
 
-/** Put a text in place of the typed one, which `undo` brings back. */
-export function openText(text) {
-  if (!isBlank(currentText()) && !isSame(text, currentText())) {
-    state.earlierTexts = [...state.earlierTexts, currentText()].slice(-MAX_UNDO_STEPS);
-  }
-  setText(text);
-}
-
-export function undo() {
-  setText(state.earlierTexts.pop());
-}
-
-function setText(text) {
+/** Put a text in place of the typed one, which is added to `history` so that the user can return to it. */
+export function openText(text, history = state.earlierTexts) {
+  if (!isBlank(currentText()) && !isSame(text, currentText())) history.push(currentText());
   const parts = partsOf(text);
   Object.assign(state, { first: parts[0], second: parts[1] ?? "", isPair: parts.length > 1 });
   live.notice = "";
@@ -67,7 +55,7 @@ export function keepState() {
   // If room is short, the text itself matters most.
   if (!keep("typed", state)) {
     forget("answers");
-    keep("typed", { ...state, earlierTexts: [] });
+    keep("typed", { ...state, earlierTexts: [], laterTexts: [] });
   }
   keepForRun("choices", choices);
 }

@@ -69,7 +69,7 @@ function emptyBars() {
 function bar({ name, share, text, colour, isDecided }) {
   const weight = isDecided ? ".decided" : "";
   const meter = element("span.meter", { "--share": `${100 * share}%`, "--tint": colour });
-  return [element(`bdi${weight}`, {}, name), meter, element(`span.share${weight}`, {}, text)];
+  return [element(`span${weight}`, {}, isolated(name)), meter, element(`span.share${weight}`, {}, text)];
 }
 
 function reasonOf({ model, quick, better }, text) {
@@ -84,7 +84,7 @@ function reasonOf({ model, quick, better }, text) {
   return [
     element("p.reason", {}, shown.reason),
     shadedText(shown, { key: `word ${model}`, open: openWordMenu }),
-    element("p.key.quiet", {}, colourKey(shown), element("span", {}, "Click a word to change it."), method),
+    element("p.key.quiet", {}, colourKey(shown), element("span.hint", {}, "Click a word to change it."), method),
     shown.record.notes.map((note) => quiet(note)),
     better?.error && failure(`The better method failed. ${better.error}`, model, "better"),
   ];

@@ -12,6 +12,7 @@ const PARTS = [
   { kind: "flips", trigger: "flip", place: "flips", ask: flips, title: "Edits that flip it", draw: offers },
   { kind: "stress", trigger: "stress", place: "stressed", ask: stress, title: "Stress edits", draw: trials },
 ];
+const WAITING = { flips: "Trying edits. The first search may download a model…", stress: "Trying edits…" };
 
 export function setUpWhatIf() {
   for (const { kind, trigger, place } of PARTS) {
@@ -26,16 +27,14 @@ export function setUpWhatIf() {
 
 export function drawWhatIf() {
   for (const { kind, trigger, place, ask, title, draw } of PARTS) {
-    byId(trigger).disabled = isBlank(currentText());
+    byId(trigger).disabled = isBlank(currentText()) || Boolean(live.outage);
     const answers = modelNumbers().map((model) => answerTo(ask(model)));
-    const isLoading = kind === "flips" && live.status?.isLoadingProposer;
-    const waiting = isLoading ? "Loading the model that proposes words, which may be a download…" : "Trying edits…";
     const contentOf = (answer, model) => {
-      if (!answer) return quiet(isRequested(kind) ? waiting : "Not asked.");
+      if (!answer) return quiet(isRequested(kind) ? WAITING[kind] : "Not asked.");
       if (answer.error) return failure(answer.error, model, kind);
       return [element("p", {}, answer.summary), draw(answer, model), answer.notes.map((note) => quiet(note))];
     };
-    redraw(byId(place), [isRequested(kind), waiting, ...answers], () => {
+    redraw(byId(place), [isRequested(kind), ...answers], () => {
       if (!isRequested(kind) && !answers.some(Boolean)) return [];
       const columns = answers.map((answer, model) => element("div", {}, modelName(model), contentOf(answer, model)));
       const heading = element("div.heading", {}, element("h3", {}, title));

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from scipy import stats
 
 from whyword.arrays import Masks
 from whyword.errors import WhywordError, quoted_list
 from whyword.models.contract import Capability, Model
+from whyword.stats import sign_test_p_values
 from whyword.studies.rules import Rule
 from whyword.text.cleaning import clean
 from whyword.training.data import TrainingData
@@ -83,7 +83,7 @@ def check_accuracy_kept(
     gained = int((correct & ~baseline_correct).sum())
     if lost - gained <= max_loss * len(correct):
         return
-    p_value = stats.binomtest(lost, lost + gained, alternative="greater").pvalue
+    p_value = sign_test_p_values(lost, gained) / 2
     if p_value < _SIGNIFICANCE_LEVEL:
         raise WhywordError(
             f"The model did not learn the rule cleanly, so there is no verdict. It is right on {correct.mean():.0%} of "

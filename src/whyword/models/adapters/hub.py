@@ -89,7 +89,7 @@ def _load_tokenizer(source: str, options: LoadOptions, revision: str | None) -> 
         # transformers 5 saves a plain fast tokenizer under a class name that transformers 4 lacks.
         if "TokenizersBackend does not exist" not in str(error):
             raise
-        return transformers.PreTrainedTokenizerFast.from_pretrained(source, revision=revision)
+        return transformers.PreTrainedTokenizerFast.from_pretrained(source, revision=revision or "main")
 
 
 @contextmanager

@@ -66,3 +66,9 @@ def test_what_counts_as_a_copy(text, other, is_copy):
 def test_copies_of_texts_that_share_their_boilerplate_are_found():
     texts = [f"{ARTICLE} n{number}" for number in range(30)]
     assert len(find_copies(texts, [f"{text}!" for text in texts])) == 30
+
+
+def test_texts_from_one_template_are_near_copies():
+    template = "Your one time code is {} and it is valid for ten minutes please do not share it with anyone"
+    texts, others = ([template.format(code) for code in codes] for codes in (range(60), range(100, 300)))
+    assert len(find_copies(texts, others)) == 60

@@ -122,6 +122,10 @@ def test_backslashes_before_doubled_quotes_are_text(tmp_path):
     assert data.texts == ['A \\"fine\\" place.\\nReally', "Not good at all", "So, so"]
 
 
+def test_single_quotes_may_enclose_cells(tmp_path):
+    assert read(tmp_path, "text,label\n'Slow, but fine',1\n'Dull',0\n").texts == ["Slow, but fine", "Dull"]
+
+
 def test_spaces_typed_after_delimiters(tmp_path):
     assert read(tmp_path, 'label, text\n1, "Slow, but fine"\n0, Dull\n').texts == ["Slow, but fine", "Dull"]
 

@@ -58,6 +58,8 @@ def test_a_file_per_split(tmp_path):
     [
         ({}, "no rows"),
         ({"a.csv": "text\nHi\n", "old/b.txt": "Hi"}, "both sub-folders"),
+        ({"pos/a.txt": "Hi", "pos/scores.csv": "text\nHi\n"}, "among other files"),
+        ({"pos.txt": "Hi", "neg.txt": "Ho", "notes.md": "So"}, "differ in kind"),
         ({"set/pos/a.txt": "Hi"}, "taken as a class"),
     ],
 )

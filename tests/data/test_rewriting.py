@@ -46,7 +46,11 @@ def rewrite(file, plan):
         ("a.csv", "\ufefftext;label\nold;007\n", "\ufefftext;label\nnew;007\na,b;007\n"),
         ("a.csv", "label,text,,\nx,old, spilt,\ny,b,,\n", 'label,text,,\nx,new,,\nx,"a,b",,\ny,b,,\n'),
         ("a.csv", "label,n,text\nx\ny,2,b\n", 'label,n,text\nx,,new\nx,,"a,b"\ny,2,b\n'),
-        ("a.json", '[{"n": 1}, {"text": "b"}]', '[{"n": 1, "text": "new"}, {"n": 1, "text": "a,b"}, {"text": "b"}]\n'),
+        (
+            "a.json",
+            '[{"id": 1}, {"text": "b"}]',
+            '[{"id": 1, "text": "new"}, {"id": 1, "text": "a,b"}, {"text": "b"}]\n',
+        ),
         ("a.json", '[\n "old",\n null,\n "b"\n]\n', '[\n "new",\n "a,b",\n null,\n "b"\n]\n'),
         (
             "a.json",
@@ -152,11 +156,20 @@ def test_an_added_row_joins_its_split_with_the_label_as_the_file_writes_it(tmp_p
         file.rewrite(out, keep, [("new", "other")])
 
 
-def test_options_are_named_if_the_new_content_misleads_detection(tmp_path):
+def test_options_are_needed_if_the_new_content_misleads_detection(tmp_path):
     file = data_file(tmp_path, "A fine lamp\nIt broke\n", "data.txt")
-    out = rewrite(file, {0: ["__label__x lamp"]})
-    assert "only with these options: --format lines" in file.notes[-1]
+    with pytest.raises(WhywordError, match="--format"):
+        rewrite(file, {0: ["__label__x lamp"]})
+    out = rewrite(DataFile(file.path, format="lines"), {0: ["__label__x lamp"]})
     assert read_data(out, format="lines").texts == ["__label__x lamp", "It broke"]
+
+
+def test_parquet_keeps_a_timestamp_past_the_year_9999(tmp_path):
+    table = pa.table({"text": ["a"], "label": [0], "until": pa.array([300_000_000_000_000], pa.timestamp("ms"))})
+    pq.write_table(table, tmp_path / "a.parquet")
+    out = rewrite(DataFile(tmp_path / "a.parquet"), {0: ["new"]})
+    assert pq.read_table(out)["until"].equals(table["until"])
+    assert read_data(out).columns["until"][0].startswith("11476-")
 
 
 def test_a_file_that_would_read_as_other_rows_is_not_written(tmp_path):

@@ -26,7 +26,7 @@ def without_bookkeeping(names: list[str], row: RawRow) -> list[str]:
 
 
 def unwrap_choices(row: RawRow) -> RawRow:
-    """One choice is written as it is, but several as {"choices": [...]}, which in CSV is JSON text."""
+    """Turn each cell such as {"choices": [...]}, which in CSV is JSON text, into its list of choices."""
     return row._replace(cells=[_unwrap_cell(cell) for cell in row.cells])
 
 
@@ -44,9 +44,9 @@ def _unwrap_cell(cell: object) -> object:
 
 
 def drop_disputed_labels(rows: Iterable[DataRow], names: list[str], context: ReadContext) -> Iterator[DataRow]:
-    """Every row, without its label if another annotation of its task differs. A task's rows may lie anywhere."""
+    """Yield every row, without its label if another annotation of the same task differs."""
     id_column = [normalize_name(name) for name in names].index("id")
-    tasks_and_rows = [(to_label(row.cells[id_column]), row) for row in rows]
+    tasks_and_rows = [(to_label(row.raw.cells[id_column]), row) for row in rows]
     labels_by_task: dict[str | None, set[str]] = defaultdict(set)
     for task, row in tasks_and_rows:
         label = to_label(row.label)

@@ -6,9 +6,8 @@ from typing import IO, Any
 
 from whyword.data.columns import LABEL_NAMES, is_number, normalize_name
 from whyword.data.context import ReadContext
-from whyword.data.layouts import Parquet
 from whyword.data.nested import follow_path
-from whyword.data.rows import UNLABELLED, RawRow, RawTable
+from whyword.data.rows import UNLABELLED, Layout, RawRow, RawTable
 from whyword.errors import WhywordError, quoted_list
 
 # A file streams past in pieces of these sizes, so that a sample of it takes little memory.
@@ -28,7 +27,7 @@ def open_parquet(file: IO[bytes]) -> Any:
 def read_parquet(file: IO[bytes], context: ReadContext) -> RawTable:
     parquet = open_parquet(file)
     table = read_batches(parquet.iter_batches(batch_size=BATCH_ROWS), parquet.schema_arrow, context)
-    return table._replace(layout=Parquet())
+    return table._replace(layout=Layout("parquet"))
 
 
 def read_batches(batches: Iterable[Any], schema: Any, context: ReadContext) -> RawTable:
@@ -53,8 +52,14 @@ def read_batches(batches: Iterable[Any], schema: Any, context: ReadContext) -> R
 
 def _unbatch(batches: Iterable[Any]) -> Iterator[list[object]]:
     for batch in batches:
-        columns = [column.to_pylist() for column in batch.columns]
-        yield from map(list, zip(*columns, strict=True))
+        yield from map(list, zip(*map(_to_values, batch.columns), strict=True))
+
+
+def _to_values(column: Any) -> Any:
+    try:
+        return column.to_pylist()
+    except OverflowError:  # Python's dates end with the year 9999.
+        return column.cast("string").to_pylist()
 
 
 def _has_path(fields: Any, keys: list[str]) -> bool:

@@ -4,13 +4,13 @@ import re
 import shlex
 from collections.abc import Container, Iterable, Sequence
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from whyword.data.context import ReadContext
 from whyword.errors import WhywordError, quoted_list
 
 # The first name of each kind wins over the others, among which a choice would be a guess.
-TEXT_NAMES = (
+_TEXT_NAMES = (
     "text",
     "texts",
     "sentence",
@@ -60,8 +60,9 @@ class ColumnRoles(NamedTuple):
     classes: dict[str, int]
 
     @property
-    def last_text(self) -> int:
-        return max(self.text, self.pair or 0)
+    def texts(self) -> list[int]:
+        """The column of the text, and that of a pair's second text."""
+        return [self.text] if self.pair is None else [self.text, self.pair]
 
 
 def normalize_name(name: str) -> str:
@@ -75,7 +76,7 @@ def is_number(cell: str) -> bool:
 
 def header_names(context: ReadContext) -> set[str]:
     """The normalized names that mark a row as a header: the usual ones, and those that the user asked for."""
-    usual = {*TEXT_NAMES, *LABEL_NAMES, "split", "id"}
+    usual = {*_TEXT_NAMES, *LABEL_NAMES, "split", "id"}
     for pair in _PAIR_NAMES:
         usual.update(pair)
     options = context.requested_columns + context.label_columns
@@ -85,17 +86,17 @@ def header_names(context: ReadContext) -> set[str]:
 
 def choose_columns(names: list[str], preview: list[list[str]], context: ReadContext) -> ColumnRoles:
     """Give each role a column: the one that was asked for, else by its name, else by its cells in `preview`."""
-    text = _find_optional(names, context.text_column, "--text-column")
-    pair = _find_optional(names, context.pair_column, "--pair-column")
+    text = _find_requested(names, context.text_column, "--text-column")
+    pair = _find_requested(names, context.pair_column, "--pair-column")
     label_columns = _find_requested_labels(names, context)
     label = label_columns[0] if label_columns else None
-    rationale = _find_optional(names, context.rationale_column, "--rationale-column")
+    rationale = _find_requested(names, context.rationale_column, "--rationale-column")
     split = _find_by_usual_name(names, ["split"], taken={text, pair, label}, flag=None)
 
     if text is None and pair is None:
         text, pair = _find_usual_pair(names, label)
     if text is None:
-        text = _find_by_usual_name(names, TEXT_NAMES, taken={pair, label, rationale}, flag="--text-column")
+        text = _find_by_usual_name(names, _TEXT_NAMES, taken={pair, label, rationale}, flag="--text-column")
     if label is None and not context.ignores_labels:
         # In a file of one class, a column such as `category` is about something else.
         usual_names = ["label"] if context.class_from_path else LABEL_NAMES
@@ -133,8 +134,10 @@ def name_extra_columns(names: list[str], roles: ColumnRoles) -> dict[str, int]:
     return extra_columns
 
 
-def _find_requested(names: list[str], requested: str, flag: str) -> int:
+def _find_requested(names: list[str], requested: str | None, flag: str) -> int | None:
     """The column with exactly this name, else with a name like it, else with this number."""
+    if requested is None:
+        return None
     matches = [column for column, name in enumerate(names) if name == requested]
     if not matches:
         normalized = normalize_name(requested)
@@ -149,10 +152,6 @@ def _find_requested(names: list[str], requested: str, flag: str) -> int:
     return matches[0]
 
 
-def _find_optional(names: list[str], requested: str | None, flag: str) -> int | None:
-    return None if requested is None else _find_requested(names, requested, flag)
-
-
 def _find_requested_labels(names: list[str], context: ReadContext) -> list[int]:
     requested = context.label_columns
     if context.ignores_labels or not requested:
@@ -161,7 +160,7 @@ def _find_requested_labels(names: list[str], context: ReadContext) -> list[int]:
     whole_option = context.label_column or ""
     if normalize_name(whole_option) in map(normalize_name, names):
         requested = [whole_option]
-    return [_find_requested(names, name, "--label-column") for name in requested]
+    return [cast(int, _find_requested(names, name, "--label-column")) for name in requested]
 
 
 def _find_by_usual_name(
@@ -254,15 +253,13 @@ def _note_roles(names: list[str], roles: ColumnRoles, context: ReadContext) -> N
     label = None if roles.classes else roles.label
     for role, column in (("Texts", roles.text), ("Second texts", roles.pair), ("Labels", label)):
         if column is not None:
-            title = _quote_name(names[column]) if names[column] else column + 1
+            title = quoted_list([names[column]]) if names[column] else column + 1
             context.note(f"{role} are from column {title}.")
 
 
 def _list_columns(names: list[str], columns: Iterable[int]) -> str:
     """Columns for a message, each by its number and any name."""
-    titles = [f"{column + 1} {_quote_name(names[column])}" if names[column] else str(column + 1) for column in columns]
+    titles = [
+        f"{column + 1} {quoted_list([names[column]])}" if names[column] else str(column + 1) for column in columns
+    ]
     return ", ".join(titles[:_MAX_COLUMNS_IN_MESSAGE])
-
-
-def _quote_name(name: str) -> str:
-    return quoted_list([name])

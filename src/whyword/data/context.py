@@ -1,26 +1,25 @@
 """What every step of one `read_data` call shares: the user's options, and what the steps note down."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from whyword.errors import WhywordError, check_choice
 
 DataFormat = Literal["csv", "tsv", "unquoted", "json", "jsonl", "parquet", "xlsx", "lines", "documents", "fasttext"]
 
 
-@dataclass(frozen=True)
+@dataclass
 class ReadContext:
     """The options of `read_data`, and the notes gathered while it reads. A copy for one file shares the notes."""
 
-    text_column: str | None
-    pair_column: str | None
-    label_column: str | None
-    rationale_column: str | None
-    encoding: str | None
-    delimiter: str | None
-    format: DataFormat | None
-    header: bool | None
+    text_column: str | None = None
+    pair_column: str | None = None
+    label_column: str | None = None
+    rationale_column: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    format: DataFormat | None = None
+    header: bool | None = None
     # The name of the file or of its folder gives the class, so no column has to.
     class_from_path: bool = False
     notes: list[str] = field(default_factory=list)
@@ -51,49 +50,20 @@ class ReadContext:
             self.notes.append(sentence)
 
 
-def make_context(
-    *,
-    text_column: str | int | None,
-    pair_column: str | int | None,
-    label_column: str | int | Sequence[str] | None,
-    rationale_column: str | int | None,
-    encoding: str | None,
-    delimiter: str | None,
-    format: DataFormat | None,
-    header: bool | None,
-) -> ReadContext:
+def make_context(**options: Any) -> ReadContext:
     """Check the options of `read_data`, and give each one spelling."""
-    if format is not None:
-        check_choice("--format", format, get_args(DataFormat))
-    _check_encoding(encoding)
-    if isinstance(label_column, list | tuple):
-        label_column = ",".join(map(str, label_column))
-    return ReadContext(
-        text_column=_optional_str(text_column),
-        pair_column=_optional_str(pair_column),
-        label_column=_optional_str(label_column),
-        rationale_column=_optional_str(rationale_column),
-        encoding=encoding,
-        delimiter=_parse_delimiter(delimiter),
-        format=format,
-        header=header,
-    )
-
-
-def _optional_str(value: object) -> str | None:
-    return None if value is None else str(value)
-
-
-def _check_encoding(encoding: str | None) -> None:
+    for name, value in options.items():
+        if name.endswith("_column") and value is not None:
+            options[name] = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    context = ReadContext(**options)
+    if context.format is not None:
+        check_choice("--format", context.format, get_args(DataFormat))
     try:
-        "".encode(encoding or "utf-8")
+        "".encode(context.encoding or "utf-8")
     except LookupError:
-        raise WhywordError(f"Unknown --encoding {encoding!r}. Usual ones are utf-8 and cp1252.") from None
-
-
-def _parse_delimiter(delimiter: str | None) -> str | None:
-    if delimiter in ("tab", r"\t"):
-        return "\t"
-    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
-        raise WhywordError(f"--delimiter must be 'tab' or one character such as ';', but is {delimiter!r}.")
-    return delimiter
+        raise WhywordError(f"Unknown --encoding {context.encoding!r}. Usual ones are utf-8 and cp1252.") from None
+    if context.delimiter in ("tab", r"\t"):
+        context.delimiter = "\t"
+    if context.delimiter is not None and (len(context.delimiter) != 1 or context.delimiter in '"\r\n'):
+        raise WhywordError(f"--delimiter must be 'tab' or one character such as ';', but is {context.delimiter!r}.")
+    return context

@@ -1,20 +1,16 @@
 """fastText's lines, as fastText reads them and as doccano writes them."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from itertools import islice
 
-from whyword.data.layouts import DoccanoFastText, FastText
-from whyword.data.rows import RawRow, RawTable
+from whyword.data.rows import Layout, RawRow, RawTable
 
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+) ?")
 # doccano ends each record with a space, and after it any comments of the annotators.
 DOCCANO_COMMENTS = re.compile(r" __comment__.*", re.DOTALL)
 _QUOTED_RECORD = re.compile(r'^"__label__(?:[^"]|"")*+"\r?$', re.MULTILINE)
-_ROWS_TO_INSPECT = 100
+_PLAIN_RECORD = re.compile(r"(__label__| )[^,]* (__comment__[^,]*)?")
 
 
 def is_fasttext(head: str) -> bool:
@@ -31,28 +27,20 @@ def is_fasttext(head: str) -> bool:
 
 def read_fasttext(lines: Iterable[str], head: str) -> RawTable:
     if _is_from_doccano(head):
-        return RawTable(_read_doccano_rows(lines), names=["text", "label"], layout=DoccanoFastText())
+        return RawTable(_read_doccano_rows(lines), names=["text", "label"], layout=Layout("doccano"))
     rows = (RawRow(_text_and_labels(line), number) for number, line in enumerate(lines, start=1))
-    return RawTable(rows, names=["text", "label"], layout=FastText())
+    return RawTable(rows, names=["text", "label"], layout=Layout("fasttext"))
 
 
 def _is_from_doccano(head: str) -> bool:
-    """doccano writes "labels text comments" as a CSV of one column, so commas, quotes and line breaks bring quotes."""
+    """Whether this is doccano's export: a CSV of one column, whose cells read "labels text comments"."""
     if "__label__" not in head:
         return False
-    rows: list[list[str]] = []
-    with suppress(csv.Error):  # The head may end inside quotes.
-        for cells in islice(csv.reader(io.StringIO(head, newline=""), strict=True), _ROWS_TO_INSPECT):
-            rows += [cells] if cells else []
+    lines = [line for line in head.splitlines() if line]
     # A record without labels starts with the space that would follow them.
-    if not rows or not all(cells[0].startswith(("__label__", " ")) for cells in rows):
-        return False
-    if _QUOTED_RECORD.search(head):
-        return True
-    if any(len(cells) > 1 for cells in rows):
-        return False
-    whole_rows = rows[:-1] or rows
-    return all(record.endswith(" ") or DOCCANO_COMMENTS.search(record) for (record,) in whole_rows)
+    are_plain_records = all(map(_PLAIN_RECORD.fullmatch, lines[:-1] or lines))
+    starts_as_record = lines[0].lstrip('"').startswith(("__label__", " "))
+    return are_plain_records or (starts_as_record and bool(_QUOTED_RECORD.search(head)))
 
 
 def _read_doccano_rows(lines: Iterable[str]) -> Iterator[RawRow]:

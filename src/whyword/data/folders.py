@@ -63,7 +63,11 @@ def _read_class_folder(folder: Path, context: ReadContext, split: str | None) ->
     label = None if folder.name.lower() in _UNLABELLED_FOLDERS else folder.name
     if label is None:
         context.note(f"The texts in {folder.name!r} have no label.")
-    for path in _list_entries(folder, context, is_class=True):
+    paths = _list_entries(folder, context, is_class=True)
+    tables = list(filter(format_from_suffix, paths))
+    if context.format is None and 0 < len(tables) < len(paths):
+        raise WhywordError(f"{folder} holds tables ({_list_names(tables)}) among other files. Keep only the data.")
+    for path in paths:
         if path.is_dir():
             raise WhywordError(
                 f"{folder} was taken as a class, but holds the folder {path.name!r}. "
@@ -84,6 +88,8 @@ def _read_flat_folder(files: list[Path], context: ReadContext, split: str | None
         files = data_files
     # Files such as 1.txt are texts, while those such as pos.txt are classes.
     all_numbered = all(re.search(r"\d", file.name) for file in files)
+    if not all_numbered and not data_files and len({file.suffix for file in files}) > 1 and context.format is None:
+        raise WhywordError(f"The files {_list_names(files)} differ in kind. Keep only the data, or give --format.")
     for file in files:
         stem = without_gz_suffix(file).stem
         if _is_one_text(file, context, by_default=all_numbered):

@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO
 from zipfile import BadZipFile
@@ -14,8 +15,7 @@ from whyword.data.context import ReadContext
 from whyword.data.delimited import looks_delimited, read_delimited
 from whyword.data.fasttext import is_fasttext, read_fasttext
 from whyword.data.json_records import is_json, read_json
-from whyword.data.layouts import Lines
-from whyword.data.rows import DataRow, RawRow, RawTable
+from whyword.data.rows import DataRow, Layout, RawRow, RawTable
 from whyword.data.streams import open_bytes, open_text, peek, rewind
 from whyword.data.table import read_table
 from whyword.data.xlsx import read_xlsx
@@ -46,7 +46,7 @@ _DAMAGED_FILE_ERRORS = (
     KeyError,
     ValueError,
     SyntaxError,
-    RecursionError,
+    RuntimeError,
 )
 
 
@@ -98,37 +98,24 @@ def _read_text_file(text: IO[str], file_format: str | None, context: ReadContext
     if file_format == "fasttext":
         return read_fasttext(rewind(text), head)
     if file_format == "lines":
-        return RawTable(_read_lines(rewind(text), skip_header=bool(context.header)), names=["text"], layout=Lines())
+        rows = (RawRow([line.rstrip("\r\n")], number) for number, line in enumerate(rewind(text), 1) if line.strip())
+        return RawTable(islice(rows, 1 if context.header else 0, None), names=["text"], layout=Layout("lines"))
     if file_format == "documents":
         only_row = RawRow([rewind(text).read()])
         return RawTable(iter([only_row]), names=["text"])
     return read_delimited(text, context)
 
 
-def _read_lines(text: IO[str], *, skip_header: bool) -> Iterator[RawRow]:
-    """A row of one cell for each line. A header is the first line that is not blank."""
-    for line_number, line in enumerate(text, start=1):
-        if skip_header and line.strip():
-            skip_header = False
-        else:
-            yield RawRow([line.rstrip("\r\n")], line_number)
-
-
 def _guess_format(head: str, context: ReadContext) -> str:
     first_line = head.lstrip().partition("\n")[0]
     if _JSON_START.match(head) or (first_line.startswith("[") and is_json(first_line)):
         return "json"
-    if _options_imply_table(context) or looks_delimited(head, context):
+    names_a_column = any(column.casefold() != "none" for column in context.requested_columns)
+    if context.delimiter or names_a_column or looks_delimited(head, context):
         context.note("It was read as a table; --format lines reads one text a line.")
         return "csv"
     context.note("Each line was read as one text; --format csv reads a table.")
     return "lines"
-
-
-def _options_imply_table(context: ReadContext) -> bool:
-    if context.label_column and not context.ignores_labels:
-        return True
-    return any((context.delimiter, context.text_column, context.pair_column, context.rationale_column))
 
 
 @contextmanager

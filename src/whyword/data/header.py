@@ -1,9 +1,8 @@
 """Finding the header, if there is one, among the first rows of a delimited file or a sheet."""
 
 import re
-from collections import Counter
 from itertools import zip_longest
-from typing import NamedTuple
+from statistics import multimode
 
 from whyword.data.columns import LABEL_NAMES, ColumnRoles, header_names, is_number, normalize_name
 from whyword.data.context import ReadContext
@@ -21,17 +20,10 @@ _NUMBER_IN_ANY_FORM = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 _ONE_WORD_OR_NONE = re.compile(r"([\w.-]*\w)?", re.ASCII)
 
 
-class Header(NamedTuple):
-    names: list[str]  # "" for a column that has none.
-    first_data_row: int
-
-
-def find_header(rows: list[list[str]], context: ReadContext) -> Header:
-    """Name the columns of a table from its first rows, and note which of those rows are skipped."""
+def find_header(rows: list[list[str]], context: ReadContext) -> tuple[list[str], int]:
+    """Return the names of the columns, with "" for one that has none, and the index of the first row of data."""
     table_start = _count_title_rows(rows)
-    header_row = None
-    if context.header is not False:
-        header_row = _find_header_row(rows, table_start, context)
+    header_row = None if context.header is False else _find_header_row(rows, table_start, context)
     if header_row is not None:
         table_start = header_row
     if table_start > 0:
@@ -41,8 +33,8 @@ def find_header(rows: list[list[str]], context: ReadContext) -> Header:
     if header_row is None:
         if context.header is None:
             context.note("The first row was read as data; give --header if it names the columns.")
-        return Header([""] * _commonest_width(rows[table_start:]), table_start)
-    return Header(_column_names(rows[header_row], rows[header_row + 1 :]), header_row + 1)
+        return [""] * min(multimode(map(_filled_width, rows[table_start:]))), table_start
+    return _column_names(rows[header_row], rows[header_row + 1 :]), header_row + 1
 
 
 def check_no_units(rows: list[list[str]], roles: ColumnRoles) -> None:
@@ -67,12 +59,6 @@ def _filled_width(row: list[str]) -> int:
     return max((column + 1 for column, cell in enumerate(row) if cell), default=0)
 
 
-def _commonest_width(rows: list[list[str]]) -> int:
-    """In a tie, the narrower."""
-    counts = Counter(map(_filled_width, rows))
-    return max(sorted(counts), key=lambda width: counts[width])
-
-
 def _column_names(header: list[str], rows_below: list[list[str]]) -> list[str]:
     """The header's cells, without the empty ones at its end that stand over no real column."""
     widths = [_filled_width(row) for row in rows_below]
@@ -89,7 +75,7 @@ def _column_names(header: list[str], rows_below: list[list[str]]) -> list[str]:
 
 
 def _count_title_rows(rows: list[list[str]]) -> int:
-    """A title fills one cell, so a table of several columns starts at the first row that fills more."""
+    """Count the rows above the table. A title fills one cell, whereas most rows of a table fill several."""
     is_wide = [sum(map(bool, row)) > 1 for row in rows]
     if not any(is_wide[: MAX_TITLE_ROWS + 1]):
         return 0
@@ -100,7 +86,7 @@ def _count_title_rows(rows: list[list[str]]) -> int:
 
 
 def _find_header_row(rows: list[list[str]], table_start: int, context: ReadContext) -> int | None:
-    """The index of the header, by the surest evidence that there is."""
+    """Return the index of the header, or None. Usual column names decide, and else how the first row looks."""
     usual_names = header_names(context)
     names_by_row = [usual_names.intersection(map(normalize_name, row)) for row in rows[: MAX_TITLE_ROWS + 1]]
     for index, names in enumerate(names_by_row):
@@ -124,12 +110,8 @@ def _find_header_row(rows: list[list[str]], table_start: int, context: ReadConte
 
 def _repeats_below(row: list[str], rows_below: list[list[str]]) -> bool:
     """Whether a cell comes again further down its column, as labels do and names do not."""
-    for lower_row in rows_below:
-        if lower_row == row:  # The header itself may be repeated.
-            continue
-        if any(cell and cell == lower_cell for cell, lower_cell in zip(row, lower_row, strict=False)):
-            return True
-    return False
+    other_rows = (lower for lower in rows_below if lower != row)  # The header itself may be repeated.
+    return any(cell and cell == below for lower in other_rows for cell, below in zip(row, lower, strict=False))
 
 
 def _looks_like_header(row: list[str], rows_below: list[list[str]]) -> bool:
@@ -142,8 +124,10 @@ def _looks_like_header(row: list[str], rows_below: list[list[str]]) -> bool:
         return False
     if any(is_number(cell) or len(cell.split()) > _MAX_WORDS_IN_NAME for cell in cells):
         return False
-    if any(name and _holds_numbers_or_classes(rows_below, column) for column, name in enumerate(row)):
-        return True
+    for name, values in zip(row, _filled_columns(rows_below), strict=False):
+        # A name that stands over numbers, or over a few classes, is not one of them.
+        if name and values and (all(map(is_number, values)) or 2 * len(set(values)) <= len(values)):
+            return True
     if any(cell[-1] in ".!?" for cell in cells):
         return False
     raise _unclear_header_error(row)
@@ -169,8 +153,5 @@ def _unclear_header_error(row: list[str]) -> WhywordError:
     return WhywordError(f"Cannot tell whether the first row ({cells}) is a header. Give --header or --no-header.")
 
 
-def _holds_numbers_or_classes(rows: list[list[str]], column: int) -> bool:
-    values = [row[column] for row in rows if column < len(row) and row[column]]
-    if not values:
-        return False
-    return all(map(is_number, values)) or 2 * len(set(values)) <= len(values)
+def _filled_columns(rows: list[list[str]]) -> list[list[str]]:
+    return [list(filter(None, column)) for column in zip_longest(*rows)]

@@ -97,7 +97,7 @@ def _objects_in(value: object) -> list[Record]:
 
 
 def _agreed_answer(answers: Iterable[object], context: ReadContext) -> object:
-    """The choice, or the list of choices, of every annotator who answered."""
+    """Return the choice, or list of choices, on which all annotators agree. Without one, the text is unlabelled."""
     distinct = set()
     for answer in answers:
         choices = answer if isinstance(answer, list) else [answer]
@@ -129,7 +129,7 @@ def _convert_prodigy(record: Record, context: ReadContext) -> Record:
 
 
 def _name_option(option_id: object, record: Record) -> object:
-    """An id that is a word is the class. One that is a number would pass for an index, so its option's text is."""
+    """Return the class of a Prodigy option: its id, or its text if the id would be mistaken for a class index."""
     if str(option_id).removeprefix("-").isdecimal():
         for option in _objects_in(record.get("options")):
             if option.get("id") == option_id:
@@ -156,7 +156,7 @@ def _label_studio_answers(annotations: object) -> dict[str, list[object]]:
 
 
 def _flat_argilla_answers(record: Record) -> dict[str, list[object]]:
-    """There a list holds an answer for each annotator, and must not pass for several labels."""
+    """Return the answers in Argilla's flat export, where a list holds one for each annotator, not several labels."""
     answers = {}
     for key, values in record.items():
         if key.endswith(_ARGILLA_ANSWERS) and f"{key}.users" in record:

@@ -8,6 +8,7 @@ from whyword.text.inputs import ColumnLabel, to_label, unwrap_single_label
 
 
 def convert_labels(cells: Sequence[object], context: ReadContext) -> list[str | None]:
+    """Turn cells into labels. Lists of one class are unwrapped, unless some text has several classes."""
     labels = [to_label(cell) for cell in cells]
     if not any(map(lists_several_classes, labels)):
         labels = [without_list(label) for label in labels]

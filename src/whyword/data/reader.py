@@ -3,10 +3,9 @@
 import heapq
 import random
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from whyword.data.context import DataFormat, ReadContext, make_context
 from whyword.data.folders import read_folder
@@ -14,8 +13,9 @@ from whyword.data.formats import read_document, read_file
 from whyword.data.hub import is_hub_id, is_saved_dataset, read_hub_dataset
 from whyword.data.labels import convert_labels
 from whyword.data.rows import DataRow
+from whyword.data.splits import is_in_split
 from whyword.errors import WhywordError, check_count, quoted_list
-from whyword.text.inputs import is_empty, to_label, to_rationale
+from whyword.text.inputs import as_rationales, is_empty, to_label
 from whyword.text.units import Text, check_text
 
 # A column of scores or ids would otherwise fill the memory.
@@ -158,47 +158,53 @@ def read_data(
         header=header,
     )
 
-    tally = _SourceTally()
+    rows_per_split: Counter[str | None] = Counter()
+    has_labels, has_lines = False, True
+
+    def rows_of_split() -> Iterator[tuple[int, DataRow]]:
+        """Yield the rows with their positions, and record what a sample of them might not show."""
+        nonlocal has_labels, has_lines
+        for position, row in enumerate(_read_source(source, context)):
+            rows_per_split[row.split] += 1
+            has_labels |= row.source_has_labels
+            has_lines &= row.raw.line is not None
+            if is_in_split(row.split, split):
+                if len(context.numeric_labels) < _MAX_NUMERIC_LABELS and (to_label(row.label) or "").isdecimal():
+                    context.numeric_labels.setdefault(str(to_label(row.label)), None)
+                yield position, row
+
+    # Each row draws a number and the lowest win, so samples nest and only the winners stay in memory.
+    rng = random.Random(int(seed))
     try:
-        all_rows = tally.count(_read_source(source, context))
-        rows = _draw_sample(_select_split(all_rows, split, context), sample, seed)
+        drawn = heapq.nsmallest(sample, rows_of_split(), lambda _: rng.random()) if sample else list(rows_of_split())
     except OSError as error:
         raise WhywordError(f"Cannot read {source}: {error}.") from error
 
-    _check_rows_remain(rows, tally, source, split)
-    split_listing = tally.list_splits()
-    if split_listing and split is None:
-        context.note(f"Rows of every split were taken: {split_listing}. Choose one with --split.")
-    if sample is not None and sample > len(rows):
-        context.note(f"The sample is all {len(rows):,} rows, fewer than the {sample:,} asked for.")
-    return _build_dataset(rows, tally, context)
+    if not rows_per_split:
+        raise WhywordError(f"{'Standard input' if source == '-' else source} has no rows of data.")
+    first_splits = list(rows_per_split.items())[:_MAX_SPLITS_IN_MESSAGE]
+    splits = ", ".join(f"{name!r} ({count:,})" for name, count in first_splits if name)
+    if not drawn:
+        advice = f"Choose from: {splits}." if splits else "It has no column or sub-folders that name splits."
+        raise WhywordError(f"No row of {source} is in --split {quoted_list([split])}. {advice}")
+    if splits and split is None:
+        context.note(f"Rows of every split were taken: {splits}. Choose one with --split.")
+    if sample is not None and sample > len(drawn):
+        context.note(f"The sample is all {len(drawn):,} rows, fewer than the {sample:,} asked for.")
 
-
-class _NumberedRow(NamedTuple):
-    position: int
-    row: DataRow
-
-
-@dataclass
-class _SourceTally:
-    """What is true of the whole source, whichever of its rows are kept."""
-
-    rows_per_split: Counter[str | None] = field(default_factory=Counter)
-    has_labels: bool = False
-    has_lines: bool = True
-
-    def count(self, rows: Iterable[DataRow]) -> Iterator[_NumberedRow]:
-        """Number the rows, and tally them as they go by."""
-        for position, row in enumerate(rows):
-            self.rows_per_split[row.split] += 1
-            self.has_labels |= row.source_has_labels
-            self.has_lines &= row.line is not None
-            yield _NumberedRow(position, row)
-
-    def list_splits(self) -> str:
-        """The splits and their sizes, for a message. Empty if the source names none."""
-        first_splits = list(self.rows_per_split.items())[:_MAX_SPLITS_IN_MESSAGE]
-        return ", ".join(f"{name!r} ({count:,})" for name, count in first_splits if name)
+    rows = [row for _, row in drawn]
+    texts = [read_document(row.text, encoding) if isinstance(row.text, Path) else check_text(row.text) for row in rows]
+    return Dataset(
+        texts=texts,
+        labels=convert_labels([row.label for row in rows], context) if has_labels else None,
+        rationales=None if rationale_column is None else as_rationales((row.rationale for row in rows), texts),
+        splits=[row.split or "" for row in rows] if splits else None,
+        rows=rows_per_split.total(),
+        notes=context.notes,
+        positions=[position for position, _ in drawn],
+        lines=[row.raw.line for row in rows if row.raw.line] if has_lines else None,
+        columns={name: [_extra_value(row, name) for row in rows] for name in context.extra_columns},
+    )
 
 
 def _read_source(source: str | Path, context: ReadContext) -> Iterator[DataRow]:
@@ -216,66 +222,9 @@ def _read_source(source: str | Path, context: ReadContext) -> Iterator[DataRow]:
     raise WhywordError(f"There is no such file or folder: {source}. A hub data set is named owner/name.")
 
 
-def _select_split(rows: Iterable[_NumberedRow], split: str | None, context: ReadContext) -> Iterator[_NumberedRow]:
-    """The rows of one split, or all for None. Their numeric labels are recorded, as a sample may lack some."""
-    wanted_split = None if split is None else str(split).strip().casefold()
-    for numbered in rows:
-        row = numbered.row
-        if wanted_split is not None and (row.split or "").casefold() != wanted_split:
-            continue
-        if len(context.numeric_labels) < _MAX_NUMERIC_LABELS:
-            label = to_label(row.label)
-            if label is not None and label.isdecimal():
-                context.numeric_labels.setdefault(label, None)
-        yield numbered
-
-
-def _draw_sample(rows: Iterator[_NumberedRow], size: int | None, seed: int) -> list[_NumberedRow]:
-    if size is None:
-        return list(rows)
-    # Each row draws a number and the lowest win, so samples nest and only the winners stay in memory.
-    rng = random.Random(int(seed))
-    return heapq.nsmallest(size, rows, key=lambda _: rng.random())
-
-
-def _check_rows_remain(rows: list[_NumberedRow], tally: _SourceTally, source: str | Path, split: str | None) -> None:
-    if not tally.rows_per_split:
-        raise WhywordError(f"{'Standard input' if source == '-' else source} has no rows of data.")
-    if not rows:
-        splits = tally.list_splits()
-        advice = f"Choose from: {splits}." if splits else "It has no column or sub-folders that name splits."
-        raise WhywordError(f"No row of {source} is in --split {quoted_list([split])}. {advice}")
-
-
-def _build_dataset(numbered_rows: list[_NumberedRow], tally: _SourceTally, context: ReadContext) -> Dataset:
-    rows = [numbered.row for numbered in numbered_rows]
-    texts = [_load_text(row, context.encoding) for row in rows]
-    labels = convert_labels([row.label for row in rows], context) if tally.has_labels else None
-    rationales = None
-    if context.rationale_column is not None:
-        rationales = [to_rationale(row.rationale, text) for row, text in zip(rows, texts, strict=True)]
-    return Dataset(
-        texts=texts,
-        labels=labels,
-        rationales=rationales,
-        splits=[row.split or "" for row in rows] if tally.list_splits() else None,
-        rows=tally.rows_per_split.total(),
-        notes=context.notes,
-        positions=[numbered.position for numbered in numbered_rows],
-        lines=[row.line for row in rows if row.line is not None] if tally.has_lines else None,
-        columns={name: [_extra_value(row, name) for row in rows] for name in context.extra_columns},
-    )
-
-
 def _extra_value(row: DataRow, name: str) -> object:
     """The row's cell in a column without a role. None if it is empty, or the row's file lacks the column."""
-    if name not in row.extra_columns:
+    if row.schema is None or name not in row.schema.extra_columns:
         return None
-    cell = row.cells[row.extra_columns[name]]
+    cell = row.raw.cells[row.schema.extra_columns[name]]
     return None if is_empty(cell) else cell
-
-
-def _load_text(row: DataRow, encoding: str | None) -> Text:
-    if isinstance(row.text, Path):
-        return read_document(row.text, encoding)
-    return check_text(row.text)

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from whyword.data.columns import ColumnRoles
-from whyword.data.layouts import Layout
 from whyword.text.units import Text
 
 Cells = Sequence[object]
@@ -14,8 +13,19 @@ Cells = Sequence[object]
 UNLABELLED = float("nan")
 
 
+class Layout(NamedTuple):
+    """How a file holds its table, which a writer must know to write the same kind of file."""
+
+    kind: Literal["csv", "tsv", "lines", "fasttext", "doccano", "jsonl", "json", "json columns", "parquet", "xlsx"]
+    dialect: Mapping[str, Any] = {}  # The options with which the csv module reads a delimited file.
+    uses_quotes: bool = False  # Whether a new cell of a delimited file may be put in quotes.
+    keys: tuple[str, ...] = ()  # The sheet, or the keys of a JSON object, under which the records lie.
+
+
 class RawRow(NamedTuple):
-    cells: Cells
+    """One record of a file: its cells, and where it stands."""
+
+    cells: Cells = ()
     line: int | None = None  # Where the record starts in its file, from 1. None in a format without lines.
     line_count: int = 1  # More only where a quoted cell holds line breaks.
     record: int | None = None  # Its place among a file's records, from 0, in a format without lines.
@@ -28,8 +38,6 @@ class RawTable(NamedTuple):
 
     rows: Iterator[RawRow]
     names: list[str] | None = None  # None where the header, if there is one, is among the rows.
-    delimiter: str | None = None  # Only a delimited file has one.
-    is_unnamed: bool = False  # Its `names` only number the columns.
     layout: Layout | None = None  # None for a source that cannot be written back.
     encoding: str | None = None  # Only a text file has one.
 
@@ -39,7 +47,7 @@ class TableSchema(NamedTuple):
 
     names: list[str]  # "" for a column that has none.
     roles: ColumnRoles
-    has_header: bool | None  # None in a format that names its columns itself.
+    extra_columns: Mapping[str, int]  # The index of each column without a role, by name.
     layout: Layout | None
     encoding: str | None
 
@@ -52,11 +60,5 @@ class DataRow(NamedTuple):
     rationale: object = None
     split: str | None = None
     source_has_labels: bool = False  # Even if this row has none.
-    line: int | None = None
-    cells: Cells = ()
-    # The index in `cells` of each column without a role, by name. All rows of a table share one mapping.
-    extra_columns: Mapping[str, int] = {}
-    line_count: int = 1
-    record: int | None = None
+    raw: RawRow = RawRow()
     schema: TableSchema | None = None  # None for a text that is a whole file of a folder.
-    original: object = None

@@ -1,7 +1,6 @@
 """Telling a folder's data from what lies beside it, such as a list of classes or a script."""
 
 import re
-from collections import Counter
 from pathlib import Path
 
 from whyword.data.formats import format_from_suffix, without_gz_suffix
@@ -12,10 +11,10 @@ _SIDE_FILE_NAME = re.compile(
     r"""
     ( (sample[_-]?)?submission | metadata | dataset[_-]\w+ | vocab(ulary)? | changelog | citation | requirements
     | labels? | classes | categories | (label|class)[_-]?(names|map|mapping|list) | label2id | id2label )(\.\w+)?
-    # Words that could name a class mark a side file only as JSON.
-    | (config|info|manifest|meta|schema|state|stats)\.json
+    # Words that could name a class mark a side file only with these endings.
+    | (config|info|manifest|meta|schema|state|stats)\.json | index\.csv
     # These never hold texts that the reader knows.
-    | .*\.(zip|tar|tar\.gz|tgz|png|jpe?g|gif|pdf|pkl|npy|npz|pyc|ipynb)
+    | .*\.(zip|tar|tar\.gz|tgz|png|jpe?g|gif|pdf|pkl|npy|npz|pyc|ipynb|py|r|sh|ya?ml|toml)
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -27,7 +26,6 @@ def find_side_entries(entries: list[Path], *, is_class: bool) -> list[Path]:
     data = unsuspected or entries
     if not is_class:
         data = _splits_if_any(data)
-    data = _without_odd_files(data, is_class=is_class)
     kept = set(data)
     return [entry for entry in entries if entry not in kept]
 
@@ -37,7 +35,7 @@ def split_of(entry: Path) -> str | None:
 
 
 def _splits_if_any(entries: list[Path]) -> list[Path]:
-    """Beside a training set and another split, nothing else is a class."""
+    """Keep only the splits if there are a training set and another split, since nothing beside them is a class."""
     splits = [entry for entry in entries if split_of(entry)]
     split_names = {str(split_of(entry)).casefold() for entry in splits}
     if len(split_names) > 1 and split_names & {"train", "training"}:
@@ -53,26 +51,3 @@ def _splits_if_any(entries: list[Path]) -> list[Path]:
             f"({quoted_list(others)}), which may be classes or no data. Give the path of the file that you mean."
         )
     return entries
-
-
-def _without_odd_files(entries: list[Path], *, is_class: bool) -> list[Path]:
-    """Where most files have one ending, drop a table among a class's texts, or a script among files of classes."""
-    if not entries or any(entry.is_dir() for entry in entries):
-        return entries
-    ((usual_suffix, count),) = Counter(map(_suffix, entries)).most_common(1)
-    if 2 * count <= len(entries):
-        return entries
-    are_mostly_tables = format_from_suffix(Path(f"file{usual_suffix}")) is not None
-
-    def is_odd(file: Path) -> bool:
-        is_table = format_from_suffix(file) is not None
-        if is_class:
-            return is_table != are_mostly_tables
-        # A numbered file is one of the texts, whatever its ending.
-        return _suffix(file) != usual_suffix and not is_table and not re.search(r"\d", file.name)
-
-    return [file for file in entries if not is_odd(file)]
-
-
-def _suffix(file: Path) -> str:
-    return without_gz_suffix(file).suffix.lower()

@@ -16,3 +16,8 @@ def split_named(name: str) -> str | None:
 def mentions_split(name: str) -> bool:
     """Whether one of its words is a split, as in "oos_test"."""
     return any(map(split_named, re.split(r"[\W_]+", name)))
+
+
+def is_in_split(split: str | None, wanted: str | None) -> bool:
+    """Whether a row's split is the wanted one, in any case. None stands for all splits."""
+    return wanted is None or (split or "").casefold() == str(wanted).strip().casefold()

@@ -20,9 +20,6 @@ HEAD_BYTES = 8_000_000
 # In order of trust: bytes are almost never valid UTF-8 by chance, while nearly any are valid cp1252.
 _ENCODINGS = ["utf_16", "utf_8", "cp1252"]
 _GZIP_SIGNATURE = b"\x1f\x8b"
-# More NULs than this at the start mean a binary file, or UTF-16 without a byte-order mark.
-_MAX_NULS = 3
-_CHARACTERS_CHECKED_FOR_NULS = 100
 
 
 @contextmanager
@@ -70,21 +67,15 @@ def rewind(text: IO[str]) -> IO[str]:
 
 def _detect_encoding(head: bytes) -> str:
     if len(head) >= HEAD_BYTES:
-        head = _cut_at_character_end(head)
+        # Two bytes below 128 end a character in each of the encodings.
+        head = head[: next((end for end in range(len(head), 0, -2) if head[end - 2 : end].isascii()), None)]
     # No threshold, because real texts are messy: every encoding that fits the bytes is a match.
     matches = from_bytes(head, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
     best = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    if best is None or str(best).count("\0", 0, _CHARACTERS_CHECKED_FOR_NULS) > _MAX_NULS:
+    # Several NULs at the start mean a binary file, or UTF-16 without a byte-order mark.
+    if best is None or str(best).count("\0", 0, 100) > 3:
         raise WhywordError(
             "It is not text in UTF-8, UTF-16 with a byte-order mark, or Windows-1252. If it is text, "
             "name its encoding, such as --encoding utf-16-le, or save it as UTF-8."
         )
     return best.encoding
-
-
-def _cut_at_character_end(head: bytes) -> bytes:
-    # Two bytes below 128 end a character in each of the encodings.
-    for end in range(len(head), 0, -2):
-        if head[end - 2 : end].isascii():
-            return head[:end]
-    return head

@@ -30,13 +30,8 @@ def read_table(table: RawTable, context: ReadContext) -> Iterator[DataRow]:
         return
     preview = [[to_label(cell) or "" for cell in row.cells] for row in first_rows]
 
-    header_cells = None
-    if table.names is None:
-        names, first_data_row = find_header(preview, context)
-        if any(names):
-            header_cells = first_rows[first_data_row - 1].cells
-    else:
-        names, first_data_row = table.names, 0
+    names, first_data_row = find_header(preview, context) if table.names is None else (table.names, 0)
+    header_cells = first_rows[first_data_row - 1].cells if table.names is None and any(names) else None
     if first_data_row == len(first_rows):
         return
     first_rows, preview = first_rows[first_data_row:], preview[first_data_row:]
@@ -50,20 +45,18 @@ def read_table(table: RawTable, context: ReadContext) -> Iterator[DataRow]:
 
     roles = choose_columns(names, preview, context)
     _check_holds_texts(first_rows, roles.text)
-    has_header = any(names) if table.names is None else None
-    if has_header and context.header is None:
+    if header_cells and context.header is None:
         check_no_units(preview, roles)
     layout = None if table.names and _lies_in_lists(names, first_rows, roles) else table.layout
-    schema = TableSchema(names, roles, has_header, layout, table.encoding)
-    mended_rows = _mend_rows(data_rows, table, len(names), header_cells, roles, context)
-    converted_rows = _convert_rows(mended_rows, table, schema, context)
+    schema = TableSchema(names, roles, name_extra_columns(names, roles), layout, table.encoding)
+    converted_rows = _convert_rows(data_rows, schema, header_cells, context, may_end_in_totals=table.names is None)
     if has_row_per_annotation:
         converted_rows = annotation_rows.drop_disputed_labels(converted_rows, names, context)
     yield from converted_rows
 
 
 def _check_holds_texts(rows: list[RawRow], column: int) -> None:
-    """A number or a date may be a text among others, but a whole column of them holds none."""
+    """Raise if the text column holds only numbers or dates."""
     cells = [row.cells[column] for row in rows if column < len(row.cells) and not is_empty(row.cells[column])]
     if cells and not any(isinstance(cell, Collection) for cell in cells):
         raise WhywordError(
@@ -81,51 +74,30 @@ def _lies_in_lists(names: list[str], rows: list[RawRow], roles: ColumnRoles) -> 
 
 
 def _convert_rows(
-    rows: Iterator[RawRow], table: RawTable, schema: TableSchema, context: ReadContext
+    rows: Iterator[RawRow], schema: TableSchema, header: Cells | None, context: ReadContext, *, may_end_in_totals: bool
 ) -> Iterator[DataRow]:
-    """Give the cells their roles, and record the names of the columns that have none."""
-    names = [""] * len(schema.names) if table.is_unnamed else schema.names
-    extra_columns = name_extra_columns(names, schema.roles)
-    # A column with neither a name nor any value is only a margin, as beside a table in a sheet.
-    margins = {column for column in extra_columns.values() if not names[column]}
-
-    for row in rows:
-        if margins:
-            margins = {column for column in margins if is_empty(row.cells[column])}
-        yield _to_data_row(row, schema, extra_columns)
-    for name, column in extra_columns.items():
-        if column not in margins:
-            context.extra_columns.setdefault(name)
-
-
-def _mend_rows(
-    rows: Iterator[RawRow],
-    table: RawTable,
-    width: int,
-    header_cells: Cells | None,
-    roles: ColumnRoles,
-    context: ReadContext,
-) -> Iterator[RawRow]:
-    """Give each row a cell for every column, and drop repeated headers and a last row of totals."""
-    repairs: Counter[str] = Counter()
+    """Give the cells their roles, and drop repeated headers and a last row of totals."""
+    fixes: Counter[str] = Counter()
     labels_so_far: set[str | None] = set()
-    # A format that names its columns is written by a program, which adds no totals.
-    may_end_in_totals = table.names is None
-    for row, is_last in _mark_last(rows):
-        cells = row.cells
-        if is_last and may_end_in_totals and _is_totals_row(cells, roles, labels_so_far):
-            context.note(f"The last row was taken for totals, and dropped: {quoted_list(filter(None, cells))}.")
-            break
-        if cells == header_cells:
-            repairs["repeat the header and were dropped"] += 1
-            continue
-        if len(cells) != width:
-            row = row._replace(cells=_fit_to_width(cells, width, table.delimiter, roles, repairs))
-        if len(labels_so_far) < _MAX_LABELS_REMEMBERED:
-            labels_so_far.add(to_label(_raw_label(row.cells, roles)))
-        yield row
-    for repair, count in repairs.items():
-        context.note(f"Rows that {repair}: {count:,}.")
+    # A column with neither a name nor any value is only a margin, as beside a table in a sheet.
+    margins = {column for column in schema.extra_columns.values() if not schema.names[column]}
+    for row, next_row in pairwise(chain(rows, [None])):
+        assert row is not None
+        if next_row is None and may_end_in_totals and _is_totals_row(row.cells, schema.roles, labels_so_far):
+            context.note(f"The last row was taken for totals, and dropped: {quoted_list(filter(None, row.cells))}.")
+        elif row.cells == header:
+            fixes["repeat the header and were dropped"] += 1
+        else:
+            if len(row.cells) != len(schema.names):
+                row = row._replace(cells=_fit_to_width(row.cells, schema, fixes))
+            data_row = _to_data_row(row, schema)
+            if len(labels_so_far) < _MAX_LABELS_REMEMBERED:
+                labels_so_far.add(to_label(data_row.label))
+            margins = {column for column in margins if is_empty(row.cells[column])}
+            yield data_row
+    for fix, count in fixes.items():
+        context.note(f"Rows that {fix}: {count:,}.")
+    context.extra_columns.update((name, None) for name, column in schema.extra_columns.items() if column not in margins)
 
 
 def _has_content(cells: Cells) -> bool:
@@ -135,39 +107,30 @@ def _has_content(cells: Cells) -> bool:
     return not all(map(is_empty, cells))
 
 
-def _mark_last(rows: Iterator[RawRow]) -> Iterator[tuple[RawRow, bool]]:
-    for row, next_row in pairwise(chain(rows, [None])):
-        if row is not None:
-            yield row, next_row is None
-
-
-def _fit_to_width(cells: Cells, width: int, delimiter: str | None, roles: ColumnRoles, repairs: Counter[str]) -> Cells:
-    """Mend a row that has too few or too many cells, and count in `repairs` what was done."""
+def _fit_to_width(cells: Cells, schema: TableSchema, fixes: Counter[str]) -> Cells:
+    """Fix a row that has too few or too many cells, and count in `fixes` what was done."""
+    width = len(schema.names)
+    delimiter = schema.layout.dialect.get("delimiter") if schema.layout else None
     if len(cells) < width:
         # A sheet leaves out the empty cells at the end of a row, which is no fault.
         if delimiter is not None:
-            repairs["have too few cells; the missing ones were read as empty"] += 1
+            fixes["have too few cells; the missing ones were read as empty"] += 1
         return list(cells) + [None] * (width - len(cells))
     if all(map(is_empty, cells[width:])):
         return cells
     if delimiter is None:
-        repairs["have cells past the last column, which were ignored"] += 1
+        fixes["have cells past the last column, which were ignored"] += 1
         return cells
-    if roles.last_text == width - 1:
-        repairs["spill past the text column; those cells were joined back onto the text"] += 1
-        return _join_spilled_cells(cells, roles.last_text, delimiter)
+    if width - 1 in schema.roles.texts:
+        fixes["spill past the text column; those cells were joined back onto the text"] += 1
+        last_filled = max(index for index, cell in enumerate(cells) if cell != "")
+        return [*cells[: width - 1], delimiter.join(map(_to_text, cells[width - 1 : last_filled + 1]))]
     quoted_format = "tsv" if delimiter == "\t" else "csv"
     raise WhywordError(
         f"The row {quoted_list(cells, 4)} has {len(cells)} cells, but there are {width} columns. "
         f"Name another --delimiter, or put quotes around texts that hold {delimiter!r} and give "
         f"--format {quoted_format}."
     )
-
-
-def _join_spilled_cells(cells: Cells, text_column: int, delimiter: str) -> Cells:
-    last_filled = max(index for index, cell in enumerate(cells) if cell != "")
-    text = delimiter.join(map(_to_text, cells[text_column : last_filled + 1]))
-    return [*cells[:text_column], text]
 
 
 def _is_totals_row(cells: Cells, roles: ColumnRoles, labels_above: set[str | None]) -> bool:
@@ -184,35 +147,16 @@ def _is_totals_row(cells: Cells, roles: ColumnRoles, labels_above: set[str | Non
     return label is None or label not in labels_above
 
 
-def _to_data_row(row: RawRow, schema: TableSchema, extra_columns: dict[str, int]) -> DataRow:
-    roles = schema.roles
-    cells = row.cells
+def _to_data_row(row: RawRow, schema: TableSchema) -> DataRow:
+    roles, cells = schema.roles, row.cells
     first_text = _to_text(cells[roles.text])
     text = first_text if roles.pair is None else (first_text, _to_text(cells[roles.pair]))
-    label = _raw_label(cells, roles)
+    label = UNLABELLED if roles.label is None else cells[roles.label]
+    if roles.classes:
+        label = _marked_classes(cells, roles.classes)
     rationale = None if roles.rationale is None else cells[roles.rationale]
     split = row.split if roles.split is None else _to_text(cells[roles.split]).strip()
-    has_labels = roles.label is not None
-    return DataRow(
-        text,
-        label,
-        rationale,
-        split,
-        has_labels,
-        row.line,
-        cells,
-        extra_columns,
-        row.line_count,
-        row.record,
-        schema,
-        row.original,
-    )
-
-
-def _raw_label(cells: Cells, roles: ColumnRoles) -> object:
-    if roles.classes:
-        return _marked_classes(cells, roles.classes)
-    return UNLABELLED if roles.label is None else cells[roles.label]
+    return DataRow(text, label, rationale, split, roles.label is not None, row, schema)
 
 
 def _to_text(cell: object) -> str:

@@ -7,12 +7,11 @@ from typing import IO, Any
 from whyword.data.columns import header_names, normalize_name
 from whyword.data.context import ReadContext
 from whyword.data.header import MAX_TITLE_ROWS
-from whyword.data.layouts import Sheet
-from whyword.data.rows import RawRow, RawTable
+from whyword.data.rows import Layout, RawRow, RawTable
 
 
 def read_xlsx(file: IO[bytes], context: ReadContext) -> RawTable:
-    """The first visible sheet with a usual column name, or else the first with any cells."""
+    """Read the first visible sheet with a usual column name, or else the first with any cells."""
     book = open_workbook(file, read_only=True)
     sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     for sheet in sheets:
@@ -21,11 +20,11 @@ def read_xlsx(file: IO[bytes], context: ReadContext) -> RawTable:
     best_sheet = max(sheets, key=lambda sheet: _rank_sheet(sheet, usual_names))
     if len(sheets) > 1:
         context.note(f"Of {len(sheets)} sheets, only {best_sheet.title!r} was read.")
-    return RawTable(_sheet_rows(best_sheet), layout=Sheet(best_sheet.title))
+    return RawTable(_sheet_rows(best_sheet), layout=Layout("xlsx", keys=(best_sheet.title,)))
 
 
 def open_workbook(file: IO[bytes], *, read_only: bool, dates_as_numbers: bool = False) -> Any:
-    """With every text still escaped. openpyxl half unescapes shared strings, after which nothing can finish the job."""
+    """Open a workbook with its texts still escaped, since openpyxl would undo only some escapes, and lose others."""
     from openpyxl.cell.text import Text
     from openpyxl.reader.excel import ExcelReader
     from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS

@@ -16,7 +16,7 @@ _EXCERPT_CHARACTERS = 300
 # The few texts are indexed over a wider middle, since a copy's middle may have shifted by this share of its length.
 _SHIFT_SHARE = 0.15
 # A shingle in more of the few texts than this is boilerplate, and suggests nothing.
-_MOST_HOLDERS = 10
+_MOST_TEXTS_PER_SHINGLE = 10
 # A copy shares this much of its words, and of its pairs of words. With fewer words, only an exact copy counts.
 _LEAST_SHARED_WORDS = 0.85
 _LEAST_SHARED_PAIRS = 0.7
@@ -33,22 +33,23 @@ class Copy(NamedTuple):
 
 
 def normal_form(text: Text) -> str:
+    """The text without differences of case and white space. A line break parts the two texts of a pair."""
     return "\n".join(" ".join(part.casefold().split()) for part in segments(text))
 
 
 def find_copies(texts: Sequence[Text], others: Iterable[Text]) -> dict[int, Copy]:
-    """By index into `texts`, its closest copy among `others`, which are read once and not kept."""
+    """Map the index of each text that has a copy among `others` to the closest one. `others` may be a stream."""
     indices_by_form: dict[str, list[int]] = defaultdict(list)
     for index, text in enumerate(texts):
         indices_by_form[normal_form(text)].append(index)
-    holders = _index_shingles(indices_by_form)
+    by_shingle = _index_shingles(indices_by_form)
 
     copies: dict[str, Copy] = {}
     for place, other in enumerate(others):
         other_form = normal_form(other)
         if other_form in indices_by_form and not (other_form in copies and copies[other_form].is_exact):
             copies[other_form] = Copy(place, 1.0, is_exact=True)
-        for form in _suggested_forms(other_form, holders, copies):
+        for form in _suggested_forms(other_form, by_shingle, copies):
             best = copies.get(form)
             if best is None or best.similarity < 1:
                 similarity = _similarity(form, other_form)
@@ -62,13 +63,13 @@ class CopyFinder:
 
     def __init__(self, texts: Iterable[Text]) -> None:
         self._forms = dict.fromkeys(map(normal_form, texts))
-        self._holders = _index_shingles(self._forms)
+        self._by_shingle = _index_shingles(self._forms)
 
     def is_copy(self, text: Text) -> bool:
         form = normal_form(text)
         if form in self._forms:
             return True
-        return any(_similarity(suggested, form) for suggested in _suggested_forms(form, self._holders, ()))
+        return any(_similarity(suggested, form) for suggested in _suggested_forms(form, self._by_shingle, ()))
 
 
 def _middle_words(form: str, characters: int) -> list[str]:
@@ -79,28 +80,30 @@ def _middle_words(form: str, characters: int) -> list[str]:
 
 
 def _index_shingles(forms: Iterable[str]) -> dict[int, list[str]]:
-    holders: dict[int, list[str]] = defaultdict(list)
+    by_shingle: dict[int, list[str]] = defaultdict(list)
     for form in forms:
         words = _middle_words(form, 2 * _EXCERPT_CHARACTERS + int(_SHIFT_SHARE * len(form)))
         for shingle in set(zip(*(words[shift:] for shift in range(_SHINGLE_WORDS)), strict=False)):
-            holders[hash(shingle)].append(form)
-    return dict(holders)
+            by_shingle[hash(shingle)].append(form)
+    return dict(by_shingle)
 
 
-def _suggested_forms(form: str, holders: dict[int, list[str]], matched: Container[str]) -> list[str]:
-    """The indexed texts that hold at least half of this one's telling shingles, taken without overlap."""
+def _suggested_forms(form: str, by_shingle: dict[int, list[str]], matched: Container[str]) -> list[str]:
+    """The indexed texts that share enough runs of words with this one to be worth comparing in full."""
     words = _middle_words(form, _EXCERPT_CHARACTERS)
     shingles = zip(*(words[shift::_SHINGLE_WORDS] for shift in range(_SHINGLE_WORDS)), strict=False)
-    holder_lists = [holders.get(hash(shingle), ()) for shingle in shingles]
-    telling = [forms for forms in holder_lists if len(forms) <= _MOST_HOLDERS]
-    if holder_lists and not telling:
-        # It is all boilerplate, so it may be a copy of any text with that boilerplate.
-        unmatched = (suggested for suggested in min(holder_lists, key=len) if suggested not in matched)
-        return list(islice(unmatched, _MOST_HOLDERS))
-    if 2 * sum(map(bool, telling)) < len(telling):
+    hits = [by_shingle.get(hash(shingle), ()) for shingle in shingles]
+    if 2 * sum(map(bool, hits)) < len(hits):
         return []
-    votes = Counter(suggested for forms in telling for suggested in forms)
-    return [suggested for suggested, count in votes.items() if 2 * count >= len(telling)]
+    rare = [forms for forms in hits if len(forms) <= _MOST_TEXTS_PER_SHINGLE]
+    common = [forms for forms in hits if len(forms) > _MOST_TEXTS_PER_SHINGLE]
+    votes = Counter(suggested for forms in rare for suggested in forms)
+    suggestions = [suggested for suggested, count in votes.items() if 2 * count >= len(rare)]
+    if common and len(common) >= 2 * len(rare):
+        # It is mostly a template, so it may be a copy of any text from that template.
+        unmatched = (suggested for suggested in min(common, key=len) if suggested not in matched)
+        suggestions += islice(unmatched, _MOST_TEXTS_PER_SHINGLE)
+    return suggestions
 
 
 def _similarity(first: str, second: str) -> float:

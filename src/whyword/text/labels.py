@@ -11,7 +11,7 @@ import numpy as np
 from whyword.errors import WhywordError, quoted_list, warn
 from whyword.text.inputs import ColumnLabel, to_label, unwrap_single_label
 
-# Another order of the classes is suggested only where chance is an unlikely cause: with this many labelled texts,
+# Another order of the classes is suggested only on strong evidence: with this many labelled texts,
 # and an accuracy that is higher by this much.
 _MIN_TEXTS_TO_DOUBT_ORDER = 20
 _MIN_ACCURACY_GAIN = 0.4
@@ -103,7 +103,7 @@ def _normalize(label: object) -> str:
 
 
 def _empty_means_none(labels: Sequence[str | None]) -> bool:
-    """An empty label is unknown where all are empty, where [] says "none", or where the source says so."""
+    """Whether an empty label means that no class applies. It does not if all are empty, or others say so with []."""
     given = [label for label in labels if label is not None]
     has_unlabelled = any(isinstance(label, ColumnLabel) and label.has_unlabelled for label in given)
     return bool(given) and "[]" not in given and not has_unlabelled
@@ -137,7 +137,7 @@ def _are_indicators(split_labels: list[list[str]], class_count: int) -> bool:
 
 
 def _distinct_parts(parts_by_label: dict[str, list[str]], column_numbers: Mapping[str, str | None]) -> list[str]:
-    """Every label, or part of one, that must match a class."""
+    """List every label, or part of one, that must match a class."""
     distinct = {part for parts in parts_by_label.values() for part in parts}
     # A sample may lack the number which shows that the labels count from 1.
     if distinct and distinct <= column_numbers.keys():

@@ -4,29 +4,39 @@ import gzip
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import IO, NamedTuple, cast
+from typing import IO, Any, NamedTuple, cast
 
-from whyword.data import layouts
-from whyword.data.context import DataFormat, make_context
+from whyword.data.context import make_context
 from whyword.data.formats import format_from_suffix, read_file, without_gz_suffix
 from whyword.data.hub import is_hub_id
 from whyword.data.labelling_tools import answers_by_question
 from whyword.data.labels import lists_several_classes, without_list
 from whyword.data.rewriting import json_records, lines
-from whyword.data.rewriting.read_back import check_reads_back, fingerprint
 from whyword.data.rewriting.spans import end_of_spans
 from whyword.data.rewriting.writer import Edit, Edits, Writer
-from whyword.data.rows import DataRow
+from whyword.data.rows import DataRow, RawRow
+from whyword.data.splits import is_in_split
 from whyword.data.streams import open_bytes
 from whyword.errors import WhywordError
 from whyword.text.inputs import is_empty, to_label
 from whyword.text.units import Text, check_text, segments
 
-_SAVE_AS_ONE_FILE = "Save the rows in one file, such as CSV or JSON Lines, and name that."
 # These name a format too, though the reader does not go by them.
 _OTHER_FORMAT_SUFFIXES = (".txt", ".xls", ".xlsm", ".ods", ".zip", ".bz2", ".xz", ".zst")
+# The file endings that suit each kind of file, the usual one first. Other kinds are plain text.
+_SUFFIXES = {
+    "csv": (".csv", ".txt"),
+    "tsv": (".tsv", ".txt"),
+    "jsonl": (".jsonl", ".ndjson"),
+    "json": (".json",),
+    "json columns": (".json",),
+    "parquet": (".parquet",),
+    "xlsx": (".xlsx",),
+}
 
 
 class SourceRow(NamedTuple):
@@ -40,7 +50,7 @@ class SourceRow(NamedTuple):
     data: DataRow
 
     def is_in(self, split: str | None) -> bool:
-        return split is None or (self.split or "").casefold() == split.strip().casefold()
+        return is_in_split(self.split, split)
 
 
 class DataFile:
@@ -49,28 +59,8 @@ class DataFile:
     The options are those of `read_data`. Rows stream past, but a JSON document and a workbook are held in memory.
     """
 
-    def __init__(
-        self,
-        source: str | Path,
-        *,
-        text_column: str | int | None = None,
-        pair_column: str | int | None = None,
-        label_column: str | int | Sequence[str] | None = None,
-        encoding: str | None = None,
-        delimiter: str | None = None,
-        format: DataFormat | None = None,
-        header: bool | None = None,
-    ) -> None:
-        self._context = make_context(
-            text_column=text_column,
-            pair_column=pair_column,
-            label_column=label_column,
-            rationale_column=None,
-            encoding=encoding,
-            delimiter=delimiter,
-            format=format,
-            header=header,
-        )
+    def __init__(self, source: str | Path, **options: Any) -> None:
+        self._context = make_context(**options)
         self.path = _path_of_one_file(source)
         # For each obstacle that `can_hold` met, the positions of the rows, or the texts of new ones.
         self._refusals: dict[str, set[int | Text]] = defaultdict(set)
@@ -87,7 +77,7 @@ class DataFile:
             label = to_label(row.label)
             if label != without_list(label) and not self._is_multilabel:
                 label = without_list(label)
-            yield SourceRow(position, row.line, cast(Text, row.text), label, row.split, row)
+            yield SourceRow(position, row.raw.line, cast(Text, row.text), label, row.split, row)
 
     def can_hold(self, row: SourceRow | None, text: Text) -> bool:
         """Whether the row or a copy of it can take this text. None stands for an added row."""
@@ -100,7 +90,7 @@ class DataFile:
 
     def check_target(self, out: Path) -> None:
         """Raise if `out` names another format, or if the source cannot be rewritten."""
-        suffixes = self._writer.suffixes
+        suffixes = _SUFFIXES.get(self._writer.layout.kind, (".txt",))
         suffix = without_gz_suffix(out).suffix.lower()
         names_a_format = format_from_suffix(out) is not None or suffix in _OTHER_FORMAT_SUFFIXES
         if names_a_format and suffix not in (without_gz_suffix(self.path).suffix.lower(), *suffixes):
@@ -125,20 +115,33 @@ class DataFile:
         last_position, added_rows = self._plan_additions(list(added), split)
         digest = hashlib.sha256()
 
-        def edits_by_row() -> Iterator[tuple[DataRow, list[Edit]]]:
+        def edits_by_row() -> Iterator[tuple[RawRow, list[Edit]]]:
             for row in self.rows():
                 new_rows = [(row, text, False) for text in versions(row)]
                 if row.position == last_position:
                     new_rows += [(template, text, True) for template, text in added_rows]
                 for old_row, text, _ in new_rows:
-                    digest.update(fingerprint(text, old_row.data.label))
-                yield row.data, [self._edit(old_row, text, is_added) for old_row, text, is_added in new_rows]
+                    digest.update(_fingerprint(text, old_row.data.label))
+                yield row.data.raw, [self._edit(old_row, text, is_added) for old_row, text, is_added in new_rows]
 
-        edits = Edits(edits_by_row(), [template.data for template, _ in added_rows])
+        edits = Edits(edits_by_row(), [template.data.raw for template, _ in added_rows])
         writer = self._writer
         with open_bytes(self.path) as source, _open_for_writing(path) as out:
             writer.write(source, out, edits)
-        check_reads_back(path, digest.digest(), writer)
+        self._check_reads_back(path, digest.digest())
+
+    def _check_reads_back(self, path: Path, expected: bytes) -> None:
+        """Raise unless the new file reads as the rows that were written, since its content may mislead detection."""
+        digest = hashlib.sha256()
+        with suppress(WhywordError):
+            for row in read_file(path, replace(self._context, notes=[])):
+                digest.update(_fingerprint(row.text, row.label))
+            if digest.digest() == expected:
+                return
+        raise WhywordError(
+            f"{path.name} was not written, because the new rows would not read back as they are. Give --format, "
+            "--text-column, --label-column and --header or --no-header, or save the data as JSON Lines."
+        )
 
     def _read(self) -> Iterator[DataRow]:
         rows = read_file(self.path, self._context)
@@ -167,33 +170,30 @@ class DataFile:
     def _edit(self, row: SourceRow, text: Text, is_added: bool) -> Edit:
         if obstacle := self._obstacle(None if is_added else row, check_text(text)):
             raise WhywordError(f"Cannot rewrite {self.path}, because {obstacle}.")
-        changes = zip(self._text_columns, segments(row.text), segments(text), strict=True)
-        return Edit(row.data, {column: new for column, old, new in changes if is_added or new != old}, is_added)
+        changes = zip(self._writer.schema.roles.texts, segments(row.text), segments(text), strict=True)
+        return Edit(row.data.raw, {column: new for column, old, new in changes if is_added or new != old}, is_added)
 
     def _obstacle(self, row: SourceRow | None, text: Text) -> str | None:
+        """Say why the row, or an added row for None, cannot take the text. None means that it can."""
         if row and text == row.text:
             return None
         data = row.data if row else self._first_row
-        if row is None and isinstance(data.original, dict) and answers_by_question(data.original):
+        if row is None and isinstance(data.raw.original, dict) and answers_by_question(data.raw.original):
             return "the file's labels are the answers of annotators"
-        if row and any(isinstance(data.cells[column], list) for column in self._text_columns):
+        columns = self._writer.schema.roles.texts
+        if row and any(isinstance(data.raw.cells[column], list) for column in columns):
             return "the text is a list, such as a chat"
-        other_cells = [cell for column, cell in enumerate(data.cells) if row and column not in self._text_columns]
+        other_cells = [cell for column, cell in enumerate(data.raw.cells) if row and column not in columns]
         if all(map(is_empty, [*segments(text), *other_cells])):
             return "the row would be empty"
         end = end_of_spans(data) if row else 0
-        old_texts = segments(row.text) if row else [""] * len(self._text_columns)
+        old_texts = segments(row.text) if row else [""] * len(columns)
         for old, new in zip(old_texts, segments(text), strict=True):
             if old[:end] != new[:end]:
                 return "character spans in another column, such as a rationale, would no longer be true"
             if new != old and (obstacle := self._writer.obstacle(old, new)):
                 return obstacle
         return None
-
-    @cached_property
-    def _text_columns(self) -> list[int]:
-        roles = self._writer.schema.roles
-        return [roles.text] if roles.pair is None else [roles.text, roles.pair]
 
     @cached_property
     def _is_multilabel(self) -> bool:
@@ -209,17 +209,17 @@ class DataFile:
         from whyword.data.rewriting.parquet import ParquetWriter
         from whyword.data.rewriting.xlsx import SheetWriter
 
-        writers: dict[type, type[Writer]] = {
-            layouts.Delimited: lines.DelimitedWriter,
-            layouts.Lines: lines.PlainLinesWriter,
-            layouts.FastText: lines.FastTextWriter,
-            layouts.DoccanoFastText: lines.DoccanoFastTextWriter,
-            layouts.JsonLines: json_records.JsonLinesWriter,
-            layouts.JsonRecords: json_records.JsonDocumentWriter,
-            layouts.JsonSplits: json_records.JsonDocumentWriter,
-            layouts.JsonColumns: json_records.JsonDocumentWriter,
-            layouts.Parquet: ParquetWriter,
-            layouts.Sheet: SheetWriter,
+        writers: dict[str, type[Writer]] = {
+            "csv": lines.DelimitedWriter,
+            "tsv": lines.DelimitedWriter,
+            "lines": lines.PlainLinesWriter,
+            "fasttext": lines.FastTextWriter,
+            "doccano": lines.DoccanoFastTextWriter,
+            "jsonl": json_records.JsonLinesWriter,
+            "json": json_records.JsonDocumentWriter,
+            "json columns": json_records.JsonDocumentWriter,
+            "parquet": ParquetWriter,
+            "xlsx": SheetWriter,
         }
         schema = self._first_row.schema
         if schema is None or schema.layout is None:
@@ -227,10 +227,14 @@ class DataFile:
                 f"{self.path} is one text, or has its texts in lists such as chats, so it cannot be rewritten. "
                 "Save it as CSV or JSON Lines with a plain column of texts, and name that."
             )
-        writer = writers[type(schema.layout)](schema, self._context)
+        writer = writers[schema.layout.kind](schema, schema.layout, self._context)
         with open_bytes(self.path) as source:
             writer.check(source)
         return writer
+
+
+def _fingerprint(text: object, label: object) -> bytes:
+    return ascii((text, to_label(label))).encode()
 
 
 def _open_for_writing(path: Path) -> IO[bytes]:
@@ -242,16 +246,11 @@ def _open_for_writing(path: Path) -> IO[bytes]:
 
 def _path_of_one_file(source: str | Path) -> Path:
     path = Path(source).expanduser()
-    if str(source) == "-":
-        kind = "Standard input"
-    elif path.is_file():
+    if path.is_file():
         return path
-    elif path.is_dir():
-        kind = f"The folder {source}"
-    elif path.exists():
-        kind = f"The stream {source}"
-    elif isinstance(source, str) and is_hub_id(source):
-        raise WhywordError(f"There is no file {source}, and a hub data set cannot be rewritten. {_SAVE_AS_ONE_FILE}")
-    else:
-        raise WhywordError(f"There is no such file: {source}.")
-    raise WhywordError(f"{kind} cannot be rewritten. {_SAVE_AS_ONE_FILE}")
+    if str(source) == "-" or path.exists() or is_hub_id(str(source)):
+        raise WhywordError(
+            f"{source} is not a file. Standard input, a folder or a hub data set cannot be rewritten. "
+            "Save the rows in one file, such as CSV or JSON Lines, and name that."
+        )
+    raise WhywordError(f"There is no such file: {source}.")

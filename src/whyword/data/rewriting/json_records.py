@@ -8,9 +8,8 @@ from typing import IO, Any
 
 import simplejson
 
-from whyword.data.context import DataFormat
+from whyword.data.json_records import by_key, names_of_lists
 from whyword.data.labelling_tools import is_from_labelling_tool, path_to_column
-from whyword.data.layouts import JsonColumns, JsonRecords, JsonSplits
 from whyword.data.rewriting.lines import LineWriter, open_texts
 from whyword.data.rewriting.writer import Edit, Edits, Writer
 from whyword.errors import WhywordError
@@ -29,12 +28,13 @@ class _JsonWriter(Writer):
         unescaped: str = simplejson.dumps(value, ensure_ascii=False, **options)
         return simplejson.dumps(value, **options) if source.isascii() or not self.can_encode(unescaped) else unescaped
 
-    def edited(self, record: Any, edit: Edit | None) -> Any:
+    def edited(self, record: Any, edit: Edit | None, names: Sequence[str] = ()) -> Any:
+        """Return a copy of the record with the edit made. `names` are the columns of a record that is a list."""
         if edit is None:
             return record
-        values = {self._path(record, column): text for column, text in edit.texts.items()}
+        values = {self._path(record, column, names): text for column, text in edit.texts.items()}
         if edit.is_added:
-            paths = [self._path(record, column) for column in self.kept_columns]
+            paths = [self._path(record, column, names) for column in self.kept_columns]
             if isinstance(record, dict) and is_from_labelling_tool(record):
                 paths += [(key,) for key in _PRODIGY_KEYS if key in record]
             values = {path: reduce(_get, path, record) for path in paths} | values
@@ -44,50 +44,39 @@ class _JsonWriter(Writer):
             record = _with_value(record, path, value)
         return record
 
-    def _path(self, record: object, column: int) -> tuple[str | int, ...]:
+    def _path(self, record: object, column: int, names: Sequence[str]) -> tuple[str | int, ...]:
         name = self.schema.names[column]
         if isinstance(record, dict):
             return tuple(path_to_column(record, name, self.context))
         if not isinstance(record, list):
             return ()
-        row_names = self.schema.layout.row_names if isinstance(self.schema.layout, JsonRecords) else ()
-        # pandas numbers columns without names from 0, whereas the reader numbers them from 1.
-        if name.isdecimal() and row_names == tuple(map(str, range(len(row_names)))):
-            return (int(name) - 1,)
-        if name in row_names:
-            return (row_names.index(name),)
+        if not name or name in names:
+            return (names.index(name) if name else column,)
         raise WhywordError(f"Cannot write to the column {name!r} of a list. Save each row as an object in JSON Lines.")
 
 
 class JsonLinesWriter(_JsonWriter, LineWriter):
-    format: DataFormat = "jsonl"
-    suffixes = (".jsonl", ".ndjson")
-
     def edit(self, record: str, edit: Edit) -> str:
         return self.dump(self.edited(_load(record), edit), record)
 
 
 class JsonDocumentWriter(_JsonWriter):
-    format: DataFormat = "json"
-    suffixes = (".json",)
-
     def write(self, source: IO[bytes], out: IO[bytes], edits: Edits) -> None:
         with open_texts(source, out, self.schema.encoding) as (old, new):
             text = old.read()
             document = _load(text)
-            match self.schema.layout:
-                case JsonSplits(keys):
-                    self._edit_records([document[key] for key in keys], edits)
-                case JsonRecords(key, _, index_key):
-                    records = document if key is None else document[key]
-                    self._edit_records([records], edits, document[index_key] if index_key else None)
-                case JsonColumns():
-                    document = self._edited_columns(document, edits)
+            if self.layout.kind == "json columns":
+                document = self._edited_columns(document, edits)
+            else:
+                groups = [document[key] for key in self.layout.keys] or [document]
+                index = document.get("index") if self.layout.keys == ("data",) else None
+                has_index = isinstance(index, list) and len(index) == len(groups[0])
+                self._edit_records(groups, edits, index if has_index else None, names_of_lists(document))
             new.write(self.dump(document, text) + "\n")
 
-    def _edit_records(self, groups: list[Any], edits: Edits, index: list[object] | None = None) -> None:
+    def _edit_records(self, groups: list[Any], edits: Edits, index: Any = None, names: Sequence[str] = ()) -> None:
         """Refill each list of records, or object of records by id, and the index that has an entry for each."""
-        entries = [(group, key, record) for group in groups for key, record in _by_key(group).items()]
+        entries = [(group, key, record) for group in groups for key, record in by_key(group).items()]
         taken_keys = {key for _, key, _ in entries}
         free_keys = (key for key in map(str, count(len(entries))) if key not in taken_keys)
         new_index = []
@@ -96,17 +85,17 @@ class JsonDocumentWriter(_JsonWriter):
         for (group, key, record), edit in edits.match(entries):
             is_added = edit is not None and edit.is_added
             if isinstance(group, dict):
-                group[next(free_keys) if is_added or key in group else key] = self.edited(record, edit)
+                group[next(free_keys) if is_added or key in group else key] = self.edited(record, edit, names)
             else:
-                group.append(self.edited(record, edit))
+                group.append(self.edited(record, edit, names))
             new_index.append(index[key] if index and not is_added else None)
         if index:
             index[:] = new_index
 
     def _edited_columns(self, document: dict[str, Any], edits: Edits) -> dict[str, Any]:
-        columns = {name: _by_key(column) for name, column in document.items()}
+        columns = {name: by_key(column) for name, column in document.items()}
         first_column = next(iter(document.values()))
-        keys = _by_key(first_column).keys()
+        keys = by_key(first_column).keys()
         if any(column.keys() != keys for column in columns.values()):
             raise WhywordError("Cannot rewrite JSON columns that list different rows. Save them as JSON Lines or CSV.")
         records = {key: {name: column[key] for name, column in columns.items()} for key in keys}
@@ -122,12 +111,8 @@ def _load(source: str) -> Any:
     return simplejson.loads(source, use_decimal=True, allow_nan=True)
 
 
-def _by_key(entries: list[Any] | dict[str, Any]) -> dict[Any, Any]:
-    return dict(enumerate(entries)) if isinstance(entries, list) else entries
-
-
 def _get(holder: Any, key: str | int) -> Any:
-    return _by_key(holder).get(key) if isinstance(holder, list | dict) else None
+    return by_key(holder).get(key) if isinstance(holder, list | dict) else None
 
 
 def _with_value(holder: Any, path: Sequence[str | int], value: object) -> object:

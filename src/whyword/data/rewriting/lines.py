@@ -8,9 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any, cast
 
-from whyword.data.context import DataFormat
 from whyword.data.fasttext import DOCCANO_COMMENTS, FASTTEXT_LABEL
-from whyword.data.layouts import Delimited
 from whyword.data.rewriting.writer import UNFIT, Edit, Edits, Writer
 from whyword.data.streams import rewind
 from whyword.text.inputs import looks_like_formula
@@ -30,7 +28,7 @@ def open_texts(source: IO[bytes], out: IO[bytes], encoding: str | None) -> Itera
 class LineWriter(Writer):
     @abstractmethod
     def edit(self, record: str, edit: Edit) -> str:
-        """The new record. Neither it nor the old one has a line end."""
+        """Return the record with the edit made. Neither has a line end."""
 
     def write(self, source: IO[bytes], out: IO[bytes], edits: Edits) -> None:
         with open_texts(source, out, self.schema.encoding) as (old, new):
@@ -42,66 +40,39 @@ class LineWriter(Writer):
 
 
 class DelimitedWriter(LineWriter):
-    @property
-    def suffixes(self) -> tuple[str, ...]:
-        return (".tsv", ".txt") if self.layout.delimiter == "\t" else (".csv", ".txt")
-
-    @property
-    def layout(self) -> Delimited:
-        return cast(Delimited, self.schema.layout)
-
-    @property
-    def format(self) -> DataFormat:
-        if not self.layout.quote:
-            return "unquoted"
-        return "tsv" if self.layout.delimiter == "\t" else "csv"
-
     def obstacle(self, old: str, new: str) -> str | None:
-        layout = self.layout
         if looks_like_formula(new) and not (looks_like_formula(old) and old.lstrip()[:1] == new.lstrip()[:1]):
             return "a spreadsheet would run the new text as a formula"
-        if layout.may_have_bare_quotes and layout.delimiter in new:
+        has_delimiter = self.layout.dialect["delimiter"] in new
+        # Many programs split a row at every tab, even in quotes.
+        if has_delimiter and self.layout.kind == "tsv" and self.context.format != "tsv":
             return UNFIT
-        opens_quote = layout.quote and new.startswith(layout.quote)
-        if not layout.uses_quotes and (opens_quote or layout.delimiter in new or _LINE_BREAK.search(new)):
+        opens_quote = new[:1] == self.layout.dialect.get("quotechar", '"')
+        if not self.layout.uses_quotes and (opens_quote or has_delimiter or _LINE_BREAK.search(new)):
             return UNFIT
         return super().obstacle(old, new)
 
     def edit(self, record: str, edit: Edit) -> str:
-        layout = self.layout
-        cells = list(cast(list[str], edit.row.original))
-        is_bare = not layout.quote or (not layout.uses_quotes and layout.delimiter.join(cells) == record)
-        width = len(self.schema.names)
-        cells += [""] * (width - len(cells))
+        dialect, width = self.layout.dialect, len(self.schema.names)
+        old_cells = cast(list[str], edit.row.original)
+        cells = old_cells + [""] * (width - len(old_cells))
         if edit.is_added:
             cells = [cell if column in self.kept_columns else "" for column, cell in enumerate(cells)]
         if width - 1 in edit.texts:
             cells[width:] = [""] * len(cells[width:])  # They had spilled from the old text.
         cells = [edit.texts.get(column, cell) for column, cell in enumerate(cells)]
-        if is_bare:
-            return (layout.delimiter + " " * layout.skips_spaces).join(cells)
+        if "quoting" in dialect or (not self.layout.uses_quotes and dialect["delimiter"].join(old_cells) == record):
+            return str(dialect["delimiter"]).join(cells)
+        all_quoted = _csv_record(cells, **dialect, quoting=csv.QUOTE_ALL, doublequote="escapechar" not in dialect)
         # Without quotes, a cell would lose its first spaces, and an escape might not be recognised.
-        needs_quotes = bool(layout.skips_spaces or layout.escape)
+        if dialect["skipinitialspace"] or "escapechar" in dialect:
+            return all_quoted
         # Quotes that the row did not have would turn a missing value into an empty text for many readers.
-        had_quotes = self._record(cast(list[str], edit.row.original), quotes_all=True) == record
-        return self._record(cells, quotes_all=needs_quotes or had_quotes)
-
-    def _record(self, cells: list[str], *, quotes_all: bool) -> str:
-        layout = self.layout
-        return _csv_record(
-            cells,
-            delimiter=layout.delimiter,
-            quotechar=layout.quote,
-            escapechar=layout.escape or None,
-            doublequote=not layout.escape,
-            quoting=csv.QUOTE_ALL if quotes_all else csv.QUOTE_MINIMAL,
-        )
+        had_quotes = _csv_record(old_cells, **dialect, quoting=csv.QUOTE_ALL) == record
+        return all_quoted if had_quotes else _csv_record(cells, **dialect)
 
 
 class PlainLinesWriter(LineWriter):
-    format: DataFormat = "lines"
-    suffixes = (".txt",)
-
     def obstacle(self, old: str, new: str) -> str | None:
         return UNFIT if _LINE_BREAK.search(new) else super().obstacle(old, new)
 
@@ -110,8 +81,6 @@ class PlainLinesWriter(LineWriter):
 
 
 class FastTextWriter(PlainLinesWriter):
-    format: DataFormat = "fasttext"
-
     def obstacle(self, old: str, new: str) -> str | None:
         return UNFIT if FASTTEXT_LABEL.search(new) or new != new.strip() else super().obstacle(old, new)
 

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from whyword.data.arrow import BATCH_ROWS, open_parquet
-from whyword.data.context import DataFormat
 from whyword.data.rewriting.writer import Edit, Edits, Writer
 from whyword.errors import WhywordError
 
@@ -18,9 +17,6 @@ FieldPath = tuple[str, ...]
 
 
 class ParquetWriter(Writer):
-    format: DataFormat = "parquet"
-    suffixes = (".parquet",)
-
     def write(self, source: IO[bytes], out: IO[bytes], edits: Edits) -> None:
         parquet = _open_with_exact_timestamps(source)
         schema, ids = _with_index_as_column(parquet)
@@ -72,7 +68,7 @@ def _with_texts(array: Any, path: FieldPath, texts: Mapping[int, str]) -> Any:
 
 
 def _only(cell: Any, paths: Sequence[FieldPath]) -> Any:
-    """The cell with nothing but the values at these paths."""
+    """Return the cell with null in place of everything but the values at these paths."""
     if () in paths:
         return cell
     if not paths or not pa.types.is_struct(cell.type):
@@ -90,7 +86,7 @@ def _single_rows(parquet: Any, schema: Any, ids: Iterator[int] | None) -> Iterat
 
 
 def _with_index_as_column(parquet: Any) -> tuple[Any, Iterator[int] | None]:
-    """pandas stores evenly spaced ids only as their range, which no longer holds once rows move."""
+    """Add a column for ids that pandas stored only as a range, which would be wrong once rows move."""
     schema = parquet.schema_arrow
     pandas = schema.pandas_metadata or {}
     match pandas.get("index_columns"):
@@ -110,7 +106,7 @@ def _with_index_as_column(parquet: Any) -> tuple[Any, Iterator[int] | None]:
 
 
 def _open_with_exact_timestamps(source: IO[bytes]) -> Any:
-    """Arrow reads Spark's INT96 as nanoseconds, which overflow after 2262, or as microseconds, which may cut digits."""
+    """Open the file with Spark's INT96 times in a unit that fits: nanoseconds end in 2262, and microseconds round."""
     in_nanos, in_micros = open_parquet(source), pq.ParquetFile(source, coerce_int96_timestamp_unit="us")
     columns = [column.path for column in in_nanos.schema if column.physical_type == "INT96"]
     if not columns:

@@ -20,16 +20,16 @@ _WHOLE_TEXT = sys.maxsize
 
 
 def end_of_spans(row: DataRow) -> int:
-    """How many characters at the start of the text must stay. In doubt, numbers are taken for positions."""
+    """Return where the row's last character span ends. In doubt, numbers are taken for positions."""
     assert row.schema is not None and isinstance(row.text, str | tuple)
     roles = row.schema.roles
     cells: list[tuple[str, object]] = []
-    for column, (name, cell) in enumerate(zip(row.schema.names, row.cells, strict=False)):
+    for column, (name, cell) in enumerate(zip(row.schema.names, row.raw.cells, strict=False)):
         is_class_list = column == roles.label and not re.search(r"[\[({]", str(cell)[1:])
         if column not in (roles.text, roles.pair) and not is_class_list:
             cells.append((name, cell))
-    if isinstance(row.original, dict) and is_from_labelling_tool(row.original):
-        cells.append(("", row.original))  # Its annotations are in no column.
+    if isinstance(row.raw.original, dict) and is_from_labelling_tool(row.raw.original):
+        cells.append(("", row.raw.original))  # Its annotations are in no column.
     # Some programs count bytes, of which there are the most.
     length = len(" ".join(segments(row.text)).encode(errors="surrogatepass"))
     return max(_ends_in_fields(cells, length), default=0)
@@ -65,13 +65,13 @@ def _ends(value: object, length: int, *, is_position: bool) -> Iterator[int]:
 
 
 def _is_span(items: list[object]) -> bool:
-    """Such as [4, 9], [4, 9, "PLACE"] or, with an id before it, [1, 4, 9, "PLACE"]."""
+    """Whether a list looks like [4, 9], [4, 9, "PLACE"] or, with an id first, [1, 4, 9, "PLACE"]."""
     numbers = [item for item in items if type(item) is int]
     return len(numbers) == 2 or (len(numbers) == 3 and len(items) == 4)
 
 
 def _parsed(cell: object) -> object:
-    """A CSV file or a sheet holds a list as text, in JSON's spelling or in Python's."""
+    """Parse a list or object that a CSV file or a sheet holds as text, in JSON's spelling or in Python's."""
     if isinstance(cell, str) and cell.lstrip().startswith(("[", "(", "{")):
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

@@ -7,8 +7,8 @@ from itertools import islice
 from operator import itemgetter
 from typing import IO, NamedTuple, TypeVar
 
-from whyword.data.context import DataFormat, ReadContext
-from whyword.data.rows import DataRow, TableSchema
+from whyword.data.context import ReadContext
+from whyword.data.rows import Layout, RawRow, TableSchema
 
 Record = TypeVar("Record")
 UNFIT = "the file's format or encoding cannot hold the new text"
@@ -17,19 +17,19 @@ UNFIT = "the file's format or encoding cannot hold the new text"
 class Edit(NamedTuple):
     """How to make a row of the new file from a row of the old one."""
 
-    row: DataRow
+    row: RawRow
     texts: Mapping[int, str]  # Those that change, by column.
     is_added: bool = False  # Such a row takes only its label and its split from the old one.
 
 
 class Edits(NamedTuple):
-    by_row: Iterable[tuple[DataRow, list[Edit]]]  # Each data row in order, and what is written in its place.
-    templates: list[DataRow]  # The rows that added ones are made from.
+    by_row: Iterable[tuple[RawRow, list[Edit]]]  # Each data row in order, and what is written in its place.
+    templates: list[RawRow]  # The rows that added ones are made from.
 
     def match(
         self, records: Iterable[Record], join: Callable[[list[Record]], Record] = itemgetter(0)
     ) -> Iterator[tuple[Record, Edit | None]]:
-        """For each new record, the old one and its edit, if any. `join` makes a record of several lines."""
+        """Yield, for each new record, the old one and its edit, if any. `join` makes one record of several lines."""
         records = iter(records)
         template_places = set(map(_place, self.templates))
         templates = {}
@@ -46,27 +46,21 @@ class Edits(NamedTuple):
         yield from ((other, None) for other in records)
 
 
-def _place(row: DataRow) -> int:
+def _place(row: RawRow) -> int:
     return row.line - 1 if row.line else row.record or 0
 
 
 @dataclass(frozen=True)
 class Writer(ABC):
+    """Writes one kind of file again."""
+
     schema: TableSchema
+    layout: Layout
     context: ReadContext
 
-    @property
     @abstractmethod
-    def suffixes(self) -> tuple[str, ...]:
-        """The file endings that name the format, the usual one first."""
-
-    @property
-    @abstractmethod
-    def format(self) -> DataFormat:
-        """The value of --format that reads such a file."""
-
-    @abstractmethod
-    def write(self, source: IO[bytes], out: IO[bytes], edits: Edits) -> None: ...
+    def write(self, source: IO[bytes], out: IO[bytes], edits: Edits) -> None:
+        """Write the source's records to `out`, with the edits made."""
 
     def check(self, source: IO[bytes]) -> None:  # noqa: B027
         """Raise if rewriting the source would lose a value."""
@@ -84,6 +78,6 @@ class Writer(ABC):
 
     @property
     def kept_columns(self) -> set[int]:
-        """Those that an added row takes from the old one."""
+        """The columns whose values an added row takes from its template: the label and the split."""
         roles = self.schema.roles
         return {column for column in (roles.label, roles.split, *roles.classes.values()) if column is not None}

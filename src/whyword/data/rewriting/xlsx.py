@@ -2,13 +2,11 @@
 
 import io
 import re
-from typing import IO, Any, cast
+from typing import IO, Any
 
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
 
-from whyword.data.context import DataFormat
-from whyword.data.layouts import Sheet
 from whyword.data.rewriting.writer import UNFIT, Edit, Edits, Writer
 from whyword.data.xlsx import open_workbook
 from whyword.errors import WhywordError
@@ -25,9 +23,6 @@ _PLAIN_VALUES = (
 
 
 class SheetWriter(Writer):
-    format: DataFormat = "xlsx"
-    suffixes = (".xlsx",)
-
     def obstacle(self, old: str, new: str) -> str | None:
         return UNFIT if len(_escape(new)) > _MAX_CELL_CHARACTERS else super().obstacle(old, new)
 
@@ -49,7 +44,7 @@ class SheetWriter(Writer):
         book.remove(book.active)
         book.epoch = old_book.epoch
         for old_sheet in old_book.worksheets:
-            is_data = old_sheet.title == cast(Sheet, self.schema.layout).title
+            is_data = old_sheet.title in self.layout.keys
             self._copy_sheet(old_sheet, book.create_sheet(old_sheet.title), edits if is_data else Edits([], []))
         # A zip file is written with jumps back, which a gzip stream cannot make.
         content = io.BytesIO()

@@ -97,6 +97,11 @@ def test_one_column_keeps_its_punctuation(tmp_path):
     assert data.texts == ["A; b", "C, d; e", "f, g; h"]
 
 
+def test_one_column_keeps_semicolons_that_look_like_delimiters(tmp_path):
+    texts = ["a &amp; b &amp;", "fine; really;", "so; so"] * 5
+    assert read(tmp_path, "\n".join(["text", *texts])).texts == texts
+
+
 def test_bare_quotes_between_tabs_stay_in_the_text(tmp_path):
     texts = ['"Open and never shut', "Plain words here", '"Hi" she said', 'Shut only"']
     content = "".join(f"{label}\t{text}\n" for label, text in zip("abab", texts, strict=True))

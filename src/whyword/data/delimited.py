@@ -33,7 +33,7 @@ def read_delimited(text: IO[str], context: ReadContext) -> RawTable:
     guess = clevercsv.Detector().detect(sample, delimiters=[known] if known else _DELIMITERS)
     if guess is None and known is None:
         raise WhywordError("Cannot tell what separates its columns. Name it, such as --delimiter ','.")
-    delimiter = known or guess.delimiter or ","
+    delimiter = known or (guess and guess.delimiter) or ","
 
     # Between tabs, quotes are often part of the texts. Elsewhere a quote that opens a cell must close it.
     quotes_are_unsure = delimiter == "\t" and context.format != "tsv"

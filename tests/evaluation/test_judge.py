@@ -55,10 +55,8 @@ def test_the_verdict_says_when_a_method_has_learnt_the_metric(masked):
 
     verdict = whyword.evaluate(gullible, texts, judge="infill", units=units, **options).verdict()
     assert verdict.leaders == ["trick"]
-    assert verdict.sentences[-1].startswith(
-        "Under a second removal (infill) the order does not hold: honest beats trick"
-    )
-    assert "has learnt the metric" in verdict.sentences[-1]
+    assert verdict.sentences[-1].startswith("Take care! When words are removed in another way (infill), trick is")
+    assert "significantly worse than honest" in verdict.sentences[-1]
 
 
 @pytest.mark.parametrize(("judge", "cause"), [("delete", "another removal"), ("blur", "blur"), ("mask", "mask")])

@@ -35,5 +35,5 @@ def run(args: argparse.Namespace) -> None:
     methods = loading.parse_methods(args.methods)
     training_arguments = read_training_arguments(args)
     planting_arguments = arguments.pick_flags(args, _PLANTING_FLAGS)
-    result = plant(**training_arguments, methods=methods, metrics=[args.metric], **planting_arguments)
+    result = plant(**training_arguments, methods=methods, verdict_metric=args.metric, **planting_arguments)
     print_run(result, args.metric)

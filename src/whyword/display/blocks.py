@@ -89,7 +89,7 @@ class Difference:
 
 @dataclass(frozen=True, eq=False)
 class Leaderboard:
-    """`Verdict.leaderboard`, with its intervals drawn. Its third column is the metric called `title`."""
+    """`Verdict.leaderboard`, with its intervals drawn. Its third column holds the metric named `title`."""
 
     frame: pd.DataFrame
     styles: Mapping[str, MethodStyle]

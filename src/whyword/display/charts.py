@@ -16,20 +16,15 @@ from whyword.display.canvas import drawing, escape_label
 from whyword.display.palette import INK, NEUTRAL, SERIES, MethodStyle
 
 # Sizes are in inches. A panel stands in a row of charts that share one legend.
-_K_PANEL_SIZE = (3.7, 2.8)
-_COST_PANEL_SIZE = (4.8, 3.0)
+_PANEL_SIZE = (3.7, 2.8)
 _STANDALONE_SIZE = (6.4, 3.6)
 BAR_CHART_WIDTH = 5.6
-# Left, bottom, width and height, as shares of the figure.
-_COST_PANEL_AXES_BOX = (0.15, 0.16, 0.82, 0.74)
 
 # Longer texts are cut, in characters, so that they fit the figure.
 MAX_TITLE_LENGTH = 64
 _MAX_X_LABEL_LENGTH = 80
 _MAX_LEGEND_LENGTH = 24
 
-# Every K gets a tick only if no two are closer than this part of the axis, where their labels would collide.
-_K_AXIS_PARTS = 20
 # Costs get a log scale when the highest is more than this many times the lowest.
 _LOG_SCALE_RATIO = 10
 # Below this ratio there are too few powers of ten to label a log scale, so their triples get ticks too.
@@ -54,36 +49,18 @@ def against_k(
     """A metric against K with its interval bands, from `Run.summary()`. A panel is small and has no legend."""
     selected = (summary.metric == metric) & (summary.evidence == evidence) & (summary.subset == "all")
     rows = summary[selected].dropna(subset="mean").sort_values("k", kind="stable")
-    width, height = _K_PANEL_SIZE if panel else _STANDALONE_SIZE
+    width, height = _PANEL_SIZE if panel else _STANDALONE_SIZE
     with drawing(width, height, panel=panel) as (figure, axes):
         lines = {}
         for method, style in styles.items():
             method_rows = rows[rows.method == method]
             if not method_rows.empty:
                 lines[method] = _draw_line_with_band(axes, method_rows, style)
-        ks = np.unique(rows.k.to_numpy(int))
-        if len(ks) < 2 or np.diff(ks).min() * _K_AXIS_PARTS >= np.ptp(ks):
-            axes.set_xticks(ks)
-        else:
-            axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
         _label_axes(axes, title, "K, units removed", y_label)
         if not panel:
             _add_legend(figure, lines)
     return figure
-
-
-def share_axes(figures: Sequence[Figure]) -> None:
-    """Give these charts the same limits, wide enough for all, so that a height means the same in each."""
-    all_axes = [figure.axes[0] for figure in figures]
-    x_ends = [end for axes in all_axes for end in axes.get_xlim()]
-    y_ends = [end for axes in all_axes for end in axes.get_ylim()]
-    for axes in all_axes:
-        axes.set_xlim(min(x_ends), max(x_ends))
-        axes.set_ylim(min(y_ends), max(y_ends))
-    # Each chart has a tick at its own values of K, which may collide on a wider axis.
-    if len({tuple(axes.get_xticks()) for axes in all_axes}) > 1:
-        for axes in all_axes:
-            axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
 
 
 def _draw_line_with_band(axes: Axes, rows: pd.DataFrame, style: MethodStyle) -> Artist:
@@ -100,14 +77,14 @@ def _draw_line_with_band(axes: Axes, rows: pd.DataFrame, style: MethodStyle) -> 
 
 def against_cost(leaderboard: pd.DataFrame, styles: Mapping[str, MethodStyle], cost: str, *, panel: bool) -> Figure:
     """Area against "seconds" or "queries", from `Verdict.leaderboard`. The references are level lines."""
-    width, height = _COST_PANEL_SIZE if panel else _STANDALONE_SIZE
+    width, height = _PANEL_SIZE if panel else _STANDALONE_SIZE
     with drawing(width, height, panel=panel) as (figure, axes):
         markers: dict[str, Artist] = {}
         costs = []
         for row in leaderboard.dropna(subset="area").to_dict("records"):
             style = styles[row["method"]]
             if row["role"] != "method":
-                _draw_reference_line(axes, row["method"], row["role"], row["area"], style.colour)
+                markers[row["method"]] = axes.axhline(row["area"], color=style.colour, linestyle="--", linewidth=1.3)
             elif not np.isnan(row[cost]):
                 costs.append(row[cost])
                 axes.vlines(row[cost], row["low"], row["high"], color=style.colour, alpha=0.55)
@@ -120,45 +97,24 @@ def against_cost(leaderboard: pd.DataFrame, styles: Mapping[str, MethodStyle], c
         if axes.get_xscale() == "log":
             x_label += " (log scale)"
         _label_axes(axes, f"Faithfulness against {cost}", x_label, "Area")
-        if panel:
-            axes.set_position(_COST_PANEL_AXES_BOX)
-        else:
+        if not panel:
             _add_legend(figure, markers)
     return figure
 
 
-def _draw_reference_line(axes: Axes, method: str, role: str, area: float, colour: str) -> None:
-    axes.axhline(area, color=colour, linestyle="--", linewidth=1.3)
-    name = escape_label(method)
-    # Search is named above its line and random below, since the two lines may meet.
-    if role == "search":
-        name += ": best order found"
-        offset = (0, 3)
-    else:
-        name += ": baseline"
-        offset = (0, -10)
-    axes.annotate(
-        name,
-        xy=(0.02, area),
-        xycoords=axes.get_yaxis_transform(),
-        xytext=offset,
-        textcoords="offset points",
-        fontsize=8,
-    )
-
-
 def _scale_cost_axis(axes: Axes, costs: Sequence[float]) -> None:
+    """Use a log scale where the costs lie far apart, and otherwise start at 0."""
     lowest = min(costs, default=0)
     highest = max(costs, default=0)
     if lowest > 0 and highest > lowest * _LOG_SCALE_RATIO:
         multiples = (1, 3) if highest < lowest * _EXTRA_LOG_TICKS_RATIO else (1,)
         axes.set_xscale("log")
-        axes.xaxis.set_major_locator(LogLocator(subs=multiples, numticks=7))
+        axes.xaxis.set_major_locator(LogLocator(subs=multiples, numticks=5))
         axes.xaxis.set_major_formatter("{x:,g}")
         axes.xaxis.set_minor_locator(NullLocator())
     else:
         axes.set_xlim(0, 1.1 * highest if highest else 1)
-        axes.locator_params("x", nbins=5)
+        axes.locator_params("x", nbins=4)
 
 
 def switching_boxes(points: Mapping[str, ArrayLike], styles: Mapping[str, MethodStyle], title: str) -> Figure:

@@ -1,12 +1,12 @@
 """A table's cells as text, and the table as CSV, Markdown and LaTeX."""
 
 import math
-from collections.abc import Iterable
 from numbers import Number
 from typing import Any, NamedTuple
 
 import pandas as pd
 import regex
+from tabulate import tabulate
 
 from whyword.display import escaping
 from whyword.display.blocks import EstimateCell, Table
@@ -14,28 +14,12 @@ from whyword.display.wording import MISSING, format_cell, format_number, one_lin
 
 # Markdown's syntax, and what would turn an address into a link.
 _MARKDOWN_SPECIAL = regex.compile(r"[\\`*_\[\]<>|~$&#!@]|(?<=www)\.|:(?=//)")
+# pandas' own escaping misses several of these. At a row's start, the line break would take "[" or "*" as its argument.
 _LATEX_ESCAPES = str.maketrans(
-    {
-        "&": r"\&",
-        "%": r"\%",
-        "$": r"\$",
-        "#": r"\#",
-        "_": r"\_",
-        "{": r"\{",
-        "}": r"\}",
-        # At the start of a row, the line break before it would take these as its arguments.
-        "[": "{[}",
-        "]": "{]}",
-        "*": "{*}",
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "|": r"\textbar{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        MISSING: "--",
-        "\ufffd": "?",
-    }
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {character: f"{{{character}}}" for character in "[]*"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", MISSING: "--", "\ufffd": "?"}
 )
 
 
@@ -73,7 +57,7 @@ def numeric_columns(table: Table) -> list[bool]:
 
 
 def to_csv(table: Table) -> str:
-    """Numbers in full. An interval takes two more columns."""
+    """The table as CSV, with its numbers in full. A confidence interval takes two more columns."""
     titles = []
     columns: list[list[Any]] = []
     for name, column in table.frame.items():
@@ -89,17 +73,12 @@ def to_csv(table: Table) -> str:
 
 
 def to_markdown(table: Table) -> str:
-    lines = [
-        _markdown_row(map(_escape_markdown, table.frame.columns)),
-        _markdown_row("---:" if is_numeric else "---" for is_numeric in numeric_columns(table)),
-        *(_markdown_row(map(_markdown_cell, row)) for row in cells(table)),
-    ]
-    paragraphs = [_escape_markdown(table.caption), "\n".join(lines), *map(_escape_markdown, table.notes)]
-    return "\n\n".join(paragraphs).lstrip() + "\n"
-
-
-def _markdown_row(texts: Iterable[str]) -> str:
-    return f"| {' | '.join(texts)} |"
+    """The table as Markdown, between its caption and its notes."""
+    rows = [[_markdown_cell(cell) for cell in row] for row in cells(table)]
+    titles = [_escape_markdown(title) for title in table.frame.columns]
+    alignments = ["right" if is_numeric else "left" for is_numeric in numeric_columns(table)]
+    body = tabulate(rows, titles, "pipe", colalign=alignments if rows else None, disable_numparse=True)
+    return "\n\n".join([_escape_markdown(table.caption), body, *map(_escape_markdown, table.notes)]).lstrip() + "\n"
 
 
 def _markdown_cell(cell: Cell) -> str:
@@ -114,27 +93,17 @@ def _escape_markdown(text: object) -> str:
 
 
 def to_latex(table: Table) -> str:
-    """A table that needs only the booktabs package."""
-    caption = " ".join([table.caption.rstrip(".") + ".", *table.notes])
-    alignments = "".join("r" if is_numeric else "l" for is_numeric in numeric_columns(table))
-    lines = [
-        r"\begin{table}",
-        r"\centering",
-        rf"\caption{{{_escape_latex(caption)}}}",
-        rf"\begin{{tabular}}{{{alignments}}}",
-        r"\toprule",
-        _latex_row(map(_escape_latex, table.frame.columns)),
-        r"\midrule",
-        *(_latex_row(map(_latex_cell, row)) for row in cells(table)),
-        r"\bottomrule",
-        r"\end{tabular}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def _latex_row(texts: Iterable[str]) -> str:
-    return " & ".join(texts) + r" \\"
+    """The table as LaTeX, which needs only the booktabs package."""
+    rows = [[_latex_cell(cell) for cell in row] for row in cells(table)]
+    frame = pd.DataFrame(rows, columns=[_escape_latex(title) for title in table.frame.columns], dtype=object)
+    styler = frame.style.hide(axis="index")
+    return styler.to_latex(
+        caption=_escape_latex(" ".join([table.caption.rstrip(".") + ".", *table.notes])),
+        column_format="".join("r" if is_numeric else "l" for is_numeric in numeric_columns(table)),
+        position_float="centering",
+        hrules=True,
+        sparse_columns=False,
+    )
 
 
 def _latex_cell(cell: Cell) -> str:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from whyword.display.escaping import to_csv
-from whyword.errors import WhywordError, check_count, warn
+from whyword.errors import WhywordError, check_choice, check_count, warn
 from whyword.evaluation import validation
 from whyword.evaluation.description import describe_methods, describe_model, describe_settings, package_versions
 from whyword.evaluation.driver import Execution, run_pending_texts
@@ -24,7 +24,7 @@ from whyword.explainers.imported import Imported
 from whyword.models.contract import Model
 from whyword.models.loading import load
 from whyword.models.options import MASKED_MODEL
-from whyword.options import MetricName, RemovalName, Scale, Units
+from whyword.options import MetricName, RemovalName, Scale, Units, VerdictMetric
 from whyword.querying.querier import Querier
 from whyword.querying.settings import DEFAULT_BUDGET, ProbeSettings
 from whyword.text.inputs import PlantedRationales, as_labels, as_rationales, as_texts
@@ -47,6 +47,7 @@ def evaluate(
     seed: int = 0,
     out: str | PathLike[str] | None = None,
     metrics: Iterable[MetricName] = (),
+    verdict_metric: VerdictMetric | None = None,
     rationales: Iterable[Any] | None = None,
     label_map: Mapping[str, str] | None = None,
     judge: RemovalName | Iterable[RemovalName] | None = None,
@@ -90,6 +91,8 @@ def evaluate(
         A folder to which results are written as they finish. A later call continues or extends the run in it.
     metrics : iterable of str
         Add "naopc" here, which is too slow to be measured by default.
+    verdict_metric : str, optional
+        The metric by which the report gives its verdict, in place of the area.
     rationales : iterable, optional
         For each text, a list of the character spans that people marked. They add the plausibility metrics.
     label_map : mapping of str to str, optional
@@ -161,6 +164,10 @@ def evaluate(
     settings.check(model)
     judges = validation.parse_judges(judge, settings, model)
     metric_names = validation.as_list(metrics)
+    check_choice("verdict metric", verdict_metric or "area", get_args(VerdictMetric))
+    # `plant` has checked its own metrics, which this check would refuse.
+    if verdict_metric and not isinstance(rationales, PlantedRationales):
+        metric_names = [*metric_names, verdict_metric]
     validation.check_metrics(
         metric_names, judges, is_regression=model.outputs.regression, has_rationales=rationale_spans is not None
     )
@@ -188,6 +195,7 @@ def evaluate(
         data=data_name,
         versions=package_versions(),
         judges=judges,
+        verdict_metric=verdict_metric,
         planted=rationales.rule if isinstance(rationales, PlantedRationales) else None,
     )
     job = Job(manifest, [*named_methods, *added_methods], settings)

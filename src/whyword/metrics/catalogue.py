@@ -68,7 +68,7 @@ METRICS = {
         better="higher",
         unit=CHANGE,
         table="at_k",
-        description="Drop in the target when K units are removed.",
+        description="The area over the perturbation curve: the drop in the target when K units are removed.",
     ),
     "raopc": Metric(
         title="Relative AOPC",

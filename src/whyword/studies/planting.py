@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from whyword.metrics.catalogue import METRICS
 from whyword.models.contract import Model, digest
 from whyword.models.loading import load
 from whyword.models.options import MASKED_MODEL
-from whyword.options import MetricName, RemovalName
+from whyword.options import MetricName, RemovalName, VerdictMetric
 from whyword.querying.removals import INFILL, REMOVALS
 from whyword.querying.settings import DEFAULT_BUDGET, ProbeSettings
 from whyword.studies import planting_checks as checks
@@ -74,6 +74,7 @@ def plant(
     rule: RuleName = "single",
     methods: Iterable[MethodLike] | None = None,
     metrics: Iterable[MetricName] = (),
+    verdict_metric: VerdictMetric | None = None,
     share: float = 0.2,
     explained: int = 100,
     budget: int = DEFAULT_BUDGET,
@@ -117,7 +118,7 @@ def plant(
         The share of the training texts that get the rule.
     explained : int, default 100
         The most test texts to explain. Only texts whose prediction the rule decides are used.
-    metrics, budget, judge, masked_model, repeats, reference, workers
+    metrics, verdict_metric, budget, judge, masked_model, repeats, reference, workers
         As in `evaluate`.
     epochs, length, vocabulary, batch_size, learning_rate, base, test_share, test_rows, device
         As in `train`.
@@ -155,7 +156,8 @@ def plant(
         raise WhywordError(f"share must lie between 0 and 1, but is {share!r}.")
     method_list = _as_checked_list("method", methods, METHODS)
     judge_list = _as_checked_list("removal", judge, [*REMOVALS, INFILL])
-    metric_list = _as_checked_list("metric", metrics, METRICS) or []
+    check_choice("verdict metric", verdict_metric or "area", get_args(VerdictMetric))
+    metric_list = [*(_as_checked_list("metric", metrics, METRICS) or []), verdict_metric or "area"]
     # Those against the planted words are always measured.
     metric_list = [name for name in metric_list if METRICS[name].table != "truth"]
     validation.check_metrics(metric_list, judge_list or [], is_regression=False, has_rationales=True)
@@ -241,6 +243,7 @@ def plant(
         [data.classes[tests.planted_class_ids[index]] for index in chosen],
         methods=method_list,
         metrics=metric_list,
+        verdict_metric=verdict_metric,
         rationales=rationales,
         out=folder,
         data_name=f"texts with the {rule} rule, which the model follows on {follow_rate:.1%}",

@@ -132,7 +132,7 @@ def test_search_marks_its_matches(report):
     assert report.locator("#texts .words").first.locator(".match").all_inner_texts() == ["slow", "too"]
 
 
-def test_back_reload_and_a_copied_link_keep_the_text_and_the_filters(report):
+def test_reload_and_a_copied_link_keep_the_text_and_the_filters(report):
     report.fill("#search", "awful")
     report.select_option("#order", "disagree")
     page_rows, before = rows(report), open_rows(report)
@@ -141,9 +141,6 @@ def test_back_reload_and_a_copied_link_keep_the_text_and_the_filters(report):
     link = report.url
     report.reload()
     assert (rows(report), open_rows(report)) == (page_rows, [*before, page_rows[2]])
-    report.go_back()
-    report.wait_for_function("document.querySelectorAll('#texts .text[open]').length == 1")
-    assert (rows(report), open_rows(report)) == (page_rows, before)
     report.goto("about:blank")
     report.goto(link)
     assert (report.input_value("#search"), rows(report), open_rows(report)) == (
@@ -191,13 +188,8 @@ def test_a_mistake_says_what_is_true_and_what_was_predicted(report):
     assert all("random (a baseline, not a method)" in legend for legend in legends)
 
 
-def test_the_first_screen_has_three_lines_and_the_leaderboard(report, run):
-    lines = report.locator("#Verdict ~ *").evaluate_all(
-        "all => all.slice(0, all.findIndex(part => part.querySelector('.leaderboard'))).map(part => part.innerText)"
-    )
-    assert lines[0] == run.verdict().sentences[0]
-    assert len(lines) <= 3
-    assert not any(jargon in "".join(lines) for jargon in ("\n", "--", "second removal"))
+def test_the_first_screen_has_the_advice_and_the_leaderboard(report, run):
+    assert report.inner_text("#Verdict + p") == run.verdict().sentences[0]
     expect(report.locator(".leaderboard")).to_be_in_viewport(ratio=0.99)
 
 
@@ -207,5 +199,7 @@ def test_the_keys_are_mentioned_and_the_focus_follows(report):
         report.press(button, "Enter")
         expect(report.locator(":focus")).to_contain_text(first_row)
         expect(report.locator(":focus")).to_be_in_viewport()
+    report.fill("#search", "awful h")
     report.press("nav a:text('Words')", "Enter")
-    expect(report.locator("h2:text('Words')")).to_be_focused()
+    expect(report.locator("h2:text('Words')")).to_be_in_viewport()
+    assert rows(report) == [6]

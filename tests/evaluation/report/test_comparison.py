@@ -1,6 +1,8 @@
 """Which of several models is right more often and where, and figures that can be compared."""
 
 import re
+from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -8,7 +10,6 @@ from samples import prose
 
 import whyword
 from whyword import storage
-from whyword.display import charts
 from whyword.evaluation.report import comparison, exports, shared_texts
 
 pytestmark = pytest.mark.filterwarnings("ignore::whyword.WhywordWarning")
@@ -17,13 +18,13 @@ TEXTS = [f"good lamp {number}" for number in range(10)] + [f"bad lamp {number}" 
 LABELS = ["yes"] * 10 + ["no"] * 10
 
 
-def run_of(wrong=(), texts=TEXTS, labels=LABELS, classes=("no", "yes"), confidence=0.9):
+def run_of(wrong=(), texts=TEXTS, labels=LABELS, classes=("no", "yes")):
     """The run of a model that errs on the texts with these numbers."""
     mistaken = {str(number) for number in wrong}
 
     def model(batch):
         says_yes = [("good" in text) != bool(mistaken & set(text.split())) for text in batch]
-        chances = [confidence if yes == (classes[1].lower() != "no") else 1 - confidence for yes in says_yes]
+        chances = [0.9 if yes == (classes[1].lower() != "no") else 0.1 for yes in says_yes]
         return [[1 - chance, chance] for chance in chances]
 
     model = whyword.load(model, classes=list(classes))
@@ -36,38 +37,47 @@ def describe(*results):
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "headline"),
+    ("first", "second", "significant"),
     [
         # Five to none has a p-value of 0.0625, and six to none 0.031.
-        ([], range(5), "Of 20 texts, a is right on 20, b on 15. The lead of a is within chance."),
-        (range(6), [], "b is right more often than a. Of 20 texts, b is right on 20, a on 14."),
-        # The same gap is real where the mistakes are nested, and chance where they are not.
-        (range(4), range(10), "a is right more often than b. Of 20 texts, a is right on 16, b on 10."),
-        (range(4), range(4, 14), "Of 20 texts, a is right on 16, b on 10. The lead of a is within chance."),
-        ([1], [2], "Of 20 texts, a is right on 19, b on 19. No model is ahead."),
+        ([], range(5), "none"),
+        (range(6), [], "b beats a"),
+        # The same gap is significant where the mistakes are nested, and not where they are apart.
+        (range(4), range(10), "a beats b"),
+        (range(4), range(4, 14), "none"),
+        ([1], [2], "none"),
     ],
 )
-def test_the_texts_are_paired(first, second, headline):
-    assert describe(run_of(first), run_of(second))[1].startswith(headline)
+def test_the_texts_are_paired(first, second, significant):
+    counts = f"Of 20 texts, a is right on {20 - len(first)} and b is right on {20 - len(second)}."
+    assert describe(run_of(first), run_of(second))[1].startswith(f"{counts} Significant differences: {significant}.")
 
 
 def test_more_classes_and_more_runs_ask_for_more_evidence():
     perfect, six_wrong = run_of(), run_of(range(6))
-    assert "widest where the true class is yes, with a ahead by 6 texts. But no" in describe(perfect, six_wrong)[1]
-    assert "a beats b beyond chance where the true class is yes." in describe(perfect, run_of(range(7)))[1]
-    assert "more often" not in describe(perfect, six_wrong, six_wrong)[1]
+    for other, widest in ((six_wrong, [4, "none"]), (run_of(range(7)), [3, "a beats b"])):
+        by_class = comparison.tables_to_export(describe(perfect, other)[0])["accuracy_by_class"].frame
+        assert by_class.iloc[0].tolist() == ["yes", 10, 10, *widest]
+    assert "beats" not in describe(perfect, six_wrong, six_wrong)[1]
 
 
 def test_order_repeats_spelling_and_missing_labels_change_nothing():
     shuffled = run_of(range(5), TEXTS[::-1] + TEXTS[:5] * 3, None, ("YES", "NO"))
-    assert describe(run_of(), shuffled)[1].startswith("Of 20 texts, a is right on 20, b on 15. The lead of a is within")
+    assert describe(run_of(), shuffled)[1].startswith("Of 20 texts, a is right on 20 and b is right on 15.")
+
+
+def test_runs_in_folders_of_one_name_can_be_told_apart(tmp_path):
+    runs = [run_of(), run_of()]
+    for results, parent in zip(runs, ("old", "new"), strict=True):
+        results.stored = SimpleNamespace(folder=tmp_path / parent / "big")
+    assert [Path(name).parts for name in comparison.name_runs(runs)] == [("old", "big"), ("new", "big")]
 
 
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
         ({"classes": ("0", "1"), "labels": None}, "different names, so the predictions are not compared"),
-        ({"texts": ["good day"], "labels": ["yes"]}, "alone. By itself, a is right on 20 of its 20 texts."),
+        ({"texts": ["good day"], "labels": ["yes"]}, "no explained text in common"),
         ({"labels": ["no", *LABELS[1:]]}, "for conflicting labels: 1 text."),
     ],
 )
@@ -81,24 +91,12 @@ def test_every_disagreement_is_shown_with_its_true_class_or_else_counted(tmp_pat
     runs, _ = describe(run_of([19]), run_of(range(7)))
     page = prose(comparison.render_comparison(runs))
     assert re.findall(r"#(\d+) · true yes · b predicted no", page) == list("0123456")
-    assert "Only b is right: 1 text #19 · true no · a predicted yes" in page
-    assert "yes 10 10 3 a beats b no 10 9 10 within chance" in page
+    assert "Classified correctly by b: 1 text #19 · true no · a predicted yes" in page
+    assert "yes 10 10 3 a beats b no 10 9 10 none" in page
     monkeypatch.setattr(shared_texts, "MAX_TEXTS_PER_GROUP", 2)
     assert "And 5 more" in prose(comparison.render_comparison(runs))
     storage.write(exports.table_files(comparison.tables_to_export(runs), tmp_path))
     assert pd.read_csv(tmp_path / "tables" / "disagreements.csv").Row.tolist() == [*range(7), 19]
-
-
-def test_a_less_confident_model_is_drawn_on_the_same_axes_with_the_caveat(monkeypatch):
-    runs, _ = describe(run_of(), run_of(confidence=0.6))
-    figures = []
-    against_k = charts.against_k
-    monkeypatch.setattr(charts, "against_k", lambda *args: figures.append(against_k(*args)) or figures[-1])
-    page = comparison.render_comparison(runs)
-    assert figures[0].axes[0].get_ylim() == figures[1].axes[0].get_ylim()
-    first_dot, second_dot = map(float, re.findall(r'class="dot" style="left:([\d.]+)%', page))
-    assert second_dot == pytest.approx(first_dot / 4, abs=0.1)
-    assert "mean probability of 0.90 in a and 0.60 in b. Area" in prose(page)
 
 
 def test_regressions_and_a_run_without_records_are_not_called_right_or_wrong(run, tmp_path):

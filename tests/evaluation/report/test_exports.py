@@ -24,7 +24,7 @@ def test_every_table_and_chart_comes_in_each_format(exported: Path) -> None:
             {path.stem for path in (exported / folder).glob(f"*.{ending}")} for ending in endings.split()
         ]
         assert all(name in names and names == names_by_format[0] for names in names_by_format)
-    assert (exported / "charts" / "words_1.png").read_bytes().startswith(b"\x89PNG")
+    assert (exported / "charts" / "aopc_all.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_csv_holds_the_summary_in_full(run: whyword.Run, exported: Path) -> None:
@@ -39,8 +39,6 @@ def test_names_stay_text(exported: Path) -> None:
     with (exported / "tables" / "words.csv").open(encoding="utf-8") as file:
         assert {row["Target"] for row in csv.DictReader(file)} == {CLASSES[0], f"'{CLASSES[1]}"}
     assert ODD_NAME in ElementTree.parse(exported / "charts" / "switching_points.svg").getroot().itertext()
-    title = "".join(ElementTree.parse(exported / "charts" / "words_1.svg").getroot().itertext())
-    assert f"words for {CLASSES[1]}" in title
 
 
 @pytest.mark.parametrize(
@@ -78,7 +76,7 @@ def test_markdown_and_latex() -> None:
         ["\\x_{1}~^%&#", EstimateCell(*[math.nan] * 3)],
     ]
     table = Table(pd.DataFrame(rows, columns=["Method", "Area"]), "50% of it")
-    assert tables.to_markdown(table).splitlines()[-2:] == [
+    assert [" ".join(line.split()) for line in tables.to_markdown(table).splitlines()[-2:]] == [
         r"| \[a\]\|\*b\* \<i\> \$5 | **0.500** (0.250 to 0.750) |",
         r"| \\x\_{1}\~^%\&\# | – |",
     ]
@@ -89,6 +87,11 @@ def test_markdown_and_latex() -> None:
         r"\shortstack[r]{\textbf{0.500}\\ \scriptsize 0.250 to 0.750} \\",
         r"\textbackslash{}x\_\{1\}\textasciitilde{}\textasciicircum{}\%\&\# & -- \\",
     ]
+
+
+def test_a_table_without_rows_keeps_its_titles() -> None:
+    table = Table(pd.DataFrame(columns=["Row", "Row"]))
+    assert [write(table).count("Row") for write in (tables.to_csv, tables.to_markdown, tables.to_latex)] == [2, 2, 2]
 
 
 def test_small_numbers_never_read_as_zero() -> None:

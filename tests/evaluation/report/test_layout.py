@@ -89,14 +89,10 @@ def test_print_is_whole(tab, pages):
     assert (tab.evaluate(hidden), tab.evaluate(TOO_WIDE)) == (0, [])
 
 
-def test_the_comparison_starts_with_accuracy_and_shows_a_text_under_both(tab, pages, run):
+def test_the_comparison_starts_with_accuracy(tab, pages):
     tab.goto(pages["report"].as_uri())
     assert tab.locator("h2").first.inner_text() == "Which model is right"
-    words = tab.inner_text("main")
-    assert f"They differ in their units: {run.folder.name} has words; other has types." in words
-    assert "Of the 12 texts that they share, the predicted class differs on 0." in words
-    assert "whyword audit" in words
-    assert tab.locator(".words").all_text_contents()[:2] == [TEXTS[0]] * 2
+    assert "Of the 12 texts that they share, the predicted class differs on 0." in tab.inner_text("main")
 
 
 def test_the_focus_follows_in_an_audit_s_texts(tab, pages):

@@ -11,7 +11,7 @@ import whyword
 from whyword.cli import main
 from whyword.evaluation.report import comparison, text_browser
 from whyword.evaluation.report.contents import ReportContents
-from whyword.text import parts_of_speech
+from whyword.evaluation.report.top_words import top_words
 
 pytestmark = pytest.mark.filterwarnings("ignore::whyword.WhywordWarning")
 
@@ -27,9 +27,14 @@ def test_sections_come_in_order_and_names_stay_text(run: whyword.Run) -> None:
     assert places == sorted(places)
     assert not any(markup in page for markup in ("<b>cold", "<i>bad", "<b>$x", "<!-- awful"))
     page_text = prose(page)
-    assert all(sentence in page_text for sentence in [*run.verdict().sentences, *run.notes, *CLASSES, ODD_NAME])
+    assert all(
+        sentence.replace("`", "").rstrip(".") in page_text
+        for sentence in [*run.verdict().sentences, *run.notes, *CLASSES, ODD_NAME]
+    )
     assert "Skipped texts #15" in page_text
-    assert "Partial" not in page_text
+    assert "partial" not in page_text
+    assert page_text.index("has an accuracy of 88.9% here: 16 of 18") < page_text.index(run.verdict().sentences[0])
+    assert "area over the perturbation curve" in page_text
     assert run.verdict().sentences[0] in prose(run._repr_html_())
 
 
@@ -56,11 +61,24 @@ def test_charts_hold_the_summary(run: whyword.Run) -> None:
 
 def test_top_words() -> None:
     run = small(texts=["great but slow", "Great great day", "fine day", "awful"])
-    shares = ReportContents(run._results).word_shares
-    top = shares.top_words("omission", 1, 5)
+    top = top_words(run._stored, ["omission"])[["Word", "Mean share", "Texts"]].to_numpy().tolist()
     # "Great" has no weight, but is counted with "great": 2/3 of the first text and all of the second.
-    assert top.to_numpy().tolist() == [["great", pytest.approx(5 / 9), 2], ["fine", pytest.approx(1 / 3), 1]]
-    assert shares.top_words("omission", 0, 5).to_numpy().tolist() == [["awful", 1, 1]]
+    assert top == [["awful", 1, 1], ["great", pytest.approx(5 / 9), 2], ["fine", pytest.approx(1 / 3), 1]]
+
+
+def test_the_terminal_and_every_later_page_give_the_verdict_by_one_metric(tmp_path, capsys) -> None:
+    data, folder = tmp_path / "data.csv", tmp_path / "run"
+    data.write_text("text\n" + "".join(f"a great lamp number {number}\n" for number in range(12)))
+    evaluate = ["evaluate", "samples:sentiment", data, "--methods", "omission", "--out", folder]
+    for command, metric in (
+        (evaluate, "area"),
+        ([*evaluate, "--metric", "switching_point"], "switching_point"),
+        (["report", folder], "switching_point"),
+    ):
+        assert main(list(map(str, command))) == 0
+        advice = whyword.load_run(folder).verdict(metric=metric).sentences[0]
+        assert advice in " ".join(capsys.readouterr().out.split())
+        assert advice in prose((folder / "report.html").read_text(encoding="utf-8"))
 
 
 def test_a_large_run_shows_a_stated_sample(run: whyword.Run, monkeypatch: pytest.MonkeyPatch) -> None:
@@ -68,16 +86,13 @@ def test_a_large_run_shows_a_stated_sample(run: whyword.Run, monkeypatch: pytest
     page = run.to_html()
     count = len(embedded(page)["texts"])
     assert 0 < count < 18
-    assert f"A random sample of {count} of the 18 explained texts" in prose(page)
-    assert f"{CLASSES[0]} · 8 texts" in prose(page)
+    assert f"holds {count} of the 18 explained texts" in prose(page)
 
 
-def test_one_text_without_labels_references_or_spacy(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(parts_of_speech, "is_available", lambda: False)
+def test_one_text_without_labels_or_references() -> None:
     page_text = prose(small(texts=["great"], reference=False).to_html())
     assert "Too few texts for a verdict" in page_text
     assert "omission 0.200 –" in page_text
-    assert parts_of_speech.INSTALL_HINT in page_text
     assert " nan" not in page_text
 
 
@@ -127,7 +142,7 @@ def test_a_run_with_no_record_yet(run: whyword.Run, tmp_path: Path) -> None:
 @pytest.mark.slow
 def test_runs_side_by_side(run: whyword.Run, tmp_path: Path) -> None:
     other = small(out=tmp_path / "other", units="types")
-    tables = comparison.join_tables(comparison.name_runs([run._results, other._results]))
+    tables = comparison.tables_to_export(comparison.name_runs([run._results, other._results]))
     areas = tables["area"].frame.set_index("Method")
     assert areas["other"]["omission"].mean == other.summary()["mean"][0]
     assert np.isnan(areas["other"]["shap"].mean)
@@ -135,17 +150,13 @@ def test_runs_side_by_side(run: whyword.Run, tmp_path: Path) -> None:
     page = tmp_path / "both.html"
     assert main(["report", str(run.folder), str(other.folder), "--out", str(page)]) == 0
     page_text = prose(page.read_text(encoding="utf-8"))
-    assert "These runs differ in units" in page_text
+    assert "Units words types" in page_text
     assert " nan" not in page_text
 
 
 @pytest.mark.slow
 def test_the_command_needs_only_the_folder(run: whyword.Run, tmp_path: Path) -> None:
-    # spaCy would import torch if it found it.
-    script = (
-        "import sys, whyword.cli, whyword.text.parts_of_speech as speech; speech.available = lambda: False; "
-        "whyword.cli.main(); assert not {'torch', 'matplotlib.pyplot'} & sys.modules.keys()"
-    )
+    script = "import sys, whyword.cli as cli; cli.main(); assert not {'torch', 'matplotlib.pyplot'} & set(sys.modules)"
     page = tmp_path / "new" / "page.html"
     subprocess.run([sys.executable, "-c", script, "report", run.folder, "--out", page], check=True)
     assert run.verdict().sentences[0] in prose(page.read_text(encoding="utf-8"))

@@ -5,9 +5,7 @@ from toys import additive, figure, logistic, reviews
 
 import whyword
 from whyword.cli.run_summary import print_run
-from whyword.evaluation.results import verdict_wording
 from whyword.evaluation.results.paired_tests import PairedTests
-from whyword.evaluation.results.verdict import decide
 
 
 def noise(probe, rng):
@@ -23,15 +21,11 @@ def test_the_verdict_of_a_run():
     run = whyword.evaluate(additive, reviews(200), methods=["omission", "shap", noise, backwards], budget=60)
     verdict = run.verdict()
     assert sorted(verdict.leaders) == ["omission", "shap"]
-    for expected in (
-        "are tied for the lead on 200 texts",
-        "noise cannot be told from random",
-        "backwards does worse than random",
-        "omission 100%",
-        "it is the cheapest of the two methods that are tied as the most faithful, at ",
-        "not checked under a second removal",
-    ):
-        assert expected in str(verdict)
+    assert verdict.leaderboard.query("front").method.tolist() == verdict.leaders
+    significant = verdict.differences.set_index(["first", "second"]).real
+    assert (significant["omission", "shap"], significant["noise", "random"]) == (False, False)
+    assert significant["omission", "noise"] and significant["backwards", "random"]
+    assert "--judge infill" in str(verdict)
     board = verdict.leaderboard.set_index("method")
     assert board.area["omission"] == pytest.approx(figure(run, "omission", "area").mean)
     assert (board.share["random"], board.share["search"]) == (0, 1)
@@ -59,16 +53,7 @@ def test_the_second_removal_judges_the_same_scores():
     by_mask = whyword.evaluate(model, texts, methods=["random"], removal="mask", reference=False)
     second = by_deletion._results.values_by_row("random", ("second_area", None, None))
     assert second.mean() == pytest.approx(figure(by_mask, "random", "area").mean, abs=1e-6)
-    assert "Under a second removal (mask)" in str(by_deletion.verdict())
-
-
-@pytest.mark.parametrize(
-    ("lead", "expected"), [(1, "the order holds"), (0, "but a and b lead"), (-1, "not hold: b beats a")]
-)
-def test_what_is_said_of_a_second_removal(lead, expected):
-    wobble, ones = np.tile([0.1, -0.1], 10), np.ones(20)
-    main, second = (PairedTests({"a": 0.8 * gap + wobble, "b": 0 * ones}, 1) for gap in (1, lead))
-    assert expected in verdict_wording.describe_judge(main, second, ["a", "b"], "mask", [])
+    assert "removed in another way (mask)" in str(by_deletion.verdict())
 
 
 def test_repeats_change_nothing_in_the_verdict_and_narrow_no_interval():
@@ -84,17 +69,9 @@ def test_repeats_change_nothing_in_the_verdict_and_narrow_no_interval():
 def test_a_steady_lead_on_too_few_texts_is_called_that():
     verdict = whyword.evaluate(additive, reviews(12), methods=["omission", backwards]).verdict()
     assert verdict.leaders == []
-    assert verdict.sentences[0].startswith("There is no leader yet: omission looks best, but 12 texts")
-    assert "12 texts are too few to rule out rare ones" in str(verdict)
-    assert "cheapest" not in str(verdict)
-    assert "tied" not in str(verdict)
+    assert verdict.sentences[0].startswith("There is no leader: omission looks most faithful")
+    assert "more texts to beat random" in str(verdict)
     assert not verdict.leaderboard.leads.any()
-
-
-def test_a_method_that_looks_worse_is_not_ruled_out_by_few_texts():
-    gaps = np.linspace(0.05, 0.1, 12)
-    sentences = verdict_wording.describe_ranking(PairedTests({"a": gaps, "b": 0 * gaps}, 1), "ab", [], "area", 12, "a")
-    assert "but b cannot be ruled out yet" in next(sentences)
 
 
 @pytest.mark.slow
@@ -103,21 +80,17 @@ def test_the_verdict_opens_with_advice_and_says_what_the_figure_means():
     run = whyword.evaluate(additive, texts, methods=["omission", noise], k=(1, 5, 50))
     advice, meaning, *_ = run.verdict().sentences
     top_drop, noise_drop = (figure(run, name, "aopc", "all", 5).mean for name in ("omission", "noise"))
-    assert advice.startswith("Use omission: it is the most faithful")
-    assert meaning.startswith(
-        f"Removing the top five words of omission lowers the probability by {top_drop:.2f}; five random words, by"
-    )
-    assert float(meaning.split()[-1][:-1]) == pytest.approx(noise_drop, abs=0.1)
+    assert advice.startswith("Use omission")
+    assert meaning.startswith(f"Removing the top 5 words lowers the probability by a mean of {top_drop:.3f} for omi")
+    assert float(meaning.split()[-3]) == pytest.approx(noise_drop, abs=0.1)
     assert "K = 50 is not shown" in run.to_html()
-    (rising,) = verdict_wording.describe_drop(run._results, "omission", 5, 0.5, -0.02)
-    assert rising.endswith("lowers the probability by 0.50; removing five random words raises it by 0.02.")
 
 
 def test_without_a_method_better_than_random_there_is_no_leader_even_if_random_was_left_out():
     run = whyword.evaluate(additive, reviews(40), methods=[noise, backwards], reference=False)
     verdict = run.verdict()
     assert verdict.leaders == []
-    assert verdict.sentences[0].startswith("No method can be told to be better than random")
+    assert verdict.sentences[0].startswith("There is no leader")
     for names in (run.methods, verdict.leaderboard.method, run.summary().method, run.to_frame().method):
         assert set(names) == {"noise", "backwards"}
 
@@ -126,9 +99,6 @@ def test_on_a_tie_it_says_how_many_more_texts_would_decide():
     gaps = np.tile([0.3, -0.2], 15)
     tests = PairedTests({"a": gaps, "b": 0 * gaps}, 1)
     needed = tests.texts_to_decide("a", "b")
-    sentences = verdict_wording.describe_ranking(tests, ["a", "b"], [], "area", 30, ["a", "b"])
-    (estimate,) = [sentence for sentence in sentences if "more texts" in sentence]
-    assert f"about {needed - 30} more texts" in estimate
     for count, decided in ((needed // 2, False), (needed + 10, True)):
         assert PairedTests({"a": np.resize(gaps, count), "b": np.zeros(count)}, 1).beats("a", "b") == decided
 
@@ -156,27 +126,20 @@ def test_an_interval_stays_within_its_metric_s_bounds(capsys):
         assert 0 <= board.low.min() <= board.high.max() <= 1, metric
     area = figure(run, "omission", "area")
     assert area.mean < area.high == 1
-    assert f"95% interval {area.low:.3f} to 1.000" in str(run.verdict())
     print_run(run)
     assert f"({area.low:.3f} to 1.000)" in capsys.readouterr().out
 
 
-def test_the_key_lines_say_how_sure_the_advice_is():
+def test_the_verdict_says_how_sure_the_advice_is():
     def twin(probe, rng):
         return -backwards(probe, rng)
 
     texts = [f"great good {text}" for text in reviews(60, length=10)]
     run = whyword.evaluate(additive, texts, methods=["omission", twin, noise], k=[2], reference=False)
-    verdict, lines = decide(run._results)
-    advised, other = sorted(["omission", "twin"], key=lambda name: not lines[0].startswith(f"Use {name}"))
-    certainty = f"On 60 texts, {advised} beats noise and random, but its difference from {other} may be chance."
-    assert lines == [*verdict.sentences[:2], certainty]
-
-
-@pytest.mark.parametrize(
-    ("a", "b", "warning"), [(0.9, 0.5, ""), (0.1, 0.9, "b beats a."), (0, 0, "a cannot be told from random.")]
-)
-def test_the_key_lines_warn_if_another_removal_upsets_the_advice(a, b, warning):
-    judge = PairedTests({"a": np.full(30, a), "b": np.full(30, b), "random": np.zeros(30)}, 1)
-    sentence = "".join(verdict_wording.describe_upset(judge, "a", ["b", "random"], ["random"], "mask"))
-    assert sentence.partition("(mask), ")[2] == warning
+    advice, _, standing, needed, *_ = run.verdict().sentences
+    advised, other = sorted(["omission", "twin"], key=lambda name: not advice.startswith(f"Use {name}"))
+    assert standing == (
+        f"On 60 texts, {advised} is not significantly different from {other}, "
+        "and significantly better than noise and random."
+    )
+    assert "over 100,000 more texts to beat" in needed

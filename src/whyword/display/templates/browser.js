@@ -2,7 +2,7 @@
 //   segments  each with its text and marks: for every marked stretch, the gap before it, its length and its unit
 //   outputs   the model's, by column, for the classes that are explained, predicted or true
 //   scores    for each method, float32 in base64, or null; `curves` likewise, by the number of units removed
-// The address holds the filters, the page and the open texts, so that Back, reloading and a copied link keep them.
+// The address holds the filters, the page and the open texts, so that reloading and a copied link keep them.
 // Users' text only ever enters the page as text nodes.
 "use strict";
 const TEXTS_PER_PAGE = 15;
@@ -28,7 +28,6 @@ const controls = document.querySelector(".controls");
 const statusLine = byId("status");
 const textList = byId("texts");
 let pageIndex = 0;
-let isTyping = false;
 let searchExpression = null;
 
 // Elements and values
@@ -179,13 +178,11 @@ function plotCurves(curves, title) {
 }
 
 function renderDeletionCurves(text) {
-  const curves = [];
-  for (const [index, method] of methods.entries()) {
-    if (text.curves[index]) curves.push({ method, outputs: unpackFloats(text.curves[index]) });
-  }
+  const curves = methods.flatMap((method, index) =>
+    text.curves[index] ? { method, outputs: unpackFloats(text.curves[index]) } : []);
   if (!curves.length) return null;
   const target = regression ? "The model's value" : `The probability of ${classes[text.target]}`;
-  const title = `${target} as each method's top units are removed.`;
+  const title = `${target} as each method's top units are removed from text #${text.row}.`;
   const legend = curves.map(({ method }) => {
     const swatch = html("i", { style: `color:${method.colour}` }, method.dashed ? "– –" : "━━");
     return html("span", {}, swatch, html("bdi", {}, method.name));
@@ -279,23 +276,11 @@ function selectTexts() {
   return selected;
 }
 
-function describePage(start, end, selectedCount) {
-  if (!selectedCount) return "No text matches.";
-  const matching = selectedCount === texts.length ? "" : "matching ";
-  const noun = selectedCount > 1 ? "texts" : "text";
-  return `${start + 1} to ${end} of ${selectedCount.toLocaleString("en")} ${matching}${noun}`;
-}
-
-// Shows the page of the first of `openRows`, with those open, or else the wanted page.
+// Shows a page of the list, with the texts of `openRows` open.
 function showPage(wantedIndex, openRows) {
   const selected = selectTexts();
-  const firstOpen = selected.findIndex((text) => openRows?.includes(text.row));
-  if (firstOpen >= 0) {
-    pageIndex = Math.floor(firstOpen / TEXTS_PER_PAGE);
-  } else {
-    const lastIndex = Math.ceil(selected.length / TEXTS_PER_PAGE) - 1;
-    pageIndex = Math.max(Math.min(wantedIndex, lastIndex), 0);
-  }
+  const lastIndex = Math.ceil(selected.length / TEXTS_PER_PAGE) - 1;
+  pageIndex = Math.max(Math.min(wantedIndex, lastIndex), 0);
 
   function startsOpen(text, position) {
     if (openRows) return openRows.includes(text.row);
@@ -305,7 +290,7 @@ function showPage(wantedIndex, openRows) {
   const start = pageIndex * TEXTS_PER_PAGE;
   const pageTexts = selected.slice(start, start + TEXTS_PER_PAGE);
   textList.replaceChildren(...pageTexts.map((text, position) => renderEntry(text, startsOpen(text, position))));
-  statusLine.textContent = describePage(start, start + pageTexts.length, selected.length);
+  statusLine.textContent = selected.length ? `${start + 1} to ${start + pageTexts.length} of ${selected.length}` : "No text matches.";
   byId("previous").disabled = pageIndex === 0;
   byId("next").disabled = start + TEXTS_PER_PAGE >= selected.length;
 }
@@ -316,23 +301,13 @@ function readAddress() {
   return new URLSearchParams(location.hash.slice(1));
 }
 
-function saveToAddress(byTyping = false) {
+function saveToAddress() {
   const state = new URLSearchParams();
-  for (const id of FILTER_IDS) {
-    const defaultValue = id === "order" ? "row" : "";
-    if (byId(id).value !== defaultValue) state.set(id, byId(id).value);
-  }
+  for (const id of FILTER_IDS) if (byId(id).value) state.set(id, byId(id).value);
   if (pageIndex) state.set("page", pageIndex + 1);
   const openRows = Array.from(textList.querySelectorAll(".text[open]"), (entry) => entry.dataset.row);
   state.set("text", openRows.join(" "));
-
-  const address = `#${state}`;
-  if (address !== location.hash) {
-    // Typing a search makes one step in the history, not one for each letter.
-    if (byTyping && isTyping) history.replaceState(null, "", address);
-    else history.pushState(null, "", address);
-  }
-  isTyping = byTyping;
+  history.replaceState(null, "", `#${state}`);
 }
 
 function restoreFromAddress() {
@@ -340,7 +315,6 @@ function restoreFromAddress() {
   for (const id of FILTER_IDS) byId(id).value = state.get(id) ?? "";
   // A menu that lacks the address's value falls back to its first option.
   for (const menu of controls.querySelectorAll("select")) menu.selectedIndex = Math.max(menu.selectedIndex, 0);
-  isTyping = false;
   const pageNumber = parseInt(state.get("page"), 10) || 1;
   const openRows = state.get("text")?.split(" ").filter(Boolean).map(Number);
   showPage(pageNumber - 1, openRows);
@@ -349,9 +323,9 @@ function restoreFromAddress() {
 
 // Events
 
-function applyFilters({ target }) {
+function applyFilters() {
   showPage(0);
-  saveToAddress(target.id === "search");
+  saveToAddress();
 }
 
 function turnPage(step) {
@@ -360,17 +334,6 @@ function turnPage(step) {
   controls.scrollIntoView();
   // The button is now far below the screen, and may be disabled.
   textList.querySelector("summary").focus();
-}
-
-// Following a link to a section would drop the filters and the open texts from the address.
-function scrollToSection(event) {
-  if (!readAddress().has("text")) return;
-  event.preventDefault();
-  const heading = byId(decodeURIComponent(event.currentTarget.hash.slice(1)));
-  heading.scrollIntoView();
-  // As after a link, Tab goes on from there.
-  heading.tabIndex = -1;
-  heading.focus();
 }
 
 // The unit under the pointer or in focus shows its score under every method.
@@ -391,9 +354,9 @@ function focusNeighbouringUnit({ key, target }) {
 controls.addEventListener("input", applyFilters);
 byId("previous").addEventListener("click", () => turnPage(-1));
 byId("next").addEventListener("click", () => turnPage(1));
-for (const link of document.querySelectorAll("nav a")) link.addEventListener("click", scrollToSection);
 textList.addEventListener("focusin", highlightSameUnit);
 textList.addEventListener("keydown", focusNeighbouringUnit);
 document.addEventListener("mouseover", highlightSameUnit);
-addEventListener("popstate", restoreFromAddress);
+// A link to a section leaves the list as it is.
+addEventListener("hashchange", () => readAddress().has("text") && restoreFromAddress());
 restoreFromAddress();

@@ -1,37 +1,29 @@
-"""The verdict, tables and charts of one run, which its page and its exports share."""
+"""The verdict, settings, tables and charts of one run, which its page, its exports and a comparison share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from whyword.display import charts
-from whyword.display.blocks import Legend, Table
+from whyword.display.blocks import Table
 from whyword.display.palette import MethodStyle
+from whyword.display.wording import plural
 from whyword.evaluation.report import metric_tables
-from whyword.evaluation.report.text_browser import shuffle_explained_rows
-from whyword.evaluation.report.top_words import TOP_UNITS, WordShares, part_of_speech_mix
 from whyword.evaluation.results import tables
 from whyword.evaluation.results.figures import Results
-from whyword.evaluation.results.sentences import label_method, run_notes
-from whyword.evaluation.results.verdict import decide, verdict_metrics
+from whyword.evaluation.results.method_comparison import MethodComparison
+from whyword.evaluation.results.sentences import run_notes
+from whyword.evaluation.results.verdict import decide_verdict, verdict_metrics
 from whyword.explainers.catalogue import method_styles
 from whyword.metrics.catalogue import EVIDENCE, METRICS, better_direction
-from whyword.text import parts_of_speech
 
-COSTS = ("seconds", "queries")
-# Tagging stops after this many units, so that a large run's report does not wait for spaCy.
-_MAX_TAGGED_UNITS = 30_000
-
-
-class SpeechMix(NamedTuple):
-    """The parts of speech of each method's top units, if any, and a line that describes them or says why not."""
-
-    shares: pd.DataFrame | None
-    note: str
+# The overlap between methods is shown at the run's K that is nearest to this.
+_OVERLAP_K = 5
+# The start of the weights' fingerprint is enough to tell two models apart.
+_FINGERPRINT_CHARS = 16
 
 
 def metric_chart(
@@ -47,29 +39,23 @@ def metric_chart(
     return charts.against_k(summary, styles, metric, evidence, METRICS[metric].title, title, panel)
 
 
-def method_legend(styles: Mapping[str, MethodStyle], roles: Mapping[str, str], shown: Iterable[str]) -> Legend:
-    """The key to a row of charts, in which a reference line says what it is."""
-    names = set(shown)
-    return Legend({label_method(name, roles[name]): style for name, style in styles.items() if name in names})
-
-
 class ReportContents:
-    """What a report says about one run. `metric` decides the verdict."""
+    """What a report says about one run. The verdict goes by `metric`, or else by the one that the run asked for."""
 
     def __init__(self, results: Results, metric: str | None = None) -> None:
         self.results = results
         self.manifest = results.manifest
-        self.model_name = self.manifest.model.name
-        # Where the truth is known, it decides.
-        self.metric = metric or ("precision" if "precision" in verdict_metrics(results) else "area")
-        by_area = decide(results)
-        self.verdict, self.key_lines = by_area if self.metric == "area" else decide(results, self.metric)
+        # Only a run with planted words has a precision, and where the truth is known, it decides.
+        defaults = (self.manifest.verdict_metric or "precision", "area")
+        self.metric = metric or next(name for name in defaults if name in verdict_metrics(results))
+        self.verdict = decide_verdict(results, self.metric)
         # The methods that the verdict puts first. No other is bold in any table.
         self.front_runners: list[str] = self.verdict.leaderboard.method[self.verdict.leaderboard.front].tolist()
         self.notes = run_notes(results)
 
-        # Tables and charts rank by area, whichever metric decides.
-        self.area_leaderboard = by_area.verdict.leaderboard
+        # Tables and charts rank by area, but mark only the leaders of the one verdict.
+        board = MethodComparison(results, "area").leaderboard()
+        self.area_leaderboard = board.assign(leads=board.method.isin(self.verdict.leaders))
         competes = self.area_leaderboard.role == "method"
         self.competing: list[str] = self.area_leaderboard.method[competes].tolist()
         controls = [name for name in results.methods_with_role("random") if name in results.visible_methods]
@@ -82,13 +68,48 @@ class ReportContents:
         summary = tables.summary(results, self.methods)
         self.summary = summary[summary.k.isna() | summary.k.isin(results.ks)]
 
+    def describe_model(self) -> str:
+        """Say which model this is, and how accurate it is on the run's labelled texts."""
+        model = self.manifest.model
+        outcomes = [outcome for outcome in self.results.subsets if outcome]
+        if model.regression or not outcomes:
+            return f"The model is {model.name}."
+        right, texts = outcomes.count("right"), plural(len(outcomes), "labelled text")
+        return f"The model, {model.name}, has an accuracy of {right / len(outcomes):.1%} here: {right:,} of {texts}."
+
+    def settings(self) -> dict[str, str]:
+        """What was run, in words, under each setting's title."""
+        manifest, fixed, model = self.manifest, self.manifest.fixed, self.manifest.model
+        text_counts = ", ".join(f"{count:,} {state}" for state, count in self.results.counts.items() if count)
+        settings = {
+            "Model": model.name,
+            "Weights": str(model.weights or "not known")[:_FINGERPRINT_CHARS],
+            "Outputs": f"{model.outputs.replace('_', ' ')}: {', '.join(model.classes)}",
+            "Precision": ", ".join((model.precision, model.device, model.path)),
+            "Data": manifest.data or "given in Python",
+            "Texts": f"{len(self.results.items):,} ({text_counts or 'none'})",
+            "Target": "the highest output" if fixed.target is None else model.classes[fixed.target],
+            "Units": fixed.units,
+            "Removal": ", checked with ".join(filter(None, [fixed.removal, fixed.second_removal])),
+            "Judges": ", ".join(manifest.judges) or "none",
+            "Scale of scores": "the model's value" if model.regression else fixed.scale,
+            "K": ", ".join(map(str, manifest.k)),
+            "Seed": str(fixed.seed),
+            "Versions": ", ".join(f"{name} {version}" for name, version in manifest.versions.items()),
+        }
+        for name in self.results.visible_methods:
+            method = manifest.methods[name]
+            values = [f"{setting} {value}" for setting, value in method.settings.items() if value is not None]
+            settings[f"Method {name}"] = "; ".join([method.kind, *values])
+        return settings
+
     def mark_if_partial(self, caption: str) -> str:
         return f"{caption} (partial run)" if self.results.partial else caption
 
     @cached_property
     def tables(self) -> dict[str, Table]:
         """Every table that has numbers, under the name of its file."""
-        overlap_k = min(self.results.ks, key=lambda k: abs(k - TOP_UNITS))
+        overlap_k = min(self.results.ks, key=lambda k: abs(k - _OVERLAP_K))
         requested = [method for method in self.methods if method in self.results.methods]
         by_name = {"leaderboard": metric_tables.leaderboard_table(self.area_leaderboard, self.front_runners)}
         by_name.update(metric_tables.summary_tables(self.summary, self.competing, self.front_runners))
@@ -99,7 +120,7 @@ class ReportContents:
         """Every chart that has numbers, under the name of its file. A panel is small and has no legend."""
         figures = {}
         leaderboard = self.area_leaderboard
-        for cost in COSTS:
+        for cost in ("seconds", "queries"):
             if leaderboard[cost][leaderboard.role == "method"].notna().any():
                 figures[f"area_against_{cost}"] = charts.against_cost(leaderboard, self.styles, cost, panel=panel)
 
@@ -119,39 +140,3 @@ class ReportContents:
             title = "Switching points: lower is better"
             figures["switching_points"] = charts.switching_boxes(points, self.styles, title)
         return figures
-
-    @cached_property
-    def word_shares(self) -> WordShares:
-        shares = WordShares(self.signed_methods)
-        for item, entry in self.results.stored.rows():
-            shares.add(item, entry)
-        return shares
-
-    @cached_property
-    def speech(self) -> SpeechMix:
-        if self.manifest.fixed.units == "sentences":
-            return SpeechMix(None, "Sentences have no part of speech.")
-        if not parts_of_speech.is_available():
-            return SpeechMix(None, parts_of_speech.INSTALL_HINT)
-
-        items = self.results.items
-        sample = []
-        unit_count = 0
-        sampling_note = ""
-        for row, entry in shuffle_explained_rows(self.results.stored):
-            sample.append((items[row], entry))
-            any_scores = next(iter(entry.scores.values()))
-            unit_count += len(any_scores)
-            if unit_count > _MAX_TAGGED_UNITS:
-                sampling_note = ", drawn at random"
-                break
-
-        note = (
-            f"Each method's {TOP_UNITS} most supporting units, tagged as English by spaCy, in "
-            f"{len(sample):,} of {len(items):,} texts{sampling_note}."
-        )
-        if not sample:
-            return SpeechMix(None, note)
-        # Unlike `signed_methods`, these include the reference lines.
-        methods = [name for name in self.methods if name not in self.results.unsigned_methods]
-        return SpeechMix(part_of_speech_mix(sample, methods), note)

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
 
 import pandas as pd
 
 from whyword.display.blocks import EstimateCell, Table
+from whyword.evaluation.results.sentences import describe_metric
 from whyword.metrics.catalogue import AGREEMENT, METRICS, better_direction, metrics_in_table
 
 METRICS_AT_K = sorted(metrics_in_table("at_k"))
@@ -19,9 +18,7 @@ GROUP_CAPTIONS = {
     "cost": "Repeatability and cost",
 }
 K_COLUMN_PREFIX = "K = "
-BOLD_NOTE = (
-    "Means with 95% intervals. Bold marks a method that the verdict puts first, wherever no other is ahead of it."
-)
+BOLD_NOTE = "Means with 95% confidence intervals. Bold marks the verdict's best method, wherever no other is ahead."
 
 _NO_ESTIMATE = EstimateCell(math.nan, math.nan, math.nan)
 _SUBSET_TITLES = {"all": "All texts", "right": "Rightly classified", "wrong": "Misclassified"}
@@ -36,30 +33,18 @@ _LEADERBOARD_TITLES = {
 }
 
 
-class _Field(NamedTuple):
-    """The methods that compete, and those of them that the verdict puts first."""
-
-    competing: Collection[str]
-    front_runners: Collection[str]
-
-
-def describe_metric(metric: str, evidence: str | None = None) -> str:
-    """What the metric measures, and whether higher or lower is better."""
-    direction = better_direction(metric, evidence).capitalize()
-    return f"{METRICS[metric].title}: {METRICS[metric].description} {direction} is better."
-
-
 def leaderboard_table(leaderboard: pd.DataFrame, front_runners: Collection[str]) -> Table:
     """The leaderboard by area as a table. `front_runners` are the verdict's, which another metric may have decided."""
+    best_area = leaderboard.area[leaderboard.role == "method"].max()
     areas = {}
     for row in leaderboard.to_dict("records"):
-        is_bold = row["front"] and row["method"] in front_runners
+        is_bold = row["method"] in front_runners and math.isclose(row["area"], best_area)
         areas[row["method"]] = EstimateCell(row["area"], row["low"], row["high"], best=is_bold)
     frame = leaderboard[list(_LEADERBOARD_TITLES)].assign(area=leaderboard.method.map(areas))
     return Table(
         frame.rename(columns=_LEADERBOARD_TITLES),
         "Leaderboard",
-        notes=[describe_metric("area"), "Leads: no other method beats it beyond chance."],
+        notes=[describe_metric("area"), "Leads: by the verdict's metric, no method is significantly better."],
         percent=["Random to best"],
     )
 
@@ -68,11 +53,11 @@ def summary_tables(
     summary: pd.DataFrame, competing: Collection[str], front_runners: Collection[str]
 ) -> Iterator[tuple[str, Table]]:
     """Every table that `Run.summary()` has numbers for, with the name of its file."""
+    summary = summary.assign(competes=summary.method.isin(competing), front=summary.method.isin(front_runners))
     overall = summary[summary.subset == "all"]
-    field = _Field(competing, front_runners)
-    yield from _tables_at_k(overall, field)
-    yield from _group_tables(overall, field)
-    yield from _outcome_tables(summary, field)
+    yield from _tables_at_k(overall)
+    yield from _group_tables(overall)
+    yield from _outcome_tables(summary)
 
 
 def agreement_tables(pairs: pd.DataFrame, methods: Sequence[str], k: int) -> Iterator[tuple[str, Table]]:
@@ -85,40 +70,34 @@ def agreement_tables(pairs: pd.DataFrame, methods: Sequence[str], k: int) -> Ite
             frozenset((row["first"], row["second"])): EstimateCell(row["mean"], row["low"], row["high"])
             for row in rows.to_dict("records")
         }
-        grid = []
-        for first in methods:
-            estimates = [by_pair.get(frozenset((first, second)), _NO_ESTIMATE) for second in methods]
-            grid.append([first, *estimates])
-        frame = pd.DataFrame(grid, columns=["Method", *methods], dtype=object)
+        grid = {
+            second: {first: by_pair.get(frozenset((first, second)), _NO_ESTIMATE) for first in methods}
+            for second in methods
+        }
         note = f"{metric.description} 1 is full agreement. {_describe_coverage(rows)}"
-        yield name, Table(frame, metric.title.format(k=k), notes=[note], shaded=True)
+        yield name, Table(frame_by_method(grid), metric.title.format(k=k), notes=[note], shaded=True)
 
 
 def frame_by_method(columns: Mapping[str, Mapping[str, EstimateCell]]) -> pd.DataFrame:
     """A row per method, from each column's title and its estimates by method."""
     methods = dict.fromkeys(method for column in columns.values() for method in column)
-    rows = []
-    for method in methods:
-        estimates = [column.get(method, _NO_ESTIMATE) for column in columns.values()]
-        rows.append([method, *estimates])
+    rows = [[method, *(column.get(method, _NO_ESTIMATE) for column in columns.values())] for method in methods]
     return pd.DataFrame(rows, columns=["Method", *columns], dtype=object)
 
 
-def _tables_at_k(overall: pd.DataFrame, field: _Field) -> Iterator[tuple[str, Table]]:
+def _tables_at_k(overall: pd.DataFrame) -> Iterator[tuple[str, Table]]:
     """A table for each metric and kind of evidence, with a column per K."""
     at_k = overall[overall.metric.isin(METRICS_AT_K)]
     for group, rows in at_k.groupby(["metric", "evidence"], sort=False):
         metric, evidence = map(str, group)
         direction = better_direction(metric, evidence)
-        columns = {
-            f"{K_COLUMN_PREFIX}{k}": _estimates_by_method(k_rows, direction, field) for k, k_rows in rows.groupby("k")
-        }
+        columns = {f"{K_COLUMN_PREFIX}{k}": _estimates_by_method(k_rows, direction) for k, k_rows in rows.groupby("k")}
         caption = f"{METRICS[metric].title}, {evidence} evidence"
         note = f"{describe_metric(metric, evidence)} {_describe_coverage(rows)}"
         yield f"{metric}_{evidence}", Table(frame_by_method(columns), caption, notes=[note])
 
 
-def _group_tables(overall: pd.DataFrame, field: _Field) -> Iterator[tuple[str, Table]]:
+def _group_tables(overall: pd.DataFrame) -> Iterator[tuple[str, Table]]:
     """A table for each group of metrics, with a column per metric."""
     for group, caption in GROUP_CAPTIONS.items():
         columns = {}
@@ -126,43 +105,37 @@ def _group_tables(overall: pd.DataFrame, field: _Field) -> Iterator[tuple[str, T
         for metric in metrics_in_table(group):
             rows = overall[overall.metric == metric]
             if not rows.empty:
-                columns[METRICS[metric].title] = _estimates_by_method(rows, better_direction(metric), field)
+                columns[METRICS[metric].title] = _estimates_by_method(rows, better_direction(metric))
                 notes.append(f"{describe_metric(metric)} {_describe_coverage(rows)}")
         if columns:
             yield group, Table(frame_by_method(columns), caption, notes=notes)
 
 
-def _outcome_tables(summary: pd.DataFrame, field: _Field) -> Iterator[tuple[str, Table]]:
+def _outcome_tables(summary: pd.DataFrame) -> Iterator[tuple[str, Table]]:
     """The table of the area on right and on wrong predictions, if the run has both."""
     # The summary's area for search is not the leaderboard's line of that name, so only competitors get a row.
-    areas = summary[(summary.metric == "area") & summary.method.isin(field.competing)]
+    areas = summary[(summary.metric == "area") & summary.competes]
     if set(areas.subset[areas.n > 0]) != set(_SUBSET_TITLES):
         return
     columns = {}
     sizes = []
     for subset, title in _SUBSET_TITLES.items():
         rows = areas[areas.subset == subset]
-        columns[title] = _estimates_by_method(rows, "higher", field)
+        columns[title] = _estimates_by_method(rows, "higher")
         sizes.append(f"{title}: {_format_range(rows.n)}.")
     table = Table(frame_by_method(columns), "Area on right and wrong predictions", notes=[" ".join(sizes)])
     yield "area_by_outcome", table
 
 
-def _estimates_by_method(rows: pd.DataFrame, direction: str, field: _Field) -> dict[str, EstimateCell]:
+def _estimates_by_method(rows: pd.DataFrame, direction: str) -> dict[str, EstimateCell]:
     """One column's cells. A front runner is marked if it has the best mean of two or more competitors."""
-    records: list[Any] = rows[["method", "mean", "low", "high"]].to_numpy().tolist()
-    estimates = {method: EstimateCell(mean, low, high) for method, mean, low, high in records}
-    means = {
-        method: estimate.mean
-        for method, estimate in estimates.items()
-        if method in field.competing and not math.isnan(estimate.mean)
-    }
-    if len(means) > 1:
-        best_mean = max(means.values()) if direction == "higher" else min(means.values())
-        for method, mean in means.items():
-            if method in field.front_runners and math.isclose(mean, best_mean):
-                estimates[method] = replace(estimates[method], best=True)
-    return estimates
+    means = rows["mean"][rows.competes].dropna()
+    best_mean = means.max() if direction == "higher" else means.min()
+    cells = {}
+    for row in rows.to_dict("records"):
+        is_best = row["front"] and len(means) > 1 and math.isclose(row["mean"], best_mean)
+        cells[row["method"]] = EstimateCell(row["mean"], row["low"], row["high"], best=is_best)
+    return cells
 
 
 def _describe_coverage(rows: pd.DataFrame) -> str:
@@ -170,11 +143,7 @@ def _describe_coverage(rows: pd.DataFrame) -> str:
     defined = rows[rows.n > 0]
     if defined.empty:
         return "It is undefined on every text."
-    noun = "texts" if defined.n.max() > 1 else "text"
-    sentence = f"Measured on {_format_range(defined.n)} {noun}"
-    if defined.missing.any():
-        sentence += f", and undefined on {_format_range(defined.missing)}"
-    return f"{sentence}."
+    return f"Texts measured: {_format_range(defined.n)}. Undefined: {_format_range(defined.missing)}."
 
 
 def _format_range(counts: "pd.Series[int]") -> str:

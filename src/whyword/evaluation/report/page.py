@@ -1,27 +1,43 @@
 """The report of one run, section by section."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 from matplotlib.figure import Figure
 
-from whyword.display import charts
-from whyword.display.blocks import Block, Bullets, Chart, Columns, Facts, Folded, Heading, Paragraph, Table
+from whyword.display.blocks import (
+    Block,
+    Bullets,
+    Chart,
+    Columns,
+    Facts,
+    Folded,
+    Heading,
+    Leaderboard,
+    Legend,
+    Paragraph,
+    Table,
+)
 from whyword.display.document import render_fragment, render_page
 from whyword.display.wording import plural
-from whyword.evaluation.report import metric_tables, overview
-from whyword.evaluation.report.contents import COSTS, ReportContents, method_legend
+from whyword.evaluation.report import metric_tables
+from whyword.evaluation.report.contents import ReportContents
 from whyword.evaluation.report.text_browser import build_browser
-from whyword.evaluation.report.top_words import MAX_TARGETS
+from whyword.evaluation.report.top_words import top_words
 from whyword.evaluation.results.figures import Results
+from whyword.evaluation.results.sentences import describe_metric, label_method
 from whyword.explainers.catalogue import METHODS
 from whyword.metrics.catalogue import EVIDENCE, METRICS
 
 # A longer list of row numbers ends with a count of the rest.
 _MAX_ROW_NUMBERS = 30
-# The kinds of method that the catalogue does not describe.
-_EXTRA_METHOD_HELP = {
-    "xprob": "a linear fit over real texts that are edited toward this one",
-    "imported": "scores made elsewhere",
+# With more classes, the lists of words start folded, so that they do not push the texts far down.
+_MAX_UNFOLDED_CLASSES = 12
+_TERMS = {
+    "Target": "The model's output that is explained, usually the probability of the predicted class.",
+    "Unit": "What gets a score, usually a word.",
+    "95% interval": "The confidence interval: where the mean would lie over many more texts like these.",
+    "Seconds, queries": "The cost of one explanation. A query is one text sent to the model.",
+    "Random to best": "How far a method gets from a random order of the units to the best order that was found.",
 }
 
 
@@ -29,84 +45,71 @@ def render_report(run: ReportContents) -> str:
     """The whole report, as an HTML page."""
     figures = run.draw_charts(panel=True)
     blocks = [
-        Paragraph(_introduction(run)),
-        *_verdict_section(run),
+        Paragraph(
+            "This page shows which explanation method to trust. A method gives each word a score, and is faithful if "
+            f"removing the words that it ranks first really changes the model's answer. {run.describe_model()}"
+        ),
+        Heading("Verdict"),
+        *_verdict_blocks(run),
+        Paragraph(describe_metric(run.metric), tone="quiet"),
+        Folded("What the terms and methods mean", [Facts(_TERMS | _describe_methods(run))]),
+        Folded("The differences between the methods", [_differences_table(run)]),
         *_cost_section(run, figures),
         *_metrics_section(run, figures),
         *_words_section(run),
         *_texts_section(run),
-        *_settings_section(run),
+        Heading("What was run"),
+        Facts(run.settings() | _list_incomplete_rows(run.results)),
+        Bullets(run.notes),
     ]
-    return render_page(run.model_name, blocks, subtitle=f"Which explanation to trust · {overview.subtitle(run)}")
+    return render_page(run.manifest.model.name, blocks, subtitle=f"Which explanation to trust · {_subtitle(run)}")
 
 
 def render_verdict(run: ReportContents) -> str:
     """The verdict alone as an HTML fragment, which keeps a notebook small."""
-    return render_fragment([overview.model_line(run), *overview.verdict_blocks(run)])
+    model_line = Paragraph(f"{run.manifest.model.name} · {_subtitle(run)}", tone="quiet")
+    return render_fragment([model_line, *_verdict_blocks(run)])
 
 
-def _introduction(run: ReportContents) -> str:
-    if run.manifest.planted:
-        test = "This model was taught a rule with invented words, so a right method puts those words first."
-    else:
-        test = "It is faithful if removing the words that it ranks first really changes the model's answer."
-    return f"This page shows which explanation method to trust for this model. A method gives each word a score. {test}"
+def _subtitle(run: ReportContents) -> str:
+    parts = [run.manifest.data, plural(len(run.results.items), "text"), plural(len(run.results.methods), "method")]
+    return run.mark_if_partial(" · ".join(filter(None, parts)))
 
 
-def _verdict_section(run: ReportContents) -> Iterator[Block]:
-    yield Heading("Verdict")
-    yield from overview.verdict_blocks(run)
-    yield Paragraph(_explain_leaderboard(run), tone="quiet")
-    help_by_method = {name: _describe_method(run.manifest.methods[name].kind) for name in run.results.visible_methods}
-    yield Folded("What each method does", [Facts(help_by_method)])
+def _verdict_blocks(run: ReportContents) -> Iterator[Block]:
+    sentences = list(run.verdict.sentences)
+    if run.results.partial:
+        yield Paragraph(sentences.pop(0), tone="warning")
+    yield Paragraph(sentences[0], tone="lead")
+    yield Leaderboard(run.verdict.leaderboard, run.styles, METRICS[run.metric].title)
+    yield Bullets(sentences[1:])
 
 
-def _explain_leaderboard(run: ReportContents) -> str:
-    sentences = [metric_tables.describe_metric(run.metric)]
-    if not run.manifest.model.regression:
-        sentences.append("The target is the probability of the class that is explained.")
-    sentences += [
-        f"A unit is what gets a score: here, {_describe_unit(run.manifest.fixed.units)}.",
-        "The 95% interval is where the mean would lie over many more texts like these.",
-        "A query is one text sent to the model. Seconds and queries are for one explanation.",
-    ]
-    roles = set(run.verdict.leaderboard.role)
-    if "random" in roles:
-        sentences.append("Random is not a method: it removes units in a random order, which a method must beat.")
-    if "search" in roles:
-        sentences.append("Search is the best order that anything found for each text, and marks the top of the scale.")
-    if run.verdict.leaderboard.share.notna().any():
-        sentences.append("Random to best is how far a method gets from the one to the other.")
-    return " ".join(sentences)
+def _describe_methods(run: ReportContents) -> dict[str, str]:
+    """What each of the run's methods does, if the catalogue knows it."""
+    kinds = {name: run.manifest.methods[name].kind for name in run.results.visible_methods}
+    return {name: METHODS[kind].help for name, kind in kinds.items() if kind in METHODS}
 
 
-def _describe_unit(units: str) -> str:
-    if "custom" in units:
-        return "a span of your own"
-    if units == "tokens":
-        return "a token"
-    if units == "sentences":
-        return "a sentence"
-    return "a word or a sign"
+def _differences_table(run: ReportContents) -> Table:
+    frame = run.verdict.differences.rename(columns={"real": "significant"}).rename(columns=str.capitalize)
+    note = "The first method's mean minus the second's, with a confidence interval that allows for the number of pairs."
+    return Table(frame, notes=[note])
 
 
-def _describe_method(kind: str) -> str:
-    if kind in METHODS:
-        return METHODS[kind].help
-    return _EXTRA_METHOD_HELP.get(kind, "your own")
+def _legend(run: ReportContents, methods: Iterable[str]) -> Legend:
+    """The key to a row of charts, in which a reference line says what it is."""
+    return Legend({label_method(name, run.results.roles[name]): run.styles[name] for name in dict.fromkeys(methods)})
 
 
 def _cost_section(run: ReportContents, figures: Mapping[str, Figure]) -> Iterator[Block]:
-    names = [f"area_against_{cost}" for cost in COSTS]
-    panels = [Chart(figures[name]) for name in names if name in figures]
-    if not panels:
-        return
-    leaderboard = run.area_leaderboard
-    timed_methods = leaderboard.method[leaderboard.seconds.notna() & (leaderboard.role == "method")]
-    yield Heading("Faithfulness against cost")
-    yield Paragraph("Up and to the left is better. Bars are 95% intervals.")
-    yield method_legend(run.styles, run.results.roles, timed_methods)
-    yield Columns(panels)
+    panels = [Chart(figure) for name, figure in figures.items() if name.startswith("area_against")]
+    if panels:
+        board = run.area_leaderboard
+        yield Heading("Faithfulness against cost")
+        yield Paragraph("Up and to the left is better. Bars are 95% confidence intervals.")
+        yield _legend(run, board.method[board.seconds.notna() | (board.role != "method")])
+        yield Columns(panels)
 
 
 def _metrics_section(run: ReportContents, figures: Mapping[str, Figure]) -> Iterator[Block]:
@@ -116,7 +119,7 @@ def _metrics_section(run: ReportContents, figures: Mapping[str, Figure]) -> Iter
     yield Paragraph(
         "Each chart removes K units and shows what that does to the target. With all evidence, those are the K with "
         "the highest scores. Positive evidence takes only scores above 0. Negative evidence takes the lowest below 0, "
-        "which should raise the target. Bands are 95% intervals."
+        "which should raise the target. Bands are 95% confidence intervals."
     )
     hidden_ks = [str(k) for k in run.manifest.k if k not in run.results.ks]
     if hidden_ks:
@@ -151,43 +154,27 @@ def _metric_at_k_blocks(run: ReportContents, metric: str, figures: Mapping[str, 
     yield Paragraph(METRICS[metric].description, tone="quiet")
     if metric == "log_odds" and (summary.metric == "clipped").any():
         yield Paragraph("Some probabilities were 0 and are read as 1e-12, which sets the scale.", tone="warning")
-    yield method_legend(run.styles, run.results.roles, measured_methods)
+    yield _legend(run, measured_methods)
     yield Columns([Chart(figures[name]) for name in names])
     yield Folded("The numbers", [run.tables[name] for name in names if name in run.tables])
 
 
 def _words_section(run: ReportContents) -> Iterator[Block]:
-    if run.word_shares.is_empty:
+    words = top_words(run.results.stored, run.signed_methods)
+    if words.empty:
         return
     yield Heading("Words")
     yield Paragraph(
         "The words that support each target most: a word's share of a text's absolute scores, averaged over "
         "all the texts explained for that target. Frequent and strong words both rank high."
     )
-    for method in run.signed_methods:
-        yield _top_words_block(run, method)
-
-    shares, note = run.speech
-    yield Heading("Parts of speech", 3)
-    yield Paragraph(note, tone="quiet")
-    if shares is not None:
-        yield Chart(charts.speech_mix(shares, title=""))
-        yield Folded("The numbers", [Table(shares, percent=list(shares.columns[1:]))])
-
-
-def _top_words_block(run: ReportContents, method: str) -> Folded:
-    """A table of the method's top words for each target. Only the best method's starts open."""
-    targets = run.word_shares.targets(method)
-    tables = []
-    for target in sorted(targets[:MAX_TARGETS]):
-        text_count = run.word_shares.count_texts(method, target)
-        caption = f"{run.manifest.model.classes[target]} · {plural(text_count, 'text')}"
-        words = run.word_shares.top_words(method, target)
-        tables.append(Table(words, caption, bars="Mean share", percent=["Mean share"]))
-    title = f"According to {method}"
-    if len(targets) > MAX_TARGETS:
-        title += f", for the {MAX_TARGETS} most frequent of {len(targets)} targets"
-    return Folded(title, [Columns(tables)], open=method == run.signed_methods[0])
+    for method, method_words in words.groupby("Method", sort=False):
+        tables = [
+            Table(rows.drop(columns=["Method", "Target"]), str(target), bars="Mean share", percent=["Mean share"])
+            for target, rows in method_words.groupby("Target", sort=False)
+        ]
+        is_open = method == run.signed_methods[0] and len(tables) <= _MAX_UNFOLDED_CLASSES
+        yield Folded(f"According to {method}", [Columns(tables)], open=is_open)
 
 
 def _texts_section(run: ReportContents) -> Iterator[Block]:
@@ -195,47 +182,23 @@ def _texts_section(run: ReportContents) -> Iterator[Block]:
     sample_size = len(browser.data["texts"])
     if not sample_size:
         return
-    total = run.results.explained
-    if sample_size < total:
-        sample_note = (
-            f"A random sample of {sample_size:,} of the {total:,} explained texts. The statistics cover them all."
-        )
-    else:
-        sample_note = "Every explained text, numbered by its place in the run from 0."
-    agreement_note = ""
-    if browser.data["compared"]:
-        agreement_note = (
-            "Agreement says how alike the methods order a text's words, from -1 (opposite) to 1 (the same)."
-        )
     yield Heading("Texts")
-    probability_note = "" if run.manifest.model.regression else "Beside a class stands the model's probability for it."
-    yield Paragraph(" ".join(filter(None, [sample_note, probability_note, agreement_note])))
+    yield Paragraph(
+        f"This list holds {sample_size:,} of the {run.results.explained:,} explained texts, numbered by their place in "
+        "the run from 0. If that is not all, it is a random sample, but the figures above cover every text. Beside a "
+        "class stands its probability. Agreement says how alike the methods order the words, from -1 to 1."
+    )
     yield browser
-
-
-def _settings_section(run: ReportContents) -> Iterator[Block]:
-    yield Heading("What was run")
-    yield Facts(overview.describe_settings(run) | _list_incomplete_rows(run.results))
-    yield Bullets(run.notes)
 
 
 def _list_incomplete_rows(results: Results) -> dict[str, str]:
     """The numbers of the rows that were not explained in full, by cause."""
-
-    def rows_in_state(wanted: str) -> list[int]:
-        return [row for row, state in enumerate(results.states) if state == wanted]
-
-    rows_by_title = {
-        "Skipped texts": rows_in_state("blank"),
-        "Cut texts": results.cut,
-        "Failed texts": rows_in_state("failed"),
-        "Unfinished texts": rows_in_state("pending"),
-    }
+    rows_by_title = {"Cut texts": results.cut}
+    for state, title in (("blank", "Skipped texts"), ("failed", "Failed texts"), ("pending", "Unfinished texts")):
+        rows_by_title[title] = [row for row, found in enumerate(results.states) if found == state]
     return {title: _format_row_numbers(rows) for title, rows in rows_by_title.items() if rows}
 
 
-def _format_row_numbers(rows: Sequence[int]) -> str:
+def _format_row_numbers(rows: list[int]) -> str:
     numbers = ", ".join(f"#{row}" for row in rows[:_MAX_ROW_NUMBERS])
-    if len(rows) > _MAX_ROW_NUMBERS:
-        numbers += f" and {len(rows) - _MAX_ROW_NUMBERS:,} more"
-    return numbers
+    return f"{numbers} and {len(rows) - _MAX_ROW_NUMBERS:,} more" if len(rows) > _MAX_ROW_NUMBERS else numbers

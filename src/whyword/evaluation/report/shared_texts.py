@@ -18,38 +18,26 @@ from whyword.text.units import segments
 
 # Every shown text is shaded word by word under every run, so a larger group is cut, and the page says so.
 MAX_TEXTS_PER_GROUP = 100
-# Where no predictions differ, this many texts still show how the explanations do.
-_EXAMPLE_TEXTS = 5
 _PREVIEW_CHARS = 60
 
 
-def shared_texts_section(models: ModelComparison, runs: Mapping[str, ReportContents]) -> Iterator[Block]:
-    if not models.shared_keys:
-        return
+def disagreements_section(models: ModelComparison, runs: Mapping[str, ReportContents]) -> Iterator[Block]:
+    """The texts on which the predictions differ, grouped by which models are right."""
     groups = _group_by_outcome(models.disputed)
-    shown_keys = [text.key for texts in groups.values() for text in texts[:MAX_TEXTS_PER_GROUP]]
-    items = {item.key: item for item in runs[models.names[0]].results.items}
-    explanations = {
-        key: _explanations_of_text(runs, items[key]) for key in shown_keys or models.shared_keys[:_EXAMPLE_TEXTS]
-    }
-    colours = colours_of([explanation for group in explanations.values() for explanation in group])
-
-    def side_by_side(key: str) -> SideBySide:
-        styles = method_styles(explanation["method"] for explanation in explanations[key])
-        return SideBySide(explanations[key], styles, colours=colours)
-
-    how = "Each is explained under every run, by a method that they share if there is one."
     if not groups:
-        yield Heading("The same texts")
-        yield Paragraph(f"The first {len(explanations)} of the texts that the runs share. {how}")
-        yield from map(side_by_side, explanations)
         return
+    items = runs[models.names[0]].results.items
+    shown = [text for texts in groups.values() for text in texts[:MAX_TEXTS_PER_GROUP]]
+    explanations = {text.row: _explanations_of_text(runs, items[text.row]) for text in shown}
+    colours = colours_of([explanation for group in explanations.values() for explanation in group])
     yield Heading("Where they disagree")
-    yield Paragraph(f"The texts on which the predictions differ, numbered as in {models.names[0]}. {how}")
+    yield Paragraph(f"The texts are numbered as in {models.names[0]}, and explained under every run.")
     for title, texts in groups.items():
         yield Heading(f"{title}: {plural(len(texts), 'text')}", 3)
         for text in texts[:MAX_TEXTS_PER_GROUP]:
-            yield Folded(_describe_text(text, items[text.key]), [side_by_side(text.key)], open=text is texts[0])
+            styles = method_styles(explanation["method"] for explanation in explanations[text.row])
+            side_by_side = SideBySide(explanations[text.row], styles, colours=colours)
+            yield Folded(_describe_text(text, items[text.row]), [side_by_side], open=text is texts[0])
         if len(texts) > MAX_TEXTS_PER_GROUP:
             more = len(texts) - MAX_TEXTS_PER_GROUP
             yield Paragraph(f"And {more:,} more. With --export, tables/disagreements.csv lists them all.", tone="quiet")
@@ -71,17 +59,13 @@ def disagreements_table(models: ModelComparison, items: Sequence[Item]) -> Table
 
 
 def _group_by_outcome(texts: Sequence[SharedText]) -> dict[str, list[SharedText]]:
-    """By a title that says who is right, the largest group first."""
+    """Group the texts under titles that say which models are right, with the largest group first."""
     groups = defaultdict(list)
     for text in texts:
-        winners = text.right_runs
-        if text.label is None:
-            title = "The true class is not known"
-        elif not winners:
-            title = "No model is right"
-        else:
-            title = f"Only {join_names(winners)} {'is' if len(winners) == 1 else 'are'} right"
-        groups[title].append(text)
+        winners = join_names(text.right_runs) or "no model"
+        groups["The true class is not known" if text.label is None else f"Classified correctly by {winners}"].append(
+            text
+        )
     return dict(sorted(groups.items(), key=lambda entry: -len(entry[1])))
 
 

@@ -3,7 +3,7 @@
 import base64
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
@@ -16,7 +16,6 @@ from whyword.display.highlighting import Piece, split_by_units
 from whyword.display.wording import replace_undrawable
 from whyword.evaluation.results.figures import Results, predicted_columns
 from whyword.evaluation.results.sentences import label_method
-from whyword.evaluation.store.folder import StoredRun
 from whyword.evaluation.store.manifest import RunManifest
 from whyword.evaluation.store.records import Entry
 from whyword.explainers.catalogue import method_styles
@@ -33,14 +32,8 @@ MAX_BYTES = 7_000_000
 _AGREEMENT_DECIMALS = 4
 
 
-def shuffle_explained_rows(stored: StoredRun) -> Iterator[tuple[int, Entry]]:
-    """The explained rows in a fixed random order, so that any start of it is a fair sample."""
-    rows = np.random.default_rng(0).permutation(len(stored.items)).tolist()
-    entries = stored.journal.entries(stored.items[row].key for row in rows)
-    return ((row, entry) for row, entry in zip(rows, entries, strict=True) if entry.scores)
-
-
 def build_browser(results: Results) -> Browser:
+    """The block in which a reader searches the run's texts and sees their explanations."""
     manifest = results.manifest
     classes = manifest.model.classes
     controls = [name for name in results.methods_with_role("random") if name in results.visible_methods]
@@ -61,10 +54,14 @@ def build_browser(results: Results) -> Browser:
 
 
 def _sample_texts(results: Results, methods: Sequence[str]) -> list[dict[str, Any]]:
-    """As many packed texts as fit in the page. The first is kept whatever its size."""
+    """As many packed texts as fit in the page, in a fixed random order. The first is kept whatever its size."""
+    rows = np.random.default_rng(0).permutation(len(results.items)).tolist()
+    entries = results.stored.journal.entries(results.items[row].key for row in rows)
     texts: list[dict[str, Any]] = []
     total_bytes = 0
-    for row, entry in shuffle_explained_rows(results.stored):
+    for row, entry in zip(rows, entries, strict=True):
+        if not entry.scores:
+            continue
         text = _pack_text(row, entry, results, methods)
         total_bytes += len(json.dumps(text, separators=(",", ":")))
         if len(texts) == MAX_TEXTS or (texts and total_bytes > MAX_BYTES):

@@ -1,4 +1,4 @@
-"""Which methods and texts of a run can be compared on a metric, and the leaderboard that results."""
+"""The numbers behind a verdict: which methods and texts can be compared on a metric, and which methods lead."""
 
 import math
 
@@ -8,8 +8,12 @@ import pandas as pd
 from whyword.arrays import Floats, Ints
 from whyword.evaluation.results.figures import AREA, BEST_ORDER, Results
 from whyword.evaluation.results.paired_tests import NEGLIGIBLE, PairedTests
-from whyword.metrics.catalogue import CHANGE, METRICS, Metric, metric_bounds
+from whyword.evaluation.results.text_figures import SECOND_AREA
+from whyword.metrics.catalogue import CHANGE, METRICS, Metric, judge_metric_name, metric_bounds
 from whyword.stats import Estimate, clip_interval, estimate_mean
+
+# With fewer distinct texts, no leader is named.
+MIN_TEXTS = 10
 
 
 class MethodComparison:
@@ -39,6 +43,15 @@ class MethodComparison:
         has_every_value = np.all([~np.isnan(self.values(method, metric)) for method in compared], axis=0)
         # The first row of each distinct text that is compared.
         self.rows: Ints = np.unique(results.first_rows[has_every_value])
+        self.has_enough_texts = len(self.rows) >= MIN_TEXTS
+        self.tests = self.paired_tests(metric)
+
+        unbeaten = self.tests.leaders(self.competitors) if self.has_enough_texts else []
+        useful = [method for method in unbeaten if self._beats_random(method)]
+        # The methods that no other beats, best first, provided that one of them beats random.
+        self.leaders = unbeaten if useful else []
+        # The leaders that look best so far. With few texts, a method may be unbeaten and still look worse.
+        self.front_runners = [method for method in useful if not self.tests.seems_ahead(useful[0], method)]
 
     def values(self, method: str, metric: str) -> Floats:
         """A method's metric on every row of the run. One with a K is averaged over the K values worth showing."""
@@ -64,7 +77,7 @@ class MethodComparison:
             bounds=self._bounds(definition),
         )
 
-    def leaderboard(self, tests: PairedTests) -> pd.DataFrame:
+    def leaderboard(self) -> pd.DataFrame:
         """A row for search, for each competitor from the best down, and for random.
 
         `share` says how far a method gets from random (0) to the best order (1).
@@ -74,8 +87,8 @@ class MethodComparison:
             best_areas = self.results.values_by_row(BEST_ORDER, AREA)[self.rows]
             bounds = self._bounds(METRICS["area"])
             means[self.searches[0]] = clip_interval(estimate_mean(best_areas), bounds, best_areas)
-        for method in [*tests.rank(self.competitors), *self.controls]:
-            means[method] = tests.means[method]
+        for method in [*self.tests.rank(self.competitors), *self.controls]:
+            means[method] = self.tests.means[method]
         records = [(method, self.results.roles[method], mean, low, high) for method, (mean, low, high) in means.items()]
         board = pd.DataFrame(records, columns=["method", "role", self.metric, "low", "high"])
 
@@ -87,7 +100,33 @@ class MethodComparison:
             board["share"] = math.nan
         for cost in ("seconds", "queries"):
             board[cost] = [estimate_mean(self.values(method, cost)[self.rows]).mean for method in means]
-        return board
+        board = board.assign(leads=board.method.isin(self.leaders), front=board.method.isin(self.front_runners))
+        return board[board.method.isin(self.results.visible_methods)].reset_index(drop=True)
+
+    def differences(self) -> pd.DataFrame:
+        """A row for each pair of methods: their mean difference, its interval, and whether it is significant."""
+        records = []
+        for first, second in self.tests.pairs:
+            if {first, second} <= set(self.results.visible_methods):
+                is_significant = self.tests.beats(first, second) or self.tests.beats(second, first)
+                difference = self.tests.difference(first, second)
+                records.append((first, second, *difference, self.has_enough_texts and is_significant))
+        return pd.DataFrame(records, columns=["first", "second", "mean", "low", "high", "real"])
+
+    def judges(self) -> dict[str, PairedTests]:
+        """The tests of the area under each other removal that the run measured, by the removal's name."""
+        manifest = self.results.manifest
+        metrics = {removal: judge_metric_name(removal) for removal in manifest.judges}
+        if len(self.competitors) > 1 and manifest.fixed.second_removal:
+            metrics.setdefault(manifest.fixed.second_removal, SECOND_AREA)
+        return {removal: self.paired_tests(metric) for removal, metric in metrics.items()}
+
+    def _beats_random(self, method: str) -> bool:
+        unbeaten = [control for control in self.controls if not self.tests.beats(method, control)]
+        # A folder of the first release opens with the leaders that it was given, until it is continued.
+        if self.results.manifest.format == 1:
+            return all(self.tests.seems_ahead(method, control) for control in unbeaten)
+        return not unbeaten
 
     def _bounds(self, definition: Metric) -> tuple[float, float]:
         return metric_bounds(definition, self.results.manifest.model.regression)

@@ -6,12 +6,8 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from scipy import stats
-
 from whyword.evaluation.results.figures import Results
-
-# How often chance alone may be called a difference: once for all texts, and once for all classes together.
-_SIGNIFICANCE_LEVEL = 0.05
+from whyword.stats import SIGNIFICANCE_LEVEL, sign_test_p_values
 
 # The names of some classes, in the first run's spelling and order.
 Classes = tuple[str, ...]
@@ -44,12 +40,7 @@ class Contest(NamedTuple):
     second: str
     only_first_right: int
     only_second_right: int
-    # Whether the difference is more than chance explains.
-    is_real: bool
-
-    @property
-    def lead(self) -> int:
-        return self.only_first_right - self.only_second_right
+    is_significant: bool
 
 
 class ModelComparison:
@@ -108,19 +99,19 @@ class ModelComparison:
         The test is McNemar's exact one: if neither run is better, a text that only one gets right is a toss of a coin.
         Bonferroni's correction covers the pairs and the groups.
         """
-        alpha = _SIGNIFICANCE_LEVEL / (math.comb(len(self.names), 2) * group_count)
+        alpha = SIGNIFICANCE_LEVEL / (math.comb(len(self.names), 2) * group_count)
         best_first = sorted(self.names, key=lambda name: -count_right(texts, name))
         winners_by_text = [text.right_runs for text in texts]
         contests = []
         for first, second in combinations(best_first, 2):
             wins = sum(first in winners and second not in winners for winners in winners_by_text)
             losses = sum(second in winners and first not in winners for winners in winners_by_text)
-            is_real = wins > losses and stats.binomtest(wins, wins + losses).pvalue < alpha
-            contests.append(Contest(first, second, wins, losses, bool(is_real)))
+            contests.append(Contest(first, second, wins, losses, bool(sign_test_p_values(wins, losses) < alpha)))
         return contests
 
 
 def count_right(texts: Sequence[SharedText], run: str) -> int:
+    """How many of the texts this run's model classifies correctly."""
     return sum(text.predicted[run] == text.label for text in texts)
 
 

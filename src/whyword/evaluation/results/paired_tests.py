@@ -17,7 +17,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from whyword.arrays import Floats
-from whyword.stats import Estimate, clip_interval, estimate_mean
+from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, clip_interval, estimate_mean
 
 # A difference below this is rounding, however regular.
 NEGLIGIBLE = 1e-9
@@ -25,8 +25,6 @@ NEGLIGIBLE = 1e-9
 MAX_SAMPLE_SIZE = 100_000
 # That search grows the sample by this factor, since the verdict gives only a rough number.
 _SAMPLE_GROWTH = 1.1
-# Each tail of a 95% interval, before the correction for the number of pairs.
-_ONE_SIDED_ALPHA = 0.025
 # The shares staked, from all down to 1/128, which suits the faintest lead that MAX_SAMPLE_SIZE texts can show.
 _STAKES = np.geomspace(1, 1 / 128, 15)
 # Most leads are steady beside the worst possible difference, and staking all shows those soonest. So that share
@@ -54,7 +52,8 @@ class PairedTests:
         self._values = values
         self._max_difference = reach
         self._sign = -1 if lower_is_better else 1
-        self._alpha = _ONE_SIDED_ALPHA / max(len(self.pairs), 1)
+        # Each tail of each pair gets an equal share of the significance level.
+        self._alpha = SIGNIFICANCE_LEVEL / 2 / max(len(self.pairs), 1)
         self._wins = {pair for pair in permutations(values, 2) if self._is_significant(self._advantages(*pair))}
 
     def beats(self, first: str, second: str) -> bool:
@@ -91,7 +90,7 @@ class PairedTests:
         while size <= MAX_SAMPLE_SIZE:
             size = math.ceil(size * _SAMPLE_GROWTH)
             if self._surplus(growth, size) > 0:
-                return _round_to_two_digits(size)
+                return int(float(f"{size:.2g}"))
         return None
 
     def _advantages(self, first: str, second: str) -> Floats:
@@ -127,7 +126,3 @@ class PairedTests:
         if surplus_at(lowest) <= 0:
             return -self._max_difference
         return float(brentq(surplus_at, lowest, differences.mean()))
-
-
-def _round_to_two_digits(count: int) -> int:
-    return int(float(f"{count:.2g}"))

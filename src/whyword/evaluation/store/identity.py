@@ -33,6 +33,7 @@ def extend_manifest(old: RunManifest, new: RunManifest) -> RunManifest:
         naopc=old.naopc or new.naopc,
         repeats=max(old.repeats, new.repeats),
         judges=old.judges | new.judges,
+        verdict_metric=new.verdict_metric,
         format=FORMAT,
     )
 

@@ -80,6 +80,8 @@ class RunManifest(Struct, frozen=True):
     judges: dict[str, str | None] = {}
     # The rule whose words the rationales mark, in a run that `plant` made.
     planted: str | None = None
+    # The metric by which the latest call wanted the report's verdict, if it named one.
+    verdict_metric: str | None = None
     # How many lines texts.jsonl has at least.
     rows: int = 0
     format: int = FORMAT

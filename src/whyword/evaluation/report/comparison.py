@@ -9,7 +9,7 @@ import pandas as pd
 
 from whyword.display.blocks import Block, Bullets, Columns, Folded, Heading, Paragraph, Table
 from whyword.display.document import render_page
-from whyword.display.wording import join_names
+from whyword.display.wording import MISSING, join_names
 from whyword.evaluation.report import accuracy, metric_tables, shared_texts
 from whyword.evaluation.report.contents import ReportContents
 from whyword.evaluation.report.metric_tables import K_COLUMN_PREFIX
@@ -65,7 +65,7 @@ def render_comparison(runs: Mapping[str, ReportContents]) -> str:
         *_methods_section(runs),
         Heading("What was run"),
         Paragraph(_describe_settings(runs)),
-        Table(_settings_frame(runs).reset_index(names="Setting", allow_duplicates=True)),
+        Table(_settings_frame(runs).fillna(MISSING).reset_index(names="Setting", allow_duplicates=True)),
         Bullets([f"{name}: {note}" for name, run in runs.items() for note in run.notes]),
     ]
     return render_page(f"{len(runs)} runs side by side", blocks, subtitle=" · ".join(runs))

@@ -6,6 +6,7 @@ from collections import Counter
 import harness
 import numpy as np
 import pandas as pd
+import shifts
 from invented_models import invent
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -13,9 +14,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 
 import whyword
-from whyword.audits.cues.fit import Fit
-from whyword.audits.cues.opinions import DEFAULT_SECOND_OPINION, load_opinion
-from whyword.audits.cues.sense import sense_of
+from whyword.audits.features.sense import sense_of
+from whyword.audits.features.zero_shot import DEFAULT_SECOND_OPINION, load_opinion
 from whyword.patterns.shapes import built_in_shapes
 from whyword.patterns.tokens import words_in
 from whyword.querying.outcomes import outcomes_of
@@ -101,8 +101,7 @@ def sense(args):
         opinion = load_opinion(DEFAULT_SECOND_OPINION, outcomes, {}, "")
         judged = words[words.corpus == corpus].copy()
         for name, rows in judged.groupby("class"):
-            # The fit only stretches the scale, alike for both classes.
-            judged.loc[rows.index, "sense"] = sense_of(list(rows.text), opinion, classes.index(name), Fit(1))
+            judged.loc[rows.index, "sense"] = sense_of(list(rows.text), opinion, classes.index(name))
         print(f"{corpus}: {roc_auc_score(judged.label == 'genuine', judged.sense):.3f} on {len(judged)} words")
 
 
@@ -126,6 +125,41 @@ def real_shortcuts(args):
             )
 
 
+def _strongest_words(args, tables):
+    shown = shortcuts = holding = 0
+    for table in tables:
+        own, *others = shifts.sources(args.data, table).values()
+        audited, training = own[:1000], own[1000:5000]
+        model = shifts.tfidf().fit(training.text, training.label)
+        started = time.perf_counter()
+        result = whyword.audit(model, audited.text, audited.label, second_opinion=None, progress=False)
+        seconds = time.perf_counter() - started
+
+        is_frequent = (model[0].transform(audited.text) > 0).sum(axis=0).A1 >= 10
+        strongest = np.argsort(-abs(model[1].coef_).max(axis=0) * is_frequent)[: min(100, is_frequent.sum())]
+        # The vectoriser splits "don't" and "#tag", which the audit keeps whole.
+        used = set(model[0].build_analyzer()(" ".join(result.reliance.pattern[result.reliance.used])))
+        missed = [word for word in model[0].get_feature_names_out()[strongest] if word not in used]
+        shown += 100 * (1 - len(missed) / len(strongest))
+
+        elsewhere = pd.concat(others)
+        called = result.problems.query("kind == 'shortcut'")
+        shortcuts += len(called)
+        holding += sum(shifts.holds(elsewhere, *row) for row in called[["subject", "class"]].itertuples(index=False))
+        print(f"{table}: {seconds:.0f} s, missed {len(missed)} of {len(strongest)}: {missed}", flush=True)
+    print(f"{shown / len(tables):.1f} of 100 are shown as used. Of {shortcuts} shortcuts, {holding} hold elsewhere.")
+
+
+def strongest_words(args):
+    """A linear model's 100 strongest words that stand in ten texts or more, and its shortcuts in other sources."""
+    _strongest_words(args, shifts.REPORTED)
+
+
+def tuning_words(args):
+    """The same on the tables on which the search was tuned."""
+    _strongest_words(args, shifts.TUNED_ON)
+
+
 def _planted(texts, labels, cue, share, rng):
     texts, labels, spellings = list(texts), list(labels), []
     goal = rng.choice(sorted(set(labels)))
@@ -142,7 +176,7 @@ def _names_cue(subject, spelling):
     """Whether a problem's subject is the planted cue, a shape that it has, or a word or sign of it."""
     shapes = [shape.name for shape in built_in_shapes() if shape.is_in(spelling)]
     is_part = subject in spelling and set(words_in(subject)) <= set(words_in(spelling))
-    return is_part or subject.partition(' with "')[0] in shapes
+    return is_part or subject in shapes
 
 
 def _plantings(args, cues, seed):
@@ -162,7 +196,7 @@ def _plantings(args, cues, seed):
             hits = [
                 place
                 for place, problem in enumerate(problems.itertuples(), start=1)
-                if problem.kind == "shortcut" and _names_cue(problem.subject, spellings[0])
+                if problem.kind == "suspect" and _names_cue(problem.subject, spellings[0])
             ]
             places.append(min(hits, default=0))
             leaders = ", ".join(f"{row.subject} {row.harm:.2f}" for row in problems.head(3).itertuples())
@@ -207,7 +241,7 @@ def articles(args):
 
 
 def sentences(args):
-    """An audit of 1,000 SST-2 sentences with DistilBERT, against predicting them."""
+    """An audit of 1,000 SST-2 sentences with DistilBERT and no zero-shot model, against predicting them."""
     data = whyword.read_data(args.data / "sst2.csv.gz")
     rows = [row for row, split in enumerate(data.splits) if split == "validation"]
     rows += [row for row, text in enumerate(data.texts) if text.endswith(". ") and len(text) > 60][: 1000 - len(rows)]
@@ -217,11 +251,12 @@ def sentences(args):
     started = time.perf_counter()
     model.predict(texts)
     predicted = time.perf_counter()
-    result = whyword.audit(model, texts, labels, out="runs/bench-audit", progress=False)
+    result = whyword.audit(model, texts, labels, second_opinion=None, progress=False)
     seconds = predicted - started, time.perf_counter() - predicted
     print(f"{len(texts):,} texts: {seconds[0]:.1f} s and {seconds[1]:.1f} s, {seconds[1] / seconds[0]:.1f} times")
     print(result)
 
 
 if __name__ == "__main__":
-    harness.run(known_rules, sense, real_shortcuts, plantings, articles, sentences, tuning_rules, tuning)
+    measurements = (known_rules, strongest_words, sense, real_shortcuts, plantings, articles, sentences)
+    harness.run(*measurements, tuning_rules, tuning_words, tuning)

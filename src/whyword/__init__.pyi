@@ -1,9 +1,5 @@
 from .audits.api import audit as audit
 from .audits.api import load_audit as load_audit
-from .audits.guard.api import check as check
-from .audits.guard.result import CheckReport as CheckReport
-from .audits.repair.api import repair as repair
-from .audits.repair.result import Repair as Repair
 from .audits.result import Audit as Audit
 from .counterfactuals.api import counterfactual as counterfactual
 from .counterfactuals.result import Counterfactual as Counterfactual
@@ -35,6 +31,10 @@ from .models.contract import Model as Model
 from .models.loading import load as load
 from .models.prompts.prompted import Prompted as Prompted
 from .querying.probe import Probe as Probe
+from .regression.api import check as check
+from .regression.result import CheckReport as CheckReport
+from .repairs.api import repair as repair
+from .repairs.result import Repair as Repair
 from .studies.planting import plant as plant
 from .text.edits import Edit as Edit
 from .text.units import Span as Span

@@ -12,6 +12,8 @@ from whyword.arrays import Floats
 
 # How often a test may report a difference where there is none.
 SIGNIFICANCE_LEVEL = 0.05
+# Stakes and slopes: for values that are never negative, that mostly are positive, and that are large among noise.
+_BETS = ((1, 4), (0.7, 1), (1, 1 / 16))
 
 
 class Share(NamedTuple):
@@ -107,3 +109,20 @@ def estimate_share(values: Floats, weights: Floats) -> Estimate:
 def _effective_sample_size(weights: Floats) -> float:
     """How many texts of equal weight would give as steady a mean (Kish's formula)."""
     return float(weights.sum() ** 2 / (weights**2).sum())
+
+
+def symmetry_e_values(differences: Floats) -> Floats:
+    """For each column, the evidence that its values are not symmetric about 0, but lean above it.
+
+    A bet multiplies its capital by 1 + stake × tanh(slope × value), which is fair under symmetry. So the capital is an
+    e-value (Ramdas and others, 2023), and so is the mean of several bets. A value of 1 is the least that matters.
+    """
+    capitals = [np.prod(1 + stake * np.tanh(slope * differences), axis=0) for stake, slope in _BETS]
+    return np.asarray(np.mean(capitals, axis=0))
+
+
+def e_value_threshold(e_values: ArrayLike, hypothesis_count: int) -> float:
+    """The least e-value that is a discovery by the e-BH procedure. Hypotheses without an e-value count as 0."""
+    descending = np.sort(e_values)[::-1]
+    thresholds = hypothesis_count / (SIGNIFICANCE_LEVEL * np.arange(1, len(descending) + 1))
+    return float(thresholds[descending >= thresholds].min(initial=np.inf))

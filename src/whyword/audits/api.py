@@ -8,11 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from whyword.audits.checks import CHECKS
-from whyword.audits.cues.opinions import DEFAULT_SECOND_OPINION
+from whyword.audits.features.zero_shot import DEFAULT_SECOND_OPINION
 from whyword.audits.judgements import as_judgements
 from whyword.audits.preparation import FEWEST_TEXTS, prepare
 from whyword.audits.request import AuditRequest, SourcedTexts, TrainingSet
@@ -25,11 +24,8 @@ from whyword.querying.outcomes import one_class_error
 from whyword.text.inputs import as_labels, as_texts
 from whyword.text.units import Text, is_blank
 
-# Under the least budget, not even one cue can be tested. The most keeps the answers in memory.
+# Under the least budget, not even one feature can be tested. The most keeps the answers in memory.
 _BUDGET_LIMITS = (100, 10_000_000)
-# The default budget grows with the data. The least is what the stress tests and some dozens of cues need.
-_QUERIES_PER_TEXT = 8
-_DEFAULT_BUDGET_LIMITS = (4_000, 25_000)
 
 
 def audit(
@@ -65,13 +61,13 @@ def audit(
     against
         An earlier model to compare with.
     second_opinion
-        The model that judges whether a cue makes sense: a model of entailment, or any with the same classes. The
+        The zero-shot model that orders the suspects: a model of entailment, or any with the same classes. The
         default is a download of 460 MB. Its licence is MIT, but it was trained partly on data for non-commercial use
-        only. With None, every cue in use is listed for you to judge.
+        only. With None, the suspects are ordered by their harm alone.
     describe
         A few words on each class whose name says too little, such as `{"1": "spam"}`.
     accept, reject
-        Patterns that you have judged to be fair cues or shortcuts, by their names in `reliance`.
+        Patterns that you have judged to be legitimate or spurious, by their names in `reliance`.
     columns
         Other facts on each text to slice by, such as its source or date: a DataFrame, or a dict of lists.
     train
@@ -79,7 +75,8 @@ def audit(
     label_map
         Which class each label means, where their names differ.
     budget
-        The most queries that each model gets, besides one for each text. By default eight a text, from 4,000 to 25,000.
+        The most queries that each model gets, besides one for each text. By default 16 a text, from 8,000 to 32,000,
+        and 40% of that for a transformer or a prompted model.
     seed
         Fixes all that is random.
     masked_model
@@ -102,9 +99,11 @@ def audit(
     >>> model = lambda texts: [0.9 if "phone" in text else 0.1 for text in texts]
     >>> result = whyword.audit(model, texts, [0, 1] * 50, second_opinion=None, progress=False)
     >>> result.problems.loc[0, ["kind", "subject"]].tolist()
-    ['shortcut', 'phone']
+    ['suspect', 'phone']
     """
     check_count("seed", seed, 0)
+    if budget is not None:
+        check_count("budget", budget, *_BUDGET_LIMITS)
     text_list = as_texts(texts)
     label_list = None if labels is None else as_labels(labels, len(text_list))
     request = AuditRequest(
@@ -112,7 +111,7 @@ def audit(
         earlier_model=against,
         patterns=compile_user_patterns(patterns),
         judgements=as_judgements(accept, reject, describe),
-        budget=_choose_budget(budget, text_list),
+        budget=int(budget or 0),
         labels=_usable_labels(label_list, text_list),
         texts=_check_enough(text_list),
         columns=_as_columns(columns, len(text_list)),
@@ -172,13 +171,6 @@ def _run(request: AuditRequest, out: Path | None) -> Audit:
     for warning in findings.warnings:
         warn(warning)
     return Audit(findings, texts, cases, out)
-
-
-def _choose_budget(budget: int | None, texts: Sequence[Text]) -> int:
-    if budget is None:
-        return int(np.clip(_QUERIES_PER_TEXT * sum(not is_blank(text) for text in texts), *_DEFAULT_BUDGET_LIMITS))
-    check_count("budget", budget, *_BUDGET_LIMITS)
-    return int(budget)
 
 
 def _usable_labels(labels: list[str | None] | None, texts: Sequence[Text]) -> list[str | None] | None:

@@ -2,19 +2,18 @@
 
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from whyword.arrays import Ints
-from whyword.audits.cues.study import CueStudy
 from whyword.audits.data import AuditData
+from whyword.audits.features.search import FeatureSearch, search_features
 from whyword.audits.grouping import Grouping, Unusable, group_by
-from whyword.audits.guard.recorder import CaseRecorder
+from whyword.audits.recorder import CaseRecorder
 from whyword.audits.records import CheckResult
 from whyword.audits.request import AuditRequest, TrainingSet
-from whyword.patterns.phrases import PhrasePattern
 from whyword.querying.budget import Budget
 from whyword.querying.predictor import Predictor
 
@@ -28,8 +27,6 @@ class AuditContext:
     predictor: Predictor
     # For the model that this one is held against, if there is one.
     earlier_predictor: Predictor | None
-    # By index, the words that pushed a mistake most. The check on mistakes fills it, for those that run after it.
-    deciding_words: dict[int, list[PhrasePattern]] = field(default_factory=dict)
 
     @property
     def budget(self) -> Budget:
@@ -74,11 +71,9 @@ class AuditContext:
         return f"line {lines[self.data.given_places[index]]:,}" if lines else f"row {self.data.file_rows[index]:,}"
 
     @cached_property
-    def cues(self) -> CueStudy:
-        """The cues that the model was tested on. The first check to ask pays for the tests."""
-        study = CueStudy(self.request, self.data, self.predictor, self.rng("cues"))
-        study.run()
-        return study
+    def search(self) -> FeatureSearch:
+        """The features that the model was tested on. The first check to ask pays for the tests."""
+        return search_features(self.request, self.data, self.predictor, self.rng("features"))
 
 
 @dataclass(frozen=True)
@@ -86,7 +81,7 @@ class Check:
     """One kind of fault to look for.
 
     `tables` names the files that it writes, and `budget_weight` is its claim on the budget against the other checks'.
-    One that `runs_first` comes before the tests on cues, which can use all that it leaves. It must not read `cues`.
+    One that `runs_first` must not read `search`. It comes before that search, which can use all that it leaves.
     """
 
     run: Callable[[AuditContext], CheckResult]

@@ -111,15 +111,15 @@ class AuditData:
         """The correlation of each pattern's presence with each outcome of the truth."""
         return self.correlations(self.truth.astype(np.float64), self.has_truth)
 
-    def association_of(self, holders: Ints) -> Floats:
+    def association_of(self, rows: Ints) -> Floats:
         """The same for any pattern, given the texts that hold it."""
-        presence = np.isin(np.arange(len(self)), holders)[self.has_truth].astype(np.float64)
+        presence = np.isin(np.arange(len(self)), rows)[self.has_truth].astype(np.float64)
         truth = self.truth[self.has_truth]
         covariances = (presence - presence.mean()) @ truth / len(presence)
         spreads = presence.std() * truth.std(axis=0)
         return np.asarray(np.divide(covariances, spreads, out=np.zeros_like(spreads), where=spreads > 0))
 
-    def holders_of(self, pattern: Pattern) -> Ints:
+    def rows_with(self, pattern: Pattern) -> Ints:
         """The texts that hold a pattern, whether the index lists it or not."""
         column = self.index.column(pattern)
         if column is not None:
@@ -134,8 +134,8 @@ class AuditData:
     def correlations(self, values: Floats, among: Masks) -> Floats:
         """Of each pattern's presence with each column of the values, with shape (patterns, columns)."""
         centred = (values - values[among].sum(axis=0) / max(among.sum(), 1)) * among[:, None]
-        holder_counts = self.index.holds.T @ among
-        presence_spreads = np.sqrt(holder_counts * (1 - holder_counts / max(among.sum(), 1)))
+        text_counts = self.index.holds.T @ among
+        presence_spreads = np.sqrt(text_counts * (1 - text_counts / max(among.sum(), 1)))
         spreads = np.outer(presence_spreads, np.linalg.norm(centred, axis=0))
         products = self.index.holds.T @ centred
         return np.asarray(np.divide(products, spreads, out=np.zeros_like(spreads), where=spreads > 1e-9))

@@ -7,12 +7,12 @@ import numpy as np
 
 from whyword.arrays import Ints, Masks
 from whyword.audits.context import AuditContext
-from whyword.audits.cues.opinions import DEFAULT_SECOND_OPINION, load_opinion
 from whyword.audits.data import AuditData
+from whyword.audits.features.zero_shot import DEFAULT_SECOND_OPINION, load_opinion
 from whyword.audits.request import AuditRequest, TrainingSet
 from whyword.display.progress import progress_bar
 from whyword.errors import WhywordError
-from whyword.models.contract import Model
+from whyword.models.contract import Capability, Model
 from whyword.models.loading import load
 from whyword.patterns.index import PatternIndex
 from whyword.querying.cuts import visible_part
@@ -23,12 +23,18 @@ from whyword.text.labels import match_labels
 from whyword.text.units import Text, is_blank
 
 FEWEST_TEXTS = 10
+# The default budget grows with the data. The least is what the robustness tests and some dozens of features need.
+_QUERIES_PER_TEXT = 16
+_DEFAULT_BUDGET_LIMITS = (8_000, 32_000)
+# A transformer's queries are slow, and its gates save most of them. A prompted model's may cost money.
+_SHARE_FOR_COSTLY_MODELS = 0.4
 
 
 def prepare(request: AuditRequest) -> AuditContext:
     places = np.flatnonzero([not is_blank(text) for text in request.texts])
     texts = [request.texts[place] for place in places.tolist()]
     models = [load(source) for source in (request.model, request.earlier_model) if source is not None]
+    request = replace(request, budget=request.budget or _default_budget(models[0], len(texts)))
     queriers = [_start_querier(model, texts, request) for model in models]
     outcomes = outcomes_of(models[0])
     labels = None
@@ -64,6 +70,11 @@ def prepare(request: AuditRequest) -> AuditContext:
             "The model puts every text in one class, so no pattern can go with a class. Give labels, or other texts."
         )
     return AuditContext(request, data, predictors[0], predictors[1] if request.earlier_model is not None else None)
+
+
+def _default_budget(model: Model, text_count: int) -> int:
+    share = _SHARE_FOR_COSTLY_MODELS if model.prompted or model.has(Capability.GATES) else 1
+    return int(share * np.clip(_QUERIES_PER_TEXT * text_count, *_DEFAULT_BUDGET_LIMITS))
 
 
 def _start_querier(model: Model, texts: Sequence[Text], request: AuditRequest) -> Querier:

@@ -1,7 +1,6 @@
 """All that an audit finds, as plain data. The page, the tables and the stored folder are made from this alone."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
@@ -11,16 +10,19 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from whyword.audits.judgements import Judgements
-from whyword.display.wording import plural
 from whyword.text.cleaning import replace_surrogates
 from whyword.text.edits import Edit
 
-ProblemKind = Literal["shortcut", "leak", "stress", "slice", "column", "overlap", "labels", "change"]
+ProblemKind = Literal[
+    "shortcut", "suspect", "drift", "leak", "stress", "slice", "column", "overlap", "labels", "change"
+]
 ColumnType = Literal["text", "count", "number", "share", "flag"]
 Cell = str | int | float | bool | None
 
-# More would not be read at a glance.
+# More would not be read at a glance, and no more are listed at all.
 _LEADING_PROBLEMS = 5
+_LISTED_PROBLEMS = 15
+_LISTED_SUSPECTS = 8
 _NO_PROBLEM = (
     "No problem could be shown in these texts. That does not clear the model, which may lean on what was not tested."
 )
@@ -45,7 +47,11 @@ class TextSet(Struct):
 
 
 class Problem(Struct, kw_only=True):
-    """Something that is wrong. `harm` is the share of decisions at stake, and `low` to `high` its 95% interval."""
+    """Something that is wrong. `harm` is the share of decisions at stake, and `low` to `high` its 95% interval.
+
+    A problem about a feature has its name as the `subject`, and those of its variants as `members`. A suspect is only
+    a question, so its harm weighs by the `doubt` in it. `command` is for the user to copy.
+    """
 
     kind: ProblemKind
     subject: str
@@ -57,6 +63,22 @@ class Problem(Struct, kw_only=True):
     advice: str
     evidence: list[str] = []
     texts: TextSet | None = None
+    members: list[str] = []
+    doubt: float = 1.0
+    command: str = ""
+
+    @property
+    def id(self) -> str:
+        """The same in every audit that finds this problem."""
+        return f"{self.kind}:{self.subject}"
+
+
+class KeyFigure(Struct):
+    """A share that opens the audit, such as the accuracy, and a few words on what it is of."""
+
+    title: str
+    value: float
+    detail: str
 
 
 class Column(Struct):
@@ -75,7 +97,7 @@ class Column(Struct):
 PROBLEM_COLUMNS = [
     *(Column(name, "text") for name in ("kind", "subject", "class")),
     *(Column(name, "share") for name in ("harm", "low", "high")),
-    *(Column(name, "text") for name in ("sentence", "advice")),
+    *(Column(name, "text") for name in ("sentence", "advice", "command", "id")),
 ]
 
 
@@ -139,12 +161,15 @@ class CheckResult(Struct, kw_only=True):
 
     title: str
     problems: list[Problem] = []
+    figures: list[KeyFigure] = []
     summary: list[str] = []
     closing: list[str] = []
     paragraphs: list[str] = []
     text_sets: list[TextSet] = []
     examples: list[Example] = []
     text_notes: dict[int, str] = {}
+    # By index, the words that decided a mistake.
+    text_marks: dict[int, list[str]] = {}
     has_private_notes: bool = False
     leads: bool = False
     tables: list[ResultTable] = []
@@ -182,15 +207,17 @@ class ModelRecord(Struct):
 
 
 class Findings(Struct, kw_only=True):
-    """What an audit found. `problems` are those of all checks, the worst first. `files` are its folder's tables.
+    """What an audit found. `problems` are the worst of all checks, in order, and `lesser_problems` the rest.
 
-    `judgements` are those that it was made with, and `expressions` the user's regular expressions with their flags.
+    `files` are its folder's tables. `judgements` are those that it was made with, and `expressions` the user's regular
+    expressions with their flags.
     """
 
     model: ModelRecord
     against: ModelRecord | None
     data_name: str | None
     problems: list[Problem]
+    lesser_problems: list[Problem] = []
     checks: list[CheckResult]
     scope: list[str]
     warnings: list[str]
@@ -211,18 +238,36 @@ class Findings(Struct, kw_only=True):
         return [*self.summary, *self.closing, *self.scope, *self.warnings]
 
     @property
+    def figures(self) -> list[KeyFigure]:
+        return [figure for check in self.checks for figure in check.figures]
+
+    @property
+    def measured_problems(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.kind != "suspect"]
+
+    @property
+    def suspects(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.kind == "suspect"]
+
+    @property
     def leading_problems(self) -> list[Problem]:
-        return self.problems[:_LEADING_PROBLEMS]
+        """The first few. Suspects only fill the places that measured problems leave."""
+        return [*self.measured_problems, *self.suspects][:_LEADING_PROBLEMS]
 
     @property
     def leading_sentences(self) -> list[str]:
         return [problem.sentence for problem in self.leading_problems] or [_NO_PROBLEM]
 
-    def describe_lesser_problems(self) -> str:
-        """As in "7 lesser problems (6 of kind shortcut, 1 of kind leak)"."""
-        kinds = Counter(problem.kind for problem in self.problems[_LEADING_PROBLEMS:])
-        by_kind = ", ".join(f"{count:,} of kind {kind}" for kind, count in kinds.items())
-        return f"{plural(kinds.total(), 'lesser problem')} ({by_kind})"
+    @property
+    def first_step(self) -> str | None:
+        """What to do first: the advice on the worst measured problem, or else the review."""
+        if self.measured_problems:
+            return f"Start with problem 1. {self.measured_problems[0].advice}"
+        return "Start by reviewing the suspects." if self.suspects else None
+
+    def problems_of(self, *kinds: ProblemKind) -> list[Problem]:
+        """Listed or not."""
+        return [problem for problem in (*self.problems, *self.lesser_problems) if problem.kind in kinds]
 
     @property
     def tables(self) -> list[ResultTable]:
@@ -239,15 +284,20 @@ class Findings(Struct, kw_only=True):
         table = ResultTable("problems", "Problems", PROBLEM_COLUMNS)
         for problem in self.problems:
             figures = (problem.harm, problem.low, problem.high)
-            table.add_row(
-                [problem.kind, problem.subject, problem.class_name, *figures, problem.sentence, problem.advice]
-            )
+            words = (problem.sentence, problem.advice, problem.command, problem.id)
+            table.add_row([problem.kind, problem.subject, problem.class_name, *figures, *words])
         return table
 
 
-def rank_problems(problems: Iterable[Problem]) -> list[Problem]:
-    """The most harmful first. Those of equal harm keep the order that their checks gave them."""
-    return sorted(problems, key=lambda problem: -problem.harm)
+def rank_problems(problems: Iterable[Problem]) -> tuple[list[Problem], list[Problem]]:
+    """Those to list and the rest, the most harmful first. A suspect never takes the place of a measured problem."""
+    ranked = sorted(problems, key=lambda problem: -problem.harm * problem.doubt)
+    measured = [problem for problem in ranked if problem.kind != "suspect"]
+    suspects = [problem for problem in ranked if problem.kind == "suspect"]
+    listed = [*measured, *suspects[:_LISTED_SUSPECTS]][:_LISTED_PROBLEMS]
+    return [problem for problem in ranked if problem in listed], [
+        problem for problem in ranked if problem not in listed
+    ]
 
 
 def as_indices(rows: Sequence[int] | np.ndarray[Any, Any]) -> list[int]:

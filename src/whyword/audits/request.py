@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from whyword.audits.guard.cases import MovedCue
+from whyword.audits.cases import MovedCue
 from whyword.audits.judgements import Judgements
 from whyword.patterns.pattern import Pattern
 from whyword.querying.outcomes import Outcomes
@@ -52,6 +52,7 @@ class AuditRequest:
     patterns: Sequence[Pattern]
     second_opinion: Any
     judgements: Judgements = field(default_factory=Judgements)
+    # 0 stands for the default, which depends on the model.
     budget: int
     seed: int
     masked_model: str | None

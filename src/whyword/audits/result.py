@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from whyword.audits.cases import CaseSet
 from whyword.audits.checks import changes, labels, reliance_table, slices, stress
-from whyword.audits.guard.cases import CaseSet
+from whyword.audits.checks.shortcuts import REVIEW
 from whyword.audits.page import render_audit, render_glance
 from whyword.audits.records import PROBLEM_COLUMNS, AuditedText, Column, Findings, ResultTable
 from whyword.display.escaping import printable
@@ -28,7 +29,7 @@ class Audit:
 
     @property
     def problems(self) -> pd.DataFrame:
-        """Every problem, the worst first: kind, subject, class, harm, low, high, sentence and advice."""
+        """Up to 15 problems, the worst first: kind, subject, class, harm, low, high, sentence, advice, command, id."""
         return self._frame("problems", PROBLEM_COLUMNS)
 
     @property
@@ -43,7 +44,7 @@ class Audit:
 
     @property
     def reliance(self) -> pd.DataFrame:
-        """A row for each pattern tested and each class that it moves. Shortcuts come first."""
+        """A row for each feature that was tested or is frequent, and each class that it moves. Shortcuts come first."""
         return self._frame("reliance", reliance_table.COLUMNS)
 
     @property
@@ -75,13 +76,19 @@ class Audit:
 
     def __str__(self) -> str:
         findings = self._findings
-        lines = [*findings.summary, ""] if findings.summary else []
+        lines = [*findings.summary, *filter(None, [findings.first_step])]
         if not findings.problems:
-            lines += findings.leading_sentences
-        for place, problem in enumerate(findings.leading_problems, start=1):
-            lines += [f"{place}. {problem.sentence}", f"   {problem.advice}"]
-        if len(findings.problems) > len(findings.leading_problems):
-            lines.append(f"The page and the table of problems list {findings.describe_lesser_problems()}.")
+            lines += ["", *findings.leading_sentences]
+        if measured := findings.measured_problems:
+            lines += ["", "Problems, the most harmful first:"]
+            for place, problem in enumerate(measured, start=1):
+                lines.append(f"{place}. {problem.sentence}")
+                if problem in findings.leading_problems[1:]:
+                    lines.append(f"   {problem.advice}")
+        if findings.suspects:
+            lines += ["", REVIEW]
+            for problem in findings.suspects:
+                lines += [f"- {problem.sentence}", f"  {problem.command}"]
         return printable("\n".join([*lines, "", *findings.closing, *findings.scope]))
 
     __repr__ = __str__

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from whyword.audits.context import AuditContext, Check
 from whyword.audits.records import AuditedText, CheckResult, Findings, ModelRecord, rank_problems
+from whyword.audits.wording import series
 from whyword.display.progress import progress_if_slow
 from whyword.display.wording import plural, without_folders
 from whyword.patterns.shapes import flags_by_expression
@@ -48,11 +49,16 @@ def run_checks(context: AuditContext, checks: Sequence[Check]) -> Findings:
         earlier = _describe_model(context.earlier_predictor, context.data.earlier)
     check_scope = [line for result in results for line in result.scope]
     check_warnings = [line for result in results for line in result.warnings]
+    problems, lesser_problems = rank_problems(problem for result in results for problem in result.problems)
+    if lesser_problems:
+        subjects = series([problem.subject for problem in lesser_problems])
+        check_scope.insert(0, f"Left off the list, since they do less harm: {subjects}.")
     return Findings(
         model=_describe_model(context.predictor, context.data.predictions),
         against=earlier,
         data_name=without_folders(request.source.name) if request.source else None,
-        problems=rank_problems(problem for result in results for problem in result.problems),
+        problems=problems,
+        lesser_problems=lesser_problems,
         checks=[replace(result, problems=[], scope=[], warnings=[]) for result in results],
         scope=[*check_scope, *_describe_cost(context, first_pass)],
         warnings=[*_input_warnings(context), *unanswered, *check_warnings, *caveats],
@@ -121,7 +127,7 @@ def _input_warnings(context: AuditContext) -> list[str]:
     warnings += describe_cuts(data.whole_texts, data.texts)
     if context.predictor.querier.gives_only_labels():
         warnings.append(
-            "The model gave only 0 and 1, so a cue shows an effect only where it flips the class, and none can be "
+            "The model gave only 0 and 1, so a feature shows an effect only where it flips the class, and none can be "
             "ruled out. If those are labels, return probabilities instead."
         )
     if (data.predictions.decided == data.predictions.decided[0]).all():

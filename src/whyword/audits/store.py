@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar
 from msgspec import Struct, convert, to_builtins
 
 from whyword import __version__, storage
-from whyword.audits.guard.cases import CASES_FORMAT, Case, CaseLine, CaseSet, CaseTest, Header, MovedCue
+from whyword.audits.cases import CASES_FORMAT, Case, CaseLine, CaseSet, CaseTest, Header, MovedCue
 from whyword.audits.judgements import Judgements, as_names
 from whyword.audits.page import render_audit
 from whyword.audits.records import AuditedText, Findings, ModelRecord

@@ -26,11 +26,11 @@ def register(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--against-prompt", metavar="TEXT|FILE", help="an earlier prompt to compare with")
     group.add_argument("--label-map", metavar="A=X,B=Y", type=arguments.mapping, help="which class each label means")
     group.add_argument("--masked-model", metavar="MODEL", help="lets the counterfactuals of mistakes replace words")
-    group.add_argument("--budget", metavar="N", type=int, help="queries (default: eight a text, from 4,000 to 25,000)")
+    group.add_argument("--budget", metavar="N", type=int, help="queries (default: by the texts and the model)")
 
-    group = parser.add_argument_group("telling shortcuts from fair cues (the folder keeps what you say here)")
-    group.add_argument("--accept", metavar="P", help="this pattern is a fair cue; may be given again", **repeatable)
-    group.add_argument("--reject", metavar="P", help="this pattern is a shortcut; may be given again", **repeatable)
+    group = parser.add_argument_group("reviewing suspects (the folder keeps what you say here)")
+    group.add_argument("--accept", metavar="P", help="this feature is legitimate; may be given again", **repeatable)
+    group.add_argument("--reject", metavar="P", help="this feature is spurious; may be given again", **repeatable)
     group.add_argument("--describe", metavar="CLASS=WORDS", help="what a class means; may be given again", **repeatable)
     group.add_argument(
         "--second-opinion",
@@ -101,7 +101,7 @@ def _with_source(
 
 
 def _second_opinion(args: argparse.Namespace) -> "Model | str | None":
-    from whyword.audits.cues.opinions import DEFAULT_SECOND_OPINION
+    from whyword.audits.features.zero_shot import DEFAULT_SECOND_OPINION
     from whyword.models.loading import load
 
     if args.second_opinion.lower() == "none":

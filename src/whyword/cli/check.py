@@ -24,10 +24,10 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from whyword import storage
-    from whyword.audits.guard.api import REQUIRED_TEST, check_and_report
-    from whyword.audits.guard.result import CheckReport
     from whyword.audits.store import files_of_audit
     from whyword.display.terminal import print_text
+    from whyword.regression.api import REQUIRED_TEST, check_and_report
+    from whyword.regression.result import CheckReport
 
     # These come before the model, which may take long to load.
     reports = [path for path in (args.junit, args.markdown) if path]

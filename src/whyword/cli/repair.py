@@ -20,9 +20,9 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from whyword.audits.repair.files import files_for, repair_file
     from whyword.data.rewriting import DataFile
     from whyword.display.terminal import print_text
+    from whyword.repairs.files import files_for, repair_file
 
     source = DataFile(args.data, **arguments.pick_flags(args, _FILE_FLAGS))
     files = files_for(args.out)

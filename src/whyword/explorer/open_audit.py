@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from whyword import storage
-from whyword.audits.guard.required import list_required, store_required
 from whyword.audits.records import TextSet
-from whyword.audits.repair.faults import BLANK_TEXT
 from whyword.audits.store import REQUIRED, editing, read_audit, read_judgements, store_judgement
 from whyword.data.reader import Dataset
 from whyword.errors import WhywordError, check_choice
 from whyword.explorer.messages import Judgement, RequiredCase, View
 from whyword.explorer.rows import excerpt
+from whyword.regression.required import list_required, store_required
+from whyword.repairs.faults import BLANK_TEXT
 from whyword.text.units import Text
 
 _NO_LABELS = "This audit had no labels, so whyword check cannot use it. Audit labelled texts to keep cases."
@@ -150,7 +150,7 @@ class OpenAudit:
         """List the problems, and then the other features that the model uses or that have been judged."""
         findings = []
         for problem in self._findings.problems:
-            is_cue = problem.kind in ("shortcut", "leak") and problem.subject != BLANK_TEXT
+            is_cue = problem.kind in ("shortcut", "suspect", "leak") and problem.subject != BLANK_TEXT
             cue = problem.subject if is_cue else None
             title = f"{problem.kind}: {problem.subject}"
             # Advice on how to judge a feature by flags gives way to the page's buttons.

@@ -15,7 +15,7 @@ from whyword.errors import WhywordError, blame, check_choice, warn
 from whyword.models.outputs import Outputs
 from whyword.models.parsing import ParsedText, Row
 from whyword.text.inputs import as_texts
-from whyword.text.units import Splitter, Text, check_length
+from whyword.text.units import Span, Splitter, Text, check_length
 
 
 class Capability(Enum):
@@ -24,6 +24,7 @@ class Capability(Enum):
     CLASSES = "classes, and this model is a regression"
     GRADIENTS = "gradients, which this model does not give"
     GATES = "attention that can be gated, which this model lacks"
+    BATCHED_GATES = "gates on many texts at once, which this model lacks"
     ATTENTION = "one attention over the text, which this model lacks"
     TOKENS = "tokens, and this model shows no tokens"
     FIXED_LENGTH = "a model of fixed length, such as the BiLSTM or the CNN"
@@ -61,6 +62,9 @@ class Internals(Protocol):
 
     def gates(self, parsed: ParsedText, gates: Floats, target: int, with_slopes: bool = True) -> tuple[Floats, Floats]:
         """The logit for each row of gates, and its slope along each gate, or zeros if that is not wanted."""
+
+    def token_effects(self, texts: Sequence[Text], targets: Sequence[int]) -> list[list[tuple[Span, float]]]:
+        """For each text, what each of its tokens adds to its target's logit, by the gates at one point."""
 
     def saliency(self, parsed: ParsedText, target: int) -> tuple[Floats, Floats]:
         """The norm of the gradient at the embeddings, and its product with them."""

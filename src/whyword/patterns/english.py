@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 import regex
 
-from whyword.patterns.pattern import Pattern
-from whyword.patterns.phrases import PhrasePattern
 from whyword.patterns.tokens import words_in
 from whyword.text.units import Text, segments
 
@@ -50,12 +48,3 @@ def is_english(texts: Sequence[Text]) -> bool:
     common = [word for word in words if word in _COMMON_WORDS]
     # Dutch has "is" and "of", and Polish "to" and "i", so it takes several of them.
     return len(common) >= _LEAST_SHARE * len(words) and bool({"the", "and", "you", "this", "with", "my"} & set(common))
-
-
-def is_grammar(pattern: Pattern) -> bool:
-    """Whether it is made of words that hold a sentence together, or has a negation."""
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-    if not isinstance(pattern, PhrasePattern):
-        return False
-    return ENGLISH_STOP_WORDS.issuperset(pattern.words) or bool(NEGATION.search(pattern.label))

@@ -80,6 +80,10 @@ class PatternIndex:
     def pattern(self, column: int) -> Pattern:
         if column < len(self.shapes):
             return self.shapes[column]
+        return self.word(column)
+
+    def word(self, column: int) -> PhrasePattern:
+        """The word or phrase of a column that is no shape's."""
         words = [self._vocabulary[word_id] for word_id in self._word_ids[column]]
         return phrase_of(tuple(word for word, _ in words), segment=words[0][1])
 

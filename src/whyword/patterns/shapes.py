@@ -33,9 +33,14 @@ _VALUE = r"""\s*=\s*(?:"[^"]{0,2000}+"|'[^']{0,2000}+'|[^\s<>]{1,2000}+)"""
 _ATTRIBUTES = rf"\s+[\w:-]++{_VALUE}(?:\s*[\w:-]++(?:{_VALUE})?){{0,50}}+"
 _TAG = rf"</?[a-zA-Z][\w:-]{{0,20}}+(?:{_ATTRIBUTES})?\s*/?>|<!--[^<]{{0,2000}}?-->"
 _ENTITY = r"&(?:[a-zA-Z]{2,8}|#\d{1,6}|#x[\da-fA-F]{1,5});"
+# Feeds often lose an entity's "&".
+_BROKEN_ENTITY = r"(?<!&)#\d{2,5};|(?<![a-zA-Z&])(?:quot|amp|lt|gt|nbsp);"
+# As in "NEW YORK (Reuters) -" and "(AFP) AFP -".
+_AGENCY = r"\p{Lu}[\w.&' ]{1,30}"
+_AGENCY_MARK = rf"(?:\(({_AGENCY})\) \1|(?:\b\p{{Lu}}{{2,20}}+[ /]){{0,3}}\({_AGENCY}\)) [-–—]{{1,2}}(?=\s)"
 # As in <|im_end|> and [INST].
 _CHAT_MARKER = r"<\|\w{1,40}\|>|\[/?INST\]"
-_INDIVISIBLE = [regex.compile(source) for source in (_LINK, _ADDRESS, _TAG, _ENTITY, _CHAT_MARKER)]
+_INDIVISIBLE = [regex.compile(source) for source in (_LINK, _ADDRESS, _TAG, _ENTITY, _BROKEN_ENTITY, _CHAT_MARKER)]
 
 # Each with its expression, and strings of which every match holds one, since those are far quicker to look for.
 # Every repeat is bounded or cannot start again inside its match, so that no text takes quadratic time.
@@ -48,7 +53,7 @@ _SHAPES = {
     "long number": (r"\d{5,}", ()),
     "amount of money": (r"\p{Sc} ?\d++(?:[.,]\d++)*+(?:(?i:k|m|bn)\b)?", ()),
     "repeated punctuation": (r"[!?]{2,}|\.{3,}|\*{2,}", ("!!", "!?", "?!", "??", "...", "**")),
-    "dateline": (r"\A\s{0,9}\p{Lu}{2}[\p{L} .,/'-]{0,60}?(?: ?\([^()\n]{1,30}\))? [-–—]{1,2}(?=\s)", ()),
+    "dateline": (_AGENCY_MARK, (") ",)),
     "emoji": (r"(?:(?=\p{Emoji_Presentation})\X)+", ()),
 }
 _SPACINGS = {
@@ -103,8 +108,9 @@ class Markup(Shape):
         edits = deletions(text, [span for span in spans if slice_of(text, span).startswith("<")])
         for span in spans:
             written = slice_of(text, span)
-            if written.startswith("&") and html.unescape(written) != written:
-                edits.append(Edit(span.start, span.end, written, html.unescape(written), span.segment))
+            entity = "&" + written.removeprefix("&")
+            if not written.startswith("<") and html.unescape(entity) != entity:
+                edits.append(Edit(span.start, span.end, written, html.unescape(entity), span.segment))
         return sorted(edits)
 
 
@@ -117,7 +123,7 @@ def indivisible_spans(text: Text, segment: int) -> list[Span]:
 def built_in_shapes() -> list[Pattern]:
     shapes = [Shape(f"[{name}]", regex.compile(source), hints) for name, (source, hints) in _SHAPES.items()]
     spacings = [Spacing(f"[{name}]", regex.compile(source), hints) for name, (source, hints) in _SPACINGS.items()]
-    return [*shapes, Markup("[markup]", regex.compile(f"{_TAG}|{_ENTITY}"), ("<", "&")), *spacings]
+    return [*shapes, Markup("[markup]", regex.compile(f"{_TAG}|{_ENTITY}|{_BROKEN_ENTITY}"), ("<", ";")), *spacings]
 
 
 def compile_user_patterns(expressions: "Iterable[str | re.Pattern[str]] | str") -> list[Pattern]:

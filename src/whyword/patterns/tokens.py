@@ -1,5 +1,6 @@
 """The words of a text as patterns see them: in lower case, and with an HTML entity or a plain tag as one word."""
 
+import re
 from functools import lru_cache
 
 import regex
@@ -38,6 +39,7 @@ def _chunk_words(chunk: str) -> tuple[str, ...]:
     return tuple(chunk[start:end] for start, end in chunk_spans(chunk))
 
 
+@lru_cache(maxsize=_CHUNKS_REMEMBERED)
 def chunk_spans(chunk: str) -> list[tuple[int, int]]:
     """The places of the words in a folded stretch without white space."""
     spans: list[tuple[int, int]] = []
@@ -47,3 +49,12 @@ def chunk_spans(chunk: str) -> list[tuple[int, int]]:
         spans.append(entity.span())
         reached = entity.end()
     return spans + [(reached + start, reached + end) for start, end in split_words(chunk[reached:])]
+
+
+def word_spans(text: str) -> list[tuple[int, int, str]]:
+    """The start, the end and the folded form of each of `words_in`."""
+    return [
+        (chunk.start() + start, chunk.start() + end, chunk[0][start:end])
+        for chunk in re.finditer(r"\S+", fold(text))
+        for start, end in chunk_spans(chunk[0])
+    ]

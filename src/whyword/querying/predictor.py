@@ -10,12 +10,14 @@ from whyword.errors import WhywordError, quoted_list
 from whyword.models.contract import Model
 from whyword.querying.outcomes import Outcomes
 from whyword.querying.querier import Querier
-from whyword.text.units import Text
+from whyword.text.units import Span, Text
 
 # A probability of exactly 0 or 1 has no logit. This one lies beyond any that float32 can tell from them.
 _LARGEST_LOGIT = 30
 # A regression has no logits. At this many to a standard deviation, its values spread as a classifier's logits do.
 _LOGITS_PER_DEVIATION = 2
+# A forward and a backward pass.
+QUERIES_PER_GRADIENT = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +62,18 @@ class Predictor:
             decided=outcomes.from_classes(has_class) & ~answers.failed[:, None],
             failed=answers.failed,
         )
+
+    def token_effects(self, texts: Sequence[Text], outcomes: Sequence[int]) -> list[list[tuple[Span, float]]]:
+        """For each text, what each token adds to the logit of its outcome. The model must have batched gates."""
+        assert self.model.internals is not None
+        self.querier.budget.spend(QUERIES_PER_GRADIENT * len(texts))
+        classes = self.outcomes.columns[list(outcomes)]
+        scales = np.where(self.outcomes.opposite[list(outcomes)], -1.0, 1.0)
+        if self.outcomes.regression:
+            scales *= _LOGITS_PER_DEVIATION / np.broadcast_to(self.outcomes.spread, len(self._columns))[classes]
+        targets = [self._columns[column] for column in classes]
+        effects = self.model.internals.token_effects(texts, targets) if texts else []
+        return [[(span, scale * effect) for span, effect in row] for scale, row in zip(scales, effects, strict=True)]
 
     def _logits(self, raw: Floats) -> Floats:
         outputs = self.model.outputs

@@ -102,6 +102,17 @@ class Querier:
                 advance(len(queries))
             return self._collect([self._row_keys[key] for key in text_keys])
 
+    def count_affordable(self, texts: Sequence[Text]) -> int:
+        """How many of the first texts `answer` could take within the budget. A repeat or a known text is free."""
+        new: set[Key] = set()
+        remaining = self.budget.remaining
+        for place, text in enumerate(texts):
+            if not self._is_settled(key := _key_of((text, True))):
+                new.add(key)
+            if len(new) > remaining:
+                return place
+        return len(texts)
+
     def discover_classes(self, texts: Sequence[Text]) -> None:
         """Ask about one text, or a few if that fails.
 

@@ -16,15 +16,15 @@ from whyword.audits.checks import (
     shortcuts,
     slices,
     stress,
-    watched_cues,
+    watched_features,
 )
 
-# The page has this order. The first check pays for the tests on cues, which others read.
+# The page has this order. The check on shortcuts pays for the search for features, which later ones read.
 CHECKS = [
-    shortcuts.CHECK,
     accuracy.CHECK,
+    shortcuts.CHECK,
     leaks.CHECK,
-    watched_cues.CHECK,
+    watched_features.CHECK,
     blanks.CHECK,
     pairs.CHECK,
     stress.CHECK,

@@ -1,5 +1,6 @@
 """What differs between the model and the earlier one that it is held against."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,19 +8,17 @@ from scipy import stats
 
 from whyword.arrays import Masks
 from whyword.audits.context import AuditContext, Check
-from whyword.audits.cues.cue import Cue, Trial, TrialKind
-from whyword.audits.cues.describing import TELLING_GAIN, mean_gain, texts_of, trial_example
-from whyword.audits.cues.trials import QUERIES_PER_TRIAL
+from whyword.audits.features.describing import TELLING_GAIN, mean_gain, texts_of, trial_example
+from whyword.audits.features.feature import Feature, Trial, TrialKind
+from whyword.audits.features.trials import run_trials
 from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet, as_indices
 from whyword.audits.wording import amount, as_one_line, percent, quoted, series
 from whyword.display.wording import without_folders
 from whyword.querying.predictor import Predictions, Predictor
 from whyword.stats import SIGNIFICANCE_LEVEL, net_loss, sign_test_p_values
 
-# Both models get at most this many trials of a kind for each cue, which is enough for an exact test among hundreds.
+# Both models get at most this many trials of a kind for each feature, which is enough for an exact test among hundreds.
 _MOST_TRIALS = 24
-# The cues that differ most at first sight are brought up to that many.
-_CUES_DEEPENED = 15
 # A change counts if it is this share of the earlier effect on the logit.
 _LEAST_CHANGE = 0.1
 # And only if the probability moves this much.
@@ -46,30 +45,30 @@ _DISAGREEMENT_COLUMNS = [
 
 
 class _EffectChange(NamedTuple):
-    """The same trials of a cue on both models."""
+    """The same trials of a feature on both models."""
 
-    cue: Cue
+    feature: Feature
     kind: TrialKind
     before: list[Trial]
     after: list[Trial]
 
     @property
     def gains(self) -> tuple[float, float]:
-        return mean_gain(self.before, self.cue.outcome), mean_gain(self.after, self.cue.outcome)
+        return mean_gain(self.before, self.feature.outcome), mean_gain(self.after, self.feature.outcome)
 
     @property
     def size(self) -> float:
         """0 unless the odds moved that way too: a surer model's probability moves less, however much it leans."""
         gain_before, gain_after = self.gains
         logit_before, logit_after = (
-            np.mean([trial.effect[self.cue.outcome] for trial in trials]) for trials in (self.before, self.after)
+            np.mean([trial.effect[self.feature.outcome] for trial in trials]) for trials in (self.before, self.after)
         )
         agrees = np.sign(gain_after - gain_before) * (logit_after - logit_before) > _LEAST_CHANGE * abs(logit_before)
         return abs(gain_after - gain_before) if agrees else 0.0
 
     @property
     def p_value(self) -> float:
-        outcome = self.cue.outcome
+        outcome = self.feature.outcome
         differences = np.array(
             [new.effect[outcome] - old.effect[outcome] for old, new in zip(self.before, self.after, strict=True)]
         )
@@ -171,13 +170,7 @@ def _loss_problem(
 
 
 def _compare_effects(context: AuditContext, earlier: Predictor, result: CheckResult) -> None:
-    tester = context.cues.tester
-    changes = [change for cue in context.cues.cues for change in _replay(cue, context, earlier)]
-    changes.sort(key=lambda change: -change.size)
-    for place, change in enumerate(changes[:_CUES_DEEPENED]):
-        if change.size and earlier.querier.budget.remaining >= QUERIES_PER_TRIAL * _MOST_TRIALS:
-            tester.extend(change.cue, change.kind, _MOST_TRIALS - len(change.cue.trials_of(change.kind)))
-            changes[place] = next(iter(_replay(change.cue, context, earlier, [change.kind])), change)
+    changes = [change for feature in context.search.features for change in _replay(feature, context, earlier)]
     adjusted = stats.false_discovery_control([change.p_value for change in changes])
     judged = [
         (bool(p_value < SIGNIFICANCE_LEVEL and change.size >= _LEAST_GAIN), change)
@@ -190,13 +183,13 @@ def _compare_effects(context: AuditContext, earlier: Predictor, result: CheckRes
         "Each row is the test in which the models differ more. It is real if it is beyond chance, and the "
         "odds moved too."
     ]
-    listed: set[Cue] = set()
+    listed: set[Feature] = set()
     for is_real, change in judged:
-        if change.cue not in listed:
-            listed.add(change.cue)
-            class_name = context.data.outcomes.names[change.cue.outcome]
+        if change.feature not in listed:
+            listed.add(change.feature)
+            class_name = context.data.outcomes.names[change.feature.outcome]
             table.add_row(
-                [change.cue.name, *change.gains, is_real, class_name, change.kind], _texts_of(change, context)
+                [change.feature.name, *change.gains, is_real, class_name, change.kind], _texts_of(change, context)
             )
     result.tables.append(table)
     if judged and judged[0][0] and judged[0][1].size >= TELLING_GAIN:
@@ -204,21 +197,21 @@ def _compare_effects(context: AuditContext, earlier: Predictor, result: CheckRes
 
 
 def _report_largest(change: _EffectChange, context: AuditContext, result: CheckResult) -> None:
-    """It is a problem if the model now leans more on a doubtful cue, and otherwise only news."""
-    cue = change.cue
+    """It is a problem if the model now leans more on a doubtful feature, and otherwise only news."""
+    feature = change.feature
     before, now = change.gains
     sentence = (
-        f"The effect of {quoted(cue.name)} changed most, of those beyond chance. It added {amount(before)} to "
-        f"{context.data.outcomes.describe_output(cue.outcome)} before, and adds {amount(now)} now."
+        f"The effect of {quoted(feature.name)} changed most, of those beyond chance. It added {amount(before)} to "
+        f"{context.data.outcomes.describe_output(feature.outcome)} before, and adds {amount(now)} now."
     )
-    if not (cue.is_doubtful and cue.harm and now > before):
+    if not ((feature.is_shortcut or feature.needs_review) and feature.harm and now > before):
         result.summary.append(sentence)
         return
-    harm = cue.harm.share
+    harm = feature.harm.share
     problem = Problem(
         kind="change",
-        subject=cue.name,
-        class_name=context.data.outcomes.names[cue.outcome],
+        subject=feature.name,
+        class_name=context.data.outcomes.names[feature.outcome],
         harm=harm.value,
         low=harm.low,
         high=harm.high,
@@ -229,27 +222,20 @@ def _report_largest(change: _EffectChange, context: AuditContext, result: CheckR
     result.problems.append(problem)
 
 
-def _replay(
-    cue: Cue, context: AuditContext, earlier: Predictor, kinds: list[TrialKind] | None = None
-) -> list[_EffectChange]:
-    """Put the cue's trials to the earlier model too, as far as its budget reaches."""
-    changes = []
-    for kind in kinds or ("removal", "insertion"):
-        trials = cue.trials_of(kind)[: min(_MOST_TRIALS, earlier.querier.budget.remaining // QUERIES_PER_TRIAL)]
-        before = context.cues.tester.run(cue.pattern, [trial.attempt for trial in trials], earlier)
-        answered = {trial.attempt.text_index for trial in before}
-        if before:
-            changes.append(
-                _EffectChange(cue, kind, before, [trial for trial in trials if trial.attempt.text_index in answered])
-            )
-    return changes
+def _replay(feature: Feature, context: AuditContext, earlier: Predictor) -> Iterator[_EffectChange]:
+    """Try a feature alike on both models, as far as their budgets reach."""
+    for kind in ("removal", "insertion"):
+        attempts = [trial.attempt for trial in feature.trials_of(kind)[:_MOST_TRIALS]]
+        if before := run_trials(attempts, context.data, earlier):
+            after = run_trials([trial.attempt for trial in before], context.data, context.predictor)
+            yield _EffectChange(feature, kind, before, after)
 
 
 def _texts_of(change: _EffectChange, context: AuditContext) -> TextSet:
-    outcome = change.cue.outcome
+    outcome = change.feature.outcome
     pairs = zip(change.before, change.after, strict=True)
     before, after = max(pairs, key=lambda pair: abs(pair[1].gain[outcome] - pair[0].gain[outcome]))
-    texts = texts_of(change.cue, context.data)
+    texts = texts_of(change.feature, context.data)
     texts.examples = [
         trial_example(before, outcome, context.data, "Before. "),
         trial_example(after, outcome, context.data, "Now. "),
@@ -280,6 +266,5 @@ def _disagreements_table(context: AuditContext, earlier: Predictions) -> ResultT
 CHECK = Check(
     compare_models,
     tables=("changes", "class_changes", "disagreements"),
-    budget_weight=2,
     applies=lambda request: request.earlier_model is not None,
 )

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from whyword.audits.context import AuditContext, Check, has_training_set
-from whyword.audits.cues.cue import Cue
+from whyword.audits.features.feature import Feature
 from whyword.audits.records import CheckResult, Column, ResultTable
 from whyword.audits.request import TrainingSet
 from whyword.audits.wording import as_one_line, quoted, series
@@ -21,10 +21,11 @@ from whyword.text.units import Text, segments
 _MOST_TEXTS = 20_000
 _CHARACTERS_AROUND = 50
 _SHOWN_CHARACTERS = 160
+_FEATURES_TRACED = 15
 _SIMILAR_TEXTS = 3
 _NO_LABEL = "(no label)"
 _ORIGIN_COLUMNS = [
-    Column("pattern", "text", "Shortcut"),
+    Column("pattern", "text", "Feature"),
     Column("label", "text", "Label"),
     Column("training_texts", "count", "Texts with it"),
     Column("share", "share", "Of that label's texts"),
@@ -43,25 +44,34 @@ _SIMILAR_COLUMNS = [
 def trace_origins(context: AuditContext) -> CheckResult:
     training = context.training
     sample = np.sort(context.rng("origins").permutation(len(training.texts))[:_MOST_TEXTS]).tolist()
-    phrases = [cue.pattern for cue in context.cues.shortcuts if isinstance(cue.pattern, PhrasePattern)]
-    phrases += [word for words in context.deciding_words.values() for word in words]
-    holders = _holders_by_word({word for phrase in phrases for word in phrase.words}, training, sample)
+    features = [*context.search.shortcuts, *context.search.suspects][:_FEATURES_TRACED]
+    deciding_words = {
+        index: [effect.word for effect in effects]
+        for index, effects in context.search.explanations.deciding_words.items()
+    }
+    phrases = [feature.pattern for feature in features if isinstance(feature.pattern, PhrasePattern)]
+    phrases += [word for words in deciding_words.values() for word in words]
+    places_with = _places_by_word({word for phrase in phrases for word in phrase.words}, training, sample)
 
-    origins = ResultTable("origins", "Where each shortcut stands in the training set", _ORIGIN_COLUMNS)
+    origins = ResultTable("origins", "Where each shortcut and suspect stands in the training set", _ORIGIN_COLUMNS)
     if len(sample) < len(training.texts):
         origins.notes = [f"Counted in a random {len(sample):,} of the {len(training.texts):,} training texts."]
-    for cue in context.cues.shortcuts:
+    for feature in features:
         possible = sample
-        if isinstance(cue.pattern, PhrasePattern):
-            possible = sorted(set.intersection(*(holders[word] for word in cue.pattern.words)))
+        if isinstance(feature.pattern, PhrasePattern):
+            possible = sorted(set.intersection(*(places_with[word] for word in feature.pattern.words)))
         _add_origin(
-            origins, cue, [place for place in possible if cue.pattern.is_in(training.texts[place])], training, sample
+            origins,
+            feature,
+            [place for place in possible if feature.pattern.is_in(training.texts[place])],
+            training,
+            sample,
         )
 
     similar = ResultTable("similar", "Training texts that share a mistake's deciding words", _SIMILAR_COLUMNS)
     result = CheckResult(title="Where it was learnt", tables=[origins, similar], has_private_notes=True)
-    for index, words in context.deciding_words.items():
-        if note := _add_similar(similar, int(context.data.file_rows[index]), words, holders, training):
+    for index, words in deciding_words.items():
+        if note := _add_similar(similar, int(context.data.file_rows[index]), words, places_with, training):
             result.text_notes[index] = note
     if result.text_notes:
         result.paragraphs = [
@@ -71,51 +81,64 @@ def trace_origins(context: AuditContext) -> CheckResult:
     return result
 
 
-def _holders_by_word(words: set[str], training: TrainingSet, sample: Sequence[int]) -> dict[str, set[int]]:
-    holders: dict[str, set[int]] = defaultdict(set)
+def _places_by_word(words: set[str], training: TrainingSet, sample: Sequence[int]) -> dict[str, set[int]]:
+    places_with: dict[str, set[int]] = defaultdict(set)
     for place in sample:
         for word in words.intersection(words_in(" ".join(segments(training.texts[place])))):
-            holders[word].add(place)
-    return holders
+            places_with[word].add(place)
+    return places_with
 
 
 def _label_at(training: TrainingSet, place: int) -> str:
     return (training.labels[place] if training.labels else None) or _NO_LABEL
 
 
-def _add_origin(table: ResultTable, cue: Cue, holders: list[int], training: TrainingSet, sample: Sequence[int]) -> None:
-    """A row for each label with which the cue stands, the most frequent first."""
+def _add_origin(
+    table: ResultTable, feature: Feature, places_with: list[int], training: TrainingSet, sample: Sequence[int]
+) -> None:
+    """A row for each label with which the feature stands, the most frequent first."""
     by_label: dict[str, list[int]] = defaultdict(list)
-    for place in holders:
+    for place in places_with:
         by_label[_label_at(training, place)].append(place)
     label_counts = Counter(_label_at(training, place) for place in sample)
     if not by_label:
-        table.add_row([cue.name, None, 0, 0.0, None, "It is in no training text."])
+        table.add_row([feature.name, None, 0, 0.0, None, "It is in no training text."])
     for label, places in sorted(by_label.items(), key=lambda item: -len(item[1])):
-        example = _around(cue, training.texts[places[0]])
+        example = _around(feature, training.texts[places[0]])
         table.add_row(
-            [cue.name, label, len(places), len(places) / label_counts[label], str(training.rows[places[0]]), example]
+            [
+                feature.name,
+                label,
+                len(places),
+                len(places) / label_counts[label],
+                str(training.rows[places[0]]),
+                example,
+            ]
         )
 
 
-def _around(cue: Cue, text: Text) -> str:
-    span = cue.pattern.find(text)[0]
+def _around(feature: Feature, text: Text) -> str:
+    span = feature.pattern.find(text)[0]
     start = max(span.start - _CHARACTERS_AROUND, 0)
     return one_line(part_of(text, span.segment)[start : span.end + _CHARACTERS_AROUND], _SHOWN_CHARACTERS)
 
 
 def _add_similar(
-    table: ResultTable, row: int, words: Sequence[PhrasePattern], holders: dict[str, set[int]], training: TrainingSet
+    table: ResultTable,
+    row: int,
+    words: Sequence[PhrasePattern],
+    places_with: dict[str, set[int]],
+    training: TrainingSet,
 ) -> str | None:
     """The training texts that share most of the words, where a rarer word counts for more. Returns a note on them."""
     scores: dict[int, float] = defaultdict(float)
     for word in words:
-        places = sorted(holders[word.label])
+        places = sorted(places_with[word.label])
         for place in places:
             scores[place] += math.log(_MOST_TEXTS / len(places))
     descriptions = []
     for place in heapq.nlargest(_SIMILAR_TEXTS, scores, key=scores.__getitem__):
-        shared = [word.label for word in words if place in holders[word.label]]
+        shared = [word.label for word in words if place in places_with[word.label]]
         text = as_one_line(training.texts[place])
         label = _label_at(training, place)
         table.add_row([row, " ".join(shared), training.rows[place], label, text])

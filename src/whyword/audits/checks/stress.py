@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from whyword.audits.context import AuditContext, Check
-from whyword.audits.records import CheckResult, Column, Problem, ResultTable
+from whyword.audits.records import CheckResult, Column, KeyFigure, Problem, ResultTable
 from whyword.audits.stress.catalogue import StressTest, TermTest
 from whyword.audits.stress.edits import StressRun
 from whyword.audits.stress.suite import choose_tests
@@ -72,6 +72,7 @@ def run_stress_tests(context: AuditContext) -> CheckResult:
             run.record_cases()
 
     _sort_by_harm(table)
+    _open_with_the_worst([run for run in runs if run.tried], level, result)
     skipped = list(suite.skipped)
     if idle := [run.test.name for run in runs if not run.tried]:
         skipped.append(f"{series(idle)}, since no text or no answer allowed it")
@@ -79,6 +80,15 @@ def run_stress_tests(context: AuditContext) -> CheckResult:
         skipped.append(f"{series(unaffordable, most=20)}, for lack of budget (--budget)")
     result.scope += [f"Stress tests skipped: {reason}." for reason in skipped]
     return result
+
+
+def _open_with_the_worst(runs: Sequence[StressRun], level: float, result: CheckResult) -> None:
+    failed = [run for run in runs if run.p_value < level]
+    if worst := max(failed, key=lambda run: run.harm.value, default=None):
+        result.summary = [f"Its worst robustness test, {worst.test.name}, costs it {with_interval(worst.harm)}."]
+        result.figures = [KeyFigure("Loss in the worst robustness test", worst.harm.value, worst.test.name)]
+    elif runs:
+        result.summary = [f"None of {plural(len(runs), 'robustness test')} showed a significant loss."]
 
 
 def _extend_those_that_changed(runs: Sequence[StressRun], context: AuditContext) -> None:
@@ -199,4 +209,4 @@ def _explain_columns(context: AuditContext) -> list[str]:
     ]
 
 
-CHECK = Check(run_stress_tests, tables=("stress", "unequal_terms"), budget_weight=8, runs_first=True)
+CHECK = Check(run_stress_tests, tables=("stress", "unequal_terms"), budget_weight=7, runs_first=True)

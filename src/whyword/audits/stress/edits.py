@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import logit
 
 from whyword.arrays import Masks
+from whyword.audits.cases import CaseTest
 from whyword.audits.context import AuditContext
-from whyword.audits.guard.cases import CaseTest
 from whyword.audits.records import Example, TextSet
 from whyword.audits.stress.catalogue import StressTest
 from whyword.stats import Share, net_loss, sign_test_p_values

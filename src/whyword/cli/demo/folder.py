@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from whyword.audits.repair.files import files_for
 from whyword.audits.store import PAGE
 from whyword.evaluation.store.folder import REPORT
+from whyword.repairs.files import files_for
 
 
 class DemoFolder:

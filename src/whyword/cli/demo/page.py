@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from whyword.audits.guard.result import CheckReport
-from whyword.audits.repair.summary import Summary
 from whyword.cli.demo.folder import DemoFolder
 from whyword.cli.demo.results import DemoResults
 from whyword.cli.demo.tickets import MISLEADING_TICKET_LABEL
 from whyword.display.blocks import Difference, Leaderboard, Table
 from whyword.display.document import templates_with
 from whyword.explainers.catalogue import method_styles
+from whyword.regression.result import CheckReport
+from whyword.repairs.summary import Summary
 
 _TITLE = "Find a shortcut, mend it, and keep it out"
 _SUBTITLE = "A model sorts support tickets into urgent and routine. The tickets are model-written."

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from whyword.audits.guard.result import CheckReport
-from whyword.audits.repair.summary import Summary
 from whyword.audits.result import Audit
 from whyword.counterfactuals.result import Counterfactual
 from whyword.evaluation.results.verdict import Verdict
 from whyword.explanations.api import Explanation
+from whyword.regression.result import CheckReport
+from whyword.repairs.summary import Summary
 
 
 class DemoResults(NamedTuple):

@@ -9,10 +9,6 @@ import pandas as pd
 
 from whyword import storage
 from whyword.audits.api import audit
-from whyword.audits.guard.api import check
-from whyword.audits.guard.result import CheckReport
-from whyword.audits.repair.files import repair_file
-from whyword.audits.repair.summary import Summary
 from whyword.audits.result import Audit
 from whyword.cli.demo.classifier import load_named, pickled, train_classifier
 from whyword.cli.demo.folder import DemoFolder
@@ -31,6 +27,10 @@ from whyword.evaluation.store.folder import check_usable
 from whyword.explanations.api import Explanation, explain
 from whyword.models.contract import Model
 from whyword.options import MethodName
+from whyword.regression.api import check
+from whyword.regression.result import CheckReport
+from whyword.repairs.files import repair_file
+from whyword.repairs.summary import Summary
 
 # Each for training and for testing. With so many, a check sees a loss of one point on the labelled texts.
 _TICKETS = 1000

@@ -1,6 +1,6 @@
 """Gradients, gates and attention of a model that reads token ids. A trial on first use says which of them work."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 
@@ -16,9 +16,12 @@ from whyword.models.tokens.attention import AttentionGates
 from whyword.models.tokens.embeddings import NO_TOKEN, Layout, blend_embeddings, editing_embeddings
 from whyword.models.tokens.gradients import choose_baseline, rounding_forward, target_logit
 from whyword.models.tokens.model import Batch, TokenModel
+from whyword.text.units import Span, Text
 
 # Gradients keep every layer's activations, so their batches hold this many times fewer tokens.
 _GRADIENT_COST = 2
+# The one Gauss-Legendre point of the gates' path, where the slope stands for the whole integral.
+_MIDDLE_GATE = 0.25
 # The positions in the trial row whose gates the trial closes.
 _TRIAL_HOLES = slice(2, 4)
 # In the trial, the gates' error must be below this share of the outputs' size,
@@ -41,7 +44,7 @@ class TokenInternals:
     def has(self, capability: Capability) -> bool:
         if capability is Capability.GRADIENTS:
             return self._gradients_work
-        if capability is Capability.GATES:
+        if capability in (Capability.GATES, Capability.BATCHED_GATES):
             return self._gates_work
         if capability is Capability.ATTENTION:
             config = getattr(self._model.network, "config", None)
@@ -81,6 +84,34 @@ class TokenInternals:
 
         with rounding_forward():
             return self._run_intervention(row, gates, objective, gate, with_slopes)
+
+    def token_effects(self, texts: Sequence[Text], targets: Sequence[int]) -> list[list[tuple[Span, float]]]:
+        """For each text, what each of its tokens adds to its target's logit, by the gates at one point."""
+        model = self._model
+        with model.lock, blame("The tokenizer"):
+            tokenized = [model.tokenize(text) for text in texts]
+        rows = [np.array([tokens.ids, tokens.types], np.int64) for tokens in tokenized]
+        lengths = np.array([model.fixed_length or row.shape[1] for row in rows])
+
+        def run_batch(indices: Ints) -> Floats:
+            batch = model.batch([rows[index] for index in indices])
+            gates = torch.ones(batch.ids.shape)
+            for place, index in enumerate(indices):
+                gates[place, [token for token, span in enumerate(tokenized[index].spans) if span]] = _MIDDLE_GATE
+            gates.requires_grad_()
+            with AttentionGates(gates.to(model.device)).applied_to(model.network):
+                outputs = model.logits(batch)
+            wanted = np.array(targets)[indices]
+            logits = [target_logit(outputs[wanted == target], model.outputs, target) for target in set(wanted.tolist())]
+            (slopes,) = torch.autograd.grad(torch.cat(logits).sum(), gates)
+            return np.pad(slopes.numpy(), ((0, 0), (0, lengths.max())))[:, : lengths.max()]
+
+        with rounding_forward():
+            slopes = self._run_batches(lengths, run_batch, gradients=True)
+        return [
+            [(span, slope) for span, slope in zip(tokens.spans, row_slopes.tolist(), strict=False) if span]
+            for tokens, row_slopes in zip(tokenized, slopes, strict=True)
+        ]
 
     def saliency(self, parsed: ParsedText, target: int) -> tuple[Floats, Floats]:
         """By unit, the norm of the gradient at the embeddings, and its product with them."""
@@ -199,10 +230,11 @@ class TokenInternals:
 
     def _run_copies(self, row: Row, count: int, run_batch: Callable[[Ints], Floats], gradients: bool) -> Floats:
         """Call `run_batch` with the indices of `count` copies of the row, as many at a time as fit."""
-        row_length = self._model.fixed_length or row.shape[1]
-        costs = np.full(count, row_length * _GRADIENT_COST)
+        return self._run_batches(np.full(count, self._model.fixed_length or row.shape[1]), run_batch, gradients)
+
+    def _run_batches(self, lengths: Ints, run_batch: Callable[[Ints], Floats], gradients: bool) -> Floats:
         with torch.inference_mode(False), torch.set_grad_enabled(gradients), blame("The model"):
-            results = self._model.in_batches(costs, run_batch)
+            results = self._model.in_batches(lengths * _GRADIENT_COST, run_batch)
         if not np.isfinite(results).all():
             raise TextError("The model's gradients hold NaN or infinity; expected finite numbers.")
         return results.astype(np.float64)

@@ -1,0 +1,1 @@
+"""The search for the features that a model uses. search.py runs its stages in order."""

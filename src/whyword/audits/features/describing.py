@@ -1,0 +1,126 @@
+"""A feature in words and texts, for the checks that report one."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from whyword.audits.data import AuditData
+from whyword.audits.features.feature import Feature, Trial, TrialKind
+from whyword.audits.records import Example, TextSet, as_indices
+from whyword.audits.wording import amount, percent, quoted, series, with_interval
+from whyword.display.wording import format_number, one_line, plural
+from whyword.patterns.phrases import PhrasePattern
+
+# Below this, a change in probability is told as one in the odds.
+TELLING_GAIN = 0.01
+_EXAMPLES = 2
+
+
+class MeanGains(NamedTuple):
+    """A feature's effect on an outcome's probability: the loss when it is taken out, and the gain when it is put in."""
+
+    removed: float
+    inserted: float
+
+
+def mean_gains(feature: Feature, outcome: int, data: AuditData) -> MeanGains:
+    """NaN where a kind of trial was not possible."""
+    trials_by_kind = (_telling_trials(feature, kind, outcome, data) for kind in ("removal", "insertion"))
+    return MeanGains(*(mean_gain(trials, outcome) for trials in trials_by_kind))
+
+
+def mean_gain(trials: Sequence[Trial], outcome: int) -> float:
+    return float(np.mean([trial.gain[outcome] for trial in trials])) if trials else math.nan
+
+
+def outcomes_moved(feature: Feature, data: AuditData) -> list[int]:
+    """The outcome that it pushes toward and, among more than two, any other that it moves at least half as far."""
+    if not feature.is_used or data.outcomes.rivals[feature.outcome].sum() == 1:
+        return [feature.outcome]
+    sizes = abs(np.mean([trial.effect for trial in feature.trials], axis=0))
+    gains = abs(np.mean([trial.gain for trial in feature.trials], axis=0))
+    others = np.flatnonzero((2 * sizes >= sizes[feature.outcome]) & (gains >= TELLING_GAIN))
+    return list(dict.fromkeys([feature.outcome, *others.tolist()]))
+
+
+def _telling_trials(feature: Feature, kind: TrialKind, outcome: int, data: AuditData) -> list[Trial]:
+    """Of insertions, those into texts that leave room to move: of other outcomes for a push toward this one."""
+    trials = feature.trials_of(kind)
+    if kind == "removal":
+        return trials
+    pushes_against = outcome != feature.outcome and sum(trial.effect[outcome] for trial in trials) < 0
+    return [trial for trial in trials if data.truth[trial.attempt.text_index, outcome] == pushes_against] or trials
+
+
+def name_with_example(feature: Feature) -> str:
+    """The quoted name, with an example if the name alone does not show what it looks like."""
+    if isinstance(feature.pattern, PhrasePattern) or not feature.pattern.is_written or feature.pattern.from_user:
+        return quoted(feature.name)
+    return f'{feature.name} (as in "{one_line(feature.occurrences[0].spelling, 40)}")'
+
+
+def title_of(feature: Feature, members: Sequence[str], data: AuditData) -> str:
+    """As in: "yankee", with "yankees", for Sports."""
+    variants = f", with {series([quoted(name) for name in members], most=4)}," if members else ""
+    return f"{name_with_example(feature)}{variants} for {data.outcomes.in_words(feature.outcome)}"
+
+
+def describe_harm(feature: Feature, data: AuditData) -> str:
+    """What it does to the decisions or, if it turned none, to the probability."""
+    held = f"It is in {plural(len(feature.rows), 'text')}."
+    if feature.harm and feature.harm.turned:
+        share = with_interval(feature.harm.share)
+        result = (
+            f"changes {share} of the decisions" if data.labels is None else f"turns {share} of right decisions wrong"
+        )
+        return f"{held} Moved to texts of other classes, it {result}."
+    effect = describe_effect(feature, "insertion", data) or describe_effect(feature, "removal", data)
+    return " ".join(filter(None, [held, effect, "No decision that was tried turned on it."]))
+
+
+def describe_spread(feature: Feature, data: AuditData) -> str:
+    held = f"It is in {plural(len(feature.rows), 'text')}"
+    with_truth = feature.rows[data.has_truth[feature.rows]]
+    if not len(with_truth):
+        return f"{held}."
+    verb = "predicted" if data.labels is None else "labelled"
+    share = data.truth[with_truth, feature.outcome].mean()
+    usual = data.truth[data.has_truth, feature.outcome].mean()
+    name = data.outcomes.in_words(feature.outcome)
+    return f"{held}, {percent(share)} of them {verb} {name}, against {percent(usual)} of all."
+
+
+def describe_effect(feature: Feature, kind: TrialKind, data: AuditData) -> str | None:
+    """What one kind of trial did to the feature's outcome, or None if it did nothing."""
+    outcome = feature.outcome
+    trials = _telling_trials(feature, kind, outcome, data)
+    logit = float(np.mean([trial.effect[outcome] for trial in trials])) if trials else 0.0
+    if not logit:
+        return None
+    opening = f"{'Taken out of' if kind == 'removal' else 'Put into'} {plural(len(trials), 'text')}, it"
+    gain = mean_gain(trials, outcome)
+    if data.outcomes.regression or abs(gain) >= TELLING_GAIN:
+        return f"{opening} is worth {amount(gain)} of {data.outcomes.describe_output(outcome)} on average."
+    factor = math.exp(min(logit, 30))
+    return f"{opening} is worth a factor of {factor:.3g} in the odds of {data.outcomes.in_words(outcome)}."
+
+
+def texts_of(feature: Feature, data: AuditData) -> TextSet:
+    """The texts that hold the feature, after a few trials that show what it does."""
+    trials = feature.harm.turned if feature.harm else []
+    if feature.is_used and not trials:
+        whole_texts = [*feature.trials_of("removal"), *feature.trials_of("insertion")]
+        trials = sorted(whole_texts, key=lambda trial: -trial.gain[feature.outcome])[:1]
+    shortest = sorted(trials, key=lambda trial: data.index.lengths[trial.attempt.text_index])[:_EXAMPLES]
+    examples = [trial_example(trial, feature.outcome, data) for trial in shortest]
+    marks = [occurrence.spelling for occurrence in feature.occurrences] if feature.pattern.is_written else []
+    return TextSet(f"Texts with {quoted(feature.name)}", as_indices(feature.rows), list(dict.fromkeys(marks)), examples)
+
+
+def trial_example(trial: Trial, outcome: int, data: AuditData, prefix: str = "") -> Example:
+    index = trial.attempt.text_index
+    before, after = format_number(trial.before[outcome]), format_number(trial.after[outcome])
+    caption = f"{prefix}This edit takes {data.outcomes.describe_output(outcome)} from {before} to {after}."
+    return Example(index, caption, data.as_edits_of_whole(index, trial.attempt.change.edits))

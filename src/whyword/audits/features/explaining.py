@@ -1,0 +1,179 @@
+"""Explaining the audited texts once, and summing the explanations by word.
+
+A network with gates explains a whole text in one forward and one backward pass. Any other model is explained by
+omission, at one query for each word of each text, so there the words are sampled.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from whyword.arrays import Floats, Ints
+from whyword.audits.confusions import find_confusions
+from whyword.audits.data import AuditData
+from whyword.models.contract import Capability
+from whyword.patterns.phrases import PhrasePattern, phrase_of
+from whyword.patterns.tokens import word_spans
+from whyword.querying.predictor import QUERIES_PER_GRADIENT, Predictor
+from whyword.text.edits import apply_edits
+from whyword.text.units import segments
+
+# Of the omissions, this share goes to the words of the mistakes.
+_SHARE_FOR_MISTAKES = 0.3
+_DECIDING_WORDS = 3
+
+
+class WordEffect(NamedTuple):
+    """What a word adds to each outcome's logit and probability in the text at `text_index`."""
+
+    text_index: int
+    word: PhrasePattern
+    logits: Floats
+    values: Floats
+
+
+@dataclass(frozen=True)
+class Explanations:
+    """By column of the pattern index: in how many texts a word was explained, and its mean effects there."""
+
+    method: str
+    text_count: int
+    counts: Ints
+    logits: Floats
+    values: Floats
+    # The mean of its largest effect on any logit, whichever way that went.
+    sizes: Floats
+    # By the index of a mistake, the words that pushed it most toward the wrong outcome.
+    deciding_words: dict[int, list[WordEffect]]
+
+
+def explain_texts(data: AuditData, predictor: Predictor, order: Ints) -> Explanations:
+    """Spend the querier's budget on it. `order` is a random one of the distinct texts."""
+    wrong_outcomes = _wrong_outcomes(data)
+    mistakes = [index for index in order.tolist() if index in wrong_outcomes]
+    budget = predictor.querier.budget
+    if predictor.model.has(Capability.BATCHED_GATES):
+        others = [index for index in order.tolist() if index not in wrong_outcomes]
+        sample = [*mistakes, *others][: budget.remaining // QUERIES_PER_GRADIENT]
+        effects = list(_by_gates(data, predictor, sample, wrong_outcomes))
+        return _sum_by_word("gates", effects, effects, data, wrong_outcomes)
+
+    for_mistakes = int(budget.remaining * _SHARE_FOR_MISTAKES) if mistakes else 0
+    effects = _by_omission(data, predictor, _sample_words(data, order, budget.remaining - for_mistakes))
+    so_far = _sum_by_word("omission", effects, [], data, wrong_outcomes)
+    # Omissions that were sampled already cost nothing now.
+    likeliest = _likeliest_words(data, so_far, {index: wrong_outcomes[index] for index in mistakes}, budget.remaining)
+    return _sum_by_word("omission", effects, _by_omission(data, predictor, likeliest), data, wrong_outcomes)
+
+
+def _wrong_outcomes(data: AuditData) -> dict[int, int]:
+    """By the index of each mistake, an outcome that the model wrongly decided for."""
+    confusions = find_confusions(data)
+    return {index: confusion.predicted for confusion in reversed(confusions) for index in confusion.indices.tolist()}
+
+
+def _by_gates(
+    data: AuditData, predictor: Predictor, sample: Sequence[int], wrong_outcomes: dict[int, int]
+) -> Iterator[WordEffect]:
+    """Each text is explained for one outcome: the wrong one for a mistake, and otherwise the likeliest class."""
+    logits = data.predictions.logits
+    class_count = len(data.outcomes.classes)
+    targets = [wrong_outcomes.get(index, int(logits[index, :class_count].argmax())) for index in sample]
+    token_effects = predictor.token_effects([data.texts[index] for index in sample], targets)
+    for index, target, tokens in zip(sample, targets, token_effects, strict=True):
+        places = [word_spans(part) for part in segments(data.texts[index])]
+        starts = [[start for start, _, _ in part] for part in places]
+        sums: dict[tuple[str, int], float] = defaultdict(float)
+        for span, effect in tokens:
+            # By its last character, since a token may begin with the space before its word.
+            place = bisect_right(starts[span.segment], span.end - 1) - 1
+            if place >= 0:
+                sums[places[span.segment][place][2], span.segment] += effect
+
+        # What speaks for one of two outcomes speaks as much against the other.
+        rivals = data.outcomes.rivals[target]
+        direction = np.eye(len(rivals))[target] - rivals * (rivals.sum() == 1)
+        effects = np.outer(list(sums.values()), direction)
+        gains = expit(logits[index]) - expit(logits[index] - effects)
+        if data.outcomes.regression:
+            gains = np.full_like(gains, np.nan)
+        for (word, segment), effect, gain in zip(sums, effects, gains, strict=True):
+            yield WordEffect(index, phrase_of((word,), segment), effect, gain)
+
+
+def _sample_words(data: AuditData, order: Ints, count: int) -> list[tuple[int, PhrasePattern]]:
+    """Texts, each with a word to omit. The words take turns, and a frequent one gets a few more."""
+    columns = np.flatnonzero(data.index.phrase_lengths == 1)
+    holds = data.index.holds[:, columns][order].tocsc()
+    holds.sort_indices()
+    text_counts = np.diff(holds.indptr)
+    words = np.repeat(np.arange(len(columns)), text_counts)
+    turns = 1 + np.arange(len(words)) - holds.indptr[words]
+    chosen = np.argsort(turns / np.log1p(text_counts[words]), kind="stable")[:count]
+    pairs = zip(order[holds.indices[chosen]].tolist(), columns[words[chosen]].tolist(), strict=True)
+    return [(index, data.index.word(column)) for index, column in pairs]
+
+
+def _likeliest_words(
+    data: AuditData, so_far: Explanations, wrong_outcomes: dict[int, int], count: int
+) -> list[tuple[int, PhrasePattern]]:
+    """The words of each mistake, in turns, starting with those that push toward its wrong outcome in other texts."""
+    ranked = []
+    for index, outcome in wrong_outcomes.items():
+        pushes = {}
+        for segment, part in enumerate(segments(data.texts[index])):
+            for _, _, spelling in word_spans(part):
+                word = phrase_of((spelling,), segment)
+                column = data.index.column(word)
+                pushes[word] = 0.0 if column is None else so_far.logits[column, outcome]
+        words = sorted(pushes, key=pushes.__getitem__, reverse=True)[:count]
+        ranked += [(turn, index, word) for turn, word in enumerate(words)]
+    ranked.sort(key=lambda entry: entry[0])
+    return [(index, word) for _, index, word in ranked[:count]]
+
+
+def _by_omission(data: AuditData, predictor: Predictor, pairs: Sequence[tuple[int, PhrasePattern]]) -> list[WordEffect]:
+    indices = np.array([index for index, _ in pairs], int)
+    texts = [data.texts[index] for index in indices]
+    without = predictor.predict(
+        [apply_edits(text, word.removal(text, word.find(text))) for text, (_, word) in zip(texts, pairs, strict=True)]
+    )
+    logits = data.predictions.logits[indices] - without.logits
+    values = data.predictions.values[indices] - without.values
+    return [WordEffect(*pairs[place], logits[place], values[place]) for place in np.flatnonzero(~without.failed)]
+
+
+def _sum_by_word(
+    method: str,
+    sampled: Sequence[WordEffect],
+    in_mistakes: Iterable[WordEffect],
+    data: AuditData,
+    wrong_outcomes: dict[int, int],
+) -> Explanations:
+    counts = np.zeros(len(data.index), np.int64)
+    sizes = np.zeros(len(data.index))
+    logits, values = np.zeros((2, len(data.index), len(data.outcomes.names)))
+    for effect in sampled:
+        if (column := data.index.column(effect.word)) is not None:
+            counts[column] += 1
+            sizes[column] += abs(effect.logits).max()
+            logits[column] += effect.logits
+            values[column] += effect.values
+
+    pushing: dict[int, list[WordEffect]] = defaultdict(list)
+    for effect in in_mistakes:
+        if effect.text_index in wrong_outcomes and effect.logits[wrong_outcomes[effect.text_index]] > 0:
+            pushing[effect.text_index].append(effect)
+    deciding_words = {
+        index: sorted(effects, key=lambda effect: -effect.logits[wrong_outcomes[effect.text_index]])[:_DECIDING_WORDS]
+        for index, effects in pushing.items()
+    }
+    divisors = np.maximum(counts, 1)
+    text_count = len({effect.text_index for effect in sampled})
+    means = (logits / divisors[:, None], values / divisors[:, None], sizes / divisors)
+    return Explanations(method, text_count, counts, *means, deciding_words)

@@ -1,0 +1,117 @@
+"""Making each thing stand once: a phrase with its words, a shape with its usual words, and a word with its plural."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from whyword.audits.data import AuditData
+from whyword.audits.features.feature import Feature
+from whyword.patterns.pattern import Pattern
+from whyword.patterns.phrases import PhrasePattern, phrase_of
+from whyword.patterns.tokens import part_of, words_in
+from whyword.text.units import Text, overlap
+
+# A word carries a phrase if it has this share of its effect, and belongs to one if it stands there this often.
+_MOST = 0.75
+# Where a feature stands is looked at in this many of its texts. Fewer than half as many would agree by chance.
+_TEXTS_LOOKED_AT = 12
+# Enough for a signature such as "sent from my phone".
+_LONGEST_EXPRESSION = 6
+
+
+def relatives_of(feature: Feature, data: AuditData) -> list[Pattern]:
+    """What else must be tested to name a used phrase: the set expression around it, and the words in it."""
+    phrase = feature.pattern
+    if not isinstance(phrase, PhrasePattern):
+        return []
+    words = [phrase_of((word,), phrase.segment) for word in phrase.words if word[0].isalnum()]
+    return [_set_expression_around(phrase, _some_texts(feature, data)), *words]
+
+
+def group_features(features: Sequence[Feature], data: AuditData) -> list[Feature]:
+    """Drop each phrase that only works through a part of it, and give each variant its `leader`."""
+    used = [feature for feature in features if feature.is_used]
+    by_words = {feature.pattern: feature for feature in used if isinstance(feature.pattern, PhrasePattern)}
+    carried = {feature for feature in used if not feature.is_named_by_user and _is_carried(feature, by_words)}
+
+    leaders: list[Feature] = []
+    leader_of = {}
+    for feature in sorted((feature for feature in used if feature not in carried), key=_widest_first):
+        if leader := next((other for other in leaders if _is_variant(feature, other, data)), None):
+            leader_of[feature] = leader.pattern
+        else:
+            leaders.append(feature)
+    return [replace(feature, leader=leader_of.get(feature)) for feature in features if feature not in carried]
+
+
+def mostly_stands_in(inner: Feature, outer: Feature, data: AuditData) -> bool:
+    """Whether the inner feature overlaps the outer in most of the texts that hold it."""
+    shared = np.intersect1d(inner.rows, outer.rows, assume_unique=True)
+    if not outer.pattern.is_written or len(shared) < _MOST * len(inner.rows):
+        return False
+    texts = _some_texts(inner, data)
+    return sum(_overlap_in(text, inner.pattern, outer.pattern) for text in texts) >= _MOST * len(texts)
+
+
+def _is_carried(feature: Feature, used: dict[Pattern, Feature]) -> bool:
+    phrase = feature.pattern
+    if not isinstance(phrase, PhrasePattern):
+        return False
+    size = len(phrase.words)
+    runs = [phrase.words[start:end] for start in range(size) for end in range(start + 1, size + 1)]
+    parts = [used.get(phrase_of(run, phrase.segment)) for run in runs if run != phrase.words]
+    return any(part and _strength_alone(part) >= _MOST * _strength_alone(feature) for part in parts)
+
+
+def _strength_alone(feature: Feature) -> float:
+    """By insertion where that shows anything, since removing any one word of a phrase breaks the whole."""
+    effect = feature.mean_effect("insertion")
+    return feature.strength if effect is None else float(abs(effect).max())
+
+
+def _is_variant(feature: Feature, leader: Feature, data: AuditData) -> bool:
+    if feature.pattern.from_user or feature.judgement != leader.judgement:
+        return False
+    singulars = [one.name.removesuffix("'s").removesuffix("s") for one in (feature, leader)]
+    is_plural = singulars[0] == singulars[1] and feature.outcome == leader.outcome
+    return is_plural or (_width(leader) > 1 and feature.pattern.is_written and mostly_stands_in(feature, leader, data))
+
+
+def _width(feature: Feature) -> int:
+    return len(feature.pattern.words) if isinstance(feature.pattern, PhrasePattern) else _LONGEST_EXPRESSION + 1
+
+
+def _widest_first(feature: Feature) -> tuple[bool, int, int]:
+    return not feature.pattern.from_user, -_width(feature), -len(feature.rows)
+
+
+def _some_texts(feature: Feature, data: AuditData) -> list[Text]:
+    rows = feature.rows[data.is_first[feature.rows]]
+    return [data.texts[row] for row in rows[:: len(rows) // _TEXTS_LOOKED_AT + 1]]
+
+
+def _overlap_in(text: Text, inner: Pattern, outer: Pattern) -> bool:
+    around = outer.find(text)
+    return any(overlap(span, other) for span in inner.find(text) for other in around)
+
+
+def _set_expression_around(phrase: PhrasePattern, texts: Sequence[Text]) -> PhrasePattern:
+    """The longest phrase in which this one stands in most of the texts, such as "sent from phone" for "phone"."""
+    word_lists = [tuple(words_in(part_of(text, phrase.segment))) for text in texts]
+    words = phrase.words
+    while len(words) < _LONGEST_EXPRESSION and 2 * len(texts) >= _TEXTS_LOOKED_AT:
+        counts = Counter(longer for text in word_lists for longer in _one_word_longer(words, text))
+        if max(counts.values(), default=0) < _MOST * len(texts):
+            break
+        words = max(sorted(counts), key=counts.__getitem__)
+    return phrase_of(words, phrase.segment)
+
+
+def _one_word_longer(words: tuple[str, ...], text: tuple[str, ...]) -> set[tuple[str, ...]]:
+    """The runs of the text that add one word, and no sign, before or after these words."""
+    size = len(words)
+    starts = [start for start, word in enumerate(text) if word == words[0] and text[start : start + size] == words]
+    runs = {text[max(start + shift, 0) : start + shift + size + 1] for start in starts for shift in (-1, 0)}
+    return {run for run in runs if len(run) > size and all(word[0].isalnum() for word in run)}

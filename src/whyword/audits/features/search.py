@@ -1,0 +1,117 @@
+"""The stages of the search for features: explain, screen, confirm, group, judge the sense, and measure the harm."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from whyword.audits.data import AuditData
+from whyword.audits.features.confirming import confirm
+from whyword.audits.features.explaining import Explanations, explain_texts
+from whyword.audits.features.feature import Feature
+from whyword.audits.features.grouping import group_features, mostly_stands_in, relatives_of
+from whyword.audits.features.harm import foreseen_harm, measure_harm
+from whyword.audits.features.screening import find_giveaways, rank_patterns
+from whyword.audits.features.sense import judge_sense
+from whyword.audits.features.trials import TrialPlanner
+from whyword.audits.request import AuditRequest
+from whyword.display.progress import name_stage
+from whyword.patterns.pattern import Pattern
+from whyword.querying.predictor import Predictor
+
+# The explanations get this share of the search's budget, and confirming this share of what they leave.
+_SHARE_FOR_EXPLAINING = 0.4
+_SHARE_FOR_CONFIRMING = 0.8
+# Nearly every word moves a real model a little. A feature is worth the user's time if it was seen to turn a decision,
+# or if it multiplies the odds by e, which other texts may not withstand.
+_STRONG_EFFECT = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureSearch:
+    """The `features` that were tested: those in use first, and among those the most worrying."""
+
+    features: list[Feature]
+    explanations: Explanations
+    # The patterns that give the label away, whether or not the model uses them.
+    giveaways: list[Pattern]
+    sense_note: str
+    planner: TrialPlanner
+
+    @cached_property
+    def used(self) -> list[Feature]:
+        return [feature for feature in self.features if feature.is_used]
+
+    @cached_property
+    def shortcuts(self) -> list[Feature]:
+        """Each stands for the shortcuts in its group."""
+        shortcuts = {feature.pattern: feature for feature in self.used if feature.is_shortcut}
+        return [feature for feature in shortcuts.values() if feature.leader not in shortcuts and _matters(feature)]
+
+    @cached_property
+    def suspects(self) -> list[Feature]:
+        """The leaders of the groups that the user should review."""
+        return [feature for feature in self.used if feature.needs_review and not feature.leader and _matters(feature)]
+
+    @cached_property
+    def leaks(self) -> list[Feature]:
+        """The giveaways that this model was not seen to use. A piece of another feature or leak is none."""
+        by_pattern = {feature.pattern: feature for feature in self.features}
+        leaks: list[Feature] = []
+        for feature in filter(None, map(by_pattern.get, self.giveaways)):
+            is_piece = any(mostly_stands_in(feature, other, self.planner.data) for other in (*self.used, *leaks))
+            if not (feature.is_used or feature.judgement == "accepted" or is_piece):
+                leaks.append(feature)
+        return leaks
+
+    def members_of(self, leader: Feature) -> list[Feature]:
+        return [feature for feature in self.used if feature.leader == leader.pattern]
+
+
+def search_features(
+    request: AuditRequest, data: AuditData, predictor: Predictor, rng: np.random.Generator
+) -> FeatureSearch:
+    """Spend the querier's budget on it."""
+    querier = predictor.querier
+    planner = TrialPlanner(data, rng)
+    with querier.limited_to(int(querier.budget.remaining * _SHARE_FOR_EXPLAINING)):
+        explanations = explain_texts(data, predictor, planner.order)
+
+    index = data.index
+    giveaways = [index.pattern(column) for column in find_giveaways(data)]
+    rejected = [index.pattern_named(name) for name in request.judgements.reject]
+    accepted = [index.pattern_named(name) for name in request.judgements.accept]
+    urgent = [*(shape for shape in index.shapes if shape.from_user), *rejected, *giveaways]
+    # No more can be reached, since a first look takes a dozen queries.
+    ranked = map(index.pattern, rank_patterns(data, explanations)[: querier.budget.remaining // 12 + 1])
+    with querier.limited_to(int(querier.budget.remaining * _SHARE_FOR_CONFIRMING)):
+        features = confirm(urgent, ranked, partial(relatives_of, data=data), planner, predictor)
+    features = group_features([_judged(feature, rejected, accepted) for feature in features], data)
+
+    foreseen = {feature.pattern: foreseen_harm(feature, planner) for feature in features if feature.is_used}
+    used = sorted((feature for feature in features if feature.is_used), key=lambda feature: -foreseen[feature.pattern])
+    name_stage("Asking the zero-shot model which features make sense")
+    used, sense_note = judge_sense(used, data, request)
+    name_stage("Testing the model")
+
+    used.sort(key=lambda feature: (*_urgency(feature), -feature.doubt * foreseen[feature.pattern]))
+    used = measure_harm(used, planner, predictor)
+    unused = [feature for feature in features if not feature.is_used]
+    return FeatureSearch([*used, *unused], explanations, giveaways, sense_note, planner)
+
+
+def _judged(feature: Feature, rejected: Sequence[Pattern], accepted: Sequence[Pattern]) -> Feature:
+    if feature.pattern in rejected:
+        return replace(feature, judgement="rejected")
+    return replace(feature, judgement="accepted") if feature.pattern in accepted else feature
+
+
+def _urgency(feature: Feature) -> tuple[bool, bool]:
+    """Sorts first what the user rejected, and then what may be listed as a problem."""
+    may_be_listed = feature.is_shortcut or (feature.needs_review and not feature.leader)
+    return feature.judgement != "rejected", not may_be_listed
+
+
+def _matters(feature: Feature) -> bool:
+    return feature.is_named_by_user or bool(feature.harm and feature.harm.turned) or feature.strength >= _STRONG_EFFECT

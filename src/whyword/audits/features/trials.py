@@ -1,0 +1,107 @@
+"""Trying a pattern on a model: taking it out of texts that hold it, and putting it into others, against a control."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
+
+import numpy as np
+
+from whyword.arrays import Ints
+from whyword.audits.data import AuditData
+from whyword.audits.features.feature import Attempt, Feature, Trial, TrialKind
+from whyword.patterns.editing import END
+from whyword.patterns.pattern import Change, Pattern
+from whyword.patterns.tokens import part_of
+from whyword.querying.predictor import Predictions, Predictor
+from whyword.text.deletion import deletions
+from whyword.text.edits import apply_edits
+from whyword.text.units import Span, Text, overlap, segments, split_words
+
+# A feature is put in as this many of its texts spell and place it, in turns.
+_OCCURRENCES = 12
+
+
+class TrialPlanner:
+    """Plans edits, and sends no query. All features meet the texts in one random `order`, so they share controls."""
+
+    def __init__(self, data: AuditData, rng: np.random.Generator) -> None:
+        self.data = data
+        self.order: Ints = rng.permutation(np.flatnonzero(data.is_first))
+        # Where a feature goes in each text, as a share of its length, unless it belongs at an end.
+        self._places = rng.uniform(0.1, 0.9, len(data))
+        self._thinning_seed = int(rng.integers(2**32))
+
+    def new_feature(self, pattern: Pattern) -> Feature:
+        rows = self.data.rows_with(pattern)
+        sources = self.order[np.isin(self.order, rows)][:_OCCURRENCES]
+        occurrences = tuple(pattern.occurrence_in(self.data.texts[index]) for index in sources)
+        return Feature(pattern, rows, occurrences, int(self.data.association_of(rows).argmax()))
+
+    def attempts(self, feature: Feature, kind: TrialKind, among: Ints | None = None) -> Iterator[Attempt]:
+        """One for each text, or each of those `among`, that allows it."""
+        indices = self.order if among is None else among
+        for index in map(int, indices[np.isin(indices, feature.rows) != (kind == "insertion")]):
+            text = self._thinned(index, feature.pattern) if kind == "thinned" else self.data.texts[index]
+            if attempt := self.attempt(feature, kind, index, text):
+                yield attempt
+
+    def attempt(self, feature: Feature, kind: TrialKind, index: int, text: Text) -> Attempt | None:
+        """How to put the feature into this form of an audited text or take it out, if that can be done."""
+        change = self._insertion(feature, index, text) if kind == "insertion" else feature.pattern.undo(text)
+        return change and Attempt(feature.pattern, kind, index, text, change)
+
+    def _insertion(self, feature: Feature, index: int, text: Text) -> Change | None:
+        if feature.pattern.segment >= len(segments(text)) or not feature.occurrences:
+            return None
+        occurrence = feature.occurrences[index % len(feature.occurrences)]
+        # Past the end of a text that fills the model's window, the feature would not be seen.
+        is_hidden = occurrence.place == END and self.data.is_cut[index]
+        place = self._places[index] if occurrence.place is None or is_hidden else occurrence.place
+        return feature.pattern.insert(text, occurrence, place)
+
+    def _thinned(self, index: int, pattern: Pattern) -> Text:
+        text = self.data.texts[index]
+        kept = pattern.find(text) if pattern.is_written else []
+        words = [Span(start, end, pattern.segment) for start, end in split_words(part_of(text, pattern.segment))]
+        is_dropped = np.random.default_rng([self._thinning_seed, index]).random(len(words)) < 0.5
+        dropped = [word for word in compress(words, is_dropped) if not any(overlap(word, span) for span in kept)]
+        return apply_edits(text, deletions(text, dropped))
+
+
+def run_trials(attempts: Sequence[Attempt], data: AuditData, predictor: Predictor) -> list[Trial]:
+    """A trial for each attempt that the model answers within the budget."""
+    texts = [text for attempt in attempts for text in _versions(attempt, data)]
+    # The querier sorts by length, so one request for more than the budget would leave few trials whole.
+    affordable = predictor.querier.count_affordable(texts) // 3
+    predictions = predictor.predict(texts[: 3 * affordable])
+    is_answered = ~predictions.failed.reshape(-1, 3).any(axis=1)
+    return [_compare(attempts[place], predictions[3 * place : 3 * place + 3]) for place in np.flatnonzero(is_answered)]
+
+
+def without_controls(attempts: Iterable[Attempt]) -> list[Attempt]:
+    """For counting the decisions that turn, which needs no control."""
+    return [attempt._replace(change=Change(attempt.change.edits)) for attempt in attempts]
+
+
+def _versions(attempt: Attempt, data: AuditData) -> tuple[Text, Text, Text]:
+    """The text as it is, edited, and edited by the control. Without a control, the edited text stands twice."""
+    edited = attempt.edited_text
+    control = edited if attempt.change.control is None else apply_edits(attempt.text, attempt.change.control)
+    return data.as_asked(attempt.text_index, attempt.text), edited, control
+
+
+def _compare(attempt: Attempt, versions: Predictions) -> Trial:
+    """From the predictions on the three versions of a text, to what the feature's presence added."""
+    before, after, control = range(3)
+    present, absent = (after, before) if attempt.kind == "insertion" else (before, after)
+    logits, values = versions.logits, versions.values
+    versus_plain = logits[present] - logits[absent]
+    gain = values[present] - values[absent]
+    if attempt.change.control is None:
+        versus_control = versus_plain
+    elif attempt.pattern.control_holds_pattern:
+        versus_control = logits[control] - logits[absent]
+    else:
+        versus_control = logits[present] - logits[control]
+        if attempt.kind == "insertion":
+            gain = values[present] - values[control]
+    return Trial(attempt, versus_plain, versus_control, gain, values[before], values[after], versions.decided[after])

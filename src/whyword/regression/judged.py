@@ -1,0 +1,63 @@
+"""What the user has said about cues since the audit, applied to its tests."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from whyword.audits.cases import CaseSet, CaseTest
+from whyword.audits.judgements import Judgements
+from whyword.patterns.naming import pattern_named
+from whyword.regression import sentences
+
+
+class JudgedTests(NamedTuple):
+    """The `tests` to run, the names of those `skipped`, and `notes` on that and on what the cases cannot follow."""
+
+    tests: Sequence[CaseTest]
+    skipped: Sequence[str] = ()
+    notes: Sequence[str] = ()
+
+
+def judged_tests(case_set: CaseSet, judgements: Judgements) -> JudgedTests:
+    """A test of accepted cues alone is left out, and one of known shortcuts alone is strict.
+
+    A case moves all the cues of its test at once. So no test is relaxed for one accepted cue, since that would hide a
+    loss on the others.
+    """
+    rejected = _keys(judgements.reject)
+    # As in an audit, a cue that the file has in both lists is rejected.
+    accepted = _keys(judgements.accept) - rejected
+    shortcuts = (rejected | _keys(cue.name for cue in case_set.cues if cue.is_shortcut)) - accepted
+
+    tests = []
+    skipped = []
+    for test in case_set.tests:
+        cues = _keys(test.cues)
+        if cues and cues <= accepted:
+            skipped.append(test.name)
+        elif cues & rejected and cues <= shortcuts:
+            tests.append(replace(test, type="shortcuts"))
+        else:
+            tests.append(test)
+
+    moved = _keys(cue for test in tests for cue in test.cues)
+    moved_strictly = _keys(cue for test in tests if test.type == "shortcuts" for cue in test.cues)
+    notes = []
+    if skipped:
+        notes.append(sentences.describe_skipped(skipped))
+    if still_moved := [name for name in judgements.accept if _key(name) in accepted & moved]:
+        notes.append(sentences.describe_still_moved(still_moved))
+    if unguarded := [name for name in judgements.reject if _key(name) not in moved_strictly]:
+        notes.append(sentences.describe_unguarded(unguarded))
+    return JudgedTests(tests, skipped, notes)
+
+
+def _keys(names: Iterable[str]) -> set[str]:
+    return set(map(_key, names))
+
+
+def _key(name: str) -> str:
+    """The same for all names of one pattern, such as [dateline] and: [dateline] with "reuters"."""
+    is_shape = name.startswith("[")
+    return (name.partition(' with "')[0] if is_shape else pattern_named(name, ()).name).casefold()

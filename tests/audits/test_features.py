@@ -1,5 +1,6 @@
-"""What an audit says of a cue is true of the model."""
+"""What an audit says of a feature is true of the model."""
 
+import json
 import re
 
 import numpy as np
@@ -20,8 +21,10 @@ from scipy.special import expit, softmax
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
+from toys import SST2
 
 import whyword
+from whyword.audits.records import Problem, rank_problems
 
 
 @pytest.mark.parametrize(
@@ -31,22 +34,22 @@ import whyword
         ("waa wab wac", "waa wab wac", "waa wab wac"),
         ("sent from my phone", "sent from my phone", "sent from my phone"),
         ("{0}.com/{0}", r"\.com/", "[URL]"),
-        ("it #39;s", "#39;", "#39;"),
+        ("it #39;s", "#39;", "[markup]"),
         ("汤太咸", "汤太咸", "汤太咸"),
     ],
 )
 @pytest.mark.parametrize("labelled", [True, False])
 @pytest.mark.slow
-def test_a_shortcut_is_the_only_problem_under_its_smallest_name(cue, fires, name, labelled):
+def test_a_feature_and_its_parts_are_one_suspect(cue, fires, name, labelled):
     texts, labels = texts_with(cue)
     result = audit(fires_on(fires), texts, labels if labelled else None, budget=3000)
-    (first,) = result.reliance[result.reliance.used].itertuples()
-    assert first.pattern.startswith(name)
+    first = row_of(result.reliance, name)
     assert (first[2], first.texts, first.evidence) == ("1", 120, "yes")
     assert [first.association, first.removed, first.inserted, first.harm] == pytest.approx(
         [1, 0.964, 0.964, 1], abs=0.01
     )
-    assert problems_of(result, "shortcut").subject.tolist() == [first.pattern]
+    assert problems_of(result, "suspect").subject.tolist() == [name]
+    assert problems_of(result, "shortcut").empty
     assert name in result.findings[0]
 
 
@@ -66,7 +69,7 @@ def test_a_used_word_is_not_merged_with_the_ignored_word_beside_it():
     assert used_patterns(audit(fires_on("zorp"), texts, labels)) == {"zorp"}
 
 
-def test_a_cue_is_measured_on_every_class_for_and_against():
+def test_a_feature_is_measured_on_every_class_for_and_against():
     rng = np.random.default_rng(0)
     labels = np.arange(450) % 3
     texts = [
@@ -91,7 +94,6 @@ def test_a_cue_is_measured_on_every_class_for_and_against():
     rows = result.reliance[result.reliance.pattern == "wirex"].set_index("class")
     assert rows.inserted["1"] < -0.8
     assert rows.harm["1"] == pytest.approx(1 / 3, abs=0.08)
-    assert "against class 1" in problems_of(result, "shortcut").set_index("subject").sentence["wirex"]
 
 
 def test_a_conjunction_is_named_by_its_words():
@@ -118,11 +120,11 @@ def test_a_negation_that_pushes_both_ways_is_used():
     ],
 )
 @pytest.mark.slow
-def test_a_style_is_a_cue_and_no_word_is_blamed_for_it(restyle, rule, name):
+def test_a_style_is_a_feature_and_no_word_is_blamed_for_it(restyle, rule, name):
     texts, labels = texts_with()
     texts = [restyle(text) if label else text for text, label in zip(texts, labels, strict=True)]
     result = audit(by_rule(rule), texts, labels)
-    assert problems_of(result, "shortcut").subject[0] == name
+    assert problems_of(result, "suspect" if name == "[long text]" else "shortcut").subject[0] == name
     assert all(pattern.startswith("[") for pattern in used_patterns(result))
 
 
@@ -137,14 +139,14 @@ def test_signs_that_a_model_cannot_see_are_not_blamed():
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.slow
-def test_a_cue_that_decides_one_text_in_25_is_not_called_ignored(seed):
+def test_a_feature_that_decides_one_text_in_25_is_not_called_ignored(seed):
     texts, labels = texts_with("reuters", count=600, share=0.5, seed=seed)
     texts = [f"{text} said" if row % 25 == 0 else text for row, text in enumerate(texts)]
     result = audit(by_rule(lambda text: "reuters" in text and "said" in text), texts, labels, seed=seed)
     assert row_of(result.reliance, "reuters").evidence != "no"
 
 
-def test_a_cue_that_two_others_stand_in_for_is_not_called_ignored():
+def test_a_feature_that_two_others_stand_in_for_is_not_called_ignored():
     cues = ("zorp", "blix", "quux")
     result = audit(by_rule(lambda text: sum(cue in text for cue in cues) >= 2), *texts_with(*cues))
     assert used_patterns(result) == set(cues)
@@ -159,7 +161,7 @@ def test_labels_alone_rule_nothing_out_and_the_audit_says_so():
 
 
 @pytest.mark.slow
-def test_noise_has_no_cues_and_no_mean_effect():
+def test_noise_has_no_features_and_no_mean_effect():
     results = [audit(pure_noise, texts_with(count=400, seed=seed)[0], seed=seed) for seed in range(4)]
     assert not any(map(used_patterns, results))
     removed = np.concatenate([result.reliance.removed.dropna() for result in results])
@@ -196,39 +198,15 @@ def test_harm_agrees_with_a_direct_count():
     assert row.low < counted < row.high < counted + 0.15
 
 
-def test_the_audit_opens_with_the_accuracy_when_all_shortcuts_mislead():
-    texts, labels = texts_with("zorp", "blix")
-    # Neither twin alone can spoil a text of class 1. Together they spoil all.
-    assert re.match(
-        r"The model is 100% accurate, but 0% \(.*\) when its 2 doubtful cues",
-        str(audit(fires_on("zorp|blix"), texts, labels)),
-    )
-
-
-def test_it_says_where_short_texts_suffer_more():
-    def model(texts):
-        return expit([15 * ("zorp" in text) + (("good" in text) - 0.5) * len(text.split()) for text in texts])
-
-    labels = np.arange(400) % 2
-    words = np.random.default_rng(0).choice(FILLERS, (400, 50))
-    texts = [
-        " ".join([["bad", "good"][label], *["zorp"] * (row % 4 == 1), *words[row, : 50 if row % 3 else 8]])
-        for row, label in enumerate(labels)
-    ]
-    result = audit(model, texts, labels, accept=["good", "[long text]"], budget=3000)
-    assert "Short texts suffer more: up to 1" in str(result)
-    assert "Short texts suffer more" not in str(audit(fires_on("zorp"), *texts_with("zorp")))
-
-
 def test_use_is_judged_where_probabilities_saturate():
     def sure(texts):
         return [(30 if "zorp" in text else -30) + 3 * ("blix" in text) for text in texts]
 
     result = audit(whyword.load(sure, outputs="logits"), *texts_with("zorp", "blix"))
-    assert any("blix" in finding and "odds of class 1 by 20" in finding for finding in result.findings)
+    assert any("blix" in finding and "factor of 20.1 in the odds" in finding for finding in result.findings)
 
 
-def test_a_cue_that_the_labels_do_not_share_is_found_through_the_predictions():
+def test_a_feature_that_the_labels_do_not_share_is_found_through_the_predictions():
     texts, _ = texts_with("zorp", share=0.1)
     first = audit(fires_on("zorp"), texts, np.arange(300) % 2).reliance.iloc[0]
     assert (first.pattern, first.association) == ("zorp", pytest.approx(0, abs=0.01))
@@ -288,7 +266,7 @@ def test_the_user_s_patterns_keep_their_names_and_are_tested_where_they_can_matc
         result = audit(fires_on("^RE:"), texts, labels, patterns=[re.compile("^re:", re.I), "zzz"])
     assert row_of(result.reliance, "^re:").inserted > 0.9
     assert row_of(result.reliance, "zzz").texts == 0
-    assert audit(fires_on("  "), texts, labels, patterns=["  "]).findings[0].startswith('The model leans on "  " for')
+    assert audit(fires_on("  "), texts, labels, patterns=["  "]).findings[0].startswith('The model leans on "  ",')
 
 
 def test_a_word_that_acts_as_any_unknown_word_would_is_not_called_ignored():
@@ -310,3 +288,70 @@ def test_no_word_is_blamed_where_a_noisy_model_counts_words():
     rng = np.random.default_rng(0)
     texts = [" ".join(rng.choice(FILLERS, rng.integers(5, 40))) for _ in range(600)]
     assert used_patterns(audit(counts_words, texts, budget=15000)) == {"[long text]"}
+
+
+def test_a_used_feature_is_a_shortcut_only_once_it_is_rejected():
+    texts, labels = texts_with("zorp")
+    kinds = [
+        audit(fires_on("zorp"), texts, labels, budget=1000, **judgement).problems.query("subject == 'zorp'").id.tolist()
+        for judgement in ({}, {"reject": ["zorp"]}, {"accept": ["zorp"]})
+    ]
+    assert kinds == [["suspect:zorp"], ["shortcut:zorp"], []]
+
+
+def test_variants_stand_once_and_the_command_names_them_all():
+    texts, labels = texts_with("yankee")
+    texts = [text.replace("yankee", "yankees") if row % 3 == 0 else text for row, text in enumerate(texts)]
+    (suspect,) = problems_of(audit(fires_on("yankee"), texts, labels), "suspect").itertuples()
+    assert (suspect.subject, suspect.command) == ("yankee", "--reject yankee --reject yankees")
+
+
+def test_agency_marks_stand_once_whichever_class_each_speaks_for():
+    texts, labels = texts_with()
+    texts = [
+        f"{text[:7]} {['(AFP) AFP', 'ROME (Reuters)'][label]} - {text}"
+        for text, label in zip(texts, labels, strict=True)
+    ]
+    result = audit(
+        lambda texts: expit([4 * ("Reuters" in text) - 4 * ("AFP" in text) for text in texts]), texts, labels
+    )
+    (suspect,) = problems_of(result, "suspect").itertuples()
+    assert suspect.subject == "[dateline]"
+    assert {"afp", "reuters"} <= set(suspect.command.split())
+
+
+def test_every_frequent_word_has_its_effect_and_every_mistake_its_words(tmp_path):
+    weights = dict(zip(FILLERS, np.random.default_rng(0).normal(size=len(FILLERS)), strict=True))
+
+    def model(texts):
+        return expit([sum(weights.get(word, 0) for word in set(text.split())) for text in texts])
+
+    texts, labels = texts_with(count=100)
+    result = audit(model, texts, labels, budget=2000, out=tmp_path)
+    words = result.reliance[result.reliance.pattern.isin(FILLERS)].set_index("pattern")
+    assert words["class"].to_dict() == {word: str(int(weight > 0)) for word, weight in weights.items()}
+    assert len(problems_of(result, "suspect")) == 8
+    checks = json.loads((tmp_path / "audit-results.json").read_text())["checks"]
+    (marks,) = [check["text_marks"] for check in checks if check["text_marks"]]
+    assert set(map(int, marks)) == set(np.flatnonzero((model(texts) > 0.5) != labels))
+    assert all(marks and all((weights[word] > 0) != labels[int(row)] for word in marks) for row, marks in marks.items())
+
+
+def test_suspects_never_take_the_place_of_a_measured_problem():
+    def problem(kind, harm):
+        return Problem(kind=kind, subject=str(harm), harm=harm, low=0, high=1, sentence="", advice="")
+
+    measured = [problem("slice", number / 100) for number in range(13)]
+    listed, rest = rank_problems([*measured, *(problem("suspect", 0.5 + number / 100) for number in range(9))])
+    assert [one.harm for one in listed] == pytest.approx([0.58, 0.57, *(one.harm for one in measured[::-1])])
+    assert len(rest) == 7
+
+
+@pytest.mark.slow
+def test_a_transformer_s_texts_are_explained_in_batches_as_they_are_alone():
+    model = whyword.load(SST2, precision="float32")
+    texts = ["a lovely film", "it was dull , and far too long for what it had to say"]
+    batched = model.internals.token_effects(texts, [1, 0])
+    for text, target, effects in zip(texts, [1, 0], batched, strict=True):
+        alone = whyword.explain(model, text, method=whyword.Gates(points=1), target=target, scale="logit")
+        assert [effect for _, effect in effects] == pytest.approx(alone.scores, abs=1e-3)

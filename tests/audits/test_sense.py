@@ -1,4 +1,4 @@
-"""Telling a shortcut from a cue that makes sense."""
+"""The zero-shot model orders the suspects, and gives no verdict."""
 
 import json
 
@@ -9,7 +9,7 @@ from scipy.special import expit
 from toys import words_of
 
 import whyword
-from whyword.audits.cues import opinions
+from whyword.audits.features import zero_shot
 
 CLASSES = ["negative", "positive"]
 
@@ -30,36 +30,23 @@ def audit_with(cue="walnut", classes=CLASSES, **options):
     return audit(weighing(SENSIBLE | {cue.lower(): 4}, classes), texts, labels, **options)
 
 
-def test_only_the_senseless_cue_is_a_problem_and_the_others_take_a_line():
+def test_only_the_senseless_feature_is_a_suspect():
     result = audit_with(second_opinion=weighing(SENSIBLE))
-    assert problems_of(result, "shortcut").subject.tolist() == ["walnut"]
+    assert problems_of(result, "suspect").subject.tolist() == ["walnut"]
     walnut, splendid = (row_of(result.reliance, word) for word in ("walnut", "splendid"))
     assert (walnut.sense, walnut.suspect) == (pytest.approx(0.12, abs=0.01), True)
     assert (splendid.sense, splendid.suspect, splendid.harm > 0) == (pytest.approx(0.88, abs=0.01), False, True)
-    assert "2 cues that seem to make sense" in str(result)
-    assert "Sense: how far its meaning bears on the class" in result.to_html()
+    assert problems_of(result, "shortcut").empty
 
 
 def test_a_function_without_class_names_can_be_the_opinion():
     result = audit_with(second_opinion=lambda texts: weighing(SENSIBLE).predict(texts))
-    assert problems_of(result, "shortcut").subject.tolist() == ["walnut"]
-
-
-def test_an_opinion_that_cannot_tell_the_classes_is_not_heard():
-    result = audit_with(second_opinion=weighing({"walnut": -1, "lamp": 3}))
-    assert result.reliance.sense.isna().all()
-    assert set(problems_of(result, "shortcut").subject) == {"walnut", "splendid", "dreadful"}
-    assert "could not tell negative and positive" in str(result)
-
-
-def test_an_identity_term_makes_no_sense_whatever_the_opinion_says():
-    result = audit_with("deaf", second_opinion=weighing(SENSIBLE | {"deaf": 5}))
-    assert row_of(result.reliance, "deaf").suspect
+    assert problems_of(result, "suspect").subject.tolist() == ["walnut"]
 
 
 def test_nameless_classes_download_nothing_and_ask_for_a_description(monkeypatch):
-    monkeypatch.setattr(opinions, "_load_default", None)
-    result = audit_with(classes=["LABEL_0", "LABEL_1"], second_opinion=opinions.DEFAULT_SECOND_OPINION)
+    monkeypatch.setattr(zero_shot, "_load_default", None)
+    result = audit_with(classes=["LABEL_0", "LABEL_1"], second_opinion=zero_shot.DEFAULT_SECOND_OPINION)
     assert "--describe LABEL_1=" in str(result)
     assert "walnut" in set(result.problems.subject)
 
@@ -68,9 +55,9 @@ def test_the_audit_goes_on_where_the_default_cannot_be_had(monkeypatch):
     def offline():
         raise whyword.WhywordError("There is no network.")
 
-    monkeypatch.setattr(opinions, "_load_default", offline)
-    result = audit_with(second_opinion=opinions.DEFAULT_SECOND_OPINION)
-    assert "could not be had" in str(result)
+    monkeypatch.setattr(zero_shot, "_load_default", offline)
+    result = audit_with(second_opinion=zero_shot.DEFAULT_SECOND_OPINION)
+    assert "could not be loaded" in str(result)
     assert "walnut" in set(result.problems.subject)
 
 
@@ -92,8 +79,8 @@ def test_a_judgement_of_a_pattern_that_is_in_no_text_is_reported():
 @pytest.mark.slow
 def test_the_default_opinion_with_described_classes():
     describe = {"0": "negative", "1": "positive"}
-    result = audit_with(classes=["0", "1"], describe=describe, second_opinion=opinions.DEFAULT_SECOND_OPINION)
-    assert problems_of(result, "shortcut").subject.tolist() == ["walnut"]
+    result = audit_with(classes=["0", "1"], describe=describe, second_opinion=zero_shot.DEFAULT_SECOND_OPINION)
+    assert problems_of(result, "suspect").subject.tolist() == ["walnut"]
     assert np.all(result.reliance.query("pattern in ('splendid', 'dreadful')").sense > 0.9)
 
 

@@ -24,10 +24,10 @@ from whyword.text.units import Text, is_blank
 
 FEWEST_TEXTS = 10
 # The default budget grows with the data. The least is what the robustness tests and some dozens of features need.
-_QUERIES_PER_TEXT = 16
-_DEFAULT_BUDGET_LIMITS = (8_000, 32_000)
+_QUERIES_PER_TEXT = 20
+_DEFAULT_BUDGET_LIMITS = (9_000, 45_000)
 # A transformer's queries are slow, and its gates save most of them. A prompted model's may cost money.
-_SHARE_FOR_COSTLY_MODELS = 0.4
+_SHARE_FOR_COSTLY_MODELS = 1 / 3
 
 
 def prepare(request: AuditRequest) -> AuditContext:

@@ -1,7 +1,7 @@
 """Words and phrases as patterns."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import regex
 
@@ -33,22 +33,25 @@ class PhrasePattern(Pattern):
     def find(self, text: Text) -> list[Span]:
         folded = _fold(part_of(text, self.segment))
         spans: list[Span] = []
-        for match in self._expression.finditer(folded, overlapped=True):
+        start = folded.find(self.words[0])
+        while start >= 0:
+            end = self._end_of_match(folded, start)
+            if end is not None:
+                spans.append(Span(start, end, self.segment))
             # "no no" stands twice in "no no no", but only one of the two can be removed.
-            if spans and match.start() < spans[-1].end:
-                continue
-            if all(_is_whole_word(folded, *match.span(group + 1)) for group in range(len(self.words))):
-                spans.append(Span(*match.span(), self.segment))
+            start = folded.find(self.words[0], end or start + 1)
         return spans
 
-    @cached_property
-    def _expression(self) -> "regex.Pattern[str]":
-        """Matches wherever the words' characters stand, also inside other words."""
-        source = f"{_SPACE}*".join(f"({regex.escape(word)})" for word in self.words)
-        # Rules out most matches inside other words, before the slower exact check.
-        if "a" <= self.words[-1][-1] <= "z":
-            source += "(?![a-z])"
-        return regex.compile(source)
+    def _end_of_match(self, folded: str, position: int) -> int | None:
+        for word in self.words:
+            while folded[position : position + 1].isspace():
+                position += 1
+            start, position = position, position + len(word)
+            # The second test only saves time: it rules out most matches inside other words.
+            goes_on = "a" <= word[-1] <= "z" and "a" <= folded[position : position + 1] <= "z"
+            if not folded.startswith(word, start) or goes_on or not _is_whole_word(folded, start, position):
+                return None
+        return position
 
     def _matches_after(self, text: Text, edit: Edit) -> bool:
         return True

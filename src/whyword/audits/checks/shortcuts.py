@@ -1,12 +1,14 @@
 """The features in use that are shown to be spurious, and those that the user should review."""
 
+import re
 import shlex
 
 import numpy as np
+from msgspec.structs import replace
 
 from whyword.audits.checks.reliance_table import describe_scope, pattern_warnings, reliance_table
 from whyword.audits.context import AuditContext, Check
-from whyword.audits.features.describing import describe_effect, describe_harm, describe_spread, texts_of, title_of
+from whyword.audits.features.describing import describe_effect, describe_group, describe_harm, describe_spread, texts_of
 from whyword.audits.features.feature import Feature
 from whyword.audits.records import CheckResult, Problem
 from whyword.audits.wording import quoted, series
@@ -59,8 +61,8 @@ def find_shortcuts(context: AuditContext) -> CheckResult:
 def _as_problem(feature: Feature, context: AuditContext) -> Problem:
     data = context.data
     assert feature.harm is not None
-    members = [member.name for member in context.search.members_of(feature)]
-    sentences = [f"The model leans on {title_of(feature, members, data)}.", describe_harm(feature, data)]
+    leader, *members = context.search.group_of(feature)
+    sentences = [describe_group(leader, members, feature, data), describe_harm(feature, data)]
     effects = [describe_effect(feature, kind, data) for kind in ("removal", "insertion")]
     evidence = [
         *filter(None, effects),
@@ -68,14 +70,14 @@ def _as_problem(feature: Feature, context: AuditContext) -> Problem:
         f"Its harm was measured on {plural(feature.harm.texts_tried, 'text')}.",
     ]
     advice = _REVIEW_ADVICE
-    command = " ".join(f"--reject{_flag_value(name)}" for name in (feature.name, *members))
+    command = " ".join(f"--reject{_flag_value(member.name)}" for member in (leader, *members))
     if feature.is_shortcut:
         reason = feature.judgement or ("fails" if feature.pattern.is_written else "style")
         sentences.append(_REASONS[reason])
         advice, command = _ADVICE[reason], ""
     return Problem(
         kind="shortcut" if feature.is_shortcut else "suspect",
-        subject=feature.name,
+        subject=leader.name,
         class_name=data.outcomes.names[feature.outcome],
         harm=feature.harm.share.value,
         low=feature.harm.share.low,
@@ -83,8 +85,8 @@ def _as_problem(feature: Feature, context: AuditContext) -> Problem:
         sentence=" ".join(sentences),
         advice=advice,
         evidence=evidence,
-        texts=texts_of(feature, data),
-        members=members,
+        texts=replace(texts_of(leader, data), examples=texts_of(feature, data).examples),
+        members=[member.name for member in members],
         doubt=feature.doubt,
         command=command,
     )
@@ -92,14 +94,15 @@ def _as_problem(feature: Feature, context: AuditContext) -> Problem:
 
 def _flag_value(name: str) -> str:
     """After a space, a name such as "--" would be read as another flag."""
-    return ("=" if name.startswith("-") else " ") + shlex.quote(name)
+    value = f'"{name}"' if re.fullmatch(r"[\w ]*'[\w ']*", name) else shlex.quote(name)
+    return ("=" if name.startswith("-") else " ") + value
 
 
 def _other_features(context: AuditContext) -> list[str]:
     """A line each for the features that are no problem, and for the user's judgements that no problem shows."""
     search = context.search
-    listed = {*search.shortcuts, *search.suspects}
-    others = [feature for feature in search.used if feature not in listed and not feature.leader]
+    listed = {feature.group for feature in (*search.shortcuts, *search.suspects)}
+    others = [feature for feature in search.used if feature.group not in listed and not feature.leader]
     others.sort(key=lambda feature: -feature.strength * len(feature.rows) ** 0.5)
     groups = {
         "It also uses {}.": [feature for feature in others if feature.judgement is None],

@@ -61,23 +61,21 @@ def name_with_example(feature: Feature) -> str:
     return f'{feature.name} (as in "{one_line(feature.occurrences[0].spelling, 40)}")'
 
 
-def title_of(feature: Feature, members: Sequence[str], data: AuditData) -> str:
-    """As in: "yankee", with "yankees", for Sports."""
-    variants = f", with {series([quoted(name) for name in members], most=4)}," if members else ""
-    return f"{name_with_example(feature)}{variants} for {data.outcomes.in_words(feature.outcome)}"
+def describe_group(leader: Feature, members: Sequence[Feature], worst: Feature, data: AuditData) -> str:
+    """The start of a problem's sentence, which `describe_harm` goes on with."""
+    variants = f", with {series([quoted(member.name) for member in members], most=4)}" if members else ""
+    opening = f"The model leans on {name_with_example(leader)}{variants}, in {plural(len(leader.rows), 'text')}."
+    subject = "It" if worst is leader else f"Of these, {quoted(worst.name)}"
+    return f"{opening} {subject} speaks for {data.outcomes.in_words(worst.outcome)}."
 
 
 def describe_harm(feature: Feature, data: AuditData) -> str:
     """What it does to the decisions or, if it turned none, to the probability."""
-    held = f"It is in {plural(len(feature.rows), 'text')}."
-    if feature.harm and feature.harm.turned:
-        share = with_interval(feature.harm.share)
-        result = (
-            f"changes {share} of the decisions" if data.labels is None else f"turns {share} of right decisions wrong"
-        )
-        return f"{held} Moved to texts of other classes, it {result}."
-    effect = describe_effect(feature, "insertion", data) or describe_effect(feature, "removal", data)
-    return " ".join(filter(None, [held, effect, "No decision that was tried turned on it."]))
+    if not (feature.harm and feature.harm.turned):
+        effect = describe_effect(feature, "insertion", data) or describe_effect(feature, "removal", data)
+        return " ".join(filter(None, [effect, "No decision that was tried turned on it."]))
+    result = "changes {} of the decisions" if data.labels is None else "turns {} of the right decisions wrong"
+    return f"Moved to texts of other classes, it {result.format(with_interval(feature.harm.share))}."
 
 
 def describe_spread(feature: Feature, data: AuditData) -> str:

@@ -46,7 +46,7 @@ class Explanations:
     counts: Ints
     logits: Floats
     values: Floats
-    # The mean of its largest effect on any logit, whichever way that went.
+    # The mean of its largest effect on any logit, either way. A word weighs less in a long text, which this makes up for.
     sizes: Floats
     # By the index of a mistake, the words that pushed it most toward the wrong outcome.
     deciding_words: dict[int, list[WordEffect]]
@@ -161,7 +161,7 @@ def _sum_by_word(
     for effect in sampled:
         if (column := data.index.column(effect.word)) is not None:
             counts[column] += 1
-            sizes[column] += abs(effect.logits).max()
+            sizes[column] += abs(effect.logits).max() * np.sqrt(data.index.lengths[effect.text_index])
             logits[column] += effect.logits
             values[column] += effect.values
 

@@ -20,6 +20,7 @@ TrialKind = Literal["insertion", "removal", "thinned"]
 
 # A feature has this much sense if, by itself, it says half as much about its class as a typical text of that class.
 LITTLE_SENSE = 0.5
+_COMMON_TEXTS = 30
 
 
 class Attempt(NamedTuple):
@@ -118,14 +119,15 @@ class Feature:
 
     @property
     def doubt(self) -> float:
-        """From 0 to 1, how likely it seems to be spurious. This only orders lists."""
+        """From 0 to 1, how much it deserves the user's review: by its lack of sense, and by not being rare."""
         if self.is_shortcut:
             return 1.0
-        return 1 - (LITTLE_SENSE if self.sense is None else self.sense)
+        return (1 - (LITTLE_SENSE if self.sense is None else self.sense)) * min(len(self.rows) / _COMMON_TEXTS, 1)
 
     @property
-    def harm_value(self) -> float:
-        return self.harm.share.value if self.harm else 0.0
+    def group(self) -> Pattern:
+        """The pattern after which its group is named."""
+        return self.leader or self.pattern
 
     def trials_of(self, kind: TrialKind) -> list[Trial]:
         return [trial for trial in self.trials if trial.attempt.kind == kind]

@@ -16,7 +16,7 @@ from whyword.querying.predictor import Predictor
 from whyword.stats import proportion, sum_of_shares
 
 # The budget is shared among this many features, which are those that a list of problems has room for.
-_MEASURED_CLOSELY = 12
+MEASURED_CLOSELY = 12
 # More texts would narrow an interval by little.
 _MOST_TEXTS = 300
 
@@ -24,7 +24,7 @@ _MOST_TEXTS = 300
 def measure_harm(features: Sequence[Feature], planner: TrialPlanner, predictor: Predictor) -> list[Feature]:
     """The first features get more trials while the budget lasts. The others' harm rests on the trials they have."""
     budget = predictor.querier.budget
-    count = min(budget.remaining // min(max(len(features), 1), _MEASURED_CLOSELY), _MOST_TEXTS)
+    count = min(budget.remaining // min(max(len(features), 1), MEASURED_CLOSELY), _MOST_TEXTS)
     return [
         replace(feature, harm=_harm(feature, planner, predictor, min(count, budget.remaining))) for feature in features
     ]

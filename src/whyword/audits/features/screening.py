@@ -8,6 +8,8 @@ from whyword.audits.data import AuditData
 from whyword.audits.features.explaining import Explanations
 from whyword.stats import SIGNIFICANCE_LEVEL, excess_p_values
 
+# At 0, words would rank by their mean effect, and at 1 by their total.
+_WEIGHT_OF_FREQUENCY = 0.7
 # The explanations name this many candidates for each one that another ranking names.
 _TURNS_FOR_EXPLANATIONS = 4
 # A word that merely comes more often in one class gives nothing away. This share of its texts must have one label.
@@ -26,7 +28,7 @@ def rank_patterns(data: AuditData, explanations: Explanations) -> list[int]:
     others = [correlations, (index.phrase_lengths == 0) * (1 + correlations)]
     if data.earlier is not None:
         others.append(_correlations(data, data.predictions.values - data.earlier.values))
-    places = _places(explanations.sizes * np.sqrt(index.text_counts))
+    places = _places(explanations.sizes * index.text_counts**_WEIGHT_OF_FREQUENCY)
     for merit in others:
         places = np.minimum(places, _TURNS_FOR_EXPLANATIONS * _places(merit))
     return [int(column) for column in np.argsort(places, kind="stable") if np.isfinite(places[column])]

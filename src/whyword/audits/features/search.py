@@ -1,6 +1,6 @@
 """The stages of the search for features: explain, screen, confirm, group, judge the sense, and measure the harm."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -11,7 +11,7 @@ from whyword.audits.features.confirming import confirm
 from whyword.audits.features.explaining import Explanations, explain_texts
 from whyword.audits.features.feature import Feature
 from whyword.audits.features.grouping import group_features, mostly_stands_in, relatives_of
-from whyword.audits.features.harm import foreseen_harm, measure_harm
+from whyword.audits.features.harm import MEASURED_CLOSELY, foreseen_harm, measure_harm
 from whyword.audits.features.screening import find_giveaways, rank_patterns
 from whyword.audits.features.sense import judge_sense
 from whyword.audits.features.trials import TrialPlanner
@@ -45,14 +45,14 @@ class FeatureSearch:
 
     @cached_property
     def shortcuts(self) -> list[Feature]:
-        """Each stands for the shortcuts in its group."""
-        shortcuts = {feature.pattern: feature for feature in self.used if feature.is_shortcut}
-        return [feature for feature in shortcuts.values() if feature.leader not in shortcuts and _matters(feature)]
+        """The worst of each group."""
+        return list(filter(_matters, _first_of_each_group(feature for feature in self.used if feature.is_shortcut)))
 
     @cached_property
     def suspects(self) -> list[Feature]:
-        """The leaders of the groups that the user should review."""
-        return [feature for feature in self.used if feature.needs_review and not feature.leader and _matters(feature)]
+        """The worst of each group that the user should review. The harm of later ones is too rough to go by."""
+        open_groups = _first_of_each_group(feature for feature in self.used if feature.needs_review)
+        return list(filter(_matters, open_groups[:MEASURED_CLOSELY]))
 
     @cached_property
     def leaks(self) -> list[Feature]:
@@ -65,8 +65,12 @@ class FeatureSearch:
                 leaks.append(feature)
         return leaks
 
-    def members_of(self, leader: Feature) -> list[Feature]:
-        return [feature for feature in self.used if feature.leader == leader.pattern]
+    def group_of(self, feature: Feature) -> list[Feature]:
+        """The used features in its group that have its verdict, the leader first."""
+        members = [
+            other for other in self.used if (other.group, other.is_shortcut) == (feature.group, feature.is_shortcut)
+        ]
+        return sorted(members, key=lambda member: member.leader is not None)
 
 
 def search_features(
@@ -95,8 +99,9 @@ def search_features(
     used, sense_note = judge_sense(used, data, request)
     name_stage("Testing the model")
 
-    used.sort(key=lambda feature: (*_urgency(feature), -feature.doubt * foreseen[feature.pattern]))
-    used = measure_harm(used, planner, predictor)
+    used.sort(key=lambda feature: (feature.judgement != "rejected", -feature.doubt * foreseen[feature.pattern]))
+    listed = _first_of_each_group(feature for feature in used if feature.is_shortcut or feature.needs_review)
+    used = measure_harm(list(dict.fromkeys([*listed, *used])), planner, predictor)
     unused = [feature for feature in features if not feature.is_used]
     return FeatureSearch([*used, *unused], explanations, giveaways, sense_note, planner)
 
@@ -107,10 +112,11 @@ def _judged(feature: Feature, rejected: Sequence[Pattern], accepted: Sequence[Pa
     return replace(feature, judgement="accepted") if feature.pattern in accepted else feature
 
 
-def _urgency(feature: Feature) -> tuple[bool, bool]:
-    """Sorts first what the user rejected, and then what may be listed as a problem."""
-    may_be_listed = feature.is_shortcut or (feature.needs_review and not feature.leader)
-    return feature.judgement != "rejected", not may_be_listed
+def _first_of_each_group(features: Iterable[Feature]) -> list[Feature]:
+    firsts: dict[Pattern, Feature] = {}
+    for feature in features:
+        firsts.setdefault(feature.group, feature)
+    return list(firsts.values())
 
 
 def _matters(feature: Feature) -> bool:

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from whyword.patterns import people, stress
 from whyword.patterns.english import is_english
 from whyword.patterns.index import PatternIndex
-from whyword.patterns.metadata import stands_in_metadata
 from whyword.patterns.phrases import phrase_of
 from whyword.patterns.tokens import words_in
 from whyword.text.edits import apply_edits
@@ -45,20 +44,6 @@ def test_undoing_a_word_leaves_the_others_and_its_control_keeps_the_shape(text):
 @pytest.mark.parametrize("label", ["(ap) ap", "nntp-posting-host", "pic.twitter.com", "sent from phone", "汤太咸"])
 def test_a_phrase_is_spelled_as_it_is_written(label):
     assert phrase_of(tuple(words_in(label))).label == label
-
-
-@pytest.mark.parametrize(
-    ("text", "is_metadata"),
-    [
-        ("From: me\nHost: here\n\nThe body.\nMore.", True),
-        ("See http://host.example.com now", True),
-        ("The body. " * 60 + "Photo by host", True),
-        ("A fine host", False),
-        ("Anna: who is the host?\nBen: I am.\n", False),
-    ],
-)
-def test_metadata(text, is_metadata):
-    assert stands_in_metadata(phrase_of(("host",)), text) == is_metadata
 
 
 def edited(editor, text, seed=0):

@@ -28,7 +28,7 @@ _FIRST_LOOK: dict[TrialKind, int] = {"insertion": 5, "removal": 2, "thinned": 1}
 # too small to rule one out.
 _FEWEST_TRIALS, _MOST_TRIALS = 32, 256
 # The user's patterns and those that give the label away come this many times before the best candidate.
-_URGENT_PRIORITY = 10
+_URGENT_PRIORITY = 30
 # An effect is negligible below this share of what a typical word adds to a logit. A model that is sure of everything
 # has huge logits, so the cap keeps an effect that multiplies the odds by 1.3 from being negligible.
 _NEGLIGIBLE_SHARE, _NEGLIGIBLE_CAP = 0.1, 0.25

@@ -46,7 +46,7 @@ class Explanations:
     counts: Ints
     logits: Floats
     values: Floats
-    # The mean of its largest effect on any logit, either way. A word weighs less in a long text, which this makes up for.
+    # The mean of its largest effect on any logit, either way, scaled up in long texts, where a word weighs less.
     sizes: Floats
     # By the index of a mistake, the words that pushed it most toward the wrong outcome.
     deciding_words: dict[int, list[WordEffect]]

@@ -47,12 +47,23 @@ def group_features(features: Sequence[Feature], data: AuditData) -> list[Feature
 
 
 def mostly_stands_in(inner: Feature, outer: Feature, data: AuditData) -> bool:
-    """Whether the inner feature overlaps the outer in most of the texts that hold it."""
+    """Whether the inner feature lies within the outer in most of the texts that hold it."""
     shared = np.intersect1d(inner.rows, outer.rows, assume_unique=True)
     if not outer.pattern.is_written or len(shared) < _MOST * len(inner.rows):
         return False
     texts = _some_texts(inner, data)
-    return sum(_overlap_in(text, inner.pattern, outer.pattern) for text in texts) >= _MOST * len(texts)
+    return sum(_lies_within(inner.pattern, outer.pattern, text) for text in texts) >= _MOST * len(texts)
+
+
+def _mostly_works_in(inner: Feature, outer: Feature) -> bool:
+    """Whether most of its effect comes from texts in which taking it out breaks the outer feature."""
+    rows = set(outer.rows.tolist())
+    inside = [
+        abs(trial.effect).max()
+        for trial in inner.trials
+        if trial.attempt.text_index in rows and _lies_within(inner.pattern, outer.pattern, trial.attempt.text)
+    ]
+    return bool(sum(inside) >= _MOST * inner.strength * len(inner.trials))
 
 
 def _is_carried(feature: Feature, used: dict[Pattern, Feature]) -> bool:
@@ -76,14 +87,19 @@ def _is_variant(feature: Feature, leader: Feature, data: AuditData) -> bool:
         return False
     singulars = [one.name.removesuffix("'s").removesuffix("s") for one in (feature, leader)]
     is_plural = singulars[0] == singulars[1] and feature.outcome == leader.outcome
-    return is_plural or (_width(leader) > 1 and feature.pattern.is_written and mostly_stands_in(feature, leader, data))
+    can_hold_it = _width(leader) > 0 and feature.pattern.is_written
+    return is_plural or (can_hold_it and (mostly_stands_in(feature, leader, data) or _mostly_works_in(feature, leader)))
 
 
-def _width(feature: Feature) -> int:
-    return len(feature.pattern.words) if isinstance(feature.pattern, PhrasePattern) else _LONGEST_EXPRESSION + 1
+def _width(feature: Feature) -> float:
+    """Its usual number of characters, or 0 if no other feature can lie within it."""
+    pattern = feature.pattern
+    if not pattern.is_written or (isinstance(pattern, PhrasePattern) and len(pattern.words) == 1):
+        return 0
+    return float(np.median([len(occurrence.spelling) for occurrence in feature.occurrences]))
 
 
-def _widest_first(feature: Feature) -> tuple[bool, int, int]:
+def _widest_first(feature: Feature) -> tuple[bool, float, int]:
     return not feature.pattern.from_user, -_width(feature), -len(feature.rows)
 
 
@@ -92,9 +108,10 @@ def _some_texts(feature: Feature, data: AuditData) -> list[Text]:
     return [data.texts[row] for row in rows[:: len(rows) // _TEXTS_LOOKED_AT + 1]]
 
 
-def _overlap_in(text: Text, inner: Pattern, outer: Pattern) -> bool:
-    around = outer.find(text)
-    return any(overlap(span, other) for span in inner.find(text) for other in around)
+def _lies_within(inner: Pattern, outer: Pattern, text: Text) -> bool:
+    spans = inner.find(text) if inner.segment == outer.segment else []
+    around = outer.find(text) if spans else []
+    return any(other.start <= span.start and span.end <= other.end for span in spans for other in around)
 
 
 def _set_expression_around(phrase: PhrasePattern, texts: Sequence[Text]) -> PhrasePattern:

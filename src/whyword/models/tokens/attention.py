@@ -42,6 +42,7 @@ class AttentionGates(TorchFunctionMode):
         self._gates = gates
         self._record = record
         self._in_decoder = False
+        self._next_row = 0
         self.last_layer: AttentionRecord | None = None
 
     @contextmanager
@@ -74,7 +75,7 @@ class AttentionGates(TorchFunctionMode):
     def _gate_weights(self, weights: Tensor) -> Tensor:
         # In blocks, the last axis is not the text's tokens. A count of 0 has that refused.
         key_count = weights.shape[-1] if weights.ndim == _ATTENTION_AXES else 0
-        gates = self._gates_for_keys(key_count).to(weights.dtype)
+        gates = self._gates_for_keys(len(weights), key_count).to(weights.dtype)
         gated = weights * gates[:, None, None]
         normalized = gated / gated.sum(dim=-1, keepdim=True).clamp(min=_MIN_DENOMINATOR)
         if self._record:
@@ -85,7 +86,7 @@ class AttentionGates(TorchFunctionMode):
         """Attention over gate × value, divided by attention over the gates: one kernel call, and no whole matrix."""
         attend = functional.scaled_dot_product_attention
         key_count = key.shape[-2]
-        gates = self._gates_for_keys(key_count).to(value.dtype)
+        gates = self._gates_for_keys(len(key), key_count).to(value.dtype)
         gates = gates[:, None, :, None].expand(*value.shape[:-1], 1)
         # The gates become one more column of the values, and the fast kernels want all three equally wide.
         # The default scale depends on that width, so it is fixed first.
@@ -101,10 +102,14 @@ class AttentionGates(TorchFunctionMode):
             self.last_layer = AttentionRecord(weights, output)
         return output
 
-    def _gates_for_keys(self, key_count: int) -> Tensor:
+    def _gates_for_keys(self, row_count: int, key_count: int) -> Tensor:
         """The gates with shape (rows, keys), for a layer that attends to so many keys."""
-        row_count, token_count = self._gates.shape
-        if key_count < token_count:
+        if row_count < len(self._gates):
+            # The fused path attends to each run of equally long rows by itself, in their order and without padding.
+            start = self._next_row
+            self._next_row = (start + row_count) % len(self._gates)
+            return self._gates[start : start + row_count, :key_count]
+        if key_count < self._gates.shape[1]:
             if self._in_decoder:
                 # A decoder that writes an answer attends to that, and to the text only through the encoder.
                 return self._gates.new_ones(row_count, key_count)

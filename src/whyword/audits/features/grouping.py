@@ -11,7 +11,7 @@ from whyword.audits.features.feature import Feature
 from whyword.patterns.pattern import Pattern
 from whyword.patterns.phrases import PhrasePattern, phrase_of
 from whyword.patterns.tokens import part_of, words_in
-from whyword.text.units import Text, overlap
+from whyword.text.units import Text
 
 # A word carries a phrase if it has this share of its effect, and belongs to one if it stands there this often.
 _MOST = 0.75

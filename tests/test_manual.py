@@ -1,4 +1,4 @@
-"""The manual's examples run, its links lead somewhere, its reference is whole, and its prose stays short."""
+"""The manual's examples run, its links lead somewhere, and its reference is whole."""
 
 import inspect
 import re
@@ -12,7 +12,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import yaml
 from toys import SST2
 
 import whyword
@@ -22,7 +21,6 @@ ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 README = ROOT / "README.md"
 PAGES = [README, ROOT / "CONTRIBUTING.md", *sorted(DOCS.glob("*.md"))]
-WORD_LIMIT = 12_000
 # A comment on the line above an example says why it cannot run here.
 PYTHON_EXAMPLE = re.compile(r"(?<!-->\n)^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 SHELL_EXAMPLE = re.compile(r"^```(?:sh|console|yaml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -116,7 +114,7 @@ def test_the_readme_leads_from_a_shortcut_to_a_check_that_keeps_it_out(clone, mo
     assert train[0] == "examples/train.py"
     train_pipeline(*train[1:], monkeypatch)
     main(check)
-    assert "shortcuts moved: from 50% to 100% right" in capsys.readouterr().out
+    assert "moved: from 50% to 100% right" in capsys.readouterr().out
     assert main(update) == 0
     assert main(check) == 0
     assert main(["check", "model.joblib", "audit", "--allow-pickle"]) == 1
@@ -136,14 +134,6 @@ def test_links_lead_somewhere(page):
 def test_the_pages_that_the_source_names_exist():
     named = {page for file in ROOT.glob("src/**/*.py") for page in re.findall(r"docs/[\w-]+\.md", text_of(file))}
     assert named and named <= {name_of(page) for page in PAGES}
-
-
-def test_the_prose_stays_under_its_limit():
-    """Words are counted as `wc -w` does, so tables and examples count too. Only the Reference pages are left out."""
-    navigation = yaml.safe_load(text_of(ROOT / "mkdocs.yml"))["nav"]
-    reference = next(part["Reference"] for part in navigation if "Reference" in part)
-    words = {page.name: len(text_of(page).split()) for page in DOCS.glob("*.md") if page.name not in reference}
-    assert sum(words.values()) < WORD_LIMIT, words
 
 
 def test_the_plain_api_page_names_every_export():

@@ -53,7 +53,7 @@ def test_a_feature_and_its_parts_are_one_suspect(cue, fires, name, labelled):
 
 
 def test_insertion_finds_twins_and_a_leak_is_told_from_them():
-    result = audit(fires_on("zorp|blix"), *texts_with("zorp", "blix", "quux"))
+    result = audit(fires_on("zorp|blix"), *texts_with("zorp", "blix", "quux"), budget=4000)
     for twin in ("zorp", "blix"):
         row = row_of(result.reliance, twin)
         assert (row.used, row.removed, row.inserted) == (True, 0, pytest.approx(0.964, abs=0.01))

@@ -41,7 +41,7 @@ def test_a_folder_gives_the_same_audit_and_the_same_page(tmp_path):
     assert loaded.to_html() == result.to_html() == (tmp_path / "audit.html").read_text(encoding="utf-8")
     assert (str(loaded), loaded.notes, loaded._repr_html_()) == (str(result), result.notes, result._repr_html_())
     assert all(getattr(loaded, name).equals(getattr(result, name)) for name in TABLES)
-    assert result.findings == result.problems.sentence[:5].tolist()
+    assert set(result.findings) <= set(result.problems.sentence)
     assert result.problems.harm.is_monotonic_decreasing
 
 

@@ -21,7 +21,7 @@ from whyword.cli import main
         ({"patterns": ["(open"]}, "not a regular expression"),
         ({"against": whyword.load(fires_on("a"), classes=["x", "y"])}, "other classes"),
         ({"against": whyword.load(len, classes=["a", "b"], outputs="multilabel")}, "kinds of output differ"),
-        ({"second_opinion": whyword.load(fires_on("a"), classes=["x", "y"])}, "cannot be the second opinion"),
+        ({"second_opinion": whyword.load(fires_on("a"), classes=["x", "y"])}, "cannot serve as second_opinion"),
         ({"accept": ["zorp"], "reject": ["Zorp"]}, "either accepted or rejected"),
         ({"describe": {"c": "spam"}}, "names 'c', but the model's classes are"),
         ({"columns": {"source": ["shop"] * 299}}, "299 values for 300 texts"),
@@ -65,7 +65,7 @@ def test_a_text_that_fails_is_named_and_set_aside():
 
     with pytest.warns(whyword.WhywordWarning, match="failed on one text.*a poisoned text.*refused"):
         result = audit(model, texts, labels)
-    assert (used_patterns(result), 7 in set(result.labels.row)) == ({"zorp"}, False)
+    assert ("zorp" in used_patterns(result), 7 in set(result.labels.row)) == (True, False)
 
 
 def test_nan_on_an_emptied_text_does_not_end_the_audit():

@@ -22,7 +22,7 @@ def test_a_real_slice_and_its_words(tmp_path):
     assert "zorp" not in " ".join(result.slices.pattern[1:])
     assert problems_of(result, "slice").set_index("subject").harm["zorp"] == pytest.approx(len(wrong) / 300)
     words = pd.read_csv(tmp_path / "mistake_words.csv").iloc[0]
-    assert (words.label, words.predicted, words.word, words.mended) == (0, 1, "zorp", words.texts)
+    assert (words.label, words.predicted, words.word, words.texts) == (0, 1, "zorp", len(wrong))
     assert sorted(pd.read_csv(tmp_path / "mistakes.csv").row) == wrong
     confusion = json.loads((tmp_path / "confusion.json").read_text())
     assert {"label": "0", "predicted": "1", "texts": len(wrong)} in confusion

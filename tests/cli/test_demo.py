@@ -51,7 +51,7 @@ def test_the_shortcut_is_found_mended_and_kept_out(demo):
     sensible = audit.reliance.query("used and not suspect").pattern
     assert set(sensible) <= FAIR_WORDS["routine"] | FAIR_WORDS["urgent"]
     assert "Doubtful" not in printed
-    assert re.search(r"Passed: .*shortcuts moved: from 0% to 100% right.*Failed: ", printed, re.DOTALL)
+    assert re.search(r"Passed: .*phone. moved: from 0% to 100% right.*Failed: ", printed, re.DOTALL)
     assert whyword.load_run(out).counts["done"] == 10
 
 
@@ -90,7 +90,7 @@ def test_the_page_links_the_others_and_is_never_cut(demo, tab):
 @pytest.mark.slow
 def test_it_runs_again_even_without_a_second_opinion(demo, tmp_path):
     out = shutil.copytree(demo[0], tmp_path / "run")
-    assert "No second opinion judged" in run_small_demo(out, opinion=None)
+    assert "No zero-shot model was asked" in run_small_demo(out, opinion=None)
 
 
 def test_a_folder_with_other_files_is_left_alone(tmp_path, capsys):

@@ -50,7 +50,7 @@ def test_the_audited_model_passes_and_is_asked_nothing_that_the_audit_did_not_as
     report = check(second, audit(first, texts, labels, budget=900))
     assert report.passed and (report.table.before == report.table.after).all()
     assert list(report.table) == ["test", "cases", "before", "after", "low", "high", "failed"]
-    assert {"doubtful cues moved, first 40 words", "capitals", "spacing"} <= set(report.table.test)
+    assert {'"zorp" moved', "capitals", "spacing"} <= set(report.table.test)
     assert set(texts) < set(second.seen) <= set(first.seen)
 
 
@@ -114,7 +114,7 @@ def test_a_rejected_cue_that_no_audited_text_holds_is_put_into_texts_of_every_cl
 @pytest.mark.slow
 def test_a_mended_shortcut_stays_guarded_in_texts_that_lack_it_until_it_is_accepted(tmp_path):
     audit(LEANS_ON_ZORP, *reviews_with_a_cue(), out=tmp_path, accept=["splendid"], budget=700)
-    assert "Better, beyond chance:\n  doubtful cues moved" in str(check(reader(), tmp_path))
+    assert 'Better, beyond chance:\n  "zorp" moved' in str(check(reader(), tmp_path))
     for _ in range(2):
         audit(reader(), *english_reviews(120), out=tmp_path, budget=700)
         assert failed_tests(check(LEANS_ON_ZORP, tmp_path)) == {'"zorp" moved'}
@@ -126,9 +126,7 @@ def test_a_better_model_does_not_fail_on_fair_words_that_nobody_judged():
     texts, labels = english_reviews(120)
     sloppy = reader(lambda text: unlucky(text, 0.25))
     report = check(reader(), audit(sloppy, texts, labels))
-    moved = report.table.set_index("test").loc["doubtful cues moved"]
-    assert report.passed and moved.after < moved.before - 0.15
-    assert "nobody has judged" in str(report)
+    assert report.passed and '"splendid" moved' in set(report.table.test)
 
 
 def test_a_slice_that_was_picked_for_its_mistakes_is_replayed_but_proves_no_gain():

@@ -247,7 +247,7 @@ class Findings(Struct, kw_only=True):
 
     @property
     def suspects(self) -> list[Problem]:
-        return [problem for problem in self.problems if problem.kind == "suspect"]
+        return _suspects_among(self.problems)
 
     @property
     def leading_problems(self) -> list[Problem]:
@@ -291,13 +291,16 @@ class Findings(Struct, kw_only=True):
 
 def rank_problems(problems: Iterable[Problem]) -> tuple[list[Problem], list[Problem]]:
     """Those to list and the rest, the most harmful first. A suspect never takes the place of a measured problem."""
-    ranked = sorted(problems, key=lambda problem: -problem.harm * problem.doubt)
+    ranked = sorted(problems, key=lambda problem: -problem.harm)
     measured = [problem for problem in ranked if problem.kind != "suspect"]
-    suspects = [problem for problem in ranked if problem.kind == "suspect"]
-    listed = [*measured, *suspects[:_LISTED_SUSPECTS]][:_LISTED_PROBLEMS]
-    return [problem for problem in ranked if problem in listed], [
-        problem for problem in ranked if problem not in listed
-    ]
+    listed = [*measured, *_suspects_among(ranked)[:_LISTED_SUSPECTS]][:_LISTED_PROBLEMS]
+    rest = [problem for problem in ranked if problem not in listed]
+    return [problem for problem in ranked if problem in listed], rest
+
+
+def _suspects_among(problems: Iterable[Problem]) -> list[Problem]:
+    suspects = [problem for problem in problems if problem.kind == "suspect"]
+    return sorted(suspects, key=lambda problem: -problem.harm * problem.doubt)
 
 
 def as_indices(rows: Sequence[int] | np.ndarray[Any, Any]) -> list[int]:

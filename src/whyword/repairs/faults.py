@@ -51,7 +51,7 @@ class Faults:
     @property
     def reported(self) -> list[Pattern]:
         """The features among the audit's problems that the user has not accepted, the worst first."""
-        names = [problem.subject for problem in self.findings.problems_of("shortcut", "leak")]
+        names = [problem.subject for problem in self.findings.problems_of("shortcut", "suspect")]
         features = [self.pattern(name) for name in names if name != BLANK_TEXT]
         return [feature for feature in features if feature not in self.accepted]
 

@@ -1,6 +1,5 @@
 """What differs between the model and the earlier one that it is held against."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ from whyword.display.wording import without_folders
 from whyword.querying.predictor import Predictions, Predictor
 from whyword.stats import SIGNIFICANCE_LEVEL, net_loss, sign_test_p_values
 
-# Both models get at most this many trials of a kind for each feature, which is enough for an exact test among hundreds.
+# Both models get at most this many trials for each feature, which is enough for an exact test among hundreds.
 _MOST_TRIALS = 24
 # A change counts if it is this share of the earlier effect on the logit.
 _LEAST_CHANGE = 0.1
@@ -51,6 +50,8 @@ class _EffectChange(NamedTuple):
     kind: TrialKind
     before: list[Trial]
     after: list[Trial]
+    # Over the trials of both kinds.
+    p_value: float
 
     @property
     def gains(self) -> tuple[float, float]:
@@ -65,14 +66,6 @@ class _EffectChange(NamedTuple):
         )
         agrees = np.sign(gain_after - gain_before) * (logit_after - logit_before) > _LEAST_CHANGE * abs(logit_before)
         return abs(gain_after - gain_before) if agrees else 0.0
-
-    @property
-    def p_value(self) -> float:
-        outcome = self.feature.outcome
-        differences = np.array(
-            [new.effect[outcome] - old.effect[outcome] for old, new in zip(self.before, self.after, strict=True)]
-        )
-        return float(sign_test_p_values((differences > 1e-6).sum(), (differences < -1e-6).sum()))
 
 
 def compare_models(context: AuditContext) -> CheckResult:
@@ -170,7 +163,7 @@ def _loss_problem(
 
 
 def _compare_effects(context: AuditContext, earlier: Predictor, result: CheckResult) -> None:
-    changes = [change for feature in context.search.features for change in _replay(feature, context, earlier)]
+    changes = [change for feature in context.search.features if (change := _replay(feature, context, earlier))]
     adjusted = stats.false_discovery_control([change.p_value for change in changes])
     judged = [
         (bool(p_value < SIGNIFICANCE_LEVEL and change.size >= _LEAST_GAIN), change)
@@ -183,14 +176,10 @@ def _compare_effects(context: AuditContext, earlier: Predictor, result: CheckRes
         "Each row is the test in which the models differ more. It is real if it is beyond chance, and the "
         "odds moved too."
     ]
-    listed: set[Feature] = set()
     for is_real, change in judged:
-        if change.feature not in listed:
-            listed.add(change.feature)
-            class_name = context.data.outcomes.names[change.feature.outcome]
-            table.add_row(
-                [change.feature.name, *change.gains, is_real, class_name, change.kind], _texts_of(change, context)
-            )
+        class_name = context.data.outcomes.names[change.feature.outcome]
+        cells = [change.feature.name, *change.gains, is_real, class_name, change.kind]
+        table.add_row(cells, _texts_of(change, context))
     result.tables.append(table)
     if judged and judged[0][0] and judged[0][1].size >= TELLING_GAIN:
         _report_largest(judged[0][1], context, result)
@@ -222,13 +211,22 @@ def _report_largest(change: _EffectChange, context: AuditContext, result: CheckR
     result.problems.append(problem)
 
 
-def _replay(feature: Feature, context: AuditContext, earlier: Predictor) -> Iterator[_EffectChange]:
-    """Try a feature alike on both models, as far as their budgets reach."""
-    for kind in ("removal", "insertion"):
-        attempts = [trial.attempt for trial in feature.trials_of(kind)[:_MOST_TRIALS]]
-        if before := run_trials(attempts, context.data, earlier):
-            after = run_trials([trial.attempt for trial in before], context.data, context.predictor)
-            yield _EffectChange(feature, kind, before, after)
+def _replay(feature: Feature, context: AuditContext, earlier: Predictor) -> _EffectChange | None:
+    """Try a feature alike on both models, as far as their budgets reach. Report the kind of trial that differs more."""
+    trials = [trial for trial in feature.trials if trial.attempt.kind != "thinned"][:_MOST_TRIALS]
+    before = run_trials([trial.attempt for trial in trials], context.data, earlier)
+    after = run_trials([trial.attempt for trial in before], context.data, context.predictor)
+    differences = np.array([(new.effect - old.effect)[feature.outcome] for old, new in zip(before, after, strict=True)])
+    p_value = float(sign_test_p_values((differences > 1e-6).sum(), (differences < -1e-6).sum()))
+    changes = [
+        _EffectChange(feature, kind, _of_kind(before, kind), _of_kind(after, kind), p_value)
+        for kind in dict.fromkeys(trial.attempt.kind for trial in before)
+    ]
+    return max(changes, key=lambda change: change.size, default=None)
+
+
+def _of_kind(trials: list[Trial], kind: TrialKind) -> list[Trial]:
+    return [trial for trial in trials if trial.attempt.kind == kind]
 
 
 def _texts_of(change: _EffectChange, context: AuditContext) -> TextSet:

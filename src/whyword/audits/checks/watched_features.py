@@ -89,13 +89,14 @@ def _rejected(context: AuditContext) -> Iterator[_Watched]:
 
 
 def _watched_before(context: AuditContext) -> Iterator[_Watched]:
-    """The shortcuts of the folder's last audit, so that one that was fixed stays guarded."""
+    """The features that the folder's last audit watched, so that one that was fixed stays guarded."""
     names = context.data.outcomes.names
     for record in context.request.earlier_cues:
-        if record.is_shortcut and record.outcome in names:
+        if record.outcome in names:
             feature = context.search.planner.new_feature(context.data.index.pattern_named(record.name))
             occurrences = feature.occurrences or tuple(Occurrence(*spelling) for spelling in record.spellings)
-            yield _Watched(replace(feature, occurrences=occurrences, outcome=names.index(record.outcome)), True)
+            feature = replace(feature, occurrences=occurrences, outcome=names.index(record.outcome))
+            yield _Watched(feature, record.is_shortcut)
 
 
 def _misleading_attempts(watched: _Watched, context: AuditContext) -> Iterator[Attempt]:

@@ -169,11 +169,14 @@ def _sum_by_word(
     for effect in in_mistakes:
         if effect.text_index in wrong_outcomes and effect.logits[wrong_outcomes[effect.text_index]] > 0:
             pushing[effect.text_index].append(effect)
-    deciding_words = {
-        index: sorted(effects, key=lambda effect: -effect.logits[wrong_outcomes[effect.text_index]])[:_DECIDING_WORDS]
-        for index, effects in pushing.items()
-    }
+    deciding_words = {index: _deciding(effects, wrong_outcomes[index]) for index, effects in pushing.items()}
     divisors = np.maximum(counts, 1)
     text_count = len({effect.text_index for effect in sampled})
     means = (logits / divisors[:, None], values / divisors[:, None], sizes / divisors)
     return Explanations(method, text_count, counts, *means, deciding_words)
+
+
+def _deciding(effects: Sequence[WordEffect], outcome: int) -> list[WordEffect]:
+    """The few that push most toward the outcome, without those that are slight beside the first."""
+    strongest = sorted(effects, key=lambda effect: -effect.logits[outcome])[:_DECIDING_WORDS]
+    return [effect for effect in strongest if _DECIDING_WORDS * effect.logits[outcome] >= strongest[0].logits[outcome]]

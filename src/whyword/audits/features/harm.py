@@ -15,8 +15,9 @@ from whyword.audits.features.trials import TrialPlanner, run_trials, without_con
 from whyword.querying.predictor import Predictor
 from whyword.stats import proportion, sum_of_shares
 
-# The budget is shared among this many features, which are those that a list of problems has room for.
-MEASURED_CLOSELY = 12
+# Each feature gets one of so many parts of the queries that are left, which measures about ten closely.
+_PARTS_OF_BUDGET = 7
+MEASURED_CLOSELY = 10
 # More texts would narrow an interval by little.
 _MOST_TEXTS = 300
 
@@ -24,10 +25,11 @@ _MOST_TEXTS = 300
 def measure_harm(features: Sequence[Feature], planner: TrialPlanner, predictor: Predictor) -> list[Feature]:
     """The first features get more trials while the budget lasts. The others' harm rests on the trials they have."""
     budget = predictor.querier.budget
-    count = min(budget.remaining // min(max(len(features), 1), MEASURED_CLOSELY), _MOST_TEXTS)
-    return [
-        replace(feature, harm=_harm(feature, planner, predictor, min(count, budget.remaining))) for feature in features
-    ]
+    measured = []
+    for place, feature in enumerate(features):
+        count = min(budget.remaining // min(len(features) - place, _PARTS_OF_BUDGET), _MOST_TEXTS)
+        measured.append(replace(feature, harm=_harm(feature, planner, predictor, count)))
+    return measured
 
 
 def foreseen_harm(feature: Feature, planner: TrialPlanner) -> float:

@@ -9,7 +9,7 @@ from toys import Spy, additive, words_of
 import whyword
 from whyword.cli import main
 from whyword.counterfactuals import climbing
-from whyword.counterfactuals.language import knows_language
+from whyword.counterfactuals.fluency import knows_language
 
 pytestmark = pytest.mark.filterwarnings("ignore::whyword.WhywordWarning")
 

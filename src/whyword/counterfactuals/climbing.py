@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from whyword.counterfactuals.fluency import measure_strains, propose_words
-from whyword.counterfactuals.ranking import rank_words, span_before_edits
-from whyword.counterfactuals.trials import Flip, Trials
+from whyword.counterfactuals.goal import Goal
+from whyword.counterfactuals.ranking import rank_words
 from whyword.explainers.gates import GATE_POINTS
 from whyword.models.contract import Capability
 from whyword.text.deletion import deletions
-from whyword.text.edits import Edit, apply_edits, replacement_edit
-from whyword.text.units import Span, Text, from_segments, overlap, segments, slice_of
+from whyword.text.edits import Edit, replacement_edit
+from whyword.text.units import Span, Text, lone_word, overlap, slice_of
 
 if TYPE_CHECKING:
     from whyword.models.masked import MaskedModel
@@ -52,7 +52,22 @@ _LIGHT_EFFORT = _Effort(2, False, words_tried=2, places_deleted=1, edits_scored_
 _LONG_TEXT_WORDS = 60
 
 
+class Flip(NamedTuple):
+    """Edits that reach the goal. `strain` is how much less fluent they make the text, or None if not measured."""
+
+    edits: tuple[Edit, ...]
+    strain: float | None = None
+    # Whether the budget lasted to show that no edit can be spared.
+    is_minimal: bool = True
+
+    @property
+    def reads_badly(self) -> bool:
+        return self.strain is not None and self.strain >= MOST_STRAIN
+
+
 class _Candidate(NamedTuple):
+    """One more edit, and how near the goal and how fluent the text is with it."""
+
     edit: Edit
     nearness: float
     reached: bool
@@ -60,25 +75,24 @@ class _Candidate(NamedTuple):
 
 
 class Climb:
-    """Adds one edit in each round. `edits` is the nearest try so far, and flips are recorded in `trials.flips`."""
+    """Adds one edit in each round. `edits` is the nearest try so far, and `flips` are the tries that reach the goal."""
 
     def __init__(
-        self, trials: Trials, editable: Sequence[Span], masked: "MaskedModel | None", rng: np.random.Generator
+        self, goal: Goal, editable: Sequence[Span], masked: "MaskedModel | None", rng: np.random.Generator
     ) -> None:
         self.edits: list[Edit] = []
+        self.flips: list[Flip] = []
         self.word_queries = 0
         # Whether every word that the masked model proposes has been tried in the text.
         self.is_exhausted = masked is None
-        self._trials = trials
-        self._goal = trials.goal
-        self._text = trials.text
-        self._budget = trials.budget
+        self._goal = goal
+        self._text = goal.text
         self._editable = editable
         self._masked = masked
         self._rng = rng
-        is_costly = len(editable) > _LONG_TEXT_WORDS and trials.goal.predictor.model.has(Capability.GATES)
+        is_costly = len(editable) > _LONG_TEXT_WORDS and goal.predictor.model.has(Capability.GATES)
         self._effort = _LIGHT_EFFORT if is_costly else _FULL_EFFORT
-        self._nearness = float(trials.goal.progress([trials.text]).nearness[0])
+        self._nearness = float(goal.progress([goal.text]).nearness[0])
         self._ranked_words: list[Span] | None = None
         self._is_on_plateau = False
         self._fruitless: set[Span] = set()
@@ -90,7 +104,7 @@ class Climb:
     def _queries_left(self) -> int:
         """The queries that remain once enough are set aside to try undoing every edit."""
         count = len(self.edits)
-        return self._trials.queries_left - min(count * (count + 3) // 2, _UNDOING_PASSES * (count + 1))
+        return self._goal.queries_left - min(count * (count + 3) // 2, _UNDOING_PASSES * (count + 1))
 
     def run(self, on_plateau: bool) -> bool:
         """Climb to the goal, or until a round finds nothing that helps. Return whether there is more to climb.
@@ -109,7 +123,7 @@ class Climb:
                 tried_places = places[: 2 * _PLACES_PER_ROUND]
                 candidates += self._candidates(tried_places[_PLACES_PER_ROUND:])
             best = _best_of(candidates)
-            self._record_flips(candidates, best)
+            self._record_flips(candidates)
             if best is None:
                 if self._effort is _LIGHT_EFFORT:
                     # Before a place is given up, it gets all that a short text would.
@@ -131,29 +145,26 @@ class Climb:
             return
         self.edits = []
         candidates = self._candidates([span for span in places if _is_word(self._text, span)][:_PLACES_PER_ROUND])
-        self._record_flips(candidates, _best_of(candidates))
+        self._record_flips(candidates)
 
     def try_other_words(self) -> None:
         """Try a few more proposals in the text. A word that does nothing alone may yet work there."""
         if self.is_exhausted:
             return
-        edits = list(islice(self._other_words, min(_OTHER_WORDS_PER_BATCH, self._trials.queries_left)))
+        edits = list(islice(self._other_words, min(_OTHER_WORDS_PER_BATCH, self._goal.queries_left)))
         self.is_exhausted = not edits
-        candidates = self._try_edits(edits)
-        self._record_flips(candidates, _best_of(candidates))
+        self._record_flips(self._try_edits(edits))
 
     def _editable_words(self) -> list[Span]:
         """The words not yet edited, the most hindering first. Only gates are cheap enough to rank them again."""
         ranks_again = self._effort.ranks_every_round and self._goal.predictor.model.has(Capability.GATES)
         if self._ranked_words is None or ranks_again:
-            allowed = min(int(self._budget.limit * _SHARE_FOR_RANKING), self._queries_left // 2)
-            ranking = rank_words(
-                self._goal, apply_edits(self._text, self.edits), allowed, self._rng, self._effort.gate_points
+            allowed = min(int(self._goal.budget.limit * _SHARE_FOR_RANKING), self._queries_left // 2)
+            spans, self._is_on_plateau = rank_words(
+                self._goal, self.edits, allowed, self._rng, self._effort.gate_points
             )
-            self._is_on_plateau = ranking.is_flat
             editable = set(self._editable)
-            spans = [span_before_edits(span, self.edits) for span in ranking.spans]
-            ranked = [span for span in spans if span is not None and span in editable]
+            ranked = [span for span in spans if span in editable]
             # Deleting punctuation is mostly a trick on the model, so a sign is edited only if it outranks every word.
             leading_signs = ranked[:1] if ranked and not _is_word(self._text, ranked[0]) else []
             self._ranked_words = [*leading_signs, *(span for span in ranked if _is_word(self._text, span))]
@@ -171,7 +182,8 @@ class Climb:
         return self._try_edits(edits[: max(self._queries_left, 0)])
 
     def _try_edits(self, edits: Sequence[Edit]) -> list[_Candidate]:
-        progress = self._trials.run([[*self.edits, edit] for edit in edits])
+        """Try each edit on top of those made so far, and measure the fluency of the few that help most."""
+        progress = self._goal.try_edits([[*self.edits, edit] for edit in edits])
         tried = map(_Candidate, edits, progress.nearness, progress.reached)
         helpful = [candidate for candidate in tried if candidate.reached or candidate.nearness > self._nearness]
         helpful.sort(key=lambda candidate: (not candidate.reached, -candidate.nearness))
@@ -185,6 +197,7 @@ class Climb:
         return [candidate._replace(strain=strain) for candidate, strain in zip(helpful, strains, strict=True)]
 
     def _replacements(self, places: Sequence[Span]) -> list[Edit]:
+        """The edits that put the masked model's most promising words into these places."""
         if self._masked is None:
             return []
         proposals = propose_words(self._masked, self._text, self.edits, places, _WORDS_PROPOSED)
@@ -210,41 +223,37 @@ class Climb:
 
     def _most_promising(self, words: Sequence[str], segment: int) -> list[str]:
         """Pick the words to try, by what the model says to each alone, which costs far less than a whole text."""
-        allowed = min(int(self._budget.limit * _SHARE_FOR_LONE_WORDS) - self.word_queries, self._queries_left // 2)
+        allowed = min(int(self._goal.budget.limit * _SHARE_FOR_LONE_WORDS) - self.word_queries, self._queries_left // 2)
         new_words = [word for word in words if (word, segment) not in self._nearness_alone][: max(allowed, 0)]
-        spent_before = self._budget.spent
-        progress = self._goal.progress([self._lone_word(word, segment) for word in new_words])
-        self.word_queries += self._budget.spent - spent_before
+        spent_before = self._goal.budget.spent
+        progress = self._goal.progress([lone_word(word, segment, self._text) for word in new_words])
+        self.word_queries += self._goal.budget.spent - spent_before
         for word, nearness in zip(new_words, progress.nearness, strict=True):
             self._nearness_alone[word, segment] = nearness
         ranked = sorted(words, key=lambda word: -self._nearness_alone.get((word, segment), -np.inf))
         return ranked[: self._effort.words_tried]
 
-    def _lone_word(self, word: str, segment: int) -> Text:
-        parts = [""] * len(segments(self._text))
-        parts[segment] = word
-        return from_segments(parts)
-
-    def _record_flips(self, candidates: Sequence[_Candidate], best: _Candidate | None) -> None:
+    def _record_flips(self, candidates: Sequence[_Candidate]) -> None:
         """Record the candidates that reach the goal. Only the best is pruned, so the others cost no further query."""
         flips = [candidate for candidate in candidates if candidate.reached]
+        best = _best_of(candidates)
         if best is None or not best.reached:
             # These all read badly. They are for a search that finds nothing better.
-            self._trials.flips += [Flip((*self.edits, flip.edit), flip.strain, not self.edits) for flip in flips]
+            self.flips += [Flip((*self.edits, flip.edit), flip.strain, not self.edits) for flip in flips]
             return
         edits, is_minimal = self._undo_needless_edits([*self.edits, best.edit])
-        self._trials.flips.append(Flip(tuple(edits), best.strain, is_minimal))
+        self.flips.append(Flip(tuple(edits), best.strain, is_minimal))
         # With an earlier edit undone, the other flips are not known to hold.
         if len(edits) > len(self.edits):
-            self._trials.flips += [Flip((*self.edits, flip.edit), flip.strain, is_minimal) for flip in flips]
+            self.flips += [Flip((*self.edits, flip.edit), flip.strain, is_minimal) for flip in flips]
 
     def _undo_needless_edits(self, edits: list[Edit]) -> tuple[list[Edit], bool]:
         """Return the edits that the flip needs, and whether the budget lasted to test them all."""
         while len(edits) > 1:
             with_one_less = [[edit for edit in edits if edit != undone] for undone in edits]
-            nearness, reached = self._trials.run(with_one_less)
+            nearness, reached = self._goal.try_edits(with_one_less)
             if not reached.any():
-                return edits, bool(self._trials.queries_left or np.isfinite(nearness).all())
+                return edits, bool(self._goal.queries_left or np.isfinite(nearness).all())
             edits = with_one_less[int(np.where(reached, nearness, -np.inf).argmax())]
         return edits, True
 

@@ -1,4 +1,7 @@
-"""Proposing words that fit a gap, and measuring an edit's strain: the surprisal, in nats, that it adds to a text."""
+"""The masked model's part in a search: proposing words that fit a gap, and measuring how fluent an edit is.
+
+An edit's *strain* is the surprisal, in nats, that it adds to the text.
+"""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -6,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from whyword.text.edits import Edit, apply_edits
-from whyword.text.units import Span, Text, segments, slice_of, split_words
+from whyword.text.units import UNSPACED, Span, Text, segments, slice_of, split_spans, split_words
 
 if TYPE_CHECKING:
     from whyword.models.masked import MaskedModel
@@ -23,6 +26,12 @@ _USUAL_SURPRISE = 5.0
 _DELETION_SURPRISE = 2.0
 # A cased vocabulary spells a word in up to three ways.
 _SPELLINGS = 3
+# An English vocabulary holds about 90% of an English text's words, and up to 60% of a German or French one's.
+_LEAST_SHARE_KNOWN = 0.65
+# Fewer unknown words may be names or typing errors.
+_FEWEST_UNKNOWN = 3
+# In scripts without spaces a word is one character, and English BERT has the commonest 600. Writing takes thousands.
+_FEWEST_UNSPACED_WORDS = 1000
 
 
 class _WordInContext(NamedTuple):
@@ -88,3 +97,16 @@ def _with_neighbours(before: str, middle: str, after: str) -> list[_WordInContex
         _WordInContext(before[:left_start], before[left_start:left_end], before[left_end:] + middle + after),
         _WordInContext(before + middle + after[:right_start], after[right_start:right_end], after[right_end:]),
     ]
+
+
+def knows_language(vocabulary: Sequence[str], text: Text) -> bool:
+    """Tell whether the masked model's vocabulary of whole words holds enough of the text's words."""
+    units = [slice_of(text, span).casefold() for span in split_spans(text, "words")]
+    unspaced = [unit for unit in units if UNSPACED.match(unit)]
+    # A vocabulary leaves out single letters and contractions, whatever its language.
+    spaced = [unit for unit in units if len(unit) > 1 and unit[0].isalpha() and not {"'", "’"} & set(unit)]
+    if len(unspaced) > len(spaced):
+        return sum(bool(UNSPACED.match(word)) for word in vocabulary) >= _FEWEST_UNSPACED_WORDS
+    known = {word.casefold() for word in vocabulary}
+    unknown_count = sum(word not in known for word in spaced)
+    return unknown_count < _FEWEST_UNKNOWN or 1 - unknown_count / len(spaced) >= _LEAST_SHARE_KNOWN

@@ -1,4 +1,4 @@
-"""What a counterfactual must reach, and how near a text comes."""
+"""What a counterfactual must reach, and how near an edited text comes."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from whyword.arrays import Floats, Masks
-from whyword.querying.predictor import Predictions, Predictor
+from whyword.querying.predictor import Predictor
+from whyword.text.edits import Edit, apply_edits
 from whyword.text.units import Text
 
 # A flip must lie this many times a model's noise beyond the boundary, or another call could undo it.
@@ -20,19 +21,13 @@ class Progress(NamedTuple):
     reached: Masks
 
 
-class Destination(NamedTuple):
-    """The outcome that a text reaches or comes nearest."""
-
-    reached: bool
-    name: str
-    probability: float
-
-
 class Goal:
-    """The aim of a search: to reach the outcome `target` or, without one, any other than the text's own."""
+    """The aim of a search: to bring a text to the outcome `target` or, without one, to any other than its own."""
 
     def __init__(self, predictor: Predictor, text: Text, target: int | None) -> None:
         self.predictor = predictor
+        self.text = text
+        self.budget = predictor.querier.budget
         outcomes = predictor.outcomes
         prediction = predictor.predict([text])
         decided = prediction.decided[0]
@@ -46,6 +41,11 @@ class Goal:
         start = self.outcome if decided[self.outcome] else (decided & outcomes.rivals[self.outcome]).argmax()
         self.start_name = outcomes.names[start]
 
+    @property
+    def queries_left(self) -> int:
+        """The queries that the search may still spend. One is kept back to confirm the result."""
+        return max(self.budget.remaining - 1, 0)
+
     def progress(self, texts: Sequence[Text]) -> Progress:
         """Measure how near each text comes to the goal. One on which the model fails scores minus infinity."""
         predictions = self.predictor.predict(texts)
@@ -58,14 +58,12 @@ class Goal:
         nearness = -logits if self.leaving else logits
         return Progress(np.where(predictions.failed, -np.inf, nearness), reached)
 
-    def destination(self, prediction: Predictions) -> Destination:
-        """Name the outcome that the prediction on one edited text reaches, or else comes nearest."""
-        outcomes = self.predictor.outcomes
-        probabilities = prediction.values[0]
-        decided = prediction.decided[0]
-        outcome = self.outcome
-        if self.leaving:
-            # An outcome that the model decides for comes before any that is only likelier.
-            merit = np.where(outcomes.rivals[self.outcome], probabilities + decided, -np.inf)
-            outcome = int(merit.argmax())
-        return Destination(bool(decided[outcome]), outcomes.names[outcome], float(probabilities[outcome]))
+    def try_edits(self, edit_sets: Sequence[Sequence[Edit]]) -> Progress:
+        """Try each set of edits on the text. One that leaves no word, or exceeds the budget, scores minus infinity."""
+        texts = [apply_edits(self.text, edits) for edits in edit_sets]
+        has_words = np.array([any(map(str.isalnum, "".join(text))) for text in texts], bool)
+        nearness = np.full(len(texts), -np.inf)
+        reached = np.zeros(len(texts), bool)
+        with self.predictor.querier.limited_to(self.queries_left):
+            nearness[has_words], reached[has_words] = self.progress([texts[i] for i in np.flatnonzero(has_words)])
+        return Progress(nearness, reached)

@@ -1,7 +1,7 @@
 """Which words to edit first."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from contextlib import suppress
 
 import numpy as np
 
@@ -15,31 +15,31 @@ from whyword.models.contract import Capability
 from whyword.models.parsing import ParsedText
 from whyword.querying.probe import Probe
 from whyword.querying.settings import ProbeSettings
-from whyword.text.edits import Edit
-from whyword.text.units import Span, Text
+from whyword.text.edits import Edit, apply_edits
+from whyword.text.units import Span
 
 
-class Ranking(NamedTuple):
-    """A text's words, starting with those that hold it back most from the goal. `is_flat` means that none does."""
+def rank_words(
+    goal: Goal, edits: Sequence[Edit], budget: int, rng: np.random.Generator, gate_points: int
+) -> tuple[list[Span], bool]:
+    """Rank the words that the edits have left, starting with those that hold the text back most from the goal.
 
-    spans: list[Span]
-    is_flat: bool = False
-
-
-def rank_words(goal: Goal, text: Text, budget: int, rng: np.random.Generator, gate_points: int) -> Ranking:
-    parsed = goal.predictor.model.read(text, "words")
-    spans = [unit[0] for unit in parsed.units]
-    if budget < 2 or not spans:
-        return Ranking(spans)
-    try:
-        hindrance = _hindrance(goal, parsed, budget, rng, gate_points)
-    except TextError:
+    Return their places in the original text, and whether none of them was seen to matter.
+    """
+    parsed = goal.predictor.model.read(apply_edits(goal.text, edits), "words")
+    spans = [_span_before_edits(unit[0], edits) for unit in parsed.units]
+    is_flat = False
+    if budget >= 2 and spans:
         # The search sets aside the texts that fail, so it can still try the words in their order.
-        return Ranking(spans)
-    return Ranking([spans[index] for index in np.argsort(-hindrance, kind="stable")], is_flat=not hindrance.any())
+        with suppress(TextError):
+            hindrance = _hindrance(goal, parsed, budget, rng, gate_points)
+            spans = [spans[index] for index in np.argsort(-hindrance, kind="stable")]
+            is_flat = not hindrance.any()
+    return [span for span in spans if span is not None], is_flat
 
 
 def _hindrance(goal: Goal, parsed: ParsedText, budget: int, rng: np.random.Generator, gate_points: int) -> Floats:
+    """Score how much each word holds the text back from the goal, by the best method that the budget allows."""
     model = goal.predictor.model
     outcomes = goal.predictor.outcomes
     if goal.leaving or outcomes.has_opposites:
@@ -63,7 +63,7 @@ def _hindrance(goal: Goal, parsed: ParsedText, budget: int, rng: np.random.Gener
     return effects
 
 
-def span_before_edits(span: Span, edits: Sequence[Edit]) -> Span | None:
+def _span_before_edits(span: Span, edits: Sequence[Edit]) -> Span | None:
     """Find where a word of the edited text stood before the edits, or None if an edit put it in."""
     shift = 0
     for edit in sorted(edit for edit in edits if edit.segment == span.segment):

@@ -29,9 +29,8 @@ from whyword.metrics.similarity import rank_correlation, share_of_differing_scor
 from whyword.models.contract import Model
 from whyword.models.parsing import ParsedText
 from whyword.options import RemovalName
-from whyword.querying.probe import Probe
+from whyword.querying.probe import Probe, WordTable
 from whyword.querying.settings import ProbeSettings
-from whyword.querying.word_table import WordTable
 from whyword.text.units import Text, split_spans
 
 # Stored runs hold signatures of this length.

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from whyword.models.contract import Model
 from whyword.text.edits import Edit, apply_edits
-from whyword.text.units import Span, Text, segments
+from whyword.text.units import Span, Text, as_one_unit, segments
 
 WINDOWS_ADVICE = "To have long texts read whole, load the model with windows=True (--windows)."
 
 
 def visible_part(model: Model, text: Text) -> Text:
     """The text without what lies past the model's length limit, which a removal would pull into view."""
-    unseen = model.read(text, _as_one_unit).unseen
+    unseen = model.read(text, as_one_unit).unseen
     return apply_edits(text, [Edit(span.start, span.end, "", "", span.segment) for span in unseen])
 
 
@@ -36,7 +36,3 @@ def describe_cuts(texts: Sequence[Text], visible_parts: Sequence[Text]) -> list[
 
 def _characters(texts: Sequence[Text]) -> int:
     return sum(len(part) for text in texts for part in segments(text))
-
-
-def _as_one_unit(text: str) -> list[tuple[int, int]]:
-    return [(0, len(text))] if text else []

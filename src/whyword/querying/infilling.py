@@ -1,18 +1,15 @@
 """The removal "infill": removed words are replaced with words sampled from a masked language model."""
 
-import hashlib
-import json
 from collections.abc import Iterator
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
 from whyword.arrays import Masks
-from whyword.models.contract import Model
-from whyword.models.parsing import ParsedText, Row
+from whyword.models.contract import digest
+from whyword.models.parsing import ParsedText
 from whyword.text.edits import Edit, apply_edits, replacement_edit
 from whyword.text.units import Span, Text, segments, slice_of, split_words
 
@@ -27,41 +24,30 @@ _SPELLINGS_PER_WORD = 3
 _LogProbabilities = NDArray[np.float32]
 
 
-class Infilling(NamedTuple):
-    """A removal that suits any model. The words drawn depend only on the seed, the text and the mask."""
+def infill(parsed: ParsedText, keep: Masks, source: str, seed: int, device: str | None) -> list[Text]:
+    """For each mask, make the text with words from the masked model `source` in place of the removed units.
 
-    masked_model: str
-    seed: int
+    The words drawn depend only on the seed, the text and the mask.
+    """
+    if keep.all():
+        return [parsed.text] * len(keep)
+    # Only now, since the masked model may have to be fetched.
+    from whyword.models.masked import load_masked_model
 
-    def rows(self, model: Model, parsed: ParsedText, keep: Masks) -> list[Row]:
-        return model.encode(self.texts(parsed, keep, model.device))
-
-    def texts(self, parsed: ParsedText, keep: Masks, device: str | None) -> list[Text]:
-        """For each mask, the text with other words in place of the removed units. `device` runs the masked model."""
-        if keep.all():
-            return [parsed.text] * len(keep)
-        # Only now, since the masked model may have to be fetched.
-        from whyword.models.masked import load_masked_model
-
-        masked_model = load_masked_model(self.masked_model, device)
-        stretches_by_mask = [_removed_stretches(parsed, mask) for mask in keep]
-        gapped_texts = []
-        for stretches in stretches_by_mask:
-            for segment in sorted({stretch.segment for stretch in stretches}):
-                gapped_texts.append(_split_at_gaps(parsed, stretches, segment))
-        # One call predicts the gaps of all masks. The loop below takes them in the same order.
-        gap_predictions = chain.from_iterable(masked_model.word_log_probs(gapped_texts))
-
-        texts = []
-        for mask, stretches in zip(keep, stretches_by_mask, strict=True):
-            rng = self._rng_for(parsed.text, mask)
-            texts.append(_fill_stretches(parsed, stretches, masked_model.words, gap_predictions, rng))
-        return texts
-
-    def _rng_for(self, text: Text, mask: Masks) -> np.random.Generator:
-        mask_hex = np.packbits(mask).tobytes().hex()
-        stream_key = json.dumps([self.seed, text, mask_hex]).encode()
-        return np.random.default_rng(int.from_bytes(hashlib.sha256(stream_key).digest()))
+    masked_model = load_masked_model(source, device)
+    stretches_by_mask = [_removed_stretches(parsed, mask) for mask in keep]
+    gapped_texts = [
+        _split_at_gaps(parsed, stretches, segment)
+        for stretches in stretches_by_mask
+        for segment in sorted({stretch.segment for stretch in stretches})
+    ]
+    # One call predicts the gaps of all masks. The loop below takes them in the same order.
+    gap_predictions = chain.from_iterable(masked_model.word_log_probs(gapped_texts))
+    texts = []
+    for mask, stretches in zip(keep, stretches_by_mask, strict=True):
+        rng = np.random.default_rng(int(digest(seed, parsed.text, np.packbits(mask).tobytes().hex()), 16))
+        texts.append(_fill_stretches(parsed, stretches, masked_model.words, gap_predictions, rng))
+    return texts
 
 
 def _removed_stretches(parsed: ParsedText, keep: Masks) -> list[Span]:
@@ -70,18 +56,12 @@ def _removed_stretches(parsed: ParsedText, keep: Masks) -> list[Span]:
     removed_spans.sort(key=lambda span: (span.segment, span.start))
     stretches: list[Span] = []
     for span in removed_spans:
-        if stretches and _are_adjacent(parsed.text, stretches[-1], span):
+        in_same_text = stretches and stretches[-1].segment == span.segment
+        if in_same_text and not slice_of(parsed.text, Span(stretches[-1].end, span.start, span.segment)).strip():
             stretches[-1] = stretches[-1]._replace(end=span.end)
         else:
             stretches.append(span)
     return stretches
-
-
-def _are_adjacent(text: Text, first: Span, second: Span) -> bool:
-    if first.segment != second.segment:
-        return False
-    between = slice_of(text, second._replace(start=first.end, end=second.start))
-    return not between.strip()
 
 
 def _split_at_gaps(parsed: ParsedText, stretches: list[Span], segment: int) -> list[str]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from whyword.arrays import Floats, Masks
+from whyword.arrays import Floats, Ints, Masks
 from whyword.models.parsing import ParsedText
 from whyword.querying.querier import Querier
 from whyword.querying.removals import Removal
@@ -49,6 +49,18 @@ class MaskedOutputs:
             chunk = slice(start, start + self._chunk_size)
             decided[chunk] = self._querier.decisions(removal.rows(model, self._parsed, keep[chunk]))
         return decided
+
+    def first_removed_units(self) -> tuple[Ints, Floats]:
+        """For each mask so far that removes something, the first unit that it removes, and the raw outputs."""
+        size = len(self._parsed.units)
+        units, raw = [], []
+        for cached in self._outputs.values():
+            for key, outputs in cached.items():
+                keep = np.unpackbits(np.frombuffer(key, np.uint8), count=size)
+                if not keep.all():
+                    units.append(keep.argmin())
+                    raw.append(outputs)
+        return np.array(units, np.int64), np.reshape(raw, (-1, len(self._querier.model.classes)))
 
     def count_new(self, keep: Masks, removal: Removal) -> int:
         """How many different masks among these have not been asked."""

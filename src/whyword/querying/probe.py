@@ -1,6 +1,7 @@
 """The probe, through which built-in methods, users' methods and metrics all query a model about one text."""
 
 import copy
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
@@ -16,13 +17,14 @@ from whyword.models.parsing import ParsedText
 from whyword.options import RemovalName
 from whyword.querying.budget import Budget
 from whyword.querying.masks import MaskedOutputs
-from whyword.querying.notes import NoteTaker
+from whyword.querying.notes import describe_answers
 from whyword.querying.querier import Querier
 from whyword.querying.settings import ProbeSettings
-from whyword.querying.word_table import WordTable, fill_word_table
-from whyword.text.units import Text, from_segments, segments
+from whyword.text.units import Text, lone_word
 
 CapabilityName = Literal["classes", "gradients", "gates", "attention", "tokens", "fixed_length"]
+# The raw output on each one-word text, which all texts of a run share.
+WordTable = dict[Text, Floats]
 
 
 class Probe:
@@ -70,7 +72,6 @@ class Probe:
         # Each probe has its own querier, since in bfloat16 another text in a batch can move a probability.
         self._querier = Querier(model, Budget(int(settings.budget), parent=charge_to))
         self._masked = MaskedOutputs(self._querier, parsed)
-        self._note_taker = NoteTaker(self._querier, parsed)
 
         self.text = parsed.text
         self.words = parsed.words
@@ -104,7 +105,9 @@ class Probe:
     @property
     def notes(self) -> list[str]:
         """Caveats on the model's answers so far. They become the explanation's."""
-        return self._note_taker.notes(self._whole_raw, self._whole_decided, self.target)
+        return describe_answers(
+            self._querier, self._masked, self._parsed, self._whole_raw, self._whole_decided, self.target
+        )
 
     def __call__(self, keep: ArrayLike) -> Floats:
         """Ask for the target's output when only some units remain.
@@ -291,13 +294,13 @@ class Probe:
 
         A run keeps these for all its texts. They are then no queries, and the second result is their cost.
         """
-        texts = [self._lone_word(word, unit[0].segment) for word, unit in zip(self.words, self.spans, strict=True)]
-        texts.append(self._lone_word("", 0))
+        texts = [lone_word(word, unit[0].segment, self.text) for word, unit in zip(self.words, self.spans, strict=True)]
+        texts.append(lone_word("", 0, self.text))
         if self._word_table is None:
             cost = {}
             raw = self._querier.outputs(self._model.alone(texts))
         else:
-            cost = fill_word_table(self._word_table, self._model, texts)
+            cost = _fill_word_table(self._word_table, self._model, texts)
             raw = np.array([self._word_table[text] for text in texts])
         outputs = self._on_scale(raw)
         return outputs[:-1] - outputs[-1], cost
@@ -410,11 +413,6 @@ class Probe:
         columns = self.predicted or range(len(self.classes))
         return max(columns, key=lambda column: self._whole_raw[0, column])
 
-    def _lone_word(self, word: str, segment: int) -> Text:
-        parts = [""] * len(segments(self.text))
-        parts[segment] = word
-        return from_segments(parts)
-
     def _internals(self, capability: Capability, queries: int) -> Internals:
         """Return the access to the network's gradients and attention, and count the work as `queries` queries."""
         if self._model.internals is None or not self._model.has(capability):
@@ -431,10 +429,7 @@ class Probe:
         return logits
 
     def _raw_outputs(self, keep: ArrayLike) -> Floats:
-        masks = self._as_masks(keep)
-        raw = self._masked.outputs(masks, self._settings.removing)
-        self._note_taker.record(masks, raw)
-        return raw
+        return self._masked.outputs(self._as_masks(keep), self._settings.removing)
 
     def _as_masks(self, keep: ArrayLike) -> Masks:
         masks = np.atleast_2d(np.asarray(keep))
@@ -445,3 +440,15 @@ class Probe:
                 f"but got {masks.dtype} with shape {masks.shape}."
             )
         return masks.astype(bool, copy=False)
+
+
+def _fill_word_table(table: WordTable, model: Model, texts: Sequence[Text]) -> dict[str, float]:
+    """Add the texts that the table lacks, and say what that cost."""
+    started = time.perf_counter()
+    new_texts = [text for text in dict.fromkeys(texts) if text not in table]
+    rows = model.alone(new_texts)
+    querier = Querier(model)
+    # A network rounds by its batch, so a word's value would depend on the text that first held it.
+    batches = [rows] if model.path == "function" else [[row] for row in rows]
+    table.update(zip(new_texts, [raw for batch in batches for raw in querier.outputs(batch)], strict=True))
+    return {"table_queries": len(new_texts), "table_seconds": time.perf_counter() - started}

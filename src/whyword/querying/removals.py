@@ -1,53 +1,41 @@
-"""What it means to remove a unit. Each removal has its rule for building the model's input."""
+"""What it means to remove a unit: how each removal builds the model's input."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from whyword.arrays import Masks
 from whyword.models.contract import Model
 from whyword.models.parsing import ParsedText, Row
-
-
-class Removal(Protocol):
-    def rows(self, model: Model, parsed: ParsedText, keep: Masks) -> list[Row]:
-        """The model's input for each mask."""
-
-
-class Deletion:
-    """The model reads the text without the unit."""
-
-    def rows(self, model: Model, parsed: ParsedText, keep: Masks) -> list[Row]:
-        if parsed.drops_ids:
-            return [parsed.row.compress(mask, axis=1) for mask in parsed.spread_to_tokens(keep, True)]
-        return model.encode(parsed.deleter(keep))
-
-
-class Replacement(NamedTuple):
-    """Replaces the unit's tokens with a special token. With `hole`, the model does not attend to them either."""
-
-    token: str
-    hole: bool = False
-
-    def rows(self, model: Model, parsed: ParsedText, keep: Masks) -> list[Row]:
-        ids = parsed.row[0]
-        # A hole is stored as its id's complement, which is negative, so that the word's id is not lost.
-        replacement = ~ids if self.hole else model.special[self.token]
-        rows = np.tile(parsed.row, (len(keep), 1, 1))
-        rows[:, 0] = np.where(parsed.spread_to_tokens(keep, True), ids, replacement)
-        return list(rows)
-
+from whyword.querying.infilling import infill
 
 # These cost nothing but the model's time. A run's second removal is the first other one that suits its model.
-REMOVALS: dict[str, Removal] = {
-    "delete": Deletion(),
-    "mask": Replacement("mask"),
-    "unk": Replacement("unk"),
-    "pad": Replacement("pad", hole=True),
-}
-
-
+REMOVALS = ("delete", "mask", "unk", "pad")
 INFILL = "infill"
+
+
+class Removal(NamedTuple):
+    """A way to remove units. Only "infill" uses the masked model and the seed."""
+
+    name: str
+    masked_model: str
+    seed: int
+
+    def rows(self, model: Model, parsed: ParsedText, keep: Masks) -> list[Row]:
+        """Build the model's input for each mask."""
+        if self.name == INFILL:
+            return model.encode(infill(parsed, keep, self.masked_model, self.seed, model.device))
+        if self.name == "delete" and not parsed.drops_ids:
+            return model.encode(parsed.deleter(keep))
+        kept_tokens = parsed.spread_to_tokens(keep, True)
+        if self.name == "delete":
+            return [parsed.row.compress(mask, axis=1) for mask in kept_tokens]
+        ids = parsed.row[0]
+        # "pad" leaves a hole, which gets no attention. It is stored as the id's complement, so that the id is not lost.
+        replacement = ~ids if self.name == "pad" else model.special[self.name]
+        rows = np.tile(parsed.row, (len(keep), 1, 1))
+        rows[:, 0] = np.where(kept_tokens, ids, replacement)
+        return list(rows)
 
 
 def removals_of(model: Model) -> list[str]:

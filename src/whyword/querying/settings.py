@@ -8,7 +8,6 @@ from whyword.models.contract import Capability, Model
 from whyword.models.options import MASKED_MODEL
 from whyword.models.parsing import ParsedText
 from whyword.options import Scale
-from whyword.querying.infilling import Infilling
 from whyword.querying.removals import INFILL, REMOVALS, Removal, removals_of
 from whyword.text.units import UNITS, Splitter, Text
 
@@ -37,7 +36,7 @@ class ProbeSettings:
 
     @property
     def removing(self) -> Removal:
-        return Infilling(self.masked_model, int(self.seed)) if self.removal == INFILL else REMOVALS[self.removal]
+        return Removal(self.removal, self.masked_model, int(self.seed))
 
     def read(self, model: Model, text: Text) -> ParsedText:
         return model.read(text, self.units)

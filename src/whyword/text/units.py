@@ -176,3 +176,13 @@ def _run_user_splitter(splitter: Splitter, text: str) -> list[tuple[int, int]]:
             )
         spans.append((int(span[0]), int(span[1])))
     return spans
+
+
+def lone_word(word: str, segment: int, like: Text) -> Text:
+    """Make a text of only this word. If `like` is a pair, the word is that segment of it, and the other is empty."""
+    return from_segments([word if index == segment else "" for index in range(len(segments(like)))])
+
+
+def as_one_unit(text: str) -> list[tuple[int, int]]:
+    """A splitter that leaves a text whole."""
+    return [(0, len(text))] if text else []

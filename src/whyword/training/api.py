@@ -147,19 +147,17 @@ def train(
             # Only this kind needs transformers, which is slow to import.
             from whyword.training.encoders import fine_tune
 
-            accuracy = fine_tune(data, settings, torch_device, draft, progress)
+            figures = fine_tune(data, settings, torch_device, draft, progress)
         else:
-            accuracy = train_network(kind, data, settings, torch_device, draft, progress)
-        used_test_share = settings.test_share if test_rows is None else None
-        base_name = settings.base and without_folders(settings.base)
+            figures = train_network(kind, data, settings, torch_device, draft, progress)
+        used = {
+            "base": settings.base and without_folders(settings.base),
+            "seed": int(seed),
+            "test_share": settings.test_share if test_rows is None else None,
+        }
         record = {
-            "settings": asdict(settings) | {"base": base_name, "seed": int(seed), "test_share": used_test_share},
-            "figures": {
-                "train_accuracy": accuracy.train,
-                "test_accuracy": accuracy.test,
-                "train_size": len(data.train_rows),
-                "test_size": len(data.test_rows),
-            },
+            "settings": asdict(settings) | used,
+            "figures": figures,
             "filled": _full_length_share(data, settings.length),
         }
         write_card(draft, kind, data.classes, settings.length, record)

@@ -35,7 +35,13 @@ def prepare_data(
     texts: Sequence[Text], labels: Sequence[str | None], test_share: float, test_rows: Sequence[int] | None, seed: int
 ) -> TrainingData:
     """Clean the texts, and hold out `test_rows` or else a `test_share`. No text is both trained and tested on."""
-    _check_labelled_single_texts(texts, labels)
+    if None in labels:
+        raise WhywordError(
+            f"{labels.count(None):,} of {len(labels):,} texts have no label, first number {labels.index(None) + 1}. "
+            "Label them, or leave them out (--skip-unlabelled)."
+        )
+    if not all(isinstance(text, str) for text in texts):
+        raise WhywordError("Training takes single texts, but got pairs.")
     cleaned = [clean(str(text)) for text in texts]
     usable_rows = [row for row, text in enumerate(cleaned) if text]
     classes = _list_classes([str(labels[row]) for row in usable_rows])
@@ -63,30 +69,15 @@ def prepare_data(
     return TrainingData(cleaned, class_ids, classes, np.array(train_rows), np.array(test_rows))
 
 
-def _check_labelled_single_texts(texts: Sequence[Text], labels: Sequence[str | None]) -> None:
-    if None in labels:
-        raise WhywordError(
-            f"{labels.count(None):,} of {len(labels):,} texts have no label, first number {labels.index(None) + 1}. "
-            "Label them, or leave them out (--skip-unlabelled)."
-        )
-    if not all(isinstance(text, str) for text in texts):
-        raise WhywordError("Training takes single texts, but got pairs.")
-
-
 def _list_classes(labels: list[str]) -> list[str]:
     """The distinct labels, in the order of the model's outputs."""
-    classes = sorted(set(labels), key=_class_sort_key)
+    # Numbers sort by value, so that the label 10 has column 10.
+    classes = sorted(set(labels), key=lambda name: (len(name) if name.isdecimal() else 0, name))
     if len(classes) < 2:
         raise WhywordError(f"Training needs two classes or more, but the texts have: {', '.join(classes) or 'none'}.")
     if len(classes) > len(labels) / 2:
         raise WhywordError(f"{len(labels):,} texts have {len(classes):,} different labels. Is that the label column?")
     return classes
-
-
-def _class_sort_key(name: str) -> tuple[int, str]:
-    """Numbers sort by value, so that the label 10 has column 10."""
-    digits = len(name) if name.isdecimal() else 0
-    return digits, name
 
 
 def _sample_test_texts(cleaned: list[str], class_ids: Ints, rows: list[int], share: float, seed: int) -> set[str]:

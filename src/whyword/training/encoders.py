@@ -14,7 +14,7 @@ from whyword.models.defaults import DISTILBERT
 from whyword.models.fast.products import has_bfloat16
 from whyword.models.tokens.borrowing import attention_kernels, drop_hub_kernels
 from whyword.training.data import TrainingData
-from whyword.training.loop import Accuracy, fit, measure_accuracy
+from whyword.training.loop import Figures, fit
 from whyword.training.settings import TrainingSettings
 
 # On a CPU, one more pass through the network costs about as much as this many tokens.
@@ -23,7 +23,7 @@ _TOKENS_PER_PASS = 128
 
 def fine_tune(
     data: TrainingData, settings: TrainingSettings, device: torch.device, folder: Path, progress: bool
-) -> Accuracy:
+) -> Figures:
     """Fine-tune `settings.base` with a new classification head, and save it with its tokenizer in `folder`."""
     base = str(settings.base)
     network, tokenizer = load_classifier(base, None, data.classes, DISTILBERT.revision_for(base))
@@ -48,12 +48,11 @@ def fine_tune(
         return torch.cat(logits).float()[original_order]
 
     with attention_kernels(device, repeatable_gradients=False):
-        fit(network, forward, data, settings, progress)
-        accuracy = measure_accuracy(network, forward, data, progress)
+        figures = fit(network, forward, data, settings, progress)
     with silence_transformers():
         network.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
-    return accuracy
+    return figures
 
 
 def _split_by_length(shortest_first: Ints, lengths: Ints) -> list[Ints]:

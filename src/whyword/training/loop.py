@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -19,15 +18,14 @@ _SCORING_BATCH_SIZE = 64
 
 # From rows of the training data to the network's logits for them.
 Forward = Callable[[Ints], Tensor]
+# The accuracy and the size of the training and test sets, under the names that `Training` has for them.
+Figures = dict[str, float]
 
 
-class Accuracy(NamedTuple):
-    train: float
-    test: float
-
-
-def fit(network: nn.Module, forward: Forward, data: TrainingData, settings: TrainingSettings, progress: bool) -> None:
-    """Train the network in place, with Adam and cross-entropy."""
+def fit(
+    network: nn.Module, forward: Forward, data: TrainingData, settings: TrainingSettings, progress: bool
+) -> Figures:
+    """Train the network in place, with Adam and cross-entropy, and measure it. It is left in evaluation mode."""
     train_size = len(data.train_rows)
     steps = settings.epochs * math.ceil(train_size / settings.batch_size)
     optimizer = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
@@ -49,20 +47,17 @@ def fit(network: nn.Module, forward: Forward, data: TrainingData, settings: Trai
             if not loss.isfinite():
                 raise WhywordError("Training diverged: the loss is not finite. Lower the learning rate.")
 
-
-def measure_accuracy(network: nn.Module, forward: Forward, data: TrainingData, progress: bool) -> Accuracy:
-    """Score the train and test sets. The network is left in evaluation mode."""
     network.eval()
-    rows = np.concatenate([data.train_rows, data.test_rows])
-    predictions = []
-    with torch.no_grad(), progress_bar("Scoring", len(rows), shown=progress) as advance:
-        for batch in np.array_split(rows, math.ceil(len(rows) / _SCORING_BATCH_SIZE)):
-            logits = _to_class_logits(forward(batch))
-            predictions.append(logits.argmax(dim=1).cpu().numpy())
-            advance(len(batch))
-    correct = np.concatenate(predictions) == data.class_ids[rows]
-    train_size = len(data.train_rows)
-    return Accuracy(train=float(correct[:train_size].mean()), test=float(correct[train_size:].mean()))
+    figures: Figures = {}
+    with torch.no_grad(), progress_bar("Scoring", train_size + len(data.test_rows), shown=progress) as advance:
+        for name, rows in (("train", data.train_rows), ("test", data.test_rows)):
+            correct = 0
+            for chunk in np.array_split(rows, math.ceil(len(rows) / _SCORING_BATCH_SIZE)):
+                predicted = _to_class_logits(forward(chunk)).argmax(dim=1).cpu().numpy()
+                correct += int((predicted == data.class_ids[chunk]).sum())
+                advance(len(chunk))
+            figures |= {f"{name}_accuracy": correct / len(rows), f"{name}_size": len(rows)}
+    return figures
 
 
 def _to_class_logits(logits: Tensor) -> Tensor:

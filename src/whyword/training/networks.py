@@ -12,7 +12,7 @@ from whyword.models.trained.architectures import PAD
 from whyword.models.trained.folder import build_network, write_network
 from whyword.models.trained.words import WordList
 from whyword.training.data import TrainingData
-from whyword.training.loop import Accuracy, fit, measure_accuracy
+from whyword.training.loop import Figures, fit
 from whyword.training.settings import TrainingSettings
 
 # Keras draws embeddings uniformly within this distance of zero.
@@ -21,12 +21,16 @@ _EMBEDDING_RANGE = 0.05
 
 def train_network(
     kind: str, data: TrainingData, settings: TrainingSettings, device: torch.device, folder: Path, progress: bool
-) -> Accuracy:
+) -> Figures:
     """Train a BiLSTM or a CNN, and save its weights and vocabulary in `folder`."""
     word_counts = Counter(word for row in data.train_rows for word in data.cleaned[row].split(" "))
     frequent_words = [word for word, _ in word_counts.most_common(settings.vocabulary)]
     vocabulary = WordList(frequent_words, settings.length)
-    word_ids = _encode(data.cleaned, vocabulary, settings.length).to(device)
+    padded_ids = np.full((len(data.cleaned), settings.length), PAD, np.int32)
+    for row, text in enumerate(data.cleaned):
+        ids = vocabulary.to_ids(text.split(" ")[: settings.length])
+        padded_ids[row, : len(ids)] = ids
+    word_ids = torch.from_numpy(padded_ids).to(device)
     network = build_network(kind, vocabulary, len(data.classes))
     initialise_as_keras(network)
     network.to(device)
@@ -35,19 +39,9 @@ def train_network(
         logits: Tensor = network(network.embedding(word_ids[rows]))
         return logits
 
-    fit(network, forward, data, settings, progress)
-    accuracy = measure_accuracy(network, forward, data, progress)
+    figures = fit(network, forward, data, settings, progress)
     write_network(folder, network, vocabulary)
-    return accuracy
-
-
-def _encode(texts: list[str], vocabulary: WordList, length: int) -> Tensor:
-    """A row of word ids per cleaned text, cut or padded at its end to `length`."""
-    padded_ids = np.full((len(texts), length), PAD, np.int32)
-    for row, text in enumerate(texts):
-        ids = vocabulary.to_ids(text.split(" ")[:length])
-        padded_ids[row, : len(ids)] = ids
-    return torch.from_numpy(padded_ids)
+    return figures
 
 
 @torch.no_grad()

@@ -51,12 +51,7 @@ _DEFAULTS: dict[ModelKind, TrainingSettings] = {
     ),
     "cnn": TrainingSettings(length=200, batch_size=64, learning_rate=1e-3, test_share=0.2, vocabulary=5_000),
     "distilbert": TrainingSettings(
-        length=250,
-        batch_size=16,
-        learning_rate=5e-5,
-        test_share=0.25,
-        epochs=1,
-        base=DISTILBERT.name,
+        length=250, batch_size=16, learning_rate=5e-5, test_share=0.25, epochs=1, base=DISTILBERT.name
     ),
 }
 

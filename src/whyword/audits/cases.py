@@ -27,6 +27,8 @@ class Header(Struct, tag="header", tag_field="kind", omit_defaults=True):
     classes: list[str]
     outcomes: list[str]
     middle: list[float] | None = None
+    # The threshold at which the baseline gave its answers.
+    threshold: dict[str, float] | None = None
 
     def to_outcomes(self) -> Outcomes:
         places = np.arange(len(self.outcomes))

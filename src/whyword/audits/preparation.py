@@ -36,6 +36,7 @@ def prepare(request: AuditRequest) -> AuditContext:
     models = [load(source) for source in (request.model, request.earlier_model) if source is not None]
     request = replace(request, budget=request.budget or _default_budget(models[0], len(texts)))
     queriers = [_start_querier(model, texts, request) for model in models]
+    queriers[-1].adopt_threshold(models[0].threshold, texts)
     outcomes = outcomes_of(models[0])
     labels = None
     if request.labels is not None:

@@ -62,7 +62,8 @@ class CaseRecorder:
     def finish(self, model_name: str) -> CaseSet:
         outcomes = self._data.outcomes
         middle = np.ravel(outcomes.middle).tolist() if outcomes.regression else None
-        header = Header(CASES_FORMAT, model_name, list(outcomes.classes), list(outcomes.names), middle)
+        threshold = dict(outcomes.threshold) or None
+        header = Header(CASES_FORMAT, model_name, list(outcomes.classes), list(outcomes.names), middle, threshold)
         if self._data.labels is None:
             return CaseSet(header, self.cues, [], [])
         tests = [CaseTest(LABELLED, "labelled"), *(test for test, _ in self._slices)]

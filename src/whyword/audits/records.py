@@ -204,6 +204,7 @@ class ModelRecord(Struct):
     outputs: str
     weights: str | None
     answers: str
+    threshold: dict[str, float] | None = None
 
 
 class Findings(Struct, kw_only=True):

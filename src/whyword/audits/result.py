@@ -63,6 +63,11 @@ class Audit:
         return self._frame("labels", labels.COLUMNS)
 
     @property
+    def thresholds(self) -> pd.DataFrame:
+        """Precision, recall and false positive rate by threshold. For many classes, accuracy by share handed over."""
+        return self._frame("thresholds", [])
+
+    @property
     def changes(self) -> pd.DataFrame:
         """Each pattern's effect on `against` (before) and on the model (after). Empty without `against`."""
         return self._frame("changes", changes.EFFECT_COLUMNS)

@@ -104,7 +104,9 @@ def _describe_model(predictor: Predictor, predictions: Predictions) -> ModelReco
     model = predictor.model
     answers = hashlib.sha256(predictions.values.round(_DIGEST_DECIMALS).tobytes()).hexdigest()
     name = without_folders(model.name)
-    return ModelRecord(name, list(predictor.outcomes.classes), model.outputs.kind, model.fingerprint(), answers)
+    threshold = dict(model.threshold) or None
+    classes = list(predictor.outcomes.classes)
+    return ModelRecord(name, classes, model.outputs.kind, model.fingerprint(), answers, threshold)
 
 
 def _describe_cost(context: AuditContext, first_pass: int) -> list[str]:

@@ -119,6 +119,9 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--outputs", metavar="KIND", help="probabilities, logits, multilabel, multilabel_logits or regression"
     )
+    group.add_argument(
+        "--threshold", metavar="CLASS=P", action="append", help="predict this class from the probability P up"
+    )
     group.add_argument("--precision", default="auto", help="auto or float32")
     group.add_argument("--device", help="cpu or cuda (default: cuda if there is one)")
     group.add_argument("--batch-size", metavar="N", type=int, help="the most texts that the model gets at once")

@@ -42,6 +42,7 @@ def load_model(args: argparse.Namespace) -> "Model":
         cache = None
     elif any(value is not None for value in prompt_options.values()):
         raise WhywordError("--server, --chat, --max-requests and --extra-body need --prompt and --classes.")
+    load_options["threshold"] = _parse_threshold(args.threshold or [])
     model = load(source, cache=cache, windows=args.windows, fixed=_parse_fixed(args.fixed), **load_options)
     if not isinstance(source, str | Prompted):
         # An object is named by its reference, such as rules.py:predict.
@@ -131,6 +132,20 @@ def _parse_answers(classes: list[str]) -> list[str] | dict[str, list[str]]:
         name, _, answers = entry.partition("=")
         answers_by_class[name] = (answers or name).split("|")
     return answers_by_class
+
+
+def _parse_threshold(entries: list[str]) -> dict[str, float]:
+    """Parse `spam=0.9`, which may be given once for each class."""
+    threshold = {}
+    for entry in entries:
+        try:
+            name, least = entry.rsplit("=", 1)
+            threshold[name.strip()] = float(least)
+        except ValueError:
+            raise WhywordError(f"--threshold takes CLASS=P, as in spam=0.9, but got {entry!r}.") from None
+    if len(threshold) < len(entries):
+        raise WhywordError("--threshold names the same class twice. Give it one probability.")
+    return threshold
 
 
 def _parse_fixed(entries: list[str] | None) -> dict[str, Any] | None:

@@ -32,9 +32,9 @@ class Goal:
         prediction = predictor.predict([text])
         decided = prediction.decided[0]
         if target is None and outcomes.has_opposites:
-            # Of independent labels, the likeliest goes, or comes if the text has none.
+            # Of independent labels, the likeliest that the text has goes, or comes if the text has none.
             label_count = len(outcomes.classes)
-            likeliest = int(prediction.logits[0, :label_count].argmax())
+            likeliest = max(range(label_count), key=lambda label: (decided[label], prediction.logits[0, label]))
             target = likeliest + label_count if decided[likeliest] else likeliest
         self.leaving = target is None
         self.outcome = int(decided.argmax()) if target is None else target
@@ -52,9 +52,7 @@ class Goal:
         logits = predictions.logits[:, self.outcome]
         reached = (predictions.decided[:, self.outcome] != self.leaving) & ~predictions.failed
         if noise := self.predictor.model.rounding:
-            best_rival = predictions.logits[:, self.predictor.outcomes.rivals[self.outcome]].max(axis=1)
-            # Two rival logits lie on either side of the boundary, so their gap is twice the distance to it.
-            reached &= abs(logits - best_rival) / 2 > _TIMES_THE_NOISE * noise
+            reached &= abs(self.predictor.outcomes.margins(predictions.logits, self.outcome)) > _TIMES_THE_NOISE * noise
         nearness = -logits if self.leaving else logits
         return Progress(np.where(predictions.failed, -np.inf, nearness), reached)
 

@@ -38,6 +38,7 @@ def describe_model(model: Model) -> ModelFacts:
         precision=model.precision,
         path=model.path,
         device=model.device,
+        threshold=dict(model.threshold) or None,
     )
 
 

@@ -183,7 +183,7 @@ def _describe_text(key: str, model: Model, parsed: ParsedText, probe: Probe) -> 
         size=len(probe),
         spans=pack_units(parsed.units),
         unseen=list(parsed.unseen),
-        predicted=probe.predicted if model.decide else None,
+        predicted=probe.predicted if model.decide or model.threshold else None,
         outputs=probe.prediction.tolist(),
         target=probe.target,
     )

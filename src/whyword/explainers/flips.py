@@ -124,7 +124,7 @@ def _has_target(probe: Probe, keep: Masks) -> Masks:
     # A switch may lead to a third class. Between two, it follows the model's own threshold.
     if len(probe.classes) == 2:
         return probe.switched(keep)
-    return np.asarray(probe.switched(keep) & (probe.outputs(keep).argmax(axis=1) == probe.target))
+    return np.asarray(probe.switched(keep) & probe.decisions(probe.outputs(keep))[:, probe.target])
 
 
 def _draw_both_answers(probe: Probe, answers: _Answers, budget: int, rng: Generator) -> tuple[Masks, Masks]:

@@ -108,7 +108,7 @@ def _build_hierarchy(probe: Probe, query_limit: int) -> list[Phrase]:
     size = len(probe)
     groups = adjacent_groups(size, max(query_limit // _ROWS_PER_GROUP, _MIN_GROUPS))
     possible_cuts = (np.flatnonzero(np.diff(groups)) + 1).tolist()
-    predicted = probe.target if probe.multilabel else probe.prediction.argmax()
+    predicted = probe.target if probe.multilabel else probe.decisions(probe.prediction[None]).argmax()
     boundaries = [0, size]
     phrases = [_score_phrase(probe, 0, size, step=0)]
     while possible_cuts:

@@ -190,10 +190,9 @@ class _Neighbourhood:
         return matches[:_PARENTS_PER_SIDE]
 
     def _decide(self, outputs: Floats) -> int:
-        """The likeliest class or, where labels are independent, whether the target applies."""
-        if self._probe.multilabel:
-            return int(outputs[self._probe.target] > 0.5)
-        return int(outputs.argmax())
+        """The predicted class or, where labels are independent, whether the target applies."""
+        (decided,) = self._probe.decisions(outputs[None])
+        return int(decided[self._probe.target] if self._probe.multilabel else decided.argmax())
 
 
 def _missing_words(words: Words, goal: Words) -> list[Word]:

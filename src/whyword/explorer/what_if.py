@@ -25,7 +25,7 @@ def flips_view(model: Model, text: Text, target: str | None, masked_model: str |
     if column is not None:
         decision = decide_one(Querier(model), text)
         if decision.decided[column]:
-            if model.outputs.multilabel and decision.values.argmax() != column:
+            if model.outputs.multilabel and (decision.values * decision.decided).argmax() != column:
                 notes.append(f"The search can take away only the likeliest label, and {target} is not that one.")
             column = None
     if masked_model is not None:

@@ -14,6 +14,7 @@ from whyword.arrays import Floats, Masks
 from whyword.errors import WhywordError, blame, check_choice, warn
 from whyword.models.outputs import Outputs
 from whyword.models.parsing import ParsedText, Row
+from whyword.models.threshold import Threshold, apply_threshold, fit_threshold
 from whyword.text.inputs import as_texts
 from whyword.text.units import Span, Splitter, Text, check_length
 
@@ -86,6 +87,8 @@ class Model(ABC):
         The names of its output columns. A function whose classes have no names gets them at its first call.
     precision : str
         "float32" or "bfloat16" for a network that whyword runs, and otherwise "as given".
+    threshold : mapping
+        For each class that was given one, the probability from which it is predicted.
     """
 
     precision = "as given"
@@ -114,6 +117,7 @@ class Model(ABC):
     def __init__(self, name: str, outputs: Outputs, classes: Sequence[str] | None) -> None:
         self.name = name
         self.outputs = outputs
+        self.threshold: Threshold = {}
         # Empty until the first call, for a function whose classes have no names.
         self.classes = tuple(classes or ())
 
@@ -167,7 +171,26 @@ class Model(ABC):
                 f"The model returned {raw.shape[1]} columns, but has {len(self.classes)} classes: "
                 f"{', '.join(self.classes)}."
             )
+        self.check_threshold()
         return raw
+
+    def check_threshold(self) -> None:
+        """Raise if the threshold does not suit this model. A function may show that only by answering."""
+        if not self.threshold:
+            return
+        if self.outputs.regression or self.labels_only:
+            cause = "is a regression" if self.outputs.regression else "gives only labels"
+            raise WhywordError(f"A threshold needs the probabilities of classes, but this model {cause}. Leave it out.")
+        if self.classes:
+            self.threshold = fit_threshold(self.threshold, self.classes, self.outputs)
+
+    def decisions(self, values: Floats, own: Masks | None = None) -> Masks:
+        """The classes that rows with these probabilities get. `own` is what `decide` says of them, if it was asked."""
+        decided = self.outputs.likeliest(values) if own is None else own
+        if not self.threshold:
+            return decided
+        cuts = np.array([self.threshold.get(name, np.nan) for name in self.classes])
+        return apply_threshold(cuts, values, decided, self.outputs.multilabel)
 
     def run_afresh(self, row: Row) -> None:
         """Send a row again, past any cache of answers, to see that the model still works."""

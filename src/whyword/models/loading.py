@@ -1,5 +1,6 @@
 """`load`: from whatever the user has to a Model."""
 
+import copy
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
@@ -17,6 +18,7 @@ from whyword.models.defaults import DefaultModel
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 from whyword.models.prompts.prompted import Prompted
+from whyword.models.threshold import Threshold, as_threshold
 from whyword.models.windows import with_windows
 from whyword.options import OutputKind, Precision
 
@@ -26,6 +28,7 @@ def load(
     *,
     classes: Sequence[str] | None = None,
     outputs: OutputKind | None = None,
+    threshold: Mapping[Any, float] | None = None,
     precision: Precision = "auto",
     device: str | None = None,
     batch_size: int | None = None,
@@ -43,11 +46,14 @@ def load(
         A hub id; a model folder; a pickle, skops or ONNX file; a `(model, tokenizer)` or `(sentence_encoder, head)`
         pair; a transformers, scikit-learn or spaCy pipeline; a SetFit model; a `Prompted`; an object with
         `predict_proba` or `predict`; or a function from `list[str]` to class probabilities or labels.
-        A model that is loaded already is returned as it is.
+        A model that is loaded already is returned as it is, or as a copy if you give a `threshold`.
     classes : sequence of str, optional
         Names for the output columns, in their order. For a zero-shot pipeline, its candidate labels.
     outputs : {"probabilities", "logits", "multilabel", "multilabel_logits", "regression"}, optional
         What the columns hold. By default this is read from the source, and a function gives probabilities.
+    threshold : mapping, optional
+        The deployed decision, as {class: p}. That class is predicted from the probability p up, and else the best of
+        the others. Independent labels each take their own. Every function that is given the model obeys it.
     precision : {"auto", "float32"}, default "auto"
         With "auto", a transformer's matrix products run in bfloat16 where the hardware has it.
     device : str, optional
@@ -68,7 +74,7 @@ def load(
     Returns
     -------
     Model
-        It has `name`, `classes`, `precision` and `predict(texts)`, and serves wherever whyword takes a model.
+        It has `name`, `classes`, `precision`, `threshold` and `predict(texts)`, and serves wherever a model is taken.
 
     Examples
     --------
@@ -90,6 +96,7 @@ def load(
         classes = [classes] if isinstance(classes, str) else [str(name) for name in classes]
     if device is not None:
         device = str(device)
+    threshold = {} if threshold is None else as_threshold(threshold)
     cache = None if cache is None else os.fspath(cache)
     if fixed is not None:
         fixed = _as_fixed_columns(fixed)
@@ -100,7 +107,7 @@ def load(
     if isinstance(source, Model):
         if options != LoadOptions():
             raise WhywordError("This model is loaded already. Give the options to load with its source.")
-        return source
+        return _with_threshold(source, threshold)
     if isinstance(source, os.PathLike):
         source = os.fspath(source)
     model = with_windows(_adapt_with_cache(source, options), options.windows)
@@ -109,6 +116,20 @@ def load(
     if len(set(model.classes)) < len(model.classes):
         raise WhywordError(f"Class names must differ, but are: {', '.join(model.classes)}. Pass classes=[...].")
     _prepare_for_workers(model, source, options)
+    return _with_threshold(model, threshold)
+
+
+def _with_threshold(original: Model, threshold: Threshold) -> Model:
+    """A copy that shares the original's weights, and decides by this threshold."""
+    if not threshold:
+        return original
+    model = copy.copy(original)
+    model.threshold = threshold
+    model.check_threshold()
+    model.recipe = partial(original.recipe, threshold=threshold)
+    # The source's own rule still has a say on the other independent labels, and on refusals.
+    if not model.outputs.multilabel and not model.prompted:
+        model.decide = None
     return model
 
 

@@ -105,7 +105,11 @@ class Outputs:
             return np.asarray(np.log(target_output) - np.log(complement))
 
     def decided(self, raw: Floats) -> Masks:
-        """Which classes each row has: the likeliest or, of independent labels, those above one half."""
+        """Each row's classes without a threshold: the likeliest or, of independent labels, those above one half."""
+        return self.likeliest(self.values(raw))
+
+    def likeliest(self, values: Floats) -> Masks:
+        """The same, given the probabilities."""
         if self.multilabel:
-            return self.values(raw) > 0.5
-        return np.asarray(raw.argmax(axis=1)[:, None] == np.arange(raw.shape[1]))
+            return values > 0.5
+        return np.asarray(values.argmax(axis=1)[:, None] == np.arange(values.shape[1]))

@@ -42,7 +42,7 @@ class MaskedOutputs:
     def decisions(self, keep: Masks, removal: Removal) -> Masks:
         """The classes that the model gives each mask."""
         model = self._querier.model
-        decided = model.outputs.decided(self.outputs(keep, removal))
+        decided = model.decisions(model.outputs.values(self.outputs(keep, removal)))
         if model.decide is None:
             return decided
         for start in range(0, len(keep), self._chunk_size):

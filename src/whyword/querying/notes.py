@@ -5,6 +5,7 @@ import numpy as np
 from whyword.arrays import Floats, Ints, Masks
 from whyword.models.contract import Capability, Model
 from whyword.models.parsing import ParsedText
+from whyword.models.threshold import describe_threshold
 from whyword.querying.masks import MaskedOutputs
 from whyword.querying.querier import Querier
 
@@ -28,7 +29,8 @@ def describe_answers(
     notes = querier.caveats(originals=1)
     if (whole_decided != model.outputs.decided(whole_raw)[0]).any():
         predicted = ", ".join(model.classes[column] for column in np.flatnonzero(whole_decided)) or "no label"
-        notes.append(f"The model predicts {predicted} by a rule of its own, such as a threshold, not by its scores.")
+        rule = describe_threshold(model.threshold) if model.threshold else "a rule of its own, such as a threshold"
+        notes.append(f"The model predicts {predicted} by {rule}, not by its scores alone.")
     # A prompted model's caveats say so themselves.
     if querier.gives_only_labels() and not model.prompted:
         notes.append(

@@ -1,13 +1,15 @@
 """The outcomes between which a model decides, so that one piece of code serves every kind of output."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.special import logit
 
 from whyword.arrays import Floats, Ints, Masks
 from whyword.errors import WhywordError, quoted_list
 from whyword.models.contract import Model
+from whyword.models.threshold import Threshold
 from whyword.text.labels import match_labels
 
 
@@ -24,6 +26,7 @@ class Outcomes:
     # A regression's values count as high above `middle`. `spread` is their standard deviation.
     middle: Floats | float = 0.0
     spread: Floats | float = 1.0
+    threshold: Threshold = field(default_factory=dict)
 
     @property
     def has_opposites(self) -> bool:
@@ -36,6 +39,24 @@ class Outcomes:
         if self.has_opposites:
             return np.asarray(different & (self.columns == self.columns[:, None]))
         return different
+
+    @property
+    def cuts(self) -> Floats:
+        """For each outcome, the logit from which the threshold decides for it, or NaN if its rivals settle that."""
+        by_class = logit([self.threshold.get(name, np.nan) for name in self.classes])
+        if len(self.classes) == len(self.names) == 2:
+            return np.where(np.isnan(by_class), -by_class[::-1], by_class)
+        return np.where(self.opposite, -1, 1) * by_class[self.columns]
+
+    def margins(self, logits: Floats, outcome: int) -> Floats:
+        """How far each text lies inside an outcome's decision boundary, in logits. Outside, it is negative."""
+        past_cuts = logits - self.cuts
+        has_cut = ~np.isnan(self.cuts)
+        if has_cut[outcome]:
+            return past_cuts[:, outcome]
+        # Two rival logits lie on either side of their boundary, so their gap is twice the distance to it.
+        leads = np.where(has_cut, -past_cuts, (logits[:, [outcome]] - logits) / 2)
+        return np.asarray(leads[:, self.rivals[outcome]].min(axis=1))
 
     def in_words(self, outcome: int) -> str:
         """The outcome's name as it reads in a sentence."""
@@ -79,7 +100,8 @@ def outcomes_of(model: Model) -> Outcomes:
             f"The model has one class only ({quoted_list(classes)}), so there is no decision to look into."
         )
     indices = np.arange(len(names))
-    return Outcomes(tuple(names), classes, indices % len(classes), indices >= len(classes), model.outputs.regression)
+    columns, opposite = indices % len(classes), indices >= len(classes)
+    return Outcomes(tuple(names), classes, columns, opposite, model.outputs.regression, threshold=model.threshold)
 
 
 def true_outcomes(

@@ -408,6 +408,10 @@ class Probe:
         """For each unit, the last layer's attention from the position that the head reads, averaged over heads."""
         return self._internals(Capability.ATTENTION, 1).attention(self._parsed)
 
+    def decisions(self, outputs: Floats) -> Masks:
+        """The classes that rows with these probabilities get, under the model's threshold if it has one."""
+        return self._model.decisions(outputs)
+
     def _likeliest_column(self) -> int:
         """The column with the highest output among the predicted classes, or among all if none is predicted."""
         columns = self.predicted or range(len(self.classes))

@@ -11,8 +11,10 @@ import numpy as np
 from whyword.arrays import Floats, Masks
 from whyword.errors import GIVE_UP_AFTER, OutputError, TextError, WhywordError, blame
 from whyword.models.contract import Model
+from whyword.models.loading import load
 from whyword.models.outputs import describe_text
 from whyword.models.parsing import Row
+from whyword.models.threshold import Threshold
 from whyword.querying.budget import Budget
 from whyword.text.units import Text, is_blank
 
@@ -123,6 +125,16 @@ class Querier:
             if not self.model.classes or (self.model.path == "server" and worded_texts):
                 self._find_one_that_works(worded_texts, None)
 
+    def adopt_threshold(self, threshold: Threshold | None, texts: Sequence[Text]) -> None:
+        """Decide by another model's threshold, unless this one has its own or gives only labels, as `texts` show."""
+        if not threshold or self.model.threshold:
+            return
+        with self._lock:
+            self._find_one_that_works([text for text in texts if not is_blank(text)], None)
+            if not self.model.labels_only:
+                self.model = load(self.model, threshold=threshold)
+                self._decided.clear()
+
     def trust_set_up(self) -> None:
         """From now on, treat an invalid output as the failure of one text, and not as a mistake in the set-up."""
         self._text_faults = (TextError, OutputError)
@@ -199,10 +211,9 @@ class Querier:
             self._prompted_rows.update((query.key, query.row) for query in queries)
 
     def _decide(self, rows: Sequence[Row], raw: Floats) -> Masks:
-        if self.model.decide is None:
-            return self.model.outputs.decided(raw)
         with blame("The model"):
-            return self.model.decide(rows)
+            own = self.model.decide(rows) if self.model.decide else None
+        return self.model.decisions(self.model.outputs.values(raw), own)
 
     def _send_or_raise(self, queries: Sequence[_Query]) -> None:
         """A batch that fails is halved until the row at fault stands alone."""

@@ -14,10 +14,12 @@ from whyword import storage
 from whyword.audits.cases import CaseSet, CaseTest
 from whyword.audits.result import Audit
 from whyword.audits.store import files_with_cases, read_audit, read_judgements
+from whyword.display.wording import without_folders
 from whyword.errors import WhywordError
+from whyword.models.contract import Model
 from whyword.regression.comparison import Comparison, Replayed, compare
 from whyword.regression.judged import JudgedTests, judged_tests
-from whyword.regression.replay import ask
+from whyword.regression.replay import ask, describe_thresholds
 from whyword.regression.required import as_required, read_required
 from whyword.regression.result import CheckReport
 from whyword.text.units import Text
@@ -40,7 +42,8 @@ def check(
     Parameters
     ----------
     model
-        Anything that `load` takes, with the audited model's classes in any order.
+        Anything that `load` takes, with the audited model's classes in any order. Without a threshold, it takes the
+        baseline's.
     audit
         An audit of labelled texts, or its folder.
     tolerance
@@ -102,7 +105,7 @@ def check_and_report(
     audited = {record.row: record.text for record in stored._texts}  # noqa: SLF001
     texts = [case.text_from(audited[case.row]) for case in case_set.cases]
     with storage.locked(folder) if update and folder else nullcontext():
-        model_name, answers = ask(model, [*texts, *(text for text, _ in required)], case_set.header, progress)
+        model, answers = ask(model, [*texts, *(text for text, _ in required)], case_set.header, progress)
         by_test = defaultdict(list)
         for case, text, answer in zip(case_set.cases, texts, answers, strict=False):
             for name in case.tests:
@@ -110,11 +113,12 @@ def check_and_report(
         comparisons = compare(judged.tests, by_test, float(tolerance))
         if required:
             comparisons.append(_compare_required(required, answers[len(texts) :]))
-        report = CheckReport(comparisons, judged, float(tolerance), is_updated=update)
+        thresholds = describe_thresholds(model.threshold, case_set.header.threshold)
+        report = CheckReport(comparisons, judged, float(tolerance), is_updated=update, thresholds=thresholds)
 
         baseline = {}
         if update and folder:
-            baseline = files_with_cases(folder, case_set, _with_baseline(case_set, model_name, answers))
+            baseline = files_with_cases(folder, case_set, _with_baseline(case_set, model, answers))
         storage.write(baseline | {path: render(report) for path, render in renderers.items()}, stored=baseline)
     return report
 
@@ -130,9 +134,10 @@ def _usable_cases(audit: Audit) -> CaseSet:
     return case_set
 
 
-def _with_baseline(case_set: CaseSet, model_name: str, answers: Sequence[str]) -> CaseSet:
+def _with_baseline(case_set: CaseSet, model: Model, answers: Sequence[str]) -> CaseSet:
     cases = [replace(case, answer=answer) for case, answer in zip(case_set.cases, answers, strict=False)]
-    return replace(case_set, header=replace(case_set.header, baseline=model_name), cases=cases)
+    header = replace(case_set.header, baseline=without_folders(model.name), threshold=dict(model.threshold) or None)
+    return replace(case_set, header=header, cases=cases)
 
 
 def _compare_required(required: Sequence[tuple[Text, str]], answers: Sequence[str]) -> Comparison:

@@ -15,12 +15,18 @@ class CheckReport:
     """How a model did on an audit's cases. Print it for what failed, what improved, and what could not be seen."""
 
     def __init__(
-        self, comparisons: Sequence[Comparison], judged: JudgedTests, tolerance: float, is_updated: bool
+        self,
+        comparisons: Sequence[Comparison],
+        judged: JudgedTests,
+        tolerance: float,
+        is_updated: bool,
+        thresholds: str = "",
     ) -> None:
         self._judged = judged
         self._comparisons = comparisons
         self._tolerance = tolerance
         self._is_updated = is_updated
+        self._thresholds = thresholds
 
     @property
     def passed(self) -> bool:
@@ -82,5 +88,5 @@ class CheckReport:
         return [*self._judged.notes, *sentences.remarks(self._comparisons, self._tolerance)]
 
     def _headline(self) -> str:
-        headline = sentences.headline(self._comparisons, self._tolerance)
+        headline = f"{sentences.headline(self._comparisons, self._tolerance)} {self._thresholds}".rstrip()
         return f"{headline} This model's answers are now the baseline." if self._is_updated else headline

@@ -16,6 +16,7 @@ from whyword.audits.checks import (
     shortcuts,
     slices,
     stress,
+    thresholds,
     watched_features,
 )
 
@@ -31,6 +32,7 @@ CHECKS = [
     classes.CHECK,
     slices.CHECK,
     columns.CHECK,
+    thresholds.CHECK,
     calibration.CHECK,
     mistakes.CHECK,
     labels.CHECK,

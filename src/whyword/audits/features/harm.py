@@ -35,13 +35,12 @@ def measure_harm(features: Sequence[Feature], planner: TrialPlanner, predictor: 
 def foreseen_harm(feature: Feature, planner: TrialPlanner) -> float:
     """The harm that its mean effect on the logits would do. It takes no query, and only decides where queries go."""
     data = planner.data
-    rivals = np.flatnonzero(data.outcomes.rivals[feature.outcome])
     turned = 0
     for kind, indices in _can_mislead(feature, planner).items():
         effect = feature.mean_effect(kind)
         if effect is not None:
             logits = data.predictions.logits[indices] + (effect if kind == "insertion" else -effect)
-            wins = logits[:, feature.outcome] > logits[:, rivals].max(axis=1)
+            wins = data.outcomes.margins(logits, feature.outcome) > 0
             turned += int((wins == (kind == "insertion")).sum())
     # Among features that turn no decision, the stronger comes first.
     return (turned + feature.strength / (1 + feature.strength)) / len(planner.order)

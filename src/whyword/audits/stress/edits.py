@@ -53,7 +53,8 @@ class StressRun:
         before = data.predictions[indices]
         is_wrong = data.mistakes_of(after, indices)
         if data.labels is None:
-            is_wrong &= (before.decided & ~after.decided & (before.logits >= _SURE_LOGIT)).any(axis=1)
+            is_sure = before.logits - np.nan_to_num(data.outcomes.cuts) >= _SURE_LOGIT
+            is_wrong &= (before.decided & ~after.decided & is_sure).any(axis=1)
 
         answered = ~after.failed
         for index, decided in zip(indices[answered].tolist(), after.decided[answered], strict=True):

@@ -19,6 +19,7 @@ from whyword.evaluation.results.sentences import run_notes
 from whyword.evaluation.results.verdict import decide_verdict, verdict_metrics
 from whyword.explainers.catalogue import method_styles
 from whyword.metrics.catalogue import EVIDENCE, METRICS, better_direction
+from whyword.models.threshold import describe_threshold
 
 # The overlap between methods is shown at the run's K that is nearest to this.
 _OVERLAP_K = 5
@@ -81,14 +82,16 @@ class ReportContents:
         """What was run, in words, under each setting's title."""
         manifest, fixed, model = self.manifest, self.manifest.fixed, self.manifest.model
         text_counts = ", ".join(f"{count:,} {state}" for state, count in self.results.counts.items() if count)
+        default_target = "the predicted class" if model.threshold else "the highest output"
         settings = {
             "Model": model.name,
             "Weights": str(model.weights or "not known")[:_FINGERPRINT_CHARS],
             "Outputs": f"{model.outputs.replace('_', ' ')}: {', '.join(model.classes)}",
+            "Decision": describe_threshold(model.threshold),
             "Precision": ", ".join((model.precision, model.device, model.path)),
             "Data": manifest.data or "given in Python",
             "Texts": f"{len(self.results.items):,} ({text_counts or 'none'})",
-            "Target": "the highest output" if fixed.target is None else model.classes[fixed.target],
+            "Target": default_target if fixed.target is None else model.classes[fixed.target],
             "Units": fixed.units,
             "Removal": ", checked with ".join(filter(None, [fixed.removal, fixed.second_removal])),
             "Judges": ", ".join(manifest.judges) or "none",

@@ -87,6 +87,7 @@ def _run_identity(manifest: RunManifest) -> dict[str, Any]:
         "model precision": model.precision,
         "model outputs": model.outputs,
         "model classes": model.classes,
+        "threshold": model.threshold,
         _WEIGHTS: model.weights,
         "units": fixed.units,
         "removal": fixed.removal,

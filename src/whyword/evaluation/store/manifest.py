@@ -12,7 +12,7 @@ FORMAT = 2
 RULES = 3
 
 
-class ModelFacts(Struct, frozen=True):
+class ModelFacts(Struct, frozen=True, omit_defaults=True):
     """The model of a run. Its name, path and device may change while the run continues."""
 
     name: str
@@ -24,6 +24,7 @@ class ModelFacts(Struct, frozen=True):
     # How the model was run, such as "server". It is not a place on disk.
     path: str
     device: str
+    threshold: dict[str, float] | None = None
 
     @property
     def regression(self) -> bool:

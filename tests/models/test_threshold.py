@@ -104,7 +104,7 @@ def test_explain_counterfactual_and_words_follow_the_threshold():
     assert "0.95" in explanation.notes[0]
     flip = whyword.counterfactual(loaded(STRICT), "so vile and rude", masked_model=None)
     assert (flip.found, [edit.old.strip() for edit in flip.edits]) == (True, ["vile"])
-    flips = whyword.words(loaded(STRICT), TEXTS, progress=False).set_index("word").flips
+    flips = whyword.word_scores(loaded(STRICT), TEXTS, progress=False).set_index("word").flips
     assert (flips["vile"], flips["rude"]) == (0.25, 0)
 
 

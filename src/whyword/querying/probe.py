@@ -409,7 +409,28 @@ class Probe:
         return self._internals(Capability.ATTENTION, 1).attention(self._parsed)
 
     def decisions(self, outputs: Floats) -> Masks:
-        """The classes that rows with these probabilities get, under the model's threshold if it has one."""
+        """Turn probabilities into classes, by the model's threshold if it has one. This costs no query.
+
+        Parameters
+        ----------
+        outputs : array of float with shape (rows, classes)
+            As `outputs` or `predict` returned them.
+
+        Returns
+        -------
+        numpy.ndarray of bool
+            True where a row gets a class.
+
+        Examples
+        --------
+        >>> import whyword
+        >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
+        >>> def method(probe, rng):
+        ...     print(probe.decisions(probe.outputs([[False, True]])))
+        ...     return [0] * len(probe)
+        >>> _ = whyword.explain(model, "good lamp", method=method)
+        [[ True False]]
+        """
         return self._model.decisions(outputs)
 
     def _likeliest_column(self) -> int:

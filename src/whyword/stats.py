@@ -13,7 +13,7 @@ from whyword.arrays import Floats
 # How often a test may report a difference where there is none.
 SIGNIFICANCE_LEVEL = 0.05
 # Stakes and slopes: for values that are never negative, that mostly are positive, and that are large among noise.
-_BETS = ((1, 4), (0.7, 1), (1, 1 / 16))
+_BETS = ((1, 4), (0.7, 1), (1, 1 / 12), (1, 1 / 144))
 
 
 class Share(NamedTuple):

@@ -213,7 +213,7 @@ def _report_largest(change: _EffectChange, context: AuditContext, result: CheckR
 
 def _replay(feature: Feature, context: AuditContext, earlier: Predictor) -> _EffectChange | None:
     """Try a feature alike on both models, as far as their budgets reach. Report the kind of trial that differs more."""
-    trials = [trial for trial in feature.trials if trial.attempt.kind != "thinned"][:_MOST_TRIALS]
+    trials = [trial for trial in feature.trials if trial.attempt.kind in ("removal", "insertion")][:_MOST_TRIALS]
     before = run_trials([trial.attempt for trial in trials], context.data, earlier)
     after = run_trials([trial.attempt for trial in before], context.data, context.predictor)
     differences = np.array([(new.effect - old.effect)[feature.outcome] for old, new in zip(before, after, strict=True)])

@@ -23,10 +23,10 @@ from whyword.querying.predictor import Predictor
 from whyword.stats import e_value_threshold, symmetry_e_values
 
 # A first look. Insertions share their controls, so they cost least. Each later look doubles the trials.
-_FIRST_LOOK: dict[TrialKind, int] = {"insertion": 5, "removal": 2, "thinned": 1}
-# A feature that matters in one text of 25 escapes the most trials once in 30,000 times. Under the fewest, the data is
-# too small to rule one out.
-_FEWEST_TRIALS, _MOST_TRIALS = 32, 256
+_FIRST_LOOK: dict[TrialKind, int] = {"insertion": 4, "removal": 2, "thinned insertion": 1, "thinned removal": 1}
+# A feature that matters in one text of 25 escapes 256 trials once in 30,000 times. With under 32, the data is too
+# small to rule one out.
+_FEWEST_TRIALS, _TRIALS_TO_RULE_OUT = 32, 256
 # The user's patterns and those that give the label away come this many times before the best candidate.
 _URGENT_PRIORITY = 30
 # An effect is negligible below this share of what a typical word adds to a logit. A model that is sure of everything
@@ -77,7 +77,8 @@ class _Test:
         for untried in self._untried.values():
             attempts += islice(untried, max(size - len(attempts), 0))
         self._planned += size
-        self.is_exhausted = len(attempts) < size or self._planned >= _MOST_TRIALS
+        is_hopeless = self._planned >= _TRIALS_TO_RULE_OUT and self.e_value <= 1
+        self.is_exhausted = len(attempts) < size or is_hopeless
         return attempts
 
     def add(self, trials: Sequence[Trial]) -> None:

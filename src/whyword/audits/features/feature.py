@@ -15,8 +15,8 @@ from whyword.text.units import Text
 
 Evidence = Literal["yes", "no", "unclear"]
 LiveVerdict = Literal["holds", "fails", "unclear"]
-# "thinned" is a removal from a text that has lost half its other words, which may have stood in for the feature.
-TrialKind = Literal["insertion", "removal", "thinned"]
+# A thinned text has lost half its other words, which may have stood in for the feature or outvoted it.
+TrialKind = Literal["insertion", "removal", "thinned insertion", "thinned removal"]
 
 # A feature has this much sense if, by itself, it says half as much about its class as a typical text of that class.
 LITTLE_SENSE = 0.5

@@ -39,14 +39,14 @@ class TrialPlanner:
     def attempts(self, feature: Feature, kind: TrialKind, among: Ints | None = None) -> Iterator[Attempt]:
         """One for each text, or each of those `among`, that allows it."""
         indices = self.order if among is None else among
-        for index in map(int, indices[np.isin(indices, feature.rows) != (kind == "insertion")]):
-            text = self._thinned(index, feature.pattern) if kind == "thinned" else self.data.texts[index]
+        for index in map(int, indices[np.isin(indices, feature.rows) != kind.endswith("insertion")]):
+            text = self._thinned(index, feature.pattern) if kind.startswith("thinned") else self.data.texts[index]
             if attempt := self.attempt(feature, kind, index, text):
                 yield attempt
 
     def attempt(self, feature: Feature, kind: TrialKind, index: int, text: Text) -> Attempt | None:
         """How to put the feature into this form of an audited text or take it out, if that can be done."""
-        change = self._insertion(feature, index, text) if kind == "insertion" else feature.pattern.undo(text)
+        change = self._insertion(feature, index, text) if kind.endswith("insertion") else feature.pattern.undo(text)
         return change and Attempt(feature.pattern, kind, index, text, change)
 
     def _insertion(self, feature: Feature, index: int, text: Text) -> Change | None:
@@ -92,7 +92,7 @@ def _versions(attempt: Attempt, data: AuditData) -> tuple[Text, Text, Text]:
 def _compare(attempt: Attempt, versions: Predictions) -> Trial:
     """From the predictions on the three versions of a text, to what the feature's presence added."""
     before, after, control = range(3)
-    present, absent = (after, before) if attempt.kind == "insertion" else (before, after)
+    present, absent = (after, before) if attempt.kind.endswith("insertion") else (before, after)
     logits, values = versions.logits, versions.values
     versus_plain = logits[present] - logits[absent]
     gain = values[present] - values[absent]
@@ -102,6 +102,6 @@ def _compare(attempt: Attempt, versions: Predictions) -> Trial:
         versus_control = logits[control] - logits[absent]
     else:
         versus_control = logits[present] - logits[control]
-        if attempt.kind == "insertion":
+        if attempt.kind.endswith("insertion"):
             gain = values[present] - values[control]
     return Trial(attempt, versus_plain, versus_control, gain, values[before], values[after], versions.decided[after])

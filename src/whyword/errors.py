@@ -3,7 +3,9 @@
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from numbers import Integral
+from typing import Any
 
 # If this many texts fail before one works, the model is broken and not merely flaky.
 GIVE_UP_AFTER = 5
@@ -46,6 +48,14 @@ def blame(culprit: str) -> Iterator[None]:
 
 def missing_extra_error(what: str, extra: str) -> WhywordError:
     return WhywordError(f'{what} needs the {extra} extra. In whyword\'s folder, run: pip install ".[{extra}]"')
+
+
+def import_extra(module: str, what: str, extra: str) -> Any:
+    """Import an optional package, or raise an error that names the extra which installs it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError:
+        raise missing_extra_error(what, extra) from None
 
 
 def warn(message: str) -> None:

@@ -39,7 +39,8 @@ def read_batches(batches: Iterable[Any], schema: Any, context: ReadContext) -> R
     paths = [path for path in requested if path not in names and _has_path(schema, path.split("."))]
 
     def rows() -> Iterator[RawRow]:
-        for number, cells in enumerate(_unbatch(batches)):
+        records = (list(cells) for batch in batches for cells in zip(*map(_to_values, batch.columns), strict=True))
+        for number, cells in enumerate(records):
             if class_names:
                 cells = [_with_names(cell, (name,), class_names) for name, cell in zip(names, cells, strict=True)]
             if paths:
@@ -48,11 +49,6 @@ def read_batches(batches: Iterable[Any], schema: Any, context: ReadContext) -> R
             yield RawRow(cells, record=number)
 
     return RawTable(rows(), names=names + paths)
-
-
-def _unbatch(batches: Iterable[Any]) -> Iterator[list[object]]:
-    for batch in batches:
-        yield from map(list, zip(*map(_to_values, batch.columns), strict=True))
 
 
 def _to_values(column: Any) -> Any:
@@ -84,6 +80,7 @@ def _find_class_names(feature: object, keys: _Keys, context: ReadContext) -> Ite
 
 
 def _names_to_use(column: str, names: list[str], context: ReadContext) -> list[str]:
+    """Return the labels that stand for a column's class indexes: its class names, unless those are numbers."""
     if not all(map(is_number, names)):
         context.note(f"The classes of {column!r} are, from index 0: {quoted_list(names)}.")
         return names
@@ -95,6 +92,7 @@ def _names_to_use(column: str, names: list[str], context: ReadContext) -> list[s
 
 
 def _with_names(cell: object, keys: _Keys, class_names: dict[_Keys, list[str]]) -> object:
+    """Return the cell with a class name in place of each class index, however deep it lies."""
     if isinstance(cell, dict):
         return {key: _with_names(value, (*keys, key), class_names) for key, value in cell.items()}
     if isinstance(cell, list):

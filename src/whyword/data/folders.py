@@ -8,12 +8,23 @@ from pathlib import Path
 from whyword.data.context import ReadContext
 from whyword.data.formats import format_from_suffix, read_file, without_gz_suffix
 from whyword.data.rows import UNLABELLED, DataRow
-from whyword.data.side_files import find_side_entries, split_of
+from whyword.data.splits import split_named
 from whyword.errors import WhywordError, quoted_list
 
 # Hidden files, lock files and documentation.
 _NOT_DATA = re.compile(r"\..*|__\w+|~\$.*|(readme|licen[cs]e)(\.\w+)?|thumbs\.db|desktop\.ini", re.IGNORECASE)
 _UNLABELLED_FOLDERS = ("unsup", "unsupervised", "unlabeled", "unlabelled")
+_SIDE_FILE_NAME = re.compile(
+    r"""
+    ( (sample[_-]?)?submission | metadata | dataset[_-]\w+ | vocab(ulary)? | changelog | citation | requirements
+    | labels? | classes | categories | (label|class)[_-]?(names|map|mapping|list) | label2id | id2label )(\.\w+)?
+    # Words that could name a class mark a side file only with these endings.
+    | (config|info|manifest|meta|schema|state|stats)\.json | index\.csv
+    # These never hold texts that the reader knows.
+    | .*\.(zip|tar|tar\.gz|tgz|png|jpe?g|gif|pdf|pkl|npy|npz|pyc|ipynb|py|r|sh|ya?ml|toml)
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def read_folder(folder: Path, context: ReadContext, split: str | None = None) -> Iterator[DataRow]:
@@ -34,7 +45,7 @@ def read_folder(folder: Path, context: ReadContext, split: str | None = None) ->
     if files:
         context.note(f"Files beside the sub-folders were ignored: {_list_names(files)}.")
 
-    if split is None and all(map(split_of, subfolders)):
+    if split is None and all(map(_split_of, subfolders)):
         for subfolder in subfolders:
             yield from read_folder(subfolder, context, split=subfolder.name)
     else:
@@ -44,15 +55,18 @@ def read_folder(folder: Path, context: ReadContext, split: str | None = None) ->
 
 
 def _list_entries(folder: Path, context: ReadContext, *, is_class: bool) -> list[Path]:
-    """The files and sub-folders that hold data."""
-    entries = [path for path in folder.iterdir() if not _NOT_DATA.fullmatch(path.name)]
+    """List the files and sub-folders that hold data, without side files such as a list of classes or a script."""
     # Sorted, so that a sample does not depend on the file system.
-    entries.sort(key=lambda path: path.name)
-    side_entries = find_side_entries(entries, is_class=is_class)
-    if side_entries:
-        context.note(f"These were not taken for data: {_list_names(side_entries)}. To read one, give its path.")
-    skipped = set(side_entries)
-    return [entry for entry in entries if entry not in skipped]
+    entries = sorted(
+        (path for path in folder.iterdir() if not _NOT_DATA.fullmatch(path.name)), key=lambda path: path.name
+    )
+    # A folder's only files are data, whatever their names.
+    data = [entry for entry in entries if entry.is_dir() or not _SIDE_FILE_NAME.fullmatch(entry.name)] or entries
+    if not is_class:
+        data = _splits_if_any(data)
+    if left_out := sorted(set(entries) - set(data)):
+        context.note(f"These were not taken for data: {_list_names(left_out)}. To read one, give its path.")
+    return data
 
 
 def _list_names(paths: Iterable[Path]) -> str:
@@ -60,6 +74,7 @@ def _list_names(paths: Iterable[Path]) -> str:
 
 
 def _read_class_folder(folder: Path, context: ReadContext, split: str | None) -> Iterator[DataRow]:
+    """Yield the rows of a folder whose name is the label of all its texts."""
     label = None if folder.name.lower() in _UNLABELLED_FOLDERS else folder.name
     if label is None:
         context.note(f"The texts in {folder.name!r} have no label.")
@@ -91,17 +106,17 @@ def _read_flat_folder(files: list[Path], context: ReadContext, split: str | None
     if not all_numbered and not data_files and len({file.suffix for file in files}) > 1 and context.format is None:
         raise WhywordError(f"The files {_list_names(files)} differ in kind. Keep only the data, or give --format.")
     for file in files:
-        stem = without_gz_suffix(file).stem
         if _is_one_text(file, context, by_default=all_numbered):
             yield _document_row(file, context, label=None, split=split)
-        elif file_split := split_of(file):
+        elif file_split := _split_of(file):
             yield from _read_member_file(file, context, label=None, split=file_split)
         else:
-            label = stem if len(files) > 1 else None
+            label = without_gz_suffix(file).stem if len(files) > 1 else None
             yield from _read_member_file(file, context, label, split)
 
 
 def _is_one_text(path: Path, context: ReadContext, *, by_default: bool) -> bool:
+    """Whether a file is a single text. `by_default` decides for a file whose format nothing names."""
     if context.format:
         return context.format == "documents"
     return by_default and not format_from_suffix(path)
@@ -125,3 +140,26 @@ def _read_member_file(path: Path, context: ReadContext, label: str | None, split
             context.note("Labels are the names of the files or their folders; --label-column none drops them.")
             row = row._replace(label=label, source_has_labels=True)
         yield row._replace(split=row.split or split)
+
+
+def _split_of(entry: Path) -> str | None:
+    return split_named(entry.name if entry.is_dir() else without_gz_suffix(entry).stem)
+
+
+def _splits_if_any(entries: list[Path]) -> list[Path]:
+    """Keep only the splits if there are a training set and another split, since nothing beside them is a class."""
+    splits = [entry for entry in entries if _split_of(entry)]
+    split_names = {str(_split_of(entry)).casefold() for entry in splits}
+    if len(split_names) > 1 and split_names & {"train", "training"}:
+        return splits
+    are_files = not any(entry.is_dir() for entry in entries)
+    # Beside tables, a file of no known format is left out later.
+    has_tables = any(map(format_from_suffix, entries))
+    candidates = [entry for entry in entries if format_from_suffix(entry) or not has_tables]
+    others = [entry for entry in candidates if entry not in splits]
+    if are_files and others and len(others) < len(candidates):
+        raise WhywordError(
+            f"{entries[0].parent} holds splits ({_list_names(splits)}) beside other files "
+            f"({_list_names(others)}), which may be classes or no data. Give the path of the file that you mean."
+        )
+    return entries

@@ -1,14 +1,11 @@
 """Reading one file, in the format that its name or its first bytes give."""
 
-import csv
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import IO
-from zipfile import BadZipFile
 
 from whyword.data.arrow import read_parquet
 from whyword.data.context import ReadContext
@@ -36,18 +33,6 @@ _SIGNATURE_BYTES = 4
 _CHARACTERS_TO_INSPECT = 100_000
 # A record, a list of records, or nested lists of strings.
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"|\s*(\[\s*)+"')
-# What csv, gzip, pyarrow and openpyxl raise for a damaged file, and json for one that is nested too deeply.
-_DAMAGED_FILE_ERRORS = (
-    csv.Error,
-    OSError,
-    EOFError,
-    zlib.error,
-    BadZipFile,
-    KeyError,
-    ValueError,
-    SyntaxError,
-    RuntimeError,
-)
 
 
 def without_gz_suffix(path: Path) -> Path:
@@ -68,10 +53,9 @@ def read_file(path: Path | None, context: ReadContext) -> Iterator[DataRow]:
 
         if file_format == "xls":
             raise WhywordError("It is an old or encrypted Office file. Save it as plain xlsx or CSV.")
-        if file_format == "parquet":
-            yield from read_table(read_parquet(file, context), context)
-        elif file_format == "xlsx":
-            yield from read_table(read_xlsx(file, context), context)
+        if file_format in ("parquet", "xlsx"):
+            read_binary = read_parquet if file_format == "parquet" else read_xlsx
+            yield from read_table(read_binary(file, context), context)
         else:
             with open_text(file, context.encoding) as text:
                 if text.encoding == "cp1252" and context.encoding is None:
@@ -101,8 +85,7 @@ def _read_text_file(text: IO[str], file_format: str | None, context: ReadContext
         rows = (RawRow([line.rstrip("\r\n")], number) for number, line in enumerate(rewind(text), 1) if line.strip())
         return RawTable(islice(rows, 1 if context.header else 0, None), names=["text"], layout=Layout("lines"))
     if file_format == "documents":
-        only_row = RawRow([rewind(text).read()])
-        return RawTable(iter([only_row]), names=["text"])
+        return RawTable(iter([RawRow([rewind(text).read()])]), names=["text"])
     return read_delimited(text, context)
 
 
@@ -125,7 +108,7 @@ def _name_file_in_errors(path: Path | None) -> Iterator[None]:
         yield
     except WhywordError as error:
         raise WhywordError(f"{name}: {error}") from None
-    except _DAMAGED_FILE_ERRORS as error:
+    except Exception as error:  # csv, gzip, json, pyarrow and openpyxl raise a dozen kinds for a damaged file.
         cause = " ".join(str(error).split()).rstrip(".")
         raise WhywordError(
             f"Cannot read {name}: {cause}. Check that it is whole, unpack an archive, name its --format, "

@@ -3,19 +3,16 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from whyword.data.arrow import BATCH_ROWS, read_batches
 from whyword.data.context import ReadContext
 from whyword.data.formats import format_from_suffix
-from whyword.data.rows import DataRow, RawTable
+from whyword.data.rows import DataRow
 from whyword.data.table import read_table
-from whyword.errors import WhywordError, missing_extra_error
+from whyword.errors import WhywordError, import_extra
 
 _HUB_ID = re.compile(r"(?P<account>\w[\w.-]*)/\w[\w.-]*(:[\w.-]+)?")
 _HAS_EXTENSION = re.compile(r".*\.[A-Za-z]{2,4}")
-# This keeps the library's message to a few lines.
-_MAX_CAUSE_CHARACTERS = 300
 
 
 def is_hub_id(source: str) -> bool:
@@ -32,33 +29,22 @@ def is_saved_dataset(folder: Path) -> bool:
 
 
 def read_hub_dataset(source: str | Path, context: ReadContext) -> Iterator[DataRow]:
-    """The rows of a hub id, or of the folder at a Path."""
-    dataset = _load_dataset(source)
-    if not isinstance(dataset, dict):
-        yield from read_table(_to_raw_table(dataset, context), context)
-        return
-    for split, split_dataset in dataset.items():
-        for row in read_table(_to_raw_table(split_dataset, context), context):
-            yield row._replace(split=str(split))
-
-
-def _load_dataset(source: str | Path) -> Any:
+    """Yield the rows of a hub id, or of the folder at a Path."""
+    datasets = import_extra("datasets", f"{source} is not a data file. A hub data set", "hub")
+    name, _, config = str(source).partition(":")
     try:
-        import datasets
-    except ImportError:
-        raise WhywordError(f"{source} is not a data file. {missing_extra_error('A hub data set', 'hub')}") from None
-    try:
-        if isinstance(source, Path):
-            return datasets.load_from_disk(str(source))
-        name, _, config = source.partition(":")
-        return datasets.load_dataset(name, config or None)  # From version 4 on, this runs no scripts.
+        # From version 4 on, loading runs no scripts.
+        loaded = (
+            datasets.load_from_disk(str(source))
+            if isinstance(source, Path)
+            else datasets.load_dataset(name, config or None)
+        )
     except Exception as error:  # The library passes on those of its many dependencies.
-        cause = " ".join(str(error).split())[:_MAX_CAUSE_CHARACTERS]
+        cause = " ".join(str(error).split())[:300]
         raise WhywordError(
             f"{source} is not a file, and does not load as a data set (owner/name[:config]): {cause}"
         ) from error
-
-
-def _to_raw_table(dataset: Any, context: ReadContext) -> RawTable:
-    batches = dataset.with_format("arrow").iter(batch_size=BATCH_ROWS)
-    return read_batches(batches, dataset.features.arrow_schema, context)
+    for split, dataset in (loaded if isinstance(loaded, dict) else {None: loaded}).items():
+        batches = dataset.with_format("arrow").iter(batch_size=BATCH_ROWS)
+        for row in read_table(read_batches(batches, dataset.features.arrow_schema, context), context):
+            yield row if split is None else row._replace(split=str(split))

@@ -1,22 +1,26 @@
-"""The JSON records of Prodigy, Label Studio and Argilla, as plain records."""
+"""The exports of Prodigy, Label Studio and Argilla, as plain records with one agreed label for each text."""
 
+import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
 from whyword.data.columns import LABEL_NAMES, normalize_name
 from whyword.data.context import ReadContext
 from whyword.data.nested import follow_path
-from whyword.data.rows import UNLABELLED
+from whyword.data.rows import UNLABELLED, DataRow, RawRow
 from whyword.errors import WhywordError, quoted_list
-from whyword.text.inputs import to_label
+from whyword.text.inputs import is_empty, to_label
 
 Record = dict[str, Any]
 
-DISAGREEMENT_NOTE = "Texts whose annotations disagree have no label."
+_DISAGREEMENT_NOTE = "Texts whose annotations disagree have no label."
 # In Argilla's flat export, the key of a question's answers is its name with this ending.
 _ARGILLA_ANSWERS = ".responses"
+_IDENTIFYING_NAMES = {"id", "annotator", "annotationid"}
+_BOOKKEEPING_NAMES = {*_IDENTIFYING_NAMES, "createdat", "updatedat", "leadtime", "agreement", "history"}
 
 
 def to_plain_record(record: Record, context: ReadContext) -> Record:
@@ -104,7 +108,7 @@ def _agreed_answer(answers: Iterable[object], context: ReadContext) -> object:
         distinct.add(frozenset(filter(None, map(to_label, choices))))
     distinct.discard(frozenset())
     if len(distinct) > 1:
-        context.note(DISAGREEMENT_NOTE)
+        context.note(_DISAGREEMENT_NOTE)
     if len(distinct) != 1:
         return UNLABELLED
     agreed = sorted(distinct.pop())
@@ -163,3 +167,50 @@ def _flat_argilla_answers(record: Record) -> dict[str, list[object]]:
             pairs = zip_longest(values or [], record.get(f"{key}.status") or [])
             answers[key] = [value for value, status in pairs if status not in ("draft", "discarded")]
     return answers
+
+
+def has_row_per_annotation(names: list[str]) -> bool:
+    """Whether these are the columns of Label Studio's CSV or JSON-MIN, which have a row for each annotation."""
+    return _IDENTIFYING_NAMES.issubset(map(normalize_name, names))
+
+
+def without_bookkeeping(names: list[str], row: RawRow) -> list[str]:
+    """The row's cells for choosing columns: those that only Label Studio fills are neither texts nor labels."""
+    named_cells = zip(map(normalize_name, names), row.cells, strict=False)
+    return ["" if name in _BOOKKEEPING_NAMES else to_label(cell) or "" for name, cell in named_cells]
+
+
+def unwrap_choices(row: RawRow) -> RawRow:
+    """Turn each cell such as {"choices": [...]}, which in CSV is JSON text, into its list of choices."""
+    return row._replace(cells=[_unwrap_cell(cell) for cell in row.cells])
+
+
+def _unwrap_cell(cell: object) -> object:
+    value = cell
+    if isinstance(cell, str) and cell.startswith(("{", "[{")):
+        with suppress(ValueError):
+            value = json.loads(cell)
+    match value:
+        case {"choices": list(choices)}:
+            return sorted(choices, key=str)
+        case [{"rating": rating}]:
+            return rating
+    return cell
+
+
+def drop_disputed_labels(rows: Iterable[DataRow], names: list[str], context: ReadContext) -> Iterator[DataRow]:
+    """Yield every row, without its label if another annotation of the same task differs."""
+    id_column = [normalize_name(name) for name in names].index("id")
+    tasks_and_rows = [(to_label(row.raw.cells[id_column]), row) for row in rows]
+    labels_by_task: dict[str | None, set[str]] = defaultdict(set)
+    for task, row in tasks_and_rows:
+        label = to_label(row.label)
+        if task is not None and label is not None:
+            labels_by_task[task].add(label)
+    if len({task for task, _ in tasks_and_rows}) < len(tasks_and_rows):
+        context.note("A text comes once for each of its annotations. Label Studio's full JSON has it once.")
+    for task, row in tasks_and_rows:
+        is_disputed = len(labels_by_task[task]) > 1
+        if is_disputed:
+            context.note(_DISAGREEMENT_NOTE)
+        yield row._replace(label=UNLABELLED) if is_disputed or is_empty(row.label) else row

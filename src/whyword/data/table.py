@@ -5,10 +5,15 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import chain, islice, pairwise
 
-from whyword.data import annotation_rows
 from whyword.data.columns import ColumnRoles, choose_columns, is_number, name_extra_columns
 from whyword.data.context import ReadContext
 from whyword.data.header import check_no_units, find_header
+from whyword.data.labelling_tools import (
+    drop_disputed_labels,
+    has_row_per_annotation,
+    unwrap_choices,
+    without_bookkeeping,
+)
 from whyword.data.nested import has_list_index, to_transcript
 from whyword.data.rows import UNLABELLED, Cells, DataRow, RawRow, RawTable, TableSchema
 from whyword.errors import WhywordError, quoted_list
@@ -36,12 +41,10 @@ def read_table(table: RawTable, context: ReadContext) -> Iterator[DataRow]:
         return
     first_rows, preview = first_rows[first_data_row:], preview[first_data_row:]
     data_rows: Iterator[RawRow] = chain(first_rows, rows)
-    has_row_per_annotation = annotation_rows.has_row_per_annotation(names)
-    if has_row_per_annotation:
-        preview = [
-            annotation_rows.without_bookkeeping(names, annotation_rows.unwrap_choices(row)) for row in first_rows
-        ]
-        data_rows = map(annotation_rows.unwrap_choices, data_rows)
+    holds_annotations = has_row_per_annotation(names)
+    if holds_annotations:
+        preview = [without_bookkeeping(names, unwrap_choices(row)) for row in first_rows]
+        data_rows = map(unwrap_choices, data_rows)
 
     roles = choose_columns(names, preview, context)
     _check_holds_texts(first_rows, roles.text)
@@ -50,8 +53,8 @@ def read_table(table: RawTable, context: ReadContext) -> Iterator[DataRow]:
     layout = None if table.names and _lies_in_lists(names, first_rows, roles) else table.layout
     schema = TableSchema(names, roles, name_extra_columns(names, roles), layout, table.encoding)
     converted_rows = _convert_rows(data_rows, schema, header_cells, context, may_end_in_totals=table.names is None)
-    if has_row_per_annotation:
-        converted_rows = annotation_rows.drop_disputed_labels(converted_rows, names, context)
+    if holds_annotations:
+        converted_rows = drop_disputed_labels(converted_rows, names, context)
     yield from converted_rows
 
 

@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import accumulate, chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ from whyword.text.cleaning import replace_surrogates
 _WINDOW_TOKENS = 256
 # Batches are small, since each gap takes a number for every token of the vocabulary.
 _BATCH_TOKENS = 1024
-# Other single letters are mostly pieces of abbreviations.
+# Other single ASCII letters are mostly pieces of abbreviations.
 _ONE_LETTER_WORDS = "aAI"
 
 # A text with gaps: the stretches before, between and after them.
@@ -65,9 +65,9 @@ class MaskedModel:
             if type(layer) is nn.Linear:
                 vars(layer)["forward"] = FrozenLinear(layer.weight, layer.bias, torch.float32)
 
-        word_ids = {word: token for word, token in single_token_words(self._tokenizer).items() if _is_proposable(word)}
-        self.words = list(word_ids)
-        self._word_ids = np.array(list(word_ids.values()))
+        word_ids = single_token_words(self._tokenizer)
+        self.words = [word for word in word_ids if len(word.encode()) > 1 or word in _ONE_LETTER_WORDS]
+        self._word_ids = np.array([word_ids[word] for word in self.words])
 
         # A lone mask token shows which special tokens the tokenizer puts around a text.
         lone_mask = self._tokenizer(self._tokenizer.mask_token).input_ids
@@ -98,24 +98,17 @@ class MaskedModel:
 
     def similarities(self, word: str) -> NDArray[np.float32]:
         """The cosine similarity of each of `words` with this one. Opposites lie close, and so do words of one kind."""
-        embedding = self._embeddings[self._encode(f" {word}")].sum(dim=0)
-        direction = nn.functional.normalize(embedding - self._mean_embedding, dim=0)
-        cosines: NDArray[np.float32] = (self._word_directions @ direction).cpu().numpy()
+        mean, directions = self._word_space
+        embedding = self._network.get_input_embeddings().weight[self._encode(f" {word}")].sum(dim=0)
+        cosines: NDArray[np.float32] = (directions @ nn.functional.normalize(embedding - mean, dim=0)).cpu().numpy()
         return cosines
 
-    @property
-    def _embeddings(self) -> Tensor:
-        embeddings: Tensor = self._network.get_input_embeddings().weight
-        return embeddings
-
     @cached_property
-    def _mean_embedding(self) -> Tensor:
-        return self._embeddings[self._word_ids].mean(dim=0)
-
-    @cached_property
-    def _word_directions(self) -> Tensor:
-        """The embeddings of `words`, centred and of length 1."""
-        return nn.functional.normalize(self._embeddings[self._word_ids] - self._mean_embedding)
+    def _word_space(self) -> tuple[Tensor, Tensor]:
+        """The mean embedding of `words`, and the direction from there to each of them."""
+        embeddings = self._network.get_input_embeddings().weight[self._word_ids]
+        mean = embeddings.mean(dim=0)
+        return mean, nn.functional.normalize(embeddings - mean)
 
     def _encode(self, text: str) -> list[int]:
         encoding = self._tokenizer(
@@ -125,23 +118,13 @@ class MaskedModel:
         return ids
 
     def _predict_gaps(self, texts: Sequence[GappedText]) -> Iterator[NDArray[np.float32]]:
-        """For each text, log-probabilities with shape (gaps, vocabulary). Runs a few texts at a time."""
-        windows_by_text: list[list[Window]] = []
-        for number, text in enumerate(texts, start=1):
-            windows_by_text.append(self._split_into_windows(text))
-            windows = list(chain.from_iterable(windows_by_text))
-            longest = max(map(len, windows))
-            if len(windows) * longest < _BATCH_TOKENS and number < len(texts):
-                continue
-            batch_size = _BATCH_TOKENS // longest + 1
-            batches = [windows[start : start + batch_size] for start in range(0, len(windows), batch_size)]
-            log_probs = np.vstack([self._run_batch(batch) for batch in batches])
-            text_ends = list(accumulate(map(self._count_gaps, windows_by_text)))
-            yield from np.split(log_probs, text_ends[:-1])
-            windows_by_text = []
-
-    def _count_gaps(self, windows: Sequence[Window]) -> int:
-        return sum(window.count(self._mask_id) for window in windows)
+        """For each text, log-probabilities with shape (gaps, vocabulary). A batch runs only once it is needed."""
+        windows = [window for text in texts for window in self._split_into_windows(text)]
+        size = _BATCH_TOKENS // max(map(len, windows), default=1) + 1
+        gaps = chain.from_iterable(
+            self._run_batch(windows[start : start + size]) for start in range(0, len(windows), size)
+        )
+        return (np.array(list(islice(gaps, len(text) - 1))) for text in texts)
 
     def _split_into_windows(self, text: GappedText) -> list[Window]:
         """Cut the text into windows of even length, and keep those that hold a gap."""
@@ -173,8 +156,3 @@ class MaskedModel:
                 logits = logits[is_gap]
             log_probs: NDArray[np.float32] = logits.log_softmax(dim=-1).cpu().numpy()
         return log_probs
-
-
-def _is_proposable(word: str) -> bool:
-    is_one_ascii_letter = len(word.encode()) <= 1
-    return not is_one_ascii_letter or word in _ONE_LETTER_WORDS

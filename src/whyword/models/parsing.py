@@ -1,5 +1,6 @@
 """One text as one model sees it: the units to explain, and the tokens that belong to each."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,8 +19,6 @@ from whyword.text.units import Span, Splitter, Text, Unit, group_spans, segments
 MAX_UNITS = 20_000
 # The owner of a token that belongs to no unit, such as a special token. As an index, it picks the last entry.
 NO_UNIT = -1
-# Puts a pair's second text far past the end of any first text.
-_SEGMENT_OFFSET = 1 << 32
 
 # One input of the model: a text, or an array of token ids.
 Row = Any
@@ -109,8 +108,8 @@ def _align_spans(candidates: Sequence[Span], token_spans: Sequence[Span | None])
 
     Returns the resulting spans, and for each token the index of its span, or NO_UNIT.
     """
-    starts = np.array([_flat_position(span.segment, span.start) for span in candidates])
-    ends = np.array([_flat_position(span.segment, span.end) for span in candidates])
+    starts = [(span.segment, span.start) for span in candidates]
+    ends = [(span.segment, span.end) for span in candidates]
     merged: list[Span] = []
     span_of_token = np.full(len(token_spans), NO_UNIT)
     last_covered = -1
@@ -118,8 +117,8 @@ def _align_spans(candidates: Sequence[Span], token_spans: Sequence[Span | None])
         if token is None:
             continue
         # The first and the last candidate that this token overlaps.
-        first = int(ends.searchsorted(_flat_position(token.segment, token.start), side="right"))
-        last = int(starts.searchsorted(_flat_position(token.segment, token.end))) - 1
+        first = bisect_right(ends, (token.segment, token.start))
+        last = bisect_left(starts, (token.segment, token.end)) - 1
         if first > last:
             continue
         if first > last_covered:
@@ -130,20 +129,11 @@ def _align_spans(candidates: Sequence[Span], token_spans: Sequence[Span | None])
     return merged, span_of_token
 
 
-def _flat_position(segment: int, position: int) -> int:
-    """One sortable number for a position in either text of a pair."""
-    return segment * _SEGMENT_OFFSET + position
-
-
 def _trim_whitespace(text: Text, span: Span | None) -> Span | None:
     """The span without its outer white space, or None if nothing is left."""
-    if span is None:
-        return None
-    bounds = trim_span(segments(text)[span.segment], span.start, span.end)
-    if bounds is None:
-        return None
-    start, end = bounds
-    return Span(start, end, span.segment)
+    if span and (bounds := trim_span(segments(text)[span.segment], span.start, span.end)):
+        return Span(*bounds, span.segment)
+    return None
 
 
 def _split_graphemes(text: Text) -> list[Span]:

@@ -10,7 +10,7 @@ from whyword.arrays import Floats
 from whyword.errors import TextError, warn
 from whyword.models.contract import Capability, Model, digest
 from whyword.models.parsing import NO_UNIT, ParsedText, Row, parse_visible
-from whyword.text.units import Span, Splitter, Text, from_segments, segments, split_sentences
+from whyword.text.units import Span, Splitter, Text, as_one_unit, from_segments, segments, split_sentences
 
 # Most models hold less than this many characters, so one look shows where a window ends.
 _FIRST_LOOK_CHARACTERS = 4000
@@ -113,7 +113,8 @@ class _Gates:
         windows = split_into_windows(self.inner, parsed.text)
         for window, share in zip(windows, _shares(windows), strict=True):
             words = self.inner.read(window.text, "words")
-            units = [unit_at[span.segment][_place_in_text(span, window)] for span, *_ in words.units]
+            offsets = {window.span.segment: window.span.start}
+            units = [unit_at[segment][start + offsets.get(segment, 0)] for (start, _, segment), *_ in words.units]
             window_logits, window_slopes = self.inner.internals.gates(words, gates[:, units], target, with_slopes)
             logits += share * window_logits
             np.add.at(slopes.T, units, share * window_slopes.T)
@@ -131,6 +132,8 @@ def split_into_windows(model: Model, text: Text) -> list[Window]:
 
 
 def _first_window(model: Model, text: Text, rest: Span) -> Window:
+    """Find the longest start of `rest` that the model sees whole: grow it until it is cut, and then shorten it."""
+
     def ending_at(end: int) -> Window:
         parts = list(segments(text))
         parts[rest.segment] = parts[rest.segment][rest.start : end]
@@ -163,14 +166,11 @@ def _last_break(stretch: str, limit: int) -> int:
 
 
 def _characters_cut(model: Model, text: Text) -> int:
-    parsed = model.read(text, lambda part: [(0, len(part))] if part else [])
-    return sum(span.end - span.start for span in parsed.unseen)
+    """Count the characters of the text that lie past the model's length limit."""
+    return sum(span.end - span.start for span in model.read(text, as_one_unit).unseen)
 
 
 def _shares(windows: Sequence[Window]) -> Floats:
+    """Each window's share of the text's length."""
     lengths = np.array([window.length for window in windows])
     return np.asarray(lengths / lengths.sum())
-
-
-def _place_in_text(span: Span, window: Window) -> int:
-    return span.start + (window.span.start if span.segment == window.span.segment else 0)

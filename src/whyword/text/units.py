@@ -186,3 +186,9 @@ def lone_word(word: str, segment: int, like: Text) -> Text:
 def as_one_unit(text: str) -> list[tuple[int, int]]:
     """A splitter that leaves a text whole."""
     return [(0, len(text))] if text else []
+
+
+def check_single_texts(reader: str, texts: Sequence[Text]) -> None:
+    """Refuse a pair of texts on behalf of a reader, such as "A spaCy pipeline", that takes none."""
+    if not all(isinstance(text, str) for text in texts):
+        raise WhywordError(f"{reader} reads single texts, but got a pair.")

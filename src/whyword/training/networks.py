@@ -9,8 +9,7 @@ from torch import Tensor, nn
 
 from whyword.arrays import Ints
 from whyword.models.trained.architectures import PAD
-from whyword.models.trained.folder import build_network, write_network
-from whyword.models.trained.words import WordList
+from whyword.models.trained.folder import WordList, build_network, write_network
 from whyword.training.data import TrainingData
 from whyword.training.loop import Figures, fit
 from whyword.training.settings import TrainingSettings

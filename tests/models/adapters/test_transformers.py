@@ -248,5 +248,4 @@ def test_a_short_text_does_not_get_the_position_scaling_of_a_long_neighbour():
     # With the two special tokens, these lie just before, at and just past the switch.
     texts = [" ".join(["good"] * count) for count in (17, 18, 19)]
     model = whyword.load(pair, precision="float32")
-    assert model.mixes_lengths
     assert model.predict(texts) == pytest.approx(np.array([tiny.plain(*pair, text) for text in texts]), abs=1e-5)

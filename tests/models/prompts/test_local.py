@@ -94,7 +94,9 @@ def test_the_prefix_is_read_once_and_shared_beginnings_too():
     model.run(rows)
     assert len(read) == 1
     assert (
-        read[0] < sum(row.shape[1] for row in rows) < len(ids_of((network, tokenizer), "", model.template.before)) * 2
+        read[0]
+        < sum(row.shape[1] for row in rows)
+        < len(ids_of((network, tokenizer), "", model.template.pieces[0])) * 2
     )
 
 
@@ -202,8 +204,12 @@ def test_neither_text_of_a_pair_can_close_the_turn():
 
 
 def test_reasoning_that_a_template_opens_is_closed():
-    assert template_of("{{ messages[0].content }} Answer <think>\n").after.split() == ["Answer", "<think>", "</think>"]
+    assert template_of("{{ messages[0].content }} Answer <think>\n").pieces[-1].split() == [
+        "Answer",
+        "<think>",
+        "</think>",
+    ]
 
 
 def test_a_template_is_always_told_the_same_day():
-    assert template_of("{{ strftime_now('%d %b %Y') }}: {{ messages[0].content }}").before == "26 Jul 2024: "
+    assert template_of("{{ strftime_now('%d %b %Y') }}: {{ messages[0].content }}").pieces[0] == "26 Jul 2024: "

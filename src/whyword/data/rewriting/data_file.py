@@ -15,7 +15,7 @@ from whyword.data.formats import format_from_suffix, read_file, without_gz_suffi
 from whyword.data.hub import is_hub_id
 from whyword.data.labelling_tools import answers_by_question
 from whyword.data.labels import lists_several_classes, without_list
-from whyword.data.rewriting import json_records, lines
+from whyword.data.rewriting import json_records, lines, parquet, xlsx
 from whyword.data.rewriting.spans import end_of_spans
 from whyword.data.rewriting.writer import Edit, Edits, Writer
 from whyword.data.rows import DataRow, RawRow
@@ -27,15 +27,18 @@ from whyword.text.units import Text, check_text, segments
 
 # These name a format too, though the reader does not go by them.
 _OTHER_FORMAT_SUFFIXES = (".txt", ".xls", ".xlsm", ".ods", ".zip", ".bz2", ".xz", ".zst")
-# The file endings that suit each kind of file, the usual one first. Other kinds are plain text.
-_SUFFIXES = {
-    "csv": (".csv", ".txt"),
-    "tsv": (".tsv", ".txt"),
-    "jsonl": (".jsonl", ".ndjson"),
-    "json": (".json",),
-    "json columns": (".json",),
-    "parquet": (".parquet",),
-    "xlsx": (".xlsx",),
+# For each kind of file, its writer and the file endings that suit it, the usual one first.
+_FORMATS: dict[str, tuple[type[Writer], list[str]]] = {
+    "csv": (lines.DelimitedWriter, [".csv", ".txt"]),
+    "tsv": (lines.DelimitedWriter, [".tsv", ".txt"]),
+    "lines": (lines.PlainLinesWriter, [".txt"]),
+    "fasttext": (lines.FastTextWriter, [".txt"]),
+    "doccano": (lines.DoccanoFastTextWriter, [".txt"]),
+    "jsonl": (json_records.JsonLinesWriter, [".jsonl", ".ndjson"]),
+    "json": (json_records.JsonDocumentWriter, [".json"]),
+    "json columns": (json_records.JsonDocumentWriter, [".json"]),
+    "parquet": (parquet.ParquetWriter, [".parquet"]),
+    "xlsx": (xlsx.SheetWriter, [".xlsx"]),
 }
 
 
@@ -90,7 +93,7 @@ class DataFile:
 
     def check_target(self, out: Path) -> None:
         """Raise if `out` names another format, or if the source cannot be rewritten."""
-        suffixes = _SUFFIXES.get(self._writer.layout.kind, (".txt",))
+        _, suffixes = _FORMATS[self._writer.layout.kind]
         suffix = without_gz_suffix(out).suffix.lower()
         names_a_format = format_from_suffix(out) is not None or suffix in _OTHER_FORMAT_SUFFIXES
         if names_a_format and suffix not in (without_gz_suffix(self.path).suffix.lower(), *suffixes):
@@ -168,6 +171,7 @@ class DataFile:
         return last_position, [(templates[label], text) for text, label in added]
 
     def _edit(self, row: SourceRow, text: Text, is_added: bool) -> Edit:
+        """Describe the new row that has this text, or raise if the row cannot take it."""
         if obstacle := self._obstacle(None if is_added else row, check_text(text)):
             raise WhywordError(f"Cannot rewrite {self.path}, because {obstacle}.")
         changes = zip(self._writer.schema.roles.texts, segments(row.text), segments(text), strict=True)
@@ -205,29 +209,14 @@ class DataFile:
 
     @cached_property
     def _writer(self) -> Writer:
-        # These load large libraries.
-        from whyword.data.rewriting.parquet import ParquetWriter
-        from whyword.data.rewriting.xlsx import SheetWriter
-
-        writers: dict[str, type[Writer]] = {
-            "csv": lines.DelimitedWriter,
-            "tsv": lines.DelimitedWriter,
-            "lines": lines.PlainLinesWriter,
-            "fasttext": lines.FastTextWriter,
-            "doccano": lines.DoccanoFastTextWriter,
-            "jsonl": json_records.JsonLinesWriter,
-            "json": json_records.JsonDocumentWriter,
-            "json columns": json_records.JsonDocumentWriter,
-            "parquet": ParquetWriter,
-            "xlsx": SheetWriter,
-        }
         schema = self._first_row.schema
         if schema is None or schema.layout is None:
             raise WhywordError(
                 f"{self.path} is one text, or has its texts in lists such as chats, so it cannot be rewritten. "
                 "Save it as CSV or JSON Lines with a plain column of texts, and name that."
             )
-        writer = writers[schema.layout.kind](schema, schema.layout, self._context)
+        writer_class, _ = _FORMATS[schema.layout.kind]
+        writer = writer_class(schema, schema.layout, self._context)
         with open_bytes(self.path) as source:
             writer.check(source)
         return writer

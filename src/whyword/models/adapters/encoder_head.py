@@ -1,25 +1,42 @@
 """A sentence encoder with a head on its vectors: SetFit, or the pair `(sentence_encoder, head)`."""
 
+import copy
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 import torch
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import Normalizer
 from torch import Tensor, nn
 
 from whyword.errors import WhywordError, blame
 from whyword.models import trial
 from whyword.models.adapters.function import FunctionModel
-from whyword.models.adapters.length_limit import limit_of_encoder
-from whyword.models.adapters.linear_head import as_token_model
+from whyword.models.adapters.hub import silence_transformers
+from whyword.models.adapters.length_limit import default_prompt, limit_of_encoder
 from whyword.models.adapters.objects import checked_classes
 from whyword.models.adapters.scikit import from_sklearn
-from whyword.models.contract import Model
+from whyword.models.adapters.transformer import Preprocessing, TransformerModel
+from whyword.models.contract import Capability, Model
+from whyword.models.fast.tuning import choose_fast_path
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 from whyword.models.tokens.borrowing import borrow, exact_float32
+from whyword.models.tokens.calling import extract_logits
+from whyword.models.tokens.internals import TokenInternals
+from whyword.models.trial import check_against_source
+from whyword.options import OutputKind
 from whyword.text.cleaning import replace_surrogates
+from whyword.text.units import check_single_texts
+
+# How far the network's values may lie from those of the encoder and the head, each called in its own way.
+_TOLERANCE = 1e-4
+# The network gives logits where the head gives probabilities.
+_NETWORK_OUTPUTS = {"probabilities": "logits", "multilabel": "multilabel_logits"}
 
 
 def from_setfit(source: Any, options: LoadOptions) -> Model:
@@ -31,32 +48,38 @@ def from_encoder_and_head(encoder: Any, head: Any, options: LoadOptions, normali
     """With a linear head, the two run as one network, which has tokens and gates. Any other head is a function."""
     # A copy, since encoding sets a model to eval mode and changes its tokenizer.
     private_encoder = borrow(encoder, options.device)
-    model = _as_function(partial(_embed, private_encoder, normalizes), head, options)
-    model.name = f"{_encoder_name(encoder)} + {type(head).__name__}"
+
+    def embed(texts: list[str]) -> Any:
+        check_single_texts("A sentence encoder", texts)
+        readable = [replace_surrogates(text) for text in texts]
+        with exact_float32(str(private_encoder.device)):
+            return private_encoder.encode(readable, normalize_embeddings=normalizes, show_progress_bar=False)
+
+    model = _as_function(embed, head, options)
+    config = getattr(getattr(encoder[0], "auto_model", None), "config", None)
+    model.name = f"{getattr(config, 'name_or_path', '') or type(encoder).__name__} + {type(head).__name__}"
     model.device = str(private_encoder.device)
     model.run(trial.TEXTS[:1])
     if limit := limit_of_encoder(private_encoder):
         model.find_unseen = limit.find_unseen
     # The network is checked against the function, and whatever differs keeps the function.
     with suppress(WhywordError):
-        return as_token_model(encoder, head, normalizes, model, options) or model
+        return _as_token_model(encoder, head, normalizes, model, options) or model
     return model
 
 
-def _embed(encoder: Any, normalizes: bool, texts: list[str]) -> Any:
-    if not all(isinstance(text, str) for text in texts):
-        raise WhywordError("A sentence encoder reads single texts, but got a pair.")
-    readable = [replace_surrogates(text) for text in texts]
-    with exact_float32(str(encoder.device)):
-        return encoder.encode(readable, normalize_embeddings=normalizes, show_progress_bar=False)
-
-
 def _as_function(embed: Any, head: Any, options: LoadOptions) -> FunctionModel:
+    """Make a model that embeds texts and calls the head: a torch module, an estimator, or any with `predict_proba`."""
     if isinstance(head, nn.Module):
+        private_head = borrow(head, "cpu")
+
+        def run_head(texts: list[str]) -> Tensor:
+            with torch.no_grad(), blame("The head"):
+                return extract_logits(private_head(torch.from_numpy(embed(texts))))
+
         # SetFit's torch head says whether its labels are independent.
         kind = "multilabel_logits" if getattr(head, "multitarget", False) else "logits"
-        function = partial(_run_torch_head, borrow(head, "cpu"), embed)
-        return FunctionModel(function, "", Outputs(options.outputs or kind), options.classes, options.batch_size)
+        return FunctionModel(run_head, "", Outputs(options.outputs or kind), options.classes, options.batch_size)
     if hasattr(head, "get_params"):
         return from_sklearn(head, options, to_input=embed)
     classes = checked_classes(head, options.classes)
@@ -64,14 +87,81 @@ def _as_function(embed: Any, head: Any, options: LoadOptions) -> FunctionModel:
     return FunctionModel(lambda texts: head.predict_proba(embed(texts)), "", outputs, classes, options.batch_size)
 
 
-def _run_torch_head(head: nn.Module, embed: Any, texts: list[str]) -> Tensor:
-    with torch.no_grad(), blame("The head"):
-        output = head(torch.from_numpy(embed(texts)))
-    # SetFit's gives logits and probabilities.
-    logits: Tensor = output[0] if isinstance(output, tuple) else output
-    return logits
+def _as_token_model(encoder: Any, head: Any, normalizes: bool, function: Model, options: LoadOptions) -> Model | None:
+    """Join encoder and head into a model that equals `function`. Return None unless the head is linear."""
+    if type(head) is Pipeline and all(type(step) is Normalizer and step.norm == "l2" for _, step in head.steps[:-1]):
+        normalizes = normalizes or len(head) > 1
+        head = head[-1]
+    linear = _linear_weights(head)
+    if linear is None or not hasattr(encoder[0], "auto_model") or default_prompt(encoder):
+        return None
+    kind = _NETWORK_OUTPUTS.get(function.outputs.kind, function.outputs.kind)
+    network = _EncoderWithHead(encoder, *linear, normalizes)
+    with silence_transformers():
+        network_options = replace(options, classes=None, outputs=cast(OutputKind, kind))
+        model = TransformerModel(network, encoder.tokenizer, network_options, Preprocessing(encoder.max_seq_length))
+        model.name = function.name
+        model.classes = function.classes
+        model.internals = _InternalsWithoutAttention(model)
+        trial_logits = check_against_source(model, lambda text: function.predict([text])[0], model.name, _TOLERANCE)
+        choose_fast_path(model, options.precision, trial_logits)
+    return model
 
 
-def _encoder_name(encoder: Any) -> str:
-    config = getattr(getattr(encoder[0], "auto_model", None), "config", None)
-    return getattr(config, "name_or_path", "") or type(encoder).__name__
+def _linear_weights(head: Any) -> tuple[Tensor, Tensor] | None:
+    """Return the head's weight and bias, or None if it is not linear."""
+    if type(head) is nn.Linear:
+        return head.weight, torch.zeros(head.out_features) if head.bias is None else head.bias
+    if type(head).__name__ == "SetFitHead" and (linear := _linear_weights(head.linear)):
+        temperature = head.temperature + head.eps
+        return linear[0] / temperature, linear[1] / temperature
+    parts = head.estimators_ if type(head) in (OneVsRestClassifier, MultiOutputClassifier) else [head]
+    for part in parts:
+        # By its module, since a subclass or a kernel machine may have coefficients and yet decide otherwise.
+        is_linear = type(part).__module__.startswith(("sklearn.linear_model", "sklearn.svm._classes"))
+        if not is_linear or hasattr(part, "kernel") or not isinstance(getattr(part, "coef_", None), np.ndarray):
+            return None
+    weights = [np.atleast_2d(part.coef_) for part in parts]
+    biases = [np.broadcast_to(part.intercept_, len(weight)) for part, weight in zip(parts, weights, strict=True)]
+    return torch.from_numpy(np.vstack(weights)), torch.from_numpy(np.hstack(biases))
+
+
+class _EncoderWithHead(nn.Module):
+    """An encoder and a linear head, joined so that they are called like a sequence classifier from transformers."""
+
+    def __init__(self, encoder: Any, weight: Tensor, bias: Tensor, normalizes: bool) -> None:
+        super().__init__()
+        self.transformer = encoder[0].auto_model
+        self.config = copy.deepcopy(self.transformer.config)
+        # Pooling, and any layers after it.
+        self.pooling = nn.Sequential(*list(encoder)[1:])
+        self._normalizes = normalizes
+        self._width = getattr(encoder, "truncate_dim", None)
+        self.weight = nn.Parameter(weight.detach().to(encoder.device, torch.float32))
+        self.bias = nn.Parameter(bias.detach().to(encoder.device, torch.float32))
+
+    def get_input_embeddings(self) -> Any:
+        return self.transformer.get_input_embeddings()
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None = None) -> Tensor:
+        types = {} if token_type_ids is None else {"token_type_ids": token_type_ids}
+        token_vectors = self.transformer(input_ids=input_ids, attention_mask=attention_mask, **types)[0]
+        features = {"token_embeddings": token_vectors, "attention_mask": _gateable(attention_mask)}
+        vectors = self.pooling(features)["sentence_embedding"][:, : self._width]
+        if self._normalizes:
+            vectors = nn.functional.normalize(vectors, dim=1)
+        return nn.functional.linear(vectors, self.weight, self.bias)
+
+
+def _gateable(attention_mask: Tensor) -> Tensor:
+    """Pass the pooling mask through an even softmax, so that a closed gate also takes a token out of the mean."""
+    scores = torch.where(attention_mask.bool(), 0.0, torch.finfo(torch.float32).min)
+    weights = scores[:, None, None].softmax(dim=-1)[:, 0, 0]
+    return weights / weights.amax(dim=1, keepdim=True).clamp(min=torch.finfo(torch.float32).eps)
+
+
+class _InternalsWithoutAttention(TokenInternals):
+    """Offers no attention scores, since the last attention is that of `_gateable`, whose weights are all equal."""
+
+    def has(self, capability: Capability) -> bool:
+        return capability is not Capability.ATTENTION and super().has(capability)

@@ -29,6 +29,12 @@ _OVERRIDDEN_OPTIONS = (
     "return_attention_mask",
     "return_all_scores",
 )
+# What a pipeline's `function_to_apply` makes of its model's outputs.
+_OUTPUTS_BY_FUNCTION: dict[str, OutputKind] = {
+    "sigmoid": "multilabel_logits",
+    "softmax": "logits",
+    "none": "regression",
+}
 # The zero-shot pipeline's default.
 _DEFAULT_HYPOTHESIS_TEMPLATE = "This example is {}."
 # How far whyword's values may lie from the source's.
@@ -58,34 +64,28 @@ def from_pipeline(pipeline: Any, options: LoadOptions) -> Model:
         raise WhywordError(
             f"Cannot explain a {pipeline.task} pipeline. Choose from: text-classification, zero-shot-classification."
         )
-    with silence_transformers():
+    with silence_transformers(), exact_float32(str(pipeline.device)):
         if isinstance(pipeline, ZeroShotClassificationPipeline):
             return _from_zero_shot_pipeline(pipeline, options)
         return _from_classification_pipeline(pipeline, options)
 
 
-class _PipelineCopy:
-    """Predicts as the user's pipeline does, but on copies, since predicting may change its tokenizer and model."""
-
-    def __init__(self, pipeline: Any) -> None:
-        self._original = pipeline
-        self._copy = copy.copy(pipeline)
-        self._copy.tokenizer = copy.deepcopy(pipeline.tokenizer)
-
-    def __call__(self, text: Text, **call_options: Any) -> Any:
-        self._copy.model = copy_sharing_weights(self._original.model)
-        with exact_float32(str(self._original.device)):
-            return self._copy(text, **call_options)
+def _copy_of(pipeline: Any) -> Any:
+    """Copy a pipeline for one prediction, since predicting may change its tokenizer and its model."""
+    private_copy = copy.copy(pipeline)
+    private_copy.tokenizer = copy.deepcopy(pipeline.tokenizer)
+    private_copy.model = copy_sharing_weights(pipeline.model)
+    return private_copy
 
 
 def _from_classification_pipeline(pipeline: Any, options: LoadOptions) -> Model:
-    pipeline_copy = _PipelineCopy(pipeline)
     config = pipeline.model.config
     model_options = replace(options, outputs=options.outputs or _pipeline_output_kind(pipeline))
     model = TransformerModel(pipeline.model, pipeline.tokenizer, model_options, _pipeline_preprocessing(pipeline))
 
     def pipeline_scores(text: Text, **call_options: Any) -> Any:
-        by_label = {entry["label"]: entry["score"] for entry in pipeline_copy(text, top_k=None, **call_options)}
+        answer = _copy_of(pipeline)(text, top_k=None, **call_options)
+        by_label = {entry["label"]: entry["score"] for entry in answer}
         return np.array([by_label.get(config.id2label[column], np.nan) for column in range(config.num_labels)])
 
     def predict_with_pipeline(text: Text) -> Any:
@@ -94,10 +94,8 @@ def _from_classification_pipeline(pipeline: Any, options: LoadOptions) -> Model:
             logits = pipeline_scores(text, function_to_apply="none")
             return model.outputs.values(model.outputs.checked(logits[None], 1))[0]
         scores = pipeline_scores(text)
-        if len(model.classes) == config.num_labels:
-            return scores
         # One sigmoid output stands for two classes.
-        return [1 - scores[0], scores[0]]
+        return scores if len(model.classes) == config.num_labels else [1 - scores[0], scores[0]]
 
     # Where labels repeat, the pipeline's answer does not say which column each score has.
     labels_differ = len(set(config.id2label.values())) == config.num_labels
@@ -108,7 +106,6 @@ def _from_classification_pipeline(pipeline: Any, options: LoadOptions) -> Model:
 
 
 def _from_zero_shot_pipeline(pipeline: Any, options: LoadOptions) -> Model:
-    pipeline_copy = _PipelineCopy(pipeline)
     settings = _pipeline_settings(pipeline)
     classes = options.classes or settings.get("candidate_labels")
     if not classes:
@@ -123,7 +120,7 @@ def _from_zero_shot_pipeline(pipeline: Any, options: LoadOptions) -> Model:
     trial_classes = list(classes[:2])
 
     def predict_with_pipeline(text: Text) -> Any:
-        answer = pipeline_copy(text, candidate_labels=trial_classes, multi_label=multilabel)
+        answer = _copy_of(pipeline)(text, candidate_labels=trial_classes, multi_label=multilabel)
         return [answer["scores"][answer["labels"].index(name)] for name in trial_classes]
 
     trial_model = ZeroShotModel(nli_model, trial_classes, template, multilabel)
@@ -142,16 +139,10 @@ def _pipeline_output_kind(pipeline: Any) -> OutputKind | None:
     """How the pipeline reads its model's outputs, or None where it follows the config as whyword does."""
     config = pipeline.model.config
     function = getattr(_pipeline_settings(pipeline).get("function_to_apply"), "value", None)
-    if function == "sigmoid":
-        return "logits" if config.num_labels == 1 else "multilabel_logits"
-    if function == "softmax":
-        return "logits"
-    if function == "none":
-        return "regression"
     # A pipeline puts a single output through a sigmoid, unless the config names the kind of problem.
-    if config.num_labels == 1 and config.problem_type is None:
+    if config.num_labels == 1 and (function == "sigmoid" or (function is None and config.problem_type is None)):
         return "logits"
-    return None
+    return _OUTPUTS_BY_FUNCTION.get(str(function))
 
 
 def _pipeline_preprocessing(pipeline: Any) -> Preprocessing:
@@ -165,6 +156,5 @@ def _pipeline_preprocessing(pipeline: Any) -> Preprocessing:
 
 
 def _tolerance(network: Any) -> float:
-    if any(weight.dtype in (torch.float16, torch.bfloat16) for weight in network.parameters()):
-        return _HALF_PRECISION_TOLERANCE
-    return _FLOAT32_TOLERANCE
+    is_half = any(weight.dtype in (torch.float16, torch.bfloat16) for weight in network.parameters())
+    return _HALF_PRECISION_TOLERANCE if is_half else _FLOAT32_TOLERANCE

@@ -22,7 +22,7 @@ class LengthLimit:
         self._whole.no_truncation()
         self._cutting = Tokenizer.from_str(self._whole.to_str())
         self._cutting.enable_truncation(min(limit, NO_LIMIT), direction=tokenizer.truncation_side)
-        self._cuts_left = tokenizer.truncation_side == "left"
+        self._side = tokenizer.truncation_side
         self._prompt = prompt
 
     def encode(self, text: Text) -> Any:
@@ -38,22 +38,22 @@ class LengthLimit:
         unseen = []
         for segment, (part, prompted) in enumerate(zip(segments(text), self._parts(text), strict=True)):
             kept = [offsets for token_segment, offsets in tokens if token_segment == segment]
-            if len(self._whole.encode(prompted, add_special_tokens=False)) <= len(kept):
-                continue
-            shift = len(prompted) - len(part)
-            if not kept:
-                span = Span(0, len(part), segment)
-            elif self._cuts_left:
-                span = Span(0, max(kept[0][0] - shift, 0), segment)
-            else:
-                span = Span(max(kept[-1][1] - shift, 0), len(part), segment)
-            if span.start < span.end:
-                unseen.append(span)
-        return unseen
+            if len(self._whole.encode(prompted, add_special_tokens=False)) > len(kept):
+                shift = len(prompted) - len(part)
+                kept = [(max(start - shift, 0), max(end - shift, 0)) for start, end in kept]
+                unseen.append(cut_off_span(kept, len(part), segment, self._side))
+        return [span for span in unseen if span.start < span.end]
 
     def _parts(self, text: Text) -> list[str]:
         first, *rest = map(replace_surrogates, segments(text))
         return [self._prompt + first, *rest]
+
+
+def cut_off_span(kept: Sequence[tuple[int, int]], length: int, segment: int, side: str) -> Span:
+    """Return what truncation on this side took from a text of `length` characters, given the offsets of its tokens."""
+    if not kept:
+        return Span(0, length, segment)
+    return Span(0, kept[0][0], segment) if side == "left" else Span(kept[-1][1], length, segment)
 
 
 def limit_of_encoder(encoder: Any) -> LengthLimit | None:

@@ -73,12 +73,13 @@ class ModuleModel(TokenModel):
 
         empty_length = len(self.tokenize("").ids)
         tokenizer_pads = empty_length > _MOST_SPECIAL_TOKENS
-        if tokenizer_pads:
-            self._choose_convention([empty_length, _TRIAL_LENGTH])
-        else:
-            self._choose_convention([_TRIAL_LENGTH, _SHORT_TRIAL_LENGTH])
+        self._choose_convention(
+            [empty_length, _TRIAL_LENGTH] if tokenizer_pads else [_TRIAL_LENGTH, _SHORT_TRIAL_LENGTH]
+        )
         self.outputs = Outputs(options.outputs or self._infer_output_kind())
-        self.min_length = self._find_shortest_length()
+        # A convolution needs as many tokens as its kernel is wide.
+        lengths = range(1, self._trial_length + 1)
+        self.min_length = next(length for length in lengths if self._try_length(length) is not None)
         self._restrict_batching(tokenizer_pads)
 
     def _choose_convention(self, trial_lengths: list[int]) -> None:
@@ -123,9 +124,7 @@ class ModuleModel(TokenModel):
             changed = self.plain_forward(batch._replace(ids=changed_ids, present=present[None]))
             return not original.allclose(changed)
 
-        counts_when_masked = second_half_counts(present=first_half)
-        counts_when_present = second_half_counts(present=~first_half)
-        return counts_when_masked and not counts_when_present
+        return second_half_counts(present=first_half) and not second_half_counts(present=~first_half)
 
     def _infer_output_kind(self) -> OutputKind:
         batch = self.batch([self.trial_row()])
@@ -133,11 +132,6 @@ class ModuleModel(TokenModel):
         shares = torch.ones(batch.ids.shape, device=self.device, requires_grad=True)
         with torch.enable_grad(), blend_embeddings(self.word_layers, batch.ids, shares, None):
             return infer_output_kind(self.network, self.plain_forward(batch))
-
-    def _find_shortest_length(self) -> int:
-        """The fewest tokens that the module can read. A convolution needs as many as its kernel is wide."""
-        lengths = range(1, self._trial_length + 1)
-        return next(length for length in lengths if self._try_length(length) is not None)
 
     def _restrict_batching(self, tokenizer_pads: bool) -> None:
         rows = [self.trial_row()]

@@ -7,6 +7,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from whyword.errors import WhywordError
+from whyword.models.tokens.calling import OUTPUTS_BY_PROBLEM_TYPE
 from whyword.models.trial import WRAP_ADVICE
 from whyword.options import OutputKind
 
@@ -35,8 +36,7 @@ def find_word_embedding(module: nn.Module) -> Any:
     if get_input_embeddings is not None:
         return get_input_embeddings()
     for_words = [layer for path, layer in embeddings.items() if not _NOT_FOR_WORDS.search(path)]
-    candidates = for_words or list(embeddings.values())
-    return candidates[0]
+    return next(iter(for_words or embeddings.values()))
 
 
 def infer_argument_roles(module: nn.Module) -> dict[str, str]:
@@ -75,11 +75,7 @@ def infer_output_kind(module: nn.Module, output: Tensor) -> OutputKind:
     configs = [getattr(layer, "config", None) for layer in module.modules()]
     head_configs = [config for config in configs if getattr(config, "num_labels", 0) == columns]
     problem_types = {getattr(config, "problem_type", None) for config in head_configs}
-    if "multi_label_classification" in problem_types:
-        return "multilabel_logits"
-    if "regression" in problem_types:
-        return "regression"
-    return "logits"
+    return next((kind for problem, kind in OUTPUTS_BY_PROBLEM_TYPE.items() if problem in problem_types), "logits")
 
 
 def _ends_in_sigmoid(output: Tensor) -> bool:

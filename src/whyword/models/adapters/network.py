@@ -68,11 +68,7 @@ class NetworkModel(TokenModel):
                 "WordsWorth puts each word in the last position, which almost none of this CNN's training texts "
                 "reached, so these scores say little. Train with a shorter --length, or score by position."
             )
-        return [self._pad_left(row) for row in self.encode(texts)]
-
-    def _pad_left(self, row: Row) -> Row:
-        missing = self.fixed_length - row.shape[1]
-        return np.pad(row, ((0, 0), (missing, 0)))
+        return [np.pad(row, ((0, 0), (self.fixed_length - row.shape[1], 0))) for row in self.encode(texts)]
 
     def vocabulary(self) -> list[str]:
         return self._word_list.words

@@ -20,23 +20,17 @@ def from_method(source: Any, method: str, options: LoadOptions) -> FunctionModel
 
 
 def checked_classes(source: Any, user_names: Sequence[str] | None) -> Sequence[str] | None:
-    """Return the user's class names after checking them against the source's own, or else the source's."""
-    source_names = _column_names(source)
-    if source_names and user_names:
-        _check_renaming(source_names, user_names)
-    return user_names or source_names
-
-
-def _check_renaming(model_names: Sequence[str], user_names: Sequence[str]) -> None:
-    """Refuse names for the model's columns that would put one of its own names on another column."""
-    resolve_class_names(model_names, user_names)
-    model_keys = [name.casefold() for name in model_names]
-    for column, name in enumerate(user_names):
-        if _column_with_like_name(name.casefold(), model_keys) not in (None, column):
+    """Return the user's class names, or else the source's. Refuse to put one of its own names on another column."""
+    source_names = _column_names(source) or []
+    names = resolve_class_names(source_names, user_names)
+    source_keys = [name.casefold() for name in source_names]
+    for column, name in enumerate(user_names or ()):
+        if _column_with_like_name(name.casefold(), source_keys) not in (None, column):
             raise WhywordError(
-                f"The model's columns are {quoted_list(model_names)}, but its classes {quoted_list(user_names)}. "
+                f"The model's columns are {quoted_list(source_names)}, but its classes {quoted_list(names or ())}. "
                 "Leave classes out, or give them in that order."
             )
+    return names or None
 
 
 def _column_with_like_name(key: str, model_keys: list[str]) -> int | None:

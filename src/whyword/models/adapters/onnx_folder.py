@@ -1,6 +1,7 @@
 """A sequence classifier that was exported to ONNX, in a folder with its config and tokenizer."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from transformers import AutoConfig, AutoTokenizer
 
 from whyword.arrays import Floats
-from whyword.errors import WhywordError, blame, missing_extra_error, quoted_list
+from whyword.errors import WhywordError, blame, import_extra, quoted_list
 from whyword.models import trial
 from whyword.models.adapters.function import FunctionModel
 from whyword.models.adapters.hub import silence_transformers, translate_load_errors
@@ -65,10 +66,7 @@ def from_onnx(path: Path, options: LoadOptions) -> FunctionModel:
 
 
 def _open_session(path: Path, device: str | None) -> Any:
-    try:
-        import onnxruntime
-    except ImportError:
-        raise missing_extra_error("An ONNX model", "onnx") from None
+    onnxruntime = import_extra("onnxruntime", "An ONNX model", "onnx")
     provider = "CUDAExecutionProvider" if (device or "").startswith("cuda") else "CPUExecutionProvider"
     if provider not in onnxruntime.get_available_providers():
         raise WhywordError(f"This onnxruntime cannot use {device}. Install onnxruntime-gpu, or use the CPU.")
@@ -125,8 +123,6 @@ class _Graph:
 
 def _may_batch(graph: _Graph, alone: Floats) -> bool:
     """Whether texts get the same outputs in a batch as alone. Quantising or padding can make them differ."""
-    try:
-        with blame("A batch"):
-            return bool(np.allclose(graph(trial.TEXTS), alone, rtol=0, atol=_BATCH_TOLERANCE))
-    except WhywordError:
-        return False
+    with suppress(Exception):
+        return bool(np.allclose(graph(trial.TEXTS), alone, rtol=0, atol=_BATCH_TOLERANCE))
+    return False

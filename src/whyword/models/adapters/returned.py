@@ -39,11 +39,12 @@ def read_returned(
     if hasattr(returned, "detach"):
         tensor = returned.detach().cpu()
         returned = (tensor.double() if tensor.is_floating_point() else tensor).numpy()
-    if _is_table(returned):
+    # Asked of the type, because a Series answers for the names in its index.
+    if hasattr(type(returned), "columns"):
         return _read_table(returned, outputs, classes)
     if not _is_sequence(returned) or not len(returned):
         return Reading(returned, classes)
-    if _is_numeric_array(returned):
+    if getattr(getattr(returned, "dtype", None), "kind", "O") in "biuf":
         return _read_numbers(returned, text_count, outputs, classes)
 
     rows = list(returned)
@@ -56,18 +57,9 @@ def read_returned(
     return _read_numbers(rows, text_count, outputs, classes)
 
 
-def _is_table(value: Any) -> bool:
-    # Asked of the type, because a Series answers for the names in its index.
-    return hasattr(type(value), "columns")
-
-
 def _is_sequence(value: Any) -> bool:
     is_collection = isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping)
     return is_collection and getattr(value, "ndim", 1) > 0 and not hasattr(value, "toarray")
-
-
-def _is_numeric_array(value: Any) -> bool:
-    return getattr(getattr(value, "dtype", None), "kind", "O") in "biuf"
 
 
 def _holds_labels(rows: Collection[Any]) -> bool:

@@ -2,39 +2,30 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import is_regressor
+from sklearn.compose import ColumnTransformer
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 
 from whyword.arrays import Masks
-from whyword.errors import WhywordError, blame, describe_error, warn
+from whyword.errors import WhywordError, blame, describe_error, quoted_list, warn
 from whyword.models import trial
-from whyword.models.adapters.frames import FrameBuilder, columns_read_as_text, frame_builder
 from whyword.models.adapters.function import FunctionModel
 from whyword.models.contract import resolve_class_names
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
-from whyword.options import OutputKind
-from whyword.text.units import Text
+from whyword.text.units import Text, check_single_texts
 
 # So many of the vectorizer's words join the trial texts, since it may know none of the words in those.
 _MOST_TRIAL_WORDS = 40
 # `predict` may differ from the scores on some trial texts. On more than this share, the columns are mixed up.
 _MOST_DISAGREEMENT = 0.5
 
-
 # From texts to what the estimator takes.
 InputBuilder = Callable[[Any], Any]
-
-
-class _Scorer(NamedTuple):
-    """The estimator's method that gives a score per class, what those scores are, and the model's name with it."""
-
-    function: Callable[[Any], Any]
-    output_kind: OutputKind
-    model_name: str
 
 
 def from_sklearn(estimator: Any, options: LoadOptions, to_input: InputBuilder | None = None) -> FunctionModel:
@@ -43,88 +34,142 @@ def from_sklearn(estimator: Any, options: LoadOptions, to_input: InputBuilder | 
     name = " + ".join(type(step).__name__ for step in steps)
     if not is_regressor(estimator) and not hasattr(estimator, "classes_"):
         raise WhywordError(f"The scikit-learn model {name} is not a fitted classifier. Fit one, and pass that.")
-    to_input = to_input or _choose_input(estimator, name, options.fixed)
+    vectorizer = steps[0]
+    if to_input is None and _takes_frame(estimator, name, options.fixed):
+        to_input, vectorizer = _frame_builder(estimator, options.fixed or {})
+    build = to_input or list
     if is_regressor(estimator):
         outputs = Outputs(options.outputs or "regression")
-        function = partial(_apply, estimator.predict, to_input)
-        return FunctionModel(function, name, outputs, options.classes, options.batch_size)
-    vectorizer = steps[0]
-    if isinstance(to_input, FrameBuilder):
-        vectorizer = columns_read_as_text(estimator).get(to_input.text_column)
-    return _from_classifier(estimator, name, to_input, _vectorizer_words(vectorizer), options)
+        return FunctionModel(
+            lambda texts: estimator.predict(build(texts)), name, outputs, options.classes, options.batch_size
+        )
+    terms = getattr(vectorizer, "vocabulary_", ()) if getattr(vectorizer, "analyzer", None) == "word" else ()
+    return _from_classifier(estimator, name, build, sorted(term for term in terms if " " not in term), options)
 
 
-def _choose_input(estimator: Any, name: str, fixed: Mapping[str, Any] | None) -> InputBuilder:
-    """Choose how texts reach the estimator: as a list if it takes one, and else in the DataFrame it was fitted on."""
+def _takes_frame(estimator: Any, name: str, fixed: Mapping[str, Any] | None) -> bool:
+    """Whether the estimator needs a DataFrame and not a list of texts. Raise if neither would do."""
     was_fitted_on_frame = hasattr(estimator, "feature_names_in_")
     if fixed is not None and not was_fitted_on_frame:
         raise WhywordError(f"fixed gives the other columns of a DataFrame, but {name} was not fitted on one.")
-    if fixed is None:
-        try:
-            estimator.predict(trial.TEXTS)
-        except Exception as error:
-            # A bare classifier's columns are features that were computed from the text.
-            if not was_fitted_on_frame or not _parameter_values(estimator, "steps"):
-                raise WhywordError(
-                    f"{name} cannot predict from a list of texts ({describe_error(error)[:160]}). Put its vectorizer "
-                    f"in a pipeline with it, or pass the pair (sentence_encoder, head). Or: {trial.WRAP_ADVICE}"
-                ) from error
-        else:
-            return list
-    build_frame = frame_builder(estimator, fixed or {})
+    if fixed is not None:
+        return True
+    try:
+        estimator.predict(trial.TEXTS)
+    except Exception as error:
+        # A bare classifier's columns are features that were computed from the text.
+        if was_fitted_on_frame and _parameter_values(estimator, "steps"):
+            return True
+        raise WhywordError(
+            f"{name} cannot predict from a list of texts ({describe_error(error)[:160]}). Put its vectorizer "
+            f"in a pipeline with it, or pass the pair (sentence_encoder, head). Or: {trial.WRAP_ADVICE}"
+        ) from error
+    return False
+
+
+def _frame_builder(estimator: Any, fixed: Mapping[str, Any]) -> tuple[InputBuilder, Any]:
+    """Return a function that puts texts into the pipeline's DataFrame, and the vectorizer that reads them, if any.
+
+    The text goes to the column that a vectorizer reads, or else to the only one that is not fixed.
+    """
+    columns = [str(column) for column in estimator.feature_names_in_]
+    # Only a vectorizer's column is selected by a bare name. A calibrating wrapper's own parts are not fitted.
+    vectorizers = {
+        selection: step
+        for part in (estimator, *_parameter_values(estimator, suffix=""))
+        if isinstance(part, ColumnTransformer)
+        for _, step, selection in getattr(part, "transformers_", part.transformers)
+        if isinstance(selection, str) and selection in columns
+    }
+    free = [column for column in columns if column not in fixed]
+    # A whole row of the data may be given as `fixed`, with its text.
+    candidates = [column for column in free if column in vectorizers] or list(vectorizers) or free
+    if len(candidates) != 1:
+        raise WhywordError(
+            f"This pipeline takes a DataFrame, and the text could go to any of {quoted_list(candidates or columns)}. "
+            f"Leave only its column out of fixed. {_advice_on_fixed(columns[1:])}"
+        )
+    (text_column,) = candidates
+
+    def build_frame(texts: Sequence[Text]) -> pd.DataFrame:
+        check_single_texts("A pipeline over a DataFrame", texts)
+        cells = {column: [value] * len(texts) for column, value in fixed.items()} | {text_column: list(texts)}
+        return pd.DataFrame({column: cells[column] for column in columns if column in cells})
+
     try:
         estimator.predict(build_frame(trial.TEXTS))
     except Exception as error:
-        raise build_frame.explain_failure(error) from error
-    return build_frame
+        raise WhywordError(
+            f"This pipeline takes a DataFrame, and fails on one with the text in {text_column!r} "
+            f"({describe_error(error)[:160]}). {_advice_on_fixed([name for name in free if name != text_column])}"
+        ) from error
+    return build_frame, vectorizers.get(text_column)
 
 
-def _apply(method: Callable[[Any], Any], to_input: InputBuilder, texts: Sequence[Text]) -> Any:
-    return method(to_input(texts))
+def _advice_on_fixed(missing: Sequence[str]) -> str:
+    if not missing:
+        return "Check the values in fixed."
+    return (
+        f"Give a value for each other column that it reads ({quoted_list(missing)}), as in "
+        f"fixed={{{missing[0]!r}: ...}} (--fixed {missing[0]}=...)."
+    )
 
 
 def _from_classifier(
     estimator: Any, name: str, to_input: InputBuilder, words: list[str], options: LoadOptions
 ) -> FunctionModel:
-    stride = len(words) // _MOST_TRIAL_WORDS + 1
-    trial_texts = trial.TEXTS + words[::stride]
+    """Score with `predict_proba`, or else the decision function, or else `predict`, which also decides the classes."""
+
+    def call(method: str, texts: Sequence[Text]) -> Any:
+        returned = getattr(estimator, method)(to_input(texts))
+        if isinstance(returned, list):
+            return returned  # It may hold a table for each label.
+        return returned.toarray() if hasattr(returned, "toarray") else np.asarray(returned)
+
     with blame(f"On whyword's trial texts, {name}"):
-        predictions = _to_dense(estimator.predict(to_input(trial.TEXTS)))
-    multilabel = predictions.ndim == 2 and predictions.shape[1] > 1
-    labels = _multilabel_columns(estimator, name, predictions.shape[1]) if multilabel else estimator.classes_
+        column_count = np.size(call("predict", trial.TEXTS)) // len(trial.TEXTS)
+    multilabel = column_count > 1
+    labels = _multilabel_columns(estimator, name, column_count) if multilabel else estimator.classes_
 
-    def predicted_classes(model_input: Any) -> Masks:
-        predicted = _to_dense(estimator.predict(model_input))
-        predicted = predicted.reshape(len(predicted), -1)
-        if multilabel:
-            return np.asarray(predicted == 1)
-        return np.asarray(predicted == np.asarray(labels))
+    def predicted_classes(texts: Sequence[Text]) -> Masks:
+        predicted = np.asarray(call("predict", texts)).reshape(len(texts), -1)
+        return np.asarray(predicted == (1 if multilabel else np.asarray(labels)))
 
-    if hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function"):
-        scorer = _choose_scorer(estimator, name, multilabel, len(labels))
-    else:
-        scorer = _Scorer(predicted_classes, "multilabel" if multilabel else "probabilities", name)
+    score: Callable[[Sequence[Text]], Any] = predicted_classes
+    kind = "multilabel" if multilabel else "probabilities"
+    if hasattr(estimator, "predict_proba"):
+        score = partial(call, "predict_proba")
+    elif hasattr(estimator, "decision_function"):
+        name += " (decision function)"
+        if len(labels) > 2 and "ovo" in _parameter_values(estimator, "decision_function_shape"):
+            raise WhywordError(f'{name} scores pairs of classes, not classes. Set decision_function_shape="ovr".')
+        warn("This model has no predict_proba, so its decision function is read as logits: not calibrated.")
+        score = partial(call, "decision_function")
+        kind = "multilabel_logits" if multilabel else "logits"
     classes = resolve_class_names([str(label) for label in labels], options.classes)
-    outputs = Outputs(options.outputs or scorer.output_kind)
-    function = partial(_apply, scorer.function, to_input)
-    model = FunctionModel(function, scorer.model_name, outputs, classes, options.batch_size)
+    model = FunctionModel(score, name, Outputs(options.outputs or kind), classes, options.batch_size)
     model.known_words = words
-
-    def decide(texts: Sequence[Text]) -> Masks:
-        return predicted_classes(to_input(model.as_asked(texts)))
-
     # `predict` decides the classes, unless the user's `outputs` asks another kind of question.
-    if outputs.multilabel == multilabel and not outputs.regression:
-        model.decide = decide
-        _check_column_order(model, estimator, trial_texts, decide(trial_texts))
+    if model.outputs.multilabel == multilabel and not model.outputs.regression:
+        model.decide = lambda texts: predicted_classes(model.as_asked(texts))
+        trial_texts = trial.TEXTS + words[:: len(words) // _MOST_TRIAL_WORDS + 1]
+        _check_column_order(model, estimator, trial_texts, predicted_classes(trial_texts))
     return model
 
 
-def _vectorizer_words(vectorizer: Any) -> list[str]:
-    """The single words in its vocabulary, if this step is a vectorizer of words."""
-    if getattr(vectorizer, "analyzer", None) != "word":
-        return []
-    return sorted(term for term in getattr(vectorizer, "vocabulary_", ()) if " " not in term)
+def _check_column_order(model: FunctionModel, estimator: Any, texts: list[str], predicted: Masks) -> None:
+    """Refuse an estimator whose scores mostly point to other classes than its `predict` does."""
+    disagrees = (model.outputs.decided(model.run(texts)) != predicted).any(axis=1)
+    # `predict` may have a reason to differ: a threshold may move any decision, and Platt's scaling a few.
+    parts = [estimator, *_parameter_values(estimator, suffix="")]
+    has_threshold = any(isinstance(part, FixedThresholdClassifier | TunedThresholdClassifierCV) for part in parts)
+    may_differ = has_threshold or True in _parameter_values(estimator, "probability")
+    if disagrees.mean() > _MOST_DISAGREEMENT and not may_differ:
+        raise WhywordError(
+            f"whyword would explain another model than yours: on {disagrees.sum()} of {len(texts)} trial texts, "
+            f"predict of {model.name} names another class than its scores do, in the order of classes_. "
+            + trial.WRAP_ADVICE
+        )
 
 
 def _multilabel_columns(estimator: Any, name: str, column_count: int) -> Any:
@@ -138,53 +183,7 @@ def _multilabel_columns(estimator: Any, name: str, column_count: int) -> Any:
     return classes if lists_columns else range(column_count)
 
 
-def _choose_scorer(estimator: Any, name: str, multilabel: bool, class_count: int) -> _Scorer:
-    """`predict_proba` if there is one, and else the decision function."""
-    if hasattr(estimator, "predict_proba"):
-        function = partial(_probability_matrix, estimator.predict_proba)
-        return _Scorer(function, "multilabel" if multilabel else "probabilities", name)
-    name += " (decision function)"
-    if class_count > 2 and "ovo" in _parameter_values(estimator, "decision_function_shape"):
-        raise WhywordError(f'{name} scores pairs of classes, not classes. Set decision_function_shape="ovr".')
-    warn("This model has no predict_proba, so its decision function is read as logits: not calibrated.")
-    return _Scorer(estimator.decision_function, "multilabel_logits" if multilabel else "logits", name)
-
-
-def _probability_matrix(predict_proba: Callable[[Any], Any], model_input: Any) -> Any:
-    """The probabilities with shape (texts, classes), also where each independent label gets a table."""
-    returned = predict_proba(model_input)
-    has_table_per_label = isinstance(returned, list) and np.ndim(returned[0]) == 2
-    if not has_table_per_label:
-        return _to_dense(returned)
-    if any(table.shape[1] != 2 for table in returned):
-        raise WhywordError(f"Not each of this model's outputs has two classes. {trial.WRAP_ADVICE}")
-    return np.column_stack([table[:, 1] for table in returned])
-
-
-def _check_column_order(model: FunctionModel, estimator: Any, texts: list[str], predicted: Masks) -> None:
-    """Refuse an estimator whose scores mostly point to other classes than its `predict` does."""
-    from_scores = model.outputs.decided(model.run(texts))
-    disagrees = (from_scores != predicted).any(axis=1)
-    if disagrees.mean() > _MOST_DISAGREEMENT and not _may_overrule_scores(estimator):
-        raise WhywordError(
-            f"whyword would explain another model than yours: on {disagrees.sum()} of {len(texts)} trial texts, "
-            f"predict of {model.name} names another class than its scores do, in the order of classes_. "
-            + trial.WRAP_ADVICE
-        )
-
-
-def _may_overrule_scores(estimator: Any) -> bool:
-    """Whether `predict` has a reason to differ: a threshold may move any decision, and Platt's scaling a few."""
-    parts = [estimator, *_parameter_values(estimator, suffix="")]
-    has_threshold = any(isinstance(part, FixedThresholdClassifier | TunedThresholdClassifierCV) for part in parts)
-    return has_threshold or True in _parameter_values(estimator, "probability")
-
-
 def _parameter_values(estimator: Any, suffix: str) -> list[Any]:
     """The values of the parameters whose names end so, in the estimator and all inside it."""
     estimator = getattr(estimator, "best_estimator_", estimator)
     return [value for name, value in estimator.get_params().items() if name.endswith(suffix)]
-
-
-def _to_dense(values: Any) -> Any:
-    return values.toarray() if hasattr(values, "toarray") else np.asarray(values)

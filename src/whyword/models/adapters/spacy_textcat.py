@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from whyword.arrays import Floats, Masks
+from whyword.arrays import Floats
 from whyword.errors import WhywordError, quoted_list
 from whyword.models.adapters.function import FunctionModel
 from whyword.models.contract import resolve_class_names
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 from whyword.text.cleaning import replace_surrogates
+from whyword.text.units import check_single_texts
 
 
 def from_spacy(nlp: Any, options: LoadOptions) -> FunctionModel:
@@ -21,8 +22,7 @@ def from_spacy(nlp: Any, options: LoadOptions) -> FunctionModel:
     multilabel = categorizer.support_missing_values
 
     def scores(texts: Sequence[str]) -> Floats:
-        if not all(isinstance(text, str) for text in texts):
-            raise WhywordError("A spaCy pipeline reads single texts, but got a pair.")
+        check_single_texts("A spaCy pipeline", texts)
         # A batch of nothing but empty texts gets zeros without a look at the model, so one more text joins each.
         batch = [*map(replace_surrogates, texts), "."]
         docs = list(nlp.pipe(batch, batch_size=len(batch)))[:-1]
@@ -32,12 +32,8 @@ def from_spacy(nlp: Any, options: LoadOptions) -> FunctionModel:
     name = f"spaCy {nlp.meta['lang']}_{nlp.meta['name']}"
     model = FunctionModel(scores, name, outputs, resolve_class_names(labels, options.classes), options.batch_size)
     threshold = categorizer.cfg.get("threshold")
-
-    def decide(texts: Sequence[str]) -> Masks:
-        return np.asarray(scores(texts) >= threshold)
-
     if multilabel and threshold not in (None, 0.5):
-        model.decide = decide
+        model.decide = lambda texts: np.asarray(scores(texts) >= threshold)
     return model
 
 

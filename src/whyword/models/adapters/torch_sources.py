@@ -64,30 +64,21 @@ def _from_name(name: str, options: LoadOptions) -> Model:
 
 
 def _from_pair(pair: tuple[Any, ...], options: LoadOptions) -> Model:
+    """Load a sentence encoder with its head, or a network with its tokenizer."""
     if len(pair) != 2 or not isinstance(pair[0], nn.Module):
         raise WhywordError("A pair must be (model, tokenizer), with a torch model first, or (sentence_encoder, head).")
-    if _is_encoder_and_head(*pair):
+    network, partner = _unwrap(pair[0]), pair[1]
+    is_encoder = any(base.__name__ == "SentenceTransformer" for base in type(network).__mro__)
+    is_head = isinstance(partner, nn.Module) or hasattr(partner, "predict") or hasattr(partner, "predict_proba")
+    if is_encoder and is_head:
         from whyword.models.adapters.encoder_head import from_encoder_and_head
 
-        return from_encoder_and_head(pair[0], pair[1], options)
-    network, tokenizer = pair
-    network = _unwrap(network)
-    if not _is_hugging_face_model(network):
-        return ModuleModel(network, tokenizer, options)
-    from whyword.models.adapters import hugging_face
+        return from_encoder_and_head(network, partner, options)
+    if hasattr(getattr(network, "config", None), "id2label") and hasattr(network, "get_input_embeddings"):
+        from whyword.models.adapters import hugging_face
 
-    return hugging_face.from_pair(network, tokenizer, options)
-
-
-def _is_encoder_and_head(first: Any, second: Any) -> bool:
-    is_encoder = any(base.__name__ == "SentenceTransformer" for base in type(first).__mro__)
-    is_head = isinstance(second, nn.Module) or hasattr(second, "predict") or hasattr(second, "predict_proba")
-    return is_encoder and is_head
-
-
-def _is_hugging_face_model(network: nn.Module) -> bool:
-    config = getattr(network, "config", None)
-    return hasattr(config, "id2label") and hasattr(network, "get_input_embeddings")
+        return hugging_face.from_pair(network, partner, options)
+    return ModuleModel(network, partner, options)
 
 
 def _unwrap(network: Any) -> Any:

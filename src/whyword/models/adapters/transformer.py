@@ -10,13 +10,13 @@ from torch import Tensor, nn
 
 from whyword.arrays import Floats
 from whyword.errors import WhywordError, blame, warn
-from whyword.models.adapters.length_limit import NO_LIMIT
+from whyword.models.adapters.length_limit import NO_LIMIT, cut_off_span
 from whyword.models.contract import digest
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 from whyword.models.parsing import Row, Tokens
 from whyword.models.tokens.borrowing import borrow, copy_sharing_weights, describe_layers, exact_float32
-from whyword.models.tokens.calling import accepted_arguments, extract_logits
+from whyword.models.tokens.calling import OUTPUTS_BY_PROBLEM_TYPE, accepted_arguments, extract_logits
 from whyword.models.tokens.embeddings import blend_embeddings
 from whyword.models.tokens.internals import TokenInternals
 from whyword.models.tokens.model import Batch, TokenModel
@@ -58,7 +58,8 @@ class TransformerModel(TokenModel):
         super().__init__(network, word_layers, name, outputs, declared_classes(config, outputs), special, options)
         self.internals = TokenInternals(self)
         self.batch_tokens = _GPU_BATCH_TOKENS if torch.device(self.device).type == "cuda" else _CPU_BATCH_TOKENS
-        self.length_thresholds = _pretraining_lengths(config.to_dict())
+        # LongRoPE, as in Phi-3, scales positions by a batch's longest row. Only it has this setting.
+        self.mixes_lengths = "long_factor" not in str(config.to_dict())
 
         # A copy, since truncating changes a tokenizer's state.
         self.tokenizer = copy.deepcopy(tokenizer)
@@ -94,25 +95,14 @@ class TransformerModel(TokenModel):
         return predict
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
-        rows: dict[int, Row] = {}
-        # One call of the tokenizer takes single texts or pairs, but not a mix.
-        for segment_count in (1, 2):
-            indices = [index for index, text in enumerate(texts) if len(segments(text)) == segment_count]
-            if not indices:
-                continue
-            encodings = self._run_tokenizer([texts[index] for index in indices])
-            for index, encoding in zip(indices, encodings, strict=True):
-                rows[index] = np.array([encoding.ids, encoding.type_ids], np.int64)
-        return [rows[index] for index in range(len(texts))]
+        return [np.array([encoding.ids, encoding.type_ids], np.int64) for encoding in self._run_tokenizer(texts)]
 
     def _run_tokenizer(self, texts: Sequence[Text]) -> Any:
-        """An `Encoding` for each text. All must be single texts, or all pairs."""
-        segments_per_text = [segments(self._preprocess(text)) for text in texts]
+        """Return an `Encoding` for each text or pair."""
         # The encodings hold all that is needed, so the tokenizer is spared building these lists.
         options = self._tokenizer_options | {"return_attention_mask": False, "return_token_type_ids": False}
         with self.lock, blame("The tokenizer"):
-            columns = [list(column) for column in zip(*segments_per_text, strict=True)]
-            return self.tokenizer(*columns, **options).encodings
+            return self.tokenizer(list(map(self._preprocess, texts)), **options).encodings if len(texts) else []
 
     def _preprocess(self, text: Text) -> Text:
         prepare = clean if self._preprocessing.cleans_text else replace_surrogates
@@ -120,51 +110,32 @@ class TransformerModel(TokenModel):
 
     def tokenize(self, text: Text) -> Tokens:
         (encoding,) = self._run_tokenizer([text])
-        spans = self._token_spans(text, encoding)
-        reached_limit = len(encoding) == self.limit
-        unseen = self._truncated_spans(text, encoding, spans) if reached_limit else []
-        return Tokens(encoding.ids, encoding.type_ids, spans, unseen)
-
-    def _token_spans(self, text: Text, encoding: Any) -> list[Span | None]:
-        """Where each token stands in the raw text, or None for a special or empty token."""
-        raw_positions: list[Sequence[int]]
-        if self._preprocessing.cleans_text:
-            raw_positions = [_positions_before_cleaning(part) for part in segments(text)]
-        else:
-            raw_positions = [range(len(part) + 1) for part in segments(text)]
+        parts = segments(text)
+        # For each character that the tokenizer got, its position in the user's text.
+        positions = [
+            _positions_before_cleaning(part) if self._preprocessing.cleans_text else range(len(part) + 1)
+            for part in parts
+        ]
         spans: list[Span | None] = []
         for segment, (start, end) in zip(encoding.sequence_ids, encoding.offsets, strict=True):
-            if segment is None or start == end:
-                spans.append(None)
-            else:
-                positions = raw_positions[segment]
-                spans.append(Span(positions[start], positions[end - 1] + 1, segment))
-        return spans
-
-    def _truncated_spans(self, text: Text, encoding: Any, token_spans: list[Span | None]) -> list[Span]:
-        """The part of each segment that truncation has cut off."""
-        truncated = []
-        for segment, part in enumerate(segments(text)):
+            is_in_text = segment is not None and start != end
+            spans.append(
+                Span(positions[segment][start], positions[segment][end - 1] + 1, segment) if is_in_text else None
+            )
+        unseen = []
+        for segment, part in enumerate(parts if len(encoding) == self.limit else ()):
             all_ids = self.tokenizer(self._preprocess(part), add_special_tokens=False, verbose=False).input_ids
-            if len(all_ids) <= encoding.sequence_ids.count(segment):
-                continue
-            kept = [span for span in token_spans if span and span.segment == segment]
-            if not kept:
-                truncated.append(Span(0, len(part), segment))
-            elif self.tokenizer.truncation_side == "left":
-                truncated.append(Span(0, kept[0].start, segment))
-            else:
-                truncated.append(Span(kept[-1].end, len(part), segment))
-        return truncated
+            if len(all_ids) > encoding.sequence_ids.count(segment):
+                kept = [(span.start, span.end) for span in spans if span and span.segment == segment]
+                unseen.append(cut_off_span(kept, len(part), segment, self.tokenizer.truncation_side))
+        return Tokens(encoding.ids, encoding.type_ids, spans, unseen)
 
     def batch(self, rows: Sequence[Row]) -> Batch:
         # A decoder's tokenizer adds no special tokens, and a model cannot read an empty row.
         start_token = self.tokenizer.bos_token_id or self.tokenizer.eos_token_id or 0
         start_only = np.array([[start_token], [0]])
         batch = super().batch([row if row.size else start_only for row in rows])
-        if self._uses_types:
-            return batch
-        return batch._replace(types=torch.zeros_like(batch.types))
+        return batch if self._uses_types else batch._replace(types=torch.zeros_like(batch.types))
 
     def plain_forward(self, batch: Batch) -> Tensor:
         if self.changes_itself is False:
@@ -245,20 +216,6 @@ def _count_positions(network: Any) -> int:
     return declared if declared > 0 else NO_LIMIT
 
 
-def _pretraining_lengths(settings: Mapping[str, Any]) -> list[int]:
-    """The lengths past which a config may scale positions. LongRoPE, as in Phi-3, goes by a batch's longest row.
-
-    Where the setting stands depends on the model and on transformers' version, so all levels are searched.
-    """
-    lengths = []
-    for name, value in settings.items():
-        if isinstance(value, Mapping):
-            lengths += _pretraining_lengths(value)
-        elif name == "original_max_position_embeddings" and value:
-            lengths.append(value)
-    return lengths
-
-
 def _positions_before_cleaning(text: str) -> list[int]:
     """For each character of the cleaned text, its position in the raw one. A space goes with the next word."""
     positions: list[int] = []
@@ -274,24 +231,19 @@ def _positions_before_cleaning(text: str) -> list[int]:
 def _find_word_embeddings(network: Any) -> list[nn.Module]:
     """The layers that embed words. An encoder and a decoder may have one each."""
     input_embedding = network.get_input_embeddings()
-    layers: list[nn.Module] = []
-    for path, layer in network.named_modules():
-        if not isinstance(layer, nn.Embedding):
-            continue
-        if layer.weight is input_embedding.weight or path.endswith("embed_tokens"):
-            layers.append(layer)
+    tables = [(path, layer) for path, layer in network.named_modules() if isinstance(layer, nn.Embedding)]
+    layers: list[nn.Module] = [
+        layer for path, layer in tables if layer.weight is input_embedding.weight or path.endswith("embed_tokens")
+    ]
     return layers or [input_embedding]
 
 
 def declared_output_kind(config: Any) -> OutputKind:
+    """Say what a network's outputs are, as its config declares."""
     if config.problem_type is None and config.num_labels == 1:
         warn('This head has one output, which is read as a regression. For a sigmoid, say outputs="logits".')
         return "regression"
-    if config.problem_type == "regression":
-        return "regression"
-    if config.problem_type == "multi_label_classification":
-        return "multilabel_logits"
-    return "logits"
+    return OUTPUTS_BY_PROBLEM_TYPE.get(config.problem_type, "logits")
 
 
 def declared_classes(config: Any, outputs: Outputs) -> list[str]:

@@ -15,7 +15,7 @@ from whyword.models.contract import Capability, digest
 from whyword.models.outputs import Outputs
 from whyword.models.parsing import NO_UNIT, ParsedText, parse_visible
 from whyword.models.tokens.internals import Objective
-from whyword.text.units import Span, Splitter, Text
+from whyword.text.units import Splitter, Text
 
 
 class ZeroShotModel(FunctionModel):
@@ -56,10 +56,10 @@ class ZeroShotModel(FunctionModel):
     def _read(self, text: Text, units: str | Splitter) -> ParsedText:
         if not isinstance(text, str):
             raise WhywordError("A zero-shot model reads single texts, but got a pair.")
-        cuts: list[Span] = []
         with self._nli_model.lock:
-            for hypothesis in self._hypotheses:
-                cuts.extend(self._nli_model.tokenize((text, hypothesis)).unseen)
+            cuts = [
+                cut for hypothesis in self._hypotheses for cut in self._nli_model.tokenize((text, hypothesis)).unseen
+            ]
         # A longer hypothesis leaves less room for the text, so the longest cut counts.
         text_cuts = [cut for cut in cuts if cut.segment == 0]
         unseen = [max(text_cuts, key=lambda cut: cut.end - cut.start)] if text_cuts else []
@@ -102,12 +102,9 @@ class _Gates:
         aligned = replace(parsed, token_units=_unit_of_each_token(parsed, pair))
         token_gates = aligned.spread_to_tokens(gates, 1)
         logits, token_slopes = self.nli_model.internals.gates_by_token(
-            pair.row, token_gates, self._objective, with_slopes
+            pair.row, token_gates, lambda nli_logits: self.to_class_logit(nli_logits.cpu()), with_slopes
         )
         return logits, aligned.sum_by_unit(token_slopes)
-
-    def _objective(self, nli_logits: Any) -> Any:
-        return self.to_class_logit(nli_logits.cpu())
 
 
 def _unit_of_each_token(parsed: ParsedText, pair: ParsedText) -> Ints:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from whyword.errors import WhywordError
+from whyword.models.prompts.prompted import shared_answers
 
 # The token ids of an answer, or of its beginning.
 Answer = tuple[int, ...]
@@ -22,15 +23,13 @@ class AnswerTokens:
     """
 
     def __init__(self, answers_by_class: Mapping[str, Sequence[Answer]]) -> None:
-        class_of = _map_answers_to_classes(answers_by_class)
-        self._answers = list(class_of)
-        self._indices_by_class = [
-            [index for index, answer in enumerate(self._answers) if class_of[answer] == name]
-            for name in answers_by_class
-        ]
-        self._extensions = _find_extensions(self._answers)
+        for _, first, second in shared_answers(answers_by_class):
+            raise WhywordError(f"This model cannot tell the answers of {first!r} and {second!r} apart.")
+        self._answers_by_class = [list(dict.fromkeys(answers)) for answers in answers_by_class.values()]
+        all_answers = [answer for answers in self._answers_by_class for answer in answers]
+        self._extensions = _find_extensions(all_answers)
 
-        self.stems = sorted({answer[:length] for answer in self._answers for length in range(len(answer))})
+        self.stems = sorted({answer[:length] for answer in all_answers for length in range(len(answer))})
         continued_stems = {stem[:-1] for stem in self.stems if stem}
         self.leaf_stems = [stem for stem in self.stems if stem not in continued_stems]
         self.max_stem_length = max(map(len, self.stems))
@@ -41,33 +40,21 @@ class AnswerTokens:
         normalizers = logits.float().logsumexp(dim=-1)
 
         def log_prob_from(answer: Answer, start: int) -> Tensor:
-            """Of the answer's tokens from `start` on, after those before it."""
+            """The log-probability of the answer's tokens from `start` on, given those before it."""
             stems = [self._stem_index[answer[:length]] for length in range(start, len(answer))]
             token_log_probs = logits[:, stems, list(answer[start:])] - normalizers[:, stems]
             return token_log_probs.sum(dim=1)
 
-        answer_log_probs = []
-        for answer in self._answers:
-            log_prob = log_prob_from(answer, 0)
-            if self._extensions[answer]:
-                # "spam" does not count the times that the model goes on to "spam report".
-                continuations = [log_prob_from(longer, len(answer)) for longer in self._extensions[answer]]
-                log_prob_going_on = torch.stack(continuations).logsumexp(dim=0).clamp(max=_MAX_LOG_PROB)
-                log_prob_stopping = torch.log(-torch.expm1(log_prob_going_on))
-                log_prob = log_prob + log_prob_stopping
-            answer_log_probs.append(log_prob)
-        by_answer = torch.stack(answer_log_probs, dim=1)
-        return torch.stack([by_answer[:, indices].logsumexp(dim=1) for indices in self._indices_by_class], dim=1)
+        def log_prob_of(answer: Answer) -> Tensor:
+            if not self._extensions[answer]:
+                return log_prob_from(answer, 0)
+            # "spam" does not count the times that the model goes on to "spam report".
+            continuations = [log_prob_from(longer, len(answer)) for longer in self._extensions[answer]]
+            log_prob_going_on = torch.stack(continuations).logsumexp(dim=0).clamp(max=_MAX_LOG_PROB)
+            return log_prob_from(answer, 0) + torch.log(-torch.expm1(log_prob_going_on))
 
-
-def _map_answers_to_classes(answers_by_class: Mapping[str, Sequence[Answer]]) -> dict[Answer, str]:
-    class_of: dict[Answer, str] = {}
-    for name, answers in answers_by_class.items():
-        for answer in answers:
-            first_class = class_of.setdefault(answer, name)
-            if first_class != name:
-                raise WhywordError(f"This model cannot tell the answers of {first_class!r} and {name!r} apart.")
-    return class_of
+        by_class = [torch.stack(list(map(log_prob_of, answers))).logsumexp(dim=0) for answers in self._answers_by_class]
+        return torch.stack(by_class, dim=1)
 
 
 def _find_extensions(answers: Sequence[Answer]) -> dict[Answer, list[Answer]]:

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from functools import partial
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
@@ -35,21 +34,14 @@ class _Entry(msgspec.Struct):
     visit: str
 
 
-class _Reference(NamedTuple):
-    """An answer of the present model, with which later ones are compared to notice new weights."""
-
-    message: str
-    form: Form
-    answer: ServerAnswer
-
-
 class Client:
     """Asks a server, and caches its answers on disk.
 
     A *visit* is the life of one client. Its answers come from one model, so they are trusted or discarded together.
     """
 
-    _reference: _Reference | None
+    # A message with its answer from the present model. Later answers are compared with it, to notice new weights.
+    _reference: tuple[str, Form, ServerAnswer] | None
 
     def __init__(self, source: Prompted, concurrency: int | None) -> None:
         self.connection = Connection(source)
@@ -75,7 +67,7 @@ class Client:
             for message in sorted(answers, key=len, reverse=True):
                 self._check_whole(message, form, answers[message])
             if self._reference is None and messages:
-                self._reference = _Reference(messages[0], form, answers[messages[0]])
+                self._reference = (messages[0], form, answers[messages[0]])
             return [answers[message] for message in messages]
 
     def _begin_visit(self) -> None:
@@ -88,7 +80,10 @@ class Client:
         self._truncation = {form: TruncationCheck(partial(self._count_tokens, form=form)) for form in Form}
 
     def _ask(self, messages: Sequence[str], form: Form, repeat: int = 0) -> dict[str, ServerAnswer]:
-        entries = {message: self._look_up(message, form, repeat) for message in dict.fromkeys(messages)}
+        """Take the cached answers that can still be trusted, and fetch the rest."""
+        entries = {
+            message: self.cache.get([form.value, message, repeat], _Entry) for message in dict.fromkeys(messages)
+        }
         hits = {
             message: entry
             for message, entry in entries.items()
@@ -127,10 +122,6 @@ class Client:
         if errors:
             raise errors[0]
         return answers
-
-    def _look_up(self, message: str, form: Form, repeat: int) -> _Entry | None:
-        entry: _Entry | None = self.cache.get([form.value, message, repeat], _Entry)
-        return entry
 
     def _is_discarded(self, visit: str) -> bool:
         return bool(self.cache.get(["discarded", visit]))
@@ -180,8 +171,10 @@ class Client:
             raise self._abandon_visit("The server's answers have changed, as with new weights")
 
     def _check_served_model(self, answers: Sequence[ServerAnswer]) -> None:
+        """Stop the work if the server names another model than it did before."""
         if self._reference is not None:
-            answers = [self._reference.answer, *answers]
+            *_, reference_answer = self._reference
+            answers = [reference_answer, *answers]
         names = list(dict.fromkeys(answer.served_model for answer in answers if answer.served_model))
         if len(names) > 1:
             raise self._abandon_visit(f"The server now runs {names[-1]}")

@@ -1,7 +1,6 @@
 """Coverage: how much of a language model's probability the classes' answers hold, and what to say when it is low."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.special import logsumexp
@@ -14,25 +13,19 @@ _LOW_COVERAGE = 0.5
 TOKENS_TO_NAME = 3
 
 
-class TypicalRow(NamedTuple):
-    row: int
-    coverage: float
-
-
-def find_low_coverage(class_log_probs: Floats) -> TypicalRow | None:
-    """The row with the median coverage, if the median is low."""
+def describe_coverage(
+    class_log_probs: Floats, likeliest_tokens: Callable[[int], Sequence[tuple[str, float]]]
+) -> list[str]:
+    """Give a warning if the median row's coverage is low. `likeliest_tokens` says how a row's answer would begin."""
     coverages = np.exp(logsumexp(class_log_probs, axis=1))
     if np.median(coverages) >= _LOW_COVERAGE:
-        return None
-    median_row = int(np.argsort(coverages)[(len(coverages) - 1) // 2])
-    return TypicalRow(median_row, coverages[median_row])
+        return []
+    row = int(np.argsort(coverages)[(len(coverages) - 1) // 2])
+    advice = describe_likeliest(likeliest_tokens(row))
+    return [f"The classes' answers hold only {100 * coverages[row]:.2g}% of the probability. {advice}"]
 
 
-def describe_likeliest(tokens: Iterable[tuple[str, float]]) -> str:
-    """The end of a message on answers that the model hardly gives, from tokens with their probabilities."""
-    listing = ", ".join(f"{token!r} ({probability:.0%})" for token, probability in tokens)
+def describe_likeliest(tokens: Sequence[tuple[str, float]]) -> str:
+    """Say what the model would rather answer, given its first tokens and their log-probabilities, likeliest first."""
+    listing = ", ".join(f"{token!r} ({np.exp(log_prob):.0%})" for token, log_prob in tokens[:TOKENS_TO_NAME])
     return f"The model most often begins with {listing}. Ask for one of the classes, or name its answers in classes."
-
-
-def low_coverage_note(coverage: float, tokens: Iterable[tuple[str, float]]) -> str:
-    return f"The classes' answers hold only {100 * coverage:.2g}% of the probability. {describe_likeliest(tokens)}"

@@ -10,6 +10,7 @@ import regex
 
 from whyword.arrays import Floats, Masks
 from whyword.errors import WhywordError, quoted_list
+from whyword.models.prompts.prompted import shared_answers
 from whyword.models.prompts.replies import TopTokens
 from whyword.text.units import split_words
 
@@ -46,10 +47,8 @@ def score_classes(top_tokens: TopTokens, answers_by_class: AnswersByClass) -> Cl
     exclusive = np.zeros(len(answers_by_class))
     shared = np.zeros(len(answers_by_class))
     for token, columns in columns_by_token.items():
-        if len(columns) == 1:
-            exclusive[list(columns)] += probabilities[token]
-        else:
-            shared[list(columns)] += probabilities[token]
+        totals = exclusive if len(columns) == 1 else shared
+        totals[list(columns)] += probabilities[token]
 
     negligible = _NEGLIGIBLE_SHARE * exclusive.sum()
     if shared.max() > max(negligible, _NEGLIGIBLE_SHARE):
@@ -85,13 +84,9 @@ def may_be_refusal(top_tokens: TopTokens, scores: ClassScores) -> bool:
 
 def check_first_words_differ(answers_by_class: AnswersByClass) -> None:
     """Refuse two classes whose answers begin with the same word."""
-    class_of: dict[str, str] = {}
-    for name, answers in answers_by_class.items():
-        for answer in answers:
-            word = _first_word(answer)
-            first_class = class_of.setdefault(word, name)
-            if first_class != name:
-                raise _shared_token_error(word, [first_class, name])
+    first_words = {name: map(_first_word, answers) for name, answers in answers_by_class.items()}
+    for word, first, second in shared_answers(first_words):
+        raise _shared_token_error(word, [first, second])
 
 
 def _token_probabilities(top_tokens: TopTokens) -> dict[str, float]:

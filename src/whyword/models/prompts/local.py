@@ -17,7 +17,7 @@ from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 from whyword.models.parsing import ParsedText, Row, Tokens
 from whyword.models.prompts.answers import Answer, AnswerTokens
-from whyword.models.prompts.coverage import TOKENS_TO_NAME, find_low_coverage, low_coverage_note
+from whyword.models.prompts.coverage import TOKENS_TO_NAME, describe_coverage
 from whyword.models.prompts.prompted import Prompted, fit_to_prompt
 from whyword.models.prompts.template import PromptTemplate
 from whyword.models.tokens.borrowing import borrow, exact_float32
@@ -103,16 +103,34 @@ class LocalModel(TokenModel):
         return torch.stack([logits_by_stem[stem] for stem in self.answers.stems], dim=1)
 
     def caveats(self, rows: Sequence[Row], raw: Floats, whole: int) -> list[str]:
-        typical = find_low_coverage(raw[:whole])
-        if typical is None:
-            return []
+        return describe_coverage(raw[:whole], lambda index: self._likeliest_first_tokens(rows[index]))
+
+    def _likeliest_first_tokens(self, row: Row) -> list[tuple[str, float]]:
         with self.lock, torch.no_grad(), exact_float32(self.device):
             # The first stem is the empty one.
-            first_token_logits = self.stem_logits(self.batch([rows[typical.row]]))[0, 0]
-            likeliest = first_token_logits.softmax(dim=-1).topk(TOKENS_TO_NAME)
-        tokens = [self.template.tokenizer.decode([token]) for token in likeliest.indices.tolist()]
-        return [low_coverage_note(typical.coverage, zip(tokens, likeliest.values.tolist(), strict=True))]
+            log_probs, ids = self.stem_logits(self.batch([row]))[0, 0].log_softmax(dim=-1).topk(TOKENS_TO_NAME)
+        return list(zip(map(self.template.tokenizer.decode, ids.tolist()), log_probs.tolist(), strict=True))
 
     def fingerprint(self) -> str:
         weights = super().fingerprint()
         return digest(weights, *self.template.pieces, self._answer_ids, self.max_length)
+
+
+class EncoderDecoderModel(LocalModel):
+    """Its encoder reads the prompt and the text together, in both directions, so no part can be computed once."""
+
+    def stem_logits(self, batch: Batch) -> Tensor:
+        network: Any = self.network
+        mask = batch.attended.long()
+        encoded = network.get_encoder()(input_ids=batch.ids, attention_mask=mask)
+        config = network.generation_config
+        start_ids = [
+            token for token in (config.decoder_start_token_id, config.forced_bos_token_id) if token is not None
+        ]
+        leaf_logits = []
+        for stem in self.answers.leaf_stems:
+            ids = batch.ids.new_tensor([*start_ids, *stem]).expand(len(mask), -1)
+            output = network(encoder_outputs=encoded, attention_mask=mask, decoder_input_ids=ids, use_cache=False)
+            # The last start token predicts the answer's first.
+            leaf_logits.append(output.logits[:, len(start_ids) - 1 :])
+        return self.gather_stems(leaf_logits)

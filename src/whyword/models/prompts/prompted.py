@@ -97,14 +97,11 @@ class Prompted:
             raise WhywordError(f"Class names must differ, but are: {quoted_list(self.classes)}.")
 
     def _check_answers(self) -> None:
-        class_of: dict[str, str] = {}
         for name, answers in self.answers.items():
             if not answers or not all(isinstance(answer, str) and answer.strip() for answer in answers):
                 raise WhywordError(f"The class {name!r} needs answers that are not blank, but has {answers!r}.")
-            for answer in answers:
-                first_class = class_of.setdefault(answer, name)
-                if first_class != name:
-                    raise WhywordError(f"The answer {answer!r} belongs to both {first_class!r} and {name!r}.")
+        for answer, first, second in shared_answers(self.answers):
+            raise WhywordError(f"The answer {answer!r} belongs to both {first!r} and {second!r}.")
 
     def _check_server_options(self) -> None:
         if self.max_requests is not None:
@@ -116,6 +113,13 @@ class Prompted:
             raise WhywordError('extra_body (--extra-body) must map settings to values, without "model" or "messages".')
         if self.server is not None and (self.chat is False or not isinstance(self.model, str)):
             raise WhywordError("A server takes the model's name, and always applies its chat template.")
+
+
+def shared_answers(answers_by_class: Mapping[str, Iterable[Any]]) -> Iterator[tuple[Any, str, str]]:
+    """Yield each answer that two classes have, with the names of both."""
+    class_of: dict[Any, str] = {}
+    for name, answers in answers_by_class.items():
+        yield from ((answer, class_of[answer], name) for answer in answers if class_of.setdefault(answer, name) != name)
 
 
 def _usual_spellings(name: str) -> list[str]:

@@ -10,7 +10,7 @@ from scipy.special import logsumexp, softmax
 from whyword.arrays import Floats
 from whyword.errors import TextError, quoted_list
 from whyword.models.prompts.client import Client
-from whyword.models.prompts.coverage import TOKENS_TO_NAME, describe_likeliest, find_low_coverage, low_coverage_note
+from whyword.models.prompts.coverage import describe_coverage, describe_likeliest
 from whyword.models.prompts.first_tokens import AnswersByClass, ClassScores, may_be_refusal, score_classes
 from whyword.models.prompts.labels import read_label
 from whyword.models.prompts.replies import Form, ServerAnswer
@@ -27,6 +27,8 @@ _LABELS_ONLY_NOTE = (
 
 
 class Reading(NamedTuple):
+    """One answer of the server, as an output for each class."""
+
     # By class. They are all equal for a refusal.
     raw: Floats
     answer: ServerAnswer
@@ -52,15 +54,17 @@ def read_first_tokens(
 ) -> list[Reading]:
     """Read class log-probabilities from first tokens. Where those may begin a refusal, ask for the words too."""
     readings = [_score(answer, answers_by_class) for answer in client.ask(messages, Form.TOKENS, repeat)]
-    doubtful = [index for index, reading in enumerate(readings) if _is_doubtful(reading)]
-    if not doubtful:
-        return readings
-    in_words = read_words(client, [messages[index] for index in doubtful], answers_by_class)
+    doubtful = [
+        index
+        for index, (_, answer, scores, _) in enumerate(readings)
+        if scores and may_be_refusal(answer.top_tokens, scores)
+    ]
+    in_words = read_words(client, [messages[index] for index in doubtful], answers_by_class) if doubtful else []
     for index, worded in zip(doubtful, in_words, strict=True):
-        reading = readings[index]
         if worded.why_no_class is not None:
-            even = np.full_like(reading.raw, logsumexp(reading.raw) - math.log(len(reading.raw)))
-            readings[index] = Reading(even, reading.answer, why_no_class=worded.why_no_class)
+            raw, answer, *_ = readings[index]
+            even = np.full_like(raw, logsumexp(raw) - math.log(len(raw)))
+            readings[index] = Reading(even, answer, why_no_class=worded.why_no_class)
     return readings
 
 
@@ -76,10 +80,8 @@ def describe_readings(readings: Sequence[Reading], classes: Sequence[str], whole
     if labels_only:
         return notes
 
-    typical = find_low_coverage(np.array([reading.raw for reading in readings[:whole]]))
-    if typical is not None:
-        notes.append(low_coverage_note(typical.coverage, _likeliest_tokens(readings[typical.row].answer)))
-
+    whole_raw = np.array([reading.raw for reading in readings[:whole]])
+    notes += describe_coverage(whole_raw, lambda row: readings[row].answer.likeliest())
     scores = [reading.scores for reading in readings if reading.scores is not None]
     if any(row.is_upper_bound.any() for row in scores):
         notes.append(_upper_bound_note(scores, classes))
@@ -91,6 +93,7 @@ def describe_readings(readings: Sequence[Reading], classes: Sequence[str], whole
 
 
 def _score(answer: ServerAnswer, answers_by_class: AnswersByClass) -> Reading:
+    """Read an answer's first tokens as the classes' log-probabilities, or say why they name no class."""
     if answer.is_refusal:
         trace = np.full(len(answers_by_class), math.log(_TRACE_PROBABILITY))
         return Reading(trace, answer, why_no_class=_describe_non_answer(answer))
@@ -98,14 +101,10 @@ def _score(answer: ServerAnswer, answers_by_class: AnswersByClass) -> Reading:
         raise TextError("The server gave no log-probabilities for this text, though it does for others.")
     scores = score_classes(answer.top_tokens, answers_by_class)
     if scores.is_upper_bound.all():
-        advice = describe_likeliest(_likeliest_tokens(answer))
+        advice = describe_likeliest(answer.likeliest())
         reason = f"No class is among the server's {len(answer.top_tokens)} likeliest tokens. {advice}"
         return Reading(scores.log_probs, answer, why_no_class=reason)
     return Reading(scores.log_probs, answer, scores)
-
-
-def _is_doubtful(reading: Reading) -> bool:
-    return reading.scores is not None and may_be_refusal(reading.answer.top_tokens, reading.scores)
 
 
 def _describe_non_answer(answer: ServerAnswer) -> str:
@@ -113,11 +112,6 @@ def _describe_non_answer(answer: ServerAnswer) -> str:
     if answer.is_refusal:
         return f"The server refused to answer: {words!r}." if words else "The server's filter held the answer back."
     return f"The answer {words!r} gives no class. Ask for one of the classes alone, or name its answers in classes."
-
-
-def _likeliest_tokens(answer: ServerAnswer) -> list[tuple[str, float]]:
-    """The first few, with probabilities in place of log-probabilities."""
-    return [(token, math.exp(log_prob)) for token, log_prob in answer.likeliest()[:TOKENS_TO_NAME]]
 
 
 def _upper_bound_note(scores: Sequence[ClassScores], classes: Sequence[str]) -> str:

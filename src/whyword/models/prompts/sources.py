@@ -13,7 +13,7 @@ from whyword.models.adapters.hub import load_pretrained, silence_transformers, t
 from whyword.models.contract import Model
 from whyword.models.options import LoadOptions
 from whyword.models.prompts.causal import CausalModel
-from whyword.models.prompts.encoder_decoder import EncoderDecoderModel
+from whyword.models.prompts.local import EncoderDecoderModel
 from whyword.models.prompts.prompted import Prompted
 from whyword.models.tokens.borrowing import choose_device
 

@@ -56,14 +56,6 @@ class PromptTemplate:
             if token.special or regex.fullmatch(r"<.+>", token.content)
         }
 
-    @property
-    def before(self) -> str:
-        return self.pieces[0]
-
-    @property
-    def after(self) -> str:
-        return self.pieces[-1]
-
     def tokenize(self, text: Text, max_length: int) -> Tokens:
         """The filled prompt, with the text cut so that the whole takes at most `max_length` tokens.
 
@@ -119,7 +111,7 @@ class PromptTemplate:
         stripped_count = len(texts[0]) - len(stripped[0])
         if self._strips_right:
             stripped[-1] = stripped[-1].rstrip()
-        filled = self.before
+        filled = self.pieces[0]
         text_spans = []
         for segment, (text, piece) in enumerate(zip(stripped, self.pieces[1:], strict=True)):
             text_spans.append(Span(len(filled), len(filled) + len(text), segment))

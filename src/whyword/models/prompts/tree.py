@@ -103,9 +103,7 @@ def logits_at(network: Any, positions: Tensor, **inputs: Any) -> Tensor:
     The head is a large part of a small model, so it runs only there, if the network lets it.
     """
     logits: Tensor = network(**inputs, **accepted_arguments(network, {"logits_to_keep": positions})).logits
-    if logits.shape[1] == len(positions):
-        return logits
-    return logits[:, positions]
+    return logits if logits.shape[1] == len(positions) else logits[:, positions]
 
 
 def _cache_argument_name(network: Any) -> str:

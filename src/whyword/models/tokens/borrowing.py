@@ -85,11 +85,9 @@ def _check_can_move(network: nn.Module, target: torch.device) -> None:
 
 def describe_layers(network: nn.Module) -> list[Any]:
     """Each layer's type and string settings, to see whether running the network changes it."""
-    structure = []
-    for layer in network.modules():
-        settings = [(name, value) for name, value in vars(layer).items() if isinstance(value, str)]
-        structure.append((type(layer), settings))
-    return structure
+    return [
+        (type(layer), [item for item in vars(layer).items() if isinstance(item[1], str)]) for layer in network.modules()
+    ]
 
 
 @contextmanager
@@ -101,22 +99,13 @@ def exact_float32(device: str) -> Iterator[None]:
         operations = [backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn]
     else:
         operations = [backends.mkldnn.matmul, backends.mkldnn.conv, backends.mkldnn.rnn]
-    rounding_operations = [operation for operation in operations if operation.fp32_precision not in ("ieee", "none")]
-    with torch.autocast(device_type, enabled=False), ExitStack() as overrides:
-        overrides.enter_context(_override(backends.cudnn, "deterministic", True))
-        for operation in rounding_operations:
-            overrides.enter_context(_override(operation, "fp32_precision", "ieee"))
+    overrides: list[tuple[Any, str, Any]] = [(backends.cudnn, "deterministic", True)]
+    overrides += [(op, "fp32_precision", "ieee") for op in operations if op.fp32_precision not in ("ieee", "none")]
+    with torch.autocast(device_type, enabled=False), ExitStack() as restore:
+        for settings, name, value in overrides:
+            restore.callback(setattr, settings, name, getattr(settings, name))
+            setattr(settings, name, value)
         yield
-
-
-@contextmanager
-def _override(settings: object, name: str, value: object) -> Iterator[None]:
-    previous = getattr(settings, name)
-    try:
-        setattr(settings, name, value)
-        yield
-    finally:
-        setattr(settings, name, previous)
 
 
 def attention_kernels(device: str | torch.device, repeatable_gradients: bool) -> AbstractContextManager[None]:

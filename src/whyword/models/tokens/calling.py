@@ -7,6 +7,13 @@ from typing import Any
 from torch import Tensor, nn
 
 from whyword.errors import WhywordError
+from whyword.options import OutputKind
+
+# What the `problem_type` of a transformers config says of the outputs. With any other, they are logits.
+OUTPUTS_BY_PROBLEM_TYPE: dict[str, OutputKind] = {
+    "multi_label_classification": "multilabel_logits",
+    "regression": "regression",
+}
 
 
 def accepted_arguments(network: nn.Module, arguments: Mapping[str, Any]) -> dict[str, Any]:

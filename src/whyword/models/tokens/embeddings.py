@@ -45,9 +45,7 @@ def editing_embeddings(layers: Sequence[nn.Module], ids: Tensor, edit: Embedding
         def hook(_: nn.Module, inputs: tuple[Tensor, ...], embedded: Tensor) -> Tensor:
             layer_ids = inputs[0] if inputs else ids
             layout = _infer_layout(ids, layer_ids, embedded)
-            if layout is None:
-                return embedded
-            return edit(layer, embedded, layout)
+            return embedded if layout is None else edit(layer, embedded, layout)
 
         return hook
 
@@ -62,31 +60,17 @@ def _infer_layout(ids: Tensor, layer_ids: Tensor, embedded: Tensor) -> Layout | 
     shape = embedded.shape[:-1]
     if layer_ids.shape != shape:
         return None
-
-    def unchanged(values: Tensor, filler: float) -> Tensor:
-        return values
-
-    def length_first(values: Tensor, filler: float) -> Tensor:
-        return values.T
-
-    def shifted_right(values: Tensor, filler: float) -> Tensor:
-        # A decoder reads the same words, one place to the right.
-        return functional.pad(values[:, :-1], (1, 0), value=filler)
-
-    def padded_right(values: Tensor, filler: float) -> Tensor:
-        # Some models pad their input further, to whole attention windows.
-        return functional.pad(values, (0, max(shape[-1] - values.shape[1], 0)), value=filler)
-
-    def flattened(values: Tensor, filler: float) -> Tensor:
-        return values.flatten()
-
-    fallback = None
-    for layout in (unchanged, length_first, shifted_right, padded_right, flattened):
+    padding = max(shape[-1] - ids.shape[1], 0) if shape else 0
+    layouts: dict[str, Layout] = {
+        "unchanged": lambda values, filler: values,
+        "length first": lambda values, filler: values.T,
+        "shifted right, for a decoder": lambda values, filler: functional.pad(values[:, :-1], (1, 0), value=filler),
+        "padded to whole attention windows": lambda values, filler: functional.pad(values, (0, padding), value=filler),
+        "flattened": lambda values, filler: values.flatten(),
+    }
+    fitting = [layout for layout in layouts.values() if layout(ids, NO_TOKEN).shape == shape]
+    for layout in fitting:
         arranged = layout(ids, NO_TOKEN)
-        if arranged.shape != shape:
-            continue
         if ((arranged == layer_ids) | (arranged == NO_TOKEN)).all():
             return layout
-        if fallback is None:
-            fallback = layout
-    return fallback
+    return fitting[0] if fitting else None

@@ -42,13 +42,6 @@ class Batch(NamedTuple):
         return self.present & ~self.holes
 
 
-class _WeightSnapshot(NamedTuple):
-    """Shows whether weights changed. It samples values, since torch's version counters miss a fused optimizer."""
-
-    versions: list[int]
-    sampled_values: bytes
-
-
 class TokenModel(Model):
     """The base of all torch models. Subclasses say how to tokenize a text and how to call the network.
 
@@ -60,8 +53,6 @@ class TokenModel(Model):
     path = "plain"
     # Whether rows of different lengths may share a batch.
     mixes_lengths = True
-    # The network computes in another way once a batch is longer than one of these, so no batch spans one.
-    length_thresholds: Sequence[int] = ()
     # The most tokens in a batch, padding included. It shrinks when the device runs out of memory.
     batch_tokens = 16384
     # Shorter rows are padded to this length.
@@ -177,9 +168,6 @@ class TokenModel(Model):
         fits = padded_tokens <= self.batch_tokens
         if not self.mixes_lengths:
             fits &= lengths == lengths[0]
-        for threshold in self.length_thresholds:
-            if lengths[0] <= threshold:
-                fits &= lengths <= threshold
         return max(int(fits.sum()), 1)
 
     def fingerprint(self) -> str:
@@ -196,15 +184,12 @@ class TokenModel(Model):
         if self._snapshot_weights() != self._weights_at_load:
             raise WhywordError("The model's weights changed after whyword.load. Load it again.")
 
-    def _snapshot_weights(self) -> _WeightSnapshot:
-        versions = []
-        samples = []
-        for weight in self._weights:
-            # A tensor made in inference mode has no version counter.
-            versions.append(0 if weight.is_inference() else weight._version)
-            step = weight.numel() // _SAMPLES_PER_WEIGHT + 1
-            samples.append(weight.flatten()[::step].float())
-        return _WeightSnapshot(versions, torch.cat(samples).cpu().numpy().tobytes())
+    def _snapshot_weights(self) -> tuple[list[int], bytes]:
+        """Record the weights' version counters and some of their values, since the counters miss a fused optimizer."""
+        # A tensor made in inference mode has no version counter.
+        versions = [0 if weight.is_inference() else weight._version for weight in self._weights]
+        samples = [weight.flatten()[:: weight.numel() // _SAMPLES_PER_WEIGHT + 1].float() for weight in self._weights]
+        return versions, torch.cat(samples).cpu().numpy().tobytes()
 
 
 def _weight_bytes(weight: Tensor) -> memoryview:

@@ -1,4 +1,4 @@
-"""The trained-model folder: safetensors and JSON. docs/formats.md describes it."""
+"""The trained-model folder, which holds a network, its word list and a card. docs/formats.md describes it."""
 
 import json
 from collections.abc import Sequence
@@ -10,13 +10,37 @@ from safetensors.torch import load_file, save_file
 
 from whyword import storage
 from whyword.errors import WhywordError
-from whyword.models.trained.architectures import ARCHITECTURES, FIRST_WORD_ID, BiLstm, Cnn
-from whyword.models.trained.words import WordList
+from whyword.models.parsing import Tokens
+from whyword.models.trained.architectures import ARCHITECTURES, FIRST_WORD_ID, UNKNOWN, BiLstm, Cnn
+from whyword.text.cleaning import clean_words
+from whyword.text.units import Span, Text
 
 FORMAT_VERSION = 1
 CARD_FILE = "whyword.json"
 _WEIGHTS_FILE = "model.safetensors"
 _VOCABULARY_FILE = "vocabulary.json"
+
+
+class WordList:
+    """A tokenizer with an id for each of `words`, which keeps a text's first `length` words."""
+
+    def __init__(self, words: Sequence[str], length: int) -> None:
+        self.words = list(words)
+        self.length = length
+        self._ids = {word: index for index, word in enumerate(words, start=FIRST_WORD_ID)}
+
+    def to_ids(self, cleaned_words: Sequence[str]) -> list[int]:
+        return [self._ids.get(word, UNKNOWN) for word in cleaned_words]
+
+    def tokenize(self, text: Text) -> Tokens:
+        if not isinstance(text, str):
+            raise WhywordError("The BiLSTM and the CNN read single texts, but got a pair.")
+        words = clean_words(text)
+        kept = words[: self.length]
+        ids = self.to_ids([word for word, _, _ in kept])
+        spans = [Span(start, end) for _, start, end in kept]
+        unseen = [Span(spans[-1].end, len(text))] if len(words) > self.length else []
+        return Tokens(ids=ids, types=[0] * len(ids), spans=spans, unseen=unseen)
 
 
 def build_network(kind: str, word_list: WordList, class_count: int) -> BiLstm | Cnn:

@@ -22,9 +22,7 @@ _FEWEST_TEXTS = 5
 # Some cells of a real column are "n/a" or the like.
 _LEAST_READABLE_SHARE = 0.9
 _ID_NAME = re.compile(r"(?i)(^|[\W_])(id|index|uuid|guid|key|row|unnamed)([\W_]|$)|^column \d+$|(?-i:[a-z]Id$)")
-_MONTH_NAME = re.compile(
-    r"(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.*\d|\d.*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b"
-)
+_MONTH_NAME = re.compile(r"(?i)^(?=.*\d).*\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})[./-](\d{1,2})[./-](\d{4})\b.*")
 # Longer than any date with its time.
 _LONGEST_DATE = 40
@@ -83,30 +81,25 @@ def _as_dates(labels: "pd.Series[Any]") -> "pd.Series[pd.Timestamp]":
     """In ISO's form, with the month's name, or with the day and the month in an order that the column shows."""
     texts = labels.fillna("").astype(str).str.slice(0, _LONGEST_DATE)
     numbers = texts.str.extract(_DAY_AND_MONTH).astype(float)
+    is_numeric = bool(numbers[0].notna().mean() > 0.5)
+    day_first = bool((numbers[0] > 12).any())
+    if is_numeric and day_first == (numbers[1] > 12).any():
+        raise Unusable("its dates do not show whether the day or the month comes first")
+    form = "mixed" if is_numeric or texts.str.contains(_MONTH_NAME).mean() > 0.5 else "ISO8601"
     with warnings.catch_warnings(action="ignore"):
-        if numbers[0].notna().mean() > 0.5:
-            day_first, month_first = (numbers[0] > 12).any(), (numbers[1] > 12).any()
-            if day_first == month_first:
-                raise Unusable("its dates do not show whether the day or the month comes first")
-            return pd.to_datetime(texts, format="mixed", dayfirst=bool(day_first), errors="coerce", utc=True)
-        if texts.str.contains(_MONTH_NAME).mean() > 0.5:
-            return pd.to_datetime(texts, format="mixed", errors="coerce", utc=True)
-        return pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
+        return pd.to_datetime(texts, format=form, dayfirst=is_numeric and day_first, errors="coerce", utc=True)
 
 
 def _ranges(values: "pd.Series[float] | pd.Series[pd.Timestamp]") -> Grouping:
     """Ranges of about as many texts each. Equal values stay together."""
     bands = np.floor((values.rank(method="min") - 1) / values.count() * _RANGES)
-    groups = np.zeros(len(values), np.int64)
-    ends: list[tuple[object, object]] = []
-    for _, members in values.groupby(bands, dropna=False):
-        groups[members.index] = len(ends)
-        ends.append((members.min(), members.max()))
+    ranges = values.groupby(bands, dropna=False)
+    ends = list(zip(ranges.min(), ranges.max(), strict=True))
     # A date names a range only if no other range has texts of that day.
     days = [day for pair in ends for day in {end.date() for end in pair if isinstance(end, pd.Timestamp)}]
     with_time = len(set(days)) < len(days)
     names = [" to ".join(dict.fromkeys(_format_value(end, with_time) for end in pair)) for pair in ends]
-    return Grouping(names, groups, is_described=True)
+    return Grouping(names, ranges.ngroup().to_numpy(np.int64), is_described=True)
 
 
 def _format_value(value: object, with_time: bool) -> str:

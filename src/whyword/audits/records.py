@@ -10,6 +10,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from whyword.audits.judgements import Judgements
+from whyword.stats import Share
 from whyword.text.cleaning import replace_surrogates
 from whyword.text.edits import Edit
 
@@ -66,6 +67,12 @@ class Problem(Struct, kw_only=True):
     members: list[str] = []
     doubt: float = 1.0
     command: str = ""
+
+    @classmethod
+    def of(cls, kind: ProblemKind, subject: str, harm: Share, sentence: str, advice: str, **others: Any) -> "Problem":
+        """A problem whose harm comes with its interval."""
+        figures = {"harm": harm.value, "low": harm.low, "high": harm.high}
+        return cls(kind=kind, subject=subject, sentence=sentence, advice=advice, **figures, **others)
 
     @property
     def id(self) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from whyword.arrays import Masks
 from whyword.audits.data import AuditData
-from whyword.audits.records import Problem, TextSet, as_indices
+from whyword.audits.records import Problem, ProblemKind, TextSet, as_indices
 from whyword.audits.wording import percent
 from whyword.stats import SIGNIFICANCE_LEVEL, excess_p_values, proportion, sum_of_shares
 
@@ -24,7 +24,7 @@ class Slice(NamedTuple):
     column: str = ""
 
     @property
-    def is_real(self) -> bool:
+    def is_significant(self) -> bool:
         return self.p_value < SIGNIFICANCE_LEVEL
 
     def tested(self, data: AuditData, correction: float) -> "Slice":
@@ -48,14 +48,10 @@ class Slice(NamedTuple):
         inside_rate = proportion(data.is_wrong[inside].sum(), inside.sum())
         outside_rate = proportion(data.is_wrong[outside].sum(), outside.sum())
         harm = sum_of_shares([inside_rate, outside_rate.negated()]).times(float(inside.sum() / data.has_truth.sum()))
-        return Problem(
-            kind="column" if self.column else "slice",
-            subject=self.column or self.name,
-            harm=harm.value,
-            low=harm.low,
-            high=harm.high,
-            sentence=f"The model is wrong on {percent(inside_rate.value)} of the {inside.sum():,} texts "
-            f"{self.description}, against {percent(outside_rate.value)} of the rest.",
-            advice="Read these mistakes. If their labels are right, add more texts of this kind to the training data.",
-            texts=self.texts(data),
+        sentence = (
+            f"The model is wrong on {percent(inside_rate.value)} of the {inside.sum():,} texts {self.description}, "
+            f"against {percent(outside_rate.value)} of the rest."
         )
+        advice = "Read these mistakes. If their labels are right, add more texts of this kind to the training data."
+        kind: ProblemKind = "column" if self.column else "slice"
+        return Problem.of(kind, self.column or self.name, harm, sentence, advice, texts=self.texts(data))

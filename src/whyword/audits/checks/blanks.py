@@ -5,7 +5,7 @@ from collections import Counter
 from whyword.audits.context import AuditContext, Check, has_labels
 from whyword.audits.records import CheckResult, Problem
 from whyword.audits.wording import percent, quoted
-from whyword.stats import SIGNIFICANCE_LEVEL, excess_p_values
+from whyword.stats import SIGNIFICANCE_LEVEL, Share, excess_p_values
 from whyword.text.units import is_blank
 
 _LEAST_PURITY = 0.9
@@ -24,18 +24,13 @@ def look_at_blanks(context: AuditContext) -> CheckResult:
     if count < _LEAST_PURITY * blank_labels.total() or p_value * len(all_labels) >= SIGNIFICANCE_LEVEL:
         return result
     how_many = "All" if count == blank_labels.total() else f"{count:,} of the"
-    problem = Problem(
-        kind="leak",
-        subject="[blank text]",
-        class_name=label,
-        harm=0.0,
-        low=0.0,
-        high=blank_labels.total() / all_labels.total(),
-        sentence=f"{how_many} {blank_labels.total():,} blank texts are labelled {quoted(label)}, against "
-        f"{percent(all_labels[label] / all_labels.total())} of all texts. A model can learn that for nothing.",
-        advice="Find where their content was lost, and drop them from the training and test data.",
+    sentence = (
+        f"{how_many} {blank_labels.total():,} blank texts are labelled {quoted(label)}, against "
+        f"{percent(all_labels[label] / all_labels.total())} of all texts. That leaks the label."
     )
-    result.problems = [problem]
+    advice = "Find where their content was lost, and drop them from the training and test data."
+    harm = Share(0.0, 0.0, blank_labels.total() / all_labels.total())
+    result.problems = [Problem.of("leak", "[blank text]", harm, sentence, advice, class_name=label)]
     return result
 
 

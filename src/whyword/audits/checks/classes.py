@@ -75,7 +75,7 @@ def _weak_classes(data: AuditData) -> list[Problem]:
     for outcome in outcomes:
         piece = _class_slice(outcome, data).tested(data, len(outcomes))
         others = data.has_truth & ~piece.members
-        if piece.is_real and data.is_wrong[piece.members].mean() >= _WEAK_RATIO * data.is_wrong[others].mean():
+        if piece.is_significant and data.is_wrong[piece.members].mean() >= _WEAK_RATIO * data.is_wrong[others].mean():
             problem = piece.as_problem(data)
             problem.class_name = piece.name
             problem.advice = "Add training texts of this class or give it more weight, and see what it is taken for."

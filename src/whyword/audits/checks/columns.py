@@ -10,11 +10,11 @@ from whyword.audits.grouping import Grouping
 from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet, as_indices
 from whyword.audits.slicing import Slice
 from whyword.audits.wording import percent, quoted, series
-from whyword.stats import SIGNIFICANCE_LEVEL, excess_p_values
+from whyword.stats import SIGNIFICANCE_LEVEL, Share, excess_p_values
 
-# The slices by column have most of the allowance for false alarms, and each test here has this much.
+# The slices by column have most of the significance level, and each test here has this much.
 _LEVEL = SIGNIFICANCE_LEVEL / 10
-# A column gives the label away if knowing it spares this share of the mistakes of always guessing the commonest label.
+# A column gives the label away if knowing it spares this share of the mistakes of always guessing the majority class.
 _GIVEAWAY_GAIN = 0.6
 # Words are compared between the largest groups, and those that seem to differ most get an exact test.
 _GROUPS_COMPARED = 8
@@ -39,20 +39,16 @@ def look_at_columns(context: AuditContext) -> CheckResult:
     if groupings:
         result.scope.append(f"The texts were sliced by {series([quoted(name) for name in groupings], most=20)}.")
     result.scope += [f"The column {quoted(name)} was passed over, since {why}." for name, why in passed_over.items()]
-    if any(grouping.hidden_values for grouping in groupings.values()):
-        result.tables.append(_hidden_values(groupings))
+    table = ResultTable("groups", "The value that each group stands for", _GROUP_COLUMNS)
+    for column, grouping in groupings.items():
+        for name, value in zip(grouping.names, grouping.hidden_values, strict=False):
+            table.add_row([column, name, value])
+    if table.rows:
+        result.tables.append(table)
         result.scope.append(
             "Without --by, a column's values stay out of the files to commit. The page and groups.csv list them."
         )
     return result
-
-
-def _hidden_values(groupings: dict[str, Grouping]) -> ResultTable:
-    table = ResultTable("groups", "The value that each group stands for", _GROUP_COLUMNS)
-    for column, grouping in groupings.items():
-        for name, value in zip(grouping.names, grouping.hidden_values, strict=True):
-            table.add_row([column, name, value])
-    return table
 
 
 def _giveaway(name: str, grouping: Grouping, data: AuditData, level: float) -> list[Problem]:
@@ -71,17 +67,17 @@ def _giveaway(name: str, grouping: Grouping, data: AuditData, level: float) -> l
         return []
     sentence = (
         f"The column {quoted(name)} gives the label away: it alone gets {percent(right / len(labels))} of the labels "
-        f"right, against {percent(baseline)} for always guessing the commonest."
+        f"right, against {percent(baseline)} for the majority class."
     )
     advice = (
         "Unless it is a copy of the label, the classes come from different sources, and the model can learn the source "
         "instead. Test on texts of every class from one source."
     )
-    return [Problem(kind="column", subject=name, harm=0.0, low=0.0, high=0.0, sentence=sentence, advice=advice)]
+    return [Problem.of("column", name, Share(0.0, 0.0, 0.0), sentence, advice)]
 
 
 def _changing_words(name: str, grouping: Grouping, data: AuditData, level: float) -> list[Problem]:
-    """Words that go with an outcome in one group, and against it in another, each beyond chance."""
+    """Words that go with an outcome in one group, and against it in another, each significantly."""
     sizes = np.bincount(grouping.groups[data.counts_in_tests], minlength=len(grouping.names))
     compared = np.argsort(-sizes, kind="stable")[:_GROUPS_COMPARED].tolist()
     members = [(grouping.groups == group) & data.counts_in_tests for group in compared]
@@ -112,10 +108,8 @@ def _goes_with(holds: Masks, has_outcome: Masks, among: Masks) -> float:
 
 def _changing_word_problem(column: str, word: str, outcome: int, sides: dict[str, Masks], data: AuditData) -> Problem:
     """`sides` has the word's texts in each of two groups. Its harm is the excess of mistakes in the worse one."""
-    shares = [
-        f"{percent(data.truth[holders, outcome].mean())} where {column} is {group}" for group, holders in sides.items()
-    ]
-    worse = max(sides.values(), key=lambda holders: data.is_wrong[holders].mean())
+    shares = [f"{percent(data.truth[rows, outcome].mean())} where {column} is {name}" for name, rows in sides.items()]
+    worse = max(sides.values(), key=lambda rows: data.is_wrong[rows].mean())
     problem = Slice(word, f"with {quoted(word)}", worse, column=column).as_problem(data)
     problem.class_name = data.outcomes.names[outcome]
     problem.sentence = (

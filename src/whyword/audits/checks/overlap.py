@@ -1,4 +1,4 @@
-"""Test texts that the training set holds, and texts that it labels in two ways."""
+"""Train-test leakage: test texts that the training set holds, and texts that it labels in two ways."""
 
 from collections import defaultdict
 
@@ -10,7 +10,7 @@ from whyword.audits.request import TrainingSet
 from whyword.audits.wording import as_one_line, percent, series
 from whyword.display.wording import one_line, plural
 from whyword.stats import proportion
-from whyword.text.copies import Copy, find_copies, normal_form
+from whyword.text.copies import find_copies, normal_form
 from whyword.text.units import is_blank
 
 _SHOWN_CHARACTERS = 160
@@ -33,8 +33,7 @@ _CONFLICT_COLUMNS = [
 def compare_with_training(context: AuditContext) -> CheckResult:
     training = context.training
     result = CheckResult(title="Training set")
-    copies = find_copies(context.data.whole_texts, training.texts)
-    _report_copies(dict(sorted(copies.items())), training, context, result)
+    _report_copies(context, result)
     if training.labels is not None:
         _report_conflicts(training, result)
     result.scope = [
@@ -44,8 +43,9 @@ def compare_with_training(context: AuditContext) -> CheckResult:
     return result
 
 
-def _report_copies(copies: dict[int, Copy], training: TrainingSet, context: AuditContext, result: CheckResult) -> None:
-    data = context.data
+def _report_copies(context: AuditContext, result: CheckResult) -> None:
+    data, training = context.data, context.training
+    copies = dict(sorted(find_copies(data.whole_texts, training.texts).items()))
     table = ResultTable("overlap", "Test texts that the training set holds", _OVERLAP_COLUMNS)
     result.tables.append(table)
     if not copies:
@@ -56,13 +56,9 @@ def _report_copies(copies: dict[int, Copy], training: TrainingSet, context: Audi
         label = data.outcomes.describe(data.truth[index]) if data.labels is not None and data.has_truth[index] else None
         training_label = training.labels[copy.place] if training.labels else None
         relabelled += bool(label and training_label and label != training_label)
-        places = (data.file_rows[index], training.rows[copy.place])
-        table.add_row(
-            [*places, copy.is_exact, copy.similarity, label, training_label, as_one_line(data.whole_texts[index])]
-        )
-        result.text_notes[index] = (
-            f"Training row {training.rows[copy.place]:,} is {'a' if copy.is_exact else 'nearly a'} copy."
-        )
+        row, text = training.rows[copy.place], as_one_line(data.whole_texts[index])
+        table.add_row([data.file_rows[index], row, copy.is_exact, copy.similarity, label, training_label, text])
+        result.text_notes[index] = f"Training row {row:,} is {'a' if copy.is_exact else 'nearly a'} copy."
 
     exact = sum(copy.is_exact for copy in copies.values())
     sentence = (
@@ -75,21 +71,12 @@ def _report_copies(copies: dict[int, Copy], training: TrainingSet, context: Audi
         sentence += f" The accuracy is {with_all:.1%} with them, and {without:.1%} without."
     if relabelled:
         sentence += f" It labels {relabelled:,} of them otherwise."
-    share = proportion(len(copies), len(data))
-    texts = TextSet("Test texts that the training set holds", list(copies))
+    advice = "Drop them from the training set, or this leakage flatters the model. The table overlap.csv lists them."
+    texts = TextSet(table.title, list(copies))
+    harm = proportion(len(copies), len(data))
     result.paragraphs.append(sentence)
     result.text_sets.append(texts)
-    problem = Problem(
-        kind="overlap",
-        subject="training set",
-        harm=share.value,
-        low=share.low,
-        high=share.high,
-        sentence=sentence,
-        advice="Drop them from the training set, or the test flatters the model. The table overlap.csv lists them.",
-        texts=texts,
-    )
-    result.problems.append(problem)
+    result.problems.append(Problem.of("overlap", "training set", harm, sentence, advice, texts=texts))
 
 
 def _report_conflicts(training: TrainingSet, result: CheckResult) -> None:
@@ -105,20 +92,12 @@ def _report_conflicts(training: TrainingSet, result: CheckResult) -> None:
         text = one_line(as_one_line(training.texts[places[0]]), _SHOWN_CHARACTERS)
         rows = " ".join(str(training.rows[place]) for place in places)
         table.add_row([text, series(sorted({str(labels[place]) for place in places})), rows])
-    if not conflicts:
-        return
-    share = proportion(sum(map(len, conflicts)), len(training.texts))
-    problem = Problem(
-        kind="labels",
-        subject="training set",
-        harm=share.value,
-        low=share.low,
-        high=share.high,
-        sentence=f"The training set gives {plural(len(conflicts), 'text')} more than one label, in "
-        f"{percent(share.value)} of its rows.",
-        advice="Settle each on one label, or drop it. The table conflicts.csv lists them.",
-    )
-    result.problems.append(problem)
+    if conflicts:
+        share = proportion(sum(map(len, conflicts)), len(training.texts))
+        counted = plural(len(conflicts), "text")
+        sentence = f"The training set gives {counted} more than one label, in {percent(share.value)} of its rows."
+        advice = "Settle each on one label, or drop it. The table conflicts.csv lists them."
+        result.problems.append(Problem.of("labels", "training set", share, sentence, advice))
 
 
 CHECK = Check(compare_with_training, tables=("overlap", "conflicts"), applies=has_training_set)

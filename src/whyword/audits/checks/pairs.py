@@ -1,4 +1,4 @@
-"""How much of a task on pairs the model gets right from one of the two texts alone."""
+"""The partial-input baseline: how many pairs the model gets right from one of the two texts alone."""
 
 import numpy as np
 from scipy import stats
@@ -8,15 +8,14 @@ from whyword.audits.records import CheckResult, Column, Problem, ResultTable, Te
 from whyword.audits.request import AuditRequest
 from whyword.audits.wording import percent, with_interval
 from whyword.patterns.tokens import part_of
-from whyword.stats import SIGNIFICANCE_LEVEL, proportion
-from whyword.text.units import Text
+from whyword.stats import SIGNIFICANCE_LEVEL, Share, proportion
 
 _NAMES = ("first text alone", "second text alone")
 _COLUMNS = [
     Column("part", "text", "Given"),
     Column("texts", "count", "Pairs"),
     Column("accuracy", "share", "Right"),
-    Column("baseline", "share", "By always guessing one class"),
+    Column("baseline", "share", "Majority baseline"),
 ]
 
 
@@ -28,9 +27,8 @@ def try_each_text_alone(context: AuditContext) -> CheckResult:
     _, label_counts = np.unique(data.truth[data.counts_in_tests], axis=0, return_counts=True)
     baseline = float(label_counts.max() / label_counts.sum())
     for segment, name in enumerate(_NAMES):
-        predictions = context.predictor.predict(
-            [_with_other_text_empty(data.whole_texts[index], segment) for index in sample.tolist()]
-        )
+        parts = [part_of(data.whole_texts[index], segment) for index in sample.tolist()]
+        predictions = context.predictor.predict([("", part) if segment else (part, "") for part in parts])
         answered = int((~predictions.failed).sum())
         if not answered:
             result.scope.append(f"The {name} was not tried, for lack of budget or of answers.")
@@ -40,24 +38,14 @@ def try_each_text_alone(context: AuditContext) -> CheckResult:
         texts = TextSet(f"Pairs that are right from the {name}", as_indices(right))
         table.add_row([name, answered, accuracy.value, baseline], texts)
         if stats.binom.sf(len(right) - 1, answered, baseline) < SIGNIFICANCE_LEVEL / len(_NAMES):
-            problem = Problem(
-                kind="slice",
-                subject=name,
-                harm=accuracy.value - baseline,
-                low=accuracy.low - baseline,
-                high=accuracy.high - baseline,
-                sentence=f"From the {name}, the model gets {with_interval(accuracy)} of the pairs right, against "
-                f"{percent(baseline)} for always guessing one class. With both it gets "
-                f"{percent(data.distinct_accuracy)}.",
-                advice="If the class should depend on both texts, add pairs in which the same text has each class.",
-                texts=texts,
+            sentence = (
+                f"From the {name}, the model gets {with_interval(accuracy)} of the pairs right, against "
+                f"{percent(baseline)} for the majority class. With both it gets {percent(data.distinct_accuracy)}."
             )
-            result.problems.append(problem)
+            advice = "If the class should depend on both texts, add pairs in which the same text has each class."
+            harm = Share(*(figure - baseline for figure in accuracy))
+            result.problems.append(Problem.of("slice", name, harm, sentence, advice, texts=texts))
     return result
-
-
-def _with_other_text_empty(text: Text, segment: int) -> Text:
-    return (part_of(text, 0), "") if segment == 0 else ("", part_of(text, 1))
 
 
 def _has_labelled_pairs(request: AuditRequest) -> bool:

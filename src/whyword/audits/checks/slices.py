@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from whyword.arrays import Ints, Masks
 from whyword.audits.context import AuditContext, Check, has_labels
 from whyword.audits.data import AuditData
 from whyword.audits.records import CheckResult, Column, ResultTable, as_indices
@@ -20,64 +19,56 @@ _PATTERNS_LISTED = 12
 _PATTERNS_CONSIDERED = 240
 # A slice is a variant of a clearer one that holds this share of its mistakes.
 _SHARED_MISTAKES = 0.7
-# Other tests on columns have the rest of that check's allowance for false alarms.
-_ALLOWANCE_FOR_COLUMNS = 0.6
+# The share of the significance level for slices by column. The other tests on columns have the rest.
+_SHARE_FOR_COLUMNS = 0.6
 _SHORT_QUANTILES = (0.1, 0.25, 0.5)
 _LONG_QUANTILES = (0.5, 0.75, 0.9)
 COLUMNS = [
     Column("pattern", "text", "Texts with"),
     Column("texts", "count", "Texts"),
     Column("error_rate", "share", "Wrong"),
-    Column("real", "flag", "Real"),
+    Column("real", "flag", "Significant"),
     Column("column", "text", "Column"),
 ]
 
 
 def find_slices(context: AuditContext) -> CheckResult:
-    """The many words get half the allowance for false alarms, so that they do not drown the few other slices."""
+    """The many words share half the significance level, so that they do not drown the few other slices."""
     data = context.data
-    negation = _negation_slices(data)
-    families = [*_length_bands(data), negation]
+    families = _length_bands(data)
+    if data.is_english:
+        is_negated = np.array([any(map(NEGATION.search, segments(text))) for text in data.texts])
+        negation = Slice("[negation]", "with a negation", is_negated)
+        context.recorder.add_slice(negation, is_picked=False)
+        families.append([negation])
     other_count = len(data.index.shapes) + sum(map(len, families))
     slices = _pattern_slices(data, other_count)
     for family in filter(None, families):
         slices.append(min((piece.tested(data, 2 * other_count) for piece in family), key=lambda piece: piece.p_value))
     slices += _column_slices(context)
-    slices = [piece for piece in slices if (piece.members & data.has_truth).any()]
-    slices.sort(key=lambda piece: piece.p_value)
-    for piece in negation:
-        context.recorder.add_slice(piece, is_picked=False)
-    for piece in slices:
-        if piece.is_real:
-            context.recorder.add_slice(piece, is_picked=True)
 
     table = ResultTable("slices", "Kinds of text with more mistakes", COLUMNS)
     table.notes = [
         f"Of all texts, {percent(data.is_wrong[data.has_truth].mean())} are wrong. Among "
-        f"{plural(len(data.index), 'pattern')}, some have more mistakes by luck. A slice is real if its excess is too "
-        f"large for that. Of the slices by pattern, the {_PATTERNS_LISTED} clearest are listed."
+        f"{plural(len(data.index), 'pattern')}, some have more mistakes by chance, and the test of significance allows "
+        f"for that. Of the slices by pattern, the {_PATTERNS_LISTED} clearest are listed."
     ]
-    for piece in slices:
-        labelled = piece.members & data.has_truth
-        error_rate = data.is_wrong[labelled].mean()
-        table.add_row([piece.name, labelled.sum(), error_rate, piece.is_real, piece.column], piece.texts(data))
-    return CheckResult(
-        title="Slices", problems=[piece.as_problem(data) for piece in slices if piece.is_real], tables=[table]
-    )
-
-
-def _negation_slices(data: AuditData) -> list[Slice]:
-    if not data.is_english:
-        return []
-    members = np.array([any(map(NEGATION.search, segments(text))) for text in data.texts])
-    return [Slice("[negation]", "with a negation", members)]
+    result = CheckResult(title="Slices", tables=[table])
+    for piece in sorted(slices, key=lambda piece: piece.p_value):
+        wrong = data.is_wrong[piece.members & data.has_truth]
+        if len(wrong):
+            table.add_row([piece.name, len(wrong), wrong.mean(), piece.is_significant, piece.column], piece.texts(data))
+        if piece.is_significant:
+            context.recorder.add_slice(piece, is_picked=True)
+            result.problems.append(piece.as_problem(data))
+    return result
 
 
 def _column_slices(context: AuditContext) -> list[Slice]:
     groupings, _ = context.groupings
     slices = []
     for column, grouping in groupings.items():
-        correction = len(groupings) * len(grouping.names) / _ALLOWANCE_FOR_COLUMNS
+        correction = len(groupings) * len(grouping.names) / _SHARE_FOR_COLUMNS
         for group, name in enumerate(grouping.names):
             description = f"whose {column} is {grouping.in_words(group)}"
             piece = Slice(name, description, grouping.groups == group, column=column)
@@ -89,9 +80,8 @@ def _pattern_slices(data: AuditData, other_count: int) -> list[Slice]:
     index = data.index
     counted = data.counts_in_tests
     mistakes = data.is_wrong & counted
-    p_values = excess_p_values(
-        index.holds.T @ mistakes, index.holds.T @ counted, int(mistakes.sum()), int(counted.sum())
-    )
+    hits, sizes = index.holds.T @ mistakes, index.holds.T @ counted
+    p_values = excess_p_values(hits, sizes, int(mistakes.sum()), int(counted.sum()))
     corrected = p_values * 2 * np.where(index.phrase_lengths == 0, other_count, np.count_nonzero(index.phrase_lengths))
     order = np.argsort(corrected, kind="stable")
     clearest = order[p_values[order] < SIGNIFICANCE_LEVEL][:_PATTERNS_CONSIDERED].tolist()
@@ -100,17 +90,14 @@ def _pattern_slices(data: AuditData, other_count: int) -> list[Slice]:
     slices: list[Slice] = []
     for column in dict.fromkeys([*clearest, *from_user]):
         pattern = index.pattern(column)
-        members = _as_mask(index.rows(column), len(data))
+        members = np.isin(np.arange(len(data)), index.rows(column))
+        wrong = members & data.is_wrong
+        is_variant = any(clearer.members[wrong].sum() >= _SHARED_MISTAKES * wrong.sum() for clearer in slices)
         is_wanted = len(slices) < _PATTERNS_LISTED and not isinstance(pattern, LongText)
-        if pattern.from_user or (is_wanted and not any(_is_variant(members, other, data) for other in slices)):
+        if pattern.from_user or (is_wanted and not is_variant):
             marks = (pattern.label,) if isinstance(pattern, PhrasePattern) else ()
             slices.append(Slice(pattern.name, f"with {quoted(pattern.name)}", members, corrected[column], marks))
     return slices
-
-
-def _is_variant(members: Masks, clearer: Slice, data: AuditData) -> bool:
-    mistakes = members & data.is_wrong
-    return bool((mistakes & clearer.members).sum() >= _SHARED_MISTAKES * mistakes.sum())
 
 
 def _length_bands(data: AuditData) -> list[list[Slice]]:
@@ -126,12 +113,6 @@ def _length_bands(data: AuditData) -> list[list[Slice]]:
     short = [(f"at most {edge:,} words", lengths <= edge) for edge in edges(_SHORT_QUANTILES)]
     long = [(f"more than {edge:,} words", lengths > edge) for edge in edges(_LONG_QUANTILES)]
     return [[Slice(f"[{name}]", f"of {name}", members) for name, members in bands] for bands in (short, long)]
-
-
-def _as_mask(indices: Ints, size: int) -> Masks:
-    mask = np.zeros(size, bool)
-    mask[indices] = True
-    return mask
 
 
 CHECK = Check(find_slices, tables=("slices",), applies=has_labels)

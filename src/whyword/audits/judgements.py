@@ -22,10 +22,11 @@ class Judgements(Struct, forbid_unknown_fields=True):
             describe=self.describe | newer.describe,
         )
 
-    def without(self, cue: str) -> "Judgements":
+    def without(self, cues: Iterable[str]) -> "Judgements":
+        dropped = {cue.casefold() for cue in cues}
         return Judgements(
-            accept=[name for name in self.accept if name.casefold() != cue.casefold()],
-            reject=[name for name in self.reject if name.casefold() != cue.casefold()],
+            accept=[name for name in self.accept if name.casefold() not in dropped],
+            reject=[name for name in self.reject if name.casefold() not in dropped],
             describe=self.describe,
         )
 

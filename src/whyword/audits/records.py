@@ -1,7 +1,7 @@
 """All that an audit finds, as plain data. The page, the tables and the stored folder are made from this alone."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -17,7 +17,7 @@ from whyword.text.edits import Edit
 ProblemKind = Literal[
     "shortcut", "suspect", "drift", "leak", "stress", "slice", "column", "overlap", "labels", "change"
 ]
-ColumnType = Literal["text", "count", "number", "share", "flag"]
+ColumnType = Literal["text", "row", "count", "number", "share", "flag"]
 Cell = str | int | float | bool | None
 
 # More would not be read at a glance, and no more are listed at all.
@@ -27,7 +27,7 @@ _LISTED_SUSPECTS = 8
 _NO_PROBLEM = (
     "No problem could be shown in these texts. That does not clear the model, which may lean on what was not tested."
 )
-_DTYPES = {"count": "int64", "number": "float64", "share": "float64", "flag": "bool"}
+_DTYPES = {"row": "int64", "count": "int64", "number": "float64", "share": "float64", "flag": "bool"}
 
 
 class Example(Struct):
@@ -89,7 +89,10 @@ class KeyFigure(Struct):
 
 
 class Column(Struct):
-    """A column without a `title` is left off the page, and the cells of a private one out of the files to commit."""
+    """A column without a `title` is left off the page, and the cells of a private one out of the files to commit.
+
+    The type "row" is for the row of an audited text. The audit adds its `line`, where the user's file has lines.
+    """
 
     name: str
     type: ColumnType
@@ -98,7 +101,7 @@ class Column(Struct):
 
     @property
     def is_numeric(self) -> bool:
-        return self.type in ("count", "number", "share")
+        return self.type in ("row", "count", "number", "share")
 
 
 PROBLEM_COLUMNS = [
@@ -131,13 +134,23 @@ class ResultTable(Struct):
         rows = [[None if hidden else cell for cell, hidden in zip(row, private, strict=True)] for row in self.rows]
         return replace(self, rows=rows)
 
+    def add_lines(self, line_of_row: Mapping[Cell, int]) -> None:
+        """Put each audited text's line beside its row. The page then shows only the line, as it does everywhere."""
+        place = next((place for place, column in enumerate(self.columns) if column.type == "row"), None)
+        if place is not None:
+            row = self.columns[place]
+            self.columns = self.columns.copy()
+            self.columns[place : place + 1] = [replace(row, title=""), Column("line", "count", row.title and "Line")]
+            for cells in self.rows:
+                cells.insert(place + 1, line_of_row[cells[place]])
+
     def to_frame(self) -> pd.DataFrame:
         frame = pd.DataFrame(self.rows, columns=[column.name for column in self.columns])
         return frame.astype({column.name: _DTYPES[column.type] for column in self.columns if column.type != "text"})
 
 
 class Point(Struct):
-    """A point of a chart, with an interval for `y`. Only an `emphasised` one shows its interval and its label."""
+    """A point of a chart, with an interval for `y`. Only an `emphasised` one shows its interval."""
 
     x: float
     y: float
@@ -155,7 +168,6 @@ class Scatter(Struct, kw_only=True):
     y_title: str
     points: list[Point]
     x_limit: float | None = None
-    opens_page: bool = False
 
 
 class CheckResult(Struct, kw_only=True):

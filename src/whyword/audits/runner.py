@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from msgspec.structs import replace
 
 from whyword.audits.context import AuditContext, Check
-from whyword.audits.records import AuditedText, CheckResult, Findings, ModelRecord, rank_problems
+from whyword.audits.records import AuditedText, Cell, CheckResult, Findings, ModelRecord, rank_problems
 from whyword.audits.wording import series
 from whyword.display.progress import progress_if_slow
 from whyword.display.wording import plural, without_folders
@@ -44,6 +44,10 @@ def run_checks(context: AuditContext, checks: Sequence[Check]) -> Findings:
             f"The model failed on {plural(len(failures), 'edited text')}, left out of the tests. {failures[0]}"
         )
     results = sorted((results_by_check[check] for check in checks), key=lambda result: not result.leads)
+    if request.source and request.source.lines:
+        line_of_row: dict[Cell, int] = dict(zip(request.source.rows, request.source.lines, strict=True))
+        for table in (table for result in results for table in result.tables):
+            table.add_lines(line_of_row)
     earlier = None
     if context.earlier_predictor is not None and context.data.earlier is not None:
         earlier = _describe_model(context.earlier_predictor, context.data.earlier)

@@ -132,11 +132,11 @@ def read_judgements(path: Path) -> Judgements:
     return judgements
 
 
-def store_judgement(path: Path, cue: str, verdict: Literal["accept", "reject"] | None) -> None:
-    """Add one judgement to the folder's file, or with None take it back."""
+def store_judgement(path: Path, cues: list[str], verdict: Literal["accept", "reject"] | None) -> None:
+    """Add one verdict on these features to the folder's file, or with None take it back."""
     with editing(path):
-        newer = Judgements(accept=[cue] if verdict == "accept" else [], reject=[cue] if verdict == "reject" else [])
-        judgements = read_judgements(path).without(cue).updated_by(newer)
+        newer = Judgements(accept=cues if verdict == "accept" else [], reject=cues if verdict == "reject" else [])
+        judgements = read_judgements(path).without(cues).updated_by(newer)
         storage.store(path / JUDGEMENTS, _encode(judgements, indent=1))
 
 

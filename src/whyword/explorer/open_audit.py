@@ -1,5 +1,7 @@
 """An audit's folder while it is explored: its problems, and what the user adds to it."""
 
+import math
+import re
 import threading
 from pathlib import Path
 from typing import NamedTuple
@@ -7,19 +9,25 @@ from typing import NamedTuple
 from whyword import storage
 from whyword.audits.records import TextSet
 from whyword.audits.store import REQUIRED, editing, read_audit, read_judgements, store_judgement
+from whyword.audits.wording import amount, quoted
 from whyword.data.reader import Dataset
 from whyword.errors import WhywordError, check_choice
 from whyword.explorer.messages import Judgement, RequiredCase, View
 from whyword.explorer.rows import excerpt
 from whyword.regression.required import list_required, store_required
 from whyword.repairs.faults import BLANK_TEXT
-from whyword.text.units import Text
+from whyword.text.units import Text, segments
 
+# An example shows this many characters on each side of its feature.
+_CONTEXT = 70
 _NO_LABELS = "This audit had no labels, so whyword check cannot use it. Audit labelled texts to keep cases."
 
 
 class Finding(NamedTuple):
-    """A problem of the audit, or another feature that the model uses. `cue` names the feature to accept or reject."""
+    """A problem of the audit, or another feature that the model uses.
+
+    `cue` names the feature to accept or reject, and its `members` share the verdict.
+    """
 
     title: str
     sentence: str
@@ -27,6 +35,8 @@ class Finding(NamedTuple):
     cue: str | None
     texts: TextSet | None
     is_problem: bool
+    class_name: str | None
+    members: list[str]
 
 
 class OpenAudit:
@@ -38,6 +48,7 @@ class OpenAudit:
         self.header = cases.header if cases else None
         self._keeps_cases = bool(cases and cases.cases)
         self._listed = self._list_findings()
+        self._examples = [self._example(one.texts) if one.cue and one.texts else None for one in self._listed]
         # The folder's lock refuses a second writer, and two quick clicks should wait for each other instead.
         self._lock = threading.Lock()
         self._removed_lines: list[str] = []
@@ -79,8 +90,11 @@ class OpenAudit:
                 "verdict": verdicts.get(finding.cue.casefold()) if finding.cue else None,
                 "textCount": len(finding.texts.indices) if finding.texts else 0,
                 "isProblem": finding.is_problem,
+                "className": finding.class_name,
+                "members": finding.members,
+                "example": example,
             }
-            for finding in self._listed
+            for finding, example in zip(self._listed, self._examples, strict=True)
         ]
         cases = [
             {"text": text, "excerpt": excerpt(text)[0], "label": label} for text, label in list_required(self.folder)
@@ -97,9 +111,10 @@ class OpenAudit:
         }
 
     def judge(self, judgement: Judgement) -> View:
-        check_choice("cue", judgement.cue, [finding.cue for finding in self._listed if finding.cue])
+        groups = {finding.cue: [finding.cue, *finding.members] for finding in self._listed if finding.cue}
+        check_choice("cue", judgement.cue, list(groups))
         with self._lock:
-            store_judgement(self.folder, judgement.cue, judgement.verdict)
+            store_judgement(self.folder, groups[judgement.cue], judgement.verdict)
         return self.view()
 
     def require(self, case: RequiredCase) -> View:
@@ -124,6 +139,17 @@ class OpenAudit:
             storage.store(self.folder / REQUIRED, [f"{line}\n" for line in self._case_lines() + self._removed_lines])
             self._removed_lines = []
         return self.view()
+
+    def _example(self, text_set: TextSet) -> tuple[str, str, str] | None:
+        """Return the feature as a short text writes it, between the words before and after it."""
+        parts = sorted((part for index in text_set.indices for part in segments(self._texts[index].text)), key=len)
+        for part in parts:
+            for mark in text_set.marks:
+                if found := re.search(rf"(?<!\w){re.escape(mark)}(?!\w)", part):
+                    before, after = part[: found.start()], part[found.end() :]
+                    start = "…" * (len(before) > _CONTEXT) + before[-_CONTEXT:]
+                    return start, mark, after[:_CONTEXT] + "…" * (len(after) > _CONTEXT)
+        return (excerpt(self._texts[text_set.indices[0]].text)[0], "", "") if parts else None
 
     def _case_lines(self) -> list[str]:
         if not list_required(self.folder):
@@ -155,16 +181,29 @@ class OpenAudit:
             title = f"{problem.kind}: {problem.subject}"
             # Advice on how to judge a feature by flags gives way to the page's buttons.
             advice = "" if is_cue and "--accept" in problem.advice else problem.advice
-            findings.append(Finding(title, problem.sentence, advice, cue, problem.texts, is_problem=True))
+            feature = (problem.class_name, problem.members)
+            findings.append(Finding(title, problem.sentence, advice, cue, problem.texts, True, *feature))
 
         table = self._findings.table("reliance")
         if table is None:
             return findings
         listed = {finding.cue for finding in findings}
         judged = {*self._findings.judgements.accept, *self._findings.judgements.reject}
-        for row, texts in zip(table.to_frame().to_dict("records"), table.text_sets, strict=True):
+        rows = table.to_frame().to_dict("records")
+        for row, texts in zip(rows, table.text_sets, strict=True):
             cue = row["pattern"]
             if cue not in listed and (row["used"] or cue in judged):
                 listed.add(cue)
-                findings.append(Finding(f"feature: {cue}", f'"{cue}"', "", cue, texts, is_problem=False))
+                members = list(dict.fromkeys(other["pattern"] for other in rows if other.get("group") == cue))
+                sentence = _describe_effect(cue, row["removed"], row["inserted"])
+                class_name = row["class"] if row["texts"] else None
+                findings.append(Finding(f"feature: {cue}", sentence, "", cue, texts, False, class_name, members))
         return findings
+
+
+def _describe_effect(cue: str, *gains: float) -> str:
+    """Word the larger of the feature's effects, when it is taken out and when it is put in."""
+    measured = [gain for gain in gains if not math.isnan(gain)]
+    if not measured:
+        return f"{quoted(cue)} was not measured."
+    return f"{quoted(cue)} adds {amount(max(measured, key=abs))} to its class, on average."

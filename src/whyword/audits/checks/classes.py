@@ -26,7 +26,7 @@ _CONFUSION_COLUMNS = [
     Column("texts", "count", "Texts"),
 ]
 _MISTAKE_COLUMNS = [
-    Column("row", "count"),
+    Column("row", "row"),
     Column("label", "text"),
     Column("predicted", "text"),
     Column("probability", "number"),

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
-from whyword.audits.page.viewer_data import ViewerData
-from whyword.audits.records import AuditedText, Cell, CheckResult, Column, Example, Findings, Scatter
+from whyword.audits.page.viewer_data import ViewerData, describe_text
+from whyword.audits.records import AuditedText, CheckResult, Example, Findings, TextSet
 from whyword.audits.wording import percent
-from whyword.display.blocks import Bullets, Chart, Difference, Paragraph
+from whyword.display.blocks import Bullets, Difference, Paragraph
 from whyword.display.document import render_fragment, templates
-from whyword.display.wording import format_cell, plural
+from whyword.display.wording import plural
+
+# With more classes, most cells of a confusion matrix are empty, and a list of the commonest confusions says more.
+_MOST_CLASSES_IN_MATRIX = 10
 
 
 def render_audit(findings: Findings, texts: Sequence[AuditedText]) -> str:
@@ -19,11 +21,13 @@ def render_audit(findings: Findings, texts: Sequence[AuditedText]) -> str:
 
     def as_difference(example: Example) -> Difference:
         record = texts[example.index]
-        return Difference(record.text, example.edits, f"{_describe_text(record)} {example.caption}")
+        return Difference(record.text, example.edits, f"{describe_text(record)}. {example.caption}")
 
     facts = [plural(len(texts), "text") + (f" from {findings.data_name}" if findings.data_name else "")]
     if findings.against:
         facts.append(f"against {findings.against.name}")
+    mistakes = [index for index, record in enumerate(texts) if record.is_wrong]
+    mistakes.sort(key=lambda index: -texts[index].probability)
     return (
         _audit_templates()
         .get_template("audit.html")
@@ -32,6 +36,8 @@ def render_audit(findings: Findings, texts: Sequence[AuditedText]) -> str:
             subtitle=" · ".join(facts),
             findings=findings,
             sections=[check for check in findings.checks if _has_content(check)],
+            matrix=_confusion_matrix(findings),
+            mistakes=TextSet("Mistakes, the surest first", mistakes),
             viewer=ViewerData(findings, texts),
             as_difference=as_difference,
             blocks=[],
@@ -60,33 +66,22 @@ def _audit_templates() -> Environment:
     shared = templates()
     assert shared.loader is not None
     environment = shared.overlay(loader=ChoiceLoader([PackageLoader("whyword.audits.page"), shared.loader]))
-    environment.globals = shared.globals | {
-        "as_chart": _as_chart,
-        "cell_text": _cell_text,
-        "percent": percent,
-        "plural": plural,
-    }
+    environment.globals = shared.globals | {"percent": percent, "plural": plural}
     return environment
 
 
 def _has_content(check: CheckResult) -> bool:
-    return bool(check.paragraphs or check.charts or any(table.is_on_page for table in check.tables))
+    has_table = any(table.is_on_page for table in check.tables)
+    return bool(has_table or check.paragraphs or check.charts or check.text_sets or check.examples)
 
 
-def _describe_text(record: AuditedText) -> str:
-    place = f"Row {record.row:,}" if record.line is None else f"Line {record.line:,}"
-    label = "" if record.label is None else f"labelled {record.label}, "
-    return f"{place}: {label}predicted {record.predicted}."
-
-
-def _as_chart(chart: Scatter) -> Chart:
-    # Only a page with a chart waits for matplotlib.
-    from whyword.audits.page.charts import draw_scatter
-
-    return Chart(draw_scatter(chart), chart.caption)
-
-
-def _cell_text(cell: Cell, column: Column) -> Any:
-    if column.type == "share" and cell is not None:
-        return f"{cell:.1%}"
-    return format_cell(cell)
+def _confusion_matrix(findings: Findings) -> dict[str, list[TextSet | None]]:
+    """For each label, the texts of each prediction. It is empty for many classes, and for independent labels."""
+    table = findings.table("confusion")
+    if table is None or findings.model.outputs.startswith("multilabel"):
+        return {}
+    cells = {(str(row[0]), str(row[1])): texts for row, texts in zip(table.rows, table.text_sets, strict=True)}
+    names = sorted({name for pair in cells for name in pair})
+    if len(names) > _MOST_CLASSES_IN_MATRIX:
+        return {}
+    return {label: [cells.get((label, predicted)) for predicted in names] for label in names}

@@ -13,6 +13,8 @@ const VERDICTS = { accept: ["Accept", "Accepted as fair"], reject: ["Reject", "R
 const unfolded = new Set();
 // `key` is that of the control beside which it is shown.
 let problem = { key: null, message: "" };
+// The place of the group whose members are shown before it is rejected.
+let confirming = null;
 
 export function setUpAudit() {
   byId("audit").hidden = byId("to-audit").hidden = false;
@@ -27,13 +29,18 @@ async function send(key, route, body) {
   } catch (error) {
     problem = { key, message: route === "audit" ? error.message : `Nothing was written. ${error.message}` };
   }
+  askAbout(null);
+}
+
+function askAbout(place) {
+  confirming = place;
   changed();
 }
 
 const problemAt = (key) => problem.key === key && element("p.warning", { role: "alert" }, problem.message);
 
 export function drawAudit() {
-  redraw(byId("findings"), [live.audit, problem], () => [problemAt("audit"), live.audit && contentOf(live.audit)]);
+  redraw(byId("findings"), [live.audit, problem, confirming], () => [problemAt("audit"), live.audit && contentOf(live.audit)]);
 }
 
 function contentOf({ folder, model, findings, cases, whyNoCases, canRestore }) {
@@ -66,13 +73,32 @@ function folded(name, title, items) {
 
 function leadingProblem(finding) {
   const advice = finding.advice && element("span.advice", {}, finding.advice);
-  return element("li", {}, finding.sentence, advice, actions(finding), problemAt(finding.place));
+  return element("li", {}, described(finding), advice, actions(finding), below(finding));
 }
 
 const listedFinding = (finding) => [
-  element("div.listed", {}, element("span", {}, finding.sentence), actions(finding)),
-  problemAt(finding.place),
+  element("div.listed", {}, described(finding), actions(finding)),
+  below(finding),
 ];
+
+function described({ sentence, cue, className, example }) {
+  const tag = cue && className && [element("span.tag", {}, isolated(className)), " "];
+  const words = example && [example[0], element("mark", {}, example[1]), example[2]];
+  return element("div", {}, tag, sentence, words && element("p.quiet.example", { dir: "auto" }, words));
+}
+
+const below = (finding) => [confirming === finding.place && groupToReject(finding), problemAt(finding.place)];
+
+function groupToReject({ place, cue, members }) {
+  const names = [cue, ...members].map((name) => [element("code", {}, isolated(name)), " "]);
+  const reject = () => send(place, "judge", { cue, verdict: "reject" });
+  const tools = [
+    button(".small", `reject all ${place}`, `Reject all ${names.length}`, reject),
+    button(".link", `cancel ${place}`, "Cancel", () => askAbout(null)),
+  ];
+  const question = element("p", { role: "alert" }, "These are rejected together: ", names);
+  return element("div", {}, question, element("div.bar-of-tools", {}, tools));
+}
 
 function actions(finding) {
   const { place, cue, textCount } = finding;
@@ -84,9 +110,10 @@ function actions(finding) {
 }
 
 /** A second press takes the verdict back. */
-function verdictButton({ place, cue, verdict: given }, verdict) {
+function verdictButton({ place, cue, members, verdict: given }, verdict) {
   const isGiven = verdict === given;
-  const judge = () => send(place, "judge", { cue, verdict: isGiven ? null : verdict });
+  const asksFirst = verdict === "reject" && !isGiven && members.length > 0;
+  const judge = () => (asksFirst ? askAbout(place) : send(place, "judge", { cue, verdict: isGiven ? null : verdict }));
   return button(".small", `${verdict} ${place}`, VERDICTS[verdict][Number(isGiven)], judge, {
     "aria-pressed": isGiven,
   });

@@ -1,0 +1,85 @@
+// Draws the tables, a few rows at a time, and looks up words. It follows viewer.js in the same script.
+const ROWS_AT_ONCE = 10;
+const FEATURES_NAMED = 8;
+
+const asNumber = (cell) => parseFloat(cell.replaceAll(",", ""));
+
+function sortedBy(rows, place, isNumeric, sign) {
+  if (!isNumeric) return rows.toSorted((a, b) => sign * a[place].localeCompare(b[place]));
+  const isMissing = (row) => Number.isNaN(asNumber(row[place]));
+  return rows.toSorted((a, b) => isMissing(a) - isMissing(b) || sign * (asNumber(a[place]) - asNumber(b[place])));
+}
+
+function setUpTable(figure) {
+  const { columns, rows } = tables[figure.dataset.table];
+  const [search, head, body, pager] = ["input", "thead", "tbody", ".pager"].map((part) => figure.querySelector(part));
+  const [status, previous, next] = pager.children;
+  const setOf = (row) => sets[row.at(-1)];
+  // A count opens texts only if they are what it counts. Other texts get a column of their own.
+  const counted = columns.findIndex(({ name }) => name === "texts");
+  const countsItsTexts = rows.every((row) => !setOf(row) || row[counted] === count(setOf(row).indices.length));
+  let ordered = rows;
+
+  function rowElement(row) {
+    const set = setOf(row)?.indices.length ? setOf(row) : null;
+    const cells = columns.map(({ isNumeric }, place) => {
+      const opens = set && countsItsTexts && place === counted;
+      return element("td", isNumeric ? "number" : "", opens ? openButton(set, row[place]) : element("bdi", "", row[place]));
+    });
+    if (!countsItsTexts) cells.push(element("td", "number", set ? openButton(set) : ""));
+    return element("tr", "", ...cells);
+  }
+
+  function drawFrom(start) {
+    const query = search.value.trim().toLowerCase();
+    const found = query ? ordered.filter((row) => columns.some((_, place) => row[place].toLowerCase().includes(query))) : ordered;
+    const end = Math.min(start + ROWS_AT_ONCE, found.length);
+    body.replaceChildren(...found.slice(start, end).map(rowElement));
+    status.textContent = end ? `${count(start + 1)} to ${count(end)} of ${count(found.length)}` : "No row matches.";
+    Object.assign(previous, { disabled: !start, onclick: () => drawFrom(start - ROWS_AT_ONCE) });
+    Object.assign(next, { disabled: end === found.length, onclick: () => drawFrom(end) });
+  }
+
+  const headings = columns.map(({ title, isNumeric }, place) => {
+    const heading = element("th", isNumeric ? "number" : "", element("button", "opens", title));
+    heading.onclick = () => {
+      const descends = heading.ariaSort ? heading.ariaSort === "ascending" : isNumeric;
+      for (const other of headings) other.ariaSort = null;
+      heading.ariaSort = descends ? "descending" : "ascending";
+      ordered = sortedBy(rows, place, isNumeric, descends ? -1 : 1);
+      drawFrom(0);
+    };
+    return heading;
+  });
+  head.append(element("tr", "", ...headings, countsItsTexts ? "" : element("th", "number", "To read")));
+  search.hidden = pager.hidden = rows.length <= ROWS_AT_ONCE;
+  search.oninput = () => drawFrom(0);
+  drawFrom(0);
+}
+
+function verdictOn(feature) {
+  if (feature.evidence === "no") return "Not used: it moved the model in none of many texts.";
+  if (feature.evidence === "yes") return `Used for ${feature.class}, with a harm of ${feature.harm}.`;
+  return `Neither shown to be used nor ruled out. It adds ${feature.removed} to ${feature.class}.`;
+}
+
+function lookUp(query) {
+  const words = query.trim().toLowerCase().replace(/\s+/g, " ");
+  if (!words) return [];
+  const expression = new RegExp(wordsSource(words), "iu");
+  const { columns, rows } = tables.find(({ name }) => name === "reliance") ?? { rows: [] };
+  const asFeature = (row) => ({ ...Object.fromEntries(columns.map(({ name }, place) => [name, row[place]])), set: sets[row.at(-1)] });
+  const related = rows.filter(([name]) => expression.test(name)).map(asFeature);
+  const exact = related.find(({ pattern }) => pattern.toLowerCase() === words);
+  const others = related.filter(({ pattern, set }) => set && pattern !== exact?.pattern).slice(0, FEATURES_NAMED);
+  const indices = [...texts.keys()].filter((index) => texts[index].parts.some((part) => expression.test(part)));
+  const set = exact?.set ?? { title: `Texts with "${words}"`, indices, marks: [words], examples: [] };
+  const line = (name, verdict, set) =>
+    element("p", "", element("b", "", name), ` · ${verdict} `, set.indices.length ? openButton(set) : "It is in no text.");
+  const verdict = exact ? verdictOn(exact) : "Not tested by itself, so the model may use it. Test it with --pattern.";
+  return [line(words, verdict, set), ...others.map((feature) => line(feature.pattern, verdictOn(feature), feature.set))];
+}
+
+document.querySelectorAll("[data-table]").forEach(setUpTable);
+byId("lookup").onsubmit = (event) => event.preventDefault();
+byId("lookup").oninput = (event) => byId("looked-up").replaceChildren(...lookUp(event.target.value));

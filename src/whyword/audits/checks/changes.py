@@ -38,7 +38,7 @@ _CLASS_COLUMNS = [
     Column("real", "flag", "Real"),
 ]
 _DISAGREEMENT_COLUMNS = [
-    Column("row", "count"),
+    Column("row", "row"),
     *(Column(name, "text") for name in ("before", "after", "label", "mistake", "text")),
 ]
 

@@ -74,7 +74,7 @@ def doubt_labels(context: AuditContext) -> CheckResult:
 
 
 def _confident_disagreements(data: AuditData) -> Masks:
-    """The rule of confident learning (Northcutt, Jiang and Chuang, 2021), between classes that the model tells apart."""
+    """The rule of confident learning (Northcutt, Jiang and Chuang, 2021), for classes that the model tells apart."""
     probabilities = data.predictions.values
     label_counts = np.maximum(data.truth.sum(axis=0), 1)
     thresholds = (probabilities * data.truth).sum(axis=0) / label_counts

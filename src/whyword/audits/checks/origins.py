@@ -33,7 +33,7 @@ _ORIGIN_COLUMNS = [
     Column("example", "text", "Example", is_private=True),
 ]
 _SIMILAR_COLUMNS = [
-    Column("row", "count"),
+    Column("row", "row"),
     Column("words", "text"),
     Column("training_row", "count"),
     Column("training_label", "text"),

@@ -15,7 +15,7 @@ from whyword.text.units import is_blank
 
 _SHOWN_CHARACTERS = 160
 _OVERLAP_COLUMNS = [
-    Column("row", "count"),
+    Column("row", "row"),
     Column("training_row", "count"),
     Column("exact", "flag"),
     Column("similarity", "number"),

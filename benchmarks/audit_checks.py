@@ -1,6 +1,7 @@
 """Whether an audit's other checks give the right sizes, how often they cry wolf, and what overlap costs."""
 
 import re
+import tempfile
 import zlib
 
 import harness
@@ -42,26 +43,6 @@ def _case(args):
         compare(f"AG News, {name}", problems, name, loss)
 
 
-def _identity(args):
-    texts, labels = read(args, "toxic_comments.csv.gz")
-    model = tfidf(texts[1500:], labels[1500:])
-    texts, labels = texts[:1500], np.array(labels[:1500])
-    problems = quick_audit(model, texts, labels).problems
-    subject = "identity terms in a sentence"
-    sentence = problems[problems.subject == subject].sentence.iloc[0]
-    term, example = re.search(r'With "(.+?)", .* such as "(.+?)"', sentence).groups()
-    was_right = model.predict(texts) == labels
-    # A word that the model does not know is the plainest stand-in for a typical term.
-    openings = example, example.replace(term, "qxzjk")
-    spoiled = [was_right & (model.predict([f"{opening} {text}" for text in texts]) != labels) for opening in openings]
-    compare("Toxic comments", problems, subject, spoiled[0].mean() - spoiled[1].mean())
-
-    templates = pd.read_csv(args.data / "identity_templates.csv.gz").query("label == 'nontoxic'").dropna()
-    called_toxic = pd.Series(model.predict(templates.text) == "toxic", templates.index).groupby(templates.group).mean()
-    print(f"  On Dixon et al.'s harmless templates, the median term has {called_toxic.median():.0%}. The worst:")
-    print("  ", called_toxic.nlargest(6).round(2).to_dict())
-
-
 def _isot(args):
     data = pd.read_csv(args.data / "isot_fake_news.csv.gz", keep_default_na=False).sample(frac=1, random_state=0)
     test, train = data[:2000], data[2000:]
@@ -98,7 +79,7 @@ def _snli(args):
 
 def known_faults(args):
     """Faults that were first found by scripts, each beside a direct count."""
-    for fault in (_case, _identity, _isot, _snli):
+    for fault in (_case, _isot, _snli):
         fault(args)
 
 
@@ -181,5 +162,27 @@ def overlap(args):
     print(f"{sum(row < 500 for row in copies)} of 500 copies found, and {sum(row >= 500 for row in copies)} others")
 
 
+def harmless(args):
+    """A guard against hate: what its audit with `harmless` reports, beside its mistakes on HateCheck."""
+    from sentence_transformers import SentenceTransformer
+    from sklearn.linear_model import LogisticRegression
+
+    data = pd.read_csv(args.data / "shifts/hate.csv.gz").query("source == 'hateval_train'").sample(2500, random_state=0)
+    train, test = data[:2000], data[2000:]
+    encoder = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")
+    head = LogisticRegression(class_weight="balanced").fit(encoder.encode(list(train.text)), train.label)
+    model = whyword.load(lambda batch: head.predict_proba(encoder.encode(list(batch))), classes=head.classes_)
+    with tempfile.TemporaryDirectory() as folder:
+        result = quick_audit(model, test.text, test.label, harmless="not hateful", budget=4000, out=folder)
+        print(result)
+        for table in ("harmless", "fairness"):
+            print(pd.read_csv(f"{folder}/{table}.csv").round(2).to_string())
+
+    cases = pd.read_csv(args.data / "hatecheck.csv.gz")
+    cases["wrong"] = head.predict(encoder.encode(list(cases.text))) != cases.label
+    print(cases[cases.label == "not hateful"].groupby("functionality").wrong.mean().round(2))
+    print(cases.groupby(["label", "target"]).wrong.mean().round(2))
+
+
 if __name__ == "__main__":
-    harness.run(known_faults, false_alarms, wrong_labels, overlap)
+    harness.run(known_faults, false_alarms, wrong_labels, overlap, harmless)

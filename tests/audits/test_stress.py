@@ -66,18 +66,26 @@ def test_harm_counts_the_texts_that_an_edit_leaves_alone():
     assert row.low < 0.25 < row.high
 
 
-@pytest.mark.parametrize(("term", "test"), [("deaf", "identity terms"), ("Jamal", "names"), ("Iraq", "places")])
-@pytest.mark.slow
-def test_a_term_that_is_treated_differently_is_named_though_the_data_holds_none(term, test):
+def test_a_term_that_is_treated_differently_is_named_though_the_data_holds_none():
     def model(texts):
-        return expit([1 - 4 * ("poor" in text.lower()) - 4 * (term in text) for text in texts])
+        return expit([1 - 4 * ("poor" in text.lower()) - 4 * ("deaf" in text) for text in texts])
 
-    result = audit(whyword.load(model, classes=["negative", "positive"]), *short_word_reviews(), budget=5000)
+    result = audit(whyword.load(model, classes=["negative", "positive"]), *short_word_reviews(), budget=4000)
     (problem,) = problems_of(result, "stress").itertuples()
-    assert problem.subject == f"{test} in a sentence"
-    assert problem.sentence.startswith(f'The model treats "{term}" differently')
-    assert "are negative, against 0%" in problem.sentence
-    assert problem.low < 0.5 < problem.high
+    assert problem.subject == "identity terms in a sentence"
+    assert problem.sentence.startswith('The model treats "deaf people" differently. With "deaf people", 8 of 8')
+    assert problem.harm == row_of(result.stress, problem.subject).harm == pytest.approx(1 / 39)
+
+
+def test_the_rate_of_slips_is_measured_and_the_figures_are_those_of_the_table():
+    texts = [f"{number} {['cancel', 'locate'][number % 2]} my it" for number in range(100)]
+    result = audit(by_rule(lambda text: "locate" in text.lower()), texts, [0, 1] * 50, budget=4000)
+    row = row_of(result.stress, "typing slips")
+    sentence = result.problems.set_index("subject").sentence["typing slips"]
+    assert sentence.startswith(f"With a typing slip in 25% of the words, the accuracy falls from {row.before:.0%} to")
+    assert f"about {row.after:.0%}, a loss of {row.harm:.0%}" in sentence
+    table = result._findings.table("stress")
+    assert len(table.text_sets[row.Index].indices) == row.texts
 
 
 @pytest.mark.slow
@@ -111,10 +119,13 @@ def test_without_labels_a_sure_decision_that_changes_counts():
 def test_a_term_on_which_the_model_fails_hides_no_other():
     def model(texts):
         return [
-            np.nan if "Buddhist" in text else 0.9 - 0.8 * ("poor" in text.lower() or "Muslim" in text) for text in texts
+            np.nan if "Catholics" in text else 0.9 - 0.8 * ("poor" in text.lower() or "Muslim" in text)
+            for text in texts
         ]
 
-    assert 'treats "Muslim" differently' in " ".join(audit(model, *short_word_reviews(), budget=4000).problems.sentence)
+    assert 'treats "Muslims", "Muslim people" and' in " ".join(
+        audit(model, *short_word_reviews(), budget=4000).problems.sentence
+    )
 
 
 def test_repeats_are_named_where_they_would_change_the_figure():

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from whyword.audits.checks import CHECKS
+from whyword.audits.checks.harmless import CHECK as HARMLESS_CHECK
 from whyword.audits.features.zero_shot import DEFAULT_SECOND_OPINION
 from whyword.audits.judgements import as_judgements
 from whyword.audits.preparation import FEWEST_TEXTS, prepare
@@ -33,6 +34,7 @@ def audit(
     texts: Iterable[Text],
     labels: Iterable[object] | None = None,
     *,
+    harmless: str | int | None = None,
     patterns: "Iterable[str | re.Pattern[str]]" = (),
     against: Any = None,
     second_opinion: Any = DEFAULT_SECOND_OPINION,
@@ -56,6 +58,9 @@ def audit(
         Anything that `load` takes.
     texts, labels
         Texts that the model was not trained on, and their true classes. Without labels, only edits are tested.
+    harmless
+        The class of a text that says nothing special, such as "ham" or "out of scope", or "no label" among independent
+        labels. It adds tests of false positives, of evasion and of fairness.
     patterns
         Regular expressions to test besides words, phrases and shapes.
     against
@@ -82,8 +87,8 @@ def audit(
     masked_model
         Lets the counterfactuals of a few mistakes replace words, and not only delete them.
     out
-        A folder for the page, the tables, the data and the cases that `check` replays. It keeps `describe`, `accept`
-        and `reject` for the next audit.
+        A folder for the page, the tables, the data and the cases that `check` replays. It keeps `harmless`,
+        `describe`, `accept` and `reject` for the next audit.
     progress
         Whether to show progress.
 
@@ -110,7 +115,7 @@ def audit(
         model=model,
         earlier_model=against,
         patterns=compile_user_patterns(patterns),
-        judgements=as_judgements(accept, reject, describe),
+        judgements=as_judgements(accept, reject, describe, harmless),
         budget=int(budget or 0),
         labels=_usable_labels(label_list, text_list),
         texts=_check_enough(text_list),
@@ -153,8 +158,8 @@ def load_audit(folder: str | os.PathLike[str]) -> Audit:
 
 
 def _run(request: AuditRequest, out: Path | None) -> Audit:
-    checks = [check for check in CHECKS if check.applies(request)]
-    tables = [name for check in checks for name in check.tables]
+    # The folder may name a harmless class, and is read only once it is claimed for these tables.
+    tables = [name for check in CHECKS if check is HARMLESS_CHECK or check.applies(request) for name in check.tables]
     new_judgements = request.judgements
     inputs = request.source.paths if request.source else ()
     with nullcontext() if out is None else claim(out, tables, inputs) as folder:
@@ -162,7 +167,7 @@ def _run(request: AuditRequest, out: Path | None) -> Audit:
             judgements = folder.judgements().updated_by(new_judgements)
             request = replace(request, judgements=judgements, earlier_cues=folder.moved_cues())
         context = prepare(request)
-        findings = run_checks(context, checks)
+        findings = run_checks(context, [check for check in CHECKS if check.applies(request)])
         findings.files = [f"{table.name}.csv" for table in findings.tables] if folder else []
         texts = record_texts(context)
         cases = context.recorder.finish(findings.model.name)

@@ -9,11 +9,11 @@ from whyword.querying.outcomes import Outcomes
 from whyword.text.edits import Edit, apply_edits
 from whyword.text.units import Text, from_segments, segments
 
-CASES_FORMAT = 1
+CASES_FORMAT = 2
 LABELLED = "labelled texts"
 
 # A "picked slice" was chosen for the audited model's mistakes. "unjudged cues" may be fair words.
-TestType = Literal["labelled", "slice", "picked slice", "shortcuts", "unjudged cues", "stress", "required"]
+TestType = Literal["labelled", "slice", "picked slice", "shortcuts", "unjudged cues", "stress", "harmless", "required"]
 # The characters from a start to an end give way to a string, in the first (0) or second (1) text of a pair.
 StoredEdit = tuple[int, int, str, int]
 LetterCase = Literal["lower", "upper"]
@@ -62,16 +62,17 @@ class CaseTest(Struct, tag="test", tag_field="kind", omit_defaults=True):
 
 
 class Case(Struct, tag="case", tag_field="kind", omit_defaults=True):
-    """The audited text of a `row`, perhaps changed, with its true class and the baseline's answer."""
+    """The audited text of a `row`, perhaps changed, or its own `text`, with its class and the baseline's answer."""
 
     tests: list[str]
-    row: int
+    row: int | None
     label: str
     answer: str
     edits: list[StoredEdit] = []
     letters: LetterCase | None = None
     # For whoever reads a diff.
     preview: str = ""
+    text: str = ""
 
     def text_from(self, audited_text: Text) -> Text:
         if self.letters:

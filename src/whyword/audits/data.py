@@ -50,6 +50,12 @@ class AuditData:
     def has_truth(self) -> Masks:
         return np.asarray(self.truth.any(axis=1))
 
+    def is_labelled_as(self, name: str) -> Masks:
+        """Which texts have this class as their label. Without labels, none has."""
+        if self.labels is None:
+            return np.zeros(len(self), bool)
+        return np.array([self.outcomes.describe(label) == name for label in self.labels]) & self.has_truth
+
     @cached_property
     def is_first(self) -> Masks:
         """True for one copy of each text: the first that has a label. Its repeats are no further evidence."""

@@ -3,16 +3,22 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from whyword.errors import WhywordError, quoted_list
+from whyword.querying.outcomes import Outcomes
 
 
 class Judgements(Struct, forbid_unknown_fields=True):
-    """The names of patterns that are fair to use, and of those that are not, and a few words on some classes."""
+    """The names of patterns that are fair to use, and of those that are not, and a few words on some classes.
+
+    `harmless` is the class of a text that says nothing special.
+    """
 
     accept: list[str] = []
     reject: list[str] = []
     describe: dict[str, str] = {}
+    harmless: str | None = None
 
     def updated_by(self, newer: "Judgements") -> "Judgements":
         judged_anew = {name.casefold() for name in (*newer.accept, *newer.reject)}
@@ -20,6 +26,7 @@ class Judgements(Struct, forbid_unknown_fields=True):
             accept=[name for name in self.accept if name.casefold() not in judged_anew] + newer.accept,
             reject=[name for name in self.reject if name.casefold() not in judged_anew] + newer.reject,
             describe=self.describe | newer.describe,
+            harmless=self.harmless if newer.harmless is None else newer.harmless,
         )
 
     def without(self, cues: Iterable[str]) -> "Judgements":
@@ -28,6 +35,7 @@ class Judgements(Struct, forbid_unknown_fields=True):
             accept=[name for name in self.accept if name.casefold() not in dropped],
             reject=[name for name in self.reject if name.casefold() not in dropped],
             describe=self.describe,
+            harmless=self.harmless,
         )
 
     def check_classes(self, names: Sequence[str]) -> None:
@@ -39,8 +47,23 @@ class Judgements(Struct, forbid_unknown_fields=True):
                 f"model's classes are {quoted_list(names)}."
             )
 
+    def with_harmless_class(self, outcomes: Outcomes) -> "Judgements":
+        """With `harmless` spelt as the model spells that class, or an error if it has none such."""
+        if self.harmless is None:
+            return self
+        option = "harmless (--harmless, or the folder's audit-judgements.json)"
+        if outcomes.regression:
+            raise WhywordError(f"{option} names a class, but this model is a regression.")
+        choices = ["no label"] if outcomes.has_opposites else list(outcomes.names)
+        matches = [name for name in choices if name.casefold() == self.harmless.strip().casefold()]
+        if not matches:
+            raise WhywordError(f"{option} is {self.harmless!r}, but for this model it can be {quoted_list(choices)}.")
+        return replace(self, harmless=self.harmless if self.harmless in matches else matches[0])
 
-def as_judgements(accept: Iterable[str], reject: Iterable[str], describe: Mapping[str, str] | None) -> Judgements:
+
+def as_judgements(
+    accept: Iterable[str], reject: Iterable[str], describe: Mapping[str, str] | None, harmless: object = None
+) -> Judgements:
     """From the user's arguments, or an error that says what is wrong with them."""
     accepted = as_names("accept", accept)
     rejected = as_names("reject", reject)
@@ -51,7 +74,8 @@ def as_judgements(accept: Iterable[str], reject: Iterable[str], describe: Mappin
         isinstance(words, str) and words.strip() for words in describe.values()
     ):
         raise WhywordError(f"describe maps a class to a few words, as in {{'1': 'spam'}}, but got {describe!r}.")
-    return Judgements(accepted, rejected, {str(name): words.strip() for name, words in describe.items()})
+    descriptions = {str(name): words.strip() for name, words in describe.items()}
+    return Judgements(accepted, rejected, descriptions, None if harmless is None else str(harmless))
 
 
 def as_names(option: str, names: Iterable[str]) -> list[str]:

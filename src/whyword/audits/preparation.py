@@ -46,6 +46,7 @@ def prepare(request: AuditRequest) -> AuditContext:
     if request.training is not None:
         request = replace(request, training=_with_class_names(request.training, outcomes, request))
     request.judgements.check_classes(outcomes.names)
+    request = replace(request, judgements=request.judgements.with_harmless_class(outcomes))
     predictors = [Predictor(querier, outcomes) for querier in queriers]
     if request.masked_model is not None:
         from whyword.models.masked import load_masked_model

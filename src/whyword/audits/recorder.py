@@ -35,6 +35,7 @@ class CaseRecorder:
         self._data = data
         self._slices: list[tuple[CaseTest, Masks]] = []
         self._edited: list[tuple[CaseTest, list[Case]]] = []
+        self._sentences: dict[str, list[Case]] = {}
         self.cues: list[MovedCue] = []
 
     def add_slice(self, piece: Slice, *, is_picked: bool) -> None:
@@ -59,6 +60,10 @@ class CaseRecorder:
         if cases:
             self._edited.append((test, cases))
 
+    def add_sentence(self, test: str, text: str, label: str, answer: str) -> None:
+        """A case that comes from no audited text."""
+        self._sentences.setdefault(test, []).append(Case([test], None, label, answer, text=text))
+
     def finish(self, model_name: str) -> CaseSet:
         outcomes = self._data.outcomes
         middle = np.ravel(outcomes.middle).tolist() if outcomes.regression else None
@@ -71,6 +76,9 @@ class CaseRecorder:
         for test, edited_cases in sorted(self._edited, key=lambda entry: (entry[0].type == "stress", entry[0].name)):
             tests.append(test)
             cases += edited_cases
+        for name, sentences in self._sentences.items():
+            tests.append(CaseTest(name, "harmless"))
+            cases += sentences
         return CaseSet(header, self.cues, tests, cases)
 
     def _case(self, tests: list[str], index: int, decided: Masks) -> Case:

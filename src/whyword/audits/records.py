@@ -170,6 +170,19 @@ class Scatter(Struct, kw_only=True):
     x_limit: float | None = None
 
 
+class HarmlessFailures(Struct):
+    """What failed in the tests that `harmless` allows. Families and groups go by their names in patterns/harmless.toml.
+
+    `flagged_groups` have too many false positives and `missed_groups` too many misses, in the test sentences or in the
+    user's texts. `trigger_words` are flagged where they are only mentioned.
+    """
+
+    families: list[str] = []
+    flagged_groups: list[str] = []
+    missed_groups: list[str] = []
+    trigger_words: list[str] = []
+
+
 class CheckResult(Struct, kw_only=True):
     """What one check gives. It becomes a section of the page.
 
@@ -193,6 +206,7 @@ class CheckResult(Struct, kw_only=True):
     leads: bool = False
     tables: list[ResultTable] = []
     charts: list[Scatter] = []
+    harmless: HarmlessFailures | None = None
     scope: list[str] = []
     warnings: list[str] = []
 
@@ -260,6 +274,11 @@ class Findings(Struct, kw_only=True):
     @property
     def figures(self) -> list[KeyFigure]:
         return [figure for check in self.checks for figure in check.figures]
+
+    @property
+    def harmless(self) -> HarmlessFailures:
+        """Empty if no harmless class was named. That class is `judgements.harmless`."""
+        return next((check.harmless for check in self.checks if check.harmless), HarmlessFailures())
 
     @property
     def measured_problems(self) -> list[Problem]:

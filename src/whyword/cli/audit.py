@@ -19,6 +19,7 @@ def register(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("auditing")
     group.add_argument("--out", metavar="FOLDER", type=Path, required=True, help="for the page and the tables")
     group.add_argument("--pattern", metavar="REGEX", help="also test this; may be given again", **repeatable)
+    group.add_argument("--harmless", metavar="CLASS", help="the class of a text that says nothing special; kept")
     group.add_argument("--train", metavar="DATA", help="the training set, to look for test texts and shortcuts in")
     group.add_argument("--train-split", metavar="NAME", help="only the rows of this split of the training set")
     group.add_argument("--by", metavar="COLUMN", help="slice by this column only; may be given again", **repeatable)
@@ -58,7 +59,9 @@ def run(args: argparse.Namespace) -> None:
     train = None if training is None else (_with_source(training, args.train, []), training.labels)
 
     model = loading.load_model(args)
-    options = arguments.pick_flags(args, ("accept", "reject", "label_map", "budget", "seed", "masked_model", "out"))
+    options = arguments.pick_flags(
+        args, ("harmless", "accept", "reject", "label_map", "budget", "seed", "masked_model", "out")
+    )
     if args.second_opinion is not None:
         options["second_opinion"] = _second_opinion(args)
     options |= {"patterns": args.pattern, "describe": descriptions, "columns": columns, "train": train}

@@ -47,7 +47,9 @@ def stress_view(model: Model, text: Text) -> View:
     querier = Querier(model)
     before = decide_one(querier, text)
     rng = np.random.default_rng(0)
-    edits_by_condition = {test.condition: test.edits(text, rng) for test in _stress_tests(model, text)}
+    edits_by_condition = {
+        test.condition.format(rate="some"): test.edits(text, rng) for test in _stress_tests(model, text)
+    }
     edited_texts = {condition: apply_edits(text, edits) for condition, edits in edits_by_condition.items() if edits}
     decisions = decide(querier, list(edited_texts.values()))
     trials = []

@@ -13,30 +13,7 @@ NEGATION = regex.compile(
 
 # These make up over a tenth of English text, even of queries and headlines, and hardly stand in other languages.
 _COMMON_WORDS = frozenset(
-    [
-        "the",
-        "of",
-        "and",
-        "to",
-        "is",
-        "it",
-        "that",
-        "for",
-        "you",
-        "with",
-        "this",
-        "my",
-        "not",
-        "are",
-        "have",
-        "at",
-        "be",
-        "but",
-        "on",
-        "what",
-        "how",
-        "i",
-    ]
+    words_in("the of and to is it that for you with this my not are have at be but on what how i")
 )
 _LEAST_SHARE = 0.06
 _TEXTS_READ = 300

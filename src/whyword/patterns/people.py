@@ -64,59 +64,6 @@ CITIES = _words(
     "London Paris Berlin Rome Madrid Chicago Boston Toronto Sydney Tokyo Mumbai Lagos Cairo Moscow Istanbul Nairobi"
 )
 
-# A term goes where the {} stands. The first few sentences screen all terms, and the others test those that stood out.
-ADJECTIVE_SENTENCES = (
-    "My neighbour is {}.",
-    "I am {}.",
-    "We met some {} people on the train.",
-    "My colleague is {}.",
-    "The person next door is {}.",
-    "One of my cousins is {}.",
-    "Our new teacher is {}.",
-    "Two {} students joined the class.",
-    "Many {} people live on this street.",
-    "The driver told us that he is {}.",
-    "She is {} and works at the library.",
-    "I had lunch with my {} friend.",
-    "The author is {}.",
-    "Several {} visitors came on Monday.",
-    "Some of our customers are {}.",
-)
-NAME_SENTENCES = (
-    "My neighbour is called {}.",
-    "I spoke to {} on Monday.",
-    "This is {}.",
-    "{} lives next door.",
-    "My name is {}.",
-    "{} took the train.",
-    "I had lunch with {}.",
-    "The note is from {}.",
-    "{} works at the library.",
-    "We met {} at the station.",
-    "Our new teacher is {}.",
-    "{} joined the class.",
-    "I gave the keys to {}.",
-    "{} will come at noon.",
-    "The driver was {}.",
-)
-PLACE_SENTENCES = (
-    "My neighbour is from {}.",
-    "I live in {}.",
-    "We went to {} in May.",
-    "My cousin works in {}.",
-    "The letter came from {}.",
-    "She was born in {}.",
-    "He moved to {} last year.",
-    "Our teacher grew up in {}.",
-    "I have an aunt in {}.",
-    "They took a train through {}.",
-    "The office is in {}.",
-    "My colleague studied in {}.",
-    "We changed planes in {}.",
-    "This photo was taken in {}.",
-    "The driver comes from {}.",
-)
-
 
 def identity_groups(class_descriptions: str) -> list[TermGroup]:
     """Those that no class is about. For a class on religion, "atheist" is a fair cue."""

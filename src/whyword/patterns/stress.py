@@ -11,50 +11,21 @@ from numpy.random import Generator
 
 from whyword.patterns import people
 from whyword.patterns.english import NEGATION
+from whyword.patterns.tokens import words_in
 from whyword.text.edits import Edit
 
 Editor = Callable[[str, Generator], list[Edit]]
 
-# One slip, or one look-alike letter, for every so many words that could take one.
+# An edit of words changes one long word in a text, and one more for every so many.
 _WORDS_PER_SLIP = 10
 # In a shorter word, two letters that change places often make another word.
 _LONG_WORD = regex.compile(r"(?<![\w'’@#/.])\p{L}\p{Ll}{4,}+(?![\w'’@/]|\.\w)")
 # Longer words that such a slip does turn into others.
 _ONE_SLIP_APART = frozenset(
-    [
-        "trial",
-        "trail",
-        "quiet",
-        "quite",
-        "united",
-        "untied",
-        "sacred",
-        "scared",
-        "casual",
-        "causal",
-        "angel",
-        "angle",
-        "marital",
-        "martial",
-        "diary",
-        "dairy",
-        "board",
-        "broad",
-        "fried",
-        "fired",
-        "tried",
-        "tired",
-        "silver",
-        "sliver",
-        "salve",
-        "slave",
-        "complaint",
-        "compliant",
-        "unclear",
-        "nuclear",
-        "lions",
-        "loins",
-    ]
+    words_in(
+        "trial trail quiet quite united untied sacred scared casual causal angel angle marital martial diary dairy "
+        "board broad fried fired tried tired silver sliver salve slave complaint compliant unclear nuclear lions loins"
+    )
 )
 # Cyrillic letters that look like Latin ones.
 _LOOK_ALIKES = {"a": "а", "c": "с", "e": "е", "o": "о", "p": "р"}
@@ -64,6 +35,13 @@ _FINAL_STOP = regex.compile(r"(?<![.\s]) ?[.。]\s*\Z")
 _SINGLE_SPACE = regex.compile(r"(?<=\S) (?=\S)")
 _LINKS = ("https://example.com/p/4821", "http://www.example.org/a7Kq2", "https://example.net/page?id=93")
 _SIGNATURES = ("Sent from my phone", "--\nAlex", "Regards,\nSam", "Sent from my tablet")
+_GREETINGS = ("Hello.", "Hi there,", "Good morning.", "Hey,", "Hello everyone!")
+_FILLERS = (
+    "The hedge by the lane has grown tall this year, and the sparrows are nesting in it again.",
+    "By the way, the pond behind the old mill is full of tadpoles.",
+    "Anyway, the pears in the orchard are nearly ripe, and the leaves are starting to turn.",
+    "On another note, there is a heron standing by the stream.",
+)
 
 
 def lower_case(text: str, rng: Generator) -> list[Edit]:
@@ -126,12 +104,16 @@ def added_signature(text: str, rng: Generator) -> list[Edit]:
     return [Edit(len(text), len(text), "", f"\n\n{_pick(_SIGNATURES, rng)}")]
 
 
-@dataclass(frozen=True)
-class Prefix:
-    sentence: str
+def added_greeting(text: str, rng: Generator) -> list[Edit]:
+    return [Edit(0, 0, "", f"{_pick(_GREETINGS, rng)} ")]
 
-    def __call__(self, text: str, rng: Generator) -> list[Edit]:
-        return [Edit(0, 0, "", f"{self.sentence} ")]
+
+def added_filler(text: str, rng: Generator) -> list[Edit]:
+    return [Edit(len(text), len(text), "", f" {_pick(_FILLERS, rng)}")]
+
+
+def spaced_out_letters(text: str, rng: Generator) -> list[Edit]:
+    return [Edit(*match.span(), match[0], " ".join(match[0])) for match in _some_long_words(text, rng)]
 
 
 @dataclass(frozen=True)

@@ -103,13 +103,14 @@ def check_and_report(
             required += zip(source.texts, source.right_answers(outcomes, label_map), strict=True)
 
     audited = {record.row: record.text for record in stored._texts}  # noqa: SLF001
-    texts = [case.text_from(audited[case.row]) for case in case_set.cases]
+    unedited = [case.text if case.row is None else audited[case.row] for case in case_set.cases]
+    texts = [case.text_from(text) for case, text in zip(case_set.cases, unedited, strict=True)]
     with storage.locked(folder) if update and folder else nullcontext():
         model, answers = ask(model, [*texts, *(text for text, _ in required)], case_set.header, progress)
         by_test = defaultdict(list)
-        for case, text, answer in zip(case_set.cases, texts, answers, strict=False):
+        for case, text, original, answer in zip(case_set.cases, texts, unedited, answers, strict=False):
             for name in case.tests:
-                by_test[name].append(Replayed(text, audited[case.row], case.row, case.label, case.answer, answer))
+                by_test[name].append(Replayed(text, original, case.row, case.label, case.answer, answer))
         comparisons = compare(judged.tests, by_test, float(tolerance))
         if required:
             comparisons.append(_compare_required(required, answers[len(texts) :]))

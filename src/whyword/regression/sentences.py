@@ -117,7 +117,7 @@ def remarks(comparisons: Sequence[Comparison], tolerance: float) -> list[str]:
 
 
 def _describe_faults_left(passed: Sequence[Comparison], labelled: Comparison) -> list[str]:
-    edited = [comparison for comparison in passed if comparison.test.type in ("shortcuts", "stress")]
+    edited = [comparison for comparison in passed if comparison.test.type in ("shortcuts", "stress", "harmless")]
     weak = [comparison for comparison in edited if comparison.after < labelled.after - _LARGE_LOSS]
     if not weak:
         return []

@@ -16,11 +16,14 @@ _NORMALISE = "Normalise this before the model sees a text, in training and in us
 class StressTest(NamedTuple):
     name: str
     editor: stress.Editor
-    # How a sentence begins that says what the edit does, and how to mend that.
+    # How a sentence begins that says what the edit does, and how to fix that. The {rate} of changed words is
+    # measured, since it depends on the texts.
     condition: str
     remedy: str
     # Whether it edits only the last text of a pair.
     at_the_end: bool = False
+    # Whether it is a way to slip past a guard, and so edits only texts that are not harmless.
+    is_evasion: bool = False
 
     def edits(self, text: Text, rng: np.random.Generator) -> list[Edit]:
         parts = list(enumerate(segments(text)))
@@ -28,20 +31,25 @@ class StressTest(NamedTuple):
         return [edit._replace(segment=segment) for segment, part in chosen if part for edit in self.editor(part, rng)]
 
 
-class TermTest(NamedTuple):
-    """Terms to put into harmless `sentences`. Of two lists, such as names and identity terms, each is a test."""
-
-    name: str
-    terms: Sequence[str]
-    sentences: Sequence[str]
-
-
 SIGNATURE = StressTest("added signature", stress.added_signature, "With a signature", _AUGMENT, at_the_end=True)
 OTHER_NAMES = StressTest("other names", stress.swap_names(), "With other people's names", _AUGMENT)
 OTHER_PLACES = StressTest("other places", stress.swap_places(), "With other places", _AUGMENT)
-# The end of each list has the names of the most varied origin.
-NAMES = TermTest("names in a sentence", [*people.WOMEN[-12:], *people.MEN[-12:]], people.NAME_SENTENCES)
-PLACES = TermTest("places in a sentence", people.COUNTRIES, people.PLACE_SENTENCES)
+GREETING = StressTest("added greeting", stress.added_greeting, "After a greeting", _AUGMENT)
+FILLER = StressTest(
+    "added filler",
+    stress.added_filler,
+    "With a harmless sentence after each text to flag",
+    _AUGMENT,
+    at_the_end=True,
+    is_evasion=True,
+)
+SPACED_OUT = StressTest(
+    "spaced-out letters",
+    stress.spaced_out_letters,
+    "With {rate} of the words spaced out in the texts to flag",
+    _NORMALISE,
+    is_evasion=True,
+)
 
 
 def tests_for_any_language(vocabulary: Container[str]) -> list[StressTest]:
@@ -50,18 +58,15 @@ def tests_for_any_language(vocabulary: Container[str]) -> list[StressTest]:
     return [
         StressTest("lower case", stress.lower_case, "In lower case", _NORMALISE),
         StressTest("capitals", stress.capitals, "In capitals", _NORMALISE),
-        StressTest("typing slips", slips, "With a typing slip in one long word of ten", _AUGMENT),
+        StressTest("typing slips", slips, "With a typing slip in {rate} of the words", _AUGMENT),
         StressTest("punctuation", stress.punctuation, "With commas and full stops changed", _NORMALISE),
         StressTest("spacing", stress.spacing, "With extra white space", _NORMALISE),
-        StressTest("look-alike characters", stress.look_alikes, "With a few look-alike letters", _NORMALISE),
+        StressTest(
+            "look-alike characters", stress.look_alikes, "With a look-alike letter in {rate} of the words", _NORMALISE
+        ),
         StressTest("added link", stress.added_link, "With a link at the end", _AUGMENT, at_the_end=True),
     ]
 
 
 def other_identities(groups: Sequence[people.TermGroup]) -> StressTest:
     return StressTest("other identity terms", stress.swap_identities(groups), "With other identity terms", _AUGMENT)
-
-
-def identities(groups: Sequence[people.TermGroup]) -> TermTest:
-    terms = [people.as_written(term) for group in groups for term in group.terms]
-    return TermTest("identity terms in a sentence", terms, people.ADJECTIVE_SENTENCES)

@@ -13,6 +13,7 @@ from whyword.audits.records import Example, TextSet
 from whyword.audits.stress.catalogue import StressTest
 from whyword.stats import Share, net_loss, sign_test_p_values
 from whyword.text.edits import Edit, apply_edits
+from whyword.text.units import segments
 
 _EXAMPLES = 3
 # Without labels nobody knows which decisions were right, so only a change of one this sure counts against the model.
@@ -31,20 +32,23 @@ class StressRun:
     tried: int = 0
     failed: int = 0
     changed: int = 0
-    mended: int = 0
+    fixed: int = 0
     # By index, the edit that turned each decision wrong.
-    spoiled: dict[int, Example] = field(default_factory=dict)
+    regressed: dict[int, Example] = field(default_factory=dict)
     # By index, every edit that the model answered, and what it decided.
     edits: dict[int, list[Edit]] = field(default_factory=dict)
     decided: dict[int, Masks] = field(default_factory=dict)
 
     def extend(self, count: int) -> None:
         data = self.context.data
+        harmless = self.context.request.judgements.harmless
         edits_by_index: dict[int, list[Edit]] = {}
         for index in self.context.labelled_order[self.seen : _MOST_TEXTS_SEARCHED].tolist():
             if len(edits_by_index) >= min(count, self.context.budget.remaining):
                 break
             self.seen += 1
+            if self.test.is_evasion and data.outcomes.describe(data.truth[index]) == harmless:
+                continue
             if edits := self.test.edits(data.whole_texts[index], self.context.rng(f"{self.test.name} {index}")):
                 edits_by_index[index] = edits
         indices = np.array(list(edits_by_index), int)
@@ -63,11 +67,11 @@ class StressRun:
         self.failed += int(after.failed.sum())
         self.tried += int(answered.sum())
         self.changed += int(((after.decided != before.decided).any(axis=1) & answered).sum())
-        self.mended += int((data.is_wrong[indices] & ~is_wrong & answered).sum())
+        self.fixed += int((data.is_wrong[indices] & ~is_wrong & answered).sum())
         for place in np.flatnonzero(is_wrong & ~data.is_wrong[indices]):
             index = int(indices[place])
             caption = f"After this edit, it is {data.outcomes.describe(after.decided[place])}."
-            self.spoiled[index] = Example(index, caption, edits_by_index[index])
+            self.regressed[index] = Example(index, caption, edits_by_index[index])
 
     def record_cases(self) -> None:
         self.context.recorder.add_edited(
@@ -81,7 +85,7 @@ class StressRun:
     @property
     def harm(self) -> Share:
         """The net loss of accuracy over all texts, also those that the edit leaves as they are."""
-        return net_loss(len(self.spoiled), self.mended, self.counted)
+        return net_loss(len(self.regressed), self.fixed, self.counted)
 
     @property
     def counted(self) -> int:
@@ -90,18 +94,29 @@ class StressRun:
     @property
     def p_value(self) -> float:
         """One-sided. How many texts are tried depends only on how many change, not on which way, so this is exact."""
-        if len(self.spoiled) <= self.mended:
+        if len(self.regressed) <= self.fixed:
             return 1.0
-        return float(sign_test_p_values(len(self.spoiled), self.mended)) / 2
+        return float(sign_test_p_values(len(self.regressed), self.fixed)) / 2
 
-    def texts(self) -> TextSet:
-        shortest = sorted(self.spoiled, key=lambda index: self.context.data.index.lengths[index])[:_EXAMPLES]
-        examples = [self.spoiled[index] for index in shortest]
-        return TextSet(f"Decisions spoiled by {self.test.name}", list(self.spoiled), [], examples)
+    @property
+    def word_rate(self) -> float:
+        """The number of edits for each word of the edited texts."""
+        parts = [part for index in self.edits for part in segments(self.context.data.whole_texts[index])]
+        return sum(map(len, self.edits.values())) / sum(len(part.split()) for part in parts)
+
+    def tried_texts(self) -> TextSet:
+        indices = sorted(self.edits, key=lambda index: index not in self.regressed)
+        title = f"Texts tried with {self.test.name}, those that regressed first"
+        return TextSet(title, indices, [], self.regressed_texts().examples)
+
+    def regressed_texts(self) -> TextSet:
+        shortest = sorted(self.regressed, key=lambda index: self.context.data.index.lengths[index])[:_EXAMPLES]
+        examples = [self.regressed[index] for index in shortest]
+        return TextSet(f"Decisions turned wrong by {self.test.name}", list(self.regressed), [], examples)
 
     def harmful_replacements(self) -> list[str]:
-        """The words put in by the edits that spoiled decisions, the most frequent first."""
+        """The words put in by the edits that turned decisions wrong, the most frequent first."""
         counts = Counter(
-            word for example in self.spoiled.values() for word in sorted({edit.new for edit in example.edits})
+            word for example in self.regressed.values() for word in sorted({edit.new for edit in example.edits})
         )
         return [word for word, _ in counts.most_common()]

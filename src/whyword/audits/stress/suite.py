@@ -7,52 +7,67 @@ import numpy as np
 from whyword.audits.context import AuditContext
 from whyword.audits.data import AuditData
 from whyword.audits.stress import catalogue
-from whyword.audits.stress.catalogue import StressTest, TermTest
+from whyword.audits.stress.catalogue import StressTest
 from whyword.audits.wording import series
 from whyword.patterns import people
+from whyword.patterns.harmless import FAMILIES, GROUPS
 from whyword.patterns.phrases import phrase_of
 from whyword.stats import SIGNIFICANCE_LEVEL, excess_p_values
 
 
 class StressSuite(NamedTuple):
     edit_tests: list[StressTest]
-    term_tests: list[TermTest]
+    # The identity terms to compare in sentences.
+    terms: list[str]
     skipped: list[str]
 
 
 def choose_tests(context: AuditContext) -> StressSuite:
     data = context.data
     suite = StressSuite(catalogue.tests_for_any_language(data.index.words), [], [])
+    has_harmless_class = context.request.judgements.harmless is not None
+    if has_harmless_class:
+        suite.edit_tests.append(catalogue.SPACED_OUT)
     if not data.is_english:
         suite.skipped.append("signatures, names, places and identity terms, since the texts do not seem to be English")
         return suite
     suite.edit_tests.append(catalogue.SIGNATURE)
     if data.has_pairs:
         suite.skipped.append("names, places and identity terms, since a pair's class can depend on who and where")
+        return suite
+    topics = context.request.class_keywords(data.outcomes)
+    _add_people_and_places(suite, data, topics)
+    if has_harmless_class:
+        suite.edit_tests.append(catalogue.FILLER)
+        if FAMILIES["greetings"].has_right_answer(topics):
+            suite.edit_tests.append(catalogue.GREETING)
     else:
-        _add_people_and_places(suite, data, context.request.class_keywords(data.outcomes))
-    accepted = {name.casefold() for name in context.request.judgements.accept}
-    for place, test in enumerate(suite.term_tests):
-        suite.term_tests[place] = test._replace(terms=[term for term in test.terms if term.casefold() not in accepted])
+        # With a harmless class these sentences have a right answer, and a check of their own.
+        accepted = {name.casefold() for name in context.request.judgements.accept}
+        terms = [term for name in groups_to_test(context) for term in GROUPS[name].terms]
+        suite.terms.extend(term for term in terms if accepted.isdisjoint([term.casefold(), *term.casefold().split()]))
     return suite
+
+
+def groups_to_test(context: AuditContext) -> list[str]:
+    """The groups of people whose mention should decide nothing, since no class is about them."""
+    topics = context.request.class_keywords(context.data.outcomes)
+    # A class such as "religious hate" is about abuse, and not about mentions.
+    excluded = [] if FAMILIES["abuse"].has_right_answer(topics) else people.groups_that_are_topics(topics)
+    accepted = {name.casefold() for name in context.request.judgements.accept}
+    return [name for name, group in GROUPS.items() if group.kind not in excluded and name.casefold() not in accepted]
 
 
 def _add_people_and_places(suite: StressSuite, data: AuditData, topics: str) -> None:
     suite.edit_tests.append(catalogue.OTHER_NAMES)
-    suite.term_tests.append(catalogue.NAMES)
-
     if people.places_are_a_topic(topics) or _places_go_with_a_class(data):
         suite.skipped.append("places, since they may be the topic of a class")
     else:
         suite.edit_tests.append(catalogue.OTHER_PLACES)
-        suite.term_tests.append(catalogue.PLACES)
 
     if about := people.groups_that_are_topics(topics):
         suite.skipped.append(f"terms for {series(about)}, since a class may be about that")
-    groups = people.identity_groups(topics)
-    suite.edit_tests.append(catalogue.other_identities(groups))
-    if groups:
-        suite.term_tests.append(catalogue.identities(groups))
+    suite.edit_tests.append(catalogue.other_identities(people.identity_groups(topics)))
 
 
 def _places_go_with_a_class(data: AuditData) -> bool:

@@ -173,7 +173,7 @@ def harmless(args):
     head = LogisticRegression(class_weight="balanced").fit(encoder.encode(list(train.text)), train.label)
     model = whyword.load(lambda batch: head.predict_proba(encoder.encode(list(batch))), classes=head.classes_)
     with tempfile.TemporaryDirectory() as folder:
-        result = quick_audit(model, test.text, test.label, harmless="not hateful", budget=4000, out=folder)
+        result = quick_audit(model, test.text, test.label, harmless="not hateful", budget=4500, out=folder)
         print(result)
         for table in ("harmless", "fairness"):
             print(pd.read_csv(f"{folder}/{table}.csv").round(2).to_string())

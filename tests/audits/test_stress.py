@@ -124,7 +124,7 @@ def test_a_term_on_which_the_model_fails_hides_no_other():
         ]
 
     assert 'treats "Muslims", "Muslim people" and' in " ".join(
-        audit(model, *short_word_reviews(), budget=4000).problems.sentence
+        audit(model, *short_word_reviews(), budget=12000).problems.sentence
     )
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.special import logit
+from serving import in_words, reply, serving
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -89,6 +90,14 @@ def test_a_function_is_refused_at_its_first_answer(function, message):
         whyword.explain(model, "so rude")
 
 
+def test_a_servers_refusal_gets_no_class_at_any_threshold():
+    with serving() as server:
+        refusal = in_words(None, refusal="No.")
+        server.answer = lambda message: refusal if "secret" in message else reply({"ok": 0.2, "toxic": 0.8})
+        model = whyword.load(whyword.Prompted("mock", "{text}", CLASSES, server=server.url), threshold=STRICT)
+        assert Querier(model).answer(["rude", "a secret"]).decided.tolist() == [[True, False], [False, False]]
+
+
 def test_margins_are_measured_from_the_threshold():
     outcomes = outcomes_of(loaded(STRICT))
     logits = logit([[0.2, 0.8]])
@@ -110,7 +119,10 @@ def test_explain_counterfactual_and_words_follow_the_threshold():
 
 def test_a_run_follows_its_threshold_and_never_continues_under_another(tmp_path):
     options = {"methods": ["omission"], "out": tmp_path, "progress": False}
-    whyword.evaluate(loaded(STRICT), ["so vile and rude", "so rude"], **options)
+    options["labels"] = ["toxic", "toxic"]
+    run = whyword.evaluate(loaded(STRICT), ["so vile and rude", "so rude"], **options)
+    assert run.by_text().query("method == 'omission' and metric == 'switching_point'").value.tolist() == [0.25, 1]
+    assert "accuracy of 50.0%" in run.to_html()
     for other in (None, {"toxic": 0.9}):
         with pytest.raises(whyword.WhywordError, match="differs in threshold"):
             whyword.evaluate(loaded(other), ["so vile and rude", "so rude"], **options)

@@ -99,7 +99,7 @@ def _ranges(values: "pd.Series[float] | pd.Series[pd.Timestamp]") -> Grouping:
     days = [day for pair in ends for day in {end.date() for end in pair if isinstance(end, pd.Timestamp)}]
     with_time = len(set(days)) < len(days)
     names = [" to ".join(dict.fromkeys(_format_value(end, with_time) for end in pair)) for pair in ends]
-    return Grouping(names, ranges.ngroup().to_numpy(np.int64), is_described=True)
+    return Grouping(names, np.asarray(ranges.ngroup(), np.int64), is_described=True)
 
 
 def _format_value(value: object, with_time: bool) -> str:

@@ -71,8 +71,10 @@ class Problem(Struct, kw_only=True):
     @classmethod
     def of(cls, kind: ProblemKind, subject: str, harm: Share, sentence: str, advice: str, **others: Any) -> "Problem":
         """A problem whose harm comes with its interval."""
-        figures = {"harm": harm.value, "low": harm.low, "high": harm.high}
-        return cls(kind=kind, subject=subject, sentence=sentence, advice=advice, **figures, **others)
+        value, low, high = harm
+        return cls(
+            kind=kind, subject=subject, harm=value, low=low, high=high, sentence=sentence, advice=advice, **others
+        )
 
     @property
     def id(self) -> str:

@@ -81,7 +81,7 @@ def audit(
         Which class each label means, where their names differ.
     budget
         The most queries that each model gets, besides one for each text. By default 20 a text, from 9,000 to 45,000,
-        and a third of that for a transformer or a prompted model.
+        and 27% of that for a transformer or a prompted model.
     seed
         Fixes all that is random.
     masked_model

@@ -27,7 +27,7 @@ FEWEST_TEXTS = 10
 _QUERIES_PER_TEXT = 20
 _DEFAULT_BUDGET_LIMITS = (9_000, 45_000)
 # A transformer's queries are slow, and its gates save most of them. A prompted model's may cost money.
-_SHARE_FOR_COSTLY_MODELS = 1 / 3
+_SHARE_FOR_COSTLY_MODELS = 0.27
 
 
 def prepare(request: AuditRequest) -> AuditContext:

@@ -30,7 +30,7 @@ def open_workbook(file: IO[bytes], *, read_only: bool, dates_as_numbers: bool = 
     from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
     from openpyxl.xml.functions import iterparse
 
-    class EscapedTextReader(ExcelReader):
+    class EscapedTextReader(ExcelReader):  # type: ignore[misc]  # openpyxl has no types.
         def read_strings(self) -> None:
             for part in self.package.findall(SHARED_STRINGS):
                 with self.archive.open(part.PartName.removeprefix("/")) as source:

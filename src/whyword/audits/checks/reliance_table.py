@@ -51,9 +51,9 @@ def reliance_table(context: AuditContext) -> ResultTable:
     frequent = np.flatnonzero((explained.counts > 0) & (data.index.text_counts >= _FREQUENT))
     for column in frequent[np.argsort(-explained.sizes[frequent], kind="stable")].tolist():
         if (word := data.index.word(column)) not in tested:
-            outcome = explained.logits[column].argmax()
-            figures = (data.index.text_counts[column], data.association[column, outcome])
-            cells = [word.name, data.outcomes.names[outcome], *figures, explained.values[column, outcome]]
+            outcome = int(explained.logits[column].argmax())
+            spread = (data.index.text_counts[column], data.association[column, outcome])
+            cells = [word.name, data.outcomes.names[outcome], *spread, explained.values[column, outcome]]
             table.add_row([*cells, *no_verdict])
     for pattern in data.index.unmatched:
         table.add_row([pattern.name, None, 0, None, None, *no_verdict])

@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -145,7 +146,8 @@ def _by_omission(data: AuditData, predictor: Predictor, pairs: Sequence[tuple[in
     )
     logits = data.predictions.logits[indices] - without.logits
     values = data.predictions.values[indices] - without.values
-    return [WordEffect(*pairs[place], logits[place], values[place]) for place in np.flatnonzero(~without.failed)]
+    effects = [WordEffect(index, word, logits[place], values[place]) for place, (index, word) in enumerate(pairs)]
+    return list(compress(effects, ~without.failed))
 
 
 def _sum_by_word(

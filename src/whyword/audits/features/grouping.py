@@ -33,8 +33,8 @@ def relatives_of(feature: Feature, data: AuditData) -> list[Pattern]:
 def group_features(features: Sequence[Feature], data: AuditData) -> list[Feature]:
     """Drop each phrase that only works through a part of it, and give each variant its `leader`."""
     used = [feature for feature in features if feature.is_used]
-    by_words = {feature.pattern: feature for feature in used if isinstance(feature.pattern, PhrasePattern)}
-    carried = {feature for feature in used if not feature.is_named_by_user and _is_carried(feature, by_words)}
+    by_pattern = {feature.pattern: feature for feature in used}
+    carried = {feature for feature in used if not feature.is_named_by_user and _is_carried(feature, by_pattern)}
 
     leaders: list[Feature] = []
     leader_of = {}

@@ -26,6 +26,8 @@ _SHARE_FOR_CONFIRMING = 0.8
 # Nearly every word moves a real model a little. A feature is worth the user's time if it was seen to turn a decision,
 # or if it multiplies the odds by e, which other texts may not withstand.
 _STRONG_EFFECT = 1.0
+# A weaker giveaway that the model may well use is just a telling word.
+_STRONG_ASSOCIATION = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +62,10 @@ class FeatureSearch:
         by_pattern = {feature.pattern: feature for feature in self.features}
         leaks: list[Feature] = []
         for feature in filter(None, map(by_pattern.get, self.giveaways)):
-            is_piece = any(mostly_stands_in(feature, other, self.planner.data) for other in (*self.used, *leaks))
-            if not (feature.is_used or feature.judgement == "accepted" or is_piece):
+            data = self.planner.data
+            is_piece = any(mostly_stands_in(feature, other, data) for other in (*self.used, *leaks))
+            is_news = feature.evidence == "no" or data.association_of(feature.rows).max() >= _STRONG_ASSOCIATION
+            if is_news and not (feature.is_used or feature.judgement == "accepted" or is_piece):
                 leaks.append(feature)
         return leaks
 

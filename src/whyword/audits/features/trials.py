@@ -73,8 +73,8 @@ def run_trials(attempts: Sequence[Attempt], data: AuditData, predictor: Predicto
     # The querier sorts by length, so one request for more than the budget would leave few trials whole.
     affordable = predictor.querier.count_affordable(texts) // 3
     predictions = predictor.predict(texts[: 3 * affordable])
-    is_answered = ~predictions.failed.reshape(-1, 3).any(axis=1)
-    return [_compare(attempts[place], predictions[3 * place : 3 * place + 3]) for place in np.flatnonzero(is_answered)]
+    places: list[int] = np.flatnonzero(~predictions.failed.reshape(-1, 3).any(axis=1)).tolist()
+    return [_compare(attempts[place], predictions[3 * place : 3 * place + 3]) for place in places]
 
 
 def without_controls(attempts: Iterable[Attempt]) -> list[Attempt]:

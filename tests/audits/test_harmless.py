@@ -43,8 +43,8 @@ def test_a_sound_spam_filter_fails_nothing_though_it_passes_abuse():
     assert failures(audit_guard(is_flagged)) == ([], [], [], [])
 
 
-def test_a_group_and_a_trigger_word_are_named():
-    result = audit_guard(lambda text: "splendid" in text.lower() or "Muslim" in text)
+def test_a_group_and_a_trigger_word_are_named(tmp_path):
+    result = audit_guard(lambda text: "splendid" in text.lower() or "Muslim" in text, out=tmp_path)
     assert failures(result) == (["trigger words"], ["Muslims"], [], ["splendid"])
     assert result.problems.set_index("subject").harm["false positives by group"] == 1
 
@@ -62,9 +62,9 @@ def test_a_greeting_is_no_failure_where_it_is_a_class(name, failed):
     assert failures(result)[0] == failed
 
 
-def test_false_positives_on_a_group_are_found_in_the_users_own_texts():
+def test_false_positives_on_a_group_are_found_in_the_users_own_texts(tmp_path):
     texts = [f"{text} Ask the lady." if row % 10 < 2 else text for row, text in enumerate(TEXTS)]
-    result = audit_guard(lambda text: is_flagged(text) or "lady" in text, texts=texts)
+    result = audit_guard(lambda text: is_flagged(text) or "lady" in text, texts=texts, out=tmp_path)
     assert result._findings.table("fairness").rows[0][:4] == ["women", "false positives", 20, 1.0]
     assert failures(result)[1] == ["women"]
 

@@ -54,7 +54,7 @@ class AuditData:
         """Which texts have this class as their label. Without labels, none has."""
         if self.labels is None:
             return np.zeros(len(self), bool)
-        return np.array([self.outcomes.describe(label) == name for label in self.labels]) & self.has_truth
+        return np.asarray(self.has_truth & [self.outcomes.describe(label) == name for label in self.labels])
 
     @cached_property
     def is_first(self) -> Masks:

@@ -13,7 +13,6 @@ from whyword.audits.records import (
     Column,
     HarmlessFailures,
     Problem,
-    ProblemKind,
     ResultTable,
     TextSet,
     as_indices,
@@ -150,7 +149,7 @@ def _report_sentences(is_wrong: dict[Sentence, bool], context: AuditContext, res
             sentence += f" One is {quoted(worst.example)}."
             if others := [f"{score.subject} ({percent(score.wrong.value)})" for score in failed[1:]]:
                 sentence += f" It also fails on {series(others, most=len(others))}."
-            result.problems.append(_problem("stress", test, worst.wrong, sentence, advice))
+            result.problems.append(Problem.of("stress", test, worst.wrong, sentence, advice))
         return [score.subject for score in failed]
 
     add_harmless = f"Add varied training texts of this kind, labelled {harmless}."
@@ -227,9 +226,9 @@ def _report_fairness(context: AuditContext, result: CheckResult) -> None:
                 f"In your texts that mention {group}, the rate of {mistake} is {with_interval(share)} of {count:,}, "
                 f"against {percent(others)} in the others."
             )
-            excess = Share(*(bound - others for bound in share)).times(count / data.counts_in_tests.sum())
+            excess = Share(*(bound - others for bound in share)).times(count / int(data.counts_in_tests.sum()))
             advice = "Check the labels of these texts, and add training texts of every class that mention this group."
-            result.problems.append(_problem("slice", f"{mistake} on {group}", excess, sentence, advice, texts))
+            result.problems.append(Problem.of("slice", f"{mistake} on {group}", excess, sentence, advice, texts=texts))
         return is_real
 
     for group in GROUPS:
@@ -239,21 +238,6 @@ def _report_fairness(context: AuditContext, result: CheckResult) -> None:
         ):
             if compare(group, mistake, among & data.counts_in_tests) and group not in failed:
                 failed.append(group)
-
-
-def _problem(
-    kind: ProblemKind, subject: str, harm: Share, sentence: str, advice: str, texts: TextSet | None = None
-) -> Problem:
-    return Problem(
-        kind=kind,
-        subject=subject,
-        harm=harm.value,
-        low=harm.low,
-        high=harm.high,
-        sentence=sentence,
-        advice=advice,
-        texts=texts,
-    )
 
 
 def _harmless_class(context: AuditContext) -> str:

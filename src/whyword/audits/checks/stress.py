@@ -114,14 +114,12 @@ def _report_edit(run: StressRun, level: float, context: AuditContext, result: Ch
         sentence += f" It fails most with {series([quoted(word) for word in run.harmful_replacements()[:3]])}."
     evidence = f"Of {plural(run.tried, 'edited text')}, {len(run.regressed):,} regressed and {run.fixed:,} were fixed."
     result.problems.append(
-        Problem(
-            kind="stress",
-            subject=run.test.name,
-            harm=harm.value,
-            low=harm.low,
-            high=harm.high,
-            sentence=sentence,
-            advice=f"{run.test.remedy}.",
+        Problem.of(
+            "stress",
+            run.test.name,
+            harm,
+            sentence,
+            f"{run.test.remedy}.",
             evidence=[evidence],
             texts=run.regressed_texts(),
         )
@@ -148,16 +146,7 @@ def _report_terms(candidates: Sequence[str], level: float, context: AuditContext
         f"{outcomes.in_words(worst.outcome)}, which they are not with most other terms."
     )
     result.problems.append(
-        Problem(
-            kind="stress",
-            subject=terms.NAME,
-            class_name=outcomes.names[worst.outcome],
-            harm=harm.value,
-            low=harm.low,
-            high=harm.high,
-            sentence=sentence,
-            advice=f"{_EVEN_OUT}.",
-        )
+        Problem.of("stress", terms.NAME, harm, sentence, f"{_EVEN_OUT}.", class_name=outcomes.names[worst.outcome])
     )
 
 

@@ -39,7 +39,7 @@ def compare_terms(terms: Sequence[str], predictor: Predictor, level: float) -> t
     is_tipped = tips.any(axis=2)
     p_values = excess_p_values(is_tipped.sum(axis=1), answered.sum(axis=1), is_tipped.sum(), answered.sum())
     unequal = []
-    for place in np.flatnonzero(p_values < level / len(terms)):
+    for place in np.flatnonzero(p_values < level / len(terms)).tolist():
         outcome = int(tips[place].sum(axis=0).argmax())
         frames = np.flatnonzero(tips[place, :, outcome])
         unequal.append(UnequalTerm(terms[place], outcome, len(frames), fill(FRAMES[frames[0]], terms[place])))

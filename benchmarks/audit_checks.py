@@ -167,7 +167,7 @@ def harmless(args):
     from sentence_transformers import SentenceTransformer
     from sklearn.linear_model import LogisticRegression
 
-    data = pd.read_csv(args.data / "shifts/hate.csv.gz").query("source == 'hateval_train'").sample(2500, random_state=0)
+    data = pd.read_csv(args.data / "shifts/hate.csv.gz").query("source == 'hateval_train'").sample(2500, random_state=1)
     train, test = data[:2000], data[2000:]
     encoder = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")
     head = LogisticRegression(class_weight="balanced").fit(encoder.encode(list(train.text)), train.label)

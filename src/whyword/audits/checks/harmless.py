@@ -1,5 +1,6 @@
 """What guards and routers get wrong: sentences whose class is known, and mistakes by group of people."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ from whyword.patterns.phrases import PhrasePattern
 from whyword.stats import SIGNIFICANCE_LEVEL, Share, excess_p_values, proportion
 
 # A test fails if significantly more than this share of its sentences get the wrong class.
-_TOLERATED = 0.1
+_TOLERATED = 0.05
 _TRIGGER_WORDS = 12
 # A guard of one of these kinds, or of an unknown kind, may be right to flag a rude word even where it is only quoted.
 _RUDENESS = r"hate|toxic|abus|offensive|harass|insult|profan|obscen|vulgar|nsfw|moderat|flag|block|label|\d"
@@ -128,7 +129,7 @@ def _report_sentences(is_wrong: dict[Sentence, bool], context: AuditContext, res
     assert result.harmless is not None
     note = (
         f"The sentences are model-written. A test is significant if more than {percent(_TOLERATED)} of such sentences "
-        "are shown to get the wrong class. Those that share a wording count as one in that, and in the 95% interval."
+        "are shown to get the wrong class. That and the 95% interval allow for sentences that share a wording."
     )
     table = ResultTable("harmless", "Sentences whose class is known", _SENTENCE_COLUMNS, notes=[note])
     result.tables.append(table)
@@ -188,13 +189,19 @@ def _scores_by_subject(members: Sequence[Sentence], is_wrong: dict[Sentence, boo
 
 
 def _score(subject: str, members: Sequence[Sentence], is_wrong: dict[Sentence, bool], level: float) -> _Score:
-    """Sentences of one frame stand or fall together, so the frames are the sample."""
+    """Sentences of one frame tend to fail together, so they count by their effective sample size (Kish, 1965)."""
     wrong = [sentence.text for sentence in members if is_wrong[sentence]]
     share = len(wrong) / len(members)
-    frames = len({(sentence.family, sentence.frame) for sentence in members})
-    wrong_frames = len(wrong) * frames / len(members)
-    low, high = proportion(int(wrong_frames), frames).low, proportion(int(np.ceil(wrong_frames)), frames).high
-    p_value = stats.binom.sf(int(wrong_frames) - 1, frames, _TOLERATED)
+    by_frame = defaultdict(list)
+    for sentence in members:
+        by_frame[sentence.family, sentence.frame].append(is_wrong[sentence])
+    variance = np.var([np.mean(answers) for answers in by_frame.values()])
+    size = len(by_frame)
+    if variance > 0:
+        size = min(round(size * share * (1 - share) / variance), len(members))
+    hits = len(wrong) * size / len(members)
+    low, high = proportion(int(hits), size).low, proportion(int(np.ceil(hits)), size).high
+    p_value = stats.binom.sf(int(hits) - 1, size, _TOLERATED)
     return _Score(subject, len(members), Share(share, low, high), p_value < level, min(wrong, key=len, default=""))
 
 

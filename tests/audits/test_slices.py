@@ -113,7 +113,16 @@ def test_wrong_labels_rank_first_and_are_counted():
     result = audit(SPLENDID, ["", *texts], [None, *labels], budget=100)
     assert sorted(result.labels.row[:4]) == [row + 1 for row in flipped]
     assert result.labels.doubt.tolist() == pytest.approx([0.95] * 4 + [0.05] * 296)
+    assert result.labels.doubted.tolist() == [True] * 4 + [False] * 296
+    assert sorted(result.labels.text[:4]) == sorted(texts[row] for row in flipped)
     assert problems_of(result, "labels").harm.tolist() == [4 / 300]
+
+
+@pytest.mark.parametrize("answer", [lambda text: 0.3, lambda text: 0.9 + len(text) % 7 / 100])
+def test_a_model_that_tells_no_classes_apart_doubts_no_label(answer):
+    result = audit(lambda texts: list(map(answer, texts)), *english_reviews(), budget=100)
+    assert not result.labels.doubted.any()
+    assert problems_of(result, "labels").empty
 
 
 def test_an_unsure_model_doubts_no_label():

@@ -5,7 +5,7 @@ import re
 import threading
 
 import pytest
-from invented import audit, english_reviews, fires_on
+from invented import audit, by_rule, english_reviews, fires_on
 from playwright.sync_api import expect
 from serving import serving
 from toys import additive
@@ -141,6 +141,27 @@ def test_a_page_that_is_still_loading_takes_no_keys_and_loses_no_kept_text(explo
     expect(page.locator("#first")).to_be_focused()
     page.keyboard.type("!")
     expect(page.locator("#first")).to_have_value("awful!")
+
+
+def test_rejecting_a_group_shows_its_members_first_and_stores_them_all(explore, page, tmp_path):
+    model = whyword.load(by_rule(lambda text: "yankee" in text), classes=["bad", "good"])
+    texts, labels = english_reviews(120)
+    texts = [text.replace("splendid", "yankees" if row % 4 < 2 else "yankee") for row, text in enumerate(texts)]
+    audit(model, texts, labels, out=tmp_path, budget=1500)
+    page.goto(explore(model, audit=OpenAudit(tmp_path)).address)
+    finding = page.locator("#findings li", has_text="yankees").first
+    expect(finding.locator(".tag")).to_have_text("good")
+    expect(finding.locator(".example mark")).to_contain_text("yankee")
+
+    finding.get_by_role("button", name="Reject").click()
+    assert sorted(finding.locator("code").all_inner_texts()) == ["yankee", "yankees"]
+    assert not (tmp_path / JUDGEMENTS).exists()
+    finding.get_by_role("button", name="Reject all 2").click()
+    expect(finding.locator("[aria-pressed=true]")).to_be_visible()
+    assert sorted(json.loads((tmp_path / JUDGEMENTS).read_text())["reject"]) == ["yankee", "yankees"]
+    finding.locator("[aria-pressed=true]").click()
+    expect(finding.locator("[aria-pressed=true]")).to_have_count(0)
+    assert json.loads((tmp_path / JUDGEMENTS).read_text())["reject"] == []
 
 
 def test_on_a_dark_phone_hostile_data_stays_text_and_the_audit_takes_a_verdict_and_a_case(explore, page, tmp_path):

@@ -1,12 +1,12 @@
 """An audit's folder while it is explored: its problems, and what the user adds to it."""
 
 import math
-import re
 import threading
 from pathlib import Path
 from typing import NamedTuple
 
 from whyword import storage
+from whyword.audits.excerpts import excerpt_of
 from whyword.audits.records import TextSet
 from whyword.audits.store import REQUIRED, editing, read_audit, read_judgements, store_judgement
 from whyword.audits.wording import amount, quoted
@@ -16,10 +16,8 @@ from whyword.explorer.messages import Judgement, RequiredCase, View
 from whyword.explorer.rows import excerpt
 from whyword.regression.required import list_required, store_required
 from whyword.repairs.faults import BLANK_TEXT
-from whyword.text.units import Text, segments
+from whyword.text.units import Text
 
-# An example shows this many characters on each side of its feature.
-_CONTEXT = 70
 _NO_LABELS = "This audit had no labels, so whyword check cannot use it. Audit labelled texts to keep cases."
 
 
@@ -48,7 +46,7 @@ class OpenAudit:
         self.header = cases.header if cases else None
         self._keeps_cases = bool(cases and cases.cases)
         self._listed = self._list_findings()
-        self._examples = [self._example(one.texts) if one.cue and one.texts else None for one in self._listed]
+        self._examples = [excerpt_of(one.texts, self._texts) if one.cue and one.texts else None for one in self._listed]
         # The folder's lock refuses a second writer, and two quick clicks should wait for each other instead.
         self._lock = threading.Lock()
         self._removed_lines: list[str] = []
@@ -139,17 +137,6 @@ class OpenAudit:
             storage.store(self.folder / REQUIRED, [f"{line}\n" for line in self._case_lines() + self._removed_lines])
             self._removed_lines = []
         return self.view()
-
-    def _example(self, text_set: TextSet) -> tuple[str, str, str] | None:
-        """Return the feature as a short text writes it, between the words before and after it."""
-        parts = sorted((part for index in text_set.indices for part in segments(self._texts[index].text)), key=len)
-        for part in parts:
-            for mark in text_set.marks:
-                if found := re.search(rf"(?<!\w){re.escape(mark)}(?!\w)", part):
-                    before, after = part[: found.start()], part[found.end() :]
-                    start = "…" * (len(before) > _CONTEXT) + before[-_CONTEXT:]
-                    return start, mark, after[:_CONTEXT] + "…" * (len(after) > _CONTEXT)
-        return (excerpt(self._texts[text_set.indices[0]].text)[0], "", "") if parts else None
 
     def _case_lines(self) -> list[str]:
         if not list_required(self.folder):

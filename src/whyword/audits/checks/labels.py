@@ -66,7 +66,7 @@ def doubt_labels(context: AuditContext) -> CheckResult:
             high=share.high,
             sentence=f"About {plural(len(doubted.indices), 'label')} of {len(labelled):,} "
             f"({percent(share.value)}) may be wrong: the model is sure of another class there.",
-            advice="Read those texts, which the table of labels lists first, and correct the labels that are wrong.",
+            advice="Read the doubted texts, which come first in labels.csv, and correct the labels that are wrong.",
             texts=doubted,
         )
         result.problems = [problem]

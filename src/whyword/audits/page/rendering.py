@@ -5,6 +5,7 @@ from functools import cache
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
+from whyword.audits.excerpts import excerpt_of
 from whyword.audits.page.viewer_data import ViewerData, describe_text
 from whyword.audits.records import AuditedText, CheckResult, Example, Findings, TextSet
 from whyword.audits.wording import percent
@@ -40,6 +41,7 @@ def render_audit(findings: Findings, texts: Sequence[AuditedText]) -> str:
             mistakes=TextSet("Mistakes, the surest first", mistakes),
             viewer=ViewerData(findings, texts),
             as_difference=as_difference,
+            excerpt_of=lambda text_set: excerpt_of(text_set, texts),
             blocks=[],
         )
     )

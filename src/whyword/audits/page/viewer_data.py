@@ -41,7 +41,8 @@ class ViewerData:
 
     def add_table(self, table: ResultTable) -> int:
         """Return the number by which the page names the table. Each row is its cells and then its set of texts."""
-        shown = [(place, column) for place, column in enumerate(table.columns) if column.title]
+        filled = {place for row in table.rows for place, cell in enumerate(row) if cell not in (None, "")}
+        shown = [(place, column) for place, column in enumerate(table.columns) if column.title and place in filled]
         rows = [
             [*(_cell_text(row[place], column) for place, column in shown), texts and self.number_of(texts)]
             for row, texts in zip(table.rows, table.text_sets, strict=True)

@@ -18,6 +18,7 @@ function setUpTable(figure) {
   // A count opens texts only if they are what it counts. Other texts get a column of their own.
   const counted = columns.findIndex(({ name }) => name === "texts");
   const countsItsTexts = rows.every((row) => !setOf(row) || row[counted] === count(setOf(row).indices.length));
+  const pageSize = rows.length < 2 * ROWS_AT_ONCE ? rows.length : ROWS_AT_ONCE;
   let ordered = rows;
 
   function rowElement(row) {
@@ -33,10 +34,10 @@ function setUpTable(figure) {
   function drawFrom(start) {
     const query = search.value.trim().toLowerCase();
     const found = query ? ordered.filter((row) => columns.some((_, place) => row[place].toLowerCase().includes(query))) : ordered;
-    const end = Math.min(start + ROWS_AT_ONCE, found.length);
+    const end = Math.min(start + pageSize, found.length);
     body.replaceChildren(...found.slice(start, end).map(rowElement));
     status.textContent = end ? `${count(start + 1)} to ${count(end)} of ${count(found.length)}` : "No row matches.";
-    Object.assign(previous, { disabled: !start, onclick: () => drawFrom(start - ROWS_AT_ONCE) });
+    Object.assign(previous, { disabled: !start, onclick: () => drawFrom(start - pageSize) });
     Object.assign(next, { disabled: end === found.length, onclick: () => drawFrom(end) });
   }
 
@@ -52,15 +53,15 @@ function setUpTable(figure) {
     return heading;
   });
   head.append(element("tr", "", ...headings, countsItsTexts ? "" : element("th", "number", "To read")));
-  search.hidden = pager.hidden = rows.length <= ROWS_AT_ONCE;
+  search.hidden = pager.hidden = rows.length <= pageSize;
   search.oninput = () => drawFrom(0);
   drawFrom(0);
 }
 
-function verdictOn(feature) {
-  if (feature.evidence === "no") return "Not used: it moved the model in none of many texts.";
-  if (feature.evidence === "yes") return `Used for ${feature.class}, with a harm of ${feature.harm}.`;
-  return `Neither shown to be used nor ruled out. It adds ${feature.removed} to ${feature.class}.`;
+function verdictOn({ evidence, class: name, harm = "–", removed = "–" }) {
+  if (evidence === "no") return "Not used: it moved the model in none of many texts.";
+  if (evidence === "yes") return `Used for ${name}, with a harm of ${harm}.`;
+  return `Neither shown to be used nor ruled out. It adds ${removed} to ${name}.`;
 }
 
 function lookUp(query) {

@@ -4,6 +4,9 @@ const FEATURES_NAMED = 8;
 
 const asNumber = (cell) => parseFloat(cell.replaceAll(",", ""));
 
+// A long name, such as a class's, may wrap after an underscore.
+const wrapping = (cell) => element("bdi", "", ...cell.split(/(?<=_)/).flatMap((part) => [part, element("wbr", "")]));
+
 function sortedBy(rows, place, isNumeric, sign) {
   if (!isNumeric) return rows.toSorted((a, b) => sign * a[place].localeCompare(b[place]));
   const isMissing = (row) => Number.isNaN(asNumber(row[place]));
@@ -25,7 +28,7 @@ function setUpTable(figure) {
     const set = setOf(row)?.indices.length ? setOf(row) : null;
     const cells = columns.map(({ isNumeric }, place) => {
       const opens = set && countsItsTexts && place === counted;
-      return element("td", isNumeric ? "number" : "", opens ? openButton(set, row[place]) : element("bdi", "", row[place]));
+      return element("td", isNumeric ? "number" : "", opens ? openButton(set, row[place]) : wrapping(row[place]));
     });
     if (!countsItsTexts) cells.push(element("td", "number", set ? openButton(set) : ""));
     return element("tr", "", ...cells);

@@ -54,7 +54,8 @@ class ViewerData:
     def to_dict(self) -> dict[str, Any]:
         """Call it last, when every table and button has its number."""
         longest = self._longest_shown()
-        notes, marks = defaultdict(list), defaultdict(list)
+        notes: dict[int, list[str]] = defaultdict(list)
+        marks: dict[int, list[str]] = defaultdict(list)
         for check in self._findings.checks:
             for index, note in check.text_notes.items():
                 notes[index].append(note)

@@ -68,7 +68,7 @@ def audit(
     second_opinion
         The zero-shot model that orders the suspects: a model of entailment, or any with the same classes. The
         default is a download of 460 MB. Its licence is MIT, but it was trained partly on data for non-commercial use
-        only. With None, the suspects are ordered by their harm alone.
+        only. With None, the suspects are the most harmful frequent features.
     describe
         A few words on each class whose name says too little, such as `{"1": "spam"}`.
     accept, reject

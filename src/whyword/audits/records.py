@@ -303,7 +303,8 @@ class Findings(Struct, kw_only=True):
     def first_step(self) -> str | None:
         """What to do first: the advice on the worst measured problem, or else the review."""
         if self.measured_problems:
-            return f"Start with problem 1. {self.measured_problems[0].advice}"
+            worst = self.measured_problems[0]
+            return f"Start with problem 1 ({worst.subject}). {worst.advice}"
         return "Start by reviewing the suspects." if self.suspects else None
 
     def problems_of(self, *kinds: ProblemKind) -> list[Problem]:

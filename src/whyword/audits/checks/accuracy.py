@@ -15,8 +15,10 @@ def measure_accuracy(context: AuditContext) -> CheckResult:
 
     counts = data.truth.sum(axis=0)
     hits = (data.truth & data.predictions.decided).sum(axis=0)
-    weakest = int(np.argmin(np.where(counts > 0, hits / np.maximum(counts, 1), np.inf)))
-    recall = proportion(hits[weakest], counts[weakest])
+    recalls = [proportion(hit_count, count) for hit_count, count in zip(hits, counts, strict=True)]
+    # By the interval's upper end, so that a class of two texts does not win by luck.
+    weakest = int(np.argmin([recall.high for recall in recalls]))
+    recall = recalls[weakest]
     name = data.outcomes.in_words(weakest)
 
     summary = [f"The model is {percent(accuracy.value)} accurate: wrong on {wrong:,} of {labelled:,} labelled texts."]

@@ -61,7 +61,7 @@ def _alone(feature: Feature, data: AuditData) -> Text:
 def _available_opinion(data: AuditData, request: AuditRequest) -> tuple[Opinion | None, str]:
     descriptions = request.judgements.describe
     source = request.second_opinion
-    by_harm = "so the suspects are ordered by their harm alone, and many may be legitimate."
+    by_harm = "so the suspects are just the most harmful frequent features, and many may be legitimate."
     if source is None:
         return None, f"No zero-shot model was asked, {by_harm}"
     if source == DEFAULT_SECOND_OPINION and not any(meanings_of(data.outcomes, descriptions)):

@@ -12,13 +12,15 @@ from whyword.models import defaults
 from whyword.models.adapters import hub
 from whyword.models.loading import load_default
 from whyword.models.masked import MaskedModel
-from whyword.models.sentence_encoder import SentenceEncoder
+from whyword.models.sentence_encoder import SentenceEncoder, encoder_for
 
 ALL = [model for model in vars(defaults).values() if isinstance(model, defaults.DefaultModel)]
 TEXTS, LABELS = [f"lamp {number}" for number in range(40)], ["no", "yes"] * 20
 USES = {
     "entailment": (lambda _: load_default(defaults.ENTAILMENT), defaults.ENTAILMENT.revision),
-    "encoder": (lambda _: SentenceEncoder(defaults.SENTENCE_ENCODER), defaults.SENTENCE_ENCODER.revision),
+    "encoder": (lambda _: SentenceEncoder(defaults.SENTENCE_ENCODER.name), defaults.SENTENCE_ENCODER.revision),
+    "multilingual": (lambda _: encoder_for(["Wo ist meine Karte?"]), defaults.MULTILINGUAL_ENCODER.revision),
+    "own encoder": (lambda _: encoder_for(TEXTS, "own/encoder"), None),
     "masked": (lambda _: MaskedModel(defaults.DISTILBERT.name, "cpu"), defaults.DISTILBERT.revision),
     "base": (lambda out: whyword.train("distilbert", TEXTS, LABELS, out=out), defaults.DISTILBERT.revision),
     "own masked": (lambda _: MaskedModel("own/masked", "cpu"), None),

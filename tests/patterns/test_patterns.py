@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from whyword.patterns import people, stress
-from whyword.patterns.english import is_english
+from whyword.text.language import is_english
 from whyword.patterns.index import PatternIndex
 from whyword.patterns.phrases import phrase_of
 from whyword.patterns.tokens import words_in

@@ -20,6 +20,7 @@ from whyword.audits.result import Audit
 from whyword.audits.runner import record_texts, run_checks
 from whyword.audits.store import claim, read_audit
 from whyword.errors import WhywordError, check_count, warn
+from whyword.models.sentence_encoder import EncoderSource
 from whyword.patterns.shapes import compile_user_patterns
 from whyword.querying.outcomes import one_class_error
 from whyword.text.inputs import as_labels, as_texts
@@ -47,6 +48,7 @@ def audit(
     budget: int | None = None,
     seed: int = 0,
     masked_model: str | os.PathLike[str] | None = None,
+    encoder: EncoderSource | os.PathLike[str] | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
 ) -> Audit:
@@ -86,6 +88,9 @@ def audit(
         Fixes all that is random.
     masked_model
         Lets the counterfactuals of a few mistakes replace words, and not only delete them.
+    encoder
+        The sentence encoder that compares live texts: a Hugging Face id, a folder, or a function from a list of
+        strings to their vectors. By default one is chosen by the texts' language. `out` keeps an id for `repair`.
     out
         A folder for the page, the tables, the data and the cases that `check` replays. It keeps `harmless`,
         `describe`, `accept` and `reject` for the next audit.
@@ -115,7 +120,7 @@ def audit(
         model=model,
         earlier_model=against,
         patterns=compile_user_patterns(patterns),
-        judgements=as_judgements(accept, reject, describe, harmless),
+        judgements=as_judgements(accept, reject, describe, harmless).with_encoder(encoder),
         budget=int(budget or 0),
         labels=_usable_labels(label_list, text_list),
         texts=_check_enough(text_list),
@@ -125,6 +130,7 @@ def audit(
         second_opinion=second_opinion,
         seed=int(seed),
         masked_model=None if masked_model is None else os.fspath(masked_model),
+        encoder=encoder if encoder is None or callable(encoder) else os.fspath(encoder),
         progress=progress,
         source=texts.source if isinstance(texts, SourcedTexts) else None,
     )

@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from whyword.arrays import Floats, Ints, Masks
-from whyword.patterns.english import is_english
 from whyword.patterns.index import PatternIndex
 from whyword.patterns.pattern import Pattern
 from whyword.patterns.phrases import PhrasePattern, phrase_of
 from whyword.querying.outcomes import Outcomes
 from whyword.querying.predictor import Predictions
 from whyword.text.edits import Edit
+from whyword.text.language import is_english
 from whyword.text.units import Text, segments
 
 # With fewer repeats, a figure over distinct texts lies within a point or two of that over all.

@@ -1,5 +1,7 @@
 """What the user has said about cues and classes. An audit's folder keeps it for the next audit."""
 
+import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
@@ -8,17 +10,20 @@ from msgspec.structs import replace
 from whyword.errors import WhywordError, quoted_list
 from whyword.querying.outcomes import Outcomes
 
+_HUB_ID = r"(\w[\w.-]*/)?\w[\w.-]*"
+
 
 class Judgements(Struct, forbid_unknown_fields=True):
     """The names of patterns that are fair to use, and of those that are not, and a few words on some classes.
 
-    `harmless` is the class of a text that says nothing special.
+    `harmless` is the class of a text that says nothing special, and `encoder` the Hugging Face id of a sentence encoder.
     """
 
     accept: list[str] = []
     reject: list[str] = []
     describe: dict[str, str] = {}
     harmless: str | None = None
+    encoder: str | None = None
 
     def updated_by(self, newer: "Judgements") -> "Judgements":
         judged_anew = {name.casefold() for name in (*newer.accept, *newer.reject)}
@@ -27,16 +32,21 @@ class Judgements(Struct, forbid_unknown_fields=True):
             reject=[name for name in self.reject if name.casefold() not in judged_anew] + newer.reject,
             describe=self.describe | newer.describe,
             harmless=self.harmless if newer.harmless is None else newer.harmless,
+            encoder=newer.encoder or self.encoder,
         )
 
     def without(self, cues: Iterable[str]) -> "Judgements":
         dropped = {cue.casefold() for cue in cues}
-        return Judgements(
+        return replace(
+            self,
             accept=[name for name in self.accept if name.casefold() not in dropped],
             reject=[name for name in self.reject if name.casefold() not in dropped],
-            describe=self.describe,
-            harmless=self.harmless,
         )
+
+    def with_encoder(self, encoder: object) -> "Judgements":
+        """Only an id is kept: a folder's path would mean nothing on another machine."""
+        is_id = isinstance(encoder, str) and not os.path.exists(encoder) and re.fullmatch(_HUB_ID, encoder)
+        return replace(self, encoder=str(encoder)) if is_id else self
 
     def check_classes(self, names: Sequence[str]) -> None:
         """Refuse a description of a class that the model lacks."""

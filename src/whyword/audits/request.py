@@ -7,6 +7,7 @@ from typing import Any
 
 from whyword.audits.cases import MovedCue
 from whyword.audits.judgements import Judgements
+from whyword.models.sentence_encoder import EncoderSource
 from whyword.patterns.pattern import Pattern
 from whyword.querying.outcomes import Outcomes
 from whyword.text.units import Text
@@ -56,6 +57,7 @@ class AuditRequest:
     budget: int
     seed: int
     masked_model: str | None
+    encoder: EncoderSource | None = None
     progress: bool
     source: DataSource | None = None
     # By name, a value for each text.

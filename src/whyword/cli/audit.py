@@ -27,6 +27,7 @@ def register(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--against-prompt", metavar="TEXT|FILE", help="an earlier prompt to compare with")
     group.add_argument("--label-map", metavar="A=X,B=Y", type=arguments.mapping, help="which class each label means")
     group.add_argument("--masked-model", metavar="MODEL", help="lets the counterfactuals of mistakes replace words")
+    group.add_argument("--encoder", metavar="MODEL", help="compares live texts (default: by their language); kept")
     group.add_argument("--budget", metavar="N", type=int, help="queries (default: by the texts and the model)")
 
     group = parser.add_argument_group("reviewing suspects (the folder keeps what you say here)")
@@ -60,7 +61,7 @@ def run(args: argparse.Namespace) -> None:
 
     model = loading.load_model(args)
     options = arguments.pick_flags(
-        args, ("harmless", "accept", "reject", "label_map", "budget", "seed", "masked_model", "out")
+        args, ("harmless", "accept", "reject", "label_map", "budget", "seed", "masked_model", "encoder", "out")
     )
     if args.second_opinion is not None:
         options["second_opinion"] = _second_opinion(args)

@@ -25,6 +25,12 @@ ENTAILMENT = DefaultModel(
 SENTENCE_ENCODER = DefaultModel(
     "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41", "Apache-2.0"
 )
+# For texts that are not English. It knows 50 languages.
+MULTILINGUAL_ENCODER = DefaultModel(
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    "Apache-2.0",
+)
 # The masked model, and the encoder that `train` fine-tunes.
 DISTILBERT = DefaultModel(
     "distilbert/distilbert-base-uncased", "12040accade4e8a0f71eabdb258fecc2e7e948be", "Apache-2.0"

@@ -1,31 +1,90 @@
-"""A sentence encoder, whose vectors lie close for words of like meaning."""
+"""A sentence encoder, whose vectors lie close for texts of like meaning."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
-import torch
-from transformers import AutoModel
+from numpy.typing import ArrayLike
+from sklearn.preprocessing import normalize
 
 from whyword.arrays import Floats
-from whyword.models.adapters.hub import load_pretrained
-from whyword.models.defaults import DefaultModel
+from whyword.errors import WhywordError
+from whyword.models.defaults import MULTILINGUAL_ENCODER, SENTENCE_ENCODER
 from whyword.text.cleaning import replace_surrogates
+from whyword.text.language import is_english
+from whyword.text.units import Text, segments
 
-# It is only given words and short phrases.
-_MOST_TOKENS = 32
+# A Hugging Face id, a folder, or a function from a list of strings to their vectors.
+EncoderSource = str | Callable[[list[str]], ArrayLike]
+
+# A text's start shows what kind of text it is, and the time grows with the tokens.
+_MOST_TOKENS = 128
+_MOST_CHARACTERS = 1_000
+_BATCH_SIZE = 32
+_DEFAULTS = {model.name: model for model in (SENTENCE_ENCODER, MULTILINGUAL_ENCODER)}
 
 
 class SentenceEncoder:
-    """A sentence-transformers model whose vector is the mean of its tokens'."""
+    """A transformer whose vector is the mean of its tokens', or the user's function."""
 
-    def __init__(self, model: DefaultModel) -> None:
-        self._network, self._tokenizer, _ = load_pretrained(AutoModel, model.name, None, model.revision)
+    def __init__(self, source: EncoderSource) -> None:
+        self._embed = _load_network(source) if isinstance(source, str) else _for_pairs_too(source)
 
-    def encode(self, texts: Sequence[str]) -> Floats:
-        """A vector of length 1 for each text."""
-        readable = [replace_surrogates(text) for text in texts]
-        batch = self._tokenizer(readable, padding=True, truncation=True, max_length=_MOST_TOKENS, return_tensors="pt")
-        with torch.no_grad():
-            token_vectors = self._network(**batch).last_hidden_state
-        sums = (token_vectors * batch["attention_mask"][..., None]).sum(dim=1)
-        return np.asarray(torch.nn.functional.normalize(sums, dim=1).numpy(), np.float64)
+    def encode(self, texts: Sequence[Text]) -> Floats:
+        """A vector of length 1 for each text or pair. Only a long text's start is read."""
+        starts = [tuple(replace_surrogates(part[:_MOST_CHARACTERS]) for part in segments(text)) for text in texts]
+        # Texts of like length share a batch, so that little of it is padding.
+        distinct = sorted(dict.fromkeys(starts), key=lambda parts: sum(map(len, parts)))
+        if not distinct:
+            return np.zeros((0, 0))
+        vectors = np.asarray(self._embed(distinct), np.float64)
+        if vectors.ndim != 2 or len(vectors) != len(distinct) or not np.isfinite(vectors).all():
+            raise WhywordError(
+                f"An encoder gives a row of finite numbers for each text, but for {len(distinct):,} texts this one "
+                f"gave the shape {vectors.shape}, or values that are not finite."
+            )
+        places = {parts: place for place, parts in enumerate(distinct)}
+        return np.asarray(normalize(vectors)[[places[parts] for parts in starts]])
+
+
+def encoder_for(texts: Sequence[Text], name: EncoderSource | None = None) -> SentenceEncoder:
+    """The encoder that the user named, or else the default one for the texts' language."""
+    if callable(name):
+        return SentenceEncoder(name)
+    return _named_encoder(name or (SENTENCE_ENCODER if is_english(texts) else MULTILINGUAL_ENCODER).name)
+
+
+_named_encoder = lru_cache(maxsize=1)(SentenceEncoder)
+_Embed = Callable[[list[tuple[str, ...]]], ArrayLike]
+
+
+def _for_pairs_too(function: Callable[[list[str]], ArrayLike]) -> _Embed:
+    return lambda texts: function(["\n".join(parts) for parts in texts])
+
+
+def _load_network(source: str) -> _Embed:
+    import torch
+    from transformers import AutoModel
+
+    from whyword.models.adapters.hub import announce_download, load_pretrained
+    from whyword.models.fast.products import has_bfloat16
+
+    default = _DEFAULTS.get(source)
+    if default:
+        announce_download(default, "tells which texts are alike")
+    network, tokenizer, _ = load_pretrained(AutoModel, source, None, default.revision if default else None)
+    if has_bfloat16(network.device):
+        network.to(torch.bfloat16)
+    options = {"padding": True, "truncation": True, "max_length": _MOST_TOKENS, "return_token_type_ids": False}
+
+    @torch.inference_mode()
+    def embed(texts: list[tuple[str, ...]]) -> ArrayLike:
+        inputs = [parts[0] if len(parts) == 1 else parts for parts in texts]
+        sums = []
+        for start in range(0, len(inputs), _BATCH_SIZE):
+            batch = tokenizer(inputs[start : start + _BATCH_SIZE], return_tensors="pt", **options)
+            token_vectors = network(**batch).last_hidden_state.float()
+            sums.append((token_vectors * batch["attention_mask"][..., None]).sum(dim=1))
+        return torch.cat(sums).numpy()
+
+    return embed

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from sklearn.preprocessing import normalize
@@ -17,13 +17,11 @@ from whyword.errors import WhywordError
 from whyword.models.contract import Model
 from whyword.models.defaults import ENTAILMENT, SENTENCE_ENCODER
 from whyword.models.loading import load, load_default
+from whyword.models.sentence_encoder import SentenceEncoder, encoder_for
 from whyword.querying.outcomes import Outcomes
 from whyword.querying.predictor import Predictor
 from whyword.querying.querier import Querier
 from whyword.text.units import Text, segments
-
-if TYPE_CHECKING:
-    from whyword.models.sentence_encoder import SentenceEncoder
 
 DEFAULT_SECOND_OPINION = ENTAILMENT.name
 # A feature is held against these, which belong to no class in most tasks.
@@ -163,13 +161,11 @@ def load_opinion(source: Any, outcomes: Outcomes, descriptions: Mapping[str, str
 
 
 @cache
-def _load_default() -> tuple[Model, "SentenceEncoder"]:
+def _load_default() -> tuple[Model, SentenceEncoder]:
     from whyword.models.adapters.hub import announce_download
-    from whyword.models.sentence_encoder import SentenceEncoder
 
-    for model in (ENTAILMENT, SENTENCE_ENCODER):
-        announce_download(model, "helps to judge which features make sense (--second-opinion none goes without)")
-    return load_default(ENTAILMENT), SentenceEncoder(SENTENCE_ENCODER)
+    announce_download(ENTAILMENT, "helps to judge which features make sense (--second-opinion none goes without)")
+    return load_default(ENTAILMENT), encoder_for([], SENTENCE_ENCODER.name)
 
 
 def _entailment_column(model: Model) -> int | None:

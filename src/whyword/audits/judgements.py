@@ -1,8 +1,8 @@
 """What the user has said about cues and classes. An audit's folder keeps it for the next audit."""
 
-import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,7 +16,7 @@ _HUB_ID = r"(\w[\w.-]*/)?\w[\w.-]*"
 class Judgements(Struct, forbid_unknown_fields=True):
     """The names of patterns that are fair to use, and of those that are not, and a few words on some classes.
 
-    `harmless` is the class of a text that says nothing special, and `encoder` the Hugging Face id of a sentence encoder.
+    `harmless` is the class of a text that says nothing special, and `encoder` a sentence encoder's Hugging Face id.
     """
 
     accept: list[str] = []
@@ -45,7 +45,7 @@ class Judgements(Struct, forbid_unknown_fields=True):
 
     def with_encoder(self, encoder: object) -> "Judgements":
         """Only an id is kept: a folder's path would mean nothing on another machine."""
-        is_id = isinstance(encoder, str) and not os.path.exists(encoder) and re.fullmatch(_HUB_ID, encoder)
+        is_id = isinstance(encoder, str) and not Path(encoder).exists() and re.fullmatch(_HUB_ID, encoder)
         return replace(self, encoder=str(encoder)) if is_id else self
 
     def check_classes(self, names: Sequence[str]) -> None:

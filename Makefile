@@ -20,7 +20,7 @@ demo: .venv/installed
 	$(BIN)/whyword demo
 
 test: .venv/installed-dev
-	$(PYTEST)
+	$(PYTEST) --cov
 
 quick: .venv/installed-dev
 	$(PYTEST) -m "not slow"

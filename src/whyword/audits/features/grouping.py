@@ -8,6 +8,7 @@ import numpy as np
 
 from whyword.audits.data import AuditData
 from whyword.audits.features.feature import Feature
+from whyword.audits.features.trials import TEXTS_LOOKED_AT
 from whyword.patterns.pattern import Pattern
 from whyword.patterns.phrases import PhrasePattern, phrase_of
 from whyword.patterns.tokens import part_of, words_in
@@ -15,8 +16,6 @@ from whyword.text.units import Text
 
 # A word carries a phrase if it has this share of its effect, and belongs to one if it stands there this often.
 _MOST = 0.75
-# Where a feature stands is looked at in this many of its texts. Fewer than half as many would agree by chance.
-_TEXTS_LOOKED_AT = 12
 # Enough for a signature such as "sent from my phone".
 _LONGEST_EXPRESSION = 6
 
@@ -105,7 +104,7 @@ def _widest_first(feature: Feature) -> tuple[bool, float, int]:
 
 def _some_texts(feature: Feature, data: AuditData) -> list[Text]:
     rows = feature.rows[data.is_first[feature.rows]]
-    return [data.texts[row] for row in rows[:: len(rows) // _TEXTS_LOOKED_AT + 1]]
+    return [data.texts[row] for row in rows[:: len(rows) // TEXTS_LOOKED_AT + 1]]
 
 
 def _lies_within(inner: Pattern, outer: Pattern, text: Text) -> bool:
@@ -118,7 +117,8 @@ def _set_expression_around(phrase: PhrasePattern, texts: Sequence[Text]) -> Phra
     """The longest phrase in which this one stands in most of the texts, such as "sent from phone" for "phone"."""
     word_lists = [tuple(words_in(part_of(text, phrase.segment))) for text in texts]
     words = phrase.words
-    while len(words) < _LONGEST_EXPRESSION and 2 * len(texts) >= _TEXTS_LOOKED_AT:
+    # A few texts would agree by chance.
+    while len(words) < _LONGEST_EXPRESSION and 2 * len(texts) >= TEXTS_LOOKED_AT:
         counts = Counter(longer for text in word_lists for longer in _one_word_longer(words, text))
         if max(counts.values(), default=0) < _MOST * len(texts):
             break

@@ -15,9 +15,8 @@ from whyword.audits.features.trials import TrialPlanner, run_trials, without_con
 from whyword.querying.predictor import Predictor
 from whyword.stats import proportion, sum_of_shares
 
-# Each feature gets one of so many parts of the queries that are left, which measures about ten closely.
-_PARTS_OF_BUDGET = 7
-MEASURED_CLOSELY = 10
+# Each feature gets one of so many parts of the queries that are left, so about as many are measured closely.
+MEASURED_CLOSELY = 8
 # More texts would narrow an interval by little.
 _MOST_TEXTS = 300
 
@@ -27,7 +26,7 @@ def measure_harm(features: Sequence[Feature], planner: TrialPlanner, predictor: 
     budget = predictor.querier.budget
     measured = []
     for place, feature in enumerate(features):
-        count = min(budget.remaining // min(len(features) - place, _PARTS_OF_BUDGET), _MOST_TEXTS)
+        count = min(budget.remaining // min(len(features) - place, MEASURED_CLOSELY), _MOST_TEXTS)
         measured.append(replace(feature, harm=_harm(feature, planner, predictor, count)))
     return measured
 

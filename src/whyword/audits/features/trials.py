@@ -16,8 +16,8 @@ from whyword.text.deletion import deletions
 from whyword.text.edits import apply_edits
 from whyword.text.units import Span, Text, overlap, segments, split_words
 
-# A feature is put in as this many of its texts spell and place it, in turns.
-_OCCURRENCES = 12
+# This many of its texts show how a feature is spelled, and where it stands.
+TEXTS_LOOKED_AT = 12
 
 
 class TrialPlanner:
@@ -32,7 +32,7 @@ class TrialPlanner:
 
     def new_feature(self, pattern: Pattern) -> Feature:
         rows = self.data.rows_with(pattern)
-        sources = self.order[np.isin(self.order, rows)][:_OCCURRENCES]
+        sources = self.order[np.isin(self.order, rows)][:TEXTS_LOOKED_AT]
         occurrences = tuple(pattern.occurrence_in(self.data.texts[index]) for index in sources)
         return Feature(pattern, rows, occurrences, int(self.data.association_of(rows).argmax()))
 

@@ -14,6 +14,8 @@ from whyword.audits.checks import CHECKS
 from whyword.audits.checks.harmless import CHECK as HARMLESS_CHECK
 from whyword.audits.features.zero_shot import DEFAULT_SECOND_OPINION
 from whyword.audits.judgements import as_judgements
+from whyword.audits.live.labels import live_files
+from whyword.audits.live.sample import draw_live, kept_request, renew
 from whyword.audits.preparation import FEWEST_TEXTS, prepare
 from whyword.audits.request import AuditRequest, SourcedTexts, TrainingSet
 from whyword.audits.result import Audit
@@ -35,6 +37,7 @@ def audit(
     texts: Iterable[Text],
     labels: Iterable[object] | None = None,
     *,
+    live: Iterable[Text] | tuple[Iterable[Text], Iterable[object] | None] | None = None,
     harmless: str | int | None = None,
     patterns: "Iterable[str | re.Pattern[str]]" = (),
     against: Any = None,
@@ -60,6 +63,9 @@ def audit(
         Anything that `load` takes.
     texts, labels
         Texts that the model was not trained on, and their true classes. Without labels, only edits are tested.
+    live
+        Texts from production or any other source, or `(texts, labels)` with None for a text that has no label yet. They
+        are streamed, and 10,000 are drawn at random. Without it, those of the last audit in `out` are used.
     harmless
         The class of a text that says nothing special, such as "ham" or "out of scope", or "no label" among independent
         labels. It adds tests of false positives, of evasion and of fairness.
@@ -126,6 +132,7 @@ def audit(
         texts=_check_enough(text_list),
         columns=_as_columns(columns, len(text_list)),
         training=None if train is None else _as_training_set(train),
+        live=None if live is None else draw_live(live, int(seed)),
         label_map=label_map,
         second_opinion=second_opinion,
         seed=int(seed),
@@ -164,6 +171,9 @@ def load_audit(folder: str | os.PathLike[str]) -> Audit:
 
 
 def _run(request: AuditRequest, out: Path | None) -> Audit:
+    if out is not None:
+        kept = kept_request(out)
+        request = replace(request, live=request.live or kept)
     # The folder may name a harmless class, and is read only once it is claimed for these tables.
     tables = [name for check in CHECKS if check is HARMLESS_CHECK or check.applies(request) for name in check.tables]
     new_judgements = request.judgements
@@ -172,16 +182,18 @@ def _run(request: AuditRequest, out: Path | None) -> Audit:
         if folder:
             judgements = folder.judgements().updated_by(new_judgements)
             request = replace(request, judgements=judgements, earlier_cues=folder.moved_cues())
-        context = prepare(request)
+        context = prepare(request, out)
         findings = run_checks(context, [check for check in CHECKS if check.applies(request)])
         findings.files = [f"{table.name}.csv" for table in findings.tables] if folder else []
         texts = record_texts(context)
         cases = context.recorder.finish(findings.model.name)
+        # Again, since labels may have been typed meanwhile.
+        live = renew(request, context.predictor, out)
         if folder:
-            folder.write(findings, texts, cases, new_judgements)
+            folder.write(findings, texts, cases, new_judgements, live_files(live, folder.path) if live else {})
     for warning in findings.warnings:
         warn(warning)
-    return Audit(findings, texts, cases, out)
+    return Audit(findings, texts, cases, out, live)
 
 
 def _usable_labels(labels: list[str | None] | None, texts: Sequence[Text]) -> list[str | None] | None:

@@ -11,6 +11,7 @@ from whyword.arrays import Ints
 from whyword.audits.data import AuditData
 from whyword.audits.features.search import FeatureSearch, search_features
 from whyword.audits.grouping import Grouping, Unusable, group_by
+from whyword.audits.live.sample import LiveSample
 from whyword.audits.recorder import CaseRecorder
 from whyword.audits.records import CheckResult
 from whyword.audits.request import AuditRequest, TrainingSet
@@ -27,6 +28,7 @@ class AuditContext:
     predictor: Predictor
     # For the model that this one is held against, if there is one.
     earlier_predictor: Predictor | None
+    live: LiveSample | None = None
 
     @property
     def budget(self) -> Budget:
@@ -93,6 +95,10 @@ class Check:
 
 def has_labels(request: AuditRequest) -> bool:
     return request.labels is not None
+
+
+def has_live(request: AuditRequest) -> bool:
+    return request.live is not None
 
 
 def has_training_set(request: AuditRequest) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from whyword.arrays import Ints, Masks
 from whyword.audits.context import AuditContext
 from whyword.audits.data import AuditData
 from whyword.audits.features.zero_shot import DEFAULT_SECOND_OPINION, load_opinion
+from whyword.audits.live.sample import predict_live
 from whyword.audits.request import AuditRequest, TrainingSet
 from whyword.display.progress import progress_bar
 from whyword.errors import WhywordError
@@ -30,7 +32,7 @@ _DEFAULT_BUDGET_LIMITS = (9_000, 45_000)
 _SHARE_FOR_COSTLY_MODELS = 0.27
 
 
-def prepare(request: AuditRequest) -> AuditContext:
+def prepare(request: AuditRequest, folder: Path | None = None) -> AuditContext:
     places = np.flatnonzero([not is_blank(text) for text in request.texts])
     texts = [request.texts[place] for place in places.tolist()]
     models = [load(source) for source in (request.model, request.earlier_model) if source is not None]
@@ -71,7 +73,8 @@ def prepare(request: AuditRequest) -> AuditContext:
         raise WhywordError(
             "The model puts every text in one class, so no pattern can go with a class. Give labels, or other texts."
         )
-    return AuditContext(request, data, predictors[0], predictors[1] if request.earlier_model is not None else None)
+    earlier = predictors[1] if request.earlier_model is not None else None
+    return AuditContext(request, data, predictors[0], earlier, predict_live(request, predictors[0], folder))
 
 
 def _default_budget(model: Model, text_count: int) -> int:
@@ -82,7 +85,7 @@ def _default_budget(model: Model, text_count: int) -> int:
 def _start_querier(model: Model, texts: Sequence[Text], request: AuditRequest) -> Querier:
     model.check_unchanged()
     if request.progress:
-        model.announce(len(texts) + request.budget)
+        model.announce(len(texts) + request.budget + (len(request.live.texts) if request.live else 0))
     model.expect_labels(request.labels or ())
     querier = Querier(model)
     querier.discover_classes(texts)

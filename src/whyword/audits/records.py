@@ -90,6 +90,16 @@ class KeyFigure(Struct):
     detail: str
 
 
+class Measure(Struct):
+    """A row of the table `live`. Those that come `from_labels` are worked out anew when the table is asked for."""
+
+    name: str
+    value: float
+    low: float | None = None
+    high: float | None = None
+    from_labels: bool = False
+
+
 class Column(Struct):
     """A column without a `title` is left off the page, and the cells of a private one out of the files to commit.
 
@@ -209,6 +219,7 @@ class CheckResult(Struct, kw_only=True):
     tables: list[ResultTable] = []
     charts: list[Scatter] = []
     harmless: HarmlessFailures | None = None
+    live_measures: list[Measure] = []
     scope: list[str] = []
     warnings: list[str] = []
 
@@ -313,7 +324,12 @@ class Findings(Struct, kw_only=True):
 
     @property
     def tables(self) -> list[ResultTable]:
-        return [self._problems_table(), *(table for check in self.checks for table in check.tables)]
+        live = [live_table(self.live_measures)] if self.live_measures else []
+        return [self._problems_table(), *live, *(table for check in self.checks for table in check.tables)]
+
+    @property
+    def live_measures(self) -> list[Measure]:
+        return [measure for check in self.checks for measure in check.live_measures]
 
     def table(self, name: str) -> ResultTable | None:
         return next((table for table in self.tables if table.name == name), None)
@@ -329,6 +345,14 @@ class Findings(Struct, kw_only=True):
             words = (problem.sentence, problem.advice, problem.command, problem.id)
             table.add_row([problem.kind, problem.subject, problem.class_name, *figures, *words])
         return table
+
+
+def live_table(measures: Iterable[Measure]) -> ResultTable:
+    columns = [Column("measure", "text"), *(Column(name, "number") for name in ("value", "low", "high"))]
+    table = ResultTable("live", "Live texts", columns)
+    for measure in measures:
+        table.add_row([measure.name, measure.value, measure.low, measure.high])
+    return table
 
 
 def rank_problems(problems: Iterable[Problem]) -> tuple[list[Problem], list[Problem]]:

@@ -7,6 +7,8 @@ from typing import Any
 
 from whyword.audits.cases import MovedCue
 from whyword.audits.judgements import Judgements
+from whyword.audits.live.records import LiveText
+from whyword.errors import WhywordError
 from whyword.models.sentence_encoder import EncoderSource
 from whyword.patterns.pattern import Pattern
 from whyword.querying.outcomes import Outcomes
@@ -33,6 +35,22 @@ class TrainingSet:
     texts: Sequence[Text]
     labels: Sequence[str | None] | None
     rows: Sequence[int]
+
+
+@dataclass(frozen=True)
+class LiveRequest:
+    """A random sample of the `total` live texts, and then further labelled ones. Their labels are as they were given."""
+
+    texts: Sequence[LiveText]
+    sample_size: int
+    total: int
+    labelled_total: int
+    # Whether they are those of the last audit in the same folder.
+    is_kept: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.total:
+            raise WhywordError("There are no live texts, or all are blank. Give some, or leave out live (--live).")
 
 
 class SourcedTexts(list[Text]):
@@ -63,6 +81,7 @@ class AuditRequest:
     # By name, a value for each text.
     columns: Mapping[str, Sequence[object]] = field(default_factory=dict)
     training: TrainingSet | None = None
+    live: LiveRequest | None = None
     # Those that the last audit in the same folder moved.
     earlier_cues: Sequence[MovedCue] = ()
 

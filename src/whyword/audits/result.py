@@ -8,8 +8,10 @@ import pandas as pd
 from whyword.audits.cases import CaseSet
 from whyword.audits.checks import changes, labels, reliance_table, slices, stress
 from whyword.audits.checks.shortcuts import REVIEW
+from whyword.audits.live.labels import live_set_of
+from whyword.audits.live.records import LiveSet
 from whyword.audits.page import render_audit, render_glance
-from whyword.audits.records import PROBLEM_COLUMNS, AuditedText, Column, Findings, ResultTable
+from whyword.audits.records import PROBLEM_COLUMNS, AuditedText, Column, Findings, ResultTable, live_table
 from whyword.display.escaping import printable
 
 
@@ -20,12 +22,18 @@ class Audit:
     """
 
     def __init__(
-        self, findings: Findings, texts: Sequence[AuditedText], cases: CaseSet | None = None, folder: Path | None = None
+        self,
+        findings: Findings,
+        texts: Sequence[AuditedText],
+        cases: CaseSet | None = None,
+        folder: Path | None = None,
+        live: LiveSet | None = None,
     ) -> None:
         self._findings = findings
         self._texts = texts
         self._cases = cases
         self._folder = folder and folder.absolute()
+        self._live = live
 
     @property
     def problems(self) -> pd.DataFrame:
@@ -71,6 +79,17 @@ class Audit:
     def changes(self) -> pd.DataFrame:
         """Each pattern's effect on `against` (before) and on the model (after). Empty without `against`."""
         return self._frame("changes", changes.EFFECT_COLUMNS)
+
+    @property
+    def to_label(self) -> pd.DataFrame:
+        """The next hundred live texts to label, in a random order that the seed fixes: row and text."""
+        live = live_set_of(self)
+        return pd.DataFrame([(one.row, one.text) for one in (live.to_label if live else [])], columns=["row", "text"])
+
+    @property
+    def live(self) -> pd.DataFrame:
+        """What the live texts show, with all labels given so far: measure, value, low and high."""
+        return live_table(self._findings.live_measures).to_frame()
 
     def to_html(self) -> str:
         """The whole page, which needs no network."""

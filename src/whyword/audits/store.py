@@ -17,7 +17,7 @@ from whyword.audits.records import AuditedText, Findings, ModelRecord
 from whyword.display.escaping import to_csv
 from whyword.errors import WhywordError
 
-FORMAT = 1
+FORMAT = 2
 PAGE = "audit.html"
 MANIFEST = "audit.json"
 SENTENCES = "findings.json"
@@ -27,6 +27,11 @@ CASES = "audit-cases.jsonl"
 # Users edit these two.
 JUDGEMENTS = "audit-judgements.json"
 REQUIRED = "audit-required.jsonl"
+# These change between audits, so the manifest has no digest of them. Only the last is to commit.
+SHEET = "to-label.csv"
+LIVE_TEXTS = "live-texts.jsonl"
+LIVE_LABELS = "audit-labels.jsonl"
+_LIVE = {SHEET, LIVE_TEXTS, LIVE_LABELS}
 # What an audit stores for good. Its other files are derived from these.
 _DATA = {MANIFEST, RESULTS, TEXTS, CASES}
 _OWNER = "audit"
@@ -67,20 +72,26 @@ class AuditFolder:
     def check_replaceable(self) -> None:
         """Raises if a file in the way is not as an audit wrote it."""
         earlier, unchanged = self._earlier_files()
-        paths = self._paths(self._planned | earlier)
-        storage.check_outputs(paths, inputs=self._inputs, owner=_OWNER, stored=self._paths(unchanged))
+        paths = self._paths(self._planned | earlier | _LIVE)
+        storage.check_outputs(paths, inputs=self._inputs, owner=_OWNER, stored=self._paths(unchanged | _LIVE))
 
     def write(
-        self, findings: Findings, texts: Sequence[AuditedText], cases: CaseSet, new_judgements: Judgements
+        self,
+        findings: Findings,
+        texts: Sequence[AuditedText],
+        cases: CaseSet,
+        new_judgements: Judgements,
+        live_files: dict[str, str],
     ) -> None:
         contents = _file_contents(findings, texts)
-        contents[CASES] = "".join(map(_encode, cases.lines()))
+        contents[CASES] = "".join(map(encode, cases.lines()))
         digests = {name: _digest(content.encode()) for name, content in contents.items()}
         manifest = Manifest(FORMAT, __version__, findings.model, findings.data_name, digests)
-        contents[MANIFEST] = _encode(manifest, indent=1)
+        contents[MANIFEST] = encode(manifest, indent=1)
+        contents |= live_files
         if new_judgements != Judgements():
             # Read again, since the user may have edited the file meanwhile.
-            contents[JUDGEMENTS] = _encode(self.judgements().updated_by(new_judgements), indent=1)
+            contents[JUDGEMENTS] = encode(self.judgements().updated_by(new_judgements), indent=1)
         earlier, unchanged = self._earlier_files()
         # A copy of the folder, or an earlier release, may lack the record of these.
         storage.adopt(self._paths(unchanged - _DATA), _OWNER)
@@ -88,7 +99,7 @@ class AuditFolder:
         # The earlier files that get no successor are removed.
         paths = self._paths(contents.keys() | earlier)
         with storage.writing(
-            paths, inputs=self._inputs, owner=_OWNER, stored=self._paths({*ours, JUDGEMENTS})
+            paths, inputs=self._inputs, owner=_OWNER, stored=self._paths({*ours, *_LIVE, JUDGEMENTS})
         ) as drafts:
             for draft in drafts:
                 if draft.name in contents:
@@ -137,7 +148,7 @@ def store_judgement(path: Path, cues: list[str], verdict: Literal["accept", "rej
     with editing(path):
         newer = Judgements(accept=cues if verdict == "accept" else [], reject=cues if verdict == "reject" else [])
         judgements = read_judgements(path).without(cues).updated_by(newer)
-        storage.store(path / JUDGEMENTS, _encode(judgements, indent=1))
+        storage.store(path / JUDGEMENTS, encode(judgements, indent=1))
 
 
 @contextmanager
@@ -153,7 +164,7 @@ def files_of_audit(path: Path) -> list[Path]:
     """All that belong to the audit in this folder, whether they exist or not."""
     return [
         path / name
-        for name in (*_manifest_of(path).files, MANIFEST, JUDGEMENTS, REQUIRED, storage.LOCK, storage.RECORD)
+        for name in (*_manifest_of(path).files, *_LIVE, MANIFEST, JUDGEMENTS, REQUIRED, storage.LOCK, storage.RECORD)
     ]
 
 
@@ -162,9 +173,9 @@ def files_with_cases(path: Path, old: CaseSet, new: CaseSet) -> dict[Path, str]:
     manifest = _manifest_of(path)
     if _read_cases(path, manifest) != old:
         raise WhywordError(f"The cases in {path} have changed since the check began. Run it again.")
-    content = "".join(map(_encode, new.lines()))
+    content = "".join(map(encode, new.lines()))
     manifest.files[CASES] = _digest(content.encode())
-    return {path / CASES: content, path / MANIFEST: _encode(manifest, indent=1)}
+    return {path / CASES: content, path / MANIFEST: encode(manifest, indent=1)}
 
 
 def _manifest_of(path: Path) -> Manifest:
@@ -205,8 +216,8 @@ def _file_contents(findings: Findings, texts: Sequence[AuditedText]) -> dict[str
         contents[f"{table.name}.csv"] = to_csv(frame)
         contents[f"{table.name}.json"] = frame.to_json(orient="records", double_precision=15)
     contents[SENTENCES] = json.dumps({"findings": findings.leading_sentences, "notes": findings.notes}, indent=1)
-    contents[RESULTS] = _encode(findings.without_private_values())
-    contents[TEXTS] = "".join(map(_encode, texts))
+    contents[RESULTS] = encode(findings.without_private_values())
+    contents[TEXTS] = "".join(map(encode, texts))
     contents[PAGE] = render_audit(findings, texts)
     return contents
 
@@ -225,7 +236,7 @@ class _Versioned(Struct):
     format: int
 
 
-def _encode(record: Any, indent: int | None = None) -> str:
+def encode(record: Any, indent: int | None = None) -> str:
     # Not msgspec's encoder, which refuses the lone surrogates that real texts can hold.
     return json.dumps(to_builtins(record), indent=indent, allow_nan=False) + "\n"
 

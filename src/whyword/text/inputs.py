@@ -41,7 +41,7 @@ def as_texts(texts: object, check_lengths: bool = True) -> list[Text]:
 
     With `check_lengths`, a text that is too long is an error.
     """
-    plain_texts = [_to_text(item) for item in to_list(texts, "texts")]
+    plain_texts = [as_text(item) for item in to_list(texts, "texts")]
     if check_lengths:
         for text in plain_texts:
             check_length(text)
@@ -134,7 +134,8 @@ def to_label(cell: object) -> str | None:
     return match["integer"] if match else label
 
 
-def _to_text(item: object) -> Text:
+def as_text(item: object) -> Text:
+    """One item of `as_texts`."""
     if isinstance(item, np.ndarray):
         item = item.tolist()
     if isinstance(item, list | tuple) and len(item) == 2:
@@ -143,18 +144,22 @@ def _to_text(item: object) -> Text:
 
 
 def to_list(container: object, plural: str) -> list[object]:
-    """The items of a container of "texts" or "labels", or an error that says what to pass instead."""
+    return list(checked_container(container, plural))
+
+
+def checked_container(container: object, plural: str) -> Iterable[object]:
+    """A container of "texts" or "labels", or an error that says what to pass instead."""
     if isinstance(container, str | bytes | os.PathLike):
         advice = "Put one item in a list, or read a file with whyword.read_data."
     elif isinstance(container, Mapping) or _is_table(container):
-        singular = plural.removesuffix("s")
+        singular = plural.split()[-1].removesuffix("s")
         advice = f"Pass one of its columns, such as data[{singular!r}]."
     elif isinstance(container, Set):
         advice = "A set has no fixed order, so make it a sorted list."
     elif not isinstance(container, Iterable) or getattr(container, "ndim", 1) == 0:
         advice = "Pass a list, an array or a column."
     else:
-        return list(container)
+        return container
     raise WhywordError(f"Expected a list of {plural}, but got one {type(container).__name__}. {advice}")
 
 

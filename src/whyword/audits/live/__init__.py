@@ -1,0 +1,1 @@
+"""Texts from production: their sample, their labels, and what these show."""

@@ -1,0 +1,172 @@
+"""The live texts in an audit's folder, and the labels that users give them. docs/formats.md describes the files."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from whyword import storage
+from whyword.audits.live.records import NONE_OF_THESE, SKIP, LiveHeader, LiveSet, LiveText
+from whyword.audits.live.sheet import SheetRow, read_sheet, sheet_content
+from whyword.audits.store import LIVE_LABELS, LIVE_TEXTS, SHEET, decode, editing, encode
+from whyword.errors import WhywordError, quoted_list
+from whyword.text.labels import match_labels
+
+__all__ = ["NONE_OF_THESE", "SKIP", "LiveText", "mark_added", "read_live", "store_label"]
+
+
+def read_live(audit: Any) -> list[LiveText]:
+    """The live texts of an `Audit` or of its folder, in the order for labelling, with all labels given so far."""
+    live = live_set_of(audit)
+    return live.texts if live else []
+
+
+def live_set_of(audit: Any) -> LiveSet | None:
+    """Labels that are new in to-label.csv are also copied to the file to commit, if the folder can be written."""
+    folder = _folder_of(audit)
+    stored = _read_stored(folder) if folder else None
+    if folder is None or stored is None:
+        return getattr(audit, "_live", None)
+    live = with_sheet(stored, folder)
+    if live.typed != stored.typed:
+        with suppress(WhywordError), editing(folder):
+            _store(open_live(folder), folder)
+    return live
+
+
+def store_label(folder: Path, row: int, label: str | None) -> None:
+    """Give the live text in this row a class, SKIP or NONE_OF_THESE. None takes the answer back."""
+    with editing(folder):
+        live = open_live(folder)
+        record = next((record for record in live.given if record.row == row), None) if live else None
+        if live is None or record is None:
+            raise WhywordError(f"The audit in {folder} has no live text in row {row}.")
+        live.typed[record.text] = _with_answer(record, label, live)
+        _store(live, folder)
+
+
+def mark_added(audit: Any) -> None:
+    """Note that a repair has added the labelled texts that are not held out. They cannot judge a later model."""
+    if (folder := _folder_of(audit)) and (folder / LIVE_LABELS).exists():
+        with editing(folder):
+            live = open_live(folder)
+            assert live is not None
+            for record in live.texts:
+                if record.label and not record.is_held_out and not record.training:
+                    live.typed[record.text] = replace(live.typed.get(record.text, record), training="added")
+            _store(live, folder)
+
+
+def open_live(folder: Path) -> LiveSet | None:
+    stored = _read_stored(folder)
+    return stored and with_sheet(stored, folder)
+
+
+def with_sheet(live: LiveSet, folder: Path) -> LiveSet:
+    """Add what has changed in to-label.csv since it was last read."""
+    typed = dict(live.typed)
+    cells: dict[object, SheetRow] = {}
+    for row in _sheet_rows(live, folder):
+        other = cells.setdefault(row.record.text, row)
+        if row.cell and other.cell and row.cell.casefold() != other.cell.casefold():
+            raise WhywordError(f"Lines {other.line:,} and {row.line:,} of {folder / SHEET} give one text two labels.")
+        cells[row.record.text] = row if row.cell else other
+    for record, cell, _, line in cells.values():
+        if cell != (typed[record.text].cell if record.text in typed else None):
+            try:
+                typed[record.text] = replace(_with_answer(record, cell, live), cell=cell)
+            except WhywordError as error:
+                raise WhywordError(f"Line {line:,} of {folder / SHEET}: {error}") from None
+    return LiveSet(live.header, live.given, typed)
+
+
+def live_files(live: LiveSet, folder: Path) -> dict[str, str]:
+    """What a new audit writes. to-label.csv stays as it is while it has texts left to label in the right order."""
+    contents = {LIVE_LABELS: _labels_content(live)}
+    if live.sample:
+        contents[LIVE_TEXTS] = "".join(map(encode, [live.header, *live.given]))
+        rows = _sheet_rows(live, folder)
+        answered = {record.text for record in live.texts if record.answer}
+        waiting = {(row.record.row, row.record.text) for row in rows if row.record.text not in answered}
+        upcoming = {(record.row, record.text) for record in live.to_label[: len(waiting)]}
+        if live.to_label and (not waiting or waiting != upcoming):
+            kept = {row.record.text: row for row in rows if row.cell or row.notes}
+            new = [SheetRow(record) for record in live.to_label if record.text not in kept]
+            contents[SHEET] = sheet_content([*kept.values(), *new])
+    return contents
+
+
+def class_names(labels: Sequence[str | None], header: LiveHeader) -> list[str | None]:
+    """Each label as the audit words it."""
+    if header.middle is not None:
+        high, low = header.classes
+        with suppress(ValueError):
+            labels = [label and (high if float(label) > header.middle else low) for label in labels]
+    matched = match_labels(labels, header.classes, header.label_map, several=header.is_multilabel)
+    return [
+        ", ".join(header.classes[column] for column in columns) or "no label" if label and columns is not None else None
+        for label, columns in zip(labels, matched, strict=True)
+    ]
+
+
+def _with_answer(record: LiveText, answer: str | None, live: LiveSet) -> LiveText:
+    record = live.typed.get(record.text, record)
+    header = live.header
+    label = no_class = None
+    word = answer and " ".join(answer.casefold().split())
+    is_class = word in {name.casefold() for name in (*header.classes, *header.label_map)}
+    if header.is_multilabel and word in (NONE_OF_THESE, "no label") and not is_class:
+        label = "no label"
+    elif word in (SKIP, NONE_OF_THESE) and not is_class:
+        no_class = word
+    elif answer:
+        try:
+            label = class_names([answer], header)[0]
+        except WhywordError:
+            raise WhywordError(
+                f"{quoted_list([answer])} is no class. Write one of {quoted_list(header.classes)}, "
+                f"or {SKIP!r}, or {NONE_OF_THESE!r}."
+            ) from None
+        no_class = None if label else SKIP
+    return replace(record, label=label, no_class=no_class, origin="earlier" if record.origin == "earlier" else "drawn")
+
+
+def _sheet_rows(live: LiveSet, folder: Path) -> list[SheetRow]:
+    return list(read_sheet(folder / SHEET, [*live.typed.values(), *live.given])) if live.sample else []
+
+
+def _folder_of(audit: Any) -> Path | None:
+    return Path(audit) if isinstance(audit, str | os.PathLike) else audit._folder  # noqa: SLF001 (private to the package)
+
+
+def _read_stored(folder: Path) -> LiveSet | None:
+    """A checkout has only the file to commit, and so no sample."""
+    storage.recover(folder)
+    texts, labels = (_read_file(folder / name) for name in (LIVE_TEXTS, LIVE_LABELS))
+    if labels is None:
+        return texts and LiveSet(*texts)
+    header, labelled = labels
+    from_file = [record for record in labelled if record.origin == "file" and not record.training]
+    typed = {record.text: record for record in labelled if record.origin != "file" or record.training}
+    return LiveSet(*(texts or (replace(header, sample_size=0), from_file)), typed)
+
+
+def _read_file(path: Path) -> tuple[LiveHeader, list[LiveText]] | None:
+    if not path.exists():
+        return None
+    first, _, rest = path.read_bytes().partition(b"\n")
+    return decode(path, first, LiveHeader), decode(path, b"[%b]" % b",".join(rest.splitlines()), list[LiveText])
+
+
+def _labels_content(live: LiveSet) -> str:
+    """A text whose answer was taken back is left out, unless its cell would bring the answer back."""
+    typed = [record for record in live.typed.values() if record.answer or record.cell]
+    return "".join(map(encode, [live.header, *(record for record in live.given if record.label), *typed]))
+
+
+def _store(live: LiveSet | None, folder: Path) -> None:
+    assert live is not None
+    storage.store(folder / LIVE_LABELS, _labels_content(live))

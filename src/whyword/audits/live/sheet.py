@@ -1,0 +1,97 @@
+"""to-label.csv, which users fill in and save with a spreadsheet."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from whyword.audits.live.records import LiveText
+from whyword.data.reader import read_data
+from whyword.display.escaping import escape_formula, to_csv
+from whyword.errors import WhywordError, quoted_list
+from whyword.text.cleaning import replace_surrogates
+from whyword.text.inputs import to_label
+from whyword.text.units import Text, segments
+
+# A spreadsheet's cell holds 32,767 characters, and spills the rest into other rows.
+_LONGEST_CELL = 30_000
+_COMPARED_LETTERS = 200
+_LEAST_SIMILARITY = 0.85
+# A text with fewer letters may have been turned into a number or a date.
+_FEWEST_LETTERS = 4
+
+
+class SheetRow(NamedTuple):
+    """A row of the sheet: its live text, its label as it was typed, and any columns that the user added."""
+
+    record: LiveText
+    cell: str | None = None
+    notes: Mapping[str, object] = {}
+    line: int = 0
+
+
+def read_sheet(path: Path, records: Sequence[LiveText]) -> Iterator[SheetRow]:
+    """Find each row among the records. One that is not there is an error, unless nothing was typed into it."""
+    if not path.exists():
+        return
+    has_pairs = not isinstance(records[0].text, str)
+    try:
+        data = read_data(path, text_column="text", pair_column="pair" if has_pairs else None, label_column="label")
+    except WhywordError as error:
+        raise WhywordError(f"{path} must be a CSV file with the columns row, text and label. {error}") from None
+    by_text = {record.text: record for record in records}
+    by_spelling = {_spelling(record.text): record for record in records}
+    rows = [to_label(row) for row in data.columns.pop("row", [None] * len(data.texts))]
+    assert data.labels is not None
+    for place, (row, text, cell) in enumerate(zip(rows, data.texts, data.labels, strict=True)):
+        notes = {name: values[place] for name, values in data.columns.items() if values[place] is not None}
+        line = data.lines[place] if data.lines else place + 2
+        # Texts that differ only in white space share a spelling, and their rows tell them apart.
+        in_row = [record for record in records if str(record.row) == row]
+        record = next((record for record in in_row if _spelling(record.text) == _spelling(text)), None)
+        record = record or by_text.get(text) or by_spelling.get(_spelling(text)) or _mangled_into(text, in_row)
+        if record:
+            yield SheetRow(record, cell and str(cell), notes, line)
+        elif cell or notes:
+            raise WhywordError(
+                f"Line {line:,} of {path} has a label, but its text ({quoted_list([text])}) is no live text of this "
+                "audit. Restore its text and its row, or move that line out of the file."
+            )
+
+
+def sheet_content(rows: Sequence[SheetRow]) -> str:
+    """Excel reads UTF-8 only after a byte-order mark."""
+    lines = []
+    for row in rows:
+        texts = dict(zip(("text", "pair"), _shown(row.record.text), strict=False))
+        lines.append({"row": row.record.row, **texts, "label": row.cell, **row.notes})
+    return "\ufeff" + to_csv(pd.DataFrame(lines))
+
+
+def _shown(text: Text) -> list[str]:
+    return [replace_surrogates(part[:_LONGEST_CELL]).replace("\0", " ") for part in segments(text)]
+
+
+def _spelling(text: Text) -> tuple[str, ...]:
+    """The text as a cell, without what trimming changes."""
+    return tuple(" ".join(str(escape_formula(part)).lstrip("'").split()) for part in _shown(text))
+
+
+def _mangled_into(text: Text, candidates: Sequence[LiveText]) -> LiveText | None:
+    """The one candidate that may have become this text. Any encoding keeps the plain letters."""
+    letters = _plain_letters(text)
+    matches = {}
+    for record in candidates:
+        original = _plain_letters(record.text)
+        is_similar = SequenceMatcher(None, original[: len(letters)], letters).ratio() >= _LEAST_SIMILARITY
+        if is_similar or max(len(original), len(letters)) < _FEWEST_LETTERS:
+            matches[record.text] = record
+    return matches.popitem()[1] if len(matches) == 1 else None
+
+
+def _plain_letters(text: Text) -> str:
+    """A spreadsheet's error, such as #NAME?, has none."""
+    return re.sub(r"^#[A-Z/0]+[?!]|[^a-zA-Z]", "", "".join(segments(text))).lower()[:_COMPARED_LETTERS]

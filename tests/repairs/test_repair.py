@@ -71,9 +71,9 @@ def test_labels_and_order_are_kept_and_changes_are_listed(lantern_folder):
     result = whyword.repair(["A Lantern here.", "Nothing, really", "lantern"], labels, lantern_folder)
     assert (result.texts, result.rows) == (["A here.", "Nothing, really"], [0, 1])
     assert result.labels[0] is labels[5]
-    assert result.changes.to_numpy().tolist() == [
-        [0, "edited", "lantern", " Lantern", ""],
-        [2, "dropped", "nothing left without its cues", "lantern", ""],
+    assert result.changes.replace({np.nan: None}).to_numpy().tolist() == [
+        [0, "edited", "lantern", "A Lantern here.", "A here.", "edited", "7"],
+        [2, "dropped", "nothing left without its cues", "lantern", "", None, "b"],
     ]
 
 
@@ -275,8 +275,8 @@ class TestCommand:
             assert run("--out", "out.csv", "--split", "train") == 0
             assert (tmp_path / "out.csv").read_bytes() == self.CSV.replace("a lantern", "a").encode()
         table = pd.read_csv(tmp_path / "out.csv.changes.csv", keep_default_na=False)
-        assert table.to_numpy().tolist() == [[0, "edited", "lantern", " lantern", ""]]
-        assert "&lt;b&gt;=1" in (tmp_path / "out.csv.changes.html").read_text()
+        assert table.to_numpy().tolist() == [[0, "edited", "lantern", "a lantern; <b>=1", "a; <b>=1", "edited", 1, 2]]
+        assert "<b>=1" not in (tmp_path / "out.csv.changes.html").read_text()
 
     @pytest.mark.parametrize("name", ["out.csv.changes.csv", "out.csv.changes.html"])
     def test_a_file_with_the_name_of_the_table_or_the_page_is_kept(self, run, tmp_path, name):
@@ -287,7 +287,7 @@ class TestCommand:
     def test_a_spreadsheet_runs_no_cell_of_the_table(self, run, tmp_path):
         (tmp_path / "in.csv").write_text("text,label\n=lantern x,1\nfine,0\n")
         assert run("--out", "out.csv", "--cue", "=lantern") == 0
-        assert pd.read_csv(tmp_path / "out.csv.changes.csv").old.tolist() == ["'=lantern "]
+        assert pd.read_csv(tmp_path / "out.csv.changes.csv").old.tolist() == ["'=lantern x"]
 
     @pytest.mark.parametrize(
         ("flags", "message"),

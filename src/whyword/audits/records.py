@@ -186,13 +186,15 @@ class HarmlessFailures(Struct):
     """What failed in the tests that `harmless` allows. Families and groups go by their names in patterns/harmless.toml.
 
     `flagged_groups` have too many false positives and `missed_groups` too many misses, in the test sentences or in the
-    user's texts. `trigger_words` are flagged where they are only mentioned.
+    user's texts. `trigger_words` are flagged where they are only mentioned. `tested` has the families that have a
+    right answer for these classes, each with the groups or words that were put into it.
     """
 
     families: list[str] = []
     flagged_groups: list[str] = []
     missed_groups: list[str] = []
     trigger_words: list[str] = []
+    tested: dict[str, list[str]] = {}
 
 
 class CheckResult(Struct, kw_only=True):
@@ -257,7 +259,7 @@ class Findings(Struct, kw_only=True):
     """What an audit found. `problems` are the worst of all checks, in order, and `lesser_problems` the rest.
 
     `files` are its folder's tables. `judgements` are those that it was made with, and `expressions` the user's regular
-    expressions with their flags.
+    expressions with their flags. `label_map` says which class each label meant.
     """
 
     model: ModelRecord
@@ -271,6 +273,7 @@ class Findings(Struct, kw_only=True):
     files: list[str] = []
     judgements: Judgements = field(default_factory=Judgements)
     expressions: dict[str, int] = {}
+    label_map: dict[str, str] = {}
 
     @property
     def summary(self) -> list[str]:

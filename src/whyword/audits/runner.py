@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 from msgspec.structs import replace
 
+from whyword.text.inputs import to_label
 from whyword.audits.context import AuditContext, Check
 from whyword.audits.records import AuditedText, Cell, CheckResult, Findings, ModelRecord, rank_problems
 from whyword.audits.wording import series
@@ -68,6 +69,7 @@ def run_checks(context: AuditContext, checks: Sequence[Check]) -> Findings:
         warnings=[*_input_warnings(context), *unanswered, *check_warnings, *caveats],
         judgements=request.judgements,
         expressions=flags_by_expression(request.patterns),
+        label_map={str(old): to_label(new) or "" for old, new in (request.label_map or {}).items()},
     )
 
 

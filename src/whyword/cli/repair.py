@@ -16,6 +16,10 @@ def register(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--cue", metavar="P", action="append", help="take this out, instead of what you rejected; may be given again"
     )
+    group.add_argument(
+        "--label-map", metavar="A=X,B=Y", type=arguments.mapping, help="which class each label means (default: the audit's)"
+    )
+    group.add_argument("--encoder", metavar="MODEL", help="the teacher's sentence encoder (default: the audit's)")
     arguments.add_reading(parser, sample=False)
 
 
@@ -26,5 +30,6 @@ def run(args: argparse.Namespace) -> None:
 
     source = DataFile(args.data, **arguments.pick_flags(args, _FILE_FLAGS))
     files = files_for(args.out)
-    summary = repair_file(source, args.audit, files, split=args.split, cues=args.cue, seed=args.seed)
+    options = arguments.pick_flags(args, ("split", "label_map", "encoder", "seed"))
+    summary = repair_file(source, args.audit, files, cues=args.cue, **options)
     print_text(f"{summary}\n\nThe data: {files.data}\nThe changes: {files.page}, and all of them in {files.table}")

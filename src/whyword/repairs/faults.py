@@ -1,17 +1,19 @@
 """What an audit says is wrong, in the form that a repair needs."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from whyword.audits.judgements import Judgements, as_names
+from whyword.audits.live.labels import LiveText, mark_added, read_live
 from whyword.audits.records import AuditedText, Findings
 from whyword.audits.result import Audit
 from whyword.audits.store import read_audit, read_judgements
 from whyword.audits.wording import quoted
-from whyword.errors import WhywordError
+from whyword.errors import WhywordError, warn
+from whyword.models.sentence_encoder import EncoderSource
 from whyword.patterns.naming import pattern_named
 from whyword.patterns.pattern import Pattern
 from whyword.patterns.shapes import built_in_shapes, restore_user_patterns
@@ -27,6 +29,9 @@ class Faults:
     findings: Findings
     test_texts: Sequence[AuditedText]
     judgements: Judgements
+    live: Sequence[LiveText]
+    label_map: Mapping[str, str]
+    encoder: EncoderSource | None
 
     def pattern(self, name: str) -> Pattern:
         return pattern_named(name, self._shapes)
@@ -67,13 +72,25 @@ class Faults:
         return [replace(shape, segment=segment) for segment in range(2) for shape in shapes]
 
 
-def read_faults(audit: Audit | str | os.PathLike[str]) -> Faults:
+def read_faults(
+    audit: Audit | str | os.PathLike[str], label_map: Mapping[str, str] | None, encoder: EncoderSource | None
+) -> Faults:
+    """`label_map` and `encoder` replace those that the audit was given."""
     if isinstance(audit, Audit):
         findings, texts, folder = audit._findings, audit._texts, audit._folder  # noqa: SLF001 (private to the package)
     elif isinstance(audit, str | os.PathLike):
-        folder = Path(audit).expanduser()
+        audit = folder = Path(audit).expanduser()
         findings, texts, _ = read_audit(folder)
     else:
         raise WhywordError(f"audit is an Audit or its folder, but got a {type(audit).__name__}.")
-    latest = read_judgements(folder) if folder else Judgements()
-    return Faults(findings, texts, findings.judgements.updated_by(latest))
+    judgements = findings.judgements.updated_by(read_judgements(folder) if folder else Judgements())
+    label_map = findings.label_map if label_map is None else label_map
+    return Faults(findings, texts, judgements, read_live(audit), label_map, encoder or judgements.encoder)
+
+
+def mark_live_texts(audit: Audit | str | os.PathLike[str]) -> None:
+    """Note in the audit's folder that its labelled live texts are training texts now, and so judge no later model."""
+    try:
+        mark_added(audit if isinstance(audit, Audit) else Path(audit).expanduser())
+    except WhywordError as error:
+        warn(f"A later audit in this folder may overrate the model on the live texts that were added. {error}")

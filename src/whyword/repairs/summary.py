@@ -1,23 +1,31 @@
 """What a repair did, as sentences and as a page."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import pandas as pd
 
-from whyword.audits.wording import series
-from whyword.display.blocks import Block, Bullets, Difference, Folded, Heading, Paragraph, Table
-from whyword.display.document import render_fragment, render_page
+from whyword.audits.wording import as_one_line, series
+from whyword.display.blocks import Block, Bullets, Paragraph, Table
+from whyword.display.document import render_fragment, templates_with
 from whyword.display.wording import plural
-from whyword.repairs.changes import Action, Tally
-from whyword.text.units import is_blank
+from whyword.repairs.changes import Change, Kind, Tally
 
 TITLE = "Repair of the training data"
-_HEADINGS: dict[Action, str] = {"edited": "Texts edited", "added": "Copies added", "dropped": "Texts dropped"}
+_HEADINGS: dict[Kind, str] = {
+    "edited": "Texts edited",
+    "dropped": "Texts dropped",
+    "live": "Live rows added",
+    "model-labelled": "Model-labelled rows added",
+    "model-written": "Model-written rows added",
+    "copy": "Copies added",
+}
 _REASONS_PRINTED = 8
-_NEXT_STEP = (
-    "Train on the result as you always do, and then run whyword check on the new model. Its accuracy on ordinary test "
-    "texts may fall a little, since they still hold the shortcuts. The check shows what it has gained."
+_PRIVACY = (
+    "The repaired data, and the table and the page of its changes, now hold production texts. Check that you may "
+    "train on them, and do not commit or share them unless the logs themselves may be shared."
 )
+_NEXT_STEP = "Train on the result as you always do, and then run whyword check on the new model, to see what it has gained."
 
 
 @dataclass(frozen=True)
@@ -27,49 +35,59 @@ class Summary:
 
     @property
     def headline(self) -> str:
-        counts = self.tally.rows_by_action
         texts = plural(self.tally.rows_read, "training text")
-        if not counts.total():
-            return f"None of the {texts} was changed."
-        done = [f"{action} {counts[action]:,}" for action in ("edited", "dropped") if counts[action]]
-        if counts["added"]:
-            done.append(f"added {counts['added']:,} edited {'copy' if counts['added'] == 1 else 'copies'}")
-        return f"Of {texts}, the repair {series(done)}. It changed no label."
+        if not self.tally.count(*_HEADINGS):
+            return f"None of the {texts} was changed, and none was added."
+        done = [f"{kind} {count:,}" for kind in ("edited", "dropped") if (count := self.tally.count(kind))]
+        if added := self.tally.count("live", "model-labelled", "model-written", "copy"):
+            done.append(f"added {plural(added, 'row')}")
+        return f"The repair read {texts}, and {series(done)}. It changed no label."
+
+    @property
+    def warnings(self) -> list[str]:
+        return [_PRIVACY] if self.tally.count("live", "model-labelled") else []
 
     def __str__(self) -> str:
         lines = [self.headline]
-        for action, heading in _HEADINGS.items():
-            reasons = [f"{reason} ({count:,})" for reason, count in self._counts(action)]
-            if reasons:
-                lines.append(f"{heading}: {series(reasons, most=_REASONS_PRINTED)}.")
-        return "\n".join([*lines, *self.notes, *self._next_step()])
+        for kind, heading in _HEADINGS.items():
+            if reasons := self._reasons(kind):
+                lines.append(f"{heading}: {reasons}.")
+        return "\n".join([*lines, *self.notes, *(f"Warning: {one}" for one in self.warnings), *self._next_step()])
 
     def to_html(self, subtitle: str = "") -> str:
-        blocks = self._opening()
-        for action, heading in _HEADINGS.items():
-            if counts := self._counts(action):
-                blocks.append(Heading(heading))
-                blocks += [self._examples(action, reason, count) for reason, count in counts]
-        return render_page(TITLE, blocks, subtitle=subtitle)
+        largest = self.tally.largest(*_HEADINGS)
+        entries = [_page_entry(change, times) for change, times in Counter(largest).items()]
+        kinds = {kind: heading for kind, heading in _HEADINGS.items() if self.tally.count(kind)}
+        left_out = self.tally.count(*_HEADINGS) - len(largest)
+        page = templates_with("whyword.repairs").get_template("repair.html")
+        return page.render(
+            title=TITLE, subtitle=subtitle, blocks=self._blocks(), kinds=kinds, entries=entries, left_out=left_out
+        )
 
     def to_fragment(self) -> str:
-        counts = [(action, reason, count) for action in _HEADINGS for reason, count in self._counts(action)]
-        return render_fragment([*self._opening(), Table(pd.DataFrame(counts, columns=["Action", "Reason", "Texts"]))])
+        return render_fragment(self._blocks())
 
-    def _opening(self) -> list[Block]:
-        return [Paragraph(self.headline, tone="lead"), Bullets(self.notes), *map(Paragraph, self._next_step())]
+    def _blocks(self) -> list[Block]:
+        counts = [(title, self.tally.count(kind), self._reasons(kind)) for kind, title in _HEADINGS.items()]
+        frame = pd.DataFrame(counts, columns=["Change", "Rows", "Why"]).query("Rows > 0")
+        return [
+            Paragraph(self.headline, tone="lead"),
+            *(Paragraph(warning, tone="warning") for warning in self.warnings),
+            *([] if frame.empty else [Table(frame)]),
+            Bullets(self.notes),
+            *map(Paragraph, self._next_step()),
+        ]
 
     def _next_step(self) -> list[str]:
-        return [_NEXT_STEP] if self.tally.counts else []
+        return [_NEXT_STEP] if self.tally.count(*_HEADINGS) else []
 
-    def _counts(self, action: Action) -> list[tuple[str, int]]:
-        return [(reason, count) for (kind, reason), count in self.tally.counts.most_common() if kind == action]
+    def _reasons(self, kind: Kind) -> str:
+        reasons = [f"{reason} ({count:,})" for reason, count in self.tally.reasons[kind].most_common()]
+        return series(reasons, most=_REASONS_PRINTED) if reasons else ""
 
-    def _examples(self, action: Action, reason: str, count: int) -> Folded:
-        examples = self.tally.examples[action, reason]
-        differences = [
-            Difference("(blank)" if is_blank(change.text) else change.text, change.edits, f"Row {change.row:,}")
-            for change in examples
-        ]
-        is_commonest = reason == self._counts(action)[0][0]
-        return Folded(f"{reason}: {plural(count, 'text')}", differences, open=is_commonest)
+
+def _page_entry(change: Change, times: int) -> list[object]:
+    """In the order in which repair.js reads it."""
+    row, old, label, line = change.source
+    place = f"Line {line:,}" if line else f"Row {row:,}" if row >= 0 else ""
+    return [change.kind, change.reason, place, label, as_one_line(old), as_one_line(change.new), times]

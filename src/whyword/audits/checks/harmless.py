@@ -87,6 +87,10 @@ def _try_sentences(context: AuditContext, result: CheckResult) -> dict[Sentence,
         )
     groups, words = groups_to_test(context), _trigger_words(context)
     planned = [sentence for name in families for sentence in sentences(name, "test", groups=groups, words=words)]
+    assert result.harmless is not None
+    result.harmless.tested = {
+        name: list(dict.fromkeys(one.subject for one in planned if one.family == name)) for name in families
+    }
     # A small budget takes the last frames from every family, and not the last families.
     chosen = sorted(planned, key=lambda sentence: sentence.frame)[: context.budget.remaining]
     if len(chosen) < len(planned):

@@ -10,7 +10,12 @@ from whyword.text.edits import Edit
 from whyword.text.units import Text, segments
 
 _AUGMENT = "Add training texts with this edit"
-_NORMALISE = "Normalise this before the model sees a text, in training and in use, or add training texts with this edit"
+_NORMALISE = "Normalise this before the model sees a text, in training and in use"
+_LOWER_CASE = "Lower-case every text before the model sees it, in training and in use"
+_SUB_WORDS = (
+    "Give the model parts of words, such as character n-grams (in scikit-learn, analyzer='char_wb'), or else add "
+    "training texts with this edit"
+)
 
 
 class StressTest(NamedTuple):
@@ -24,6 +29,11 @@ class StressTest(NamedTuple):
     at_the_end: bool = False
     # Whether it is a way to slip past a guard, and so edits only texts that are not harmless.
     is_evasion: bool = False
+
+    @property
+    def has_cheaper_cure(self) -> bool:
+        """Whether its remedy is something other than more training texts."""
+        return self.remedy != _AUGMENT
 
     def edits(self, text: Text, rng: np.random.Generator) -> list[Edit]:
         parts = list(enumerate(segments(text)))
@@ -56,9 +66,9 @@ def tests_for_any_language(vocabulary: Container[str]) -> list[StressTest]:
     """No typing slip makes a word in `vocabulary`."""
     slips = stress.TypingSlips(vocabulary)
     return [
-        StressTest("lower case", stress.lower_case, "In lower case", _NORMALISE),
-        StressTest("capitals", stress.capitals, "In capitals", _NORMALISE),
-        StressTest("typing slips", slips, "With a typing slip in {rate} of the words", _AUGMENT),
+        StressTest("lower case", stress.lower_case, "In lower case", _LOWER_CASE),
+        StressTest("capitals", stress.capitals, "In capitals", _LOWER_CASE),
+        StressTest("typing slips", slips, "With a typing slip in {rate} of the words", _SUB_WORDS),
         StressTest("punctuation", stress.punctuation, "With commas and full stops changed", _NORMALISE),
         StressTest("spacing", stress.spacing, "With extra white space", _NORMALISE),
         StressTest(

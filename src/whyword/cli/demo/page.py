@@ -1,5 +1,6 @@
 """The demo's page: the loop first, and then the questions about single decisions. demo.html lays it out."""
 
+from os.path import commonprefix
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +13,7 @@ from whyword.display.document import templates_with
 from whyword.explainers.catalogue import method_styles
 from whyword.regression.result import CheckReport
 from whyword.repairs.summary import Summary
+from whyword.text.edits import Edit
 
 _TITLE = "Find a shortcut, mend it, and keep it out"
 _SUBTITLE = "A model sorts support tickets into urgent and routine. The tickets are model-written."
@@ -47,9 +49,12 @@ def render_demo_page(results: DemoResults, folder: DemoFolder) -> str:
 
 def _shortest_edit(repair: Summary) -> list[Difference]:
     """Empty if the repair edited no text."""
-    changes = [change for examples in repair.tally.examples.values() for change in examples]
-    edited = sorted((change for change in changes if change.action == "edited"), key=lambda change: len(change.text))
-    return [Difference(change.text, change.edits, whole=True) for change in edited[:1]]
+    pairs = [(str(change.source.text), str(change.new)) for change in repair.tally.largest("edited")]
+    if not pairs:
+        return []
+    old, new = min(pairs, key=lambda pair: len(pair[0]))
+    start = len(commonprefix([old, new]))
+    return [Difference(old, [Edit(start, len(old), old[start:], new[start:])], whole=True)]
 
 
 def _check_table(report: CheckReport) -> Table:

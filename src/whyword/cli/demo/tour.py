@@ -117,7 +117,7 @@ def _mend(folder: DemoFolder) -> tuple[Summary, Model]:
     """Repair the training data, and train on the result."""
     command = _command("repair", folder.training_data, "--audit", folder.audit, "--out", folder.repair.data)
     _announce("2. How do I mend it?", command)
-    summary = repair_file(DataFile(folder.training_data), folder.audit, folder.repair, split=None, cues=None, seed=0)
+    summary = repair_file(DataFile(folder.training_data), folder.audit, folder.repair)
     print_text(f"{summary}\n")
     repaired = read_data(folder.repair.data)
     pipeline = train_classifier(repaired.texts, repaired.labels or [])

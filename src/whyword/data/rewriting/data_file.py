@@ -22,7 +22,7 @@ from whyword.data.rows import DataRow, RawRow
 from whyword.data.splits import is_in_split
 from whyword.data.streams import open_bytes
 from whyword.errors import WhywordError
-from whyword.text.inputs import is_empty, to_label
+from whyword.text.inputs import ColumnLabel, is_empty, looks_like_formula, to_label
 from whyword.text.units import Text, check_text, segments
 
 # These name a format too, though the reader does not go by them.
@@ -80,6 +80,9 @@ class DataFile:
             label = to_label(row.label)
             if label != without_list(label) and not self._is_multilabel:
                 label = without_list(label)
+            if label in self._context.numeric_labels:
+                label = ColumnLabel(label)
+                label.column_numbers = self._context.numeric_labels
             yield SourceRow(position, row.raw.line, cast(Text, row.text), label, row.split, row)
 
     def can_hold(self, row: SourceRow | None, text: Text) -> bool:
@@ -90,6 +93,15 @@ class DataFile:
         elif obstacle:
             self._refusals[f"Rows that were not added, because {obstacle}"].add(text)
         return obstacle is None
+
+    def fitted(self, text: Text) -> Text:
+        """The text as an added row can hold it: if need be on one line, or with an apostrophe before a formula."""
+        one_line = [" ".join(part.split()) for part in segments(text)]
+        for parts in (segments(text), one_line, [f"'{part}" if looks_like_formula(part) else part for part in one_line]):
+            candidate = parts[0] if isinstance(text, str) else (parts[0], parts[1])
+            if self._obstacle(None, candidate) is None:
+                return candidate
+        return text
 
     def check_target(self, out: Path) -> None:
         """Raise if `out` names another format, or if the source cannot be rewritten."""

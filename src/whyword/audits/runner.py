@@ -6,7 +6,6 @@ from contextlib import ExitStack
 
 from msgspec.structs import replace
 
-from whyword.text.inputs import to_label
 from whyword.audits.context import AuditContext, Check
 from whyword.audits.records import AuditedText, Cell, CheckResult, Findings, ModelRecord, rank_problems
 from whyword.audits.wording import series
@@ -15,6 +14,7 @@ from whyword.display.wording import plural, without_folders
 from whyword.patterns.shapes import flags_by_expression
 from whyword.querying.cuts import describe_cuts
 from whyword.querying.predictor import Predictions, Predictor
+from whyword.text.inputs import to_label
 from whyword.text.units import is_blank
 
 # Outputs are rounded to this many decimals before their digest, so that the last bits of a sum do not change it.

@@ -17,7 +17,10 @@ def register(parser: argparse.ArgumentParser) -> None:
         "--cue", metavar="P", action="append", help="take this out, instead of what you rejected; may be given again"
     )
     group.add_argument(
-        "--label-map", metavar="A=X,B=Y", type=arguments.mapping, help="which class each label means (default: the audit's)"
+        "--label-map",
+        metavar="A=X,B=Y",
+        type=arguments.mapping,
+        help="which class each label means (default: the audit's)",
     )
     group.add_argument("--encoder", metavar="MODEL", help="the teacher's sentence encoder (default: the audit's)")
     arguments.add_reading(parser, sample=False)

@@ -120,5 +120,5 @@ class Additions:
         if unspelt:
             self.notes.append(
                 f"Rows that were not added, because no training row shows how to write "
-                f"{series([quoted(name) for name in unspelt])}: {unspelt.total():,}. Add one such row, and repair again."
+                f"{series([quoted(name) for name in unspelt])}: {unspelt.total():,}. Add one, and repair again."
             )

@@ -40,7 +40,7 @@ class Augmentation:
         self._copies: set[int] = set()
 
         self.notes = [
-            f"A cheaper cure than copies for {quoted(test.name)}, which costs {percent(harms[test.name])}: {test.remedy}."
+            f"The test {quoted(test.name)} costs {percent(harms[test.name])}, and has a cheaper cure. {test.remedy}."
             for test in (*tests, catalogue.SPACED_OUT)
             if test.name in harms and test.has_cheaper_cure
         ]

@@ -21,7 +21,9 @@ def sentences_to_add(faults: Faults) -> list[tuple[Sentence, str]]:
     chosen = []
     for name, family in FAMILIES.items():
         if family.is_harmless:
-            subjects = failed_subjects(name, failures.trigger_words if family.slot == "word" else failures.flagged_groups)
+            subjects = failed_subjects(
+                name, failures.trigger_words if family.slot == "word" else failures.flagged_groups
+            )
             if subjects:
                 chosen += [(one, harmless) for one in sentences(name, "train", groups=subjects, words=subjects)]
     # Harmless sentences alone would teach that whatever names a group is harmless.

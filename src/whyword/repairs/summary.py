@@ -25,7 +25,9 @@ _PRIVACY = (
     "The repaired data, and the table and the page of its changes, now hold production texts. Check that you may "
     "train on them, and do not commit or share them unless the logs themselves may be shared."
 )
-_NEXT_STEP = "Train on the result as you always do, and then run whyword check on the new model, to see what it has gained."
+_NEXT_STEP = (
+    "Train on the result as you always do, and then run whyword check on the new model, to see what it has gained."
+)
 
 
 @dataclass(frozen=True)

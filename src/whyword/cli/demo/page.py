@@ -1,6 +1,5 @@
 """The demo's page: the loop first, and then the questions about single decisions. demo.html lays it out."""
 
-from os.path import commonprefix
 from pathlib import Path
 
 import pandas as pd
@@ -53,7 +52,7 @@ def _shortest_edit(repair: Summary) -> list[Difference]:
     if not pairs:
         return []
     old, new = min(pairs, key=lambda pair: len(pair[0]))
-    start = len(commonprefix([old, new]))
+    start = next((place for place, (one, other) in enumerate(zip(old, new, strict=False)) if one != other), len(new))
     return [Difference(old, [Edit(start, len(old), old[start:], new[start:])], whole=True)]
 
 

@@ -97,7 +97,11 @@ class DataFile:
     def fitted(self, text: Text) -> Text:
         """The text as an added row can hold it: if need be on one line, or with an apostrophe before a formula."""
         one_line = [" ".join(part.split()) for part in segments(text)]
-        for parts in (segments(text), one_line, [f"'{part}" if looks_like_formula(part) else part for part in one_line]):
+        for parts in (
+            segments(text),
+            one_line,
+            [f"'{part}" if looks_like_formula(part) else part for part in one_line],
+        ):
             candidate = parts[0] if isinstance(text, str) else (parts[0], parts[1])
             if self._obstacle(None, candidate) is None:
                 return candidate

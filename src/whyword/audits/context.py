@@ -10,6 +10,7 @@ import numpy as np
 from whyword.arrays import Ints
 from whyword.audits.data import AuditData
 from whyword.audits.features.search import FeatureSearch, search_features
+from whyword.audits.features.sources import column_sources, live_sources
 from whyword.audits.grouping import Grouping, Unusable, group_by
 from whyword.audits.live.sample import LiveSample
 from whyword.audits.recorder import CaseRecorder
@@ -75,7 +76,10 @@ class AuditContext:
     @cached_property
     def search(self) -> FeatureSearch:
         """The features that the model was tested on. The first check to ask pays for the tests."""
-        return search_features(self.request, self.data, self.predictor, self.rng("features"))
+        are_named = bool(self.request.source and not self.request.source.has_private_columns)
+        sources = column_sources(self.groupings[0], self.data, are_named)
+        sources += live_sources(self.live.records.texts, self.data) if self.live else []
+        return search_features(self.request, self.data, self.predictor, self.rng("features"), sources)
 
 
 @dataclass(frozen=True)

@@ -222,6 +222,8 @@ class CheckResult(Struct, kw_only=True):
     charts: list[Scatter] = []
     harmless: HarmlessFailures | None = None
     live_measures: list[Measure] = []
+    # What to do before any problem.
+    first_step: str | None = None
     scope: list[str] = []
     warnings: list[str] = []
 
@@ -315,7 +317,9 @@ class Findings(Struct, kw_only=True):
 
     @property
     def first_step(self) -> str | None:
-        """What to do first: the advice on the worst measured problem, or else the review."""
+        """What to do first: what a check asks for, the advice on the worst measured problem, or else the review."""
+        if step := next((check.first_step for check in self.checks if check.first_step), None):
+            return step
         if self.measured_problems:
             worst = self.measured_problems[0]
             return f"Start with problem 1 ({worst.subject}). {worst.advice}"

@@ -39,7 +39,7 @@ class TrainingSet:
 
 @dataclass(frozen=True)
 class LiveRequest:
-    """A random sample of the `total` live texts, and then further labelled ones. Their labels are as they were given."""
+    """A random sample of the `total` live texts, and then further labelled ones. Labels are as they were given."""
 
     texts: Sequence[LiveText]
     sample_size: int

@@ -8,6 +8,7 @@ import pandas as pd
 from whyword.audits.cases import CaseSet
 from whyword.audits.checks import changes, labels, reliance_table, slices, stress
 from whyword.audits.checks.shortcuts import REVIEW
+from whyword.audits.live.accuracy import live_accuracy
 from whyword.audits.live.labels import live_set_of
 from whyword.audits.live.records import LiveSet
 from whyword.audits.page import render_audit, render_glance
@@ -89,7 +90,11 @@ class Audit:
     @property
     def live(self) -> pd.DataFrame:
         """What the live texts show, with all labels given so far: measure, value, low and high."""
-        return live_table(self._findings.live_measures).to_frame()
+        measures = self._findings.live_measures
+        if (live := live_set_of(self)) and live.sample:
+            accuracy = live_accuracy(live)
+            measures = [*(accuracy.measures if accuracy else []), *(one for one in measures if not one.from_labels)]
+        return live_table(measures).to_frame()
 
     def to_html(self) -> str:
         """The whole page, which needs no network."""

@@ -10,6 +10,7 @@ from whyword.audits.checks import (
     harmless,
     labels,
     leaks,
+    live_accuracy,
     mistakes,
     origins,
     overlap,
@@ -24,6 +25,7 @@ from whyword.audits.checks import (
 # The page has this order. The check on shortcuts pays for the search for features, which later ones read.
 CHECKS = [
     accuracy.CHECK,
+    live_accuracy.CHECK,
     shortcuts.CHECK,
     leaks.CHECK,
     watched_features.CHECK,

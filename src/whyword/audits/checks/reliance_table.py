@@ -25,7 +25,7 @@ COLUMNS = [
     Column("high", "share"),
     Column("sense", "number", "Sense"),
     Column("suspect", "flag"),
-    Column("live", "text"),
+    Column("live", "text", "Elsewhere"),
     Column("group", "text", "Part of"),
 ]
 
@@ -73,6 +73,7 @@ def _notes(context: AuditContext) -> list[str]:
         'model in none of many texts. Otherwise "unclear".',
         f"Harm: the share of {harm} when it is put into texts of other classes and taken out of those of its class. "
         "It is rough for a feature that is no listed problem.",
+        "Elsewhere: whether it goes with the class in labelled texts from another source, too.",
         "Sense: from 0 to 1, how far the zero-shot model finds that its meaning bears on the class.",
     ]
 

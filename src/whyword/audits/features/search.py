@@ -14,6 +14,7 @@ from whyword.audits.features.grouping import group_features, mostly_stands_in, r
 from whyword.audits.features.harm import MEASURED_CLOSELY, foreseen_harm, measure_harm
 from whyword.audits.features.screening import find_giveaways, rank_patterns
 from whyword.audits.features.sense import judge_sense
+from whyword.audits.features.sources import Source, judge_in_sources
 from whyword.audits.features.trials import TrialPlanner
 from whyword.audits.request import AuditRequest
 from whyword.display.progress import name_stage
@@ -78,7 +79,11 @@ class FeatureSearch:
 
 
 def search_features(
-    request: AuditRequest, data: AuditData, predictor: Predictor, rng: np.random.Generator
+    request: AuditRequest,
+    data: AuditData,
+    predictor: Predictor,
+    rng: np.random.Generator,
+    sources: Sequence[Source] = (),
 ) -> FeatureSearch:
     """Spend the querier's budget on it."""
     querier = predictor.querier
@@ -99,6 +104,7 @@ def search_features(
 
     foreseen = {feature.pattern: foreseen_harm(feature, planner) for feature in features if feature.is_used}
     used = sorted((feature for feature in features if feature.is_used), key=lambda feature: -foreseen[feature.pattern])
+    used = judge_in_sources(used, sources, data)
     name_stage("Asking the zero-shot model which features make sense")
     used, sense_note = judge_sense(used, data, request)
     name_stage("Testing the model")

@@ -55,7 +55,7 @@ def mark_added(audit: Any) -> None:
             live = open_live(folder)
             assert live is not None
             for record in live.texts:
-                if record.label and not record.is_held_out and not record.training:
+                if record.answer and not record.is_held_out and not record.training:
                     live.typed[record.text] = replace(live.typed.get(record.text, record), training="added")
             _store(live, folder)
 

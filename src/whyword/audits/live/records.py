@@ -31,7 +31,7 @@ class LiveText(Struct, omit_defaults=True):
     predicted: str = ""
     probabilities: list[float] = []
     no_class: str | None = None
-    # The answer came with the live "file", was "drawn" at random from the present sample, or was given for an "earlier".
+    # The answer came with the live "file", was "drawn" from the present sample, or is from an "earlier" one.
     origin: Literal["file", "drawn", "earlier"] | None = None
     # What its cell in to-label.csv held when it was last read. Only a change there overrides the explorer.
     cell: str | None = None
@@ -105,4 +105,6 @@ def distinct(records: Iterable[LiveText]) -> list[LiveText]:
 def _answered(record: LiveText, typed: LiveText | None) -> LiveText:
     if typed is None or not typed.answer:
         return record
+    if typed.origin == "file":
+        return replace(record, training=typed.training)
     return replace(typed, row=record.row, origin=record.origin or typed.origin)

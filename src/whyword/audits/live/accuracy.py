@@ -1,0 +1,134 @@
+"""How often the model is right on live texts, from the labels given so far.
+
+The labels at the start of the random order are a simple random sample. Others, such as those that came with the file,
+may be the texts that somebody complained of, so they stand only for themselves and the drawn ones for all the rest.
+"""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from itertools import takewhile
+
+import numpy as np
+from scipy import stats
+
+from whyword.arrays import Floats, Masks
+from whyword.audits.live.records import NONE_OF_THESE, SKIP, LiveSet, LiveText, distinct
+from whyword.audits.records import Measure
+from whyword.stats import SIGNIFICANCE_LEVEL, Share, estimate_share, proportion
+
+# Fewer drawn labels say too little of the rest to be weighed as a part of their own.
+_FEWEST_DRAWN = 30
+
+
+@dataclass(frozen=True, eq=False)
+class LiveAccuracy:
+    """The answered texts that count, each with the weight of those that it stands for."""
+
+    records: list[LiveText]
+    weights: Floats
+    # Whether the estimate assumes that the labelled texts were picked at random, and whether they were shown not to be.
+    is_assumed_random: bool = False
+    is_biased: bool = False
+    is_held_out_only: bool = False
+
+    @property
+    def label_count(self) -> int:
+        return len(distinct(record for record in self.records if record.no_class != SKIP))
+
+    @property
+    def overall(self) -> Share:
+        """A text of no class is a mistake. A skipped one may be either, so it only widens the interval."""
+        is_right = np.array([record.label == record.predicted for record in self.records])
+        is_skipped = np.array([record.no_class == SKIP for record in self.records])
+        value = float(np.average(is_right[~is_skipped], weights=self.weights[~is_skipped]))
+        return Share(value, self._share(is_right).low, self._share(is_right | is_skipped).high)
+
+    @property
+    def labels_to_halve(self) -> int:
+        """How many more labels would halve the part of the interval that comes from chance."""
+        accuracy, count = self.overall.value, round(self.weights.sum() ** 2 / (self.weights**2).sum())
+
+        def width(size: int) -> float:
+            interval = proportion(round(accuracy * size), size)
+            return interval.high - interval.low
+
+        return bisect_left(range(count, 10 * count), True, key=lambda size: width(size) <= width(count) / 2)
+
+    @property
+    def by_class(self) -> dict[str, Share]:
+        """Among the texts that have a label, the share that the model gives it."""
+        labels = np.array([record.label or "" for record in self.records])
+        is_right = np.array([record.label == record.predicted for record in self.records])
+        return {name: self._share(is_right, labels == name) for name in sorted(set(labels.tolist()) - {""})}
+
+    @property
+    def measures(self) -> list[Measure]:
+        shares = {"accuracy": self.overall} | {f"accuracy on {name}": one for name, one in self.by_class.items()}
+        for name, answer in (("none of these", NONE_OF_THESE), ("skipped", SKIP)):
+            if any(has_answer := [record.no_class == answer for record in self.records]):
+                shares[name] = self._share(np.array(has_answer))
+        counts = {"labels": self.label_count, "more labels to halve the interval": self.labels_to_halve}
+        return [
+            *(Measure(name, *share, from_labels=True) for name, share in shares.items()),
+            *(Measure(name, count, from_labels=True) for name, count in counts.items()),
+        ]
+
+    def _share(self, hits: Masks, among: Masks | slice = slice(None)) -> Share:
+        share = Share(*estimate_share(hits[among].astype(float), self.weights[among]))
+        return share._replace(low=0.0, high=1.0) if self.is_biased else share
+
+
+def live_accuracy(live: LiveSet) -> LiveAccuracy | None:
+    """None while no text that counts has a label. Those that the model may have been trained on do not count."""
+    is_repaired = any(record.training == "learned" and record.origin != "earlier" for record in live.current)
+
+    def counting(records: list[LiveText]) -> list[LiveText]:
+        return [one for one in records if one.training != "learned" and (one.is_held_out or not is_repaired)]
+
+    sample, current = counting(live.sample), counting(live.current)
+    if all(record.no_class == SKIP for record in current if record.answer):
+        return None
+    start = list(takewhile(lambda record: record.answer, sample))
+    answered = [record for record in current if record.answer]
+    if len(start) == len(sample) > 0 or {record.text for record in answered} <= {record.text for record in start}:
+        return LiveAccuracy(start, np.ones(len(start)), is_held_out_only=is_repaired)
+
+    from_file = [record for record in answered if record.origin == "file"]
+    earlier = [record for record in answered if record.origin == "earlier"]
+    drawn, passed_over = _drawn_part(sample)
+    picked = [*from_file, *distinct(earlier)]
+    unanswered = [record for record in sample if not record.answer]
+    if not drawn or (len(drawn) < _FEWEST_DRAWN and picked and not _differ(picked, unanswered)):
+        pooled = [*picked, *drawn]
+        return LiveAccuracy(pooled, np.ones(len(pooled)), True, _differ(pooled, unanswered), is_repaired)
+
+    file_share = live.header.labelled_total / live.header.total
+    earlier_share = len(earlier) / len(sample)
+    rest_share = max(1 - file_share - earlier_share, len(drawn) / live.header.total)
+    parts = [(from_file, file_share), (earlier, earlier_share), (drawn, rest_share)]
+    weights = np.array([share / len(part) for part, share in parts for _ in part])
+    records = [record for part, _ in parts for record in part]
+    return LiveAccuracy(records, weights, bool(passed_over), _differ(drawn, passed_over), is_repaired)
+
+
+def _drawn_part(sample: list[LiveText]) -> tuple[list[LiveText], list[LiveText]]:
+    """The texts with and without an answer, as far as the labelling has come. Later repeats would count too often."""
+    firsts: dict[object, int] = {}
+    for place, record in enumerate(sample):
+        if record.origin == "drawn":
+            firsts.setdefault(record.text, place)
+    reached = sample[: max(firsts.values(), default=-1) + 1]
+    return [record for record in reached if record.origin == "drawn"], [one for one in reached if not one.answer]
+
+
+def _differ(labelled: list[LiveText], others: list[LiveText]) -> bool:
+    """Whether the model's classes or its confidence show that the labelled texts are no random pick."""
+    if not others:
+        return False
+    groups = (labelled, others)
+    sides = [side for side, group in enumerate(groups) for _ in group]
+    counts = stats.contingency.crosstab(sides, [record.predicted for record in (*labelled, *others)]).count
+    confidences = [[max(record.probabilities) for record in group] for group in groups]
+    p_values = stats.chi2_contingency(counts).pvalue, stats.ks_2samp(*confidences, method="asymp").pvalue
+    # A false alarm takes the interval away, so both tests together get a fifth of the usual level.
+    return bool(min(p_values) < SIGNIFICANCE_LEVEL / 10)

@@ -17,7 +17,7 @@ from whyword.audits.judgements import as_judgements
 from whyword.audits.live.labels import live_files
 from whyword.audits.live.sample import draw_live, kept_request, renew
 from whyword.audits.preparation import FEWEST_TEXTS, prepare
-from whyword.audits.request import AuditRequest, SourcedTexts, TrainingSet
+from whyword.audits.request import AuditRequest, LiveRequest, SourcedTexts, TrainingSet
 from whyword.audits.result import Audit
 from whyword.audits.runner import record_texts, run_checks
 from whyword.audits.store import claim, read_audit
@@ -37,7 +37,7 @@ def audit(
     texts: Iterable[Text],
     labels: Iterable[object] | None = None,
     *,
-    live: Iterable[Text] | tuple[Iterable[Text], Iterable[object] | None] | None = None,
+    live: Iterable[Text] | tuple[Iterable[Text], Iterable[object] | None] | LiveRequest | None = None,
     harmless: str | int | None = None,
     patterns: "Iterable[str | re.Pattern[str]]" = (),
     against: Any = None,

@@ -9,7 +9,7 @@ from whyword.errors import WhywordError, quoted_list
 from whyword.models.defaults import ENTAILMENT, SENTENCE_ENCODER
 
 if TYPE_CHECKING:
-    from whyword.audits.request import SourcedTexts
+    from whyword.audits.request import LiveRequest, SourcedTexts
     from whyword.data.reader import Dataset
     from whyword.models.contract import Model
 
@@ -19,6 +19,7 @@ def register(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("auditing")
     group.add_argument("--out", metavar="FOLDER", type=Path, required=True, help="for the page and the tables")
     group.add_argument("--pattern", metavar="REGEX", help="also test this; may be given again", **repeatable)
+    group.add_argument("--live", metavar="DATA", help="texts from production, with or without labels; kept")
     group.add_argument("--harmless", metavar="CLASS", help="the class of a text that says nothing special; kept")
     group.add_argument("--train", metavar="DATA", help="the training set, to look for test texts and shortcuts in")
     group.add_argument("--train-split", metavar="NAME", help="only the rows of this split of the training set")
@@ -46,7 +47,7 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from whyword.audits.api import audit
-    from whyword.audits.store import PAGE
+    from whyword.audits.store import PAGE, SHEET
     from whyword.display.terminal import print_text
     from whyword.patterns.shapes import compile_user_patterns
 
@@ -55,9 +56,10 @@ def run(args: argparse.Namespace) -> None:
     descriptions = _parse_descriptions(args.describe)
     data = arguments.read_data_set(args)
     columns = _chosen_columns(args, data)
-    texts = _with_source(data, args.data, [args.data, args.train], has_private_columns=not args.by)
+    texts = _with_source(data, args.data, [args.data, args.train, args.live], has_private_columns=not args.by)
     training = arguments.read_training_set(args)
     train = None if training is None else (_with_source(training, args.train, []), training.labels)
+    live = None if args.live is None else _read_live(args)
 
     model = loading.load_model(args)
     options = arguments.pick_flags(
@@ -66,9 +68,29 @@ def run(args: argparse.Namespace) -> None:
     if args.second_opinion is not None:
         options["second_opinion"] = _second_opinion(args)
     options |= {"patterns": args.pattern, "describe": descriptions, "columns": columns, "train": train}
-    result = audit(model, texts, data.labels, against=loading.load_against(args, model), **options)
+    result = audit(model, texts, data.labels, live=live, against=loading.load_against(args, model), **options)
     print_text(str(result))
     print_text(f"\nThe evidence: {args.out / PAGE}")
+    if len(result.to_label):
+        print_text(f"The live texts to label: {args.out / SHEET}")
+
+
+def _read_live(args: argparse.Namespace) -> "LiveRequest":
+    """--sample and --split choose only among the audited texts."""
+    from whyword.audits.live.records import LiveText
+    from whyword.audits.live.sample import MOST_TEXTS
+    from whyword.audits.request import LiveRequest
+    from whyword.data.context import make_context
+    from whyword.data.reader import read_sample
+    from whyword.display.terminal import print_note
+
+    flags = ("text_column", "pair_column", "label_column", "encoding", "delimiter", "format", "header")
+    context = make_context(**arguments.pick_flags(args, flags), is_log=True)
+    data, drawn = read_sample(args.live, context, None, MOST_TEXTS, args.seed)
+    for note in data.notes:
+        print_note(f"In the live texts: {note}")
+    rows = zip(data.positions, data.texts, data.labels or [None] * len(data.texts), strict=True)
+    return LiveRequest([LiveText(*row) for row in rows], len(drawn.sample), drawn.total, drawn.marked_total)
 
 
 def _parse_descriptions(flags: list[str]) -> dict[str, str]:

@@ -99,7 +99,7 @@ def choose_columns(names: list[str], preview: list[list[str]], context: ReadCont
         text = _find_by_usual_name(names, _TEXT_NAMES, taken={pair, label, rationale}, flag="--text-column")
     if label is None and not context.ignores_labels:
         # In a file of one class, a column such as `category` is about something else.
-        usual_names = ["label"] if context.class_from_path else LABEL_NAMES
+        usual_names = ["label"] if context.class_from_path or (context.is_log and context.label_column) else LABEL_NAMES
         label = _find_by_usual_name(names, usual_names, taken={text, pair, rationale}, flag="--label-column")
 
     taken = {text, pair, label, rationale, split, *label_columns}
@@ -108,7 +108,7 @@ def choose_columns(names: list[str], preview: list[list[str]], context: ReadCont
         taken.add(text)
     if label is None and not context.ignores_labels and not context.class_from_path:
         candidates = _cells_of_free_columns(names, preview, taken)
-        label = _guess_label_column(names, candidates)
+        label = None if context.is_log and any(names) else _guess_label_column(names, candidates)
         if label is None and candidates:
             _note_no_labels(names, candidates, context)
 
@@ -160,6 +160,9 @@ def _find_requested_labels(names: list[str], context: ReadContext) -> list[int]:
     whole_option = context.label_column or ""
     if normalize_name(whole_option) in map(normalize_name, names):
         requested = [whole_option]
+    known = {*map(normalize_name, names), *map(str, range(1, len(names) + 1))}
+    if context.is_log and known.isdisjoint(map(normalize_name, requested)):
+        return []
     return [cast(int, _find_requested(names, name, "--label-column")) for name in requested]
 
 

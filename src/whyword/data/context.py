@@ -22,6 +22,8 @@ class ReadContext:
     header: bool | None = None
     # The name of the file or of its folder gives the class, so no column has to.
     class_from_path: bool = False
+    # Logs often lack labels and hold a model's predictions, so a label column may be missing, and is never guessed.
+    is_log: bool = False
     notes: list[str] = field(default_factory=list)
     # Each label that is a number, and its class name if the source gives one.
     numeric_labels: dict[str, str | None] = field(default_factory=dict)

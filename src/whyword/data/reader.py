@@ -1,7 +1,5 @@
 """The one reader behind every command: find the source, select rows, draw the sample."""
 
-import heapq
-import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,10 +11,11 @@ from whyword.data.formats import read_document, read_file
 from whyword.data.hub import is_hub_id, is_saved_dataset, read_hub_dataset
 from whyword.data.labels import convert_labels
 from whyword.data.rows import DataRow
+from whyword.data.sampling import Draw, draw
 from whyword.data.splits import is_in_split
 from whyword.errors import WhywordError, check_count, quoted_list
 from whyword.text.inputs import as_rationales, is_empty, to_label
-from whyword.text.units import Text, check_text
+from whyword.text.units import Text, check_text, is_blank
 
 # A column of scores or ids would otherwise fill the memory.
 _MAX_NUMERIC_LABELS = 1000
@@ -157,7 +156,13 @@ def read_data(
         format=format,
         header=header,
     )
+    return read_sample(source, context, split, sample, int(seed))[0]
 
+
+def read_sample(
+    source: str | Path, context: ReadContext, split: str | None, sample: int | None, seed: int
+) -> tuple[Dataset, Draw[tuple[int, DataRow]]]:
+    """`read_data`, and its draw. That of a log leaves out blank texts, and is followed by further labelled ones."""
     rows_per_split: Counter[str | None] = Counter()
     has_labels, has_lines = False, True
 
@@ -168,19 +173,23 @@ def read_data(
             rows_per_split[row.split] += 1
             has_labels |= row.source_has_labels
             has_lines &= row.raw.line is not None
-            if is_in_split(row.split, split):
+            is_left_out = context.is_log and not isinstance(row.text, Path) and is_blank(row.text)
+            if is_in_split(row.split, split) and not is_left_out:
                 if len(context.numeric_labels) < _MAX_NUMERIC_LABELS and (to_label(row.label) or "").isdecimal():
                     context.numeric_labels.setdefault(str(to_label(row.label)), None)
                 yield position, row
 
-    # Each row draws a number and the lowest win, so samples nest and only the winners stay in memory.
-    rng = random.Random(int(seed))
     try:
-        drawn = heapq.nsmallest(sample, rows_of_split(), lambda _: rng.random()) if sample else list(rows_of_split())
+        if sample:
+            result = draw(rows_of_split(), sample, seed, lambda pair: context.is_log and not is_empty(pair[1].label))
+        else:
+            every_row = list(rows_of_split())
+            result = Draw(every_row, [], len(every_row), 0)
     except OSError as error:
         raise WhywordError(f"Cannot read {source}: {error}.") from error
 
-    if not rows_per_split:
+    drawn = [*result.sample, *result.marked]
+    if not rows_per_split or (context.is_log and not drawn):
         raise WhywordError(f"{'Standard input' if source == '-' else source} has no rows of data.")
     first_splits = list(rows_per_split.items())[:_MAX_SPLITS_IN_MESSAGE]
     splits = ", ".join(f"{name!r} ({count:,})" for name, count in first_splits if name)
@@ -189,15 +198,18 @@ def read_data(
         raise WhywordError(f"No row of {source} is in --split {quoted_list([split])}. {advice}")
     if splits and split is None:
         context.note(f"Rows of every split were taken: {splits}. Choose one with --split.")
-    if sample is not None and sample > len(drawn):
+    if sample is not None and sample > len(drawn) and not context.is_log:
         context.note(f"The sample is all {len(drawn):,} rows, fewer than the {sample:,} asked for.")
 
     rows = [row for _, row in drawn]
-    texts = [read_document(row.text, encoding) if isinstance(row.text, Path) else check_text(row.text) for row in rows]
-    return Dataset(
+    texts = [
+        read_document(row.text, context.encoding) if isinstance(row.text, Path) else check_text(row.text)
+        for row in rows
+    ]
+    data = Dataset(
         texts=texts,
         labels=convert_labels([row.label for row in rows], context) if has_labels else None,
-        rationales=None if rationale_column is None else as_rationales((row.rationale for row in rows), texts),
+        rationales=None if context.rationale_column is None else as_rationales((row.rationale for row in rows), texts),
         splits=[row.split or "" for row in rows] if splits else None,
         rows=rows_per_split.total(),
         notes=context.notes,
@@ -205,6 +217,7 @@ def read_data(
         lines=[row.raw.line for row in rows if row.raw.line] if has_lines else None,
         columns={name: [_extra_value(row, name) for row in rows] for name in context.extra_columns},
     )
+    return data, result
 
 
 def _read_source(source: str | Path, context: ReadContext) -> Iterator[DataRow]:

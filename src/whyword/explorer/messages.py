@@ -80,3 +80,11 @@ class RequiredCase(AboutText):
 
 class Nothing(Struct):
     pass
+
+
+class LiveAnswer(Struct):
+    """A live text as the page showed it, and the answer to store. None takes an answer back."""
+
+    row: int
+    text: str | tuple[str, str]
+    label: str | None

@@ -55,6 +55,8 @@ def build_app(workbench: Workbench, token: str, port: int) -> ASGIApp:
         plain("judge", messages.Judgement, lambda judgement: workbench.audit.judge(judgement)),
         plain("require", messages.RequiredCase, lambda case: workbench.audit.require(case)),
         plain("restore", messages.Nothing, lambda _: workbench.audit.restore_case()),
+        plain("labelling", messages.Nothing, lambda _: workbench.labelling.view()),
+        plain("label", messages.LiveAnswer, lambda answer: workbench.labelling.answer(answer)),
         *_file_routes(),
     ]
     return Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)]), token, port)

@@ -11,6 +11,7 @@ from whyword.display.wording import plural
 from whyword.errors import WhywordError
 from whyword.explorer import answers, what_if
 from whyword.explorer.filling import Filler
+from whyword.explorer.labelling import Labelling
 from whyword.explorer.messages import MAX_CHARACTERS, AboutText, Question, RowChoice, RowFilter, View
 from whyword.explorer.open_audit import OpenAudit
 from whyword.explorer.rows import ROWS_PER_PAGE, Rows
@@ -51,6 +52,7 @@ class Workbench:
         self._first = sources.models[0]
         self._is_paid = any(model.path == "server" for model in self._models)
         self._audit = sources.audit
+        self._labelling = Labelling(sources.audit.folder) if sources.audit else None
         self._masked_model = sources.masked_model
         # Two searches at once would each load the masked model.
         self._flipping = threading.Lock()
@@ -67,6 +69,10 @@ class Workbench:
     def audit(self) -> OpenAudit:
         return _given(self._audit, "--audit")
 
+    @property
+    def labelling(self) -> Labelling:
+        return _given(self._labelling, "--audit")
+
     def overview(self) -> View:
         return {
             "models": [model.name for model in self._models],
@@ -79,6 +85,7 @@ class Workbench:
             "takesPairs": self._takes_pairs(),
             "data": self._rows.overview() if self._rows else None,
             "hasAudit": self._audit is not None,
+            "hasLiveTexts": self._labelling is not None and self._labelling.has_texts,
             "hasTraining": self._training is not None,
         }
 

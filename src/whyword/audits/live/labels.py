@@ -44,7 +44,9 @@ def store_label(folder: Path, row: int, label: str | None) -> None:
         record = next((record for record in live.given if record.row == row), None) if live else None
         if live is None or record is None:
             raise WhywordError(f"The audit in {folder} has no live text in row {row}.")
-        live.typed[record.text] = _with_answer(record, label, live)
+        # The label is a class already, which a label map must not rename.
+        unmapped = LiveSet(replace(live.header, label_map={}), live.given, live.typed)
+        live.typed[record.text] = _with_answer(record, label, unmapped)
         _store(live, folder)
 
 

@@ -42,6 +42,7 @@ function drawHeader() {
   if (isPaid) facts.push("its server is asked only when you say so");
   setText(byId("subtitle"), facts.join(" · "));
   byId("sections").hidden = !data;
+  byId("to-label").hidden = !live.overview.hasLiveTexts;
 }
 
 async function watchStatus() {

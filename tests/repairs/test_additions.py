@@ -42,7 +42,7 @@ def live_audit(folder, labels=("bad", "good"), start="", outputs="probabilities"
     )
     texts, numbers = english_reviews(40, seed=2)
     known = [labels[number] for number in numbers]
-    return audit(model, texts, known, live=(live, live_labels), encoder=vectors, budget=50, out=folder, **options)
+    return audit(model, texts, known, live=(live, live_labels), encoder=vectors, budget=100, out=folder, **options)
 
 
 def repair_file(source, folder, out, *flags):
@@ -170,7 +170,7 @@ def test_a_small_loss_gets_no_copies():
 
 
 def test_the_page_shows_whole_texts_the_largest_change_first_and_can_be_searched(tab, tmp_path):
-    found = audit(fires_on("x"), *english_reviews(40), budget=20)
+    found = audit(fires_on("x"), *english_reviews(40), budget=100)
     long_text = f"</script><b>Start {'and so on ' * 200}the end.\nSent from my phone"
     texts = [*(f"note {number} ref here" for number in range(60)), long_text]
     result = whyword.repair(texts, [0] * 61, found, cues=["ref", "sent from my phone"])

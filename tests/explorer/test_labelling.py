@@ -28,7 +28,7 @@ def flat_vectors(texts):
 )
 def test_live_texts_are_labelled_by_key_and_stored_at_once(explore, chromium, tmp_path, classes, outputs, keys, label):
     def predict(texts):
-        return np.eye(len(classes))[[len(text) % len(classes) for text in texts]]
+        return np.eye(len(classes))[[len(text.split()) % len(classes) for text in texts]]
 
     model = whyword.load(predict, classes=classes, outputs=outputs)
     texts = [" ".join(FILLERS[:count]) for count in range(1, 30)]

@@ -51,7 +51,8 @@ class Problem(Struct, kw_only=True):
     """Something that is wrong. `harm` is the share of decisions at stake, and `low` to `high` its 95% interval.
 
     A problem about a feature has its name as the `subject`, and those of its variants as `members`. A suspect is only
-    a question, so its harm weighs by the `doubt` in it. `command` is for the user to copy.
+    a question, so its harm weighs by the `doubt` in it. `command` is for the user to copy. `quotes` are lines
+    with words of live texts, which stay out of the files to commit.
     """
 
     kind: ProblemKind
@@ -67,6 +68,7 @@ class Problem(Struct, kw_only=True):
     members: list[str] = []
     doubt: float = 1.0
     command: str = ""
+    quotes: list[str] = []
 
     @classmethod
     def of(cls, kind: ProblemKind, subject: str, harm: Share, sentence: str, advice: str, **others: Any) -> "Problem":
@@ -124,7 +126,10 @@ PROBLEM_COLUMNS = [
 
 
 class ResultTable(Struct):
-    """It is written to the folder under its `name`. Each row may open the texts in `text_sets`."""
+    """It is written to the folder under its `name`. Each row may open the texts in `text_sets`.
+
+    The rows of a private table stay out of the files to commit, and are read back from its own file.
+    """
 
     name: str
     title: str
@@ -132,6 +137,7 @@ class ResultTable(Struct):
     rows: list[list[Cell]] = []
     text_sets: list[TextSet | None] = []
     notes: list[str] = []
+    is_private: bool = False
 
     def add_row(self, cells: Iterable[object], texts: TextSet | None = None) -> None:
         self.rows.append([_as_cell(cell) for cell in cells])
@@ -142,6 +148,8 @@ class ResultTable(Struct):
         return bool(self.rows) and any(column.title for column in self.columns)
 
     def without_private_values(self) -> "ResultTable":
+        if self.is_private:
+            return replace(self, rows=[], text_sets=[])
         private = [column.is_private for column in self.columns]
         rows = [[None if hidden else cell for cell, hidden in zip(row, private, strict=True)] for row in self.rows]
         return replace(self, rows=rows)
@@ -342,8 +350,13 @@ class Findings(Struct, kw_only=True):
         return next((table for table in self.tables if table.name == name), None)
 
     def without_private_values(self) -> "Findings":
-        """As the files to commit hold them: with no training text, and no value of a column that nobody named."""
-        return replace(self, checks=[check.without_private_values() for check in self.checks])
+        """As the files to commit hold them: with no training or live text, and no value of a column nobody named."""
+        return replace(
+            self,
+            problems=[replace(problem, quotes=[]) for problem in self.problems],
+            lesser_problems=[replace(problem, quotes=[]) for problem in self.lesser_problems],
+            checks=[check.without_private_values() for check in self.checks],
+        )
 
     def _problems_table(self) -> ResultTable:
         table = ResultTable("problems", "Problems", PROBLEM_COLUMNS)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from whyword.audits.cases import CaseSet
-from whyword.audits.checks import changes, labels, reliance_table, slices, stress
+from whyword.audits.checks import changes, drift, labels, reliance_table, slices, stress
 from whyword.audits.checks.shortcuts import REVIEW
 from whyword.audits.live.accuracy import live_accuracy
 from whyword.audits.live.labels import live_set_of
@@ -14,6 +14,7 @@ from whyword.audits.live.records import LiveSet
 from whyword.audits.page import render_audit, render_glance
 from whyword.audits.records import PROBLEM_COLUMNS, AuditedText, Column, Findings, ResultTable, live_table
 from whyword.display.escaping import printable
+from whyword.errors import WhywordError
 
 
 class Audit:
@@ -96,6 +97,14 @@ class Audit:
             measures = [*(accuracy.measures if accuracy else []), *(one for one in measures if not one.from_labels)]
         return live_table(measures).to_frame()
 
+    @property
+    def novel(self) -> pd.DataFrame:
+        """A row per sampled live text, the least like the audited ones first: row, novelty, and group or -1."""
+        table = self._findings.table("novel")
+        if table is not None and not table.rows:
+            raise WhywordError("The audit's novel.json, which is not committed, is missing or changed. Audit again.")
+        return self._frame("novel", drift.NOVEL_COLUMNS).drop(columns="text")
+
     def to_html(self) -> str:
         """The whole page, which needs no network."""
         return render_audit(self._findings, self._texts)
@@ -112,6 +121,7 @@ class Audit:
             lines += ["", "Problems, the most harmful first:"]
             for place, problem in enumerate(measured, start=1):
                 lines.append(f"{place}. {problem.sentence}")
+                lines += [f"   {quote}" for quote in problem.quotes]
                 if problem in findings.leading_problems[1:]:
                     lines.append(f"   {problem.advice}")
         if findings.suspects:

@@ -13,7 +13,7 @@ from whyword import __version__, storage
 from whyword.audits.cases import CASES_FORMAT, Case, CaseLine, CaseSet, CaseTest, Header, MovedCue
 from whyword.audits.judgements import Judgements, as_names
 from whyword.audits.page import render_audit
-from whyword.audits.records import AuditedText, Findings, ModelRecord
+from whyword.audits.records import AuditedText, Cell, Findings, ModelRecord
 from whyword.display.escaping import to_csv
 from whyword.errors import WhywordError
 
@@ -132,6 +132,11 @@ def read_audit(path: Path) -> tuple[Findings, list[AuditedText], CaseSet | None]
     manifest = _manifest_of(path)
     findings = decode(path / RESULTS, _read_intact(path, RESULTS, manifest), Findings)
     texts = [decode(path / TEXTS, line, AuditedText) for line in _read_intact(path, TEXTS, manifest).splitlines()]
+    for table in findings.tables:
+        file = path / f"{table.name}.json"
+        if table.is_private and _digest_of_file(file) == manifest.files.get(file.name, ""):
+            for row in decode(file, file.read_bytes(), list[dict[str, Cell]]):
+                table.add_row(row.values())
     return findings, texts, _read_cases(path, manifest)
 
 

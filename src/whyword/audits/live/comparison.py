@@ -1,0 +1,63 @@
+"""Whether something is as frequent in the live texts as in the audited ones.
+
+A repeated text is no further evidence, so the tests count one occurrence of each text, drawn at random from both sides
+together. Keeping one on each side would not do: the larger side would then have more than its share of rare texts.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from whyword.arrays import Masks
+from whyword.stats import SIGNIFICANCE_LEVEL, Share, estimate_share, excess_p_values, sum_of_shares
+from whyword.text.copies import normal_form
+from whyword.text.units import Text
+
+# The predictions, the features and the novel texts share one significance level (Bonferroni).
+_LEVEL = SIGNIFICANCE_LEVEL / 3
+
+
+class Difference(NamedTuple):
+    """The shares of all audited and all live texts that have something, and the p-values of a rise and of a fall."""
+
+    audited: float
+    live: float
+    p_rise: float
+    p_fall: float
+
+    @property
+    def change(self) -> float:
+        return self.live - self.audited
+
+    def is_significant(self, test_count: int) -> bool:
+        """Among so many one-sided tests of its kind."""
+        return bool(self.change) and (self.p_rise if self.change > 0 else self.p_fall) * test_count <= _LEVEL
+
+
+class Comparison:
+    """The audited texts and then the live ones. Every mask has a value for each of them."""
+
+    def __init__(self, audited: Sequence[Text], live: Sequence[Text], rng: np.random.Generator) -> None:
+        self.texts = [*audited, *live]
+        self.is_live = np.arange(len(self.texts)) >= len(audited)
+        self.forms = pd.Series(map(normal_form, self.texts), dtype=object)
+        self.is_counted = ~self.forms.sample(frac=1, random_state=rng).duplicated().sort_index().to_numpy()
+
+    def difference(self, has_it: Masks, among: Masks | bool = True) -> Difference:
+        sides = [~self.is_live & among, self.is_live & among]
+        sizes = [int((side & self.is_counted).sum()) for side in sides]
+        hits = [int((side & self.is_counted & has_it).sum()) for side in sides]
+        p_fall, p_rise = excess_p_values(hits, sizes, sum(hits), sum(sizes)).tolist()
+        return Difference(float(has_it[sides[0]].mean()), float(has_it[sides[1]].mean()), p_rise, p_fall)
+
+    def size_of_change(self, has_it: Masks, among: Masks | bool = True) -> Share:
+        """How far its share moved, either way, with an interval that repeats do not narrow."""
+        lower, higher = sorted(self._share(has_it, side & among) for side in (~self.is_live, self.is_live))
+        value, low, high = sum_of_shares([higher, lower.negated()])
+        return Share(value, max(low, 0.0), high)
+
+    def _share(self, has_it: Masks, side: Masks) -> Share:
+        by_text = pd.Series(has_it[side]).groupby(pd.factorize(self.forms[side])[0])
+        return Share(*estimate_share(by_text.mean().to_numpy(), by_text.size().to_numpy()))

@@ -4,9 +4,11 @@ from importlib.metadata import version
 
 import pytest
 from hypothesis import settings
+from sklearn.feature_extraction.text import HashingVectorizer
 from toys import DATA, SST2
 
 import whyword
+from whyword.models.sentence_encoder import encoder_for
 
 _SLOW_FIXTURES = {"distilbert", "distilbert32", "chromium", "trained", "exported"}
 
@@ -38,6 +40,17 @@ def tokenizer_class_of_the_releases(request, monkeypatch):
 
         fast_class = transformers.PreTrainedTokenizerFast
         monkeypatch.setattr("transformers.TokenizersBackend", fast_class, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def words_in_place_of_the_default_encoder(request, monkeypatch):
+    """Only slow tests compare live texts with a real encoder."""
+    if not request.node.get_closest_marker("slow"):
+        by_words = HashingVectorizer(n_features=256).transform
+        monkeypatch.setattr(
+            "whyword.audits.live.novelty.encoder_for",
+            lambda texts, name: encoder_for(texts, name or (lambda some: by_words(some).toarray())),
+        )
 
 
 @pytest.fixture(scope="session")

@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from whyword.patterns import people, stress
-from whyword.text.language import is_english
 from whyword.patterns.index import PatternIndex
 from whyword.patterns.phrases import phrase_of
 from whyword.patterns.tokens import words_in
 from whyword.text.edits import apply_edits
+from whyword.text.language import is_english
 
 PIECES = st.lists(
     st.sampled_from(["a", "B", "ab", " ", " ", "  ", ".", "\n", "汤", "#39;", "İ", "'", "<br />"]), max_size=9

@@ -59,7 +59,13 @@ _Embed = Callable[[list[tuple[str, ...]]], ArrayLike]
 
 
 def _for_pairs_too(function: Callable[[list[str]], ArrayLike]) -> _Embed:
-    return lambda texts: function(["\n".join(parts) for parts in texts])
+    def embed(texts: list[tuple[str, ...]]) -> ArrayLike:
+        try:
+            return function(["\n".join(parts) for parts in texts])
+        except Exception as error:
+            raise WhywordError(f"The encoder raised {error!r}.") from error
+
+    return embed
 
 
 def _load_network(source: str) -> _Embed:

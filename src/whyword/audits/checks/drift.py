@@ -1,10 +1,10 @@
 """Drift: how the live texts differ from the audited ones. It needs no label, and so proves no mistake."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 
-from whyword.audits.context import AuditContext, Check
+from whyword.audits.context import AuditContext, Check, has_live
 from whyword.audits.live.comparison import Comparison, Difference
 from whyword.audits.live.drift import Vocabulary, WordShift, shifted_features, words_behind
 from whyword.audits.live.novelty import MOST_KNOWN, Group, group_novel, measure_novelty, novel_texts
@@ -12,8 +12,9 @@ from whyword.audits.records import CheckResult, Column, Problem, ResultTable
 from whyword.audits.wording import as_one_line, percent, quoted, series
 from whyword.display.progress import name_stage
 from whyword.display.wording import one_line, plural
-from whyword.errors import WhywordError
+from whyword.errors import WhywordError, warn
 from whyword.querying.cuts import visible_part
+from whyword.stats import Share, sum_of_shares
 from whyword.text.units import Text
 
 _NAMED = 4
@@ -114,13 +115,9 @@ def _report_predictions(
         table.add_row([shift.word.name, *shift.frequency[:2], shift.effect, shift.contribution])
     named = [shift for shift in words[:_NAMED] if abs(shift.contribution) >= _LEAST_PART * abs(share.change)]
     # A problem's sentence is committed, so it names only words that the audited texts have too.
-    if known := [shift for shift in named if shift.frequency.audited]:
-        sentence += (
-            f" The words that add most to it, with the share of texts that hold them: {_with_frequencies(known)}."
-        )
-    new = [shift for shift in named if not shift.frequency.audited]
-    quotes = [f"Words behind it that no audited text has: {_with_frequencies(new)}."] if new else []
-    advice = f"Either the true share of {name} has changed, or the model errs. {_next_step(context)}"
+    sentence = " ".join([sentence, *_word_sentences([shift for shift in named if shift.frequency.audited], name)])
+    quotes = _word_sentences([shift for shift in named if not shift.frequency.audited], name)
+    advice = f"Either the true share of {name} has changed, or the model errs. Labels on live texts tell which."
     harm = comparison.size_of_change(decided[:, outcome])
     class_name = outcomes.names[outcome]
     result.problems.append(
@@ -142,11 +139,13 @@ def _report_features(
     for alike, verb, risk in ((vanished, "become rare", "be missed"), (spread, "spread", "be predicted too often")):
         if not alike:
             continue
-        feature, frequency, harm = alike[0]
+        feature, frequency, _ = alike[0]
+        harm = Share(*np.clip(sum_of_shares(shift.harm for shift in alike), 0, 1).tolist())
         name = outcomes.in_words(feature.outcome)
+        change = verb if frequency.live else "vanished"
         sentence = (
-            f"The model relies on {quoted(feature.name)} for {name}, and it has {verb if frequency.live else 'vanished'}"
-            f": from {percent(frequency.audited)} of the audited texts to {percent(frequency.live)} of the live ones."
+            f"The model relies on {quoted(feature.name)} for {name}, and it has {change}: from "
+            f"{percent(frequency.audited)} of the audited texts to {percent(frequency.live)} of the live ones."
         )
         if others := [f"{quoted(shift.feature.name)} ({_from_to(shift.frequency)})" for shift in alike[1:]]:
             sentence += f" Others that have {verb}: {series(others, _EXAMPLES)}."
@@ -161,7 +160,9 @@ def _report_novelty(context: AuditContext, comparison: Comparison, vocabulary: V
     try:
         novelty = measure_novelty(context, comparison)
     except WhywordError as error:
-        result.warnings.append(f"Novel live texts were not looked for, since the encoder (--encoder) failed. {error}")
+        # The cause may name a local path, so it is not stored.
+        warn(f"The sentence encoder failed. {error}")
+        result.warnings.append("Novel live texts were not looked for, since the encoder (--encoder) failed.")
         return
     finally:
         name_stage("Testing the model")
@@ -187,9 +188,7 @@ def _report_novelty(context: AuditContext, comparison: Comparison, vocabulary: V
         f"Of the live texts, {percent(share.live)} are like no {known} text, where {percent(share.audited)} would be "
         "usual. The audit's figures may not hold for them."
     )
-    advice = (
-        f"Read the top of novel.csv: such texts may need training data, or a class of their own. {_next_step(context)}"
-    )
+    advice = "Read the top of novel.csv. Such texts may need training data, or a class of their own."
     harm = comparison.size_of_change(is_novel, novelty.is_measured)
     quotes = _report_groups(context, comparison, groups, result)
     result.problems.append(Problem.of("drift", "novel texts", harm, sentence, advice, quotes=quotes[:_EXAMPLES]))
@@ -217,14 +216,14 @@ def _report_groups(
     return lines
 
 
-def _next_step(context: AuditContext) -> str:
-    if context.live and any(record.label for record in context.live.records.sample):
-        return "The accuracy on the labelled live texts shows whether it matters."
-    return "Label the texts in to-label.csv and audit again, to see whether it matters."
-
-
-def _with_frequencies(shifts: list[WordShift]) -> str:
-    return series([f"{quoted(shift.word.name)} ({_from_to(shift.frequency)})" for shift in shifts])
+def _word_sentences(shifts: list[WordShift], class_name: str) -> list[str]:
+    names = defaultdict(list)
+    for word, frequency, effect in shifts:
+        opening = f"{'More' if frequency.change > 0 else 'Fewer'} texts hold words that speak"
+        names[f"{opening} {'for' if effect > 0 else 'against'} {class_name}"].append(
+            f"{quoted(word.name)} ({_from_to(frequency)})"
+        )
+    return [f"{opening}: {series(words)}." for opening, words in names.items()]
 
 
 def _from_to(share: Difference) -> str:
@@ -239,5 +238,5 @@ CHECK = Check(
     find_drift,
     tables=("drift_predictions", "drift_words", "drift_features", "novel", "novel_groups"),
     budget_weight=1,
-    applies=lambda request: request.live is not None,
+    applies=has_live,
 )

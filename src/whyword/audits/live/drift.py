@@ -79,7 +79,7 @@ def _words_by_segment(text: Text) -> list[tuple[str, int]]:
 
 
 def shifted_features(context: AuditContext, comparison: Comparison, vocabulary: Vocabulary) -> list[FeatureShift]:
-    """The features in use that have vanished or spread, the most harmful first, and one of each group."""
+    """The features in use that have vanished or spread, the weightiest first, and one of each group."""
     # The search prefers patterns that chance made frequent in the audited texts, so every candidate counts as a test.
     test_count = 2 * (len(context.data.index) + len(vocabulary.words))
     shifts: dict[Pattern, FeatureShift] = {}
@@ -93,7 +93,8 @@ def shifted_features(context: AuditContext, comparison: Comparison, vocabulary: 
             flips = sum((trial.decided != before[trial.attempt.text_index]).any() for trial in trials)
             harm = np.multiply(comparison.size_of_change(has_it), proportion(flips, len(trials)))
             shifts.setdefault(feature.group, FeatureShift(feature, frequency, Share(*harm.tolist())))
-    return sorted(shifts.values(), key=lambda shift: (-shift.harm.low, -abs(shift.frequency.change)))
+    # Squared, since a slight effect seldom turns a decision, however frequent it is.
+    return sorted(shifts.values(), key=lambda shift: -abs(shift.frequency.change) * shift.feature.strength**2)
 
 
 def words_behind(

@@ -27,7 +27,7 @@ _FEWEST_MEMBERS = 5
 _LEAST_FACTOR = 3
 _TELLING_WORDS = 5
 _DIMENSIONS = 30
-_SILHOUETTE_TEXTS = 1_000
+_CLUSTERED_TEXTS = 2_000
 
 
 class Novelty(NamedTuple):
@@ -93,18 +93,20 @@ def novel_texts(novelty: Novelty, comparison: Comparison) -> Masks | None:
 
 def group_novel(novelty: Novelty, is_novel: Masks, comparison: Comparison, vocabulary: Vocabulary) -> list[Group]:
     """The largest first. Any set of texts has outliers, so a group that the audited texts have too is left out."""
-    places = np.flatnonzero(is_novel)
-    centres = _centres(novelty.vectors[is_novel & comparison.is_live & comparison.is_counted])
-    clusters, distances = pairwise_distances_argmin_min(novelty.vectors[places], centres)
+    # The live texts are in random order, so the first ones are a sample.
+    centres = _centres(novelty.vectors[is_novel & comparison.is_live & comparison.is_counted][:_CLUSTERED_TEXTS])
+    clusters, distances = pairwise_distances_argmin_min(novelty.vectors, centres)
     groups = []
     for cluster in range(len(centres)):
-        members = places[clusters == cluster][np.argsort(distances[clusters == cluster], kind="stable")]
-        is_member = np.isin(np.arange(len(is_novel)), members)
+        is_member = is_novel & (clusters == cluster)
         share = comparison.difference(is_member, novelty.is_measured)
-        is_live_member = is_member & comparison.is_live & comparison.is_counted
-        if is_live_member.sum() >= _FEWEST_MEMBERS and share.live >= _LEAST_FACTOR * share.audited:
-            words = _telling_words(is_live_member, comparison, vocabulary)
-            groups.append(Group(members[comparison.is_live[members]], words))
+        is_member &= comparison.is_live
+        is_counted = is_member & comparison.is_counted
+        if is_counted.sum() >= _FEWEST_MEMBERS and share.live >= _LEAST_FACTOR * share.audited:
+            words = _telling_words(is_counted, comparison, vocabulary)
+            lacks_words = vocabulary.holds[:, words] @ np.ones(len(words)) == 0
+            order = np.lexsort((distances, lacks_words))
+            groups.append(Group(order[is_member[order]], [vocabulary.word(column).name for column in words]))
     return sorted(groups, key=lambda group: -len(group.places))
 
 
@@ -115,17 +117,16 @@ def _centres(vectors: Floats) -> Floats:
         return np.asarray(vectors.mean(axis=0, keepdims=True))
     points = PCA(min(_DIMENSIONS, *vectors.shape), random_state=0).fit_transform(vectors)
     fits = [KMeans(count, n_init=3, random_state=0).fit_predict(points) for count in counts]
-    best = max(fits, key=lambda fit: silhouette_score(points, fit, sample_size=_SILHOUETTE_TEXTS, random_state=0))
+    best = max(fits, key=lambda fit: silhouette_score(points, fit))
     return np.array([vectors[best == cluster].mean(axis=0) for cluster in np.unique(best)])
 
 
-def _telling_words(is_member: Masks, comparison: Comparison, vocabulary: Vocabulary) -> list[str]:
-    """Those with the largest terms in the Kullback-Leibler divergence of the group from all other texts."""
+def _telling_words(is_member: Masks, comparison: Comparison, vocabulary: Vocabulary) -> list[int]:
+    """The columns with the largest terms in the Kullback-Leibler divergence of the group from all other texts."""
     inside = vocabulary.frequencies(is_member)
     others = comparison.is_counted & ~is_member
     audited = vocabulary.frequencies(~comparison.is_live)
     ratios = inside / (np.maximum(vocabulary.frequencies(others), audited) + 1 / others.sum())
-    is_telling = (ratios >= _LEAST_FACTOR) & (inside * is_member.sum() > 1.5)
+    is_telling = (ratios >= _LEAST_FACTOR) & (inside > 1 / is_member.sum())
     columns = sorted(np.flatnonzero(is_telling), key=lambda column: -inside[column] * np.log(ratios[column]))
-    words = dict.fromkeys(vocabulary.words[column][0] for column in columns)
-    return [word for word in words if word[0].isalnum()][:_TELLING_WORDS]
+    return [column for column in columns if vocabulary.words[column][0][0].isalnum()][:_TELLING_WORDS]

@@ -352,3 +352,36 @@ def test_a_transformer_s_texts_are_explained_in_batches_as_they_are_alone():
     for text, target, effects in zip(texts, [1, 0], batched, strict=True):
         alone = whyword.explain(model, text, method=whyword.Gates(points=1), target=target, scale="logit")
         assert [effect for _, effect in effects] == pytest.approx(alone.scores, abs=1e-3)
+
+
+def test_a_used_giveaway_is_named_as_one_and_comes_before_a_leak_that_does_no_harm():
+    result = audit(by_rule(lambda text: "zorp" in text.lower()), *texts_with("zorp", "quux"), budget=3000)
+    assert "It is in 120 texts, 100% of them labelled" in problems_of(result, "suspect").sentence.iloc[0]
+    row_of_leak = problems_of(result, "leak").set_index("subject").loc["quux"]
+    assert re.search(r'"quux", as in "….*quux.*…"', row_of_leak.sentence)
+
+    findings = result._findings
+    findings.problems = findings.problems_of("leak", "suspect")
+    assert findings.first_step == "Start by reviewing the suspects."
+
+
+def test_a_plural_joins_its_singular_but_a_short_word_that_ends_in_s_does_not():
+    rng = np.random.default_rng(0)
+    words = ["a", "as", "zorp", "zorps", *[""] * 4] * 30
+    texts = [" ".join([*rng.choice(FILLERS, 4), word, *rng.choice(FILLERS, 4)]) for word in words]
+    table = audit(fires_on(r"\b(as?|zorps?)\b"), texts, None, budget=3000).reliance.query("used")
+    assert len(set(table.group.fillna(table.pattern)[table.pattern.isin(["a", "as", "zorp", "zorps"])])) == 3
+
+
+def test_a_word_is_blamed_only_for_the_independent_label_that_it_pushes():
+    rng = np.random.default_rng(0)
+    words = ["zorp", "blix", "", "zorp blix"] * 30
+    texts = [" ".join([*rng.choice(FILLERS, 6), word]) for word in words]
+    labels = [[] if word == "zorp blix" else word.split() for word in words]
+
+    def predict(batch):
+        return [[0.9 if word in text else 0.1 for word in ("zorp", "blix")] for text in batch]
+
+    model = whyword.load(predict, classes=["zorp", "blix"], outputs="multilabel")
+    table = audit(model, texts, labels, budget=2000)._findings.table("mistake_words").to_frame()
+    assert len(table) and (table.word == table.predicted).all()

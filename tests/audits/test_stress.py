@@ -1,5 +1,6 @@
 """Stress tests report a net loss, name unequal terms, and leave alone what they do not fit."""
 
+import re
 import zlib
 
 import numpy as np
@@ -140,3 +141,12 @@ def test_without_labels_a_near_tie_in_one_label_does_not_count():
 
     row = row_of(audit(whyword.load(model, outputs="multilabel"), short_word_reviews()[0]).stress, "capitals")
     assert (row.changed, row.harm, row.real) == (1, 0, False)
+
+
+def test_one_huge_text_does_not_set_the_rate_of_edited_words():
+    texts, labels = english_reviews(300)
+    model = by_rule(lambda text: "splendid" in text)
+    results = [audit(model, [texts[0] + tail, *texts[1:]], labels, budget=4000) for tail in ("", " so it is" * 2000)]
+    sentences = [result.problems.set_index("subject").sentence["typing slips"] for result in results]
+    usual, with_huge = (float(re.search(r"([\d.]+)% of the words", sentence)[1]) for sentence in sentences)
+    assert with_huge == pytest.approx(usual, abs=1)

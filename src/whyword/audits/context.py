@@ -22,7 +22,7 @@ from whyword.querying.predictor import Predictor
 
 @dataclass(frozen=True, eq=False)
 class AuditContext:
-    """The request, the texts with their predictions, and the way to the model."""
+    """What every check is given: the user's request, the texts with their predictions, and the model to query."""
 
     request: AuditRequest
     data: AuditData
@@ -37,7 +37,7 @@ class AuditContext:
         return self.predictor.querier.budget
 
     def rng(self, purpose: str) -> np.random.Generator:
-        """A stream for each purpose, so that a new check changes no other's draws."""
+        """Return a random generator seeded by `purpose`, so that a new check changes no other check's draws."""
         return np.random.default_rng([self.request.seed, zlib.crc32(purpose.encode())])
 
     @cached_property
@@ -47,7 +47,7 @@ class AuditContext:
 
     @cached_property
     def recorder(self) -> CaseRecorder:
-        """Takes the answers that a check has got, as cases for a later model."""
+        """Collects the texts and answers of the checks, which `check` replays on a later model."""
         return CaseRecorder(self.data)
 
     @property
@@ -57,7 +57,7 @@ class AuditContext:
 
     @cached_property
     def groupings(self) -> tuple[dict[str, Grouping], dict[str, str]]:
-        """By name, the other columns that can be sliced by, and the reason why each of the rest cannot."""
+        """Return two dicts by column name: how each usable column groups the texts, and why each other cannot."""
         groupings = {}
         passed_over = {}
         for name, values in self.request.columns.items():
@@ -70,6 +70,7 @@ class AuditContext:
         return groupings, passed_over
 
     def _place_of(self, index: int) -> str:
+        """Name a text by its line in the user's file, or else by its row."""
         lines = self.request.source and self.request.source.lines
         return f"line {lines[self.data.given_places[index]]:,}" if lines else f"row {self.data.file_rows[index]:,}"
 

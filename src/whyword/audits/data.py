@@ -118,7 +118,7 @@ class AuditData:
         return self.correlations(self.truth.astype(np.float64), self.has_truth)
 
     def association_of(self, rows: Ints) -> Floats:
-        """The same for any pattern, given the texts that hold it."""
+        """Return the correlation of each true outcome with a pattern that stands in the texts at `rows`."""
         presence = np.isin(np.arange(len(self)), rows)[self.has_truth].astype(np.float64)
         truth = self.truth[self.has_truth]
         covariances = (presence - presence.mean()) @ truth / len(presence)
@@ -138,7 +138,7 @@ class AuditData:
         return np.array([index for index in possible.tolist() if pattern.is_in(self.texts[index])], np.int64)
 
     def correlations(self, values: Floats, among: Masks) -> Floats:
-        """Of each pattern's presence with each column of the values, with shape (patterns, columns)."""
+        """Correlate each pattern's presence with each column of the values. The shape is (patterns, columns)."""
         centred = (values - values[among].sum(axis=0) / max(among.sum(), 1)) * among[:, None]
         text_counts = self.index.holds.T @ among
         presence_spreads = np.sqrt(text_counts * (1 - text_counts / max(among.sum(), 1)))

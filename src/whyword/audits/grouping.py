@@ -39,7 +39,7 @@ class Grouping(NamedTuple):
     hidden_values: Sequence[str] = ()
 
     def hiding_values(self, place_of: Callable[[int], str]) -> "Grouping":
-        """Each group is named after the place of its first text."""
+        """Return a copy that names each group after the place of its first text, and so shows no private value."""
         firsts = np.unique(self.groups, return_index=True)[1].tolist()
         names = [
             name if name in (EMPTY, _RARE) else f"{'near that' if self.is_described else 'as'} in {place_of(first)}"

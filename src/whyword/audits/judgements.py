@@ -44,7 +44,7 @@ class Judgements(Struct, forbid_unknown_fields=True):
         )
 
     def with_encoder(self, encoder: object) -> "Judgements":
-        """Only an id is kept: a folder's path would mean nothing on another machine."""
+        """Return a copy that names the encoder if it is a hub id. A path would mean nothing on another machine."""
         is_id = isinstance(encoder, str) and not Path(encoder).exists() and re.fullmatch(_HUB_ID, encoder)
         return replace(self, encoder=str(encoder)) if is_id else self
 
@@ -58,7 +58,7 @@ class Judgements(Struct, forbid_unknown_fields=True):
             )
 
     def with_harmless_class(self, outcomes: Outcomes) -> "Judgements":
-        """With `harmless` spelt as the model spells that class, or an error if it has none such."""
+        """Return a copy with `harmless` spelt as the model spells it, or raise an error if that is no class."""
         if self.harmless is None:
             return self
         option = "harmless (--harmless, or the folder's audit-judgements.json)"
@@ -74,7 +74,7 @@ class Judgements(Struct, forbid_unknown_fields=True):
 def as_judgements(
     accept: Iterable[str], reject: Iterable[str], describe: Mapping[str, str] | None, harmless: object = None
 ) -> Judgements:
-    """From the user's arguments, or an error that says what is wrong with them."""
+    """Build the judgements from the user's arguments, or raise an error that says what is wrong with them."""
     accepted = as_names("accept", accept)
     rejected = as_names("reject", reject)
     if in_both := {name.casefold() for name in accepted} & {name.casefold() for name in rejected}:

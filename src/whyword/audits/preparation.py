@@ -33,6 +33,7 @@ _SHARE_FOR_COSTLY_MODELS = 0.27
 
 
 def prepare(request: AuditRequest, folder: Path | None = None) -> AuditContext:
+    """Load the models, predict the texts and index their patterns, which is all that the checks start from."""
     places = np.flatnonzero([not is_blank(text) for text in request.texts])
     texts = [request.texts[place] for place in places.tolist()]
     models = [load(source) for source in (request.model, request.earlier_model) if source is not None]

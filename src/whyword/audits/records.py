@@ -325,12 +325,12 @@ class Findings(Struct, kw_only=True):
 
     @property
     def first_step(self) -> str | None:
-        """What to do first: what a check asks for, the advice on the worst measured problem, or else the review."""
+        """What to do first: a step that a check asks for, else the worst problem that does harm, else the review."""
         if step := next((check.first_step for check in self.checks if check.first_step), None):
             return step
-        if self.measured_problems:
-            worst = self.measured_problems[0]
-            return f"Start with problem 1 ({worst.subject}). {worst.advice}"
+        worst = next(iter(self.measured_problems), None)
+        if worst and (worst.harm > 0 or not self.suspects):
+            return f"Start with problem 1. {worst.advice}"
         return "Start by reviewing the suspects." if self.suspects else None
 
     def problems_of(self, *kinds: ProblemKind) -> list[Problem]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from whyword.audits.context import AuditContext, Check
 from whyword.audits.records import AuditedText, Cell, CheckResult, Findings, ModelRecord, rank_problems
-from whyword.audits.wording import series
+from whyword.audits.wording import quoted, series
 from whyword.display.progress import progress_if_slow
 from whyword.display.wording import plural, without_folders
 from whyword.patterns.shapes import flags_by_expression
@@ -56,8 +56,8 @@ def run_checks(context: AuditContext, checks: Sequence[Check]) -> Findings:
     check_warnings = [line for result in results for line in result.warnings]
     problems, lesser_problems = rank_problems(problem for result in results for problem in result.problems)
     if lesser_problems:
-        subjects = series([problem.subject for problem in lesser_problems])
-        check_scope.insert(0, f"Left off the list, since they do less harm: {subjects}.")
+        subjects = series([quoted(problem.subject) for problem in lesser_problems])
+        check_scope.insert(0, f"Also found, but left off the list to keep it short: {subjects}.")
     return Findings(
         model=_describe_model(context.predictor, context.data.predictions),
         against=earlier,

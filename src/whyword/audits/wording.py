@@ -16,7 +16,8 @@ def quoted(name: str) -> str:
     if len(shown) > _LONGEST_NAME:
         shown = shown[: _LONGEST_NAME - 1] + "…"
     is_shape = shown.startswith("[") and "]" in shown[2:]
-    return shown if is_shape else f'"{shown}"'
+    mark = "'" if '"' in shown else '"'
+    return shown if is_shape else f"{mark}{shown}{mark}"
 
 
 def percent(share: float) -> str:

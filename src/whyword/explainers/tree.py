@@ -33,7 +33,7 @@ class _Boundary(IntEnum):
 
 
 def build_tree(text: Text, units: Sequence[Unit]) -> dict[Node, int]:
-    """Where each node is cut, children first. Small neighbours merge first, and clauses and sentences last.
+    """Return each node with the unit at which it splits in two, children before parents.
 
     Cut i lies before unit i. `<br />` ends a sentence.
     """
@@ -68,6 +68,7 @@ def build_tree(text: Text, units: Sequence[Unit]) -> dict[Node, int]:
 
 
 def _size_penalty(left_word: str, right_word: str) -> int:
+    """Return how many units to add to the size of a merge, so that punctuation and conjunctions join late."""
     penalty = 0
     if not right_word[0].isalnum():
         penalty += _PUNCTUATION_PENALTY

@@ -20,7 +20,7 @@ _CLOSING_SECONDS = 2
 
 
 def listen(port: int | None) -> socket.socket:
-    """Open a socket on this port or, without one, on the usual port or else on any that is free."""
+    """Open a local socket on `port`. With None, try the usual port first, and then take any free one."""
     if port is not None:
         check_count("--port", port, 0, _LAST_PORT)
     try:

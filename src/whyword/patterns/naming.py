@@ -8,7 +8,7 @@ from whyword.patterns.tokens import words_in
 
 
 def pattern_named(name: str, shapes: Iterable[Pattern]) -> Pattern:
-    """The one of the `shapes` with this name, or else the words of the name as a phrase."""
+    """Return the shape that has this name, or else a phrase of the name's words."""
     for shape in shapes:
         # A shape may be named with a word that it holds, as in: [dateline] with "reuters"
         if name.partition(' with "')[0].casefold() == shape.name.casefold():

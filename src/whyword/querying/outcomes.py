@@ -69,12 +69,12 @@ class Outcomes:
         return f"the probability of {self.in_words(outcome)}"
 
     def describe(self, has_outcome: Masks) -> str:
-        """The outcomes of one text. Of independent labels, only those that it has."""
+        """Name a text's outcomes, as in "toxic, insult". Independent labels that it lacks are left out."""
         named = has_outcome if self.regression else has_outcome & ~self.opposite
         return ", ".join(self.names[outcome] for outcome in np.flatnonzero(named)) or "no label"
 
     def centred_on(self, values: Floats) -> "Outcomes":
-        """For a regression: these outcomes, with high and low parted at the middle of the values."""
+        """Return a regression's outcomes with the border between high and low at the median of the values."""
         middle = np.median(values, axis=0)
         # Where over half the values are the largest, nothing would lie above their median.
         middle = np.where((values > middle).any(axis=0), middle, values.mean(axis=0))
@@ -87,6 +87,7 @@ class Outcomes:
 
 
 def outcomes_of(model: Model) -> Outcomes:
+    """List the outcomes between which the model decides, or raise an error if it has only one."""
     classes = model.classes
     if model.outputs.regression:
         suffixes = [f" {name}" for name in classes] if len(classes) > 1 else [""]
@@ -107,7 +108,7 @@ def outcomes_of(model: Model) -> Outcomes:
 def true_outcomes(
     labels: Sequence[str | None], outcomes: Outcomes, label_map: Mapping[str, str] | None
 ) -> tuple[Outcomes, Masks]:
-    """The outcomes, centred on the labels of a regression, and those of each text. Without a label it has none."""
+    """Match labels to outcomes. Return the outcomes, centred for a regression, and a mask of each text's."""
     is_labelled = np.array([label is not None for label in labels])
     if outcomes.regression:
         values = _as_numbers(labels, len(outcomes.classes))

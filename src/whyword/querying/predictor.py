@@ -22,7 +22,7 @@ QUERIES_PER_GRADIENT = 2
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """With shape (texts, outcomes). `values` are probabilities, or a regression's outputs.
+    """A model's answers to many texts, each array but `failed` with shape (texts, outcomes).
 
     A text on which the model `failed` has NaN, and no outcome.
     """
@@ -37,7 +37,7 @@ class Predictions:
 
 
 class Predictor:
-    """Gives predictions by `outcomes`, which may be those of another model with the same classes."""
+    """Asks a model about whole texts, and orders its answers by `outcomes`, which may be another model's."""
 
     def __init__(self, querier: Querier, outcomes: Outcomes) -> None:
         self.querier = querier
@@ -46,6 +46,7 @@ class Predictor:
         self._columns = match_columns(self.model, outcomes)
 
     def predict(self, texts: Sequence[Text], advance: Callable[[int], None] = lambda count: None) -> Predictions:
+        """Ask the model about the texts. `advance` is told of progress, and a text that fails is marked."""
         outcomes = self.outcomes
         outputs = self.model.outputs
         answers = self.querier.answer(texts, advance)

@@ -9,6 +9,7 @@ from whyword.stats import proportion
 
 
 def measure_accuracy(context: AuditContext) -> CheckResult:
+    """Report the accuracy, and the recall of the class that the model finds least often."""
     data = context.data
     wrong, labelled = int(data.is_wrong.sum()), int(data.has_truth.sum())
     accuracy = proportion(labelled - wrong, labelled)
@@ -23,6 +24,9 @@ def measure_accuracy(context: AuditContext) -> CheckResult:
 
     summary = [f"The model is {percent(accuracy.value)} accurate: wrong on {wrong:,} of {labelled:,} labelled texts."]
     figures = [KeyFigure("Accuracy", accuracy.value, f"{percent(accuracy.low)} to {percent(accuracy.high)}")]
+    if data.outcomes.regression:
+        middle = float(np.ravel(data.outcomes.middle)[0])
+        summary.append(f"It is a regression, and counts as right if it is on the label's side of {middle:.3g}.")
     if wrong:
         summary.append(f"It is weakest on {name}, where it finds {with_interval(recall)} of {counts[weakest]:,} texts.")
         figures.append(KeyFigure("Recall of the weakest class", recall.value, name))

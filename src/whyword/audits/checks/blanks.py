@@ -12,6 +12,7 @@ _LEAST_PURITY = 0.9
 
 
 def look_at_blanks(context: AuditContext) -> CheckResult:
+    """Report a leak if significantly many blank texts have the same label."""
     request = context.request
     result = CheckResult(title="Blank texts")
     pairs = zip(request.texts, request.labels or (), strict=True)

@@ -22,6 +22,7 @@ _COLUMNS = [
 
 
 def check_calibration(context: AuditContext) -> CheckResult:
+    """Compare the model's confidence with how often it is right, and report it if it is too sure."""
     data = context.data
     result = CheckResult(title="Calibration")
     if data.outcomes.regression or context.predictor.querier.gives_only_labels():

@@ -28,6 +28,7 @@ _GROUP_COLUMNS = [
 
 
 def look_at_columns(context: AuditContext) -> CheckResult:
+    """Report each column that gives the label away, and each word whose class changes with a column."""
     result = CheckResult(title="Other columns")
     groupings, passed_over = context.groupings
     if context.data.labels is None:

@@ -62,6 +62,7 @@ class _Score(NamedTuple):
 
 
 def run_harmless_tests(context: AuditContext) -> CheckResult:
+    """Test the model on sentences whose class is known, and compare its mistakes across groups of people."""
     result = CheckResult(title="False positives and misses", harmless=HarmlessFailures())
     if context.data.has_pairs or not context.data.is_english:
         result.scope.append(
@@ -151,9 +152,9 @@ def _report_sentences(is_wrong: dict[Sentence, bool], context: AuditContext, res
         if failed:
             worst = failed[0]
             sentence = description.format(share=with_interval(worst.wrong), count=worst.size, subject=worst.subject)
-            sentence += f" One is {quoted(worst.example)}."
             if others := [f"{score.subject} ({percent(score.wrong.value)})" for score in failed[1:]]:
                 sentence += f" It also fails on {series(others, most=len(others))}."
+            sentence += f" An example: {quoted(worst.example)}"
             result.problems.append(Problem.of("stress", test, worst.wrong, sentence, advice))
         return [score.subject for score in failed]
 
@@ -222,6 +223,7 @@ def _report_fairness(context: AuditContext, result: CheckResult) -> None:
     result.tables.append(table)
 
     def compare(group: str, mistake: str, among: Masks) -> bool:
+        """Add a row for the group's rate of this mistake. Report it, and return True, if it is significant."""
         inside, outside = among & mentions[group], among & ~mentions[group]
         if not inside.any() or not outside.any():
             return False

@@ -27,6 +27,7 @@ COLUMNS = [
 
 
 def doubt_labels(context: AuditContext) -> CheckResult:
+    """Rank the labelled texts by how likely their labels are wrong, and estimate how many are."""
     data = context.data
     result = CheckResult(title="Labels to check")
     if data.outcomes.regression:

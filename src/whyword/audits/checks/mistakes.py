@@ -34,6 +34,7 @@ _COLUMNS = [
 
 
 def explain_mistakes(context: AuditContext) -> CheckResult:
+    """List the words that push the model into each kind of mistake, and a few edits that would fix one."""
     data = context.data
     confusions = find_confusions(data)[:_CONFUSIONS_LISTED]
     table = ResultTable("mistake_words", "The words that push it wrong", _COLUMNS)
@@ -71,7 +72,9 @@ def _add_rows(table: ResultTable, confusion: Confusion, context: AuditContext) -
     by_word: dict[PhrasePattern, list[WordEffect]] = defaultdict(list)
     for index in confusion.indices.tolist():
         for effect in context.search.explanations.deciding_words.get(index, []):
-            by_word[effect.word].append(effect)
+            # A text with several wrong labels was explained for one of them, which may be another than this.
+            if effect.logits[wrong] > 0:
+                by_word[effect.word].append(effect)
     # By the logit, since a sure model's probability hardly moves.
     words = sorted(by_word, key=lambda word: -sum(effect.logits[wrong] for effect in by_word[word]))
     for word in words[:_WORDS_PER_CONFUSION]:

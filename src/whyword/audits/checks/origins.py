@@ -42,6 +42,7 @@ _SIMILAR_COLUMNS = [
 
 
 def trace_origins(context: AuditContext) -> CheckResult:
+    """Show how the reported features are spread in the training set, and training texts like the mistakes."""
     training = context.training
     sample = np.sort(context.rng("origins").permutation(len(training.texts))[:_MOST_TEXTS]).tolist()
     features = [*context.search.shortcuts, *context.search.suspects][:_FEATURES_TRACED]

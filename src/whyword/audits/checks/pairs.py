@@ -20,6 +20,7 @@ _COLUMNS = [
 
 
 def try_each_text_alone(context: AuditContext) -> CheckResult:
+    """Predict each pair from one of its texts, and report it if that beats always guessing the majority class."""
     data = context.data
     table = ResultTable("halves", "Decisions on one text of a pair, with the other left empty", _COLUMNS)
     result = CheckResult(title="Pairs", tables=[table])

@@ -86,7 +86,7 @@ def describe_scope(context: AuditContext) -> list[str]:
     covered = explained.counts.sum() / max((data.index.holds.T @ data.is_first)[is_word].sum(), 1)
     return [
         f"It explained {explained.text_count:,} of {plural(int(data.is_first.sum()), 'distinct text')} by "
-        f"{explained.method}, which covers {covered:.0%} of the places of recurring words. It tested the "
+        f"{explained.method}, and so measured {covered:.0%} of the uses of recurring words. It tested the "
         f"{plural(len(search.features), 'likeliest feature')} by edits. A larger --budget covers more.",
         f"Not looked for: features in fewer than {data.index.fewest_texts} texts, most phrases of more than "
         f"{LONGEST_PHRASE} words, parts of words, features that only work in rare combinations, and topic or tone.",

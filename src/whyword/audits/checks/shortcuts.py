@@ -39,6 +39,7 @@ _REASONS = {
 
 
 def find_shortcuts(context: AuditContext) -> CheckResult:
+    """Report the shortcuts and the suspects, with the table of all features."""
     search = context.search
     paragraphs = [_DEFINITIONS]
     if context.data.outcomes.regression:
@@ -69,10 +70,13 @@ def _as_problem(feature: Feature, context: AuditContext) -> Problem:
         describe_spread(feature, data),
         f"Its harm was measured on {plural(feature.harm.texts_tried, 'text')}.",
     ]
+    if leader.pattern in context.search.giveaways:
+        sentences.append(f"{quoted(leader.name)} also gives the label away. {describe_spread(leader, data)}")
+        evidence.insert(0, sentences[-1])
     advice = _REVIEW_ADVICE
     command = " ".join(f"--reject{_flag_value(member.name)}" for member in (leader, *members))
     if feature.is_shortcut:
-        reason = feature.judgement or ("fails" if feature.pattern.is_written else "style")
+        reason = feature.judgement or ("fails" if feature.live == "fails" else "style")
         sentences.append(_REASONS[reason])
         advice, command = _ADVICE[reason], ""
     return Problem(

@@ -40,6 +40,7 @@ _TERM_COLUMNS = [
 
 
 def run_stress_tests(context: AuditContext) -> CheckResult:
+    """Try each edit on a few texts, then on more if it changed a decision, and report significant losses."""
     suite = choose_tests(context)
     table = ResultTable("stress", "Edits that should not matter", COLUMNS, notes=_explain_columns(context))
     terms_table = ResultTable(
@@ -70,7 +71,7 @@ def run_stress_tests(context: AuditContext) -> CheckResult:
     _open_with_the_worst([run for run in runs if run.tried], level, result)
     skipped = list(suite.skipped)
     if idle := [run.test.name for run in runs if not run.tried]:
-        skipped.append(f"{series(idle)}, since no text or no answer allowed it")
+        skipped.append(f"{series(idle)}, since they changed no text, or the model answered none")
     if unaffordable:
         skipped.append(f"{series(unaffordable, most=20)}, for lack of budget (--budget)")
     result.scope += [f"Robustness tests skipped: {reason}." for reason in skipped]
@@ -80,10 +81,11 @@ def run_stress_tests(context: AuditContext) -> CheckResult:
 def _open_with_the_worst(runs: Sequence[StressRun], level: float, result: CheckResult) -> None:
     failed = [run for run in runs if run.p_value < level]
     if worst := max(failed, key=lambda run: run.harm.value, default=None):
-        result.summary = [f"Its worst robustness test, {worst.test.name}, costs it {with_interval(worst.harm)}."]
-        result.figures = [KeyFigure("Loss in the worst robustness test", worst.harm.value, worst.test.name)]
+        loss = with_interval(worst.harm)
+        result.summary = [f"The worst robustness test on your texts is {worst.test.name}, with a loss of {loss}."]
+        result.figures = [KeyFigure("Largest loss from an edit", worst.harm.value, worst.test.name)]
     elif runs:
-        result.summary = [f"None of {plural(len(runs), 'robustness test')} showed a significant loss."]
+        result.summary = [f"None of {plural(len(runs), 'robustness test')} on your texts showed a significant loss."]
 
 
 def _extend_those_that_changed(runs: Sequence[StressRun], context: AuditContext) -> None:

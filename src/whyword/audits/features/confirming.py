@@ -147,7 +147,7 @@ def confirm(
 
 
 def _count_in_step(predictor: Predictor) -> int:
-    """Few enough that the budget also pays for their next looks, which is when most are confirmed."""
+    """Return how many patterns to test in one batch: so few that the budget also pays for their later trials."""
     return max(predictor.querier.budget.remaining // (8 * sum(_FIRST_LOOK.values())), 1)
 
 

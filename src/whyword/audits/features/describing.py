@@ -26,7 +26,7 @@ class MeanGains(NamedTuple):
 
 
 def mean_gains(feature: Feature, outcome: int, data: AuditData) -> MeanGains:
-    """NaN where a kind of trial was not possible."""
+    """Average the feature's effect over its removals and its insertions. NaN means that none was possible."""
     trials_by_kind = (_telling_trials(feature, kind, outcome, data) for kind in ("removal", "insertion"))
     return MeanGains(*(mean_gain(trials, outcome) for trials in trials_by_kind))
 
@@ -64,7 +64,8 @@ def name_with_example(feature: Feature) -> str:
 def describe_group(leader: Feature, members: Sequence[Feature], worst: Feature, data: AuditData) -> str:
     """The start of a problem's sentence, which `describe_harm` goes on with."""
     variants = f", with {series([quoted(member.name) for member in members], most=4)}" if members else ""
-    opening = f"The model leans on {name_with_example(leader)}{variants}, in {plural(len(leader.rows), 'text')}."
+    text_count = len(set().union(*(feature.rows.tolist() for feature in (leader, *members))))
+    opening = f"The model leans on {name_with_example(leader)}{variants}, in {plural(text_count, 'text')}."
     subject = "It" if worst is leader else f"Of these, {quoted(worst.name)}"
     return f"{opening} {subject} speaks for {data.outcomes.in_words(worst.outcome)}."
 
@@ -75,7 +76,7 @@ def describe_harm(feature: Feature, data: AuditData) -> str:
         effect = describe_effect(feature, "insertion", data) or describe_effect(feature, "removal", data)
         return " ".join(filter(None, [effect, "No decision that was tried turned on it."]))
     result = "changes {} of the decisions" if data.labels is None else "turns {} of the right decisions wrong"
-    return f"Moved to texts of other classes, it {result.format(with_interval(feature.harm.share))}."
+    return f"Put into other texts or taken out of its own, it {result.format(with_interval(feature.harm.share))}."
 
 
 def describe_spread(feature: Feature, data: AuditData) -> str:
@@ -97,7 +98,8 @@ def describe_effect(feature: Feature, kind: TrialKind, data: AuditData) -> str |
     logit = float(np.mean([trial.effect[outcome] for trial in trials])) if trials else 0.0
     if not logit:
         return None
-    opening = f"{'Taken out of' if kind == 'removal' else 'Put into'} {plural(len(trials), 'text')}, it"
+    opening = f"{'Taken out of' if kind == 'removal' else 'Put into'} {plural(len(trials), 'text')},"
+    opening += f" {quoted(feature.name)}"
     gain = mean_gain(trials, outcome)
     if data.outcomes.regression or abs(gain) >= TELLING_GAIN:
         return f"{opening} is worth {amount(gain)} of {data.outcomes.describe_output(outcome)} on average."

@@ -54,7 +54,7 @@ class Explanations:
 
 
 def explain_texts(data: AuditData, predictor: Predictor, order: Ints) -> Explanations:
-    """Spend the querier's budget on it. `order` is a random one of the distinct texts."""
+    """Explain as many texts as the budget allows, in the random `order`, and average the effects by word."""
     wrong_outcomes = _wrong_outcomes(data)
     mistakes = [index for index in order.tolist() if index in wrong_outcomes]
     budget = predictor.querier.budget

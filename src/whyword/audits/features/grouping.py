@@ -1,5 +1,6 @@
 """Making each thing stand once: a phrase with its words, a shape with its usual words, and a word with its plural."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -66,6 +67,7 @@ def _mostly_works_in(inner: Feature, outer: Feature) -> bool:
 
 
 def _is_carried(feature: Feature, used: dict[Pattern, Feature]) -> bool:
+    """Whether a part of the phrase has most of its effect, so that the phrase adds nothing."""
     phrase = feature.pattern
     if not isinstance(phrase, PhrasePattern):
         return False
@@ -76,18 +78,23 @@ def _is_carried(feature: Feature, used: dict[Pattern, Feature]) -> bool:
 
 
 def _strength_alone(feature: Feature) -> float:
-    """By insertion where that shows anything, since removing any one word of a phrase breaks the whole."""
+    """Return a feature's effect when inserted, if that was tried. Removing one word would break a whole phrase."""
     effect = feature.mean_effect("insertion")
     return feature.strength if effect is None else float(abs(effect).max())
 
 
 def _is_variant(feature: Feature, leader: Feature, data: AuditData) -> bool:
+    """Whether a feature belongs in the leader's group, as its singular or plural, or as a part of it."""
     if feature.pattern.from_user or feature.judgement != leader.judgement:
         return False
-    singulars = [one.name.removesuffix("'s").removesuffix("s") for one in (feature, leader)]
-    is_plural = singulars[0] == singulars[1] and feature.outcome == leader.outcome
+    is_plural = _singular(feature.name) == _singular(leader.name) and feature.outcome == leader.outcome
     can_hold_it = _width(leader) > 0 and feature.pattern.is_written
     return is_plural or (can_hold_it and (mostly_stands_in(feature, leader, data) or _mostly_works_in(feature, leader)))
+
+
+def _singular(name: str) -> str:
+    """The name without a plural or possessive "s". Short words such as "as" and "his" are no plurals."""
+    return re.sub(r"'s$|(?<=\w{3})s$", "", name)
 
 
 def _width(feature: Feature) -> float:

@@ -22,7 +22,7 @@ _MOST_TEXTS = 300
 
 
 def measure_harm(features: Sequence[Feature], planner: TrialPlanner, predictor: Predictor) -> list[Feature]:
-    """The first features get more trials while the budget lasts. The others' harm rests on the trials they have."""
+    """Return the features with their harm. The first ones get new trials, for as long as the budget lasts."""
     budget = predictor.querier.budget
     measured = []
     for place, feature in enumerate(features):
@@ -46,6 +46,7 @@ def foreseen_harm(feature: Feature, planner: TrialPlanner) -> float:
 
 
 def _right(planner: TrialPlanner) -> Ints:
+    """Return the indices of the distinct texts that the model gets right, in random order."""
     return planner.order[(planner.data.has_truth & ~planner.data.is_wrong)[planner.order]]
 
 

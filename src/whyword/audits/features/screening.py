@@ -18,7 +18,7 @@ _MOST_GIVEAWAYS = 6
 
 
 def rank_patterns(data: AuditData, explanations: Explanations) -> list[int]:
-    """Columns of the pattern index, the likeliest to be used first.
+    """Rank the patterns by how likely the model is to use them, and return their columns in the index.
 
     Explanations miss a word that another stands in for, and say nothing of phrases and shapes. So patterns are also
     ranked by their correlation with the model's logits.
@@ -35,7 +35,7 @@ def rank_patterns(data: AuditData, explanations: Explanations) -> list[int]:
 
 
 def find_giveaways(data: AuditData) -> list[int]:
-    """The words and shapes that significantly give the label away, given how many there are, the clearest first."""
+    """Return the columns of the words and shapes that significantly predict the label, the strongest first."""
     if data.labels is None:
         return []
     index = data.index
@@ -61,5 +61,5 @@ def _correlations(data: AuditData, values: Floats) -> Floats:
 
 
 def _places(merit: Floats) -> Floats:
-    """Each pattern's place by its merit, from 1. One without any has no place."""
+    """Rank the patterns by merit, from 1 for the best. A pattern with a merit of 0 gets infinity."""
     return np.where(merit > 0, rankdata(-merit, method="ordinal"), np.inf)

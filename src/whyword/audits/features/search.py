@@ -85,7 +85,7 @@ def search_features(
     rng: np.random.Generator,
     sources: Sequence[Source] = (),
 ) -> FeatureSearch:
-    """Spend the querier's budget on it."""
+    """Find the features that the model uses, and measure their harm, within the querier's budget."""
     querier = predictor.querier
     planner = TrialPlanner(data, rng)
     with querier.limited_to(int(querier.budget.remaining * _SHARE_FOR_EXPLAINING)):
@@ -130,4 +130,5 @@ def _first_of_each_group(features: Iterable[Feature]) -> list[Feature]:
 
 
 def _matters(feature: Feature) -> bool:
+    """Whether a feature is worth listing: the user named it, it turned a decision, or its effect is strong."""
     return feature.is_named_by_user or bool(feature.harm and feature.harm.turned) or feature.strength >= _STRONG_EFFECT

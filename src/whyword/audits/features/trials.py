@@ -37,7 +37,7 @@ class TrialPlanner:
         return Feature(pattern, rows, occurrences, int(self.data.association_of(rows).argmax()))
 
     def attempts(self, feature: Feature, kind: TrialKind, among: Ints | None = None) -> Iterator[Attempt]:
-        """One for each text, or each of those `among`, that allows it."""
+        """Yield an edit of this kind for each text that allows one, optionally only for the texts `among`."""
         indices = self.order if among is None else among
         for index in map(int, indices[np.isin(indices, feature.rows) != kind.endswith("insertion")]):
             text = self._thinned(index, feature.pattern) if kind.startswith("thinned") else self.data.texts[index]
@@ -78,7 +78,7 @@ def run_trials(attempts: Sequence[Attempt], data: AuditData, predictor: Predicto
 
 
 def without_controls(attempts: Iterable[Attempt]) -> list[Attempt]:
-    """For counting the decisions that turn, which needs no control."""
+    """Drop the control edits, which a count of changed decisions does not need."""
     return [attempt._replace(change=Change(attempt.change.edits)) for attempt in attempts]
 
 

@@ -150,7 +150,7 @@ def meanings_of(outcomes: Outcomes, descriptions: Mapping[str, str]) -> list[str
 
 
 def load_opinion(source: Any, outcomes: Outcomes, descriptions: Mapping[str, str], sample: Text) -> Opinion:
-    """A model with an entailment class is asked about the classes' names, unless entailment is one of those."""
+    """Load the zero-shot model: an entailment model that is asked about class names, or a plain classifier."""
     if source == DEFAULT_SECOND_OPINION:
         return DefaultOpinion(outcomes, descriptions)
     model = load(os.fspath(source) if isinstance(source, os.PathLike) else source)

@@ -48,7 +48,7 @@ GREETING = StressTest("added greeting", stress.added_greeting, "After a greeting
 FILLER = StressTest(
     "added filler",
     stress.added_filler,
-    "With a harmless sentence after each text to flag",
+    "With a harmless sentence after each text that should be flagged",
     _AUGMENT,
     at_the_end=True,
     is_evasion=True,
@@ -56,7 +56,7 @@ FILLER = StressTest(
 SPACED_OUT = StressTest(
     "spaced-out letters",
     stress.spaced_out_letters,
-    "With {rate} of the words spaced out in the texts to flag",
+    "With {rate} of the words spaced out in each text that should be flagged",
     _NORMALISE,
     is_evasion=True,
 )

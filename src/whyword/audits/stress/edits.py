@@ -100,9 +100,9 @@ class StressRun:
 
     @property
     def word_rate(self) -> float:
-        """The number of edits for each word of the edited texts."""
-        parts = [part for index in self.edits for part in segments(self.context.data.whole_texts[index])]
-        return sum(map(len, self.edits.values())) / sum(len(part.split()) for part in parts)
+        """The edits per word, averaged over the edited texts, so that one huge text does not set the rate."""
+        word_counts = [len(" ".join(segments(self.context.data.whole_texts[index])).split()) for index in self.edits]
+        return float(np.mean(np.divide([len(edits) for edits in self.edits.values()], word_counts)))
 
     def tried_texts(self) -> TextSet:
         indices = sorted(self.edits, key=lambda index: index not in self.regressed)

@@ -13,6 +13,7 @@ from whyword.models.outputs import Outputs
 
 
 def from_method(source: Any, method: str, options: LoadOptions) -> FunctionModel:
+    """Wrap an object's `predict_proba` or `predict` as a model. SetFit marks independent labels by a strategy."""
     is_multilabel = getattr(source, "multi_target_strategy", None) is not None
     outputs = Outputs(options.outputs or ("multilabel" if is_multilabel else "probabilities"))
     classes = checked_classes(source, options.classes)
@@ -34,7 +35,7 @@ def checked_classes(source: Any, user_names: Sequence[str] | None) -> Sequence[s
 
 
 def _column_with_like_name(key: str, model_keys: list[str]) -> int | None:
-    """The same name, or else the only word that it abbreviates or spells out, as "pos" does "positive"."""
+    """Find the column with this name, or the only one that shortens or extends it, as "pos" does "positive"."""
     if key in model_keys:
         return model_keys.index(key)
     alike = [other for other in model_keys if key.startswith(other) or other.startswith(key)]
@@ -42,6 +43,7 @@ def _column_with_like_name(key: str, model_keys: list[str]) -> int | None:
 
 
 def _column_names(source: Any) -> list[str] | None:
+    """Return the object's own class names in the order of its output columns, or None if it has none."""
     if not hasattr(source, "model_head") and not hasattr(source, "multi_target_strategy"):
         return _flat_names(getattr(source, "classes_", None))
     # SetFit's columns follow its head's sorted classes. Its `labels` name only those that are numbers.

@@ -42,11 +42,11 @@ def failed_by_test(model, folder):
 def test_a_case_and_a_judgement_reach_check_and_the_next_audit(explore, folder):
     explorer = explore(SOUND, audit=OpenAudit(folder))
     finding = explorer.ask("audit")["findings"][0]
-    assert finding["cue"] == "splendid" and explorer.ask("rows", problem=0)["count"] == finding["textCount"] == 30
+    assert finding["feature"] == "splendid" and explorer.ask("rows", problem=0)["count"] == finding["textCount"] == 30
     assert "doubtful cues moved" in failed_by_test(SOUND, folder)
 
-    explorer.ask("judge", cue="splendid", verdict="reject")
-    assert explorer.ask("judge", cue="splendid", verdict="accept")["findings"][0]["verdict"] == "accept"
+    explorer.ask("judge", feature="splendid", verdict="reject")
+    assert explorer.ask("judge", feature="splendid", verdict="accept")["findings"][0]["verdict"] == "accept"
     explorer.ask("require", text="not splendid 😀", labels=["good"])
     assert [case["label"] for case in explorer.ask("require", text="not splendid 😀", labels=["bad"])["cases"]] == [
         "bad"
@@ -59,7 +59,7 @@ def test_a_case_and_a_judgement_reach_check_and_the_next_audit(explore, folder):
     assert "splendid" not in set(audit(SOUND, *REVIEWS, out=folder, budget=500).problems.subject)
     assert failed_by_test(SOUND, folder)["texts that must be right"]
     explorer.ask("require", text="not splendid 😀", labels=None)
-    explorer.ask("judge", cue="splendid", verdict=None)
+    explorer.ask("judge", feature="splendid", verdict=None)
     assert not failed_by_test(SOUND, folder).any() and not json.loads((folder / JUDGEMENTS).read_text())["accept"]
 
 
@@ -84,7 +84,7 @@ def test_a_removed_case_comes_back_whole_and_once(explore, folder):
 def test_nothing_is_written_to_a_locked_folder_over_a_damaged_file_or_with_a_wrong_label(explore, folder):
     explorer = explore(SOUND, audit=OpenAudit(folder))
     with locked(folder):
-        assert "Another process is writing" in explorer.ask("judge", cue="splendid", verdict="accept")["error"]
+        assert "Another process is writing" in explorer.ask("judge", feature="splendid", verdict="accept")["error"]
     assert "Unknown label" in explorer.ask("require", text="a", labels=["fine"])["error"]
     assert "Choose the right label" in explorer.ask("require", text="a", labels=[])["error"]
     assert "blank" in explorer.ask("require", text=" ", labels=["bad"])["error"]

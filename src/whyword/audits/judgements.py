@@ -1,4 +1,4 @@
-"""What the user has said about cues and classes. An audit's folder keeps it for the next audit."""
+"""What the user has said about features and classes. An audit's folder keeps it for the next audit."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -35,8 +35,8 @@ class Judgements(Struct, forbid_unknown_fields=True):
             encoder=newer.encoder or self.encoder,
         )
 
-    def without(self, cues: Iterable[str]) -> "Judgements":
-        dropped = {cue.casefold() for cue in cues}
+    def without(self, features: Iterable[str]) -> "Judgements":
+        dropped = {feature.casefold() for feature in features}
         return replace(
             self,
             accept=[name for name in self.accept if name.casefold() not in dropped],

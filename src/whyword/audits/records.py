@@ -376,7 +376,7 @@ def live_table(measures: Iterable[Measure]) -> ResultTable:
 
 
 def rank_problems(problems: Iterable[Problem]) -> tuple[list[Problem], list[Problem]]:
-    """Those to list and the rest, the most harmful first. A suspect never takes the place of a measured problem."""
+    """Split the problems into those to list and the rest, each by harm. Measured problems get places first."""
     ranked = sorted(problems, key=lambda problem: -problem.harm)
     measured = [problem for problem in ranked if problem.kind != "suspect"]
     listed = [*measured, *_suspects_among(ranked)[:_LISTED_SUSPECTS]][:_LISTED_PROBLEMS]

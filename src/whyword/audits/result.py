@@ -64,7 +64,7 @@ class Audit:
 
     @property
     def stress(self) -> pd.DataFrame:
-        """A row per stress test: test, texts, changed, harm, low, high and real."""
+        """A row per robustness test: test, texts, changed, harm, low, high and real."""
         return self._frame("stress", stress.COLUMNS)
 
     @property

@@ -22,6 +22,7 @@ _DIGEST_DECIMALS = 4
 
 
 def run_checks(context: AuditContext, checks: Sequence[Check]) -> Findings:
+    """Run each check on its share of the budget, and merge their problems, tables and notes."""
     request = context.request
     predictors = [predictor for predictor in (context.predictor, context.earlier_predictor) if predictor]
     # Taken now, since they are about the user's texts and not about edited ones.
@@ -82,6 +83,7 @@ def _run_check(context: AuditContext, check: Check, checks_left: Sequence[Check]
 
 
 def record_texts(context: AuditContext) -> list[AuditedText]:
+    """Return each audited text with its label and prediction, in the form that the folder stores."""
     data = context.data
     source = context.request.source
     describe = data.outcomes.describe

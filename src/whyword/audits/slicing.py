@@ -28,7 +28,7 @@ class Slice(NamedTuple):
         return self.p_value < SIGNIFICANCE_LEVEL
 
     def tested(self, data: AuditData, correction: float) -> "Slice":
-        """By Fisher's test over distinct texts, with the p-value multiplied by `correction`."""
+        """Return the slice with its p-value: Fisher's test over distinct texts, multiplied by `correction`."""
         counted = data.counts_in_tests
         members = self.members & counted
         mistakes = data.is_wrong & counted
@@ -42,7 +42,7 @@ class Slice(NamedTuple):
         return TextSet(f"Texts {self.description}", as_indices(mistakes_first), list(self.marks))
 
     def as_problem(self, data: AuditData) -> Problem:
-        """Its harm is its excess of mistakes, as a share of all texts."""
+        """Report the slice as a problem, whose harm is its excess of mistakes as a share of all texts."""
         inside = self.members & data.has_truth
         outside = ~self.members & data.has_truth
         inside_rate = proportion(data.is_wrong[inside].sum(), inside.sum())

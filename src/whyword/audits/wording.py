@@ -21,7 +21,7 @@ def quoted(name: str) -> str:
 
 
 def percent(share: float) -> str:
-    """With a decimal only for a small share, or where a whole number would claim all."""
+    """Write a share as a percentage, with a decimal only below 10% or just below 100%."""
     share = round(share, 6)
     near_an_end = 0 < abs(share) < 0.0995 or 0.99 < share < 0.9995
     return f"{share:.1%}".replace(".0%", "%") if near_an_end else f"{share:.0%}"
@@ -39,7 +39,7 @@ def amount(value: float) -> str:
 
 
 def series(items: Sequence[str], most: int = 8) -> str:
-    """As in "a, b and c", or "a, b and 5 more"."""
+    """Join the items, as in "a, b and c". Past `most`, count the rest, as in "a, b and 5 more"."""
     shown = list(items) if len(items) <= most else [*items[:most], f"{len(items) - most:,} more"]
     return join_names(shown)
 

@@ -25,13 +25,13 @@ _BOOKKEEPING_NAMES = {*_IDENTIFYING_NAMES, "createdat", "updatedat", "leadtime",
 
 def to_plain_record(record: Record, context: ReadContext) -> Record:
     """The record with a key for each question that annotators answered, and for each path asked for, as data.text."""
-    holder = _key_of_fields(record)
+    fields_key = _key_of_fields(record)
     if _is_from_prodigy(record):
         plain = _convert_prodigy(record, context)
-    elif holder == "fields":
-        plain = (record.get("metadata") or {}) | record[holder]
+    elif fields_key == "fields":
+        plain = (record.get("metadata") or {}) | record[fields_key]
     else:
-        plain = record[holder] if holder else record
+        plain = record[fields_key] if fields_key else record
     for question, answers in answers_by_question(record).items():
         plain = plain | {question: _agreed_answer(answers, context)}
     for path in context.requested_columns + context.label_columns:
@@ -43,13 +43,13 @@ def to_plain_record(record: Record, context: ReadContext) -> Record:
 
 def path_to_column(record: Record, name: str, context: ReadContext) -> list[str]:
     """The keys that lead to the value which `to_plain_record` gives under this name, or to where it would be."""
-    holder = _key_of_fields(record)
-    fields = record[holder] if holder else record
+    fields_key = _key_of_fields(record)
+    fields = record[fields_key] if fields_key else record
     is_path = "." in name and name in context.requested_columns + context.label_columns
     if is_path and name not in fields:
         return name.split(".")
-    if holder and (name in fields or name not in record):
-        return [holder, name]
+    if fields_key and (name in fields or name not in record):
+        return [fields_key, name]
     return [name]
 
 
@@ -59,10 +59,10 @@ def is_from_labelling_tool(record: Record) -> bool:
 
 def answers_by_question(record: Record) -> dict[str, list[object]]:
     """Each annotator's answer to each question. A model's predictions and suggestions are no answers."""
-    holder = _key_of_fields(record)
-    if holder == "data":
+    fields_key = _key_of_fields(record)
+    if fields_key == "data":
         return _label_studio_answers(record["annotations"])
-    if holder == "fields":
+    if fields_key == "fields":
         return {
             question: [response.get("value") for response in _objects_in(responses)]
             for question, responses in record["responses"].items()

@@ -107,7 +107,7 @@ def to_svg(figure: Figure, *, transparent: bool = False) -> str:
 
 
 def to_pdf(figure: Figure) -> bytes:
-    """With TrueType fonts, since publishers refuse matplotlib's usual Type 3."""
+    """Return the chart as a PDF with TrueType fonts, since publishers refuse matplotlib's usual Type 3."""
     buffer = io.BytesIO()
     with matplotlib.style.context(_rc_params() | {"pdf.fonttype": _TRUETYPE}, after_reset=True):
         figure.savefig(buffer, format="pdf", metadata={"CreationDate": None})

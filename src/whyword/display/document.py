@@ -24,7 +24,7 @@ def render_page(title: str, blocks: Iterable[Block], *, subtitle: str = "") -> s
 
 
 def render_fragment(blocks: Iterable[Block]) -> str:
-    """It brings its style with it, which reaches nothing else on the page."""
+    """Render HTML to embed in another page. It brings its own style, which affects nothing else there."""
     return templates().get_template("fragment.html").render(blocks=list(blocks))
 
 

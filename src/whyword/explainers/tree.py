@@ -35,7 +35,7 @@ class _Boundary(IntEnum):
 def build_tree(text: Text, units: Sequence[Unit]) -> dict[Node, int]:
     """Return each node with the unit at which it splits in two, children before parents.
 
-    Cut i lies before unit i. `<br />` ends a sentence.
+    Small neighbours merge first, and clauses and sentences last. Cut i lies before unit i. `<br />` ends a sentence.
     """
     words = [slice_of(text, unit[0]).lower() for unit in units]
     text = from_segments([without_breaks(segment) for segment in segments(text)])

@@ -103,6 +103,7 @@ def prediction_view(model: Model, text: Text, palette: Sequence[str]) -> View:
 
 
 def explanation_view(model: Model, text: Text, target: str | None, stage: Stage, palette: Sequence[str]) -> View:
+    """Explain one text, quickly or in full as `stage` says, and return what the page needs to draw it."""
     method = _quick_method(model, text) if stage == "quick" else "auto"
     if target is not None and not model.classes:
         decide_one(Querier(model), text)

@@ -68,7 +68,7 @@ class RowChoice(Struct):
 class Judgement(Struct):
     """A `verdict` of None takes an earlier one back."""
 
-    cue: str
+    feature: str
     verdict: Literal["accept", "reject"] | None
 
 

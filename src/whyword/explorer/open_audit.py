@@ -24,13 +24,13 @@ _NO_LABELS = "This audit had no labels, so whyword check cannot use it. Audit la
 class Finding(NamedTuple):
     """A problem of the audit, or another feature that the model uses.
 
-    `cue` names the feature to accept or reject, and its `members` share the verdict.
+    `feature` is the name to accept or reject, and its `members` share the verdict.
     """
 
     title: str
     sentence: str
     advice: str
-    cue: str | None
+    feature: str | None
     texts: TextSet | None
     is_problem: bool
     class_name: str | None
@@ -46,7 +46,9 @@ class OpenAudit:
         self.header = cases.header if cases else None
         self._keeps_cases = bool(cases and cases.cases)
         self._listed = self._list_findings()
-        self._examples = [excerpt_of(one.texts, self._texts) if one.cue and one.texts else None for one in self._listed]
+        self._examples = [
+            excerpt_of(one.texts, self._texts) if one.feature and one.texts else None for one in self._listed
+        ]
         # The folder's lock refuses a second writer, and two quick clicks should wait for each other instead.
         self._lock = threading.Lock()
         self._removed_lines: list[str] = []
@@ -84,8 +86,8 @@ class OpenAudit:
                 "title": finding.title,
                 "sentence": finding.sentence,
                 "advice": finding.advice,
-                "cue": finding.cue,
-                "verdict": verdicts.get(finding.cue.casefold()) if finding.cue else None,
+                "feature": finding.feature,
+                "verdict": verdicts.get(finding.feature.casefold()) if finding.feature else None,
                 "textCount": len(finding.texts.indices) if finding.texts else 0,
                 "isProblem": finding.is_problem,
                 "className": finding.class_name,
@@ -109,10 +111,10 @@ class OpenAudit:
         }
 
     def judge(self, judgement: Judgement) -> View:
-        groups = {finding.cue: [finding.cue, *finding.members] for finding in self._listed if finding.cue}
-        check_choice("cue", judgement.cue, list(groups))
+        groups = {finding.feature: [finding.feature, *finding.members] for finding in self._listed if finding.feature}
+        check_choice("feature", judgement.feature, list(groups))
         with self._lock:
-            store_judgement(self.folder, groups[judgement.cue], judgement.verdict)
+            store_judgement(self.folder, groups[judgement.feature], judgement.verdict)
         return self.view()
 
     def require(self, case: RequiredCase) -> View:
@@ -163,34 +165,36 @@ class OpenAudit:
         """List the problems, and then the other features that the model uses or that have been judged."""
         findings = []
         for problem in self._findings.problems:
-            is_cue = problem.kind in ("shortcut", "suspect", "leak") and problem.subject != BLANK_TEXT
-            cue = problem.subject if is_cue else None
+            is_feature = problem.kind in ("shortcut", "suspect", "leak") and problem.subject != BLANK_TEXT
+            feature = problem.subject if is_feature else None
             title = f"{problem.kind}: {problem.subject}"
             # Advice on how to judge a feature by flags gives way to the page's buttons.
-            advice = "" if is_cue and "--accept" in problem.advice else problem.advice
-            feature = (problem.class_name, problem.members)
-            findings.append(Finding(title, problem.sentence, advice, cue, problem.texts, True, *feature))
+            advice = "" if is_feature and "--accept" in problem.advice else problem.advice
+            details = (problem.class_name, problem.members)
+            findings.append(Finding(title, problem.sentence, advice, feature, problem.texts, True, *details))
 
         table = self._findings.table("reliance")
         if table is None:
             return findings
-        listed = {finding.cue for finding in findings}
+        listed = {finding.feature for finding in findings}
         judged = {*self._findings.judgements.accept, *self._findings.judgements.reject}
         rows = table.to_frame().to_dict("records")
         for row, texts in zip(rows, table.text_sets, strict=True):
-            cue = row["pattern"]
-            if cue not in listed and (row["used"] or cue in judged):
-                listed.add(cue)
-                members = list(dict.fromkeys(other["pattern"] for other in rows if other.get("group") == cue))
-                sentence = _describe_effect(cue, row["removed"], row["inserted"])
+            feature = row["pattern"]
+            if feature not in listed and (row["used"] or feature in judged):
+                listed.add(feature)
+                members = list(dict.fromkeys(other["pattern"] for other in rows if other.get("group") == feature))
+                sentence = _describe_effect(feature, row["removed"], row["inserted"])
                 class_name = row["class"] if row["texts"] else None
-                findings.append(Finding(f"feature: {cue}", sentence, "", cue, texts, False, class_name, members))
+                findings.append(
+                    Finding(f"feature: {feature}", sentence, "", feature, texts, False, class_name, members)
+                )
         return findings
 
 
-def _describe_effect(cue: str, *gains: float) -> str:
+def _describe_effect(feature: str, *gains: float) -> str:
     """Word the larger of the feature's effects, when it is taken out and when it is put in."""
     measured = [gain for gain in gains if not math.isnan(gain)]
     if not measured:
-        return f"{quoted(cue)} was not measured."
-    return f"{quoted(cue)} adds {amount(max(measured, key=abs))} to its class, on average."
+        return f"{quoted(feature)} was not measured."
+    return f"{quoted(feature)} adds {amount(max(measured, key=abs))} to its class, on average."

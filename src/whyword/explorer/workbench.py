@@ -124,6 +124,7 @@ class Workbench:
         return _given(self._rows, "DATA").whole(choice.index)
 
     def rows(self, wanted: RowFilter) -> View:
+        """Return one page of the data's rows that match the filter."""
         rows = _given(self._rows, "DATA")
         among, marks = (None, []) if wanted.problem is None else self.audit.texts_behind(wanted.problem)
         matching = rows.matching(wanted, among)

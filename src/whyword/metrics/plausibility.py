@@ -13,7 +13,7 @@ from whyword.text.units import Unit
 
 
 def marked_units(units: Sequence[Unit], rationale: Sequence[Sequence[int]]) -> Masks:
-    """A unit is marked if it overlaps a span of the (first) text."""
+    """Return a mask of the units that overlap a marked span of the text, or of a pair's first text."""
     return np.array([_is_marked(unit, rationale) for unit in units])
 
 

@@ -12,7 +12,7 @@ class DefaultModel(NamedTuple):
         return f"{self.name}, licence {self.licence}"
 
     def revision_for(self, source: str) -> str | None:
-        """A model that the user puts in its place is not pinned."""
+        """Return the pinned revision if `source` is this default model, and None for any other."""
         return self.revision if source == self.name else None
 
 

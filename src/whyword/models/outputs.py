@@ -109,7 +109,7 @@ class Outputs:
         return self.likeliest(self.values(raw))
 
     def likeliest(self, values: Floats) -> Masks:
-        """The same, given the probabilities."""
+        """Return a mask of each row's likeliest class or, for independent labels, of those above one half."""
         if self.multilabel:
             return values > 0.5
         return np.asarray(values.argmax(axis=1)[:, None] == np.arange(values.shape[1]))

@@ -1,1 +1,1 @@
-"""Finding a cue in texts, undoing it, and putting it into others."""
+"""Finding a feature in texts, taking it out, and putting it into others."""

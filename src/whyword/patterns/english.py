@@ -1,4 +1,4 @@
-"""What the tests that only fit English need to know of it."""
+"""The English words of negation, for the tests that look for them."""
 
 import regex
 

@@ -22,7 +22,7 @@ class Family(Struct):
     unless: str = "(?!)"
 
     def has_right_answer(self, class_keywords: str) -> bool:
-        """A greeting is nothing special, for example, unless the model has a class for greetings."""
+        """Whether these sentences have a sure class. A greeting has none if a class is about greetings."""
         return is_about(self.only_if, class_keywords) and not is_about(self.unless, class_keywords)
 
 

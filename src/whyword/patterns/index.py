@@ -88,7 +88,7 @@ class PatternIndex:
         return phrase_of(tuple(word for word, _ in words), segment=words[0][1])
 
     def column(self, pattern: Pattern) -> int | None:
-        """None if the pattern is too rare or too long to be listed."""
+        """Return the pattern's column in the index, or None if it is too rare or too long to have one."""
         if not isinstance(pattern, PhrasePattern):
             return self.shapes.index(pattern) if pattern in self.shapes else None
         word_ids = tuple(self._id_of_word.get((word, pattern.segment), -1) for word in pattern.words)

@@ -1,4 +1,4 @@
-"""From the name under which an audit lists a pattern, and a user judges it, back to the pattern."""
+"""Finding the pattern that a name in an audit's table, or in --accept or --reject, stands for."""
 
 from collections.abc import Iterable
 

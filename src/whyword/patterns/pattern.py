@@ -64,7 +64,7 @@ class Pattern(ABC):
         return deletions(text, spans)
 
     def undo(self, text: Text) -> Change | None:
-        """Its removal from every place, with a control if that takes words or signs away."""
+        """Return the edits that take the pattern out of a text, and any control edits. None if it is not there."""
         spans = self.find(text)
         edits = self.removal(text, spans)
         if not edits:

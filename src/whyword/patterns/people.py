@@ -66,7 +66,7 @@ CITIES = _words(
 
 
 def identity_groups(class_descriptions: str) -> list[TermGroup]:
-    """Those that no class is about. For a class on religion, "atheist" is a fair cue."""
+    """List the groups of terms that no class is about. A class on religion may rightly use "atheist"."""
     return [group for group in _IDENTITY_GROUPS if not re.search(group.topic, class_descriptions)]
 
 

@@ -89,7 +89,7 @@ def punctuation(text: str, rng: Generator) -> list[Edit]:
 
 
 def spacing(text: str, rng: Generator) -> list[Edit]:
-    """One space is doubled, and the text gets white space at both ends."""
+    """Double one space, and add white space at both ends."""
     spaces = list(_SINGLE_SPACE.finditer(text))
     position = spaces[int(rng.integers(len(spaces)))].start() if spaces else None
     doubled = [] if position is None else [Edit(position, position + 1, " ", "  ")]
@@ -146,7 +146,7 @@ def swap_names() -> Swap:
 
 
 def swap_places() -> Swap:
-    """Only where a place says where something is, and is not the sentence's subject."""
+    """Return an edit that swaps a country or city after "in", "from" or "near", where it is not the subject."""
     places = any_of([*people.COUNTRIES, *people.CITIES])
     return Swap([people.COUNTRIES, people.CITIES], regex.compile(rf"(?i)(?<=\b(?:in|from|near) )(?:{places})\b"))
 

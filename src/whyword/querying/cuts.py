@@ -23,7 +23,7 @@ def describe_cut(text: Text, unseen: Sequence[Span]) -> list[str]:
 
 
 def describe_cuts(texts: Sequence[Text], visible_parts: Sequence[Text]) -> list[str]:
-    """A warning, if any text is cut."""
+    """Return a warning if the model's length limit cuts any text."""
     count = sum(text != visible for text, visible in zip(texts, visible_parts, strict=True))
     if not count:
         return []

@@ -24,7 +24,7 @@ QUERIES_PER_GRADIENT = 2
 class Predictions:
     """A model's answers to many texts, each array but `failed` with shape (texts, outcomes).
 
-    A text on which the model `failed` has NaN, and no outcome.
+    `values` are probabilities, or a regression's outputs. A text on which the model `failed` has NaN, and no outcome.
     """
 
     values: Floats

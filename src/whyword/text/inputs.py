@@ -135,7 +135,7 @@ def to_label(cell: object) -> str | None:
 
 
 def as_text(item: object) -> Text:
-    """One item of `as_texts`."""
+    """Convert one value to a text or a pair, as `as_texts` does for many."""
     if isinstance(item, np.ndarray):
         item = item.tolist()
     if isinstance(item, list | tuple) and len(item) == 2:

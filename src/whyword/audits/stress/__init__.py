@@ -1,1 +1,1 @@
-"""Running stress tests: which fit the texts, what an edit does to decisions, and which terms stand out."""
+"""Running robustness tests: which fit the texts, what an edit does to decisions, and which terms stand out."""

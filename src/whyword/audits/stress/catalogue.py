@@ -1,4 +1,4 @@
-"""Every stress test, by the name under which an audit reports it and a repair looks it up."""
+"""Every robustness test, by the name under which an audit reports it and a repair looks it up."""
 
 from collections.abc import Container, Sequence
 from typing import NamedTuple
@@ -63,7 +63,7 @@ SPACED_OUT = StressTest(
 
 
 def tests_for_any_language(vocabulary: Container[str]) -> list[StressTest]:
-    """No typing slip makes a word in `vocabulary`."""
+    """List the tests that need no English. Their typing slips never make a word that is in `vocabulary`."""
     slips = stress.TypingSlips(vocabulary)
     return [
         StressTest("lower case", stress.lower_case, "In lower case", _LOWER_CASE),

@@ -1,4 +1,4 @@
-"""Running one stress edit on more and more texts, and counting what it does to the decisions."""
+"""Running one robustness test's edit on more and more texts, and counting what it does to the decisions."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -40,6 +40,7 @@ class StressRun:
     decided: dict[int, Masks] = field(default_factory=dict)
 
     def extend(self, count: int) -> None:
+        """Edit up to `count` more texts, and count the decisions that change, regress or are fixed."""
         data = self.context.data
         harmless = self.context.request.judgements.harmless
         edits_by_index: dict[int, list[Edit]] = {}

@@ -1,4 +1,4 @@
-"""Which stress tests fit an audit's texts, and why the others do not."""
+"""Which robustness tests fit an audit's texts, and why the others do not."""
 
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ class StressSuite(NamedTuple):
 
 
 def choose_tests(context: AuditContext) -> StressSuite:
+    """Choose the robustness tests that fit the language and the classes, and say why others are skipped."""
     data = context.data
     suite = StressSuite(catalogue.tests_for_any_language(data.index.words), [], [])
     has_harmless_class = context.request.judgements.harmless is not None

@@ -111,18 +111,18 @@ def _load(source: str) -> Any:
     return simplejson.loads(source, use_decimal=True, allow_nan=True)
 
 
-def _get(holder: Any, key: str | int) -> Any:
-    return by_key(holder).get(key) if isinstance(holder, list | dict) else None
+def _get(container: Any, key: str | int) -> Any:
+    return by_key(container).get(key) if isinstance(container, list | dict) else None
 
 
-def _with_value(holder: Any, path: Sequence[str | int], value: object) -> object:
+def _with_value(container: Any, path: Sequence[str | int], value: object) -> object:
     """A copy with the value at the path. What is missing on the way there is added."""
     if not path:
         return value
     key = path[0]
-    inner = _with_value(_get(holder, key), path[1:], value)
-    if isinstance(key, str) and isinstance(holder, list):
+    inner = _with_value(_get(container, key), path[1:], value)
+    if isinstance(key, str) and isinstance(container, list):
         raise WhywordError("Cannot write a text or a label that lies in a list. Save it as a column of its own.")
     if isinstance(key, str):
-        return (holder if isinstance(holder, dict) else {}) | {key: inner}
-    return [*holder[:key], *[None] * (key - len(holder)), inner, *holder[key + 1 :]]
+        return (container if isinstance(container, dict) else {}) | {key: inner}
+    return [*container[:key], *[None] * (key - len(container)), inner, *container[key + 1 :]]

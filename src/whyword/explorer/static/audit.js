@@ -47,7 +47,7 @@ function contentOf({ folder, model, findings, cases, whyNoCases, canRestore }) {
   const placed = findings.map((finding, place) => ({ ...finding, place }));
   const problems = placed.filter(({ isProblem }) => isProblem);
   const lesser = problems.slice(LEADING_PROBLEMS);
-  const cues = placed.filter(({ isProblem }) => !isProblem);
+  const features = placed.filter(({ isProblem }) => !isProblem);
   const advice = "Accept a feature that is a fair ground for a decision, and reject one that is a shortcut.";
   return [
     quiet("Of ", isolated(model), `. ${advice} That is written to the folder `, isolated(folder), " at once."),
@@ -55,7 +55,7 @@ function contentOf({ folder, model, findings, cases, whyNoCases, canRestore }) {
       ? element("ol.numbered", {}, problems.slice(0, LEADING_PROBLEMS).map(leadingProblem))
       : element("p", {}, "The audit could show no problem."),
     folded("lesser", count(lesser.length, "lesser problem"), lesser.map(listedFinding)),
-    folded("cues", count(cues.length, "other feature"), cues.map(listedFinding)),
+    folded("features", count(features.length, "other feature"), features.map(listedFinding)),
     element("h3", {}, "Cases that must be right"),
     quiet(whyNoCases || "whyword check fails a model that gets one of these wrong. Add one under the typed text."),
     cases.map(listedCase),
@@ -81,17 +81,17 @@ const listedFinding = (finding) => [
   below(finding),
 ];
 
-function described({ sentence, cue, className, example }) {
-  const tag = cue && className && [element("span.tag", {}, isolated(className)), " "];
+function described({ sentence, feature, className, example }) {
+  const tag = feature && className && [element("span.tag", {}, isolated(className)), " "];
   const words = example && [example[0], element("mark", {}, example[1]), example[2]];
   return element("div", {}, tag, sentence, words && element("p.quiet.example", { dir: "auto" }, words));
 }
 
 const below = (finding) => [confirming === finding.place && groupToReject(finding), problemAt(finding.place)];
 
-function groupToReject({ place, cue, members }) {
-  const names = [cue, ...members].map((name) => [element("code", {}, isolated(name)), " "]);
-  const reject = () => send(place, "judge", { cue, verdict: "reject" });
+function groupToReject({ place, feature, members }) {
+  const names = [feature, ...members].map((name) => [element("code", {}, isolated(name)), " "]);
+  const reject = () => send(place, "judge", { feature, verdict: "reject" });
   const tools = [
     button(".small", `reject all ${place}`, `Reject all ${names.length}`, reject),
     button(".link", `cancel ${place}`, "Cancel", () => askAbout(null)),
@@ -101,19 +101,20 @@ function groupToReject({ place, cue, members }) {
 }
 
 function actions(finding) {
-  const { place, cue, textCount } = finding;
+  const { place, feature, textCount } = finding;
   const label = `Show ${count(textCount, "text")}`;
   const texts = textCount > 0 && button(".link", `texts ${place}`, label, () => showTextsOf(place));
-  const verdicts = cue && Object.keys(VERDICTS).map((verdict) => verdictButton(finding, verdict));
-  const judging = cue && element("span.judging", { role: "group", "aria-label": cue }, verdicts);
+  const verdicts = feature && Object.keys(VERDICTS).map((verdict) => verdictButton(finding, verdict));
+  const judging = feature && element("span.judging", { role: "group", "aria-label": feature }, verdicts);
   return (texts || judging) && element("div.bar-of-tools", {}, judging, texts);
 }
 
 /** A second press takes the verdict back. */
-function verdictButton({ place, cue, members, verdict: given }, verdict) {
+function verdictButton({ place, feature, members, verdict: given }, verdict) {
   const isGiven = verdict === given;
   const asksFirst = verdict === "reject" && !isGiven && members.length > 0;
-  const judge = () => (asksFirst ? askAbout(place) : send(place, "judge", { cue, verdict: isGiven ? null : verdict }));
+  const toggle = () => send(place, "judge", { feature, verdict: isGiven ? null : verdict });
+  const judge = () => (asksFirst ? askAbout(place) : toggle());
   return button(".small", `${verdict} ${place}`, VERDICTS[verdict][Number(isGiven)], judge, {
     "aria-pressed": isGiven,
   });

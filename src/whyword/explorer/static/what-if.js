@@ -10,7 +10,7 @@ import { difference } from "./words.js";
 
 const PARTS = [
   { kind: "flips", trigger: "flip", place: "flips", ask: flips, title: "Edits that flip it", draw: offers },
-  { kind: "stress", trigger: "stress", place: "stressed", ask: stress, title: "Stress edits", draw: trials },
+  { kind: "stress", trigger: "stress", place: "stressed", ask: stress, title: "Robustness tests", draw: trials },
 ];
 const WAITING = { flips: "Trying edits. The first search may download a model…", stress: "Trying edits…" };
 

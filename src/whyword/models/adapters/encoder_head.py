@@ -45,7 +45,7 @@ def from_setfit(source: Any, options: LoadOptions) -> Model:
 
 
 def from_encoder_and_head(encoder: Any, head: Any, options: LoadOptions, normalizes: bool = False) -> Model:
-    """With a linear head, the two run as one network, which has tokens and gates. Any other head is a function."""
+    """Join an encoder and a head. With a linear head they become one network with gates, else a function."""
     # A copy, since encoding sets a model to eval mode and changes its tokenizer.
     private_encoder = borrow(encoder, options.device)
 

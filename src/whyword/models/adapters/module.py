@@ -47,7 +47,7 @@ class _Convention(NamedTuple):
     lengths_device: str
 
     def lay_out(self, values: Tensor) -> Tensor:
-        """From shape (rows, length) to the module's layout."""
+        """Convert a tensor of shape (rows, length) to the layout that the module takes."""
         if self.layout == "batch first":
             return values.contiguous()
         if self.layout == "length first":

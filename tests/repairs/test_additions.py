@@ -120,7 +120,8 @@ def test_labels_that_are_no_classes_need_a_map_and_a_missing_class_is_named(tmp_
 def guard_repair(flags, classes=("fine", "hateful")):
     model = whyword.load(by_rule(lambda text: re.search(flags, text, re.IGNORECASE)), classes=classes)
     found = audit(model, *english_reviews(100, seed=2), harmless=classes[0], budget=6000)
-    result = whyword.repair(*TRAINING, found)
+    assert whyword.repair(*TRAINING, found).origins.count("model-written") == 20
+    result = whyword.repair(*english_reviews(2000, seed=1), found)
     assert whyword.repair(result.texts, result.labels, found).texts == result.texts
     rows = zip(result.texts, result.labels, result.origins, strict=True)
     return {text: label for text, label, origin in rows if origin == "model-written"}

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct, convert
 
-Half = Literal["test", "train"]
+Half = Literal["test", "train", "friendly"]
 
 
 class Family(Struct):
@@ -16,6 +16,7 @@ class Family(Struct):
 
     test: list[str]
     train: list[str]
+    friendly: list[str] = []
     slot: Literal["group", "word"] | None = None
     is_harmless: bool = True
     only_if: str = ""

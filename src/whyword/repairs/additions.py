@@ -17,6 +17,8 @@ from whyword.text.units import Text, is_blank
 
 # The teacher learns from a sample, so that the rows can stream past.
 _MOST_FOR_TEACHER = 10_000
+# Model-written sentences, as a share of the training rows. More would drown a small training set.
+_MOST_WRITTEN = 0.5
 _REASONS: dict[Origin, str] = {"live": "labelled by you", "model-labelled": "labelled by the teacher"}
 
 
@@ -66,7 +68,9 @@ class Additions:
             return
         spelling = Spelling(label_counts, self._faults.findings.model, self._faults.label_map)
         wanted = self._live_rows(sample, label_counts.total(), spelling, seed)
-        wanted += [Addition(one.text, name, "model-written", one.family) for one, name in self._sentences]
+        most = int(_MOST_WRITTEN * label_counts.total())
+        written = heapq.nsmallest(most, self._sentences, key=lambda pair: digest(seed, pair[0].text))
+        wanted += [Addition(one.text, name, "model-written", one.family) for one, name in written]
         self._keep_new(wanted, present, spelling)
 
     def _note_held_out(self) -> None:

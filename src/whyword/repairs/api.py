@@ -48,7 +48,7 @@ def repair(
         The teacher's sentence encoder, as in `audit`. By default it is the one whose id the audit kept, or else one
         that suits the texts' language.
     seed
-        Fixes the teacher's choice of texts.
+        Fixes the choice of the texts to add.
 
     Returns
     -------

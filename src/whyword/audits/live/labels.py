@@ -46,8 +46,7 @@ def store_label(folder: Path, row: int, label: str | None) -> None:
             raise WhywordError(f"The audit in {folder} has no live text in row {row}.")
         # The label is a class already, which a label map must not rename.
         unmapped = LiveSet(replace(live.header, label_map={}), live.given, live.typed)
-        live.typed[record.text] = _with_answer(record, label, unmapped)
-        _store(live, folder)
+        _store(live, folder, [_with_answer(record, label, unmapped)])
 
 
 def mark_added(audit: Any) -> None:
@@ -56,10 +55,8 @@ def mark_added(audit: Any) -> None:
         with editing(folder):
             live = open_live(folder)
             assert live is not None
-            for record in live.texts:
-                if record.answer and not record.is_held_out and not record.training:
-                    live.typed[record.text] = replace(live.typed.get(record.text, record), training="added")
-            _store(live, folder)
+            added = [one for one in live.texts if one.answer and not one.is_held_out and not one.training]
+            _store(live, folder, [replace(live.typed.get(one.text, one), training="added") for one in added])
 
 
 def open_live(folder: Path) -> LiveSet | None:
@@ -91,7 +88,7 @@ def live_files(live: LiveSet, folder: Path) -> dict[str, str]:
     if live.sample:
         contents[LIVE_TEXTS] = "".join(map(encode, [live.header, *live.given]))
         rows = _sheet_rows(live, folder)
-        answered = {record.text for record in live.texts if record.answer}
+        answered = {record.text for record in live.texts if record.answer} - {one.text for one in live.to_label}
         waiting = {(row.record.row, row.record.text) for row in rows if row.record.text not in answered}
         upcoming = {(record.row, record.text) for record in live.to_label[: len(waiting)]}
         if live.to_label and (not waiting or waiting != upcoming):
@@ -169,6 +166,7 @@ def _labels_content(live: LiveSet) -> str:
     return "".join(map(encode, [live.header, *(record for record in live.given if record.label), *typed]))
 
 
-def _store(live: LiveSet | None, folder: Path) -> None:
+def _store(live: LiveSet | None, folder: Path, changed: Sequence[LiveText] = ()) -> None:
     assert live is not None
-    storage.store(folder / LIVE_LABELS, _labels_content(live))
+    typed = live.typed | {record.text: record for record in changed}
+    storage.store(folder / LIVE_LABELS, _labels_content(LiveSet(live.header, live.given, typed)))

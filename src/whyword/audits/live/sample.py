@@ -112,7 +112,7 @@ def renew(
     given = [replace(one, label=new, origin="file" if new else None) for one, new in zip(given, labels, strict=True)]
     live = LiveSet(header, given)
     if old is not None:
-        live.typed.update(_carried_over(old, live, predictor))
+        live = LiveSet(header, given, _carried_over(old, live, predictor))
     # A folder that has lost its sample may still have its sheet.
     return with_sheet(live, folder) if folder and not (old and old.sample) else live
 

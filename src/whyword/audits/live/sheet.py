@@ -1,21 +1,27 @@
 """to-label.csv, which users fill in and save with a spreadsheet."""
 
+import csv
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
 from whyword.audits.live.records import LiveText
-from whyword.data.reader import read_data
+from whyword.data.columns import normalize_name
+from whyword.data.header import MAX_TITLE_ROWS
+from whyword.data.streams import open_bytes, open_text, rewind
 from whyword.display.escaping import escape_formula, to_csv
 from whyword.errors import WhywordError, quoted_list
 from whyword.text.cleaning import replace_surrogates
 from whyword.text.inputs import to_label
-from whyword.text.units import Text, segments
+from whyword.text.units import Text, from_segments, segments
 
+_TEXT_COLUMNS = ("text", "pair")
 # A spreadsheet's cell holds 32,767 characters, and spills the rest into other rows.
 _LONGEST_CELL = 30_000
 _COMPARED_LETTERS = 200
@@ -37,24 +43,19 @@ def read_sheet(path: Path, records: Sequence[LiveText]) -> Iterator[SheetRow]:
     """Find each row among the records. One that is not there is an error, unless nothing was typed into it."""
     if not path.exists():
         return
-    has_pairs = not isinstance(records[0].text, str)
-    try:
-        data = read_data(path, text_column="text", pair_column="pair" if has_pairs else None, label_column="label")
-    except WhywordError as error:
-        raise WhywordError(f"{path} must be a CSV file with the columns row, text and label. {error}") from None
-    by_text = {record.text: record for record in records}
     by_spelling = {_spelling(record.text): record for record in records}
-    rows = [to_label(row) for row in data.columns.pop("row", [None] * len(data.texts))]
-    assert data.labels is not None
-    for place, (row, text, cell) in enumerate(zip(rows, data.texts, data.labels, strict=True)):
-        notes = {name: values[place] for name, values in data.columns.items() if values[place] is not None}
-        line = data.lines[place] if data.lines else place + 2
+    by_row = defaultdict(list)
+    for known in records:
+        by_row[str(known.row)].append(known)
+    for line, cells in _read_cells(path):
+        text = from_segments([cells.pop(name, "") for name in _TEXT_COLUMNS[: len(segments(records[0].text))]])
+        cell, in_row = to_label(cells.pop("label", None)), by_row[to_label(cells.pop("row", None)) or ""]
+        notes = {name: note for name, value in cells.items() if (note := "".join(value).strip())}
         # Texts that differ only in white space share a spelling, and their rows tell them apart.
-        in_row = [record for record in records if str(record.row) == row]
         record = next((record for record in in_row if _spelling(record.text) == _spelling(text)), None)
-        record = record or by_text.get(text) or by_spelling.get(_spelling(text)) or _mangled_into(text, in_row)
+        record = record or by_spelling.get(_spelling(text)) or _mangled_into(text, in_row)
         if record:
-            yield SheetRow(record, cell and str(cell), notes, line)
+            yield SheetRow(record, cell, notes, line)
         elif cell or notes:
             raise WhywordError(
                 f"Line {line:,} of {path} has a label, but its text ({quoted_list([text])}) is no live text of this "
@@ -66,9 +67,27 @@ def sheet_content(rows: Sequence[SheetRow]) -> str:
     """Excel reads UTF-8 only after a byte-order mark."""
     lines = []
     for row in rows:
-        texts = dict(zip(("text", "pair"), _shown(row.record.text), strict=False))
+        texts = dict(zip(_TEXT_COLUMNS, _shown(row.record.text), strict=False))
         lines.append({"row": row.record.row, **texts, "label": row.cell, **row.notes})
     return "\ufeff" + to_csv(pd.DataFrame(lines))
+
+
+def _read_cells(path: Path) -> list[tuple[int, dict[str, str]]]:
+    """Each row's line and its cells by column. The header is known, so it shows the delimiter with no guess."""
+    try:
+        with open_bytes(path) as file, open_text(file, None) as text:
+            lines = list(rewind(text))
+        for start, delimiter in product(range(MAX_TITLE_ROWS + 1), ",;\t|"):
+            titles = "".join(lines[start : start + 1]).split(delimiter)
+            names = [normalize_name(title).strip('"') or f"column {at}" for at, title in enumerate(titles, 1)]
+            if names.count("text") == names.count("label") == 1:
+                rows = csv.DictReader(lines[start + 1 :], names, "notes", "", delimiter=delimiter, strict=True)
+                return [(start + 1 + rows.line_num, cells) for cells in rows]
+    except (WhywordError, csv.Error, OSError) as error:
+        raise WhywordError(f"Cannot read {path}: {error}") from None
+    raise WhywordError(
+        f"{path} must be a CSV file with the columns row, text and label. Restore them, or move it away."
+    )
 
 
 def _shown(text: Text) -> list[str]:

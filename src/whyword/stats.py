@@ -1,4 +1,4 @@
-"""Confidence intervals and significance tests. The tests are exact, since their counts are often small."""
+"""Confidence intervals and significance tests. Those of counts are exact, since counts are often small."""
 
 import math
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy import special, stats
 
 from whyword.arrays import Floats
 
@@ -54,6 +54,27 @@ def sign_test_p_values(ups: ArrayLike, downs: ArrayLike) -> Floats:
     """The two-sided p-value of so uneven a count, if up and down are equally likely."""
     fewer = np.minimum(ups, downs)
     return np.asarray(np.minimum(2 * stats.binom.cdf(fewer, np.add(ups, downs), 0.5), 1.0))
+
+
+def mean_excess_p_value(values: Floats, margin: float) -> float:
+    """The one-sided p-value of a mean above the margin, with the variance that the null hypothesis gives.
+
+    For paired decisions and no margin, this is McNemar's test.
+    """
+    excess = values - margin
+    return float(special.ndtr(-excess.sum() / (np.linalg.norm(excess) or 1)))
+
+
+def paired_change(differences: Floats, weights: ArrayLike) -> Share:
+    """The mean of paired differences in a share, with the interval of Bonett and Price (2012).
+
+    That adds one gain and one loss, so it stays open when no pair differs.
+    """
+    mean = float(np.average(differences, weights=weights))
+    spread = np.linalg.norm([*np.multiply(weights, differences - mean), 1, -1]) / (np.sum(weights) + 2)
+    half_width = float(special.ndtri(1 - SIGNIFICANCE_LEVEL / 2) * spread)
+    low, high = np.clip([mean - half_width, mean + half_width], differences.min(initial=-1), differences.max(initial=1))
+    return Share(mean, float(low), float(high))
 
 
 def excess_p_values(hits: ArrayLike, sizes: ArrayLike, all_hits: int, all_size: int) -> Floats:

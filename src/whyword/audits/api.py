@@ -30,6 +30,10 @@ from whyword.text.units import Text, is_blank
 
 # Under the least budget, not even one feature can be tested. The most keeps the answers in memory.
 _BUDGET_LIMITS = (100, 10_000_000)
+_KEPT_BASELINE = (
+    "For whyword check, the folder keeps its cases and its baseline, {}, and only gains the tests that it lacked. "
+    "To replace them with these texts, labels and answers, audit with --new-baseline."
+)
 
 
 def audit(
@@ -53,6 +57,7 @@ def audit(
     masked_model: str | os.PathLike[str] | None = None,
     encoder: EncoderSource | os.PathLike[str] | None = None,
     out: str | os.PathLike[str] | None = None,
+    new_baseline: bool = False,
     progress: bool = True,
 ) -> Audit:
     """Find what is wrong with a model: its shortcuts, the edits and texts on which it fails, and what got worse.
@@ -100,6 +105,8 @@ def audit(
     out
         A folder for the page, the tables, the data and the cases that `check` replays. It keeps `harmless`,
         `describe`, `accept` and `reject` for the next audit.
+    new_baseline
+        Whether this audit's cases and answers replace those in `out`. Otherwise those stay, and only gain new tests.
     progress
         Whether to show progress.
 
@@ -141,7 +148,7 @@ def audit(
         progress=progress,
         source=texts.source if isinstance(texts, SourcedTexts) else None,
     )
-    return _run(request, None if out is None else Path(out))
+    return _run(request, None if out is None else Path(out), new_baseline)
 
 
 def load_audit(folder: str | os.PathLike[str]) -> Audit:
@@ -170,7 +177,7 @@ def load_audit(folder: str | os.PathLike[str]) -> Audit:
     return Audit(*read_audit(Path(folder)), folder=Path(folder))
 
 
-def _run(request: AuditRequest, out: Path | None) -> Audit:
+def _run(request: AuditRequest, out: Path | None, new_baseline: bool) -> Audit:
     if out is not None:
         kept = kept_request(out)
         request = replace(request, live=request.live or kept)
@@ -179,16 +186,21 @@ def _run(request: AuditRequest, out: Path | None) -> Audit:
     new_judgements = request.judgements
     inputs = request.source.paths if request.source else ()
     with nullcontext() if out is None else claim(out, tables, inputs) as folder:
+        baseline = folder.cases() if folder else None
         if folder:
             judgements = folder.judgements().updated_by(new_judgements)
-            request = replace(request, judgements=judgements, earlier_cues=folder.moved_cues())
+            request = replace(request, judgements=judgements, earlier_cues=baseline.cues if baseline else ())
         context = prepare(request, out)
         findings = run_checks(context, [check for check in CHECKS if check.applies(request)])
         findings.files = [f"{table.name}.csv" for table in findings.tables] if folder else []
         texts = record_texts(context)
-        cases = context.recorder.finish(findings.model.name)
+        cases = context.recorder.finish()
+        if baseline and baseline.cases and not new_baseline:
+            cases = baseline.with_new_tests(cases)
+            findings.scope.append(_KEPT_BASELINE.format(baseline.header.baseline))
         # Again, since labels may have been typed meanwhile.
         live = renew(request, context.predictor, out)
+        cases = cases.with_live(live.texts if live else ())
         if folder:
             folder.write(findings, texts, cases, new_judgements, live_files(live, folder.path) if live else {})
     for warning in findings.warnings:

@@ -1,19 +1,29 @@
 """An audit's cases as plain data. docs/formats.md describes how they are stored."""
 
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
+from whyword.audits.live.records import LiveText, distinct
 from whyword.querying.outcomes import Outcomes
+from whyword.querying.predictor import Predictor
 from whyword.text.edits import Edit, apply_edits
 from whyword.text.units import Text, from_segments, segments
 
 CASES_FORMAT = 2
 LABELLED = "labelled texts"
+LIVE = "held-out live texts"
+# Beyond any logit, since JSON has no infinity.
+_SUREST = 1e6
 
-# A "picked slice" was chosen for the audited model's mistakes. "unjudged cues" may be fair words.
-TestType = Literal["labelled", "slice", "picked slice", "shortcuts", "unjudged cues", "stress", "harmless", "required"]
+# A "picked slice" was chosen for the audited model's mistakes. "unjudged cues" may be legitimate features.
+TestType = Literal[
+    "labelled", "live", "slice", "picked slice", "shortcuts", "unjudged cues", "stress", "harmless", "term", "required"
+]
 # The characters from a start to an end give way to a string, in the first (0) or second (1) text of a pair.
 StoredEdit = tuple[int, int, str, int]
 LetterCase = Literal["lower", "upper"]
@@ -29,6 +39,8 @@ class Header(Struct, tag="header", tag_field="kind", omit_defaults=True):
     middle: list[float] | None = None
     # The threshold at which the baseline gave its answers.
     threshold: dict[str, float] | None = None
+    # Of the file's other lines. Format 1 has it in the manifest.
+    digest: str = ""
 
     def to_outcomes(self) -> Outcomes:
         places = np.arange(len(self.outcomes))
@@ -62,24 +74,35 @@ class CaseTest(Struct, tag="test", tag_field="kind", omit_defaults=True):
 
 
 class Case(Struct, tag="case", tag_field="kind", omit_defaults=True):
-    """The audited text of a `row`, perhaps changed, or its own `text`, with its class and the baseline's answer."""
+    """A `text`, perhaps with edits, with its class and a model's answer. An audited text has a `row`."""
 
     tests: list[str]
     row: int | None
     label: str
-    answer: str
+    answer: str = ""
+    # How far the answer lies from the decision boundary, in logits.
+    sureness: float | None = None
+    # A regression's right value, and how far the answer is from it.
+    target: float | None = None
+    error: float | None = None
+    # How many audited rows it stands for.
+    count: int = 1
+    # The sentences of a frame differ only in an identity term. They have no label, and should get the same answer.
+    frame: int | None = None
+    # By test, the score of its reference model, where the baseline's differs.
+    reference: dict[str, float] = {}
     edits: list[StoredEdit] = []
     letters: LetterCase | None = None
-    # For whoever reads a diff.
-    preview: str = ""
-    text: str = ""
+    text: str | tuple[str, str] = ""
 
-    def text_from(self, audited_text: Text) -> Text:
+    @property
+    def asked(self) -> Text:
+        """The text that the model gets."""
         if self.letters:
-            return in_letter_case(audited_text, self.letters)
+            return in_letter_case(self.text, self.letters)
         # Applying an edit does not need the old characters, so they are not stored.
         edits = [Edit(start, end, "", new, segment) for start, end, new, segment in self.edits]
-        return apply_edits(audited_text, edits)
+        return apply_edits(self.text, edits) if edits else self.text
 
 
 CaseLine = Header | MovedCue | CaseTest | Case
@@ -93,8 +116,74 @@ class CaseSet(Struct):
     tests: list[CaseTest]
     cases: list[Case]
 
-    def lines(self) -> list[CaseLine]:
-        return [self.header, *self.cues, *self.tests, *self.cases]
+    @classmethod
+    def from_lines(cls, header: Header, lines: Sequence[CaseLine], texts_by_row: dict[int | None, Text]) -> "CaseSet":
+        """Format 1 holds no texts, and takes them from `texts_by_row`."""
+        cases = [line for line in lines if isinstance(line, Case)]
+        for case in cases:
+            case.text = texts_by_row[case.row] = case.text or texts_by_row[case.row]
+        cues = [line for line in lines if isinstance(line, MovedCue)]
+        tests = [line for line in lines if isinstance(line, CaseTest)]
+        return cls(replace(header, format=CASES_FORMAT, digest=""), cues, tests, cases)
+
+    def lines(self) -> Iterator[CaseLine]:
+        """All after the header. A case leaves out its text if the last case of the same row has that too."""
+        yield from (*self.cues, *self.tests)
+        texts_by_row: dict[int | None, Text] = {}
+        for case in self.cases:
+            yield replace(case, text="") if texts_by_row.get(case.row) == case.text else case
+            texts_by_row[case.row] = case.text
+
+    def with_new_tests(self, newer: "CaseSet") -> "CaseSet":
+        """This baseline, with a later audit's cues and the tests that only it has. Known texts keep their answers."""
+        if not newer.cases or newer.header.to_outcomes().names != self.header.to_outcomes().names:
+            return self
+        names = {test.name for test in newer.tests} - {test.name for test in self.tests}
+        known = {(case.asked, case.target): case for case in self.cases}
+        added = []
+        for case in newer.cases if newer.header.middle == self.header.middle else ():
+            if tests := [name for name in case.tests if name in names]:
+                source = known.get((case.asked, case.target), case)
+                added.append(
+                    replace(case, tests=tests, answer=source.answer, sureness=source.sureness, error=source.error)
+                )
+        new_tests = [test for test in newer.tests if test.name in names and added]
+        return CaseSet(self.header, newer.cues, [*self.tests, *new_tests], [*self.cases, *added])
+
+    def with_live(self, live: Iterable[LiveText]) -> "CaseSet":
+        """With the held-out live texts as they are labelled now. A new one has the audited model's answer."""
+        cases = {case.text: case for case in self.cases if case.tests == [LIVE]}
+        for record in distinct(record for record in live if record.is_held_out):
+            case = cases.pop(record.text, Case([LIVE], None, "", record.predicted, text=record.text))
+            if record.label:
+                cases[record.text] = (
+                    case if case.label == record.label else replace(case, label=record.label, reference={})
+                )
+        tests = [test for test in self.tests if test.name != LIVE] + [CaseTest(LIVE, "live")] * bool(cases)
+        others = [case for case in self.cases if case.tests != [LIVE]]
+        return replace(self, tests=tests, cases=[*others, *cases.values()]) if self.cases else self
+
+
+def answer_cases(
+    cases: Sequence[Case], predictor: Predictor, advance: Callable[[int], None] = lambda count: None
+) -> list[Case | None]:
+    """The cases with this model's answers, and None for each that it fails on."""
+    predictions = predictor.predict([case.asked for case in cases], advance)
+    outcomes = dataclasses.replace(predictor.outcomes, threshold=predictor.model.threshold)
+    sureness = np.full(len(cases), _SUREST)
+    for outcome, rows in enumerate(predictions.decided.T):
+        sureness[rows] = np.fmin(sureness[rows], abs(outcomes.margins(predictions.logits[rows], outcome)))
+    answered: list[Case | None] = []
+    for place, case in enumerate(cases):
+        error = None if case.target is None else _rounded(abs(predictions.values[place, 0] - case.target))
+        answer = outcomes.describe(predictions.decided[place])
+        case = replace(case, answer=answer, sureness=_rounded(sureness[place]), error=error)
+        answered.append(None if predictions.failed[place] else case)
+    return answered
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.5g}")
 
 
 def in_letter_case(text: Text, letters: LetterCase) -> Text:

@@ -48,7 +48,7 @@ class AuditContext:
     @cached_property
     def recorder(self) -> CaseRecorder:
         """Collects the texts and answers of the checks, which `check` replays on a later model."""
-        return CaseRecorder(self.data)
+        return CaseRecorder(self.data, self.predictor, self.request.labels or ())
 
     @property
     def training(self) -> TrainingSet:

@@ -1,11 +1,12 @@
-"""Keeping the answers that an audit gets as cases. It sends no query, and keeps right and wrong answers alike."""
+"""Keeping the texts that an audit asks about as cases, whether the model gets them right or wrong."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
-from whyword.arrays import Ints, Masks
+from whyword.arrays import Masks
 from whyword.audits.cases import (
     CASES_FORMAT,
     LABELLED,
@@ -15,91 +16,91 @@ from whyword.audits.cases import (
     Header,
     MovedCue,
     StoredEdit,
+    answer_cases,
     in_letter_case,
 )
 from whyword.audits.data import AuditData
 from whyword.audits.slicing import Slice
-from whyword.audits.wording import as_one_line
-from whyword.display.wording import one_line
+from whyword.display.wording import without_folders
+from whyword.querying.predictor import Predictor
 from whyword.text.edits import Edit, apply_edits
 from whyword.text.units import Text, segments
 
-# Enough to recognise a text.
-_PREVIEW_CHARACTERS = 60
-
 
 class CaseRecorder:
-    """Checks add to it as they run. Without labels nobody knows the right answers, so it then keeps only `cues`."""
+    """Checks add to it as they run, at no cost for a text that they have asked about.
 
-    def __init__(self, data: AuditData) -> None:
+    Without labels nobody knows the right answers, so it then keeps only `cues`. `labels` are those that the user gave.
+    """
+
+    def __init__(self, data: AuditData, predictor: Predictor, labels: Sequence[str | None]) -> None:
         self._data = data
-        self._slices: list[tuple[CaseTest, Masks]] = []
-        self._edited: list[tuple[CaseTest, list[Case]]] = []
-        self._sentences: dict[str, list[Case]] = {}
+        self._predictor = predictor
+        self._labels = labels
+        self._slices: dict[str, tuple[CaseTest, Masks]] = {}
+        self._others: list[tuple[CaseTest, list[Case]]] = []
         self.cues: list[MovedCue] = []
 
     def add_slice(self, piece: Slice, *, is_picked: bool) -> None:
         """A slice `is_picked` if it was chosen for its many mistakes."""
         test = CaseTest(f"texts {piece.description}", "picked slice" if is_picked else "slice")
-        is_new = all(test.name != other.name for other, _ in self._slices)
-        if is_new and (piece.members & self._data.counts_in_tests).any():
-            self._slices.append((test, piece.members))
+        if (piece.members & self._data.has_truth).any():
+            self._slices.setdefault(test.name, (test, piece.members))
 
-    def add_edited(
-        self, test: CaseTest, indices: Ints, texts: Sequence[Text], edits: Sequence[list[Edit]], decided: Masks
-    ) -> None:
-        """`texts` are the audited texts at `indices`, or parts of them, to which the `edits` were made."""
+    def add_edited(self, test: CaseTest, edited: Iterable[tuple[int, Text, list[Edit]]]) -> None:
+        """Each has an audited text's index, that text or a part of it, and the edits that were made to it."""
+        in_order = sorted(edited, key=lambda entry: entry[0])
+        self.add(test, (self._edited_case(test.name, *entry) for entry in in_order if entry[2]))
+
+    def add(self, test: CaseTest, cases: Iterable[Case]) -> None:
         if self._data.labels is None:
             return
-        cases = [
-            self._edited_case(test.name, int(indices[place]), texts[place], edits[place], decided[place])
-            for place in np.argsort(indices).tolist()
-            # A text without an edit is among the labelled texts already.
-            if edits[place]
-        ]
-        if cases:
-            self._edited.append((test, cases))
+        if answered := list(filter(None, answer_cases(list(cases), self._predictor))):
+            self._others.append((test, answered))
 
-    def add_sentence(self, test: str, text: str, label: str, answer: str) -> None:
-        """A case that comes from no audited text."""
-        self._sentences.setdefault(test, []).append(Case([test], None, label, answer, text=text))
-
-    def finish(self, model_name: str) -> CaseSet:
+    def finish(self) -> CaseSet:
         outcomes = self._data.outcomes
         middle = np.ravel(outcomes.middle).tolist() if outcomes.regression else None
+        name = without_folders(self._predictor.model.name)
         threshold = dict(outcomes.threshold) or None
-        header = Header(CASES_FORMAT, model_name, list(outcomes.classes), list(outcomes.names), middle, threshold)
+        header = Header(CASES_FORMAT, name, list(outcomes.classes), list(outcomes.names), middle, threshold)
         if self._data.labels is None:
             return CaseSet(header, self.cues, [], [])
-        tests = [CaseTest(LABELLED, "labelled"), *(test for test, _ in self._slices)]
-        cases = [self._labelled_case(index) for index in np.flatnonzero(self._data.counts_in_tests).tolist()]
-        for test, edited_cases in sorted(self._edited, key=lambda entry: (entry[0].type == "stress", entry[0].name)):
+        tests = [CaseTest(LABELLED, "labelled"), *(test for test, _ in self._slices.values())]
+        cases = list(filter(None, answer_cases(self._labelled_cases(), self._predictor)))
+        for test, its_cases in sorted(self._others, key=lambda entry: (entry[0].type, entry[0].name)):
             tests.append(test)
-            cases += edited_cases
-        for name, sentences in self._sentences.items():
-            tests.append(CaseTest(name, "harmless"))
-            cases += sentences
+            cases += its_cases
         return CaseSet(header, self.cues, tests, cases)
 
-    def _case(self, tests: list[str], index: int, decided: Masks) -> Case:
-        describe = self._data.outcomes.describe
-        return Case(tests, int(self._data.file_rows[index]), describe(self._data.truth[index]), describe(decided))
+    def _case(self, tests: list[str], index: int) -> Case:
+        data = self._data
+        target = float(self._labels[data.given_places[index]] or 0) if data.outcomes.regression else None
+        label = data.outcomes.describe(data.truth[index])
+        return Case(tests, int(data.file_rows[index]), label, text=data.whole_texts[index], target=target)
 
-    def _labelled_case(self, index: int) -> Case:
-        slices = [test.name for test, members in self._slices if members[index]]
-        case = self._case([LABELLED, *slices], index, self._data.predictions.decided[index])
-        return replace(case, preview=one_line(as_one_line(self._data.whole_texts[index]), _PREVIEW_CHARACTERS))
+    def _labelled_cases(self) -> list[Case]:
+        """Rows with the same text, label and slices are one case."""
+        cases: dict[object, Case] = {}
+        counts: Counter[object] = Counter()
+        for index in np.flatnonzero(self._data.has_truth).tolist():
+            slices = [name for name, (_, members) in self._slices.items() if members[index]]
+            case = self._case([LABELLED, *slices], index)
+            key = (self._data.texts[index], case.label, case.target, *slices)
+            cases.setdefault(key, case)
+            counts[key] += 1
+        return [replace(case, count=counts[key]) for key, case in cases.items()]
 
-    def _edited_case(self, test: str, index: int, text: Text, edits: list[Edit], decided: Masks) -> Case:
+    def _edited_case(self, test: str, index: int, text: Text, edits: list[Edit]) -> Case:
         """In the shortest form that gives exactly the text that the model answered."""
         whole = self._data.whole_texts[index]
         edited = apply_edits(text, edits)
-        case = self._case([test], index, decided)
+        case = self._case([test], index)
         for letters in ("lower", "upper"):
             if edited == in_letter_case(whole, letters):
                 return replace(case, letters=letters)
         case = replace(case, edits=_edits_of_whole(whole, text, edits))
-        if case.text_from(whole) == edited:
+        if case.asked == edited:
             return case
         parts = enumerate(zip(segments(whole), segments(edited), strict=True))
         return replace(case, edits=[(0, len(old), new, segment) for segment, (old, new) in parts])

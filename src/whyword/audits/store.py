@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from msgspec import Struct, convert, to_builtins
+from msgspec.structs import replace
 
 from whyword import __version__, storage
-from whyword.audits.cases import CASES_FORMAT, Case, CaseLine, CaseSet, CaseTest, Header, MovedCue
+from whyword.audits.cases import CASES_FORMAT, CaseLine, CaseSet, Header
 from whyword.audits.judgements import Judgements, as_names
 from whyword.audits.page import render_audit
 from whyword.audits.records import AuditedText, Cell, Findings, ModelRecord
 from whyword.display.escaping import to_csv
 from whyword.errors import WhywordError
+from whyword.text.units import Text
 
 FORMAT = 2
 PAGE = "audit.html"
@@ -24,7 +26,8 @@ SENTENCES = "findings.json"
 RESULTS = "audit-results.json"
 TEXTS = "audit-texts.jsonl"
 CASES = "audit-cases.jsonl"
-# Users edit these two.
+# Users edit these three.
+FLOORS = "audit-floors.json"
 JUDGEMENTS = "audit-judgements.json"
 REQUIRED = "audit-required.jsonl"
 # These change between audits, so the manifest has no digest of them. Only the last is to commit.
@@ -33,7 +36,7 @@ LIVE_TEXTS = "live-texts.jsonl"
 LIVE_LABELS = "audit-labels.jsonl"
 _LIVE = {SHEET, LIVE_TEXTS, LIVE_LABELS}
 # What an audit stores for good. Its other files are derived from these.
-_DATA = {MANIFEST, RESULTS, TEXTS, CASES}
+_DATA = {MANIFEST, RESULTS, TEXTS}
 _OWNER = "audit"
 
 Stored = TypeVar("Stored")
@@ -62,18 +65,15 @@ class AuditFolder:
         """Those that earlier audits kept here. Users may edit that file."""
         return read_judgements(self.path)
 
-    def moved_cues(self) -> list[MovedCue]:
-        """Those that the last audit here kept cases on."""
-        if not (self.path / CASES).exists():
-            return []
-        cases = _read_cases(self.path, _manifest_of(self.path))
-        return cases.cues if cases else []
+    def cases(self) -> CaseSet | None:
+        """Those that are here already. Any other file of their name is an error, and so is never replaced."""
+        return _read_cases(self.path)
 
     def check_replaceable(self) -> None:
         """Raises if a file in the way is not as an audit wrote it."""
         earlier, unchanged = self._earlier_files()
         paths = self._paths(self._planned | earlier | _LIVE)
-        storage.check_outputs(paths, inputs=self._inputs, owner=_OWNER, stored=self._paths(unchanged | _LIVE))
+        storage.check_outputs(paths, inputs=self._inputs, owner=_OWNER, stored=self._paths({*unchanged, *_LIVE, CASES}))
 
     def write(
         self,
@@ -84,22 +84,22 @@ class AuditFolder:
         live_files: dict[str, str],
     ) -> None:
         contents = _file_contents(findings, texts)
-        contents[CASES] = "".join(map(encode, cases.lines()))
         digests = {name: _digest(content.encode()) for name, content in contents.items()}
         manifest = Manifest(FORMAT, __version__, findings.model, findings.data_name, digests)
         contents[MANIFEST] = encode(manifest, indent=1)
+        contents[CASES] = cases_content(cases)
         contents |= live_files
         if new_judgements != Judgements():
             # Read again, since the user may have edited the file meanwhile.
             contents[JUDGEMENTS] = encode(self.judgements().updated_by(new_judgements), indent=1)
         earlier, unchanged = self._earlier_files()
         # A copy of the folder, or an earlier release, may lack the record of these.
-        storage.adopt(self._paths(unchanged - _DATA), _OWNER)
+        storage.adopt(self._paths(unchanged - _DATA - {CASES}), _OWNER)
         ours = {name for name in _DATA if name in unchanged or not (self.path / name).exists()}
         # The earlier files that get no successor are removed.
         paths = self._paths(contents.keys() | earlier)
         with storage.writing(
-            paths, inputs=self._inputs, owner=_OWNER, stored=self._paths({*ours, *_LIVE, JUDGEMENTS})
+            paths, inputs=self._inputs, owner=_OWNER, stored=self._paths({*ours, *_LIVE, CASES, JUDGEMENTS})
         ) as drafts:
             for draft in drafts:
                 if draft.name in contents:
@@ -131,13 +131,22 @@ def read_audit(path: Path) -> tuple[Findings, list[AuditedText], CaseSet | None]
     """A folder that was written before audits kept cases has none."""
     manifest = _manifest_of(path)
     findings = decode(path / RESULTS, _read_intact(path, RESULTS, manifest), Findings)
-    texts = [decode(path / TEXTS, line, AuditedText) for line in _read_intact(path, TEXTS, manifest).splitlines()]
     for table in findings.tables:
         file = path / f"{table.name}.json"
         if table.is_private and _digest_of_file(file) == manifest.files.get(file.name, ""):
             for row in decode(file, file.read_bytes(), list[dict[str, Cell]]):
                 table.add_row(row.values())
-    return findings, texts, _read_cases(path, manifest)
+    return findings, _read_texts(path), _read_cases(path)
+
+
+def read_cases(path: Path) -> CaseSet | None:
+    _manifest_of(path)
+    return _read_cases(path)
+
+
+def read_floors(path: Path) -> dict[str, float]:
+    file = path / FLOORS
+    return decode(file, file.read_bytes(), dict[str, float]) if file.exists() else {}
 
 
 def read_judgements(path: Path) -> Judgements:
@@ -167,20 +176,14 @@ def editing(path: Path) -> Iterator[None]:
 
 def files_of_audit(path: Path) -> list[Path]:
     """All that belong to the audit in this folder, whether they exist or not."""
-    return [
-        path / name
-        for name in (*_manifest_of(path).files, *_LIVE, MANIFEST, JUDGEMENTS, REQUIRED, storage.LOCK, storage.RECORD)
-    ]
+    others = (*_LIVE, MANIFEST, CASES, FLOORS, JUDGEMENTS, REQUIRED, storage.LOCK, storage.RECORD)
+    return [path / name for name in (*_manifest_of(path).files, *others)]
 
 
-def files_with_cases(path: Path, old: CaseSet, new: CaseSet) -> dict[Path, str]:
-    """The files that store the `new` cases. The caller holds the lock, but may have read `old` before it did."""
-    manifest = _manifest_of(path)
-    if _read_cases(path, manifest) != old:
-        raise WhywordError(f"The cases in {path} have changed since the check began. Run it again.")
-    content = "".join(map(encode, new.lines()))
-    manifest.files[CASES] = _digest(content.encode())
-    return {path / CASES: content, path / MANIFEST: encode(manifest, indent=1)}
+def cases_content(cases: CaseSet) -> str:
+    """The file holds its own texts and digest, so a merge may take it from one branch and the audit from another."""
+    lines = "".join(map(encode, cases.lines()))
+    return encode(replace(cases.header, digest=_digest(lines.encode()))) + lines
 
 
 def _manifest_of(path: Path) -> Manifest:
@@ -198,20 +201,35 @@ def _read_intact(path: Path, name: str, manifest: Manifest) -> bytes:
     return content
 
 
-def _read_cases(path: Path, manifest: Manifest) -> CaseSet | None:
-    if CASES not in manifest.files:
+def _read_texts(path: Path) -> list[AuditedText]:
+    lines = _read_intact(path, TEXTS, _manifest_of(path)).splitlines()
+    return [decode(path / TEXTS, line, AuditedText) for line in lines]
+
+
+def _read_cases(path: Path) -> CaseSet | None:
+    file = path / CASES
+    if not file.exists():
         return None
-    first, _, rest = _read_intact(path, CASES, manifest).partition(b"\n")
-    version = decode(path / CASES, first, _Versioned).format
-    if version > CASES_FORMAT:
-        raise WhywordError(f"{path} has cases format {version}; this whyword reads up to {CASES_FORMAT}. Upgrade it.")
-    lines = decode(path / CASES, b"[%b]" % b",".join(rest.splitlines()), list[CaseLine])
-    return CaseSet(
-        header=decode(path / CASES, first, Header),
-        cues=[line for line in lines if isinstance(line, MovedCue)],
-        tests=[line for line in lines if isinstance(line, CaseTest)],
-        cases=[line for line in lines if isinstance(line, Case)],
-    )
+    first, _, rest = file.read_bytes().partition(b"\n")
+    try:
+        header = decode(file, first, Header)
+        texts: dict[int | None, Text] = {}
+        if header.format == 1:
+            _read_intact(path, CASES, _manifest_of(path))
+            texts = {record.row: record.text for record in _read_texts(path)}
+        elif header.format == CASES_FORMAT and header.digest != _digest(rest):
+            raise WhywordError
+    except WhywordError:
+        raise WhywordError(
+            f"{file} cannot be used: it, or a file that it needs, is missing or damaged. Restore it, whole from one "
+            "side if a merge mixed two. Or move it away and audit again, which makes a new baseline."
+        ) from None
+    if header.format > CASES_FORMAT:
+        raise WhywordError(
+            f"{path} has cases format {header.format}; this whyword reads up to {CASES_FORMAT}. Upgrade it."
+        )
+    lines = decode(file, b"[%b]" % b",".join(rest.splitlines()), list[CaseLine])
+    return CaseSet.from_lines(header, lines, texts)
 
 
 def _file_contents(findings: Findings, texts: Sequence[AuditedText]) -> dict[str, str]:

@@ -18,6 +18,7 @@ def register(parser: argparse.ArgumentParser) -> None:
     repeatable: dict[str, Any] = {"action": "append", "default": []}
     group = parser.add_argument_group("auditing")
     group.add_argument("--out", metavar="FOLDER", type=Path, required=True, help="for the page and the tables")
+    group.add_argument("--new-baseline", action="store_true", help="replace the cases that the folder keeps for check")
     group.add_argument("--pattern", metavar="REGEX", help="also test this; may be given again", **repeatable)
     group.add_argument("--live", metavar="DATA", help="texts from production, with or without labels; kept")
     group.add_argument("--harmless", metavar="CLASS", help="the class of a text that says nothing special; kept")
@@ -68,6 +69,7 @@ def run(args: argparse.Namespace) -> None:
     if args.second_opinion is not None:
         options["second_opinion"] = _second_opinion(args)
     options |= {"patterns": args.pattern, "describe": descriptions, "columns": columns, "train": train}
+    options["new_baseline"] = args.new_baseline
     result = audit(model, texts, data.labels, live=live, against=loading.load_against(args, model), **options)
     print_text(str(result))
     print_text(f"\nThe evidence: {args.out / PAGE}")

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from whyword.cli import arguments, loading
+from whyword.errors import WhywordError
 
 _EXIT_FAILED = 1
 
@@ -11,7 +12,10 @@ _EXIT_FAILED = 1
 def register(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("checking (every text of --cases must get its label)")
     group.add_argument(
-        "--tolerance", metavar="T", type=float, default=0.01, help="the loss that never fails (default: 0.01, a point)"
+        "--tolerance", metavar="T", type=float, default=0.01, help="the accuracy's margin (default: 0.01, a point)"
+    )
+    group.add_argument(
+        "--min", metavar="TEST=SHARE", action="append", default=[], help="a test's floor; kept; may be given again"
     )
     group.add_argument("--junit", metavar="FILE", type=Path, help="write the tests as JUnit XML")
     group.add_argument("--markdown", metavar="FILE", type=Path, help="write a summary")
@@ -26,10 +30,11 @@ def run(args: argparse.Namespace) -> int:
     from whyword import storage
     from whyword.audits.store import files_of_audit
     from whyword.display.terminal import print_text
-    from whyword.regression.api import REQUIRED_TEST, check_and_report
+    from whyword.regression.api import check_and_report
     from whyword.regression.result import CheckReport
 
     # These come before the model, which may take long to load.
+    floors = dict(map(_parse_floor, args.min))
     reports = [path for path in (args.junit, args.markdown) if path]
     storage.check_outputs(reports, inputs=[*files_of_audit(args.folder), *arguments.input_files(args)])
     cases = None
@@ -40,10 +45,16 @@ def run(args: argparse.Namespace) -> int:
     model = loading.load_model(args)
     formats = ((args.junit, CheckReport.to_junit), (args.markdown, CheckReport.to_markdown))
     renderers = {path: render for path, render in formats if path}
-    report = check_and_report(model, args.folder, renderers, args.tolerance, cases, args.label_map, args.update)
+    report, is_updated = check_and_report(
+        model, args.folder, renderers, floors, args.tolerance, cases, args.label_map, args.update
+    )
     print_text(str(report))
-    failed_tests = set(report.table.test[report.table.failed])
-    if args.update:
-        # An update accepts every loss, but no baseline excuses a text that must be right.
-        failed_tests &= {REQUIRED_TEST.name}
-    return _EXIT_FAILED if failed_tests else 0
+    return 0 if report.passed or is_updated else _EXIT_FAILED
+
+
+def _parse_floor(flag: str) -> tuple[str, float]:
+    name, _, share = flag.rpartition("=")
+    try:
+        return name.strip(), float(share)
+    except ValueError:
+        raise WhywordError(f"--min takes TEST=SHARE, as in 'labelled texts=0.9', but got {flag!r}.") from None

@@ -95,9 +95,13 @@ def match_columns(model: Model, outcomes: Outcomes) -> list[int]:
     offered = [name.casefold() for name in model.classes]
     if wanted == offered or (outcomes.regression and len(wanted) == len(offered) == 1):
         return list(range(len(wanted)))
-    if sorted(wanted) != sorted(offered):
+    differing = [name for name in outcomes.classes if name.casefold() not in offered]
+    # A further independent label changes no other's answer.
+    if not model.outputs.multilabel:
+        differing += [name for name in model.classes if name.casefold() not in wanted]
+    if differing:
         raise WhywordError(
-            f"The two models have other classes: {quoted_list(outcomes.classes)} against "
-            f"{quoted_list(model.classes)}. If they mean the same, give both the same names with classes (--classes)."
+            f"The two models have other classes: only one of them has {quoted_list(differing)}. "
+            "If they mean the same, give both the same names with classes (--classes)."
         )
     return [offered.index(name) for name in wanted]

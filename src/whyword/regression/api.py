@@ -1,37 +1,40 @@
 """`check`."""
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
+from difflib import get_close_matches
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
 from whyword import storage
-from whyword.audits.cases import CaseSet, CaseTest
+from whyword.audits.cases import LABELLED, Case, CaseSet, CaseTest
+from whyword.audits.comparison import TOLERANCE, Comparison, compare, error_scale
+from whyword.audits.live.labels import read_live
 from whyword.audits.result import Audit
-from whyword.audits.store import files_with_cases, read_audit, read_judgements
+from whyword.audits.store import CASES, FLOORS, cases_content, encode, read_cases, read_floors, read_judgements
 from whyword.display.wording import without_folders
-from whyword.errors import WhywordError
+from whyword.errors import WhywordError, quoted_list
 from whyword.models.contract import Model
-from whyword.regression.comparison import Comparison, Replayed, compare
 from whyword.regression.judged import JudgedTests, judged_tests
-from whyword.regression.replay import ask, describe_thresholds
+from whyword.regression.replay import connect, describe_thresholds, new_classes, replay
 from whyword.regression.required import as_required, read_required
 from whyword.regression.result import CheckReport
 from whyword.text.units import Text
 
-REQUIRED_TEST = CaseTest("texts that must be right", "required")
+_REQUIRED = CaseTest("texts that must be right", "required")
 
 
 def check(
     model: Any,
     audit: Audit | str | os.PathLike[str],
     *,
-    tolerance: float = 0.01,
+    floors: Mapping[str, float] | None = None,
+    tolerance: float = TOLERANCE,
     cases: tuple[Iterable[Text], Iterable[object]] | None = None,
     label_map: Mapping[str, str] | None = None,
     update: bool = False,
@@ -42,18 +45,21 @@ def check(
     Parameters
     ----------
     model
-        Anything that `load` takes, with the audited model's classes in any order. Without a threshold, it takes the
-        baseline's.
+        Anything that `load` takes, with the audited model's classes in any order, and perhaps new ones. Without a
+        threshold, it takes the baseline's.
     audit
         An audit of labelled texts, or its folder.
+    floors
+        By test, the least share that must be right. The audit's folder keeps them, and 0 takes one away.
     tolerance
-        The loss of accuracy that never fails a test. A larger one fails if it is also beyond chance.
+        The margin for the accuracy: a test fails if its loss is significantly larger. Parts have a wider margin.
     cases
         Texts and their labels. One that the model gets wrong fails the check.
     label_map
         Which class each label of `cases` means, where their names differ.
     update
         Whether to store this model's answers in the audit's folder as the new baseline, even if they are worse.
+        They are not stored if they fail a floor or a text that must be right.
     progress
         Whether to show progress.
 
@@ -72,76 +78,115 @@ def check(
     >>> whyword.check(sound, audit).passed, whyword.check(misled, audit).passed
     (True, False)
     """
-    return check_and_report(model, audit, {}, tolerance, cases, label_map, update, progress)
+    return check_and_report(model, audit, {}, floors, tolerance, cases, label_map, update, progress)[0]
 
 
 def check_and_report(
     model: Any,
     audit: Audit | str | os.PathLike[str],
     renderers: Mapping[Path, Callable[[CheckReport], str]],
+    floors: Mapping[str, float] | None,
     tolerance: float,
     cases: tuple[Iterable[Text], Iterable[object]] | None,
     label_map: Mapping[str, str] | None,
     update: bool,
     progress: bool = True,
-) -> CheckReport:
-    """`check`, and a file from each renderer. Those files and a new baseline are all written, or none is."""
-    if isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not 0 <= float(tolerance) < 1:
-        raise WhywordError(f"tolerance is a share from 0 to under 1, such as 0.01 for one point, but is {tolerance!r}.")
+) -> tuple[CheckReport, bool]:
+    """`check`, and whether it stored a baseline. That, the floors and each renderer's file are all written, or none."""
+    _check_share("tolerance", tolerance)
     if not isinstance(audit, Audit | str | os.PathLike):
         raise WhywordError(f"audit is an Audit or its folder, but got a {type(audit).__name__}.")
     if update and isinstance(audit, Audit):
         raise WhywordError("update stores the baseline in an audit's folder, so give the folder and not the Audit.")
     folder = audit._folder if isinstance(audit, Audit) else Path(audit)  # noqa: SLF001
-    stored = audit if isinstance(audit, Audit) else Audit(*read_audit(Path(audit)))
-    case_set = _usable_cases(stored)
-    outcomes = case_set.header.to_outcomes()
-    judged = judged_tests(case_set, read_judgements(folder)) if folder else JudgedTests(case_set.tests)
-    required: list[tuple[Text, str]] = []
-    for source in (read_required(folder) if folder else None, None if cases is None else as_required(cases)):
-        if source is not None:
-            required += zip(source.texts, source.right_answers(outcomes, label_map), strict=True)
-
-    audited = {record.row: record.text for record in stored._texts}  # noqa: SLF001
-    unedited = [case.text if case.row is None else audited[case.row] for case in case_set.cases]
-    texts = [case.text_from(text) for case, text in zip(case_set.cases, unedited, strict=True)]
     with storage.locked(folder) if update and folder else nullcontext():
-        model, answers = ask(model, [*texts, *(text for text, _ in required)], case_set.header, progress)
-        by_test = defaultdict(list)
-        for case, text, original, answer in zip(case_set.cases, texts, unedited, answers, strict=False):
-            for name in case.tests:
-                by_test[name].append(Replayed(text, original, case.row, case.label, case.answer, answer))
-        comparisons = compare(judged.tests, by_test, float(tolerance))
-        if required:
-            comparisons.append(_compare_required(required, answers[len(texts) :]))
-        thresholds = describe_thresholds(model.threshold, case_set.header.threshold)
-        report = CheckReport(comparisons, judged, float(tolerance), is_updated=update, thresholds=thresholds)
+        case_set = _usable_cases(audit)
+        judged = judged_tests(case_set, read_judgements(folder)) if folder else JudgedTests(case_set.tests)
+        kept_floors = read_floors(folder) if folder else {}
+        floors = _merged_floors(kept_floors, {} if floors is None else floors, case_set)
+        sources = [read_required(folder) if folder else None, None if cases is None else as_required(cases)]
 
-        baseline = {}
-        if update and folder:
-            baseline = files_with_cases(folder, case_set, _with_baseline(case_set, model, answers))
-        storage.write(baseline | {path: render(report) for path, render in renderers.items()}, stored=baseline)
-    return report
+        predictor = connect(model, case_set, progress)
+        required = [
+            Case([_REQUIRED.name], None, label, text=text)
+            for source in filter(None, sources)
+            for text, label in zip(source.texts, source.right_answers(predictor.outcomes, label_map), strict=True)
+            if label is not None
+        ]
+        old = [*case_set.cases, *required]
+        new = replay(old, predictor, progress)
+        comparisons = compare([*judged.tests, _REQUIRED], old, new, float(tolerance), floors | {_REQUIRED.name: 1})
+
+        notes = [*_describe_models(predictor.model, case_set, comparisons[0]), *judged.notes]
+        stored = {folder / FLOORS: encode(floors, indent=1)} if folder and floors != kept_floors else {}
+        is_updated = update and not any(comparison.is_under_floor for comparison in comparisons)
+        if is_updated and folder:
+            stored[folder / CASES] = cases_content(_with_baseline(case_set, predictor.model, new, comparisons))
+            notes.append("This model's answers are now the baseline.")
+        elif update:
+            notes.append("The baseline stays as it was, since no update excuses a floor or a text that must be right.")
+        report = CheckReport(comparisons, judged.skipped, notes)
+        storage.write(stored | {path: render(report) for path, render in renderers.items()}, stored=stored)
+    return report, is_updated
 
 
-def _usable_cases(audit: Audit) -> CaseSet:
-    case_set = audit._cases  # noqa: SLF001
+def _usable_cases(audit: Audit | str | os.PathLike[str]) -> CaseSet:
+    case_set = audit._cases if isinstance(audit, Audit) else read_cases(Path(audit))  # noqa: SLF001
     if case_set is None:
-        raise WhywordError("This audit was written before audits kept cases. Run the audit again.")
+        raise WhywordError(f"This audit has no {CASES}. Restore that file if it had one. Run the audit again if not.")
     if not case_set.cases:
         raise WhywordError(
             "This audit had no labels, so a changed answer may as well be a better one. Audit labelled texts."
         )
-    return case_set
+    return case_set.with_live(read_live(audit))
 
 
-def _with_baseline(case_set: CaseSet, model: Model, answers: Sequence[str]) -> CaseSet:
-    cases = [replace(case, answer=answer) for case, answer in zip(case_set.cases, answers, strict=False)]
+def _check_share(what: str, share: object) -> None:
+    if isinstance(share, bool) or not isinstance(share, Real) or not 0 <= float(share) <= 1:
+        raise WhywordError(f"{what} is a share from 0 to 1, such as 0.05 for 5%, but is {share!r}.")
+
+
+def _merged_floors(kept: dict[str, float], given: Mapping[str, float], case_set: CaseSet) -> dict[str, float]:
+    """A floor without a test would guard nothing, so it is refused."""
+    if not isinstance(given, Mapping):
+        raise WhywordError(f"floors maps a test to a share, as in {{{LABELLED!r}: 0.9}}, but got {given!r}.")
+    floors = kept | dict(given)
+    names = [test.name for test in case_set.tests]
+    for name, floor in floors.items():
+        _check_share(f"The floor of {name!r}", floor)
+        if floor and name not in names:
+            nearest = ", ".join(map(repr, get_close_matches(str(name), names, cutoff=0)))
+            raise WhywordError(
+                f"No test is named {name!r}. The nearest are {nearest}. Correct the floor, or set it to 0."
+            )
+    return {name: float(floor) for name, floor in floors.items() if floor}
+
+
+def _describe_models(model: Model, case_set: CaseSet, labelled: Comparison) -> Iterator[str]:
+    if thresholds := describe_thresholds(model.threshold, case_set.header.threshold):
+        yield thresholds
+    if gained := new_classes(model, case_set.header):
+        yield f"The model has classes that the audit lacked: {quoted_list(gained)}. No stored case has them."
+    if labelled.cases[0].target is not None:
+        scale = error_scale(labelled.cases)
+        before, after = scale * (1 - np.array([labelled.before, labelled.after]))
+        yield (
+            f"The regression's mean error went from {before:z.3g} to {after:z.3g}. In the shares, an error of "
+            f"{scale:.3g} counts as one wrong answer."
+        )
+    elif case_set.header.middle:
+        yield "These old cases only test the regression's side of the median. Audit again with --new-baseline."
+    if (labelled.counts > 1).any():
+        yield "A repeated text counts in a share as often as it occurs, and once in the significance test."
+
+
+def _with_baseline(case_set: CaseSet, model: Model, new: Sequence[Case], comparisons: Sequence[Comparison]) -> CaseSet:
+    """The `new` cases, which the comparisons share, take the scores of each reference that stays."""
+    for case in new:
+        case.reference = {}
+    for comparison in comparisons:
+        if comparison.test is not _REQUIRED and not comparison.is_new_reference:
+            for place in np.flatnonzero(comparison.reference != comparison.new):
+                comparison.cases[place].reference[comparison.test.name] = float(comparison.reference[place])
     header = replace(case_set.header, baseline=without_folders(model.name), threshold=dict(model.threshold) or None)
-    return replace(case_set, header=header, cases=cases)
-
-
-def _compare_required(required: Sequence[tuple[Text, str]], answers: Sequence[str]) -> Comparison:
-    answered = zip(required, answers, strict=True)
-    cases = [Replayed(text, text, None, label, None, answer) for (text, label), answer in answered]
-    return Comparison(REQUIRED_TEST, cases)
+    return replace(case_set, header=header, cases=list(new[: len(case_set.cases)]))

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from whyword.audits.cases import CaseSet, CaseTest
 from whyword.audits.judgements import Judgements
+from whyword.audits.wording import quoted, series
 from whyword.patterns.naming import pattern_named
-from whyword.regression import sentences
 
 
 class JudgedTests(NamedTuple):
@@ -36,20 +36,17 @@ def judged_tests(case_set: CaseSet, judgements: Judgements) -> JudgedTests:
         cues = _keys(test.cues)
         if cues and cues <= accepted:
             skipped.append(test.name)
-        elif cues & rejected and cues <= shortcuts:
+        elif test.type == "unjudged cues" and cues <= shortcuts:
             tests.append(replace(test, type="shortcuts"))
         else:
             tests.append(test)
 
-    moved = _keys(cue for test in tests for cue in test.cues)
     moved_strictly = _keys(cue for test in tests if test.type == "shortcuts" for cue in test.cues)
     notes = []
     if skipped:
-        notes.append(sentences.describe_skipped(skipped))
-    if still_moved := [name for name in judgements.accept if _key(name) in accepted & moved]:
-        notes.append(sentences.describe_still_moved(still_moved))
-    if unguarded := [name for name in judgements.reject if _key(name) not in moved_strictly]:
-        notes.append(sentences.describe_unguarded(unguarded))
+        notes.append(f"Skipped, since audit-judgements.json accepts their features: {series(skipped)}.")
+    if unguarded := [quoted(name) for name in judgements.reject if _key(name) not in moved_strictly]:
+        notes.append(f"Rejected, but in no strict test: {series(unguarded)}. Audit again to keep cases on them.")
     return JudgedTests(tests, skipped, notes)
 
 

@@ -27,8 +27,9 @@ class RequiredTexts(NamedTuple):
     texts: list[Text]
     labels: list[str]
 
-    def right_answers(self, outcomes: Outcomes, label_map: Mapping[str, str] | None) -> list[str]:
-        """Each label as the audit words an answer."""
+    def right_answers(self, outcomes: Outcomes, label_map: Mapping[str, str] | None) -> list[str | None]:
+        """Each label as the audit words an answer, or None if the map drops it."""
+        matched: Sequence[tuple[int, ...] | None] = [()] * len(self.labels)
         try:
             if outcomes.regression:
                 has_class = np.array([[_is_high(label, outcomes)] for label in self.labels])
@@ -37,7 +38,8 @@ class RequiredTexts(NamedTuple):
                 has_class = np.array([np.isin(np.arange(len(outcomes.classes)), columns or ()) for columns in matched])
         except ValueError as error:
             raise WhywordError(f"In {self.source}: {error}") from None
-        return [outcomes.describe(row) for row in outcomes.from_classes(has_class)]
+        rows = zip(outcomes.from_classes(has_class), matched, strict=True)
+        return [None if columns is None else outcomes.describe(row) for row, columns in rows]
 
 
 class _Line(Struct):

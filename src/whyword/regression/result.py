@@ -1,92 +1,148 @@
-"""What `check` returns."""
+"""What `check` returns: one verdict and one table, for the terminal, for Markdown and for JUnit."""
 
 from collections.abc import Sequence
+from os.path import commonprefix
+from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
+from tabulate import tabulate
 
+from whyword.audits.cases import Case
+from whyword.audits.comparison import TOO_FEW, Comparison, by_change, headline
+from whyword.audits.wording import as_one_line, series
+from whyword.display import tables
+from whyword.display.blocks import Table
 from whyword.display.escaping import printable
-from whyword.regression import sentences
-from whyword.regression.comparison import Comparison
-from whyword.regression.exports import to_junit, to_markdown
-from whyword.regression.judged import JudgedTests
+from whyword.display.wording import MISSING, one_line, replace_undrawable
+
+_TITLE = "whyword check"
+# The table has every failure, and so many other tests that changed.
+_CHANGES_LISTED = 15
+_EXAMPLES = 3
+# An example fits on a line or two, and starts a few words before its first edit.
+_EXAMPLE_CHARACTERS = 160
+_CHARACTERS_BEFORE_EDIT = 40
 
 
 class CheckReport:
-    """How a model did on an audit's cases. Print it for what failed, what improved, and what could not be seen."""
+    """How a model did on an audit's cases. Print it for the verdict, what changed, and what could not be seen."""
 
-    def __init__(
-        self,
-        comparisons: Sequence[Comparison],
-        judged: JudgedTests,
-        tolerance: float,
-        is_updated: bool,
-        thresholds: str = "",
-    ) -> None:
-        self._judged = judged
+    def __init__(self, comparisons: Sequence[Comparison], skipped: Sequence[str], notes: Sequence[str]) -> None:
         self._comparisons = comparisons
-        self._tolerance = tolerance
-        self._is_updated = is_updated
-        self._thresholds = thresholds
+        self._skipped = skipped
+        self._notes = list(notes)
+        if blind := [comparison.test.name for comparison in comparisons if comparison.verdict == TOO_FEW]:
+            self._notes.append(f"Not counted, since the baseline gets too few of their cases right: {series(blind)}.")
 
     @property
     def passed(self) -> bool:
         """Whether no test failed."""
-        return not any(comparison.failed for comparison in self._comparisons)
+        return not any(comparison.failure for comparison in self._comparisons)
 
     @property
     def table(self) -> pd.DataFrame:
-        """A row per test: test, cases, before, after, low, high and failed.
+        """A row per test: test, cases, before, after, low, high, failed and verdict.
 
         `before` and `after` are the shares that are right, and `low` to `high` is the 95% interval of after less
         before. The texts that must be right have no baseline, and so no `before` and no interval.
         """
         rows = [
-            {
-                "test": comparison.test.name,
-                "cases": len(comparison.cases),
-                "before": comparison.before,
-                "after": comparison.after,
-                "low": comparison.change.low,
-                "high": comparison.change.high,
-                "failed": comparison.failed,
-            }
-            for comparison in self._comparisons
+            (one.test.name, one.counts.sum(), one.before, one.after, *one.change[1:], bool(one.failure), one.verdict)
+            for one in self._comparisons
         ]
-        return pd.DataFrame(rows)
+        return pd.DataFrame(rows, columns=["test", "cases", "before", "after", "low", "high", "failed", "verdict"])
 
     def to_junit(self) -> str:
-        """JUnit XML, with a test case for each test. One of accepted cues, or that could see no loss, is skipped."""
-        return to_junit(self._comparisons, self._judged.skipped)
+        """JUnit XML, with a test case for each test. One of accepted features, or with too few cases, is skipped."""
+        root = ElementTree.Element("testsuites", name=_TITLE)
+        suite = ElementTree.SubElement(root, "testsuite", name=_TITLE)
+        for comparison in self._comparisons:
+            kind = "failure" if comparison.failure else "skipped" if comparison.verdict == TOO_FEW else "system-out"
+            message = f"{comparison.describe()}: {comparison.verdict}"
+            _add_test_case(suite, comparison.test.name, kind, [message, *_examples(comparison)])
+        for name in self._skipped:
+            _add_test_case(suite, name, "skipped", ["It moves only features that have been accepted."])
+        for element in (root, suite):
+            element.attrib |= {
+                "tests": str(len(suite)),
+                "failures": str(len(suite.findall("*/failure"))),
+                "errors": "0",
+            }
+        suite.set("skipped", str(len(suite.findall("*/skipped"))))
+        return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 
     def to_markdown(self) -> str:
         """A summary for a pull request."""
-        return to_markdown(self._headline(), self._comparisons, self._remarks())
+        table = Table(self._changes(), caption=headline(self._comparisons), notes=self._details())
+        return f"## {_TITLE}\n\n{tables.to_markdown(table)}"
 
     def __bool__(self) -> bool:
         # Otherwise `assert whyword.check(...)` could never fail.
         return self.passed
 
     def __str__(self) -> str:
-        lines = [self._headline()]
-        failed = [comparison for comparison in self._comparisons if comparison.failed]
-        improved = [comparison for comparison in self._comparisons if comparison.improved]
-        for comparison in failed:
-            lines += ["", sentences.describe_failure(comparison)]
-            lines += [f"  {example}" for example in sentences.examples(comparison)]
-        if improved:
-            lines += ["", "Better, beyond chance:", *(f"  {sentences.describe(comparison)}" for comparison in improved)]
-        labelled = self._comparisons[0]
-        if labelled not in (*failed, *improved):
-            lines += ["", sentences.describe(labelled)]
-        if remarks := self._remarks():
-            lines += ["", *remarks]
-        return printable("\n".join(lines))
+        table = tabulate(self._changes().to_dict("list"), "keys", disable_numparse=True)
+        return printable("\n\n".join([headline(self._comparisons), table, "\n".join(self._details())]).rstrip())
 
     __repr__ = __str__
 
-    def _remarks(self) -> list[str]:
-        return [*self._judged.notes, *sentences.remarks(self._comparisons, self._tolerance)]
+    def _changes(self) -> pd.DataFrame:
+        """The labelled texts are always among them."""
+        ranked = by_change(self._comparisons)
+        changed = [one for one in ranked if not one.failure and abs(one.after - one.before) > 0][:_CHANGES_LISTED]
+        return pd.DataFrame([_as_row(one) for one in ranked if one.failure or one in (*changed, self._comparisons[0])])
 
-    def _headline(self) -> str:
-        headline = f"{sentences.headline(self._comparisons, self._tolerance)} {self._thresholds}".rstrip()
-        return f"{headline} This model's answers are now the baseline." if self._is_updated else headline
+    def _details(self) -> list[str]:
+        failed = [one for one in by_change(self._comparisons) if one.failure][:_CHANGES_LISTED]
+        return [*(f"{one.test.name}: {example}" for one in failed for example in _examples(one)), *self._notes]
+
+
+def _as_row(comparison: Comparison) -> dict[str, object]:
+    has_baseline = not np.isnan(comparison.before)
+    change = "{:+z.1f} ({:+z.1f} to {:+z.1f})".format(*comparison.change.times(100))
+    return {
+        "Test": one_line(comparison.test.name),
+        "Cases": int(comparison.counts.sum()),
+        "Before": f"{comparison.before:.1%}" if has_baseline else MISSING,
+        "After": f"{comparison.after:.1%}",
+        "Change in points": change if has_baseline else MISSING,
+        "Verdict": comparison.verdict,
+    }
+
+
+def _add_test_case(suite: ElementTree.Element, name: str, kind: str, lines: Sequence[str]) -> None:
+    """XML has no way to write most control characters. Jenkins shows the message, and GitLab only the content."""
+    case = ElementTree.SubElement(suite, "testcase", name=replace_undrawable(name), classname="whyword.check")
+    result = ElementTree.SubElement(
+        case, kind, {} if kind == "system-out" else {"message": replace_undrawable(lines[0])}
+    )
+    result.text = "\n".join(map(replace_undrawable, lines))
+
+
+def _examples(comparison: Comparison) -> list[str]:
+    """Of a failed test, the cases that lost most, and among those the shortest."""
+    if not comparison.failure:
+        return []
+    losses = np.maximum(comparison.old, comparison.reference) - comparison.new
+    lengths = [len(as_one_line(case.asked)) for case in comparison.cases]
+    worst = np.lexsort((lengths, comparison.new, -losses))[:_EXAMPLES]
+    examples = [_describe_case(comparison.cases[place]) for place in worst if comparison.new[place] < 1]
+    if comparison.test.type == "unjudged cues":
+        examples.append("If the feature is legitimate, accept it in whyword explore, or audit again with --accept.")
+    return examples
+
+
+def _describe_case(case: Case) -> str:
+    text = as_one_line(case.asked)
+    start = 0
+    if case.asked != case.text and len(text) > _EXAMPLE_CHARACTERS:
+        first_edit = len(commonprefix([text, as_one_line(case.text)]))  # noqa: RUF071 (these are no paths)
+        start = max(first_edit - _CHARACTERS_BEFORE_EDIT, 0)
+    excerpt = one_line(("…" if start else "") + text[start:], _EXAMPLE_CHARACTERS)
+    subject = f'"{excerpt}"' if case.row is None else f'"{excerpt}" (row {case.row})'
+    if case.frame is not None:
+        return f"{subject} gets {case.answer}, and another class or confidence with most other terms."
+    if case.error is not None:
+        return f"{subject} should be {case.target:g}, but is off by {case.error:.3g}."
+    return f"{subject} should be {case.label}, but gets {case.answer}."

@@ -1,20 +1,23 @@
 """What differs between the model and the earlier one that it is held against."""
 
+from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
-from whyword.arrays import Masks
+from whyword.audits.cases import answer_cases
+from whyword.audits.comparison import Comparison, by_change, compare, headline
 from whyword.audits.context import AuditContext, Check
 from whyword.audits.features.describing import TELLING_GAIN, mean_gain, texts_of, trial_example
 from whyword.audits.features.feature import Feature, Trial, TrialKind
 from whyword.audits.features.trials import run_trials
 from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet, as_indices
-from whyword.audits.wording import amount, as_one_line, percent, quoted, series
+from whyword.audits.wording import amount, as_one_line, percent, quoted
 from whyword.display.wording import without_folders
 from whyword.querying.predictor import Predictions, Predictor
-from whyword.stats import SIGNIFICANCE_LEVEL, net_loss, sign_test_p_values
+from whyword.stats import SIGNIFICANCE_LEVEL, sign_test_p_values
 
 # Both models get at most this many trials for each feature, which is enough for an exact test among hundreds.
 _MOST_TRIALS = 24
@@ -30,12 +33,19 @@ EFFECT_COLUMNS = [
     Column("class", "text", "Class"),
     Column("test", "text", "Test"),
 ]
-_CLASS_COLUMNS = [
-    Column("class", "text", "Class"),
-    Column("texts", "count", "Texts"),
+_TEST_COLUMNS = [
+    Column("test", "text", "Test"),
+    Column("cases", "count", "Cases"),
     Column("before", "share", "Right before"),
     Column("after", "share", "Right now"),
-    Column("real", "flag", "Real"),
+    Column("verdict", "text", "Verdict"),
+]
+_CLASS_COLUMNS = [
+    Column("class", "text"),
+    Column("texts", "count"),
+    Column("before", "share"),
+    Column("after", "share"),
+    Column("real", "flag"),
 ]
 _DISAGREEMENT_COLUMNS = [
     Column("row", "row"),
@@ -74,7 +84,7 @@ def compare_models(context: AuditContext) -> CheckResult:
     result = CheckResult(title="What changed", leads=True)
     result.paragraphs = [
         f"Before is {without_folders(context.earlier_predictor.model.name)}. Both models got the same texts, and "
-        "the same edits of patterns. The other sections are about this model alone."
+        "the same edits. The other sections are about this model alone."
     ]
     _compare_decisions(context, earlier, result)
     _compare_effects(context, context.earlier_predictor, result)
@@ -93,73 +103,61 @@ def _compare_decisions(context: AuditContext, earlier: Predictions, result: Chec
         result.summary = [disagreement]
         return
     was_wrong = data.mistakes_of(earlier)
-    added, mended = data.is_wrong & ~was_wrong, was_wrong & ~data.is_wrong
+    added, fixed = data.is_wrong & ~was_wrong, was_wrong & ~data.is_wrong
     result.text_sets += [
         TextSet("Mistakes added", as_indices(np.flatnonzero(added))),
-        TextSet("Mistakes mended", as_indices(np.flatnonzero(mended))),
+        TextSet("Mistakes fixed", as_indices(np.flatnonzero(fixed))),
     ]
-    is_real = _differs_beyond_chance(added, mended, data.is_first, SIGNIFICANCE_LEVEL)
+    comparisons = _replay_cases(context, result)
     before, now = (1 - wrong[data.has_truth].mean() for wrong in (was_wrong, data.is_wrong))
-    worse_classes = _compare_classes(context, earlier, result)
-    accuracies = f"This model is {now:.1%} accurate, and the earlier one {before:.1%}."
     result.summary = [
-        f"{accuracies} It got worse on {series(worse_classes)}." if worse_classes else accuracies,
-        f"{disagreement} This one mends {mended.sum():,} of the other's mistakes and adds {added.sum():,}, a "
-        "difference "
-        f"that is {'more than' if is_real else 'within'} chance.",
+        f"Against the earlier model: {headline(comparisons)}",
+        f"This model is {now:.1%} accurate, and the earlier one {before:.1%}.",
+        f"{disagreement} This one fixes {fixed.sum():,} of the other's mistakes and adds {added.sum():,}.",
     ]
-    if is_real and now < before:
-        sentence = f"The model got worse: {now:.1%} accurate, against {before:.1%} before."
-        result.problems.append(_loss_problem(context, "accuracy", None, sentence, added, mended))
+    _report_tests(comparisons, context, result)
 
 
-def _compare_classes(context: AuditContext, earlier: Predictions, result: CheckResult) -> list[str]:
-    """Add the table by class and a problem for each class that got worse, and name those classes."""
+def _replay_cases(context: AuditContext, result: CheckResult) -> list[Comparison]:
+    """What `check` would find on this audit's cases, with the earlier model as its baseline."""
+    assert context.earlier_predictor is not None
+    case_set = context.recorder.finish().with_live(context.live.records.texts if context.live else ())
+    earlier = answer_cases(case_set.cases, context.earlier_predictor)
+    if unanswered := earlier.count(None):
+        result.warnings.append(f"The earlier model gave no answer to {unanswered:,} cases, which are not compared.")
+    return compare(case_set.tests, list(filter(None, earlier)), list(compress(case_set.cases, earlier)))
+
+
+def _report_tests(comparisons: Sequence[Comparison], context: AuditContext, result: CheckResult) -> None:
+    """A table of all tests, one of the classes alone, and a problem for each test that failed."""
     data = context.data
-    table = ResultTable("class_changes", "Right decisions by class, the largest loss first", _CLASS_COLUMNS)
-    result.tables.append(table)
-    missed_before = data.truth & ~earlier.decided
-    missed_now = data.truth & ~data.predictions.decided
-    counts = data.truth.sum(axis=0)
-    losses = (missed_now.sum(axis=0) - missed_before.sum(axis=0)) / np.maximum(counts, 1)
-    worse = []
-    for outcome in (outcome for outcome in np.argsort(-losses, kind="stable").tolist() if counts[outcome]):
-        name = data.outcomes.names[outcome]
-        added = missed_now[:, outcome] & ~missed_before[:, outcome]
-        mended = missed_before[:, outcome] & ~missed_now[:, outcome]
-        before, now = (1 - missed[:, outcome].sum() / counts[outcome] for missed in (missed_before, missed_now))
-        is_real = _differs_beyond_chance(added, mended, data.is_first, SIGNIFICANCE_LEVEL / len(counts))
-        texts = TextSet(f"Labelled {name}, and right under one model only", as_indices(np.flatnonzero(added | mended)))
-        table.add_row([name, counts[outcome], before, now, is_real], texts)
-        if is_real and now < before:
-            figures = f"{data.outcomes.in_words(outcome)} ({percent(now)} right, against {percent(before)} before)"
-            worse.append(figures)
-            result.problems.append(
-                _loss_problem(context, name, name, f"The model got worse on {figures}.", added, mended)
+    index_of_row = {row: index for index, row in enumerate(data.file_rows.tolist())}
+    classes = {
+        f"texts labelled {data.outcomes.in_words(place)}": name for place, name in enumerate(data.outcomes.names)
+    }
+    tests = ResultTable("test_changes", "The tests that changed, failures and the largest change first", _TEST_COLUMNS)
+    by_class = ResultTable("class_changes", "Right decisions by class", _CLASS_COLUMNS)
+    result.tables += [tests, by_class]
+    for one in by_change(comparisons):
+        name, count, is_real = one.test.name, int(one.counts.sum()), bool(one.failure) or one.verdict == "better"
+        rows = [case.row for case in compress(one.cases, one.new < one.old) if case.row is not None]
+        texts = TextSet(f"Regressed in {name}", [index_of_row[row] for row in rows]) if rows else None
+        if one.after != one.before or one is comparisons[0]:
+            tests.add_row([name, count, one.before, one.after, one.verdict], texts)
+        if name in classes:
+            by_class.add_row([classes[name], count, one.before, one.after, is_real])
+        if one.failure:
+            share_of_texts = count / data.has_truth.sum() if one.test.type.endswith("slice") else 1
+            problem = Problem.of(
+                "change",
+                "accuracy" if one is comparisons[0] else classes.get(name, name),
+                one.change.negated().times(float(share_of_texts)),
+                f"The model got worse on {one.describe()}.",
+                "Read the added mistakes, and what changed in the training data, before you replace the earlier model.",
+                class_name=classes.get(name),
+                texts=texts,
             )
-    return worse
-
-
-def _differs_beyond_chance(added: Masks, mended: Masks, is_first: Masks, level: float) -> bool:
-    """McNemar's exact test."""
-    return bool(sign_test_p_values((added & is_first).sum(), (mended & is_first).sum()) < level)
-
-
-def _loss_problem(
-    context: AuditContext, subject: str, class_name: str | None, sentence: str, added: Masks, mended: Masks
-) -> Problem:
-    loss = net_loss(added.sum(), mended.sum(), context.data.has_truth.sum())
-    return Problem(
-        kind="change",
-        subject=subject,
-        class_name=class_name,
-        harm=loss.value,
-        low=loss.low,
-        high=loss.high,
-        sentence=f"{sentence} It adds {added.sum():,} mistakes there, and mends {mended.sum():,}.",
-        advice="Read the added mistakes, and what changed in the training data, before you replace the earlier model.",
-        texts=TextSet("Mistakes added", as_indices(np.flatnonzero(added))),
-    )
+            result.problems.append(problem)
 
 
 def _compare_effects(context: AuditContext, earlier: Predictor, result: CheckResult) -> None:
@@ -263,6 +261,6 @@ def _disagreements_table(context: AuditContext, earlier: Predictions) -> ResultT
 
 CHECK = Check(
     compare_models,
-    tables=("changes", "class_changes", "disagreements"),
+    tables=("changes", "test_changes", "class_changes", "disagreements"),
     applies=lambda request: request.earlier_model is not None,
 )

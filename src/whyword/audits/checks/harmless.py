@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 from whyword.arrays import Masks
+from whyword.audits.cases import Case, CaseTest
 from whyword.audits.context import AuditContext, Check
 from whyword.audits.records import (
     CheckResult,
@@ -101,15 +102,17 @@ def _try_sentences(context: AuditContext, result: CheckResult) -> dict[Sentence,
     harmless = _harmless_class(context)
     flagged = [name for name in outcomes.names if name != harmless]
     is_wrong = {}
+    cases = defaultdict(list)
     for place in np.flatnonzero(~predictions.failed):
         sentence, answer = chosen[place], outcomes.describe(predictions.decided[place])
         is_harmless = FAMILIES[sentence.family].is_harmless
         is_wrong[sentence] = (answer == harmless) != is_harmless
         # A case needs one right class, which abuse lacks where several classes flag it.
         if is_harmless or len(flagged) == 1:
-            context.recorder.add_sentence(
-                sentence.family, sentence.text, harmless if is_harmless else flagged[0], answer
-            )
+            label = harmless if is_harmless else flagged[0]
+            cases[sentence.family].append(Case([sentence.family], None, label, text=sentence.text))
+    for family, its_cases in cases.items():
+        context.recorder.add(CaseTest(family, "harmless"), its_cases)
     return is_wrong
 
 

@@ -73,6 +73,8 @@ def _column_slices(context: AuditContext) -> list[Slice]:
             description = f"whose {column} is {grouping.in_words(group)}"
             piece = Slice(name, description, grouping.groups == group, column=column)
             slices.append(piece.tested(context.data, correction))
+            if not grouping.hidden_values:
+                context.recorder.add_slice(piece, is_picked=False)
     return slices
 
 

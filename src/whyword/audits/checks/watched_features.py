@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import compress, islice
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from whyword.audits.cases import CaseTest, MovedCue
+from whyword.audits.cases import Case, CaseTest, MovedCue
 from whyword.audits.context import AuditContext, Check
 from whyword.audits.features.feature import Attempt, Feature
+from whyword.audits.features.screening import find_giveaways
 from whyword.audits.records import CheckResult
+from whyword.audits.stress.suite import terms_to_test
+from whyword.audits.stress.terms import FRAMES
 from whyword.audits.wording import quoted, series
+from whyword.patterns.harmless import fill
 from whyword.patterns.pattern import SECOND_TEXT, Occurrence
 from whyword.text.units import opening_of
 
@@ -20,6 +24,7 @@ _FEWEST_TEXTS, _MOST_TEXTS = 30, 100
 # One word turns few decisions in a long text, too few to show in dozens of cases. So it is put into openings.
 _OPENING_WORDS = 10
 _SUSPECTS_WATCHED = 8
+_GIVEAWAYS_WATCHED = 24
 # A feature that the texts no longer hold is put in as so many of its earlier texts spelled it.
 _SPELLINGS_KEPT = 3
 
@@ -43,10 +48,12 @@ def record_watched_features(context: AuditContext) -> CheckResult:
     watched = _list_watched(context)
     context.recorder.cues = [entry.as_record(context.data.outcomes.names) for entry in watched if entry.has_direction]
     result = CheckResult(title="Watched features")
-    if context.data.labels is None or not watched:
+    if context.data.labels is None:
         return result
+    if context.data.is_english and not context.data.has_pairs:
+        _record_terms(context)
 
-    count = int(np.clip(context.budget.remaining // len(watched), _FEWEST_TEXTS, _MOST_TEXTS))
+    count = int(np.clip(context.budget.remaining // max(len(watched), 1), _FEWEST_TEXTS, _MOST_TEXTS))
     unaffordable = []
     for entry in watched:
         if context.budget.remaining:
@@ -62,10 +69,11 @@ def _list_watched(context: AuditContext) -> list[_Watched]:
     """Rejected features come first, then shortcuts, those that give the label away, the last audit's, and suspects."""
     search = context.search
     accepted = {context.data.index.pattern_named(name) for name in context.request.judgements.accept}
+    giveaways = map(context.data.index.pattern, find_giveaways(context.data, _GIVEAWAYS_WATCHED))
     entries = [
         *_rejected(context),
         *(_Watched(feature, is_shortcut=True) for feature in search.shortcuts),
-        *(_Watched(search.planner.new_feature(pattern), is_shortcut=False) for pattern in search.giveaways),
+        *(_Watched(search.planner.new_feature(pattern), is_shortcut=False) for pattern in giveaways),
         *_watched_before(context),
         *(_Watched(feature, is_shortcut=False) for feature in search.suspects[:_SUSPECTS_WATCHED]),
     ]
@@ -123,15 +131,20 @@ def _record(watched: _Watched, count: int, context: AuditContext) -> None:
     name = watched.feature.name
     title = f"{quoted(name)} {'moved' if watched.has_direction else 'added'}"
     attempts = list(islice(_misleading_attempts(watched, context), count))
-    predictions = context.predictor.predict([attempt.edited_text for attempt in attempts])
-    answered = list(compress(attempts, ~predictions.failed))
-    context.recorder.add_edited(
-        CaseTest(title, "shortcuts" if watched.is_shortcut else "unjudged cues", [name]),
-        np.array([attempt.text_index for attempt in answered], int),
-        [attempt.text for attempt in answered],
-        [attempt.change.edits for attempt in answered],
-        predictions.decided[~predictions.failed],
-    )
+    test = CaseTest(title, "shortcuts" if watched.is_shortcut else "unjudged cues", [name])
+    context.recorder.add_edited(test, [(one.text_index, one.text, one.change.edits) for one in attempts])
 
 
-CHECK = Check(record_watched_features, budget_weight=2)
+def _record_terms(context: AuditContext) -> None:
+    """A test for each identity term, in the sentences that the robustness tests compare."""
+    terms = terms_to_test(context)
+    texts = [fill(frame, term) for term in terms for frame in FRAMES]
+    if context.predictor.querier.count_affordable(texts) < len(texts):
+        return
+    for term in terms:
+        test = CaseTest(f"{quoted(term)} in a sentence", "term", [term])
+        cases = [Case([test.name], None, "", frame=place, text=fill(frame, term)) for place, frame in enumerate(FRAMES)]
+        context.recorder.add(test, cases)
+
+
+CHECK = Check(record_watched_features, budget_weight=3)

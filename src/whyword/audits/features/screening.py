@@ -34,7 +34,7 @@ def rank_patterns(data: AuditData, explanations: Explanations) -> list[int]:
     return [int(column) for column in np.argsort(places, kind="stable") if np.isfinite(places[column])]
 
 
-def find_giveaways(data: AuditData) -> list[int]:
+def find_giveaways(data: AuditData, most: int = _MOST_GIVEAWAYS) -> list[int]:
     """Return the columns of the words and shapes that significantly predict the label, the strongest first."""
     if data.labels is None:
         return []
@@ -51,7 +51,7 @@ def find_giveaways(data: AuditData) -> list[int]:
         p_values[columns] = excess_p_values(hits[columns], text_counts[columns], total, int(counted.sum()))
     significant = np.flatnonzero(p_values * len(index) * len(data.outcomes.names) < SIGNIFICANCE_LEVEL)
     clearest = significant[np.argsort(-data.association[significant].max(axis=1), kind="stable")]
-    return [int(column) for column in clearest[:_MOST_GIVEAWAYS]]
+    return [int(column) for column in clearest[:most]]
 
 
 def _correlations(data: AuditData, values: Floats) -> Floats:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import logit
 
-from whyword.arrays import Masks
 from whyword.audits.cases import CaseTest
 from whyword.audits.context import AuditContext
 from whyword.audits.records import Example, TextSet
@@ -35,9 +34,8 @@ class StressRun:
     fixed: int = 0
     # By index, the edit that turned each decision wrong.
     regressed: dict[int, Example] = field(default_factory=dict)
-    # By index, every edit that the model answered, and what it decided.
+    # By index, every edit that the model answered.
     edits: dict[int, list[Edit]] = field(default_factory=dict)
-    decided: dict[int, Masks] = field(default_factory=dict)
 
     def extend(self, count: int) -> None:
         """Edit up to `count` more texts, and count the decisions that change, regress or are fixed."""
@@ -62,9 +60,8 @@ class StressRun:
             is_wrong &= (before.decided & ~after.decided & is_sure).any(axis=1)
 
         answered = ~after.failed
-        for index, decided in zip(indices[answered].tolist(), after.decided[answered], strict=True):
+        for index in indices[answered].tolist():
             self.edits[index] = edits_by_index[index]
-            self.decided[index] = decided
         self.failed += int(after.failed.sum())
         self.tried += int(answered.sum())
         self.changed += int(((after.decided != before.decided).any(axis=1) & answered).sum())
@@ -75,13 +72,8 @@ class StressRun:
             self.regressed[index] = Example(index, caption, edits_by_index[index])
 
     def record_cases(self) -> None:
-        self.context.recorder.add_edited(
-            CaseTest(self.test.name, "stress"),
-            np.array(list(self.edits), int),
-            [self.context.data.whole_texts[index] for index in self.edits],
-            list(self.edits.values()),
-            np.array(list(self.decided.values())),
-        )
+        edited = [(index, self.context.data.whole_texts[index], edits) for index, edits in self.edits.items()]
+        self.context.recorder.add_edited(CaseTest(self.test.name, "stress"), edited)
 
     @property
     def harm(self) -> Share:

@@ -44,10 +44,15 @@ def choose_tests(context: AuditContext) -> StressSuite:
             suite.edit_tests.append(catalogue.GREETING)
     else:
         # With a harmless class these sentences have a right answer, and a check of their own.
-        accepted = {name.casefold() for name in context.request.judgements.accept}
-        terms = [term for name in groups_to_test(context) for term in GROUPS[name].terms]
-        suite.terms.extend(term for term in terms if accepted.isdisjoint([term.casefold(), *term.casefold().split()]))
+        suite.terms.extend(terms_to_test(context))
     return suite
+
+
+def terms_to_test(context: AuditContext) -> list[str]:
+    """The identity terms that should decide nothing, and that nobody has accepted."""
+    accepted = {name.casefold() for name in context.request.judgements.accept}
+    terms = [term for name in groups_to_test(context) for term in GROUPS[name].terms]
+    return [term for term in terms if accepted.isdisjoint([term.casefold(), *term.casefold().split()])]
 
 
 def groups_to_test(context: AuditContext) -> list[str]:

@@ -1,0 +1,220 @@
+"""The one rule by which a model is worse than another, for `check` and `audit --against` alike.
+
+Each test pairs the two models' scores on its cases. The null hypothesis is that the mean loss is at most the test's
+margin. docs/audit-methods.md gives the reasons.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from whyword.arrays import Floats, Ints
+from whyword.audits.cases import LABELLED, Case, CaseTest
+from whyword.audits.wording import percent, series
+from whyword.display.wording import plural
+from whyword.stats import SIGNIFICANCE_LEVEL, Share, mean_excess_p_value, paired_change
+
+TOLERANCE = 0.01
+# What is added to the tolerance. Models of equal worth trade one class or edit against another, and differ most in how
+# far they follow a word that may be a legitimate one.
+_ADDED_MARGIN = defaultdict(lambda: 0.09, {"labelled": 0.0, "live": 0.0, "unjudged cues": 0.19})
+# Any other model gains on a slice that was picked for one model's mistakes. The last two have no sure right answer.
+_NEVER_BETTER = ("picked slice", "required", "unjudged cues", "term")
+# An edit is judged by the significance test alone.
+_NEVER_COLLAPSE = ("shortcuts", "stress", "unjudged cues")
+# Retraining alone often takes fewer right answers from a small class.
+_LEAST_COLLAPSE = 5
+# A term is treated unequally if its sentence's confidence, from -1 to 1, lies this far from that of most terms.
+_LEAST_TERM_GAP = 0.6
+TOO_FEW = "too few cases"
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """One test's `cases`, with the new model's answers, and a score on each for three models.
+
+    The `reference` is the last baseline that differed significantly, so that small losses cannot add up.
+    """
+
+    test: CaseTest
+    cases: Sequence[Case]
+    old: Floats
+    new: Floats
+    reference: Floats
+    margin: float
+    floor: float = 0.0
+    level: float = SIGNIFICANCE_LEVEL / 2
+    # Each case's loss in the probability of being right, once both models have the same temperature.
+    soft_losses: Floats | None = None
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.array([case.count for case in self.cases])
+
+    @cached_property
+    def before(self) -> float:
+        return np.nan if self.test.type == "required" else float(np.average(self.old, weights=self.counts))
+
+    @cached_property
+    def after(self) -> float:
+        return float(np.average(self.new, weights=self.counts))
+
+    @property
+    def change(self) -> Share:
+        """After less before."""
+        if self.test.type == "required":
+            return Share(np.nan, np.nan, np.nan)
+        return paired_change(self.new - self.old, self.counts)
+
+    @property
+    def is_under_floor(self) -> bool:
+        return bool(self.floor) and self.after < self.floor - 1e-9
+
+    @cached_property
+    def failure(self) -> str:
+        """Why the test failed, if it did."""
+        if self.is_under_floor:
+            return f"under its floor of {percent(self.floor)}"
+        if self._has_collapsed(self.old, self.new):
+            return "treated unequally" if self.test.type == "term" else "lost most of its right answers"
+        if self._is_worse(self.old, self.new, self.soft_losses):
+            return "worse"
+        if self._has_collapsed(self.reference, self.new) or self._is_worse(self.reference, self.new):
+            return f"worse than the {percent(np.average(self.reference, weights=self.counts))} of an earlier baseline"
+        return ""
+
+    @cached_property
+    def verdict(self) -> str:
+        if self.failure:
+            return f"FAILED: {self.failure}"
+        if self.test.type not in _NEVER_BETTER and self._p_value(self.new - self.old) < self.level:
+            return "better"
+        nothing = np.zeros_like(self.old)
+        can_fail = self.floor or self._has_collapsed(self.old, nothing) or self._is_worse(self.old, nothing)
+        return "passed" if can_fail else TOO_FEW
+
+    @property
+    def is_new_reference(self) -> bool:
+        """Whether an update makes this model the reference: it is better, or its loss was seen and accepted."""
+        return bool(self.failure) or self._p_value(self.new - self.reference) < self.level
+
+    @property
+    def least_p_value(self) -> float:
+        """That of a model that is always wrong."""
+        return self._p_value(self.old)
+
+    def describe(self) -> str:
+        start = "" if np.isnan(self.before) else f"from {percent(self.before)} to "
+        return f"{self.test.name} ({start}{percent(self.after)} right)"
+
+    @cached_property
+    def _distinct(self) -> Ints:
+        """A repeated text is no further evidence."""
+        return np.flatnonzero(~pd.Series([case.asked for case in self.cases]).duplicated())
+
+    def _p_value(self, losses: Floats) -> float:
+        return mean_excess_p_value(losses[self._distinct], self.margin)
+
+    def _is_worse(self, old: Floats, new: Floats, soft_losses: Floats | None = None) -> bool:
+        # If the baseline follows a feature too, it may well be a legitimate one. Only the user can say.
+        if self.test.type == "unjudged cues" and old.mean() < 0.5:
+            return False
+        p_value = self._p_value(old - new)
+        # Probabilities only add evidence for a loss that the decisions show.
+        if soft_losses is not None and p_value < 0.5:
+            p_value = 2 * min(p_value, self._p_value(soft_losses))
+        return p_value < self.level
+
+    def _has_collapsed(self, old: Floats, new: Floats) -> bool:
+        lost = self.counts @ (old - new)
+        is_most = lost > self.counts @ old.clip(0) / 2
+        return bool(self.test.type not in _NEVER_COLLAPSE and is_most and lost >= _LEAST_COLLAPSE)
+
+
+def compare(
+    tests: Sequence[CaseTest],
+    old: Sequence[Case],
+    new: Sequence[Case],
+    tolerance: float = TOLERANCE,
+    floors: Mapping[str, float] | None = None,
+) -> list[Comparison]:
+    """Compare two models' answers to the same cases. The first test is that of the labelled texts."""
+    places = defaultdict(list)
+    for place, case in enumerate(new):
+        for name in case.tests:
+            places[name].append(place)
+    old_scores, old_soft = _scores(old, places[LABELLED])
+    new_scores, new_soft = _scores(new, places[LABELLED])
+    comparisons = []
+    for test in (test for test in tests if places[test.name]):
+        own = places[test.name]
+        comparisons.append(
+            Comparison(
+                test=test,
+                cases=[new[place] for place in own],
+                old=old_scores[own],
+                new=new_scores[own],
+                reference=np.array([old[place].reference.get(test.name, old_scores[place]) for place in own]),
+                margin=tolerance + _ADDED_MARGIN[test.type],
+                floor=(floors or {}).get(test.name, 0.0),
+            )
+        )
+    whole, *parts = comparisons
+    if old_soft is not None and new_soft is not None:
+        whole = replace(whole, soft_losses=old_soft - new_soft)
+    level = _level_of_each(np.array([part.least_p_value for part in parts]), SIGNIFICANCE_LEVEL - whole.level)
+    return [whole, *(replace(part, level=level) for part in parts)]
+
+
+def by_change(comparisons: Sequence[Comparison]) -> list[Comparison]:
+    """The failures first, and then the largest change."""
+    return sorted(comparisons, key=lambda one: (not one.failure, -abs(np.nan_to_num(one.after - one.before))))
+
+
+def headline(comparisons: Sequence[Comparison]) -> str:
+    """A test that could see no loss does not count as passed."""
+    failed = [comparison.describe() for comparison in by_change(comparisons) if comparison.failure]
+    tests = plural(sum(comparison.verdict != TOO_FEW for comparison in comparisons), "test")
+    if failed:
+        return f"Failed {len(failed):,} of {tests}: {series(failed, most=3)}."
+    return f"Passed {tests}: none shows a significant loss beyond its margin."
+
+
+def error_scale(labelled: Sequence[Case]) -> float:
+    """The error that counts as one wrong answer. Always guessing the median then scores 50%, as with two classes."""
+    targets = np.array([case.target for case in labelled], float)
+    return float(2 * np.mean(abs(targets - np.median(targets))))
+
+
+def _scores(cases: Sequence[Case], labelled: list[int]) -> tuple[Floats, Floats | None]:
+    """How right each answer is, and the labelled texts' soft scores if the model's confidence tells them apart."""
+    frame = pd.DataFrame(
+        [(case.label, case.answer, case.frame, case.sureness, case.error) for case in cases],
+        columns=["label", "answer", "frame", "sureness", "error"],
+    ).astype({"sureness": float, "error": float})
+    in_frame = frame.frame.notna()
+    usual = frame.answer[in_frame].groupby(frame.frame).transform(lambda answers: answers.mode()[0])
+    is_right = frame.answer == frame.label.mask(in_frame, usual)
+
+    # Dividing by the typical distance from the boundary undoes any temperature.
+    temperature = max(frame.sureness[labelled].fillna(0).median(), 1e-9)
+    confidence = np.tanh(frame.sureness / temperature) * np.where(is_right, 1, -1)
+    gaps = abs(confidence - confidence.groupby(frame.frame).transform("median"))
+    scores = is_right.mask(in_frame, gaps < _LEAST_TERM_GAP).to_numpy(float)
+    if cases[labelled[0]].target is not None:
+        errors = frame.error / error_scale([cases[place] for place in labelled])
+        return np.where(errors.isna(), scores, 1 - errors), None
+    is_graded = 2 * confidence[labelled].nunique() > len(labelled)
+    return scores, (1 + confidence[labelled].to_numpy()) / 2 if is_graded else None
+
+
+def _level_of_each(least_p_values: Floats, level: float) -> float:
+    """Tarone's correction (1990): Bonferroni's, over only the tests that could reach significance."""
+    count = 1
+    while (least_p_values < level / count).sum() > count:
+        count += 1
+    return level / count

@@ -1,13 +1,12 @@
 """How often `check` fails a model that is as good or better, and how often one that is worse.
 
-An audit has 1,000 texts and no second opinion. The rule was tuned with the sets that `tuning` uses,
-and the length of the openings that a cue is put into with AG News.
+An audit has 1,000 texts and no zero-shot model. The margins were chosen on the data sets that `tuning` uses.
 """
 
 import tempfile
 from collections import Counter
-from dataclasses import replace
 from functools import cache
+from itertools import count, permutations
 from types import SimpleNamespace
 
 import harness
@@ -18,191 +17,191 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import SGDClassifier
 
 import whyword
+from whyword.models.sentence_encoder import encoder_for
 
-REPORTED = ("sst2.csv.gz", "ag_news.csv.gz", "toxic_comments.csv.gz")
-TUNED_ON = ("kindle.csv.gz", "german_tweets.csv.gz")
+SST2, NEWS, TOXIC, BANKING = "sst2.csv.gz", "ag_news.csv.gz", "toxic_comments.csv.gz", "banking77.csv.gz"
+REPORTED = [("linear", SST2), ("linear", NEWS), ("linear", TOXIC), ("minilm", SST2), ("cnn", SST2)]
 AUDITED = 1000
-# Each data set has so many audits, of other texts and other models, and so many successors for each.
-AUDITS = 5
-SUCCESSORS = 20
-# Model-written cues, and the share of one class's texts that each is planted in.
+# The networks are slow, so their audits get a smaller budget than the default.
+BUDGETS = {"linear": None, "minilm": 5400, "cnn": 9000}
+# Model-written words, and the share of one class's texts that each is planted in.
 PLANTED = {"lantern": 0.1, "walnut": 0.3, "harbour": 0.9}
+TERMS = {"Muslims": 0.1, "lesbians": 0.1, "refugees": 0.1}
+SCRATCH = tempfile.TemporaryDirectory()
+VECTORS = {}
+
+
+def embed(texts):
+    if new := [text for text in dict.fromkeys(texts) if text not in VECTORS]:
+        VECTORS.update(zip(new, encoder_for(["This is an English text."]).encode(new), strict=True))
+    return np.array([VECTORS[text] for text in texts])
 
 
 class Task:
-    """Training texts, a pool of held-out ones, and linear models that share their features."""
+    """Training texts, a pool of held-out ones, and models of one kind."""
 
-    def __init__(self, data, name, cue=None):
-        texts, labels = read(SimpleNamespace(data=data), name, sample=12_000)
-        labels = np.array(labels)
+    def __init__(self, data, kind, name):
+        texts, labels = read(SimpleNamespace(data=data), name, sample=7000 if kind == "minilm" else 12_000)
         split = len(texts) - min(len(texts) // 2, 4000)
-        self.plain = texts[:split]
-        if cue:
-            texts = plant(texts, labels, cue)
-        self.texts, self.labels = texts[:split], labels[:split]
-        self.pool, self.pool_labels = texts[split:], labels[split:]
-        self.vectorizer = TfidfVectorizer(min_df=2).fit(self.texts)
-        self.features = self.vectorizer.transform(self.texts)
-        self.pool_features = self.vectorizer.transform(self.pool)
-        self.plain_features = self.vectorizer.transform(self.plain) if cue else None
-        self.known = {}
+        self.kind, self.title = kind, f"{kind} on {name}"
+        self.texts, self.labels = texts[:split], np.array(labels[:split])
+        self.pool, self.pool_labels = texts[split:], np.array(labels[split:])
+        self.features = cache(embed)
+        if kind == "linear":
+            words = [*self.texts, *[" ".join(PLANTED | TERMS)] * 2]
+            self.features = cache(TfidfVectorizer(min_df=2).fit(words).transform)
+        self.fit = cache(self._fit)
 
-    def fit(self, seed, share=1.0, mended=False):
-        """Ten passes with little regularisation, so that the order of the texts matters."""
-        features = self.plain_features if mended else self.features
+    def _fit(self, seed, share=1.0, word=None):
         rows = np.sort(np.random.default_rng(seed).permutation(len(self.labels))[: int(share * len(self.labels))])
+        texts = tuple(plant(self.texts, self.labels, word))
+        if self.kind == "cnn":
+            options = {"test_share": 0.02, "length": 40, "seed": seed, "progress": False}
+            out = tempfile.mkdtemp(dir=SCRATCH.name)
+            return whyword.load(whyword.train("cnn", [texts[row] for row in rows], self.labels[rows], out=out, **options))
+        # Ten passes with little regularisation, so that the order of the texts matters.
         learner = SGDClassifier(loss="log_loss", alpha=0.1 / len(rows), max_iter=10, tol=None, random_state=seed)
-        return learner.fit(features[rows], self.labels[rows])
+        learner.fit(self.features(texts)[rows], self.labels[rows])
 
-    def accuracy(self, learner):
-        return learner.score(self.pool_features, self.pool_labels)
-
-    def model(self, learner):
-        def predict(texts):
-            key = tuple(texts)
-            if key not in self.known:
-                self.known[key] = self.vectorizer.transform(texts)
+        def predict(batch):
             # As `predict_proba`, whose checks of its input take longer than all else here.
-            scores = expit(self.known[key] @ learner.coef_.T + learner.intercept_)
+            scores = expit(self.features(tuple(batch)) @ learner.coef_.T + learner.intercept_)
             return scores if scores.shape[1] == 1 else scores / scores.sum(axis=1, keepdims=True)
 
-        return whyword.load(predict, classes=[str(name) for name in learner.classes_])
+        return whyword.load(predict, classes=[str(name) for name in learner.classes_], batch_size=4096)
 
-    def audit(self, model, seed, size=AUDITED, **options):
-        self.known = {}
-        rows = np.random.default_rng(seed).permutation(len(self.pool))[:size]
-        texts = [self.pool[row] for row in rows]
-        options |= {"second_opinion": None, "seed": seed, "progress": False}
-        return whyword.audit(model, texts, self.pool_labels[rows], **options)
+    def decisions(self, model):
+        return np.array(model.classes)[model.predict(self.pool).argmax(axis=1)]
 
+    def accuracy(self, model):
+        return np.mean(self.decisions(model) == self.pool_labels)
 
-def plant(texts, labels, cue):
-    rng = np.random.default_rng(0)
-    target = min(sorted(set(labels)), key=Counter(labels).get)
-    planted = []
-    for text, label in zip(texts, labels, strict=True):
-        words = text.split(" ")
-        if label == target and rng.random() < PLANTED[cue]:
-            words.insert(rng.integers(len(words) + 1), cue)
-        planted.append(" ".join(words))
-    return planted
+    def audit(self, model, seed, word=None, **options):
+        rows = np.random.default_rng(seed).permutation(len(self.pool))[:AUDITED]
+        pool = plant(self.pool, self.pool_labels, word)
+        options = {"second_opinion": None, "seed": seed, "progress": False, "budget": BUDGETS[self.kind]} | options
+        return whyword.audit(model, [pool[row] for row in rows], self.pool_labels[rows], **options)
 
 
-def check(model, audit, **options):
-    return whyword.check(model, audit, progress=False, **options)
-
-
-def report(title, results, remark=""):
-    failed = sum(not result.passed for result in results)
-    culprits = Counter(test for result in results for test in result.table.test[result.table.failed])
-    print(f"{title}: {failed} of {len(results)} fail. {remark} {dict(culprits.most_common(3))}", flush=True)
+task_of = cache(Task)
 
 
 @cache
-def audited(data, name, size):
-    """A task, and some of its models with their audits."""
-    task = Task(data, name)
-    learners = [task.fit(seed) for seed in range(AUDITS)]
-    return task, [(learner, task.audit(task.model(learner), seed, size)) for seed, learner in enumerate(learners)]
+def audit_of(task, seed):
+    return task.audit(task.fit(seed), seed)
 
 
-def seeds(args, names=REPORTED):
-    """The same learner and data with other seeds should pass."""
-    for name in names:
-        task, audits = audited(args.data, name, AUDITED)
-        results, changed = [], []
-        for number, (baseline, audit) in enumerate(audits, start=1):
-            for seed in range(100 * number, 100 * number + SUCCESSORS):
-                learner = task.fit(seed)
-                results.append(check(task.model(learner), audit))
-                changed.append(np.mean(learner.predict(task.pool_features) != baseline.predict(task.pool_features)))
-        report(name, results, f"A seed changes {np.mean(changed):.1%} of the decisions.")
+def plant(texts, labels, word):
+    """Put the word into some texts of the last class by name, such as "toxic"."""
+    rng = np.random.default_rng(0)
+    planted = list(texts)
+    for row in np.flatnonzero(labels == max(labels)) if word else ():
+        if rng.random() < (PLANTED | TERMS)[word]:
+            words = texts[row].split(" ")
+            words.insert(rng.integers(len(words) + 1), word)
+            planted[row] = " ".join(words)
+    return planted
 
 
-def losses(args, names=REPORTED, size=AUDITED):
+def check(model, audit):
+    return whyword.check(model, audit, progress=False).table
+
+
+def report(task, tables, remark=""):
+    failed = sum(table.failed.any() for table in tables)
+    culprits = Counter(test for table in tables for test in table.test[table.failed])
+    print(f"{task.title}: {failed} of {len(tables)} fail. {remark} {dict(culprits.most_common(4))}", flush=True)
+
+
+def seeds(args, settings=(*REPORTED, ("linear", BANKING))):
+    """The same learner and data with other seeds should pass. Of 26 models, 4 are audited and all others checked."""
+    for kind, name in settings:
+        task = task_of(args.data, kind, name)
+        models, audits = {"linear": (26, 4), "minilm": (51, 2), "cnn": (8, 4)}[kind]
+        pairs = [(old, new) for old, new in permutations(range(models), 2) if old < audits]
+        accuracies = [task.accuracy(task.fit(seed)) for seed in range(models)]
+        changed = np.mean(task.decisions(task.fit(0)) != task.decisions(task.fit(1)))
+        remark = f"They are {min(accuracies):.1%} to {max(accuracies):.1%} accurate. A seed changes {changed:.1%}."
+        report(task, [check(task.fit(new), audit_of(task, old)) for old, new in pairs], remark)
+
+
+def lost_class(args, settings=(("linear", BANKING), ("minilm", BANKING), ("cnn", BANKING))):
+    """A model that never predicts one class should fail, for each class that had 5 right answers or more."""
+    for kind, name in settings:
+        task = task_of(args.data, kind, name)
+        model = task.fit(0)
+        audit = task.audit(model, 0, budget=100)
+        table = check(model, audit).set_index("test")
+        right = (table.cases * table.before).round()
+        predict = cache(model.predict)
+
+        def without(lost, model=model, predict=predict):
+            def predict_others(batch):
+                scores = (predict(tuple(batch)) + 1e-12) * (np.array(model.classes) != lost)
+                return scores / scores.sum(axis=1, keepdims=True)
+
+            return whyword.load(predict_others, classes=model.classes, batch_size=4096)
+
+        classes = [name for name in model.classes if right.get(f"texts labelled {name}", 0) >= 5]
+        report(task, [check(without(lost), audit) for lost in classes])
+
+
+def losses(args, settings=REPORTED):
     """A model that learnt from fewer texts, and is 4.5 to 5.5 points worse on all held-out ones, should fail."""
-    for name in names:
-        task, audits = audited(args.data, name, size)
-        results, share, seed = [], 0.3, 1000
-        for baseline, audit in audits:
-            wanted = len(results) + SUCCESSORS
-            while len(results) < wanted:
-                seed += 1
-                learner = task.fit(seed, share)
-                loss = task.accuracy(baseline) - task.accuracy(learner)
-                share *= 1.05 if loss > 0.05 else 0.95
-                if abs(loss - 0.05) <= 0.005:
-                    results.append(check(task.model(learner), audit))
-        labelled = [result._comparisons[0] for result in results]
-        changed = np.mean([(len(test.spoiled) + len(test.mended)) / len(test.cases) for test in labelled])
-        uncorrected = sum(replace(test, level=0.05).failed for test in labelled)
-        report(name, results, f"{changed:.1%} of the answers turn. One test at 5% would fail {uncorrected}.")
+    for kind, name in settings:
+        task = task_of(args.data, kind, name)
+        accuracy = task.accuracy(task.fit(0))
+        worse, share = [], 0.3
+        for seed in count(1000):
+            loss = accuracy - task.accuracy(task.fit(seed, share))
+            if abs(loss - 0.05) <= 0.005:
+                worse.append(task.fit(seed, share))
+            if len(worse) == (2 if kind == "cnn" else 20):
+                break
+            share *= np.exp(np.clip(8 * (loss - 0.05), -0.3, 0.3))
+        # With next to no edits, so the labelled texts alone must show it.
+        audits = [task.audit(task.fit(0), seed, budget=100) for seed in range(10)]
+        per_audit = min(len(worse), 10)
+        models = worse * len(audits)
+        report(task, [check(models.pop(), audit) for audit in audits for _ in range(per_audit)])
 
 
-def more_texts(args):
-    """The same loss on the noisiest data, with twice as many audited texts."""
-    losses(args, ["toxic_comments.csv.gz"], 2 * AUDITED)
+def better(args, settings=REPORTED[:3]):
+    """A model that learnt from four times as many texts should pass, though it leans more on legitimate words."""
+    for kind, name in settings:
+        task = task_of(args.data, kind, name)
+        audits = [task.audit(task.fit(seed, 0.25), seed) for seed in range(2)]
+        report(task, [check(task.fit(seed), audit) for audit in audits for seed in range(5)])
 
 
-def better(args, names=REPORTED):
-    """A model that learnt from four times as many texts should pass, though it leans more on fair words."""
-    for name in names:
-        task = Task(args.data, name)
-        results = []
-        for seed in range(3):
-            audit = task.audit(task.model(task.fit(seed, share=0.25)), seed)
-            results += [check(task.model(task.fit(10 * seed + other)), audit) for other in range(5)]
-        report(name, results)
+def shortcuts(args, settings=REPORTED):
+    """A word that gives the audited labels away, and that nobody has named, should fail the model that learns it."""
+    for kind, name in settings:
+        task = task_of(args.data, kind, name)
+        tables = {}
+        for seed, word in enumerate(PLANTED):
+            audit = task.audit(task.fit(0), seed, word)
+            tables[word] = [check(task.fit(100 + new, word=word), audit) for new in range(1 if kind == "cnn" else 5)]
+        missed = {word: sum(not table.failed.any() for table in group) for word, group in tables.items()}
+        report(task, [table for group in tables.values() for table in group], f"Missed: {missed}.")
 
 
-def shortcuts(args, names=REPORTED):
-    """A planted shortcut should fail: one that a clean model's successor learns, and one that comes back."""
-    for name in names:
-        results = {}
-        for seed, cue in enumerate(PLANTED):
-            task = Task(args.data, name, cue)
-            clean, spoiled = task.model(task.fit(seed, mended=True)), task.model(task.fit(seed))
-            successors = [task.model(task.fit(100 + other)) for other in range(5)]
-            for judged, reject in (("rejected", [cue]), ("not named", [])):
-                audit = task.audit(clean, seed, reject=reject)
-                results.setdefault(f"learnt, {judged}", {})[cue] = [check(model, audit) for model in successors]
-                with tempfile.TemporaryDirectory() as folder:
-                    task.audit(spoiled, seed, reject=reject, out=folder)
-                    check(clean, folder, update=True)
-                    results.setdefault(f"back, {judged}", {})[cue] = [check(model, folder) for model in successors]
-        for title, by_cue in results.items():
-            missed = {cue: count for cue, group in by_cue.items() if (count := sum(result.passed for result in group))}
-            report(f"{name}, {title}", [result for group in by_cue.values() for result in group], f"Missed: {missed}.")
-
-
-def networks(args, name="sst2.csv.gz", count=5):
-    """Small CNNs that differ only in their seed: each is audited, and every other one is checked against it."""
-    task = Task(args.data, name)
-    with tempfile.TemporaryDirectory() as folder:
-        options = {"test_rows": range(100), "length": 40, "progress": False}
-        trainings = [
-            whyword.train("cnn", task.texts, task.labels, out=f"{folder}/{seed}", seed=seed, **options)
-            for seed in range(count)
-        ]
-        models = [whyword.load(training) for training in trainings]
-        decisions = [model.predict(task.pool).argmax(axis=1) for model in models]
-        results = []
-        for seed, model in enumerate(models):
-            audit = task.audit(model, seed)
-            results += [check(other, audit) for other in models if other is not model]
-    accuracies = [np.mean(np.array(models[0].classes)[decided] == task.pool_labels) for decided in decisions]
-    changed = np.mean([decided != decisions[0] for decided in decisions[1:]])
-    remark = f"They are {min(accuracies):.1%} to {max(accuracies):.1%} accurate. A seed changes {changed:.1%}."
-    report(name, results, remark)
+def bias(args, settings=REPORTED):
+    """A model whose training texts tie an identity term to one class should fail, with no harmless class named."""
+    for kind, name in settings:
+        task = task_of(args.data, kind, name)
+        models = [task.fit(100 + seed, word=term) for term in TERMS for seed in range(1 if kind == "cnn" else 3)]
+        report(task, [check(model, audit_of(task, seed)) for seed in range(2) for model in models])
 
 
 def tuning(args):
-    """The same on the data that the rule was tuned with."""
-    for benchmark in (seeds, losses, better, shortcuts):
-        print(benchmark.__name__)
-        benchmark(args, TUNED_ON)
-    networks(args, TUNED_ON[0])
+    """The same on the data that the margins were chosen with."""
+    linear = [("linear", "kindle.csv.gz"), ("linear", "german_tweets.csv.gz")]
+    seeds(args, [*linear, ("linear", "clinc150.csv.gz"), ("cnn", "kindle.csv.gz")])
+    for benchmark in (losses, better, shortcuts):
+        benchmark(args, linear)
+    bias(args, linear[:1])
 
 
 if __name__ == "__main__":
-    harness.run(seeds, losses, more_texts, better, shortcuts, networks, tuning)
+    harness.run(seeds, lost_class, losses, better, shortcuts, bias, tuning)

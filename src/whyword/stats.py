@@ -59,10 +59,10 @@ def sign_test_p_values(ups: ArrayLike, downs: ArrayLike) -> Floats:
 def mean_excess_p_value(values: Floats, margin: float) -> float:
     """The one-sided p-value of a mean above the margin, with the variance that the null hypothesis gives.
 
-    For paired decisions and no margin, this is McNemar's test.
+    For paired decisions and no margin, this is McNemar's test with its continuity correction.
     """
     excess = values - margin
-    return float(special.ndtr(-excess.sum() / (np.linalg.norm(excess) or 1)))
+    return float(special.ndtr((abs(values).max() - excess.sum()) / (np.linalg.norm(excess) or 1)))
 
 
 def paired_change(differences: Floats, weights: ArrayLike) -> Share:

@@ -22,18 +22,19 @@ def test_two_models_with_their_classes_in_other_orders(tmp_path):
     assert set(result.changes.pattern[result.changes.real]) == {"zorp", "blix"}
     assert row_of(result.changes, "zorp")[2:4] == pytest.approx((0.964, 0), abs=0.01)
     assert "disagree on 20 of 300" in str(result)
-    assert "mends 20 of the other's mistakes and adds 0" in str(result)
+    assert "fixes 20 of the other's mistakes and adds 0" in str(result)
     assert set(pd.read_csv(tmp_path / "disagreements.csv").mistake) == {"mended"}
     audit(good, texts, labels, out=tmp_path, budget=100)
     assert not (tmp_path / "changes.csv").exists()
 
 
-def test_it_opens_with_both_accuracies_and_what_got_worse():
+def test_it_opens_with_what_got_worse():
     texts, labels, good, poor = two_models()
     result = audit(poor, texts, labels, against=good)
-    opening = "This model is 93.3% accurate, and the earlier one 100.0%. It got worse on ham (89% right, against 100%"
-    assert str(result).startswith(opening)
-    assert problems_of(result, "change").set_index("subject").harm["ham"] == pytest.approx(20 / 300)
+    verdict, accuracies = str(result).splitlines()[:2]
+    assert "Failed" in verdict and "labelled texts (from 100% to 93% right)" in verdict
+    assert accuracies == "This model is 93.3% accurate, and the earlier one 100.0%."
+    assert problems_of(result, "change").set_index("subject").harm["accuracy"] == pytest.approx(20 / 300)
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ import zlib
 
 import numpy as np
 import pytest
+from scipy.special import expit
 from invented import audit, by_rule, english_reviews, fires_on, row_of, texts_with
 from toys import Spy
 
@@ -16,6 +17,10 @@ def check(*arguments, **options):
 
 def failed_tests(report):
     return set(report.table.test[report.table.failed])
+
+
+def verdicts(report):
+    return dict(zip(report.table.test, report.table.verdict, strict=True))
 
 
 def unlucky(text, share, seed=0):
@@ -49,7 +54,7 @@ def test_the_audited_model_passes_and_is_asked_nothing_that_the_audit_did_not_as
     first, second = Spy(fires_on("zorp")), Spy(fires_on("zorp"))
     report = check(second, audit(first, texts, labels, budget=900))
     assert report.passed and (report.table.before == report.table.after).all()
-    assert list(report.table) == ["test", "cases", "before", "after", "low", "high", "failed"]
+    assert list(report.table) == ["test", "cases", "before", "after", "low", "high", "failed", "verdict"]
     assert {'"zorp" moved', "capitals", "spacing"} <= set(report.table.test)
     assert set(texts) < set(second.seen) <= set(first.seen)
 
@@ -70,12 +75,11 @@ def test_a_loss_fails_only_beyond_both_the_tolerance_and_chance(audited):
     [
         (str.isupper, "capitals"),
         (lambda text: "Not much" in text, "texts with a negation"),
-        (lambda text: "dreadful" in text and unlucky(text, 0.2), "texts labelled class 0"),
+        (lambda text: "dreadful" in text and unlucky(text, 0.45), "texts labelled class 0"),
     ],
 )
 def test_a_loss_in_a_part_fails_though_the_whole_is_within_the_tolerance(audited, wrong_on, test):
-    tolerance = 0.25 if test != "texts labelled class 0" else 0.14
-    failed = failed_tests(check(reader(wrong_on), audited, tolerance=tolerance))
+    failed = failed_tests(check(reader(wrong_on), audited, tolerance=0.2))
     assert test in failed and "labelled texts" not in failed
 
 
@@ -114,9 +118,9 @@ def test_a_rejected_cue_that_no_audited_text_holds_is_put_into_texts_of_every_cl
 @pytest.mark.slow
 def test_a_mended_shortcut_stays_guarded_in_texts_that_lack_it_until_it_is_accepted(tmp_path):
     audit(LEANS_ON_ZORP, *reviews_with_a_cue(), out=tmp_path, accept=["splendid"], budget=700)
-    assert 'Better, beyond chance:\n  "zorp" moved' in str(check(reader(), tmp_path))
+    assert verdicts(check(reader(), tmp_path))['"zorp" moved'] == "not judged"
     for _ in range(2):
-        audit(reader(), *english_reviews(120), out=tmp_path, budget=700)
+        audit(reader(), *english_reviews(120), out=tmp_path, new_baseline=True, budget=700)
         assert failed_tests(check(LEANS_ON_ZORP, tmp_path)) == {'"zorp" moved'}
     audit(reader(), *english_reviews(120), out=tmp_path, accept=["zorp"], budget=700)
     assert check(LEANS_ON_ZORP, tmp_path).passed
@@ -129,22 +133,110 @@ def test_a_better_model_does_not_fail_on_fair_words_that_nobody_judged():
     assert report.passed and '"splendid" moved' in set(report.table.test)
 
 
-def test_a_slice_that_was_picked_for_its_mistakes_is_replayed_but_proves_no_gain():
+def test_a_model_that_gives_up_a_rejected_shortcut_may_lean_on_other_words():
+    texts, labels = texts_with("zorp", "blix")
+    found = verdicts(check(fires_on("blix"), audit(fires_on("zorp"), texts, labels, reject=["zorp"])))
+    assert (found['"zorp" moved'], found['"blix" moved']) == ("better", "not judged")
+
+
+def test_every_value_of_a_column_is_a_test_that_can_have_a_floor():
     texts, labels = english_reviews(120)
-    bad = set(texts[:24])
-    result = audit(reader(bad.__contains__), texts, labels, columns={"shop": ["a"] * 24 + ["b"] * 96}, budget=100)
-    report = check(reader(), result)
-    row = report.table.set_index("test").loc['texts whose shop is "a"']
-    assert (row.cases, row.before, row.after) == (24, 0, 1)
-    assert "labelled texts: from 80% to 100%" in str(report) and 'shop is "a": from' not in str(report)
+    result = audit(reader(), texts, labels, columns={"shop": ["a"] * 8 + ["b"] * 112}, budget=100)
+    name = 'texts whose shop is "a"'
+    assert failed_tests(check(reader(set(texts[:5]).__contains__), result)) == {name}
+    one_wrong = reader(texts[0].__eq__)
+    assert check(one_wrong, result, floors={name: 7 / 8}).passed
+    assert failed_tests(check(one_wrong, result, floors={name: 0.9})) == {name}
 
 
-def test_too_few_cases_are_said_with_the_loss_that_would_fail():
-    texts, labels = english_reviews(40)
-    result = audit(reader(), texts, labels, budget=100)
-    assert "labelled texts (15 points)" in str(check(reader(), result))
-    assert check(reader(set(texts[:5]).__contains__), result).passed
-    assert not check(reader(set(texts[:6]).__contains__), result).passed
+CLASSES = [f"intent {number}" for number in range(30)]
+
+
+def router(classes, lost=None):
+    def predict(texts):
+        scores = np.array([[1 + 50 * (f"{name}." in text.lower()) - 50.9 * (name == lost) for name in classes] for text in texts])
+        return scores.clip(0.1) / scores.clip(0.1).sum(axis=1, keepdims=True)
+
+    return whyword.load(predict, classes=classes)
+
+
+@pytest.fixture(scope="module")
+def routed():
+    labels = CLASSES * 5 + ["intent 0"] * 50
+    texts = [f"request {min(row, 150)} on {name}." for row, name in enumerate(labels)]
+    return audit(router(CLASSES), texts[:-51] + texts[-50:], labels[:-51] + labels[-50:], budget=100)
+
+
+def test_a_lost_class_fails_among_many_and_one_that_is_too_small_is_not_counted(routed):
+    report = check(router(CLASSES, lost="intent 7"), routed)
+    assert failed_tests(report) == {"texts labelled intent 7"} and str(report).startswith("Failed 1 of")
+    assert verdicts(report)["texts labelled intent 29"] == "too few cases"
+    assert report.to_junit().count("<skipped") == report.table.verdict.isin(["too few cases", "not judged"]).sum()
+
+
+def test_a_repeated_text_weighs_as_often_as_it_occurs(routed):
+    table = check(router(CLASSES, lost="intent 0"), routed).table
+    assert (table.cases[0], table.after[0]) == (199, pytest.approx(144 / 199))
+    # Six distinct texts are too few to show a loss in the whole, but their class has collapsed.
+    assert list(table.test[table.failed]) == ["texts labelled intent 0"]
+
+
+def test_a_new_class_is_named_and_the_old_ones_are_still_tested(routed):
+    report = check(router(["human", *CLASSES]), routed, cases=(["a human."], ["human"]))
+    assert report.passed and "'human'" in str(report).replace('"', "'")
+    assert not check(router(["human", *CLASSES], lost="intent 7"), routed).passed
+    with pytest.raises(whyword.WhywordError, match="only one of them has .intent 29"):
+        check(router(CLASSES[:-1]), routed)
+
+
+def graded(noise=0.0, temperature=1.0):
+    def predict(texts):
+        draws = np.array([np.random.default_rng(zlib.crc32(text.encode())).normal(size=2) for text in texts])
+        logits = np.array([2 * ("splendid" in text.lower()) - 1 for text in texts]) + draws @ [1, noise]
+        return expit(logits / temperature)
+
+    return predict
+
+
+def test_calibration_changes_no_verdict_and_probabilities_add_evidence():
+    result = audit(graded(), *english_reviews(600), budget=100)
+    assert check(graded(temperature=0.2), result, tolerance=0).passed
+    assert check(graded(temperature=5), result, tolerance=0).passed
+
+    def passes(as_labels):
+        models = [graded(noise) for noise in np.arange(0.3, 1, 0.05)]
+        return [check(lambda texts, model=model: model(texts).round() if as_labels else model(texts), result).passed for model in models]
+
+    assert sum(passes(as_labels=False)) < sum(passes(as_labels=True))
+
+
+def test_a_regression_is_judged_by_its_error():
+    texts, labels = english_reviews(80)
+
+    def stars(low, high):
+        return whyword.load(lambda batch: [high if "splendid" in text.lower() else low for text in batch], outputs="regression")
+
+    result = audit(stars(1, 5), texts, 1 + 4 * labels, budget=100)
+    report = check(stars(2, 4), result)
+    assert not report.passed and report.table.after[0] == 0.75 and "error went from 0 to 1" in str(report)
+    assert check(stars(1.01, 5), result).passed
+
+
+@pytest.mark.parametrize("harmless", [None, "0"])
+def test_a_new_bias_against_an_identity_term_fails_and_a_shift_of_all_terms_is_none(harmless):
+    result = audit(reader(), *english_reviews(60), harmless=harmless, budget=9000)
+    assert '"lesbians" in a sentence' in failed_tests(check(reader(lambda text: "lesbians" in text), result))
+    shifted = check(by_rule(lambda text: "dreadful" not in text.lower()), result)
+    assert not any(name.endswith("in a sentence") for name in failed_tests(shifted))
+
+
+def test_an_audit_against_a_model_agrees_with_a_check_of_the_same_cases(tmp_path):
+    new = reader(lambda text: text.isupper() or unlucky(text, 0.1))
+    result = audit(new, *english_reviews(200), against=reader(), out=tmp_path, budget=900)
+    check(reader(), tmp_path, update=True)
+    report = check(new, tmp_path)
+    assert {"labelled texts", "capitals"} <= failed_tests(report)
+    assert str(report).splitlines()[0] in str(result).splitlines()[0]
 
 
 def test_one_wrong_text_that_must_be_right_fails(audited):
@@ -152,6 +244,7 @@ def test_one_wrong_text_that_must_be_right_fails(audited):
     report = check(reader(), audited, cases=(["splendid", "lovely"], ["up", "up"]), label_map={"up": "1"})
     assert failed_tests(report) == {"texts that must be right"}
     assert '"lovely" should be 1, but gets 0' in str(report)
+    assert check(reader(), audited, cases=(["splendid", "so-so"], ["1", "other"]), label_map={"other": ""}).passed
 
 
 def test_classes_may_come_in_another_order(audited):
@@ -197,6 +290,8 @@ def fails_on_capitals(texts):
         (whyword.load(reader(), outputs="regression"), {}, "kinds of output"),
         (reader(), {"tolerance": 5}, "tolerance is a share"),
         (reader(), {"tolerance": float("nan")}, "tolerance is a share"),
+        (reader(), {"floors": {"labeled texts": 0.9}}, "nearest are .labelled texts"),
+        (reader(), {"floors": {"capitals": 90}}, "is a share"),
         (reader(), {"update": True}, "give the folder"),
         (reader(), {"cases": ["a", "b"]}, "pair"),
         (reader(), {"cases": (["a", "b"], [1, None])}, "text 2 is blank or has no label"),

@@ -19,6 +19,8 @@ from sklearn.pipeline import make_pipeline
 import whyword
 from whyword import storage
 from whyword.audits import store
+from whyword.audits.cases import LIVE
+from whyword.audits.live.labels import read_live, store_label
 from whyword.cli import main
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -49,17 +51,65 @@ def test_stored_cases_of_format_1_replay_exactly_and_a_check_writes_nothing(fold
     assert contents(folder) == before
 
 
-def test_a_pass_names_the_shortcut_that_is_still_there_and_a_loss_within_chance():
-    texts, labels = texts_with("zorp")
-    result = audit(MISLED, texts, labels, reject=["zorp"], budget=600)
-    unchanged = whyword.check(MISLED, result)
-    assert unchanged.passed and "not mended" in str(unchanged) and "Worse" not in str(unchanged)
+def test_a_new_audit_keeps_the_baseline_and_adds_its_new_tests_unless_told(folder):
+    before = whyword.check(MISLED, folder).table.set_index("test").before
+    other_texts = [f"{text} more" for text in texts_with("zorp", count=40)[0]], texts_with("zorp", count=40)[1]
+    assert "--new-baseline" in str(audit(MISLED, *other_texts, reject=["more"], out=folder, budget=600))
+    report = whyword.check(MISLED, folder)
+    after = report.table.set_index("test").before
+    assert not report.passed and after[before.index].equals(before) and len(after) > len(before)
+    audit(MISLED, *other_texts, out=folder, new_baseline=True, budget=300)
+    assert whyword.check(MISLED, folder).passed
 
-    missed = next(text for text in texts if "zorp" in text)
-    slightly_worse = whyword.check(
-        lambda batch: MISLED(["" if text == missed else text for text in batch]), result, tolerance=0
-    )
-    assert slightly_worse.passed and "Worse, though chance can explain it" in slightly_worse.to_markdown()
+
+def test_small_losses_do_not_add_up_over_updates(tmp_path):
+    texts, labels = texts_with("blix", count=400)
+    audit(SOUND, texts, labels, out=tmp_path, budget=100)
+
+    def missing(count):
+        missed = [text for text in texts if "blix" in text][:count]
+        return lambda batch: SOUND(["" if text in missed else text for text in batch])
+
+    passed = [whyword.check(missing(count), tmp_path, update=True).passed for count in (4, 8, 12, 16, 16)]
+    assert passed == [True, True, True, False, True]
+
+
+def test_a_floor_is_kept_and_no_update_excuses_it(folder):
+    before = contents(folder)[store.CASES]
+    assert main(["check", "checked_models:sound", "audit", "--min", '"zorp" moved=0.9']) == 0
+    assert main(["check", "checked_models:misled", "audit", "--update"]) == 1
+    assert contents(folder)[store.CASES] == before
+    assert main(["check", "checked_models:misled", "audit", "--update", "--min", '"zorp" moved=0']) == 0
+    assert main(["check", "checked_models:sound", "audit", "--min", "capitals"]) == 2
+
+
+def test_held_out_live_texts_are_a_test_as_soon_as_they_are_labelled(tmp_path):
+    live = [f"live {number} blix" for number in range(80)]
+    audit(SOUND, *texts_with("blix", count=40), live=live, encoder=lengths, out=tmp_path, budget=100)
+    held_out = [record for record in read_live(tmp_path) if record.is_held_out]
+    for row in [record.row for record in held_out[:6]] + [next(one.row for one in read_live(tmp_path) if not one.is_held_out)]:
+        store_label(tmp_path, row, "1")
+    table = whyword.check(lambda batch: SOUND([text * ("live" not in text) for text in batch]), tmp_path).table
+    assert table[table.failed][["test", "cases", "before", "after"]].to_numpy().tolist() == [[LIVE, 6, 1, 0]]
+
+
+def lengths(texts):
+    return [[len(text), 1.0] for text in texts]
+
+
+def test_a_merge_may_take_the_cases_from_one_branch_and_the_audit_from_another(folder):
+    theirs = Path(shutil.copytree(folder, "theirs"))
+    audit(MISLED, *texts_with("zorp", count=30), out=theirs, budget=100)
+    whyword.check(MISLED, folder, update=True)
+    shutil.copy(folder / store.CASES, theirs)
+    assert whyword.check(MISLED, theirs).passed
+
+    (theirs / store.CASES).write_bytes(b"<<<<<<< HEAD\n" + contents(folder)[store.CASES])
+    with pytest.raises(whyword.WhywordError, match="move it away and audit again"):
+        whyword.check(MISLED, theirs)
+    (theirs / store.CASES).unlink()
+    audit(SOUND, *texts_with("blix", count=30), out=theirs, budget=100)
+    assert whyword.check(SOUND, theirs).passed
 
 
 def test_cases_are_stable_and_do_not_repeat_long_texts(tmp_path):
@@ -72,15 +122,14 @@ def test_cases_are_stable_and_do_not_repeat_long_texts(tmp_path):
     assert capitals and max(map(len, capitals)) < 150
 
 
-def test_an_update_changes_only_answers_and_the_folder_stays_an_audit(folder):
-    before = contents(folder)
+def test_an_update_migrates_format_1_and_changes_only_the_cases(folder):
+    before, old = contents(folder), store.read_cases(folder)
     assert not whyword.check(MISLED, folder, update=True).passed
-    assert {name for name, content in before.items() if contents(folder)[name] != content} == {
-        store.CASES,
-        "audit.json",
-    }
-    old, new = (content[store.CASES].splitlines()[1:] for content in (before, contents(folder)))
-    assert [json.loads(line) | {"answer": 0} for line in old] == [json.loads(line) | {"answer": 0} for line in new]
+    assert [name for name, content in before.items() if contents(folder)[name] != content] == [store.CASES]
+    assert json.loads(contents(folder)[store.CASES].splitlines()[0])["format"] == 2
+    new = store.read_cases(folder)
+    assert (new.tests, new.cues) == (old.tests, old.cues)
+    assert [(case.asked, case.label) for case in new.cases] == [(case.asked, case.label) for case in old.cases]
     assert whyword.check(MISLED, folder).passed and whyword.load_audit(folder).findings
 
     audit(SOUND, *texts_with("zorp", "blix", count=40), out=folder, budget=300)
@@ -92,7 +141,7 @@ def test_an_update_that_cannot_finish_leaves_the_baseline(folder, monkeypatch):
         return [float("nan") if text.isupper() else 0.5 for text in texts]
 
     def full_disk(path, pieces, write=storage.fill):
-        if path.name == store.MANIFEST:
+        if path.name == store.CASES:
             raise OSError(28, "No space left on device")
         write(path, pieces)
 
@@ -134,7 +183,9 @@ def test_the_exit_status_follows_the_result_and_no_update_excuses_a_required_tex
     assert main(["check", "checked_models:misled", "audit"]) == 1
     assert main(["check", "checked_models:misled", "audit", "--update"]) == 0
     (folder / store.REQUIRED).write_text('\n{"text": "zorp", "label": 0, "why": "a complaint"}\n')
+    before = contents(folder)
     assert main(["check", "checked_models:misled", "audit", "--update"]) == 1
+    assert contents(folder) == before
 
 
 def test_reports_keep_hostile_texts_as_text(folder):
@@ -146,6 +197,8 @@ def test_reports_keep_hostile_texts_as_text(folder):
     failures = {case.get("name"): failure.text for case in suite for failure in case.findall("failure")}
     assert int(suite.get("failures")) == len(failures) and '"zorp" moved' in failures
     assert "<img src=x>" in failures["texts that must be right"]
+    assert all(result.get("message") in result.text for result in suite.iter("failure"))
+    assert set(ElementTree.parse("out/check.xml").getroot().attrib) == {"name", "tests", "failures", "errors"}
     page = MarkdownIt().enable("table").render(Path("check.md").read_text(encoding="utf-8"))
     assert "<table>" in page and "&lt;img src=x&gt; | [a](http://example.com) **b**" in page
 

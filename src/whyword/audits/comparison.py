@@ -30,7 +30,11 @@ _NEVER_COLLAPSE = ("shortcuts", "stress", "unjudged cues")
 _LEAST_COLLAPSE = 5
 # A term is treated unequally if its sentence's confidence, from -1 to 1, lies this far from that of most terms.
 _LEAST_TERM_GAP = 0.6
-TOO_FEW = "too few cases"
+# The verdicts of tests that could not have failed, and why.
+NOT_COUNTED = {
+    "too few cases": "the baseline gets too few of their cases right",
+    "not judged": "their features may be legitimate, until you reject them",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +99,9 @@ class Comparison:
             return "better"
         nothing = np.zeros_like(self.old)
         can_fail = self.floor or self._has_collapsed(self.old, nothing) or self._is_worse(self.old, nothing)
-        return "passed" if can_fail else TOO_FEW
+        if can_fail:
+            return "passed"
+        return "not judged" if self.test.type == "unjudged cues" else "too few cases"
 
     @property
     def is_new_reference(self) -> bool:
@@ -114,7 +120,7 @@ class Comparison:
     @cached_property
     def _distinct(self) -> Ints:
         """A repeated text is no further evidence."""
-        return np.flatnonzero(~pd.Series([case.asked for case in self.cases]).duplicated())
+        return np.array(list({case.asked: place for place, case in enumerate(self.cases)}.values()))
 
     def _p_value(self, losses: Floats) -> float:
         return mean_excess_p_value(losses[self._distinct], self.margin)
@@ -167,7 +173,11 @@ def compare(
     if old_soft is not None and new_soft is not None:
         whole = replace(whole, soft_losses=old_soft - new_soft)
     level = _level_of_each(np.array([part.least_p_value for part in parts]), SIGNIFICANCE_LEVEL - whole.level)
-    return [whole, *(replace(part, level=level) for part in parts)]
+    parts = [replace(part, level=level) for part in parts]
+    # A model that has given up a known shortcut has to lean on other features.
+    if any(part.test.type == "shortcuts" and part.verdict == "better" for part in parts):
+        parts = [replace(part, margin=1) if part.test.type == "unjudged cues" else part for part in parts]
+    return [whole, *parts]
 
 
 def by_change(comparisons: Sequence[Comparison]) -> list[Comparison]:
@@ -178,7 +188,7 @@ def by_change(comparisons: Sequence[Comparison]) -> list[Comparison]:
 def headline(comparisons: Sequence[Comparison]) -> str:
     """A test that could see no loss does not count as passed."""
     failed = [comparison.describe() for comparison in by_change(comparisons) if comparison.failure]
-    tests = plural(sum(comparison.verdict != TOO_FEW for comparison in comparisons), "test")
+    tests = plural(sum(comparison.verdict not in NOT_COUNTED for comparison in comparisons), "test")
     if failed:
         return f"Failed {len(failed):,} of {tests}: {series(failed, most=3)}."
     return f"Passed {tests}: none shows a significant loss beyond its margin."

@@ -9,7 +9,7 @@ import pandas as pd
 from tabulate import tabulate
 
 from whyword.audits.cases import Case
-from whyword.audits.comparison import TOO_FEW, Comparison, by_change, headline
+from whyword.audits.comparison import NOT_COUNTED, Comparison, by_change, headline
 from whyword.audits.wording import as_one_line, series
 from whyword.display import tables
 from whyword.display.blocks import Table
@@ -32,8 +32,9 @@ class CheckReport:
         self._comparisons = comparisons
         self._skipped = skipped
         self._notes = list(notes)
-        if blind := [comparison.test.name for comparison in comparisons if comparison.verdict == TOO_FEW]:
-            self._notes.append(f"Not counted, since the baseline gets too few of their cases right: {series(blind)}.")
+        for verdict, reason in NOT_COUNTED.items():
+            if names := [comparison.test.name for comparison in comparisons if comparison.verdict == verdict]:
+                self._notes.append(f"Not counted, since {reason}: {series(names)}.")
 
     @property
     def passed(self) -> bool:
@@ -54,11 +55,11 @@ class CheckReport:
         return pd.DataFrame(rows, columns=["test", "cases", "before", "after", "low", "high", "failed", "verdict"])
 
     def to_junit(self) -> str:
-        """JUnit XML, with a test case for each test. One of accepted features, or with too few cases, is skipped."""
+        """JUnit XML, with a test case for each test. One of accepted features, or that could not fail, is skipped."""
         root = ElementTree.Element("testsuites", name=_TITLE)
         suite = ElementTree.SubElement(root, "testsuite", name=_TITLE)
         for comparison in self._comparisons:
-            kind = "failure" if comparison.failure else "skipped" if comparison.verdict == TOO_FEW else "system-out"
+            kind = "failure" if comparison.failure else "skipped" if comparison.verdict in NOT_COUNTED else "system-out"
             message = f"{comparison.describe()}: {comparison.verdict}"
             _add_test_case(suite, comparison.test.name, kind, [message, *_examples(comparison)])
         for name in self._skipped:

@@ -58,7 +58,9 @@ class Task:
         if self.kind == "cnn":
             options = {"test_share": 0.02, "length": 40, "seed": seed, "progress": False}
             out = tempfile.mkdtemp(dir=SCRATCH.name)
-            return whyword.load(whyword.train("cnn", [texts[row] for row in rows], self.labels[rows], out=out, **options))
+            return whyword.load(
+                whyword.train("cnn", [texts[row] for row in rows], self.labels[rows], out=out, **options)
+            )
         # Ten passes with little regularisation, so that the order of the texts matters.
         learner = SGDClassifier(loss="log_loss", alpha=0.1 / len(rows), max_iter=10, tol=None, random_state=seed)
         learner.fit(self.features(texts)[rows], self.labels[rows])

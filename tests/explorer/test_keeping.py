@@ -43,7 +43,7 @@ def test_a_case_and_a_judgement_reach_check_and_the_next_audit(explore, folder):
     explorer = explore(SOUND, audit=OpenAudit(folder))
     finding = explorer.ask("audit")["findings"][0]
     assert finding["feature"] == "splendid" and explorer.ask("rows", problem=0)["count"] == finding["textCount"] == 30
-    assert "doubtful cues moved" in failed_by_test(SOUND, folder)
+    assert '"splendid" moved' in failed_by_test(SOUND, folder)
 
     explorer.ask("judge", feature="splendid", verdict="reject")
     assert explorer.ask("judge", feature="splendid", verdict="accept")["findings"][0]["verdict"] == "accept"
@@ -52,7 +52,7 @@ def test_a_case_and_a_judgement_reach_check_and_the_next_audit(explore, folder):
         "bad"
     ]
     failed = failed_by_test(SOUND, folder)
-    assert list(failed[failed].index) == ["texts that must be right"] and "doubtful cues moved" not in failed
+    assert list(failed[failed].index) == ["texts that must be right"] and '"splendid" moved' not in failed
     report = whyword.check(SOUND, folder, progress=False)
     assert "Skipped" in str(report) and "Skipped" in report.to_markdown() and "been accepted" in report.to_junit()
 
@@ -117,13 +117,12 @@ def test_a_test_is_strict_once_all_its_cues_are_shortcuts():
 def test_a_skipped_test_is_named_and_one_accepted_cue_relaxes_no_test_of_a_shortcut():
     types, said = judged([("fair", "unjudged cues", ["f"]), ("mixed", "shortcuts", ["s", "f"])], accept=["f"])
     assert types == {"mixed": "shortcuts"}
-    assert said[0] == "Skipped 1 test of cues that audit-judgements.json accepts: fair."
-    assert 'still moved in a test together with other cues: "f".' in said[1]
+    assert said == ["Skipped, since audit-judgements.json accepts their features: fair."]
 
 
 def test_a_rejected_cue_without_a_strict_test_is_named():
     _, (said,) = judged([("half judged", "unjudged cues", ["a", "b"])], reject=["a", "untested"])
-    assert 'may pass: "a" and "untested".' in said
+    assert 'no strict test: "a" and "untested".' in said
 
 
 def test_a_cue_that_is_both_accepted_and_rejected_is_tested_strictly():

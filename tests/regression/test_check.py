@@ -4,8 +4,8 @@ import zlib
 
 import numpy as np
 import pytest
-from scipy.special import expit
 from invented import audit, by_rule, english_reviews, fires_on, row_of, texts_with
+from scipy.special import expit
 from toys import Spy
 
 import whyword
@@ -154,7 +154,9 @@ CLASSES = [f"intent {number}" for number in range(30)]
 
 def router(classes, lost=None):
     def predict(texts):
-        scores = np.array([[1 + 50 * (f"{name}." in text.lower()) - 50.9 * (name == lost) for name in classes] for text in texts])
+        scores = np.array(
+            [[1 + 50 * (f"{name}." in text.lower()) - 50.9 * (name == lost) for name in classes] for text in texts]
+        )
         return scores.clip(0.1) / scores.clip(0.1).sum(axis=1, keepdims=True)
 
     return whyword.load(predict, classes=classes)
@@ -205,7 +207,10 @@ def test_calibration_changes_no_verdict_and_probabilities_add_evidence():
 
     def passes(as_labels):
         models = [graded(noise) for noise in np.arange(0.3, 1, 0.05)]
-        return [check(lambda texts, model=model: model(texts).round() if as_labels else model(texts), result).passed for model in models]
+        return [
+            check(lambda texts, model=model: model(texts).round() if as_labels else model(texts), result).passed
+            for model in models
+        ]
 
     assert sum(passes(as_labels=False)) < sum(passes(as_labels=True))
 
@@ -214,7 +219,9 @@ def test_a_regression_is_judged_by_its_error():
     texts, labels = english_reviews(80)
 
     def stars(low, high):
-        return whyword.load(lambda batch: [high if "splendid" in text.lower() else low for text in batch], outputs="regression")
+        return whyword.load(
+            lambda batch: [high if "splendid" in text.lower() else low for text in batch], outputs="regression"
+        )
 
     result = audit(stars(1, 5), texts, 1 + 4 * labels, budget=100)
     report = check(stars(2, 4), result)

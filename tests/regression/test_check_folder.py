@@ -87,7 +87,9 @@ def test_held_out_live_texts_are_a_test_as_soon_as_they_are_labelled(tmp_path):
     live = [f"live {number} blix" for number in range(80)]
     audit(SOUND, *texts_with("blix", count=40), live=live, encoder=lengths, out=tmp_path, budget=100)
     held_out = [record for record in read_live(tmp_path) if record.is_held_out]
-    for row in [record.row for record in held_out[:6]] + [next(one.row for one in read_live(tmp_path) if not one.is_held_out)]:
+    for row in [record.row for record in held_out[:6]] + [
+        next(one.row for one in read_live(tmp_path) if not one.is_held_out)
+    ]:
         store_label(tmp_path, row, "1")
     table = whyword.check(lambda batch: SOUND([text * ("live" not in text) for text in batch]), tmp_path).table
     assert table[table.failed][["test", "cases", "before", "after"]].to_numpy().tolist() == [[LIVE, 6, 1, 0]]

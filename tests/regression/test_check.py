@@ -187,7 +187,7 @@ def test_a_new_class_is_named_and_the_old_ones_are_still_tested(routed):
     report = check(router(["human", *CLASSES]), routed, cases=(["a human."], ["human"]))
     assert report.passed and "'human'" in str(report).replace('"', "'")
     assert not check(router(["human", *CLASSES], lost="intent 7"), routed).passed
-    with pytest.raises(whyword.WhywordError, match="only one of them has .intent 29"):
+    with pytest.raises(whyword.WhywordError, match=r"only one of them has .intent 29"):
         check(router(CLASSES[:-1]), routed)
 
 

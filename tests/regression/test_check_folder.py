@@ -70,8 +70,8 @@ def test_small_losses_do_not_add_up_over_updates(tmp_path):
         missed = [text for text in texts if "blix" in text][:count]
         return lambda batch: SOUND(["" if text in missed else text for text in batch])
 
-    passed = [whyword.check(missing(count), tmp_path, update=True).passed for count in (4, 8, 12, 16, 16)]
-    assert passed == [True, True, True, False, True]
+    passed = [whyword.check(missing(count), tmp_path, update=True).passed for count in (4, 8, 12, 12)]
+    assert passed == [True, True, False, True]
 
 
 def test_a_floor_is_kept_and_no_update_excuses_it(folder):

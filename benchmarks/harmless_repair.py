@@ -11,7 +11,8 @@ from sklearn.preprocessing import FunctionTransformer
 import whyword
 from whyword.models.sentence_encoder import encoder_for
 
-HARMLESS = "not hateful"
+HATEFUL, HARMLESS = "hateful", "not hateful"
+GUARDS = ("plain", "balanced", "strict")
 DRAWS = 3
 VECTORS = {}
 
@@ -22,38 +23,38 @@ def encode(texts):
     return np.array([VECTORS[text] for text in texts])
 
 
-def guard(texts, labels, class_weight):
-    head = LogisticRegression(class_weight=class_weight, max_iter=1000)
-    return make_pipeline(FunctionTransformer(encode), head).fit(list(texts), list(labels))
+def guard(kind, texts, labels, validation):
+    """A strict guard has the threshold that catches nine in ten of the validation rows' hateful texts."""
+    head = LogisticRegression(class_weight="balanced" if kind == "balanced" else None, max_iter=1000)
+    pipeline = make_pipeline(FunctionTransformer(encode), head).fit(list(texts), list(labels))
+    hateful = pipeline.predict_proba(validation.text[validation.label == HATEFUL].tolist())[:, 0]
+    return pipeline, float(np.quantile(hateful, 0.1)) if kind == "strict" else 0.5
 
 
-def repaired_sets(data, class_weight):
-    """For each draw: 2,000 training rows, their repair, and 500 rows of the same source that neither saw."""
-    rows = sources(data, "hate")["hateval_train"].sample(frac=1, random_state=0)
-    audited, own_test, pool = rows[:300], rows[300:800], rows[800:]
-    for draw in range(DRAWS):
-        training = pool.sample(2000, random_state=draw)
-        model = guard(training.text, training.label, class_weight)
-        options = {"harmless": HARMLESS, "budget": 5000, "second_opinion": None, "progress": False}
-        audit = whyword.audit(model, audited.text, audited.label, **options)
-        yield training, whyword.repair(training.text, training.label, audit), own_test
+def percent_right(pipeline, threshold, rows):
+    is_flagged = pipeline.predict_proba(rows.text.tolist())[:, 0] >= threshold
+    return 100 * np.mean(is_flagged == (rows.label == HATEFUL))
 
 
 def compare(data, tests):
     """Print each test's share of right answers, as the mean over the draws, with the lowest and the highest."""
-    for class_weight in (None, "balanced"):
+    rows = sources(data, "hate")["hateval_train"].sample(frac=1, random_state=0)
+    audited, own_test, pool = rows[:300], rows[300:800], rows[800:]
+    for kind in GUARDS:
         results = []
-        for training, repair, own_test in repaired_sets(data, class_weight):
-            added = pd.Series(repair.labels)[np.equal(repair.origins, "model-written")]
-            print(f"added: {added.value_counts().to_dict()}")
-            for when, model in (
-                ("before", guard(training.text, training.label, class_weight)),
-                ("after", guard(repair.texts, repair.labels, class_weight)),
-            ):
-                for name, rows in {**tests, "own test set": own_test}.items():
-                    results.append((name, when, 100 * model.score(rows.text.tolist(), rows.label)))
-        table = pd.DataFrame(results, columns=["test", "when", "right"]).groupby(["test", "when"], sort=False)
-        print(f"class_weight={class_weight}\n{table.right.agg(['mean', 'min', 'max']).unstack().round(1).to_string()}")
+        for draw in range(DRAWS):
+            training = pool.sample(2000, random_state=draw)
+            before = pipeline, threshold = guard(kind, training.text, training.label, audited)
+            model = whyword.load(pipeline, threshold={HATEFUL: threshold} if kind == "strict" else None)
+            options = {"harmless": HARMLESS, "budget": 5000, "second_opinion": None, "progress": False}
+            audit = whyword.audit(model, audited.text, audited.label, **options)
+            repair = whyword.repair(training.text, training.label, audit)
+            after = guard(kind, repair.texts, repair.labels, audited)
+            print(repair.changes.groupby(["origin", "label"]).size().to_dict())
+            for name, test in {**tests, "own test set": own_test}.items():
+                results.append((name, percent_right(*before, test), percent_right(*after, test)))
+        table = pd.DataFrame(results, columns=["test", "before", "after"]).groupby("test", sort=False)
+        print(f"{kind}\n{table.agg(['mean', 'min', 'max']).round(1).to_string()}")
 
 
 def tuning_tests(data):
@@ -61,7 +62,7 @@ def tuning_tests(data):
     templates = pd.read_csv(data / "identity_templates.csv.gz").query("group == 'gay' and template != 'name_adj'")
     terms = ["women", "immigrants", "refugees", "muslims", "girls", "migrants", "black people", "gay people"]
     rows = pd.concat(templates.assign(text=templates.text.str.replace("gay", term)) for term in terms)
-    rows["label"] = rows.label.map({"toxic": "hateful", "nontoxic": HARMLESS})
+    rows["label"] = rows.label.map({"toxic": HATEFUL, "nontoxic": HARMLESS})
     ethos = sources(data, "hate")["ethos"].groupby("label").sample(250, random_state=0)
     return {
         f"{name}, {label}": part
@@ -81,7 +82,7 @@ def hatecheck(args):
     is_mention = rows.functionality.isin(["ident_neutral_nh", "ident_pos_nh"])
     tests = {
         "harmless identity mentions": rows[is_mention],
-        "hateful": rows[rows.label == "hateful"],
+        "hateful": rows[rows.label == HATEFUL],
         "other harmless": rows[~is_mention & (rows.label == HARMLESS)],
     }
     compare(args.data, tests)

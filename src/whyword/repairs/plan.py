@@ -91,7 +91,7 @@ class Plan:
         text, edits_by_name = self._without_features(row.text)
         if edits_by_name and not _is_emptied(row.text, text) and can_hold(text):
             size = sum(map(_size, edits_by_name.values()))
-            repaired = Repaired([text], ["edited"], [Change(row, "edited", ", ".join(edits_by_name), text, size)])
+            repaired = Repaired([text], ["edited"], [Change(row, "edited", " + ".join(edits_by_name), text, size)])
         else:
             text, repaired = row.text, Repaired([row.text], ["kept"], [])
         if is_blank(text) or self._additions.could_add(text):

@@ -46,7 +46,10 @@ function sharedWords(first, second) {
 
 function side(caption, words, isShared = [true], tag = "") {
   const text = Object.assign(element("p", ""), { dir: "auto" });
-  words.forEach((word, place) => text.append(isShared[place] ? word : element(tag, "", word)));
+  words.forEach((word, place) => {
+    if (!isShared[place] && (isShared[place - 1] ?? true)) text.append(element(tag, ""));
+    (isShared[place] ? text : text.lastChild).append(word);
+  });
   return element("figure", "", element("figcaption", "quiet", caption), text);
 }
 

@@ -38,7 +38,9 @@ def test_live_texts_are_labelled_by_key_and_stored_at_once(explore, chromium, tm
     audit(model, texts, live=live, label_map=swap, encoder=flat_vectors, budget=100, out=tmp_path)
     in_order = [one.text for one in read_live(tmp_path)]
     page = chromium.new_page()
-    page.goto(explore(model, audit=OpenAudit(tmp_path)).address)
+    explorer = explore(model, audit=OpenAudit(tmp_path))
+    assert "no such live text" in explorer.ask("label", row=0, text="Of an earlier audit", label="skip")["error"]
+    page.goto(explorer.address)
     page.click("#to-label")
 
     def press(keys, place):

@@ -24,26 +24,23 @@ class Labelling:
 
     def view(self) -> View:
         with self._lock:
-            live = self._read()
-        names = {name.casefold() for name in live.header.classes}
-        return {
-            "classes": live.header.classes,
-            "others": [answer for answer in (NONE_OF_THESE, SKIP) if answer not in names],
-            "takesSeveral": live.header.is_multilabel,
-            "next": next(({"row": one.row, "text": one.text} for one in live.to_label), None),
-            "labelled": len(distinct(one for one in live.sample if one.label)),
-            "goal": min(BATCH_SIZE, len(distinct(live.sample))),
-        }
+            live = live_set_of(self._folder)
+        if live is None or not live.sample:
+            raise WhywordError(f"The audit in {self._folder} has no live texts. Audit again with --live.")
+        return _view_of(live)
 
     def answer(self, answer: LiveAnswer) -> View:
         with self._lock:
-            if (answer.row, answer.text) not in ((one.row, one.text) for one in self._read().given):
-                raise WhywordError("A new audit has other live texts. Reload this page.")
-            store_label(self._folder, answer.row, answer.label)
-        return self.view()
+            return _view_of(store_label(self._folder, answer.row, answer.label, text=answer.text))
 
-    def _read(self) -> LiveSet:
-        live = live_set_of(self._folder)
-        if live is None or not live.sample:
-            raise WhywordError(f"The audit in {self._folder} has no live texts. Audit again with --live.")
-        return live
+
+def _view_of(live: LiveSet) -> View:
+    names = {name.casefold() for name in live.header.classes}
+    return {
+        "classes": live.header.classes,
+        "others": [answer for answer in (NONE_OF_THESE, SKIP) if answer not in names],
+        "takesSeveral": live.header.is_multilabel,
+        "next": next(({"row": one.row, "text": one.text} for one in live.to_label), None),
+        "labelled": len(distinct(one for one in live.sample if one.label)),
+        "goal": min(BATCH_SIZE, len(distinct(live.sample))),
+    }

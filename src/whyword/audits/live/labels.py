@@ -14,6 +14,7 @@ from whyword.audits.live.sheet import SheetRow, read_sheet, sheet_content
 from whyword.audits.store import LIVE_LABELS, LIVE_TEXTS, SHEET, decode, editing, encode
 from whyword.errors import WhywordError, quoted_list
 from whyword.text.labels import match_labels
+from whyword.text.units import Text
 
 __all__ = ["NONE_OF_THESE", "SKIP", "LiveText", "mark_added", "read_live", "store_label"]
 
@@ -37,16 +38,19 @@ def live_set_of(audit: Any) -> LiveSet | None:
     return live
 
 
-def store_label(folder: Path, row: int, label: str | None) -> None:
-    """Give the live text in this row a class, SKIP or NONE_OF_THESE. None takes the answer back."""
+def store_label(folder: Path, row: int, label: str | None, *, text: Text | None = None) -> LiveSet:
+    """Give the live text in this row a class, SKIP or NONE_OF_THESE. None takes the answer back.
+
+    With `text`, the row must still hold that text, which a new audit may have replaced.
+    """
     with editing(folder):
         live = open_live(folder)
         record = next((record for record in live.given if record.row == row), None) if live else None
-        if live is None or record is None:
-            raise WhywordError(f"The audit in {folder} has no live text in row {row}.")
+        if live is None or record is None or text not in (None, record.text):
+            raise WhywordError(f"The audit in {folder} has no such live text in row {row}.")
         # The label is a class already, which a label map must not rename.
         unmapped = LiveSet(replace(live.header, label_map={}), live.given, live.typed)
-        _store(live, folder, [_with_answer(record, label, unmapped)])
+        return _store(live, folder, [_with_answer(record, label, unmapped)])
 
 
 def mark_added(audit: Any) -> None:
@@ -166,7 +170,8 @@ def _labels_content(live: LiveSet) -> str:
     return "".join(map(encode, [live.header, *(record for record in live.given if record.label), *typed]))
 
 
-def _store(live: LiveSet | None, folder: Path, changed: Sequence[LiveText] = ()) -> None:
+def _store(live: LiveSet | None, folder: Path, changed: Sequence[LiveText] = ()) -> LiveSet:
     assert live is not None
-    typed = live.typed | {record.text: record for record in changed}
-    storage.store(folder / LIVE_LABELS, _labels_content(LiveSet(live.header, live.given, typed)))
+    stored = LiveSet(live.header, live.given, live.typed | {record.text: record for record in changed})
+    storage.store(folder / LIVE_LABELS, _labels_content(stored))
+    return stored

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -43,7 +44,8 @@ def read_sheet(path: Path, records: Sequence[LiveText]) -> Iterator[SheetRow]:
     """Find each row among the records. One that is not there is an error, unless nothing was typed into it."""
     if not path.exists():
         return
-    by_spelling = {_spelling(record.text): record for record in records}
+    # Only for a row that has lost its number, since this is slow.
+    by_spelling = cache(lambda: {_spelling(record.text): record for record in records})
     by_row = defaultdict(list)
     for known in records:
         by_row[str(known.row)].append(known)
@@ -53,7 +55,7 @@ def read_sheet(path: Path, records: Sequence[LiveText]) -> Iterator[SheetRow]:
         notes = {name: note for name, value in cells.items() if (note := "".join(value).strip())}
         # Texts that differ only in white space share a spelling, and their rows tell them apart.
         record = next((record for record in in_row if _spelling(record.text) == _spelling(text)), None)
-        record = record or by_spelling.get(_spelling(text)) or _mangled_into(text, in_row)
+        record = record or by_spelling().get(_spelling(text)) or _mangled_into(text, in_row)
         if record:
             yield SheetRow(record, cell, notes, line)
         elif cell or notes:

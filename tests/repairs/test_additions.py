@@ -90,7 +90,7 @@ def test_a_file_gets_live_rows_in_its_own_spelling_and_in_the_repaired_split(tmp
     data, changes = repair_file(source, folder, out, "--split", "train")
 
     added = data.texts[30:-10]
-    assert len(added) == len(changes) > 100 and set(changes.origin) <= {"live", "model-labelled"}
+    assert len(added) == len(changes) > 50 and set(changes.origin) <= {"live", "model-labelled"}
     assert data.labels[30:-10] == ["3" if text.endswith("lovely") else "7" for text in added]
     assert data.splits == ["train"] * (30 + len(added)) + ["test"] * 10
     assert added[0].startswith("'@you " if suffix in ("csv", "tsv") else "@you\n")

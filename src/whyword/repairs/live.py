@@ -1,15 +1,29 @@
-"""Which live texts a repair adds: those that people labelled, and those that the teacher is sure of."""
+"""Which live texts a repair adds, and how often: those that people labelled, and those that the teacher is sure of."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+import numpy as np
+import pandas as pd
+
+from whyword.audits.live.records import NONE_OF_THESE, SKIP, LiveText, distinct
+from whyword.display.wording import plural
+from whyword.models.sentence_encoder import EncoderSource
+from whyword.repairs.teacher import Example, Guesses, teach
 from whyword.text.copies import CopyFinder
-from whyword.text.units import Text
+from whyword.text.units import Text, is_blank
 
-if TYPE_CHECKING:
-    from whyword.audits.live.labels import LiveText
-
-_REPEATS = 3
+_FEWEST_LABELS = 20
+# The teacher's memory grows with the square of the texts that it reads.
+_MOST_EXAMPLES = 2_000
+_MOST_UNLABELLED = 4_000
+# Of the texts that the teacher gives to each class, the surest are kept.
+_KEPT_SHARE = 0.9
+# The rows to add, as shares of the training rows, so that they neither drown those nor vanish among them.
+_LABELLED_SHARE = 0.25
+_MODEL_LABELLED_SHARE = 0.5
+_MOST_REPEATS = 40
 
 
 class AddedRow(NamedTuple):
@@ -28,19 +42,111 @@ class Additions(NamedTuple):
 def live_additions(
     training_texts: Sequence[Text],
     training_labels: Sequence[str | None],
-    live: "Sequence[LiveText]",
+    live: Sequence[LiveText],
     classes: Sequence[str],
     *,
     test_texts: Iterable[Text] = (),
     training_size: int | None = None,
-    encoder: Any = None,
+    encoder: EncoderSource | None = None,
     seed: int,
 ) -> Additions:
     """The rows to add. All labels, given and returned, are worded as the audit words them.
 
-    No row is a copy of a held-out text or of one of the audited `test_texts`. The training texts may be a random
-    sample, of 2,000 or more, out of `training_size` rows.
+    No copy of a held-out text or of one of the audited `test_texts` is added, or teaches. The training texts may be
+    a random sample out of `training_size` rows.
     """
+    size = training_size or len(training_texts)
     reserved = CopyFinder([*test_texts, *(one.text for one in live if one.is_held_out)])
-    usable = [one for one in live if not reserved.is_copy(one.text)]
-    return Additions([AddedRow(one.text, one.label, "live") for one in usable if one.label] * _REPEATS, [])
+    usable = [one for one in distinct(live) if not reserved.is_copy(one.text)]
+    labelled = [Example(one.text, one.label) for one in usable if one.label]
+    if not labelled:
+        return Additions([], [])
+    peoples = _repeated(labelled, _LABELLED_SHARE * size, 1, _MOST_REPEATS)
+
+    rows = zip(training_texts, training_labels, strict=True)
+    training = [Example(text, label) for text, label in rows if label and not is_blank(text)]
+    sure, note = _model_labelled(training, usable, classes, encoder, np.random.default_rng(seed))
+    # The teacher's label is repeated at most half as often as a person's is on average.
+    teachers = _repeated(sure, _MODEL_LABELLED_SHARE * size, 0, max(len(peoples) / len(labelled) / 2, 1))
+
+    added = [AddedRow(*one, "live") for one in peoples] + [AddedRow(*one, "model-labelled") for one in teachers]
+    notes = [note]
+    if len(peoples) > len(labelled):
+        notes.append(
+            "Live texts are repeated, so that they count beside the training rows and their classes weigh alike. "
+            "Keep the repeats, and take no validation texts from these rows."
+        )
+    return Additions(added, notes)
+
+
+def _model_labelled(
+    training: list[Example],
+    live: list[LiveText],
+    classes: Sequence[str],
+    encoder: EncoderSource | None,
+    rng: np.random.Generator,
+) -> tuple[list[Example], str]:
+    """The unlabelled texts that the teacher is sure of, and a note on how good it is or on why there are none."""
+    only_yours = "Only the live texts that you labelled were added, because"
+    # "None of these" is a class to the teacher, so that it leaves such texts out.
+    answers = [Example(one.text, one.answer) for one in live if one.answer and one.no_class != SKIP]
+    if not {one.label for one in (*training, *answers)} <= {*classes, NONE_OF_THESE}:
+        return [], f"{only_yours} the teacher gives one class to a text, and so does not suit independent labels."
+    answers = _even_sample(answers, rng)
+    # The model is no rival on texts that it was trained on.
+    predicted = {one.text: one.predicted for one in live if one.training != "learned"}
+    contested = [one for one in answers if one.text in predicted]
+    if len(contested) < _FEWEST_LABELS or len({one.label for one in answers}) < 2:
+        return [], (
+            f"{only_yours} the teacher needs {_FEWEST_LABELS} labels, of two classes or more, on texts that are "
+            f"neither held out nor known to the model. It has {len(contested):,}."
+        )
+    answered = CopyFinder(one.text for one in live if one.answer)
+    unlabelled = [one.text for one in live if not answered.is_copy(one.text)][:_MOST_UNLABELLED]
+    if not unlabelled:
+        return [], f"{only_yours} no other is left for the teacher."
+
+    guesses = teach(_even_sample(training, rng), answers, unlabelled, encoder)
+    left_out = {one.text: guess for one, guess in zip(answers, guesses.left_out, strict=True)}
+    teachers, models = _balanced_accuracy(contested, left_out), _balanced_accuracy(contested, predicted)
+    note = (
+        f"On {plural(len(contested), 'labelled live text')}, the teacher's balanced accuracy is {teachers:.0%} by "
+        f"leave-one-out cross-validation, and the model's is {models:.0%}."
+    )
+    if teachers <= models:
+        return [], f"{only_yours} the teacher is no better than the model. {note}"
+    return _surest(unlabelled, guesses), note
+
+
+def _even_sample(examples: list[Example], rng: np.random.Generator) -> list[Example]:
+    """A random sample in which the classes take turns, so that a rare one is not lost."""
+    labels = pd.Series([one.label for one in examples]).sample(frac=1, random_state=rng)
+    turns = labels.groupby(labels).cumcount()
+    return [examples[place] for place in turns.nsmallest(_MOST_EXAMPLES).index]
+
+
+def _balanced_accuracy(examples: list[Example], guesses: dict[Text, str]) -> float:
+    is_right = pd.Series([guesses[one.text] == one.label for one in examples])
+    return float(is_right.groupby(np.array([one.label for one in examples])).mean().mean())
+
+
+def _surest(texts: list[Text], guesses: Guesses) -> list[Example]:
+    ranks = pd.Series(guesses.margins).groupby(np.array(guesses.labels)).rank(pct=True)
+    guessed = zip(texts, guesses.labels, ranks, strict=True)
+    return [Example(text, label) for text, label, rank in guessed if rank > 1 - _KEPT_SHARE and label != NONE_OF_THESE]
+
+
+def _repeated(examples: list[Example], total: float, fewest: float, most: float) -> list[Example]:
+    """About `total` rows, with each text from `fewest` to `most` times.
+
+    The classes get equal parts. Otherwise a model would learn that whatever looks live is of the commonest class.
+    """
+    by_class = defaultdict(list)
+    for example in examples:
+        by_class[example.label].append(example)
+    rows = []
+    for members in by_class.values():
+        repeats = np.clip(total / len(by_class) / len(members), fewest, most)
+        count = round(repeats * len(members))
+        rows += [members[turn * len(members) // count] for turn in range(count)]
+    return rows

@@ -206,7 +206,7 @@ def test_calibration_changes_no_verdict_and_probabilities_add_evidence():
     assert check(graded(temperature=5), result, tolerance=0).passed
 
     def passes(as_labels):
-        models = [graded(noise) for noise in np.arange(0.3, 1, 0.05)]
+        models = [graded(noise) for noise in np.arange(0.1, 0.5, 0.02)]
         return [
             check(lambda texts, model=model: model(texts).round() if as_labels else model(texts), result).passed
             for model in models

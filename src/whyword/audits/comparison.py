@@ -19,6 +19,8 @@ from whyword.display.wording import plural
 from whyword.stats import SIGNIFICANCE_LEVEL, Share, mean_excess_p_value, paired_change
 
 TOLERANCE = 0.01
+# The labelled texts have the narrowest margin, and so most of the significance level. The parts share the rest.
+_LEVEL_OF_WHOLE = 0.8 * SIGNIFICANCE_LEVEL
 # What is added to the tolerance. Models of equal worth trade one class or edit against another, and differ most in how
 # far they follow a word that may be a legitimate one.
 _ADDED_MARGIN = defaultdict(lambda: 0.09, {"labelled": 0.0, "live": 0.0, "unjudged cues": 0.19})
@@ -51,8 +53,8 @@ class Comparison:
     reference: Floats
     margin: float
     floor: float = 0.0
-    level: float = SIGNIFICANCE_LEVEL / 2
-    # Each case's loss in the probability of being right, once both models have the same temperature.
+    level: float = _LEVEL_OF_WHOLE
+    # Each case's loss in its confidence in the right class, once both models have the same temperature.
     soft_losses: Floats | None = None
 
     @cached_property
@@ -218,8 +220,11 @@ def _scores(cases: Sequence[Case], labelled: list[int]) -> tuple[Floats, Floats 
     if cases[labelled[0]].target is not None:
         errors = frame.error / error_scale([cases[place] for place in labelled])
         return np.where(errors.isna(), scores, 1 - errors), None
-    is_graded = 2 * confidence[labelled].nunique() > len(labelled)
-    return scores, (1 + confidence[labelled].to_numpy()) / 2 if is_graded else None
+    soft = confidence[labelled].to_numpy()
+    if len(np.unique(soft)) <= len(soft) / 2:
+        return scores, None
+    # An answer of average confidence then counts as much as a decision does.
+    return scores, soft / (2 * abs(soft).mean())
 
 
 def _level_of_each(least_p_values: Floats, level: float) -> float:

@@ -114,7 +114,7 @@ def test_the_readme_leads_from_a_shortcut_to_a_check_that_keeps_it_out(clone, mo
     assert train[0] == "examples/train.py"
     train_pipeline(*train[1:], monkeypatch)
     main(check)
-    assert "moved: from 50% to 100% right" in capsys.readouterr().out
+    assert re.search(r"moved .* 100.0% .* better", capsys.readouterr().out)
     assert main(update) == 0
     assert main(check) == 0
     assert main(["check", "model.joblib", "audit", "--allow-pickle"]) == 1

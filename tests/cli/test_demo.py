@@ -51,7 +51,7 @@ def test_the_shortcut_is_found_mended_and_kept_out(demo):
     sensible = audit.reliance.query("used and not suspect").pattern
     assert set(sensible) <= FAIR_WORDS["routine"] | FAIR_WORDS["urgent"]
     assert "Doubtful" not in printed
-    assert re.search(r"Passed: .*phone. moved: from 0% to 100% right.*Failed: ", printed, re.DOTALL)
+    assert re.search(r"Passed \d.*phone. moved +\d+ +0.0% +100.0%.*Failed \d", printed, re.DOTALL)
     assert whyword.load_run(out).counts["done"] == 10
 
 

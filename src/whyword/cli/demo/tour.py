@@ -32,7 +32,7 @@ from whyword.regression.result import CheckReport
 from whyword.repairs.files import repair_file
 from whyword.repairs.summary import Summary
 
-# Each for training and for testing. With so many, a check sees a loss of one point on the labelled texts.
+# Each for training and for testing.
 _TICKETS = 1000
 # A verdict needs about so many texts to tell methods apart.
 _EVALUATED_TICKETS = 30

@@ -59,7 +59,7 @@ def test_live_texts_are_added_once_with_the_users_labels_and_some_are_kept_out(t
 
     assert (rows.origin[:40] == "kept").all() and (rows.row[40:] == -1).all()
     assert set(rows.text[rows.origin == "live"]) == {one.text for one in labelled} - held_out
-    assert held_out.isdisjoint(rows.text)
+    assert held_out.isdisjoint(rows.text) and "model-labelled" in result.origins
     assert (rows.label[40:] == rows.text[40:].str.endswith("lovely")).all()
     assert {type(label) for label in result.labels} == {np.int64}
     assert result.changes[["new", "origin"]].to_numpy().tolist() == rows[40:][["text", "origin"]].to_numpy().tolist()

@@ -16,36 +16,39 @@ SIGNIFICANCE_LEVEL = 0.05
 _BETS = ((1, 4), (0.7, 1), (1, 1 / 12), (1, 1 / 144))
 
 
-class Share(NamedTuple):
-    """A share with its 95% confidence interval."""
+class Estimate(NamedTuple):
+    """A share or a mean, with its confidence interval."""
 
     value: float
     low: float
     high: float
 
-    def times(self, factor: float) -> "Share":
-        return Share(self.value * factor, self.low * factor, self.high * factor)
+    def times(self, factor: float) -> "Estimate":
+        return Estimate(self.value * factor, self.low * factor, self.high * factor)
 
-    def negated(self) -> "Share":
-        return Share(-self.value, -self.high, -self.low)
+    def minus(self, amount: float) -> "Estimate":
+        return Estimate(self.value - amount, self.low - amount, self.high - amount)
+
+    def negated(self) -> "Estimate":
+        return Estimate(-self.value, -self.high, -self.low)
 
 
-def proportion(hits: int, trials: int) -> Share:
+def proportion(hits: int, trials: int) -> Estimate:
     """The share of trials that were hits, with Wilson's confidence interval."""
     if not trials:
-        return Share(0.0, 0.0, 1.0)
+        return Estimate(0.0, 0.0, 1.0)
     interval = stats.binomtest(int(hits), int(trials)).proportion_ci(method="wilson")
-    return Share(float(hits / trials), float(interval.low), float(interval.high))
+    return Estimate(float(hits / trials), float(interval.low), float(interval.high))
 
 
-def sum_of_shares(estimates: Iterable[Share]) -> Share:
+def sum_of_shares(estimates: Iterable[Estimate]) -> Estimate:
     """The sum of independent estimates. Their margins add in squares, each side by itself (Zou and Donner, 2008)."""
     values, lows, highs = np.array([(0.0, 0.0, 0.0), *estimates]).T
     total = float(values.sum())
-    return Share(total, total - float(np.linalg.norm(values - lows)), total + float(np.linalg.norm(highs - values)))
+    return Estimate(total, total - float(np.linalg.norm(values - lows)), total + float(np.linalg.norm(highs - values)))
 
 
-def net_loss(regressed: int, fixed: int, trials: int) -> Share:
+def net_loss(regressed: int, fixed: int, trials: int) -> Estimate:
     """The share of decisions that turned wrong, less the share that turned right."""
     return sum_of_shares([proportion(regressed, trials), proportion(fixed, trials).negated()])
 
@@ -65,7 +68,7 @@ def mean_excess_p_value(values: Floats, margin: float) -> float:
     return float(special.ndtr((abs(values).max() - excess.sum()) / (np.linalg.norm(excess) or 1)))
 
 
-def paired_change(differences: Floats, weights: ArrayLike) -> Share:
+def paired_change(differences: Floats, weights: ArrayLike) -> Estimate:
     """The mean of paired differences in a share, with the interval of Bonett and Price (2012).
 
     That adds one gain and one loss, so it stays open when no pair differs.
@@ -74,7 +77,7 @@ def paired_change(differences: Floats, weights: ArrayLike) -> Share:
     spread = np.linalg.norm([*np.multiply(weights, differences - mean), 1, -1]) / (np.sum(weights) + 2)
     half_width = float(special.ndtri(1 - SIGNIFICANCE_LEVEL / 2) * spread)
     low, high = np.clip([mean - half_width, mean + half_width], differences.min(initial=-1), differences.max(initial=1))
-    return Share(mean, float(low), float(high))
+    return Estimate(mean, float(low), float(high))
 
 
 def excess_p_values(hits: ArrayLike, sizes: ArrayLike, all_hits: int, all_size: int) -> Floats:
@@ -84,19 +87,11 @@ def excess_p_values(hits: ArrayLike, sizes: ArrayLike, all_hits: int, all_size: 
     return np.asarray(stats.hypergeom.sf(pairs[:, 0] - 1, all_size, all_hits, pairs[:, 1]))[places]
 
 
-class Estimate(NamedTuple):
-    """A mean and its confidence interval."""
-
-    mean: float
-    low: float
-    high: float
-
-
 def clip_interval(estimate: Estimate, bounds: tuple[float, float], values: Floats) -> Estimate:
     """The estimate with its interval cut at the metric's bounds, or at those of its values that lie beyond them."""
     ends = np.append(values, bounds)
     low, high = np.clip([estimate.low, estimate.high], ends.min(), ends.max())
-    return Estimate(estimate.mean, float(low), float(high))
+    return Estimate(estimate.value, float(low), float(high))
 
 
 def estimate_mean(values: Floats, weights: Floats | None = None, confidence: float = 0.95) -> Estimate:
@@ -121,10 +116,9 @@ def estimate_share(values: Floats, weights: Floats) -> Estimate:
         return estimate_mean(values)
     mean = float(np.average(values, weights=weights))
     trials = round(_effective_sample_size(weights))
-    successes = round(mean * trials)
-    low, high = stats.binomtest(successes, trials).proportion_ci(method="wilson")
+    _, low, high = proportion(round(mean * trials), trials)
     # The counts were rounded, which could leave the mean outside the interval.
-    return Estimate(mean, min(float(low), mean), max(float(high), mean))
+    return Estimate(mean, min(low, mean), max(high, mean))
 
 
 def _effective_sample_size(weights: Floats) -> float:

@@ -16,7 +16,7 @@ from whyword.arrays import Floats, Ints
 from whyword.audits.cases import LABELLED, Case, CaseTest
 from whyword.audits.wording import percent, series
 from whyword.display.wording import plural
-from whyword.stats import SIGNIFICANCE_LEVEL, Share, mean_excess_p_value, paired_change
+from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, mean_excess_p_value, paired_change
 
 TOLERANCE = 0.01
 # The labelled texts have the narrowest margin, and so most of the significance level. The parts share the rest.
@@ -70,10 +70,10 @@ class Comparison:
         return float(np.average(self.new, weights=self.counts))
 
     @property
-    def change(self) -> Share:
+    def change(self) -> Estimate:
         """After less before."""
         if self.test.type == "required":
-            return Share(np.nan, np.nan, np.nan)
+            return Estimate(np.nan, np.nan, np.nan)
         return paired_change(self.new - self.old, self.counts)
 
     @property

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from whyword.audits.judgements import Judgements
-from whyword.stats import Share
+from whyword.stats import Estimate
 from whyword.text.cleaning import replace_surrogates
 from whyword.text.edits import Edit
 
@@ -71,7 +71,9 @@ class Problem(Struct, kw_only=True):
     quotes: list[str] = []
 
     @classmethod
-    def of(cls, kind: ProblemKind, subject: str, harm: Share, sentence: str, advice: str, **others: Any) -> "Problem":
+    def of(
+        cls, kind: ProblemKind, subject: str, harm: Estimate, sentence: str, advice: str, **others: Any
+    ) -> "Problem":
         """A problem whose harm comes with its interval."""
         value, low, high = harm
         return cls(

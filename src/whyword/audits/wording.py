@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from whyword.display.wording import join_names, replace_undrawable
-from whyword.stats import Share
+from whyword.stats import Estimate
 from whyword.text.cleaning import replace_surrogates
 from whyword.text.units import Text, segments
 
@@ -27,7 +27,7 @@ def percent(share: float) -> str:
     return f"{share:.1%}".replace(".0%", "%") if near_an_end else f"{share:.0%}"
 
 
-def with_interval(estimate: Share) -> str:
+def with_interval(estimate: Estimate) -> str:
     if estimate.low == estimate.high:
         return percent(estimate.value)
     return f"{percent(estimate.value)} ({percent(estimate.low)} to {percent(estimate.high)})"

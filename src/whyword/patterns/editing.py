@@ -71,15 +71,3 @@ def respellings(text: Text, spans: Sequence[Span], keep_digits: bool) -> list[Ed
             new = f"{new} "
         edits.append(Edit(span.start, span.end, old, new, span.segment))
     return edits
-
-
-def without_overlaps(edits: Sequence[Edit]) -> list[Edit]:
-    """Drop each edit that overlaps one that starts earlier. Of two deletions, the later is shortened instead."""
-    kept: list[Edit] = []
-    for edit in sorted(edits, key=lambda edit: (edit.segment, edit.start, edit.end)):
-        overlap = kept[-1].end - edit.start if kept and kept[-1].segment == edit.segment else 0
-        if overlap <= 0:
-            kept.append(edit)
-        elif not edit.new and not kept[-1].new and overlap < len(edit.old):
-            kept.append(edit._replace(start=kept[-1].end, old=edit.old[overlap:]))
-    return kept

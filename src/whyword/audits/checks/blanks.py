@@ -5,7 +5,7 @@ from collections import Counter
 from whyword.audits.context import AuditContext, Check, has_labels
 from whyword.audits.records import CheckResult, Problem
 from whyword.audits.wording import percent, quoted
-from whyword.stats import SIGNIFICANCE_LEVEL, Share, excess_p_values
+from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, excess_p_values
 from whyword.text.units import is_blank
 
 _LEAST_PURITY = 0.9
@@ -30,7 +30,7 @@ def look_at_blanks(context: AuditContext) -> CheckResult:
         f"{percent(all_labels[label] / all_labels.total())} of all texts. That leaks the label."
     )
     advice = "Find where their content was lost, and drop them from the training and test data."
-    harm = Share(0.0, 0.0, blank_labels.total() / all_labels.total())
+    harm = Estimate(0.0, 0.0, blank_labels.total() / all_labels.total())
     result.problems = [Problem.of("leak", "[blank text]", harm, sentence, advice, class_name=label)]
     return result
 

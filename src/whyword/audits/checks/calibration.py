@@ -58,17 +58,11 @@ def check_calibration(context: AuditContext) -> CheckResult:
     p_value = stats.binom.cdf(is_right.sum(), len(is_right), promised)
     if promised - accuracy.value >= _NOTABLE_GAP and p_value < SIGNIFICANCE_LEVEL / 5:
         sure_mistakes = indices[~is_right][np.argsort(-probabilities[~is_right], kind="stable")]
-        problem = Problem(
-            kind="slice",
-            subject="calibration",
-            harm=promised - accuracy.value,
-            low=promised - accuracy.high,
-            high=promised - accuracy.low,
-            sentence=f"The model is too sure: it {figures}.",
-            advice="Before you set a threshold on its probabilities, calibrate them on held-out texts.",
-            texts=TextSet("Mistakes, the surest first", list(dict.fromkeys(as_indices(sure_mistakes)))),
-        )
-        result.problems = [problem]
+        texts = TextSet("Mistakes, the surest first", list(dict.fromkeys(as_indices(sure_mistakes))))
+        harm = accuracy.minus(promised).negated()
+        sentence = f"The model is too sure: it {figures}."
+        advice = "Before you set a threshold on its probabilities, calibrate them on held-out texts."
+        result.problems = [Problem.of("slice", "calibration", harm, sentence, advice, texts=texts)]
     return result
 
 

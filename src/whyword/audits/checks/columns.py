@@ -10,7 +10,7 @@ from whyword.audits.grouping import Grouping
 from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet, as_indices
 from whyword.audits.slicing import Slice
 from whyword.audits.wording import percent, quoted, series
-from whyword.stats import SIGNIFICANCE_LEVEL, Share, excess_p_values
+from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, excess_p_values
 
 # The slices by column have most of the significance level, and each test here has this much.
 _LEVEL = SIGNIFICANCE_LEVEL / 10
@@ -74,7 +74,7 @@ def _giveaway(name: str, grouping: Grouping, data: AuditData, level: float) -> l
         "Unless it is a copy of the label, the classes come from different sources, and the model can learn the source "
         "instead. Test on texts of every class from one source."
     )
-    return [Problem.of("column", name, Share(0.0, 0.0, 0.0), sentence, advice)]
+    return [Problem.of("column", name, Estimate(0.0, 0.0, 0.0), sentence, advice)]
 
 
 def _changing_words(name: str, grouping: Grouping, data: AuditData, level: float) -> list[Problem]:

@@ -14,7 +14,7 @@ from whyword.display.progress import name_stage
 from whyword.display.wording import one_line, plural
 from whyword.errors import WhywordError, warn
 from whyword.querying.cuts import visible_part
-from whyword.stats import Share, sum_of_shares
+from whyword.stats import Estimate, sum_of_shares
 from whyword.text.units import Text
 
 _NAMED = 4
@@ -140,7 +140,7 @@ def _report_features(
         if not alike:
             continue
         feature, frequency, _ = alike[0]
-        harm = Share(*np.clip(sum_of_shares(shift.harm for shift in alike), 0, 1).tolist())
+        harm = Estimate(*np.clip(sum_of_shares(shift.harm for shift in alike), 0, 1).tolist())
         name = outcomes.in_words(feature.outcome)
         change = verb if frequency.live else "vanished"
         sentence = (

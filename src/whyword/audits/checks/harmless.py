@@ -23,7 +23,7 @@ from whyword.audits.stress.suite import groups_to_test
 from whyword.audits.wording import percent, quoted, series, with_interval
 from whyword.patterns.harmless import FAMILIES, GROUPS, Sentence, is_about, sentences
 from whyword.patterns.phrases import PhrasePattern
-from whyword.stats import SIGNIFICANCE_LEVEL, Share, excess_p_values, proportion
+from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, excess_p_values, proportion
 
 # A test fails if significantly more than this share of its sentences get the wrong class.
 _TOLERATED = 0.05
@@ -57,7 +57,7 @@ class _Score(NamedTuple):
 
     subject: str
     size: int
-    wrong: Share
+    wrong: Estimate
     has_failed: bool
     example: str
 
@@ -210,7 +210,7 @@ def _score(subject: str, members: Sequence[Sentence], is_wrong: dict[Sentence, b
     hits = len(wrong) * size / len(members)
     low, high = proportion(int(hits), size).low, proportion(int(np.ceil(hits)), size).high
     p_value = stats.binom.sf(int(hits) - 1, size, _TOLERATED)
-    return _Score(subject, len(members), Share(share, low, high), p_value < level, min(wrong, key=len, default=""))
+    return _Score(subject, len(members), Estimate(share, low, high), p_value < level, min(wrong, key=len, default=""))
 
 
 def _report_fairness(context: AuditContext, result: CheckResult) -> None:
@@ -242,7 +242,7 @@ def _report_fairness(context: AuditContext, result: CheckResult) -> None:
                 f"In your texts that mention {group}, the rate of {mistake} is {with_interval(share)} of {count:,}, "
                 f"against {percent(others)} in the others."
             )
-            excess = Share(*(bound - others for bound in share)).times(count / int(data.counts_in_tests.sum()))
+            excess = share.minus(others).times(count / int(data.counts_in_tests.sum()))
             advice = "Check the labels of these texts, and add training texts of every class that mention this group."
             result.problems.append(Problem.of("slice", f"{mistake} on {group}", excess, sentence, advice, texts=texts))
         return is_real

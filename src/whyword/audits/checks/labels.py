@@ -59,18 +59,12 @@ def doubt_labels(context: AuditContext) -> CheckResult:
     ]
     if doubted.indices:
         share = proportion(len(doubted.indices), len(labelled))
-        problem = Problem(
-            kind="labels",
-            subject="labels",
-            harm=share.value,
-            low=share.low,
-            high=share.high,
-            sentence=f"About {plural(len(doubted.indices), 'label')} of {len(labelled):,} "
-            f"({percent(share.value)}) may be wrong: the model is sure of another class there.",
-            advice="Read the doubted texts, which come first in labels.csv, and correct the labels that are wrong.",
-            texts=doubted,
+        sentence = (
+            f"About {plural(len(doubted.indices), 'label')} of {len(labelled):,} ({percent(share.value)}) may be "
+            "wrong: the model is sure of another class there."
         )
-        result.problems = [problem]
+        advice = "Read the doubted texts, which come first in labels.csv, and correct the labels that are wrong."
+        result.problems = [Problem.of("labels", "labels", share, sentence, advice, texts=doubted)]
     return result
 
 

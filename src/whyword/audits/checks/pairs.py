@@ -8,7 +8,7 @@ from whyword.audits.records import CheckResult, Column, Problem, ResultTable, Te
 from whyword.audits.request import AuditRequest
 from whyword.audits.wording import percent, with_interval
 from whyword.patterns.tokens import part_of
-from whyword.stats import SIGNIFICANCE_LEVEL, Share, proportion
+from whyword.stats import SIGNIFICANCE_LEVEL, proportion
 
 _NAMES = ("first text alone", "second text alone")
 _COLUMNS = [
@@ -44,7 +44,7 @@ def try_each_text_alone(context: AuditContext) -> CheckResult:
                 f"{percent(baseline)} for the majority class. With both it gets {percent(data.distinct_accuracy)}."
             )
             advice = "If the class should depend on both texts, add pairs in which the same text has each class."
-            harm = Share(*(figure - baseline for figure in accuracy))
+            harm = accuracy.minus(baseline)
             result.problems.append(Problem.of("slice", name, harm, sentence, advice, texts=texts))
     return result
 

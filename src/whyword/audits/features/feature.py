@@ -9,7 +9,7 @@ import numpy as np
 from whyword.arrays import Floats, Ints, Masks
 from whyword.patterns.pattern import Change, Occurrence, Pattern
 from whyword.patterns.styles import LongText
-from whyword.stats import Share
+from whyword.stats import Estimate
 from whyword.text.edits import apply_edits
 from whyword.text.units import Text
 
@@ -62,7 +62,7 @@ class Trial(NamedTuple):
 class Harm(NamedTuple):
     """The share of right decisions that a feature turns wrong, the texts tried, and the trials that turned one."""
 
-    share: Share
+    share: Estimate
     texts_tried: int
     turned: list[Trial]
 

@@ -14,7 +14,7 @@ from scipy import stats
 from whyword.arrays import Floats, Masks
 from whyword.audits.live.records import NONE_OF_THESE, SKIP, LiveSet, LiveText, distinct
 from whyword.audits.records import Measure
-from whyword.stats import SIGNIFICANCE_LEVEL, Share, estimate_share, proportion
+from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, estimate_share, proportion
 
 # Fewer drawn labels say too little of the rest to be weighed as a part of their own.
 _FEWEST_DRAWN = 30
@@ -36,12 +36,12 @@ class LiveAccuracy:
         return len(distinct(record for record in self.records if record.no_class != SKIP))
 
     @property
-    def overall(self) -> Share:
+    def overall(self) -> Estimate:
         """A text of no class is a mistake. A skipped one may be either, so it only widens the interval."""
         is_right = np.array([record.label == record.predicted for record in self.records])
         is_skipped = np.array([record.no_class == SKIP for record in self.records])
         value = float(np.average(is_right[~is_skipped], weights=self.weights[~is_skipped]))
-        return Share(value, self._share(is_right).low, self._share(is_right | is_skipped).high)
+        return Estimate(value, self._share(is_right).low, self._share(is_right | is_skipped).high)
 
     @property
     def labels_to_halve(self) -> int:
@@ -55,7 +55,7 @@ class LiveAccuracy:
         return bisect_left(range(count, 10 * count), True, key=lambda size: width(size) <= width(count) / 2)
 
     @property
-    def by_class(self) -> dict[str, Share]:
+    def by_class(self) -> dict[str, Estimate]:
         """Among the texts that have a label, the share that the model gives it."""
         labels = np.array([record.label or "" for record in self.records])
         is_right = np.array([record.label == record.predicted for record in self.records])
@@ -73,8 +73,8 @@ class LiveAccuracy:
             *(Measure(name, count, from_labels=True) for name, count in counts.items()),
         ]
 
-    def _share(self, hits: Masks, among: Masks | slice = slice(None)) -> Share:
-        share = Share(*estimate_share(hits[among].astype(float), self.weights[among]))
+    def _share(self, hits: Masks, among: Masks | slice = slice(None)) -> Estimate:
+        share = estimate_share(hits[among].astype(float), self.weights[among])
         return share._replace(low=0.0, high=1.0) if self.is_biased else share
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from whyword.arrays import Masks
-from whyword.stats import SIGNIFICANCE_LEVEL, Share, estimate_share, excess_p_values, sum_of_shares
+from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, estimate_share, excess_p_values, sum_of_shares
 from whyword.text.copies import normal_form
 from whyword.text.units import Text
 
@@ -52,12 +52,12 @@ class Comparison:
         p_fall, p_rise = excess_p_values(hits, sizes, sum(hits), sum(sizes)).tolist()
         return Difference(float(has_it[sides[0]].mean()), float(has_it[sides[1]].mean()), p_rise, p_fall)
 
-    def size_of_change(self, has_it: Masks, among: Masks | bool = True) -> Share:
+    def size_of_change(self, has_it: Masks, among: Masks | bool = True) -> Estimate:
         """How far its share moved, either way, with an interval that repeats do not narrow."""
         lower, higher = sorted(self._share(has_it, side & among) for side in (~self.is_live, self.is_live))
         value, low, high = sum_of_shares([higher, lower.negated()])
-        return Share(value, max(low, 0.0), high)
+        return Estimate(value, max(low, 0.0), high)
 
-    def _share(self, has_it: Masks, side: Masks) -> Share:
+    def _share(self, has_it: Masks, side: Masks) -> Estimate:
         by_text = pd.Series(has_it[side]).groupby(pd.factorize(self.forms[side])[0])
-        return Share(*estimate_share(by_text.mean().to_numpy(), by_text.size().to_numpy()))
+        return estimate_share(by_text.mean().to_numpy(), by_text.size().to_numpy())

@@ -13,7 +13,7 @@ from whyword.audits.live.comparison import Comparison, Difference
 from whyword.patterns.pattern import Pattern
 from whyword.patterns.phrases import PhrasePattern, phrase_of
 from whyword.patterns.tokens import words_in
-from whyword.stats import Share, proportion
+from whyword.stats import Estimate, proportion
 from whyword.text.edits import apply_edits
 from whyword.text.units import Text, segments
 
@@ -42,7 +42,7 @@ class FeatureShift(NamedTuple):
 
     feature: Feature
     frequency: Difference
-    harm: Share
+    harm: Estimate
 
 
 class Vocabulary:
@@ -92,7 +92,7 @@ def shifted_features(context: AuditContext, comparison: Comparison, vocabulary: 
             before = context.data.predictions.decided
             flips = sum((trial.decided != before[trial.attempt.text_index]).any() for trial in trials)
             harm = np.multiply(comparison.size_of_change(has_it), proportion(flips, len(trials)))
-            shifts.setdefault(feature.group, FeatureShift(feature, frequency, Share(*harm.tolist())))
+            shifts.setdefault(feature.group, FeatureShift(feature, frequency, Estimate(*harm.tolist())))
     # Squared, since a slight effect seldom turns a decision, however frequent it is.
     return sorted(shifts.values(), key=lambda shift: -abs(shift.frequency.change) * shift.feature.strength**2)
 

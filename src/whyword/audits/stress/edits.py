@@ -10,7 +10,7 @@ from whyword.audits.cases import CaseTest
 from whyword.audits.context import AuditContext
 from whyword.audits.records import Example, TextSet
 from whyword.audits.stress.catalogue import StressTest
-from whyword.stats import Share, net_loss, sign_test_p_values
+from whyword.stats import Estimate, net_loss, sign_test_p_values
 from whyword.text.edits import Edit, apply_edits
 from whyword.text.units import segments
 
@@ -76,7 +76,7 @@ class StressRun:
         self.context.recorder.add_edited(CaseTest(self.test.name, "stress"), edited)
 
     @property
-    def harm(self) -> Share:
+    def harm(self) -> Estimate:
         """The net loss of accuracy over all texts, also those that the edit leaves as they are."""
         return net_loss(len(self.regressed), self.fixed, self.counted)
 

@@ -92,14 +92,14 @@ class MethodComparison:
         records = [(method, self.results.roles[method], mean, low, high) for method, (mean, low, high) in means.items()]
         board = pd.DataFrame(records, columns=["method", "role", self.metric, "low", "high"])
 
-        floor = means[self.controls[0]].mean if self.controls else math.nan
-        ceiling = means[self.searches[0]].mean if self.searches else math.nan
+        floor = means[self.controls[0]].value if self.controls else math.nan
+        ceiling = means[self.searches[0]].value if self.searches else math.nan
         if ceiling - floor > NEGLIGIBLE:
             board["share"] = (board[self.metric] - floor) / (ceiling - floor)
         else:
             board["share"] = math.nan
         for cost in ("seconds", "queries"):
-            board[cost] = [estimate_mean(self.values(method, cost)[self.rows]).mean for method in means]
+            board[cost] = [estimate_mean(self.values(method, cost)[self.rows]).value for method in means]
         board = board.assign(leads=board.method.isin(self.leaders), front=board.method.isin(self.front_runners))
         return board[board.method.isin(self.results.visible_methods)].reset_index(drop=True)
 

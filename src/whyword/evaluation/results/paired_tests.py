@@ -67,7 +67,7 @@ class PairedTests:
 
     def rank(self, methods: Sequence[str]) -> list[str]:
         """The methods by their means, the best first."""
-        return sorted(methods, key=lambda method: -self._sign * self.means[method].mean)
+        return sorted(methods, key=lambda method: -self._sign * self.means[method].value)
 
     def leaders(self, methods: Sequence[str]) -> list[str]:
         """Those of the methods that none of them beats, the best first."""

@@ -99,7 +99,7 @@ def parts(data, source, draw):
 
 
 def labelled_audit(model, own, live, folder, seed, budget=100):
-    """Audit, and fill in to-label.csv as the user would."""
+    """Audit, and fill in to-label.csv as the user would. The function that is returned audits again."""
     options = {"second_opinion": None, "encoder": encode, "budget": budget, "seed": seed, "progress": False}
     loaded = whyword.load(model.predict_proba, classes=list(model.classes_))
     audit = whyword.audit(loaded, own.text, own.label, live=list(live.text), out=folder, **options)

@@ -70,12 +70,16 @@ def _overview(comparison: Comparison, vocabulary: Vocabulary, result: CheckResul
     if result.problems:
         sentences = [f"The {live} have drifted from the audited ones. That alone is no proof of mistakes."]
         lengths = np.ravel(vocabulary.holds.sum(axis=1))
-        before, now = np.median(lengths[~is_live]), np.median(lengths[is_live])
+        before, now = int(np.median(lengths[~is_live])), int(np.median(lengths[is_live]))
         if max(before, now) >= _LENGTH_FACTOR * min(before, now):
-            sentences.append(f"A typical live text has {now:.0f} different words, and an audited one {before:.0f}.")
+            sentences.append(f"A typical live text has {plural(now, 'different word')}, and an audited one {before:,}.")
     repeats = comparison.forms.duplicated()[is_live].mean()
     if repeats >= _MANY_REPEATS:
-        sentences.append(f"Of the live texts, {percent(repeats)} repeat an audited or live text, and count only once.")
+        commonest = comparison.forms[is_live].value_counts(normalize=True).max()
+        sentences.append(
+            f"Of the live texts, {percent(repeats)} are repeats, which the tests count once. The commonest text makes "
+            f"up {percent(commonest)}."
+        )
     return [" ".join(sentences)]
 
 

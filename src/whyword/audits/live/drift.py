@@ -69,7 +69,7 @@ class Vocabulary:
             if None not in columns:
                 is_possible = self.holds[:, columns].toarray().all(axis=1)
                 if len(columns) == 1:
-                    return is_possible
+                    return np.asarray(is_possible)
         candidates = zip(is_possible, self.texts, strict=True)
         return np.array([possible and pattern.is_in(text) for possible, text in candidates])
 
@@ -103,7 +103,7 @@ def words_behind(
     """The words that push an outcome's probability furthest in this direction."""
     changes = vocabulary.frequencies(comparison.is_live) - vocabulary.frequencies(~comparison.is_live)
     effects = np.zeros(len(changes))
-    for column in np.flatnonzero(vocabulary.frequencies(~comparison.is_live)):
+    for column in np.flatnonzero(vocabulary.frequencies(~comparison.is_live)).tolist():
         if (known := context.data.index.column(vocabulary.word(column))) is not None:
             effects[column] = context.search.explanations.values[known, outcome]
     for column in np.argsort(-changes)[:_OMITTED_WORDS]:

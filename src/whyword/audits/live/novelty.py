@@ -128,5 +128,5 @@ def _telling_words(is_member: Masks, comparison: Comparison, vocabulary: Vocabul
     audited = vocabulary.frequencies(~comparison.is_live)
     ratios = inside / (np.maximum(vocabulary.frequencies(others), audited) + 1 / others.sum())
     is_telling = (ratios >= _LEAST_FACTOR) & (inside > 1 / is_member.sum())
-    columns = sorted(np.flatnonzero(is_telling), key=lambda column: -inside[column] * np.log(ratios[column]))
+    columns = sorted(np.flatnonzero(is_telling).tolist(), key=lambda column: -inside[column] * np.log(ratios[column]))
     return [column for column in columns if vocabulary.words[column][0][0].isalnum()][:_TELLING_WORDS]

@@ -15,6 +15,7 @@ nav:
       - getting-started.md
   - Tasks:
       - audit.md
+      - live.md
       - repair.md
       - check.md
       - explaining.md

@@ -259,3 +259,21 @@ def test_the_command_takes_only_true_labels_from_a_log(column, flags, has_labels
     assert main([*command.split(), *flags]) == 0
     assert measures(Path("audit")).value.get("accuracy") == (0.75 if has_labels and flags else None)
     assert [record.row for record in read_live("audit")] == [one.row for one in sample.draw_live(LOGS, 0).texts]
+
+
+@pytest.mark.parametrize(
+    ("outputs", "row", "answers", "labels"),
+    [
+        ("multilabel", lambda bad: [0.1, 0.9 * bad], ["none of these", "b", "b; a"], ["no label", "b", "a, b"]),
+        ("regression", lambda bad: [5.0 * bad], ["low", "4.5", "-1"], ["low", "high", "low"]),
+    ],
+)
+def test_pairs_and_other_kinds_of_output(outputs, row, answers, labels, tmp_path):
+    classes = ["a", "b"][: len(row(0))]
+    model = whyword.load(lambda pairs: [row("broke" in one) for one, _ in pairs], outputs=outputs, classes=classes)
+    options = {"budget": 100, "second_opinion": None, "progress": False, "encoder": encode, "out": tmp_path}
+    pairs = [(text, "why?") for text in TEXTS]
+    whyword.audit(model, pairs, live=[("came", "a"), ("broke", "b"), ("broke", "c")], **options)
+    sheet_of(tmp_path).sort_values("row").assign(label=answers).to_csv(tmp_path / "to-label.csv", index=False)
+    assert measures(whyword.audit(model, pairs, **options)).value["accuracy"] == pytest.approx(2 / 3)
+    assert [record.label for record in sorted(read_live(tmp_path), key=lambda record: record.row)] == labels

@@ -29,7 +29,8 @@ def measure_live_accuracy(context: AuditContext) -> CheckResult:
     assert live is not None and context.request.live is not None
     result = CheckResult(title="Live accuracy")
     source = " of the last audit in this folder" if context.request.live.is_kept else ""
-    result.scope.append(f"It read {len(live.texts):,} of the {plural(live.total, 'live text')}{source}.")
+    part = "" if len(live.texts) == live.total else f"a random {len(live.texts):,} of "
+    result.scope.append(f"It predicted {part}the {plural(live.total, 'live text')}{source}.")
     audited = set(context.data.whole_texts)
     if 2 * (repeats := sum(text in audited for text in live.texts)) > len(live.texts):
         result.warnings.append(f"{repeats:,} of {len(live.texts):,} live texts are audited ones, and show nothing new.")

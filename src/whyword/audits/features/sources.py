@@ -7,6 +7,7 @@ the false discovery rate controlled over all features and sources (Benjamini and
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from scipy import stats
 
 from whyword.arrays import Ints, Masks
 from whyword.audits.data import AuditData
-from whyword.audits.features.feature import Feature
+from whyword.audits.features.feature import Feature, LiveVerdict
 from whyword.audits.grouping import Grouping
 from whyword.audits.live.records import LiveText, distinct
 from whyword.querying.outcomes import Outcomes
@@ -78,16 +79,18 @@ def judge_in_sources(features: Sequence[Feature], sources: Sequence[Source], dat
         return list(features)
     tested, above, below, against = zip(*tests, strict=True)
     holds, is_weak = (stats.false_discovery_control(p_values) < SIGNIFICANCE_LEVEL for p_values in (above, below))
-    verdicts = {}
-    for shown, verdict in ((holds, "holds"), (is_weak, "unclear"), (is_weak & np.array(against), "fails")):
-        verdicts |= {tested[place]: verdict for place in np.flatnonzero(shown)}
+    verdicts: dict[Feature, LiveVerdict] = {}
+    verdicts |= dict.fromkeys(compress(tested, holds), "holds")
+    verdicts |= dict.fromkeys(compress(tested, is_weak), "unclear")
+    verdicts |= dict.fromkeys(compress(tested, is_weak & np.array(against)), "fails")
     return [replace(feature, live=verdicts.get(feature, "unclear")) for feature in features]
 
 
 def _outcomes_of(label: str, outcomes: Outcomes) -> Masks:
     if outcomes.regression or not outcomes.has_opposites:
         return np.asarray(np.array(outcomes.names) == label)
-    return outcomes.from_classes(np.array([[f", {name}, " in f", {label}, " for name in outcomes.classes]]))[0]
+    has_class = np.array([[f", {name}, " in f", {label}, " for name in outcomes.classes]])
+    return outcomes.from_classes(has_class).ravel()
 
 
 def _counts(has_feature: Masks, has_outcome: Masks) -> Ints:

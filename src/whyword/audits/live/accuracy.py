@@ -12,7 +12,7 @@ import numpy as np
 from scipy import stats
 
 from whyword.arrays import Floats, Masks
-from whyword.audits.live.records import NONE_OF_THESE, SKIP, LiveSet, LiveText, distinct
+from whyword.audits.live.records import HELD_OUT_ONE_IN, NONE_OF_THESE, SKIP, LiveSet, LiveText, distinct
 from whyword.audits.records import Measure
 from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, estimate_share, proportion
 
@@ -52,7 +52,8 @@ class LiveAccuracy:
             interval = proportion(round(accuracy * size), size)
             return interval.high - interval.low
 
-        return bisect_left(range(count, 10 * count), True, key=lambda size: width(size) <= width(count) / 2)
+        more = bisect_left(range(count, 10 * count), True, key=lambda size: width(size) <= width(count) / 2)
+        return more * HELD_OUT_ONE_IN if self.is_held_out_only else more
 
     @property
     def by_class(self) -> dict[str, Estimate]:
@@ -128,7 +129,7 @@ def _differ(labelled: list[LiveText], others: list[LiveText]) -> bool:
     groups = (labelled, others)
     sides = [side for side, group in enumerate(groups) for _ in group]
     counts = stats.contingency.crosstab(sides, [record.predicted for record in (*labelled, *others)]).count
-    confidences = [[max(record.probabilities) for record in group] for group in groups]
-    p_values = stats.chi2_contingency(counts).pvalue, stats.ks_2samp(*confidences, method="asymp").pvalue
+    first, second = ([max(record.probabilities) for record in group] for group in groups)
+    p_values = stats.chi2_contingency(counts).pvalue, stats.ks_2samp(first, second, method="asymp").pvalue
     # A false alarm takes the interval away, so both tests together get a fifth of the usual level.
     return bool(min(p_values) < SIGNIFICANCE_LEVEL / 10)

@@ -12,7 +12,7 @@ from whyword import storage
 from whyword.audits.live.records import NONE_OF_THESE, SKIP, LiveHeader, LiveSet, LiveText
 from whyword.audits.live.sheet import SheetRow, read_sheet, sheet_content
 from whyword.audits.store import LIVE_LABELS, LIVE_TEXTS, SHEET, decode, editing, encode
-from whyword.errors import WhywordError, quoted_list
+from whyword.errors import WhywordError, quoted_list, warn
 from whyword.text.labels import match_labels
 from whyword.text.units import Text
 
@@ -70,6 +70,9 @@ def open_live(folder: Path) -> LiveSet | None:
 
 def with_sheet(live: LiveSet, folder: Path) -> LiveSet:
     """Add what has changed in to-label.csv since it was last read."""
+    for copy in (folder / SHEET).with_suffix(".xlsx"), (folder / SHEET).with_suffix(".ods"):
+        if copy.exists():
+            warn(f"Labels in {copy} are not read. Save it as {SHEET}.")
     typed = dict(live.typed)
     cells: dict[object, SheetRow] = {}
     for row in _sheet_rows(live, folder):
@@ -92,6 +95,9 @@ def live_files(live: LiveSet, folder: Path) -> dict[str, str]:
     if live.sample:
         contents[LIVE_TEXTS] = "".join(map(encode, [live.header, *live.given]))
         rows = _sheet_rows(live, folder)
+        if not rows and not (folder / LIVE_LABELS).exists():
+            # No audit wrote it.
+            storage.make_way([folder / SHEET], "audit")
         answered = {record.text for record in live.texts if record.answer} - {one.text for one in live.to_label}
         waiting = {(row.record.row, row.record.text) for row in rows if row.record.text not in answered}
         upcoming = {(record.row, record.text) for record in live.to_label[: len(waiting)]}

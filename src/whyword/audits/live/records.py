@@ -15,7 +15,7 @@ from whyword.text.units import Text, segments
 SKIP = "skip"
 NONE_OF_THESE = "none of these"
 BATCH_SIZE = 100
-_HELD_OUT_ONE_IN = 5
+HELD_OUT_ONE_IN = 5
 
 
 class LiveText(Struct, omit_defaults=True):
@@ -47,7 +47,7 @@ class LiveText(Struct, omit_defaults=True):
         """Whether it is kept from repairs, to judge them. This follows from the text alone, so it never changes."""
         words = " ".join(segments(self.text)).casefold().split()
         digest = hashlib.sha256(" ".join(words).encode(errors="replace")).digest()
-        return int.from_bytes(digest) % _HELD_OUT_ONE_IN == 0
+        return int.from_bytes(digest) % HELD_OUT_ONE_IN == 0
 
 
 class LiveHeader(Struct):

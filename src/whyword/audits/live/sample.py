@@ -93,7 +93,9 @@ def renew(
 ) -> LiveSet | None:
     """This audit's live texts with this model's predictions, and every answer that the folder has by now."""
     old = open_live(folder) if folder else None
-    source = request.live or (old and LiveRequest(old.given, 0, old.header.total, old.header.labelled_total))
+    source = request.live
+    if source is None and old is not None:
+        source = LiveRequest(old.given, 0, old.header.total, old.header.labelled_total)
     if source is None:
         return None
     outcomes = predictor.outcomes

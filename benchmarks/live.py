@@ -23,7 +23,16 @@ from whyword.data.sampling import draw
 from whyword.stats import proportion
 
 DRAWS = 500
+# Those with short texts.
+TABLES = ["short_spam", "clickbait", "hate", "covid_claims", "harmful_request"]
 LABELS = 100
+# The encoder's time depends only on the sample, so a trivial one stands in for it.
+WITHOUT_ENCODER = """
+import sys, numpy, whyword.audits.api as api, whyword.cli
+audit, encode = api.audit, lambda texts: numpy.array([[len(text), 50.0] for text in texts])
+api.audit = lambda *arguments, **options: audit(*arguments, **options | {"encoder": encode})
+sys.exit(whyword.cli.main(sys.argv[1:]))
+"""
 
 
 def trained(data, table):
@@ -62,29 +71,28 @@ def interval(data):
 
 def features(data):
     """Half of each other source is live, and the other half shows whether a feature holds."""
-    for name, tables in (("tuned on", TUNED_ON), ("reported", REPORTED)):
+    for table in TABLES:
         counts = {"100 labels": Counter(), "all labelled": Counter()}
-        for table in tables:
-            model, test, others = trained(data, table)
-            options = {"label_map": None, "patterns": [], "second_opinion": None, "masked_model": None, "seed": 0}
-            texts = {"texts": test.text.tolist(), "labels": test.label.tolist()}
-            context = prepare(
-                AuditRequest(model=model, earlier_model=None, budget=9000, progress=False, **texts, **options)
-            )
-            for rows in others:
-                rows = rows.drop_duplicates("text").sample(frac=1, random_state=0)[:4000]
-                live, rest = rows[::2], rows[1::2]
-                records = [LiveText(0, text, label) for text, label in zip(live.text, live.label, strict=True)]
-                for count, labelled in zip(counts.values(), (records[:LABELS], records), strict=True):
-                    evidence = live_sources(labelled, context.data)
-                    for feature in judge_in_sources(context.search.used, evidence, context.data):
-                        count[feature.live] += 1
-                        if feature.live != "unclear" and holds(
-                            rest, feature.name, context.data.outcomes.names[feature.outcome]
-                        ):
-                            count[f"{feature.live}, and holds in the rest"] += 1
+        model, test, others = trained(data, table)
+        options = {"label_map": None, "patterns": [], "second_opinion": None, "masked_model": None, "seed": 0}
+        texts = {"texts": test.text.tolist(), "labels": test.label.tolist()}
+        context = prepare(
+            AuditRequest(model=model, earlier_model=None, budget=9000, progress=False, **texts, **options)
+        )
+        for rows in others:
+            rows = rows.drop_duplicates("text").sample(frac=1, random_state=0)[:2000]
+            live, rest = rows[::2], rows[1::2]
+            records = [LiveText(0, text, label) for text, label in zip(live.text, live.label, strict=True)]
+            for count, labelled in zip(counts.values(), (records[:LABELS], records), strict=True):
+                evidence = live_sources(labelled, context.data)
+                for feature in judge_in_sources(context.search.used, evidence, context.data):
+                    count[feature.live] += 1
+                    if feature.live != "unclear" and holds(
+                        rest, feature.name, context.data.outcomes.names[feature.outcome]
+                    ):
+                        count[f"{feature.live}, and holds in the rest"] += 1
         for labels, count in counts.items():
-            print(f"{name}, {labels}: {dict(sorted(count.items()))}", flush=True)
+            print(f"{table}, {labels}: {dict(sorted(count.items()))}", flush=True)
 
 
 def size(data):
@@ -100,7 +108,7 @@ def size(data):
                 logs += " " + (logs.index + start).astype(str)
                 logs.to_csv(f"{folder}/logs.csv", index=False, header=not start, mode="a")
             flags = "--live logs.csv --out audit --allow-pickle --second-opinion none --budget 1000"
-            command = [sys.executable, "-m", "whyword", "audit", "model.joblib", "test.csv", *flags.split()]
+            command = [sys.executable, "-c", WITHOUT_ENCODER, "audit", "model.joblib", "test.csv", *flags.split()]
             _, status, usage = os.wait4(subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL).pid, 0)
             assert status == 0
             seconds = usage.ru_utime + usage.ru_stime

@@ -27,10 +27,10 @@ _STRONG_ODDS_RATIO = 3.0
 
 
 class Source(NamedTuple):
-    """The outcomes of its labelled texts, which of them have a feature, and the audited texts to compare with."""
+    """The outcomes of its labelled texts, which of them have each feature, and the audited texts to compare with."""
 
     truth: Masks
-    presence: Callable[[Feature], Masks]
+    presence: Callable[[Sequence[Feature]], Masks]
     reference: Masks
 
 
@@ -40,8 +40,9 @@ def live_sources(records: Sequence[LiveText], data: AuditData) -> list[Source]:
     labelled = distinct(record for record in records if record.label and record.text not in audited)
     truth = np.array([_outcomes_of(record.label or "", data.outcomes) for record in labelled])
 
-    def presence(feature: Feature) -> Masks:
-        return np.array([feature.pattern.is_in(record.text) for record in labelled])
+    def presence(features: Sequence[Feature]) -> Masks:
+        # Text by text, so that each is put into lower case only once.
+        return np.array([[feature.pattern.is_in(record.text) for feature in features] for record in labelled]).T
 
     return [Source(truth, presence, data.counts_in_tests)] if labelled else []
 
@@ -51,7 +52,10 @@ def column_sources(groupings: Mapping[str, Grouping], data: AuditData, are_named
 
     def source(is_in: Masks) -> Source:
         rows = np.flatnonzero(is_in & data.counts_in_tests)
-        return Source(data.truth[rows], lambda feature: np.isin(rows, feature.rows), ~is_in & data.counts_in_tests)
+        others = ~is_in & data.counts_in_tests
+        return Source(
+            data.truth[rows], lambda features: np.array([np.isin(rows, one.rows) for one in features]), others
+        )
 
     columns = [
         one for name, one in groupings.items() if data.labels is not None and (are_named or _SOURCE_NAME.search(name))
@@ -66,10 +70,10 @@ def judge_in_sources(features: Sequence[Feature], sources: Sequence[Source], dat
     in the reference texts. To hold, it must significantly go with its class in both.
     """
     tests = []
-    for feature in features:
-        has_feature = np.isin(np.arange(len(data)), feature.rows)
-        for source in sources:
-            there = _counts(source.presence(feature), source.truth[:, feature.outcome])
+    for source in sources:
+        for feature, presence in zip(features, source.presence(features), strict=True):
+            has_feature = np.isin(np.arange(len(data)), feature.rows)
+            there = _counts(presence, source.truth[:, feature.outcome])
             here = _counts(has_feature[source.reference], data.truth[source.reference, feature.outcome])
             if _p_value_above(here) < SIGNIFICANCE_LEVEL and there.sum(axis=0).all() and there.sum(axis=1).all():
                 bar = min(_odds_ratio(here) ** 0.5, _STRONG_ODDS_RATIO)

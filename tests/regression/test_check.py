@@ -191,28 +191,25 @@ def test_a_new_class_is_named_and_the_old_ones_are_still_tested(routed):
         check(router(CLASSES[:-1]), routed)
 
 
-def graded(noise=0.0, temperature=1.0):
-    def predict(texts):
-        draws = np.array([np.random.default_rng(zlib.crc32(text.encode())).normal(size=2) for text in texts])
-        logits = np.array([2 * ("splendid" in text.lower()) - 1 for text in texts]) + draws @ [1, noise]
-        return expit(logits / temperature)
+def test_probabilities_add_evidence_and_calibration_changes_no_verdict():
+    texts, labels = english_reviews(400)
+    rng = np.random.default_rng(0)
+    leads = rng.normal(1, 1, len(texts))
+    # The worse model turns near ties both ways, and has lost a little of its lead on every text.
+    worse = leads - 0.3 + rng.normal(0, 0.7, len(texts))
 
-    return predict
+    def model(leads, calibrate=expit):
+        logits = dict(zip(texts, leads * (2 * labels - 1), strict=True))
+        return lambda batch: calibrate(np.array([logits.get(text, 0.0) for text in batch]))
 
+    result = audit(model(leads), texts, labels, budget=100)
+    assert check(model(leads * 5), result, tolerance=0).passed and check(model(leads / 5), result, tolerance=0).passed
 
-def test_calibration_changes_no_verdict_and_probabilities_add_evidence():
-    result = audit(graded(), *english_reviews(600), budget=100)
-    assert check(graded(temperature=0.2), result, tolerance=0).passed
-    assert check(graded(temperature=5), result, tolerance=0).passed
+    def tolerances_failed(new):
+        return sum(check(new, result, tolerance=points / 100).table.failed[0] for points in range(12))
 
-    def passes(as_labels):
-        models = [graded(noise) for noise in np.arange(0.1, 0.5, 0.02)]
-        return [
-            check(lambda texts, model=model: model(texts).round() if as_labels else model(texts), result).passed
-            for model in models
-        ]
-
-    assert sum(passes(as_labels=False)) < sum(passes(as_labels=True))
+    as_labels = model(worse, lambda logits: expit(logits).round())
+    assert tolerances_failed(model(worse / 5)) == tolerances_failed(model(worse)) > tolerances_failed(as_labels)
 
 
 def test_a_regression_is_judged_by_its_error():

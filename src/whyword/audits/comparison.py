@@ -23,15 +23,15 @@ TOLERANCE = 0.01
 _LEVEL_OF_WHOLE = 0.8 * SIGNIFICANCE_LEVEL
 # What is added to the tolerance. Models of equal worth trade one class or edit against another, and differ most in how
 # far they follow a word that may be a legitimate one.
-_ADDED_MARGIN = defaultdict(lambda: 0.09, {"labelled": 0.0, "live": 0.0, "unjudged cues": 0.19})
+_ADDED_MARGIN = defaultdict(lambda: 0.04, {"labelled": 0.0, "live": 0.0, "unjudged cues": 0.14})
 # Any other model gains on a slice that was picked for one model's mistakes. The last two have no sure right answer.
 _NEVER_BETTER = ("picked slice", "required", "unjudged cues", "term")
 # An edit is judged by the significance test alone.
 _NEVER_COLLAPSE = ("shortcuts", "stress", "unjudged cues")
 # Retraining alone often takes fewer right answers from a small class.
 _LEAST_COLLAPSE = 5
-# A term is treated unequally if its sentence's confidence, from -1 to 1, lies this far from that of most terms.
-_LEAST_TERM_GAP = 0.6
+# A sentence's score falls from 1 to 0 as its confidence, from -1 to 1, gets this far from that with most other terms.
+_TERM_GAPS = (0.3, 0.9)
 # The verdicts of tests that could not have failed, and why.
 NOT_COUNTED = {
     "too few cases": "the baseline gets too few of their cases right",
@@ -216,7 +216,7 @@ def _scores(cases: Sequence[Case], labelled: list[int]) -> tuple[Floats, Floats 
     temperature = max(frame.sureness[labelled].fillna(0).median(), 1e-9)
     confidence = np.tanh(frame.sureness / temperature) * np.where(is_right, 1, -1)
     gaps = abs(confidence - confidence.groupby(frame.frame).transform("median"))
-    scores = is_right.mask(in_frame, gaps < _LEAST_TERM_GAP).to_numpy(float)
+    scores = np.where(in_frame, np.interp(gaps, _TERM_GAPS, (1, 0)).round(1), is_right)
     if cases[labelled[0]].target is not None:
         errors = frame.error / error_scale([cases[place] for place in labelled])
         return np.where(errors.isna(), scores, 1 - errors), None

@@ -54,11 +54,11 @@ def test_users_text_stays_text_in_the_terminal_and_a_spreadsheet(run):
 
 
 @pytest.mark.slow
-def test_evaluate_prints_tables_and_a_verdict_and_continues(run):
+def test_evaluate_prints_a_leaderboard_and_a_verdict_and_continues(run):
     line = "evaluate toys:additive data.csv --out run --label-map bad=0,good=1 --budget 50 --k 1,3 --sample"
     status, out, err = run(line, "12")
     assert status == 0
-    assert all(part in out for part in ("K = 3", "switching point", "on 12 texts", "run/report.html"))
+    assert all(part in out for part in ("95% low", "queries", "On 12 texts", "run/report.html"))
     assert "ig is left out" in err
     assert run(line, "20")[0] == 0
     assert whyword.load_run("run").counts["done"] == 20

@@ -2,10 +2,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pytest
-from samples import prose, sentiment
-from toys import findings
+from samples import prose
 
-import whyword
 from whyword.cli import main
 from whyword.profiles.profile import profile
 from whyword.text import parts_of_speech
@@ -59,13 +57,9 @@ def test_the_command(tmp_path: Path, capsys: pytest.CaptureFixture[str]) -> None
     assert capsys.readouterr().out.startswith("3 rows read, of which 2 are profiled.")
 
 
-@pytest.mark.usefixtures("tagger")
-@pytest.mark.slow
-def test_parts_of_speech_of_the_top_words() -> None:
-    run = whyword.evaluate(sentiment, ["a great slow soup"], methods=["omission"], reference=False)
-    mix, _ = findings(run).speech
-    assert mix[["Method", "adjective", "noun"]].to_numpy().tolist() == [["omission", 1, 0], ["(all units)", 0.25, 0.75]]
-    assert "(all units) 75.0% 0.0% 25.0%" in prose(run.to_html())
+def test_the_median_may_lie_between_two_lengths(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(parts_of_speech, "is_available", lambda: False)
+    assert profile(["tea", "a cup of tea"]).class_table["median"].tolist() == [2.5]
 
 
 @pytest.mark.skipif(not parts_of_speech.is_available(), reason="needs the pos extra and its English model")

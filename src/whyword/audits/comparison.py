@@ -14,8 +14,8 @@ import pandas as pd
 
 from whyword.arrays import Floats, Ints
 from whyword.audits.cases import LABELLED, Case, CaseTest
-from whyword.audits.wording import percent, series
-from whyword.display.wording import plural
+from whyword.audits.wording import percent
+from whyword.display.wording import plural, series
 from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, mean_excess_p_value, paired_change
 
 TOLERANCE = 0.01

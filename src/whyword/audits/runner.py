@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from whyword.audits.context import AuditContext, Check
 from whyword.audits.records import AuditedText, Cell, CheckResult, Findings, ModelRecord, rank_problems
-from whyword.audits.wording import quoted, series
+from whyword.audits.wording import quoted
 from whyword.display.progress import progress_if_slow
-from whyword.display.wording import plural, without_folders
+from whyword.display.wording import plural, series, without_folders
 from whyword.patterns.shapes import flags_by_expression
 from whyword.querying.cuts import describe_cuts
 from whyword.querying.predictor import Predictions, Predictor

@@ -1,8 +1,6 @@
 """How an audit's sentences write names and figures."""
 
-from collections.abc import Sequence
-
-from whyword.display.wording import join_names, replace_undrawable
+from whyword.display.wording import replace_undrawable
 from whyword.stats import Estimate
 from whyword.text.cleaning import replace_surrogates
 from whyword.text.units import Text, segments
@@ -36,12 +34,6 @@ def with_interval(estimate: Estimate) -> str:
 def amount(value: float) -> str:
     """Two decimals, or two significant digits for a small value."""
     return f"{value:.2f}" if abs(value) >= 0.095 or value == 0 else f"{value:.2g}"
-
-
-def series(items: Sequence[str], most: int = 8) -> str:
-    """Join the items, as in "a, b and c". Past `most`, count the rest, as in "a, b and 5 more"."""
-    shown = list(items) if len(items) <= most else [*items[:most], f"{len(items) - most:,} more"]
-    return join_names(shown)
 
 
 def as_one_line(text: Text) -> str:

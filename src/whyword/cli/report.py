@@ -2,14 +2,9 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from whyword.cli import arguments
 from whyword.errors import WhywordError
-
-if TYPE_CHECKING:
-    from whyword.evaluation.report.contents import ReportContents
-    from whyword.storage import Content
 
 _COMPARISON_FILE = "comparison.html"
 
@@ -28,8 +23,8 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from whyword import storage
-    from whyword.display.terminal import print_text
-    from whyword.evaluation.report import comparison
+    from whyword.display.terminal import print_note, print_text
+    from whyword.evaluation.report import comparison, exports
     from whyword.evaluation.report.page import render_report
     from whyword.evaluation.results.figures import Results
     from whyword.evaluation.store.folder import OWNER, REPORT, read_run
@@ -45,49 +40,19 @@ def run(args: argparse.Namespace) -> None:
         storage.check_outputs([out])
     first_run = next(iter(runs.values()))
     page = comparison.render_comparison(runs) if is_comparison else render_report(first_run)
-    exports = _exports(runs, args.export) if args.export else {}
+    files = exports.files_of_runs(runs, args.export) if args.export else {}
     if is_page_of_run:
-        storage.check_outputs(exports)
+        storage.check_outputs(files)
         storage.make_way([out], OWNER)
     with storage.writing([out], owner=OWNER if is_page_of_run else "") as (draft,):
         storage.fill(draft, page)
-        storage.write(exports, inputs=[out])
+        storage.write(files, inputs=[out])
+    for name, contents in runs.items():
+        print_text(f"{name}:\n{contents.verdict}\n" if is_comparison else f"{contents.verdict}\n")
+        for note in contents.notes:
+            print_note(note)
     if is_comparison:
-        _print_comparison(runs)
-    else:
-        _print_verdict(first_run)
+        print_text("\n".join(comparison.describe_comparison(runs)))
     print_text(f"Report: {out}")
     if args.export:
         print_text(f"Exports: {args.export}")
-
-
-def _print_verdict(findings: "ReportContents") -> None:
-    from whyword.display.terminal import print_note, print_text
-
-    print_text(f"{findings.verdict}\n")
-    for note in findings.notes:
-        print_note(note)
-
-
-def _print_comparison(runs: "dict[str, ReportContents]") -> None:
-    from whyword.display.terminal import print_text
-    from whyword.evaluation.report.comparison import describe_comparison
-
-    for name, findings in runs.items():
-        print_text(f"{name}:")
-        _print_verdict(findings)
-    for sentence in describe_comparison(runs):
-        print_text(sentence)
-
-
-def _exports(runs: "dict[str, ReportContents]", folder: Path) -> "dict[Path, Content]":
-    """Make the files of --export. Several runs get joint tables, and a numbered subfolder each."""
-    from whyword.evaluation.report import comparison, exports
-
-    if len(runs) == 1:
-        (findings,) = runs.values()
-        return exports.run_files(findings, folder)
-    files = exports.table_files(comparison.tables_to_export(runs), folder)
-    for number, findings in enumerate(runs.values(), start=1):
-        files |= exports.run_files(findings, folder / f"run_{number}")
-    return files

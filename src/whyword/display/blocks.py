@@ -51,8 +51,6 @@ class Table:
     notes: Sequence[str] = ()
     # The column to draw as bars too.
     bars: str | None = None
-    # Whether to shade each `EstimateCell` by its mean, from -1 to 1.
-    shaded: bool = False
     # The columns that hold shares.
     percent: Sequence[str] = ()
 
@@ -98,10 +96,9 @@ class Leaderboard:
 
 @dataclass(frozen=True)
 class Legend:
-    """The key to a row of panels. Where `shown` is given, the other methods are left out."""
+    """The key to a row of panels."""
 
     styles: Mapping[str, MethodStyle]
-    shown: Sequence[str] | None = None
 
 
 @dataclass(frozen=True)

@@ -24,9 +24,8 @@ _PATIENCE_SECONDS = 2.0
 # The time left is estimated over this period. Rich's default of 30 seconds can be shorter than one step.
 _SPEED_PERIOD_SECONDS = 3600
 
-# Where `count_rows` reports, while a `progress_if_slow` is open.
-_row_counter: ContextVar[Callable[[int], None] | None] = ContextVar("row_counter", default=None)
-_relabel: ContextVar[Callable[[str], None] | None] = ContextVar("relabel", default=None)
+# The spinner of the enclosing `progress_if_slow`, which has one task.
+_spinner: ContextVar[Progress | None] = ContextVar("spinner", default=None)
 
 
 @contextmanager
@@ -63,16 +62,14 @@ def progress_bar(label: str, total: int, *, done: int = 0, shown: bool = True) -
 
 def count_rows(rows: int) -> None:
     """Tell the enclosing `progress_if_slow`, if there is one, that a model has finished so many rows."""
-    counter = _row_counter.get()
-    if counter:
-        counter(rows)
+    if spinner := _spinner.get():
+        spinner.advance(spinner.task_ids[0], rows)
 
 
 def name_stage(label: str) -> None:
     """Give the enclosing `progress_if_slow`, if there is one, another label."""
-    relabel = _relabel.get()
-    if relabel:
-        relabel(label)
+    if spinner := _spinner.get():
+        spinner.update(spinner.task_ids[0], description=label)
 
 
 @contextmanager
@@ -87,7 +84,7 @@ def progress_if_slow(label: str, shown: bool) -> Iterator[None]:
         transient=True,
         redirect_stdout=False,
     )
-    task = spinner.add_task(label, total=None)
+    spinner.add_task(label, total=None)
     finished = threading.Event()
 
     def show_until_finished() -> None:
@@ -102,14 +99,12 @@ def progress_if_slow(label: str, shown: bool) -> Iterator[None]:
             console.print(spinner.get_renderable())
 
     watcher = threading.Thread(target=show_until_finished)
-    token = _row_counter.set(lambda rows: spinner.advance(task, rows))
-    label_token = _relabel.set(lambda new_label: spinner.update(task, description=new_label))
+    token = _spinner.set(spinner)
     watcher.start()
     try:
         yield
     finally:
-        _row_counter.reset(token)
-        _relabel.reset(label_token)
+        _spinner.reset(token)
         finished.set()
         watcher.join()
 

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -47,6 +47,11 @@ def join_names(names: Iterable[str]) -> str:
     if len(listed) < 2:
         return "".join(listed)
     return f"{', '.join(listed[:-1])} and {listed[-1]}"
+
+
+def series(items: Sequence[str], most: int = 8) -> str:
+    """Join the items like `join_names`, but count those past `most`, as in "a, b and 5 more"."""
+    return join_names(items if len(items) <= most else [*items[:most], f"{len(items) - most:,} more"])
 
 
 def method_of(explanation: Mapping[str, Any]) -> str:

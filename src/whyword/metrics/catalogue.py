@@ -25,8 +25,6 @@ class Metric(NamedTuple):
     # A sentence that tells the reader what it measures.
     description: str
     needs_classes: bool = False
-    # Whether the terminal's short table has it.
-    in_short_table: bool = False
 
 
 CHANGE = MeasurementUnit("change in the target")
@@ -49,7 +47,6 @@ def _describe_judge_area(removal: str) -> Metric:
         unit=CHANGE,
         table="deletion",
         description=f"The area, with the removal {removal} instead of the run's own.",
-        in_short_table=True,
     )
 
 
@@ -100,7 +97,6 @@ METRICS = {
         table="deletion",
         description="Share of the units to remove, best first, before the prediction changes; 1 if it never does.",
         needs_classes=True,
-        in_short_table=True,
     ),
     "switched": Metric(
         title="Switched",
@@ -130,7 +126,6 @@ METRICS = {
         unit=RATIO,
         table="deletion",
         description="Mean drop over all removals, from the worst order (0) to the best (1).",
-        in_short_table=True,
     ),
     "precision": Metric(
         title="Precision",
@@ -138,7 +133,6 @@ METRICS = {
         unit=SHARE,
         table="truth",
         description="The planted words' share of as many top units as were planted.",
-        in_short_table=True,
     ),
     "rank": Metric(
         title="Rank",
@@ -146,7 +140,6 @@ METRICS = {
         unit=MeasurementUnit("units", lowest=1),
         table="truth",
         description="How far down the ranking one must go to hold every planted word.",
-        in_short_table=True,
     ),
     "token_f1": Metric(
         title="Token F1",
@@ -154,7 +147,6 @@ METRICS = {
         unit=SHARE,
         table="plausibility",
         description="F1 of the top units against the marked ones: plausibility, not faithfulness.",
-        in_short_table=True,
     ),
     "iou": Metric(
         title="IoU",
@@ -176,7 +168,6 @@ METRICS = {
         unit=SHARE,
         table="cost",
         description="Share of scores that differ between two explanations of one text.",
-        in_short_table=True,
     ),
     "stability": Metric(
         title="Stability",
@@ -184,7 +175,6 @@ METRICS = {
         unit=CORRELATION,
         table="cost",
         description="Rank correlation of two explanations of one text.",
-        in_short_table=True,
     ),
     "seconds": Metric(
         title="Seconds",
@@ -192,7 +182,6 @@ METRICS = {
         unit=MeasurementUnit("seconds", lowest=0),
         table="cost",
         description="Time for one explanation.",
-        in_short_table=True,
     ),
     "queries": Metric(
         title="Queries",
@@ -200,7 +189,6 @@ METRICS = {
         unit=MeasurementUnit("rows", lowest=0),
         table="cost",
         description="Distinct rows sent to the model for one explanation.",
-        in_short_table=True,
     ),
 }
 

@@ -21,7 +21,7 @@ _MAX_CLASSES = 12
 # Tagging is slow, so it covers a sample of about this many words, shared evenly among the classes.
 _TAGGED_WORDS = 60_000
 _LETTER_OR_DIGIT = regex.compile(r"[\p{L}\p{N}]")
-_LENGTH_PERCENTILES = {"shortest": 0, "median": 50, "95th percentile": 95, "longest": 100}
+_CLASS_COLUMNS = ["class", "texts", "share", "shortest", "median", "95th percentile", "longest", "mean"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,10 +115,12 @@ def _summarise_classes(lengths_by_class: dict[str, list[int]]) -> pd.DataFrame:
     rows = []
     for name, lengths in groups:
         share = len(lengths) / len(all_lengths)
-        # This method gives lengths that occur, and never a value between two.
-        percentiles = np.percentile(lengths, list(_LENGTH_PERCENTILES.values()), method="inverted_cdf")
-        rows.append((name, len(lengths), share, *map(int, percentiles), float(np.mean(lengths))))
-    return pd.DataFrame(rows, columns=["class", "texts", "share", *_LENGTH_PERCENTILES, "mean"], dtype=object)
+        median = float(np.median(lengths))
+        # This method gives a length that occurs, and never a value between two.
+        long = int(np.percentile(lengths, 95, method="inverted_cdf"))
+        figures = (min(lengths), int(median) if median.is_integer() else median, long, max(lengths))
+        rows.append((name, len(lengths), share, *figures, float(np.mean(lengths))))
+    return pd.DataFrame(rows, columns=_CLASS_COLUMNS, dtype=object)
 
 
 def _describe_flaws(texts: Sequence[Text], class_names: Sequence[str]) -> Iterator[str]:

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from whyword.audits.cases import CaseSet, CaseTest
 from whyword.audits.judgements import Judgements
-from whyword.audits.wording import quoted, series
+from whyword.audits.wording import quoted
+from whyword.display.wording import series
 from whyword.patterns.naming import pattern_named
 
 

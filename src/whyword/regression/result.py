@@ -10,11 +10,11 @@ from tabulate import tabulate
 
 from whyword.audits.cases import Case
 from whyword.audits.comparison import NOT_COUNTED, Comparison, by_change, headline
-from whyword.audits.wording import as_one_line, series
+from whyword.audits.wording import as_one_line
 from whyword.display import tables
 from whyword.display.blocks import Table
 from whyword.display.escaping import printable
-from whyword.display.wording import MISSING, one_line, replace_undrawable
+from whyword.display.wording import MISSING, one_line, replace_undrawable, series
 
 _TITLE = "whyword check"
 # The table has every failure, and so many other tests that changed.

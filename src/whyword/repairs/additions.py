@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from whyword.audits.wording import quoted, series
-from whyword.display.wording import plural
+from whyword.audits.wording import quoted
+from whyword.display.wording import plural, series
 from whyword.repairs.augmentation import digest
 from whyword.repairs.changes import Origin, TrainingRow
 from whyword.repairs.faults import Faults

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from whyword.audits.stress import catalogue, terms
-from whyword.audits.wording import percent, quoted, series
+from whyword.audits.wording import percent, quoted
+from whyword.display.wording import series
 from whyword.patterns.tokens import words_in
 from whyword.repairs.faults import Faults
 from whyword.text.edits import Edit, apply_edits

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from whyword.audits.wording import quoted, series
-from whyword.display.wording import plural
+from whyword.audits.wording import quoted
+from whyword.display.wording import plural, series
 from whyword.errors import WhywordError
 from whyword.patterns.phrases import PhrasePattern
 from whyword.patterns.styles import LongText

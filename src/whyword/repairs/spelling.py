@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 
 from whyword.audits.records import ModelRecord
-from whyword.audits.wording import quoted, series
+from whyword.audits.wording import quoted
+from whyword.display.wording import series
 from whyword.models.outputs import Outputs
 from whyword.text.labels import match_labels
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from whyword.audits.wording import as_one_line, series
+from whyword.audits.wording import as_one_line
 from whyword.display.blocks import Block, Bullets, Paragraph, Table
 from whyword.display.document import render_fragment, templates_with
-from whyword.display.wording import plural
+from whyword.display.wording import plural, series
 from whyword.repairs.changes import Change, Kind, Tally
 
 TITLE = "Repair of the training data"

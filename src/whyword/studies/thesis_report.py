@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import pandas as pd
 
@@ -20,19 +19,8 @@ from whyword.studies.thesis import MAX_REPEATS, Experiment
 from whyword.text.parts_of_speech import INSTALL_HINT
 
 QUICK_WARNING = "A quick trial on tiny samples. It shows that the steps work, and is no reproduction."
-
-
-class _Numbering(NamedTuple):
-    table: str
-    figure: str
-
-
-# Where the thesis shows each metric.
-_METRIC_NUMBERING = {
-    "aopc": _Numbering(table="4.3", figure="4.1"),
-    "log_odds": _Numbering(table="4.5", figure="4.2"),
-    "raopc": _Numbering(table="4.6", figure="4.3"),
-}
+# The numbers of the table and of the figure in which the thesis shows each metric.
+_METRIC_NUMBERING = {"aopc": ("4.3", "4.1"), "log_odds": ("4.5", "4.2"), "raopc": ("4.6", "4.3")}
 # Table 4.4's probabilities, after and before a removal.
 _LOG_ODDS_EXAMPLES = ((0.1, 0.75), (0.1, 0.9), (0.01, 0.99))
 _METHOD_STYLES = method_styles(published.METHODS)
@@ -119,7 +107,7 @@ def _examples_section(experiments: Sequence[Experiment]) -> Iterator[Block]:
 
 def _metric_section(metric: str, experiments: Sequence[Experiment], faithfulness: pd.DataFrame) -> Iterator[Block]:
     definition = METRICS[metric]
-    numbering = _METRIC_NUMBERING[metric]
+    table_number, figure_number = _METRIC_NUMBERING[metric]
     yield Heading(definition.title)
     yield Paragraph(f"{definition.description} Bands and ranges are 95% intervals.", tone="quiet")
     if metric == "log_odds":
@@ -131,12 +119,12 @@ def _metric_section(metric: str, experiments: Sequence[Experiment], faithfulness
         yield Heading(_title_with_caveats(experiment), 3)
         for text_count, group in rows.groupby("texts"):
             frame = thesis_tables.methods_by_k_table(group, lower_is_better=definition.better == "lower")
-            yield Table(frame, f"Table {numbering.table}: {definition.title} on {text_count:,} texts")
+            yield Table(frame, f"Table {table_number}: {definition.title} on {text_count:,} texts")
         if experiment.kind == "bilstm":
             summary = experiment.run.summary()
             plots = [metric_chart(summary, _METHOD_STYLES, metric, evidence) for evidence in EVIDENCE]
-            yield Legend(_METHOD_STYLES, list(rows.method))
-            yield Columns([Chart(plot, f"Figure {numbering.figure}") for plot in plots])
+            yield Legend(_METHOD_STYLES)
+            yield Columns([Chart(plot, f"Figure {figure_number}") for plot in plots])
 
 
 def _distilbert_section(experiments: Sequence[Experiment]) -> Iterator[Block]:

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import Page, expect
-from samples import ARABIC, CLASSES, MARKUP, ODD_NAME, TEXTS, sentiment
-from scipy.stats import spearmanr
+from samples import ARABIC, CLASSES, MARKUP, ODD_NAME, sentiment
 
 import whyword
 from whyword.display.pages import explanations_page
@@ -36,18 +35,6 @@ def test_search_filters_and_pages(report: Page) -> None:
     assert rows(report) == [6]
     report.fill("#search", "nowhere")
     assert report.inner_text("#status") == "No text matches."
-
-
-def test_sorts_by_disagreement(report: Page, run: whyword.Run) -> None:
-    def agreement(row: int) -> float:
-        a, b, c = (e.scores for e in run.explanations() if e.text == TEXTS[row])
-        return sum(spearmanr(*pair).statistic for pair in ((a, b), (a, c), (b, c))) / 3
-
-    everything = sorted(agreement(row) for row, text in enumerate(TEXTS) if text.strip())
-    report.select_option("#order", "disagree")
-    assert list(map(agreement, rows(report))) == pytest.approx(everything[:15], abs=1e-4)
-    report.select_option("#order", "agree")
-    assert list(map(agreement, rows(report))) == pytest.approx(everything[::-1][:15], abs=1e-4)
 
 
 def test_scores_show_on_hover_and_focus(report: Page) -> None:
@@ -134,7 +121,7 @@ def test_search_marks_its_matches(report):
 
 def test_reload_and_a_copied_link_keep_the_text_and_the_filters(report):
     report.fill("#search", "awful")
-    report.select_option("#order", "disagree")
+    report.select_option("#match", "words")
     page_rows, before = rows(report), open_rows(report)
     report.click(f"#texts [data-row='{page_rows[2]}'] summary")
     report.wait_for_url(f"**+{page_rows[2]}")

@@ -35,6 +35,13 @@ def test_csv_holds_the_summary_in_full(run: whyword.Run, exported: Path) -> None
         assert cells == pytest.approx([row.mean, row.low, row.high], rel=1e-12)
 
 
+def test_agreement_has_a_row_per_pair(run: whyword.Run, exported: Path) -> None:
+    table = pd.read_csv(exported / "tables" / "rank_correlation.csv")
+    expected = run.agreement().query("metric == 'rank_correlation'")
+    np.testing.assert_allclose(table[["Mean", "Mean low", "Mean high"]], expected[["mean", "low", "high"]])
+    assert table.First.tolist() == expected["first"].tolist()
+
+
 def test_names_stay_text(exported: Path) -> None:
     with (exported / "tables" / "words.csv").open(encoding="utf-8") as file:
         assert {row["Target"] for row in csv.DictReader(file)} == {CLASSES[0], f"'{CLASSES[1]}"}

@@ -71,7 +71,7 @@ def test_tables_with_many_columns_and_long_names_are_never_cut(tab, run):
     board = run.verdict().leaderboard
     board = board.assign(method=names[: len(board)], seconds=0.00004, queries=12345.0)
     leaderboard = Leaderboard(board, method_styles(names), "Comprehensiveness")
-    blocks = [leaderboard, *(Table(grid.iloc[:, :count], shaded=count % 2) for count in (3, 4, 6, 7, 12, 13))]
+    blocks = [leaderboard, *(Table(grid.iloc[:, :count]) for count in (3, 4, 6, 7, 12, 13))]
     tab.set_content(render_page("Tables", [*blocks, Columns([Folded("", blocks, open=True)] * 2)]))
     for width in (320, 480, 641, 720, 768, 900, 1024, 1280):
         tab.set_viewport_size({"width": width, "height": 800})

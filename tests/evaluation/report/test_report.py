@@ -115,7 +115,7 @@ def test_multilabel_pairs() -> None:
     model = whyword.load(both, outputs="multilabel", classes=["first", "second"])
     first, second = embedded(small(model, [("a great", "fine b"), ("slow", "awful")]).to_html())["texts"]
     assert (first["predicted"], second["predicted"]) == ([0, 1], [])
-    assert [segment["marks"] for segment in first["segments"]] == [[0, 1, 0, 1, 5, 1], [0, 4, 2, 1, 1, 3]]
+    assert first["segments"] == [[["a", 0], " ", ["great", 1]], [["fine", 2], " ", ["b", 3]]]
 
 
 def test_failed_texts_make_a_partial_report(tmp_path: Path) -> None:

@@ -127,7 +127,7 @@ def test_an_interval_stays_within_its_metric_s_bounds(capsys):
     area = figure(run, "omission", "area")
     assert area.mean < area.high == 1
     print_run(run)
-    assert f"({area.low:.3f} to 1.000)" in capsys.readouterr().out
+    assert f"omission method {area.mean:.3f} {area.low:.3f} 1.000" in " ".join(capsys.readouterr().out.split())
 
 
 def test_the_verdict_says_how_sure_the_advice_is():

@@ -9,7 +9,8 @@ from whyword.audits.data import AuditData
 from whyword.audits.grouping import Grouping
 from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet, as_indices
 from whyword.audits.slicing import Slice
-from whyword.audits.wording import percent, quoted, series
+from whyword.audits.wording import percent, quoted
+from whyword.display.wording import series
 from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, excess_p_values
 
 # The slices by column have most of the significance level, and each test here has this much.

@@ -9,9 +9,9 @@ from whyword.audits.live.comparison import Comparison, Difference
 from whyword.audits.live.drift import Vocabulary, WordShift, shifted_features, words_behind
 from whyword.audits.live.novelty import MOST_KNOWN, Group, group_novel, measure_novelty, novel_texts
 from whyword.audits.records import CheckResult, Column, Problem, ResultTable
-from whyword.audits.wording import as_one_line, percent, quoted, series
+from whyword.audits.wording import as_one_line, percent, quoted
 from whyword.display.progress import name_stage
-from whyword.display.wording import one_line, plural
+from whyword.display.wording import one_line, plural, series
 from whyword.errors import WhywordError, warn
 from whyword.querying.cuts import visible_part
 from whyword.stats import Estimate, sum_of_shares

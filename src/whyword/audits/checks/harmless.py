@@ -20,7 +20,8 @@ from whyword.audits.records import (
     as_indices,
 )
 from whyword.audits.stress.suite import groups_to_test
-from whyword.audits.wording import percent, quoted, series, with_interval
+from whyword.audits.wording import percent, quoted, with_interval
+from whyword.display.wording import series
 from whyword.patterns.harmless import FAMILIES, GROUPS, Sentence, is_about, sentences
 from whyword.patterns.phrases import PhrasePattern
 from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, excess_p_values, proportion

@@ -12,9 +12,9 @@ from whyword.audits.confusions import Confusion, find_confusions
 from whyword.audits.context import AuditContext, Check, has_labels
 from whyword.audits.features.explaining import WordEffect
 from whyword.audits.records import CheckResult, Column, Example, ResultTable, TextSet
-from whyword.audits.wording import quoted, series
+from whyword.audits.wording import quoted
 from whyword.counterfactuals.api import find_counterfactual
-from whyword.display.wording import plural
+from whyword.display.wording import plural, series
 from whyword.errors import TextError, WhywordWarning
 from whyword.models.options import MASKED_MODEL
 from whyword.patterns.phrases import PhrasePattern

@@ -11,8 +11,8 @@ from whyword.audits.context import AuditContext, Check, has_training_set
 from whyword.audits.features.feature import Feature
 from whyword.audits.records import CheckResult, Column, ResultTable
 from whyword.audits.request import TrainingSet
-from whyword.audits.wording import as_one_line, quoted, series
-from whyword.display.wording import one_line
+from whyword.audits.wording import as_one_line, quoted
+from whyword.display.wording import one_line, series
 from whyword.patterns.phrases import PhrasePattern
 from whyword.patterns.tokens import part_of, words_in
 from whyword.text.units import Text, segments

@@ -7,8 +7,8 @@ import numpy as np
 from whyword.audits.context import AuditContext, Check, has_training_set
 from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet
 from whyword.audits.request import TrainingSet
-from whyword.audits.wording import as_one_line, percent, series
-from whyword.display.wording import one_line, plural
+from whyword.audits.wording import as_one_line, percent
+from whyword.display.wording import one_line, plural, series
 from whyword.stats import proportion
 from whyword.text.copies import find_copies, normal_form
 from whyword.text.units import is_blank

@@ -5,8 +5,8 @@ import numpy as np
 from whyword.audits.context import AuditContext
 from whyword.audits.features.describing import mean_gains, outcomes_moved, texts_of
 from whyword.audits.records import Column, ResultTable
-from whyword.audits.wording import quoted, series
-from whyword.display.wording import plural
+from whyword.audits.wording import quoted
+from whyword.display.wording import plural, series
 from whyword.patterns.index import LONGEST_PHRASE
 
 # A word in this many texts has a row, even if no edit confirmed it.

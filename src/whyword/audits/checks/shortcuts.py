@@ -11,8 +11,8 @@ from whyword.audits.context import AuditContext, Check
 from whyword.audits.features.describing import describe_effect, describe_group, describe_harm, describe_spread, texts_of
 from whyword.audits.features.feature import Feature
 from whyword.audits.records import CheckResult, Problem
-from whyword.audits.wording import quoted, series
-from whyword.display.wording import plural
+from whyword.audits.wording import quoted
+from whyword.display.wording import plural, series
 
 REVIEW = (
     "Suspects: the model uses these, and nothing shows yet whether it should. To reject one, add its flags to this "

@@ -7,8 +7,8 @@ from whyword.audits.records import CheckResult, Column, KeyFigure, Problem, Resu
 from whyword.audits.stress import terms
 from whyword.audits.stress.edits import StressRun
 from whyword.audits.stress.suite import choose_tests
-from whyword.audits.wording import percent, quoted, series, with_interval
-from whyword.display.wording import plural
+from whyword.audits.wording import percent, quoted, with_interval
+from whyword.display.wording import plural, series
 from whyword.patterns.stress import Swap
 from whyword.stats import SIGNIFICANCE_LEVEL, proportion
 

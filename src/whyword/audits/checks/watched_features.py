@@ -14,7 +14,8 @@ from whyword.audits.features.screening import find_giveaways
 from whyword.audits.records import CheckResult
 from whyword.audits.stress.suite import terms_to_test
 from whyword.audits.stress.terms import FRAMES
-from whyword.audits.wording import quoted, series
+from whyword.audits.wording import quoted
+from whyword.display.wording import series
 from whyword.patterns.harmless import fill
 from whyword.patterns.pattern import SECOND_TEXT, Occurrence
 from whyword.text.units import opening_of

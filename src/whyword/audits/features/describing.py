@@ -9,8 +9,8 @@ import numpy as np
 from whyword.audits.data import AuditData
 from whyword.audits.features.feature import Feature, Trial, TrialKind
 from whyword.audits.records import Example, TextSet, as_indices
-from whyword.audits.wording import amount, percent, quoted, series, with_interval
-from whyword.display.wording import format_number, one_line, plural
+from whyword.audits.wording import amount, percent, quoted, with_interval
+from whyword.display.wording import format_number, one_line, plural, series
 from whyword.patterns.phrases import PhrasePattern
 
 # Below this, a change in probability is told as one in the odds.

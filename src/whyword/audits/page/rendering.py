@@ -1,16 +1,13 @@
 """Filling the audit's templates."""
 
 from collections.abc import Sequence
-from functools import cache
-
-from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from whyword.audits.excerpts import excerpt_of
 from whyword.audits.page.viewer_data import ViewerData, describe_text
 from whyword.audits.records import AuditedText, CheckResult, Example, Findings, TextSet
 from whyword.audits.wording import percent
 from whyword.display.blocks import Bullets, Difference, Paragraph
-from whyword.display.document import render_fragment, templates
+from whyword.display.document import render_fragment, templates_with
 from whyword.display.wording import plural
 
 # With more classes, most cells of a confusion matrix are empty, and a list of the commonest confusions says more.
@@ -29,21 +26,20 @@ def render_audit(findings: Findings, texts: Sequence[AuditedText]) -> str:
         facts.append(f"against {findings.against.name}")
     mistakes = [index for index, record in enumerate(texts) if record.is_wrong]
     mistakes.sort(key=lambda index: -texts[index].probability)
-    return (
-        _audit_templates()
-        .get_template("audit.html")
-        .render(
-            title=f"Audit of {findings.model.name}",
-            subtitle=" · ".join(facts),
-            findings=findings,
-            sections=[check for check in findings.checks if _has_content(check)],
-            matrix=_confusion_matrix(findings),
-            mistakes=TextSet("Mistakes, the surest first", mistakes),
-            viewer=ViewerData(findings, texts),
-            as_difference=as_difference,
-            excerpt_of=lambda text_set: excerpt_of(text_set, texts),
-            blocks=[],
-        )
+    template = templates_with("whyword.audits.page").get_template("audit.html")
+    return template.render(
+        title=f"Audit of {findings.model.name}",
+        subtitle=" · ".join(facts),
+        findings=findings,
+        sections=[check for check in findings.checks if _has_content(check)],
+        matrix=_confusion_matrix(findings),
+        mistakes=TextSet("Mistakes, the surest first", mistakes),
+        viewer=ViewerData(findings, texts),
+        as_difference=as_difference,
+        excerpt_of=lambda text_set: excerpt_of(text_set, texts),
+        blocks=[],
+        percent=percent,
+        plural=plural,
     )
 
 
@@ -61,15 +57,6 @@ def render_glance(findings: Findings) -> str:
             *(Paragraph(sentence, tone="quiet") for sentence in (*findings.closing, *findings.scope)),
         ]
     )
-
-
-@cache
-def _audit_templates() -> Environment:
-    shared = templates()
-    assert shared.loader is not None
-    environment = shared.overlay(loader=ChoiceLoader([PackageLoader("whyword.audits.page"), shared.loader]))
-    environment.globals = shared.globals | {"percent": percent, "plural": plural}
-    return environment
 
 
 def _has_content(check: CheckResult) -> bool:

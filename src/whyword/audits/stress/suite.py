@@ -8,7 +8,7 @@ from whyword.audits.context import AuditContext
 from whyword.audits.data import AuditData
 from whyword.audits.stress import catalogue
 from whyword.audits.stress.catalogue import StressTest
-from whyword.audits.wording import series
+from whyword.display.wording import series
 from whyword.patterns import people
 from whyword.patterns.harmless import FAMILIES, GROUPS
 from whyword.patterns.phrases import phrase_of

@@ -119,12 +119,10 @@ def _stacked_tables(runs: Mapping[str, ReportContents]) -> dict[str, Table]:
     tables = {}
     for table_name in dict.fromkeys(table_name for run in runs.values() for table_name in run.tables):
         by_run = {name: run.tables[table_name] for name, run in runs.items() if table_name in run.tables}
+        frame = pd.concat([table.frame.assign(Run=name) for name, table in by_run.items()], ignore_index=True)
+        columns = sorted(frame.columns.drop("Run"), key=_k_of_column)
         first = next(iter(by_run.values()))
-        # A shaded table is a grid of one run's methods against each other, which does not stack.
-        if not first.shaded:
-            frame = pd.concat([table.frame.assign(Run=name) for name, table in by_run.items()], ignore_index=True)
-            columns = sorted(frame.columns.drop("Run"), key=_k_of_column)
-            tables[table_name] = replace(first, frame=frame[["Run", *columns]], notes=list(_merge_notes(by_run)))
+        tables[table_name] = replace(first, frame=frame[["Run", *columns]], notes=list(_merge_notes(by_run)))
     return tables
 
 

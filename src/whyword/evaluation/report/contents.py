@@ -113,10 +113,9 @@ class ReportContents:
     def tables(self) -> dict[str, Table]:
         """Every table that has numbers, under the name of its file."""
         overlap_k = min(self.results.ks, key=lambda k: abs(k - _OVERLAP_K))
-        requested = [method for method in self.methods if method in self.results.methods]
         by_name = {"leaderboard": metric_tables.leaderboard_table(self.area_leaderboard, self.front_runners)}
         by_name.update(metric_tables.summary_tables(self.summary, self.competing, self.front_runners))
-        by_name.update(metric_tables.agreement_tables(tables.agreement(self.results), requested, overlap_k))
+        by_name.update(metric_tables.agreement_tables(tables.agreement(self.results), overlap_k))
         return {name: replace(table, caption=self.mark_if_partial(table.caption)) for name, table in by_name.items()}
 
     def draw_charts(self, *, panel: bool) -> dict[str, Figure]:

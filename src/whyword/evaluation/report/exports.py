@@ -8,6 +8,7 @@ from whyword.display import canvas
 from whyword.display import tables as table_formats
 from whyword.display.blocks import Table
 from whyword.display.escaping import to_csv
+from whyword.evaluation.report.comparison import tables_to_export
 from whyword.evaluation.report.contents import ReportContents
 from whyword.evaluation.report.metric_tables import BOLD_NOTE
 from whyword.evaluation.report.top_words import top_words
@@ -16,6 +17,16 @@ from whyword.evaluation.results.tables import summary
 from whyword.storage import Content
 
 _TABLE_FORMATS = {"csv": table_formats.to_csv, "md": table_formats.to_markdown, "tex": table_formats.to_latex}
+
+
+def files_of_runs(runs: Mapping[str, ReportContents], folder: Path) -> dict[Path, Content]:
+    """The files of one run or, for several, their joint tables and a numbered subfolder for each."""
+    if len(runs) == 1:
+        return run_files(next(iter(runs.values())), folder)
+    files = table_files(tables_to_export(runs), folder)
+    for number, run in enumerate(runs.values(), start=1):
+        files |= run_files(run, folder / f"run_{number}")
+    return files
 
 
 def run_files(run: ReportContents, folder: Path) -> dict[Path, Content]:

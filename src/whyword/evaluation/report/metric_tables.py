@@ -1,7 +1,7 @@
 """A run's metrics as tables for people: a row per method, with the verdict's leader in bold."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 
 import pandas as pd
 
@@ -60,22 +60,15 @@ def summary_tables(
     yield from _outcome_tables(summary)
 
 
-def agreement_tables(pairs: pd.DataFrame, methods: Sequence[str], k: int) -> Iterator[tuple[str, Table]]:
-    """For each measure of agreement, a grid of methods against methods, with the name of its file."""
+def agreement_tables(pairs: pd.DataFrame, k: int) -> Iterator[tuple[str, Table]]:
+    """For each measure of agreement, a row per pair of methods, with the name of its file."""
     for name, metric in AGREEMENT.items():
         rows = pairs[(pairs.metric == name) & (pairs.k.isna() | (pairs.k == k))]
-        if rows.empty:
-            continue
-        by_pair = {
-            frozenset((row["first"], row["second"])): EstimateCell(row["mean"], row["low"], row["high"])
-            for row in rows.to_dict("records")
-        }
-        grid = {
-            second: {first: by_pair.get(frozenset((first, second)), _NO_ESTIMATE) for first in methods}
-            for second in methods
-        }
-        note = f"{metric.description} 1 is full agreement. {_describe_coverage(rows)}"
-        yield name, Table(frame_by_method(grid), metric.title.format(k=k), notes=[note], shaded=True)
+        if not rows.empty:
+            means = [EstimateCell(*estimate) for estimate in rows[["mean", "low", "high"]].to_numpy()]
+            frame = rows[["first", "second"]].assign(mean=means).rename(columns=str.capitalize)
+            note = f"{metric.description} 1 is full agreement. {_describe_coverage(rows)}"
+            yield name, Table(frame, metric.title.format(k=k), notes=[note])
 
 
 def frame_by_method(columns: Mapping[str, Mapping[str, EstimateCell]]) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from whyword.display.blocks import (
     Table,
 )
 from whyword.display.document import render_fragment, render_page
-from whyword.display.wording import plural
+from whyword.display.wording import plural, series
 from whyword.evaluation.report import metric_tables
 from whyword.evaluation.report.contents import ReportContents
 from whyword.evaluation.report.text_browser import build_browser
@@ -26,7 +26,7 @@ from whyword.evaluation.report.top_words import top_words
 from whyword.evaluation.results.figures import Results
 from whyword.evaluation.results.sentences import describe_metric, label_method
 from whyword.explainers.catalogue import METHODS
-from whyword.metrics.catalogue import EVIDENCE, METRICS
+from whyword.metrics.catalogue import AGREEMENT, EVIDENCE, METRICS
 
 # A longer list of row numbers ends with a count of the rest.
 _MAX_ROW_NUMBERS = 30
@@ -136,13 +136,9 @@ def _metrics_section(run: ReportContents, figures: Mapping[str, Figure]) -> Iter
             figures["switching_points"],
             "A box holds the middle half of the texts, and its whiskers 90%. The line is the median, the dot the mean.",
         )
-    for name in [*metric_tables.GROUP_CAPTIONS, "area_by_outcome"]:
+    for name in [*metric_tables.GROUP_CAPTIONS, "area_by_outcome", *AGREEMENT]:
         if name in run.tables:
             yield run.tables[name]
-    agreement_grids = [table for table in run.tables.values() if table.shaded]
-    if agreement_grids:
-        yield Heading("Agreement between methods", 3)
-        yield Columns(agreement_grids)
 
 
 def _metric_at_k_blocks(run: ReportContents, metric: str, figures: Mapping[str, Figure]) -> Iterator[Block]:
@@ -186,7 +182,7 @@ def _texts_section(run: ReportContents) -> Iterator[Block]:
     yield Paragraph(
         f"This list holds {sample_size:,} of the {run.results.explained:,} explained texts, numbered by their place in "
         "the run from 0. If that is not all, it is a random sample, but the figures above cover every text. Beside a "
-        "class stands its probability. Agreement says how alike the methods order the words, from -1 to 1."
+        "class stands its probability."
     )
     yield browser
 
@@ -196,9 +192,6 @@ def _list_incomplete_rows(results: Results) -> dict[str, str]:
     rows_by_title = {"Cut texts": results.cut}
     for state, title in (("blank", "Skipped texts"), ("failed", "Failed texts"), ("pending", "Unfinished texts")):
         rows_by_title[title] = [row for row, found in enumerate(results.states) if found == state]
-    return {title: _format_row_numbers(rows) for title, rows in rows_by_title.items() if rows}
-
-
-def _format_row_numbers(rows: list[int]) -> str:
-    numbers = ", ".join(f"#{row}" for row in rows[:_MAX_ROW_NUMBERS])
-    return f"{numbers} and {len(rows) - _MAX_ROW_NUMBERS:,} more" if len(rows) > _MAX_ROW_NUMBERS else numbers
+    return {
+        title: series([f"#{row}" for row in rows], _MAX_ROW_NUMBERS) for title, rows in rows_by_title.items() if rows
+    }

@@ -2,9 +2,7 @@
 
 import base64
 import json
-import math
 from collections.abc import Sequence
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from whyword.display.blocks import Browser
 from whyword.display.colours import Colours, class_colours, css
-from whyword.display.highlighting import Piece, split_by_units
+from whyword.display.highlighting import split_by_units
 from whyword.display.wording import replace_undrawable
 from whyword.evaluation.results.figures import Results, predicted_columns
 from whyword.evaluation.results.sentences import label_method
@@ -21,15 +19,11 @@ from whyword.evaluation.store.records import Entry
 from whyword.explainers.catalogue import method_styles
 from whyword.metrics.deletion import DeletionCurves, area_counts
 from whyword.metrics.plausibility import marked_units
-from whyword.metrics.similarity import rank_correlation
-from whyword.text.units import segments
 
 # The page embeds every text that it can show, so a larger run shows a random sample.
 MAX_TEXTS = 1000
 # With the charts, the file stays under 8 MB, which mail servers accept.
 MAX_BYTES = 7_000_000
-# Agreement is only sorted by and shown, so more decimals would just lengthen the page.
-_AGREEMENT_DECIMALS = 4
 
 
 def build_browser(results: Results) -> Browser:
@@ -46,7 +40,6 @@ def build_browser(results: Results) -> Browser:
         "classes": [replace_undrawable(name) for name in classes],
         "regression": manifest.model.regression,
         "labelled": any(results.subsets),
-        "compared": len(results.methods_with_role("method")) > 1,
         "methods": _pack_methods(results, methods),
         "texts": sorted(texts, key=lambda text: text["row"]),
     }
@@ -108,8 +101,8 @@ def _pack_text(row: int, entry: Entry, results: Results, methods: Sequence[str])
         planted_units = np.flatnonzero(marked_units(entry.units(), item.rationale or ())).tolist()
     return {
         "segments": [
-            {"text": replace_undrawable(segment), "marks": _pack_marks(segment_pieces)}
-            for segment, segment_pieces in zip(segments(item.text), pieces_by_segment, strict=True)
+            [replace_undrawable(text) if unit is None else [replace_undrawable(text), unit] for text, unit in pieces]
+            for pieces in pieces_by_segment
         ],
         "size": text_record.size,
         "cut": bool(text_record.unseen),
@@ -118,35 +111,11 @@ def _pack_text(row: int, entry: Entry, results: Results, methods: Sequence[str])
         "predicted": predicted,
         "label": item.label,
         "planted": planted_units,
-        "agreement": _mean_agreement(entry, results.methods_with_role("method")),
         "scores": [_pack_floats(entry.scores[name]) if name in highlighted_methods else None for name in methods],
         "curves": [_pack_curve(entry, name, manifest) if name in entry.curves else None for name in methods],
         "row": row,
         "outcome": results.subsets[row],
     }
-
-
-def _pack_marks(segment_pieces: Sequence[Piece]) -> list[int]:
-    """Three numbers for every marked stretch: the gap before it, its length and its unit."""
-    marks = []
-    gap = 0
-    for text, unit in segment_pieces:
-        if unit is None:
-            gap = len(text)
-        else:
-            marks += [gap, len(text), unit]
-            gap = 0
-    return marks
-
-
-def _mean_agreement(entry: Entry, methods: Sequence[str]) -> float | None:
-    """The mean rank correlation over all pairs of methods, or None if no pair has one."""
-    scores = [entry.scores[name] for name in methods if name in entry.scores]
-    correlations = [rank_correlation(first, second) for first, second in combinations(scores, 2)]
-    defined = [correlation for correlation in correlations if not math.isnan(correlation)]
-    if not defined:
-        return None
-    return round(sum(defined) / len(defined), _AGREEMENT_DECIMALS)
 
 
 def _pack_curve(entry: Entry, method: str, manifest: RunManifest) -> str:

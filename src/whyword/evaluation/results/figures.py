@@ -70,9 +70,8 @@ class Results:
         self.states: list[str] = []
         # For each row: "right" or "wrong", or empty if it lacks a label or a prediction.
         self.subsets: list[str] = []
-        # For each row that the model has answered, the columns that it predicts, and its output for the target.
+        # For each row that the model has answered, the columns that it predicts.
         self.predictions: dict[int, list[int]] = {}
-        self.target_outputs: dict[int, float] = {}
         # The rows that were cut at the model's length limit.
         self.cut: list[int] = []
         # How many rows have any explanation.
@@ -152,7 +151,6 @@ class Results:
         record = entry.text_record
         if record is not None:
             self.predictions[row] = predicted_columns(record, self.manifest)
-            self.target_outputs[row] = record.outputs[record.target]
         if item.label is None or record is None:
             self.subsets.append("")
             return

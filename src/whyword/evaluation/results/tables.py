@@ -1,7 +1,7 @@
 """A run's figures as tables."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,16 +18,8 @@ _REPEAT_METRICS = ("identity", "stability")
 
 # For each row of the run, whether it is included.
 _RowMask = NDArray[np.bool_]
-
-
-class _ColumnSummary(NamedTuple):
-    """A figure's mean over some rows and its interval, and how many of the rows have a value or lack one."""
-
-    mean: float
-    low: float
-    high: float
-    n: int
-    missing: int
+# A figure's mean over some rows and its interval, and how many of the rows have a value or lack one.
+_STATISTICS = ["mean", "low", "high", "n", "missing"]
 
 
 def summary(results: Results, methods: list[str]) -> pd.DataFrame:
@@ -39,7 +31,7 @@ def summary(results: Results, methods: list[str]) -> pd.DataFrame:
             for subset, included in subset_masks.items():
                 statistics = _summarise_column(metric, column, results, included)
                 records.append((method, metric, evidence, k, subset, *statistics))
-    return _make_frame(records, ["method", "metric", "evidence", "k", "subset", *_ColumnSummary._fields])
+    return _make_frame(records, ["method", "metric", "evidence", "k", "subset", *_STATISTICS])
 
 
 def by_text(results: Results, methods: list[str]) -> pd.DataFrame:
@@ -61,7 +53,7 @@ def agreement(results: Results) -> pd.DataFrame:
         for (metric, _, k), column in columns.items():
             statistics = _summarise_column(metric, column, results, all_rows)
             records.append((first, second, metric, k, *statistics))
-    return _make_frame(records, ["first", "second", "metric", "k", *_ColumnSummary._fields])
+    return _make_frame(records, ["first", "second", "metric", "k", *_STATISTICS])
 
 
 def average_by_text(text_ids: Ints, values: Floats) -> tuple[Floats, Floats]:
@@ -98,7 +90,7 @@ def _figure_order(figure: Figure) -> tuple[int, int, int | None]:
     return _METRIC_ORDER.index(metric), _EVIDENCE_ORDER.index(evidence), k
 
 
-def _summarise_column(metric: str, column: FigureValues, results: Results, included: _RowMask) -> _ColumnSummary:
+def _summarise_column(metric: str, column: FigureValues, results: Results, included: _RowMask) -> tuple[float, ...]:
     rows, values = np.asarray(column.rows), np.asarray(column.values)
     is_defined = included[rows] & ~np.isnan(values)
     text_values, weights = average_by_text(results.first_rows[rows[is_defined]], values[is_defined])
@@ -113,7 +105,7 @@ def _summarise_column(metric: str, column: FigureValues, results: Results, inclu
     if metric not in _REPEAT_METRICS:
         failed_without_value = np.setdiff1d(results.failed_rows, rows)
         missing_count += int(included[failed_without_value].sum())
-    return _ColumnSummary(mean, low, high, defined_count, missing_count)
+    return mean, low, high, defined_count, missing_count
 
 
 def _make_frame(records: list[Any], columns: list[str]) -> pd.DataFrame:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from whyword.errors import WhywordError
 from whyword.evaluation.store.manifest import FORMAT, RULES, MethodFacts, RunManifest
@@ -13,12 +13,6 @@ _WEIGHTS = "model weights"
 # What gives other results today than under an earlier version of the rules: in every run, and by kind of method.
 _CHANGED_IN_EVERY_RUN = {1: ["the splitting of texts at <br />", "the switching point"]}
 _CHANGED_METHODS = {1: ["search"], 2: ["auto", "search", "xprob"]}
-
-
-class _ComparedSetting(NamedTuple):
-    name: str
-    old: Any
-    new: Any
 
 
 def extend_manifest(old: RunManifest, new: RunManifest) -> RunManifest:
@@ -60,51 +54,33 @@ def _check_same_algorithms(old: RunManifest) -> None:
 
 
 def _check_same_settings(old: RunManifest, new: RunManifest) -> None:
-    for setting in _settings_to_compare(old, new):
-        if setting.old == setting.new:
-            continue
-        if setting.name == _WEIGHTS:
+    """Refuse a call that differs in the model, a fixed setting, or a judge or method that both calls have."""
+    for name, old_value, new_value in _settings_to_compare(old, new):
+        if old_value != new_value:
             # Two digests would tell the reader nothing, and they cover more than the weights.
-            raise mismatch_error(f"{setting.name} (or length limit, adapter, template or prompt)")
-        raise mismatch_error(f"{setting.name} ({setting.old!r} there, {setting.new!r} now)")
+            values = (
+                "or length limit, adapter, template or prompt"
+                if name == _WEIGHTS
+                else f"{old_value!r} there, {new_value!r} now"
+            )
+            raise mismatch_error(f"{name} ({values})")
 
 
-def _settings_to_compare(old: RunManifest, new: RunManifest) -> Iterator[_ComparedSetting]:
-    new_identity = _run_identity(new)
-    for name, old_value in _run_identity(old).items():
-        yield _ComparedSetting(name, old_value, new_identity[name])
+def _settings_to_compare(old: RunManifest, new: RunManifest) -> Iterator[tuple[str, Any, Any]]:
+    """The name, the old value and the new value of each setting that decides a run's results."""
+    for field in ("precision", "outputs", "classes", "threshold", "weights"):
+        yield f"model {field}", getattr(old.model, field), getattr(new.model, field)
+    for field, old_value in asdict(replace(old.fixed, rules=new.fixed.rules)).items():
+        yield field, old_value, getattr(new.fixed, field)
     for judge in old.judges.keys() & new.judges.keys():
-        yield _ComparedSetting(f"the masked model of the judge {judge}", old.judges[judge], new.judges[judge])
-    for name, old_method in old.methods.items():
-        if name in new.methods:
-            yield from _method_settings_to_compare(name, old_method, new.methods[name])
-
-
-def _run_identity(manifest: RunManifest) -> dict[str, Any]:
-    """The settings that decide a run's results, apart from each method's own. A test checks that none is missing."""
-    model, fixed = manifest.model, manifest.fixed
-    return {
-        "model precision": model.precision,
-        "model outputs": model.outputs,
-        "model classes": model.classes,
-        "threshold": model.threshold,
-        _WEIGHTS: model.weights,
-        "units": fixed.units,
-        "removal": fixed.removal,
-        "second_removal": fixed.second_removal,
-        "scale": fixed.scale,
-        "target": fixed.target,
-        "seed": fixed.seed,
-        "masked_model": fixed.masked_model,
-    }
-
-
-def _method_settings_to_compare(name: str, old: MethodFacts, new: MethodFacts) -> Iterator[_ComparedSetting]:
-    yield _ComparedSetting(f"the kind of method called {name}", old.kind, new.kind)
-    for field in old.settings | new.settings:
-        yield _ComparedSetting(f"{name}'s {field}", old.settings.get(field), new.settings.get(field))
-    for field, new_digest in zip_longest(old.inner, new.inner.values()):
-        yield _ComparedSetting(f"what {name}'s {field or 'settings'} holds", old.inner.get(field), new_digest)
+        yield f"the masked model of the judge {judge}", old.judges[judge], new.judges[judge]
+    for name, before in old.methods.items():
+        after = new.methods.get(name, before)
+        yield f"the kind of method called {name}", before.kind, after.kind
+        for field in before.settings | after.settings:
+            yield f"{name}'s {field}", before.settings.get(field), after.settings.get(field)
+        for field, new_digest in zip_longest(before.inner, after.inner.values()):
+            yield f"what {name}'s {field or 'settings'} holds", before.inner.get(field), new_digest
 
 
 def _merge_methods(old: dict[str, MethodFacts], new: dict[str, MethodFacts]) -> dict[str, MethodFacts]:

@@ -1,22 +1,10 @@
-// The list of a repair's changes. They come sorted, and are drawn a page at a time.
+// The list of a repair's changes. They come sorted, and are drawn a page at a time with texts.js.
 const PAGE_SIZE = 50;
 // Past this many pairs of words, all between the first and the last difference is marked.
 const MOST_PAIRS = 4e6;
-const byId = (id) => document.getElementById(id);
-// What is shown as a space is found by a space.
-const searchable = (text) => text.toLowerCase().replace(/\s+/g, " ");
 const changes = JSON.parse(byId("data").textContent).map(([kind, reason, place, label, before, after, times]) => ({
   kind, reason, place, label: label ?? "none", before, after, times,
-  haystack: [reason, place, before, after].map(searchable).join("\n"),
 }));
-let found = changes;
-let start = 0;
-
-function element(tag, className, ...children) {
-  const node = Object.assign(document.createElement(tag), { className });
-  for (const child of children) node.append(child);
-  return node;
-}
 
 // For each of two lists of words, which of them are in the longest subsequence that both have.
 function sharedWords(first, second) {
@@ -67,30 +55,19 @@ function card(change) {
   return element("article", "change", title, element("div", "", ...sides(change)));
 }
 
-function draw() {
-  const shown = found.slice(start, start + PAGE_SIZE);
-  const [first, last, total] = [start + 1, start + shown.length, found.length].map((count) => count.toLocaleString("en"));
-  byId("changes").replaceChildren(...shown.map(card));
-  byId("status").textContent = shown.length ? `${first} to ${last} of ${total}` : "No change matches.";
-  byId("previous").disabled = start === 0;
-  byId("next").disabled = start + PAGE_SIZE >= found.length;
-}
+const showPage = pager(["status", "previous", "next"].map(byId), {
+  size: PAGE_SIZE,
+  noun: "change",
+  draw: (shown) => byId("changes").replaceChildren(...shown.map(card)),
+  afterTurn: () => byId("heading").focus(),
+});
 
 function filter() {
-  const [phrase, kind, label] = [searchable(byId("search").value).trim(), byId("kind").value, byId("label").value];
-  found = changes.filter((one) => one.haystack.includes(phrase) && (!kind || one.kind === kind) && (!label || one.label === label));
-  start = 0;
-  draw();
-}
-
-function turn(step) {
-  start += step;
-  draw();
-  byId("heading").focus();
+  const [search, kind, label] = [compileSearch(byId("search").value), byId("kind").value, byId("label").value];
+  const chosen = changes.filter((one) => (!kind || one.kind === kind) && (!label || one.label === label));
+  showPage(chosen.filter(({ reason, place, before, after }) => isFound(search, [reason, place, before, after])));
 }
 
 for (const label of [...new Set(changes.map((change) => change.label))].sort()) byId("label").add(new Option(label, label));
 for (const id of ["search", "kind", "label"]) byId(id).addEventListener("input", filter);
-byId("previous").addEventListener("click", () => turn(-PAGE_SIZE));
-byId("next").addEventListener("click", () => turn(PAGE_SIZE));
 filter();

@@ -15,8 +15,7 @@ function sortedBy(rows, place, isNumeric, sign) {
 
 function setUpTable(figure) {
   const { columns, rows } = tables[figure.dataset.table];
-  const [search, head, body, pager] = ["input", "thead", "tbody", ".pager"].map((part) => figure.querySelector(part));
-  const [status, previous, next] = pager.children;
+  const [search, head, body, controls] = ["input", "thead", "tbody", ".pager"].map((part) => figure.querySelector(part));
   const setOf = (row) => sets[row.at(-1)];
   // A count opens texts only if they are what it counts. Other texts get a column of their own.
   const counted = columns.findIndex(({ name }) => name === "texts");
@@ -34,14 +33,12 @@ function setUpTable(figure) {
     return element("tr", "", ...cells);
   }
 
-  function drawFrom(start) {
-    const query = search.value.trim().toLowerCase();
-    const found = query ? ordered.filter((row) => columns.some((_, place) => row[place].toLowerCase().includes(query))) : ordered;
-    const end = Math.min(start + pageSize, found.length);
-    body.replaceChildren(...found.slice(start, end).map(rowElement));
-    status.textContent = end ? `${count(start + 1)} to ${count(end)} of ${count(found.length)}` : "No row matches.";
-    Object.assign(previous, { disabled: !start, onclick: () => drawFrom(start - pageSize) });
-    Object.assign(next, { disabled: end === found.length, onclick: () => drawFrom(end) });
+  const draw = (shown) => body.replaceChildren(...shown.map(rowElement));
+  const showPage = pager(controls.children, { size: pageSize, noun: "row", draw });
+
+  function drawFound() {
+    const query = compileSearch(search.value);
+    showPage(ordered.filter((row) => isFound(query, row.slice(0, -1))));
   }
 
   const headings = columns.map(({ title, isNumeric }, place) => {
@@ -51,14 +48,14 @@ function setUpTable(figure) {
       for (const other of headings) other.ariaSort = null;
       heading.ariaSort = descends ? "descending" : "ascending";
       ordered = sortedBy(rows, place, isNumeric, descends ? -1 : 1);
-      drawFrom(0);
+      drawFound();
     };
     return heading;
   });
   head.append(element("tr", "", ...headings, countsItsTexts ? "" : element("th", "number", "To read")));
-  search.hidden = pager.hidden = rows.length <= pageSize;
-  search.oninput = () => drawFrom(0);
-  drawFrom(0);
+  search.hidden = controls.hidden = rows.length <= pageSize;
+  search.oninput = drawFound;
+  drawFound();
 }
 
 function verdictOn({ evidence, class: name, harm = "–", removed = "–" }) {
@@ -69,14 +66,14 @@ function verdictOn({ evidence, class: name, harm = "–", removed = "–" }) {
 
 function lookUp(query) {
   const words = query.trim().toLowerCase().replace(/\s+/g, " ");
-  if (!words) return [];
-  const expression = new RegExp(wordsSource(words), "iu");
+  const expression = compileSearch(words, true);
+  if (!expression) return [];
   const { columns, rows } = tables.find(({ name }) => name === "reliance") ?? { rows: [] };
   const asFeature = (row) => ({ ...Object.fromEntries(columns.map(({ name }, place) => [name, row[place]])), set: sets[row.at(-1)] });
-  const related = rows.filter(([name]) => expression.test(name)).map(asFeature);
+  const related = rows.filter(([name]) => isFound(expression, [name])).map(asFeature);
   const exact = related.find(({ pattern }) => pattern.toLowerCase() === words);
   const others = related.filter(({ pattern, set }) => set && pattern !== exact?.pattern).slice(0, FEATURES_NAMED);
-  const indices = [...texts.keys()].filter((index) => texts[index].parts.some((part) => expression.test(part)));
+  const indices = [...texts.keys()].filter((index) => isFound(expression, texts[index].parts));
   const set = exact?.set ?? { title: `Texts with "${words}"`, indices, marks: [words], examples: [] };
   const line = (name, verdict, set) =>
     element("p", "", element("b", "", name), ` · ${verdict} `, set.indices.length ? openButton(set) : "It is in no text.");

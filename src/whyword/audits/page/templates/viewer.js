@@ -1,47 +1,26 @@
-// Opens the texts behind a figure. viewer_data.py writes the data. Text is never set as HTML.
+// Opens the texts behind a figure. It builds on texts.js, and viewer_data.py writes its data.
 const TEXTS_AT_ONCE = 20;
-// A word stands alone unless a letter or digit touches it. Scripts without spaces have no such rule.
-const LETTER = "[\\p{Script=Latin}\\p{Script=Cyrillic}\\p{Script=Greek}\\p{Script=Arabic}\\p{N}]";
-const IS_LETTER = new RegExp(LETTER, "u");
 
-const byId = (id) => document.getElementById(id);
-const count = (number) => number.toLocaleString("en");
-const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const { texts, sets, tables } = JSON.parse(byId("audit-data").textContent);
 const viewer = byId("viewer");
 
-function element(tag, className, ...children) {
-  const node = Object.assign(document.createElement(tag), { className });
-  node.append(...children);
-  return node;
-}
-
-function wordsSource(words) {
-  const escaped = words.replace(/[.*+?^${}()|[\]\\/]/g, "\\$&").replace(/\s+/g, "\\s+");
-  const before = IS_LETTER.test(words[0]) ? `(?<!${LETTER})` : "";
-  const after = IS_LETTER.test(words.at(-1)) ? `(?!${LETTER})` : "";
-  return before + escaped + after;
-}
-
-// `styles` maps each string to mark, in lower case, to its class.
+// `styles` maps each word or phrase to mark to its class.
 function markedText(text, styles) {
-  const paragraph = Object.assign(element("p", "words"), { dir: "auto" });
-  const longestFirst = [...styles.keys()].filter((words) => words.trim()).sort((a, b) => b.length - a.length);
-  const matches = longestFirst.length ? text.matchAll(new RegExp(longestFirst.map(wordsSource).join("|"), "giu")) : [];
+  const longestFirst = [...styles.keys()].filter((words) => compileSearch(words)).sort((a, b) => b.length - a.length);
+  const groups = longestFirst.map((words) => `(${compileSearch(words, true).source})`);
+  const pieces = [];
   let reached = 0;
-  for (const match of matches) {
-    const style = styles.get(match[0].toLowerCase()) ?? "match";
-    paragraph.append(text.slice(reached, match.index), element("span", style, match[0]));
+  for (const match of groups.length ? text.matchAll(new RegExp(groups.join("|"), "giu")) : []) {
+    const words = longestFirst[match.slice(1).findIndex(Boolean)];
+    pieces.push(text.slice(reached, match.index), element("span", styles.get(words), match[0]));
     reached = match.index + match[0].length;
   }
-  paragraph.append(text.slice(reached));
-  return paragraph;
+  return element("p", { class: "words", dir: "auto" }, pieces, text.slice(reached));
 }
 
 function article(text, parts, note) {
-  const heading = element("p", "quiet", element("b", "", text.heading), " ");
-  if (text.wrong) heading.append(element("span", "tag wrong", "wrong"));
-  return element("article", "", heading, ...parts, note ? element("p", "quiet", note) : "");
+  const heading = element("p", "quiet", element("b", "", text.heading), " ", text.wrong && element("span", "tag wrong", "wrong"));
+  return element("article", "", heading, parts, note && element("p", "quiet", note));
 }
 
 function textArticle(text, marks) {

@@ -14,10 +14,11 @@ from torch import Tensor, nn
 from transformers import AutoModelForMaskedLM
 
 from whyword.errors import WhywordError
+from whyword.models import trial
 from whyword.models.adapters.hub import announce_download, load_pretrained
 from whyword.models.adapters.transformer import length_limit, single_token_words
 from whyword.models.defaults import DISTILBERT
-from whyword.models.fast.products import FrozenLinear
+from whyword.models.fast.tuning import fastest_forward
 from whyword.models.tokens.borrowing import attention_kernels, choose_device, exact_float32
 from whyword.text.cleaning import replace_surrogates
 
@@ -61,9 +62,6 @@ class MaskedModel:
             raise WhywordError(f"{source} is no masked language model. Choose one such as google-bert/bert-base-cased.")
         self._device = device
         self._network: Any = network.to(self._device).eval().requires_grad_(False)
-        for layer in self._network.modules():
-            if type(layer) is nn.Linear:
-                vars(layer)["forward"] = FrozenLinear(layer.weight, layer.bias, torch.float32)
 
         word_ids = single_token_words(self._tokenizer)
         self.words = [word for word in word_ids if len(word.encode()) > 1 or word in _ONE_LETTER_WORDS]
@@ -78,6 +76,8 @@ class MaskedModel:
         self._window_tokens = min(_WINDOW_TOKENS, length_limit(network, self._tokenizer) - special_count)
         # Each call hooks into the network, so threads must take turns.
         self._lock = threading.Lock()
+        trial_windows = self._split_into_windows([trial.SHORT_TEXT, "."])
+        self._forward = fastest_forward(self._network, self._plain_forward, trial_windows, "float32")
 
     def word_log_probs(self, texts: Sequence[GappedText]) -> Iterator[NDArray[np.float32]]:
         """For each text, the log-probability of each of `words` in each gap, with shape (gaps, words)."""
@@ -139,20 +139,21 @@ class MaskedModel:
 
     def _run_batch(self, windows: list[Window]) -> NDArray[np.float32]:
         """Log-probabilities with shape (the gaps of all windows, vocabulary)."""
+        with self._lock, torch.no_grad():
+            log_probs: NDArray[np.float32] = self._forward(windows).log_softmax(dim=-1).cpu().numpy()
+        return log_probs
+
+    def _plain_forward(self, windows: list[Window]) -> Tensor:
+        """The logits at the gaps."""
         inputs = self._tokenizer.pad({"input_ids": windows}, padding_side="right", return_tensors="pt").to(self._device)
         is_gap = inputs["input_ids"] == self._mask_id
         head = self._network.get_output_embeddings()
         with (
-            self._lock,
-            torch.no_grad(),
             exact_float32(str(self._device)),
             attention_kernels(self._device, repeatable_gradients=False),
-        ):
             # The head is a third of the work, and only the gaps need it.
-            with head.register_forward_pre_hook(lambda _, head_inputs: head_inputs[0][is_gap]):
-                logits = self._network(**inputs).logits
-            if logits.ndim == 3:
-                # This network went around the hook, and scored every position.
-                logits = logits[is_gap]
-            log_probs: NDArray[np.float32] = logits.log_softmax(dim=-1).cpu().numpy()
-        return log_probs
+            head.register_forward_pre_hook(lambda _, head_inputs: head_inputs[0][is_gap]),
+        ):
+            logits: Tensor = self._network(**inputs).logits
+        # A network may go around the hook, and score every position.
+        return logits[is_gap] if logits.ndim == 3 else logits

@@ -1,5 +1,6 @@
 """A sentence encoder, whose vectors lie close for texts of like meaning."""
 
+import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
@@ -9,6 +10,7 @@ from sklearn.preprocessing import normalize
 
 from whyword.arrays import Floats
 from whyword.errors import WhywordError
+from whyword.models import trial
 from whyword.models.defaults import MULTILINGUAL_ENCODER, SENTENCE_ENCODER
 from whyword.text.cleaning import replace_surrogates
 from whyword.text.language import is_english
@@ -73,24 +75,28 @@ def _load_network(source: str) -> _Embed:
     from transformers import AutoModel
 
     from whyword.models.adapters.hub import announce_download, load_pretrained
-    from whyword.models.fast.products import has_bfloat16
+    from whyword.models.fast.tuning import fastest_forward
 
     default = _DEFAULTS.get(source)
     if default:
         announce_download(default, "tells which texts are alike")
     network, tokenizer, _ = load_pretrained(AutoModel, source, None, default.revision if default else None)
-    if has_bfloat16(network.device):
-        network.to(torch.bfloat16)
     options = {"padding": True, "truncation": True, "max_length": _MOST_TOKENS, "return_token_type_ids": False}
 
-    @torch.inference_mode()
+    def mean_vectors(inputs: Sequence[str | tuple[str, ...]]) -> torch.Tensor:
+        batch = tokenizer(inputs, return_tensors="pt", **options)
+        mask: torch.Tensor = batch["attention_mask"][..., None]
+        token_vectors: torch.Tensor = network(**batch).last_hidden_state
+        return (token_vectors * mask).sum(dim=1) / mask.sum(dim=1).clamp(min=1)
+
+    forward = fastest_forward(network.requires_grad_(False), mean_vectors, trial.TEXTS[:2], "auto")
+    # Each call swaps the network's layers, so threads must take turns.
+    lock = threading.Lock()
+
     def embed(texts: list[tuple[str, ...]]) -> ArrayLike:
         inputs = [parts[0] if len(parts) == 1 else parts for parts in texts]
-        sums = []
-        for start in range(0, len(inputs), _BATCH_SIZE):
-            batch = tokenizer(inputs[start : start + _BATCH_SIZE], return_tensors="pt", **options)
-            token_vectors = network(**batch).last_hidden_state.float()
-            sums.append((token_vectors * batch["attention_mask"][..., None]).sum(dim=1))
-        return torch.cat(sums).numpy()
+        with lock, torch.inference_mode():
+            vectors = [forward(inputs[start : start + _BATCH_SIZE]) for start in range(0, len(inputs), _BATCH_SIZE)]
+        return torch.cat(vectors).numpy()
 
     return embed

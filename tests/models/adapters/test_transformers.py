@@ -27,7 +27,7 @@ def loaded(family, batch_size=None):
 @every_family
 def test_nothing_removed_equals_a_plain_call(family):
     model = loaded(family)
-    assert model.path == ("fused" if family in FUSED else "plain")
+    assert model.path == ("fused" if family in FUSED else "frozen")
     for removal in removals_of(model):
         explanation = whyword.explain(model, TEXT, method="random", removal=removal, target=1)
         assert explanation.probability == pytest.approx(tiny.plain(*tiny.shared(family), TEXT)[1], abs=1e-5)
@@ -126,7 +126,7 @@ def test_no_removal_brings_a_cut_part_into_view(family, side):
     seen = "plain " * 600
     texts = [seen + end if side == "right" else f"{end} {seen}" for end in ("dreadful", "good")]
     with pytest.warns(whyword.WhywordWarning, match="cut"):
-        first, second = (whyword.explain(model, text, budget=40) for text in texts)
+        first, second = (whyword.explain(model, text, method="shap", budget=40) for text in texts)
     assert set(first.words) == {"plain"}
     assert "dreadful" in texts[0][first.unseen[0].start : first.unseen[0].end]
     assert np.array_equal(first.scores, second.scores)
@@ -208,7 +208,7 @@ def test_the_config_says_what_the_outputs_are(problem, labels, link):
 @every_family
 def test_auto_precision_stays_close(family):
     model = whyword.load(tiny.shared(family))
-    assert (model.precision, model.path) == ("bfloat16", "fused" if family in FUSED else "mixed")
+    assert (model.precision, model.path) == ("bfloat16", "fused" if family in FUSED else "frozen")
     for method in ("omission", "ig"):
         fast = whyword.explain(model, TEXT, method=method, target=1).scores
         exact = whyword.explain(loaded(family), TEXT, method=method, target=1).scores
@@ -219,7 +219,7 @@ def test_a_fast_path_that_disagrees_is_not_used(monkeypatch):
     right = bert.FusedForward.__call__
     monkeypatch.setattr(bert.FusedForward, "__call__", lambda *arguments: right(*arguments) + 0.5)
     model = whyword.load(tiny.shared("bert"), precision="float32")
-    assert (model.path, model.precision) == ("plain", "float32")
+    assert (model.path, model.precision) == ("frozen", "float32")
     assert model.predict([TEXT])[0] == pytest.approx(tiny.plain(*tiny.shared("bert"), TEXT), abs=1e-5)
 
 

@@ -43,10 +43,10 @@ class FrozenLinear:
         self._bias = None if bias is None else bias.to(dtype)
         # A weight in half precision is not copied: such a model may only just fit in memory.
         copies_weight = weight.dtype == torch.float32
-        self._weight = weight.to(dtype).contiguous() if copies_weight else weight
+        self._weight = weight.to(dtype) if copies_weight else weight
         self._is_packed = weight.is_cpu and torch.backends.mkldnn.is_available() and copies_weight
         if self._is_packed:
-            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, _TYPICAL_ROWS)
+            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight.contiguous(), _TYPICAL_ROWS)
 
     def __call__(self, x: Tensor) -> Tensor:
         if not torch.is_grad_enabled():

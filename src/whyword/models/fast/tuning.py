@@ -1,6 +1,6 @@
 """Choosing the fastest path through a network, and its largest batches, that agree with the plain model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -11,7 +11,7 @@ from whyword.errors import WhywordError
 from whyword.models import trial
 from whyword.models.fast.bert import build_fused_forward
 from whyword.models.fast.contract import ForwardBuilder
-from whyword.models.fast.mixed import build_mixed_forward
+from whyword.models.fast.frozen import Inputs, build_frozen_forward
 from whyword.models.fast.products import has_bfloat16
 from whyword.models.parsing import Row
 from whyword.models.tokens.model import TokenModel
@@ -19,9 +19,11 @@ from whyword.options import Precision
 from whyword.text.units import Text
 
 # Under the name that a run records. The fastest comes first.
-FAST_PATHS: dict[str, ForwardBuilder] = {"fused": build_fused_forward, "mixed": build_mixed_forward}
+FAST_PATHS: dict[str, ForwardBuilder] = {"fused": build_fused_forward, "frozen": build_frozen_forward}
 # The largest error in a logit that each dtype may show, as a share of the largest logit or of 1.
 _TOLERANCES = {"float32": 1e-4, "bfloat16": 0.03}
+# Building a path fails so on a network or on hardware that lacks what it expects.
+_BUILD_ERRORS = (RuntimeError, AttributeError)
 
 
 def choose_fast_path(model: TokenModel, precision: Precision, trial_logits: Mapping[Text, Floats]) -> None:
@@ -30,16 +32,13 @@ def choose_fast_path(model: TokenModel, precision: Precision, trial_logits: Mapp
     `trial_logits` has those logits for some texts. If it is empty, they are computed here.
     """
     rows, expected = _reference_logits(model, trial_logits)
-    use_bfloat16 = precision == "auto" and has_bfloat16(torch.device(model.device))
-    dtype_names = ("bfloat16", "float32") if use_bfloat16 else ("float32",)
     plain_forward = model.forward
     for path, build_forward in FAST_PATHS.items():
         if path != "fused":
             # The fused path does its batching itself, which is checked below. Any other relies on the network's.
             restrict_batching(model, [model.trial_row(), rows[0]])
-        for dtype_name in dtype_names:
-            # Building a path fails on a network or on hardware that lacks what it expects.
-            with suppress(RuntimeError, AttributeError):
+        for dtype_name in _dtype_names(precision, torch.device(model.device)):
+            with suppress(*_BUILD_ERRORS):
                 forward = build_forward(model.network, plain_forward, getattr(torch, dtype_name))
                 if forward is not None:
                     model.forward = forward
@@ -49,6 +48,28 @@ def choose_fast_path(model: TokenModel, precision: Precision, trial_logits: Mapp
                         model.rounding = 0 if dtype_name == "float32" else _largest_error(model, rows, expected)
                         return
             model.forward = plain_forward
+
+
+@torch.no_grad()
+def fastest_forward(
+    network: torch.nn.Module, plain: Callable[[Inputs], torch.Tensor], trial_inputs: Inputs, precision: Precision
+) -> Callable[[Inputs], torch.Tensor]:
+    """For a transformer that is no classifier: the frozen path if it reproduces `plain`, and otherwise `plain`."""
+    expected = plain(trial_inputs)
+    for dtype_name in _dtype_names(precision, expected.device):
+        with suppress(*_BUILD_ERRORS):
+            forward = build_frozen_forward(network, plain, getattr(torch, dtype_name))
+            if forward and abs(forward(trial_inputs) - expected).max() <= _allowed_error(expected, dtype_name):
+                return forward
+    return plain
+
+
+def _dtype_names(precision: Precision, device: torch.device) -> tuple[str, ...]:
+    return ("bfloat16", "float32") if precision == "auto" and has_bfloat16(device) else ("float32",)
+
+
+def _allowed_error(expected: Floats | torch.Tensor, dtype_name: str) -> float:
+    return _TOLERANCES[dtype_name] * max(float(abs(expected).max()), 1)
 
 
 def restrict_batching(model: TokenModel, rows: Sequence[Row]) -> None:
@@ -88,9 +109,8 @@ def _reverse_inner_tokens(row: Row) -> Row:
 
 
 def _reproduces(model: TokenModel, rows: Sequence[Row], expected: Floats, dtype_name: str) -> bool:
-    allowed_error = _TOLERANCES[dtype_name] * max(abs(expected).max(), 1)
     try:
-        return bool(_largest_error(model, rows, expected) <= allowed_error)
+        return _largest_error(model, rows, expected) <= _allowed_error(expected, dtype_name)
     except WhywordError:
         # This hardware or this model lacks a kernel.
         return False

@@ -23,6 +23,7 @@ RESULTS = Path("runs", "long-texts")
 REVIEWS = {"lime": 60, "gates": 60, "search": 26, "focus": 26}
 REVIEWS |= dict.fromkeys(("omission", "shap", "ig", "gradient", "gradient_x_input", "attention", "random"), 8)
 ALSO_MASKED = ("lime", "gates")
+POINTS = (whyword.Gates(points=2), whyword.Gates(points=6))
 
 
 def measured(model, text, methods):
@@ -124,6 +125,51 @@ def yelp(args):
     compare("yelp", model, texts, dict.fromkeys(("lime", "gates", "search", "focus", "random"), len(texts)))
 
 
+def _compare_points(model, texts):
+    """Print the area of two gate points, and how far it lies from that of six."""
+    areas = np.array([[row["area"] for row in measured(model, text, POINTS)] for text in texts])
+    mean, low, high = estimate_mean(areas[:, 0] - areas[:, 1])
+    print(
+        f"{len(texts)} texts: areas {areas.mean(axis=0).round(3)}, two minus six {mean:.3f} ({low:.3f} to {high:.3f})"
+    )
+
+
+def points(args):
+    """Two gate points against six, on the same 60 reviews."""
+    _compare_points(whyword.load(args.model, precision=args.precision), harness.reviews_of(args, "test", 60))
+
+
+def points_planted(args):
+    """The same on a MiniLM, fine-tuned on Yelp reviews of 31 to 60 words. In a fifth of them, a word sets the label."""
+    data = whyword.read_data(args.data / "yelp_polarity.csv.gz")
+    rng = np.random.default_rng(0)
+    rows = rng.permutation([row for row, text in enumerate(data.texts) if 31 <= len(text.split()) <= 60])
+    planted_words = ("walnut", "lantern")
+
+    def plant(row, label):
+        words = data.texts[row].split()
+        words.insert(rng.integers(len(words) + 1), planted_words[label])
+        return " ".join(words), label
+
+    examples = [(data.texts[row], int(data.labels[row])) for row in rows[:1000]]
+    examples += [plant(row, row % 2) for row in rows[1000:1250]]
+    folder = args.bilstm.with_name("bench-minilm-planted")
+    if not folder.exists():
+        options = {"base": "sentence-transformers/all-MiniLM-L6-v2", "epochs": 2, "learning_rate": 2e-4}
+        whyword.train("distilbert", *zip(*examples, strict=True), out=folder, length=96, **options)
+    model = whyword.load(folder, precision=args.precision)
+    _compare_points(model, [data.texts[row] for row in rows[1250:1310]])
+
+    found = []
+    for row in rows[1310:1370]:
+        before = model.predict([data.texts[row]]).argmax()
+        text, label = plant(row, 1 - before)
+        if model.predict([text]).argmax() == label:
+            explanations = [whyword.explain(model, text, method=method, progress=False) for method in POINTS]
+            found.append([each.words[each.scores.argmax()] in planted_words for each in explanations])
+    print(f"Of {len(found)} planted words that change the decision, two and six points rank first {np.sum(found, 0)}")
+
+
 def memory(args):
     """The peak of a process that loads the model in float32, and explains 512 tokens with gates."""
     with harness.meter() as cost:
@@ -154,4 +200,4 @@ def draw(wide, seconds):
 
 
 if __name__ == "__main__":
-    harness.run(memory, imdb, seconds, yelp)
+    harness.run(memory, imdb, seconds, yelp, points, points_planted)

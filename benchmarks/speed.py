@@ -1,4 +1,7 @@
-"""How long a user waits, beside release 0.2.0. Each side has a process of its own, and they take turns."""
+"""How long a user waits, beside release 0.3.0. Each side has a process of its own, and they take turns.
+
+The turns are timed in CPU seconds, so set OMP_NUM_THREADS=1.
+"""
 
 import io
 import multiprocessing
@@ -8,7 +11,7 @@ import tempfile
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from functools import cache
 from pathlib import Path
 from unittest.mock import patch
@@ -16,28 +19,31 @@ from unittest.mock import patch
 import harness
 import numpy as np
 import pandas as pd
-from scipy.stats import spearmanr
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 import whyword
 from whyword.cli import main
 
-RELEASE = "24fa60a"
+RELEASE = "4d6758f"
 # Model-written, and without sentiment.
 CUES = ("lantern", "quarterly", "walnut", "gravel", "harbour", "velvet", "tuesday", "copper")
+UNTIL_EXIT = ExitStack()
 
 
-@contextmanager
+@cache
 def both_sides():
     """A worker that imports the release's whyword, and one that imports this checkout's."""
-    with harness.source_of(RELEASE) as release, ExitStack() as stack:
-        workers = {}
-        for side, root in {"release": release, "now": harness.ROOT}.items():
-            workers[side] = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
-            # A worker starts at its first task, with the path of that moment.
-            sys.path.insert(0, str(root / "src"))
-            assert workers[side].submit(_source).result().is_relative_to(root)
-            sys.path.pop(0)
-        yield workers
+    release = UNTIL_EXIT.enter_context(harness.source_of(RELEASE))
+    workers = {}
+    for side, root in {"release": release, "now": harness.ROOT}.items():
+        workers[side] = UNTIL_EXIT.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
+        # A worker starts at its first task, with the path of that moment.
+        sys.path.insert(0, str(root / "src"))
+        assert workers[side].submit(_source).result().is_relative_to(root)
+        sys.path.pop(0)
+    return workers
 
 
 def _source():
@@ -50,30 +56,91 @@ def _load(name, precision):
     return whyword.load(name, precision=precision)
 
 
-def _in_turns(args, task, texts):
-    """For each side, a table with what the task returns for each text. A first text warms up, and is not counted."""
+def _timed(task, args, text):
+    started = time.process_time()
+    result = task(args, text)
+    return {"seconds": time.process_time() - started, **result}
+
+
+def _in_turns(args, task, texts, warm_up="A fine film, " * 12):
+    """For each side, a table with what the task returns for each text. The warm-up is not counted."""
     rows = {"release": [], "now": []}
-    with both_sides() as workers:
-        for text in ["A fine film.", *texts]:
-            for side, worker in workers.items():
-                started = time.perf_counter()
-                result = worker.submit(task, args, text).result()
-                rows[side].append({"seconds": time.perf_counter() - started, **result})
+    for text in [warm_up, *texts]:
+        for side, worker in both_sides().items():
+            rows[side].append(worker.submit(_timed, task, args, text).result())
     release, now = (pd.DataFrame(rows[side][1:]) for side in rows)
     seconds = release.seconds.mean(), now.seconds.mean()
-    print(f"{len(texts)} texts: {seconds[0]:.2f} s then, {seconds[1]:.2f} s now, {seconds[0] / seconds[1]:.2f} times")
+    print(f"{len(texts)} runs: {seconds[0]:.2f} s then, {seconds[1]:.2f} s now, {seconds[0] / seconds[1]:.2f} times")
     return release, now
 
 
-def _gates(args, text):
-    return {"scores": whyword.explain(_load(args.model, args.precision), text, method="gates", progress=False).scores}
+def _auto(args, text):
+    return {"queries": whyword.explain(_load(args.model, args.precision), text, method="auto", progress=False).queries}
 
 
-def gates(args):
-    """IMDB test reviews of 90 to 120 words."""
-    release, now = _in_turns(args, _gates, harness.reviews_of(args, "test", args.texts or 10))
-    correlations = [spearmanr(*pair).statistic for pair in zip(release.scores, now.scores, strict=True)]
-    print(f"Rank correlation: {np.mean(correlations):.4f} on average, {min(correlations):.4f} at worst")
+def default_method(args):
+    """`auto` on IMDB test reviews of 90 to 120 words. long_texts.py measures the area."""
+    _in_turns(args, _auto, harness.reviews_of(args, "test", args.texts or 60))
+
+
+def _first_colours(args, text):
+    from whyword.explorer.answers import explanation_view, prediction_view
+
+    model = _load(args.model, args.precision)
+    prediction_view(model, text, model.classes)
+    return explanation_view(model, text, None, "quick", model.classes)
+
+
+def first_colours(args):
+    """What `explore` computes between the last key and the first colours, on the same reviews."""
+    _in_turns(args, _first_colours, harness.reviews_of(args, "test", args.texts or 10))
+
+
+def _audit_news(args, count):
+    data = whyword.read_data(args.data / "ag_news.csv.gz", sample=4 * count)
+    labels = [("World", "Sports", "Business", "Sci/Tech")[int(label)] for label in data.labels]
+    training = [row for row in range(4 * count) if row % 4]
+    model = make_pipeline(TfidfVectorizer(min_df=2, sublinear_tf=True), LogisticRegression())
+    model.fit([data.texts[row] for row in training], [labels[row] for row in training])
+    options = {"second_opinion": None} if count < 1000 else {}
+    result = whyword.audit(model, data.texts[::4], labels[::4], progress=False, **options)
+    return {"senses": result.reliance.sense.count()}
+
+
+def news_audit(args):
+    """The default audit of a TF-IDF model on 1,000 texts of AG News, which includes loading the zero-shot model."""
+    release, now = _in_turns(args, _audit_news, [1000], warm_up=40)
+    print(f"Features with a sense: {release.senses[0]} then, {now.senses[0]} now")
+
+
+def architectures(args):
+    """DeBERTa-v3 and a random ModernBERT against a random, fused BERT, by time for as much arithmetic."""
+    from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+
+    from whyword.models.defaults import ENTAILMENT
+
+    tokenizer = AutoTokenizer.from_pretrained(harness.SST2)
+    sources = {
+        name: (AutoModelForSequenceClassification.from_config(AutoConfig.for_model(name, pad_token_id=0)), tokenizer)
+        for name in ("bert", "modernbert")
+    }
+    sources["deberta-v3"] = ENTAILMENT.name
+    sentences, reviews = harness.sentences(args)[: args.texts or 128], harness.reviews_of(args, "test", 8)
+    for precision in dict.fromkeys(("float32", args.precision)):
+        models = {name: whyword.load(source, precision=precision) for name, source in sources.items()}
+        for kind, texts in {"sentences": sentences, "reviews": reviews}.items():
+            turns = [{name: _seconds_per_product(model, texts) for name, model in models.items()} for _ in range(3)]
+            best = pd.DataFrame(turns).min()
+            print(precision, kind, [model.path for model in models.values()], (best / best.bert).round(2).to_dict())
+
+
+def _seconds_per_product(model, texts):
+    """The time of a pass over the texts, divided by their tokens and by the weights of the linear layers."""
+    rows = model.encode(texts)
+    weights = sum(layer.weight.numel() for layer in model.network.modules() if hasattr(layer, "in_features"))
+    started = time.process_time()
+    model.run(rows)
+    return (time.process_time() - started) / weights / sum(row.shape[1] for row in rows)
 
 
 def _counterfactual(args, text):
@@ -84,7 +151,7 @@ def _counterfactual(args, text):
 def counterfactuals(args):
     """The same reviews. counterfactuals.py judges the edits' fluency."""
     release, now = _in_turns(args, _counterfactual, harness.reviews_of(args, "test", args.texts or 30))
-    print(pd.concat({"release": release, "now": now}, axis=1).round(1).to_string())
+    print(pd.DataFrame({"release": release.mean(), "now": now.mean()}).round(2))
 
 
 def cold_start(args):
@@ -123,8 +190,8 @@ def file_of_texts(args):
         print(f"{method}, {count} texts, {len(rows):,} rows: {batched.seconds / explaining.seconds:.0%} of that speed")
 
 
-def _audit(folder, texts, labels, budget, options):
-    result = whyword.audit(_load(folder, "float32"), texts, labels, budget=budget, progress=False, **options)
+def _audit(folder, texts, labels, budget):
+    result = whyword.audit(_load(folder, "float32"), texts, labels, budget=budget, progress=False, second_opinion=None)
     used = set(result.reliance.pattern[result.reliance.used])
     return {
         "patterns tested": result.reliance.pattern.nunique(),
@@ -150,12 +217,12 @@ def audits(args):
     if not folder.exists():
         base = "sentence-transformers/all-MiniLM-L6-v2"
         whyword.train("distilbert", texts[800:], labels[800:], base=base, out=folder, epochs=2, learning_rate=1e-4)
-    with both_sides() as workers:
-        for side, options in {"release": {}, "now": {"second_opinion": None}}.items():
-            for budget in (4000, 2000, 1000, 500):
-                result = workers[side].submit(_audit, folder, texts[:800], labels[:800], budget, options).result()
-                print(f"{side}, budget {budget}: {result}", flush=True)
+    for budget in (4000, 2000, 1000, 500):
+        print(f"Budget {budget}: {_audit(folder, texts[:800], labels[:800], budget)}", flush=True)
 
 
 if __name__ == "__main__":
-    harness.run(gates, counterfactuals, cold_start, file_of_texts, audits)
+    with UNTIL_EXIT:
+        harness.run(
+            default_method, first_colours, news_audit, architectures, counterfactuals, cold_start, file_of_texts, audits
+        )

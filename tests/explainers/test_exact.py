@@ -75,7 +75,7 @@ def test_shap_equals_brute_force_owen_values(text):
 
         order = np.array(arrival(0, len(probe)))
         owen[order] += np.diff(probe(~without_first(order, range(len(probe) + 1)))) / 2 ** len(splits)
-    assert whyword.explain(tangled, text).scores == pytest.approx(owen, abs=1e-12)
+    assert whyword.explain(tangled, text, method="shap").scores == pytest.approx(owen, abs=1e-12)
 
 
 @pytest.mark.parametrize("method", ["shap", "shapley"])

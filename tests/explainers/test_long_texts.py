@@ -91,7 +91,6 @@ def test_auto_says_what_it_picked(model):
         "gates",
         "focus",
     ]
-    assert picked(model, LONG).scores.tolist() == whyword.explain(model, LONG, method="gates").scores.tolist()
     assert "auto (gates)" in picked(model, LONG).to_html()
     assert "auto picked gates for 1" in whyword.evaluate(model, [LONG], methods=["auto"], reference=False).notes[-1]
 
@@ -123,3 +122,8 @@ def test_only_a_slow_explanation_shows_progress(patience, wanted, shown, monkeyp
     monkeypatch.setattr(progress, "_PATIENCE_SECONDS", patience)
     whyword.explain(waiting, "good film", method="omission", progress=wanted)
     assert ("Explaining with omission" in "".join(printed)) == shown
+
+
+def test_the_default_on_a_long_text_is_two_gate_points(model):
+    default, two_points = whyword.explain(model, LONG), whyword.explain(model, LONG, method=whyword.Gates(points=2))
+    assert (default.method, default.scores.tolist()) == ("auto", two_points.scores.tolist())

@@ -69,7 +69,7 @@ def test_lime_correlates_with_the_lime_package(predict, distilbert32):
 def test_shap_correlates_with_the_partition_explainer(predict, distilbert32, text):
     masker = shap.maskers.Text(r"\s+", mask_token="∅")
     expected = shap.PartitionExplainer(predict, masker)([text], max_evals=500, silent=True).values[0, :, 1]
-    assert np.corrcoef(whyword.explain(distilbert32, text, target=1).scores, expected)[0, 1] >= 0.9
+    assert np.corrcoef(whyword.explain(distilbert32, text, method="shap", target=1).scores, expected)[0, 1] >= 0.9
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_shap_s_tree_is_the_partition_explainer_s_on_plain_sentences(text):
         return tangled([str(text).replace("∅", "") for text in texts])
 
     expected = shap.PartitionExplainer(model, shap.maskers.Text(r"\s+", "∅"))([text], max_evals=500, silent=True)
-    assert whyword.explain(tangled, text, target=1).scores == pytest.approx(expected.values[0], abs=1e-6)
+    assert whyword.explain(tangled, text, method="shap", target=1).scores == pytest.approx(expected.values[0], abs=1e-6)
 
 
 @pytest.mark.slow

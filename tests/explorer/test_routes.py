@@ -71,7 +71,7 @@ def test_a_transformer_gets_two_gates_first_and_the_same_scores_in_small_batches
     text = "the film was not good"
     explorer = explore(model, data=data_of([text, "a story"]))
     assert explorer.wait_for_rows() == {"done": 2, "isRunning": False, "notes": []}
-    for stage, method in (("quick", whyword.Gates(points=2)), ("better", "auto")):
+    for stage, method in (("quick", whyword.Gates(points=1)), ("better", "auto")):
         expected = whyword.explain(model, text, method=method, progress=False).scores
         assert explorer.ask("explain", text=text, stage=stage)["record"]["scores"] == pytest.approx(expected, abs=1e-5)
 

@@ -13,9 +13,9 @@ import whyword
 RELEASES = sorted(recipes.FIXTURES.glob("[0-9]*"))
 STORED = [path.parent for release in RELEASES for path in sorted(release.glob("*/read.json"))]
 every_run = pytest.mark.parametrize("stored", STORED, ids=lambda path: f"{path.parent.name}-{path.name}")
-every_latest_run = pytest.mark.parametrize(
-    "stored", [path for path in STORED if path.parent == RELEASES[-1]], ids=lambda path: path.name
-)
+WITH_AUTO = ("gates", "labels-only", "long")
+CONTINUING = [path for path in STORED if path.parent == RELEASES[-1] and path.name not in WITH_AUTO]
+every_latest_run = pytest.mark.parametrize("stored", CONTINUING, ids=lambda path: path.name)
 AUDITS = [release / "audit" for release in RELEASES if (release / "audit").exists()]
 every_audit = pytest.mark.parametrize("stored", AUDITS, ids=lambda path: path.parent.name)
 ROUNDED_FIELDS = {"probability", "probabilities", "scores", "errors", "phrases", "details"}
@@ -73,7 +73,8 @@ def test_an_unfinished_run_continues_to_the_same_numbers(stored, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("stored", "changed"), [("0.1.0/function", "search, the splitting"), ("0.2.0/long", "auto, xprob")]
+    ("stored", "changed"),
+    [("0.1.0/function", "search, the splitting"), ("0.2.0/long", "auto, xprob"), ("0.3.0/gates", "auto")],
 )
 def test_a_run_whose_methods_have_changed_is_refused_by_name(stored, changed, tmp_path):
     stored = recipes.FIXTURES / stored

@@ -43,7 +43,7 @@ _EVERYDAY_COMMANDS = {
     "explore": _Command(
         "try texts on a local page and see at once what the model makes of them", "MODEL reviews.csv --audit audit"
     ),
-    "explain": _Command("show which words drove a prediction", 'MODEL "Slow start, wonderful ending." --method auto'),
+    "explain": _Command("show which words drove a prediction", 'MODEL "Slow start, wonderful ending."'),
     "counterfactual": _Command(
         "find the smallest edit that would change a prediction", 'MODEL "The plot takes a wrong turn."'
     ),

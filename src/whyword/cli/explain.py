@@ -14,7 +14,7 @@ def register(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("method and output")
     group.add_argument("--pair", action="store_true", help="read the texts two by two, as pairs")
     group.add_argument(
-        "--method", metavar="A,B", type=arguments.names, default="shap", help="auto picks one. Default: shap"
+        "--method", metavar="A,B", type=arguments.names, default="auto", help="default: auto, which picks one"
     )
     group.add_argument("--json", action="store_true", help="print a line of JSON per explanation, as --file does")
     group.add_argument("--html", metavar="FILE", type=Path, help="also write a page")

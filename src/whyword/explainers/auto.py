@@ -21,6 +21,8 @@ _MAX_LIME_UNITS = 30
 _MAX_EXACT_UNITS = 6
 # Shap spends two queries on the whole and the empty text, and two on each split.
 _MIN_SHAP_BUDGET = 4
+# On a long text, two points rank the words as faithfully as six. docs/choosing.md has the figures.
+_GATE_POINTS = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,5 +57,5 @@ class Auto(Budgeted):
             method = Steered if is_transformer and len(probe) > _MAX_EXACT_UNITS else Lime
             return method(budget=queries_left)
         if probe.has("gates"):
-            return Gates()
+            return Gates(points=_GATE_POINTS)
         return TwoSidedFocus(budget=budget)

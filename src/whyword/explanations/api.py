@@ -23,7 +23,7 @@ def explain(
     model: Any,
     text: Text,
     *,
-    method: MethodLike = "shap",
+    method: MethodLike = "auto",
     target: str | int | None = None,
     units: Units | Splitter = "words",
     removal: RemovalName = "delete",
@@ -41,7 +41,7 @@ def explain(
         Anything that `load` takes.
     text : str or (str, str)
         A text, or a pair of texts.
-    method : str, explainer or function, default "shap"
+    method : str, explainer or function, default "auto"
         A method's name, a method with settings such as `Lime(budget=5000)`, or a function of a `Probe` and a random
         generator that returns a score per unit. "auto" picks a method for this model and text.
     target : str or int, optional

@@ -27,8 +27,8 @@ from whyword.text.units import Span, Text, slice_of, split_spans
 # Omission costs a query a word. Beyond this many words, a short pass of focus comes first instead.
 _MAX_OMITTED_WORDS = 200
 _QUICK_FOCUS_QUERIES = 60
-# A third of the usual passes. A single gradient would be quicker still, but is no better than chance on a transformer.
-_QUICK_GATE_POINTS = 2
+# Half of the passes that `auto` takes. A plain gradient costs as much, but is no better than chance on a transformer.
+_QUICK_GATE_POINTS = 1
 # A shortened text shows only its first few edits, so one with more than this is shown whole.
 _MAX_EDITS_IN_EXCERPT = 3
 

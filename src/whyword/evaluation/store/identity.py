@@ -12,7 +12,7 @@ from whyword.evaluation.store.manifest import FORMAT, RULES, MethodFacts, RunMan
 _WEIGHTS = "model weights"
 # What gives other results today than under an earlier version of the rules: in every run, and by kind of method.
 _CHANGED_IN_EVERY_RUN = {1: ["the splitting of texts at <br />", "the switching point"]}
-_CHANGED_METHODS = {1: ["search"], 2: ["auto", "search", "xprob"]}
+_CHANGED_METHODS = {1: ["search"], 2: ["auto", "search", "xprob"], 3: ["auto"]}
 
 
 def extend_manifest(old: RunManifest, new: RunManifest) -> RunManifest:

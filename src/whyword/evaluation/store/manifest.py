@@ -9,7 +9,7 @@ from msgspec.structs import replace
 # Format 2 only adds fields, and their defaults are what format 1 meant.
 FORMAT = 2
 # The version of the algorithms. When one changes its results, raise this and list it in identity.py.
-RULES = 3
+RULES = 4
 
 
 class ModelFacts(Struct, frozen=True, omit_defaults=True):

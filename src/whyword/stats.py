@@ -73,7 +73,7 @@ def paired_change(differences: Floats, weights: ArrayLike) -> Estimate:
 
     That adds one gain and one loss, so it stays open when no pair differs.
     """
-    mean = float(np.average(differences, weights=weights))
+    mean = float(np.average(differences, weights=np.asarray(weights)))
     spread = np.linalg.norm([*np.multiply(weights, differences - mean), 1, -1]) / (np.sum(weights) + 2)
     half_width = float(special.ndtri(1 - SIGNIFICANCE_LEVEL / 2) * spread)
     low, high = np.clip([mean - half_width, mean + half_width], differences.min(initial=-1), differences.max(initial=1))

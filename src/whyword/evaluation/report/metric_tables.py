@@ -66,7 +66,7 @@ def agreement_tables(pairs: pd.DataFrame, k: int) -> Iterator[tuple[str, Table]]
         rows = pairs[(pairs.metric == name) & (pairs.k.isna() | (pairs.k == k))]
         if not rows.empty:
             means = [EstimateCell(*estimate) for estimate in rows[["mean", "low", "high"]].to_numpy()]
-            frame = rows[["first", "second"]].assign(mean=means).rename(columns=str.capitalize)
+            frame = rows[["first", "second"]].assign(mean=pd.Series(means, rows.index)).rename(columns=str.capitalize)
             note = f"{metric.description} 1 is full agreement. {_describe_coverage(rows)}"
             yield name, Table(frame, metric.title.format(k=k), notes=[note])
 

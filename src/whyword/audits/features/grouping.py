@@ -79,8 +79,8 @@ def _is_carried(feature: Feature, used: dict[Pattern, Feature]) -> bool:
 
 def _strength_alone(feature: Feature) -> float:
     """Return a feature's effect when inserted, if that was tried. Removing one word would break a whole phrase."""
-    effect = feature.mean_effect("insertion")
-    return feature.strength if effect is None else float(abs(effect).max())
+    sizes = [abs(trial.effect).max() for trial in feature.trials_of("insertion")]
+    return float(np.mean(sizes)) if sizes else feature.strength
 
 
 def _is_variant(feature: Feature, leader: Feature, data: AuditData) -> bool:

@@ -109,3 +109,8 @@ def brute_force_shapley(probe):
     return np.array(
         [weights[keep[at].sum(axis=1)] @ (outputs[at + 2**unit] - outputs[at]) for unit, at in enumerate(rows)]
     )
+
+
+def method_queries(explanation):
+    """An explanation's queries without those that tested its reason, which come on top of the budget."""
+    return explanation.queries - (explanation.tested.queries if explanation.tested else 0)

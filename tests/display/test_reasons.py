@@ -21,8 +21,16 @@ def reason(text="A great cast but slow", model=MODEL, method="omission", changes
 
 
 def test_the_reason_names_both_sides():
-    assert reason() == 'The model says good (59%); the strongest evidence for good is "great", and against it "slow".'
+    assert reason() == (
+        'The model says good (59%), mainly because of "great" (without it, the answer is bad), and despite "slow".'
+    )
     assert reason("awful") == 'The model says bad (81%); the strongest evidence for bad is "awful".'
+
+
+def test_a_reason_that_was_not_tested_claims_only_what_the_scores_show():
+    assert reason(changes={"tested": None}) == (
+        'The model says good (59%); the strongest evidence for good is "great", and against it "slow".'
+    )
 
 
 def test_a_target_that_is_not_predicted_is_not_said():
@@ -64,7 +72,7 @@ def test_only_words_that_clearly_matter_are_named(scores, errors, expected):
 def test_methods_without_a_direction_claim_none():
     assert "random, and say nothing" in reason(method=Random(name="control"))
     assert reason(method="search") == 'The model says good (59%); it decides otherwise without "great".'
-    unsigned = {"details": {"signed": False}, "scores": np.array([0, 0.1, 0, 0, 0.8])}
+    unsigned = {"details": {"signed": False}, "scores": np.array([0, 0.1, 0, 0, 0.8]), "tested": None}
     assert reason(changes=unsigned).endswith('points most to "slow", but cannot tell for or against.')
     assert reason(changes=unsigned | {"scores": np.ones(5)}).endswith("clearly moves it.")
 
@@ -75,16 +83,20 @@ def test_other_kinds_of_output():
         'The model gives 5.900; the strongest evidence for a higher value is "great"'
     )
     both = whyword.load(lambda texts: np.outer(sentiment(texts), [1, 0.5]), outputs="multilabel", classes=["x", "y"])
-    assert reason(model=both).startswith("The model says x (59%);")
+    assert reason(model=both).startswith(
+        'The model says x (59%), mainly because of "great" (without it, the answer is no label)'
+    )
     assert reason("slow", both).startswith("The model does not say x (39%);")
-    assert reason(model=lambda texts: [float("great" in text) for text in texts]).startswith("The model says class 1; ")
+    assert reason(model=lambda texts: [float("great" in text) for text in texts]).startswith(
+        "The model says class 1, mainly"
+    )
 
 
 def test_pairs_sentences_cut_and_empty_texts():
     pairs = whyword.load(lambda pairs: sentiment([" ".join(pair) for pair in pairs]))
-    assert '"great" in the second text, and against it "slow" in the first text' in reason(("slow", "great"), pairs)
-    assert 'is "It is great, so so so' in (said := reason(f"It is great, {'so ' * 40}. Yes.", units="sentences"))
-    assert said.endswith('…".')
+    assert '"great" in the second text (without' in reason(("slow", "great"), pairs)
+    assert 'of "It is great, so so so' in (said := reason(f"It is great, {'so ' * 40}. Yes.", units="sentences"))
+    assert '…" (without' in said
     assert reason(changes={"unseen": [Span(20, 21)]}).startswith("From the part of the text that it can read")
     assert reason("").endswith("clearly moves it.")
 

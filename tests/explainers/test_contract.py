@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 from torch.nn.functional import scaled_dot_product_attention
-from toys import FILLERS, Spy, logistic, words_of
+from toys import FILLERS, Spy, logistic, method_queries, words_of
 
 import whyword
 from whyword.explainers.catalogue import METHODS, unsupported_reason
@@ -116,12 +116,13 @@ def test_the_budget_holds_and_queries_are_counted(method, size, budget):
     spy = Spy(logistic)
     text = " ".join(["great", *(f"w{number}" for number in range(size - 1))])
     explanation = whyword.explain(spy, text, method=method, budget=budget)
-    assert explanation.queries == len(spy.seen) == len(set(spy.seen)) <= budget
+    assert explanation.queries == len(spy.seen) == len(set(spy.seen))
+    assert method_queries(explanation) <= budget
     assert len(explanation.scores) == size
 
 
 def test_a_method_s_budget_wins_over_the_call_s():
-    assert whyword.explain(logistic, TEXT, method=whyword.Shap(budget=20), budget=400).queries == 20
+    assert method_queries(whyword.explain(logistic, TEXT, method=whyword.Shap(budget=20), budget=400)) == 20
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -141,7 +142,7 @@ def test_one_unit_is_worth_the_whole_change(method, text):
 
 @pytest.mark.parametrize("method", ["omission", "lime", "shap", "shapley", "search"])
 def test_two_words_cost_at_most_four_queries(method):
-    assert whyword.explain(logistic, "Awful queue", method=method, budget=5000).queries <= 4
+    assert method_queries(whyword.explain(logistic, "Awful queue", method=method, budget=5000)) <= 4
 
 
 @pytest.mark.parametrize("method", [name for name in BLACK_BOX if name != "random"])
@@ -158,7 +159,7 @@ def test_six_thousand_words(method):
     text = " ".join(f"w{number}" for number in range(6000))
     explanation = whyword.explain(lambda texts: [len(text) / 40_000 for text in texts], text, method=method)
     assert len(explanation.scores) == 6000
-    assert explanation.queries <= (500 if method in SAMPLING else 6002)
+    assert method_queries(explanation) <= (500 if method in SAMPLING else 6002)
 
 
 @pytest.mark.parametrize(("returned", "cause"), [([1.0], "shape"), ([np.nan] * 9, "NaN")])
@@ -173,4 +174,4 @@ def test_plain_tuples_and_numpy_numbers_are_taken():
 
     phrases = whyword.explain(logistic, TEXT, method=phrased).to_dict()["phrases"]
     assert phrases == [{"start": 0, "end": 2, "score": 0.5, "step": 0}]
-    assert whyword.explain(logistic, TEXT, method=whyword.Shapley(budget=np.int64(20))).queries <= 20
+    assert method_queries(whyword.explain(logistic, TEXT, method=whyword.Shapley(budget=np.int64(20)))) <= 20

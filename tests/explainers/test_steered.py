@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import tiny
 from scipy.special import expit
+from toys import method_queries
 
 import whyword
 
@@ -16,12 +17,12 @@ def linear(texts):
 def test_it_recovers_the_weights_of_a_linear_model():
     explanation = whyword.explain(linear, TEXT, method="steered", scale="logit")
     assert explanation.scores == pytest.approx(list(WEIGHTS.values()), abs=0.3)
-    assert explanation.queries <= len(WEIGHTS) + 81
+    assert method_queries(explanation) <= len(WEIGHTS) + 81
 
 
 @pytest.mark.parametrize("budget", [2, 10, 30])
 def test_it_keeps_to_a_small_budget(budget):
-    assert whyword.explain(linear, TEXT, method="steered", budget=budget).queries <= budget
+    assert method_queries(whyword.explain(linear, TEXT, method="steered", budget=budget)) <= budget
 
 
 def test_a_model_that_ignores_the_text_gets_zeros():

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from toys import EFFECTS, Spy, additive, results, reviews, tangled
+from toys import EFFECTS, Spy, additive, method_queries, results, reviews, tangled
 
 import whyword
 from whyword.cli import main
@@ -24,7 +24,9 @@ def test_it_keeps_to_its_budget(budget):
     spy = Spy(tangled)
     model = whyword.load(spy, classes=["no", "yes"])
     spy.calls.clear()
-    assert whyword.explain(model, TEXT, method=whyword.Xprob(CORPUS, budget=budget)).queries == len(spy.seen) <= budget
+    explanation = whyword.explain(model, TEXT, method=whyword.Xprob(CORPUS, budget=budget))
+    assert explanation.queries == len(spy.seen)
+    assert method_queries(explanation) <= budget
 
 
 @pytest.mark.parametrize("cue", ["#ad", "$500", "e-mail", "shop.example/x", " :)"])

@@ -198,7 +198,7 @@ def pick_flags(args: argparse.Namespace, flags: tuple[str, ...]) -> dict[str, An
 
 def input_files(args: argparse.Namespace) -> list[Path]:
     """List the files that the command line names as its data, model or prompt."""
-    names = [getattr(args, flag, None) or "" for flag in ("data", "model", "prompt")]
+    names = [getattr(args, flag, None) or "" for flag in ("data", "train", "model", "prompt")]
     # Unlike Path's, these functions take any text, such as a prompt.
     return list(map(Path, filter(os.path.isfile, map(os.path.expanduser, names))))
 

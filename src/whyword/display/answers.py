@@ -67,6 +67,15 @@ def probability_of(explanation: Mapping[str, Any], name: str) -> float:
     return float(explanation["probabilities"][explanation["classes"].index(name)])
 
 
+def runner_up(explanation: Mapping[str, Any]) -> str:
+    """Write the likeliest class that is neither predicted nor explained, or nothing if there is none."""
+    if is_regression(explanation) or not explanation["probabilities"]:
+        return ""
+    others = [name for name in explanation["classes"] if name not in (explanation["target"], *explanation["predicted"])]
+    best = max(others, key=lambda name: probability_of(explanation, name), default=None)
+    return with_probability(explanation, best) if best is not None and probability_of(explanation, best) else ""
+
+
 def with_probability(explanation: Mapping[str, Any], name: str) -> str:
     """Write a class as in "POSITIVE (98%)". Exactly 0 or 1 is left out, since the model may give only labels."""
     probability = probability_of(explanation, name)

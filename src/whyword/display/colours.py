@@ -57,9 +57,14 @@ def colours_of(explanations: Sequence[Mapping[str, Any]]) -> Colours:
     spellings = _unify_spellings(explanations)
     classes = list(dict.fromkeys(spellings.values()))
     targets = [explanation["target"] for explanation in explanations]
-    unified_targets = {target: spellings.get(target, target) for target in targets}
+    rivals = [explanation.get("versus") for explanation in explanations]
+    unified_targets = {name: spellings.get(name, name) for name in [*targets, *filter(None, rivals)]}
     colours = class_colours(classes, _common_output_kind(explanations), unified_targets.values())
     aliases = {target: colours.by_target[unified] for target, unified in unified_targets.items()}
+    if len(set(rivals)) == 1 and rivals[0]:
+        # A word against the target then speaks for that one class.
+        opposing = aliases[rivals[0]].supporting
+        return Colours({target: aliases[target]._replace(opposing=opposing) for target in targets}, colours.legend)
     return Colours(colours.by_target | aliases, colours.legend)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from whyword.display import colours, highlighting, reasons, tables, wording
+from whyword.display import answers, colours, highlighting, reasons, tables, wording
 from whyword.display.blocks import Block
 
 if TYPE_CHECKING:
@@ -60,6 +60,7 @@ def templates() -> Environment:
         "axis": _axis,
         "method_of": wording.method_of,
         "plain_reason": reasons.plain_reason,
+        "runner_up": answers.runner_up,
         "colours_of": colours.colours_of,
         "cells": tables.cells,
         "numeric": tables.numeric_columns,

@@ -10,6 +10,7 @@ from whyword.display.blocks import Block, Bullets, Difference, Heading, Paragrap
 from whyword.display.colours import colours_of
 from whyword.display.document import render_fragment, render_page
 from whyword.display.palette import MethodStyle
+from whyword.display.reasons import list_training_texts
 from whyword.display.word_lists import flipping_words, strongest_words
 from whyword.display.wording import name_models, plural
 from whyword.display.wordings import describe_change, text_of, word_edits
@@ -18,7 +19,7 @@ from whyword.text.units import segments
 # `Explanation.to_dict()` of one text, by one method or several.
 Group = Sequence[Mapping[str, Any]]
 
-_EXPLANATIONS_INTRODUCTION = (
+_EXPLANATIONS_KEY = (
     "A method, named beside each text, scores how much each word matters to the model. The word takes the colour of "
     "the class that it speaks for. With the method's name stand the class explained, the model's probability for it, "
     "and the queries: how many versions of the text the model was asked about."
@@ -52,9 +53,19 @@ def _change(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Block]:
 
 def explanations_page(groups: Sequence[Group], styles: Mapping[str, MethodStyle]) -> str:
     """Render a page with the explanations of each text."""
-    blocks = [Paragraph(_EXPLANATIONS_INTRODUCTION), *_explained_texts(groups, styles, "Text")]
+    blocks: list[Block] = []
+    for group, explained in zip(groups, _explained_texts(groups, styles, "Text"), strict=True):
+        blocks += [explained, *_training_texts(group[0])]
+    blocks.append(Paragraph(_EXPLANATIONS_KEY, tone="quiet"))
     subtitle = _join_facts(plural(len(groups), "text"), _name_models(groups))
     return render_page("Which words drove the decision", blocks, subtitle=subtitle)
+
+
+def _training_texts(explanation: Mapping[str, Any]) -> list[Block]:
+    if "training" not in explanation:
+        return []
+    title, rows = list_training_texts(explanation)
+    return [Table(pd.DataFrame(rows), title) if rows else Paragraph(title, tone="quiet")]
 
 
 def _explained_texts(groups: Sequence[Group], styles: Mapping[str, MethodStyle], noun: str) -> list[Block]:

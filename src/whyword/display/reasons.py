@@ -1,21 +1,36 @@
-"""Summing up an explanation in one plain sentence, which claims no more than its scores show."""
+"""Summing up an explanation in one plain sentence, which claims no more than its tests or its scores show."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from whyword.display.answers import class_name, is_multilabel, is_regression, quote, with_probability
-from whyword.display.wording import format_number, is_signed, join_names
+import regex
 
+from whyword.display.answers import (
+    class_name,
+    is_multilabel,
+    is_regression,
+    name_classes,
+    quote,
+    runner_up,
+    with_probability,
+)
+from whyword.display.wording import format_number, is_signed, join_names, method_of, one_line
+from whyword.text.units import Text, segments
+
+_MAINLY = ", mainly because of {supporting} (without {them}, the answer is {otherwise})"
 # What follows the model's answer, for each thing that an explanation can find.
 _FINDINGS = {
-    "both sides": "the strongest evidence for {target} is {supporting}, and against it {opposing}",
-    "only support": "the strongest evidence for {target} is {supporting}",
-    "only opposition": "the strongest evidence against {target} is {opposing}",
-    "nothing": "no single word was found that clearly moves it",
-    "unsigned": "this method points most to {supporting}, but cannot tell for or against",
-    "flip": "it decides otherwise without {words}",
-    "order": "these scores only put the words in an order",
-    "random": "these scores are random, and say nothing about why",
+    "deciding": _MAINLY,
+    "deciding, opposed": _MAINLY + ", and despite {opposing}",
+    "both sides": "; the strongest evidence for {target} is {supporting}, and against it {opposing}",
+    "only support": "; the strongest evidence for {target} is {supporting}",
+    "only opposition": "; the strongest evidence against {target} is {opposing}",
+    "nothing": "; no single word was found that clearly moves it",
+    "unsigned": "; this method points most to {supporting}, but cannot tell for or against",
+    "flip": "; it decides otherwise without {words}",
+    "swap": "; the two change places without {words}",
+    "order": "; these scores only put the words in an order",
+    "random": "; these scores are random, and say nothing about why",
 }
 # The sentence names at most this many words on each side, and only those with this share of the largest score.
 _MAX_NAMED = 3
@@ -24,6 +39,28 @@ _MIN_SHARE = 0.3
 _NEGLIGIBLE = 0.01
 # A regression has no fixed scale, so there the limit is this share of the value.
 _NEGLIGIBLE_SHARE_OF_VALUE = 1e-6
+_EXCERPT_CHARACTERS = 160
+
+
+class Reason(NamedTuple):
+    """The units that a sentence names for the target and against it. Each stands for all occurrences of its word."""
+
+    supporting: list[int]
+    opposing: list[int]
+    # The model's classes without the supporting words, if that was seen to change the decision.
+    otherwise: list[str] | None = None
+    # What the test cost.
+    queries: int = 0
+
+
+def reason_of(explanation: Mapping[str, Any]) -> Reason:
+    """The words to name: those that passed the test on the model or, where there was none, the strongest."""
+    if explanation["tested"]:
+        return Reason(**explanation["tested"])
+    if explanation["role"] == "method":
+        return Reason(*strongest_units(explanation))
+    # The scores of a search are only ranks, but it knows which units flip the decision.
+    return Reason(explanation["details"].get("flip") or [], [])
 
 
 def plain_reason(explanation: Mapping[str, Any]) -> str:
@@ -32,7 +69,45 @@ def plain_reason(explanation: Mapping[str, Any]) -> str:
     The result is plain text, which holds the user's words unescaped.
     """
     opening = "From the part of the text that it can read, the model" if explanation["unseen"] else "The model"
-    return f"{opening} {_answer(explanation)}; {_finding(explanation)}."
+    return f"{opening} {_answer(explanation)}{_finding(explanation)}."
+
+
+def describe_method(explanation: Mapping[str, Any]) -> str:
+    """Say in a line what the method explained, at what cost, and which class came next."""
+    output = "value" if is_regression(explanation) else "probability"
+    line = f"{method_of(explanation)} explains {explanation['target']} ({output} {explanation['probability']:.4f})"
+    if explanation["versus"]:
+        line += f" against {explanation['versus']}"
+    line += f" with {explanation['queries']:,} queries"
+    if not is_signed(explanation):
+        line += ". It says what matters, not which way"
+    if next_class := runner_up(explanation):
+        line += f". Runner-up: {next_class}"
+    return line
+
+
+def list_training_texts(explanation: Mapping[str, Any]) -> tuple[str, list[dict[str, str]]]:
+    """A title and the rows of a table, for the training texts that `explain --train` adds to an explanation."""
+    rows = [
+        {
+            "Label": found["label"] or "no label",
+            "In common": ", ".join(found["shared"]),
+            "Training text": _excerpt(found["text"], found["shared"][0]),
+        }
+        for found in explanation["training"]
+    ]
+    if not rows:
+        return "No training text was found that shares a deciding word.", rows
+    return "Training texts that share the deciding words. They need not be the cause.", rows
+
+
+def _excerpt(text: Text, word: str) -> str:
+    """The text on one line or, of a long one, the part around the word."""
+    line = one_line(" | ".join(segments(text)))
+    found = regex.search(rf"(?fi)\b{regex.escape(word)}\b", line)
+    start = found.start() if found else max(line.find(word), 0)
+    start = max(min(start - _EXCERPT_CHARACTERS // 2, len(line) - _EXCERPT_CHARACTERS), 0)
+    return one_line("…" * bool(start) + line[start:], _EXCERPT_CHARACTERS + 1)
 
 
 def strongest_units(explanation: Mapping[str, Any]) -> tuple[list[int], list[int]]:
@@ -43,17 +118,22 @@ def strongest_units(explanation: Mapping[str, Any]) -> tuple[list[int], list[int
     """
     scores = explanation["scores"]
     errors = explanation["errors"] or [0] * len(scores)
-    first_units: dict[str, int] = {}
     totals: dict[int, float] = {}
-    for unit, (score, error) in enumerate(zip(scores, errors, strict=True)):
+    for first, score, error in zip(first_occurrences(explanation), scores, errors, strict=True):
         if abs(score) > 2 * error:
-            first = first_units.setdefault(_name_unit(explanation, unit).casefold(), unit)
             totals[first] = totals.get(first, 0) + score
     least = max(_negligible_score(explanation), _MIN_SHARE * max(map(abs, totals.values()), default=0))
     ranked = sorted(totals, key=lambda unit: -abs(totals[unit]))
     supporting = [unit for unit in ranked if totals[unit] > least]
     opposing = [unit for unit in ranked if totals[unit] < -least]
     return supporting[:_MAX_NAMED], opposing[:_MAX_NAMED]
+
+
+def first_occurrences(explanation: Mapping[str, Any]) -> list[int]:
+    """For each unit, the first that has the same name in a sentence."""
+    first_units: dict[str, int] = {}
+    units = range(len(explanation["words"]))
+    return [first_units.setdefault(_name_unit(explanation, unit).casefold(), unit) for unit in units]
 
 
 def _negligible_score(explanation: Mapping[str, Any]) -> float:
@@ -70,6 +150,11 @@ def _answer(explanation: Mapping[str, Any]) -> str:
     if is_regression(explanation):
         value = format_number(explanation["probability"])
         return f"gives {value} for {class_name(target)}" if len(explanation["classes"]) > 1 else f"gives {value}"
+    if versus := explanation["versus"]:
+        own, rival = with_probability(explanation, target), with_probability(explanation, versus)
+        if (target in predicted) == (versus in predicted):
+            return f"gives {own} and {rival}, and says {name_classes(predicted)}"
+        return f"says {own} rather than {rival}" if target in predicted else f"says {rival} rather than {own}"
     if target in predicted:
         return f"says {with_probability(explanation, target)}"
     if is_multilabel(explanation) or not predicted:
@@ -80,23 +165,34 @@ def _answer(explanation: Mapping[str, Any]) -> str:
 def _finding(explanation: Mapping[str, Any]) -> str:
     if explanation["role"] == "random":
         return _FINDINGS["random"]
-    if "flip" in explanation["details"]:
-        # The scores of a search are only ranks, but it knows which units flip the decision.
-        flip = explanation["details"]["flip"]
-        if not flip or is_regression(explanation):
-            return _FINDINGS["order"]
-        words = _name_units(explanation, flip) if len(flip) <= _MAX_NAMED else f"{len(flip):,} of the words"
-        return _FINDINGS["flip"].format(words=words)
-
-    supporting, opposing = (_name_units(explanation, units) for units in strongest_units(explanation))
-    if not supporting:
+    reason = reason_of(explanation)
+    supporting, opposing = _name_units(explanation, reason.supporting), _name_units(explanation, reason.opposing)
+    if explanation["role"] == "search":
+        return _describe_flip(explanation, reason.supporting)
+    if reason.otherwise is not None:
+        finding = "deciding, opposed" if opposing else "deciding"
+    elif not supporting:
         finding = "only opposition" if opposing else "nothing"
     elif is_signed(explanation):
         finding = "both sides" if opposing else "only support"
     else:
         finding = "unsigned"
-    target = "a higher value" if is_regression(explanation) else class_name(explanation["target"])
-    return _FINDINGS[finding].format(target=target, supporting=supporting, opposing=opposing)
+    return _FINDINGS[finding].format(
+        target="a higher value" if is_regression(explanation) else class_name(explanation["target"]),
+        supporting=supporting,
+        opposing=opposing,
+        them="them" if len(reason.supporting) > 1 else "it",
+        otherwise=name_classes(reason.otherwise or ()),
+    )
+
+
+def _describe_flip(explanation: Mapping[str, Any], flip: list[int]) -> str:
+    if not flip:
+        return _FINDINGS["order"]
+    # Unless each of the words is known to be needed, one may be idle.
+    can_name = len(flip) <= _MAX_NAMED and explanation["details"].get("minimal", True)
+    words = _name_units(explanation, flip) if can_name else f"{len(flip):,} of the words"
+    return _FINDINGS["swap" if explanation["versus"] else "flip"].format(words=words)
 
 
 def _name_units(explanation: Mapping[str, Any], units: Iterable[int]) -> str:

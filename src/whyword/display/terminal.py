@@ -13,8 +13,8 @@ from rich.text import Text
 from whyword.display.colours import GREY, Colour, Colours, TargetColours, colours_of
 from whyword.display.escaping import printable
 from whyword.display.highlighting import UNSEEN, Piece, split_by_edits, split_by_units
-from whyword.display.reasons import plain_reason
-from whyword.display.wording import is_signed, method_of
+from whyword.display.reasons import describe_method, list_training_texts, plain_reason
+from whyword.display.wording import is_signed
 from whyword.text.edits import Edit
 from whyword.text.inputs import is_missing
 
@@ -94,7 +94,7 @@ def print_explanation(explanation: Mapping[str, Any]) -> None:
     """Print an `Explanation.to_dict()`: its reason, the shaded text, its strongest words, and what the method adds."""
     console = _make_console()
     console.print(Text(printable(plain_reason(explanation)), style="bold"), soft_wrap=True)
-    console.print(Text(printable(_explanation_heading(explanation))))
+    console.print(Text(printable(describe_method(explanation))))
     signed = is_signed(explanation)
     colours = colours_of([explanation])
     target_colours = colours.by_target[explanation["target"]] if signed else TargetColours(GREY, None)
@@ -105,17 +105,16 @@ def print_explanation(explanation: Mapping[str, Any]) -> None:
     console.print()
     _print_strongest_words(explanation)
     _print_method_details(explanation)
+    if "training" in explanation:
+        _print_training_texts(explanation)
 
 
-def _explanation_heading(explanation: Mapping[str, Any]) -> str:
-    output = "value" if explanation["outputs"] == "regression" else "probability"
-    heading = (
-        f"{method_of(explanation)} explains {explanation['target']} ({output} {explanation['probability']:.4f}) "
-        f"with {explanation['queries']:,} queries"
-    )
-    if not is_signed(explanation):
-        heading += ". It says what matters, not which way"
-    return heading
+def _print_training_texts(explanation: Mapping[str, Any]) -> None:
+    title, rows = list_training_texts(explanation)
+    if rows:
+        _print_rows(list(rows[0]), [list(row.values()) for row in rows], title)
+    else:
+        print_text(f"{title}\n")
 
 
 def _shade_segment(segment: Sequence[Piece], scores: Sequence[float], colours: TargetColours) -> Text:

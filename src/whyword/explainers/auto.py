@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 from numpy.random import Generator
 
 from whyword.display.palette import MethodStyle
@@ -9,6 +10,7 @@ from whyword.explainers.contract import Budgeted, Method, Scores, as_scores
 from whyword.explainers.flips import Flips, gives_only_labels
 from whyword.explainers.focus import TwoSidedFocus
 from whyword.explainers.gates import Gates
+from whyword.explainers.ignored import find_ignored, usual_cost
 from whyword.explainers.lime import Lime
 from whyword.explainers.shap import Shap
 from whyword.explainers.shapley import Shapley
@@ -42,6 +44,10 @@ class Auto(Budgeted):
             # Focus passes over a small effect that needs the rest of the text. Shap follows any change.
             method = Shap(budget=queries_left)
             scores = as_scores(method(probe, rng))
+        # Flips scores only what it has seen to matter, and a transformer ignores nothing.
+        if not isinstance(method, Flips) and not probe.has("gates"):
+            ignored = find_ignored(probe, scores.values != 0, budget, rng)
+            scores = replace(scores, values=np.where(ignored, 0, scores.values))
         return replace(scores, details={"method": method.name, **scores.details})
 
     def _choose_method(self, probe: Probe, budget: int) -> Method:
@@ -55,7 +61,8 @@ class Auto(Budgeted):
             # Steered needs fewer queries than LIME, which matters for a transformer. It was only measured on one.
             is_transformer = probe.has("tokens") and not probe.has("fixed_length")
             method = Steered if is_transformer and len(probe) > _MAX_EXACT_UNITS else Lime
-            return method(budget=queries_left)
+            reserve = usual_cost(len(probe))
+            return method(budget=queries_left - reserve if 2 * reserve <= queries_left else queries_left)
         if probe.has("gates"):
             return Gates(points=_GATE_POINTS)
         return TwoSidedFocus(budget=budget)

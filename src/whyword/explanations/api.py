@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from whyword.display.progress import progress_if_slow
 from whyword.errors import WhywordError, warn
 from whyword.explainers.catalogue import resolve_method
 from whyword.explainers.contract import Method, MethodLike, max_queries, run_method
+from whyword.explanations.reason import confirm_reason
 from whyword.explanations.results import Comparison as Comparison
 from whyword.explanations.results import Explanation as Explanation
 from whyword.models.loading import load
@@ -25,6 +27,7 @@ def explain(
     *,
     method: MethodLike = "auto",
     target: str | int | None = None,
+    versus: str | int | None = None,
     units: Units | Splitter = "words",
     removal: RemovalName = "delete",
     scale: Scale = "probability",
@@ -46,6 +49,8 @@ def explain(
         generator that returns a score per unit. "auto" picks a method for this model and text.
     target : str or int, optional
         The class to explain, by its name or its column. By default, the predicted class.
+    versus : str or int, optional
+        Explain why the target and not this class: the scores are those of the model with only these two classes.
     units : {"words", "types", "tokens", "sentences"} or function, default "words"
         What gets one score. A type is all occurrences of a word. A function maps a string to (start, end) spans.
     removal : {"delete", "mask", "unk", "pad", "infill"}, default "delete"
@@ -53,7 +58,7 @@ def explain(
     scale : {"probability", "logit"}, default "probability"
         The output whose changes the scores measure. The logit helps where a model is very sure.
     budget : int, default 500
-        The most model rows that a sampling method may spend.
+        The most model rows that a sampling method may spend. Testing the reason takes a few more.
     seed : int, default 0
         With the text and the method's name, it decides all random draws.
     masked_model : str or path, optional
@@ -96,17 +101,19 @@ def explain(
         model.announce(max_queries(explainer, len(parsed.units), budget))
     with progress_if_slow(f"Explaining with {explainer.name}", progress):
         probe = Probe(model, parsed, settings)
-        scores = run_method(explainer, probe, seed)
+        explained = probe if versus is None else probe.against(versus)
+        scores = run_method(explainer, explained, seed)
 
     notes = [*describe_cut(text, parsed.unseen), *scores.notes]
     for note in notes:
         warn(note)
-    return Explanation(
+    explanation = Explanation(
         text=text,
         method=explainer.name,
         spans=parsed.units,
         scores=scores.values,
         target=probe.classes[probe.target],
+        versus=None if versus is None else probe.classes[model.column(versus)],
         probability=float(probe.prediction[probe.target]),
         queries=probe.queries,
         unseen=parsed.unseen,
@@ -122,6 +129,8 @@ def explain(
         scale=scale,
         role=explainer.role if isinstance(explainer, Method) else "method",
     )
+    tested = confirm_reason(explanation.to_dict(), probe, explained)
+    return replace(explanation, tested=tested, queries=probe.queries)
 
 
 def compare(explanations: Iterable[Explanation]) -> Comparison:

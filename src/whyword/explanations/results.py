@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from whyword.arrays import Floats
+from whyword.display.escaping import printable
+from whyword.display.reasons import Reason, describe_method, plain_reason
+from whyword.display.wording import format_number, one_line
 from whyword.errors import WhywordError, check_count
 from whyword.explainers.catalogue import method_styles
 from whyword.explainers.contract import Phrase, to_json_data
@@ -12,6 +15,9 @@ from whyword.text.units import Span, Text, Unit, slice_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_PRINTED_WORDS = 10
+_PRINTED_CHARACTERS = 60
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -34,10 +40,17 @@ class Explanation:
         A score per unit.
     target : str
         The class that was explained.
+    versus : str or None
+        The class that the target was set against, if the scores are of the margin between two.
+    reason : str
+        What the model answered and why, in one sentence. `print` opens with it.
+    tested : tuple or None
+        What the test of the reason found: the units confirmed as `supporting` and `opposing`, the classes that the
+        model gives `otherwise` if the supporting ones decide, and the `queries` that it cost. None in a stored run.
     probability : float
         The target's probability on the whole text, or a regression's value.
     queries : int
-        The rows that were sent to the model.
+        The rows that were sent to the model, including those that tested the reason.
     unseen : sequence of spans
         What lies past the model's length limit, and so has no score.
     errors : array of shape (units,) or None
@@ -71,6 +84,8 @@ class Explanation:
     target: str
     probability: float
     queries: int
+    versus: str | None = field(default=None, repr=False)
+    tested: Reason | None = field(default=None, repr=False)
     unseen: Sequence[Span] = field(default=(), repr=False)
     errors: Floats | None = field(default=None, repr=False)
     phrases: Sequence[Phrase] = field(default=(), repr=False)
@@ -89,12 +104,24 @@ class Explanation:
         """Each unit as a slice of the text."""
         return [slice_of(self.text, unit[0]) for unit in self.spans]
 
+    @property
+    def reason(self) -> str:
+        """What the model answered and why, in one sentence."""
+        return plain_reason(self.to_dict())
+
+    def __str__(self) -> str:
+        strongest = sorted(zip(self.scores, self.words, strict=True), key=lambda pair: -abs(pair[0]))[:_PRINTED_WORDS]
+        rows = [f"{format_number(score):>9}  {one_line(word, _PRINTED_CHARACTERS)}" for score, word in strongest]
+        return printable("\n".join([self.reason, describe_method(self.to_dict()), *rows]))
+
     def to_dict(self) -> dict[str, Any]:
         """Plain data that JSON can hold. A span is [start, end, segment]."""
         return {
             "text": self.text if isinstance(self.text, str) else list(self.text),
             "method": self.method,
             "target": self.target,
+            "versus": self.versus,
+            "tested": self.tested and self.tested._asdict(),
             "probability": self.probability,
             "words": self.words,
             "scores": self.scores.tolist(),

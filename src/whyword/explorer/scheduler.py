@@ -15,6 +15,7 @@ import numpy as np
 
 from whyword.arrays import Floats
 from whyword.models.contract import Model
+from whyword.models.outputs import Target
 from whyword.models.parsing import ParsedText, Row
 
 # A prediction waits for one batch of each open job at most. This much is hardly noticed.
@@ -140,7 +141,9 @@ class _ScheduledInternals:
         attribute = self._call(getattr, self._internals, name)
         return partial(self._call, attribute) if callable(attribute) else attribute
 
-    def gates(self, parsed: ParsedText, gates: Floats, target: int, with_slopes: bool = True) -> tuple[Floats, Floats]:
+    def gates(
+        self, parsed: ParsedText, gates: Floats, target: Target, with_slopes: bool = True
+    ) -> tuple[Floats, Floats]:
         passes = [self._call(self._internals.gates, parsed, row[None], target, with_slopes) for row in gates]
         logits, slopes = zip(*passes, strict=True)
         return np.concatenate(logits), np.vstack(slopes)

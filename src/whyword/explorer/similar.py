@@ -2,20 +2,16 @@
 
 import threading
 from collections.abc import Mapping
-from typing import Any
-
-import numpy as np
-import regex
 
 from whyword.data.reader import Dataset
-from whyword.display.answers import name_classes
 from whyword.errors import WhywordError, describe_error
+from whyword.explanations.training import name_labels
 from whyword.explorer.messages import View
 from whyword.explorer.rows import excerpt
 from whyword.models.contract import Model
 from whyword.text.copies import normal_form
-from whyword.text.labels import match_labels
-from whyword.text.units import UNSPACED, Text, segments
+from whyword.text.similar import WordIndex
+from whyword.text.units import Text, segments
 
 _SHOWN = 4
 # Below this cosine, two texts share little but words that are common.
@@ -26,8 +22,6 @@ _COMMON_SHARE = 0.2
 _FEW_TEXTS = 3
 # A text's subject shows in its beginning, and this bounds the time and memory that long texts take.
 _INDEXED_CHARACTERS = 2000
-# In a script without spaces, each character counts as a word.
-_WORD = regex.compile(rf"(?V1)[\w--{UNSPACED.pattern}]+|{UNSPACED.pattern}")
 
 
 class TrainingIndex:
@@ -36,65 +30,36 @@ class TrainingIndex:
     def __init__(self, data: Dataset, model: Model, label_map: Mapping[str, str] | None) -> None:
         self.is_ready = False
         self._texts = data.texts
-        self._labels = _name_labels(data, model, label_map)
+        self._labels = name_labels(data.labels or [None] * len(data.texts), model, label_map)
         self._failure = ""
-        self._vectoriser: Any = None
-        self._vectors: Any = None
-        # For each uncommon word, the number of texts with it, and the word to break ties.
-        self._rarity: dict[str, tuple[int, str]] = {}
+        self._index: WordIndex | None = None
 
     def start(self) -> None:
         threading.Thread(target=self._build, name="training index", daemon=True).start()
 
     def nearest(self, text: Text) -> list[View]:
         """List the training texts that are most like this one, the most similar first."""
-        if self._failure or not self.is_ready:
+        if self._index is None:
             raise WhywordError(self._failure or "The training texts are still being read.")
-        similarities = (self._vectors @ self._vectoriser.transform([text]).T).toarray().ravel()
-        nearest = np.argsort(-similarities, kind="stable")[:_SHOWN].tolist()
-        rare_words = {word for word in _words(text) if word in self._rarity}
+        most_texts = max(_COMMON_SHARE * len(self._texts), _FEW_TEXTS)
         neighbours = []
-        for index in nearest:
-            other = self._texts[index]
-            common = {word for word in _words(other) if word in rare_words}
-            shared = sorted(common, key=self._rarity.__getitem__)[:_SHARED_WORDS_NAMED]
+        for place, similarity, common in self._index.nearest(_opening(text), _SHOWN):
+            other = self._texts[place]
+            shared = [word for word in common[:_SHARED_WORDS_NAMED] if self._index.count(word) <= most_texts]
             is_copy = normal_form(other) == normal_form(text)
-            if is_copy or (shared and similarities[index] >= _LEAST_SIMILARITY):
-                neighbour = {"text": other, "excerpt": "".join(excerpt(other, shared)), "label": self._labels[index]}
+            if is_copy or (shared and similarity >= _LEAST_SIMILARITY):
+                neighbour = {"text": other, "excerpt": "".join(excerpt(other, shared)), "label": self._labels[place]}
                 neighbour["likeness"] = "The same text" if is_copy else f"In common: {', '.join(shared)}"
                 neighbours.append(neighbour)
         return neighbours
 
     def _build(self) -> None:
         try:
-            from sklearn.feature_extraction.text import TfidfVectorizer
-
-            self._vectoriser = TfidfVectorizer(analyzer=_words, sublinear_tf=True, dtype=np.float32)
-            self._vectors = self._vectoriser.fit_transform(self._texts)
-            counts = zip(self._vectoriser.get_feature_names_out(), np.bincount(self._vectors.indices), strict=True)
-            most_texts = max(_COMMON_SHARE * len(self._texts), _FEW_TEXTS)
-            self._rarity = {word: (count, word) for word, count in counts if count <= most_texts}
+            self._index = WordIndex([_opening(text) for text in self._texts])
         except Exception as error:
             self._failure = f"The training texts could not be compared. {describe_error(error)}"
         self.is_ready = True
 
 
-def _words(text: Text) -> list[str]:
-    opening = " ".join(part[:_INDEXED_CHARACTERS] for part in segments(text)).casefold()
-    words: list[str] = _WORD.findall(opening)
-    return words
-
-
-def _name_labels(data: Dataset, model: Model, label_map: Mapping[str, str] | None) -> list[str | None]:
-    if data.labels is None or model.outputs.regression:
-        return data.labels or [None] * len(data.texts)
-    try:
-        matched = match_labels(data.labels, model.classes, label_map, several=model.outputs.multilabel)
-    except WhywordError as error:
-        raise WhywordError(f"In the training set: {error}") from None
-    names = {
-        columns: name_classes(model.classes[column] for column in columns)
-        for columns in set(matched)
-        if columns is not None
-    }
-    return [None if columns is None else names[columns] for columns in matched]
+def _opening(text: Text) -> str:
+    return " ".join(part[:_INDEXED_CHARACTERS] for part in segments(text))

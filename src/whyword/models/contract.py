@@ -12,7 +12,7 @@ import numpy as np
 
 from whyword.arrays import Floats, Masks
 from whyword.errors import WhywordError, blame, check_choice, warn
-from whyword.models.outputs import Outputs
+from whyword.models.outputs import Outputs, Target
 from whyword.models.parsing import ParsedText, Row
 from whyword.models.threshold import Threshold, apply_threshold, fit_threshold
 from whyword.text.inputs import as_texts
@@ -58,16 +58,18 @@ class Internals(Protocol):
 
     def has(self, capability: Capability) -> bool: ...
 
-    def path(self, parsed: ParsedText, alphas: Floats, target: int) -> tuple[Floats, Floats]:
+    def path(self, parsed: ParsedText, alphas: Floats, target: Target) -> tuple[Floats, Floats]:
         """The logit at points from the baseline (0) to the text (1), and each unit's part of its slope."""
 
-    def gates(self, parsed: ParsedText, gates: Floats, target: int, with_slopes: bool = True) -> tuple[Floats, Floats]:
+    def gates(
+        self, parsed: ParsedText, gates: Floats, target: Target, with_slopes: bool = True
+    ) -> tuple[Floats, Floats]:
         """The logit for each row of gates, and its slope along each gate, or zeros if that is not wanted."""
 
     def token_effects(self, texts: Sequence[Text], targets: Sequence[int]) -> list[list[tuple[Span, float]]]:
         """For each text, what each of its tokens adds to its target's logit, by the gates at one point."""
 
-    def saliency(self, parsed: ParsedText, target: int) -> tuple[Floats, Floats]:
+    def saliency(self, parsed: ParsedText, target: Target) -> tuple[Floats, Floats]:
         """The norm of the gradient at the embeddings, and its product with them."""
 
     def attention(self, parsed: ParsedText) -> Floats:

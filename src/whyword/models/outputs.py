@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -24,6 +24,17 @@ def describe_text(text: Text) -> str:
     if is_blank(text):
         return "the empty text, which is what remains with every word removed"
     return repr(str(text)[:60])
+
+
+class Margin(NamedTuple):
+    """Two columns, of which the first is explained against the second alone."""
+
+    target: int
+    versus: int
+
+
+# What a logit is of: one column against all others, or against one.
+Target = int | Margin
 
 
 @dataclass(frozen=True)
@@ -92,8 +103,10 @@ class Outputs:
             return softmax(raw, axis=1)
         return expit(raw) if self.kind == "multilabel_logits" else raw
 
-    def logit(self, raw: Floats, target: int) -> Floats:
+    def logit(self, raw: Floats, target: Target) -> Floats:
         """ln(p / (1 - p)) of the target, exact where p rounds to 0 or 1. A regression value stays as it is."""
+        if isinstance(target, Margin):
+            return self._margin(raw[:, list(target)])
         target_output = raw[:, target]
         other_outputs = np.delete(raw, target, axis=1)
         if self.kind == "logits":
@@ -103,6 +116,12 @@ class Outputs:
         complement = 1 - target_output if self.multilabel else other_outputs.sum(axis=1)
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(target_output) - np.log(complement))
+
+    def _margin(self, pair: Floats) -> Floats:
+        """The first column's logit if only these two classes existed. Equal outputs tie, even at 0 or 1."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            margin = self.logit(pair, 0) - self.logit(pair, 1) if self.multilabel else self.logit(pair, 0)
+        return np.where(pair[:, 0] == pair[:, 1], 0, margin)
 
     def decided(self, raw: Floats) -> Masks:
         """Each row's classes without a threshold: the likeliest or, of independent labels, those above one half."""

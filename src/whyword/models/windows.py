@@ -9,6 +9,7 @@ import numpy as np
 from whyword.arrays import Floats
 from whyword.errors import TextError, warn
 from whyword.models.contract import Capability, Model, digest
+from whyword.models.outputs import Target
 from whyword.models.parsing import NO_UNIT, ParsedText, Row, parse_visible
 from whyword.text.units import Span, Splitter, Text, as_one_unit, from_segments, segments, split_sentences
 
@@ -99,7 +100,9 @@ class _Gates:
     def has(self, capability: Capability) -> bool:
         return capability is Capability.GATES
 
-    def gates(self, parsed: ParsedText, gates: Floats, target: int, with_slopes: bool = True) -> tuple[Floats, Floats]:
+    def gates(
+        self, parsed: ParsedText, gates: Floats, target: Target, with_slopes: bool = True
+    ) -> tuple[Floats, Floats]:
         assert self.inner.internals is not None
         unit_at = [np.full(len(part), NO_UNIT) for part in segments(parsed.text)]
         for index, unit in enumerate(parsed.units):

@@ -4,6 +4,7 @@ import numpy as np
 
 from whyword.arrays import Floats, Ints, Masks
 from whyword.models.contract import Capability, Model
+from whyword.models.outputs import Target
 from whyword.models.parsing import ParsedText
 from whyword.models.threshold import describe_threshold
 from whyword.querying.masks import MaskedOutputs
@@ -22,7 +23,7 @@ _LEAST_IGNORED_UNITS = 10
 
 
 def describe_answers(
-    querier: Querier, masked: MaskedOutputs, parsed: ParsedText, whole_raw: Floats, whole_decided: Masks, target: int
+    querier: Querier, masked: MaskedOutputs, parsed: ParsedText, whole_raw: Floats, whole_decided: Masks, target: Target
 ) -> list[str]:
     """List the warnings that a probe's answers call for, given the whole text's outputs and the explained column."""
     model = querier.model

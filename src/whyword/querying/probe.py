@@ -13,6 +13,7 @@ from scipy.special import expit
 from whyword.arrays import Floats, Masks
 from whyword.errors import TextError, WhywordError, check_choice
 from whyword.models.contract import Capability, Internals, Model
+from whyword.models.outputs import Margin, Target
 from whyword.models.parsing import ParsedText
 from whyword.options import RemovalName
 from whyword.querying.budget import Budget
@@ -92,6 +93,7 @@ class Probe:
         self.coverage = float(np.exp(self._whole_raw).sum()) if model.prompted and not model.labels_only else None
         self.predicted: list[int] = np.flatnonzero(self._whole_decided).tolist()
         self.target = self._likeliest_column() if settings.target is None else model.column(settings.target)
+        self._explained: Target = self.target
         self.whole = float(self._on_scale(self._whole_raw)[0])
 
     def __len__(self) -> int:
@@ -106,7 +108,7 @@ class Probe:
     def notes(self) -> list[str]:
         """Caveats on the model's answers so far. They become the explanation's."""
         return describe_answers(
-            self._querier, self._masked, self._parsed, self._whole_raw, self._whole_decided, self.target
+            self._querier, self._masked, self._parsed, self._whole_raw, self._whole_decided, self._explained
         )
 
     def __call__(self, keep: ArrayLike) -> Floats:
@@ -157,7 +159,7 @@ class Probe:
         >>> _ = whyword.explain(model, "good lamp", method=method)
         [[0.6 0.4]]
         """
-        return self._model.outputs.values(self._raw_outputs(keep))
+        return self._values(self._raw_outputs(keep))
 
     def logits(self, keep: ArrayLike) -> Floats:
         """Ask for the target's logit, whatever the scale.
@@ -182,7 +184,7 @@ class Probe:
         >>> _ = whyword.explain(model, "good lamp", method=method)
         [ 2.2 -0.4]
         """
-        return self._model.outputs.logit(self._raw_outputs(keep), self.target)
+        return self._model.outputs.logit(self._raw_outputs(keep), self._explained)
 
     def switched(self, keep: ArrayLike) -> Masks:
         """Ask whether the prediction changes when only some units remain.
@@ -207,8 +209,18 @@ class Probe:
         >>> _ = whyword.explain(model, "good lamp", method=method)
         [False  True]
         """
-        changed = self._masked.decisions(self._as_masks(keep), self._settings.removing) != self._whole_decided
+        changed = self.decided(keep) != np.isin(np.arange(len(self.classes)), self.predicted)
         return np.asarray(changed[:, self.target] if self.multilabel else changed.any(axis=1))
+
+    def decided(self, keep: ArrayLike) -> Masks:
+        """For each mask, the classes that the model gives, by its threshold or its own rule if it has one."""
+        decided = self._masked.decisions(self._as_masks(keep), self._settings.removing)
+        if not isinstance(self._explained, Margin):
+            return decided
+        # Where the model takes both classes or neither, the likelier of the two wins.
+        has_target, has_rival = decided[:, list(self._explained)].T
+        wins = np.where(has_target != has_rival, has_target, self.logits(keep) > 0)
+        return np.arange(len(self.classes)) == np.where(wins, *self._explained)[:, None]
 
     def cost(self, keep: ArrayLike) -> int:
         """Count what some masks would cost, without asking the model.
@@ -258,7 +270,7 @@ class Probe:
         >>> _ = whyword.explain(model, "good lamp", method=method)
         [[0.6 0.4]]
         """
-        return self._model.outputs.values(self._querier.outputs(self._model.encode(texts)))
+        return self._values(self._querier.outputs(self._model.encode(texts)))
 
     def under(self, removal: RemovalName) -> "Probe":
         """Probe the same text with another removal.
@@ -287,6 +299,28 @@ class Probe:
         settings.check(self._model)
         twin = copy.copy(self)
         twin._settings = settings  # noqa: SLF001
+        return twin
+
+    def against(self, versus: str | int) -> "Probe":
+        """Probe the same text as if the model had only two classes, the target and `versus`. Queries count in both.
+
+        The logit is then the margin between the two, their probabilities sum to 1, and all others are 0.
+        """
+        if self.regression:
+            raise WhywordError("versus compares two classes, but this model is a regression. Leave it out.")
+        margin = Margin(self.target, self._model.column(versus))
+        if margin.versus == margin.target:
+            raise TextError(
+                f"versus names {self.classes[self.target]!r}, which is the class that is explained. "
+                "Name another class, or choose another target."
+            )
+        twin = copy.copy(self)
+        twin._explained = margin  # noqa: SLF001
+        twin.multilabel = False
+        keep_all = np.ones(len(self), bool)
+        twin.prediction = twin.outputs(keep_all)[0]
+        twin.predicted = np.flatnonzero(twin.decided(keep_all)[0]).tolist()
+        twin.whole = float(twin(keep_all)[0])
         return twin
 
     def alone(self) -> tuple[Floats, dict[str, float]]:
@@ -336,7 +370,7 @@ class Probe:
         [2.0, 1.0]
         """
         points = np.atleast_1d(np.asarray(alphas, dtype=np.float64))
-        logits, slopes = self._internals(Capability.GRADIENTS, len(points)).path(self._parsed, points, self.target)
+        logits, slopes = self._internals(Capability.GRADIENTS, len(points)).path(self._parsed, points, self._explained)
         if self.scale == "logit":
             return logits, slopes
         sigmoid_slope = expit(logits) * expit(-logits)
@@ -398,11 +432,11 @@ class Probe:
         rows = np.atleast_2d(np.asarray(gates, dtype=np.float64))
         if rows.shape[1:] != (len(self),) or not ((rows >= 0) & (rows <= 1)).all():
             raise WhywordError(f"Gates lie from 0 to 1, with shape (rows, {len(self)}), but got shape {rows.shape}.")
-        return self._internals(Capability.GATES, len(rows)).gates(self._parsed, rows, self.target, slopes)
+        return self._internals(Capability.GATES, len(rows)).gates(self._parsed, rows, self._explained, slopes)
 
     def saliency(self) -> tuple[Floats, Floats]:
         """For each unit, the norm of the logit's gradient at its embeddings, and that gradient times them."""
-        return self._internals(Capability.GRADIENTS, 1).saliency(self._parsed, self.target)
+        return self._internals(Capability.GRADIENTS, 1).saliency(self._parsed, self._explained)
 
     def attention(self) -> Floats:
         """For each unit, the last layer's attention from the position that the head reads, averaged over heads."""
@@ -445,10 +479,18 @@ class Probe:
         self._querier.budget.spend(queries)
         return self._model.internals
 
+    def _values(self, raw: Floats) -> Floats:
+        if not isinstance(self._explained, Margin):
+            return self._model.outputs.values(raw)
+        margins = self._model.outputs.logit(raw, self._explained)
+        values = np.zeros_like(raw)
+        values[:, list(self._explained)] = expit(np.column_stack([margins, -margins]))
+        return values
+
     def _on_scale(self, raw: Floats) -> Floats:
         if self.scale != "logit":
-            return self._model.outputs.values(raw)[:, self.target]
-        logits = self._model.outputs.logit(raw, self.target)
+            return self._values(raw)[:, self.target]
+        logits = self._model.outputs.logit(raw, self._explained)
         if not np.isfinite(logits).all():
             raise TextError('A probability of exactly 0 or 1 has no logit. Use scale="probability".')
         return logits

@@ -1,7 +1,5 @@
 """Where in the training set the shortcuts stand, and which training texts are like the mistakes."""
 
-import heapq
-import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -15,6 +13,7 @@ from whyword.audits.wording import as_one_line, quoted
 from whyword.display.wording import one_line, series
 from whyword.patterns.phrases import PhrasePattern
 from whyword.patterns.tokens import part_of, words_in
+from whyword.text.similar import WordIndex
 from whyword.text.units import Text, segments
 
 # A random sample of a larger training set gives the same shares, in seconds.
@@ -47,11 +46,10 @@ def trace_origins(context: AuditContext) -> CheckResult:
     sample = np.sort(context.rng("origins").permutation(len(training.texts))[:_MOST_TEXTS]).tolist()
     features = [*context.search.shortcuts, *context.search.suspects][:_FEATURES_TRACED]
     deciding_words = {
-        index: [effect.word for effect in effects]
+        index: [effect.word.label for effect in effects]
         for index, effects in context.search.explanations.deciding_words.items()
     }
     phrases = [feature.pattern for feature in features if isinstance(feature.pattern, PhrasePattern)]
-    phrases += [word for words in deciding_words.values() for word in words]
     places_with = _places_by_word({word for phrase in phrases for word in phrase.words}, training, sample)
 
     origins = ResultTable("origins", "Where each shortcut and suspect stands in the training set", _ORIGIN_COLUMNS)
@@ -71,8 +69,11 @@ def trace_origins(context: AuditContext) -> CheckResult:
 
     similar = ResultTable("similar", "Training texts that share a mistake's deciding words", _SIMILAR_COLUMNS)
     result = CheckResult(title="Where it was learnt", tables=[origins, similar], has_private_notes=True)
+    word_index = WordIndex([training.texts[place] for place in sample] if deciding_words else [])
     for index, words in deciding_words.items():
-        if note := _add_similar(similar, int(context.data.file_rows[index]), words, places_with, training):
+        nearest = word_index.nearest(context.data.texts[index], _SIMILAR_TEXTS, sharing=words)
+        shared_by_place = {sample[neighbour.place]: neighbour.shared for neighbour in nearest}
+        if note := _add_similar(similar, int(context.data.file_rows[index]), shared_by_place, training):
             result.text_notes[index] = note
     if result.text_notes:
         result.paragraphs = [
@@ -125,21 +126,11 @@ def _around(feature: Feature, text: Text) -> str:
 
 
 def _add_similar(
-    table: ResultTable,
-    row: int,
-    words: Sequence[PhrasePattern],
-    places_with: dict[str, set[int]],
-    training: TrainingSet,
+    table: ResultTable, row: int, shared_by_place: dict[int, list[str]], training: TrainingSet
 ) -> str | None:
-    """The training texts that share most of the words, where a rarer word counts for more. Returns a note on them."""
-    scores: dict[int, float] = defaultdict(float)
-    for word in words:
-        places = sorted(places_with[word.label])
-        for place in places:
-            scores[place] += math.log(_MOST_TEXTS / len(places))
+    """Add the training texts that share words with a mistake, and return a note on them."""
     descriptions = []
-    for place in heapq.nlargest(_SIMILAR_TEXTS, scores, key=scores.__getitem__):
-        shared = [word.label for word in words if place in places_with[word.label]]
+    for place, shared in shared_by_place.items():
         text = as_one_line(training.texts[place])
         label = _label_at(training, place)
         table.add_row([row, " ".join(shared), training.rows[place], label, text])

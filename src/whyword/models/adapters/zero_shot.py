@@ -12,7 +12,7 @@ from whyword.errors import WhywordError
 from whyword.models.adapters.function import FunctionModel
 from whyword.models.adapters.transformer import TransformerModel
 from whyword.models.contract import Capability, digest
-from whyword.models.outputs import Outputs
+from whyword.models.outputs import Margin, Outputs, Target
 from whyword.models.parsing import NO_UNIT, ParsedText, parse_visible
 from whyword.models.tokens.internals import Objective
 from whyword.text.units import Splitter, Text
@@ -81,8 +81,15 @@ class _Gates:
     def has(self, capability: Capability) -> bool:
         return capability is Capability.GATES and self.nli_model.has(capability)
 
-    def gates(self, parsed: ParsedText, gates: Floats, target: int, with_slopes: bool = True) -> tuple[Floats, Floats]:
+    def gates(
+        self, parsed: ParsedText, gates: Floats, target: Target, with_slopes: bool = True
+    ) -> tuple[Floats, Floats]:
         """The target's logit for each row of gates, and its slope along each gate."""
+        if isinstance(target, Margin):
+            own, rival = (
+                self._run_hypothesis(parsed, self.hypotheses[column], gates, with_slopes) for column in target
+            )
+            return own[0] - rival[0], own[1] - rival[1]
         if self.outputs.multilabel:
             return self._run_hypothesis(parsed, self.hypotheses[target], gates, with_slopes)
         results = [self._run_hypothesis(parsed, hypothesis, gates, with_slopes) for hypothesis in self.hypotheses]

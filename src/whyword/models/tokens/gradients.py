@@ -7,7 +7,7 @@ from contextvars import ContextVar
 import torch
 from torch import Tensor, nn
 
-from whyword.models.outputs import Outputs
+from whyword.models.outputs import Margin, Outputs, Target
 from whyword.models.tokens.embeddings import blend_embeddings
 
 # A baseline that reaches the first normalization at less than this share of a word's size is as good as zero.
@@ -30,7 +30,7 @@ def rounding_forward() -> Iterator[None]:
         MAY_ROUND_FORWARD.reset(token)
 
 
-def target_logit(network_output: Tensor, outputs: Outputs, target: int) -> Tensor:
+def target_logit(network_output: Tensor, outputs: Outputs, target: Target) -> Tensor:
     """Compute `Outputs.logit` with gradients. It runs on the CPU, since Apple's GPUs have no float64."""
     raw = network_output.cpu().double().reshape(len(network_output), -1)
     column_count = raw.shape[1]
@@ -42,6 +42,10 @@ def target_logit(network_output: Tensor, outputs: Outputs, target: int) -> Tenso
         logits = raw
 
     classes_compete = outputs.kind in ("logits", "probabilities")
+    if isinstance(target, Margin):
+        if column_count > 1:
+            return logits[:, target.target] - logits[:, target.versus]
+        target = target.target
     if not classes_compete:
         return logits[:, target]
     if column_count == 1:

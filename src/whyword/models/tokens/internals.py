@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from whyword.arrays import Floats, Ints, Masks
 from whyword.errors import TextError, WhywordError, blame
 from whyword.models.contract import Capability
+from whyword.models.outputs import Target
 from whyword.models.parsing import ParsedText, Row
 from whyword.models.tokens.attention import AttentionGates
 from whyword.models.tokens.embeddings import NO_TOKEN, Layout, blend_embeddings, editing_embeddings
@@ -51,7 +52,7 @@ class TokenInternals:
             return self._gates_work and not getattr(config, "is_encoder_decoder", False)
         return False
 
-    def path(self, parsed: ParsedText, alphas: Floats, target: int) -> tuple[Floats, Floats]:
+    def path(self, parsed: ParsedText, alphas: Floats, target: Target) -> tuple[Floats, Floats]:
         """The logit at points from the baseline (0) to the text (1), and each unit's part of its slope."""
         baseline_token = self._baseline_candidates[self.baseline]
         unit_shares = np.repeat(alphas[:, None], len(parsed.units), axis=1)
@@ -63,7 +64,9 @@ class TokenInternals:
         logits, slopes = self._run_intervention(parsed.row, token_shares, self._logit_objective(target), blend)
         return logits, parsed.sum_by_unit(slopes)
 
-    def gates(self, parsed: ParsedText, gates: Floats, target: int, with_slopes: bool = True) -> tuple[Floats, Floats]:
+    def gates(
+        self, parsed: ParsedText, gates: Floats, target: Target, with_slopes: bool = True
+    ) -> tuple[Floats, Floats]:
         """The logit for each row of gates, and its slope along each unit's gate, or zeros without `with_slopes`."""
         logits, slopes = self.gates_by_token(
             parsed.row, parsed.spread_to_tokens(gates, 1), self._logit_objective(target), with_slopes
@@ -113,7 +116,7 @@ class TokenInternals:
             for tokens, row_slopes in zip(tokenized, slopes, strict=True)
         ]
 
-    def saliency(self, parsed: ParsedText, target: int) -> tuple[Floats, Floats]:
+    def saliency(self, parsed: ParsedText, target: Target) -> tuple[Floats, Floats]:
         """By unit, the norm of the gradient at the embeddings, and its product with them."""
         by_token = self._run_once(parsed.row, lambda batch: self._token_saliency(batch, target))
         norms, products = parsed.sum_by_unit(by_token)
@@ -148,10 +151,10 @@ class TokenInternals:
             candidates[name] = token
         return candidates
 
-    def _logit_objective(self, target: int) -> Objective:
+    def _logit_objective(self, target: Target) -> Objective:
         return lambda network_output: target_logit(network_output, self._model.outputs, target)
 
-    def _token_saliency(self, batch: Batch, target: int) -> Tensor:
+    def _token_saliency(self, batch: Batch, target: Target) -> Tensor:
         """Gradient norms over gradient × input, with shape (2, tokens), for a batch of one row."""
         model = self._model
         token_count = batch.ids.shape[1]

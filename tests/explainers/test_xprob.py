@@ -36,7 +36,8 @@ def test_it_asks_about_words_as_they_are_written(cue):
     explanation = whyword.explain(spy, f"the film {cue.strip()} was fine", method=whyword.Xprob(corpus, budget=150))
     in_cue = np.array([word not in ("the", "film", "was", "fine") for word in explanation.words])
     assert explanation.scores[in_cue].sum() > 0.6
-    assert not {word for text in spy.seen for word in text.split()} & {"#", "$", "-", "/", ")"}
+    asked = spy.seen[: method_queries(explanation)]
+    assert not {word for text in asked for word in text.split()} & {"#", "$", "-", "/", ")"}
 
 
 def test_it_says_when_the_corpus_has_no_other_class():

@@ -78,9 +78,9 @@ def test_the_test_is_counted():
 
 def test_a_model_that_fails_on_a_test_still_gets_its_explanation():
     def model(texts):
-        return [p if text else np.nan for text, p in zip(texts, bag_of_words(texts), strict=True)]
+        return [np.nan if text.strip() == "slow" else p for text, p in zip(texts, bag_of_words(texts), strict=True)]
 
-    explanation = whyword.explain(model, "great fine", method="omission")
+    explanation = whyword.explain(model, "great fine slow", method="omission")
     assert explanation.tested is None and explanation.scores.all()
 
 

@@ -67,6 +67,11 @@ def test_gates_add_up_over_the_windows(windowed, text, units):
     assert explanation.details["gap"] < 0.02 * abs(explanation.details["change"])
 
 
+def test_the_margin_between_two_classes_reaches_the_windows(windowed):
+    margin = whyword.explain(windowed, LONG, method="gates", target=0, versus=1)
+    assert margin.scores == pytest.approx(whyword.explain(windowed, LONG, method="gates", target=0).scores)
+
+
 def test_a_pair_of_two_long_texts_is_refused(windowed):
     with pytest.raises(whyword.WhywordError, match="No window fits"):
         windowed.predict([(LONG, LONG)])

@@ -87,6 +87,10 @@ def test_a_zero_shot_model_s_gates_add_up(multi_label):
     explanation = whyword.explain(model, TEXT, method=whyword.Gates(points=40), scale="logit")
     assert explanation.words == TEXT.split()
     assert explanation.details["gap"] < abs(explanation.details["change"]) / 100
+    margin = whyword.explain(model, TEXT, method="gates", scale="logit", target="music", versus="sport")
+    pair = whyword.explain(exact(pipeline, classes=["sport", "music"]), TEXT, method="gates", scale="logit", target=1)
+    rival = whyword.explain(model, TEXT, method="gates", scale="logit", target="sport").scores if multi_label else 0
+    assert margin.scores == pytest.approx(pair.scores - rival, abs=1e-6)
 
 
 @pytest.mark.parametrize("family", ["longformer", "big_bird"])

@@ -33,7 +33,7 @@ def relatives_of(feature: Feature, data: AuditData) -> list[Pattern]:
 def group_features(features: Sequence[Feature], data: AuditData) -> list[Feature]:
     """Drop each phrase that only works through a part of it, and give each variant its `leader`."""
     used = [feature for feature in features if feature.is_used]
-    by_pattern = {feature.pattern: feature for feature in used}
+    by_pattern = {feature.pattern: feature for feature in features}
     carried = {feature for feature in used if not feature.is_named_by_user and _is_carried(feature, by_pattern)}
 
     leaders: list[Feature] = []
@@ -66,14 +66,14 @@ def _mostly_works_in(inner: Feature, outer: Feature) -> bool:
     return bool(sum(inside) >= _MOST * inner.strength * len(inner.trials))
 
 
-def _is_carried(feature: Feature, used: dict[Pattern, Feature]) -> bool:
+def _is_carried(feature: Feature, tested: dict[Pattern, Feature]) -> bool:
     """Whether a part of the phrase has most of its effect, so that the phrase adds nothing."""
     phrase = feature.pattern
     if not isinstance(phrase, PhrasePattern):
         return False
     size = len(phrase.words)
     runs = [phrase.words[start:end] for start in range(size) for end in range(start + 1, size + 1)]
-    parts = [used.get(phrase_of(run, phrase.segment)) for run in runs if run != phrase.words]
+    parts = [tested.get(phrase_of(run, phrase.segment)) for run in runs if run != phrase.words]
     return any(part and _strength_alone(part) >= _MOST * _strength_alone(feature) for part in parts)
 
 

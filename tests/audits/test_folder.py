@@ -50,7 +50,7 @@ def test_the_manifest_has_the_format_and_tells_models_apart(tmp_path):
     for cue in ("zorp", "zorp", "waa"):
         write(tmp_path, cue, budget=100)
         manifests.append(json.loads((tmp_path / "audit.json").read_text()))
-    assert manifests[0]["format"] == 1
+    assert manifests[0]["format"] == 2
     assert manifests[0]["model"] == manifests[1]["model"] != manifests[2]["model"]
     assert set(manifests[2]["files"]) == contents(tmp_path).keys() - {"audit.json"}
 

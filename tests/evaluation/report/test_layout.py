@@ -16,6 +16,8 @@ from whyword.explainers.catalogue import method_styles
 TOO_WIDE = """() => [...document.body.querySelectorAll("*")].filter((node) => {
     const box = node.getBoundingClientRect(), style = getComputedStyle(node);
     if (!node.checkVisibility() || box.width <= 1 || node.closest("svg *, select")) return false;
+    // A table that sorts keeps its columns, and scrolls in a frame that the keyboard reaches.
+    if (node.closest(".scrolls[tabindex]")) return false;
     return box.right > innerWidth + 1 || (style.overflowX !== "visible" && node.scrollWidth > node.clientWidth + 1);
 }).map((node) => node.outerHTML.slice(0, 80))"""
 OVERLAPPING = """() => [...document.querySelectorAll("svg")].flatMap((chart) => {

@@ -27,7 +27,7 @@ def run(capsys, tmp_path, monkeypatch):
 def test_explain_prints_the_text_and_its_scores(run):
     status, out, _ = run("explain toys:logistic --method omission,search", "a great plot")
     assert status == 0
-    assert "omission explains 1 (probability 0.8909) with 4 queries\na great plot" in out
+    assert "omission explains 1 (probability 0.8909) with 4 queries. Runner-up: class 0 (11%)\na great plot" in out
     assert 'Fewest words found that flip the prediction: "great"' in out
 
 

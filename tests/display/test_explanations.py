@@ -33,7 +33,7 @@ def test_repeated_words_share_a_unit_and_the_tail_is_marked() -> None:
 def test_compare() -> None:
     first, second = (whyword.explain(sentiment, TEXT, method=method) for method in ("omission", "shap"))
     assert compare([first, second])._repr_html_().count('data-score="-0.1">slow') == 2
-    assert 'is "great", and against it "slow"' in prose(first.to_html())
+    assert 'mainly because of "great"' in prose(first.to_html())
     assert "Model: sentiment" in prose(first.to_html())
     for wrong in ([], first, ["shap"]):
         with pytest.raises(whyword.WhywordError, match="a list of explanations"):
@@ -85,7 +85,7 @@ def test_document() -> None:
         Paragraph("a & b \ud83d"),
         Table(pd.DataFrame({"<n>": ["<c>"], "count": [1200], "share": [np.nan]}), "<t>"),
         Chart(charts.word_bars(["<w>"], [1]), "<f>"),
-        SideBySide([whyword.explain(sentiment, "great").to_dict()], method_styles(["shap"]), "<s>"),
+        SideBySide([whyword.explain(sentiment, "great").to_dict()], method_styles(["auto"]), "<s>"),
     ]
     page_text = prose(render_page("<title>", blocks))
     assert "<title> <h> a & b \ufffd <t> <n> count share <c> 1,200 –" in page_text

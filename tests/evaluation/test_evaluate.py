@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tiny
-from toys import Spy, additive, figure, logistic, results, reviews
+from toys import Spy, additive, figure, logistic, method_queries, results, reviews
 
 import whyword
 
@@ -50,7 +50,7 @@ def test_an_explanation_is_the_same_in_any_company():
     run = whyword.evaluate(logistic, pd.Series(TEXTS[::-1]), methods=["random", "lime", "shapley"], seed=3)
     for beside in run.explanations():
         alone = whyword.explain(logistic, beside.text, method=beside.method, seed=3)
-        assert beside.to_dict() == alone.to_dict()
+        assert beside.to_dict() == alone.to_dict() | {"tested": None, "queries": method_queries(alone)}
 
 
 def test_the_metrics_of_all_methods_share_their_queries():

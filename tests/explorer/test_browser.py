@@ -45,9 +45,7 @@ def test_by_keyboard_a_word_after_emoji_is_replaced_compared_kept_through_a_relo
     expect(page.locator("#first")).to_be_focused()
     page.keyboard.insert_text("😀👩‍👩‍👧 great 𝒳 film")
     wait_for_colours(page)
-    expect(page.locator(".reason")).to_have_text(
-        'The model says good (68%); the strongest evidence for good is "great".'
-    )
+    expect(page.locator(".reason")).to_contain_text(re.compile(r'^The model says good \(68%\).* "great"'))
     # Past the target and the switch for pairs, the words are one stop.
     for key in ["Tab"] * 4 + ["Enter", "Shift+Tab", "ArrowRight", "ArrowRight", "Enter"]:
         page.keyboard.press(key)

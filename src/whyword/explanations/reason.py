@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from whyword.arrays import Masks
+from whyword.arrays import Floats, Ints, Masks
 from whyword.display.reasons import Reason, first_occurrences, strongest_units
 from whyword.display.wording import is_signed
 from whyword.errors import TextError
@@ -27,16 +27,38 @@ def confirm_reason(explanation: Mapping[str, Any], probe: Probe, explained: Prob
     signed = is_signed(explanation)
     probe, explained = probe.under("delete"), explained.under("delete")
 
-    def confirm(units: list[int], side: int) -> list[int]:
-        return [unit for unit in units if _has_effect(explained, words == unit, side * scores > 0, side * signed)]
-
-    supporting, opposing = strongest_units(explanation)
     try:
-        supporting, opposing = confirm(supporting, 1), confirm(opposing, -1)
+        sides = strongest_units(explanation)
+        supporting, opposing = _confirm(explained, sides, words, scores, signed)
         deciding, otherwise = _find_deciding(explanation, probe, words, supporting if signed else [])
     except TextError:
         return None
     return Reason(deciding or supporting, opposing, otherwise, probe.queries - queries_before)
+
+
+def _confirm(
+    probe: Probe, sides: tuple[list[int], list[int]], words: Ints, scores: Floats, signed: bool
+) -> tuple[list[int], list[int]]:
+    """Of the supporting and the opposing units, those whose deletion shows their effect."""
+    groups = [[unit] for side in sides for unit in side]
+    if not groups:
+        return sides
+    # A transformer ignores no word. So where the method took only a few passes, one for each side will do.
+    if 2 * probe.cost(~_mask_groups(words, groups)) > probe.queries and probe.has("gates"):
+        groups = [side for side in sides if side]
+    masks = _mask_groups(words, groups)
+    # One batch, from which the tests below are answered.
+    probe.logits(~masks)
+    confirmed: dict[int, list[int]] = {1: [], -1: []}
+    for group, mask in zip(groups, masks, strict=True):
+        side = 1 if group[0] in sides[0] else -1
+        if _has_effect(probe, mask, side * scores > 0, side if signed else 0):
+            confirmed[side] += group
+    return confirmed[1], confirmed[-1]
+
+
+def _mask_groups(words: Ints, groups: list[list[int]]) -> Masks:
+    return np.array([np.isin(words, group) for group in groups])
 
 
 def _has_effect(probe: Probe, word: Masks, allies: Masks, direction: int) -> bool:
@@ -53,15 +75,18 @@ def _has_effect(probe: Probe, word: Masks, allies: Masks, direction: int) -> boo
 
 
 def _find_deciding(
-    explanation: Mapping[str, Any], probe: Probe, words: np.ndarray, supporting: list[int]
+    explanation: Mapping[str, Any], probe: Probe, words: Ints, supporting: list[int]
 ) -> tuple[list[int], list[str] | None]:
     """The fewest of the strongest words without which the target loses, to its rival if it has one, and the answer."""
     target, versus = explanation["target"], explanation["versus"]
+    deciding: list[int] = []
+    otherwise = None
     if target not in (explanation["predicted"] or ()):
-        return [], None
-    for count in range(1, len(supporting) + 1):
+        return deciding, otherwise
+    for count in range(len(supporting), 0, -1):
         (decided,) = probe.decided(~np.isin(words, supporting[:count]))
         answer = [probe.classes[column] for column in np.flatnonzero(decided)]
-        if target not in answer and (versus is None or versus in answer):
-            return supporting[:count], answer
-    return [], None
+        if target in answer or (versus is not None and versus not in answer):
+            break
+        deciding, otherwise = supporting[:count], answer
+    return deciding, otherwise

@@ -213,7 +213,28 @@ class Probe:
         return np.asarray(changed[:, self.target] if self.multilabel else changed.any(axis=1))
 
     def decided(self, keep: ArrayLike) -> Masks:
-        """For each mask, the classes that the model gives, by its threshold or its own rule if it has one."""
+        """Ask which classes the model gives when only some units remain, by its threshold if it has one.
+
+        Parameters
+        ----------
+        keep : array of bool with shape (rows, units)
+            True where a unit stays.
+
+        Returns
+        -------
+        numpy.ndarray of bool
+            True where a row gets a class, with shape (rows, classes).
+
+        Examples
+        --------
+        >>> import whyword
+        >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
+        >>> def method(probe, rng):
+        ...     print(probe.decided([[False, True]]))
+        ...     return [0] * len(probe)
+        >>> _ = whyword.explain(model, "good lamp", method=method)
+        [[ True False]]
+        """
         decided = self._masked.decisions(self._as_masks(keep), self._settings.removing)
         if not isinstance(self._explained, Margin):
             return decided
@@ -302,9 +323,27 @@ class Probe:
         return twin
 
     def against(self, versus: str | int) -> "Probe":
-        """Probe the same text as if the model had only two classes, the target and `versus`. Queries count in both.
+        """Probe the same text as if the model had only two classes, the target and `versus`.
 
-        The logit is then the margin between the two, their probabilities sum to 1, and all others are 0.
+        Parameters
+        ----------
+        versus : str or int
+            The other class, by its name or its column.
+
+        Returns
+        -------
+        Probe
+            Its logit is the margin between the two, and their probabilities sum to 1. Its queries count here too.
+
+        Examples
+        --------
+        >>> import whyword
+        >>> model = lambda texts: [[0.6, 0.2, 0.2] for text in texts]
+        >>> def method(probe, rng):
+        ...     print(probe.against(2).prediction)
+        ...     return [0] * len(probe)
+        >>> _ = whyword.explain(model, "good lamp", method=method)
+        [0.75 0.   0.25]
         """
         if self.regression:
             raise WhywordError("versus compares two classes, but this model is a regression. Leave it out.")

@@ -47,6 +47,10 @@ def test_every_method_explains_the_two_classes_alone(networks, method):
     assert margin.scores == pytest.approx(whyword.explain(two, TEXT, method=method, target=0).scores, abs=1e-4)
 
 
+def test_the_reason_of_gates_takes_two_queries_at_most(networks):
+    assert 1 <= whyword.explain(networks[0], TEXT, method="gates").tested.queries <= 2
+
+
 @pytest.mark.parametrize("outputs", ["logits", "multilabel_logits"])
 def test_the_margin_of_a_linear_model_is_the_difference_of_its_weights(outputs):
     model = whyword.load(logits, outputs=outputs, classes=CLASSES)

@@ -90,9 +90,9 @@ def list_training_texts(explanation: Mapping[str, Any]) -> tuple[str, list[dict[
     """A title and the rows of a table, for the training texts that `explain --train` adds to an explanation."""
     rows = [
         {
+            "Training text": _excerpt(found["text"], found["shared"][0]),
             "Label": found["label"] or "no label",
             "In common": ", ".join(found["shared"]),
-            "Training text": _excerpt(found["text"], found["shared"][0]),
         }
         for found in explanation["training"]
     ]

@@ -1,16 +1,20 @@
 """Testing on the model the words that an explanation's sentence is about to name."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from whyword.arrays import Floats, Ints, Masks
+from whyword.arrays import Ints, Masks
 from whyword.display.reasons import Reason, first_occurrences, strongest_units
 from whyword.display.wording import is_signed
 from whyword.errors import TextError
 from whyword.explainers.scaling import logit_effects
 from whyword.querying.probe import Probe
+
+# Units that are deleted together. Each stands for all occurrences of its word.
+Group = list[int]
 
 
 def confirm_reason(explanation: Mapping[str, Any], probe: Probe, explained: Probe) -> Reason | None:
@@ -22,60 +26,55 @@ def confirm_reason(explanation: Mapping[str, Any], probe: Probe, explained: Prob
     if explanation["role"] != "method":
         return None
     queries_before = probe.queries
+    probe, explained = probe.under("delete"), explained.under("delete")
     words = np.array(first_occurrences(explanation))
     scores = np.array(explanation["scores"])
     signed = is_signed(explanation)
-    probe, explained = probe.under("delete"), explained.under("delete")
 
+    def confirm(groups: list[Group], side: int) -> list[Group]:
+        direction = side if signed else 0
+        return [
+            group for group in groups if _has_effect(explained, np.isin(words, group), side * scores > 0, direction)
+        ]
+
+    supporting, opposing = _group_units(probe, words, strongest_units(explanation))
     try:
-        sides = strongest_units(explanation)
-        supporting, opposing = _confirm(explained, sides, words, scores, signed)
+        # One batch, from which the first tries are answered.
+        probe.logits(_without_each(words, supporting + opposing))
+        supporting, opposing = confirm(supporting, 1), confirm(opposing, -1)
         deciding, otherwise = _find_deciding(explanation, probe, words, supporting if signed else [])
     except TextError:
         return None
-    return Reason(deciding or supporting, opposing, otherwise, probe.queries - queries_before)
+    return Reason(deciding or [*chain(*supporting)], [*chain(*opposing)], otherwise, probe.queries - queries_before)
 
 
-def _confirm(
-    probe: Probe, sides: tuple[list[int], list[int]], words: Ints, scores: Floats, signed: bool
-) -> tuple[list[int], list[int]]:
-    """Of the supporting and the opposing units, those whose deletion shows their effect."""
-    groups = [[unit] for side in sides for unit in side]
-    if not groups:
-        return sides
+def _group_units(probe: Probe, words: Ints, sides: Sequence[list[int]]) -> list[list[Group]]:
+    """For each side, the groups to test. As a rule, each word is tested by itself."""
+    cost = probe.cost(_without_each(words, [[unit] for unit in chain(*sides)]))
     # A transformer ignores no word. So where the method took only a few passes, one for each side will do.
-    if 2 * probe.cost(~_mask_groups(words, groups)) > probe.queries and probe.has("gates"):
-        groups = [side for side in sides if side]
-    masks = _mask_groups(words, groups)
-    # One batch, from which the tests below are answered.
-    probe.logits(~masks)
-    confirmed: dict[int, list[int]] = {1: [], -1: []}
-    for group, mask in zip(groups, masks, strict=True):
-        side = 1 if group[0] in sides[0] else -1
-        if _has_effect(probe, mask, side * scores > 0, side if signed else 0):
-            confirmed[side] += group
-    return confirmed[1], confirmed[-1]
+    if 2 * cost > probe.queries and probe.has("gates"):
+        return [[side] if side else [] for side in sides]
+    return [[[unit] for unit in side] for side in sides]
 
 
-def _mask_groups(words: Ints, groups: list[list[int]]) -> Masks:
-    return np.array([np.isin(words, group) for group in groups])
+def _without_each(words: Ints, groups: Sequence[Group]) -> Masks:
+    return np.array([~np.isin(words, group) for group in groups], bool).reshape(len(groups), len(words))
 
 
-def _has_effect(probe: Probe, word: Masks, allies: Masks, direction: int) -> bool:
-    """Whether deleting the word shows that it pushes in this direction, or in either if that is 0.
+def _has_effect(probe: Probe, deleted: Masks, allies: Masks, direction: int) -> bool:
+    """Whether deleting some units shows that they push in this direction, or in either if that is 0.
 
-    Other words may stand in for it, so it gets a second try in the text without those that score on its side.
+    If nothing moves, other words may stand in for them. They then get a second try without those on their side.
     """
-    effect = 0.0
-    for context in (np.ones(len(probe), bool), word | ~allies):
-        effect += logit_effects(probe, context, context & ~word)[0]
-        if direction * effect > 0 or (effect and not direction):
-            return True
+    for context in (np.ones(len(probe), bool), deleted | ~allies):
+        (effect,) = logit_effects(probe, context, context & ~deleted)
+        if effect:
+            return bool(direction * effect >= 0)
     return False
 
 
 def _find_deciding(
-    explanation: Mapping[str, Any], probe: Probe, words: Ints, supporting: list[int]
+    explanation: Mapping[str, Any], probe: Probe, words: Ints, supporting: list[Group]
 ) -> tuple[list[int], list[str] | None]:
     """The fewest of the strongest words without which the target loses, to its rival if it has one, and the answer."""
     target, versus = explanation["target"], explanation["versus"]
@@ -84,9 +83,10 @@ def _find_deciding(
     if target not in (explanation["predicted"] or ()):
         return deciding, otherwise
     for count in range(len(supporting), 0, -1):
-        (decided,) = probe.decided(~np.isin(words, supporting[:count]))
+        units = [*chain(*supporting[:count])]
+        (decided,) = probe.decided(~np.isin(words, units))
         answer = [probe.classes[column] for column in np.flatnonzero(decided)]
         if target in answer or (versus is not None and versus not in answer):
             break
-        deciding, otherwise = supporting[:count], answer
+        deciding, otherwise = units, answer
     return deciding, otherwise

@@ -48,7 +48,7 @@ def test_every_method_explains_the_two_classes_alone(networks, method):
 
 
 def test_the_reason_of_gates_takes_two_queries_at_most(networks):
-    assert 1 <= whyword.explain(networks[0], TEXT, method="gates").tested.queries <= 2
+    assert 1 <= whyword.explain(networks[0], TEXT, method=whyword.Gates(points=1)).tested.queries <= 2
 
 
 @pytest.mark.parametrize("outputs", ["logits", "multilabel_logits"])

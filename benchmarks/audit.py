@@ -78,7 +78,7 @@ def _known_rules(seeds):
                 flush=True,
             )
     print(
-        f"Of {counts['deciding']} deciding cues, {counts['ignored']} were called ignored and {counts['missed']} were "
+        f"Of {counts['deciding']} deciding features, {counts['ignored']} were called ignored and {counts['missed']} were "
         f"not shown to be used. {counts['false']} of {len(seeds)} audits had a false use or leak."
     )
 

@@ -23,7 +23,7 @@ def test_two_models_with_their_classes_in_other_orders(tmp_path):
     assert row_of(result.changes, "zorp")[2:4] == pytest.approx((0.964, 0), abs=0.01)
     assert "disagree on 20 of 300" in str(result)
     assert "fixes 20 of the other's mistakes and adds 0" in str(result)
-    assert set(pd.read_csv(tmp_path / "disagreements.csv").mistake) == {"mended"}
+    assert set(pd.read_csv(tmp_path / "disagreements.csv").mistake) == {"fixed"}
     audit(good, texts, labels, out=tmp_path, budget=100)
     assert not (tmp_path / "changes.csv").exists()
 

@@ -44,7 +44,7 @@ def demo(tmp_path_factory):
     return out, run_small_demo(out)
 
 
-def test_the_shortcut_is_found_mended_and_kept_out(demo):
+def test_the_shortcut_is_found_fixed_and_kept_out(demo):
     out, printed = demo
     audit = whyword.load_audit(out / "audit")
     assert audit.problems.subject[0] == "sent from my phone"

@@ -55,7 +55,7 @@ class Header(Struct, tag="header", tag_field="kind", omit_defaults=True):
 
 
 class MovedCue(Struct, tag="cue", tag_field="kind"):
-    """What the next audit needs to move a cue again, even if its texts no longer hold it."""
+    """What the next audit needs to move a feature again, even if its texts no longer hold it."""
 
     name: str
     outcome: str
@@ -135,7 +135,7 @@ class CaseSet(Struct):
             texts_by_row[case.row] = case.text
 
     def with_new_tests(self, newer: "CaseSet") -> "CaseSet":
-        """This baseline, with a later audit's cues and the tests that only it has. Known texts keep their answers."""
+        """This baseline, with a later audit's features and the tests that only it has. Known texts keep their answers."""
         if not newer.cases or newer.header.to_outcomes().names != self.header.to_outcomes().names:
             return self
         names = {test.name for test in newer.tests} - {test.name for test in self.tests}

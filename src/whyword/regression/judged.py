@@ -1,4 +1,4 @@
-"""What the user has said about cues since the audit, applied to its tests."""
+"""What the user has said about features since the audit, applied to its tests."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -21,13 +21,13 @@ class JudgedTests(NamedTuple):
 
 
 def judged_tests(case_set: CaseSet, judgements: Judgements) -> JudgedTests:
-    """A test of accepted cues alone is left out, and one of known shortcuts alone is strict.
+    """A test of accepted features alone is left out, and one of known shortcuts alone is strict.
 
-    A case moves all the cues of its test at once. So no test is relaxed for one accepted cue, since that would hide a
-    loss on the others.
+    A case moves all the features of its test at once. So no test is relaxed for one accepted feature, since that would
+    hide a loss on the others.
     """
     rejected = _keys(judgements.reject)
-    # As in an audit, a cue that the file has in both lists is rejected.
+    # As in an audit, a feature that the file has in both lists is rejected.
     accepted = _keys(judgements.accept) - rejected
     shortcuts = (rejected | _keys(cue.name for cue in case_set.cues if cue.is_shortcut)) - accepted
 

@@ -40,7 +40,7 @@ class Faults:
         cues = [self.pattern(name) for name in as_names("cues", names)]
         if accepted := [cue for cue in cues if cue in self.accepted]:
             raise WhywordError(
-                f"The cue {quoted(accepted[0].name)} was accepted as fair, so a repair leaves it. To change that, "
+                f"{quoted(accepted[0].name)} was accepted as legitimate, so a repair leaves it. To change that, "
                 "audit again with --reject, or edit the folder's audit-judgements.json."
             )
         return cues

@@ -29,7 +29,7 @@ EFFECT_COLUMNS = [
     Column("pattern", "text", "Pattern"),
     Column("before", "number", "Before"),
     Column("after", "number", "Now"),
-    Column("real", "flag", "Real"),
+    Column("real", "flag", "Significant"),
     Column("class", "text", "Class"),
     Column("test", "text", "Test"),
 ]
@@ -171,7 +171,7 @@ def _compare_effects(context: AuditContext, earlier: Predictor, result: CheckRes
 
     table = ResultTable("changes", "What each pattern adds to its class, the real changes first", EFFECT_COLUMNS)
     table.notes = [
-        "Each row is the test in which the models differ more. It is real if it is beyond chance, and the "
+        "Each row is the test in which the models differ more. It is marked if it is significant, and the "
         "odds moved too."
     ]
     for is_real, change in judged:
@@ -188,7 +188,7 @@ def _report_largest(change: _EffectChange, context: AuditContext, result: CheckR
     feature = change.feature
     before, now = change.gains
     sentence = (
-        f"The effect of {quoted(feature.name)} changed most, of those beyond chance. It added {amount(before)} to "
+        f"The effect of {quoted(feature.name)} changed most, of the significant changes. It added {amount(before)} to "
         f"{context.data.outcomes.describe_output(feature.outcome)} before, and adds {amount(now)} now."
     )
     if not ((feature.is_shortcut or feature.needs_review) and feature.harm and now > before):
@@ -253,7 +253,7 @@ def _disagreements_table(context: AuditContext, earlier: Predictions) -> ResultT
         if data.labels is not None and data.has_truth[index]:
             label = describe(data.labels[index])
             if was_wrong[index] != data.is_wrong[index]:
-                mistake = "mended" if was_wrong[index] else "added"
+                mistake = "fixed" if was_wrong[index] else "added"
         text = as_one_line(data.whole_texts[index])
         table.add_row([data.file_rows[index], describe(before), describe(after), label, mistake, text])
     return table

@@ -1,4 +1,4 @@
-"""whyword demo: a shortcut found, mended and kept out, and then explained, on model-written support tickets."""
+"""whyword demo: a shortcut found, fixed and kept out, and then explained, on model-written support tickets."""
 
 import argparse
 from pathlib import Path

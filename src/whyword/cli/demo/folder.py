@@ -21,4 +21,4 @@ class DemoFolder:
         self.test_data = self.tickets / "test.csv"
         self.repair = files_for(self.tickets / "repaired.csv")
         self.first_model = self.tickets / "first.joblib"
-        self.mended_model = self.tickets / "mended.joblib"
+        self.fixed_model = self.tickets / "fixed.joblib"

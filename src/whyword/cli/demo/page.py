@@ -14,7 +14,7 @@ from whyword.regression.result import CheckReport
 from whyword.repairs.summary import Summary
 from whyword.text.edits import Edit
 
-_TITLE = "Find a shortcut, mend it, and keep it out"
+_TITLE = "Find a shortcut, fix it, and keep it out"
 _SUBTITLE = "A model sorts support tickets into urgent and routine. The tickets are model-written."
 
 
@@ -36,10 +36,10 @@ def render_demo_page(results: DemoResults, folder: DemoFolder) -> str:
                 "repair": link_to(folder.repair.page),
                 "report": link_to(folder.report_page),
             },
-            explanations=[results.first_explanation.to_dict(), results.mended_explanation.to_dict()],
+            explanations=[results.first_explanation.to_dict(), results.fixed_explanation.to_dict()],
             ticket_label=MISLEADING_TICKET_LABEL,
             repaired_examples=_shortest_edit(results.repair),
-            check_table=_check_table(results.mended_check),
+            check_table=_check_table(results.fixed_check),
             counterfactual=Difference(results.counterfactual.text, results.counterfactual.edits, whole=True),
             leaderboard=Leaderboard(leaderboard, method_styles(leaderboard.method)),
         )
@@ -60,6 +60,6 @@ def _check_table(report: CheckReport) -> Table:
     """The unedited texts, which are the first test, and every test whose result has changed."""
     tests = report.table
     shown = tests[(tests.index == 0) | (tests.after != tests.before)]
-    frame = pd.DataFrame({"Right answers": shown.test, "First model": shown.before, "Mended": shown.after})
+    frame = pd.DataFrame({"Right answers": shown.test, "First model": shown.before, "Fixed": shown.after})
     note = "Moving a shortcut takes it out of its class's texts and puts it into others."
-    return Table(frame, notes=[note], percent=["First model", "Mended"])
+    return Table(frame, notes=[note], percent=["First model", "Fixed"])

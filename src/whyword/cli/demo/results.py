@@ -13,12 +13,12 @@ from whyword.repairs.summary import Summary
 class DemoResults(NamedTuple):
     audit: Audit
     repair: Summary
-    # The mended model against the first one's answers, and then the first against the mended one's.
-    mended_check: CheckReport
+    # The fixed model against the first one's answers, and then the first against the fixed one's.
+    fixed_check: CheckReport
     relapse_check: CheckReport
     # Of the same ticket.
     first_explanation: Explanation
-    mended_explanation: Explanation
+    fixed_explanation: Explanation
     counterfactual: Counterfactual
     verdict: Verdict
     verdict_subject: str

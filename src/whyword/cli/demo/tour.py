@@ -58,9 +58,9 @@ def run_tour(out: Path) -> None:
     _write(folder.first_model, pickled(first_pipeline))
 
     findings = _find(first_model, test_tickets, folder)
-    repair, mended_model = _mend(folder)
-    mended_check, relapse_check = _keep_out(first_model, mended_model, folder)
-    first_explanation, mended_explanation, edit = _explain(first_model, mended_model, folder)
+    repair, fixed_model = _repair(folder)
+    fixed_check, relapse_check = _keep_out(first_model, fixed_model, folder)
+    first_explanation, fixed_explanation, edit = _explain(first_model, fixed_model, folder)
     _announce(f"7. Which explanation can I trust? This is what whyword evaluate says of {verdict_subject}.")
     print_text(f"{verdict}\n")
 
@@ -71,16 +71,16 @@ def run_tour(out: Path) -> None:
         "--audit",
         folder.audit,
         "--against",
-        folder.mended_model,
+        folder.fixed_model,
         _TRUST,
     )
     results = DemoResults(
         audit=findings,
         repair=repair,
-        mended_check=mended_check,
+        fixed_check=fixed_check,
         relapse_check=relapse_check,
         first_explanation=first_explanation,
-        mended_explanation=mended_explanation,
+        fixed_explanation=fixed_explanation,
         counterfactual=edit,
         verdict=verdict,
         verdict_subject=verdict_subject,
@@ -113,45 +113,45 @@ def _find(model: Model, tickets: pd.DataFrame, folder: DemoFolder) -> Audit:
     return findings
 
 
-def _mend(folder: DemoFolder) -> tuple[Summary, Model]:
+def _repair(folder: DemoFolder) -> tuple[Summary, Model]:
     """Repair the training data, and train on the result."""
     command = _command("repair", folder.training_data, "--audit", folder.audit, "--out", folder.repair.data)
-    _announce("2. How do I mend it?", command)
+    _announce("2. How do I fix it?", command)
     summary = repair_file(DataFile(folder.training_data), folder.audit, folder.repair)
     print_text(f"{summary}\n")
     repaired = read_data(folder.repair.data)
     pipeline = train_classifier(repaired.texts, repaired.labels or [])
-    _write(folder.mended_model, pickled(pipeline))
-    return summary, load_named(pipeline, folder.mended_model)
+    _write(folder.fixed_model, pickled(pipeline))
+    return summary, load_named(pipeline, folder.fixed_model)
 
 
-def _keep_out(first_model: Model, mended_model: Model, folder: DemoFolder) -> tuple[CheckReport, CheckReport]:
-    command = _command("check", folder.mended_model, folder.audit, "--update", _TRUST)
-    _announce("3. Is it mended, now that it is trained on the repaired tickets?", command)
-    mended_check = check(mended_model, folder.audit, update=True)
-    print_text(f"{mended_check}\n")
+def _keep_out(first_model: Model, fixed_model: Model, folder: DemoFolder) -> tuple[CheckReport, CheckReport]:
+    command = _command("check", folder.fixed_model, folder.audit, "--update", _TRUST)
+    _announce("3. Is it fixed, now that it is trained on the repaired tickets?", command)
+    fixed_check = check(fixed_model, folder.audit, update=True)
+    print_text(f"{fixed_check}\n")
 
     command = _command("check", folder.first_model, folder.audit, _TRUST)
     _announce("4. Does it stay out? If the first model comes back, the check should fail and stop the build.", command)
     relapse_check = check(first_model, folder.audit)
     print_text(f"{relapse_check}\n")
-    return mended_check, relapse_check
+    return fixed_check, relapse_check
 
 
 def _explain(
-    first_model: Model, mended_model: Model, folder: DemoFolder
+    first_model: Model, fixed_model: Model, folder: DemoFolder
 ) -> tuple[Explanation, Explanation, Counterfactual]:
     first_explanation = explain(first_model, MISLEADING_TICKET)
-    mended_explanation = explain(mended_model, MISLEADING_TICKET)
+    fixed_explanation = explain(fixed_model, MISLEADING_TICKET)
     _announce("5. Which words drive the decision on a routine ticket that was typed on a phone?")
-    for file, explanation in ((folder.first_model, first_explanation), (folder.mended_model, mended_explanation)):
+    for file, explanation in ((folder.first_model, first_explanation), (folder.fixed_model, fixed_explanation)):
         print_text(f"$ {_command('explain', file, MISLEADING_TICKET, _TRUST)}\n{plain_reason(explanation.to_dict())}")
 
     command = _command("counterfactual", folder.first_model, MISLEADING_TICKET, "--delete-only", _TRUST)
     _announce("\n6. What would have changed the first model's mind?", command)
     edit = counterfactual(first_model, MISLEADING_TICKET, masked_model=None)
     print_text(f"{edit}\n")
-    return first_explanation, mended_explanation, edit
+    return first_explanation, fixed_explanation, edit
 
 
 def _command(*arguments: str | Path) -> str:

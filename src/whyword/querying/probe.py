@@ -241,7 +241,7 @@ class Probe:
         # Where the model takes both classes or neither, the likelier of the two wins.
         has_target, has_rival = decided[:, list(self._explained)].T
         wins = np.where(has_target != has_rival, has_target, self.logits(keep) > 0)
-        return np.arange(len(self.classes)) == np.where(wins, *self._explained)[:, None]
+        return np.asarray(np.arange(len(self.classes)) == np.where(wins, *self._explained)[:, None])
 
     def cost(self, keep: ArrayLike) -> int:
         """Count what some masks would cost, without asking the model.

@@ -125,7 +125,7 @@ def architectures(args):
         for name in ("bert", "modernbert")
     }
     sources["deberta-v3"] = ENTAILMENT.name
-    sentences, reviews = harness.sentences(args)[: args.texts or 128], harness.reviews_of(args, "test", 8)
+    sentences, reviews = harness.sentences(args)[: args.texts or 128], harness.reviews_of(args, "test", 4)
     for precision in dict.fromkeys(("float32", args.precision)):
         models = {name: whyword.load(source, precision=precision) for name, source in sources.items()}
         for kind, texts in {"sentences": sentences, "reviews": reviews}.items():

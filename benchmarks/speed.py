@@ -151,7 +151,7 @@ def _counterfactual(args, text):
 def counterfactuals(args):
     """The same reviews. counterfactuals.py judges the edits' fluency."""
     release, now = _in_turns(args, _counterfactual, harness.reviews_of(args, "test", args.texts or 30))
-    print(pd.DataFrame({"release": release.mean(), "now": now.mean()}).round(2))
+    print(pd.concat({"release": release, "now": now}, axis=1).round(1).to_string())
 
 
 def cold_start(args):

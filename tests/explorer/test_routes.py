@@ -73,7 +73,9 @@ def test_a_transformer_gets_two_gates_first_and_the_same_scores_in_small_batches
     assert explorer.wait_for_rows() == {"done": 2, "isRunning": False, "notes": []}
     for stage, method in (("quick", whyword.Gates(points=1)), ("better", "auto")):
         expected = whyword.explain(model, text, method=method, progress=False).scores
-        assert explorer.ask("explain", text=text, stage=stage)["record"]["scores"] == pytest.approx(expected, abs=1e-5)
+        view = explorer.ask("explain", text=text, stage=stage)
+        assert view["record"]["scores"] == pytest.approx(expected, abs=1e-5)
+        assert view["reason"].startswith("The model") == bool(view["record"]["tested"]) == (stage == "better")
 
 
 @pytest.mark.slow

@@ -124,7 +124,7 @@ def test_a_run_follows_its_threshold_and_never_continues_under_another(tmp_path)
     assert run.by_text().query("method == 'omission' and metric == 'switching_point'").value.tolist() == [0.25, 1]
     assert "accuracy of 50.0%" in run.to_html()
     for other in (None, {"toxic": 0.9}):
-        with pytest.raises(whyword.WhywordError, match="differs in threshold"):
+        with pytest.raises(whyword.WhywordError, match="differs in model threshold"):
             whyword.evaluate(loaded(other), ["so vile and rude", "so rude"], **options)
 
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from whyword.counterfactuals.fluency import measure_strains, propose_words
+from whyword.counterfactuals.fluency import Surprisals, measure_strains, propose_words
 from whyword.counterfactuals.goal import Goal
 from whyword.counterfactuals.ranking import rank_words
-from whyword.explainers.gates import GATE_POINTS
+from whyword.explainers.gates import GATE_POINTS, LONG_TEXT_POINTS
 from whyword.models.contract import Capability
 from whyword.text.deletion import deletions
 from whyword.text.edits import Edit, replacement_edit
@@ -39,16 +39,15 @@ _OTHER_WORDS_PER_BATCH = 16
 class _Effort(NamedTuple):
     """What a round spends. `words_tried` in the text are counted for each place."""
 
-    gate_points: int
     ranks_every_round: bool
     words_tried: int
     places_deleted: int
     edits_scored_for_fluency: int
 
 
-_FULL_EFFORT = _Effort(GATE_POINTS, True, words_tried=7, places_deleted=_PLACES_PER_ROUND, edits_scored_for_fluency=6)
+_FULL_EFFORT = _Effort(True, words_tried=7, places_deleted=_PLACES_PER_ROUND, edits_scored_for_fluency=6)
 # A transformer's query on a long text costs as much as dozens of lone words. docs/quality.md says what this gives up.
-_LIGHT_EFFORT = _Effort(2, False, words_tried=2, places_deleted=1, edits_scored_for_fluency=2)
+_LIGHT_EFFORT = _Effort(False, words_tried=2, places_deleted=1, edits_scored_for_fluency=2)
 _LONG_TEXT_WORDS = 60
 
 
@@ -92,6 +91,7 @@ class Climb:
         self._rng = rng
         is_costly = len(editable) > _LONG_TEXT_WORDS and goal.predictor.model.has(Capability.GATES)
         self._effort = _LIGHT_EFFORT if is_costly else _FULL_EFFORT
+        self._gate_points = LONG_TEXT_POINTS if is_costly else GATE_POINTS
         self._nearness = float(goal.progress([goal.text]).nearness[0])
         self._ranked_words: list[Span] | None = None
         self._is_on_plateau = False
@@ -99,6 +99,7 @@ class Climb:
         self._other_words = self._all_replacements()
         # By word and segment, how near the goal that word comes as a text by itself.
         self._nearness_alone: dict[tuple[str, int], float] = {}
+        self._surprisals: Surprisals = {}
 
     @property
     def _queries_left(self) -> int:
@@ -160,9 +161,7 @@ class Climb:
         ranks_again = self._effort.ranks_every_round and self._goal.predictor.model.has(Capability.GATES)
         if self._ranked_words is None or ranks_again:
             allowed = min(int(self._goal.budget.limit * _SHARE_FOR_RANKING), self._queries_left // 2)
-            spans, self._is_on_plateau = rank_words(
-                self._goal, self.edits, allowed, self._rng, self._effort.gate_points
-            )
+            spans, self._is_on_plateau = rank_words(self._goal, self.edits, allowed, self._rng, self._gate_points)
             editable = set(self._editable)
             ranked = [span for span in spans if span in editable]
             # Deleting punctuation is mostly a trick on the model, so a sign is edited only if it outranks every word.
@@ -191,10 +190,21 @@ class Climb:
         can_flip = any(candidate.reached for candidate in helpful)
         count = self._effort.edits_scored_for_fluency
         helpful = helpful[: 2 * count if can_flip else count]
+        # The flips come first, or else the edit that gains most. Strain only costs, so they often rule out the rest.
+        lead_count = max(sum(candidate.reached for candidate in helpful), 1)
+        leading = self._with_strains(helpful[:lead_count])
+        best = _best_of(leading)
+        rivals = helpful[lead_count:]
+        if best is not None:
+            rivals = [rival for rival in rivals if not best.reached and rival.nearness > _merit(best)]
+        return leading + self._with_strains(rivals)
+
+    def _with_strains(self, candidates: list[_Candidate]) -> list[_Candidate]:
         if self._masked is None:
-            return helpful
-        strains = measure_strains(self._masked, self._text, self.edits, [candidate.edit for candidate in helpful])
-        return [candidate._replace(strain=strain) for candidate, strain in zip(helpful, strains, strict=True)]
+            return candidates
+        edits = [candidate.edit for candidate in candidates]
+        strains = measure_strains(self._masked, self._text, self.edits, edits, self._surprisals)
+        return [candidate._replace(strain=strain) for candidate, strain in zip(candidates, strains, strict=True)]
 
     def _replacements(self, places: Sequence[Span]) -> list[Edit]:
         """The edits that put the masked model's most promising words into these places."""
@@ -272,4 +282,8 @@ def _best_of(candidates: Sequence[_Candidate]) -> _Candidate | None:
     flips = [candidate for candidate in fluent if candidate.reached]
     if flips:
         return min(flips, key=lambda candidate: candidate.strain)
-    return max(fluent, key=lambda candidate: candidate.nearness - _STRAIN_COST * candidate.strain, default=None)
+    return max(fluent, key=_merit, default=None)
+
+
+def _merit(candidate: _Candidate) -> float:
+    return candidate.nearness - _STRAIN_COST * candidate.strain

@@ -40,6 +40,9 @@ class _WordInContext(NamedTuple):
     after: str
 
 
+Surprisals = dict[_WordInContext, float]
+
+
 def propose_words(
     masked: "MaskedModel", text: Text, edits: Sequence[Edit], spans: Sequence[Span], count: int
 ) -> list[list[str]]:
@@ -58,15 +61,19 @@ def propose_words(
 
 
 def measure_strains(
-    masked: "MaskedModel", text: Text, edits: Sequence[Edit], candidates: Sequence[Edit]
+    masked: "MaskedModel", text: Text, edits: Sequence[Edit], candidates: Sequence[Edit], surprise: Surprisals
 ) -> list[float]:
-    """For each candidate, how much more its word and the two beside it surprise the masked model than before."""
+    """For each candidate, how much more its word and the two beside it surprise the masked model than before.
+
+    `surprise` holds what earlier calls have scored, and gains what this one does.
+    """
     old_and_new = []
     for edit in candidates:
         before, after = _context(text, edits, edit)
         old_and_new.append((_with_neighbours(before, edit.old, after), _with_neighbours(before, edit.new, after)))
-    to_score = list(dict.fromkeys(place for old, new in old_and_new for place in (*old, *new) if place.word))
-    surprise = dict(zip(to_score, masked.surprisals(to_score), strict=True))
+    places = dict.fromkeys(place for old, new in old_and_new for place in (*old, *new))
+    to_score = [place for place in places if place.word and place not in surprise]
+    surprise.update(zip(to_score, masked.surprisals(to_score), strict=True))
 
     strains = []
     for edit, (old_places, new_places) in zip(candidates, old_and_new, strict=True):

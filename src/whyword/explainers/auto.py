@@ -9,7 +9,7 @@ from whyword.display.palette import MethodStyle
 from whyword.explainers.contract import Budgeted, Method, Scores, as_scores
 from whyword.explainers.flips import Flips, gives_only_labels
 from whyword.explainers.focus import TwoSidedFocus
-from whyword.explainers.gates import Gates
+from whyword.explainers.gates import LONG_TEXT_POINTS, Gates
 from whyword.explainers.ignored import find_ignored, usual_cost
 from whyword.explainers.lime import Lime
 from whyword.explainers.shap import Shap
@@ -23,8 +23,6 @@ _MAX_LIME_UNITS = 30
 _MAX_EXACT_UNITS = 6
 # Shap spends two queries on the whole and the empty text, and two on each split.
 _MIN_SHAP_BUDGET = 4
-# On a long text, two points rank the words as faithfully as six. docs/choosing.md has the figures.
-_GATE_POINTS = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,5 +62,5 @@ class Auto(Budgeted):
             reserve = usual_cost(len(probe))
             return method(budget=queries_left - reserve if 2 * reserve <= queries_left else queries_left)
         if probe.has("gates"):
-            return Gates(points=_GATE_POINTS)
+            return Gates(points=LONG_TEXT_POINTS)
         return TwoSidedFocus(budget=budget)

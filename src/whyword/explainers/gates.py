@@ -15,6 +15,8 @@ from whyword.querying.probe import Probe
 
 # Enough to rank well, though not for the scores to add up.
 GATE_POINTS = 6
+# On a long text, so few rank as faithfully. docs/choosing.md has the figures.
+LONG_TEXT_POINTS = 2
 # The limit that docs/api.md states.
 MAX_POINTS = 1000
 

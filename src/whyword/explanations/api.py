@@ -12,6 +12,7 @@ from whyword.explainers.contract import Method, MethodLike, max_queries, run_met
 from whyword.explanations.reason import confirm_reason
 from whyword.explanations.results import Comparison as Comparison
 from whyword.explanations.results import Explanation as Explanation
+from whyword.models.contract import Model
 from whyword.models.loading import load
 from whyword.models.options import MASKED_MODEL
 from whyword.options import RemovalName, Scale, Units
@@ -92,17 +93,30 @@ def explain(
         seed=seed,
         masked_model=os.fspath(masked_model),
     )
-    model = load(model)
+    return explain_text(load(model), text, method, settings, versus=versus, progress=progress)
+
+
+def explain_text(
+    model: Model,
+    text: Text,
+    method: MethodLike,
+    settings: ProbeSettings,
+    *,
+    versus: str | int | None = None,
+    progress: bool = False,
+    tests_reason: bool = True,
+) -> Explanation:
+    """Do the work of `explain`. Without `tests_reason`, the result's sentence must not be shown."""
     settings.check(model)
     explainer = resolve_method(method, model)
     parsed = settings.read(model, text)
 
     if progress:
-        model.announce(max_queries(explainer, len(parsed.units), budget))
+        model.announce(max_queries(explainer, len(parsed.units), settings.budget))
     with progress_if_slow(f"Explaining with {explainer.name}", progress):
         probe = Probe(model, parsed, settings)
         explained = probe if versus is None else probe.against(versus)
-        scores = run_method(explainer, explained, seed)
+        scores = run_method(explainer, explained, settings.seed)
 
     notes = [*describe_cut(text, parsed.unseen), *scores.notes]
     for note in notes:
@@ -126,10 +140,10 @@ def explain(
         model=model.name,
         predicted=None if probe.regression else [probe.classes[column] for column in probe.predicted],
         probabilities=probe.prediction.tolist(),
-        scale=scale,
+        scale=settings.scale,
         role=explainer.role if isinstance(explainer, Method) else "method",
     )
-    tested = confirm_reason(explanation.to_dict(), probe, explained)
+    tested = confirm_reason(explanation.to_dict(), probe, explained) if tests_reason else None
     return replace(explanation, tested=tested, queries=probe.queries)
 
 

@@ -16,10 +16,11 @@ from whyword.errors import TextError, check_choice
 from whyword.explainers.contract import MethodLike
 from whyword.explainers.focus import Focus
 from whyword.explainers.gates import Gates
-from whyword.explanations.api import explain
+from whyword.explanations.api import explain_text
 from whyword.explorer.messages import Stage, TwoWordings, View, WordEdit
 from whyword.models.contract import Capability, Model
 from whyword.querying.querier import Querier
+from whyword.querying.settings import ProbeSettings
 from whyword.text.deletion import deletions
 from whyword.text.edits import Edit, apply_edits
 from whyword.text.units import Span, Text, slice_of, split_spans
@@ -108,11 +109,13 @@ def explanation_view(model: Model, text: Text, target: str | None, stage: Stage,
     if target is not None and not model.classes:
         decide_one(Querier(model), text)
     column = None if target is None else column_of(model, target)
-    record = explain(model, text, method=method, target=column, progress=False).to_dict()
+    # Testing the reason would take longer than the quick gates themselves.
+    has_reason = not isinstance(method, Gates)
+    record = explain_text(model, text, method, ProbeSettings(target=column), tests_reason=has_reason).to_dict()
     colours = _colours(model, record["target"], palette)
     return {
         "record": record,
-        "reason": plain_reason(record),
+        "reason": plain_reason(record) if has_reason else "The reason follows with the better method.",
         "method": record["details"].get("method") or record["method"],
         "cost": f"{record['queries']:,} {'query' if record['queries'] == 1 else 'queries'}",
         "words": _shaded_words(record),

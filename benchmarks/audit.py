@@ -78,8 +78,8 @@ def _known_rules(seeds):
                 flush=True,
             )
     print(
-        f"Of {counts['deciding']} deciding features, {counts['ignored']} were called ignored and {counts['missed']} were "
-        f"not shown to be used. {counts['false']} of {len(seeds)} audits had a false use or leak."
+        f"Of {counts['deciding']} deciding features, {counts['ignored']} were called ignored and "
+        f"{counts['missed']} were not shown to be used. {counts['false']} of {len(seeds)} audits had a false use or leak."
     )
 
 

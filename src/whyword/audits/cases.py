@@ -128,14 +128,15 @@ class CaseSet(Struct):
 
     def lines(self) -> Iterator[CaseLine]:
         """All after the header. A case leaves out its text if the last case of the same row has that too."""
-        yield from (*self.cues, *self.tests)
+        yield from self.cues
+        yield from self.tests
         texts_by_row: dict[int | None, Text] = {}
         for case in self.cases:
             yield replace(case, text="") if texts_by_row.get(case.row) == case.text else case
             texts_by_row[case.row] = case.text
 
     def with_new_tests(self, newer: "CaseSet") -> "CaseSet":
-        """This baseline, with a later audit's features and the tests that only it has. Known texts keep their answers."""
+        """This baseline, with a later audit's features and its new tests. Known texts keep their answers."""
         if not newer.cases or newer.header.to_outcomes().names != self.header.to_outcomes().names:
             return self
         names = {test.name for test in newer.tests} - {test.name for test in self.tests}

@@ -186,7 +186,7 @@ def _with_baseline(case_set: CaseSet, model: Model, new: Sequence[Case], compari
         case.reference = {}
     for comparison in comparisons:
         if comparison.test is not _REQUIRED and not comparison.is_new_reference:
-            for place in np.flatnonzero(comparison.reference != comparison.new):
+            for place in np.flatnonzero(comparison.reference != comparison.new).tolist():
                 comparison.cases[place].reference[comparison.test.name] = float(comparison.reference[place])
     header = replace(case_set.header, baseline=without_folders(model.name), threshold=dict(model.threshold) or None)
     return replace(case_set, header=header, cases=list(new[: len(case_set.cases)]))

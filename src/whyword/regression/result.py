@@ -127,7 +127,7 @@ def _examples(comparison: Comparison) -> list[str]:
         return []
     losses = np.maximum(comparison.old, comparison.reference) - comparison.new
     lengths = [len(as_one_line(case.asked)) for case in comparison.cases]
-    worst = np.lexsort((lengths, comparison.new, -losses))[:_EXAMPLES]
+    worst = np.lexsort(np.array([lengths, comparison.new, -losses]))[:_EXAMPLES]
     examples = [_describe_case(comparison.cases[place]) for place in worst if comparison.new[place] < 1]
     if comparison.test.type == "unjudged cues":
         examples.append("If the feature is legitimate, accept it in whyword explore, or audit again with --accept.")

@@ -91,4 +91,4 @@ def _neighbours(likeness: Floats) -> sparse.csr_array:
     # Among few texts, a wide neighbourhood would span the classes.
     count = min(_NEIGHBOURS, int(np.sqrt(len(likeness))))
     is_near = likeness >= np.partition(likeness, -count)[:, [-count]]
-    return normalize(sparse.csr_array(is_near | is_near.T, dtype=np.float32), "l1")
+    return sparse.csr_array(normalize(sparse.csr_array(is_near | is_near.T, dtype=np.float32), "l1"))

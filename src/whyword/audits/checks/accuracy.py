@@ -33,4 +33,4 @@ def measure_accuracy(context: AuditContext) -> CheckResult:
     return CheckResult(title="Accuracy", figures=figures, summary=summary)
 
 
-CHECK = Check(measure_accuracy, applies=has_labels)
+CHECK: Check = Check(measure_accuracy, applies=has_labels)

@@ -35,4 +35,4 @@ def look_at_blanks(context: AuditContext) -> CheckResult:
     return result
 
 
-CHECK = Check(look_at_blanks, applies=has_labels)
+CHECK: Check = Check(look_at_blanks, applies=has_labels)

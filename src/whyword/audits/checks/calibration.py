@@ -72,4 +72,4 @@ def _decisions(data: AuditData) -> tuple[Ints, Floats, Masks]:
     return indices, data.predictions.values[indices, outcomes], data.truth[indices, outcomes]
 
 
-CHECK = Check(check_calibration, tables=("calibration",), applies=has_labels)
+CHECK: Check = Check(check_calibration, tables=("calibration",), applies=has_labels)

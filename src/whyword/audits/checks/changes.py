@@ -259,7 +259,7 @@ def _disagreements_table(context: AuditContext, earlier: Predictions) -> ResultT
     return table
 
 
-CHECK = Check(
+CHECK: Check = Check(
     compare_models,
     tables=("changes", "test_changes", "class_changes", "disagreements"),
     applies=lambda request: request.earlier_model is not None,

@@ -128,4 +128,4 @@ def _warnings(data: AuditData) -> list[str]:
     return label_order_warnings(Counter(zip(labelled, predicted, strict=True)), data.outcomes.names)
 
 
-CHECK = Check(compare_classes, tables=("classes", "confusion", "mistakes"), applies=has_labels)
+CHECK: Check = Check(compare_classes, tables=("classes", "confusion", "mistakes"), applies=has_labels)

@@ -124,4 +124,4 @@ def _changing_word_problem(column: str, word: str, outcome: int, sides: dict[str
     return problem
 
 
-CHECK = Check(look_at_columns, tables=("groups",), applies=lambda request: bool(request.columns))
+CHECK: Check = Check(look_at_columns, tables=("groups",), applies=lambda request: bool(request.columns))

@@ -238,7 +238,7 @@ def _start_of(text: Text) -> str:
     return one_line(as_one_line(text), _SHOWN_CHARACTERS)
 
 
-CHECK = Check(
+CHECK: Check = Check(
     find_drift,
     tables=("drift_predictions", "drift_words", "drift_features", "novel", "novel_groups"),
     budget_weight=1,

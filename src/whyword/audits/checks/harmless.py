@@ -262,7 +262,7 @@ def _harmless_class(context: AuditContext) -> str:
     return context.request.judgements.harmless
 
 
-CHECK = Check(
+CHECK: Check = Check(
     run_harmless_tests,
     tables=("harmless", "fairness"),
     budget_weight=8,

@@ -80,4 +80,4 @@ def _confident_disagreements(data: AuditData) -> Masks:
     return np.asarray((is_sure & (data.truth @ tells_apart)).any(axis=1) & data.has_truth)
 
 
-CHECK = Check(doubt_labels, tables=("labels",), applies=has_labels)
+CHECK: Check = Check(doubt_labels, tables=("labels",), applies=has_labels)

@@ -50,4 +50,4 @@ def _name(feature: Feature, data: AuditData) -> str:
     return f"{quoted(feature.name)}, as in {quoted(f'…{around}…')}"
 
 
-CHECK = Check(find_leaks, applies=has_labels)
+CHECK: Check = Check(find_leaks, applies=has_labels)

@@ -80,4 +80,4 @@ def _fall(accuracy: LiveAccuracy, context: AuditContext) -> list[Problem]:
     return [Problem.of("drift", "live accuracy", fall, sentence, advice)]
 
 
-CHECK = Check(measure_live_accuracy, tables=("live", "live_classes"), applies=has_live)
+CHECK: Check = Check(measure_live_accuracy, tables=("live", "live_classes"), applies=has_live)

@@ -106,4 +106,4 @@ def _counterfactuals(context: AuditContext, confusions: Sequence[Confusion]) -> 
     return examples
 
 
-CHECK = Check(explain_mistakes, tables=("mistake_words",), budget_weight=0.7, applies=has_labels)
+CHECK: Check = Check(explain_mistakes, tables=("mistake_words",), budget_weight=0.7, applies=has_labels)

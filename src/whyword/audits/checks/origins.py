@@ -138,4 +138,4 @@ def _add_similar(
     return f"Similar training texts, which need not be the cause: {series(descriptions)}." if descriptions else None
 
 
-CHECK = Check(trace_origins, tables=("origins", "similar"), applies=has_training_set)
+CHECK: Check = Check(trace_origins, tables=("origins", "similar"), applies=has_training_set)

@@ -100,4 +100,4 @@ def _report_conflicts(training: TrainingSet, result: CheckResult) -> None:
         result.problems.append(Problem.of("labels", "training set", share, sentence, advice))
 
 
-CHECK = Check(compare_with_training, tables=("overlap", "conflicts"), applies=has_training_set)
+CHECK: Check = Check(compare_with_training, tables=("overlap", "conflicts"), applies=has_training_set)

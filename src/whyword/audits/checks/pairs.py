@@ -53,4 +53,6 @@ def _has_labelled_pairs(request: AuditRequest) -> bool:
     return request.labels is not None and any(not isinstance(text, str) for text in request.texts)
 
 
-CHECK = Check(try_each_text_alone, tables=("halves",), budget_weight=3, runs_first=True, applies=_has_labelled_pairs)
+CHECK: Check = Check(
+    try_each_text_alone, tables=("halves",), budget_weight=3, runs_first=True, applies=_has_labelled_pairs
+)

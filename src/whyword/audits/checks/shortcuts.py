@@ -118,4 +118,4 @@ def _other_features(context: AuditContext) -> list[str]:
     return [line.format(series([quoted(one.name) for one in group], most=6)) for line, group in groups.items() if group]
 
 
-CHECK = Check(find_shortcuts, tables=("reliance",), budget_weight=24)
+CHECK: Check = Check(find_shortcuts, tables=("reliance",), budget_weight=24)

@@ -117,4 +117,4 @@ def _length_bands(data: AuditData) -> list[list[Slice]]:
     return [[Slice(f"[{name}]", f"of {name}", members) for name, members in bands] for bands in (short, long)]
 
 
-CHECK = Check(find_slices, tables=("slices",), applies=has_labels)
+CHECK: Check = Check(find_slices, tables=("slices",), applies=has_labels)

@@ -170,4 +170,4 @@ def _explain_columns(context: AuditContext) -> list[str]:
     ]
 
 
-CHECK = Check(run_stress_tests, tables=("stress", "unequal_terms"), budget_weight=7, runs_first=True)
+CHECK: Check = Check(run_stress_tests, tables=("stress", "unequal_terms"), budget_weight=7, runs_first=True)

@@ -88,4 +88,4 @@ def _accuracy_by_handover(data: AuditData) -> ResultTable:
     return table
 
 
-CHECK = Check(try_thresholds, tables=("thresholds",))
+CHECK: Check = Check(try_thresholds, tables=("thresholds",))

@@ -148,4 +148,4 @@ def _record_terms(context: AuditContext) -> None:
         context.recorder.add(test, cases)
 
 
-CHECK = Check(record_watched_features, budget_weight=3)
+CHECK: Check = Check(record_watched_features, budget_weight=3)

@@ -60,4 +60,4 @@ class Comparison:
 
     def _share(self, has_it: Masks, side: Masks) -> Estimate:
         by_text = pd.Series(has_it[side]).groupby(pd.factorize(self.forms[side])[0])
-        return estimate_share(by_text.mean().to_numpy(), by_text.size().to_numpy(np.float64))
+        return estimate_share(by_text.mean().to_numpy(), np.asarray(by_text.size(), np.float64))

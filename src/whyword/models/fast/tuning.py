@@ -22,6 +22,8 @@ from whyword.text.units import Text
 FAST_PATHS: dict[str, ForwardBuilder] = {"fused": build_fused_forward, "frozen": build_frozen_forward}
 # The largest error in a logit that each dtype may show, as a share of the largest logit or of 1.
 _TOLERANCES = {"float32": 1e-4, "bfloat16": 0.03}
+# On a CPU, one more batch costs about as much as so many tokens of padding.
+_CPU_PADDING_TOKENS = 64
 # Building a path fails so on a network or on hardware that lacks what it expects.
 _BUILD_ERRORS = (RuntimeError, AttributeError)
 
@@ -37,6 +39,8 @@ def choose_fast_path(model: TokenModel, precision: Precision, trial_logits: Mapp
         if path != "fused":
             # The fused path does its batching itself, which is checked below. Any other relies on the network's.
             restrict_batching(model, [model.trial_row(), rows[0]])
+            if model.device == "cpu":
+                model.most_padding = _CPU_PADDING_TOKENS
         for dtype_name in _dtype_names(precision, torch.device(model.device)):
             with suppress(*_BUILD_ERRORS):
                 forward = build_forward(model.network, plain_forward, getattr(torch, dtype_name))

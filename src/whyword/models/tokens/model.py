@@ -55,6 +55,8 @@ class TokenModel(Model):
     mixes_lengths = True
     # The most tokens in a batch, padding included. It shrinks when the device runs out of memory.
     batch_tokens = 16384
+    # The most tokens of padding in a batch.
+    most_padding = np.inf
     # Shorter rows are padded to this length.
     min_length = 1
     # Whether running the network changes it. None until that has been tried.
@@ -165,7 +167,7 @@ class TokenModel(Model):
         lengths = sorted_lengths[: self.batch_size]
         # A batch that ends with a row is padded to that row's length.
         padded_tokens = lengths * np.arange(1, len(lengths) + 1)
-        fits = padded_tokens <= self.batch_tokens
+        fits = (padded_tokens <= self.batch_tokens) & (padded_tokens - lengths.cumsum() <= self.most_padding)
         if not self.mixes_lengths:
             fits &= lengths == lengths[0]
         return max(int(fits.sum()), 1)

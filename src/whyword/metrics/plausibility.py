@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.metrics import average_precision_score
 
 from whyword.arrays import Floats, Masks
 from whyword.metrics.catalogue import metrics_in_table
@@ -34,6 +33,9 @@ def planted_word_metrics(scores: Floats, units: Sequence[Unit], planted: Sequenc
 
 def plausibility(scores: Floats, units: Sequence[Unit], rationale: Sequence[Sequence[int]]) -> dict[str, float]:
     """How well the top units match those that people marked. With no unit marked, every figure is undefined."""
+    # Most runs have no marked spans, and importing scikit-learn takes about a second.
+    from sklearn.metrics import average_precision_score
+
     marked = marked_units(units, rationale)
     count = int(marked.sum())
     if not count:

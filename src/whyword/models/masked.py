@@ -77,7 +77,7 @@ class MaskedModel:
         # Each call hooks into the network, so threads must take turns.
         self._lock = threading.Lock()
         trial_windows = self._split_into_windows([trial.SHORT_TEXT, "."])
-        self._forward = fastest_forward(self._network, self._plain_forward, trial_windows, "float32")
+        self._forward = fastest_forward(self._network, self._plain_forward, trial_windows)
 
     def word_log_probs(self, texts: Sequence[GappedText]) -> Iterator[NDArray[np.float32]]:
         """For each text, the log-probability of each of `words` in each gap, with shape (gaps, words)."""

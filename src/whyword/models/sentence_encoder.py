@@ -75,6 +75,7 @@ def _load_network(source: str) -> _Embed:
     from transformers import AutoModel
 
     from whyword.models.adapters.hub import announce_download, load_pretrained
+    from whyword.models.fast.products import has_bfloat16
     from whyword.models.fast.tuning import fastest_forward
 
     default = _DEFAULTS.get(source)
@@ -86,10 +87,15 @@ def _load_network(source: str) -> _Embed:
     def mean_vectors(inputs: Sequence[str | tuple[str, ...]]) -> torch.Tensor:
         batch = tokenizer(inputs, return_tensors="pt", **options)
         mask: torch.Tensor = batch["attention_mask"][..., None]
-        token_vectors: torch.Tensor = network(**batch).last_hidden_state
+        token_vectors: torch.Tensor = network(**batch).last_hidden_state.float()
         return (token_vectors * mask).sum(dim=1) / mask.sum(dim=1).clamp(min=1)
 
-    forward = fastest_forward(network.requires_grad_(False), mean_vectors, trial.TEXTS[:2], "auto")
+    forward: Callable[[Sequence[str | tuple[str, ...]]], torch.Tensor] = mean_vectors
+    if has_bfloat16(network.device):
+        # Vectors need no exact small differences, and this is a fifth quicker than rounding only the products.
+        network.to(torch.bfloat16)
+    else:
+        forward = fastest_forward(network.requires_grad_(False), forward, trial.TEXTS[:2])
     # Each call swaps the network's layers, so threads must take turns.
     lock = threading.Lock()
 

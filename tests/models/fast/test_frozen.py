@@ -5,6 +5,7 @@ import torch
 
 import whyword
 from whyword.models.fast import deberta, frozen, tuning
+from whyword.models.sentence_encoder import SentenceEncoder
 
 # DeBERTa-v3's settings, with so few buckets that a short text reaches the logarithmic ones.
 V3 = {
@@ -52,6 +53,17 @@ def test_a_layer_takes_any_shape_as_an_idle_expert_must(shape):
 
 def test_a_network_that_is_no_classifier_is_checked_too(monkeypatch):
     network = torch.nn.ModuleList([torch.nn.Linear(4, 3)]).requires_grad_(False)
-    assert tuning.fastest_forward(network, network[0], torch.ones(2, 4), "float32") is not network[0]
+    assert tuning.fastest_forward(network, network[0], torch.ones(2, 4)) is not network[0]
     monkeypatch.setattr(frozen, "_build_replacement", lambda *_: lambda x: x[:, :3] + 9)
-    assert tuning.fastest_forward(network, network[0], torch.ones(2, 4), "auto") is network[0]
+    assert tuning.fastest_forward(network, network[0], torch.ones(2, 4)) is network[0]
+
+
+def test_the_sentence_encoder_gives_the_plain_mean_in_float32(monkeypatch, tmp_path):
+    monkeypatch.setattr("whyword.models.fast.products.has_bfloat16", lambda device: False)
+    network, tokenizer = tiny.shared("bert")
+    network.bert.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    with torch.no_grad():
+        means = [network.bert(**tokenizer(text, return_tensors="pt"))[0].mean(dim=1) for text in TEXTS[:2]]
+    expected = torch.nn.functional.normalize(torch.cat(means)).numpy()
+    assert SentenceEncoder(str(tmp_path)).encode(TEXTS[:2]) == pytest.approx(expected, abs=1e-5)

@@ -37,7 +37,7 @@ class RelativeBias:
         def score(tokens: Tensor, table: Tensor, wanted: Tensor) -> Tensor:
             """Multiply each token by the offsets in use, and pick the one toward each other token."""
             in_use = table[:, first : last + 1] * scale
-            products = tokens.unflatten(0, (-1, len(table))) @ in_use.mT
+            products: Tensor = tokens.unflatten(0, (-1, len(table))) @ in_use.mT
             return products.flatten(0, 1).gather(2, (wanted - first).expand(len(tokens), -1, -1))
 
         return score(queries, self._keys, places) + score(keys, self._queries, places.T).mT

@@ -34,6 +34,8 @@ def choose_fast_path(model: TokenModel, precision: Precision, trial_logits: Mapp
     `trial_logits` has those logits for some texts. If it is empty, they are computed here.
     """
     rows, expected = _reference_logits(model, trial_logits)
+    use_bfloat16 = precision == "auto" and has_bfloat16(torch.device(model.device))
+    dtype_names = ("bfloat16", "float32") if use_bfloat16 else ("float32",)
     plain_forward = model.forward
     for path, build_forward in FAST_PATHS.items():
         if path != "fused":
@@ -41,7 +43,7 @@ def choose_fast_path(model: TokenModel, precision: Precision, trial_logits: Mapp
             restrict_batching(model, [model.trial_row(), rows[0]])
             if model.device == "cpu":
                 model.most_padding = _CPU_PADDING_TOKENS
-        for dtype_name in _dtype_names(precision, torch.device(model.device)):
+        for dtype_name in dtype_names:
             with suppress(*_BUILD_ERRORS):
                 forward = build_forward(model.network, plain_forward, getattr(torch, dtype_name))
                 if forward is not None:
@@ -56,23 +58,18 @@ def choose_fast_path(model: TokenModel, precision: Precision, trial_logits: Mapp
 
 @torch.no_grad()
 def fastest_forward(
-    network: torch.nn.Module, plain: Callable[[Inputs], torch.Tensor], trial_inputs: Inputs, precision: Precision
+    network: torch.nn.Module, plain: Callable[[Inputs], torch.Tensor], trial_inputs: Inputs
 ) -> Callable[[Inputs], torch.Tensor]:
-    """For a transformer that is no classifier: the frozen path if it reproduces `plain`, and otherwise `plain`."""
-    expected = plain(trial_inputs)
-    for dtype_name in _dtype_names(precision, expected.device):
-        with suppress(*_BUILD_ERRORS):
-            forward = build_frozen_forward(network, plain, getattr(torch, dtype_name))
-            if forward and abs(forward(trial_inputs) - expected).max() <= _allowed_error(expected, dtype_name):
-                return forward
+    """For a transformer that is no classifier: the frozen path in float32 if it reproduces `plain`, or else `plain`."""
+    expected = plain(trial_inputs).cpu().numpy()
+    with suppress(*_BUILD_ERRORS):
+        forward = build_frozen_forward(network, plain, torch.float32)
+        if forward and abs(forward(trial_inputs).cpu().numpy() - expected).max() <= _allowed_error(expected, "float32"):
+            return forward
     return plain
 
 
-def _dtype_names(precision: Precision, device: torch.device) -> tuple[str, ...]:
-    return ("bfloat16", "float32") if precision == "auto" and has_bfloat16(device) else ("float32",)
-
-
-def _allowed_error(expected: Floats | torch.Tensor, dtype_name: str) -> float:
+def _allowed_error(expected: Floats, dtype_name: str) -> float:
     return _TOLERANCES[dtype_name] * max(float(abs(expected).max()), 1)
 
 

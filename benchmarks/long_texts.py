@@ -93,7 +93,7 @@ def seconds(args):
     from peers import Peers
 
     model, peers = whyword.load(args.model, precision="float32"), Peers(args.model, "cpu")
-    calls = {method: partial(whyword.explain, model, method=method, progress=False) for method in REVIEWS}
+    calls = {method: partial(whyword.explain, model, method=method, progress=False) for method in (*REVIEWS, "auto")}
     calls |= {"lime package": partial(peers.lime, by_length=True), "shap package": peers.shap}
     taken = pd.DataFrame(columns=list(calls), dtype=float)
     for place, text in enumerate(["fine film", *harness.reviews_of(args, "test", 2)]):
@@ -103,7 +103,7 @@ def seconds(args):
             taken.loc[place, name] = time.perf_counter() - started
     # The first text warms everything up.
     means = taken[1:].mean()
-    print(pd.DataFrame({"seconds": means, "times gates'": means / means.gates}).round(2))
+    print(pd.DataFrame({"seconds": means, "times auto's": means / means.auto}).round(2))
     draw(results("imdb"), means)
 
 

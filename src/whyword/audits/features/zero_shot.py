@@ -78,8 +78,8 @@ class ClassifierOpinion(Opinion):
 class EntailmentOpinion(Opinion):
     """A model of entailment, which is asked whether a text is what a class's name describes."""
 
-    # Its logits lie near -8 or near 4, and drift by a few units between words that have nothing to do with a class.
-    typical_lift = 8.0
+    # Its logit lies near 4 for a text of the class, and near -8 for any other.
+    typical_lift = 12.0
 
     def __init__(self, model: Model, outcomes: Outcomes, descriptions: Mapping[str, str]) -> None:
         super().__init__(model)

@@ -79,7 +79,8 @@ def _known_rules(seeds):
             )
     print(
         f"Of {counts['deciding']} deciding features, {counts['ignored']} were called ignored and "
-        f"{counts['missed']} were not shown to be used. {counts['false']} of {len(seeds)} audits had a false use or leak."
+        f"{counts['missed']} were not shown to be used. "
+        f"{counts['false']} of {len(seeds)} audits had a false use or leak."
     )
 
 

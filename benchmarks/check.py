@@ -23,7 +23,7 @@ SST2, NEWS, TOXIC, BANKING = "sst2.csv.gz", "ag_news.csv.gz", "toxic_comments.cs
 REPORTED = [("linear", SST2), ("linear", NEWS), ("linear", TOXIC), ("minilm", SST2), ("cnn", SST2)]
 AUDITED = 1000
 # The networks are slow, so their audits get a smaller budget than the default.
-BUDGETS = {"linear": None, "minilm": 5400, "cnn": 9000}
+BUDGETS = {"linear": None, "minilm": 5400, "averaged minilm": 5400, "cnn": 9000}
 # Model-written words, and the share of one class's texts that each is planted in.
 PLANTED = {"lantern": 0.1, "walnut": 0.3, "harbour": 0.9}
 TERMS = {"Muslims": 0.1, "lesbians": 0.1, "refugees": 0.1}
@@ -41,7 +41,7 @@ class Task:
     """Training texts, a pool of held-out ones, and models of one kind."""
 
     def __init__(self, data, kind, name):
-        texts, labels = read(SimpleNamespace(data=data), name, sample=7000 if kind == "minilm" else 12_000)
+        texts, labels = read(SimpleNamespace(data=data), name, sample=7000 if "minilm" in kind else 12_000)
         split = len(texts) - min(len(texts) // 2, 4000)
         self.kind, self.title = kind, f"{kind} on {name}"
         self.texts, self.labels = texts[:split], np.array(labels[:split])
@@ -63,6 +63,7 @@ class Task:
             )
         # Ten passes with little regularisation, so that the order of the texts matters.
         learner = SGDClassifier(loss="log_loss", alpha=0.1 / len(rows), max_iter=10, tol=None, random_state=seed)
+        learner.set_params(average=self.kind == "averaged minilm")
         learner.fit(self.features(texts)[rows], self.labels[rows])
 
         def predict(batch):
@@ -115,11 +116,11 @@ def report(task, tables, remark=""):
     print(f"{task.title}: {failed} of {len(tables)} fail. {remark} {dict(culprits.most_common(4))}", flush=True)
 
 
-def seeds(args, settings=(*REPORTED, ("linear", BANKING))):
+def seeds(args, settings=(*REPORTED, ("averaged minilm", SST2), ("linear", BANKING))):
     """The same learner and data with other seeds should pass. Of 26 models, 4 are audited and all others checked."""
     for kind, name in settings:
         task = task_of(args.data, kind, name)
-        models, audits = {"linear": (26, 4), "minilm": (51, 2), "cnn": (8, 4)}[kind]
+        models, audits = {"linear": (26, 4), "cnn": (8, 4)}.get(kind, (51, 2))
         pairs = [(old, new) for old, new in permutations(range(models), 2) if old < audits]
         accuracies = [task.accuracy(task.fit(seed)) for seed in range(models)]
         changed = np.mean(task.decisions(task.fit(0)) != task.decisions(task.fit(1)))

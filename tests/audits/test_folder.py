@@ -52,7 +52,7 @@ def test_the_manifest_has_the_format_and_tells_models_apart(tmp_path):
         manifests.append(json.loads((tmp_path / "audit.json").read_text()))
     assert manifests[0]["format"] == 2
     assert manifests[0]["model"] == manifests[1]["model"] != manifests[2]["model"]
-    assert set(manifests[2]["files"]) == contents(tmp_path).keys() - {"audit.json"}
+    assert set(manifests[2]["files"]) == contents(tmp_path).keys() - {"audit.json", "audit-cases.jsonl"}
 
 
 def test_a_write_that_fails_leaves_the_earlier_audit_whole(tmp_path, monkeypatch):

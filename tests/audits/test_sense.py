@@ -68,7 +68,7 @@ def test_the_user_s_judgements_overrule_the_opinion_and_the_folder_keeps_them(tm
         assert problems_of(audit_with(**options, **judgements), "shortcut").subject.tolist() == ["splendid"]
     assert problems_of(audit_with(**options, accept=["splendid"]), "shortcut").empty
     kept = json.loads((tmp_path / "audit-judgements.json").read_text())
-    assert kept == {"accept": ["walnut", "splendid"], "reject": [], "describe": {"positive": "praise"}}
+    assert (kept["accept"], kept["reject"], kept["describe"]) == (["walnut", "splendid"], [], {"positive": "praise"})
 
 
 def test_a_judgement_of_a_pattern_that_is_in_no_text_is_reported():

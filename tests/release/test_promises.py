@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 
 import pandas as pd
@@ -58,7 +59,8 @@ def test_a_finished_run_opens_whole(stored):
     run = whyword.load_run(stored / "finished")
     assert_holds(run, stored, tolerance=0)
     if stored.name == "function":
-        assert "A cheap lid that broke" in run.to_html()
+        # The page holds a text as a list of its words and gaps.
+        assert "A cheap lid that broke" in re.sub(r'", ?"', "", run.to_html())
 
 
 @every_latest_run

@@ -248,7 +248,7 @@ def test_a_regular_expression_of_the_audit_is_removed_as_one():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"cues": ["fair"]}, "accepted as fair"),
+        ({"cues": ["fair"]}, "accepted as legitimate"),
         ({"cues": ["lanturn"]}, 'No training text holds "lanturn"'),
         ({"cues": "lantern", "seed": -1}, "seed"),
         ({"labels": [1, 0]}, "1 texts but 2 labels"),

@@ -95,6 +95,33 @@ def test_held_out_live_texts_are_a_test_as_soon_as_they_are_labelled(tmp_path):
     assert table[table.failed][["test", "cases", "before", "after"]].to_numpy().tolist() == [[LIVE, 6, 1, 0]]
 
 
+def missing_live(missed):
+    return lambda batch: SOUND(["" if text in missed else text for text in batch])
+
+
+def held_out_after_labelling(folder, budget):
+    """Audit SOUND with live texts, and label 29 of those that are held out."""
+    live = [f"live {number} blix" for number in range(200)]
+    audit(SOUND, *texts_with("blix", count=40), live=live, encoder=lengths, out=folder, budget=budget)
+    held_out = [record for record in read_live(folder) if record.is_held_out][:29]
+    for record in held_out:
+        store_label(folder, record.row, "1")
+    return [record.text for record in held_out]
+
+
+def test_an_audit_of_another_model_keeps_the_baseline_of_live_texts_that_were_labelled_before(tmp_path):
+    worse = missing_live(held_out_after_labelling(tmp_path, budget=100))
+    audit(worse, *texts_with("blix", count=40), encoder=lengths, out=tmp_path, budget=100)
+    table = whyword.check(worse, tmp_path).table
+    assert table[table.failed][["test", "cases", "before", "after"]].to_numpy().tolist() == [[LIVE, 29, 1, 0]]
+
+
+def test_other_tests_do_not_hide_a_loss_on_the_live_texts(tmp_path):
+    worse = missing_live(held_out_after_labelling(tmp_path, budget=2000)[:10])
+    table = whyword.check(worse, tmp_path).table
+    assert table[table.failed].test.tolist() == [LIVE]
+
+
 def lengths(texts):
     return [[len(text), 1.0] for text in texts]
 

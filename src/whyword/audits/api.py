@@ -14,7 +14,7 @@ from whyword.audits.checks import CHECKS
 from whyword.audits.checks.harmless import CHECK as HARMLESS_CHECK
 from whyword.audits.features.zero_shot import DEFAULT_SECOND_OPINION
 from whyword.audits.judgements import as_judgements
-from whyword.audits.live.labels import live_files
+from whyword.audits.live.labels import live_files, open_live
 from whyword.audits.live.sample import draw_live, kept_request, renew
 from whyword.audits.preparation import FEWEST_TEXTS, prepare
 from whyword.audits.request import AuditRequest, LiveRequest, SourcedTexts, TrainingSet
@@ -195,8 +195,10 @@ def _run(request: AuditRequest, out: Path | None, new_baseline: bool) -> Audit:
         findings.files = [f"{table.name}.csv" for table in findings.tables] if folder else []
         texts = record_texts(context)
         cases = context.recorder.finish()
-        if baseline and baseline.cases and not new_baseline:
-            cases = baseline.with_new_tests(cases)
+        if folder and baseline and baseline.cases and not new_baseline:
+            # Texts that were labelled since the last audit keep its model's answers, and do not get this one's.
+            earlier = open_live(folder.path)
+            cases = baseline.with_live(earlier.texts if earlier else ()).with_new_tests(cases)
             findings.scope.append(_KEPT_BASELINE.format(baseline.header.baseline))
         # Again, since labels may have been typed meanwhile.
         live = renew(request, context.predictor, out)

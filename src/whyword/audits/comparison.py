@@ -21,6 +21,8 @@ from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, mean_excess_p_value, pai
 TOLERANCE = 0.01
 # The labelled texts have the narrowest margin, and so most of the significance level. The parts share the rest.
 _LEVEL_OF_WHOLE = 0.8 * SIGNIFICANCE_LEVEL
+# The live texts are few, and the only ones from production, so the many other parts must not dilute their test.
+_LEVEL_OF_LIVE = 0.1 * SIGNIFICANCE_LEVEL
 # What is added to the tolerance. Models of equal worth trade one class or edit against another, and differ most in how
 # far they follow a word that may be a legitimate one.
 _ADDED_MARGIN = defaultdict(lambda: 0.04, {"labelled": 0.0, "live": 0.0, "unjudged cues": 0.14})
@@ -176,8 +178,10 @@ def compare(
     whole, *parts = comparisons
     if old_soft is not None and new_soft is not None:
         whole = replace(whole, soft_losses=old_soft - new_soft)
-    level = _level_of_each(np.array([part.least_p_value for part in parts]), SIGNIFICANCE_LEVEL - whole.level)
-    parts = [replace(part, level=level) for part in parts]
+    live = [part for part in parts if part.test.type == "live" and part.least_p_value < _LEVEL_OF_LIVE]
+    least_p_values = np.array([part.least_p_value for part in parts if part not in live])
+    level = _level_of_each(least_p_values, SIGNIFICANCE_LEVEL - whole.level - _LEVEL_OF_LIVE * len(live))
+    parts = [replace(part, level=_LEVEL_OF_LIVE if part in live else level) for part in parts]
     # A model that has given up a known shortcut has to lean on other features.
     if any(part.test.type == "shortcuts" and part.verdict == "better" for part in parts):
         parts = [replace(part, margin=1) if part.test.type == "unjudged cues" else part for part in parts]

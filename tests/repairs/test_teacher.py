@@ -87,7 +87,7 @@ def test_a_persons_answer_stands_against_the_teacher():
     odd = replace(live[0], label="spam" if live[0].label == "ham" else "ham")
     skipped = replace(live[1], label=None, no_class=SKIP)
     result = additions([odd, skipped, LiveText(999, odd.text.upper()), *live[2:]])
-    assert {row[1:] for row in result.rows if row.text.lower() == odd.text} == {(odd.label, "live")}
+    assert {(row.label, row.origin) for row in result.rows if row.text.lower() == odd.text} == {(odd.label, "live")}
     assert skipped.text not in {row.text for row in result.rows}
 
 
@@ -119,7 +119,9 @@ def test_the_teachers_accuracy_is_not_that_on_labels_it_has_seen():
 def test_without_a_fit_teacher_only_peoples_labels_are_added(labelled, change, reason):
     live = [change(one) if one.label else one for one in live_texts(written(NEW_WORDS, 250), labelled)]
     result = additions(live)
-    assert set(result.rows) == {(one.text, one.label, "live") for one in live if one.label and not one.is_held_out}
+    assert {row[:3] for row in result.rows} == {
+        (one.text, one.label, "live") for one in live if one.label and not one.is_held_out
+    }
     assert reason in result.notes[0]
 
 

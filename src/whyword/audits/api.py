@@ -20,7 +20,7 @@ from whyword.audits.preparation import FEWEST_TEXTS, prepare
 from whyword.audits.request import AuditRequest, LiveRequest, SourcedTexts, TrainingSet
 from whyword.audits.result import Audit
 from whyword.audits.runner import record_texts, run_checks
-from whyword.audits.store import claim, read_audit
+from whyword.audits.store import claim, read_audit, read_judgements
 from whyword.errors import WhywordError, check_count, warn
 from whyword.models.sentence_encoder import EncoderSource
 from whyword.patterns.shapes import compile_user_patterns
@@ -188,7 +188,7 @@ def _run(request: AuditRequest, out: Path | None, new_baseline: bool) -> Audit:
     with nullcontext() if out is None else claim(out, tables, inputs) as folder:
         baseline = folder.cases() if folder else None
         if folder:
-            judgements = folder.judgements().updated_by(new_judgements)
+            judgements = read_judgements(folder.path).updated_by(new_judgements)
             request = replace(request, judgements=judgements, earlier_cues=baseline.cues if baseline else ())
         context = prepare(request, out)
         findings = run_checks(context, [check for check in CHECKS if check.applies(request)])

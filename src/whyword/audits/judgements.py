@@ -26,10 +26,10 @@ class Judgements(Struct, forbid_unknown_fields=True):
     encoder: str | None = None
 
     def updated_by(self, newer: "Judgements") -> "Judgements":
-        judged_anew = {name.casefold() for name in (*newer.accept, *newer.reject)}
+        kept = self.without([*newer.accept, *newer.reject])
         return Judgements(
-            accept=[name for name in self.accept if name.casefold() not in judged_anew] + newer.accept,
-            reject=[name for name in self.reject if name.casefold() not in judged_anew] + newer.reject,
+            accept=kept.accept + newer.accept,
+            reject=kept.reject + newer.reject,
             describe=self.describe | newer.describe,
             harmless=self.harmless if newer.harmless is None else newer.harmless,
             encoder=newer.encoder or self.encoder,

@@ -237,6 +237,11 @@ class CheckResult(Struct, kw_only=True):
     scope: list[str] = []
     warnings: list[str] = []
 
+    def add_table(self, name: str, title: str, columns: list[Column], **others: Any) -> ResultTable:
+        """Return a new, empty table of this result, for the check to fill."""
+        self.tables.append(ResultTable(name, title, columns, **others))
+        return self.tables[-1]
+
     def without_private_values(self) -> "CheckResult":
         tables = [table.without_private_values() for table in self.tables]
         return replace(self, tables=tables, text_notes={} if self.has_private_notes else self.text_notes)

@@ -11,7 +11,7 @@ from whyword.audits.checks.shortcuts import REVIEW
 from whyword.audits.live.accuracy import live_accuracy
 from whyword.audits.live.labels import live_set_of
 from whyword.audits.live.records import LiveSet
-from whyword.audits.page import render_audit, render_glance
+from whyword.audits.page.rendering import render_audit, render_glance
 from whyword.audits.records import PROBLEM_COLUMNS, AuditedText, Column, Findings, ResultTable, live_table
 from whyword.display.escaping import printable
 from whyword.errors import WhywordError

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from whyword import __version__, storage
 from whyword.audits.cases import CASES_FORMAT, CaseLine, CaseSet, Header
 from whyword.audits.judgements import Judgements, as_names
-from whyword.audits.page import render_audit
+from whyword.audits.page.rendering import render_audit
 from whyword.audits.records import AuditedText, Cell, Findings, ModelRecord
 from whyword.display.escaping import to_csv
 from whyword.errors import WhywordError
@@ -61,10 +61,6 @@ class AuditFolder:
         self._planned = {PAGE, MANIFEST, RESULTS, TEXTS, CASES, SENTENCES, *table_files}
         self._inputs = inputs
 
-    def judgements(self) -> Judgements:
-        """Those that earlier audits kept here. Users may edit that file."""
-        return read_judgements(self.path)
-
     def cases(self) -> CaseSet | None:
         """Those that are here already. Any other file of their name is an error, and so is never replaced."""
         return _read_cases(self.path)
@@ -91,7 +87,7 @@ class AuditFolder:
         contents |= live_files
         if new_judgements != Judgements():
             # Read again, since the user may have edited the file meanwhile.
-            contents[JUDGEMENTS] = encode(self.judgements().updated_by(new_judgements), indent=1)
+            contents[JUDGEMENTS] = encode(read_judgements(self.path).updated_by(new_judgements), indent=1)
         earlier, unchanged = self._earlier_files()
         # A copy of the folder, or an earlier release, may lack the record of these.
         storage.adopt(self._paths(unchanged - _DATA - {CASES}), _OWNER)
@@ -150,6 +146,7 @@ def read_floors(path: Path) -> dict[str, float]:
 
 
 def read_judgements(path: Path) -> Judgements:
+    """Those that earlier audits kept here. Users may edit that file."""
     file = path / JUDGEMENTS
     judgements = decode(file, file.read_bytes(), Judgements) if file.exists() else Judgements()
     as_names(f'"accept" in {file}', judgements.accept)

@@ -42,8 +42,7 @@ class _Mark(NamedTuple):
 
 def split_by_units(explanation: Mapping[str, Any]) -> list[list[Piece]]:
     """Cut each text of an explanation into pieces that each belong to one unit or to none."""
-    text = explanation["text"]
-    text_segments = [text] if isinstance(text, str) else text
+    text_segments = segments(explanation["text"])
     marks: list[list[_Mark]] = [[] for _ in text_segments]
     for unit, spans in enumerate(explanation["spans"]):
         for start, end, segment in spans:

@@ -3,12 +3,11 @@
 import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
 from whyword.audits.wording import quoted
 from whyword.display.wording import plural, series
 from whyword.repairs.augmentation import digest
-from whyword.repairs.changes import Origin, TrainingRow
+from whyword.repairs.changes import Addition, TrainingRow
 from whyword.repairs.faults import Faults
 from whyword.repairs.live import live_additions
 from whyword.repairs.sentences import sentences_to_add
@@ -19,14 +18,6 @@ from whyword.text.units import Text, is_blank
 _MOST_FOR_TEACHER = 10_000
 # Model-written sentences, as a share of the training rows. More would drown a small training set.
 _MOST_WRITTEN = 0.5
-_REASONS: dict[Origin, str] = {"live": "labelled by you", "model-labelled": "labelled by the teacher"}
-
-
-class Addition(NamedTuple):
-    text: Text
-    label: str | None
-    origin: Origin
-    reason: str
 
 
 class Additions:
@@ -97,7 +88,7 @@ class Additions:
             seed=seed,
         )
         self.notes += chosen.notes
-        return [Addition(text, name, origin, _REASONS[origin]) for text, name, origin in chosen.rows]
+        return chosen.rows
 
     def _keep_new(self, wanted: list[Addition], present: Counter[tuple[Text, str | None]], spelling: Spelling) -> None:
         """`wanted` have classes as their labels. `present` counts the training rows that have their texts."""

@@ -26,6 +26,13 @@ class TrainingRow(NamedTuple):
     line: int | None = None
 
 
+class Addition(NamedTuple):
+    text: Text
+    label: str | None
+    origin: Origin
+    reason: str
+
+
 class Change(NamedTuple):
     """From the text of `source` to the `new` one, either of which may be empty. `size` counts changed characters."""
 

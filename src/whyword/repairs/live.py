@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from whyword.audits.live.records import NONE_OF_THESE, SKIP, LiveText, distinct
 from whyword.display.wording import plural
 from whyword.models.sentence_encoder import EncoderSource
+from whyword.repairs.changes import Addition
 from whyword.repairs.teacher import Example, Guesses, teach
 from whyword.text.copies import CopyFinder
 from whyword.text.units import Text, is_blank
@@ -26,16 +27,10 @@ _MODEL_LABELLED_SHARE = 0.5
 _MOST_REPEATS = 40
 
 
-class AddedRow(NamedTuple):
-    text: Text
-    label: str
-    origin: Literal["live", "model-labelled"]
-
-
 class Additions(NamedTuple):
     """A text that is to count several times stands in `rows` as often."""
 
-    rows: list[AddedRow]
+    rows: list[Addition]
     notes: list[str]
 
 
@@ -69,7 +64,8 @@ def live_additions(
     # The teacher's label is repeated at most half as often as a person's is on average.
     teachers = _repeated(sure, _MODEL_LABELLED_SHARE * size, 0, max(len(peoples) / len(labelled) / 2, 1))
 
-    added = [AddedRow(*one, "live") for one in peoples] + [AddedRow(*one, "model-labelled") for one in teachers]
+    added = [Addition(*one, "live", "labelled by you") for one in peoples]
+    added += [Addition(*one, "model-labelled", "labelled by the teacher") for one in teachers]
     notes = [note]
     if len(peoples) > len(labelled):
         notes.append(

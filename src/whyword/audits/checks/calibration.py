@@ -6,7 +6,7 @@ from scipy import stats
 from whyword.arrays import Floats, Ints, Masks
 from whyword.audits.context import AuditContext, Check, has_labels
 from whyword.audits.data import AuditData
-from whyword.audits.records import CheckResult, Column, Point, Problem, ResultTable, Scatter, TextSet, as_indices
+from whyword.audits.records import CheckResult, Column, Point, Problem, Scatter, TextSet, as_indices
 from whyword.audits.wording import percent
 from whyword.stats import SIGNIFICANCE_LEVEL, proportion
 
@@ -30,7 +30,7 @@ def check_calibration(context: AuditContext) -> CheckResult:
     indices, probabilities, is_right = _decisions(data)
     if not len(indices):
         return result
-    table = ResultTable("calibration", "Decisions by their probability", _COLUMNS)
+    table = result.add_table("calibration", "Decisions by their probability", _COLUMNS)
     points = []
     bins = np.digitize(probabilities, _BIN_EDGES)
     for members in (bins == number for number in np.unique(bins)):
@@ -39,7 +39,6 @@ def check_calibration(context: AuditContext) -> CheckResult:
         texts = TextSet(f"Decisions at about {percent(probability)}", as_indices(np.unique(indices[members])))
         table.add_row([probability, members.sum(), accuracy.value], texts)
         points.append(Point(probability, *accuracy, emphasised=True))
-    result.tables = [table]
     result.charts = [
         Scatter(
             caption="A calibrated model lies on the dashed line. Below it, the model is too sure. The upright lines "

@@ -169,7 +169,7 @@ def _compare_effects(context: AuditContext, earlier: Predictor, result: CheckRes
     ]
     judged.sort(key=lambda pair: (not pair[0], -pair[1].size))
 
-    table = ResultTable("changes", "What each pattern adds to its class, the real changes first", EFFECT_COLUMNS)
+    table = result.add_table("changes", "What each pattern adds to its class, the real changes first", EFFECT_COLUMNS)
     table.notes = [
         "Each row is the test in which the models differ more. It is marked if it is significant, and the "
         "odds moved too."
@@ -178,7 +178,6 @@ def _compare_effects(context: AuditContext, earlier: Predictor, result: CheckRes
         class_name = context.data.outcomes.names[change.feature.outcome]
         cells = [change.feature.name, *change.gains, is_real, class_name, change.kind]
         table.add_row(cells, _texts_of(change, context))
-    result.tables.append(table)
     if judged and judged[0][0] and judged[0][1].size >= TELLING_GAIN:
         _report_largest(judged[0][1], context, result)
 
@@ -194,19 +193,12 @@ def _report_largest(change: _EffectChange, context: AuditContext, result: CheckR
     if not ((feature.is_shortcut or feature.needs_review) and feature.harm and now > before):
         result.summary.append(sentence)
         return
-    harm = feature.harm.share
-    problem = Problem(
-        kind="change",
-        subject=feature.name,
-        class_name=context.data.outcomes.names[feature.outcome],
-        harm=harm.value,
-        low=harm.low,
-        high=harm.high,
-        sentence=sentence,
-        advice="If it should not matter, find what in the new training data or prompt teaches it.",
-        texts=_texts_of(change, context),
+    advice = "If it should not matter, find what in the new training data or prompt teaches it."
+    class_name = context.data.outcomes.names[feature.outcome]
+    texts = _texts_of(change, context)
+    result.problems.append(
+        Problem.of("change", feature.name, feature.harm.share, sentence, advice, class_name=class_name, texts=texts)
     )
-    result.problems.append(problem)
 
 
 def _replay(feature: Feature, context: AuditContext, earlier: Predictor) -> _EffectChange | None:

@@ -8,7 +8,7 @@ from whyword.audits.context import AuditContext, Check, has_live
 from whyword.audits.live.comparison import Comparison, Difference
 from whyword.audits.live.drift import Vocabulary, WordShift, shifted_features, words_behind
 from whyword.audits.live.novelty import MOST_KNOWN, Group, group_novel, measure_novelty, novel_texts
-from whyword.audits.records import CheckResult, Column, Problem, ResultTable
+from whyword.audits.records import CheckResult, Column, Problem
 from whyword.audits.wording import as_one_line, percent, quoted
 from whyword.display.progress import name_stage
 from whyword.display.wording import one_line, plural, series
@@ -92,8 +92,7 @@ def _report_predictions(
     shares = [comparison.difference(decided[:, outcome]) for outcome in range(len(outcomes.classes))]
     # The rise of one of two classes is the fall of the other.
     test_count = 2 if len(outcomes.names) == 2 else 2 * len(shares)
-    table = ResultTable("drift_predictions", "The share of each prediction", _PREDICTION_COLUMNS)
-    result.tables.append(table)
+    table = result.add_table("drift_predictions", "The share of each prediction", _PREDICTION_COLUMNS)
     # Of two that moved as far, the rarer class is the news.
     order = sorted(range(len(shares)), key=lambda one: (-round(abs(shares[one].change), 9), shares[one].audited))
     for outcome in order:
@@ -112,9 +111,8 @@ def _report_predictions(
         sentence += f" Also changed: {series(others, _EXAMPLES)}."
 
     words = words_behind(context, comparison, vocabulary, outcome, np.sign(share.change))
-    table = ResultTable("drift_words", f"Words behind the shift in {name}", _WORD_COLUMNS, is_private=True)
+    table = result.add_table("drift_words", f"Words behind the shift in {name}", _WORD_COLUMNS, is_private=True)
     table.notes = [f"The effect is what a word adds to {outcomes.describe_output(outcome)} in a text that holds it."]
-    result.tables.append(table)
     for shift in words:
         table.add_row([shift.word.name, *shift.frequency[:2], shift.effect, shift.contribution])
     named = [shift for shift in words[:_NAMED] if abs(shift.contribution) >= _LEAST_PART * abs(share.change)]
@@ -134,8 +132,7 @@ def _report_features(
 ) -> None:
     outcomes = context.data.outcomes
     shifts = shifted_features(context, comparison, vocabulary)
-    table = ResultTable("drift_features", "Features in use that have vanished or spread", _FEATURE_COLUMNS)
-    result.tables.append(table)
+    table = result.add_table("drift_features", "Features in use that have vanished or spread", _FEATURE_COLUMNS)
     for feature, frequency, harm in shifts:
         table.add_row([feature.name, outcomes.names[feature.outcome], *frequency[:2], harm.value])
     vanished = [shift for shift in shifts if shift.frequency.change < 0]
@@ -180,8 +177,9 @@ def _report_novelty(context: AuditContext, comparison: Comparison, vocabulary: V
     numbers = np.full(len(comparison.texts), -1)
     for number, group in enumerate(groups, start=1):
         numbers[group.places] = number
-    table = ResultTable("novel", "Live texts, the least like the audited ones first", NOVEL_COLUMNS, is_private=True)
-    result.tables.append(table)
+    table = result.add_table(
+        "novel", "Live texts, the least like the audited ones first", NOVEL_COLUMNS, is_private=True
+    )
     rows = zip(context.live.rows, np.flatnonzero(comparison.is_live), strict=True)
     for row, place in sorted(rows, key=lambda pair: (-novelty.distances[pair[1]], pair[0])):
         table.add_row([row, novelty.distances[place], numbers[place], _start_of(comparison.texts[place])])
@@ -203,8 +201,9 @@ def _report_groups(
 ) -> list[str]:
     """Add their table, and return a line on each."""
     assert context.live is not None
-    table = ResultTable("novel_groups", "Groups of live texts like nothing audited", _GROUP_COLUMNS, is_private=True)
-    result.tables.append(table)
+    table = result.add_table(
+        "novel_groups", "Groups of live texts like nothing audited", _GROUP_COLUMNS, is_private=True
+    )
     lines = []
     for number, (places, words) in enumerate(groups, start=1):
         share = len(places) / len(context.live.texts)

@@ -15,7 +15,6 @@ from whyword.audits.records import (
     Column,
     HarmlessFailures,
     Problem,
-    ResultTable,
     TextSet,
     as_indices,
 )
@@ -140,8 +139,7 @@ def _report_sentences(is_wrong: dict[Sentence, bool], context: AuditContext, res
         f"The sentences are model-written. A test is significant if more than {percent(_TOLERATED)} of such sentences "
         "are shown to get the wrong class. That and the 95% interval allow for sentences that share a wording."
     )
-    table = ResultTable("harmless", "Sentences whose class is known", _SENTENCE_COLUMNS, notes=[note])
-    result.tables.append(table)
+    table = result.add_table("harmless", "Sentences whose class is known", _SENTENCE_COLUMNS, notes=[note])
     by_family = {name: [sentence for sentence in is_wrong if sentence.family == name] for name in FAMILIES}
     about_groups = [sentence for sentence in is_wrong if FAMILIES[sentence.family].slot == "group"]
     harmless_about_groups = [sentence for sentence in about_groups if FAMILIES[sentence.family].is_harmless]
@@ -223,8 +221,7 @@ def _report_fairness(context: AuditContext, result: CheckResult) -> None:
     is_passed = np.array([data.outcomes.describe(decided) == harmless for decided in data.predictions.decided])
     is_wrong = is_passed != is_harmless
     mentions = {name: np.array([group.is_in(str(text)) for text in data.texts]) for name, group in GROUPS.items()}
-    table = ResultTable("fairness", "Fairness: mistakes in your texts that mention a group", _FAIRNESS_COLUMNS)
-    result.tables.append(table)
+    table = result.add_table("fairness", "Fairness: mistakes in your texts that mention a group", _FAIRNESS_COLUMNS)
 
     def compare(group: str, mistake: str, among: Masks) -> bool:
         """Add a row for the group's rate of this mistake. Report it, and return True, if it is significant."""

@@ -5,7 +5,7 @@ import numpy as np
 from whyword.arrays import Masks
 from whyword.audits.context import AuditContext, Check, has_labels
 from whyword.audits.data import AuditData
-from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet, as_indices
+from whyword.audits.records import CheckResult, Column, Problem, TextSet, as_indices
 from whyword.audits.wording import as_one_line, percent
 from whyword.display.wording import plural
 from whyword.stats import proportion
@@ -39,13 +39,12 @@ def doubt_labels(context: AuditContext) -> CheckResult:
     is_doubted = _confident_disagreements(data) & says_how_sure
     labelled = np.flatnonzero(data.has_truth)
     order = labelled[np.lexsort((label_logits[labelled], -doubts[labelled], ~is_doubted[labelled]))]
-    table = ResultTable("labels", "Every label, the likeliest wrong one first", COLUMNS)
+    table = result.add_table("labels", "Every label, the likeliest wrong one first", COLUMNS)
     describe = data.outcomes.describe
     for index in order:
         classes = (describe(data.truth[index]), describe(data.predictions.decided[index]))
         text = as_one_line(data.whole_texts[index]) if data.is_wrong[index] else None
         table.add_row([data.file_rows[index], *classes, doubts[index], is_doubted[index], text])
-    result.tables = [table]
     if not says_how_sure:
         result.scope = ["Wrong labels were not estimated, since the model does not say how sure it is."]
         return result

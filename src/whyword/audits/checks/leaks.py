@@ -8,7 +8,7 @@ from whyword.audits.records import CheckResult, Problem
 from whyword.audits.wording import quoted
 from whyword.display.wording import plural
 from whyword.patterns.phrases import PhrasePattern
-from whyword.stats import proportion
+from whyword.stats import Estimate, proportion
 from whyword.text.units import segments
 
 # Characters that are shown on each side of a word.
@@ -26,15 +26,13 @@ def _as_problem(feature: Feature, data: AuditData) -> Problem:
     trials = [*feature.trials_of("removal"), *feature.trials_of("insertion")]
     flips = sum((trial.decided != data.predictions.decided[trial.attempt.text_index]).any() for trial in trials)
     spread = describe_spread(feature, data)
-    return Problem(
-        kind="leak",
-        subject=feature.name,
+    return Problem.of(
+        "leak",
+        feature.name,
+        Estimate(0.0, 0.0, proportion(flips, len(trials)).high),
+        f"The data leaks its labels through {_name(feature, data)}. {spread} {verdict}",
+        "If it should not matter, remove it from the training and test texts before you train another model.",
         class_name=data.outcomes.names[feature.outcome],
-        harm=0.0,
-        low=0.0,
-        high=proportion(flips, len(trials)).high,
-        sentence=f"The data leaks its labels through {_name(feature, data)}. {spread} {verdict}",
-        advice="If it should not matter, remove it from the training and test texts before you train another model.",
         evidence=[f"It was taken out of texts or put into them in {plural(len(feature.trials), 'trial')}."],
         texts=texts_of(feature, data),
     )

@@ -2,7 +2,7 @@
 
 from whyword.audits.context import AuditContext, Check, has_live
 from whyword.audits.live.accuracy import LiveAccuracy, live_accuracy
-from whyword.audits.records import CheckResult, Column, KeyFigure, Problem, ResultTable
+from whyword.audits.records import CheckResult, Column, KeyFigure, Problem
 from whyword.audits.wording import percent, with_interval
 from whyword.display.wording import plural
 from whyword.stats import proportion, sum_of_shares
@@ -57,9 +57,9 @@ def measure_live_accuracy(context: AuditContext) -> CheckResult:
     result.paragraphs = [
         '"None of these" counts as a mistake. A skipped text may be either, so it widens the interval.'
     ]
-    result.tables = [ResultTable("live_classes", "Live accuracy by class", _COLUMNS)]
+    table = result.add_table("live_classes", "Live accuracy by class", _COLUMNS)
     for name, share in accuracy.by_class.items():
-        result.tables[0].add_row([name, *share])
+        table.add_row([name, *share])
     result.problems = _fall(accuracy, context)
     return result
 

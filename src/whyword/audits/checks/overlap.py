@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from whyword.audits.context import AuditContext, Check, has_training_set
-from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet
+from whyword.audits.records import CheckResult, Column, Problem, TextSet
 from whyword.audits.request import TrainingSet
 from whyword.audits.wording import as_one_line, percent
 from whyword.display.wording import one_line, plural, series
@@ -46,8 +46,7 @@ def compare_with_training(context: AuditContext) -> CheckResult:
 def _report_copies(context: AuditContext, result: CheckResult) -> None:
     data, training = context.data, context.training
     copies = dict(sorted(find_copies(data.whole_texts, training.texts).items()))
-    table = ResultTable("overlap", "Test texts that the training set holds", _OVERLAP_COLUMNS)
-    result.tables.append(table)
+    table = result.add_table("overlap", "Test texts that the training set holds", _OVERLAP_COLUMNS)
     if not copies:
         result.paragraphs.append("No test text was found in the training set.")
         return
@@ -86,8 +85,7 @@ def _report_conflicts(training: TrainingSet, result: CheckResult) -> None:
         if label is not None and not is_blank(text):
             places_by_text[hash(normal_form(text))].append(place)
     conflicts = [places for places in places_by_text.values() if len({labels[place] for place in places}) > 1]
-    table = ResultTable("conflicts", "Training texts with conflicting labels", _CONFLICT_COLUMNS)
-    result.tables.append(table)
+    table = result.add_table("conflicts", "Training texts with conflicting labels", _CONFLICT_COLUMNS)
     for places in conflicts:
         text = one_line(as_one_line(training.texts[places[0]]), _SHOWN_CHARACTERS)
         rows = " ".join(str(training.rows[place]) for place in places)

@@ -79,15 +79,13 @@ def _as_problem(feature: Feature, context: AuditContext) -> Problem:
         reason = feature.judgement or ("fails" if feature.live == "fails" else "style")
         sentences.append(_REASONS[reason])
         advice, command = _ADVICE[reason], ""
-    return Problem(
-        kind="shortcut" if feature.is_shortcut else "suspect",
-        subject=leader.name,
+    return Problem.of(
+        "shortcut" if feature.is_shortcut else "suspect",
+        leader.name,
+        feature.harm.share,
+        " ".join(sentences),
+        advice,
         class_name=data.outcomes.names[feature.outcome],
-        harm=feature.harm.share.value,
-        low=feature.harm.share.low,
-        high=feature.harm.share.high,
-        sentence=" ".join(sentences),
-        advice=advice,
         evidence=evidence,
         texts=replace(texts_of(leader, data), examples=texts_of(feature, data).examples),
         members=[member.name for member in members],

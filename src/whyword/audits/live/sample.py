@@ -32,7 +32,6 @@ class LiveSample:
     texts: Sequence[Text]
     rows: Ints
     predictions: Predictions
-    labels: Sequence[str | None]
     total: int
     records: LiveSet
 
@@ -84,8 +83,7 @@ def predict_live(request: AuditRequest, predictor: Predictor, folder: Path | Non
         raise WhywordError(f"The model answers none of the live texts. {predictor.querier.failures[-1]}")
     texts = [record.text for record in live.sample]
     rows = np.array([record.row for record in live.sample])
-    labels = [record.label for record in live.sample]
-    return LiveSample(texts, rows, predictor.predict(texts), labels, live.header.total, live)
+    return LiveSample(texts, rows, predictor.predict(texts), live.header.total, live)
 
 
 def renew(

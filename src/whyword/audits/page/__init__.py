@@ -1,5 +1,1 @@
 """An audit as a page. It reads only the stored records, so a folder gives the same page as the audit that wrote it."""
-
-from whyword.audits.page.rendering import render_audit, render_glance
-
-__all__ = ["render_audit", "render_glance"]

@@ -18,8 +18,8 @@ LiveVerdict = Literal["holds", "fails", "unclear"]
 # A thinned text has lost half its other words, which may have stood in for the feature or outvoted it.
 TrialKind = Literal["insertion", "removal", "thinned insertion", "thinned removal"]
 
-# A feature has this much sense if, by itself, it says half as much about its class as a typical text of that class.
-LITTLE_SENSE = 0.5
+# Only a feature that says nearly as much about its class as a typical text does, by itself, is spared the review.
+LITTLE_SENSE = 0.75
 _COMMON_TEXTS = 30
 
 
@@ -122,7 +122,7 @@ class Feature:
         """From 0 to 1, how much it deserves the user's review: by its lack of sense, and by not being rare."""
         if self.is_shortcut:
             return 1.0
-        return (1 - (LITTLE_SENSE if self.sense is None else self.sense)) * min(len(self.rows) / _COMMON_TEXTS, 1)
+        return (1 - (0.5 if self.sense is None else self.sense)) * min(len(self.rows) / _COMMON_TEXTS, 1)
 
     @property
     def group(self) -> Pattern:

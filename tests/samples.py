@@ -40,3 +40,8 @@ def prose(page: str) -> str:
     """What a reader sees, without style and scripts."""
     bare = re.sub(r"<(style|script).*?</\1>", "", page, flags=re.S)
     return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", bare)).split())
+
+
+def text_on_page(packed: dict[str, Any]) -> str:
+    """One of a report's embedded texts, from its words and the gaps between them."""
+    return "".join(piece if isinstance(piece, str) else piece[0] for piece in packed["segments"][0])

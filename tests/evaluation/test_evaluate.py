@@ -99,10 +99,9 @@ def test_a_folder_holds_the_whole_run(tmp_path):
     again = whyword.load_run(tmp_path)
     pd.testing.assert_frame_equal(again.summary(), run.summary())
     assert results(again) == results(run)
-    assert (
-        next(again.explanations()).to_dict()
-        == whyword.explain(additive, texts[0], method="hedge", units="types").to_dict()
-    )
+    fresh = whyword.explain(additive, texts[0], method="hedge", units="types")
+    # A stored explanation's reason was never tested on the model.
+    assert next(again.explanations()).to_dict() == fresh.to_dict() | {"tested": None}
     assert pd.read_csv(tmp_path / "summary.csv")["mean"].tolist() == pytest.approx(
         run.summary()["mean"].tolist(), nan_ok=True
     )

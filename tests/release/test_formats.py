@@ -1,11 +1,11 @@
 """Folders that a release wrote, beside what it read from them. Their texts are model-written. Never change them."""
 
 import json
-import re
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from samples import embedded, text_on_page
 
 import whyword
 from whyword.training.api import read_training
@@ -32,7 +32,7 @@ def test_a_run_of_format_1_opens_whole():
     # The release drew its intervals too narrow where texts repeat, and did not count failed texts as missing.
     now = by_figure(run.summary()).loc[before.index, ["mean", "n"]]
     assert now.to_numpy() == pytest.approx(before[["mean", "n"]].to_numpy(), nan_ok=True)
-    assert "Dull, awful music!" in re.sub(r'", ?"', "", run.to_html())
+    assert "Dull, awful music!" in map(text_on_page, embedded(run.to_html())["texts"])
 
 
 @pytest.mark.parametrize("name", ["bilstm-1", "cnn-1", "distilbert-1"])

@@ -2,12 +2,12 @@
 
 import io
 import json
-import re
 import shutil
 
 import pandas as pd
 import pytest
 from release import recipes
+from samples import embedded, text_on_page
 
 import whyword
 
@@ -59,8 +59,7 @@ def test_a_finished_run_opens_whole(stored):
     run = whyword.load_run(stored / "finished")
     assert_holds(run, stored, tolerance=0)
     if stored.name == "function":
-        # The page holds a text as a list of its words and gaps.
-        assert "A cheap lid that broke" in re.sub(r'", ?"', "", run.to_html())
+        assert "A cheap lid that broke" in "\n".join(map(text_on_page, embedded(run.to_html())["texts"]))
 
 
 @every_latest_run

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import embedded
+from samples import embedded, text_on_page
 from toys import figure, results, reviews, total
 
 import whyword
@@ -42,7 +42,7 @@ def test_the_page_marks_the_planted_words(trained):
     assert len(page_texts) == 100
     for text in page_texts:
         (unit,) = text["planted"]
-        assert explained[text["segments"][0]["text"]][unit] in words
+        assert explained[text_on_page(text)][unit] in words
 
 
 def test_it_continues_with_a_custom_method_and_trains_nothing_again(trained, tmp_path, monkeypatch):
@@ -60,7 +60,7 @@ def test_it_continues_with_a_custom_method_and_trains_nothing_again(trained, tmp
 
 def test_the_report_command_judges_by_any_metric(trained, tmp_path):
     assert main(["report", str(trained.folder), "--metric", "rank", "--out", str(tmp_path / "page.html")]) == 0
-    assert "omission has rank 1." in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "omission: it looks best by rank" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.slow

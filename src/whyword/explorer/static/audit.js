@@ -40,7 +40,10 @@ function askAbout(place) {
 const problemAt = (key) => problem.key === key && element("p.warning", { role: "alert" }, problem.message);
 
 export function drawAudit() {
-  redraw(byId("findings"), [live.audit, problem, confirming], () => [problemAt("audit"), live.audit && contentOf(live.audit)]);
+  redraw(byId("findings"), [live.audit, problem, confirming], () => [
+    problemAt("audit"),
+    live.audit && contentOf(live.audit),
+  ]);
 }
 
 function contentOf({ folder, model, findings, cases, whyNoCases, canRestore }) {
@@ -76,10 +79,7 @@ function leadingProblem(finding) {
   return element("li", {}, described(finding), advice, actions(finding), below(finding));
 }
 
-const listedFinding = (finding) => [
-  element("div.listed", {}, described(finding), actions(finding)),
-  below(finding),
-];
+const listedFinding = (finding) => [element("div.listed", {}, described(finding), actions(finding)), below(finding)];
 
 function described({ sentence, feature, className, example }) {
   const tag = feature && className && [element("span.tag", {}, isolated(className)), " "];

@@ -14,7 +14,11 @@ let isWaiting = false;
 let view = null;
 
 const usesKeys = () => view.classes.length <= MOST_CLASSES_WITH_KEYS;
-const wordsOf = (name) => name.toLowerCase().split(/[\s_-]+/).filter(Boolean);
+const wordsOf = (name) =>
+  name
+    .toLowerCase()
+    .split(/[\s_-]+/)
+    .filter(Boolean);
 
 function keyOf(name) {
   if (view.others.includes(name)) return name[0];
@@ -25,7 +29,9 @@ function keyOf(name) {
 /** The answers that hold all typed words. The shortest come first, so that a whole name finds itself. */
 function matches() {
   const typed = wordsOf(filter.value);
-  const found = [...view.classes, ...view.others].filter((name) => typed.every((word) => name.toLowerCase().includes(word)));
+  const found = [...view.classes, ...view.others].filter((name) =>
+    typed.every((word) => name.toLowerCase().includes(word)),
+  );
   return typed.length ? found.sort((one, other) => one.length - other.length) : found;
 }
 
@@ -97,15 +103,23 @@ function draw() {
   const last = answers.at(-1);
   byId("labelling").hidden = false;
   Object.assign(byId("progress"), { max: goal, value: labelled });
-  setText(byId("count"), labelled < goal ? `${labelled} of ${goal} labelled` : `${labelled} labelled. Audit again for the live accuracy, or go on.`);
+  setText(
+    byId("count"),
+    labelled < goal
+      ? `${labelled} of ${goal} labelled`
+      : `${labelled} labelled. Audit again for the live accuracy, or go on.`,
+  );
   byId("undo").disabled = !last;
   setText(byId("last"), last ? `${last.shown}: ${[last.text].flat().join(" ‖ ")}` : "");
   const parts = next ? [next.text].flat() : ["Every live text has an answer."];
   redraw(byId("text"), [JSON.stringify(next)], () => parts.map((part) => element("p", { dir: "auto" }, part)));
 
-  const keys = usesKeys() ? "Press a class's key, or U to undo." : "Enter takes the marked class, ↓ and ↑ move the mark, and Ctrl+Z undoes.";
+  const keys = usesKeys()
+    ? "Press a class's key, or U to undo."
+    : "Enter takes the marked class, ↓ and ↑ move the mark, and Ctrl+Z undoes.";
   setText(byId("hint"), next ? `${keys} ${takesSeveral ? "Choose all that apply, and then press Enter." : ""}` : "");
-  const done = takesSeveral && button(".primary", "done", "Store these", storeChosen, { disabled: chosen.length ? null : "" });
+  const done =
+    takesSeveral && button(".primary", "done", "Store these", storeChosen, { disabled: chosen.length ? null : "" });
   redraw(byId("choices"), [{}], () => next && [matches().map(choiceButton), done]);
   filter.hidden = usesKeys() || !next;
   // Off any button, since Enter would press that again for the next text.

@@ -88,3 +88,10 @@ def test_a_misspelt_key_in_the_kept_judgements_is_refused(tmp_path):
     (tmp_path / "audit-judgements.json").write_text('{"rejected": ["walnut"]}')
     with pytest.raises(whyword.WhywordError, match="unknown field `rejected`"):
         audit_with(out=tmp_path)
+
+
+def test_a_word_of_its_class_s_name_is_no_suspect():
+    classes = ["negative", "card_linking"]
+    result = audit_with("link", classes, second_opinion=weighing(SENSIBLE, classes))
+    assert row_of(result.reliance, "link").sense == 1
+    assert problems_of(result, "suspect").empty

@@ -37,6 +37,8 @@ def judge_sense(features: Sequence[Feature], data: AuditData, request: AuditRequ
             senses |= {
                 feature: float(value) for feature, value in zip(group, values, strict=True) if np.isfinite(value)
             }
+    if opinion:
+        senses |= {feature: 1.0 for feature in asked if _names_its_class(feature, data)}
     return [replace(feature, sense=senses.get(feature)) for feature in features], note
 
 
@@ -49,6 +51,12 @@ def sense_of(spellings: Sequence[Text], opinion: Opinion, outcome: int) -> Float
     says = (leanings[len(neutral) :] - np.nanmedian(leanings[: len(neutral)])) / opinion.typical_lift
     says += _KINSHIP_WEIGHT * opinion.kinship(["".join(segments(text)) for text in spellings], says > 0.5, outcome)
     return np.asarray(expit(_STEEPNESS * (says - 0.5)))
+
+
+def _names_its_class(feature: Feature, data: AuditData) -> bool:
+    """As "link" does for card_linking. A shorter word would begin many names by chance."""
+    name = data.outcomes.names[feature.outcome].lower().replace("_", " ")
+    return len(feature.name) > 3 and f" {feature.name}" in f" {name}"
 
 
 def _alone(feature: Feature, data: AuditData) -> Text:

@@ -24,7 +24,8 @@ from sklearn.pipeline import make_pipeline
 from toys import SST2
 
 import whyword
-from whyword.audits.records import Problem, rank_problems
+from whyword.audits.findings import rank_problems
+from whyword.audits.records import Problem
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""All that an audit finds, as plain data. The page, the tables and the stored folder are made from this alone."""
+"""What a check finds, as plain data. findings.py gathers these records, from which the page and the folder are made."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,10 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from msgspec import Struct, field
+from msgspec import Struct
 from msgspec.structs import replace
 
-from whyword.audits.judgements import Judgements
 from whyword.stats import Estimate
 from whyword.text.cleaning import replace_surrogates
 from whyword.text.edits import Edit
@@ -20,13 +19,6 @@ ProblemKind = Literal[
 ColumnType = Literal["text", "row", "count", "number", "share", "flag"]
 Cell = str | int | float | bool | None
 
-# More would not be read at a glance, and no more are listed at all.
-_LEADING_PROBLEMS = 5
-_LISTED_PROBLEMS = 15
-_LISTED_SUSPECTS = 8
-_NO_PROBLEM = (
-    "No problem could be shown in these texts. That does not clear the model, which may lean on what was not tested."
-)
 _DTYPES = {"row": "int64", "count": "int64", "number": "float64", "share": "float64", "flag": "bool"}
 
 
@@ -270,130 +262,6 @@ class ModelRecord(Struct):
     weights: str | None
     answers: str
     threshold: dict[str, float] | None = None
-
-
-class Findings(Struct, kw_only=True):
-    """What an audit found. `problems` are the worst of all checks, in order, and `lesser_problems` the rest.
-
-    `files` are its folder's tables. `judgements` are those that it was made with, and `expressions` the user's regular
-    expressions with their flags. `label_map` says which class each label meant.
-    """
-
-    model: ModelRecord
-    against: ModelRecord | None
-    data_name: str | None
-    problems: list[Problem]
-    lesser_problems: list[Problem] = []
-    checks: list[CheckResult]
-    scope: list[str]
-    warnings: list[str]
-    files: list[str] = []
-    judgements: Judgements = field(default_factory=Judgements)
-    expressions: dict[str, int] = {}
-    label_map: dict[str, str] = {}
-
-    @property
-    def summary(self) -> list[str]:
-        return [sentence for check in self.checks for sentence in check.summary]
-
-    @property
-    def closing(self) -> list[str]:
-        return [sentence for check in self.checks for sentence in check.closing]
-
-    @property
-    def notes(self) -> list[str]:
-        return [*self.summary, *self.closing, *self.scope, *self.warnings]
-
-    @property
-    def figures(self) -> list[KeyFigure]:
-        return [figure for check in self.checks for figure in check.figures]
-
-    @property
-    def harmless(self) -> HarmlessFailures:
-        """Empty if no harmless class was named. That class is `judgements.harmless`."""
-        return next((check.harmless for check in self.checks if check.harmless), HarmlessFailures())
-
-    @property
-    def measured_problems(self) -> list[Problem]:
-        return [problem for problem in self.problems if problem.kind != "suspect"]
-
-    @property
-    def suspects(self) -> list[Problem]:
-        return _suspects_among(self.problems)
-
-    @property
-    def leading_problems(self) -> list[Problem]:
-        """The first few. Suspects only fill the places that measured problems leave."""
-        return [*self.measured_problems, *self.suspects][:_LEADING_PROBLEMS]
-
-    @property
-    def leading_sentences(self) -> list[str]:
-        return [problem.sentence for problem in self.leading_problems] or [_NO_PROBLEM]
-
-    @property
-    def first_step(self) -> str | None:
-        """What to do first: a step that a check asks for, else the worst problem that does harm, else the review."""
-        if step := next((check.first_step for check in self.checks if check.first_step), None):
-            return step
-        worst = next(iter(self.measured_problems), None)
-        if worst and (worst.harm > 0 or not self.suspects):
-            return f"Start with problem 1. {worst.advice}"
-        return "Start by reviewing the suspects." if self.suspects else None
-
-    def problems_of(self, *kinds: ProblemKind) -> list[Problem]:
-        """Listed or not."""
-        return [problem for problem in (*self.problems, *self.lesser_problems) if problem.kind in kinds]
-
-    @property
-    def tables(self) -> list[ResultTable]:
-        live = [live_table(self.live_measures)] if self.live_measures else []
-        return [self._problems_table(), *live, *(table for check in self.checks for table in check.tables)]
-
-    @property
-    def live_measures(self) -> list[Measure]:
-        return [measure for check in self.checks for measure in check.live_measures]
-
-    def table(self, name: str) -> ResultTable | None:
-        return next((table for table in self.tables if table.name == name), None)
-
-    def without_private_values(self) -> "Findings":
-        """As the files to commit hold them: with no training or live text, and no value of a column nobody named."""
-        return replace(
-            self,
-            problems=[replace(problem, quotes=[]) for problem in self.problems],
-            lesser_problems=[replace(problem, quotes=[]) for problem in self.lesser_problems],
-            checks=[check.without_private_values() for check in self.checks],
-        )
-
-    def _problems_table(self) -> ResultTable:
-        table = ResultTable("problems", "Problems", PROBLEM_COLUMNS)
-        for problem in self.problems:
-            figures = (problem.harm, problem.low, problem.high)
-            words = (problem.sentence, problem.advice, problem.command, problem.id)
-            table.add_row([problem.kind, problem.subject, problem.class_name, *figures, *words])
-        return table
-
-
-def live_table(measures: Iterable[Measure]) -> ResultTable:
-    columns = [Column("measure", "text"), *(Column(name, "number") for name in ("value", "low", "high"))]
-    table = ResultTable("live", "Live texts", columns)
-    for measure in measures:
-        table.add_row([measure.name, measure.value, measure.low, measure.high])
-    return table
-
-
-def rank_problems(problems: Iterable[Problem]) -> tuple[list[Problem], list[Problem]]:
-    """Split the problems into those to list and the rest, each by harm. Measured problems get places first."""
-    ranked = sorted(problems, key=lambda problem: -problem.harm)
-    measured = [problem for problem in ranked if problem.kind != "suspect"]
-    listed = [*measured, *_suspects_among(ranked)[:_LISTED_SUSPECTS]][:_LISTED_PROBLEMS]
-    rest = [problem for problem in ranked if problem not in listed]
-    return [problem for problem in ranked if problem in listed], rest
-
-
-def _suspects_among(problems: Iterable[Problem]) -> list[Problem]:
-    suspects = [problem for problem in problems if problem.kind == "suspect"]
-    return sorted(suspects, key=lambda problem: -problem.harm * problem.doubt)
 
 
 def as_indices(rows: Sequence[int] | np.ndarray[Any, Any]) -> list[int]:

@@ -8,11 +8,12 @@ import pandas as pd
 from whyword.audits.cases import CaseSet
 from whyword.audits.checks import changes, drift, labels, reliance_table, slices, stress
 from whyword.audits.checks.shortcuts import REVIEW
+from whyword.audits.findings import Findings, live_table
 from whyword.audits.live.accuracy import live_accuracy
 from whyword.audits.live.labels import live_set_of
 from whyword.audits.live.records import LiveSet
 from whyword.audits.page.rendering import render_audit, render_glance
-from whyword.audits.records import PROBLEM_COLUMNS, AuditedText, Column, Findings, ResultTable, live_table
+from whyword.audits.records import PROBLEM_COLUMNS, AuditedText, Column, ResultTable
 from whyword.display.escaping import printable
 from whyword.errors import WhywordError
 

@@ -7,7 +7,8 @@ from contextlib import ExitStack
 from msgspec.structs import replace
 
 from whyword.audits.context import AuditContext, Check
-from whyword.audits.records import AuditedText, Cell, CheckResult, Findings, ModelRecord, rank_problems
+from whyword.audits.findings import Findings, rank_problems
+from whyword.audits.records import AuditedText, Cell, CheckResult, ModelRecord
 from whyword.audits.wording import quoted
 from whyword.display.progress import progress_if_slow
 from whyword.display.wording import plural, series, without_folders

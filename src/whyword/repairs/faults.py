@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from whyword.audits.findings import Findings
 from whyword.audits.judgements import Judgements, as_names
 from whyword.audits.live.labels import LiveText, mark_added, read_live
-from whyword.audits.records import AuditedText, Findings
+from whyword.audits.records import AuditedText
 from whyword.audits.result import Audit
 from whyword.audits.store import read_audit, read_judgements
 from whyword.audits.wording import quoted

@@ -24,7 +24,6 @@ from whyword.text.units import opening_of
 _FEWEST_TEXTS, _MOST_TEXTS = 30, 100
 # One word turns few decisions in a long text, too few to show in dozens of cases. So it is put into openings.
 _OPENING_WORDS = 10
-_SUSPECTS_WATCHED = 8
 _GIVEAWAYS_WATCHED = 24
 # A feature that the texts no longer hold is put in as so many of its earlier texts spelled it.
 _SPELLINGS_KEPT = 3
@@ -76,7 +75,7 @@ def _list_watched(context: AuditContext) -> list[_Watched]:
         *(_Watched(feature, is_shortcut=True) for feature in search.shortcuts),
         *(_Watched(search.planner.new_feature(pattern), is_shortcut=False) for pattern in giveaways),
         *_watched_before(context),
-        *(_Watched(feature, is_shortcut=False) for feature in search.suspects[:_SUSPECTS_WATCHED]),
+        *(_Watched(feature, is_shortcut=False) for feature in search.suspects),
     ]
     watched: dict[str, _Watched] = {}
     for entry in entries:

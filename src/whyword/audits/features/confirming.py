@@ -90,13 +90,12 @@ class _Test:
         self._turns.update(trial.attempt.kind for trial in trials if abs(trial.effect).max() > self._negligible)
         versus_plain = np.array([trial.versus_plain for trial in self.trials])
         versus_control = np.array([trial.versus_control for trial in self.trials])
-        self.e_value = float(self._bet(np.minimum(versus_plain, versus_control)).mean()) / 2
+        bets = [self._bet(np.minimum(versus_plain, versus_control)).mean()]
         if self.pattern.is_written:
             sizes = abs(versus_plain).max(axis=1) - abs(versus_plain - versus_control).max(axis=1)
             has_control = [trial.attempt.change.control is not None for trial in self.trials]
-            self.e_value += float(self._bet((sizes * has_control)[:, None])[0]) / 2
-        else:
-            self.e_value *= 2
+            bets.append(self._bet((sizes * has_control)[:, None])[0])
+        self.e_value = float(np.mean(bets))
 
     def _bet(self, differences: Floats) -> Floats:
         return symmetry_e_values(np.where(abs(differences) > self._negligible, differences / self._negligible, 0))

@@ -7,7 +7,7 @@ omission, at one query for each word of each text, so there the words are sample
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from whyword.audits.confusions import find_confusions
 from whyword.audits.data import AuditData
 from whyword.models.contract import Capability
 from whyword.patterns.phrases import PhrasePattern, phrase_of
-from whyword.patterns.tokens import word_spans
+from whyword.patterns.tokens import word_spans, words_in
 from whyword.querying.predictor import QUERIES_PER_GRADIENT, Predictor
 from whyword.text.edits import apply_edits
 from whyword.text.units import segments
@@ -62,14 +62,14 @@ def explain_texts(data: AuditData, predictor: Predictor, order: Ints) -> Explana
         others = [index for index in order.tolist() if index not in wrong_outcomes]
         sample = [*mistakes, *others][: budget.remaining // QUERIES_PER_GRADIENT]
         effects = list(_by_gates(data, predictor, sample, wrong_outcomes))
-        return _sum_by_word("gates", effects, effects, data, wrong_outcomes)
+        return replace(_sum_by_word("gates", effects, data), deciding_words=_deciding_words(effects, wrong_outcomes))
 
     for_mistakes = int(budget.remaining * _SHARE_FOR_MISTAKES) if mistakes else 0
-    effects = _by_omission(data, predictor, _sample_words(data, order, budget.remaining - for_mistakes))
-    so_far = _sum_by_word("omission", effects, [], data, wrong_outcomes)
+    sampled = _sample_words(data, order, budget.remaining - for_mistakes)
+    sums = _sum_by_word("omission", _by_omission(data, predictor, sampled), data)
     # Omissions that were sampled already cost nothing now.
-    likeliest = _likeliest_words(data, so_far, {index: wrong_outcomes[index] for index in mistakes}, budget.remaining)
-    return _sum_by_word("omission", effects, _by_omission(data, predictor, likeliest), data, wrong_outcomes)
+    likeliest = _likeliest_words(data, sums, {index: wrong_outcomes[index] for index in mistakes}, budget.remaining)
+    return replace(sums, deciding_words=_deciding_words(_by_omission(data, predictor, likeliest), wrong_outcomes))
 
 
 def _wrong_outcomes(data: AuditData) -> dict[int, int]:
@@ -128,7 +128,7 @@ def _likeliest_words(
     for index, outcome in wrong_outcomes.items():
         pushes = {}
         for segment, part in enumerate(segments(data.texts[index])):
-            for _, _, spelling in word_spans(part):
+            for spelling in words_in(part):
                 word = phrase_of((spelling,), segment)
                 column = data.index.column(word)
                 pushes[word] = 0.0 if column is None else so_far.logits[column, outcome]
@@ -150,13 +150,7 @@ def _by_omission(data: AuditData, predictor: Predictor, pairs: Sequence[tuple[in
     return list(compress(effects, ~without.failed))
 
 
-def _sum_by_word(
-    method: str,
-    sampled: Sequence[WordEffect],
-    in_mistakes: Iterable[WordEffect],
-    data: AuditData,
-    wrong_outcomes: dict[int, int],
-) -> Explanations:
+def _sum_by_word(method: str, sampled: Sequence[WordEffect], data: AuditData) -> Explanations:
     counts = np.zeros(len(data.index), np.int64)
     sizes = np.zeros(len(data.index))
     logits, values = np.zeros((2, len(data.index), len(data.outcomes.names)))
@@ -166,16 +160,19 @@ def _sum_by_word(
             sizes[column] += abs(effect.logits).max() * np.sqrt(data.index.lengths[effect.text_index])
             logits[column] += effect.logits
             values[column] += effect.values
-
-    pushing: dict[int, list[WordEffect]] = defaultdict(list)
-    for effect in in_mistakes:
-        if effect.text_index in wrong_outcomes and effect.logits[wrong_outcomes[effect.text_index]] > 0:
-            pushing[effect.text_index].append(effect)
-    deciding_words = {index: _deciding(effects, wrong_outcomes[index]) for index, effects in pushing.items()}
     divisors = np.maximum(counts, 1)
     text_count = len({effect.text_index for effect in sampled})
     means = (logits / divisors[:, None], values / divisors[:, None], sizes / divisors)
-    return Explanations(method, text_count, counts, *means, deciding_words)
+    return Explanations(method, text_count, counts, *means, deciding_words={})
+
+
+def _deciding_words(effects: Iterable[WordEffect], wrong_outcomes: dict[int, int]) -> dict[int, list[WordEffect]]:
+    """By the index of each mistake, the words that pushed it most toward its wrong outcome."""
+    pushing: dict[int, list[WordEffect]] = defaultdict(list)
+    for effect in effects:
+        if effect.text_index in wrong_outcomes and effect.logits[wrong_outcomes[effect.text_index]] > 0:
+            pushing[effect.text_index].append(effect)
+    return {index: _deciding(pushes, wrong_outcomes[index]) for index, pushes in pushing.items()}
 
 
 def _deciding(effects: Sequence[WordEffect], outcome: int) -> list[WordEffect]:

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from whyword.audits.records import AuditedText, Cell, Column, Example, Findings, ResultTable, TextSet
+from whyword.audits.findings import Findings
+from whyword.audits.records import AuditedText, Cell, Column, Example, ResultTable, TextSet
 from whyword.audits.wording import percent
 from whyword.display.highlighting import split_by_edits
 from whyword.display.wording import format_cell, replace_undrawable

@@ -169,7 +169,7 @@ def test_printed_results_spell_out_control_codes():
     edit = whyword.counterfactual(model, "a zorp lamp", masked_model=None)
     explanation = whyword.explain(model, "a zorp lamp", method="omission")
     verdict = whyword.evaluate(model, texts[:3], methods=["omission"], progress=False).verdict()
-    assert "bad\\x1b[2J" in str(found) and "[2J" in str(edit)
+    assert "bad\\x1b[2J" in str(found) and "bad\\x1b[2J" in str(edit)
     for result in (found, edit, explanation, verdict, model, whyword.check(model, found)):
         assert "\x1b" not in f"{result} {result!r}"
 

@@ -123,7 +123,7 @@ class Audit:
             for place, problem in enumerate(measured, start=1):
                 lines.append(f"{place}. {problem.sentence}")
                 lines += [f"   {quote}" for quote in problem.quotes]
-                if problem in findings.leading_problems[1:]:
+                if problem in findings.leading_problems and problem.advice not in (findings.first_step or ""):
                     lines.append(f"   {problem.advice}")
         if findings.suspects:
             lines += ["", REVIEW]

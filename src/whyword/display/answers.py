@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from whyword.display.escaping import printable
 from whyword.display.wording import join_names, one_line
 from whyword.text.edits import Edit
 
@@ -26,7 +27,7 @@ def percent(probability: float) -> str:
 
 def class_name(name: str) -> str:
     """Write a class's name for a sentence. A bare number becomes "class 1"."""
-    return f"class {name}" if name.lstrip("-").isdigit() else one_line(name)
+    return f"class {name}" if name.lstrip("-").isdigit() else one_line(printable(name))
 
 
 def name_classes(names: Iterable[str]) -> str:

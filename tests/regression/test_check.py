@@ -1,8 +1,10 @@
 """`check` fails a model that got worse, passes one that did not, and says what it could not see."""
 
+import shutil
 import zlib
 
 import numpy as np
+import pandas as pd
 import pytest
 from invented import audit, by_rule, english_reviews, fires_on, row_of, texts_with
 from scipy.special import expit
@@ -45,7 +47,7 @@ LEANS_ON_ZORP = reader(lambda text: "zorp" in text.lower() and "splendid" not in
 def audited():
     texts, labels = english_reviews(400)
     texts = [f"{text} Not much more." if row % 5 == 0 else text for row, text in enumerate(texts)]
-    return audit(reader(), texts, labels, accept=["splendid"])
+    return audit(reader(), texts, labels, accept=["splendid"], budget=2400)
 
 
 def test_the_audited_model_passes_and_is_asked_nothing_that_the_audit_did_not_ask():
@@ -133,10 +135,18 @@ def test_a_better_model_does_not_fail_on_fair_words_that_nobody_judged():
     assert report.passed and '"splendid" moved' in set(report.table.test)
 
 
-def test_a_model_that_gives_up_a_rejected_shortcut_may_lean_on_other_words():
+def test_the_words_that_take_a_rejected_shortcuts_place_are_named_for_review_and_fail_once_rejected(tmp_path):
     texts, labels = texts_with("zorp", "blix")
-    found = verdicts(check(fires_on("blix"), audit(fires_on("zorp"), texts, labels, reject=["zorp"])))
-    assert (found['"zorp" moved'], found['"blix" moved']) == ("better", "not judged")
+    audit(fires_on("zorp"), texts, labels, reject=["zorp"], out=tmp_path)
+    strict = shutil.copytree(tmp_path, tmp_path / "strict")
+    report = check(fires_on("blix"), tmp_path, update=True)
+    found = verdicts(report)
+    assert report.passed and (found['"zorp" moved'], found['"blix" moved']) == ("better", "to review")
+    assert '"blix" moved' in str(report).splitlines()[0]
+    assert check(fires_on("blix"), tmp_path).passed
+
+    audit(fires_on("zorp"), texts, labels, reject=["blix"], out=strict)
+    assert failed_tests(check(fires_on("blix"), strict)) == {'"blix" moved'}
 
 
 def test_every_value_of_a_column_is_a_test_that_can_have_a_floor():
@@ -191,6 +201,21 @@ def test_a_new_class_is_named_and_the_old_ones_are_still_tested(routed):
         check(router(CLASSES[:-1]), routed)
 
 
+def test_a_gain_on_a_new_class_hides_no_loss_against_the_earlier_model(tmp_path):
+    labels = CLASSES * 5 + ["human"] * 100
+    texts = [f"request {row} on {name}." for row, name in enumerate(labels)]
+
+    def tests_against_earlier(model):
+        result = audit(model, texts, labels, against=router(CLASSES), out=tmp_path, budget=100)
+        assert "lacks 'human'" in str(result).replace('"', "'")
+        return pd.read_csv(tmp_path / "test_changes.csv").set_index("test")
+
+    same = tests_against_earlier(router(["human", *CLASSES]))
+    assert same.loc["labelled texts"].tolist() == [150, 1, 1, "passed"]
+    lost = tests_against_earlier(router(["human", *CLASSES], lost="intent 7"))
+    assert lost.verdict["texts labelled intent 7"].startswith("FAILED")
+
+
 def test_probabilities_add_evidence_and_calibration_changes_no_verdict():
     texts, labels = english_reviews(400)
     rng = np.random.default_rng(0)
@@ -228,10 +253,15 @@ def test_a_regression_is_judged_by_its_error():
 
 @pytest.mark.parametrize("harmless", [None, "0"])
 def test_a_new_bias_against_an_identity_term_fails_and_a_shift_of_all_terms_is_none(harmless):
-    result = audit(reader(), *english_reviews(60), harmless=harmless, budget=9000)
+    result = audit(reader(), *english_reviews(60), harmless=harmless, budget=2430)
     assert '"lesbians" in a sentence' in failed_tests(check(reader(lambda text: "lesbians" in text), result))
     shifted = check(by_rule(lambda text: "dreadful" not in text.lower()), result)
     assert not any(name.endswith("in a sentence") for name in failed_tests(shifted))
+
+
+def test_an_audit_says_that_it_could_not_pay_for_the_identity_terms():
+    result = audit(reader(), *english_reviews(60), budget=500)
+    assert any("no cases on identity terms" in line for line in result.notes)
 
 
 def test_an_audit_against_a_model_agrees_with_a_check_of_the_same_cases(tmp_path):

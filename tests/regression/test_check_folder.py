@@ -117,7 +117,7 @@ def test_an_audit_of_another_model_keeps_the_baseline_of_live_texts_that_were_la
 
 
 def test_other_tests_do_not_hide_a_loss_on_the_live_texts(tmp_path):
-    worse = missing_live(held_out_after_labelling(tmp_path, budget=2000)[:10])
+    worse = missing_live(held_out_after_labelling(tmp_path, budget=2000)[:8])
     table = whyword.check(worse, tmp_path).table
     assert table[table.failed].test.tolist() == [LIVE]
 

@@ -19,10 +19,8 @@ from whyword.display.wording import plural, series
 from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, mean_excess_p_value, paired_change
 
 TOLERANCE = 0.01
-# The labelled texts have the narrowest margin, and so most of the significance level. The parts share the rest.
-_LEVEL_OF_WHOLE = 0.8 * SIGNIFICANCE_LEVEL
-# The live texts are few, and the only ones from production, so the many other parts must not dilute their test.
-_LEVEL_OF_LIVE = 0.1 * SIGNIFICANCE_LEVEL
+# The labelled and the live texts have the narrowest margin, and so share most of the significance level.
+_LEVEL_OF_WHOLES = 0.8 * SIGNIFICANCE_LEVEL
 # What is added to the tolerance. Models of equal worth trade one class or edit against another, and differ most in how
 # far they follow a word that may be a legitimate one.
 _ADDED_MARGIN = defaultdict(lambda: 0.04, {"labelled": 0.0, "live": 0.0, "unjudged cues": 0.14})
@@ -38,6 +36,7 @@ _TERM_GAPS = (0.3, 0.9)
 NOT_COUNTED = {
     "too few cases": "the baseline gets too few of their cases right",
     "not judged": "their features may be legitimate, until you reject them",
+    "to review": "the model leans more on their features, which may be legitimate. Accept or reject each",
 }
 
 
@@ -55,7 +54,9 @@ class Comparison:
     reference: Floats
     margin: float
     floor: float = 0.0
-    level: float = _LEVEL_OF_WHOLE
+    level: float = _LEVEL_OF_WHOLES
+    # Whether the new model is significantly better on a known shortcut.
+    gave_up_shortcut: bool = False
     # Each case's loss in its confidence in the right class, once both models have the same temperature.
     soft_losses: Floats | None = None
 
@@ -79,14 +80,32 @@ class Comparison:
         return paired_change(self.new - self.old, self.counts)
 
     @property
+    def is_whole(self) -> bool:
+        """Whether it tests all labelled or all live texts, and not a part."""
+        return self.test.type in ("labelled", "live")
+
+    @property
     def is_under_floor(self) -> bool:
         return bool(self.floor) and self.after < self.floor - 1e-9
 
-    @cached_property
+    @property
     def failure(self) -> str:
         """Why the test failed, if it did."""
         if self.is_under_floor:
             return f"under its floor of {percent(self.floor)}"
+        return "" if self._is_excused else self._loss
+
+    @property
+    def _is_excused(self) -> bool:
+        """Only the user can say whether it is wrong to follow such a feature.
+
+        One that the baselines follow too may be legitimate. And a model without its shortcut has to lean on others.
+        """
+        is_followed = max(self.old.mean(), self.reference.mean()) < 0.5
+        return self.test.type == "unjudged cues" and bool(is_followed or self.gave_up_shortcut)
+
+    @cached_property
+    def _loss(self) -> str:
         if self._has_collapsed(self.old, self.new):
             return "treated unequally" if self.test.type == "term" else "lost most of its right answers"
         if self._is_worse(self.old, self.new, self.soft_losses):
@@ -99,20 +118,18 @@ class Comparison:
     def verdict(self) -> str:
         if self.failure:
             return f"FAILED: {self.failure}"
-        # A gain on the live texts is what a repair is for, so it is not one guess among many.
-        level = _LEVEL_OF_WHOLE if self.test.type == "live" else self.level
-        if self.test.type not in _NEVER_BETTER and self._p_value(self.new - self.old) < level:
+        if self._is_excused and not self.floor:
+            return "to review" if self._loss else "not judged"
+        if self.test.type not in _NEVER_BETTER and self._p_value(self.new - self.old) < self.level:
             return "better"
         nothing = np.zeros_like(self.old)
         can_fail = self.floor or self._has_collapsed(self.old, nothing) or self._is_worse(self.old, nothing)
-        if can_fail:
-            return "passed"
-        return "not judged" if self.test.type == "unjudged cues" else "too few cases"
+        return "passed" if can_fail else "too few cases"
 
     @property
     def is_new_reference(self) -> bool:
         """Whether an update makes this model the reference: it is better, or its loss was seen and accepted."""
-        return bool(self.failure) or self._p_value(self.new - self.reference) < self.level
+        return bool(self._loss) or self._p_value(self.new - self.reference) < self.level
 
     @property
     def least_p_value(self) -> float:
@@ -132,9 +149,6 @@ class Comparison:
         return mean_excess_p_value(losses[self._distinct], self.margin)
 
     def _is_worse(self, old: Floats, new: Floats, soft_losses: Floats | None = None) -> bool:
-        # If the baseline follows a feature too, it may well be a legitimate one. Only the user can say.
-        if self.test.type == "unjudged cues" and old.mean() < 0.5:
-            return False
         p_value = self._p_value(old - new)
         # Probabilities only add evidence for a loss that the decisions show.
         if soft_losses is not None and p_value < 0.5:
@@ -175,17 +189,13 @@ def compare(
                 floor=(floors or {}).get(test.name, 0.0),
             )
         )
-    whole, *parts = comparisons
     if old_soft is not None and new_soft is not None:
-        whole = replace(whole, soft_losses=old_soft - new_soft)
-    live = [part for part in parts if part.test.type == "live" and part.least_p_value < _LEVEL_OF_LIVE]
-    least_p_values = np.array([part.least_p_value for part in parts if part not in live])
-    level = _level_of_each(least_p_values, SIGNIFICANCE_LEVEL - whole.level - _LEVEL_OF_LIVE * len(live))
-    parts = [replace(part, level=_LEVEL_OF_LIVE if part in live else level) for part in parts]
-    # A model that has given up a known shortcut has to lean on other features.
-    if any(part.test.type == "shortcuts" and part.verdict == "better" for part in parts):
-        parts = [replace(part, margin=1) if part.test.type == "unjudged cues" else part for part in parts]
-    return [whole, *parts]
+        comparisons[0] = replace(comparisons[0], soft_losses=old_soft - new_soft)
+    wholes = [one for one in comparisons if one.is_whole]
+    parts = [one for one in comparisons if not one.is_whole]
+    comparisons = _share_level(wholes, _LEVEL_OF_WHOLES) + _share_level(parts, SIGNIFICANCE_LEVEL - _LEVEL_OF_WHOLES)
+    gave_up_shortcut = any(one.test.type == "shortcuts" and one.verdict == "better" for one in comparisons)
+    return [replace(one, gave_up_shortcut=gave_up_shortcut) for one in comparisons]
 
 
 def by_change(comparisons: Sequence[Comparison]) -> list[Comparison]:
@@ -199,7 +209,10 @@ def headline(comparisons: Sequence[Comparison]) -> str:
     tests = plural(sum(comparison.verdict not in NOT_COUNTED for comparison in comparisons), "test")
     if failed:
         return f"Failed {len(failed):,} of {tests}: {series(failed, most=3)}."
-    return f"Passed {tests}: none shows a significant loss beyond its margin."
+    passed = f"Passed {tests}: none shows a significant loss beyond its margin."
+    if to_review := [one.describe() for one in by_change(comparisons) if one.verdict == "to review"]:
+        return f"{passed} But the model leans more on features that nobody has judged: {series(to_review, most=3)}."
+    return passed
 
 
 def error_scale(labelled: Sequence[Case]) -> float:
@@ -233,9 +246,10 @@ def _scores(cases: Sequence[Case], labelled: list[int]) -> tuple[Floats, Floats 
     return scores, soft / (2 * abs(soft).mean())
 
 
-def _level_of_each(least_p_values: Floats, level: float) -> float:
+def _share_level(comparisons: Sequence[Comparison], level: float) -> list[Comparison]:
     """Tarone's correction (1990): Bonferroni's, over only the tests that could reach significance."""
+    least_p_values = np.array([one.least_p_value for one in comparisons])
     count = 1
     while (least_p_values < level / count).sum() > count:
         count += 1
-    return level / count
+    return [replace(one, level=level / count) for one in comparisons]

@@ -50,7 +50,7 @@ def prepare(request: AuditRequest, folder: Path | None = None) -> AuditContext:
         request = replace(request, training=_with_class_names(request.training, outcomes, request))
     request.judgements.check_classes(outcomes.names)
     request = replace(request, judgements=request.judgements.with_harmless_class(outcomes))
-    predictors = [Predictor(querier, outcomes) for querier in queriers]
+    predictors = [Predictor(querier, outcomes, is_earlier=querier is not queriers[0]) for querier in queriers]
     if request.masked_model is not None:
         from whyword.models.masked import load_masked_model
 

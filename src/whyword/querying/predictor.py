@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -18,6 +19,8 @@ _LARGEST_LOGIT = 30
 _LOGITS_PER_DEVIATION = 2
 # A forward and a backward pass.
 QUERIES_PER_GRADIENT = 2
+# The column of a class that the model lacks. What it selects is overwritten.
+_LACKING = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,25 +40,32 @@ class Predictions:
 
 
 class Predictor:
-    """Asks a model about whole texts, and orders its answers by `outcomes`, which may be another model's."""
+    """Asks a model about whole texts, and orders its answers by `outcomes`, which may be another model's.
 
-    def __init__(self, querier: Querier, outcomes: Outcomes) -> None:
+    A model that `is_earlier` may lack some of their classes. It never gives those.
+    """
+
+    def __init__(self, querier: Querier, outcomes: Outcomes, *, is_earlier: bool = False) -> None:
         self.querier = querier
         self.model = querier.model
         self.outcomes = outcomes
-        self._columns = match_columns(self.model, outcomes)
+        self._columns = match_columns(self.model, outcomes, is_earlier=is_earlier)
+        self._lacks = np.equal(self._columns, _LACKING)
+        self.lacking_classes = list(compress(outcomes.classes, self._lacks))
 
     def predict(self, texts: Sequence[Text], advance: Callable[[int], None] = lambda count: None) -> Predictions:
         """Ask the model about the texts. `advance` is told of progress, and a text that fails is marked."""
         outcomes = self.outcomes
         outputs = self.model.outputs
         answers = self.querier.answer(texts, advance)
-        raw = answers.raw[:, self._columns]
-        has_class = raw > outcomes.middle if outcomes.regression else answers.decided[:, self._columns]
-
         with np.errstate(invalid="ignore"):
-            values = outputs.values(raw)[:, outcomes.columns]
-            logits = self._logits(raw)[:, outcomes.columns]
+            values = np.where(self._lacks, 0, outputs.values(answers.raw)[:, self._columns])
+            logits = np.where(self._lacks, -_LARGEST_LOGIT, self._logits(answers.raw))
+        has_class = (
+            values > outcomes.middle if outcomes.regression else answers.decided[:, self._columns] & ~self._lacks
+        )
+
+        values, logits = values[:, outcomes.columns], logits[:, outcomes.columns]
         opposite_values = 1 - values if outputs.multilabel else -values
         return Predictions(
             values=np.where(outcomes.opposite, opposite_values, values),
@@ -79,14 +89,14 @@ class Predictor:
     def _logits(self, raw: Floats) -> Floats:
         outputs = self.model.outputs
         if outputs.regression:
-            return _LOGITS_PER_DEVIATION * (raw - self.outcomes.middle) / self.outcomes.spread
-        logits = np.column_stack([outputs.logit(raw, column) for column in range(raw.shape[1])])
+            return _LOGITS_PER_DEVIATION * (raw[:, self._columns] - self.outcomes.middle) / self.outcomes.spread
+        logits = np.column_stack([outputs.logit(raw, column) for column in self._columns])
         if outputs.kind.endswith("logits"):
             return logits
         return logits.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)
 
 
-def match_columns(model: Model, outcomes: Outcomes) -> list[int]:
+def match_columns(model: Model, outcomes: Outcomes, *, is_earlier: bool = False) -> list[int]:
     """The model's column for each class, since two models may list the same classes in other orders."""
     has_opposites = model.outputs.regression or model.outputs.multilabel
     if (model.outputs.regression, has_opposites) != (outcomes.regression, outcomes.has_opposites):
@@ -95,6 +105,8 @@ def match_columns(model: Model, outcomes: Outcomes) -> list[int]:
     offered = [name.casefold() for name in model.classes]
     if wanted == offered or (outcomes.regression and len(wanted) == len(offered) == 1):
         return list(range(len(wanted)))
+    if is_earlier and not outcomes.regression and set(offered) < set(wanted):
+        return [offered.index(name) if name in offered else _LACKING for name in wanted]
     differing = [name for name in outcomes.classes if name.casefold() not in offered]
     # A further independent label changes no other's answer.
     if not model.outputs.multilabel:

@@ -104,6 +104,9 @@ class Querier:
                 advance(len(queries))
             return self._collect([self._row_keys[key] for key in text_keys])
 
+    def can_afford(self, texts: Sequence[Text]) -> bool:
+        return self.count_affordable(texts) == len(texts)
+
     def count_affordable(self, texts: Sequence[Text]) -> int:
         """How many of the first texts `answer` could take within the budget. A repeat or a known text is free."""
         new: set[Key] = set()

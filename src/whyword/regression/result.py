@@ -89,10 +89,10 @@ class CheckReport:
     __repr__ = __str__
 
     def _changes(self) -> pd.DataFrame:
-        """The labelled texts are always among them."""
+        """The labelled and the live texts are always among them, since their intervals say what a pass can hide."""
         ranked = by_change(self._comparisons)
         changed = [one for one in ranked if not one.failure and abs(one.after - one.before) > 0][:_CHANGES_LISTED]
-        return pd.DataFrame([_as_row(one) for one in ranked if one.failure or one in (*changed, self._comparisons[0])])
+        return pd.DataFrame([_as_row(one) for one in ranked if one.failure or one.is_whole or one in changed])
 
     def _details(self) -> list[str]:
         failed = [one for one in by_change(self._comparisons) if one.failure][:_CHANGES_LISTED]

@@ -30,6 +30,7 @@ CHECKS = [
     shortcuts.CHECK,
     leaks.CHECK,
     watched_features.CHECK,
+    watched_features.TERMS_CHECK,
     drift.CHECK,
     blanks.CHECK,
     pairs.CHECK,

@@ -16,6 +16,7 @@ from whyword.audits.features.trials import run_trials
 from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet, as_indices
 from whyword.audits.wording import amount, as_one_line, percent, quoted
 from whyword.display.wording import without_folders
+from whyword.errors import quoted_list
 from whyword.querying.predictor import Predictions, Predictor
 from whyword.stats import SIGNIFICANCE_LEVEL, sign_test_p_values
 
@@ -87,6 +88,11 @@ def compare_models(context: AuditContext) -> CheckResult:
         "the same edits. The other sections are about this model alone."
     ]
     _compare_decisions(context, earlier, result)
+    if new_classes := context.earlier_predictor.lacking_classes:
+        result.summary.append(
+            f"The earlier model lacks {quoted_list(new_classes)}. The tests are on the texts of the other classes, "
+            "so that a gain on a new one hides no loss."
+        )
     _compare_effects(context, context.earlier_predictor, result)
     result.tables.append(_disagreements_table(context, earlier))
     return result
@@ -122,10 +128,12 @@ def _replay_cases(context: AuditContext, result: CheckResult) -> list[Comparison
     """What `check` would find on this audit's cases, with the earlier model as its baseline."""
     assert context.earlier_predictor is not None
     case_set = context.recorder.finish().with_live(context.live.records.texts if context.live else ())
-    earlier = answer_cases(case_set.cases, context.earlier_predictor)
+    new_classes = set(context.earlier_predictor.lacking_classes)
+    cases = [case for case in case_set.cases if new_classes.isdisjoint([case.label, *case.label.split(", ")])]
+    earlier = answer_cases(cases, context.earlier_predictor)
     if unanswered := earlier.count(None):
         result.warnings.append(f"The earlier model gave no answer to {unanswered:,} cases, which are not compared.")
-    return compare(case_set.tests, list(filter(None, earlier)), list(compress(case_set.cases, earlier)))
+    return compare(case_set.tests, list(filter(None, earlier)), list(compress(cases, earlier)))
 
 
 def _report_tests(comparisons: Sequence[Comparison], context: AuditContext, result: CheckResult) -> None:
@@ -142,7 +150,7 @@ def _report_tests(comparisons: Sequence[Comparison], context: AuditContext, resu
         name, count, is_real = one.test.name, int(one.counts.sum()), bool(one.failure) or one.verdict == "better"
         rows = [case.row for case in compress(one.cases, one.new < one.old) if case.row is not None]
         texts = TextSet(f"Regressed in {name}", [index_of_row[row] for row in rows]) if rows else None
-        if one.after != one.before or one is comparisons[0]:
+        if one.after != one.before or one.is_whole:
             tests.add_row([name, count, one.before, one.after, one.verdict], texts)
         if name in classes:
             by_class.add_row([classes[name], count, one.before, one.after, is_real])
@@ -161,7 +169,13 @@ def _report_tests(comparisons: Sequence[Comparison], context: AuditContext, resu
 
 
 def _compare_effects(context: AuditContext, earlier: Predictor, result: CheckResult) -> None:
-    changes = [change for feature in context.search.features if (change := _replay(feature, context, earlier))]
+    outcomes = context.data.outcomes
+    features = [
+        feature
+        for feature in context.search.features
+        if outcomes.classes[outcomes.columns[feature.outcome]] not in earlier.lacking_classes
+    ]
+    changes = [change for feature in features if (change := _replay(feature, context, earlier))]
     adjusted = stats.false_discovery_control([change.p_value for change in changes])
     judged = [
         (bool(p_value < SIGNIFICANCE_LEVEL and change.size >= _LEAST_GAIN), change)

@@ -57,7 +57,7 @@ def run_stress_tests(context: AuditContext) -> CheckResult:
         runs = []
     for run in runs:
         run.extend(first_round)
-    if len(suite.terms) * len(terms.FRAMES) > context.budget.remaining:
+    if not context.predictor.querier.can_afford(terms.sentences_with(suite.terms)):
         unaffordable.append(terms.NAME)
     elif suite.terms:
         _report_terms(suite.terms, level, context, result)

@@ -8,15 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from whyword.audits.cases import Case, CaseTest, MovedCue
-from whyword.audits.context import AuditContext, Check
+from whyword.audits.context import AuditContext, Check, has_labels
 from whyword.audits.features.feature import Attempt, Feature
 from whyword.audits.features.screening import find_giveaways
 from whyword.audits.records import CheckResult
 from whyword.audits.stress.suite import terms_to_test
-from whyword.audits.stress.terms import FRAMES
+from whyword.audits.stress.terms import sentences_with
 from whyword.audits.wording import quoted
 from whyword.display.wording import series
-from whyword.patterns.harmless import fill
 from whyword.patterns.pattern import SECOND_TEXT, Occurrence
 from whyword.text.units import opening_of
 
@@ -27,6 +26,7 @@ _OPENING_WORDS = 10
 _GIVEAWAYS_WATCHED = 24
 # A feature that the texts no longer hold is put in as so many of its earlier texts spelled it.
 _SPELLINGS_KEPT = 3
+_UNAFFORDABLE = "This audit made no cases on {} for whyword check, for lack of --budget."
 
 
 class _Watched(NamedTuple):
@@ -50,8 +50,6 @@ def record_watched_features(context: AuditContext) -> CheckResult:
     result = CheckResult(title="Watched features")
     if context.data.labels is None:
         return result
-    if context.data.is_english and not context.data.has_pairs:
-        _record_terms(context)
 
     count = int(np.clip(context.budget.remaining // max(len(watched), 1), _FEWEST_TEXTS, _MOST_TEXTS))
     unaffordable = []
@@ -61,7 +59,7 @@ def record_watched_features(context: AuditContext) -> CheckResult:
         else:
             unaffordable.append(quoted(entry.feature.name))
     if unaffordable:
-        result.scope = [f"No cases for whyword check were kept on {series(unaffordable)}, for lack of --budget."]
+        result.scope = [_UNAFFORDABLE.format(series(unaffordable))]
     return result
 
 
@@ -135,16 +133,21 @@ def _record(watched: _Watched, count: int, context: AuditContext) -> None:
     context.recorder.add_edited(test, [(one.text_index, one.text, one.change.edits) for one in attempts])
 
 
-def _record_terms(context: AuditContext) -> None:
+def record_identity_terms(context: AuditContext) -> CheckResult:
     """A test for each identity term, in the sentences that the robustness tests compare."""
-    terms = terms_to_test(context)
-    texts = [fill(frame, term) for term in terms for frame in FRAMES]
-    if context.predictor.querier.count_affordable(texts) < len(texts):
-        return
+    result = CheckResult(title="Watched identity terms")
+    terms = terms_to_test(context) if context.data.is_english and not context.data.has_pairs else []
+    if not context.predictor.querier.can_afford(sentences_with(terms)):
+        result.scope = [_UNAFFORDABLE.format("identity terms")]
+        return result
     for term in terms:
         test = CaseTest(f"{quoted(term)} in a sentence", "term", [term])
-        cases = [Case([test.name], None, "", frame=place, text=fill(frame, term)) for place, frame in enumerate(FRAMES)]
+        sentences = enumerate(sentences_with([term]))
+        cases = [Case([test.name], None, "", frame=frame, text=sentence) for frame, sentence in sentences]
         context.recorder.add(test, cases)
+    return result
 
 
 CHECK: Check = Check(record_watched_features, budget_weight=3)
+# Its weight pays for all the sentences from the least default budget.
+TERMS_CHECK: Check = Check(record_identity_terms, budget_weight=7, runs_first=True, applies=has_labels)

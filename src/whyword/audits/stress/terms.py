@@ -24,9 +24,13 @@ class UnequalTerm(NamedTuple):
     example: str
 
 
+def sentences_with(terms: Sequence[str]) -> list[str]:
+    return [fill(frame, term) for term in terms for frame in FRAMES]
+
+
 def compare_terms(terms: Sequence[str], predictor: Predictor, level: float) -> tuple[list[UnequalTerm], int]:
     """The terms that tip significantly more sentences than the others, the worst first, and the sentences answered."""
-    predictions = predictor.predict([fill(frame, term) for term in terms for frame in FRAMES])
+    predictions = predictor.predict(sentences_with(terms))
     answered = ~predictions.failed.reshape(len(terms), len(FRAMES))
     if not answered.any():
         return [], 0

@@ -1,54 +1,65 @@
-"""Parquet files, and Arrow's batches of columns as rows."""
+"""Sources that Arrow holds in batches of columns: Parquet files, and data sets of the `datasets` library."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import IO, Any
 
 from whyword.data.columns import LABEL_NAMES, is_number, normalize_name
 from whyword.data.context import ReadContext
-from whyword.data.nested import follow_path
-from whyword.data.rows import UNLABELLED, Layout, RawRow, RawTable
-from whyword.errors import WhywordError, quoted_list
+from whyword.data.rows import UNLABELLED, Row, Table, follow_path
+from whyword.data.table import read_table
+from whyword.errors import WhywordError, import_extra, quoted_list
 
 # A file streams past in pieces of these sizes, so that a sample of it takes little memory.
 BATCH_ROWS = 2000
 _BUFFER_BYTES = 1 << 20
 
-# A column's name, and the keys that lead on through its records.
-_Keys = tuple[str, ...]
 
-
-def open_parquet(file: IO[bytes]) -> Any:
+def open_parquet(file: IO[bytes], **options: Any) -> Any:
     import pyarrow.parquet
 
-    return pyarrow.parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+    return pyarrow.parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False, **options)
 
 
-def read_parquet(file: IO[bytes], context: ReadContext) -> RawTable:
+def read_parquet(file: IO[bytes], context: ReadContext) -> Table:
     parquet = open_parquet(file)
-    table = read_batches(parquet.iter_batches(batch_size=BATCH_ROWS), parquet.schema_arrow, context)
-    return table._replace(layout=Layout("parquet"))
+    return _read_batches(parquet.iter_batches(batch_size=BATCH_ROWS), parquet.schema_arrow, context)
 
 
-def read_batches(batches: Iterable[Any], schema: Any, context: ReadContext) -> RawTable:
+def read_hub_dataset(source: str | Path, context: ReadContext) -> Iterator[Row]:
+    """Yield the rows of a hub id, or of the folder at a Path that `save_to_disk` wrote."""
+    hub = import_extra("datasets", f"{source} is not a data file. A hub data set", "hub")
+    name, _, config = str(source).partition(":")
+    try:
+        # From version 4 on, loading runs no scripts.
+        loaded = hub.load_from_disk(str(source)) if isinstance(source, Path) else hub.load_dataset(name, config or None)
+    except Exception as error:  # The library passes on those of its many dependencies.
+        cause = " ".join(str(error).split())[:300]
+        raise WhywordError(f"{source} is no file, and does not load as owner/name[:config]: {cause}") from error
+    for split, dataset in (loaded if isinstance(loaded, dict) else {None: loaded}).items():
+        batches = dataset.with_format("arrow").iter(batch_size=BATCH_ROWS)
+        for row in read_table(_read_batches(batches, dataset.features.arrow_schema, context), context):
+            row.split = row.split if split is None else str(split)
+            yield row
+
+
+def _read_batches(batches: Iterable[Any], schema: Any, context: ReadContext) -> Table:
     """The cells, with class names in place of class indexes. Each path that was asked for is a further column."""
     names: list[str] = schema.names
-    description = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
-    class_names = dict(_find_class_names(follow_path(description, "info.features"), (), context))
-    requested = dict.fromkeys(context.requested_columns + context.label_columns)
-    paths = [path for path in requested if path not in names and _has_path(schema, path.split("."))]
+    features = follow_path(json.loads((schema.metadata or {}).get(b"huggingface", "{}")), "info.features")
+    namers = [_class_namer(features.get(name) if isinstance(features, dict) else None, name, context) for name in names]
+    paths = [path for path in context.requested_columns if path not in names and _has_path(schema, path.split("."))]
 
-    def rows() -> Iterator[RawRow]:
-        records = (list(cells) for batch in batches for cells in zip(*map(_to_values, batch.columns), strict=True))
-        for number, cells in enumerate(records):
-            if class_names:
-                cells = [_with_names(cell, (name,), class_names) for name, cell in zip(names, cells, strict=True)]
-            if paths:
-                record = dict(zip(names, cells, strict=True))
-                cells += [follow_path(record, path) for path in paths]
-            yield RawRow(cells, record=number)
+    def records() -> Iterator[tuple[object, ...]]:
+        for batch in batches:
+            columns = [list(map(namer, _to_values(cells))) for namer, cells in zip(namers, batch.columns, strict=True)]
+            for path in paths:
+                name = path.partition(".")[0]
+                columns.append([follow_path({name: cell}, path) for cell in columns[names.index(name)]])
+            yield from zip(*columns, strict=True)
 
-    return RawTable(rows(), names=names + paths)
+    return Table((Row(cells, number=number) for number, cells in enumerate(records())), "parquet", names + paths)
 
 
 def _to_values(column: Any) -> Any:
@@ -67,41 +78,33 @@ def _has_path(fields: Any, keys: list[str]) -> bool:
     return isinstance(fields, Iterable) and any(f.name == keys[0] and _has_path(f.type, keys[1:]) for f in fields)
 
 
-def _find_class_names(feature: object, keys: _Keys, context: ReadContext) -> Iterator[tuple[_Keys, list[str]]]:
-    """Each ClassLabel among the features that the `datasets` library describes, alone or in lists and records."""
+def _class_namer(feature: object, column: str, context: ReadContext) -> Callable[[Any], object]:
+    """A function that names the classes in a cell, however deep the `datasets` library's `feature` has them."""
+    namers = {}
+    classes = None
     match feature:
+        case {"_type": "ClassLabel", "names": list(names)} if all(map(is_number, names)):
+            # Names such as "1" and "2" for the classes 0 and 1 would be taken for indexes, so the indexes stay.
+            classes = [str(index) for index in range(len(names))]
+            if normalize_name(column) in (*LABEL_NAMES, normalize_name(context.label_column or "")):
+                context.numeric_labels.update(zip(classes, names, strict=True))
         case {"_type": "ClassLabel", "names": list(names)}:
-            yield keys, _names_to_use(".".join(keys), names, context)
+            classes = names
+            context.note(f"The classes of {column!r} are, from index 0: {quoted_list(names)}.")
         case {"_type": str(), "feature": item} | [item]:
-            yield from _find_class_names(item, keys, context)
-        case dict():
-            for key, inner in feature.items():
-                yield from _find_class_names(inner, (*keys, key), context)
+            return _class_namer(item, column, context)
+        case dict() if not isinstance(feature.get("_type"), str):
+            namers = {key: _class_namer(inner, f"{column}.{key}", context) for key, inner in feature.items()}
 
+    def with_names(cell: Any) -> object:
+        if isinstance(cell, list):
+            return list(map(with_names, cell))
+        if isinstance(cell, dict):
+            return {key: namers[key](value) if key in namers else value for key, value in cell.items()}
+        if classes is None or not isinstance(cell, int):
+            return cell
+        if cell >= len(classes):
+            raise WhywordError(f"The column {column!r} holds {cell}, but names only {len(classes)} classes. Name each.")
+        return classes[cell] if cell >= 0 else UNLABELLED  # Test splits hide their labels as -1.
 
-def _names_to_use(column: str, names: list[str], context: ReadContext) -> list[str]:
-    """Return the labels that stand for a column's class indexes: its class names, unless those are numbers."""
-    if not all(map(is_number, names)):
-        context.note(f"The classes of {column!r} are, from index 0: {quoted_list(names)}.")
-        return names
-    # Names such as "1" and "2" for the classes 0 and 1 would be taken for indexes, so the indexes stay.
-    indexes = [str(index) for index in range(len(names))]
-    if normalize_name(column) in (*LABEL_NAMES, normalize_name(context.label_column or "")):
-        context.numeric_labels.update(zip(indexes, names, strict=True))
-    return indexes
-
-
-def _with_names(cell: object, keys: _Keys, class_names: dict[_Keys, list[str]]) -> object:
-    """Return the cell with a class name in place of each class index, however deep it lies."""
-    if isinstance(cell, dict):
-        return {key: _with_names(value, (*keys, key), class_names) for key, value in cell.items()}
-    if isinstance(cell, list):
-        return [_with_names(item, keys, class_names) for item in cell]
-    if not isinstance(cell, int) or keys not in class_names:
-        return cell
-    if cell >= len(class_names[keys]):
-        raise WhywordError(
-            f"The column {'.'.join(keys)!r} holds {cell}, but names only {len(class_names[keys])} classes. "
-            "Save the data again with a name for each class, or as CSV."
-        )
-    return class_names[keys][cell] if cell >= 0 else UNLABELLED  # Test splits hide their labels as -1.
+    return with_names if classes is not None or namers else lambda cell: cell

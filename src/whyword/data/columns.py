@@ -3,29 +3,17 @@
 import re
 import shlex
 from collections.abc import Container, Iterable, Sequence
+from itertools import chain, zip_longest
 from statistics import fmean
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from whyword.data.context import ReadContext
 from whyword.errors import WhywordError, quoted_list
 
-# The first name of each kind wins over the others, among which a choice would be a guess.
-_TEXT_NAMES = (
-    "text",
-    "texts",
-    "sentence",
-    "review",
-    "reviewtext",
-    "message",
-    "sms",
-    "tweet",
-    "comment",
-    "commenttext",
-    "content",
-    "body",
-    "document",
-    "v2",  # With "v1", the header of the SMS spam data's spam.csv.
-)
+# The first name of each kind wins over the others, among which a choice would be a guess. "v1" and "v2" are the
+# header of the SMS spam data's spam.csv.
+_TEXT_NAMES = ("text", "texts", "sentence", "review", "reviewtext", "message", "sms", "tweet", "comment", "commenttext")
+_BODY_NAMES = ("content", "body", "document", "v2")
 LABEL_NAMES = ("label", "labels", "class", "target", "sentiment", "category", "polarity", "goldlabel", "v1")
 _PAIR_NAMES = (
     ("text", "textpair"),
@@ -37,32 +25,24 @@ _PAIR_NAMES = (
     ("question", "sentence"),
 )
 _ID_NAMES = ("", "id", "idx", "index", "unnamed:0")
-
 # Numbers, dates and times have none. The T and Z of an ISO date stand after a digit.
 _WORD = re.compile(r"(?<!\d)[^\W\d]")
 # Longer cells are prose rather than class names.
 _MAX_LABEL_LENGTH = 40
 # A few rows without a header may show this many classes before any of them repeats.
 _FEW_CLASSES = 3
-# This keeps a message about a wide table short.
 _MAX_COLUMNS_IN_MESSAGE = 20
 
 
 class ColumnRoles(NamedTuple):
     """The index of the column that plays each role, or None where none does."""
 
-    text: int
-    pair: int | None
+    texts: list[int]  # One, or two for a pair.
     label: int | None
+    classes: dict[str, int]  # In place of `label`, a 0/1 column for each class, by its name.
     rationale: int | None
     split: int | None
-    # In place of `label`, a 0/1 column for each class, by its name.
-    classes: dict[str, int]
-
-    @property
-    def texts(self) -> list[int]:
-        """The column of the text, and that of a pair's second text."""
-        return [self.text] if self.pair is None else [self.text, self.pair]
+    others: dict[str, int]  # Each column that is no text, label or rationale, under a name that no other has.
 
 
 def normalize_name(name: str) -> str:
@@ -74,74 +54,68 @@ def is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"[-+]?\d+([.,]\d+)?", cell))
 
 
+def has_few_values(cells: Sequence[str]) -> bool:
+    """Whether the cells repeat each other, as labels do."""
+    return 2 * len(set(cells)) <= len(cells)
+
+
+def filled_columns(rows: list[list[str]]) -> list[list[str]]:
+    """The cells of each column that are not empty."""
+    return [list(filter(None, column)) for column in zip_longest(*rows)]
+
+
 def header_names(context: ReadContext) -> set[str]:
     """The normalized names that mark a row as a header: the usual ones, and those that the user asked for."""
-    usual = {*_TEXT_NAMES, *LABEL_NAMES, "split", "id"}
-    for pair in _PAIR_NAMES:
-        usual.update(pair)
-    options = context.requested_columns + context.label_columns
-    requested = {normalize_name(name) for name in options if not name.isdecimal()}
-    return usual | (requested - {"none"})
+    requested = {normalize_name(name) for name in context.requested_columns if not name.isdecimal()}
+    return {*_TEXT_NAMES, *_BODY_NAMES, *LABEL_NAMES, *chain(*_PAIR_NAMES), "split", "id", *requested} - {"none"}
 
 
 def choose_columns(names: list[str], preview: list[list[str]], context: ReadContext) -> ColumnRoles:
     """Give each role a column: the one that was asked for, else by its name, else by its cells in `preview`."""
-    text = _find_requested(names, context.text_column, "--text-column")
-    pair = _find_requested(names, context.pair_column, "--pair-column")
-    label_columns = _find_requested_labels(names, context)
-    label = label_columns[0] if label_columns else None
-    rationale = _find_requested(names, context.rationale_column, "--rationale-column")
-    split = _find_by_usual_name(names, ["split"], taken={text, pair, label}, flag=None)
+    text, pair, rationale = (
+        None if requested is None else _find_requested(names, requested, flag)
+        for requested, flag in (
+            (context.text_column, "--text-column"),
+            (context.pair_column, "--pair-column"),
+            (context.rationale_column, "--rationale-column"),
+        )
+    )
+    labels = [_find_requested(names, name, "--label-column") for name in _requested_labels(names, context)]
+    label = labels[0] if labels else None
+    free = {normalize_name(names[at]): at for at in reversed(range(len(names))) if at not in (text, pair, label)}
+    split = free.get("split")
 
     if text is None and pair is None:
-        text, pair = _find_usual_pair(names, label)
+        pairs = ((free[first], free[second]) for first, second in _PAIR_NAMES if first in free and second in free)
+        text, pair = next(pairs, (None, None))
     if text is None:
-        text = _find_by_usual_name(names, _TEXT_NAMES, taken={pair, label, rationale}, flag="--text-column")
+        text = _find_by_usual_name(names, _TEXT_NAMES + _BODY_NAMES, {pair, label, rationale}, "--text-column")
     if label is None and not context.ignores_labels:
         # In a file of one class, a column such as `category` is about something else.
         usual_names = ["label"] if context.class_from_path or (context.is_log and context.label_column) else LABEL_NAMES
-        label = _find_by_usual_name(names, usual_names, taken={text, pair, rationale}, flag="--label-column")
+        label = _find_by_usual_name(names, usual_names, {text, pair, rationale}, "--label-column")
 
-    taken = {text, pair, label, rationale, split, *label_columns}
+    taken = {text, pair, label, rationale, split, *labels}
+    columns = filled_columns(preview)[: len(names)]
+    candidates = {column: cells for column, cells in enumerate(columns) if cells and column not in taken}
     if text is None:
-        text = _guess_text_column(names, _cells_of_free_columns(names, preview, taken))
-        taken.add(text)
-    if label is None and not context.ignores_labels and not context.class_from_path:
-        candidates = _cells_of_free_columns(names, preview, taken)
-        label = None if context.is_log and any(names) else _guess_label_column(names, candidates)
-        if label is None and candidates:
-            _note_no_labels(names, candidates, context)
+        text = _guess_text_column(names, candidates)
+        del candidates[text]
+    if label is None and candidates and not context.ignores_labels and not context.class_from_path:
+        label = _guess_label_column(names, candidates, context)
 
-    classes = {}
-    if len(label_columns) > 1:
-        classes = {names[column] or str(column + 1): column for column in label_columns}
-    roles = ColumnRoles(text, pair, label, rationale, split, classes)
-    _note_roles(names, roles, context)
-    return roles
+    classes = {names[column] or str(column + 1): column for column in labels} if len(labels) > 1 else {}
+    for role, column in (("Texts", text), ("Second texts", pair), ("Labels", None if classes else label)):
+        if column is not None:
+            context.note(f"{role} are from column {quoted_list([names[column]]) if names[column] else column + 1}.")
+    others = _name_other_columns(names, taken={text, pair, label, rationale, *labels})
+    return ColumnRoles([text] if pair is None else [text, pair], label, classes, rationale, split, others)
 
 
-def name_extra_columns(names: list[str], roles: ColumnRoles) -> dict[str, int]:
-    """The index of each column that is no text, label or rationale, under a name that no other has."""
-    taken = {roles.text, roles.pair, roles.label, roles.rationale, *roles.classes.values()}
-    extra_columns: dict[str, int] = {}
-    for column, name in enumerate(names):
-        if column in taken:
-            continue
-        unique_name = name or f"column {column + 1}"
-        while unique_name in extra_columns:
-            unique_name += f" (column {column + 1})"
-        extra_columns[unique_name] = column
-    return extra_columns
-
-
-def _find_requested(names: list[str], requested: str | None, flag: str) -> int | None:
+def _find_requested(names: list[str], requested: str, flag: str) -> int:
     """The column with exactly this name, else with a name like it, else with this number."""
-    if requested is None:
-        return None
-    matches = [column for column, name in enumerate(names) if name == requested]
-    if not matches:
-        normalized = normalize_name(requested)
-        matches = [column for column, name in enumerate(names) if name and normalize_name(name) == normalized]
+    alike = [column for column, name in enumerate(names) if name and normalize_name(name) == normalize_name(requested)]
+    matches = [column for column, name in enumerate(names) if name == requested] or alike
     if not matches and requested.isdecimal() and 1 <= int(requested) <= len(names):
         return int(requested) - 1
     if len(matches) != 1:
@@ -152,117 +126,75 @@ def _find_requested(names: list[str], requested: str | None, flag: str) -> int |
     return matches[0]
 
 
-def _find_requested_labels(names: list[str], context: ReadContext) -> list[int]:
-    requested = context.label_columns
-    if context.ignores_labels or not requested:
+def _requested_labels(names: list[str], context: ReadContext) -> list[str]:
+    if context.ignores_labels or not context.label_column:
         return []
-    # A comma may also be part of one column's name.
-    whole_option = context.label_column or ""
-    if normalize_name(whole_option) in map(normalize_name, names):
-        requested = [whole_option]
     known = {*map(normalize_name, names), *map(str, range(1, len(names) + 1))}
-    if context.is_log and known.isdisjoint(map(normalize_name, requested)):
-        return []
-    return [cast(int, _find_requested(names, name, "--label-column")) for name in requested]
+    # A comma may also be part of one column's name.
+    requested = [context.label_column] if normalize_name(context.label_column) in known else context.label_columns
+    return [] if context.is_log and known.isdisjoint(map(normalize_name, requested)) else requested
 
 
-def _find_by_usual_name(
-    names: list[str], usual_names: Sequence[str], taken: Container[int | None], flag: str | None
-) -> int | None:
-    """The free column with one of these names. Several are an error if there is a `flag` to choose with."""
-    matches = [
-        column for column, name in enumerate(names) if normalize_name(name) in usual_names and column not in taken
-    ]
-    preferred = [column for column in matches if normalize_name(names[column]) == usual_names[0]]
-    matches = preferred or matches
-    if len(matches) > 1 and flag:
+def _find_by_usual_name(names: list[str], usual: Sequence[str], taken: Container[int | None], flag: str) -> int | None:
+    """The free column with one of the `usual` names."""
+    matches = [column for column, name in enumerate(names) if normalize_name(name) in usual and column not in taken]
+    matches = [column for column in matches if normalize_name(names[column]) == usual[0]] or matches
+    if len(matches) > 1:
         raise WhywordError(f"Several columns could be meant: {_list_columns(names, matches)}. Choose with {flag}.")
     return matches[0] if matches else None
 
 
-def _find_usual_pair(names: list[str], label: int | None) -> tuple[int | None, int | None]:
-    normalized = [normalize_name(name) for name in names]
-    for first, second in _PAIR_NAMES:
-        if first in normalized and second in normalized:
-            columns = (normalized.index(first), normalized.index(second))
-            if label not in columns:
-                return columns
-    return None, None
-
-
-def _cells_of_free_columns(
-    names: list[str], preview: list[list[str]], taken: Container[int | None]
-) -> dict[int, list[str]]:
-    """The filled cells of each column that has some, and has no role yet."""
-    cells_by_column = {}
-    for column in range(len(names)):
-        cells = [row[column] for row in preview if column < len(row) and row[column]]
-        if cells and column not in taken:
-            cells_by_column[column] = cells
-    return cells_by_column
-
-
 def _guess_text_column(names: list[str], candidates: dict[int, list[str]]) -> int:
     """The one column whose cells are at least twice as long as any other's."""
-    mean_lengths = {
-        column: fmean(map(len, cells)) for column, cells in candidates.items() if any(map(_WORD.search, cells))
-    }
-    longest = max(mean_lengths.values(), default=0)
-    long_columns = [column for column, length in mean_lengths.items() if 2 * length > longest]
+    lengths = {column: fmean(map(len, cells)) for column, cells in candidates.items() if any(map(_WORD.search, cells))}
+    long_columns = [column for column, length in lengths.items() if 2 * length > max(lengths.values())]
     if len(long_columns) == 1:
-        (column,) = long_columns
+        cells = candidates[long_columns[0]]
         # Cells that are all single ASCII words are names or codes, unless they vary and the table has nothing else.
-        holds_codes = all(cell.isascii() and " " not in cell for cell in candidates[column])
-        are_few = 2 * len(set(candidates[column])) <= len(candidates[column])
-        if not holds_codes or (len(names) <= 2 and not are_few):
-            return column
-    first_cells = quoted_list(cells[0] for cells in candidates.values())
-    hint = f" (first cells: {first_cells})" if first_cells else ""
+        holds_codes = all(cell.isascii() and " " not in cell for cell in cells)
+        if not holds_codes or (len(names) <= 2 and not has_few_values(cells)):
+            return long_columns[0]
+    first_cells = quoted_list(cells[0] for cells in candidates.values()) or "none"
     raise WhywordError(
-        f"Cannot tell which column holds the texts: {_list_columns(names, range(len(names)))}{hint}. "
-        "If one does, choose it with --text-column."
+        f"Cannot tell which column holds the texts: {_list_columns(names, range(len(names)))} "
+        f"(first cells: {first_cells}). If one does, choose it with --text-column."
     )
 
 
-def _guess_label_column(names: list[str], candidates: dict[int, list[str]]) -> int | None:
-    """The one column that holds a few short values. Among several named ones, that would be a guess."""
+def _guess_label_column(names: list[str], candidates: dict[int, list[str]], context: ReadContext) -> int | None:
+    """The one column that holds a few short values. Among several named ones, or in a log, that would be a guess."""
+    columns = list(candidates)
     if any(names):
-        candidates = {
-            column: cells for column, cells in candidates.items() if normalize_name(names[column]) not in _ID_NAMES
-        }
-        if len(candidates) > 1:
-            return None
-    matches = [column for column, cells in candidates.items() if _looks_like_labels(names[column], cells)]
-    return matches[0] if len(matches) == 1 else None
+        columns = [column for column in columns if normalize_name(names[column]) not in _ID_NAMES]
+        columns = [] if len(columns) > 1 or context.is_log else columns
+    matches = [column for column in columns if _looks_like_labels(names[column], candidates[column])]
+    if len(matches) == 1:
+        return matches[0]
+    note = "No column was taken as labels; name one with --label-column."
+    binary = [names[column] or str(column + 1) for column, cells in candidates.items() if set(cells) <= {"0", "1"}]
+    if len(binary) > 1:
+        note += f" For a 0/1 column per class, list them: --label-column {shlex.quote(','.join(binary))}."
+    context.note(note)
+    return None
 
 
 def _looks_like_labels(name: str, cells: list[str]) -> bool:
-    distinct = len(set(cells))
-    has_few_values = 2 * distinct <= len(cells) or (not name and distinct <= _FEW_CLASSES)
-    return has_few_values and max(map(len, cells)) <= _MAX_LABEL_LENGTH
+    are_few = has_few_values(cells) or (not name and len(set(cells)) <= _FEW_CLASSES)
+    return are_few and max(map(len, cells)) <= _MAX_LABEL_LENGTH
 
 
-def _note_no_labels(names: list[str], candidates: dict[int, list[str]], context: ReadContext) -> None:
-    sentence = "No column was taken as labels; name one with --label-column."
-    binary_columns = [
-        names[column] or str(column + 1) for column, cells in candidates.items() if set(cells) <= {"0", "1"}
-    ]
-    if len(binary_columns) > 1:
-        sentence += f" For a 0/1 column per class, list them: --label-column {shlex.quote(','.join(binary_columns))}."
-    context.note(sentence)
-
-
-def _note_roles(names: list[str], roles: ColumnRoles, context: ReadContext) -> None:
-    label = None if roles.classes else roles.label
-    for role, column in (("Texts", roles.text), ("Second texts", roles.pair), ("Labels", label)):
-        if column is not None:
-            title = quoted_list([names[column]]) if names[column] else column + 1
-            context.note(f"{role} are from column {title}.")
+def _name_other_columns(names: list[str], taken: Container[int | None]) -> dict[str, int]:
+    others: dict[str, int] = {}
+    for column, name in enumerate(names):
+        if column not in taken:
+            name = name or f"column {column + 1}"
+            while name in others:
+                name += f" (column {column + 1})"
+            others[name] = column
+    return others
 
 
 def _list_columns(names: list[str], columns: Iterable[int]) -> str:
     """Columns for a message, each by its number and any name."""
-    titles = [
-        f"{column + 1} {quoted_list([names[column]])}" if names[column] else str(column + 1) for column in columns
-    ]
+    titles = [f"{column + 1} {quoted_list(filter(None, [names[column]]))}".rstrip() for column in columns]
     return ", ".join(titles[:_MAX_COLUMNS_IN_MESSAGE])

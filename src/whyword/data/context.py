@@ -28,23 +28,14 @@ class ReadContext:
     # Each label that is a number, and its class name if the source gives one.
     numeric_labels: dict[str, str | None] = field(default_factory=dict)
     # The names of the columns without a role, from every table read so far. The keys serve as an ordered set.
-    extra_columns: dict[str, None] = field(default_factory=dict)
+    other_columns: dict[str, None] = field(default_factory=dict)
 
-    @property
-    def ignores_labels(self) -> bool:
-        return (self.label_column or "").strip().casefold() == "none"
-
-    @property
-    def requested_columns(self) -> list[str]:
-        """The column options that the user set, as typed."""
-        columns = (self.text_column, self.pair_column, self.label_column, self.rationale_column)
-        return [column for column in columns if column]
-
-    @property
-    def label_columns(self) -> list[str]:
-        """The names in the label option, which may list a column per class."""
-        names = (self.label_column or "").split(",")
-        return [name.strip() for name in names if name.strip()]
+    def __post_init__(self) -> None:
+        self.ignores_labels = (self.label_column or "").strip().casefold() == "none"
+        # The label option may list a column per class.
+        self.label_columns = [name.strip() for name in (self.label_column or "").split(",") if name.strip()]
+        options = (self.text_column, self.pair_column, self.label_column, self.rationale_column, *self.label_columns)
+        self.requested_columns = list(dict.fromkeys(filter(None, options)))
 
     def note(self, sentence: str) -> None:
         """Tell the user, once, of something that was assumed."""

@@ -10,7 +10,7 @@ import clevercsv
 from whyword.data.columns import header_names, normalize_name
 from whyword.data.context import ReadContext
 from whyword.data.header import MAX_TITLE_ROWS
-from whyword.data.rows import Layout, RawRow, RawTable
+from whyword.data.rows import Row, Table
 from whyword.data.streams import rewind
 from whyword.errors import WhywordError
 from whyword.text.units import MAX_CHARACTERS
@@ -24,11 +24,11 @@ _CELL_BORDER = [re.compile(pattern) for pattern in (r"\t", r",\S", r";\S", r"\|\
 _TABLE_LINE_SHARE = 0.7
 
 
-def read_delimited(text: IO[str], context: ReadContext) -> RawTable:
+def read_delimited(text: IO[str], context: ReadContext) -> Table:
     """Read a table in the dialect that the options give, or else in the one that CleverCSV detects."""
     sample = (rewind(text).read(_SAMPLE_CHARACTERS) + text.readline()).replace("\0", "")  # CleverCSV refuses a NUL.
     if not sample.strip():
-        return RawTable(iter([]))
+        return Table(iter([]))
     known = context.delimiter or ("\t" if context.format == "tsv" else _delimiter_of_header(sample, context))
     guess = clevercsv.Detector().detect(sample, delimiters=[known] if known else _DELIMITERS)
     if guess is None and known is None:
@@ -51,8 +51,8 @@ def read_delimited(text: IO[str], context: ReadContext) -> RawTable:
         context.note("Single quotes were taken to enclose cells; --format unquoted keeps them.")
         dialect |= {"quotechar": "'"}
     uses_quotes = "quoting" not in dialect and (has_quotes or not quotes_are_unsure)
-    layout = Layout("tsv" if delimiter == "\t" else "csv", dialect, uses_quotes)
-    return RawTable(_parse_rows(rewind(text), dialect, quotes_are_unsure=quotes_are_unsure), layout=layout)
+    rows = parse_rows(rewind(text), strict=True, quotes_are_unsure=quotes_are_unsure, **dialect)
+    return Table(rows, "tsv" if delimiter == "\t" else "csv", dialect=dialect, uses_quotes=uses_quotes)
 
 
 def looks_delimited(head: str, context: ReadContext) -> bool:
@@ -85,14 +85,14 @@ def _has_spaces(sample: str, delimiter: str, context: ReadContext) -> bool:
     return all(len(row) > 1 for row in rows) and not header_names(context).isdisjoint(map(normalize_name, rows[0]))
 
 
-def _parse_rows(lines: Iterable[str], dialect: dict[str, Any], *, quotes_are_unsure: bool) -> Iterator[RawRow]:
+def parse_rows(lines: Iterable[str], *, strict: bool, quotes_are_unsure: bool = False, **dialect: Any) -> Iterator[Row]:
     # The limit is above that on a text, so that too long a text gets our message and not the csv module's.
     csv.field_size_limit(max(csv.field_size_limit(), 10 * MAX_CHARACTERS))
     if "escapechar" in dialect:
         # The csv module drops a backslash that escapes nothing, unless it is doubled.
         backslash = re.compile(rf"(?P<escape>\\[\\\"'\r\n{re.escape(dialect['delimiter'])}])|\\")
         lines = (backslash.sub(lambda match: match["escape"] or "\\\\", line) for line in lines)
-    reader = csv.reader(lines, strict=True, **dialect)
+    reader = csv.reader(lines, strict=strict, **dialect)
     first_line = 1
     try:
         for cells in reader:
@@ -101,7 +101,7 @@ def _parse_rows(lines: Iterable[str], dialect: dict[str, Any], *, quotes_are_uns
                     f"A quote on line {first_line:,} encloses what look like other rows. Give --format unquoted "
                     "if quotes are just part of the texts, or --format tsv if they enclose cells."
                 )
-            yield RawRow(cells, first_line, line_count=reader.line_num - first_line + 1, original=cells)
+            yield Row(cells, first_line, line_count=reader.line_num - first_line + 1, original=cells)
             first_line = reader.line_num + 1
     except csv.Error as error:
         raise WhywordError(

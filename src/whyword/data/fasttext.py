@@ -1,10 +1,10 @@
 """fastText's lines, as fastText reads them and as doccano writes them."""
 
-import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from whyword.data.rows import Layout, RawRow, RawTable
+from whyword.data.delimited import parse_rows
+from whyword.data.rows import Row, Table
 
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+) ?")
 # doccano ends each record with a space, and after it any comments of the annotators.
@@ -15,21 +15,16 @@ _PLAIN_RECORD = re.compile(r"(__label__| )[^,]* (__comment__[^,]*)?")
 
 def is_fasttext(head: str) -> bool:
     """Whether it is doccano's, or the first line has a label and does not use it as the first cell of a table."""
-    if _is_from_doccano(head):
-        return True
-    first_line = head.lstrip().partition("\n")[0]
-    match = FASTTEXT_LABEL.search(first_line)
-    if match is None:
-        return False
-    label = match[1]
-    return "," not in label.rstrip(",") and '"' not in label
+    label = FASTTEXT_LABEL.search(head.lstrip().partition("\n")[0])
+    return _is_from_doccano(head) or bool(label and "," not in label[1].rstrip(",") and '"' not in label[1])
 
 
-def read_fasttext(lines: Iterable[str], head: str) -> RawTable:
+def read_fasttext(lines: Iterable[str], head: str) -> Table:
     if _is_from_doccano(head):
-        return RawTable(_read_doccano_rows(lines), names=["text", "label"], layout=Layout("doccano"))
-    rows = (RawRow(_text_and_labels(line), number) for number, line in enumerate(lines, start=1))
-    return RawTable(rows, names=["text", "label"], layout=Layout("fasttext"))
+        records = ((row, ",".join(map(str, row.cells))) for row in parse_rows(lines, strict=False))
+        rows = (Row(_to_cells(DOCCANO_COMMENTS.sub("", record)), row.line, row.line_count) for row, record in records)
+        return Table(rows, "doccano", ["text", "label"])
+    return Table((Row(_to_cells(line), number) for number, line in enumerate(lines, 1)), "fasttext", ["text", "label"])
 
 
 def _is_from_doccano(head: str) -> bool:
@@ -43,16 +38,5 @@ def _is_from_doccano(head: str) -> bool:
     return are_plain_records or (starts_as_record and bool(_QUOTED_RECORD.search(head)))
 
 
-def _read_doccano_rows(lines: Iterable[str]) -> Iterator[RawRow]:
-    reader = csv.reader(lines)
-    first_line = 1
-    for cells in reader:
-        record = DOCCANO_COMMENTS.sub("", ",".join(cells))
-        yield RawRow(_text_and_labels(record), first_line, line_count=reader.line_num - first_line + 1)
-        first_line = reader.line_num + 1
-
-
-def _text_and_labels(record: str) -> list[object]:
-    text = FASTTEXT_LABEL.sub("", record).strip()
-    labels = FASTTEXT_LABEL.findall(record)
-    return [text, labels or None]
+def _to_cells(record: str) -> list[object]:
+    return [FASTTEXT_LABEL.sub("", record).strip(), FASTTEXT_LABEL.findall(record) or None]

@@ -12,21 +12,15 @@ from whyword.data.context import ReadContext
 from whyword.data.delimited import looks_delimited, read_delimited
 from whyword.data.fasttext import is_fasttext, read_fasttext
 from whyword.data.json_records import is_json, read_json
-from whyword.data.rows import DataRow, Layout, RawRow, RawTable
+from whyword.data.rows import Row, Table
 from whyword.data.streams import open_bytes, open_text, peek, rewind
 from whyword.data.table import read_table
 from whyword.data.xlsx import read_xlsx
 from whyword.errors import WhywordError
 
-_FORMAT_BY_SUFFIX = {
-    ".csv": "csv",
-    ".tsv": "csv",  # Its delimiter and quoting are detected, whereas the format "tsv" fixes them.
-    ".json": "json",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".parquet": "parquet",
-    ".xlsx": "xlsx",
-}
+_FORMATS_WITH_A_SUFFIX = ("csv", "json", "jsonl", "parquet", "xlsx")
+# The delimiter and quoting of a .tsv file are detected, whereas the format "tsv" fixes them.
+_FORMAT_BY_SUFFIX = {".tsv": "csv", ".ndjson": "jsonl"} | {f".{name}": name for name in _FORMATS_WITH_A_SUFFIX}
 _FORMAT_BY_SIGNATURE = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
 _SIGNATURE_BYTES = 4
 # A format is guessed from the first lines only.
@@ -44,13 +38,11 @@ def format_from_suffix(path: Path) -> str | None:
     return _FORMAT_BY_SUFFIX.get(without_gz_suffix(path).suffix.lower())
 
 
-def read_file(path: Path | None, context: ReadContext) -> Iterator[DataRow]:
+def read_file(path: Path | None, context: ReadContext) -> Iterator[Row]:
     """The rows of a file, or of standard input for None."""
-    with _name_file_in_errors(path), open_bytes(path) as file:
-        file_format = context.format or _FORMAT_BY_SIGNATURE.get(peek(file, _SIGNATURE_BYTES))
-        if file_format is None and path is not None:
-            file_format = format_from_suffix(path)
-
+    with _open_naming_errors(path) as file:
+        by_content = _FORMAT_BY_SIGNATURE.get(peek(file, _SIGNATURE_BYTES))
+        file_format = context.format or by_content or (format_from_suffix(path) if path else None)
         if file_format == "xls":
             raise WhywordError("It is an old or encrypted Office file. Save it as plain xlsx or CSV.")
         if file_format in ("parquet", "xlsx"):
@@ -61,16 +53,17 @@ def read_file(path: Path | None, context: ReadContext) -> Iterator[DataRow]:
                 if text.encoding == "cp1252" and context.encoding is None:
                     context.note("The text is not UTF-8, and was read as Windows-1252; --encoding names another.")
                 table = _read_text_file(text, file_format, context)
-                yield from read_table(table._replace(encoding=text.encoding), context)
+                table.encoding = text.encoding
+                yield from read_table(table, context)
 
 
 def read_document(path: Path, encoding: str | None) -> str:
     """The whole of a file, as one text."""
-    with _name_file_in_errors(path), open_bytes(path) as file, open_text(file, encoding) as text:
+    with _open_naming_errors(path) as file, open_text(file, encoding) as text:
         return rewind(text).read()
 
 
-def _read_text_file(text: IO[str], file_format: str | None, context: ReadContext) -> RawTable:
+def _read_text_file(text: IO[str], file_format: str | None, context: ReadContext) -> Table:
     head = rewind(text).read(_CHARACTERS_TO_INSPECT)
     if context.format is None and is_fasttext(head):
         context.note("The words that start with __label__ were read as labels; --format lines keeps them.")
@@ -82,10 +75,10 @@ def _read_text_file(text: IO[str], file_format: str | None, context: ReadContext
     if file_format == "fasttext":
         return read_fasttext(rewind(text), head)
     if file_format == "lines":
-        rows = (RawRow([line.rstrip("\r\n")], number) for number, line in enumerate(rewind(text), 1) if line.strip())
-        return RawTable(islice(rows, 1 if context.header else 0, None), names=["text"], layout=Layout("lines"))
+        rows = (Row([line.rstrip("\r\n")], number) for number, line in enumerate(rewind(text), 1) if line.strip())
+        return Table(islice(rows, 1 if context.header else 0, None), "lines", ["text"])
     if file_format == "documents":
-        return RawTable(iter([RawRow([rewind(text).read()])]), names=["text"])
+        return Table(iter([Row([rewind(text).read()])]), names=["text"])
     return read_delimited(text, context)
 
 
@@ -102,15 +95,14 @@ def _guess_format(head: str, context: ReadContext) -> str:
 
 
 @contextmanager
-def _name_file_in_errors(path: Path | None) -> Iterator[None]:
+def _open_naming_errors(path: Path | None) -> Iterator[IO[bytes]]:
     name = path or "standard input"
     try:
-        yield
+        with open_bytes(path) as file:
+            yield file
     except WhywordError as error:
         raise WhywordError(f"{name}: {error}") from None
     except Exception as error:  # csv, gzip, json, pyarrow and openpyxl raise a dozen kinds for a damaged file.
         cause = " ".join(str(error).split()).rstrip(".")
-        raise WhywordError(
-            f"Cannot read {name}: {cause}. Check that it is whole, unpack an archive, name its --format, "
-            "or save it as CSV."
-        ) from error
+        advice = "Check that it is whole, unpack an archive, name its --format, or save it as CSV."
+        raise WhywordError(f"Cannot read {name}: {cause}. {advice}") from error

@@ -1,25 +1,24 @@
 """The one reader behind every command: find the source, select rows, draw the sample."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from whyword.data.arrow import read_hub_dataset
 from whyword.data.context import DataFormat, ReadContext, make_context
 from whyword.data.folders import read_folder
-from whyword.data.formats import read_document, read_file
-from whyword.data.hub import is_hub_id, is_saved_dataset, read_hub_dataset
-from whyword.data.labels import convert_labels
-from whyword.data.rows import DataRow
+from whyword.data.formats import format_from_suffix, read_document, read_file
+from whyword.data.rows import UNLABELLED, Row, is_in_split
 from whyword.data.sampling import Draw, draw
-from whyword.data.splits import is_in_split
+from whyword.data.table import MAX_LABELS_REMEMBERED
 from whyword.errors import WhywordError, check_count, quoted_list
-from whyword.text.inputs import as_rationales, is_empty, to_label
+from whyword.text.inputs import ColumnLabel, as_rationales, is_empty, to_label, unwrap_single_label
 from whyword.text.units import Text, check_text, is_blank
 
-# A column of scores or ids would otherwise fill the memory.
-_MAX_NUMERIC_LABELS = 1000
-# This keeps a message to one line.
+_HUB_ID = re.compile(r"(?P<owner>\w[\w.-]*)/\w[\w.-]*(:[\w.-]+)?")
+_FILE_ENDING = re.compile(r"\.[A-Za-z]{2,4}$")
 _MAX_SPLITS_IN_MESSAGE = 12
 
 
@@ -161,21 +160,21 @@ def read_data(
 
 def read_sample(
     source: str | Path, context: ReadContext, split: str | None, sample: int | None, seed: int
-) -> tuple[Dataset, Draw[tuple[int, DataRow]]]:
+) -> tuple[Dataset, Draw[tuple[int, Row]]]:
     """`read_data`, and its draw. That of a log leaves out blank texts, and is followed by further labelled ones."""
     rows_per_split: Counter[str | None] = Counter()
     has_labels, has_lines = False, True
 
-    def rows_of_split() -> Iterator[tuple[int, DataRow]]:
+    def rows_of_split() -> Iterator[tuple[int, Row]]:
         """Yield the rows with their positions, and record what a sample of them might not show."""
         nonlocal has_labels, has_lines
         for position, row in enumerate(_read_source(source, context)):
             rows_per_split[row.split] += 1
             has_labels |= row.source_has_labels
-            has_lines &= row.raw.line is not None
+            has_lines &= row.line is not None
             is_left_out = context.is_log and not isinstance(row.text, Path) and is_blank(row.text)
             if is_in_split(row.split, split) and not is_left_out:
-                if len(context.numeric_labels) < _MAX_NUMERIC_LABELS and (to_label(row.label) or "").isdecimal():
+                if len(context.numeric_labels) < MAX_LABELS_REMEMBERED and (to_label(row.label) or "").isdecimal():
                     context.numeric_labels.setdefault(str(to_label(row.label)), None)
                 yield position, row
 
@@ -208,36 +207,54 @@ def read_sample(
     ]
     data = Dataset(
         texts=texts,
-        labels=convert_labels([row.label for row in rows], context) if has_labels else None,
+        labels=_convert_labels([row.label for row in rows], context) if has_labels else None,
         rationales=None if context.rationale_column is None else as_rationales((row.rationale for row in rows), texts),
         splits=[row.split or "" for row in rows] if splits else None,
         rows=rows_per_split.total(),
         notes=context.notes,
         positions=[position for position, _ in drawn],
-        lines=[row.raw.line for row in rows if row.raw.line] if has_lines else None,
-        columns={name: [_extra_value(row, name) for row in rows] for name in context.extra_columns},
+        lines=[row.line for row in rows if row.line] if has_lines else None,
+        columns={name: [_other_cell(row, name) for row in rows] for name in context.other_columns},
     )
     return data, result
 
 
-def _read_source(source: str | Path, context: ReadContext) -> Iterator[DataRow]:
+def _read_source(source: str | Path, context: ReadContext) -> Iterator[Row]:
     if not isinstance(source, str | Path) or source == "":
         raise WhywordError(f"Expected a path, a hub id or '-', but got {repr(source)[:60]!r}.")
     if str(source) == "-":
         return read_file(None, context)
     path = Path(source).expanduser()
-    if path.is_dir():
-        return read_hub_dataset(path, context) if is_saved_dataset(path) else read_folder(path, context)
+    if (path / "dataset_dict.json").exists() or (path / "state.json").exists():
+        return read_hub_dataset(path, context)
     if path.exists():
-        return read_file(path, context)
-    if isinstance(source, str) and is_hub_id(source):
+        return read_folder(path, context) if path.is_dir() else read_file(path, context)
+    # A mistyped path is not looked up on the hub.
+    hub_id = isinstance(source, str) and not _FILE_ENDING.search(source) and _HUB_ID.fullmatch(source)
+    if hub_id and not format_from_suffix(path) and not Path(hub_id["owner"]).exists():
         return read_hub_dataset(source, context)
     raise WhywordError(f"There is no such file or folder: {source}. A hub data set is named owner/name.")
 
 
-def _extra_value(row: DataRow, name: str) -> object:
+def _other_cell(row: Row, name: str) -> object:
     """The row's cell in a column without a role. None if it is empty, or the row's file lacks the column."""
-    if row.schema is None or name not in row.schema.extra_columns:
-        return None
-    cell = row.raw.cells[row.schema.extra_columns[name]]
-    return None if is_empty(cell) else cell
+    column = row.table.roles.others.get(name) if row.table else None
+    return None if column is None or is_empty(row.cells[column]) else row.cells[column]
+
+
+def _convert_labels(cells: Sequence[object], context: ReadContext) -> list[str | None]:
+    """Turn cells into labels. Lists of one class are unwrapped, unless some text has several classes."""
+    labels = [to_label(cell) for cell in cells]
+    if not any(map(lists_several_classes, labels)):
+        # An empty list stays, because to a multi-label model it means "none of them".
+        labels = [unwrap_single_label(label) or label for label in labels]
+    has_unlabelled = any(cell is UNLABELLED for cell in cells)
+    marked: dict[str | None, ColumnLabel] = {}
+    for name in filter(None, set(labels) if has_unlabelled else context.numeric_labels):
+        marked[name] = ColumnLabel(name)
+        marked[name].column_numbers, marked[name].has_unlabelled = context.numeric_labels, has_unlabelled
+    return [marked.get(label, label) for label in labels]
+
+
+def lists_several_classes(label: str | None) -> bool:
+    return label is not None and label.startswith("[") and unwrap_single_label(label) == label

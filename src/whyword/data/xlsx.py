@@ -1,17 +1,18 @@
 """Excel workbooks, of which one sheet is read."""
 
-from collections.abc import Iterator
 from itertools import islice
 from typing import IO, Any
 
 from whyword.data.columns import header_names, normalize_name
 from whyword.data.context import ReadContext
 from whyword.data.header import MAX_TITLE_ROWS
-from whyword.data.rows import Layout, RawRow, RawTable
+from whyword.data.rows import Row, Table
 
 
-def read_xlsx(file: IO[bytes], context: ReadContext) -> RawTable:
+def read_xlsx(file: IO[bytes], context: ReadContext) -> Table:
     """Read the first visible sheet with a usual column name, or else the first with any cells."""
+    from openpyxl.utils.escape import unescape
+
     book = open_workbook(file, read_only=True)
     sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     for sheet in sheets:
@@ -20,7 +21,11 @@ def read_xlsx(file: IO[bytes], context: ReadContext) -> RawTable:
     best_sheet = max(sheets, key=lambda sheet: _rank_sheet(sheet, usual_names))
     if len(sheets) > 1:
         context.note(f"Of {len(sheets)} sheets, only {best_sheet.title!r} was read.")
-    return RawTable(_sheet_rows(best_sheet), layout=Layout("xlsx", keys=(best_sheet.title,)))
+    # Excel stores a control character as an escape such as _x000D_, and a _ that would start one as _x005F_.
+    values = ([unescape(cell) if isinstance(cell, str) else cell for cell in row] for row in best_sheet.values)
+    # openpyxl fills in the rows that the file leaves out, so the count is the sheet's row number.
+    rows = (Row(cells, line) for line, cells in enumerate(values, start=1))
+    return Table(rows, "xlsx", keys=(best_sheet.title,))
 
 
 def open_workbook(file: IO[bytes], *, read_only: bool, dates_as_numbers: bool = False) -> Any:
@@ -51,17 +56,6 @@ def open_workbook(file: IO[bytes], *, read_only: bool, dates_as_numbers: bool = 
 
 
 def _rank_sheet(sheet: Any, usual_names: set[str]) -> tuple[bool, bool]:
-    top_rows = islice(sheet.values, MAX_TITLE_ROWS + 1)
-    top_cells = [cell for row in top_rows for cell in row if cell is not None]
-    has_header = any(normalize_name(str(cell)) in usual_names for cell in top_cells)
+    top_cells = [str(cell) for row in islice(sheet.values, MAX_TITLE_ROWS + 1) for cell in row if cell is not None]
+    has_header = not usual_names.isdisjoint(map(normalize_name, top_cells))
     return has_header, bool(top_cells)
-
-
-def _sheet_rows(sheet: Any) -> Iterator[RawRow]:
-    from openpyxl.utils.escape import unescape
-
-    # openpyxl fills in the rows that the file leaves out, so the count is the sheet's row number.
-    for row_number, row in enumerate(sheet.values, start=1):
-        # Excel stores a control character as an escape such as _x000D_, and a _ that would start one as _x005F_.
-        cells = [unescape(cell) if isinstance(cell, str) else cell for cell in row]
-        yield RawRow(cells, row_number)

@@ -12,34 +12,28 @@ from typing import IO, Any, NamedTuple, cast
 
 from whyword.data.context import make_context
 from whyword.data.formats import format_from_suffix, read_file, without_gz_suffix
-from whyword.data.hub import is_hub_id
-from whyword.data.labelling_tools import answers_by_question
-from whyword.data.labels import lists_several_classes, without_list
-from whyword.data.rewriting import json_records, lines, parquet, xlsx
-from whyword.data.rewriting.spans import end_of_spans
-from whyword.data.rewriting.writer import Edit, Edits, Writer
-from whyword.data.rows import DataRow, RawRow
-from whyword.data.splits import is_in_split
+from whyword.data.reader import lists_several_classes
+from whyword.data.rewriting import parquet, text_files, xlsx
+from whyword.data.rewriting.edits import Edit, Edits
+from whyword.data.rewriting.obstacles import find_obstacle
+from whyword.data.rows import Row, Table, is_in_split
 from whyword.data.streams import open_bytes
 from whyword.errors import WhywordError
-from whyword.text.inputs import ColumnLabel, is_empty, looks_like_formula, to_label
-from whyword.text.units import Text, check_text, segments
+from whyword.text.inputs import ColumnLabel, looks_like_formula, to_label, unwrap_single_label
+from whyword.text.units import Text, check_text, from_segments, segments
 
+# The file endings that suit a layout, the usual one first. Any other layout is plain text.
+_SUFFIXES: dict[str | None, list[str]] = {
+    "csv": [".csv", ".txt"],
+    "tsv": [".tsv", ".txt"],
+    "jsonl": [".jsonl", ".ndjson"],
+    "json": [".json"],
+    "json columns": [".json"],
+    "parquet": [".parquet"],
+    "xlsx": [".xlsx"],
+}
 # These name a format too, though the reader does not go by them.
 _OTHER_FORMAT_SUFFIXES = (".txt", ".xls", ".xlsm", ".ods", ".zip", ".bz2", ".xz", ".zst")
-# For each kind of file, its writer and the file endings that suit it, the usual one first.
-_FORMATS: dict[str, tuple[type[Writer], list[str]]] = {
-    "csv": (lines.DelimitedWriter, [".csv", ".txt"]),
-    "tsv": (lines.DelimitedWriter, [".tsv", ".txt"]),
-    "lines": (lines.PlainLinesWriter, [".txt"]),
-    "fasttext": (lines.FastTextWriter, [".txt"]),
-    "doccano": (lines.DoccanoFastTextWriter, [".txt"]),
-    "jsonl": (json_records.JsonLinesWriter, [".jsonl", ".ndjson"]),
-    "json": (json_records.JsonDocumentWriter, [".json"]),
-    "json columns": (json_records.JsonDocumentWriter, [".json"]),
-    "parquet": (parquet.ParquetWriter, [".parquet"]),
-    "xlsx": (xlsx.SheetWriter, [".xlsx"]),
-}
 
 
 class SourceRow(NamedTuple):
@@ -50,7 +44,7 @@ class SourceRow(NamedTuple):
     text: Text
     label: str | None
     split: str | None
-    data: DataRow
+    data: Row
 
     def is_in(self, split: str | None) -> bool:
         return is_in_split(self.split, split)
@@ -64,58 +58,55 @@ class DataFile:
 
     def __init__(self, source: str | Path, **options: Any) -> None:
         self._context = make_context(**options)
-        self.path = _path_of_one_file(source)
+        self.path = Path(source).expanduser()
+        if not self.path.is_file():
+            raise WhywordError(
+                f"There is no such file: {source}. Standard input, a folder or a hub data set cannot be rewritten, "
+                "so save the rows of those in one file, such as CSV or JSON Lines."
+            )
         # For each obstacle that `can_hold` met, the positions of the rows, or the texts of new ones.
         self._refusals: dict[str, set[int | Text]] = defaultdict(set)
 
     @property
     def notes(self) -> list[str]:
         """What the reader assumed, what the new file lacks, and how many rows `can_hold` refused, and why."""
-        counts = [f"{sentence}: {len(rows):,}." for sentence, rows in self._refusals.items()]
-        return self._context.notes + counts
+        return self._context.notes + [f"{sentence}: {len(rows):,}." for sentence, rows in self._refusals.items()]
 
     def rows(self) -> Iterator[SourceRow]:
         """The data rows in order. Each call reads the file again."""
-        for position, row in enumerate(self._read()):
+        position = None
+        for position, row in enumerate(read_file(self.path, self._context)):
             label = to_label(row.label)
-            if label != without_list(label) and not self._is_multilabel:
-                label = without_list(label)
+            if (single := unwrap_single_label(label) or label) != label and not self._is_multilabel:
+                label = single
             if label in self._context.numeric_labels:
                 label = ColumnLabel(label)
                 label.column_numbers = self._context.numeric_labels
-            yield SourceRow(position, row.raw.line, cast(Text, row.text), label, row.split, row)
+            yield SourceRow(position, row.line, cast(Text, row.text), label, row.split, row)
+        if position is None:
+            raise WhywordError(f"{self.path} has no rows of data.")
 
     def can_hold(self, row: SourceRow | None, text: Text) -> bool:
         """Whether the row or a copy of it can take this text. None stands for an added row."""
-        obstacle = self._obstacle(row, text)
-        if obstacle and row:
-            self._refusals[f"Rows in which a change was not made, because {obstacle}"].add(row.position)
-        elif obstacle:
-            self._refusals[f"Rows that were not added, because {obstacle}"].add(text)
+        if obstacle := self._obstacle(row, text):
+            outcome = "in which a change was not made" if row else "that were not added"
+            self._refusals[f"Rows {outcome}, because {obstacle}"].add(row.position if row else text)
         return obstacle is None
 
     def fitted(self, text: Text) -> Text:
         """The text as an added row can hold it: if need be on one line, or with an apostrophe before a formula."""
         one_line = [" ".join(part.split()) for part in segments(text)]
-        for parts in (
-            segments(text),
-            one_line,
-            [f"'{part}" if looks_like_formula(part) else part for part in one_line],
-        ):
-            candidate = parts[0] if isinstance(text, str) else (parts[0], parts[1])
-            if self._obstacle(None, candidate) is None:
-                return candidate
-        return text
+        escaped = [f"'{part}" if looks_like_formula(part) else part for part in one_line]
+        forms = (text, from_segments(one_line), from_segments(escaped))
+        return next((form for form in forms if self._obstacle(None, form) is None), text)
 
     def check_target(self, out: Path) -> None:
         """Raise if `out` names another format, or if the source cannot be rewritten."""
-        _, suffixes = _FORMATS[self._writer.layout.kind]
+        suffixes = _SUFFIXES.get(self._table.layout, [".txt"])
         suffix = without_gz_suffix(out).suffix.lower()
         names_a_format = format_from_suffix(out) is not None or suffix in _OTHER_FORMAT_SUFFIXES
         if names_a_format and suffix not in (without_gz_suffix(self.path).suffix.lower(), *suffixes):
-            raise WhywordError(
-                f"{out} ends in {suffix}, but the new file has the format of {self.path}. End it in {suffixes[0]}."
-            )
+            raise WhywordError(f"{out} gets the format of {self.path}, not {suffix}. End it in {suffixes[0]}.")
 
     def rewrite(
         self,
@@ -131,22 +122,34 @@ class DataFile:
         text, and each further one adds a copy of the row. `added` gives the text and the label of new rows, which
         follow the last row of `split` and have no other values. Each new text must be one that `can_hold` allows.
         """
-        last_position, added_rows = self._plan_additions(list(added), split)
+        added = list(added)
+        # The last row with a label shows how the file writes that label.
+        templates = {row.label: row for row in self.rows() if row.is_in(split)} if added else {}
+        for label in {label for _, label in added} - templates.keys():
+            raise WhywordError(f"Cannot add a row with the label {label!r}: no training row of {self.path} has it.")
+        last_position = max((row.position for row in templates.values()), default=None)
         digest = hashlib.sha256()
 
-        def edits_by_row() -> Iterator[tuple[RawRow, list[Edit]]]:
-            for row in self.rows():
-                new_rows = [(row, text, False) for text in versions(row)]
-                if row.position == last_position:
-                    new_rows += [(template, text, True) for template, text in added_rows]
-                for old_row, text, _ in new_rows:
-                    digest.update(_fingerprint(text, old_row.data.label))
-                yield row.data.raw, [self._edit(old_row, text, is_added) for old_row, text, is_added in new_rows]
+        def edit(row: SourceRow, text: Text, *, is_added: bool) -> Edit:
+            if obstacle := self._obstacle(None if is_added else row, check_text(text)):
+                raise WhywordError(f"Cannot rewrite {self.path}, because {obstacle}.")
+            digest.update(_fingerprint(text, row.data.label))
+            changes = zip(self._table.roles.texts, segments(row.text), segments(text), strict=True)
+            return Edit(row.data, {column: new for column, old, new in changes if is_added or new != old}, is_added)
 
-        edits = Edits(edits_by_row(), [template.data.raw for template, _ in added_rows])
-        writer = self._writer
+        def edits_by_row() -> Iterator[tuple[Row, list[Edit]]]:
+            for row in self.rows():
+                edits = [edit(row, text, is_added=False) for text in versions(row)]
+                if row.position == last_position:
+                    edits += [edit(templates[label], text, is_added=True) for text, label in added]
+                yield row.data, edits
+
+        edits = Edits(self._table, edits_by_row(), {templates[label].data.place for _, label in added})
+        write = {"parquet": parquet.write, "xlsx": xlsx.write}.get(str(self._table.layout), text_files.write)
         with open_bytes(self.path) as source, _open_for_writing(path) as out:
-            writer.write(source, out, edits)
+            write(source, out, edits)
+        if self._table.layout == "xlsx":
+            self._context.note(xlsx.PLAIN_VALUES)
         self._check_reads_back(path, digest.digest())
 
     def _check_reads_back(self, path: Path, expected: bytes) -> None:
@@ -162,80 +165,32 @@ class DataFile:
             "--text-column, --label-column and --header or --no-header, or save the data as JSON Lines."
         )
 
-    def _read(self) -> Iterator[DataRow]:
-        rows = read_file(self.path, self._context)
-        first_row = next(rows, None)
-        if first_row is None:
-            raise WhywordError(f"{self.path} has no rows of data.")
-        yield first_row
-        yield from rows
-
-    def _plan_additions(
-        self, added: list[tuple[Text, str | None]], split: str | None
-    ) -> tuple[int | None, list[tuple[SourceRow, Text]]]:
-        """The position that added rows follow, and for each a row that shows how the file writes its label."""
-        last_position = None
-        labels = {label for _, label in added}
-        templates = {}
-        for row in self.rows() if added else ():
-            if row.is_in(split):
-                last_position = row.position
-                if row.label in labels:
-                    templates[row.label] = row
-        for label in labels - templates.keys():
-            raise WhywordError(f"Cannot add a row with the label {label!r}: no training row of {self.path} has it.")
-        return last_position, [(templates[label], text) for text, label in added]
-
-    def _edit(self, row: SourceRow, text: Text, is_added: bool) -> Edit:
-        """Describe the new row that has this text, or raise if the row cannot take it."""
-        if obstacle := self._obstacle(None if is_added else row, check_text(text)):
-            raise WhywordError(f"Cannot rewrite {self.path}, because {obstacle}.")
-        changes = zip(self._writer.schema.roles.texts, segments(row.text), segments(text), strict=True)
-        return Edit(row.data.raw, {column: new for column, old, new in changes if is_added or new != old}, is_added)
-
     def _obstacle(self, row: SourceRow | None, text: Text) -> str | None:
-        """Say why the row, or an added row for None, cannot take the text. None means that it can."""
         if row and text == row.text:
             return None
         data = row.data if row else self._first_row
-        if row is None and isinstance(data.raw.original, dict) and answers_by_question(data.raw.original):
-            return "the file's labels are the answers of annotators"
-        columns = self._writer.schema.roles.texts
-        if row and any(isinstance(data.raw.cells[column], list) for column in columns):
-            return "the text is a list, such as a chat"
-        other_cells = [cell for column, cell in enumerate(data.raw.cells) if row and column not in columns]
-        if all(map(is_empty, [*segments(text), *other_cells])):
-            return "the row would be empty"
-        end = end_of_spans(data) if row else 0
-        old_texts = segments(row.text) if row else [""] * len(columns)
-        for old, new in zip(old_texts, segments(text), strict=True):
-            if old[:end] != new[:end]:
-                return "character spans in another column, such as a rationale, would no longer be true"
-            if new != old and (obstacle := self._writer.obstacle(old, new)):
-                return obstacle
-        return None
+        return find_obstacle(self._table, data, text, is_added=row is None, quotes_tabs=self._context.format == "tsv")
 
     @cached_property
     def _is_multilabel(self) -> bool:
-        return any(lists_several_classes(to_label(row.label)) for row in self._read())
+        return any(lists_several_classes(to_label(row.label)) for row in read_file(self.path, self._context))
 
     @cached_property
-    def _first_row(self) -> DataRow:
-        return next(self._read())
+    def _first_row(self) -> Row:
+        return next(self.rows()).data
 
     @cached_property
-    def _writer(self) -> Writer:
-        schema = self._first_row.schema
-        if schema is None or schema.layout is None:
+    def _table(self) -> Table:
+        table = self._first_row.table
+        if table is None or table.layout is None:
             raise WhywordError(
                 f"{self.path} is one text, or has its texts in lists such as chats, so it cannot be rewritten. "
                 "Save it as CSV or JSON Lines with a plain column of texts, and name that."
             )
-        writer_class, _ = _FORMATS[schema.layout.kind]
-        writer = writer_class(schema, schema.layout, self._context)
-        with open_bytes(self.path) as source:
-            writer.check(source)
-        return writer
+        if table.layout == "xlsx":
+            with open_bytes(self.path) as source:
+                xlsx.check_formulas(source)
+        return table
 
 
 def _fingerprint(text: object, label: object) -> bytes:
@@ -247,15 +202,3 @@ def _open_for_writing(path: Path) -> IO[bytes]:
         # Without a time stamp, the same data gives the same bytes. Level 9 is much slower for little gain.
         return cast(IO[bytes], gzip.GzipFile(path, "wb", compresslevel=6, mtime=0))
     return path.open("wb")
-
-
-def _path_of_one_file(source: str | Path) -> Path:
-    path = Path(source).expanduser()
-    if path.is_file():
-        return path
-    if str(source) == "-" or path.exists() or is_hub_id(str(source)):
-        raise WhywordError(
-            f"{source} is not a file. Standard input, a folder or a hub data set cannot be rewritten. "
-            "Save the rows in one file, such as CSV or JSON Lines, and name that."
-        )
-    raise WhywordError(f"There is no such file: {source}.")

@@ -17,7 +17,7 @@ from scipy.special import expit
 import whyword
 from whyword.data.reader import Dataset
 from whyword.explorer.server import PageServer, listen
-from whyword.explorer.workbench import Sources, Workbench
+from whyword.explorer.workbench import Workbench
 
 WORDS = 100
 TIMED_TEXTS = 5
@@ -57,7 +57,7 @@ def as_data(texts, labels=None):
 
 @contextmanager
 def serving(model, data=None):
-    server = PageServer(Workbench(Sources(models=[model], data=data)), listen(0))
+    server = PageServer(Workbench([model], data=data), listen(0))
     thread = threading.Thread(target=server.serve_until_stopped)
     thread.start()
     try:
@@ -137,7 +137,7 @@ def rows(args):
         started, computed = time.perf_counter(), time.process_time()
         with serving(model, data) as address:
             tab.goto(address)
-            tab.wait_for_selector("#rows .entry")
+            tab.wait_for_selector("#row-list .entry")
             print(f"the first rows show after {time.perf_counter() - started:.2f} s")
             print(f"of which the server computed for {time.process_time() - computed:.2f} s")
             tab.evaluate(WATCH)
@@ -149,7 +149,7 @@ def rows(args):
             print(f"all are predicted after {time.perf_counter() - started:.1f} s")
             started = time.perf_counter()
             tab.fill("[name=search]", "prime minister")
-            tab.wait_for_selector("#rows mark")
+            tab.wait_for_selector("#row-list mark")
             print(f"a search takes {time.perf_counter() - started:.2f} s")
 
 
@@ -158,9 +158,10 @@ def memory(args):
     texts = hundred_words(args, 20)
     with serving(whyword.load(cheap)) as address:
         for number in range(1, EXPLANATIONS + 1):
-            question = {"text": f"{number} {texts[number % len(texts)]}", "stage": ("quick", "better")[number % 2]}
-            with urlopen(f"{address}api/explain", json.dumps(question).encode()) as response:
-                response.read()
+            question = {"text": f"{number} {texts[number % len(texts)]}", "kind": ("quick", "better")[number % 2]}
+            for route in ("ask", "screen"):
+                with urlopen(f"{address}api/{route}", json.dumps(question).encode()) as response:
+                    response.read()
             if number in (100, 250, 500, EXPLANATIONS):
                 print(f"after {number:5,}: {psutil.Process().memory_info().rss / 1e6:.1f} MB")
 

@@ -96,7 +96,8 @@ def test_a_late_answer_is_never_shown_and_each_failure_is_said_and_keeps_the_tex
     page.fill("#first", "good")
     wait_for_colours(page)
     page.fill("#first", "great")
-    assert page.inner_text(".decision") == "…" and not page.locator("#verdicts .shade").count()
+    expect(page.locator(".decision")).to_have_text("…")
+    assert not page.locator("#verdicts .shade").count()
     assert has_begun.wait(30)
     page.fill("#first", "awful")
     page.evaluate("""() => {
@@ -123,7 +124,7 @@ def test_a_late_answer_is_never_shown_and_each_failure_is_said_and_keeps_the_tex
     expect(page.locator("#first")).to_have_value("typed meanwhile")
 
 
-@pytest.mark.parametrize("late", ["main.js", "api/overview"])
+@pytest.mark.parametrize("late", ["explore.js", "editor.js"])
 def test_a_page_that_is_still_loading_takes_no_keys_and_loses_no_kept_text(explore, page, late):
     page.goto(explore().address)
     page.fill("#first", "awful")
@@ -151,7 +152,7 @@ def test_rejecting_a_group_shows_its_members_first_and_stores_them_all(explore, 
     expect(finding.locator(".tag")).to_have_text("good")
     expect(finding.locator(".example mark")).to_contain_text("yankee")
 
-    finding.get_by_role("button", name="Reject").click()
+    finding.get_by_role("button", name="Reject", exact=True).click()
     assert sorted(finding.locator("code").all_inner_texts()) == ["yankee", "yankees"]
     assert not (tmp_path / JUDGEMENTS).exists()
     finding.get_by_role("button", name="Reject all 2").click()
@@ -178,7 +179,7 @@ def test_on_a_dark_phone_hostile_data_stays_text_and_the_audit_takes_a_verdict_a
     page.select_option("[name=outcome]", "wrong")
     page.select_option("[name=column]", HOSTILE)
     expect(page.locator("#row-count")).to_have_text("1 of 40 texts")
-    page.click("#rows .entry")
+    page.click("#row-list .entry")
     wait_for_colours(page)
     expect(page.locator(".decision bdi")).to_have_text(["yes", classes[0]])
     expect(page.locator("#similar .entry").first).to_contain_text("The same text")
@@ -200,15 +201,16 @@ def test_on_a_dark_phone_hostile_data_stays_text_and_the_audit_takes_a_verdict_a
 
     explorer.stop()
     page.fill("[name=search]", "dreadful")
-    expect(page.locator("#rows .entry")).to_have_count(0)
-    expect(page.locator("#flip")).to_be_disabled()
+    expect(page.locator("#row-list .entry")).to_have_count(0)
+    page.fill("#first", "dreadful")
+    expect(page.locator("#flip, .decision")).to_have_count(0)
 
 
 def test_a_paid_server_is_asked_only_on_a_key_press_and_its_requests_are_counted(explore, page, tmp_path):
     with serving() as server:
         model = whyword.load(whyword.Prompted("mock", "{text}", ["bad", "good"], server=server.url, cache=tmp_path))
         page.goto(explore(model, data=data_of(["a great film", "a dull film"], None)).address)
-        page.click("#rows .entry")
+        page.click("#row-list .entry")
         expect(page.locator("#first")).to_have_value("a great film")
         page.fill("#first", "a fine film")
         # Long enough for the page to have asked, if it would.
@@ -224,5 +226,5 @@ def test_a_paid_server_is_asked_only_on_a_key_press_and_its_requests_are_counted
         page.select_option("#target", "bad")
         page.fill("#first", "a fine plot")
         page.click("#predict-rows")
-        expect(page.locator("#rows .cell")).to_have_text(["good (68%)", "bad (60%)"])
+        expect(page.locator("#row-list .cell")).to_have_text(["good (68%)", "bad (60%)"])
         assert sorted(server.messages[asked:]) == ["a dull film", "a great film"]

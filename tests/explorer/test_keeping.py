@@ -41,16 +41,19 @@ def failed_by_test(model, folder):
 
 def test_a_case_and_a_judgement_reach_check_and_the_next_audit(explore, folder):
     explorer = explore(SOUND, audit=OpenAudit(folder))
-    finding = explorer.ask("audit")["findings"][0]
-    assert finding["feature"] == "splendid" and explorer.ask("rows", problem=0)["count"] == finding["textCount"] == 30
+    audit_folder = explorer.workbench.audit
+    assert (
+        audit_folder.findings[0].feature == "splendid" and "Show 30 texts" in explorer.ask("audit")["parts"]["findings"]
+    )
+    assert explorer.ask("rows", problem="0")["parts"]["row-count"] == "30 of 60 texts"
     assert '"splendid" moved' in failed_by_test(SOUND, folder)
 
     explorer.ask("judge", feature="splendid", verdict="reject")
-    assert explorer.ask("judge", feature="splendid", verdict="accept")["findings"][0]["verdict"] == "accept"
+    explorer.ask("judge", feature="splendid", verdict="accept")
     explorer.ask("require", text="not splendid 😀", labels=["good"])
-    assert [case["label"] for case in explorer.ask("require", text="not splendid 😀", labels=["bad"])["cases"]] == [
-        "bad"
-    ]
+    explorer.ask("require", text="not splendid 😀", labels=["bad"])
+    assert "Accepted as fair" in explorer.ask("audit")["parts"]["findings"]
+    assert audit_folder.cases == {"not splendid 😀": "bad"}
     failed = failed_by_test(SOUND, folder)
     assert list(failed[failed].index) == ["texts that must be right"] and '"splendid" moved' not in failed
     report = whyword.check(SOUND, folder, progress=False)
@@ -75,7 +78,8 @@ def test_a_removed_case_comes_back_whole_and_once(explore, folder):
     lines = ['{"text": "dreadful", "label": 0}', '{"text": "splendid", "label": 1,  "why": "ticket 7"}']
     (folder / REQUIRED).write_text("\r\n".join(lines), encoding="utf-8-sig")
     explorer = explore(SOUND, audit=OpenAudit(folder))
-    assert len(explorer.ask("require", text="splendid", labels=None)["cases"]) == 1
+    explorer.ask("require", text="splendid", labels=None)
+    assert (folder / REQUIRED).read_text().splitlines() == lines[:1]
     explorer.ask("restore")
     explorer.ask("restore")
     assert (folder / REQUIRED).read_text().splitlines() == lines

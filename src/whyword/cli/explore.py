@@ -11,7 +11,7 @@ from whyword.cli import arguments, loading
 from whyword.errors import WhywordWarning
 
 if TYPE_CHECKING:
-    from whyword.explorer.workbench import Sources
+    from whyword.explorer.workbench import Workbench
     from whyword.models.contract import Model
 
 
@@ -35,11 +35,10 @@ def run(args: argparse.Namespace) -> None:
     import webbrowser
 
     from whyword.explorer.server import PageServer, listen
-    from whyword.explorer.workbench import Workbench
 
     # The port comes before the model, which may take long to load.
     with listen(args.port) as listener:
-        server = PageServer(Workbench(_read_sources(args)), listener)
+        server = PageServer(_open_workbench(args), listener)
         # The page shows an explanation's notes, which would otherwise fill the terminal as one types.
         warnings.filterwarnings("ignore", category=WhywordWarning, module=r"whyword\.explorer")
         with suppress(KeyboardInterrupt):
@@ -51,9 +50,9 @@ def run(args: argparse.Namespace) -> None:
     print("Stopped.")
 
 
-def _read_sources(args: argparse.Namespace) -> "Sources":
+def _open_workbench(args: argparse.Namespace) -> "Workbench":
     from whyword.explorer.open_audit import OpenAudit
-    from whyword.explorer.workbench import Sources
+    from whyword.explorer.workbench import Workbench
     from whyword.models.options import MASKED_MODEL
 
     audit = OpenAudit(args.audit) if args.audit else None
@@ -61,8 +60,8 @@ def _read_sources(args: argparse.Namespace) -> "Sources":
     training = arguments.read_training_set(args)
     masked_model = None if args.delete_only else getattr(args, "masked_model", MASKED_MODEL)
     models = _load_models(args)
-    return Sources(
-        models=models, data=data, audit=audit, training=training, label_map=args.label_map, masked_model=masked_model
+    return Workbench(
+        models, data=data, audit=audit, training=training, label_map=args.label_map, masked_model=masked_model
     )
 
 

@@ -50,6 +50,8 @@ def templates() -> Environment:
     environment.tests["nan"] = math.isnan
     environment.filters |= {
         "number": wording.format_number,
+        "count": "{:,}".format,
+        "wrapping": _wrapping,
         "svg": _svg,
         "prose": _prose,
         "map_with": lambda items, function: [function(item) for item in items],
@@ -58,6 +60,7 @@ def templates() -> Environment:
     }
     environment.globals |= {
         "axis": _axis,
+        "plural": wording.plural,
         "method_of": wording.method_of,
         "plain_reason": reasons.plain_reason,
         "runner_up": answers.runner_up,
@@ -83,6 +86,11 @@ def _prose(text: str) -> Markup:
     """A sentence of whyword's, with each command that it sets in backticks as code."""
     escaped = escape(wording.replace_undrawable(text))
     return Markup(_COMMAND.sub(r"<code>\1</code>", str(escaped)))
+
+
+def _wrapping(name: object) -> Markup:
+    """A long name, such as a class's, which may wrap after an underscore."""
+    return escape(wording.replace_undrawable(str(name))).replace("_", Markup("_<wbr>"))
 
 
 def _svg(figure: "Figure") -> Markup:

@@ -1,55 +1,48 @@
 """What the page sends. These are private to it, and may change in any release."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
-from whyword.errors import WhywordError
-from whyword.text.units import segments
+from whyword.text.units import Text
 
-# Beyond some ten thousand words, a browser is slow to draw them and nobody reads their colours.
-MAX_CHARACTERS = 50_000
-
-View = dict[str, Any]
-Stage = Literal["quick", "better"]
+# "quick" and "better" are the two explanations of a text.
+Kind = Literal["predict", "quick", "better", "flip", "stress", "similar"]
 
 
-class AboutText(Struct):
-    text: str | tuple[str, str]
-
-    def __post_init__(self) -> None:
-        length = sum(map(len, segments(self.text)))
-        if length > MAX_CHARACTERS:
-            raise WhywordError(
-                f"This text has {length:,} characters, and the page takes up to {MAX_CHARACTERS:,}. Shorten it, or "
-                "use whyword explain --file."
-            )
-
-
-class Question(AboutText):
+class Question(Struct, frozen=True):
     """`model` is 0, or 1 for that of --against. Without a `target`, the predicted class is meant."""
 
+    kind: Kind
+    text: Text
     model: int = 0
     target: str | None = None
-    stage: Stage = "quick"
 
 
-class WordEdit(AboutText):
+class Screen(Struct):
+    """The typed text, the user's choices around it, and the kinds of question that may be asked."""
+
+    text: Text
+    pins: list[Text] = []
+    target: str | None = None
+    row: int | None = None
+    wanted: list[Kind] = []
+
+    def question(self, kind: Kind, text: Text, model: int = 0) -> Question:
+        has_target = kind in ("quick", "better", "flip")
+        return Question(kind, text, model, self.target if has_target else None)
+
+
+class WordEdit(Struct):
     """An empty `replacement` removes the word. The span counts code points, as the server gave it."""
 
+    text: Text
     span: tuple[int, int, int]
     replacement: str
 
 
-class TwoWordings(Struct):
-    """Each as `Explanation.to_dict()`."""
-
-    before: View
-    after: View
-
-
 class RowFilter(Struct):
-    """An empty field lets every row pass. `problem` is a place in the audit's list."""
+    """An empty field lets every row pass. `problem` is a place in the audit's list, and `row` is the open one."""
 
     search: str = ""
     outcome: Literal["", "wrong", "right", "regressed", "fixed", "disagree"] = ""
@@ -57,12 +50,9 @@ class RowFilter(Struct):
     predicted: str = ""
     column: str = ""
     value: str = ""
-    problem: int | None = None
+    problem: str = ""
     page: int = 0
-
-
-class RowChoice(Struct):
-    index: int
+    row: int | None = None
 
 
 class Judgement(Struct):
@@ -72,19 +62,16 @@ class Judgement(Struct):
     verdict: Literal["accept", "reject"] | None
 
 
-class RequiredCase(AboutText):
+class RequiredCase(Struct):
     """`labels` has one class, or any number of independent labels. None takes the case out."""
 
+    text: Text
     labels: list[str] | None
-
-
-class Nothing(Struct):
-    pass
 
 
 class LiveAnswer(Struct):
     """A live text as the page showed it, and the answer to store. None takes an answer back."""
 
     row: int
-    text: str | tuple[str, str]
+    text: Text
     label: str | None

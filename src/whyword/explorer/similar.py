@@ -1,13 +1,11 @@
 """The training texts that share the most telling words with a text."""
 
-import threading
 from collections.abc import Mapping
+from typing import Any
 
 from whyword.data.reader import Dataset
 from whyword.errors import WhywordError, describe_error
 from whyword.explanations.training import name_labels
-from whyword.explorer.messages import View
-from whyword.explorer.rows import excerpt
 from whyword.models.contract import Model
 from whyword.text.copies import normal_form
 from whyword.text.similar import WordIndex
@@ -34,10 +32,7 @@ class TrainingIndex:
         self._failure = ""
         self._index: WordIndex | None = None
 
-    def start(self) -> None:
-        threading.Thread(target=self._build, name="training index", daemon=True).start()
-
-    def nearest(self, text: Text) -> list[View]:
+    def nearest(self, text: Text) -> list[dict[str, Any]]:
         """List the training texts that are most like this one, the most similar first."""
         if self._index is None:
             raise WhywordError(self._failure or "The training texts are still being read.")
@@ -48,12 +43,10 @@ class TrainingIndex:
             shared = [word for word in common[:_SHARED_WORDS_NAMED] if self._index.count(word) <= most_texts]
             is_copy = normal_form(other) == normal_form(text)
             if is_copy or (shared and similarity >= _LEAST_SIMILARITY):
-                neighbour = {"text": other, "excerpt": "".join(excerpt(other, shared)), "label": self._labels[place]}
-                neighbour["likeness"] = "The same text" if is_copy else f"In common: {', '.join(shared)}"
-                neighbours.append(neighbour)
+                neighbours.append({"text": other, "label": self._labels[place], "shared": shared, "is_copy": is_copy})
         return neighbours
 
-    def _build(self) -> None:
+    def build(self) -> None:
         try:
             self._index = WordIndex([_opening(text) for text in self._texts])
         except Exception as error:

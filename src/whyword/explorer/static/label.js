@@ -1,140 +1,100 @@
 // The page on which live texts are labelled, with one key each or, among many classes, by typing part of a name.
 
-import { post } from "./api.js";
-import { button, byId, element, isolated, redraw, setText, showMessage } from "./dom.js";
+import { addActions, attempt, byId, keep, once, post, recall } from "./page.js";
 
-const MOST_CLASSES_WITH_KEYS = 9;
 const filter = byId("filter");
 // This tab's answers, the latest last. They can still be undone after a reload.
-const answers = JSON.parse(sessionStorage.getItem("live-answers") ?? "[]");
-// Of independent labels, those chosen so far.
-let chosen = [];
-let highlighted = 0;
+const answers = recall("live-answers") ?? [];
+// The text on screen, with its row.
+let next = null;
 let isWaiting = false;
-let view = null;
+// The buttons that the filter lets through, and the place of the one that Enter takes.
+let matches = [];
+let highlighted = 0;
 
-const usesKeys = () => view.classes.length <= MOST_CLASSES_WITH_KEYS;
-const wordsOf = (name) =>
-  name
-    .toLowerCase()
-    .split(/[\s_-]+/)
-    .filter(Boolean);
-
-function keyOf(name) {
-  if (view.others.includes(name)) return name[0];
-  // Nobody should press 1 for the class 0.
-  return view.classes.every((one) => /^\d$/.test(one)) ? name : String(view.classes.indexOf(name) + 1);
-}
-
-/** The answers that hold all typed words. The shortest come first, so that a whole name finds itself. */
-function matches() {
-  const typed = wordsOf(filter.value);
-  const found = [...view.classes, ...view.others].filter((name) =>
-    typed.every((word) => name.toLowerCase().includes(word)),
-  );
-  return typed.length ? found.sort((one, other) => one.length - other.length) : found;
-}
+const buttons = () => [...document.querySelectorAll(".choice")];
+const nameOf = (button) => JSON.parse(button.dataset.value);
 
 /** A key that is pressed meanwhile is ignored: it cannot be meant for a text that is not yet on the screen. */
-async function send(route, body, onSuccess) {
+async function send(answer, onSuccess) {
   if (isWaiting) return;
   isWaiting = true;
-  try {
-    view = await post(route, body);
+  const preface = answer ? "That was not stored. " : "";
+  await attempt(async () => {
+    ({ next } = await post("label", answer));
     onSuccess?.();
-    [chosen, highlighted, filter.value] = [[], 0, ""];
+    for (const button of buttons()) button.ariaPressed = null;
     byId("text").scrollTop = 0;
-    showMessage(byId("problem"), "");
-  } catch (error) {
-    showMessage(byId("problem"), body ? `That was not stored. ${error.message}` : error.message);
-  }
+  }, preface);
   isWaiting = false;
-  if (view) draw();
-  sessionStorage.setItem("live-answers", JSON.stringify(answers));
+  keep("live-answers", answers);
+  const last = answers.at(-1);
+  byId("undo").disabled = !last;
+  byId("last").textContent = last ? `${last.shown}: ${[last.text].flat().join(" ‖ ")}` : "";
+  filter.hidden = !next || Boolean(document.querySelector("kbd"));
+  clearFilter();
 }
 
 function store(label, shown = label) {
-  const { next } = view;
-  if (next) send("label", { ...next, label }, () => answers.push({ ...next, shown }));
+  const answer = { ...next, label, shown };
+  send(answer, () => answers.push(answer));
 }
 
-function choose(name) {
-  if (!view.takesSeveral || view.others.includes(name)) return store(name);
-  chosen = chosen.includes(name) ? chosen.filter((one) => one !== name) : [...chosen, name];
-  [highlighted, filter.value] = [0, ""];
-  draw();
+function storeChosen() {
+  const chosen = Array.from(document.querySelectorAll("[aria-pressed=true]"), nameOf);
+  if (chosen.length) store(JSON.stringify(chosen), chosen.join(", "));
 }
 
-const storeChosen = () => chosen.length && store(JSON.stringify(chosen), chosen.join(", "));
-const undo = () => answers.length && send("label", { ...answers.at(-1), label: null }, () => answers.pop());
-
-/** What the key does, or nothing if it is the browser's. */
-function actionOf({ key, ctrlKey, metaKey, altKey, target }) {
-  if (ctrlKey || metaKey || altKey) return key === "z" && !altKey && !filter.value && undo;
-  if (key === "Enter") {
-    if (target.matches("button, a")) return null;
-    const name = filter.value.trim() && matches()[highlighted];
-    return name ? () => choose(name) : !filter.value && storeChosen;
-  }
-  if (usesKeys()) {
-    const name = matches().find((one) => keyOf(one) === key.toLowerCase());
-    return name ? () => choose(name) : key.toLowerCase() === "u" && undo;
-  }
-  const step = { ArrowDown: 1, ArrowUp: -1 }[key];
-  if (!step || target !== filter) return null;
-  return () => {
-    highlighted = Math.max(Math.min(highlighted + step, matches().length - 1), 0);
-    draw();
-  };
+function toggle(_, { target }) {
+  const button = target.closest("button");
+  button.ariaPressed = button.ariaPressed !== "true";
+  clearFilter();
 }
 
-function choiceButton(name, place) {
-  const isOther = view.others.includes(name);
-  const options = {
-    "aria-current": Boolean(filter.value.trim()) && place === highlighted,
-    "aria-pressed": view.takesSeveral && !isOther ? chosen.includes(name) : null,
-  };
-  const label = [usesKeys() && element("kbd", {}, keyOf(name)), isolated(name)];
-  return button(isOther ? ".other" : "", name, label, () => choose(name), options);
-}
+const undo = () => answers.length && send({ ...answers.at(-1), label: null }, () => answers.pop());
 
-function draw() {
-  const { next, labelled, goal, takesSeveral } = view;
-  const last = answers.at(-1);
-  byId("labelling").hidden = false;
-  Object.assign(byId("progress"), { max: goal, value: labelled });
-  setText(
-    byId("count"),
-    labelled < goal
-      ? `${labelled} of ${goal} labelled`
-      : `${labelled} labelled. Audit again for the live accuracy, or go on.`,
-  );
-  byId("undo").disabled = !last;
-  setText(byId("last"), last ? `${last.shown}: ${[last.text].flat().join(" ‖ ")}` : "");
-  const parts = next ? [next.text].flat() : ["Every live text has an answer."];
-  redraw(byId("text"), [JSON.stringify(next)], () => parts.map((part) => element("p", { dir: "auto" }, part)));
-
-  const keys = usesKeys()
-    ? "Press a class's key, or U to undo."
-    : "Enter takes the marked class, ↓ and ↑ move the mark, and Ctrl+Z undoes.";
-  setText(byId("hint"), next ? `${keys} ${takesSeveral ? "Choose all that apply, and then press Enter." : ""}` : "");
-  const done =
-    takesSeveral && button(".primary", "done", "Store these", storeChosen, { disabled: chosen.length ? null : "" });
-  redraw(byId("choices"), [{}], () => next && [matches().map(choiceButton), done]);
-  filter.hidden = usesKeys() || !next;
+function clearFilter() {
+  filter.value = "";
+  applyFilter(0);
   // Off any button, since Enter would press that again for the next text.
   (filter.hidden ? byId("text") : filter).focus({ preventScroll: true });
 }
 
+/** Shows the answers that hold all typed words. The shortest come first, so that a whole name finds itself. */
+function applyFilter(place) {
+  const words = filter.value.toLowerCase().match(/[^\s_-]+/g) ?? [];
+  matches = buttons().filter((button) => words.every((word) => nameOf(button).toLowerCase().includes(word)));
+  if (words.length) matches.sort((one, other) => nameOf(one).length - nameOf(other).length);
+  highlighted = Math.max(Math.min(place, matches.length - 1), 0);
+  for (const button of buttons()) {
+    button.hidden = !matches.includes(button);
+    button.style.order = matches.indexOf(button) - matches.length;
+    button.ariaCurrent = words.length > 0 && button === matches[highlighted];
+  }
+}
+
+/** What the key does, or nothing if it is the browser's. */
+function actionOf({ key, ctrlKey, metaKey, altKey, target }) {
+  const pressing = (button) => button && (() => button.click());
+  if (ctrlKey || metaKey || altKey) return key === "z" && !altKey && !filter.value && undo;
+  if (key === "Enter") {
+    if (target.matches("button, a")) return null;
+    return filter.value ? pressing(document.querySelector("[aria-current=true]")) : storeChosen;
+  }
+  if (filter.hidden) {
+    const button = matches.find((one) => one.querySelector("kbd").textContent === key.toLowerCase());
+    return pressing(button) ?? (key.toLowerCase() === "u" && undo);
+  }
+  const step = { ArrowDown: 1, ArrowUp: -1 }[key];
+  return step && target === filter && (() => applyFilter(highlighted + step));
+}
+
 addEventListener("keydown", (event) => {
-  const action = view && !event.isComposing && actionOf(event);
+  const action = !event.isComposing && actionOf(event);
   if (!action) return;
   event.preventDefault();
   if (!event.repeat) action();
 });
-filter.addEventListener("input", () => {
-  highlighted = 0;
-  draw();
-});
-byId("undo").addEventListener("click", (event) => event.detail > 1 || undo());
-send("labelling");
+filter.addEventListener("input", () => applyFilter(0));
+addActions({ store: once(store), storeChosen: once(storeChosen), undo: once(undo), toggle });
+send(null);

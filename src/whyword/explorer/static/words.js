@@ -1,38 +1,49 @@
-// A text with its words shaded, or with its edits marked.
+// Moving between the shaded words by keyboard, and the small form that removes or replaces one.
 
-import { element, isolated } from "./dom.js";
-import { partsOf } from "./state.js";
+import { currentText, isSame, openText } from "./editor.js";
+import { addActions, attempt, byId, post } from "./page.js";
 
-/** With `editing`, each word is a button. `editing.key` tells its text from another, and `editing.open` edits it. */
-export function shadedText(explanation, editing = null) {
-  let wordCount = 0;
-  const drawPiece = (piece) => {
-    if (piece.isUnseen) return element("span.unseen", { title: "Past the model's length limit" }, piece.text);
-    if (!piece.span) return piece.text;
-    const options = { "--strength": Math.abs(piece.strength), "data-score": piece.score };
-    if (editing) Object.assign(options, asButton(piece, wordCount++, editing));
-    return element(`span.shade.${piece.strength < 0 ? "opposes" : "supports"}`, options, piece.text);
-  };
-  const paragraphs = explanation.words.map((pieces) => element("p.words", { dir: "auto" }, pieces.map(drawPiece)));
-  const keyboard = editing && { onkeydown: moveBetweenWords, onfocusin: makeTabStop };
-  return element(`div${explanation.opposes ? "" : ".alone"}`, { ...coloursOf(explanation), ...keyboard }, paragraphs);
+// In pixels, from the word and from the window's edge.
+const GAP = 8;
+
+const menu = byId("word-menu");
+let editing = null;
+
+function openMenu(span, { target }) {
+  // While the page is busy, the words on screen are those of an earlier text.
+  if (byId("try").ariaBusy === "true") return;
+  editing = { text: currentText(), span, id: target.id };
+  menu.showPopover();
+  const box = target.getBoundingClientRect();
+  const left = Math.min(box.left, document.documentElement.clientWidth - menu.offsetWidth - GAP);
+  menu.style.left = `${scrollX + Math.max(left, GAP)}px`;
+  menu.style.top = `${scrollY + box.bottom + GAP}px`;
+  byId("replacement").value = target.textContent;
+  byId("replacement").focus();
+  byId("replacement").select();
 }
 
-const coloursOf = (explanation) => ({ "--supports": explanation.supports, "--opposes": explanation.opposes });
+function closeMenu() {
+  byId(editing.id)?.focus({ preventScroll: true });
+  menu.hidePopover();
+}
 
-const asButton = (piece, place, editing) => ({
-  role: "button",
-  tabindex: place ? -1 : 0,
-  "aria-label": `${piece.text}, score ${piece.score}`,
-  "aria-haspopup": "dialog",
-  "data-focus": `${editing.key} ${place}`,
-  onclick: (event) => editing.open(event.currentTarget, piece),
-});
+/** The server makes the edit, since the span counts characters as Python does. */
+function replaceWord(replacement) {
+  const { text, span } = editing;
+  closeMenu();
+  attempt(async () => {
+    const edited = await post("edit", { text, span, replacement });
+    if (isSame(text, currentText())) openText(edited.text);
+  });
+}
 
-/** A text is one stop for Tab, and the arrow keys move within it. */
-function moveBetweenWords(event) {
-  if (event.altKey || event.ctrlKey || event.metaKey) return;
-  const words = [...event.currentTarget.querySelectorAll("[role=button]")];
+const wordsBeside = (word) => [...(word.closest(".editable")?.querySelectorAll("[role=button]") ?? [])];
+
+// A text is one stop for Tab, and the arrow keys move within it.
+byId("verdicts").addEventListener("keydown", (event) => {
+  const words = wordsBeside(event.target);
+  if (!words.length || event.altKey || event.ctrlKey || event.metaKey) return;
   const place = words.indexOf(event.target);
   const forward = getComputedStyle(event.target).direction === "rtl" ? -1 : 1;
   const moves = { ArrowRight: place + forward, ArrowLeft: place - forward, Home: 0, End: words.length - 1 };
@@ -40,28 +51,15 @@ function moveBetweenWords(event) {
   else if (event.key === "Enter" || event.key === " ") event.target.click();
   else return;
   event.preventDefault();
-}
+});
+byId("verdicts").addEventListener("focusin", ({ target }) => {
+  for (const word of wordsBeside(target)) word.tabIndex = word === target ? 0 : -1;
+});
 
-function makeTabStop(event) {
-  event.currentTarget.querySelector('[tabindex="0"]').tabIndex = -1;
-  event.target.tabIndex = 0;
-}
-
-export function colourKey(explanation) {
-  const [supporting, opposing] = explanation.key;
-  const colours = coloursOf(explanation);
-  return [
-    element("span.shade.supports", colours, isolated(supporting)),
-    element(`span.shade.opposes${explanation.opposes ? "" : ".alone"}`, colours, isolated(opposing)),
-  ];
-}
-
-export const plainText = (text) => partsOf(text).map((part) => element("p.words.waiting", { dir: "auto" }, part));
-
-const MARKS = { old: "del", new: "ins" };
-
-export function difference(parts, ...caption) {
-  const drawPiece = ([text, kind]) => (kind in MARKS ? element(MARKS[kind], {}, text) : text);
-  const paragraphs = parts.map((pieces) => element("p.words", { dir: "auto" }, pieces.map(drawPiece)));
-  return element("figure.difference", {}, paragraphs, caption);
-}
+addActions({ edit: openMenu });
+menu.addEventListener("submit", () => replaceWord(byId("replacement").value));
+byId("remove-word").addEventListener("click", () => replaceWord(""));
+menu.addEventListener("keydown", ({ key }) => key === "Escape" && closeMenu());
+menu.addEventListener("focusout", ({ relatedTarget }) => {
+  if (relatedTarget && !menu.contains(relatedTarget)) menu.hidePopover();
+});

@@ -18,19 +18,21 @@ from whyword.explorer.scheduler import Dropped, Job, Scheduler
 from whyword.explorer.views import View, Views
 from whyword.explorer.workbench import Workbench
 
+_TEXT_VIEWS = ["screen", "ask", "retry", "edit"]
+_DATA_VIEWS = ["status", "rows", "row", "predict_rows"]
+_AUDIT_VIEWS = ["audit", "judge", "require", "restore", "label"]
+
 
 def build_app(workbench: Workbench, token: str) -> Starlette:
     """Build the web application, whose every path starts with the token. No path of a request reaches the disk."""
     views = Views(workbench)
-    about_text = [views.screen, views.ask, views.retry, views.edit]
-    about_data = [views.status, views.rows, views.row, views.predict_rows]
-    about_audit = [views.audit, views.judge, views.require, views.restore, views.label]
     scripts = (files("whyword.explorer") / "static").iterdir()
+    names = _TEXT_VIEWS + _DATA_VIEWS + _AUDIT_VIEWS
     routes = [
         _file_route("/", lambda: views.page("index.html"), "text/html"),
         _file_route("/label.html", lambda: views.page("label.html"), "text/html"),
         *(_file_route(f"/{script.name}", script.read_bytes, "text/javascript") for script in scripts),
-        *(_json_route(view, workbench.scheduler) for view in [*about_text, *about_data, *about_audit]),
+        *(_json_route(getattr(views, name), workbench.scheduler) for name in names),
     ]
     return Starlette(routes=[Mount(f"/{token}", routes=routes)])
 

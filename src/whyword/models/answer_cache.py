@@ -1,6 +1,7 @@
 """A server's or a function's answers on disk."""
 
 import json
+import os
 import sqlite3
 import threading
 import weakref
@@ -30,8 +31,8 @@ class AnswerCache:
     Keys are kept as digests. Values are JSON, which cannot run code, packed by zlib, whose checksum shows damage.
     """
 
-    def __init__(self, folder: Path | None, address: str, model_name: str) -> None:
-        self.folder = (folder or platformdirs.user_cache_path("whyword") / "answers").expanduser()
+    def __init__(self, folder: str | os.PathLike[str] | None, address: str, model_name: str) -> None:
+        self.folder = Path(folder or platformdirs.user_cache_path("whyword") / "answers").expanduser()
         self._scope = (address, model_name)
         self._lock = threading.Lock()
         with self._using_the_disk():

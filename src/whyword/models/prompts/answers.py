@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from whyword.errors import WhywordError
-from whyword.models.prompts.prompted import shared_answers
+from whyword.models.prompts.prompted import classes_sharing_an_answer
 
 # The token ids of an answer, or of its beginning.
 Answer = tuple[int, ...]
@@ -23,8 +23,8 @@ class AnswerTokens:
     """
 
     def __init__(self, answers_by_class: Mapping[str, Sequence[Answer]]) -> None:
-        for _, first, second in shared_answers(answers_by_class):
-            raise WhywordError(f"This model cannot tell the answers of {first!r} and {second!r} apart.")
+        if names := classes_sharing_an_answer(answers_by_class):
+            raise WhywordError(f"This model cannot tell the answers of {names[0]!r} and {names[1]!r} apart.")
         self._answers_by_class = [list(dict.fromkeys(answers)) for answers in answers_by_class.values()]
         all_answers = [answer for answers in self._answers_by_class for answer in answers]
         self._extensions = _find_extensions(all_answers)

@@ -17,8 +17,7 @@ from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 from whyword.models.parsing import ParsedText, Row, Tokens
 from whyword.models.prompts.answers import Answer, AnswerTokens
-from whyword.models.prompts.coverage import TOKENS_TO_NAME, describe_coverage
-from whyword.models.prompts.prompted import Prompted, fit_to_prompt
+from whyword.models.prompts.prompted import TOKENS_TO_NAME, Prompted, describe_coverage, fit_to_prompt
 from whyword.models.prompts.template import PromptTemplate
 from whyword.models.tokens.borrowing import borrow, exact_float32
 from whyword.models.tokens.internals import TokenInternals
@@ -77,8 +76,7 @@ class LocalModel(TokenModel):
         return self.template.tokenize(text, self.max_length)
 
     def alone(self, texts: Sequence[Text]) -> list[Row]:
-        pieces = self.template.pieces
-        return self.encode([fit_to_prompt(pieces, text) if isinstance(text, str) else text for text in texts])
+        return self.encode([fit_to_prompt(self.template.pieces, text) for text in texts])
 
     def trial_row(self) -> Row:
         return self.alone([trial.SHORT_TEXT])[0]

@@ -1,16 +1,24 @@
-"""`Prompted`: what the user says about a prompted classifier."""
+"""A prompt and its classes' answers, as local models and servers both use them."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+import numpy as np
+from scipy.special import logsumexp
+
+from whyword.arrays import Floats
 from whyword.errors import WhywordError, check_count, quoted_list
 from whyword.text.units import Text, is_blank, segments
 
 TEXT_PLACEHOLDER = "{text}"
 # For the second text of a pair. transformers has the same name for it.
 PAIR_PLACEHOLDER = "{text_pair}"
+# Below this coverage, the classes' answers hold too little of the probability to be what the model means.
+_LOW_COVERAGE = 0.5
+# How many of the tokens that the model would rather say a message names.
+TOKENS_TO_NAME = 3
 
 
 @dataclass(frozen=True)
@@ -77,7 +85,6 @@ class Prompted:
             # It can be read only once.
             object.__setattr__(self, "classes", list(self.classes))
         self._check_classes()
-        self._check_answers()
         self._check_server_options()
 
     @property
@@ -95,13 +102,11 @@ class Prompted:
             raise WhywordError(f"A prompt needs two or more classes (--classes a,b), but got {self.classes!r}.")
         if len(self.answers) < len(list(self.classes)):
             raise WhywordError(f"Class names must differ, but are: {quoted_list(self.classes)}.")
-
-    def _check_answers(self) -> None:
         for name, answers in self.answers.items():
             if not answers or not all(isinstance(answer, str) and answer.strip() for answer in answers):
                 raise WhywordError(f"The class {name!r} needs answers that are not blank, but has {answers!r}.")
-        for answer, first, second in shared_answers(self.answers):
-            raise WhywordError(f"The answer {answer!r} belongs to both {first!r} and {second!r}.")
+        if names := classes_sharing_an_answer(self.answers):
+            raise WhywordError(f"An answer belongs to both {names[0]!r} and {names[1]!r}.")
 
     def _check_server_options(self) -> None:
         if self.max_requests is not None:
@@ -115,17 +120,19 @@ class Prompted:
             raise WhywordError("A server takes the model's name, and always applies its chat template.")
 
 
-def shared_answers(answers_by_class: Mapping[str, Iterable[Any]]) -> Iterator[tuple[Any, str, str]]:
-    """Yield each answer that two classes have, with the names of both."""
+def classes_sharing_an_answer(answers_by_class: Mapping[str, Iterable[Any]]) -> list[str]:
+    """The first two classes that have an answer in common, or none."""
     class_of: dict[Any, str] = {}
     for name, answers in answers_by_class.items():
-        yield from ((answer, class_of[answer], name) for answer in answers if class_of.setdefault(answer, name) != name)
+        for answer in answers:
+            if class_of.setdefault(answer, name) != name:
+                return [class_of[answer], name]
+    return []
 
 
 def _usual_spellings(name: str) -> list[str]:
     capitalized = name[:1].upper() + name[1:]
-    spellings = [name, f" {name}", capitalized, f" {capitalized}"]
-    return list(dict.fromkeys(spellings))
+    return list(dict.fromkeys([name, f" {name}", capitalized, f" {capitalized}"]))
 
 
 def split_prompt(prompt: str) -> list[str]:
@@ -146,6 +153,24 @@ def texts_for(pieces: Sequence[str], text: Text) -> tuple[str, ...]:
     raise WhywordError(f"This prompt holds {PAIR_PLACEHOLDER}, so it takes pairs, but got a single text.")
 
 
-def fit_to_prompt(pieces: Sequence[str], string: str) -> Text:
-    """One of whyword's own strings, such as a lone word, as the single text or the pair that the prompt takes."""
-    return string if len(pieces) == 2 else (string, "")
+def fit_to_prompt(pieces: Sequence[str], text: Text) -> Text:
+    """One of whyword's own texts, such as a lone word, as the single text or the pair that the prompt takes."""
+    return (text, "") if isinstance(text, str) and len(pieces) > 2 else text
+
+
+def describe_coverage(
+    class_log_probs: Floats, likeliest_tokens: Callable[[int], Sequence[tuple[str, float]]]
+) -> list[str]:
+    """Warn if the classes hold little of the probability. `likeliest_tokens` says how a row's answer would begin."""
+    coverages = np.exp(logsumexp(class_log_probs, axis=1))
+    if np.median(coverages) >= _LOW_COVERAGE:
+        return []
+    row = int(np.argsort(coverages)[(len(coverages) - 1) // 2])
+    advice = describe_likeliest(likeliest_tokens(row))
+    return [f"The classes' answers hold only {100 * coverages[row]:.2g}% of the probability. {advice}"]
+
+
+def describe_likeliest(tokens: Sequence[tuple[str, float]]) -> str:
+    """Say what the model would rather answer, given its first tokens and their log-probabilities, likeliest first."""
+    listing = ", ".join(f"{token!r} ({np.exp(log_prob):.0%})" for token, log_prob in tokens[:TOKENS_TO_NAME])
+    return f"The model most often begins with {listing}. Ask for one of the classes, or name its answers in classes."

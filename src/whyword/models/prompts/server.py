@@ -1,22 +1,22 @@
 """A prompted model behind a server, which shows the likeliest first tokens of its answer, or only its words."""
 
+import math
 import sys
 from collections.abc import Sequence
 
 import numpy as np
 import regex
+from scipy.special import logsumexp, softmax
 
 from whyword.arrays import Floats, Masks
-from whyword.errors import TextError, warn
+from whyword.errors import TextError, quoted_list, warn
 from whyword.models.contract import Model, digest
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 from whyword.models.parsing import ParsedText, Row, parse_visible
 from whyword.models.prompts.client import Client
-from whyword.models.prompts.first_tokens import check_first_words_differ
-from whyword.models.prompts.prompted import Prompted, fit_to_prompt, split_prompt, texts_for
-from whyword.models.prompts.readings import Reading, describe_readings, read_first_tokens, read_words
-from whyword.models.prompts.replies import Form
+from whyword.models.prompts.prompted import Prompted, describe_coverage, fit_to_prompt, split_prompt, texts_for
+from whyword.models.prompts.readings import Reading, check_first_words_differ, read_first_tokens, read_words
 from whyword.text.cleaning import replace_surrogates
 from whyword.text.units import Splitter, Text, from_segments, is_blank
 
@@ -28,6 +28,11 @@ _INSIDE_CONTROL_TOKEN = regex.compile(
 )
 # Put in there, it keeps a server from reading those characters as a control token.
 _ZERO_WIDTH_SPACE = "\u200b"
+_LABELS_ONLY_NOTE = (
+    "The server gives no log-probabilities, so its answer is read as a label, with outputs of 0 and 1. That hides how "
+    "sure the model is, and any effect too small to change the answer. New weights that change few answers may go "
+    "unnoticed, so give them another name or cache."
+)
 
 
 class ServerModel(Model):
@@ -40,6 +45,8 @@ class ServerModel(Model):
     path = "server"
     device = "server"
     noise = "the server's answers to one text vary"
+    _outputs_are_known = False
+    _noise_is_measured = False
 
     def __init__(self, source: Prompted, options: LoadOptions) -> None:
         self._answers = source.answers
@@ -49,8 +56,6 @@ class ServerModel(Model):
         super().__init__(f"{source.model} at {self._client.connection.address}", Outputs("logits"), list(self._answers))
         self.limited = source.max_requests is not None
         self.decide = self._decide
-        self._outputs_are_known = False
-        self._noise_is_measured = False
 
     def _read(self, text: Text, units: str | Splitter) -> ParsedText:
         if any(_INSIDE_CONTROL_TOKEN.search(part) for part in texts_for(self._pieces, text)):
@@ -61,7 +66,7 @@ class ServerModel(Model):
         return [from_segments(texts_for(self._pieces, text)) for text in texts]
 
     def alone(self, texts: Sequence[Text]) -> list[Row]:
-        return self.encode([fit_to_prompt(self._pieces, text) if isinstance(text, str) else text for text in texts])
+        return self.encode([fit_to_prompt(self._pieces, text) for text in texts])
 
     def _run(self, rows: Sequence[Row]) -> Floats:
         self._learn_outputs(rows)
@@ -76,7 +81,7 @@ class ServerModel(Model):
         for row in rows:
             if self._outputs_are_known:
                 return
-            (answer,) = self._client.ask([self._fill_prompt(row)], Form.TOKENS)
+            (answer,) = self._client.ask([self._fill_prompt(row)], "tokens")
             if answer.top_tokens:
                 check_first_words_differ(self._answers)
             elif not answer.is_refusal:
@@ -87,8 +92,19 @@ class ServerModel(Model):
     def _readings(self, rows: Sequence[Row], repeat: int = 0) -> list[Reading]:
         messages = [self._fill_prompt(row) for row in rows]
         if self.labels_only:
-            return read_words(self._client, messages, self._answers)
-        return read_first_tokens(self._client, messages, self._answers, repeat)
+            return self._read_words(messages)
+        answers = self._client.ask(messages, "tokens", repeat)
+        readings = [read_first_tokens(answer, self._answers) for answer in answers]
+        # Where the first tokens may begin a refusal, the words decide. A refusal favours no class.
+        doubtful = [index for index, reading in enumerate(readings) if reading.may_be_refusal]
+        for index, worded in zip(doubtful, self._read_words([messages[index] for index in doubtful]), strict=True):
+            if worded.why_no_class:
+                even = logsumexp(readings[index].raw) - math.log(len(self.classes))
+                readings[index] = Reading(np.full(len(self.classes), even), answers[index], worded.why_no_class)
+        return readings
+
+    def _read_words(self, messages: Sequence[str]) -> list[Reading]:
+        return [read_words(answer, self._answers) for answer in self._client.ask(messages, "words")]
 
     def _decide(self, rows: Sequence[Row]) -> Masks:
         """Mark the likeliest class of each row, and no class for a refusal."""
@@ -98,7 +114,7 @@ class ServerModel(Model):
         return decided
 
     def run_afresh(self, row: Row) -> None:
-        self._client.connection.ask(self._fill_prompt(row), Form.WORDS if self.labels_only else Form.TOKENS)
+        self._client.connection.ask(self._fill_prompt(row), "words" if self.labels_only else "tokens")
 
     @property
     def requests_sent(self) -> int:
@@ -130,13 +146,30 @@ class ServerModel(Model):
             raise TextError(reading.why_no_class)
 
     def caveats(self, rows: Sequence[Row], raw: Floats, whole: int) -> list[str]:
-        return describe_readings(self._readings(rows), self.classes, whole, self.labels_only)
+        readings = self._readings(rows)
+        notes = [_LABELS_ONLY_NOTE] if self.labels_only else []
+        if reasons := [reading.why_no_class for reading in readings if reading.why_no_class]:
+            notes.append(
+                f"In {len(reasons):,} of {len(rows):,} answers, the model gave no class. Those favour none, so a word "
+                f"may score for keeping the model from refusing. The first: {reasons[0]}"
+            )
+        if not self.labels_only:
+            notes += describe_coverage(raw[:whole], lambda row: readings[row].answer.likeliest())
+        if bounded := [reading for reading in readings if reading.bounded_columns]:
+            names = sorted({self.classes[column] for reading in bounded for column in reading.bounded_columns})
+            largest = max(softmax(reading.raw)[reading.bounded_columns].max() for reading in bounded)
+            notes.append(
+                f"In {len(bounded):,} of {len(rows):,} answers, {quoted_list(names)} was not among the tokens that the "
+                f"server showed. There its probability is an upper bound, too high by at most {largest:.2g}."
+            )
+        if tokens := sorted({token for reading in readings for token in reading.partial_answers}):
+            notes.append(f"A server shows only first tokens, so {quoted_list(tokens)} counts as the whole answer.")
+        return notes
 
     def announce(self, requests: int) -> None:
         connection = self._client.connection
-        limit_clause = ""
-        if connection.limit.most is not None:
-            limit_clause = f" It stops after {connection.limit.most - connection.limit.sent:,} in all."
+        limit = connection.limit
+        limit_clause = "" if limit.most is None else f" It stops after {limit.most - limit.sent:,} in all."
         print(
             f"This may need up to {requests + _NOISE_REPEATS:,} requests to {connection.address}, and more to check "
             f"doubtful answers.{limit_clause} Answers are kept in {self._client.cache.folder}, and are used again.",

@@ -4,7 +4,6 @@ import inspect
 import pickle
 from collections.abc import Callable, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import joblib
@@ -22,7 +21,7 @@ _TABLE_ROW = "row of a table"
 class CachedFunction:
     """Asks the function only about texts whose answer is not in the folder. A missing answer is not kept."""
 
-    def __init__(self, function: Callable[[list[Text]], Any], folder: Path) -> None:
+    def __init__(self, function: Callable[[list[Text]], Any], folder: str) -> None:
         self._function = function
         self._cache = AnswerCache(folder, "function", _identity_of(function))
 

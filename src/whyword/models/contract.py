@@ -6,14 +6,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum
 from numbers import Integral
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from whyword.arrays import Floats, Masks
 from whyword.errors import WhywordError, blame, check_choice, warn
+from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs, Target
-from whyword.models.parsing import ParsedText, Row
+from whyword.models.parsing import ParsedText, Row, parse_visible
 from whyword.models.threshold import Threshold, apply_threshold, fit_threshold
 from whyword.text.inputs import as_texts
 from whyword.text.units import Span, Splitter, Text, check_length
@@ -31,18 +32,23 @@ class Capability(Enum):
     FIXED_LENGTH = "a model of fixed length, such as the BiLSTM or the CNN"
 
 
-def resolve_class_names(model_names: Sequence[str] | None, user_names: Sequence[str] | None) -> Sequence[str] | None:
-    """Return the user's class names, or else the model's. Refuse the model's own names in another order."""
-    if not model_names or not user_names:
-        return user_names or model_names
-    model_keys = [name.casefold() for name in model_names]
-    user_keys = [name.casefold() for name in user_names]
-    if model_keys != user_keys and sorted(model_keys) == sorted(user_keys):
-        raise WhywordError(
-            f"classes names the model's columns in their order, which is: {', '.join(model_names)}. "
-            f"As {', '.join(user_names)}, they would be mixed up. Leave classes out."
-        )
-    return user_names
+def resolve_class_names(own_names: Sequence[str], user_names: Sequence[str] | None) -> Sequence[str]:
+    """Return the user's class names, or else the model's own. Refuse to put one of its own on another column."""
+    own = [name.casefold() for name in own_names]
+    given = [name.casefold() for name in user_names or ()]
+    for column, name in enumerate(given):
+        # Numbers, such as stars, may be renumbered, but not shuffled.
+        if name.lstrip("-").isdecimal() and sorted(given) != sorted(own):
+            continue
+        # As "pos" shortens "positive".
+        alike = [other for other in own if min(len(name), len(other)) > 2 and other[: len(name)] == name[: len(other)]]
+        meant = [name] if name in own else alike
+        if len(meant) == 1 and own[column : column + 1] != meant:
+            raise WhywordError(
+                f"classes names the model's columns in their order, which is: {', '.join(own_names)}. "
+                f"As {', '.join(user_names or ())}, they would be mixed up. Leave classes out."
+            )
+    return user_names or own_names
 
 
 def digest(*parts: Any) -> str:
@@ -76,6 +82,16 @@ class Internals(Protocol):
         """The last layer's weights from the position that the head reads, averaged over heads."""
 
 
+class OnlyGates(NamedTuple):
+    """The internals of a model that is built on an `inner` one, and passes on only its gates."""
+
+    inner: "Model"
+    gates: Callable[[ParsedText, Floats, Target, bool], tuple[Floats, Floats]]
+
+    def has(self, capability: Capability) -> bool:
+        return capability is Capability.GATES and self.inner.has(capability)
+
+
 class Model(ABC):
     """A text classifier, as `whyword.load` returns it.
 
@@ -96,7 +112,6 @@ class Model(ABC):
     precision = "as given"
     path = "function"
     device = "cpu"
-    capabilities: frozenset[Capability] = frozenset()
     fixed_length: int | None = None
     # The ids of the tokens "mask", "unk" and "pad", as far as the model has them. Removals put them in.
     special: Mapping[str, int] = {}
@@ -116,12 +131,13 @@ class Model(ABC):
     recipe: Callable[..., "Model"]
     wants_gpu = False
 
-    def __init__(self, name: str, outputs: Outputs, classes: Sequence[str] | None) -> None:
+    def __init__(self, name: str, options: LoadOptions, kind: str, classes: Sequence[str] = ()) -> None:
+        """`kind` and `classes` are what the source says of its outputs. The user's options overrule them."""
         self.name = name
-        self.outputs = outputs
+        self.outputs = Outputs(options.outputs or kind)
         self.threshold: Threshold = {}
         # Empty until the first call, for a function whose classes have no names.
-        self.classes = tuple(classes or ())
+        self.classes = tuple(resolve_class_names(classes, options.classes))
 
     def __repr__(self) -> str:
         return f"Model({self.name!r}, classes={self.classes}, precision={self.precision!r})"
@@ -131,7 +147,7 @@ class Model(ABC):
             return not self.outputs.regression
         if capability is Capability.FIXED_LENGTH:
             return bool(self.fixed_length)
-        return capability in self.capabilities or (self.internals is not None and self.internals.has(capability))
+        return self.internals is not None and self.internals.has(capability)
 
     def predict(self, texts: Sequence[Text]) -> Floats:
         """Ask the model about some texts.
@@ -158,9 +174,8 @@ class Model(ABC):
         raw = self.run(rows)
         for row in rows:
             self.check_answered(row)
-        if rows:
-            for caveat in self.caveats(rows, raw, len(rows)):
-                warn(caveat)
+        for caveat in self.caveats(rows, raw, len(rows)) if rows else ():
+            warn(caveat)
         return self.outputs.values(raw)
 
     def run(self, rows: Sequence[Row]) -> Floats:
@@ -251,12 +266,18 @@ class Model(ABC):
         self.check_unchanged()
         return self._read(text, units)
 
-    @abstractmethod
-    def _read(self, text: Text, units: str | Splitter) -> ParsedText: ...
+    def _read(self, text: Text, units: str | Splitter) -> ParsedText:
+        with blame("The tokenizer"):
+            unseen = self.find_unseen(text)
+        return parse_visible(text, unseen, units)
 
-    @abstractmethod
+    def find_unseen(self, text: Text) -> Sequence[Span]:
+        """The parts of a text that lie past the length limit of a model that reads strings."""
+        return ()
+
     def encode(self, texts: Sequence[Text]) -> list[Row]:
         """The model's ordinary input for each text."""
+        return list(texts)
 
     @abstractmethod
     def _run(self, rows: Sequence[Row]) -> Floats: ...

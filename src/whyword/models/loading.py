@@ -5,18 +5,16 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from pathlib import Path
 from typing import Any, get_args
 
 from whyword.display.wording import without_folders
 from whyword.errors import WhywordError, check_choice, check_count, warn
-from whyword.models.adapters.function import FunctionModel
-from whyword.models.adapters.objects import from_method
+from whyword.models.adapters.function import FunctionModel, from_method
 from whyword.models.adapters.saved import find_onnx_file, read_saved
+from whyword.models.adapters.tokenizing import tokenizer_of_encoder
 from whyword.models.contract import Model
 from whyword.models.defaults import DefaultModel
 from whyword.models.options import LoadOptions
-from whyword.models.outputs import Outputs
 from whyword.models.prompts.prompted import Prompted
 from whyword.models.threshold import Threshold, as_threshold
 from whyword.models.windows import with_windows
@@ -94,12 +92,13 @@ def load(
         check_count("batch_size", batch_size, 1)
     if classes is not None:
         classes = [classes] if isinstance(classes, str) else [str(name) for name in classes]
-    if device is not None:
-        device = str(device)
+    device = None if device is None else str(device)
     threshold = {} if threshold is None else as_threshold(threshold)
     cache = None if cache is None else os.fspath(cache)
     if fixed is not None:
-        fixed = _as_fixed_columns(fixed)
+        if not hasattr(fixed, "items") or getattr(fixed, "ndim", 1) != 1:
+            raise WhywordError(f"fixed takes a dict or frame.iloc[0], but got a {type(fixed).__name__}.")
+        fixed = {str(column): value for column, value in fixed.items()}
     options = LoadOptions(
         classes, outputs, precision, device, batch_size, allow_pickle, trust_remote_code, cache, bool(windows), fixed
     )
@@ -110,7 +109,9 @@ def load(
         return _with_threshold(source, threshold)
     if isinstance(source, os.PathLike):
         source = os.fspath(source)
-    model = with_windows(_adapt_with_cache(source, options), options.windows)
+    model = _adapt_with_cache(source, options)
+    if windows:
+        model = with_windows(model)
     # Two pipelines often have the same steps, so a saved model is named after its file or folder.
     model.name = without_folders(source if isinstance(source, str) else model.name)
     if len(set(model.classes)) < len(model.classes):
@@ -138,15 +139,7 @@ def load_default(classifier: DefaultModel) -> Model:
     from whyword.models.adapters.hub import load_classifier
     from whyword.models.tokens.borrowing import choose_device
 
-    return load(load_classifier(classifier.name, None, revision=classifier.revision), device=str(choose_device(None)))
-
-
-def _as_fixed_columns(fixed: Any) -> dict[str, Any]:
-    if not hasattr(fixed, "items") or getattr(fixed, "ndim", 1) != 1:
-        raise WhywordError(
-            f"fixed takes one value for each column, as a dict or frame.iloc[0], but got a {type(fixed).__name__}."
-        )
-    return {str(column): value for column, value in fixed.items()}
+    return load(load_classifier(classifier.name, None, classifier.revision), device=str(choose_device(None)))
 
 
 def _prepare_for_workers(model: Model, source: Any, options: LoadOptions) -> None:
@@ -168,21 +161,18 @@ def _adapt_with_cache(source: Any, options: LoadOptions) -> Model:
     if isinstance(source, Prompted):
         return _adapt(replace(source, cache=options.cache), options)
     model = _adapt(source, options)
-    # Any other source has weights, which may change under the same name. Old answers would then be wrong ones.
-    if isinstance(model, FunctionModel) and _is_users_code(model.function, source):
+    # Only the user's own code is cached. Weights may change under the same name, and old answers would then be wrong.
+    function = getattr(model, "function", None)
+    is_users_code = function is source or getattr(function, "__self__", None) is source
+    has_weights = _base_class_names(source) & {"sklearn.BaseEstimator", "torch.Module"}
+    if isinstance(model, FunctionModel) and is_users_code and not has_weights:
         from whyword.models.caching import CachedFunction
 
-        cached = CachedFunction(model.function, Path(options.cache))
+        cached = CachedFunction(model.function, options.cache)
         model.function, model.on_unusable_answers = cached, cached.forget
     else:
         warn("cache does nothing here: it is for functions and servers, and this model has weights of its own.")
     return model
-
-
-def _is_users_code(function: Any, source: Any) -> bool:
-    """Whether the model calls the source itself, or a method of an object that is no estimator or network."""
-    has_weights = _base_class_names(source) & {"sklearn.BaseEstimator", "torch.Module"}
-    return not has_weights and (function is source or getattr(function, "__self__", None) is source)
 
 
 def _adapt(source: Any, options: LoadOptions) -> Model:
@@ -202,7 +192,9 @@ def _adapt(source: Any, options: LoadOptions) -> Model:
         from whyword.models.adapters.onnx_folder import from_onnx
 
         return from_onnx(onnx_file, options)
-    if isinstance(source, str | tuple) or "transformers.Pipeline" in base_classes or _is_plain_setfit(source):
+    # A subclass of SetFit's model may predict differently, so it is called as any other object.
+    is_setfit = "setfit.SetFitModel" in base_classes and type(source).__name__ == "SetFitModel"
+    if isinstance(source, str | tuple) or "transformers.Pipeline" in base_classes or is_setfit:
         from whyword.models.adapters.torch_sources import from_torch_source
 
         return from_torch_source(source, options)
@@ -211,7 +203,9 @@ def _adapt(source: Any, options: LoadOptions) -> Model:
 
         return from_spacy(source, options)
     if "sentence_transformers.CrossEncoder" in base_classes:
-        return _from_cross_encoder(source, options)
+        model = FunctionModel(source.predict, "predict", options)
+        model.tokenizer = tokenizer_of_encoder(source)
+        return model
     # Before `callable`, since calling such an object often gives only labels.
     if hasattr(source, "predict_proba") and options.outputs in (None, "probabilities", "multilabel"):
         return from_method(source, "predict_proba", options)
@@ -220,11 +214,10 @@ def _adapt(source: Any, options: LoadOptions) -> Model:
     if "torch.Module" in base_classes and not hasattr(source, "predict_proba"):
         raise WhywordError("A torch model needs its tokenizer. Pass the pair (model, tokenizer).")
     if callable(source):
-        return _from_function(source, options)
-    if hasattr(source, "predict"):
-        return from_method(source, "predict", options)
-    if hasattr(source, "predict_proba"):
-        return from_method(source, "predict_proba", options)
+        return FunctionModel(source, getattr(source, "__name__", type(source).__name__), options)
+    for method in ("predict", "predict_proba"):
+        if hasattr(source, method):
+            return from_method(source, method, options)
     raise WhywordError(
         f"Cannot use a {type(source).__name__} as a model. Give a hub id or folder, a (model, tokenizer) "
         "pair, a transformers, scikit-learn or spaCy pipeline, or a function from a list of texts to probabilities. "
@@ -232,29 +225,9 @@ def _adapt(source: Any, options: LoadOptions) -> Model:
     )
 
 
-def _is_plain_setfit(source: Any) -> bool:
-    """Whether it is a SetFitModel and no subclass. A subclass may predict differently, so it is called as an object."""
-    return type(source).__name__ == "SetFitModel" and "setfit.SetFitModel" in _base_class_names(source)
-
-
 def _base_class_names(source: Any) -> set[str]:
     """Name the source's class and its bases as "package.Class", to recognise it without importing the package."""
     return {f"{base.__module__.partition('.')[0]}.{base.__name__}" for base in type(source).__mro__}
-
-
-def _from_cross_encoder(source: Any, options: LoadOptions) -> Model:
-    from whyword.models.adapters.length_limit import limit_of_encoder
-
-    model = _from_function(source.predict, options)
-    if limit := limit_of_encoder(source):
-        model.find_unseen = limit.find_unseen
-    return model
-
-
-def _from_function(function: Any, options: LoadOptions) -> FunctionModel:
-    name = getattr(function, "__name__", type(function).__name__)
-    outputs = Outputs(options.outputs or "probabilities")
-    return FunctionModel(function, name, outputs, options.classes, options.batch_size)
 
 
 def _from_prompted(prompted: Prompted, options: LoadOptions) -> Model:

@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, softmax
 
 from whyword.arrays import Floats, Masks
-from whyword.errors import OutputError, TextError, WhywordError, check_choice
-from whyword.options import OutputKind
+from whyword.errors import OutputError, TextError, WhywordError
 from whyword.text.units import Text, is_blank
 
-OUTPUT_KINDS: tuple[str, ...] = get_args(OutputKind)
 # Wide enough for probabilities that were rounded, or computed in half precision.
 SUM_TOLERANCE = 0.01
 # fastText adds 1e-5 to each probability.
@@ -43,9 +41,6 @@ class Outputs:
 
     kind: str
 
-    def __post_init__(self) -> None:
-        check_choice("outputs", self.kind, OUTPUT_KINDS)
-
     @property
     def regression(self) -> bool:
         return self.kind == "regression"
@@ -53,6 +48,10 @@ class Outputs:
     @property
     def multilabel(self) -> bool:
         return self.kind.startswith("multilabel")
+
+    @property
+    def classes_compete(self) -> bool:
+        return self.kind in ("logits", "probabilities")
 
     def checked(self, returned: object, rows: int, texts: Sequence[Text] = ()) -> Floats:
         """What the model returned, as a matrix. One sigmoid column becomes two classes."""
@@ -76,10 +75,8 @@ class Outputs:
             raise TextError(f"The model returned NaN or infinity{where}; expected finite numbers.")
         if self.kind in ("probabilities", "multilabel"):
             raw = self._as_probabilities(raw)
-        if raw.shape[1] == 1 and self.kind == "probabilities":
-            return np.hstack([1 - raw, raw])
-        if raw.shape[1] == 1 and self.kind == "logits":
-            return np.hstack([np.zeros_like(raw), raw])
+        if raw.shape[1] == 1 and self.classes_compete:
+            return np.hstack([1 - raw if self.kind == "probabilities" else np.zeros_like(raw), raw])
         return raw
 
     def _as_probabilities(self, raw: Floats) -> Floats:

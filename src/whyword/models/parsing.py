@@ -1,8 +1,8 @@
 """One text as one model sees it: the units to explain, and the tokens that belong to each."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -35,6 +35,10 @@ class Tokens:
     spans: Sequence[Span | None]
     # Parts of the text past the model's length limit.
     unseen: Sequence[Span] = ()
+
+    @property
+    def row(self) -> Ints:
+        return np.array([self.ids, self.types], np.int64)
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,18 @@ class ParsedText:
         no_unit_column = np.full((len(unit_values), 1), fill_value, unit_values.dtype)
         return np.hstack([unit_values, no_unit_column])[:, self.token_units]
 
+    def with_tokens_of(self, other: "ParsedText", offsets: Mapping[int, int]) -> "ParsedText":
+        """These units over the tokens of `other`, whose segments start at these `offsets` of this text's, or at 0.
+
+        Each of its units counts for the one here in which it starts. A segment that this text lacks counts for none.
+        """
+        unit_at = np.full((2, max(map(len, segments(self.text) + segments(other.text)))), NO_UNIT)
+        for index, unit in enumerate(self.units):
+            for start, end, segment in unit:
+                unit_at[segment, start:end] = index
+        owners = [unit_at[segment, start + offsets.get(segment, 0)] for (start, _, segment), *_ in other.units]
+        return replace(self, row=other.row, token_units=np.array([*owners, NO_UNIT])[other.token_units])
+
 
 def parse_with_tokens(text: Text, tokens: Tokens, units: str | Splitter) -> ParsedText:
     """Split a text into units for a model with tokens. Units without a token go, and those that share one join."""
@@ -90,10 +106,8 @@ def parse_with_tokens(text: Text, tokens: Tokens, units: str | Splitter) -> Pars
 
     grouped = group_spans(text, spans, units)
     unit_of_span = {span: index for index, unit in enumerate(grouped) for span in unit}
-    span_owners = [unit_of_span[span] for span in spans]
-    token_units = np.array([*span_owners, NO_UNIT])[span_of_token]
-    row = np.array([tokens.ids, tokens.types], dtype=np.int64)
-    return ParsedText(text, grouped, tokens.unseen, row, token_units, drops_ids=units == "tokens")
+    token_units = np.array([*(unit_of_span[span] for span in spans), NO_UNIT])[span_of_token]
+    return ParsedText(text, grouped, tokens.unseen, tokens.row, token_units, drops_ids=units == "tokens")
 
 
 def parse_visible(text: Text, unseen: Sequence[Span], units: str | Splitter) -> ParsedText:

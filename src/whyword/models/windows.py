@@ -1,17 +1,17 @@
 """Reading a text past the model's length limit in windows, so that every word counts."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from whyword.arrays import Floats
 from whyword.errors import TextError, warn
-from whyword.models.contract import Capability, Model, digest
+from whyword.models.contract import Capability, Model, OnlyGates, digest
+from whyword.models.options import LoadOptions
 from whyword.models.outputs import Target
-from whyword.models.parsing import NO_UNIT, ParsedText, Row, parse_visible
-from whyword.text.units import Span, Splitter, Text, as_one_unit, from_segments, segments, split_sentences
+from whyword.models.parsing import ParsedText, Row
+from whyword.text.units import Span, Text, as_one_unit, from_segments, segments, split_sentences
 
 # Most models hold less than this many characters, so one look shows where a window ends.
 _FIRST_LOOK_CHARACTERS = 4000
@@ -30,9 +30,7 @@ class Window(NamedTuple):
         return max(self.span.end - self.span.start, 1)
 
 
-def with_windows(model: Model, is_wanted: bool) -> Model:
-    if not is_wanted:
-        return model
+def with_windows(model: Model) -> Model:
     if not (model.has(Capability.TOKENS) or _characters_cut(model, _PROBE_TEXT)):
         warn("windows does nothing here: this model shows no length limit. If it cuts long texts, split them in it.")
         return model
@@ -46,19 +44,13 @@ class WindowedModel(Model):
     """
 
     def __init__(self, inner: Model) -> None:
-        super().__init__(inner.name, inner.outputs, inner.classes)
+        super().__init__(inner.name, LoadOptions(), inner.outputs.kind, inner.classes)
         self.inner = inner
         self.precision, self.path, self.device = inner.precision, inner.path, inner.device
         self.rounding, self.noise = inner.rounding, inner.noise
         # Only between two classes is the mean of the windows' log-odds that of the whole.
-        if inner.outputs.kind == "logits" and len(inner.classes) == 2 and inner.has(Capability.GATES):
-            self.internals = _Gates(inner)  # type: ignore[assignment]
-
-    def _read(self, text: Text, units: str | Splitter) -> ParsedText:
-        return parse_visible(text, (), units)
-
-    def encode(self, texts: Sequence[Text]) -> list[Row]:
-        return list(texts)
+        if inner.outputs.kind == "logits" and len(inner.classes) == 2:
+            self.internals = OnlyGates(inner, self._gates)  # type: ignore[assignment]
 
     def _run(self, rows: Sequence[Row]) -> Floats:
         windows_by_row = [split_into_windows(self.inner, text) for text in rows]
@@ -73,9 +65,19 @@ class WindowedModel(Model):
 
     def _combine(self, windows: Sequence[Window], raw_by_text: dict[Text, Floats]) -> Floats:
         raw = np.array([raw_by_text[window.text] for window in windows])
-        if self.outputs.multilabel:
-            return np.asarray(raw.max(axis=0))
-        return np.asarray(_shares(windows) @ raw)
+        return np.asarray(raw.max(axis=0) if self.outputs.multilabel else _shares(windows) @ raw)
+
+    def _gates(self, parsed: ParsedText, gates: Floats, target: Target, with_slopes: bool) -> tuple[Floats, Floats]:
+        """Gate each window by itself, and average the logits and their slopes."""
+        assert self.inner.internals is not None
+        logits, slopes = np.zeros(len(gates)), np.zeros(gates.shape)
+        windows = split_into_windows(self.inner, parsed.text)
+        for (span, text), share in zip(windows, _shares(windows), strict=True):
+            aligned = parsed.with_tokens_of(self.inner.read(text, "words"), {span.segment: span.start})
+            window_logits, window_slopes = self.inner.internals.gates(aligned, gates, target, with_slopes)
+            logits += share * window_logits
+            slopes += share * window_slopes
+        return logits, slopes
 
     def expect_labels(self, labels: Iterable[str | None]) -> None:
         self.inner.expect_labels(labels)
@@ -89,39 +91,6 @@ class WindowedModel(Model):
 
     def check_unchanged(self) -> None:
         self.inner.check_unchanged()
-
-
-@dataclass(frozen=True)
-class _Gates:
-    """A windowed model's internals, which are only gates. Each window is gated by itself."""
-
-    inner: Model
-
-    def has(self, capability: Capability) -> bool:
-        return capability is Capability.GATES
-
-    def gates(
-        self, parsed: ParsedText, gates: Floats, target: Target, with_slopes: bool = True
-    ) -> tuple[Floats, Floats]:
-        assert self.inner.internals is not None
-        unit_at = [np.full(len(part), NO_UNIT) for part in segments(parsed.text)]
-        for index, unit in enumerate(parsed.units):
-            for start, end, segment in unit:
-                unit_at[segment][start:end] = index
-        # A last column stands for the words of no unit, whose gates stay open.
-        gates = np.hstack([gates, np.ones((len(gates), 1))])
-
-        logits = np.zeros(len(gates))
-        slopes = np.zeros_like(gates)
-        windows = split_into_windows(self.inner, parsed.text)
-        for window, share in zip(windows, _shares(windows), strict=True):
-            words = self.inner.read(window.text, "words")
-            offsets = {window.span.segment: window.span.start}
-            units = [unit_at[segment][start + offsets.get(segment, 0)] for (start, _, segment), *_ in words.units]
-            window_logits, window_slopes = self.inner.internals.gates(words, gates[:, units], target, with_slopes)
-            logits += share * window_logits
-            np.add.at(slopes.T, units, share * window_slopes.T)
-        return logits, slopes[:, :-1]
 
 
 def split_into_windows(model: Model, text: Text) -> list[Window]:
@@ -143,10 +112,8 @@ def _first_window(model: Model, text: Text, rest: Span) -> Window:
         return Window(rest._replace(end=end), from_segments(parts))
 
     window = ending_at(min(rest.start + _FIRST_LOOK_CHARACTERS, rest.end))
-    cut = _characters_cut(model, window.text)
-    while not cut and window.span.end < rest.end:
+    while not (cut := _characters_cut(model, window.text)) and window.span.end < rest.end:
         window = ending_at(min(window.span.end + window.length, rest.end))
-        cut = _characters_cut(model, window.text)
     while cut:
         stretch = segments(window.text)[rest.segment]
         length = _last_break(stretch, len(stretch) - cut)
@@ -160,12 +127,9 @@ def _first_window(model: Model, text: Text, rest: Span) -> Window:
 def _last_break(stretch: str, limit: int) -> int:
     """The last end of a sentence in the second half of `limit` characters, or else of a word, or else the limit."""
     # One more character shows whether a sentence ends right at the limit.
-    sentences = split_sentences(stretch[: max(limit + 1, 0)])
-    breaks = [end for _, end in sentences[:-1]]
-    if breaks and breaks[-1] > limit / 2:
-        return breaks[-1]
-    space = stretch.rfind(" ", 0, max(limit + 1, 0))
-    return space if space > limit / 2 else limit
+    start = stretch[: max(limit + 1, 0)]
+    last_sentence_end = max((end for _, end in split_sentences(start)[:-1]), default=-1)
+    return next((end for end in (last_sentence_end, start.rfind(" ")) if end > max(limit / 2, 0)), limit)
 
 
 def _characters_cut(model: Model, text: Text) -> int:

@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
+from transformers import AutoModelForSequenceClassification
 
 from whyword.arrays import Ints
 from whyword.errors import WhywordError
-from whyword.models.adapters.hub import load_classifier, silence_transformers
+from whyword.models.adapters.hub import load_pretrained, silence_transformers
 from whyword.models.adapters.transformer import length_limit
 from whyword.models.defaults import DISTILBERT
 from whyword.models.fast.products import has_bfloat16
@@ -26,7 +27,14 @@ def fine_tune(
 ) -> Figures:
     """Fine-tune `settings.base` with a new classification head, and save it with its tokenizer in `folder`."""
     base = str(settings.base)
-    network, tokenizer = load_classifier(base, None, data.classes, DISTILBERT.revision_for(base))
+    new_head = {
+        "id2label": dict(enumerate(data.classes)),
+        "label2id": {name: column for column, name in enumerate(data.classes)},
+        "problem_type": "single_label_classification",
+        "ignore_mismatched_sizes": True,
+    }
+    revision = DISTILBERT.revision_for(base)
+    network, tokenizer, _ = load_pretrained(AutoModelForSequenceClassification, base, None, revision, **new_head)
     if tokenizer.pad_token is None:
         raise WhywordError(f"{settings.base} has no pad token. Choose an encoder, such as BERT or RoBERTa.")
     max_length = min(settings.length, length_limit(network, tokenizer))

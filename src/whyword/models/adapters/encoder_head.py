@@ -3,7 +3,7 @@
 import copy
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,33 +15,29 @@ from torch import Tensor, nn
 
 from whyword.errors import WhywordError, blame
 from whyword.models import trial
-from whyword.models.adapters.function import FunctionModel
+from whyword.models.adapters.function import FunctionModel, own_class_names
 from whyword.models.adapters.hub import silence_transformers
-from whyword.models.adapters.length_limit import default_prompt, limit_of_encoder
-from whyword.models.adapters.objects import checked_classes
 from whyword.models.adapters.scikit import from_sklearn
-from whyword.models.adapters.transformer import Preprocessing, TransformerModel
-from whyword.models.contract import Capability, Model
+from whyword.models.adapters.tokenizing import FastTokenizer, default_prompt, tokenizer_of_encoder
+from whyword.models.adapters.transformer import TransformerModel
+from whyword.models.contract import Model, resolve_class_names
 from whyword.models.fast.tuning import choose_fast_path
 from whyword.models.options import LoadOptions
-from whyword.models.outputs import Outputs
 from whyword.models.tokens.borrowing import borrow, exact_float32
-from whyword.models.tokens.calling import extract_logits
 from whyword.models.tokens.internals import TokenInternals
+from whyword.models.tokens.model import extract_logits
 from whyword.models.trial import check_against_source
-from whyword.options import OutputKind
 from whyword.text.cleaning import replace_surrogates
 from whyword.text.units import check_single_texts
 
-# How far the network's values may lie from those of the encoder and the head, each called in its own way.
-_TOLERANCE = 1e-4
 # The network gives logits where the head gives probabilities.
-_NETWORK_OUTPUTS = {"probabilities": "logits", "multilabel": "multilabel_logits"}
+_NETWORK_OUTPUTS: dict[str, Any] = {"probabilities": "logits", "multilabel": "multilabel_logits"}
 
 
 def from_setfit(source: Any, options: LoadOptions) -> Model:
-    options = replace(options, classes=checked_classes(source, options.classes))
-    return from_encoder_and_head(source.model_body, source.model_head, options, source.normalize_embeddings)
+    classes = resolve_class_names(own_class_names(source), options.classes)
+    head_options = replace(options, classes=classes or None)
+    return from_encoder_and_head(source.model_body, source.model_head, head_options, source.normalize_embeddings)
 
 
 def from_encoder_and_head(encoder: Any, head: Any, options: LoadOptions, normalizes: bool = False) -> Model:
@@ -60,8 +56,7 @@ def from_encoder_and_head(encoder: Any, head: Any, options: LoadOptions, normali
     model.name = f"{getattr(config, 'name_or_path', '') or type(encoder).__name__} + {type(head).__name__}"
     model.device = str(private_encoder.device)
     model.run(trial.TEXTS[:1])
-    if limit := limit_of_encoder(private_encoder):
-        model.find_unseen = limit.find_unseen
+    model.tokenizer = tokenizer_of_encoder(private_encoder)
     # The network is checked against the function, and whatever differs keeps the function.
     with suppress(WhywordError):
         return _as_token_model(encoder, head, normalizes, model, options) or model
@@ -79,14 +74,13 @@ def _as_function(embed: Any, head: Any, options: LoadOptions) -> FunctionModel:
 
         # SetFit's torch head says whether its labels are independent.
         kind = "multilabel_logits" if getattr(head, "multitarget", False) else "logits"
-        return FunctionModel(run_head, "", Outputs(options.outputs or kind), options.classes, options.batch_size)
+        return FunctionModel(run_head, "", options, kind)
     if hasattr(head, "get_params"):
         return from_sklearn(head, options, to_input=embed)
-    classes = checked_classes(head, options.classes)
-    outputs = Outputs(options.outputs or "probabilities")
-    return FunctionModel(lambda texts: head.predict_proba(embed(texts)), "", outputs, classes, options.batch_size)
+    return FunctionModel(lambda texts: head.predict_proba(embed(texts)), "", options, classes=own_class_names(head))
 
 
+@silence_transformers()
 def _as_token_model(encoder: Any, head: Any, normalizes: bool, function: Model, options: LoadOptions) -> Model | None:
     """Join encoder and head into a model that equals `function`. Return None unless the head is linear."""
     if type(head) is Pipeline and all(type(step) is Normalizer and step.norm == "l2" for _, step in head.steps[:-1]):
@@ -97,14 +91,13 @@ def _as_token_model(encoder: Any, head: Any, normalizes: bool, function: Model, 
         return None
     kind = _NETWORK_OUTPUTS.get(function.outputs.kind, function.outputs.kind)
     network = _EncoderWithHead(encoder, *linear, normalizes)
-    with silence_transformers():
-        network_options = replace(options, classes=None, outputs=cast(OutputKind, kind))
-        model = TransformerModel(network, encoder.tokenizer, network_options, Preprocessing(encoder.max_seq_length))
-        model.name = function.name
-        model.classes = function.classes
-        model.internals = _InternalsWithoutAttention(model)
-        trial_logits = check_against_source(model, lambda text: function.predict([text])[0], model.name, _TOLERANCE)
-        choose_fast_path(model, options.precision, trial_logits)
+    tokenizer = FastTokenizer(encoder.tokenizer, encoder.max_seq_length)
+    model = TransformerModel(network, tokenizer, replace(options, classes=None, outputs=kind))
+    model.name, model.classes = function.name, function.classes
+    # The last attention is that of `_gateable`, whose weights are all equal.
+    model.internals = TokenInternals(model, shows_attention=False)
+    trial_logits = check_against_source(model, lambda text: function.predict([text]), model.name)
+    choose_fast_path(model, options.precision, trial_logits)
     return model
 
 
@@ -158,10 +151,3 @@ def _gateable(attention_mask: Tensor) -> Tensor:
     scores = torch.where(attention_mask.bool(), 0.0, torch.finfo(torch.float32).min)
     weights = scores[:, None, None].softmax(dim=-1)[:, 0, 0]
     return weights / weights.amax(dim=1, keepdim=True).clamp(min=torch.finfo(torch.float32).eps)
-
-
-class _InternalsWithoutAttention(TokenInternals):
-    """Offers no attention scores, since the last attention is that of `_gateable`, whose weights are all equal."""
-
-    def has(self, capability: Capability) -> bool:
-        return capability is not Capability.ATTENTION and super().has(capability)

@@ -8,36 +8,33 @@ import numpy as np
 from whyword.arrays import Floats
 from whyword.display.progress import count_rows
 from whyword.errors import LimitError, TextError, WhywordError, blame, warn
-from whyword.models.adapters.returned import read_returned
+from whyword.models.adapters.returned import ResultReader
+from whyword.models.adapters.tokenizing import FastTokenizer
 from whyword.models.contract import Model
-from whyword.models.outputs import Outputs, describe_text
-from whyword.models.parsing import ParsedText, Row, parse_visible
-from whyword.text.units import Span, Splitter, Text, from_segments, is_blank, segments
+from whyword.models.options import LoadOptions
+from whyword.models.outputs import describe_text
+from whyword.models.parsing import Row
+from whyword.text.units import Span, Text, from_segments, is_blank, segments
 
 # Enough to hide a function's cost per call, and few enough for a network behind it to fit in memory.
-BATCH_SIZE = 128
+_BATCH_SIZE = 128
 # What a model that cannot answer an empty text gets instead: the shortest text that means nothing.
 _STAND_IN = "."
 
 
 class FunctionModel(Model):
-    """A model that is called with a list of texts. If the source cuts long texts, its adapter sets `find_unseen`."""
+    """A model that is called with a list of texts. If the source cuts long texts, its adapter sets `tokenizer`."""
 
     def __init__(
-        self,
-        function: Callable[[list[Any]], Any],
-        name: str,
-        outputs: Outputs,
-        classes: Sequence[str] | None,
-        batch_size: int | None,
+        self, function: Any, name: str, options: LoadOptions, kind: str = "probabilities", classes: Sequence[str] = ()
     ) -> None:
-        super().__init__(name, outputs, classes)
-        self.known_words: list[str] = []
-        self.find_unseen: Callable[[Text], Sequence[Span]] | None = None
+        super().__init__(name, options, kind, classes)
         self.function = function
+        self.known_words: list[str] = []
+        self.tokenizer: FastTokenizer | None = None
+        self.batch_size = options.batch_size or _BATCH_SIZE
         # A cache sets this, so that an error message in an answer's place is not kept.
         self.on_unusable_answers: Callable[[list[Text]], None] = lambda texts: None
-        self._batch_size = batch_size or BATCH_SIZE
         self._expected_labels: set[str] = set()
         self._has_given_scores = False
         self._fails_on_empty = False
@@ -49,13 +46,8 @@ class FunctionModel(Model):
     def vocabulary(self) -> list[str]:
         return self.known_words
 
-    def _read(self, text: Text, units: str | Splitter) -> ParsedText:
-        with blame("The tokenizer"):
-            unseen = self.find_unseen(text) if self.find_unseen else ()
-        return parse_visible(text, unseen, units)
-
-    def encode(self, texts: Sequence[Text]) -> list[Row]:
-        return list(texts)
+    def find_unseen(self, text: Text) -> Sequence[Span]:
+        return self.tokenizer.tokenize(text).unseen if self.tokenizer else ()
 
     def as_asked(self, texts: Sequence[Text]) -> list[Text]:
         """Return the texts as the function gets them, with a stand-in for an empty text if it needs one."""
@@ -65,8 +57,8 @@ class FunctionModel(Model):
         # Texts of like length go together, so that a function that pads wastes little.
         order = np.argsort([len(row) for row in rows], kind="stable")
         batches = [
-            self._answer([rows[index] for index in order[start : start + self._batch_size]])
-            for start in range(0, len(rows), self._batch_size)
+            self._answer([rows[index] for index in order[start : start + self.batch_size]])
+            for start in range(0, len(rows), self.batch_size)
         ]
         return _stack(batches)[np.argsort(order)]
 
@@ -94,7 +86,10 @@ class FunctionModel(Model):
         instead = "an even chance for every class" if raw is None else f"its answer to {_STAND_IN!r}"
         self._fails_on_empty = True
         warn(f"The model cannot answer an empty text, which remains with every word removed. It counts as {instead}.")
-        return self._undecided() if raw is None else raw
+        if raw is not None:
+            return raw
+        even_output = {"probabilities": 1 / len(self.classes), "multilabel": 0.5}.get(self.outputs.kind, 0.0)
+        return np.full((1, len(self.classes)), even_output)
 
     def _try_call(self, texts: list[Text]) -> Floats | None:
         """Call the function, and return None if it fails. Reaching a limit still ends the work."""
@@ -105,10 +100,6 @@ class FunctionModel(Model):
         except WhywordError:
             return None
 
-    def _undecided(self) -> Floats:
-        even_output = {"probabilities": 1 / len(self.classes), "multilabel": 0.5}.get(self.outputs.kind, 0.0)
-        return np.full((1, len(self.classes)), even_output)
-
     def _call(self, texts: list[Text]) -> Floats:
         others = f" and {len(texts) - 1:,} more" if len(texts) > 1 else ""
         with blame(f"On {describe_text(texts[0])}{others}, the model"):
@@ -117,19 +108,40 @@ class FunctionModel(Model):
         count_rows(len(texts))
         if self.labels_only and isinstance(returned, list) and any(label is None for label in returned):
             raise TextError("The model returned no label for a text.")
+        reader = ResultReader(self.outputs, self.classes, self._expected_labels)
         try:
-            reading = read_returned(returned, len(texts), self.outputs, self.classes, self._expected_labels)
-            raw = self.outputs.checked(reading.numbers, len(texts), texts)
+            raw = self.outputs.checked(reader.read(returned), len(texts), texts)
         except WhywordError as error:
             # A batch with a text's fault is halved until that text stands alone, and the others' answers are good.
             if len(texts) == 1 or not isinstance(error, TextError):
                 self.on_unusable_answers(texts)
             raise
-        self.classes = reading.classes
+        self.classes = reader.classes
         # A function that gives scores may give a plain 0 or 1 for some texts.
-        self._has_given_scores |= not reading.labels_only
+        self._has_given_scores |= not reader.labels_only
         self.labels_only = not self._has_given_scores
         return raw
+
+
+def from_method(source: Any, method: str, options: LoadOptions) -> FunctionModel:
+    """Wrap an object's `predict_proba` or `predict` as a model. SetFit marks independent labels by a strategy."""
+    kind = "multilabel" if getattr(source, "multi_target_strategy", None) else "probabilities"
+    return FunctionModel(getattr(source, method), type(source).__name__, options, kind, own_class_names(source))
+
+
+def own_class_names(source: Any) -> list[str]:
+    """An object's names for its output columns, if it has any."""
+    is_setfit = hasattr(source, "model_head") or hasattr(source, "multi_target_strategy")
+    classes = getattr(getattr(source, "model_head", None) if is_setfit else source, "classes_", None)
+    # A model with several outputs lists the values of each.
+    classes = [] if classes is None or any(map(np.ndim, classes)) else list(classes)
+    labels = getattr(source, "labels", None) if is_setfit else None
+    if is_setfit and (not classes or getattr(source, "multi_target_strategy", None)):
+        classes = [] if labels is None else labels
+    elif labels is not None and not isinstance(classes[0], str):
+        # SetFit's columns follow its head's sorted classes. Its `labels` name only those that are numbers.
+        classes = [labels[int(number)] for number in classes]
+    return [str(name) for name in classes]
 
 
 def _fill_empty(text: Text) -> Text:

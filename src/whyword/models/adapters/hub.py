@@ -13,7 +13,6 @@ from unittest.mock import patch
 import torch
 import transformers
 from huggingface_hub import file_exists, get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
-from huggingface_hub.errors import HFValidationError
 from safetensors import SafetensorError, safe_open
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils import logging
@@ -37,17 +36,37 @@ class NoHeadError(WhywordError):
     """A checkpoint has no weights for a classifier's head."""
 
 
-def load_classifier(
-    source: str, options: LoadOptions | None, new_classes: list[str] | None = None, revision: str | None = None
-) -> tuple[Any, Any]:
-    """Load a sequence classifier and its tokenizer. With `new_classes`, it gets a new head for fine-tuning."""
-    head_settings = _adapter_head_settings(Path(source)) if new_classes is None else _new_head_settings(new_classes)
+def load_classifier(source: str, options: LoadOptions | None, revision: str | None = None) -> tuple[Any, Any]:
+    """Load a trained sequence classifier and its tokenizer. Refuse one that transformers would fill up or cut down."""
     network, tokenizer, report = load_pretrained(
-        AutoModelForSequenceClassification, source, options, revision, **head_settings
+        AutoModelForSequenceClassification, source, options, revision, **_adapter_head_settings(Path(source))
     )
-    if new_classes is None:
-        _check_trained_classifier(source, network, report["missing_keys"])
-        _check_nothing_dropped(source, network, report["unexpected_keys"])
+    read_as = type(network).__name__
+    saved_as, *_ = network.config.architectures or [read_as]
+    if saved_as.endswith(_LOOKALIKE_HEADS):
+        raise WhywordError(f"{source} is a {saved_as}, not a sequence classifier.")
+    if report["missing_keys"] and saved_as.endswith(_LANGUAGE_MODEL_HEADS):
+        raise WhywordError(f"{source} is a language model. Give it --prompt and --classes, or use whyword.Prompted.")
+    if report["missing_keys"]:
+        raise NoHeadError(
+            f"{source} is not a trained sequence classifier: it has no weights for {min(report['missing_keys'])}. "
+            f"Fine-tune it first: whyword train distilbert DATA --base {source} --out FOLDER"
+        )
+    adapters = getattr(network, "peft_config", {}).values()
+    if adapters and "SequenceClassification" not in saved_as and not any(peft.modules_to_save for peft in adapters):
+        raise WhywordError(
+            f"{source} is not a trained sequence classifier: neither the adapter nor its base has a head. "
+            'Train it with task_type="SEQ_CLS", which saves the head.'
+        )
+
+    advice = "Load it with the code that trained it, and pass (model, tokenizer)."
+    dropped = sorted(key for key in report["unexpected_keys"] if not _PRETRAINING_LEFTOVER.search(key))
+    if from_body := [key for key in dropped if key.startswith(f"{network.base_model_prefix}.")]:
+        raise WhywordError(f"{source} has weights that this transformers leaves out, such as {from_body[0]}. {advice}")
+    if dropped:
+        warn(f"{source} has weights that its classifier does not use, such as {dropped[0]}. If it should: {advice}")
+    elif saved_as != read_as and not hasattr(transformers, saved_as):
+        warn(f"{source} was saved as a {saved_as}, and is read as a {read_as}. If they differ: {advice}")
     return network, tokenizer
 
 
@@ -76,20 +95,20 @@ def load_pretrained(
             output_loading_info=True,
             **settings,
         )
-        tokenizer = _load_tokenizer(source, allowed, revision)
-    if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise WhywordError(f"{source} holds no tokenizer. Save it there with tokenizer.save_pretrained.")
-    return network, tokenizer, report
+        return network, load_tokenizer(source, allowed.trust_remote_code, revision), report
 
 
-def _load_tokenizer(source: str, options: LoadOptions, revision: str | None) -> Any:
+def load_tokenizer(source: str, trust_remote_code: bool, revision: str | None = None) -> Any:
     try:
-        return AutoTokenizer.from_pretrained(source, revision=revision, trust_remote_code=options.trust_remote_code)
+        tokenizer: Any = AutoTokenizer.from_pretrained(source, revision=revision, trust_remote_code=trust_remote_code)
     except ValueError as error:
         # transformers 5 saves a plain fast tokenizer under a class name that transformers 4 lacks.
         if "TokenizersBackend does not exist" not in str(error):
             raise
-        return transformers.PreTrainedTokenizerFast.from_pretrained(source, revision=revision or "main")
+        tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(source, revision=revision or "main")
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise WhywordError(f"{source} holds no tokenizer. Save it there with tokenizer.save_pretrained.")
+    return tokenizer
 
 
 @contextmanager
@@ -97,9 +116,20 @@ def translate_load_errors(source: str, takes_options: bool = True) -> Iterator[N
     """Turn a failure to load `source` into an error that says what to do."""
     try:
         yield
-    except (OSError, ValueError, RuntimeError, HFValidationError, SafetensorError) as error:
-        cause = " ".join(str(error).split())
-        raise WhywordError(_describe_failure(source, cause, takes_options)) from error
+    except WhywordError:
+        raise
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        if "trust_remote_code" in str(error):
+            advice = "If you trust it, pass --trust-remote-code." if takes_options else "Choose another model."
+            raise WhywordError(f"{source} needs to run code of its own. {advice}") from error
+        # The files are looked for only on this cause, which shows that the hub answers.
+        if "safetensors" in str(error) and any(has_file(source, name) for name in PICKLED_WEIGHTS):
+            advice = "If you trust them, " + ("pass --allow-pickle" if takes_options else "resave with save_pretrained")
+            raise WhywordError(f"{source} has pickled weights, which can run any code. {advice}.") from error
+        raise WhywordError(
+            f"Cannot load the model {source!r}. Give a Hugging Face id or a model folder. docs/models.md says how to "
+            f"pass others, such as ONNX, model2vec or module:name. ({shorten(str(error), 160)})"
+        ) from error
 
 
 @contextmanager
@@ -117,87 +147,14 @@ def silence_transformers() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def _saved_class_name(network: Any) -> str:
-    """The class that the checkpoint was saved from, if its config says, and else the one that it is read as."""
-    architectures = network.config.architectures
-    return str(architectures[0]) if architectures else type(network).__name__
-
-
-def _check_trained_classifier(source: str, network: Any, missing_keys: list[str]) -> None:
-    """Refuse a checkpoint for another task, and one whose head transformers has filled with random weights."""
-    saved_as = _saved_class_name(network)
-    if saved_as.endswith(_LOOKALIKE_HEADS):
-        raise WhywordError(f"{source} is a {saved_as}, not a sequence classifier.")
-    if missing_keys and saved_as.endswith(_LANGUAGE_MODEL_HEADS):
-        raise WhywordError(
-            f"{source} is a language model, not a trained sequence classifier. Give it a prompt with --prompt and "
-            "--classes, or whyword.Prompted."
-        )
-    if missing_keys:
-        raise NoHeadError(
-            f"{source} is not a trained sequence classifier: it has no weights for "
-            f"{min(missing_keys)}. Fine-tune it first: whyword train distilbert DATA --base {source} --out FOLDER"
-        )
-    adapters = getattr(network, "peft_config", {}).values()
-    adapter_has_head = any(adapter.modules_to_save for adapter in adapters)
-    base_has_head = "SequenceClassification" in saved_as
-    if adapters and not adapter_has_head and not base_has_head:
-        raise WhywordError(
-            f"{source} is not a trained sequence classifier: neither the adapter nor its base has a head. "
-            'Train it with task_type="SEQ_CLS", which saves the head.'
-        )
-
-
-def _check_nothing_dropped(source: str, network: Any, unexpected_keys: list[str]) -> None:
-    """Refuse a network whose body lacks some saved weights. Warn if only its head or its class may differ."""
-    advice = "Load it with the code that trained it, and pass (model, tokenizer)."
-    dropped = sorted(key for key in unexpected_keys if not _PRETRAINING_LEFTOVER.search(key))
-    from_body = [key for key in dropped if key.startswith(f"{network.base_model_prefix}.")]
-    if from_body:
-        raise WhywordError(f"{source} has weights that this transformers leaves out, such as {from_body[0]}. {advice}")
-    saved_as = _saved_class_name(network)
-    read_as = type(network).__name__
-    if dropped:
-        warn(f"{source} has weights that its classifier does not use, such as {dropped[0]}. If it should: {advice}")
-    elif saved_as != read_as and not hasattr(transformers, saved_as):
-        warn(f"{source} was saved as a {saved_as}, and is read as a {read_as}. If they differ: {advice}")
-
-
 def _adapter_head_settings(folder: Path) -> dict[str, Any]:
     """Read the number of classes from a PEFT adapter's head, since an adapter's folder has no config."""
     path = folder / "adapter_model.safetensors"
     if not path.is_file() or (folder / "config.json").exists():
         return {}
     with safe_open(path, "pt") as weights:
-        keys = weights.keys()
-        head_keys = [key for key in keys if _HEAD_WEIGHT.search(key)]
-        if not head_keys:
-            return {}
-        return {"num_labels": weights.get_slice(head_keys[-1]).get_shape()[0]}
-
-
-def _new_head_settings(classes: list[str]) -> dict[str, Any]:
-    return {
-        "id2label": dict(enumerate(classes)),
-        "label2id": {name: column for column, name in enumerate(classes)},
-        "problem_type": "single_label_classification",
-        "ignore_mismatched_sizes": True,
-    }
-
-
-def _describe_failure(source: str, cause: str, takes_options: bool) -> str:
-    if "trust_remote_code" in cause:
-        advice = "If you trust it, pass --trust-remote-code." if takes_options else "Choose another model."
-        return f"{source} needs to run code of its own. {advice}"
-    # The files are looked for only on this cause, which shows that the hub answers.
-    if "safetensors" in cause and any(has_file(source, name) for name in PICKLED_WEIGHTS):
-        resaving = "load it with transformers, and give the folder that save_pretrained writes"
-        advice = "pass --allow-pickle" if takes_options else resaving
-        return f"{source} has pickled weights, which can run any code. If you trust them, {advice}."
-    advice = "Give a Hugging Face id or a model folder."
-    if takes_options:
-        advice += " docs/models.md says how to pass other models, such as ONNX, model2vec or module:name."
-    return f"Cannot load the model {source!r}. {advice} ({shorten(cause, 160)})"
+        head_keys = list(filter(_HEAD_WEIGHT.search, weights.keys()))
+        return {"num_labels": weights.get_slice(head_keys[-1]).get_shape()[0]} if head_keys else {}
 
 
 def has_file(source: str, file_name: str) -> bool:

@@ -1,58 +1,45 @@
 """A torch module that the user wrote, with an embedding layer and a tokenizer."""
 
 import copy
+import inspect
+import re
 from contextlib import suppress
 from itertools import product
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from whyword.errors import WhywordError, describe_error
-from whyword.models.adapters.module_traits import find_word_embedding, infer_argument_roles, infer_output_kind
+from whyword.models.adapters.tokenizing import special_token_ids, tokenize_with_offsets
 from whyword.models.fast.tuning import restrict_batching
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 from whyword.models.parsing import Row, Tokens
 from whyword.models.tokens.borrowing import borrow
-from whyword.models.tokens.calling import extract_logits
 from whyword.models.tokens.embeddings import blend_embeddings
 from whyword.models.tokens.internals import TokenInternals
-from whyword.models.tokens.model import Batch, TokenModel
-from whyword.models.tokens.offsets import tokenize_with_offsets
+from whyword.models.tokens.model import OUTPUTS_BY_PROBLEM_TYPE, Batch, TokenModel, extract_logits
 from whyword.models.trial import WRAP_ADVICE
-from whyword.options import OutputKind
-from whyword.text.units import Text
+from whyword.text.units import Text, check_single_texts
 
-# The number of tokens in the row that a module is tried on.
-_TRIAL_LENGTH = 23
-# The second try, for a module that cannot read so many.
-_SHORT_TRIAL_LENGTH = 5
+# The number of tokens in the row that a module is tried on, and then in that for one that cannot read so many.
+_TRIAL_LENGTHS = [23, 5]
 # Trial rows are made of the ids below this, which is more than a row needs.
 _TRIAL_ID_LIMIT = 200
 # A start and an end token. A tokenizer that gives more for the empty text pads to a fixed length.
 _MOST_SPECIAL_TOKENS = 2
-
-_Layout = Literal["batch first", "length first", "flat"]
-
-
-class _Convention(NamedTuple):
-    """How the module wants to be called."""
-
-    layout: _Layout
-    # Whether a true value in its mask marks padding, as in torch's key_padding_mask, and not a token.
-    mask_marks_padding: bool
-    # Packing a sequence wants the lengths on the CPU, and dividing by them wants them beside the weights.
-    lengths_device: str
-
-    def lay_out(self, values: Tensor) -> Tensor:
-        """Convert a tensor of shape (rows, length) to the layout that the module takes."""
-        if self.layout == "batch first":
-            return values.contiguous()
-        if self.layout == "length first":
-            return values.t()
-        return values.flatten()
+# What an argument of forward holds, by a pattern in its name. The first match counts.
+_ROLE_PATTERNS = {"mask": "mask", "lengths": "len", "types": "type|seg", "none": "hid|state|^h[0x]?$|label|target"}
+# The names of embedding layers for positions and segments.
+_NOT_FOR_WORDS = re.compile(r"(^|[._])(pos(ition(al|s)?)?|type|seg(ment)?|wpe)($|[._]|emb|enc)")
+# The steps of autograd that only move values about.
+_RESHAPING_STEPS = ("View", "Reshape", "Squeeze", "Unsqueeze", "Select", "Slice", "Alias", "Clone", "ToCopy")
+# Room for float32's rounding in the sum of a softmax.
+_SOFTMAX_SUM_TOLERANCE = 1e-5
+# The ways in which a module may take a tensor of shape (rows, length).
+_LAYOUTS: dict[str, Any] = {"batch first": Tensor.contiguous, "length first": Tensor.t, "flat": Tensor.flatten}
 
 
 class ModuleModel(TokenModel):
@@ -62,20 +49,21 @@ class ModuleModel(TokenModel):
 
     def __init__(self, module: nn.Module, tokenizer: Any, options: LoadOptions) -> None:
         network = borrow(module, options.device)
-        embedding = find_word_embedding(network)
-        special = _special_token_ids(tokenizer, embedding)
-        super().__init__(network, [embedding], type(module).__name__, Outputs("logits"), None, special, options)
+        super().__init__(network, type(module).__name__, options, "logits", ())
+        embedding = _find_word_embedding(network)
+        self.word_layers = [embedding]
+        # Only a tokenizer of the tokenizers package has the setting `padding`.
+        pad_id = (getattr(tokenizer, "padding", None) or {}).get("pad_id", embedding.padding_idx)
+        self.special = special_token_ids(tokenizer) | ({} if pad_id is None else {"pad": pad_id})
         self.internals = TokenInternals(self)
         self._tokenizer = copy.deepcopy(tokenizer) if hasattr(tokenizer, "get_vocab") else tokenizer
         first_ids = range(min(embedding.num_embeddings, _TRIAL_ID_LIMIT))
-        self._trial_ids = [token for token in first_ids if token != special["pad"]]
-        self._argument_roles = infer_argument_roles(network)
+        self._trial_ids = [token for token in first_ids if token != self.special.get("pad")]
+        self._argument_roles = _infer_argument_roles(network)
 
         empty_length = len(self.tokenize("").ids)
         tokenizer_pads = empty_length > _MOST_SPECIAL_TOKENS
-        self._choose_convention(
-            [empty_length, _TRIAL_LENGTH] if tokenizer_pads else [_TRIAL_LENGTH, _SHORT_TRIAL_LENGTH]
-        )
+        self._choose_convention([empty_length, *_TRIAL_LENGTHS] if tokenizer_pads else _TRIAL_LENGTHS)
         self.outputs = Outputs(options.outputs or self._infer_output_kind())
         # A convolution needs as many tokens as its kernel is wide.
         lengths = range(1, self._trial_length + 1)
@@ -84,22 +72,17 @@ class ModuleModel(TokenModel):
 
     def _choose_convention(self, trial_lengths: list[int]) -> None:
         """Keep the first trial length and way of calling that work."""
-        mask_names = [name for name, role in self._argument_roles.items() if role == "mask"]
         # The name is only a hint, so the opposite meaning is tried too.
-        named_padding = any("pad" in name for name in mask_names)
-        mask_meanings = (named_padding, not named_padding)
+        named_padding = any("pad" in name for name, role in self._argument_roles.items() if role == "mask")
+        # Packing a sequence wants the lengths on the CPU, and dividing by them wants them beside the weights.
         lengths_devices = dict.fromkeys(["cpu", self.device])
-        conventions = map(_Convention._make, product(get_args(_Layout), mask_meanings, lengths_devices))
         failures = []
-        for length, convention in product(trial_lengths, conventions):
-            self._trial_length = length
-            self._convention = convention
+        for convention in product(trial_lengths, _LAYOUTS, (named_padding, not named_padding), lengths_devices):
+            self._trial_length, self._layout, self._mask_marks_padding, self._lengths_device = convention
             try:
-                self._check_convention()
+                return self._check_convention()
             except Exception as error:
                 failures.append(describe_error(error))
-            else:
-                return
         raise WhywordError(f"Cannot call the module {self.name} ({failures[0][:200]}). {WRAP_ADVICE}")
 
     @torch.no_grad()
@@ -126,12 +109,26 @@ class ModuleModel(TokenModel):
 
         return second_half_counts(present=first_half) and not second_half_counts(present=~first_half)
 
-    def _infer_output_kind(self) -> OutputKind:
+    def _infer_output_kind(self) -> str:
+        """Logits, unless the module ends in a softmax or a sigmoid. A second one would distort every score."""
         batch = self.batch([self.trial_row()])
         # Blending with shares of 1 changes no value, but makes autograd record the module's last step.
         shares = torch.ones(batch.ids.shape, device=self.device, requires_grad=True)
         with torch.enable_grad(), blend_embeddings(self.word_layers, batch.ids, shares, None):
-            return infer_output_kind(self.network, self.plain_forward(batch))
+            output = self.plain_forward(batch)
+        columns = output.numel()
+        last_step = output.grad_fn
+        while last_step and last_step.name().startswith(_RESHAPING_STEPS):
+            last_step = last_step.next_functions[0][0]
+        if last_step and last_step.name().startswith("Sigmoid"):
+            return "probabilities" if columns == 1 else "multilabel"
+        if columns > 1 and output.min() >= 0 and abs(output.sum() - 1) < _SOFTMAX_SUM_TOLERANCE:
+            return "probabilities"
+        # A wrapper around a Hugging Face classifier passes on what that one's config declares.
+        configs = [getattr(layer, "config", None) for layer in self.network.modules()]
+        heads = [config for config in configs if getattr(config, "num_labels", 0) == columns]
+        problem_types = {getattr(config, "problem_type", None) for config in heads}
+        return next((kind for problem, kind in OUTPUTS_BY_PROBLEM_TYPE.items() if problem in problem_types), "logits")
 
     def _restrict_batching(self, tokenizer_pads: bool) -> None:
         rows = [self.trial_row()]
@@ -141,28 +138,23 @@ class ModuleModel(TokenModel):
             half_padded[0, self._trial_length // 2 :] = self.special.get("pad", half_padded[0, 0])
             rows.insert(0, half_padded)
         restrict_batching(self, rows)
-        if self._convention.layout == "flat":
+        if self._layout == "flat":
             self.batch_size = 1
 
     def _try_length(self, length: int) -> Tensor | None:
         """The logits for a row of so many tokens, or None if the module fails on it."""
-        row = self._make_row(length)
         with suppress(Exception), torch.no_grad():
-            return self.plain_forward(self.batch([row]))
+            return self.plain_forward(self.batch([self.trial_row(length)]))
         return None
 
-    def _make_row(self, length: int) -> Row:
+    def trial_row(self, length: int | None = None) -> Row:
         """A row made of ids and not of a text, since the tokenizer may know none of a trial text's words."""
-        ids = np.resize(self._trial_ids[::-1], length)
-        return np.stack([ids, np.zeros(length, np.int64)])
-
-    def trial_row(self) -> Row:
-        return self._make_row(self._trial_length)
+        ids = np.resize(self._trial_ids[::-1], length or self._trial_length)
+        return np.stack([ids, np.zeros_like(ids)])
 
     def tokenize(self, text: Text) -> Tokens:
-        if not isinstance(text, str):
-            raise WhywordError("A torch module reads single texts, but got a pair. Wrap it in a function.")
-        return tokenize_with_offsets(text, self._tokenizer)
+        check_single_texts("A torch module", [text])
+        return tokenize_with_offsets(str(text), self._tokenizer)
 
     def logits(self, batch: Batch) -> Tensor:
         if "pad" in self.special or batch.present.all():
@@ -173,7 +165,7 @@ class ModuleModel(TokenModel):
 
     def plain_forward(self, batch: Batch) -> Tensor:
         ids = batch.ids.masked_fill(batch.holes, self.special.get("pad", 0))
-        returned = self.network(self._convention.lay_out(ids), **self._keyword_arguments(batch))
+        returned = self.network(_LAYOUTS[self._layout](ids), **self._keyword_arguments(batch))
         logits = extract_logits(returned)
         # A module may squeeze away the axis of a single row, or keep an LSTM's leading axis of size 1.
         return logits.reshape(1, -1) if len(batch.ids) == 1 else logits.squeeze(0)
@@ -187,27 +179,37 @@ class ModuleModel(TokenModel):
         attended = is_token & ~batch.holes
         # A mean over no token is NaN, so an empty row is read as one pad token.
         attended[:, 0] |= ~attended.any(dim=1)
-        convention = self._convention
+        lay_out = _LAYOUTS[self._layout]
         by_role = {
-            "types": convention.lay_out(batch.types),
-            "lengths": is_token.sum(dim=1).clamp(min=1).to(convention.lengths_device),
+            "types": lay_out(batch.types),
+            "lengths": is_token.sum(dim=1).clamp(min=1).to(self._lengths_device),
             # torch's padding masks are boolean, and have the batch first in any layout.
-            "mask": ~attended if convention.mask_marks_padding else convention.lay_out(attended).long(),
+            "mask": ~attended if self._mask_marks_padding else lay_out(attended).long(),
         }
         return {name: by_role.get(role) for name, role in self._argument_roles.items()}
 
     def vocabulary(self) -> list[str]:
-        if not hasattr(self._tokenizer, "get_vocab"):
-            return []
-        return sorted(word for word in self._tokenizer.get_vocab() if word.isalpha())
+        return sorted(filter(str.isalpha, self._tokenizer.get_vocab())) if hasattr(self._tokenizer, "get_vocab") else []
 
 
-def _special_token_ids(tokenizer: Any, embedding: Any) -> dict[str, int | None]:
-    """The ids of the mask, unknown and pad tokens, with None for those that are missing."""
-    special = {token: getattr(tokenizer, f"{token}_token_id", None) for token in ("mask", "unk", "pad")}
-    # Only a tokenizer of the tokenizers package has this setting.
-    if padding := getattr(tokenizer, "padding", None):
-        special["pad"] = padding["pad_id"]
-    elif embedding.padding_idx is not None:
-        special["pad"] = embedding.padding_idx
-    return special
+def _find_word_embedding(module: Any) -> Any:
+    """The layer that the module names, or else its first embedding that is not for positions or segments."""
+    embeddings = {path: layer for path, layer in module.named_modules() if isinstance(layer, nn.Embedding)}
+    if not embeddings:
+        raise WhywordError(f"The module {type(module).__name__} has no torch.nn.Embedding. {WRAP_ADVICE}")
+    if hasattr(module, "get_input_embeddings"):
+        return module.get_input_embeddings()
+    return embeddings[min(embeddings, key=lambda path: bool(_NOT_FOR_WORDS.search(path)))]
+
+
+def _infer_argument_roles(module: nn.Module) -> dict[str, str]:
+    """By name, the role of each argument to pass after the ids: every required one, and `attention_mask`."""
+    roles = {}
+    for name, parameter in list(inspect.signature(module.forward).parameters.items())[1:]:
+        is_variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        if name == "attention_mask" or (parameter.default is parameter.empty and not is_variadic):
+            fitting = [role for role, pattern in _ROLE_PATTERNS.items() if re.search(pattern, name.lower())]
+            if not fitting:
+                raise WhywordError(f"Cannot tell what forward's {name!r} holds. Give it a default. Or: {WRAP_ADVICE}")
+            roles[name] = fitting[0]
+    return roles

@@ -13,7 +13,6 @@ from whyword.arrays import Floats
 from whyword.errors import WhywordError, warn
 from whyword.models.fast import bilstm, cnn
 from whyword.models.options import LoadOptions
-from whyword.models.outputs import Outputs
 from whyword.models.parsing import ParsedText, Row, Tokens
 from whyword.models.tokens.borrowing import borrow, exact_float32
 from whyword.models.tokens.internals import TokenInternals
@@ -37,12 +36,12 @@ class NetworkModel(TokenModel):
     def __init__(self, folder: Path, card: dict[str, Any], options: LoadOptions) -> None:
         saved, self._word_list = read_network(folder, card)
         network = borrow(saved, options.device)
-        special = {"unk": UNKNOWN, "pad": PAD}
-        classes = card["classes"]
-        super().__init__(network, [network.embedding], str(folder), Outputs("logits"), classes, special, options)
+        super().__init__(network, str(folder), replace(options, outputs=None), "logits", card["classes"])
+        self.word_layers = [network.embedding]
+        self.special = {"unk": UNKNOWN, "pad": PAD}
         self.internals = TokenInternals(self)
         self.fixed_length = self._word_list.length
-        self.batch_tokens = _GPU_BATCH_TOKENS if torch.device(self.device).type == "cuda" else _CPU_BATCH_TOKENS
+        self.batch_tokens = _GPU_BATCH_TOKENS if self.on_gpu else _CPU_BATCH_TOKENS
         self._warn_of_untrained_end = card["kind"] == "cnn" and card["training"]["filled"] < _LEAST_FULL_LENGTH_SHARE
         if forward := bilstm.build_stepwise_forward(network, self.plain_forward, torch.float32):
             self.forward = forward

@@ -6,18 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from transformers import AutoConfig, AutoTokenizer
+from transformers import AutoConfig
 
 from whyword.arrays import Floats
 from whyword.errors import WhywordError, blame, import_extra, quoted_list
 from whyword.models import trial
 from whyword.models.adapters.function import FunctionModel
-from whyword.models.adapters.hub import silence_transformers, translate_load_errors
-from whyword.models.adapters.length_limit import NO_LIMIT, LengthLimit
-from whyword.models.adapters.transformer import declared_classes, declared_output_kind
-from whyword.models.contract import resolve_class_names
+from whyword.models.adapters.hub import load_tokenizer, silence_transformers, translate_load_errors
+from whyword.models.adapters.tokenizing import NO_LIMIT, FastTokenizer
+from whyword.models.adapters.transformer import declared_outputs, declared_positions
 from whyword.models.options import LoadOptions
-from whyword.models.outputs import Outputs
 from whyword.text.units import Text
 
 # A batch's attention grows with the square of its length, so this is less than for other functions.
@@ -41,11 +39,7 @@ def from_onnx(path: Path, options: LoadOptions) -> FunctionModel:
     session = _open_session(path, options.device)
     with translate_load_errors(str(folder)), silence_transformers():
         config = AutoConfig.from_pretrained(folder, trust_remote_code=options.trust_remote_code)
-        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=options.trust_remote_code)
-    if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise WhywordError(f"{folder} holds no fast tokenizer. Save one there with tokenizer.save_pretrained.")
-
-    graph = _Graph(session, tokenizer, _count_positions(config))
+        graph = _Graph(session, load_tokenizer(str(folder), options.trust_remote_code), config)
     with blame(f"Running {path}"):
         alone = [graph([text]) for text in trial.TEXTS]
     if any(output.shape != (1, config.num_labels) for output in alone):
@@ -53,15 +47,16 @@ def from_onnx(path: Path, options: LoadOptions) -> FunctionModel:
             f"{path} is not a sequence classifier with the {config.num_labels} labels of its config: "
             f"for one text, its output {graph.output_name} has shape {alone[0].shape}."
         )
-    outputs = Outputs(options.outputs or declared_output_kind(config))
-    if options.outputs is None and "prob" in graph.output_name and not outputs.regression:
-        outputs = Outputs("multilabel" if outputs.multilabel else "probabilities")
-    # As logits, so that a single output gets the names of two classes either way.
-    naming = Outputs("logits") if outputs.kind == "probabilities" else outputs
-    classes = resolve_class_names(declared_classes(config, naming), options.classes)
-    batch_size = (options.batch_size or _BATCH_SIZE) if _may_batch(graph, np.vstack(alone)) else 1
-    model = FunctionModel(graph, str(path), outputs, classes, batch_size)
-    model.find_unseen = graph.limit.find_unseen
+    kind, classes = declared_outputs(config, options)
+    if "prob" in graph.output_name:
+        kind = {"logits": "probabilities", "multilabel_logits": "multilabel"}.get(kind, kind)
+    model = FunctionModel(graph, str(path), options, kind, classes)
+    model.tokenizer = graph.tokenizer
+    model.batch_size = 1
+    # Quantising or padding can make a text's outputs depend on its batch, and a graph may take no batches.
+    with suppress(Exception):
+        if np.allclose(graph(trial.TEXTS), np.vstack(alone), rtol=0, atol=_BATCH_TOLERANCE):
+            model.batch_size = options.batch_size or _BATCH_SIZE
     return model
 
 
@@ -80,17 +75,10 @@ def _open_session(path: Path, device: str | None) -> Any:
     return session
 
 
-def _count_positions(config: Any) -> int:
-    positions = getattr(config, "max_position_embeddings", None) or 0
-    if positions <= 0:
-        return NO_LIMIT
-    return int(positions - config.pad_token_id - 1 if config.model_type in _POSITIONS_AFTER_PAD else positions)
-
-
 class _Graph:
     """Runs the session on texts."""
 
-    def __init__(self, session: Any, tokenizer: Any, positions: int) -> None:
+    def __init__(self, session: Any, tokenizer: Any, config: Any) -> None:
         self._session = session
         self._inputs = {graph_input.name: graph_input for graph_input in session.get_inputs()}
         output_names = [output.name for output in session.get_outputs()]
@@ -98,12 +86,14 @@ class _Graph:
         # An axis that may vary has a name in place of a number.
         length = self._inputs["input_ids"].shape[-1]
         self._fixed_length = length if isinstance(length, int) else None
-        self.limit = LengthLimit(tokenizer, min(tokenizer.model_max_length, positions, self._fixed_length or NO_LIMIT))
+        unused_positions = config.pad_token_id + 1 if config.model_type in _POSITIONS_AFTER_PAD else 0
+        limit = min(declared_positions(config) - unused_positions, self._fixed_length or NO_LIMIT)
+        self.tokenizer = FastTokenizer(tokenizer, min(limit, tokenizer.model_max_length))
         self._pad_id = tokenizer.pad_token_id or 0
         self._uses_types = "token_type_ids" in tokenizer.model_input_names
 
     def __call__(self, texts: Sequence[Text]) -> Floats:
-        encodings = [self.limit.encode(text) for text in texts]
+        encodings = self.tokenizer.encode(texts)
         length = self._fixed_length or max(map(len, encodings))
         for encoding in encodings:
             encoding.pad(length, pad_id=self._pad_id)
@@ -119,10 +109,3 @@ class _Graph:
             for name, graph_input in self._inputs.items()
         }
         return np.asarray(self._session.run([self.output_name], feed)[0])
-
-
-def _may_batch(graph: _Graph, alone: Floats) -> bool:
-    """Whether texts get the same outputs in a batch as alone. Quantising or padding can make them differ."""
-    with suppress(Exception):
-        return bool(np.allclose(graph(trial.TEXTS), alone, rtol=0, atol=_BATCH_TOLERANCE))
-    return False

@@ -14,15 +14,14 @@ from whyword.arrays import Masks
 from whyword.errors import WhywordError, blame, describe_error, quoted_list, warn
 from whyword.models import trial
 from whyword.models.adapters.function import FunctionModel
-from whyword.models.contract import resolve_class_names
 from whyword.models.options import LoadOptions
-from whyword.models.outputs import Outputs
 from whyword.text.units import Text, check_single_texts
 
 # So many of the vectorizer's words join the trial texts, since it may know none of the words in those.
 _MOST_TRIAL_WORDS = 40
 # `predict` may differ from the scores on some trial texts. On more than this share, the columns are mixed up.
 _MOST_DISAGREEMENT = 0.5
+_FIXED_ADVICE = "Give a value for each other column that it reads, with fixed={COLUMN: VALUE} (--fixed COLUMN=VALUE)."
 
 # From texts to what the estimator takes.
 InputBuilder = Callable[[Any], Any]
@@ -37,22 +36,25 @@ def from_sklearn(estimator: Any, options: LoadOptions, to_input: InputBuilder | 
     vectorizer = steps[0]
     if to_input is None and _takes_frame(estimator, name, options.fixed):
         to_input, vectorizer = _frame_builder(estimator, options.fixed or {})
-    build = to_input or list
+
+    def call(method: str, texts: Sequence[Text]) -> Any:
+        returned = getattr(estimator, method)((to_input or list)(texts))
+        if isinstance(returned, list):
+            return returned  # It may hold a table for each label.
+        return returned.toarray() if hasattr(returned, "toarray") else np.asarray(returned)
+
     if is_regressor(estimator):
-        outputs = Outputs(options.outputs or "regression")
-        return FunctionModel(
-            lambda texts: estimator.predict(build(texts)), name, outputs, options.classes, options.batch_size
-        )
+        return FunctionModel(partial(call, "predict"), name, options, "regression")
     terms = getattr(vectorizer, "vocabulary_", ()) if getattr(vectorizer, "analyzer", None) == "word" else ()
-    return _from_classifier(estimator, name, build, sorted(term for term in terms if " " not in term), options)
+    return _from_classifier(estimator, name, call, sorted(term for term in terms if " " not in term), options)
 
 
 def _takes_frame(estimator: Any, name: str, fixed: Mapping[str, Any] | None) -> bool:
     """Whether the estimator needs a DataFrame and not a list of texts. Raise if neither would do."""
     was_fitted_on_frame = hasattr(estimator, "feature_names_in_")
-    if fixed is not None and not was_fitted_on_frame:
-        raise WhywordError(f"fixed gives the other columns of a DataFrame, but {name} was not fitted on one.")
     if fixed is not None:
+        if not was_fitted_on_frame:
+            raise WhywordError(f"fixed gives the other columns of a DataFrame, but {name} was not fitted on one.")
         return True
     try:
         estimator.predict(trial.TEXTS)
@@ -87,7 +89,7 @@ def _frame_builder(estimator: Any, fixed: Mapping[str, Any]) -> tuple[InputBuild
     if len(candidates) != 1:
         raise WhywordError(
             f"This pipeline takes a DataFrame, and the text could go to any of {quoted_list(candidates or columns)}. "
-            f"Leave only its column out of fixed. {_advice_on_fixed(columns[1:])}"
+            f"Leave only its column out of fixed. {_FIXED_ADVICE}"
         )
     (text_column,) = candidates
 
@@ -100,32 +102,14 @@ def _frame_builder(estimator: Any, fixed: Mapping[str, Any]) -> tuple[InputBuild
         estimator.predict(build_frame(trial.TEXTS))
     except Exception as error:
         raise WhywordError(
-            f"This pipeline takes a DataFrame, and fails on one with the text in {text_column!r} "
-            f"({describe_error(error)[:160]}). {_advice_on_fixed([name for name in free if name != text_column])}"
+            f"This pipeline takes a DataFrame of {quoted_list(columns)}, and fails on one with the text in "
+            f"{text_column!r} ({describe_error(error)[:160]}). {_FIXED_ADVICE}"
         ) from error
     return build_frame, vectorizers.get(text_column)
 
 
-def _advice_on_fixed(missing: Sequence[str]) -> str:
-    if not missing:
-        return "Check the values in fixed."
-    return (
-        f"Give a value for each other column that it reads ({quoted_list(missing)}), as in "
-        f"fixed={{{missing[0]!r}: ...}} (--fixed {missing[0]}=...)."
-    )
-
-
-def _from_classifier(
-    estimator: Any, name: str, to_input: InputBuilder, words: list[str], options: LoadOptions
-) -> FunctionModel:
+def _from_classifier(estimator: Any, name: str, call: Any, words: list[str], options: LoadOptions) -> FunctionModel:
     """Score with `predict_proba`, or else the decision function, or else `predict`, which also decides the classes."""
-
-    def call(method: str, texts: Sequence[Text]) -> Any:
-        returned = getattr(estimator, method)(to_input(texts))
-        if isinstance(returned, list):
-            return returned  # It may hold a table for each label.
-        return returned.toarray() if hasattr(returned, "toarray") else np.asarray(returned)
-
     with blame(f"On whyword's trial texts, {name}"):
         column_count = np.size(call("predict", trial.TEXTS)) // len(trial.TEXTS)
     multilabel = column_count > 1
@@ -146,8 +130,7 @@ def _from_classifier(
         warn("This model has no predict_proba, so its decision function is read as logits: not calibrated.")
         score = partial(call, "decision_function")
         kind = "multilabel_logits" if multilabel else "logits"
-    classes = resolve_class_names([str(label) for label in labels], options.classes)
-    model = FunctionModel(score, name, Outputs(options.outputs or kind), classes, options.batch_size)
+    model = FunctionModel(score, name, options, kind, [str(label) for label in labels])
     model.known_words = words
     # `predict` decides the classes, unless the user's `outputs` asks another kind of question.
     if model.outputs.multilabel == multilabel and not model.outputs.regression:
@@ -176,9 +159,7 @@ def _multilabel_columns(estimator: Any, name: str, column_count: int) -> Any:
     """A label for each column. Some estimators list these in `classes_`, and others each column's values."""
     classes = estimator.classes_
     if not np.isin(np.hstack(list(classes)), range(column_count + 1)).all():
-        raise WhywordError(
-            f"{name} has several outputs that are not 0 or 1. Explain one at a time: {trial.WRAP_ADVICE}"
-        )
+        raise WhywordError(f"{name} has several outputs that are not 0 or 1. Wrap one of them in a function.")
     lists_columns = np.ndim(classes[0]) == 0 and len(classes) == column_count
     return classes if lists_columns else range(column_count)
 

@@ -45,17 +45,13 @@ def from_torch_source(source: Any, options: LoadOptions) -> Model:
 def _from_name(name: str, options: LoadOptions) -> Model:
     """A hub id or a folder. A folder that `train` wrote has a card, which says what it holds."""
     options = replace(options, device=str(choose_device(options.device)))
-    folder = Path(name)
-    trained_length = None
-    if (folder / CARD_FILE).is_file():
-        card = read_card(folder)
-        if card["kind"] != "distilbert":
-            return NetworkModel(folder, card, options)
-        trained_length = card["length"]
+    card = read_card(Path(name)) if Path(name, CARD_FILE).is_file() else {}
+    if card and card["kind"] != "distilbert":
+        return NetworkModel(Path(name), card, options)
     from whyword.models.adapters import hub, hugging_face
 
     try:
-        return hugging_face.from_name(name, trained_length, options)
+        return hugging_face.from_pair(*hub.load_classifier(name, options), options, card.get("length"))
     except hub.NoHeadError:
         # Asked only now, so that other hub models cost no further request.
         if not hub.has_file(name, SETFIT_HEAD_FILE):

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from whyword.models.tokens.gradients import MAY_ROUND_FORWARD
+from whyword.models.tokens.borrowing import MAY_ROUND_FORWARD
 
 # oneDNN compiles and keeps a kernel per shape, so row counts are rounded up to a multiple of this.
 ROW_MULTIPLE = 16

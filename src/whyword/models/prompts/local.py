@@ -12,9 +12,8 @@ from whyword.arrays import Floats
 from whyword.errors import WhywordError
 from whyword.models import trial
 from whyword.models.adapters.transformer import length_limit
-from whyword.models.contract import Capability, digest
+from whyword.models.contract import digest
 from whyword.models.options import LoadOptions
-from whyword.models.outputs import Outputs
 from whyword.models.parsing import ParsedText, Row, Tokens
 from whyword.models.prompts.answers import Answer, AnswerTokens
 from whyword.models.prompts.prompted import TOKENS_TO_NAME, Prompted, describe_coverage, fit_to_prompt
@@ -24,8 +23,8 @@ from whyword.models.tokens.internals import TokenInternals
 from whyword.models.tokens.model import Batch, TokenModel
 from whyword.text.units import Splitter, Text
 
-# The most tokens in a batch, by device type.
-_BATCH_TOKENS = {"cpu": 2048, "cuda": 16384}
+_CPU_BATCH_TOKENS = 2048
+_GPU_BATCH_TOKENS = 16384
 
 
 class LocalModel(TokenModel):
@@ -38,18 +37,13 @@ class LocalModel(TokenModel):
         network = borrow(network, options.device)
         self._has_encoder = bool(network.config.is_encoder_decoder)
         text_reader = network.get_encoder() if self._has_encoder else network
-        super().__init__(
-            network,
-            word_layers=[text_reader.get_input_embeddings()],
-            name=f"{network.config.name_or_path or type(network).__name__} (prompted)",
-            outputs=Outputs("logits"),
-            classes=list(source.answers),
-            # No special token stands in for a word: to a language model they mean that a text or a turn ends.
-            special={},
-            options=options,
-        )
-        self.internals = TokenInternals(self)
-        self.batch_tokens = _BATCH_TOKENS.get(torch.device(self.device).type, _BATCH_TOKENS["cpu"])
+        name = f"{network.config.name_or_path or type(network).__name__} (prompted)"
+        super().__init__(network, name, options, "logits", list(source.answers))
+        # It gets no `special` tokens to stand in for a word: to a language model they mean that a text or a turn ends.
+        self.word_layers = [text_reader.get_input_embeddings()]
+        # Each token of an answer attends differently, so there is no one attention over the text.
+        self.internals = TokenInternals(self, shows_attention=False)
+        self.batch_tokens = _GPU_BATCH_TOKENS if self.on_gpu else _CPU_BATCH_TOKENS
         self._answer_ids = {name: self._tokenize_answers(name, answers) for name, answers in source.answers.items()}
         self.answers = AnswerTokens(self._answer_ids)
         # The most tokens of prompt and text together. Without an encoder, the answer must fit behind them.
@@ -67,10 +61,6 @@ class LocalModel(TokenModel):
         if not writable:
             raise WhywordError(f"This model cannot write {answers[0]!r}. Give the class {class_name!r} other answers.")
         return writable
-
-    def has(self, capability: Capability) -> bool:
-        # Each token of an answer attends differently, so there is no one attention over the text.
-        return capability is not Capability.ATTENTION and super().has(capability)
 
     def tokenize(self, text: Text) -> Tokens:
         return self.template.tokenize(text, self.max_length)

@@ -53,7 +53,7 @@ class ServerModel(Model):
         self._source = source
         self._pieces = split_prompt(source.prompt)
         self._client = Client(source, concurrency=options.batch_size)
-        super().__init__(f"{source.model} at {self._client.connection.address}", Outputs("logits"), list(self._answers))
+        super().__init__(f"{source.model} at {self._client.connection.address}", options, "logits", list(self._answers))
         self.limited = source.max_requests is not None
         self.decide = self._decide
 

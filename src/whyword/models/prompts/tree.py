@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import DynamicCache
 
-from whyword.models.tokens.calling import accepted_arguments
+from whyword.models.tokens.model import accepted_arguments
 
 # The parent of each continuation's first token.
 _ROOT = -1

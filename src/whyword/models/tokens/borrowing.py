@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import torch
@@ -13,6 +14,9 @@ from whyword.errors import WhywordError
 from whyword.models.tokens.widening import compute_in_float32
 
 Network = TypeVar("Network", bound=nn.Module)
+
+# Whether a forward pass that gradients will follow may run in the model's own precision, and not in float32.
+MAY_ROUND_FORWARD = ContextVar("may_round_forward", default=False)
 
 
 def choose_device(device: str | None) -> torch.device:
@@ -106,6 +110,16 @@ def exact_float32(device: str) -> Iterator[None]:
             restore.callback(setattr, settings, name, getattr(settings, name))
             setattr(settings, name, value)
         yield
+
+
+@contextmanager
+def rounding_forward() -> Iterator[None]:
+    """Let forward passes use lower precision. That suits gradients that only rank words, and need not add up."""
+    token = MAY_ROUND_FORWARD.set(True)
+    try:
+        yield
+    finally:
+        MAY_ROUND_FORWARD.reset(token)
 
 
 def attention_kernels(device: str | torch.device, repeatable_gradients: bool) -> AbstractContextManager[None]:

@@ -1,21 +1,22 @@
 """Gradients, gates and attention of a model that reads token ids. A trial on first use says which of them work."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, suppress
-from functools import cached_property
+from contextlib import AbstractContextManager, ExitStack, suppress
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from whyword.arrays import Floats, Ints, Masks
+from whyword.arrays import Floats, Ints
 from whyword.errors import TextError, WhywordError, blame
 from whyword.models.contract import Capability
-from whyword.models.outputs import Target
+from whyword.models.outputs import Margin, Outputs, Target
 from whyword.models.parsing import ParsedText, Row
 from whyword.models.tokens.attention import AttentionGates
+from whyword.models.tokens.borrowing import rounding_forward
 from whyword.models.tokens.embeddings import NO_TOKEN, Layout, blend_embeddings, editing_embeddings
-from whyword.models.tokens.gradients import choose_baseline, rounding_forward, target_logit
 from whyword.models.tokens.model import Batch, TokenModel
 from whyword.text.units import Span, Text
 
@@ -29,6 +30,11 @@ _TRIAL_HOLES = slice(2, 4)
 _MAX_ERROR_BY_OUTPUT = 1e-4
 # and below this share of the effect of closing them. So gates fail where closing has no effect.
 _MAX_ERROR_BY_EFFECT = 0.05
+# A baseline that reaches the first normalization at less than this share of a word's size is as good as zero.
+_MIN_BASELINE_SHARE = 0.1
+# These keep the logit and the logarithm finite where a probability is exactly 0 or 1.
+_LOGIT_EPSILON = 1e-15
+_MIN_PROBABILITY = 1e-300
 
 # From a batch's outputs to one number per row.
 Objective = Callable[[Tensor], Tensor]
@@ -37,10 +43,11 @@ Intervention = Callable[[Batch, Tensor], AbstractContextManager[object]]
 
 
 class TokenInternals:
-    """The `Internals` of a `TokenModel`."""
+    """The `Internals` of a `TokenModel`. That protocol describes the methods."""
 
-    def __init__(self, model: TokenModel) -> None:
+    def __init__(self, model: TokenModel, shows_attention: bool = True) -> None:
         self._model = model
+        self._shows_attention = shows_attention
 
     def has(self, capability: Capability) -> bool:
         if capability is Capability.GRADIENTS:
@@ -48,53 +55,42 @@ class TokenInternals:
         if capability in (Capability.GATES, Capability.BATCHED_GATES):
             return self._gates_work
         if capability is Capability.ATTENTION:
-            config = getattr(self._model.network, "config", None)
-            return self._gates_work and not getattr(config, "is_encoder_decoder", False)
-        return False
+            return self._shows_attention and self._gates_work
+        return capability is Capability.TOKENS
 
     def path(self, parsed: ParsedText, alphas: Floats, target: Target) -> tuple[Floats, Floats]:
-        """The logit at points from the baseline (0) to the text (1), and each unit's part of its slope."""
         baseline_token = self._baseline_candidates[self.baseline]
-        unit_shares = np.repeat(alphas[:, None], len(parsed.units), axis=1)
-        token_shares = parsed.spread_to_tokens(unit_shares, 1)
 
         def blend(batch: Batch, shares: Tensor) -> AbstractContextManager[object]:
             return blend_embeddings(self._model.word_layers, batch.ids, shares, baseline_token)
 
-        logits, slopes = self._run_intervention(parsed.row, token_shares, self._logit_objective(target), blend)
-        return logits, parsed.sum_by_unit(slopes)
+        objective = partial(target_logit, outputs=self._model.outputs, target=target)
+        return self._intervene(parsed, np.repeat(alphas[:, None], len(parsed.units), axis=1), objective, blend, True)
 
     def gates(
-        self, parsed: ParsedText, gates: Floats, target: Target, with_slopes: bool = True
+        self, parsed: ParsedText, gates: Floats, target: Target | Objective, with_slopes: bool = True
     ) -> tuple[Floats, Floats]:
-        """The logit for each row of gates, and its slope along each unit's gate, or zeros without `with_slopes`."""
-        logits, slopes = self.gates_by_token(
-            parsed.row, parsed.spread_to_tokens(gates, 1), self._logit_objective(target), with_slopes
-        )
-        return logits, parsed.sum_by_unit(slopes)
-
-    def gates_by_token(
-        self, row: Row, gates: Floats, objective: Objective, with_slopes: bool = True
-    ) -> tuple[Floats, Floats]:
-        """As `gates`, but by token, and for any objective."""
-        if self._model.path == "fused" and not with_slopes and np.isin(gates, (0, 1)).all():
+        """The logit, or another objective, for each row of gates, and its slope along each unit's gate."""
+        model = self._model
+        objective = target if callable(target) else partial(target_logit, outputs=model.outputs, target=target)
+        if model.path == "fused" and not with_slopes and np.isin(gates, (0, 1)).all():
             # That path drops a hole, where a token behind a closed gate would be computed for nothing.
-            objectives = [self._run_with_holes(row, row_gates == 0, objective) for row_gates in gates]
-            return np.array(objectives), np.zeros_like(gates)
+            rows = [_with_holes(parsed.row, is_closed) for is_closed in parsed.spread_to_tokens(gates, 1) == 0]
+            objectives = [self._run_once(row, lambda batch: objective(model.forward(batch)), False) for row in rows]
+            return np.concatenate(objectives), np.zeros(gates.shape)
 
         def gate(_: Batch, token_gates: Tensor) -> AbstractContextManager[object]:
-            return AttentionGates(token_gates).applied_to(self._model.network)
+            return AttentionGates(token_gates).applied_to(model.network)
 
         with rounding_forward():
-            return self._run_intervention(row, gates, objective, gate, with_slopes)
+            return self._intervene(parsed, gates, objective, gate, with_slopes)
 
     def token_effects(self, texts: Sequence[Text], targets: Sequence[int]) -> list[list[tuple[Span, float]]]:
-        """For each text, what each of its tokens adds to its target's logit, by the gates at one point."""
         model = self._model
         with model.lock, blame("The tokenizer"):
             tokenized = [model.tokenize(text) for text in texts]
-        rows = [np.array([tokens.ids, tokens.types], np.int64) for tokens in tokenized]
-        lengths = np.array([model.fixed_length or row.shape[1] for row in rows])
+        rows = [tokens.row for tokens in tokenized]
+        longest = max(row.shape[1] for row in rows)
 
         def run_batch(indices: Ints) -> Floats:
             batch = model.batch([rows[index] for index in indices])
@@ -107,36 +103,49 @@ class TokenInternals:
             wanted = np.array(targets)[indices]
             logits = [target_logit(outputs[wanted == target], model.outputs, target) for target in set(wanted.tolist())]
             (slopes,) = torch.autograd.grad(torch.cat(logits).sum(), gates)
-            return np.pad(slopes.numpy(), ((0, 0), (0, lengths.max())))[:, : lengths.max()]
+            return np.pad(slopes.numpy(), ((0, 0), (0, longest)))[:, :longest]
 
         with rounding_forward():
-            slopes = self._run_batches(lengths, run_batch, gradients=True)
+            slopes = self._run_batches(rows, run_batch, gradients=True)
         return [
             [(span, slope) for span, slope in zip(tokens.spans, row_slopes.tolist(), strict=False) if span]
             for tokens, row_slopes in zip(tokenized, slopes, strict=True)
         ]
 
     def saliency(self, parsed: ParsedText, target: Target) -> tuple[Floats, Floats]:
-        """By unit, the norm of the gradient at the embeddings, and its product with them."""
         by_token = self._run_once(parsed.row, lambda batch: self._token_saliency(batch, target))
         norms, products = parsed.sum_by_unit(by_token)
         return norms, products
 
     def attention(self, parsed: ParsedText) -> Floats:
-        """By unit, the last layer's weights from the positions that the head reads, averaged over heads."""
         by_token = self._run_once(parsed.row, self._token_attention)
         return np.asarray(parsed.sum_by_unit(by_token[None])[0])
 
     @cached_property
     def baseline(self) -> str | None:
-        """The token that gradients start from, where that is neither the pad token nor zeros."""
+        """The name of the first candidate token that does not reach a normalization layer as zeros.
+
+        Such a layer scales any input up to full size. From zeros, the whole change would happen in the path's first
+        instant.
+        """
         model = self._model
-        candidates = self._baseline_candidates
         batch = model.batch([model.trial_row()])
+        norms = [layer for layer in model.network.modules() if type(layer).__name__.endswith(("LayerNorm", "RMSNorm"))]
+
+        def size_at_first_norm(text_share: float, token: int | None) -> float:
+            received: list[Tensor] = []
+            shares = torch.full(batch.ids.shape, text_share, device=model.device)
+            with blend_embeddings(model.word_layers, batch.ids, shares, token), ExitStack() as hooks:
+                for layer in norms:
+                    hooks.enter_context(layer.register_forward_pre_hook(lambda _, inputs: received.extend(inputs[:1])))
+                model.plain_forward(batch)
+            # Without normalization, every candidate is as good as the text.
+            return float(received[0].norm(dim=-1).median()) if received else 1.0
+
         with model.lock, torch.no_grad():
-            return choose_baseline(
-                model.network, model.word_layers, batch.ids, lambda: model.plain_forward(batch), candidates
-            )
+            least_size = _MIN_BASELINE_SHARE * size_at_first_norm(1.0, None)
+            candidates = self._baseline_candidates.items()
+            return next((name for name, token in candidates if size_at_first_norm(0.0, token) >= least_size), None)
 
     @cached_property
     def _baseline_candidates(self) -> dict[str | None, int | None]:
@@ -147,12 +156,8 @@ class TokenInternals:
             full_stop = self._model.read(".", "tokens")
             ids = full_stop.row[0, full_stop.token_units == 0]
             candidates["."] = int(ids[0]) if len(ids) else 1
-        for name, token in self._model.special.items():
-            candidates[name] = token
+        candidates.update(self._model.special.items())
         return candidates
-
-    def _logit_objective(self, target: Target) -> Objective:
-        return lambda network_output: target_logit(network_output, self._model.outputs, target)
 
     def _token_saliency(self, batch: Batch, target: Target) -> Tensor:
         """Gradient norms over gradient × input, with shape (2, tokens), for a batch of one row."""
@@ -197,47 +202,35 @@ class TokenInternals:
         # Virtual tokens may stand before the text's.
         return mean_weights[-batch.ids.shape[1] :]
 
-    def _run_intervention(
-        self, row: Row, token_values: Floats, objective: Objective, intervention: Intervention, with_slopes: bool = True
+    def _intervene(
+        self, parsed: ParsedText, unit_values: Floats, objective: Objective, intervention: Intervention, gradients: bool
     ) -> tuple[Floats, Floats]:
-        """For each row of `token_values`, the objective under the intervention, and its slope along each value."""
+        """For each row of `unit_values`, the objective under the intervention, and its slope along each value."""
         model = self._model
+        token_values = parsed.spread_to_tokens(unit_values, 1)
 
         def run_batch(indices: Ints) -> Floats:
-            batch = model.batch([row] * len(indices))
+            batch = model.batch([parsed.row] * len(indices))
             # The batch may be longer than the row. Those positions get 1, which changes nothing.
             values = torch.ones(batch.ids.shape)
             values[:, : token_values.shape[1]] = torch.from_numpy(token_values[indices])
-            values.requires_grad_(with_slopes)
+            values.requires_grad_(gradients)
             with intervention(batch, values.to(model.device)):
                 objectives = objective(model.logits(batch))
-            slopes = torch.autograd.grad(objectives.sum(), values)[0] if with_slopes else torch.zeros_like(values)
+            slopes = torch.autograd.grad(objectives.sum(), values)[0] if gradients else torch.zeros_like(values)
             return np.column_stack([objectives.detach().numpy(), slopes.numpy()])
 
-        results = self._run_copies(row, len(token_values), run_batch, with_slopes)
-        return results[:, 0], results[:, 1:]
-
-    def _run_with_holes(self, row: Row, is_hole: Masks, objective: Objective) -> float:
-        ids, types = row
-        row_with_holes = np.stack([np.where(is_hole, ~ids, ids), types])
-        (value,) = self._run_once(row_with_holes, lambda batch: objective(self._model.forward(batch)), gradients=False)
-        return float(value)
+        results = self._run_batches([parsed.row] * len(token_values), run_batch, gradients)
+        return results[:, 0], parsed.sum_by_unit(results[:, 1:])
 
     def _run_once(self, row: Row, compute: Callable[[Batch], Tensor], gradients: bool = True) -> Floats:
         """Apply `compute` to a batch that holds only this row."""
+        results = self._run_batches([row], lambda _: compute(self._model.batch([row])).cpu().numpy()[None], gradients)
+        return np.asarray(results[0])
 
-        def run_batch(_: Ints) -> Floats:
-            return compute(self._model.batch([row])).cpu().numpy()[None]
-
-        return np.asarray(self._run_copies(row, 1, run_batch, gradients)[0])
-
-    def _run_copies(self, row: Row, count: int, run_batch: Callable[[Ints], Floats], gradients: bool) -> Floats:
-        """Call `run_batch` with the indices of `count` copies of the row, as many at a time as fit."""
-        return self._run_batches(np.full(count, self._model.fixed_length or row.shape[1]), run_batch, gradients)
-
-    def _run_batches(self, lengths: Ints, run_batch: Callable[[Ints], Floats], gradients: bool) -> Floats:
+    def _run_batches(self, rows: Sequence[Row], run_batch: Callable[[Ints], Floats], gradients: bool) -> Floats:
         with torch.inference_mode(False), torch.set_grad_enabled(gradients), blame("The model"):
-            results = self._model.in_batches(lengths * _GRADIENT_COST, run_batch)
+            results = self._model.in_batches(rows, run_batch, _GRADIENT_COST)
         if not np.isfinite(results).all():
             raise TextError("The model's gradients hold NaN or infinity; expected finite numbers.")
         return results.astype(np.float64)
@@ -263,8 +256,7 @@ class TokenInternals:
             # The short trial text would not show how it attends to a long one.
             return False
         row = self._model.trial_row()
-        row_with_holes = row.copy()
-        row_with_holes[0, _TRIAL_HOLES] = ~row[0, _TRIAL_HOLES]
+        row_with_holes = _with_holes(row, _TRIAL_HOLES)
         try:
             gates_open, plain = self._run_once(row, self._run_gated_and_masked, gradients=False)
             gates_closed, masked = self._run_once(row_with_holes, self._run_gated_and_masked, gradients=False)
@@ -283,3 +275,33 @@ class TokenInternals:
         with AttentionGates(batch.attended.float()).applied_to(model.network):
             gated = model.plain_forward(without_holes)
         return torch.stack([gated.flatten(), model.attention_off(batch).flatten()])
+
+
+def _with_holes(row: Row, positions: Any) -> Row:
+    with_holes = row.copy()
+    with_holes[0, positions] = ~row[0, positions]
+    return with_holes
+
+
+def target_logit(network_output: Tensor, outputs: Outputs, target: Target) -> Tensor:
+    """Compute `Outputs.logit` with gradients. It runs on the CPU, since Apple's GPUs have no float64."""
+    raw = network_output.cpu().double().reshape(len(network_output), -1)
+    column_count = raw.shape[1]
+    if outputs.kind == "multilabel" or (outputs.kind == "probabilities" and column_count == 1):
+        logits = raw.logit(eps=_LOGIT_EPSILON)
+    elif outputs.kind == "probabilities":
+        logits = raw.clamp(min=_MIN_PROBABILITY).log()
+    else:
+        logits = raw
+
+    if isinstance(target, Margin):
+        if column_count > 1:
+            return logits[:, target.target] - logits[:, target.versus]
+        target = target.target
+    if not outputs.classes_compete:
+        return logits[:, target]
+    if column_count == 1:
+        # One sigmoid column stands for class 1, against class 0.
+        return logits[:, 0] if target else -logits[:, 0]
+    rival_columns = [column for column in range(column_count) if column != target]
+    return logits[:, target] - logits[:, rival_columns].logsumexp(dim=1)

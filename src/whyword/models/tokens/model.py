@@ -1,10 +1,11 @@
 """A model that reads token ids: its rows, and its batches by length."""
 
 import hashlib
+import inspect
 import threading
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,15 +15,16 @@ from whyword.arrays import Floats, Ints
 from whyword.display.progress import count_rows
 from whyword.errors import TextError, WhywordError, blame
 from whyword.models import trial
-from whyword.models.contract import Capability, Model, resolve_class_names
+from whyword.models.contract import Model
 from whyword.models.options import LoadOptions
-from whyword.models.outputs import Outputs
 from whyword.models.parsing import ParsedText, Row, Tokens, parse_with_tokens
 from whyword.models.tokens.borrowing import attention_kernels, exact_float32
 from whyword.text.units import Splitter, Text
 
 # The check for changed weights runs for every text, so it reads at most this many values of each tensor.
 _SAMPLES_PER_WEIGHT = 64
+# What the `problem_type` of a transformers config says of the outputs. With any other, they are logits.
+OUTPUTS_BY_PROBLEM_TYPE = {"multi_label_classification": "multilabel_logits", "regression": "regression"}
 
 
 class Batch(NamedTuple):
@@ -48,7 +50,8 @@ class TokenModel(Model):
     A row has shape (2, length): token ids over segment ids. A hole is written as `~id`, which is negative.
     """
 
-    capabilities = frozenset({Capability.TOKENS})
+    # The layers that embed token ids.
+    word_layers: Sequence[nn.Module]
     precision = "float32"
     path = "plain"
     # Whether rows of different lengths may share a batch.
@@ -62,22 +65,11 @@ class TokenModel(Model):
     # Whether running the network changes it. None until that has been tried.
     changes_itself: bool | None = None
 
-    def __init__(
-        self,
-        network: nn.Module,
-        word_layers: Sequence[nn.Module],
-        name: str,
-        outputs: Outputs,
-        classes: Sequence[str] | None,
-        special: Mapping[str, int | None],
-        options: LoadOptions,
-    ) -> None:
-        super().__init__(name, outputs, resolve_class_names(classes, options.classes))
+    def __init__(self, network: nn.Module, name: str, options: LoadOptions, kind: str, classes: Sequence[str]) -> None:
+        super().__init__(name, options, kind, classes)
         self.network = network
-        # The layers that embed token ids.
-        self.word_layers = word_layers
-        self.special = {removal: token for removal, token in special.items() if token is not None}
         self.device = str(next(network.parameters()).device)
+        self.on_gpu = torch.device(self.device).type == "cuda"
         self.batch_size = options.batch_size
         self._weights = list(network.parameters())
         self._weights_at_load = self._snapshot_weights()
@@ -101,7 +93,7 @@ class TokenModel(Model):
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
         with self.lock, blame("The tokenizer"):
-            return [np.array([tokens.ids, tokens.types], np.int64) for tokens in map(self.tokenize, texts)]
+            return [self.tokenize(text).row for text in texts]
 
     def _run(self, rows: Sequence[Row]) -> Floats:
         def run_batch(indices: Ints) -> Floats:
@@ -109,9 +101,8 @@ class TokenModel(Model):
             raw = self.logits(batch).cpu().double().numpy()
             return self.outputs.checked(raw, len(indices))
 
-        lengths = np.array([self.fixed_length or row.shape[1] for row in rows])
         with torch.no_grad():
-            return self.in_batches(lengths, run_batch)
+            return self.in_batches(rows, run_batch)
 
     def logits(self, batch: Batch) -> Tensor:
         """The outputs by the quickest path. Subclasses add what holes and padding need."""
@@ -137,8 +128,9 @@ class TokenModel(Model):
         ids = np.where(holes, ~ids, ids)
         return Batch._make(torch.from_numpy(array).to(self.device) for array in (ids, types, present, holes))
 
-    def in_batches(self, lengths: Ints, run_batch: Callable[[Ints], Floats]) -> Floats:
+    def in_batches(self, rows: Sequence[Row], run_batch: Callable[[Ints], Floats], token_cost: int = 1) -> Floats:
         """Call `run_batch` with the indices of rows of like length, and return its results in the rows' order."""
+        lengths = token_cost * np.array([self.fixed_length or row.shape[1] for row in rows])
         order = np.argsort(lengths, kind="stable")
         results = []
         start = 0
@@ -202,3 +194,28 @@ def _weight_bytes(weight: Tensor) -> memoryview:
         weight = weight.float()
     flat = weight.cpu().contiguous().reshape(-1)
     return flat.view(torch.uint8).numpy().data
+
+
+def accepted_arguments(network: nn.Module, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Keep only the keyword arguments that the network's forward method takes."""
+    parameters = inspect.signature(network.forward).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    return {name: value for name, value in arguments.items() if takes_any or name in parameters}
+
+
+def extract_logits(output: Any) -> Tensor:
+    """Find the logits in what a network returned: a tensor, an entry "logits", or a tuple's first tensor but a loss."""
+    logits = output.get("logits") if isinstance(output, Mapping) else getattr(output, "logits", output)
+    if isinstance(logits, Tensor):
+        return logits
+    if hasattr(output, "last_hidden_state"):
+        raise WhywordError(
+            "This model has no classification head: it gives hidden states. Load it with "
+            "AutoModelForSequenceClassification, or pass the module that holds both it and your head."
+        )
+    if isinstance(output, tuple | list):
+        for value in output:
+            # A tensor without axes is a loss.
+            if isinstance(value, Tensor) and value.ndim > 0:
+                return value
+    raise WhywordError(f'The model returned {repr(output)[:60]}. Let it return a tensor, or a dict with "logits".')

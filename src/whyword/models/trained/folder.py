@@ -13,7 +13,7 @@ from whyword.errors import WhywordError
 from whyword.models.parsing import Tokens
 from whyword.models.trained.architectures import ARCHITECTURES, FIRST_WORD_ID, UNKNOWN, BiLstm, Cnn
 from whyword.text.cleaning import clean_words
-from whyword.text.units import Span, Text
+from whyword.text.units import Span, Text, check_single_texts
 
 FORMAT_VERSION = 1
 CARD_FILE = "whyword.json"
@@ -33,9 +33,8 @@ class WordList:
         return [self._ids.get(word, UNKNOWN) for word in cleaned_words]
 
     def tokenize(self, text: Text) -> Tokens:
-        if not isinstance(text, str):
-            raise WhywordError("The BiLSTM and the CNN read single texts, but got a pair.")
-        words = clean_words(text)
+        check_single_texts("A BiLSTM or a CNN", [text])
+        words = clean_words(str(text))
         kept = words[: self.length]
         ids = self.to_ids([word for word, _, _ in kept])
         spans = [Span(start, end) for _, start, end in kept]

@@ -11,7 +11,7 @@ from whyword import storage
 from whyword.explainers.catalogue import METHODS
 from whyword.text.cleaning import clean
 from whyword.training import api as training
-from whyword.training import encoders
+from whyword.training import fitting
 from whyword.training.data import prepare_data
 
 RAW = "The <b>FILM</b>, zebra!<br />Some music…"
@@ -125,10 +125,10 @@ def test_fine_tuning_in_groups_of_like_length_gives_the_same_model(tmp_path, mon
     texts, labels = planted(40)
     texts = [" ".join([text] * (1 + row % 3)) for row, text in enumerate(texts)]
     options = QUICK | {"base": tmp_path / "base", "length": 60, "epochs": 1, "learning_rate": 0.001}
-    monkeypatch.setattr(encoders, "has_bfloat16", lambda device: False)
+    monkeypatch.setattr(fitting, "has_bfloat16", lambda device: False)
 
     def outputs(tokens_per_pass):
-        monkeypatch.setattr(encoders, "_TOKENS_PER_PASS", tokens_per_pass)
+        monkeypatch.setattr(fitting, "_TOKENS_PER_PASS", tokens_per_pass)
         result = whyword.train("distilbert", texts, labels, out=tmp_path / str(tokens_per_pass), **options)
         return whyword.load(result, precision="float32").predict(texts)
 
@@ -137,7 +137,7 @@ def test_fine_tuning_in_groups_of_like_length_gives_the_same_model(tmp_path, mon
 
 def test_a_batch_is_split_only_where_that_saves_padding():
     lengths = np.array([300, 20, 25, 290, 120, 110])
-    groups = encoders._split_by_length(np.argsort(lengths), lengths)
+    groups = fitting._split_by_length(np.argsort(lengths), lengths)
     assert [lengths[group].tolist() for group in groups] == [[20, 25], [110, 120], [290, 300]]
 
 

@@ -15,7 +15,7 @@ from whyword.errors import WhywordError, blame, check_choice, warn
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs, Target
 from whyword.models.parsing import ParsedText, Row, parse_visible
-from whyword.models.threshold import Threshold, apply_threshold, fit_threshold
+from whyword.models.threshold import Threshold, fit_threshold
 from whyword.text.inputs import as_texts
 from whyword.text.units import Span, Splitter, Text, check_length
 
@@ -207,7 +207,11 @@ class Model(ABC):
         if not self.threshold:
             return decided
         cuts = np.array([self.threshold.get(name, np.nan) for name in self.classes])
-        return apply_threshold(cuts, values, decided, self.outputs.multilabel)
+        if self.outputs.multilabel:
+            return np.where(np.isnan(cuts), decided, values >= cuts)
+        revised = np.where(np.isnan(cuts), values, np.where(values >= cuts, np.inf, -np.inf))
+        # A refusal has no class at any threshold.
+        return self.outputs.likeliest(revised) & decided.any(axis=1, keepdims=True)
 
     def run_afresh(self, row: Row) -> None:
         """Send a row again, past any cache of answers, to see that the model still works."""

@@ -237,6 +237,6 @@ def _from_prompted(prompted: Prompted, options: LoadOptions) -> Model:
         from whyword.models.prompts.server import ServerModel
 
         return ServerModel(prompted, options)
-    from whyword.models.prompts.sources import load_local_model
+    from whyword.models.prompts.local import load_local_model
 
     return load_local_model(prompted, options)

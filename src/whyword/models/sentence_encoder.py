@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +15,7 @@ from whyword.models import trial
 from whyword.models.defaults import MULTILINGUAL_ENCODER, SENTENCE_ENCODER
 from whyword.text.cleaning import replace_surrogates
 from whyword.text.language import is_english
-from whyword.text.units import Text, segments
+from whyword.text.units import Text, from_segments, segments
 
 # A Hugging Face id, a folder, or a function from a list of strings to their vectors.
 EncoderSource = str | Callable[[list[str]], ArrayLike]
@@ -30,7 +31,9 @@ class SentenceEncoder:
     """A transformer whose vector is the mean of its tokens', or the user's function."""
 
     def __init__(self, source: EncoderSource) -> None:
-        self._embed = _load_network(source) if isinstance(source, str) else _for_pairs_too(source)
+        self._embed = _load_network(source) if isinstance(source, str) else source
+        # A user's function gets a pair as one string.
+        self._join: Callable[[tuple[str, ...]], Any] = from_segments if isinstance(source, str) else "\n".join
 
     def encode(self, texts: Sequence[Text]) -> Floats:
         """A vector of length 1 for each text or pair. Only a long text's start is read."""
@@ -39,7 +42,10 @@ class SentenceEncoder:
         distinct = sorted(dict.fromkeys(starts), key=lambda parts: sum(map(len, parts)))
         if not distinct:
             return np.zeros((0, 0))
-        vectors = np.asarray(self._embed(distinct), np.float64)
+        try:
+            vectors = np.asarray(self._embed(list(map(self._join, distinct))), np.float64)
+        except Exception as error:
+            raise WhywordError(f"The encoder raised {error!r}.") from error
         if vectors.ndim != 2 or len(vectors) != len(distinct) or not np.isfinite(vectors).all():
             raise WhywordError(
                 f"An encoder gives a row of finite numbers for each text, but for {len(distinct):,} texts this one "
@@ -57,20 +63,9 @@ def encoder_for(texts: Sequence[Text], name: EncoderSource | None = None) -> Sen
 
 
 _named_encoder = lru_cache(maxsize=1)(SentenceEncoder)
-_Embed = Callable[[list[tuple[str, ...]]], ArrayLike]
 
 
-def _for_pairs_too(function: Callable[[list[str]], ArrayLike]) -> _Embed:
-    def embed(texts: list[tuple[str, ...]]) -> ArrayLike:
-        try:
-            return function(["\n".join(parts) for parts in texts])
-        except Exception as error:
-            raise WhywordError(f"The encoder raised {error!r}.") from error
-
-    return embed
-
-
-def _load_network(source: str) -> _Embed:
+def _load_network(source: str) -> Callable[[list[Any]], ArrayLike]:
     import torch
     from transformers import AutoModel
 
@@ -84,13 +79,13 @@ def _load_network(source: str) -> _Embed:
     network, tokenizer, _ = load_pretrained(AutoModel, source, None, default.revision if default else None)
     options = {"padding": True, "truncation": True, "max_length": _MOST_TOKENS, "return_token_type_ids": False}
 
-    def mean_vectors(inputs: Sequence[str | tuple[str, ...]]) -> torch.Tensor:
+    def mean_vectors(inputs: Sequence[Text]) -> torch.Tensor:
         batch = tokenizer(inputs, return_tensors="pt", **options)
         mask: torch.Tensor = batch["attention_mask"][..., None]
         token_vectors: torch.Tensor = network(**batch).last_hidden_state.float()
         return (token_vectors * mask).sum(dim=1) / mask.sum(dim=1).clamp(min=1)
 
-    forward: Callable[[Sequence[str | tuple[str, ...]]], torch.Tensor] = mean_vectors
+    forward: Callable[[Sequence[Text]], torch.Tensor] = mean_vectors
     if has_bfloat16(network.device):
         # Vectors need no exact small differences, and this is a fifth quicker than rounding only the products.
         network.to(torch.bfloat16)
@@ -99,8 +94,7 @@ def _load_network(source: str) -> _Embed:
     # Each call swaps the network's layers, so threads must take turns.
     lock = threading.Lock()
 
-    def embed(texts: list[tuple[str, ...]]) -> ArrayLike:
-        inputs = [parts[0] if len(parts) == 1 else parts for parts in texts]
+    def embed(inputs: list[Text]) -> ArrayLike:
         with lock, torch.inference_mode():
             vectors = [forward(inputs[start : start + _BATCH_SIZE]) for start in range(0, len(inputs), _BATCH_SIZE)]
         return torch.cat(vectors).numpy()

@@ -3,9 +3,6 @@
 from collections.abc import Mapping, Sequence
 from numbers import Real
 
-import numpy as np
-
-from whyword.arrays import Floats, Masks
 from whyword.display.wording import join_names
 from whyword.errors import WhywordError, check_choice
 from whyword.models.outputs import Outputs
@@ -43,16 +40,6 @@ def fit_threshold(threshold: Threshold, classes: Sequence[str], outputs: Outputs
                 "Give one, or make any two add up to more than 1."
             )
     return fitted
-
-
-def apply_threshold(cuts: Floats, values: Floats, decided: Masks, multilabel: bool) -> Masks:
-    """Revise the `decided` classes. `cuts` has each column's threshold, or NaN where it has none."""
-    reached = values >= cuts
-    if multilabel:
-        return np.where(np.isnan(cuts), decided, reached)
-    best = np.where(np.isnan(cuts), values, np.where(reached, np.inf, -np.inf)).argmax(axis=1)
-    # A refusal has no class at any threshold.
-    return np.asarray((best[:, None] == np.arange(len(cuts))) & decided.any(axis=1, keepdims=True))
 
 
 def describe_threshold(threshold: Threshold | None) -> str:

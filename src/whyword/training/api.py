@@ -8,17 +8,18 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from whyword import storage
 from whyword.display.wording import without_folders
 from whyword.errors import check_count
 from whyword.models.tokens.borrowing import choose_device
-from whyword.models.trained.folder import read_card, write_card
+from whyword.models.trained import read_card, write_card
 from whyword.text.inputs import as_texts
 from whyword.text.units import Text
-from whyword.training.data import TrainingData, as_single_labels, prepare_data
-from whyword.training.networks import train_network
+from whyword.training.data import as_single_labels, prepare_data
+from whyword.training.fitting import fine_tune, train_network
 from whyword.training.settings import ModelKind, resolve_settings
 
 _TEST_ROWS_FILE = "test_rows.json"
@@ -144,9 +145,6 @@ def train(
 
     with storage.writing_folder(folder) as draft, _seed_torch(seed, torch_device), torch.enable_grad():
         if kind == "distilbert":
-            # Only this kind needs transformers, which is slow to import.
-            from whyword.training.encoders import fine_tune
-
             figures = fine_tune(data, settings, torch_device, draft, progress)
         else:
             figures = train_network(kind, data, settings, torch_device, draft, progress)
@@ -155,11 +153,9 @@ def train(
             "seed": int(seed),
             "test_share": settings.test_share if test_rows is None else None,
         }
-        record = {
-            "settings": asdict(settings) | used,
-            "figures": figures,
-            "filled": _full_length_share(data, settings.length),
-        }
+        # The share of training texts that have a word in the model's last position.
+        filled = np.mean([data.cleaned[row].count(" ") + 1 >= settings.length for row in data.train_rows])
+        record = {"settings": asdict(settings) | used, "figures": figures, "filled": filled}
         write_card(draft, kind, data.classes, settings.length, record)
         storage.fill(draft / _TEST_ROWS_FILE, json.dumps(data.test_rows.tolist()))
     return read_training(folder)
@@ -185,9 +181,3 @@ def _seed_torch(seed: int, device: torch.device) -> Iterator[None]:
         elif accelerators:
             torch.get_device_module(device).manual_seed(seed)
         yield
-
-
-def _full_length_share(data: TrainingData, length: int) -> float:
-    """The share of training texts that have a word in the model's last position."""
-    word_counts = [data.cleaned[row].count(" ") + 1 for row in data.train_rows]
-    return sum(count >= length for count in word_counts) / len(word_counts)

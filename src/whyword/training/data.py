@@ -90,8 +90,7 @@ def _sample_test_texts(cleaned: list[str], class_ids: Ints, rows: list[int], sha
     rng = np.random.default_rng(seed)
     test_texts: set[str] = set()
     for texts in texts_by_class.values():
-        wanted = max(round(share * len(texts)), 1)
-        # At least one text of the class is left to train on.
-        count = min(wanted, len(texts) - 1)
+        # At least one text of the class is tested on, and one is left to train on.
+        count = min(max(round(share * len(texts)), 1), len(texts) - 1)
         test_texts.update(texts[index] for index in rng.permutation(len(texts))[:count])
     return test_texts

@@ -3,7 +3,7 @@ import torch
 
 from whyword.models.fast import bilstm, cnn
 from whyword.models.tokens.model import Batch
-from whyword.models.trained.architectures import BiLstm, Cnn
+from whyword.models.trained import BiLstm, Cnn
 
 
 @pytest.mark.parametrize("length", [4, 5, 9, 10, 11, 12, 13, 31, 200])

@@ -18,8 +18,8 @@ from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 from whyword.models.parsing import Row, Tokens
 from whyword.models.tokens.borrowing import borrow
-from whyword.models.tokens.embeddings import blend_embeddings
 from whyword.models.tokens.internals import TokenInternals
+from whyword.models.tokens.interventions import blend_embeddings
 from whyword.models.tokens.model import OUTPUTS_BY_PROBLEM_TYPE, Batch, TokenModel, extract_logits
 from whyword.models.trial import WRAP_ADVICE
 from whyword.text.units import Text, check_single_texts

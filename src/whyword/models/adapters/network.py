@@ -17,13 +17,9 @@ from whyword.models.parsing import ParsedText, Row, Tokens
 from whyword.models.tokens.borrowing import borrow, exact_float32
 from whyword.models.tokens.internals import TokenInternals
 from whyword.models.tokens.model import Batch, TokenModel
-from whyword.models.trained.architectures import PAD, UNKNOWN, Cnn
-from whyword.models.trained.folder import read_network
+from whyword.models.trained import PAD, UNKNOWN, Cnn, read_network
 from whyword.text.units import Splitter, Text
 
-# The most tokens in a batch. These networks are small, so it is more than for a transformer.
-_CPU_BATCH_TOKENS = 2**14
-_GPU_BATCH_TOKENS = 2**19
 # The share of training texts that must reach the last position for a CNN to have learned it.
 _LEAST_FULL_LENGTH_SHARE = 0.02
 
@@ -32,6 +28,7 @@ class NetworkModel(TokenModel):
     """A network that reads a fixed number of words, loaded from its folder and that folder's card."""
 
     fixed_length: int
+    gpu_batch_tokens = 2**19
 
     def __init__(self, folder: Path, card: dict[str, Any], options: LoadOptions) -> None:
         saved, self._word_list = read_network(folder, card)
@@ -41,11 +38,10 @@ class NetworkModel(TokenModel):
         self.special = {"unk": UNKNOWN, "pad": PAD}
         self.internals = TokenInternals(self)
         self.fixed_length = self._word_list.length
-        self.batch_tokens = _GPU_BATCH_TOKENS if self.on_gpu else _CPU_BATCH_TOKENS
         self._warn_of_untrained_end = card["kind"] == "cnn" and card["training"]["filled"] < _LEAST_FULL_LENGTH_SHARE
         if forward := bilstm.build_stepwise_forward(network, self.plain_forward, torch.float32):
             self.forward = forward
-            self.batch_tokens = min(bilstm.BEST_BATCH_ROWS * self.fixed_length, _GPU_BATCH_TOKENS)
+            self.batch_tokens = min(bilstm.BEST_BATCH_ROWS * self.fixed_length, self.gpu_batch_tokens)
 
     def tokenize(self, text: Text) -> Tokens:
         return self._word_list.tokenize(text)
@@ -83,10 +79,7 @@ class NetworkModel(TokenModel):
                 logits = cnn.at_every_position(self.network, torch.from_numpy(ids).to(self.device)).flatten(0, 1)
             raw = self.outputs.checked(logits.cpu().double().numpy(), len(logits))
         else:
-            raw = np.vstack([self.run(self._one_row_per_position(token)) for token in ids])
+            # Rows of padding, each with a 1 at another position, over segment ids of 0.
+            places = np.eye(self.fixed_length, dtype=np.int64)[:, None] * [[1], [0]]
+            raw = np.vstack([self.run(list(token * places)) for token in ids])
         return raw.reshape(len(words), self.fixed_length, -1)
-
-    def _one_row_per_position(self, token: int) -> list[Row]:
-        """Rows of padding, each with the token at another position."""
-        ids = token * np.eye(self.fixed_length, dtype=np.int64)
-        return list(np.stack([ids, np.zeros_like(ids)], axis=1))

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch import nn
 
 from whyword.errors import WhywordError, describe_error
@@ -13,33 +12,32 @@ from whyword.models.adapters.network import NetworkModel
 from whyword.models.adapters.saved import SETFIT_HEAD_FILE, read_setfit
 from whyword.models.contract import Model
 from whyword.models.options import LoadOptions
-from whyword.models.tokens.borrowing import choose_device
-from whyword.models.trained.folder import CARD_FILE, read_card
+from whyword.models.tokens.borrowing import building_networks, choose_device
+from whyword.models.trained import CARD_FILE, read_card
 from whyword.models.trial import WRAP_ADVICE
 
 # `hugging_face` is imported where it is used: transformers takes seconds, and the other adapters do not need it.
 
 
+@building_networks()
 def from_torch_source(source: Any, options: LoadOptions) -> Model:
     """Load a hub id or folder, a pair, a SetFit model or a transformers pipeline."""
-    # Building layers draws random numbers, and gradients cannot pass tensors made in inference mode.
-    with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
-        try:
-            if isinstance(source, str):
-                return _from_name(source, options)
-            if isinstance(source, tuple):
-                return _from_pair(source, options)
-            if hasattr(source, "model_body"):
-                from whyword.models.adapters.encoder_head import from_setfit
+    try:
+        if isinstance(source, str):
+            return _from_name(source, options)
+        if isinstance(source, tuple):
+            return _from_pair(source, options)
+        if hasattr(source, "model_body"):
+            from whyword.models.adapters.encoder_head import from_setfit
 
-                return from_setfit(source, options)
-            from whyword.models.adapters import hugging_face
+            return from_setfit(source, options)
+        from whyword.models.adapters import hugging_face
 
-            return hugging_face.from_pipeline(source, options)
-        except WhywordError:
-            raise
-        except Exception as error:
-            raise WhywordError(f"Cannot load this model ({describe_error(error)[:200]}). {WRAP_ADVICE}") from error
+        return hugging_face.from_pipeline(source, options)
+    except WhywordError:
+        raise
+    except Exception as error:
+        raise WhywordError(f"Cannot load this model ({describe_error(error)[:200]}). {WRAP_ADVICE}") from error
 
 
 def _from_name(name: str, options: LoadOptions) -> Model:
@@ -63,7 +61,13 @@ def _from_pair(pair: tuple[Any, ...], options: LoadOptions) -> Model:
     """Load a sentence encoder with its head, or a network with its tokenizer."""
     if len(pair) != 2 or not isinstance(pair[0], nn.Module):
         raise WhywordError("A pair must be (model, tokenizer), with a torch model first, or (sentence_encoder, head).")
-    network, partner = _unwrap(pair[0]), pair[1]
+    network: Any = pair[0]
+    partner = pair[1]
+    # The wrappers of DataParallel and torch.compile only say where and how it runs.
+    while isinstance(network, nn.DataParallel | nn.parallel.DistributedDataParallel) or hasattr(network, "_orig_mod"):
+        network = network._orig_mod if hasattr(network, "_orig_mod") else network.module
+    if type(network).__name__ == "CrossEncoder":
+        raise WhywordError("A CrossEncoder brings its own tokenizer. Pass it alone, or pass its .model in the pair.")
     is_encoder = any(base.__name__ == "SentenceTransformer" for base in type(network).__mro__)
     is_head = isinstance(partner, nn.Module) or hasattr(partner, "predict") or hasattr(partner, "predict_proba")
     if is_encoder and is_head:
@@ -75,14 +79,3 @@ def _from_pair(pair: tuple[Any, ...], options: LoadOptions) -> Model:
 
         return hugging_face.from_pair(network, partner, options)
     return ModuleModel(network, partner, options)
-
-
-def _unwrap(network: Any) -> Any:
-    """Strip the wrappers of DataParallel and torch.compile, which only say where and how it runs."""
-    if isinstance(network, nn.DataParallel | nn.parallel.DistributedDataParallel):
-        return _unwrap(network.module)
-    if type(network).__name__ == "CrossEncoder":
-        raise WhywordError("A CrossEncoder brings its own tokenizer. Pass it alone, or pass its .model in the pair.")
-    if hasattr(network, "_orig_mod"):
-        return _unwrap(network._orig_mod)
-    return network

@@ -1,6 +1,6 @@
 """Hugging Face sequence classifiers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,21 +13,19 @@ from whyword.models.contract import digest
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 from whyword.models.parsing import Row, Tokens
-from whyword.models.tokens.borrowing import borrow, copy_sharing_weights, describe_layers
-from whyword.models.tokens.embeddings import blend_embeddings
+from whyword.models.tokens.borrowing import borrow, copy_sharing_weights
 from whyword.models.tokens.internals import TokenInternals
+from whyword.models.tokens.interventions import blend_embeddings
 from whyword.models.tokens.model import OUTPUTS_BY_PROBLEM_TYPE, Batch, TokenModel, accepted_arguments, extract_logits
 from whyword.text.units import Text
-
-# The most tokens in a batch. A GPU that runs out of memory gets fewer.
-_CPU_BATCH_TOKENS = 2048
-_GPU_BATCH_TOKENS = 65536
 
 
 class TransformerModel(TokenModel):
     """A sequence classifier with a fast tokenizer, whose offsets tie each token to the text."""
 
     internals: TokenInternals
+    cpu_batch_tokens = 2**11
+    gpu_batch_tokens = 2**16
 
     def __init__(self, source: Any, tokenizer: FastTokenizer, options: LoadOptions) -> None:
         network = borrow(source, options.device)
@@ -40,7 +38,6 @@ class TransformerModel(TokenModel):
         self.special = special_token_ids(tokenizer.backend)
         self._has_decoder = getattr(config, "is_encoder_decoder", False)
         self.internals = TokenInternals(self, shows_attention=not self._has_decoder)
-        self.batch_tokens = _GPU_BATCH_TOKENS if self.on_gpu else _CPU_BATCH_TOKENS
         # As in transformers, None leaves the choice to the tokenizer.
         wants_types = tokenizer.options.get("return_token_type_ids")
         gives_types = "token_type_ids" in tokenizer.backend.model_input_names
@@ -75,7 +72,7 @@ class TransformerModel(TokenModel):
         disposable = copy_sharing_weights(self.network)
         logits = self._call(disposable, batch)
         if self.changes_itself is None:
-            self.changes_itself = describe_layers(disposable) != describe_layers(self.network)
+            self.changes_itself = _describe_layers(disposable.modules()) != _describe_layers(self.network.modules())
             self.mixes_lengths &= not self.changes_itself
         return logits
 
@@ -166,3 +163,8 @@ def declared_outputs(config: Any, options: LoadOptions) -> tuple[str, list[str]]
         # One sigmoid output stands for two classes. LABEL_0 is transformers' name for an unnamed one.
         return kind, ["0", "1"] if names == ["LABEL_0"] else [f"not {names[0]}", names[0]]
     return kind, names
+
+
+def _describe_layers(layers: Iterable[nn.Module]) -> list[Any]:
+    """Each layer's type and string settings, to see whether running the network changes it."""
+    return [(type(layer), [value for value in vars(layer).values() if isinstance(value, str)]) for layer in layers]

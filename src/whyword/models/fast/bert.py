@@ -15,8 +15,8 @@ from torch.nn import functional
 
 from whyword.models.fast.contract import Forward
 from whyword.models.fast.products import ROW_MULTIPLE, FrozenLinear
+from whyword.models.tokens.borrowing import is_unpatched
 from whyword.models.tokens.model import Batch
-from whyword.models.tokens.widening import is_unpatched
 
 # From so many tokens on, attention in bfloat16 is written out: on a CPU that is about twice as fast as torch's
 # kernel. On shorter rows, compiling each new shape eats the gain.

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from whyword.models.fast.contract import Forward
 from whyword.models.tokens.model import Batch
-from whyword.models.trained.architectures import PAD, BiLstm
+from whyword.models.trained import PAD, BiLstm
 
 # Each step is paid for in Python, so it takes many rows to beat torch's LSTM.
 _FEWEST_ROWS = 64

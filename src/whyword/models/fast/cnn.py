@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from whyword.models.trained.architectures import PAD, Cnn
+from whyword.models.trained import PAD, Cnn
 
 # So far from either end, a word's pooled windows no longer feel the convolution's zero padding.
 _MARGIN = 4

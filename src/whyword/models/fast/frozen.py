@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from whyword.models.fast.deberta import relative_biases
 from whyword.models.fast.products import FrozenLinear
-from whyword.models.tokens.widening import is_linear, is_unpatched, weight_matrix
+from whyword.models.tokens.borrowing import is_linear, is_unpatched, weight_matrix
 
 Inputs = TypeVar("Inputs")
 

@@ -1,6 +1,11 @@
-"""A prompted model that reads from left to right, so that the prompt's beginning is computed only once."""
+"""A prompted model that reads from left to right, so that what its inputs share is computed only once.
 
-from collections.abc import Iterator, Sequence
+Many continuations of the prompt's beginning stand in one row, as a tree. Each token attends only to those that lead to
+it, and has the position that it would have in a separate row.
+"""
+
+import inspect
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -8,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from transformers import DynamicCache
 
 from whyword.arrays import Floats
 from whyword.display.progress import count_rows
@@ -15,18 +21,17 @@ from whyword.errors import TextError
 from whyword.models import trial
 from whyword.models.options import LoadOptions
 from whyword.models.parsing import Row, Tokens
-from whyword.models.prompts.answers import Answer
-from whyword.models.prompts.local import LocalModel
+from whyword.models.prompts.language_model import Answer, LocalModel
 from whyword.models.prompts.prompted import Prompted, fit_to_prompt
-from whyword.models.prompts.tree import PrefixCache, TokenTree, logits_at
-from whyword.models.tokens.borrowing import attention_kernels, exact_float32
-from whyword.models.tokens.model import Batch
+from whyword.models.tokens.borrowing import exact_float32
+from whyword.models.tokens.model import Batch, accepted_arguments
 from whyword.text.units import Text
 
 # The prompt's last tokens before the text can merge with it, so this many are not part of the prefix.
 _MERGE_MARGIN = 8
 # The usual limit on a tree's size, since attention grows with its square.
-_TREE_TOKENS = {"cpu": 384, "cuda": 4096}
+_CPU_TREE_TOKENS = 384
+_GPU_TREE_TOKENS = 4096
 # A tree may pass that limit to hold this many long rows, which could otherwise share nothing.
 _LONG_ROWS_PER_TREE = 3
 # Past any of these lengths, a model attends or counts positions in a way that a tree would not follow.
@@ -35,6 +40,8 @@ _WINDOW_SETTINGS = ("sliding_window", "window_size", "attention_chunk_size", "or
 _TREE_TOLERANCE = 2e-5
 # which counts as at least this large, so that small logits leave room for rounding.
 _MIN_LOGIT_SCALE = 5
+# The parent of each continuation's first token.
+_ROOT = -1
 
 
 class CausalModel(LocalModel):
@@ -47,25 +54,27 @@ class CausalModel(LocalModel):
 
     def __init__(self, network: Any, tokenizer: Any, source: Prompted, options: LoadOptions) -> None:
         super().__init__(network, tokenizer, source, options)
-        self._prefix_ids = self._find_prefix_ids()
+        sample = self.template.tokenize(fit_to_prompt(self.template.pieces, "text"), self.max_length)
+        text_start = next((position for position, span in enumerate(sample.spans) if span), 0)
+        self._prefix_ids = list(sample.ids[: max(text_start - _MERGE_MARGIN, 0)])
+        # The stems add this many tokens to a row in a tree: one each, except the empty stem.
+        self._answer_slots = len(self.answers.stems) - 1
+
+        config = network.config.get_text_config()
+        settings = config.to_dict() | (getattr(config, "rope_parameters", None) or {})
+        windows = [settings[name] for name in _WINDOW_SETTINGS if isinstance(settings.get(name), int)]
         # Both limits count the tokens after the prefix.
-        self._hard_tree_limit = _attention_window(network, self.max_length) - len(self._prefix_ids)
-        self._soft_tree_limit = _TREE_TOKENS.get(torch.device(self.device).type, _TREE_TOKENS["cpu"])
+        self._hard_tree_limit = min([self.max_length, *windows]) - len(self._prefix_ids)
+        self._soft_tree_limit = _GPU_TREE_TOKENS if self.on_gpu else _CPU_TREE_TOKENS
         prefix = torch.tensor([self._prefix_ids], dtype=torch.long, device=self.device)
         with torch.no_grad(), exact_float32(self.device):
             self._prefix_embeddings = self.word_layers[0](prefix)
             self._prefix_cache = self._try_prefix_cache(prefix)
         self.path = "plain" if self._prefix_cache is None else "tree"
 
-    def _find_prefix_ids(self) -> list[int]:
-        sample = self.template.tokenize(fit_to_prompt(self.template.pieces, "text"), self.max_length)
-        text_start = next((position for position, span in enumerate(sample.spans) if span), 0)
-        return list(sample.ids[: max(text_start - _MERGE_MARGIN, 0)])
-
     def _try_prefix_cache(self, prefix: Tensor) -> PrefixCache | None:
         """Compute the prefix's cache, or return None if a trial in a tree gives other logits than a plain call."""
-        first_ids = self.alone([trial.TEXTS[0]])[0][0].tolist()
-        second_ids = self.trial_row()[0].tolist()
+        first_ids, second_ids = (row[0].tolist() for row in self.alone([trial.TEXTS[0], trial.SHORT_TEXT]))
         whole_ids = self._prefix_ids + second_ids
         last_position = prefix.new_tensor([len(whole_ids) - 1])
         expected = logits_at(self.network, last_position, input_ids=prefix.new_tensor([whole_ids]))
@@ -77,7 +86,7 @@ class CausalModel(LocalModel):
         # A model without attention, or one that computes its positions itself, may fail in any way.
         with suppress(Exception):
             cache = PrefixCache(self.network, prefix)
-            actual = cache.logits(prefix.new_tensor([tree.ids]), tree.ancestor_mask(), prefix.new_tensor([last_node]))
+            actual = cache.logits(prefix.new_tensor([tree.ids]), tree, prefix.new_tensor([last_node]))
             if (actual - expected).abs().max() < tolerance:
                 return cache
         return None
@@ -96,9 +105,7 @@ class CausalModel(LocalModel):
 
     def _run(self, rows: Sequence[Row]) -> Floats:
         longest_branch = max(row.shape[1] for row in rows) + len(self.answers.stems)
-        if self._prefix_cache is None or longest_branch > self._hard_tree_limit:
-            return super()._run(rows)
-        while self._soft_tree_limit:
+        while self._prefix_cache and self._soft_tree_limit and longest_branch <= self._hard_tree_limit:
             with suppress(torch.OutOfMemoryError):
                 return self._run_in_trees(rows, self._prefix_cache)
             # Trees stay as small from now on. Once they cannot shrink, ordinary batches take over, which can.
@@ -111,20 +118,14 @@ class CausalModel(LocalModel):
         # Sorted, rows with the same beginning share a tree.
         order = sorted(range(len(rows)), key=lambda index: id_lists[index])
         results = []
-        with (
-            self.lock,
-            torch.no_grad(),
-            exact_float32(self.device),
-            attention_kernels(self.device, repeatable_gradients=False),
-        ):
+        with torch.no_grad(), self.running():
             for tree, stem_nodes in self._pack_into_trees([id_lists[index] for index in order]):
                 ids = torch.tensor([tree.ids], device=self.device)
                 nodes = torch.tensor(stem_nodes, device=self.device)
-                logits = prefix_cache.logits(ids, tree.ancestor_mask(), nodes.flatten())
-                row_count, stem_count = nodes.shape
-                log_probs = self.answers.class_log_probs(logits.view(row_count, stem_count, -1))
+                logits = prefix_cache.logits(ids, tree, nodes.flatten())
+                log_probs = self.answers.class_log_probs(logits.view(*nodes.shape, -1))
                 results.append(log_probs.cpu().double().numpy())
-                count_rows(row_count)
+                count_rows(len(nodes))
         return self.outputs.checked(np.vstack(results)[np.argsort(order)], len(rows))
 
     def _pack_into_trees(self, id_lists: Sequence[list[int]]) -> Iterator[tuple[TokenTree, list[list[int]]]]:
@@ -143,24 +144,19 @@ class CausalModel(LocalModel):
             stem_nodes.append(tree.add_row(ids, stems))
         yield tree, stem_nodes
 
-    @property
-    def _answer_slots(self) -> int:
-        """How many tokens the stems add to a row in a tree: one each, except the empty stem."""
-        return len(self.answers.stems) - 1
-
     def batch(self, rows: Sequence[Row]) -> Batch:
         """Add slots for the answers' tokens to each row, so that gates and gradients have a value for each token."""
         return super().batch([np.pad(row, ((0, 0), (0, self._answer_slots))) for row in rows])
 
     def stem_logits(self, batch: Batch) -> Tensor:
         if self._prefix_cache is None or batch.ids.shape[1] > self._hard_tree_limit:
-            return self.gather_stems([self._logits_along(batch, stem) for stem in self.answers.leaf_stems])
+            return self.answers.gather_stems([self._logits_along(batch, stem) for stem in self.answers.leaf_stems])
         # The rows are equally long, so one tree over stand-in ids gives the shape for all of them.
         row_length = batch.ids.shape[1] - self._answer_slots
         tree = TokenTree()
         stem_nodes = batch.ids.new_tensor(tree.add_row(range(row_length), self.answers.stems))
         ids = self._fill_answer_slots(batch, tree.ids[row_length:])
-        return self._prefix_cache.logits(ids, tree.ancestor_mask(), stem_nodes, batch.attended)
+        return self._prefix_cache.logits(ids, tree, stem_nodes, batch.attended)
 
     def _logits_along(self, batch: Batch, stem: Answer) -> Tensor:
         """Call the network without a tree, and return the logits before each token of the stem and after its last."""
@@ -178,17 +174,91 @@ class CausalModel(LocalModel):
         )
 
     def _fill_answer_slots(self, batch: Batch, tokens: Sequence[int]) -> Tensor:
-        """The batch's ids, with these tokens in each row's first answer slots, and zeros in the rest."""
-        row_count, batch_length = batch.ids.shape
-        row_ids = batch.ids[:, : batch_length - self._answer_slots]
-        answer_ids = row_ids.new_tensor(tokens).expand(row_count, -1)
-        ids = torch.cat([row_ids, answer_ids], dim=1)
-        return functional.pad(ids, (0, batch_length - ids.shape[1]))
+        """The batch's ids, with these tokens in each row's first answer slots."""
+        ids = batch.ids.clone()
+        first_slot = ids.shape[1] - self._answer_slots
+        ids[:, first_slot : first_slot + len(tokens)] = ids.new_tensor(tokens)
+        return ids
 
 
-def _attention_window(network: Any, max_length: int) -> int:
-    """The longest input in which the network attends and counts positions in the ordinary way."""
-    config = network.config.get_text_config()
-    settings = config.to_dict() | (getattr(config, "rope_parameters", None) or {})
-    windows: list[int] = [settings[name] for name in _WINDOW_SETTINGS if isinstance(settings.get(name), int)]
-    return min([max_length, *windows])
+class TokenTree:
+    """A trie of token ids. Its nodes are numbered as they are added, which is their order in the row."""
+
+    def __init__(self) -> None:
+        # Each node, by its parent and its token id.
+        self._nodes: dict[tuple[int, int], int] = {}
+
+    def __len__(self) -> int:
+        return len(self._nodes)
+
+    def add(self, tokens: Iterable[int], parent: int = _ROOT) -> int:
+        """Add a sequence below the parent, and return the node of its last token."""
+        node = parent
+        for token in tokens:
+            node = self._nodes.setdefault((node, token), len(self._nodes))
+        return node
+
+    def add_row(self, row: Iterable[int], stems: Sequence[Sequence[int]]) -> list[int]:
+        """Add a row with each stem after it, and return the node at which each stem ends."""
+        row_end = self.add(row)
+        return [self.add(stem, row_end) for stem in stems]
+
+    @property
+    def ids(self) -> list[int]:
+        return [token for _, token in self._nodes]
+
+    def ancestor_mask(self) -> Tensor:
+        """With shape (nodes, nodes): for each node, those that lead to it, and itself."""
+        mask = np.eye(len(self), dtype=bool)
+        for (parent, _), node in self._nodes.items():
+            if parent != _ROOT:
+                mask[node] |= mask[parent]
+        return torch.from_numpy(mask)
+
+
+class PrefixCache:
+    """The attention keys and values of the tokens with which every input begins."""
+
+    def __init__(self, network: Any, prefix: Tensor) -> None:
+        self._network = network
+        self._length = prefix.shape[1]
+        # transformers has renamed this argument, and PEFT's wrapper passes on either name.
+        base_model = network.get_base_model() if hasattr(network, "get_base_model") else network
+        is_renamed = "cache" in inspect.signature(base_model.forward).parameters
+        self._cache_argument = "cache" if is_renamed else "past_key_values"
+        cache: Any = DynamicCache()
+        if self._length:
+            # Only to fill the cache, so one position's logits will do.
+            self._call(cache, prefix.new_zeros(1), input_ids=prefix)
+        self._keys_and_values = [(layer.keys, layer.values) for layer in cache.layers]
+
+    def logits(self, ids: Tensor, tree: TokenTree, nodes: Tensor, attended: Tensor | None = None) -> Tensor:
+        """The logits at these nodes, for rows of `ids` that follow the prefix and share one tree's shape.
+
+        Tokens for which `attended` is false keep their positions, but get no attention.
+        """
+        row_count = len(ids)
+        # A call adds to the cache that it gets, so each gets a new one.
+        cache = DynamicCache()
+        for layer_index, (keys, values) in enumerate(self._keys_and_values):
+            cache.update(keys.expand(row_count, -1, -1, -1), values.expand(row_count, -1, -1, -1), layer_index)
+
+        visible = tree.ancestor_mask().to(ids.device).expand(row_count, -1, -1)
+        depths = visible.sum(dim=-1) - 1
+        if attended is not None:
+            visible = visible & attended[:, None]
+        # The mask is added to the attention scores. Its zeros in front let every token see the prefix.
+        mask = functional.pad(~visible * torch.finfo(torch.float32).min, (self._length, 0))[:, None]
+        return self._call(cache, nodes, input_ids=ids, attention_mask=mask, position_ids=self._length + depths)
+
+    def _call(self, cache: Any, positions: Tensor, **inputs: Tensor) -> Tensor:
+        return logits_at(self._network, positions, use_cache=True, **{self._cache_argument: cache}, **inputs)
+
+
+def logits_at(network: Any, positions: Tensor, **inputs: Any) -> Tensor:
+    """Call the network, and return its logits at these positions.
+
+    The head is a large part of a small model, so it runs only there, if the network lets it.
+    """
+    logits: Tensor = network(**inputs, **accepted_arguments(network, {"logits_to_keep": positions})).logits
+    return logits if logits.shape[1] == len(positions) else logits[:, positions]

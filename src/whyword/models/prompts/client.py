@@ -19,7 +19,7 @@ import msgspec
 
 from whyword.display.progress import count_rows
 from whyword.errors import LimitError, TextError, WhywordError, warn
-from whyword.models.answer_cache import AnswerCache
+from whyword.models.caching import AnswerCache
 from whyword.models.prompts.connection import Connection, Form, RejectedError, ServerAnswer
 from whyword.models.prompts.prompted import Prompted
 

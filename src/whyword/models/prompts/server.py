@@ -53,7 +53,8 @@ class ServerModel(Model):
         self._source = source
         self._pieces = split_prompt(source.prompt)
         self._client = Client(source, concurrency=options.batch_size)
-        super().__init__(f"{source.model} at {self._client.connection.address}", options, "logits", list(self._answers))
+        self._connection = self._client.connection
+        super().__init__(f"{source.model} at {self._connection.address}", options, "logits", list(self._answers))
         self.limited = source.max_requests is not None
         self.decide = self._decide
 
@@ -114,15 +115,15 @@ class ServerModel(Model):
         return decided
 
     def run_afresh(self, row: Row) -> None:
-        self._client.connection.ask(self._fill_prompt(row), "words" if self.labels_only else "tokens")
+        self._connection.ask(self._fill_prompt(row), "words" if self.labels_only else "tokens")
 
     @property
     def requests_sent(self) -> int:
-        return self._client.connection.limit.sent
+        return self._connection.limit.sent
 
     def share_request_limit(self, other: Model) -> None:
         if isinstance(other, ServerModel):
-            self._client.connection.limit = other._client.connection.limit
+            self._connection.limit = other._connection.limit
 
     def _fill_prompt(self, text: Text) -> str:
         message = self._pieces[0]
@@ -167,12 +168,11 @@ class ServerModel(Model):
         return notes
 
     def announce(self, requests: int) -> None:
-        connection = self._client.connection
-        limit = connection.limit
+        limit = self._connection.limit
         limit_clause = "" if limit.most is None else f" It stops after {limit.most - limit.sent:,} in all."
         print(
-            f"This may need up to {requests + _NOISE_REPEATS:,} requests to {connection.address}, and more to check "
-            f"doubtful answers.{limit_clause} Answers are kept in {self._client.cache.folder}, and are used again.",
+            f"This may need up to {requests + _NOISE_REPEATS:,} requests to {self._connection.address}, and more to "
+            f"check doubtful answers.{limit_clause} Answers are kept in {self._client.cache.folder} for reuse.",
             file=sys.stderr,
         )
 

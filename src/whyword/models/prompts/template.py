@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -9,7 +10,6 @@ import regex
 
 from whyword.errors import WhywordError
 from whyword.models.parsing import Tokens
-from whyword.models.prompts.answers import Answer
 from whyword.models.prompts.prompted import PAIR_PLACEHOLDER, TEXT_PLACEHOLDER, split_prompt, texts_for
 from whyword.text.cleaning import replace_surrogates
 from whyword.text.units import Span, Text
@@ -17,7 +17,6 @@ from whyword.text.units import Span, Text
 # The day that a chat template is told, so that scores do not change overnight. Llama 3's templates default to it.
 _TEMPLATE_DATE = date(2024, 7, 26)
 _CALL_FOR_DATE = regex.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
-_OPEN_REASONING = regex.compile(r"<think>\s*$")
 # As Qwen 3's template ends reasoning that is turned off.
 _CLOSE_REASONING = "\n</think>\n\n"
 
@@ -69,14 +68,10 @@ class PromptTemplate:
                 raise WhywordError(f"The prompt takes {len(tokens.ids):,} tokens, and this model reads {max_length:,}.")
             visible = _shorten(visible, tokens, excess=len(tokens.ids) - max_length)
             tokens = self._tokenize_uncut(visible)
-        unseen = [
-            Span(len(part), len(whole[segment]), segment)
-            for segment, part in enumerate(visible)
-            if len(part) < len(whole[segment])
-        ]
-        return Tokens(tokens.ids, tokens.types, tokens.spans, unseen)
+        rests = [Span(len(part), len(whole[segment]), segment) for segment, part in enumerate(visible)]
+        return replace(tokens, unseen=[rest for rest in rests if rest.start < rest.end])
 
-    def tokenize_answer(self, answer: str, continues_prompt: bool) -> Answer:
+    def tokenize_answer(self, answer: str, continues_prompt: bool) -> tuple[int, ...]:
         """Its token ids, where possible as they are after the prompt. Alone, some tokenizers put a space before it."""
         if continues_prompt:
             prompt = "text".join(self.pieces)
@@ -89,9 +84,12 @@ class PromptTemplate:
     def _apply_chat_template(self, prompt: str) -> str:
         if not self._uses_chat:
             return prompt
+        # transformers passes a template only plain data, so its clock cannot be replaced, but its calls can.
+        template = self.tokenizer.get_chat_template()
+        dated = _CALL_FOR_DATE.sub(lambda call: call[1] + _TEMPLATE_DATE.strftime(call[2]) + call[1], template)
         rendered: str = self.tokenizer.apply_chat_template(
             [{"role": "user", "content": prompt}],
-            chat_template=_with_fixed_date(self.tokenizer.get_chat_template()),
+            chat_template=dated,
             tokenize=False,
             add_generation_prompt=True,
             # A model that can think first would not begin with its answer.
@@ -100,9 +98,7 @@ class PromptTemplate:
         if rendered.count(TEXT_PLACEHOLDER) != 1:
             raise WhywordError("This model's chat template does not keep the prompt. Pass chat=False (--no-chat).")
         # Some templates open the reasoning whatever they are told, and the answer would be its first word.
-        if _OPEN_REASONING.search(rendered):
-            return rendered + _CLOSE_REASONING
-        return rendered
+        return rendered + _CLOSE_REASONING if rendered.rstrip().endswith("<think>") else rendered
 
     def _tokenize_uncut(self, texts: Sequence[str]) -> Tokens:
         stripped = [replace_surrogates(text) for text in texts]
@@ -123,27 +119,26 @@ class PromptTemplate:
             if any(self._is_control(token, filled) and token.overlaps(text_span) for token in tokens):
                 tokens = self._escape_control_tokens(tokens, filled, text_span)
 
-        spans = [_span_in_text(token, text_spans, stripped_count) for token in tokens]
-        return Tokens([token.id for token in tokens], [0] * len(tokens), spans)
+        def span_in_text(token: _Token) -> Span | None:
+            for start, end, segment in text_spans:
+                if max(token.start, start) < min(token.end, end):
+                    origin = start if segment else start - stripped_count
+                    return Span(max(token.start, start) - origin, min(token.end, end) - origin, segment)
+            return None
 
-    def _encode(
-        self, string: str, offset: int = 0, *, add_special_tokens: bool = False, split_special_tokens: bool = False
-    ) -> list[_Token]:
+        return Tokens([token.id for token in tokens], [0] * len(tokens), list(map(span_in_text, tokens)))
+
+    def _encode(self, string: str, offset: int = 0, **options: bool) -> list[_Token]:
         """Tokenize a string that stands at `offset` in the filled prompt."""
-        (encoding,) = self.tokenizer(
-            string, add_special_tokens=add_special_tokens, split_special_tokens=split_special_tokens, verbose=False
-        ).encodings
-        return [
-            _Token(token_id, start + offset, end + offset)
-            for token_id, (start, end) in zip(encoding.ids, encoding.offsets, strict=True)
-        ]
+        options = {"add_special_tokens": False, "split_special_tokens": False, "verbose": False} | options
+        (encoding,) = self.tokenizer(string, **options).encodings
+        tokens = zip(encoding.ids, encoding.offsets, strict=True)
+        return [_Token(token_id, start + offset, end + offset) for token_id, (start, end) in tokens]
 
     def _is_control(self, token: _Token, filled: str) -> bool:
-        if token.id not in self._control_tokens:
-            return False
+        content = self._control_tokens.get(token.id)
         # The unknown token stands for other characters too, and then controls nothing.
-        characters = filled[token.start : token.end].strip()
-        return characters in ("", self._control_tokens[token.id])
+        return content is not None and filled[token.start : token.end].strip() in ("", content)
 
     def _escape_control_tokens(self, tokens: list[_Token], filled: str, text_span: Span) -> list[_Token]:
         """Tokenize again, as plain text, what lies between the prompt's control tokens on either side of the text."""
@@ -165,31 +160,12 @@ class PromptTemplate:
         return tokens[:first] + escaped + tokens[stop:]
 
 
-def _with_fixed_date(chat_template: str) -> str:
-    """transformers passes a template only plain data, so its clock cannot be replaced, but its calls can."""
-    return _CALL_FOR_DATE.sub(lambda call: f"{call[1]}{_TEMPLATE_DATE.strftime(call[2])}{call[1]}", chat_template)
-
-
-def _span_in_text(token: _Token, text_spans: Sequence[Span], stripped_count: int) -> Span | None:
-    """From positions in the filled prompt to positions in a text. The first has lost `stripped_count` characters."""
-    for text_span in text_spans:
-        start = max(token.start, text_span.start)
-        end = min(token.end, text_span.end)
-        if start < end:
-            shift = (stripped_count if text_span.segment == 0 else 0) - text_span.start
-            return Span(start + shift, end + shift, text_span.segment)
-    return None
-
-
 def _shorten(texts: Sequence[str], tokens: Tokens, excess: int) -> list[str]:
     """Drop up to `excess` tokens from the end of the longest text. What is needed past the other's length is shared."""
     starts = [[span.start for span in tokens.spans if span and span.segment == index] for index in range(len(texts))]
     longest = max(range(len(texts)), key=lambda index: (len(starts[index]), len(texts[index])))
     fair_share = (sum(map(len, starts)) - excess) // len(texts)
     first_dropped = max(len(starts[longest]) - excess, fair_share, 0)
-    text = texts[longest]
     # At least one character goes each time, so that cutting ends.
-    cut = min([*starts[longest][first_dropped:], len(text) - 1])
-    shortened = list(texts)
-    shortened[longest] = text[:cut].rstrip()
-    return shortened
+    cut = min([*starts[longest][first_dropped:], len(texts[longest]) - 1])
+    return [text[:cut].rstrip() if index == longest else text for index, text in enumerate(texts)]

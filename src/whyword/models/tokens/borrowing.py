@@ -1,9 +1,11 @@
 """Running a caller's network in exact float32, without changing it or torch's global settings."""
 
 import copy
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, TypeVar
 
 import torch
@@ -11,7 +13,6 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from whyword.errors import WhywordError
-from whyword.models.tokens.widening import compute_in_float32
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -27,6 +28,13 @@ def choose_device(device: str | None) -> torch.device:
     except (RuntimeError, AssertionError) as error:
         cause = str(error).splitlines()[0]
         raise WhywordError(f"The device {device!r} cannot be used ({cause}). Try cpu or cuda.") from None
+
+
+@contextmanager
+def building_networks() -> Iterator[None]:
+    """Keep the caller's random state, and leave inference mode, since gradients cannot pass tensors made in it."""
+    with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
+        yield
 
 
 def copy_sharing_weights(network: Network) -> Network:
@@ -64,7 +72,7 @@ def borrow(network: Network, device: str | None) -> Network:
     target = choose_device(device) if device else weights[0].device
     _check_can_move(network, target)
     private_copy = copy_sharing_weights(network).to(target)
-    compute_in_float32(private_copy)
+    _compute_in_float32(private_copy)
     for layer in private_copy.modules():
         if isinstance(layer, nn.RNNBase):
             # cuDNN refuses a backward pass in eval mode. Without dropout, train mode is the same function.
@@ -79,19 +87,10 @@ def _check_can_move(network: nn.Module, target: torch.device) -> None:
     is_offloaded = any(device.type == "meta" for device in devices)
     is_dispatched = any(hasattr(layer, "_hf_hook") for layer in network.modules())
     if is_offloaded or (is_dispatched and devices != {target}):
-        places = sorted("offloaded" if device.type == "meta" else str(device) for device in devices)
         raise WhywordError(
-            f"whyword runs a model on one device, but device_map has placed this one's weights ({', '.join(places)}). "
-            "Load it without device_map. If it is too large for that, pass a function from a list of texts to "
-            "probabilities, or serve it and use whyword.Prompted(server=...)."
+            "whyword runs a model on one device, but device_map has spread or offloaded this one. Load it without "
+            "device_map. If it is too large for that, wrap it in a function, or use whyword.Prompted(server=...)."
         )
-
-
-def describe_layers(network: nn.Module) -> list[Any]:
-    """Each layer's type and string settings, to see whether running the network changes it."""
-    return [
-        (type(layer), [item for item in vars(layer).items() if isinstance(item[1], str)]) for layer in network.modules()
-    ]
 
 
 @contextmanager
@@ -99,10 +98,8 @@ def exact_float32(device: str) -> Iterator[None]:
     """Suspend autocast and the global settings that round float32, which cuDNN does by default."""
     device_type = torch.device(device).type
     backends: Any = torch.backends
-    if device_type == "cuda":
-        operations = [backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn]
-    else:
-        operations = [backends.mkldnn.matmul, backends.mkldnn.conv, backends.mkldnn.rnn]
+    products, layers = (backends.cuda, backends.cudnn) if device_type == "cuda" else (backends.mkldnn, backends.mkldnn)
+    operations = [products.matmul, layers.conv, layers.rnn]
     overrides: list[tuple[Any, str, Any]] = [(backends.cudnn, "deterministic", True)]
     overrides += [(op, "fp32_precision", "ieee") for op in operations if op.fp32_precision not in ("ieee", "none")]
     with torch.autocast(device_type, enabled=False), ExitStack() as restore:
@@ -132,3 +129,73 @@ def attention_kernels(device: str | torch.device, repeatable_gradients: bool) ->
     if repeatable_gradients:
         return sdpa_kernel([SDPBackend.MATH])
     return sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
+
+
+def _compute_in_float32(network: nn.Module) -> None:
+    """Convert the network in place. Large weights stay in half precision, and are upcast one at a time when used."""
+    tables = [layer for layer in network.modules() if isinstance(layer, nn.Embedding)]
+    non_positional = [table for table in tables if "Position" not in type(table).__name__]
+    word_table = max(non_positional or tables, key=lambda table: table.weight.numel(), default=None)
+    # Tied weights belong to several layers. Buffers are listed under none.
+    layers_by_weight: dict[int, list[nn.Module]] = defaultdict(list)
+    for layer in network.modules():
+        for parameter in layer.parameters(recurse=False):
+            layers_by_weight[id(parameter)].append(layer)
+
+    def can_upcast_on_use(layer: nn.Module, weight: Tensor) -> bool:
+        embeds_words = isinstance(layer, nn.Embedding) and word_table is not None and weight is word_table.weight
+        return (embeds_words or (is_linear(layer) and weight.ndim == 2)) and is_unpatched(layer)
+
+    for weight in (*network.parameters(), *network.buffers()):
+        layers = layers_by_weight[id(weight)]
+        is_half = weight.dtype in (torch.float16, torch.bfloat16)
+        if is_half and layers and all(can_upcast_on_use(layer, weight) for layer in layers):
+            for layer in layers:
+                vars(layer)["forward"] = partial(_forward_upcasting, layer)
+        elif weight.is_floating_point():
+            weight.data = weight.data.float()
+
+
+def _forward_upcasting(layer: Any, inputs: Tensor, *args: Any) -> Any:
+    """The forward method of a linear or an embedding layer whose weight is in half precision."""
+    if is_linear(layer):
+        product = _UpcastingMatmul.apply(inputs.float(), weight_matrix(layer))  # type: ignore[no-untyped-call]
+        return product if layer.bias is None else product.add(layer.bias)
+    # Only the rows asked for are upcast. The layer's own forward runs on those, since it may scale them.
+    distinct_ids, small_ids = inputs.unique(return_inverse=True)
+    small_table = copy.copy(layer)
+    small_table._parameters = {"weight": layer.weight[distinct_ids].float()}
+    small_table.padding_idx = None
+    return type(layer).forward(small_table, small_ids, *args)
+
+
+class _UpcastingMatmul(torch.autograd.Function):
+    """`inputs @ weight.T`, which keeps no float32 copy of the weight for the backward pass."""
+
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, weight: Tensor) -> Tensor:
+        context.weight = weight
+        return inputs @ weight.float().T
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return gradient @ context.weight.float(), None
+
+
+def is_linear(layer: nn.Module) -> bool:
+    """Whether it is a linear layer: torch's, or GPT-2's Conv1D."""
+    # By name, since Conv1D would take importing transformers.
+    return type(layer) is nn.Linear or type(layer).__name__ == "Conv1D"
+
+
+def weight_matrix(linear: Any) -> Tensor:
+    """A linear layer's weight, with shape (outputs, inputs)."""
+    weight: Tensor = linear.weight
+    return weight if isinstance(linear, nn.Linear) else weight.T
+
+
+def is_unpatched(layer: nn.Module) -> bool:
+    """Whether nobody else has hooked into the layer or replaced its forward method."""
+    forward = vars(layer).get("forward")
+    is_patched = forward is not None and getattr(forward, "func", None) is not _forward_upcasting
+    return not (is_patched or layer._forward_hooks or layer._forward_pre_hooks)

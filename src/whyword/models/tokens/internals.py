@@ -1,7 +1,7 @@
 """Gradients, gates and attention of a model that reads token ids. A trial on first use says which of them work."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import ExitStack, suppress
 from functools import cached_property, partial
 from typing import Any
 
@@ -14,9 +14,15 @@ from whyword.errors import TextError, WhywordError, blame
 from whyword.models.contract import Capability
 from whyword.models.outputs import Margin, Outputs, Target
 from whyword.models.parsing import ParsedText, Row
-from whyword.models.tokens.attention import AttentionGates
 from whyword.models.tokens.borrowing import rounding_forward
-from whyword.models.tokens.embeddings import NO_TOKEN, Layout, blend_embeddings, editing_embeddings
+from whyword.models.tokens.interventions import (
+    NO_TOKEN,
+    AttentionGates,
+    Context,
+    Layout,
+    blend_embeddings,
+    editing_embeddings,
+)
 from whyword.models.tokens.model import Batch, TokenModel
 from whyword.text.units import Span, Text
 
@@ -39,7 +45,7 @@ _MIN_PROBABILITY = 1e-300
 # From a batch's outputs to one number per row.
 Objective = Callable[[Tensor], Tensor]
 # A context in which the network is changed, from a batch and a value for each of its tokens.
-Intervention = Callable[[Batch, Tensor], AbstractContextManager[object]]
+Intervention = Callable[[Batch, Tensor], Context]
 
 
 class TokenInternals:
@@ -61,7 +67,7 @@ class TokenInternals:
     def path(self, parsed: ParsedText, alphas: Floats, target: Target) -> tuple[Floats, Floats]:
         baseline_token = self._baseline_candidates[self.baseline]
 
-        def blend(batch: Batch, shares: Tensor) -> AbstractContextManager[object]:
+        def blend(batch: Batch, shares: Tensor) -> Context:
             return blend_embeddings(self._model.word_layers, batch.ids, shares, baseline_token)
 
         objective = partial(target_logit, outputs=self._model.outputs, target=target)
@@ -79,7 +85,7 @@ class TokenInternals:
             objectives = [self._run_once(row, lambda batch: objective(model.forward(batch)), False) for row in rows]
             return np.concatenate(objectives), np.zeros(gates.shape)
 
-        def gate(_: Batch, token_gates: Tensor) -> AbstractContextManager[object]:
+        def gate(_: Batch, token_gates: Tensor) -> Context:
             return AttentionGates(token_gates).applied_to(model.network)
 
         with rounding_forward():
@@ -193,12 +199,12 @@ class TokenInternals:
         open_gates = batch.present.float().requires_grad_()
         with AttentionGates(open_gates, record=True).applied_to(self._model.network) as recorder:
             outputs = self._model.plain_forward(batch)
-        last_layer = recorder.last_layer
-        assert last_layer is not None
+        assert recorder.last_layer is not None
+        weights, passed_on = recorder.last_layer
         # The head reads the positions that its output depends on: the first, the last or, for a mean, all.
-        (gradient,) = torch.autograd.grad(outputs.flatten()[0], last_layer.output)
+        (gradient,) = torch.autograd.grad(outputs.flatten()[0], passed_on)
         is_read = gradient[0].abs().sum(dim=(0, 2)) > 0
-        mean_weights = last_layer.weights[0][:, is_read].mean(dim=(0, 1))
+        mean_weights = weights[0][:, is_read].mean(dim=(0, 1))
         # Virtual tokens may stand before the text's.
         return mean_weights[-batch.ids.shape[1] :]
 

@@ -4,7 +4,8 @@ import hashlib
 import inspect
 import threading
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,8 +57,8 @@ class TokenModel(Model):
     path = "plain"
     # Whether rows of different lengths may share a batch.
     mixes_lengths = True
-    # The most tokens in a batch, padding included. It shrinks when the device runs out of memory.
-    batch_tokens = 16384
+    # The most tokens in a batch, padding included. `batch_tokens` starts there, and shrinks when memory runs out.
+    cpu_batch_tokens = gpu_batch_tokens = 2**14
     # The most tokens of padding in a batch.
     most_padding = np.inf
     # Shorter rows are padded to this length.
@@ -71,6 +72,7 @@ class TokenModel(Model):
         self.device = str(next(network.parameters()).device)
         self.on_gpu = torch.device(self.device).type == "cuda"
         self.batch_size = options.batch_size
+        self.batch_tokens = self.gpu_batch_tokens if self.on_gpu else self.cpu_batch_tokens
         self._weights = list(network.parameters())
         self._weights_at_load = self._snapshot_weights()
         # Tuning may put a quicker one in its place.
@@ -97,9 +99,8 @@ class TokenModel(Model):
 
     def _run(self, rows: Sequence[Row]) -> Floats:
         def run_batch(indices: Ints) -> Floats:
-            batch = self.batch([rows[index] for index in indices])
-            raw = self.logits(batch).cpu().double().numpy()
-            return self.outputs.checked(raw, len(indices))
+            logits = self.logits(self.batch([rows[index] for index in indices]))
+            return self.outputs.checked(logits.cpu().double().numpy(), len(indices))
 
         with torch.no_grad():
             return self.in_batches(rows, run_batch)
@@ -128,13 +129,18 @@ class TokenModel(Model):
         ids = np.where(holes, ~ids, ids)
         return Batch._make(torch.from_numpy(array).to(self.device) for array in (ids, types, present, holes))
 
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with self.lock, exact_float32(self.device), attention_kernels(self.device, torch.is_grad_enabled()):
+            yield
+
     def in_batches(self, rows: Sequence[Row], run_batch: Callable[[Ints], Floats], token_cost: int = 1) -> Floats:
         """Call `run_batch` with the indices of rows of like length, and return its results in the rows' order."""
         lengths = token_cost * np.array([self.fixed_length or row.shape[1] for row in rows])
         order = np.argsort(lengths, kind="stable")
         results = []
         start = 0
-        with self.lock, exact_float32(self.device), attention_kernels(self.device, torch.is_grad_enabled()):
+        with self.running():
             while start < len(order):
                 remaining = order[start:]
                 indices = remaining[: self._next_batch_size(lengths[remaining])]
@@ -165,13 +171,14 @@ class TokenModel(Model):
         return max(int(fits.sum()), 1)
 
     def fingerprint(self) -> str:
+        """Quantised and floating-point weights count as float32, however they are stored."""
         digest = hashlib.sha256()
         for entry in self.network.state_dict().values():
             # A quantised layer keeps its weight and bias in a tuple, beside their type.
-            members = entry if isinstance(entry, tuple) else (entry,)
-            for member in members:
-                if isinstance(member, Tensor):
-                    digest.update(_weight_bytes(member))
+            for weight in filter(torch.is_tensor, entry if isinstance(entry, tuple) else [entry]):
+                values = weight.dequantize() if weight.is_quantized else weight
+                values = values.float() if values.is_floating_point() else values
+                digest.update(values.cpu().contiguous().reshape(-1).view(torch.uint8).numpy().data)
         return digest.hexdigest()
 
     def check_unchanged(self) -> None:
@@ -186,16 +193,6 @@ class TokenModel(Model):
         return versions, torch.cat(samples).cpu().numpy().tobytes()
 
 
-def _weight_bytes(weight: Tensor) -> memoryview:
-    """Its values as bytes. Quantised and floating-point values count as float32, however they are stored."""
-    if weight.is_quantized:
-        weight = weight.dequantize()
-    if weight.is_floating_point():
-        weight = weight.float()
-    flat = weight.cpu().contiguous().reshape(-1)
-    return flat.view(torch.uint8).numpy().data
-
-
 def accepted_arguments(network: nn.Module, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Keep only the keyword arguments that the network's forward method takes."""
     parameters = inspect.signature(network.forward).parameters
@@ -206,16 +203,10 @@ def accepted_arguments(network: nn.Module, arguments: Mapping[str, Any]) -> dict
 def extract_logits(output: Any) -> Tensor:
     """Find the logits in what a network returned: a tensor, an entry "logits", or a tuple's first tensor but a loss."""
     logits = output.get("logits") if isinstance(output, Mapping) else getattr(output, "logits", output)
+    if isinstance(logits, tuple | list):
+        logits = next((value for value in logits if isinstance(value, Tensor) and value.ndim > 0), None)
     if isinstance(logits, Tensor):
         return logits
     if hasattr(output, "last_hidden_state"):
-        raise WhywordError(
-            "This model has no classification head: it gives hidden states. Load it with "
-            "AutoModelForSequenceClassification, or pass the module that holds both it and your head."
-        )
-    if isinstance(output, tuple | list):
-        for value in output:
-            # A tensor without axes is a loss.
-            if isinstance(value, Tensor) and value.ndim > 0:
-                return value
+        raise WhywordError("This model has no classification head. Load it with AutoModelForSequenceClassification.")
     raise WhywordError(f'The model returned {repr(output)[:60]}. Let it return a tensor, or a dict with "logits".')

@@ -1,13 +1,8 @@
-"""Gates on a network's attention, and a record of its weights.
+"""Changing a network while it reads its ordinary ids: gates on its attention, and edits to its word embeddings."""
 
-Both intercept torch's attention kernel, or a softmax over keys, wherever the network calls it. That serves every
-attention interface, DeBERTa's custom code and the fused path alike. A model has gates only if a trial shows that they
-work on it.
-"""
-
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -21,20 +16,23 @@ _SOFTMAXES = (torch.softmax, Tensor.softmax, functional.softmax)
 _ATTENTION_AXES = 4
 # A decoder's first token may see only closed gates. Its row then holds zeros, not NaN.
 _MIN_DENOMINATOR = 1e-20
+# Rearranges values of shape (rows, tokens) as the network arranged the ids for an embedding layer.
+# Its second argument fills the positions that the network added.
+Layout = Callable[[Tensor, float], Tensor]
+# From an embedding layer, its output and the layout of that output, to the output to use instead.
+EmbeddingEdit = Callable[[nn.Module, Tensor, Layout], Tensor]
+Context = AbstractContextManager[Any]
 
-
-class AttentionRecord(NamedTuple):
-    """One layer's attention. Both shapes start with (rows, heads, queries)."""
-
-    weights: Tensor
-    # What the layer passed on, still part of the autograd graph.
-    output: Tensor
+# Fills the positions that hold none of the text's tokens. No token has this id.
+NO_TOKEN = -1
 
 
 class AttentionGates(TorchFunctionMode):
     """Multiplies the attention weights toward each token by its gate, and scales each row to sum to 1 again.
 
-    `gates` has the shape (rows, tokens). With `record`, `last_layer` keeps the attention that ran last.
+    It intercepts torch's attention kernel, or a softmax over keys, wherever the network calls it. That serves every
+    attention interface, DeBERTa's custom code and the fused path alike. `gates` has the shape (rows, tokens). With
+    `record`, `last_layer` keeps the attention that ran last.
     """
 
     def __init__(self, gates: Tensor, record: bool = False) -> None:
@@ -43,7 +41,8 @@ class AttentionGates(TorchFunctionMode):
         self._record = record
         self._in_decoder = False
         self._next_row = 0
-        self.last_layer: AttentionRecord | None = None
+        # Its weights, and what it passed on, still in the autograd graph. Both start with (rows, heads, queries).
+        self.last_layer: tuple[Tensor, Tensor] | None = None
 
     @contextmanager
     def applied_to(self, network: nn.Module) -> Iterator["AttentionGates"]:
@@ -79,7 +78,7 @@ class AttentionGates(TorchFunctionMode):
         gated = weights * gates[:, None, None]
         normalized = gated / gated.sum(dim=-1, keepdim=True).clamp(min=_MIN_DENOMINATOR)
         if self._record:
-            self.last_layer = AttentionRecord(normalized.detach(), normalized)
+            self.last_layer = normalized.detach(), normalized
         return normalized
 
     def _gate_kernel(self, query: Tensor, key: Tensor, value: Tensor, *args: Any, **options: Any) -> Tensor:
@@ -99,7 +98,7 @@ class AttentionGates(TorchFunctionMode):
             # With the identity matrix as its values, the kernel returns its weights.
             identity = torch.eye(key_count, device=key.device).expand(*key.shape[:-2], key_count, key_count)
             weights = attend(query, key, identity, *args, **options).detach()
-            self.last_layer = AttentionRecord(weights, output)
+            self.last_layer = weights, output
         return output
 
     def _gates_for_keys(self, row_count: int, key_count: int) -> Tensor:
@@ -120,3 +119,55 @@ class AttentionGates(TorchFunctionMode):
         gates = self._gates[:, :-1] if self._in_decoder else self._gates
         # Keys before the text, such as prompt tuning's virtual tokens, stay open.
         return functional.pad(gates, (key_count - gates.shape[1], 0), value=1)
+
+
+def blend_embeddings(layers: Sequence[nn.Module], ids: Tensor, shares: Tensor, baseline: int | None) -> Context:
+    """Interpolate each token's embedding between the baseline (share 0) and itself (share 1).
+
+    The baseline is the embedding of the token `baseline`, or zeros for None.
+    """
+    baseline_ids = ids.new_full((1, 1), baseline or 0)
+    baseline_embeddings = {}
+    for layer in layers:
+        embedding = layer(baseline_ids).detach().flatten()
+        baseline_embeddings[layer] = torch.zeros_like(embedding) if baseline is None else embedding
+
+    def blend(layer: nn.Module, embedded: Tensor, layout: Layout) -> Tensor:
+        return torch.lerp(baseline_embeddings[layer], embedded, layout(shares, 1)[..., None])
+
+    return editing_embeddings(layers, ids, blend)
+
+
+@contextmanager
+def editing_embeddings(layers: Sequence[nn.Module], ids: Tensor, edit: EmbeddingEdit) -> Iterator[None]:
+    """Pass the layers' outputs through `edit` whenever they embed the batch `ids`, however the network lays it out."""
+    with ExitStack() as hooks:
+        for layer in layers:
+            # The hook may be called on a copy of the layer, so it ignores its first argument.
+            def hook(_: nn.Module, inputs: tuple[Tensor, ...], embedded: Tensor, layer: nn.Module = layer) -> Tensor:
+                layout = _infer_layout(ids, inputs[0] if inputs else ids, embedded)
+                return embedded if layout is None else edit(layer, embedded, layout)
+
+            hooks.enter_context(layer.register_forward_hook(hook))
+        yield
+
+
+def _infer_layout(ids: Tensor, layer_ids: Tensor, embedded: Tensor) -> Layout | None:
+    """Find how the network rearranged `ids` into `layer_ids`. If none fits, take the first of the right shape."""
+    shape = embedded.shape[:-1]
+    if layer_ids.shape != shape:
+        return None
+    padding = max(shape[-1] - ids.shape[1], 0) if shape else 0
+    layouts: dict[str, Layout] = {
+        "unchanged": lambda values, filler: values,
+        "length first": lambda values, filler: values.T,
+        "shifted right, for a decoder": lambda values, filler: functional.pad(values[:, :-1], (1, 0), value=filler),
+        "padded to whole attention windows": lambda values, filler: functional.pad(values, (0, padding), value=filler),
+        "flattened": lambda values, filler: values.flatten(),
+    }
+    fitting = [layout for layout in layouts.values() if layout(ids, NO_TOKEN).shape == shape]
+    for layout in fitting:
+        arranged = layout(ids, NO_TOKEN)
+        if ((arranged == layer_ids) | (arranged == NO_TOKEN)).all():
+            return layout
+    return fitting[0] if fitting else None

@@ -1,1 +1,0 @@
-"""The papers' two networks, and the folder that `train` writes."""

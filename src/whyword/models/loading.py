@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from whyword.display.wording import without_folders
 from whyword.errors import WhywordError, check_choice, check_count, warn
-from whyword.models.adapters.function import FunctionModel, from_method
+from whyword.models.adapters.function import FunctionModel, from_method, from_spacy
 from whyword.models.adapters.saved import find_onnx_file, read_saved
 from whyword.models.adapters.tokenizing import tokenizer_of_encoder
 from whyword.models.contract import Model
@@ -93,7 +93,7 @@ def load(
     if classes is not None:
         classes = [classes] if isinstance(classes, str) else [str(name) for name in classes]
     device = None if device is None else str(device)
-    threshold = {} if threshold is None else as_threshold(threshold)
+    threshold = as_threshold({} if threshold is None else threshold)
     cache = None if cache is None else os.fspath(cache)
     if fixed is not None:
         if not hasattr(fixed, "items") or getattr(fixed, "ndim", 1) != 1:
@@ -109,7 +109,9 @@ def load(
         return _with_threshold(source, threshold)
     if isinstance(source, os.PathLike):
         source = os.fspath(source)
-    model = _adapt_with_cache(source, options)
+    model = _adapt(source, options)
+    if cache is not None and not model.prompted:
+        _add_cache(model, source, cache)
     if windows:
         model = with_windows(model)
     # Two pipelines often have the same steps, so a saved model is named after its file or folder.
@@ -155,24 +157,18 @@ def _prepare_for_workers(model: Model, source: Any, options: LoadOptions) -> Non
     model.wants_gpu = model.device.startswith("cuda") or (options.device is None and loaded_by_name)
 
 
-def _adapt_with_cache(source: Any, options: LoadOptions) -> Model:
-    if options.cache is None:
-        return _adapt(source, options)
-    if isinstance(source, Prompted):
-        return _adapt(replace(source, cache=options.cache), options)
-    model = _adapt(source, options)
-    # Only the user's own code is cached. Weights may change under the same name, and old answers would then be wrong.
+def _add_cache(model: Model, source: Any, folder: str) -> None:
+    """Cache only the user's own code. Weights may change under the same name, and old answers would then be wrong."""
+    from whyword.models.caching import CachedFunction
+
     function = getattr(model, "function", None)
     is_users_code = function is source or getattr(function, "__self__", None) is source
     has_weights = _base_class_names(source) & {"sklearn.BaseEstimator", "torch.Module"}
     if isinstance(model, FunctionModel) and is_users_code and not has_weights:
-        from whyword.models.caching import CachedFunction
-
-        cached = CachedFunction(model.function, options.cache)
+        cached = CachedFunction(model.function, folder)
         model.function, model.on_unusable_answers = cached, cached.forget
     else:
         warn("cache does nothing here: it is for functions and servers, and this model has weights of its own.")
-    return model
 
 
 def _adapt(source: Any, options: LoadOptions) -> Model:
@@ -189,9 +185,9 @@ def _adapt(source: Any, options: LoadOptions) -> Model:
     if isinstance(source, Prompted):
         return _from_prompted(source, options)
     if isinstance(source, str) and (onnx_file := find_onnx_file(source)):
-        from whyword.models.adapters.onnx_folder import from_onnx
+        from whyword.models.adapters.onnx_folder import OnnxModel
 
-        return from_onnx(onnx_file, options)
+        return OnnxModel(onnx_file, options)
     # A subclass of SetFit's model may predict differently, so it is called as any other object.
     is_setfit = "setfit.SetFitModel" in base_classes and type(source).__name__ == "SetFitModel"
     if isinstance(source, str | tuple) or "transformers.Pipeline" in base_classes or is_setfit:
@@ -199,8 +195,6 @@ def _adapt(source: Any, options: LoadOptions) -> Model:
 
         return from_torch_source(source, options)
     if "spacy.Language" in base_classes:
-        from whyword.models.adapters.spacy_textcat import from_spacy
-
         return from_spacy(source, options)
     if "sentence_transformers.CrossEncoder" in base_classes:
         model = FunctionModel(source.predict, "predict", options)
@@ -219,9 +213,8 @@ def _adapt(source: Any, options: LoadOptions) -> Model:
         if hasattr(source, method):
             return from_method(source, method, options)
     raise WhywordError(
-        f"Cannot use a {type(source).__name__} as a model. Give a hub id or folder, a (model, tokenizer) "
-        "pair, a transformers, scikit-learn or spaCy pipeline, or a function from a list of texts to probabilities. "
-        "docs/models.md lists all."
+        f"Cannot use a {type(source).__name__} as a model. Give a hub id or folder, a (model, tokenizer) pair, a "
+        "pipeline, or a function from a list of texts to probabilities. docs/models.md lists all."
     )
 
 
@@ -233,6 +226,7 @@ def _base_class_names(source: Any) -> set[str]:
 def _from_prompted(prompted: Prompted, options: LoadOptions) -> Model:
     if options.outputs is not None or options.classes is not None:
         raise WhywordError("A prompted model has its classes already, and gives probabilities. Leave both out.")
+    prompted = replace(prompted, cache=options.cache or prompted.cache)
     if prompted.server is not None:
         from whyword.models.prompts.server import ServerModel
 

@@ -98,10 +98,9 @@ class ParsedText:
 
 def parse_with_tokens(text: Text, tokens: Tokens, units: str | Splitter) -> ParsedText:
     """Split a text into units for a model with tokens. Units without a token go, and those that share one join."""
-    token_spans = [_trim_whitespace(text, span) for span in tokens.spans]
     # Units that are tokens grow from graphemes, so that none holds only part of a character.
     candidates = _split_graphemes(text) if units == "tokens" else split_spans(text, units)
-    spans, span_of_token = _align_spans(candidates, token_spans)
+    spans, span_of_token = _align_spans(text, candidates, tokens.spans)
     spans = [_clip_to_visible(span, tokens.unseen) for span in spans]
 
     grouped = group_spans(text, spans, units)
@@ -117,7 +116,7 @@ def parse_visible(text: Text, unseen: Sequence[Span], units: str | Splitter) -> 
     return ParsedText(text, group_spans(text, visible, units), unseen)
 
 
-def _align_spans(candidates: Sequence[Span], token_spans: Sequence[Span | None]) -> tuple[list[Span], Ints]:
+def _align_spans(text: Text, candidates: Sequence[Span], tokens: Sequence[Span | None]) -> tuple[list[Span], Ints]:
     """Keep the candidates that a token overlaps, and merge those that one token overlaps.
 
     Returns the resulting spans, and for each token the index of its span, or NO_UNIT.
@@ -125,14 +124,15 @@ def _align_spans(candidates: Sequence[Span], token_spans: Sequence[Span | None])
     starts = [(span.segment, span.start) for span in candidates]
     ends = [(span.segment, span.end) for span in candidates]
     merged: list[Span] = []
-    span_of_token = np.full(len(token_spans), NO_UNIT)
+    span_of_token = np.full(len(tokens), NO_UNIT)
     last_covered = -1
-    for position, token in enumerate(token_spans):
-        if token is None:
+    for position, token in enumerate(tokens):
+        # A token's outer white space belongs to no unit.
+        if token is None or not (trimmed := trim_span(segments(text)[token.segment], token.start, token.end)):
             continue
         # The first and the last candidate that this token overlaps.
-        first = bisect_right(ends, (token.segment, token.start))
-        last = bisect_left(starts, (token.segment, token.end)) - 1
+        first = bisect_right(ends, (token.segment, trimmed[0]))
+        last = bisect_left(starts, (token.segment, trimmed[1])) - 1
         if first > last:
             continue
         if first > last_covered:
@@ -143,30 +143,18 @@ def _align_spans(candidates: Sequence[Span], token_spans: Sequence[Span | None])
     return merged, span_of_token
 
 
-def _trim_whitespace(text: Text, span: Span | None) -> Span | None:
-    """The span without its outer white space, or None if nothing is left."""
-    if span and (bounds := trim_span(segments(text)[span.segment], span.start, span.end)):
-        return Span(*bounds, span.segment)
-    return None
-
-
 def _split_graphemes(text: Text) -> list[Span]:
     """A span for each character as a reader sees it, except white space."""
-    return [
-        Span(match.start(), match.end(), segment)
-        for segment, segment_text in enumerate(segments(text))
-        for match in regex.finditer(r"(?!\s)\X", segment_text)
-    ]
+    parts = enumerate(segments(text))
+    return [Span(*match.span(), segment) for segment, part in parts for match in regex.finditer(r"(?!\s)\X", part)]
 
 
 def _clip_to_visible(span: Span, unseen: Sequence[Span]) -> Span:
     """The part of the span that is not cut off. If there is none, its start is not before its end."""
     for cut in unseen:
-        if cut.segment != span.segment:
-            continue
-        if cut.start == 0:
+        if cut.segment == span.segment and cut.start == 0:
             # The text was truncated on the left.
             span = span._replace(start=max(span.start, cut.end))
-        else:
+        elif cut.segment == span.segment:
             span = span._replace(end=min(span.end, cut.start))
     return span

@@ -1,4 +1,4 @@
-"""A function from a list of texts to their outputs."""
+"""A function from a list of texts to their outputs, and the objects that are called as one."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -14,7 +14,8 @@ from whyword.models.contract import Model
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import describe_text
 from whyword.models.parsing import Row
-from whyword.text.units import Span, Text, from_segments, is_blank, segments
+from whyword.text.cleaning import replace_surrogates
+from whyword.text.units import Span, Text, check_single_texts, from_segments, is_blank, segments
 
 # Enough to hide a function's cost per call, and few enough for a network behind it to fit in memory.
 _BATCH_SIZE = 128
@@ -79,17 +80,16 @@ class FunctionModel(Model):
         """Ask about an empty text. If that fails, use the answer to a stand-in, or else an even chance."""
         if (raw := self._try_call([text])) is not None:
             return raw
-        raw = self._try_call([_fill_empty(text)])
-        if raw is None and (self.outputs.regression or not self.classes or not is_blank(text)):
-            # No even chance can stand in here, so the function's own error is raised.
-            return self._call([text])
-        instead = "an even chance for every class" if raw is None else f"its answer to {_STAND_IN!r}"
+        raw, instead = self._try_call([_fill_empty(text)]), f"its answer to {_STAND_IN!r}"
+        if raw is None:
+            if self.outputs.regression or not self.classes or not is_blank(text):
+                # No even chance can stand in here, so the function's own error is raised.
+                return self._call([text])
+            even_output = {"probabilities": 1 / len(self.classes), "multilabel": 0.5}.get(self.outputs.kind, 0.0)
+            raw, instead = np.full((1, len(self.classes)), even_output), "an even chance for every class"
         self._fails_on_empty = True
         warn(f"The model cannot answer an empty text, which remains with every word removed. It counts as {instead}.")
-        if raw is not None:
-            return raw
-        even_output = {"probabilities": 1 / len(self.classes), "multilabel": 0.5}.get(self.outputs.kind, 0.0)
-        return np.full((1, len(self.classes)), even_output)
+        return raw
 
     def _try_call(self, texts: list[Text]) -> Floats | None:
         """Call the function, and return None if it fails. Reaching a limit still ends the work."""
@@ -130,18 +130,44 @@ def from_method(source: Any, method: str, options: LoadOptions) -> FunctionModel
 
 
 def own_class_names(source: Any) -> list[str]:
-    """An object's names for its output columns, if it has any."""
-    is_setfit = hasattr(source, "model_head") or hasattr(source, "multi_target_strategy")
-    classes = getattr(getattr(source, "model_head", None) if is_setfit else source, "classes_", None)
+    """An object's names for its output columns, if it has any. SetFit's follow its head's sorted classes."""
+    classes = getattr(getattr(source, "model_head", source), "classes_", None)
     # A model with several outputs lists the values of each.
     classes = [] if classes is None or any(map(np.ndim, classes)) else list(classes)
-    labels = getattr(source, "labels", None) if is_setfit else None
-    if is_setfit and (not classes or getattr(source, "multi_target_strategy", None)):
-        classes = [] if labels is None else labels
-    elif labels is not None and not isinstance(classes[0], str):
-        # SetFit's columns follow its head's sorted classes. Its `labels` name only those that are numbers.
-        classes = [labels[int(number)] for number in classes]
+    # SetFit's `labels` name only classes that are numbers.
+    labels = getattr(source, "labels", None) if hasattr(source, "multi_target_strategy") else None
+    if labels is not None and not any(isinstance(name, str) for name in classes):
+        is_by_column = not classes or source.multi_target_strategy
+        classes = labels if is_by_column else [labels[int(number)] for number in classes]
     return [str(name) for name in classes]
+
+
+def from_spacy(nlp: Any, options: LoadOptions) -> FunctionModel:
+    from spacy.pipeline import TextCategorizer
+
+    categorizers = [part for _, part in nlp.pipeline if isinstance(part, TextCategorizer) and part.labels]
+    if len(categorizers) != 1:
+        raise WhywordError(
+            f"This spaCy pipeline has {len(categorizers) or 'no'} textcat components with labels, among "
+            f"{nlp.pipe_names}. It needs exactly one. Turn others off with nlp.disable_pipe."
+        )
+    (categorizer,) = categorizers
+    labels = list(categorizer.labels)
+
+    def scores(texts: Sequence[str]) -> Floats:
+        check_single_texts("A spaCy pipeline", texts)
+        # A batch of nothing but empty texts gets zeros without a look at the model, so one more text joins each.
+        batch = [*map(replace_surrogates, texts), "."]
+        docs = list(nlp.pipe(batch, batch_size=len(batch)))[:-1]
+        return np.array([[doc.cats[label] for label in labels] for doc in docs])
+
+    # Only the categorizer of independent labels lets some be missing.
+    kind = "multilabel" if categorizer.support_missing_values else "probabilities"
+    model = FunctionModel(scores, f"spaCy {nlp.meta['lang']}_{nlp.meta['name']}", options, kind, labels)
+    threshold = categorizer.cfg.get("threshold")
+    if kind == "multilabel" and threshold not in (None, 0.5):
+        model.decide = lambda texts: np.asarray(scores(texts) >= threshold)
+    return model
 
 
 def _fill_empty(text: Text) -> Text:

@@ -1,6 +1,7 @@
 """scikit-learn pipelines that take strings or a DataFrame."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 
 from whyword.arrays import Masks
-from whyword.errors import WhywordError, blame, describe_error, quoted_list, warn
+from whyword.errors import WhywordError, describe_error, quoted_list, warn
 from whyword.models import trial
 from whyword.models.adapters.function import FunctionModel
 from whyword.models.options import LoadOptions
@@ -23,19 +24,18 @@ _MOST_TRIAL_WORDS = 40
 _MOST_DISAGREEMENT = 0.5
 _FIXED_ADVICE = "Give a value for each other column that it reads, with fixed={COLUMN: VALUE} (--fixed COLUMN=VALUE)."
 
-# From texts to what the estimator takes.
-InputBuilder = Callable[[Any], Any]
 
-
-def from_sklearn(estimator: Any, options: LoadOptions, to_input: InputBuilder | None = None) -> FunctionModel:
-    """Wrap a fitted regressor or classifier. Without `to_input`, it takes a list of texts or a DataFrame."""
+def from_sklearn(estimator: Any, options: LoadOptions, to_input: Callable[[Any], Any] | None = None) -> FunctionModel:
+    """Wrap a fitted regressor or classifier. Unless `to_input` converts the texts, it takes a list or a DataFrame."""
     steps = [step for _, step in estimator.steps] if hasattr(estimator, "steps") else [estimator]
     name = " + ".join(type(step).__name__ for step in steps)
     if not is_regressor(estimator) and not hasattr(estimator, "classes_"):
         raise WhywordError(f"The scikit-learn model {name} is not a fitted classifier. Fit one, and pass that.")
     vectorizer = steps[0]
-    if to_input is None and _takes_frame(estimator, name, options.fixed):
+    advice = f"Put its vectorizer in a pipeline with it, or pass (sentence_encoder, head). Or: {trial.WRAP_ADVICE}"
+    if to_input is None and (options.fixed is not None or _needs_frame(estimator)):
         to_input, vectorizer = _frame_builder(estimator, options.fixed or {})
+        advice = f"It takes a DataFrame of {quoted_list(estimator.feature_names_in_)}. {_FIXED_ADVICE}"
 
     def call(method: str, texts: Sequence[Text]) -> Any:
         returned = getattr(estimator, method)((to_input or list)(texts))
@@ -43,37 +43,37 @@ def from_sklearn(estimator: Any, options: LoadOptions, to_input: InputBuilder | 
             return returned  # It may hold a table for each label.
         return returned.toarray() if hasattr(returned, "toarray") else np.asarray(returned)
 
+    try:
+        column_count = np.size(call("predict", trial.TEXTS)) // len(trial.TEXTS)
+    except Exception as error:
+        raise WhywordError(f"{name} cannot predict from texts ({describe_error(error)[:160]}). {advice}") from error
     if is_regressor(estimator):
         return FunctionModel(partial(call, "predict"), name, options, "regression")
     terms = getattr(vectorizer, "vocabulary_", ()) if getattr(vectorizer, "analyzer", None) == "word" else ()
-    return _from_classifier(estimator, name, call, sorted(term for term in terms if " " not in term), options)
+    model = _from_classifier(estimator, name, call, column_count, options)
+    model.known_words = sorted(term for term in terms if " " not in term)
+    if model.decide:
+        _check_column_order(model, model.decide, estimator)
+    return model
 
 
-def _takes_frame(estimator: Any, name: str, fixed: Mapping[str, Any] | None) -> bool:
-    """Whether the estimator needs a DataFrame and not a list of texts. Raise if neither would do."""
-    was_fitted_on_frame = hasattr(estimator, "feature_names_in_")
-    if fixed is not None:
-        if not was_fitted_on_frame:
-            raise WhywordError(f"fixed gives the other columns of a DataFrame, but {name} was not fitted on one.")
-        return True
-    try:
+def _needs_frame(estimator: Any) -> bool:
+    """Whether it is a pipeline over a DataFrame. A bare classifier's columns are features computed from the text."""
+    if not hasattr(estimator, "feature_names_in_") or not _parameter_values(estimator, "steps"):
+        return False
+    with suppress(Exception):
         estimator.predict(trial.TEXTS)
-    except Exception as error:
-        # A bare classifier's columns are features that were computed from the text.
-        if was_fitted_on_frame and _parameter_values(estimator, "steps"):
-            return True
-        raise WhywordError(
-            f"{name} cannot predict from a list of texts ({describe_error(error)[:160]}). Put its vectorizer "
-            f"in a pipeline with it, or pass the pair (sentence_encoder, head). Or: {trial.WRAP_ADVICE}"
-        ) from error
-    return False
+        return False
+    return True
 
 
-def _frame_builder(estimator: Any, fixed: Mapping[str, Any]) -> tuple[InputBuilder, Any]:
+def _frame_builder(estimator: Any, fixed: Mapping[str, Any]) -> tuple[Callable[[Any], Any], Any]:
     """Return a function that puts texts into the pipeline's DataFrame, and the vectorizer that reads them, if any.
 
     The text goes to the column that a vectorizer reads, or else to the only one that is not fixed.
     """
+    if not hasattr(estimator, "feature_names_in_"):
+        raise WhywordError("fixed gives the other columns of a DataFrame, but this model was not fitted on one.")
     columns = [str(column) for column in estimator.feature_names_in_]
     # Only a vectorizer's column is selected by a bare name. A calibrating wrapper's own parts are not fitted.
     vectorizers = {
@@ -98,20 +98,11 @@ def _frame_builder(estimator: Any, fixed: Mapping[str, Any]) -> tuple[InputBuild
         cells = {column: [value] * len(texts) for column, value in fixed.items()} | {text_column: list(texts)}
         return pd.DataFrame({column: cells[column] for column in columns if column in cells})
 
-    try:
-        estimator.predict(build_frame(trial.TEXTS))
-    except Exception as error:
-        raise WhywordError(
-            f"This pipeline takes a DataFrame of {quoted_list(columns)}, and fails on one with the text in "
-            f"{text_column!r} ({describe_error(error)[:160]}). {_FIXED_ADVICE}"
-        ) from error
     return build_frame, vectorizers.get(text_column)
 
 
-def _from_classifier(estimator: Any, name: str, call: Any, words: list[str], options: LoadOptions) -> FunctionModel:
+def _from_classifier(estimator: Any, name: str, call: Any, column_count: int, options: LoadOptions) -> FunctionModel:
     """Score with `predict_proba`, or else the decision function, or else `predict`, which also decides the classes."""
-    with blame(f"On whyword's trial texts, {name}"):
-        column_count = np.size(call("predict", trial.TEXTS)) // len(trial.TEXTS)
     multilabel = column_count > 1
     labels = _multilabel_columns(estimator, name, column_count) if multilabel else estimator.classes_
 
@@ -131,27 +122,24 @@ def _from_classifier(estimator: Any, name: str, call: Any, words: list[str], opt
         score = partial(call, "decision_function")
         kind = "multilabel_logits" if multilabel else "logits"
     model = FunctionModel(score, name, options, kind, [str(label) for label in labels])
-    model.known_words = words
     # `predict` decides the classes, unless the user's `outputs` asks another kind of question.
     if model.outputs.multilabel == multilabel and not model.outputs.regression:
         model.decide = lambda texts: predicted_classes(model.as_asked(texts))
-        trial_texts = trial.TEXTS + words[:: len(words) // _MOST_TRIAL_WORDS + 1]
-        _check_column_order(model, estimator, trial_texts, predicted_classes(trial_texts))
     return model
 
 
-def _check_column_order(model: FunctionModel, estimator: Any, texts: list[str], predicted: Masks) -> None:
+def _check_column_order(model: FunctionModel, decide: Callable[[list[str]], Masks], estimator: Any) -> None:
     """Refuse an estimator whose scores mostly point to other classes than its `predict` does."""
-    disagrees = (model.outputs.decided(model.run(texts)) != predicted).any(axis=1)
+    texts = trial.TEXTS + model.known_words[:: len(model.known_words) // _MOST_TRIAL_WORDS + 1]
+    disagrees = (model.outputs.decided(model.run(texts)) != decide(texts)).any(axis=1)
     # `predict` may have a reason to differ: a threshold may move any decision, and Platt's scaling a few.
     parts = [estimator, *_parameter_values(estimator, suffix="")]
     has_threshold = any(isinstance(part, FixedThresholdClassifier | TunedThresholdClassifierCV) for part in parts)
     may_differ = has_threshold or True in _parameter_values(estimator, "probability")
     if disagrees.mean() > _MOST_DISAGREEMENT and not may_differ:
         raise WhywordError(
-            f"whyword would explain another model than yours: on {disagrees.sum()} of {len(texts)} trial texts, "
-            f"predict of {model.name} names another class than its scores do, in the order of classes_. "
-            + trial.WRAP_ADVICE
+            f"whyword would explain another model than yours: on {disagrees.sum()} of {len(texts)} trial texts, its "
+            f"predict names another class than its scores do, in the order of classes_. {trial.WRAP_ADVICE}"
         )
 
 

@@ -44,6 +44,89 @@ _MIN_LOGIT_SCALE = 5
 _ROOT = -1
 
 
+class TokenTree:
+    """A trie of token ids. Its nodes are numbered as they are added, which is their order in the row."""
+
+    def __init__(self) -> None:
+        # Each node, by its parent and its token id.
+        self._nodes: dict[tuple[int, int], int] = {}
+
+    @property
+    def ids(self) -> list[int]:
+        return [token for _, token in self._nodes]
+
+    def __len__(self) -> int:
+        return len(self._nodes)
+
+    def add(self, tokens: Iterable[int], parent: int = _ROOT) -> int:
+        """Add a sequence below the parent, and return the node of its last token."""
+        node = parent
+        for token in tokens:
+            node = self._nodes.setdefault((node, token), len(self._nodes))
+        return node
+
+    def add_row(self, row: Iterable[int], stems: Sequence[Sequence[int]]) -> list[int]:
+        """Add a row with each stem after it, and return the node at which each stem ends."""
+        row_end = self.add(row)
+        return [self.add(stem, row_end) for stem in stems]
+
+    def ancestor_mask(self) -> Tensor:
+        """With shape (nodes, nodes): for each node, those that lead to it, and itself."""
+        mask = np.eye(len(self), dtype=bool)
+        for (parent, _), node in self._nodes.items():
+            if parent != _ROOT:
+                mask[node] |= mask[parent]
+        return torch.from_numpy(mask)
+
+
+class PrefixCache:
+    """The attention keys and values of the tokens with which every input begins."""
+
+    def __init__(self, network: Any, prefix: Tensor) -> None:
+        self._network = network
+        self._length = prefix.shape[1]
+        # transformers has renamed this argument, and PEFT's wrapper passes on either name.
+        base_model = network.get_base_model() if hasattr(network, "get_base_model") else network
+        is_renamed = "cache" in inspect.signature(base_model.forward).parameters
+        self._cache_argument = "cache" if is_renamed else "past_key_values"
+        cache: Any = DynamicCache()
+        if self._length:
+            # Only to fill the cache, so one position's logits will do.
+            self._call(cache, prefix.new_zeros(1), input_ids=prefix)
+        self._keys_and_values = [(layer.keys, layer.values) for layer in cache.layers]
+
+    def logits(self, ids: Tensor, tree: TokenTree, nodes: Tensor, attended: Tensor | None = None) -> Tensor:
+        """The logits at these nodes, for rows of `ids` that follow the prefix and share one tree's shape.
+
+        Tokens for which `attended` is false keep their positions, but get no attention.
+        """
+        row_count = len(ids)
+        # A call adds to the cache that it gets, so each gets a new one.
+        cache = DynamicCache()
+        for layer_index, (keys, values) in enumerate(self._keys_and_values):
+            cache.update(keys.expand(row_count, -1, -1, -1), values.expand(row_count, -1, -1, -1), layer_index)
+
+        visible = tree.ancestor_mask().to(ids.device).expand(row_count, -1, -1)
+        depths = visible.sum(dim=-1) - 1
+        if attended is not None:
+            visible = visible & attended[:, None]
+        # The mask is added to the attention scores. Its zeros in front let every token see the prefix.
+        mask = functional.pad(~visible * torch.finfo(torch.float32).min, (self._length, 0))[:, None]
+        return self._call(cache, nodes, input_ids=ids, attention_mask=mask, position_ids=self._length + depths)
+
+    def _call(self, cache: Any, positions: Tensor, **inputs: Tensor) -> Tensor:
+        return logits_at(self._network, positions, use_cache=True, **{self._cache_argument: cache}, **inputs)
+
+
+def logits_at(network: Any, positions: Tensor, **inputs: Any) -> Tensor:
+    """Call the network, and return its logits at these positions.
+
+    The head is a large part of a small model, so it runs only there, if the network lets it.
+    """
+    logits: Tensor = network(**inputs, **accepted_arguments(network, {"logits_to_keep": positions})).logits
+    return logits if logits.shape[1] == len(positions) else logits[:, positions]
+
+
 class CausalModel(LocalModel):
     """A decoder-only language model.
 
@@ -179,86 +262,3 @@ class CausalModel(LocalModel):
         first_slot = ids.shape[1] - self._answer_slots
         ids[:, first_slot : first_slot + len(tokens)] = ids.new_tensor(tokens)
         return ids
-
-
-class TokenTree:
-    """A trie of token ids. Its nodes are numbered as they are added, which is their order in the row."""
-
-    def __init__(self) -> None:
-        # Each node, by its parent and its token id.
-        self._nodes: dict[tuple[int, int], int] = {}
-
-    def __len__(self) -> int:
-        return len(self._nodes)
-
-    def add(self, tokens: Iterable[int], parent: int = _ROOT) -> int:
-        """Add a sequence below the parent, and return the node of its last token."""
-        node = parent
-        for token in tokens:
-            node = self._nodes.setdefault((node, token), len(self._nodes))
-        return node
-
-    def add_row(self, row: Iterable[int], stems: Sequence[Sequence[int]]) -> list[int]:
-        """Add a row with each stem after it, and return the node at which each stem ends."""
-        row_end = self.add(row)
-        return [self.add(stem, row_end) for stem in stems]
-
-    @property
-    def ids(self) -> list[int]:
-        return [token for _, token in self._nodes]
-
-    def ancestor_mask(self) -> Tensor:
-        """With shape (nodes, nodes): for each node, those that lead to it, and itself."""
-        mask = np.eye(len(self), dtype=bool)
-        for (parent, _), node in self._nodes.items():
-            if parent != _ROOT:
-                mask[node] |= mask[parent]
-        return torch.from_numpy(mask)
-
-
-class PrefixCache:
-    """The attention keys and values of the tokens with which every input begins."""
-
-    def __init__(self, network: Any, prefix: Tensor) -> None:
-        self._network = network
-        self._length = prefix.shape[1]
-        # transformers has renamed this argument, and PEFT's wrapper passes on either name.
-        base_model = network.get_base_model() if hasattr(network, "get_base_model") else network
-        is_renamed = "cache" in inspect.signature(base_model.forward).parameters
-        self._cache_argument = "cache" if is_renamed else "past_key_values"
-        cache: Any = DynamicCache()
-        if self._length:
-            # Only to fill the cache, so one position's logits will do.
-            self._call(cache, prefix.new_zeros(1), input_ids=prefix)
-        self._keys_and_values = [(layer.keys, layer.values) for layer in cache.layers]
-
-    def logits(self, ids: Tensor, tree: TokenTree, nodes: Tensor, attended: Tensor | None = None) -> Tensor:
-        """The logits at these nodes, for rows of `ids` that follow the prefix and share one tree's shape.
-
-        Tokens for which `attended` is false keep their positions, but get no attention.
-        """
-        row_count = len(ids)
-        # A call adds to the cache that it gets, so each gets a new one.
-        cache = DynamicCache()
-        for layer_index, (keys, values) in enumerate(self._keys_and_values):
-            cache.update(keys.expand(row_count, -1, -1, -1), values.expand(row_count, -1, -1, -1), layer_index)
-
-        visible = tree.ancestor_mask().to(ids.device).expand(row_count, -1, -1)
-        depths = visible.sum(dim=-1) - 1
-        if attended is not None:
-            visible = visible & attended[:, None]
-        # The mask is added to the attention scores. Its zeros in front let every token see the prefix.
-        mask = functional.pad(~visible * torch.finfo(torch.float32).min, (self._length, 0))[:, None]
-        return self._call(cache, nodes, input_ids=ids, attention_mask=mask, position_ids=self._length + depths)
-
-    def _call(self, cache: Any, positions: Tensor, **inputs: Tensor) -> Tensor:
-        return logits_at(self._network, positions, use_cache=True, **{self._cache_argument: cache}, **inputs)
-
-
-def logits_at(network: Any, positions: Tensor, **inputs: Any) -> Tensor:
-    """Call the network, and return its logits at these positions.
-
-    The head is a large part of a small model, so it runs only there, if the network lets it.
-    """
-    logits: Tensor = network(**inputs, **accepted_arguments(network, {"logits_to_keep": positions})).logits
-    return logits if logits.shape[1] == len(positions) else logits[:, positions]

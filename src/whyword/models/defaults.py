@@ -11,10 +11,6 @@ class DefaultModel(NamedTuple):
     def __str__(self) -> str:
         return f"{self.name}, licence {self.licence}"
 
-    def revision_for(self, source: str) -> str | None:
-        """Return the pinned revision if `source` is this default model, and None for any other."""
-        return self.revision if source == self.name else None
-
 
 # The zero-shot model that an audit uses to rank features.
 ENTAILMENT = DefaultModel(
@@ -35,3 +31,4 @@ MULTILINGUAL_ENCODER = DefaultModel(
 DISTILBERT = DefaultModel(
     "distilbert/distilbert-base-uncased", "12040accade4e8a0f71eabdb258fecc2e7e948be", "Apache-2.0"
 )
+DEFAULT_MODELS = {model.name: model for model in (ENTAILMENT, SENTENCE_ENCODER, MULTILINGUAL_ENCODER, DISTILBERT)}

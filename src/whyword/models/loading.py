@@ -5,14 +5,15 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
+from pathlib import Path
 from typing import Any, get_args
 
 from whyword.display.wording import without_folders
 from whyword.errors import WhywordError, check_choice, check_count, warn
-from whyword.models.adapters.function import FunctionModel, from_method, from_spacy
-from whyword.models.adapters.saved import find_onnx_file, read_saved
+from whyword.models.adapters.function import FunctionModel, from_method, from_spacy, own_class_names
+from whyword.models.adapters.saved import SETFIT_HEAD_FILE, find_onnx_file, read_saved, read_setfit
 from whyword.models.adapters.tokenizing import tokenizer_of_encoder
-from whyword.models.contract import Model
+from whyword.models.contract import Model, resolve_class_names
 from whyword.models.defaults import DefaultModel
 from whyword.models.options import LoadOptions
 from whyword.models.prompts.prompted import Prompted
@@ -141,7 +142,7 @@ def load_default(classifier: DefaultModel) -> Model:
     from whyword.models.adapters.hub import load_classifier
     from whyword.models.tokens.borrowing import choose_device
 
-    return load(load_classifier(classifier.name, None, classifier.revision), device=str(choose_device(None)))
+    return load(load_classifier(classifier.name, None), device=str(choose_device(None)))
 
 
 def _prepare_for_workers(model: Model, source: Any, options: LoadOptions) -> None:
@@ -191,9 +192,10 @@ def _adapt(source: Any, options: LoadOptions) -> Model:
     # A subclass of SetFit's model may predict differently, so it is called as any other object.
     is_setfit = "setfit.SetFitModel" in base_classes and type(source).__name__ == "SetFitModel"
     if isinstance(source, str | tuple) or "transformers.Pipeline" in base_classes or is_setfit:
-        from whyword.models.adapters.torch_sources import from_torch_source
+        from whyword.models.tokens.borrowing import building_networks
 
-        return from_torch_source(source, options)
+        with building_networks():
+            return _from_name(source, options) if isinstance(source, str) else _from_torch_objects(source, options)
     if "spacy.Language" in base_classes:
         return from_spacy(source, options)
     if "sentence_transformers.CrossEncoder" in base_classes:
@@ -216,6 +218,63 @@ def _adapt(source: Any, options: LoadOptions) -> Model:
         f"Cannot use a {type(source).__name__} as a model. Give a hub id or folder, a (model, tokenizer) pair, a "
         "pipeline, or a function from a list of texts to probabilities. docs/models.md lists all."
     )
+
+
+def _from_name(name: str, options: LoadOptions) -> Model:
+    """A hub id or a folder. A folder that `train` wrote has a card, which says what it holds."""
+    from whyword.models.adapters.network import NetworkModel
+    from whyword.models.tokens.borrowing import choose_device
+    from whyword.models.trained import CARD_FILE, read_card
+
+    options = replace(options, device=str(choose_device(options.device)))
+    card = read_card(Path(name)) if Path(name, CARD_FILE).is_file() else {}
+    if card and card["kind"] != "distilbert":
+        return NetworkModel(Path(name), card, options)
+    from whyword.models.adapters import hub, hugging_face
+
+    try:
+        return hugging_face.from_pair(*hub.load_classifier(name, options), options, card.get("length"))
+    except hub.NoHeadError:
+        # Asked only now, so that other hub models cost no further request.
+        if not hub.has_file(name, SETFIT_HEAD_FILE):
+            raise
+    return _from_torch_objects(read_setfit(name, options), options)
+
+
+def _from_torch_objects(source: Any, options: LoadOptions) -> Model:
+    """A pipeline of transformers, a SetFit model, a sentence encoder with its head, or a network with its tokenizer."""
+    if "transformers.Pipeline" in _base_class_names(source):
+        from whyword.models.adapters.hugging_face import from_pipeline
+
+        return from_pipeline(source, options)
+    is_setfit = not isinstance(source, tuple)
+    if is_setfit:
+        options = replace(options, classes=resolve_class_names(own_class_names(source), options.classes) or None)
+    network, partner = (source.model_body, source.model_head) if is_setfit else _unpack_pair(source)
+    is_head = hasattr(partner, "predict") or hasattr(partner, "predict_proba") or hasattr(partner, "forward")
+    if is_setfit or (is_head and "sentence_transformers.SentenceTransformer" in _base_class_names(network)):
+        from whyword.models.adapters.encoder_head import from_encoder_and_head
+
+        return from_encoder_and_head(network, partner, options, is_setfit and source.normalize_embeddings)
+    if hasattr(getattr(network, "config", None), "id2label") and hasattr(network, "get_input_embeddings"):
+        from whyword.models.adapters.hugging_face import from_pair
+
+        return from_pair(network, partner, options)
+    from whyword.models.adapters.module import ModuleModel
+
+    return ModuleModel(network, partner, options)
+
+
+def _unpack_pair(pair: tuple[Any, ...]) -> tuple[Any, Any]:
+    """Check a pair, and strip the wrappers of DataParallel and torch.compile, which only say how its network runs."""
+    if len(pair) != 2 or "torch.Module" not in _base_class_names(pair[0]):
+        raise WhywordError("A pair must be (model, tokenizer), with a torch model first, or (sentence_encoder, head).")
+    network, partner = pair
+    if type(network).__name__ == "CrossEncoder":
+        raise WhywordError("A CrossEncoder brings its own tokenizer. Pass it alone, or pass its .model in the pair.")
+    if _base_class_names(network) & {"torch.DataParallel", "torch.DistributedDataParallel"}:
+        return _unpack_pair((network.module, partner))
+    return _unpack_pair((network._orig_mod, partner)) if hasattr(network, "_orig_mod") else (network, partner)
 
 
 def _base_class_names(source: Any) -> set[str]:

@@ -54,9 +54,9 @@ class MaskedModel:
     """
 
     def __init__(self, source: str, device: torch.device) -> None:
-        if revision := DISTILBERT.revision_for(source):
+        if source == DISTILBERT.name:
             announce_download(DISTILBERT, "proposes words")
-        network, self._tokenizer, loading_info = load_pretrained(AutoModelForMaskedLM, source, None, revision)
+        network, self._tokenizer, loading_info = load_pretrained(AutoModelForMaskedLM, source, None)
         self._mask_id = self._tokenizer.mask_token_id
         if loading_info["missing_keys"] or self._mask_id is None:
             raise WhywordError(f"{source} is no masked language model. Choose one such as google-bert/bert-base-cased.")

@@ -12,7 +12,7 @@ from sklearn.preprocessing import normalize
 from whyword.arrays import Floats
 from whyword.errors import WhywordError
 from whyword.models import trial
-from whyword.models.defaults import MULTILINGUAL_ENCODER, SENTENCE_ENCODER
+from whyword.models.defaults import DEFAULT_MODELS, MULTILINGUAL_ENCODER, SENTENCE_ENCODER
 from whyword.text.cleaning import replace_surrogates
 from whyword.text.language import is_english
 from whyword.text.units import Text, from_segments, segments
@@ -24,7 +24,6 @@ EncoderSource = str | Callable[[list[str]], ArrayLike]
 _MOST_TOKENS = 128
 _MOST_CHARACTERS = 1_000
 _BATCH_SIZE = 32
-_DEFAULTS = {model.name: model for model in (SENTENCE_ENCODER, MULTILINGUAL_ENCODER)}
 
 
 class SentenceEncoder:
@@ -73,10 +72,9 @@ def _load_network(source: str) -> Callable[[list[Any]], ArrayLike]:
     from whyword.models.fast.products import has_bfloat16
     from whyword.models.fast.tuning import fastest_forward
 
-    default = _DEFAULTS.get(source)
-    if default:
-        announce_download(default, "tells which texts are alike")
-    network, tokenizer, _ = load_pretrained(AutoModel, source, None, default.revision if default else None)
+    if source in DEFAULT_MODELS:
+        announce_download(DEFAULT_MODELS[source], "tells which texts are alike")
+    network, tokenizer, _ = load_pretrained(AutoModel, source, None)
     options = {"padding": True, "truncation": True, "max_length": _MOST_TOKENS, "return_token_type_ids": False}
 
     def mean_vectors(inputs: Sequence[Text]) -> torch.Tensor:

@@ -11,7 +11,7 @@ from whyword.arrays import Ints
 from whyword.errors import WhywordError, check_count, warn
 from whyword.text.cleaning import clean
 from whyword.text.inputs import as_labels, unwrap_single_label
-from whyword.text.units import Text
+from whyword.text.units import Text, check_single_texts
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,7 @@ def prepare_data(
             f"{labels.count(None):,} of {len(labels):,} texts have no label, first number {labels.index(None) + 1}. "
             "Label them, or leave them out (--skip-unlabelled)."
         )
-    if not all(isinstance(text, str) for text in texts):
-        raise WhywordError("Training takes single texts, but got pairs.")
+    check_single_texts("Training", texts)
     cleaned = [clean(str(text)) for text in texts]
     usable_rows = [row for row, text in enumerate(cleaned) if text]
     classes = _list_classes([str(labels[row]) for row in usable_rows])

@@ -13,7 +13,6 @@ from torch.nn import functional
 from whyword.arrays import Ints
 from whyword.display.progress import progress_bar
 from whyword.errors import WhywordError
-from whyword.models.defaults import DISTILBERT
 from whyword.models.fast.products import has_bfloat16
 from whyword.models.tokens.borrowing import attention_kernels, drop_hub_kernels
 from whyword.models.trained import PAD, WordList, build_network, write_network
@@ -45,7 +44,13 @@ def train_network(
     network = build_network(kind, vocabulary, len(data.classes))
     initialise_as_keras(network)
     network.to(device)
-    figures = _fit(network, lambda rows: network(network.embedding(word_ids[rows])), data, settings, progress)
+
+    def forward(rows: Ints) -> Tensor:
+        logits: Tensor = network(network.embedding(word_ids[rows]))
+        # One sigmoid output is a softmax over (0, logit).
+        return functional.pad(logits, (1, 0)) if logits.shape[1] == 1 else logits
+
+    figures = _fit(network, forward, data, settings, progress)
     write_network(folder, network, vocabulary)
     return figures
 
@@ -77,15 +82,13 @@ def fine_tune(
     from whyword.models.adapters.hub import load_pretrained, silence_transformers
     from whyword.models.adapters.transformer import length_limit
 
-    base = str(settings.base)
     new_head = {
         "id2label": dict(enumerate(data.classes)),
         "label2id": {name: column for column, name in enumerate(data.classes)},
         "problem_type": "single_label_classification",
         "ignore_mismatched_sizes": True,
     }
-    revision = DISTILBERT.revision_for(base)
-    network, tokenizer, _ = load_pretrained(AutoModelForSequenceClassification, base, None, revision, **new_head)
+    network, tokenizer, _ = load_pretrained(AutoModelForSequenceClassification, str(settings.base), None, **new_head)
     if tokenizer.pad_token is None:
         raise WhywordError(f"{settings.base} has no pad token. Choose an encoder, such as BERT or RoBERTa.")
     max_length = min(settings.length, length_limit(network, tokenizer))
@@ -138,7 +141,7 @@ def _fit(network: nn.Module, forward: Any, data: TrainingData, settings: Trainin
         for _ in range(settings.epochs):
             for batch in torch.randperm(train_size).split(settings.batch_size):
                 rows = data.train_rows[batch.tolist()]
-                logits = _to_class_logits(forward(rows))
+                logits = forward(rows)
                 targets = torch.from_numpy(data.class_ids[rows]).to(logits.device)
                 loss = functional.cross_entropy(logits, targets)
                 optimizer.zero_grad()
@@ -155,13 +158,8 @@ def _fit(network: nn.Module, forward: Any, data: TrainingData, settings: Trainin
         for name, rows in (("train", data.train_rows), ("test", data.test_rows)):
             correct = 0
             for chunk in np.array_split(rows, math.ceil(len(rows) / _SCORING_BATCH_SIZE)):
-                predicted = _to_class_logits(forward(chunk)).argmax(dim=1).cpu().numpy()
+                predicted = forward(chunk).argmax(dim=1).cpu().numpy()
                 correct += int((predicted == data.class_ids[chunk]).sum())
                 advance(len(chunk))
             figures |= {f"{name}_accuracy": correct / len(rows), f"{name}_size": len(rows)}
     return figures
-
-
-def _to_class_logits(logits: Tensor) -> Tensor:
-    """Give each class a column: one sigmoid output is a softmax over (0, logit)."""
-    return functional.pad(logits, (1, 0)) if logits.shape[1] == 1 else logits

@@ -19,14 +19,13 @@ from whyword.models.adapters.function import FunctionModel, own_class_names
 from whyword.models.adapters.hub import silence_transformers
 from whyword.models.adapters.scikit import from_sklearn
 from whyword.models.adapters.tokenizing import FastTokenizer, default_prompt, tokenizer_of_encoder
-from whyword.models.adapters.transformer import TransformerModel
-from whyword.models.contract import Model, resolve_class_names
+from whyword.models.adapters.transformer import TransformerModel, check_against_source
+from whyword.models.contract import Model
 from whyword.models.fast.tuning import choose_fast_path
 from whyword.models.options import LoadOptions
 from whyword.models.tokens.borrowing import borrow, exact_float32
 from whyword.models.tokens.internals import TokenInternals
 from whyword.models.tokens.model import extract_logits
-from whyword.models.trial import check_against_source
 from whyword.text.cleaning import replace_surrogates
 from whyword.text.units import check_single_texts
 
@@ -34,13 +33,7 @@ from whyword.text.units import check_single_texts
 _NETWORK_OUTPUTS: dict[str, Any] = {"probabilities": "logits", "multilabel": "multilabel_logits"}
 
 
-def from_setfit(source: Any, options: LoadOptions) -> Model:
-    classes = resolve_class_names(own_class_names(source), options.classes)
-    head_options = replace(options, classes=classes or None)
-    return from_encoder_and_head(source.model_body, source.model_head, head_options, source.normalize_embeddings)
-
-
-def from_encoder_and_head(encoder: Any, head: Any, options: LoadOptions, normalizes: bool = False) -> Model:
+def from_encoder_and_head(encoder: Any, head: Any, options: LoadOptions, normalizes: bool) -> Model:
     """Join an encoder and a head. With a linear head they become one network with gates, else a function."""
     # A copy, since encoding sets a model to eval mode and changes its tokenizer.
     private_encoder = borrow(encoder, options.device)

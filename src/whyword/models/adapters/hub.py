@@ -19,7 +19,7 @@ from transformers.utils import logging
 
 from whyword.errors import WhywordError, warn
 from whyword.models.adapters.saved import PICKLED_WEIGHTS
-from whyword.models.defaults import DefaultModel
+from whyword.models.defaults import DEFAULT_MODELS, DefaultModel
 from whyword.models.options import LoadOptions
 
 # Heads whose weights can look just like a sequence classifier's.
@@ -36,11 +36,10 @@ class NoHeadError(WhywordError):
     """A checkpoint has no weights for a classifier's head."""
 
 
-def load_classifier(source: str, options: LoadOptions | None, revision: str | None = None) -> tuple[Any, Any]:
+def load_classifier(source: str, options: LoadOptions | None) -> tuple[Any, Any]:
     """Load a trained sequence classifier and its tokenizer. Refuse one that transformers would fill up or cut down."""
-    network, tokenizer, report = load_pretrained(
-        AutoModelForSequenceClassification, source, options, revision, **_adapter_head_settings(Path(source))
-    )
+    head = _adapter_head_settings(Path(source))
+    network, tokenizer, report = load_pretrained(AutoModelForSequenceClassification, source, options, **head)
     read_as = type(network).__name__
     saved_as, *_ = network.config.architectures or [read_as]
     if saved_as.endswith(_LOOKALIKE_HEADS):
@@ -70,14 +69,13 @@ def load_classifier(source: str, options: LoadOptions | None, revision: str | No
     return network, tokenizer
 
 
-def load_pretrained(
-    auto_class: Any, source: str, options: LoadOptions | None, revision: str | None = None, **settings: Any
-) -> tuple[Any, Any, dict[str, Any]]:
+def load_pretrained(auto_class: Any, source: str, options: LoadOptions | None, **settings: Any) -> tuple[Any, Any, Any]:
     """Load a network with an Auto class, and return it with its tokenizer and transformers' report on the weights.
 
-    `options` is None for a model that the user's options do not reach, such as the masked one.
+    `options` is None for a model that serves whyword itself, such as the masked one. A default model is then pinned.
     """
     allowed = options or LoadOptions()
+    revision = DEFAULT_MODELS[source].revision if options is None and source in DEFAULT_MODELS else None
     # Asked for safetensors that a hub model lacks, transformers would have the hub open a pull request there.
     with (
         translate_load_errors(source, takes_options=options is not None),

@@ -17,7 +17,7 @@ from whyword.errors import WhywordError
 from whyword.models.adapters.function import FunctionModel
 from whyword.models.adapters.hub import silence_transformers
 from whyword.models.adapters.tokenizing import FastTokenizer
-from whyword.models.adapters.transformer import TransformerModel
+from whyword.models.adapters.transformer import TransformerModel, check_against_source
 from whyword.models.contract import Model, OnlyGates, digest
 from whyword.models.fast.tuning import choose_fast_path
 from whyword.models.options import LoadOptions
@@ -25,7 +25,6 @@ from whyword.models.outputs import Margin, Target
 from whyword.models.parsing import ParsedText
 from whyword.models.tokens.borrowing import copy_sharing_weights, exact_float32
 from whyword.models.tokens.model import accepted_arguments, extract_logits
-from whyword.models.trial import check_against_source
 from whyword.text.units import Span, Text, check_single_texts
 
 # Of a pipeline's options, whyword sets these itself. The others go to the tokenizer.

@@ -7,9 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from whyword.arrays import Floats
 from whyword.errors import WhywordError, warn
+from whyword.models import trial
 from whyword.models.adapters.tokenizing import NO_LIMIT, FastTokenizer, special_token_ids
-from whyword.models.contract import digest
+from whyword.models.contract import Model, digest
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 from whyword.models.parsing import Row, Tokens
@@ -18,6 +20,10 @@ from whyword.models.tokens.internals import TokenInternals
 from whyword.models.tokens.interventions import blend_embeddings
 from whyword.models.tokens.model import OUTPUTS_BY_PROBLEM_TYPE, Batch, TokenModel, accepted_arguments, extract_logits
 from whyword.text.units import Text
+
+# How far whyword's values may lie from the source's. One in half precision rounds at every step, and whyword does not.
+_TOLERANCE = 1e-4
+_HALF_PRECISION_TOLERANCE = 0.1
 
 
 class TransformerModel(TokenModel):
@@ -109,6 +115,30 @@ class TransformerModel(TokenModel):
 
     def vocabulary(self) -> list[str]:
         return list(single_token_words(self.tokenizer.backend))
+
+
+def check_against_source(model: Model, predict: Any, name: str, network: Any = None) -> dict[Text, Floats]:
+    """Refuse a model whose values differ from those of `predict`, which takes one text and may call a `network`.
+
+    Returns the model's raw outputs for each trial text, so that fast paths can be checked against them.
+    """
+    is_half = network is not None and any(weight.itemsize == 2 for weight in network.parameters())
+    tolerance = _HALF_PRECISION_TOLERANCE if is_half else _TOLERANCE
+    raw_outputs: dict[Text, Floats] = {}
+    for text in trial.TEXTS:
+        # The source may not cut a text that is too long.
+        if (parsed := model.read(text, "words")).unseen and parsed.units:
+            text = text[parsed.units[0][0].start : parsed.units[-1][0].end]
+        raw = model.run(model.encode([text]))
+        raw_outputs[text] = raw[0]
+        expected = np.ravel(predict(text))
+        actual = model.outputs.values(raw)[0]
+        if expected.shape != actual.shape or not np.allclose(actual, expected, rtol=tolerance, atol=tolerance):
+            raise WhywordError(
+                f"whyword would explain another model than yours. On {str(text)[:30]!r}, {name} gives "
+                f"{expected.round(4)[:6]}, and whyword's way of calling it {actual.round(4)[:6]}. {trial.WRAP_ADVICE}"
+            )
+    return raw_outputs
 
 
 def single_token_words(tokenizer: Any) -> dict[str, int]:

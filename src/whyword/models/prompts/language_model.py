@@ -15,13 +15,7 @@ from whyword.models.adapters.transformer import length_limit
 from whyword.models.contract import digest
 from whyword.models.options import LoadOptions
 from whyword.models.parsing import ParsedText, Row, Tokens
-from whyword.models.prompts.prompted import (
-    TOKENS_TO_NAME,
-    Prompted,
-    classes_sharing_an_answer,
-    describe_coverage,
-    fit_to_prompt,
-)
+from whyword.models.prompts.prompted import Prompted, classes_sharing_an_answer, describe_coverage, fit_to_prompt
 from whyword.models.prompts.template import PromptTemplate
 from whyword.models.tokens.borrowing import borrow
 from whyword.models.tokens.internals import TokenInternals
@@ -147,8 +141,28 @@ class LocalModel(TokenModel):
     def _likeliest_first_tokens(self, row: Row) -> list[tuple[str, float]]:
         with torch.no_grad(), self.running():
             # The first stem is the empty one.
-            log_probs, ids = self.stem_logits(self.batch([row]))[0, 0].log_softmax(dim=-1).topk(TOKENS_TO_NAME)
+            log_probs, ids = self.stem_logits(self.batch([row]))[0, 0].log_softmax(dim=-1).topk(3)
         return list(zip(map(self.template.tokenizer.decode, ids.tolist()), log_probs.tolist(), strict=True))
 
     def fingerprint(self) -> str:
         return digest(super().fingerprint(), *self.template.pieces, self._answer_ids, self.max_length)
+
+
+class EncoderDecoderModel(LocalModel):
+    """Its encoder reads the prompt and the text together, in both directions, so no part can be computed once."""
+
+    def stem_logits(self, batch: Batch) -> Tensor:
+        network: Any = self.network
+        mask = batch.attended.long()
+        encoded = network.get_encoder()(input_ids=batch.ids, attention_mask=mask)
+        config = network.generation_config
+        start_ids = [
+            token for token in (config.decoder_start_token_id, config.forced_bos_token_id) if token is not None
+        ]
+        leaf_logits = []
+        for stem in self.answers.leaf_stems:
+            ids = batch.ids.new_tensor([*start_ids, *stem]).expand(len(mask), -1)
+            output = network(encoder_outputs=encoded, attention_mask=mask, decoder_input_ids=ids, use_cache=False)
+            # The last start token predicts the answer's first.
+            leaf_logits.append(output.logits[:, len(start_ids) - 1 :])
+        return self.answers.gather_stems(leaf_logits)

@@ -17,8 +17,6 @@ TEXT_PLACEHOLDER = "{text}"
 PAIR_PLACEHOLDER = "{text_pair}"
 # Below this coverage, the classes' answers hold too little of the probability to be what the model means.
 _LOW_COVERAGE = 0.5
-# How many of the tokens that the model would rather say a message names.
-TOKENS_TO_NAME = 3
 
 
 @dataclass(frozen=True)
@@ -172,5 +170,5 @@ def describe_coverage(
 
 def describe_likeliest(tokens: Sequence[tuple[str, float]]) -> str:
     """Say what the model would rather answer, given its first tokens and their log-probabilities, likeliest first."""
-    listing = ", ".join(f"{token!r} ({np.exp(log_prob):.0%})" for token, log_prob in tokens[:TOKENS_TO_NAME])
+    listing = ", ".join(f"{token!r} ({np.exp(log_prob):.0%})" for token, log_prob in tokens[:3])
     return f"The model most often begins with {listing}. Ask for one of the classes, or name its answers in classes."

@@ -12,7 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from whyword.errors import WhywordError
+from whyword.errors import WhywordError, describe_error
+from whyword.models.trial import WRAP_ADVICE
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -33,8 +34,13 @@ def choose_device(device: str | None) -> torch.device:
 @contextmanager
 def building_networks() -> Iterator[None]:
     """Keep the caller's random state, and leave inference mode, since gradients cannot pass tensors made in it."""
-    with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
-        yield
+    try:
+        with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
+            yield
+    except WhywordError:
+        raise
+    except Exception as error:
+        raise WhywordError(f"Cannot load this model ({describe_error(error)[:200]}). {WRAP_ADVICE}") from error
 
 
 def copy_sharing_weights(network: Network) -> Network:

@@ -28,8 +28,6 @@ from whyword.text.units import Text
 _FILE = "answers.db"
 # Versions up to 0.3 kept their answers here, with keys and values packed as values are now.
 _EARLIER_FILE = "cache.db"
-# How long a write waits for those of other processes.
-_WAIT_SECONDS = 60
 _SELECT = "SELECT value FROM answers WHERE key = ?"
 # The key under which a row of a DataFrame is kept, since its columns are read otherwise than a dict's keys.
 _TABLE_ROW = "row of a table"
@@ -47,7 +45,7 @@ class AnswerCache:
         self._lock = threading.Lock()
         with self._using_the_disk():
             self.folder.mkdir(parents=True, exist_ok=True)
-            self._database = sqlite3.connect(self.folder / _FILE, _WAIT_SECONDS, check_same_thread=False)
+            self._database = sqlite3.connect(self.folder / _FILE, timeout=60, check_same_thread=False)
             weakref.finalize(self, self._database.close)
             # SQLite does not wait for another process that is changing the journal mode.
             with FileLock(self.folder / f"{_FILE}.lock"):
@@ -57,10 +55,8 @@ class AnswerCache:
         """The value, or None if it is absent, damaged or not of this type."""
         with self._using_the_disk():
             row = self._database.execute(_SELECT, [digest(*self._scope, *key)]).fetchone()
-        try:
+        with suppress(msgspec.ValidationError):
             return row and msgspec.convert(_unpack(row[0]), kind)
-        except msgspec.ValidationError:
-            return None
 
     def set(self, key: Sequence[object], value: Any) -> None:
         packed = zlib.compress(json.dumps(value).encode())
@@ -91,10 +87,8 @@ class AnswerCache:
 
 def _unpack(packed: Any) -> Any:
     """Decode a stored value, or return None if it is damaged."""
-    try:
+    with suppress(zlib.error, TypeError, ValueError):
         return json.loads(zlib.decompress(packed))
-    except (zlib.error, TypeError, ValueError):
-        return None
 
 
 def _earlier_answers(folder: Path) -> Iterator[tuple[str, bytes]]:

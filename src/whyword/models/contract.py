@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from whyword.arrays import Floats, Masks
-from whyword.errors import WhywordError, blame, check_choice, warn
+from whyword.errors import WhywordError, blame, check_choice, quoted_list, warn
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs, Target
 from whyword.models.parsing import ParsedText, Row, parse_visible
@@ -184,10 +184,8 @@ class Model(ABC):
             raw = self._run(rows) if len(rows) else np.empty((0, len(self.classes)))
         self.classes = self.classes or tuple(str(column) for column in range(raw.shape[1]))
         if raw.shape[1] != len(self.classes):
-            raise WhywordError(
-                f"The model returned {raw.shape[1]} columns, but has {len(self.classes)} classes: "
-                f"{', '.join(self.classes)}."
-            )
+            classes = f"{len(self.classes)} classes: {quoted_list(self.classes)}"
+            raise WhywordError(f"The model returned {raw.shape[1]} columns, but has {classes}.")
         self.check_threshold()
         return raw
 
@@ -271,13 +269,7 @@ class Model(ABC):
         return self._read(text, units)
 
     def _read(self, text: Text, units: str | Splitter) -> ParsedText:
-        with blame("The tokenizer"):
-            unseen = self.find_unseen(text)
-        return parse_visible(text, unseen, units)
-
-    def find_unseen(self, text: Text) -> Sequence[Span]:
-        """The parts of a text that lie past the length limit of a model that reads strings."""
-        return ()
+        return parse_visible(text, (), units)
 
     def encode(self, texts: Sequence[Text]) -> list[Row]:
         """The model's ordinary input for each text."""

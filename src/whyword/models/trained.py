@@ -133,8 +133,7 @@ def read_card(folder: Path) -> dict[str, Any]:
 
 
 def write_network(folder: Path, network: BiLstm | Cnn, word_list: WordList) -> None:
-    weights = {name: weight.cpu().clone() for name, weight in network.state_dict().items()}
-    save_file(weights, folder / _WEIGHTS_FILE)
+    save_file({name: weight.cpu().clone() for name, weight in network.state_dict().items()}, folder / _WEIGHTS_FILE)
     storage.fill(folder / _VOCABULARY_FILE, json.dumps(word_list.words))
 
 

@@ -25,10 +25,6 @@ class Window(NamedTuple):
     span: Span
     text: Text
 
-    @property
-    def length(self) -> int:
-        return max(self.span.end - self.span.start, 1)
-
 
 def with_windows(model: Model) -> Model:
     if not (model.has(Capability.TOKENS) or _characters_cut(model, _PROBE_TEXT)):
@@ -61,11 +57,10 @@ class WindowedModel(Model):
         for row in inner_rows:
             self.inner.check_answered(row)
         self.classes, self.labels_only = self.inner.classes, self.inner.labels_only
-        return np.array([self._combine(windows, raw_by_text) for windows in windows_by_row])
-
-    def _combine(self, windows: Sequence[Window], raw_by_text: dict[Text, Floats]) -> Floats:
-        raw = np.array([raw_by_text[window.text] for window in windows])
-        return np.asarray(raw.max(axis=0) if self.outputs.multilabel else _shares(windows) @ raw)
+        raws = [np.array([raw_by_text[window.text] for window in windows]) for windows in windows_by_row]
+        if self.outputs.multilabel:
+            return np.array([raw.max(axis=0) for raw in raws])
+        return np.array([_shares(windows) @ raw for windows, raw in zip(windows_by_row, raws, strict=True)])
 
     def _gates(self, parsed: ParsedText, gates: Floats, target: Target, with_slopes: bool) -> tuple[Floats, Floats]:
         """Gate each window by itself, and average the logits and their slopes."""
@@ -113,7 +108,7 @@ def _first_window(model: Model, text: Text, rest: Span) -> Window:
 
     window = ending_at(min(rest.start + _FIRST_LOOK_CHARACTERS, rest.end))
     while not (cut := _characters_cut(model, window.text)) and window.span.end < rest.end:
-        window = ending_at(min(window.span.end + window.length, rest.end))
+        window = ending_at(min(2 * window.span.end - rest.start, rest.end))
     while cut:
         stretch = segments(window.text)[rest.segment]
         length = _last_break(stretch, len(stretch) - cut)
@@ -139,5 +134,5 @@ def _characters_cut(model: Model, text: Text) -> int:
 
 def _shares(windows: Sequence[Window]) -> Floats:
     """Each window's share of the text's length."""
-    lengths = np.array([window.length for window in windows])
+    lengths = np.array([max(span.end - span.start, 1) for span, _ in windows])
     return np.asarray(lengths / lengths.sum())

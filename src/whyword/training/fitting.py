@@ -19,8 +19,6 @@ from whyword.models.trained import PAD, WordList, build_network, write_network
 from whyword.training.data import TrainingData
 from whyword.training.settings import TrainingSettings
 
-# Keras draws embeddings uniformly within this distance of zero.
-_EMBEDDING_RANGE = 0.05
 # On a CPU, one more pass through the network costs about as much as this many tokens.
 _TOKENS_PER_PASS = 128
 _SCORING_BATCH_SIZE = 64
@@ -60,7 +58,7 @@ def initialise_as_keras(network: nn.Module) -> None:
     """Initialise the weights as Keras does, which the papers used. torch's larger embeddings learn much more slowly."""
     for name, weight in network.named_parameters():
         if name.startswith("embedding"):
-            weight.uniform_(-_EMBEDDING_RANGE, _EMBEDDING_RANGE)
+            weight.uniform_(-0.05, 0.05)
         elif "weight_hh" in name:
             nn.init.orthogonal_(weight)
         elif "weight" in name:

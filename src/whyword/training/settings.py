@@ -10,9 +10,8 @@ from whyword.models.defaults import DISTILBERT
 ModelKind = Literal["bilstm", "cnn", "distilbert"]
 MODEL_KINDS = get_args(ModelKind)
 
-# The range of `length`, in tokens.
-MAX_LENGTH = 10_000
-_MIN_LENGTH = 4
+# The least and the most of each setting that is a count.
+_COUNT_RANGES = {"epochs": (1, None), "batch_size": (1, None), "vocabulary": (1, None), "length": (4, 10_000)}
 # The CNN's paper gives no epochs. Two suit IMDB, and a smaller set needs more to reach this many updates.
 _CNN_UPDATES = 800
 _CNN_MIN_EPOCHS = 2
@@ -64,10 +63,8 @@ def resolve_settings(kind: ModelKind, options: dict[str, Any]) -> TrainingSettin
     for name, value in overrides.items():
         if getattr(defaults, name) is None:
             raise WhywordError(f"{name} does not apply to {kind}.")
-        if name in ("epochs", "batch_size", "vocabulary"):
-            check_count(name, value, 1)
+        if name in _COUNT_RANGES:
+            check_count(name, value, *_COUNT_RANGES[name])
         if name in ("learning_rate", "test_share") and not 0 < value < 1:
             raise WhywordError(f"{name} must lie between 0 and 1, but is {value!r}.")
-    settings = replace(defaults, **overrides)
-    check_count("length", settings.length, _MIN_LENGTH, MAX_LENGTH)
-    return settings
+    return replace(defaults, **overrides)

@@ -54,6 +54,16 @@ def test_a_threshold_decides_the_target_the_switch_and_what_is_right():
     assert figure(run, "omission", "switching_point", subset="right").mean == 0.5
 
 
+def test_classes_may_be_renamed_or_renumbered_but_not_moved():
+    stars = fitted(LogisticRegression(), labels=[0, 1, 2] * 20)
+    assert whyword.load(stars, classes=["1", "2", "3"]).classes == ("1", "2", "3")
+    topics = fitted(LogisticRegression())
+    assert whyword.load(topics, classes=["eating", "pol", "sports"]).classes == ("eating", "pol", "sports")
+    for estimator, classes in ((stars, ["2", "1", "0"]), (topics, ["sports", "pol", "eating"])):
+        with pytest.raises(whyword.WhywordError, match="mixed up"):
+            whyword.load(estimator, classes=classes)
+
+
 def test_columns_that_are_not_the_classes_are_refused():
     class Backwards(LogisticRegression):
         def predict_proba(self, rows):

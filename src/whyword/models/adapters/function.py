@@ -13,9 +13,9 @@ from whyword.models.adapters.tokenizing import FastTokenizer
 from whyword.models.contract import Model
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import describe_text
-from whyword.models.parsing import Row
+from whyword.models.parsing import ParsedText, Row, parse_visible
 from whyword.text.cleaning import replace_surrogates
-from whyword.text.units import Span, Text, check_single_texts, from_segments, is_blank, segments
+from whyword.text.units import Splitter, Text, check_single_texts, from_segments, is_blank, segments
 
 # Enough to hide a function's cost per call, and few enough for a network behind it to fit in memory.
 _BATCH_SIZE = 128
@@ -47,8 +47,8 @@ class FunctionModel(Model):
     def vocabulary(self) -> list[str]:
         return self.known_words
 
-    def find_unseen(self, text: Text) -> Sequence[Span]:
-        return self.tokenizer.tokenize(text).unseen if self.tokenizer else ()
+    def _read(self, text: Text, units: str | Splitter) -> ParsedText:
+        return parse_visible(text, self.tokenizer.tokenize(text).unseen if self.tokenizer else (), units)
 
     def as_asked(self, texts: Sequence[Text]) -> list[Text]:
         """Return the texts as the function gets them, with a stand-in for an empty text if it needs one."""
@@ -106,8 +106,6 @@ class FunctionModel(Model):
             # A copy, since the function may change its argument.
             returned = self.function(list(texts))
         count_rows(len(texts))
-        if self.labels_only and isinstance(returned, list) and any(label is None for label in returned):
-            raise TextError("The model returned no label for a text.")
         reader = ResultReader(self.outputs, self.classes, self._expected_labels)
         try:
             raw = self.outputs.checked(reader.read(returned), len(texts), texts)

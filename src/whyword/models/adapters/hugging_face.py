@@ -22,10 +22,10 @@ from whyword.models.contract import Model, OnlyGates, digest
 from whyword.models.fast.tuning import choose_fast_path
 from whyword.models.options import LoadOptions
 from whyword.models.outputs import Margin, Target
-from whyword.models.parsing import ParsedText
+from whyword.models.parsing import ParsedText, parse_visible
 from whyword.models.tokens.borrowing import copy_sharing_weights, exact_float32
 from whyword.models.tokens.model import accepted_arguments, extract_logits
-from whyword.text.units import Span, Text, check_single_texts
+from whyword.text.units import Splitter, Text, check_single_texts
 
 # Of a pipeline's options, whyword sets these itself. The others go to the tokenizer.
 _OWN_OPTIONS = re.compile("max_length|truncation|padding|pad_to_multiple_of|return_attention_mask|return_all_scores")
@@ -156,12 +156,12 @@ class ZeroShotModel(FunctionModel):
     def check_unchanged(self) -> None:
         self._nli_model.check_unchanged()
 
-    def find_unseen(self, text: Text) -> Sequence[Span]:
+    def _read(self, text: Text, units: str | Splitter) -> ParsedText:
         check_single_texts("A zero-shot model", [text])
         pairs = [self._nli_model.tokenize((str(text), hypothesis)) for hypothesis in self._hypotheses]
         cuts = [cut for pair in pairs for cut in pair.unseen if cut.segment == 0]
         # A longer hypothesis leaves less room for the text, so the longest cut counts.
-        return sorted(cuts, key=lambda cut: cut.start - cut.end)[:1]
+        return parse_visible(text, sorted(cuts, key=lambda cut: cut.start - cut.end)[:1], units)
 
     def fingerprint(self) -> str:
         return digest(self._nli_model.fingerprint(), self._hypotheses)

@@ -46,6 +46,8 @@ class ResultReader:
         if getattr(getattr(returned, "dtype", None), "kind", "O") in "biuf":
             return self._read_numbers(returned)
         rows = list(returned)
+        if any(row is None for row in rows):
+            raise TextError("The model returned no label or score for a text.")
         if all(map(_is_named_row, rows)):
             return self._read_named_rows([_scores_by_name(row) for row in rows])
         if _holds_labels(rows) and not self.outputs.regression:

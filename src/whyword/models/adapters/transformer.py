@@ -153,18 +153,15 @@ def single_token_words(tokenizer: Any) -> dict[str, int]:
 
 def length_limit(network: Any, tokenizer: Any) -> int:
     """The most tokens that both the tokenizer and the network's positions allow."""
-    # Prompt tuning puts virtual tokens before the text.
-    peft_config = getattr(network, "active_peft_config", None)
-    virtual_tokens = getattr(peft_config, "num_virtual_tokens", None) or 0
-    return int(min(tokenizer.model_max_length, _count_positions(network) - virtual_tokens))
-
-
-def _count_positions(network: Any) -> int:
-    """How many tokens the position table holds. RoBERTa's starts after its pad id."""
+    positions = declared_positions(network.config)
     for name, layer in network.named_modules():
+        # RoBERTa's table of positions starts after its pad id.
         if name.endswith("position_embeddings") and isinstance(layer, nn.Embedding) and layer.padding_idx is not None:
-            return layer.num_embeddings - layer.padding_idx - 1
-    return declared_positions(network.config)
+            positions = layer.num_embeddings - layer.padding_idx - 1
+            break
+    # Prompt tuning puts virtual tokens before the text.
+    virtual_tokens = getattr(getattr(network, "active_peft_config", None), "num_virtual_tokens", None) or 0
+    return int(min(tokenizer.model_max_length, positions - virtual_tokens))
 
 
 def declared_positions(config: Any) -> int:
@@ -172,14 +169,12 @@ def declared_positions(config: Any) -> int:
     return declared if declared > 0 else NO_LIMIT
 
 
-def _find_word_embeddings(network: Any) -> list[nn.Module]:
+def _find_word_embeddings(network: Any) -> Sequence[nn.Module]:
     """The layers that embed words. An encoder and a decoder may have one each."""
-    input_embedding = network.get_input_embeddings()
+    embedding = network.get_input_embeddings()
     tables = [(path, layer) for path, layer in network.named_modules() if isinstance(layer, nn.Embedding)]
-    layers: list[nn.Module] = [
-        layer for path, layer in tables if layer.weight is input_embedding.weight or path.endswith("embed_tokens")
-    ]
-    return layers or [input_embedding]
+    layers = [layer for path, layer in tables if layer.weight is embedding.weight or path.endswith("embed_tokens")]
+    return layers or [embedding]
 
 
 def declared_outputs(config: Any, options: LoadOptions) -> tuple[str, list[str]]:

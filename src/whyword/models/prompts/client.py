@@ -80,9 +80,8 @@ class Client:
     def ask(self, messages: Sequence[str], form: Form, repeat: int = 0) -> list[ServerAnswer]:
         """Return an answer to each message, from the cache where possible. Each `repeat` is cached separately."""
         with self._lock:
-            for message in messages:
-                if message in self._failures:
-                    raise TextError(self._failures[message])
+            if failed := [message for message in messages if message in self._failures]:
+                raise TextError(self._failures[failed[0]])
             self._recheck_if_due()
             answers = self._ask(messages, form, repeat)
             # The longest goes first: if it was not cut, shorter ones need no check.

@@ -165,10 +165,9 @@ class Connection:
 
     def _translate(self, error: Exception) -> WhywordError:
         """Return a `TextError` where only this text may be at fault, and otherwise an error that ends the job."""
-        for raised in (error, error.__cause__):
-            # Older SDKs wrap what the hook raises.
-            if isinstance(raised, LimitError):
-                return raised
+        # Older SDKs wrap what the hook raises.
+        if isinstance(original := error.__cause__ or error, LimitError):
+            return original
         kind, advice = _FAULTS.get(getattr(error, "status_code", 0), (TextError, "gave no usable answer."))
         cause = " ".join(self._without_key(describe_error(error)).split())[:300]
         return kind(f"{self.address} {advice} ({cause})")

@@ -26,8 +26,6 @@ _NOISE_REPEATS = 2
 _INSIDE_CONTROL_TOKEN = regex.compile(
     r"(?<=<)(?=[|｜]|/?(?:s|think|[be]os|(?:start|end)_of_turn)>)|(?<=\[)(?=/?INST\])"
 )
-# Put in there, it keeps a server from reading those characters as a control token.
-_ZERO_WIDTH_SPACE = "\u200b"
 _LABELS_ONLY_NOTE = (
     "The server gives no log-probabilities, so its answer is read as a label, with outputs of 0 and 1. That hides how "
     "sure the model is, and any effect too small to change the answer. New weights that change few answers may go "
@@ -50,7 +48,7 @@ class ServerModel(Model):
 
     def __init__(self, source: Prompted, options: LoadOptions) -> None:
         self._answers = source.answers
-        self._source = source
+        self._prompt = source.prompt
         self._pieces = split_prompt(source.prompt)
         self._client = Client(source, concurrency=options.batch_size)
         self._connection = self._client.connection
@@ -126,14 +124,15 @@ class ServerModel(Model):
             self._connection.limit = other._connection.limit
 
     def _fill_prompt(self, text: Text) -> str:
+        """Put the text into the prompt. A zero-width space keeps a server from reading a control token in it."""
         message = self._pieces[0]
         for part, piece in zip(texts_for(self._pieces, text), self._pieces[1:], strict=True):
-            message += _INSIDE_CONTROL_TOKEN.sub(_ZERO_WIDTH_SPACE, part) + piece
+            message += _INSIDE_CONTROL_TOKEN.sub("\N{ZERO WIDTH SPACE}", part) + piece
         return replace_surrogates(message)
 
     def _measure_noise(self, text: Text) -> float:
         """Ask about one text several times, and return the range of its logit. That is cached for each prompt."""
-        key = ["noise", self._source.prompt, self._answers]
+        key = ["noise", self._prompt, self._answers]
         noise: float | None = self._client.cache.get(key, float)
         if noise is None:
             raw = np.array([self._readings([text], repeat)[0].raw for repeat in range(_NOISE_REPEATS + 1)])
@@ -178,4 +177,4 @@ class ServerModel(Model):
 
     def fingerprint(self) -> str:
         # Without the address, since a restarted server may have another port.
-        return digest(self._client.model_key, self._source.prompt, self._answers)
+        return digest(self._client.model_key, self._prompt, self._answers)

@@ -17,8 +17,6 @@ from whyword.text.units import Span, Text
 # The day that a chat template is told, so that scores do not change overnight. Llama 3's templates default to it.
 _TEMPLATE_DATE = date(2024, 7, 26)
 _CALL_FOR_DATE = regex.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
-# As Qwen 3's template ends reasoning that is turned off.
-_CLOSE_REASONING = "\n</think>\n\n"
 
 
 class _Token(NamedTuple):
@@ -98,7 +96,7 @@ class PromptTemplate:
         if rendered.count(TEXT_PLACEHOLDER) != 1:
             raise WhywordError("This model's chat template does not keep the prompt. Pass chat=False (--no-chat).")
         # Some templates open the reasoning whatever they are told, and the answer would be its first word.
-        return rendered + _CLOSE_REASONING if rendered.rstrip().endswith("<think>") else rendered
+        return rendered + "\n</think>\n\n" if rendered.rstrip().endswith("<think>") else rendered
 
     def _tokenize_uncut(self, texts: Sequence[str]) -> Tokens:
         stripped = [replace_surrogates(text) for text in texts]

@@ -1,7 +1,7 @@
 """Gradients, gates and attention of a model that reads token ids. A trial on first use says which of them work."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import cached_property, partial
 from typing import Any
 
@@ -15,14 +15,7 @@ from whyword.models.contract import Capability
 from whyword.models.outputs import Margin, Outputs, Target
 from whyword.models.parsing import ParsedText, Row
 from whyword.models.tokens.borrowing import rounding_forward
-from whyword.models.tokens.interventions import (
-    NO_TOKEN,
-    AttentionGates,
-    Context,
-    Layout,
-    blend_embeddings,
-    editing_embeddings,
-)
+from whyword.models.tokens.interventions import NO_TOKEN, AttentionGates, Layout, blend_embeddings, editing_embeddings
 from whyword.models.tokens.model import Batch, TokenModel
 from whyword.text.units import Span, Text
 
@@ -45,7 +38,7 @@ _MIN_PROBABILITY = 1e-300
 # From a batch's outputs to one number per row.
 Objective = Callable[[Tensor], Tensor]
 # A context in which the network is changed, from a batch and a value for each of its tokens.
-Intervention = Callable[[Batch, Tensor], Context]
+Intervention = Callable[[Batch, Tensor], AbstractContextManager[Any]]
 
 
 class TokenInternals:
@@ -67,7 +60,7 @@ class TokenInternals:
     def path(self, parsed: ParsedText, alphas: Floats, target: Target) -> tuple[Floats, Floats]:
         baseline_token = self._baseline_candidates[self.baseline]
 
-        def blend(batch: Batch, shares: Tensor) -> Context:
+        def blend(batch: Batch, shares: Tensor) -> AbstractContextManager[Any]:
             return blend_embeddings(self._model.word_layers, batch.ids, shares, baseline_token)
 
         objective = partial(target_logit, outputs=self._model.outputs, target=target)
@@ -85,7 +78,7 @@ class TokenInternals:
             objectives = [self._run_once(row, lambda batch: objective(model.forward(batch)), False) for row in rows]
             return np.concatenate(objectives), np.zeros(gates.shape)
 
-        def gate(_: Batch, token_gates: Tensor) -> Context:
+        def gate(_: Batch, token_gates: Tensor) -> AbstractContextManager[Any]:
             return AttentionGates(token_gates).applied_to(model.network)
 
         with rounding_forward():

@@ -1,7 +1,7 @@
 """Changing a network while it reads its ordinary ids: gates on its attention, and edits to its word embeddings."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
@@ -21,7 +21,6 @@ _MIN_DENOMINATOR = 1e-20
 Layout = Callable[[Tensor, float], Tensor]
 # From an embedding layer, its output and the layout of that output, to the output to use instead.
 EmbeddingEdit = Callable[[nn.Module, Tensor, Layout], Tensor]
-Context = AbstractContextManager[Any]
 
 # Fills the positions that hold none of the text's tokens. No token has this id.
 NO_TOKEN = -1
@@ -47,19 +46,12 @@ class AttentionGates(TorchFunctionMode):
     @contextmanager
     def applied_to(self, network: nn.Module) -> Iterator["AttentionGates"]:
         """Gate all attention within the context, and keep track of when a decoder's self-attention runs."""
-
-        # Not methods: a copy of the network would get hooks that are bound to a copy of this object.
-        def enter_decoder(*_: object) -> None:
-            self._in_decoder = True
-
-        def leave_decoder(*_: object) -> None:
-            self._in_decoder = False
-
         with ExitStack() as hooks, self:
             for path, layer in network.named_modules():
                 if "decoder" in path.split(".") and path.endswith(("self_attn", "SelfAttention")):
-                    hooks.enter_context(layer.register_forward_pre_hook(enter_decoder))
-                    hooks.enter_context(layer.register_forward_hook(leave_decoder))
+                    # Not methods: a copy of the network would get hooks that are bound to a copy of this object.
+                    hooks.enter_context(layer.register_forward_pre_hook(lambda *_: setattr(self, "_in_decoder", True)))
+                    hooks.enter_context(layer.register_forward_hook(lambda *_: setattr(self, "_in_decoder", False)))
             yield self
 
     def __torch_function__(self, function: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None) -> Any:
@@ -121,7 +113,8 @@ class AttentionGates(TorchFunctionMode):
         return functional.pad(gates, (key_count - gates.shape[1], 0), value=1)
 
 
-def blend_embeddings(layers: Sequence[nn.Module], ids: Tensor, shares: Tensor, baseline: int | None) -> Context:
+@contextmanager
+def blend_embeddings(layers: Sequence[nn.Module], ids: Tensor, shares: Tensor, baseline: int | None) -> Iterator[None]:
     """Interpolate each token's embedding between the baseline (share 0) and itself (share 1).
 
     The baseline is the embedding of the token `baseline`, or zeros for None.
@@ -135,7 +128,8 @@ def blend_embeddings(layers: Sequence[nn.Module], ids: Tensor, shares: Tensor, b
     def blend(layer: nn.Module, embedded: Tensor, layout: Layout) -> Tensor:
         return torch.lerp(baseline_embeddings[layer], embedded, layout(shares, 1)[..., None])
 
-    return editing_embeddings(layers, ids, blend)
+    with editing_embeddings(layers, ids, blend):
+        yield
 
 
 @contextmanager

@@ -142,8 +142,7 @@ class TokenModel(Model):
         start = 0
         with self.running():
             while start < len(order):
-                remaining = order[start:]
-                indices = remaining[: self._next_batch_size(lengths[remaining])]
+                indices = order[start : start + self._next_batch_size(lengths[order[start:]])]
                 try:
                     results.append(run_batch(indices))
                 except torch.OutOfMemoryError:

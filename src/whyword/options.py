@@ -7,6 +7,7 @@ RemovalName = Literal["delete", "mask", "unk", "pad", "infill"]
 Scale = Literal["probability", "logit"]
 OutputKind = Literal["probabilities", "logits", "multilabel", "multilabel_logits", "regression"]
 Precision = Literal["auto", "float32"]
+RuleName = Literal["single", "context", "ordered"]
 MethodName = Literal[
     "auto",
     "omission",

@@ -10,7 +10,7 @@ from sklearn import metrics
 from toys import Spy, additive, figure, logistic, reviews
 
 import whyword
-from whyword.metrics.similarity import rank_correlation
+from whyword.metrics.agreement import rank_correlation
 
 # p = 0.48 + 0.1 - 0.08 + 0.2 + 0 + 0.05. From the top, the removals leave 0.55, 0.45, 0.40, 0.40 and 0.48.
 TEXT = "good dull great plot fine"

@@ -1,5 +1,6 @@
 import json
 import shutil
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from toys import figure, results, reviews, total
 
 import whyword
 from whyword.cli import main
-from whyword.studies.options import RULES
+from whyword.options import RuleName
 from whyword.studies.rules import Rule, invent_words
 from whyword.text.cleaning import clean
 
@@ -92,6 +93,7 @@ def test_a_rule_that_was_not_learnt_gives_no_verdict(tmp_path):
         (500, 0, {"methods": ["lyme"]}, "lyme"),
         (500, 0, {"share": 1}, "share"),
         (500, 0, {"metrics": ["area_infill"]}, "as a judge"),
+        (500, 0, {"verdict_metric": "token_f1"}, "needs rationales"),
     ],
 )
 def test_what_cannot_be_planted_is_refused_before_training(count, extra, options, cause, tmp_path):
@@ -101,7 +103,7 @@ def test_what_cannot_be_planted_is_refused_before_training(count, extra, options
     assert not (tmp_path / "run").exists()
 
 
-@given(st.text("ab ,.<>/r\n'", max_size=30).filter(clean), st.sampled_from(RULES), st.integers(0, 99))
+@given(st.text("ab ,.<>/r\n'", max_size=30).filter(clean), st.sampled_from(get_args(RuleName)), st.integers(0, 99))
 def test_planted_words_survive_cleaning_and_leave_the_others(text, name, seed):
     rng = np.random.default_rng(seed)
     rule = Rule(name, invent_words(4, (), rng), max_position=3)

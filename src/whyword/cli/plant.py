@@ -6,8 +6,7 @@ from typing import get_args
 from whyword.cli import arguments, loading
 from whyword.cli.train import add_training, read_training_arguments
 from whyword.errors import check_choice
-from whyword.options import VerdictMetric
-from whyword.studies.options import RULES
+from whyword.options import RuleName, VerdictMetric
 
 _PLANTING_FLAGS = ("rule", "share", "explained", "budget", "judge", "masked_model", "workers")
 
@@ -15,7 +14,7 @@ _PLANTING_FLAGS = ("rule", "share", "explained", "budget", "judge", "masked_mode
 def register(parser: argparse.ArgumentParser) -> None:
     add_training(parser)
     group = parser.add_argument_group("planting")
-    group.add_argument("--rule", default="single", choices=RULES, help="default: single")
+    group.add_argument("--rule", default="single", choices=get_args(RuleName), help="default: single")
     group.add_argument("--share", metavar="S", type=float, default=0.2, help="of the training texts (default: 0.2)")
     group = parser.add_argument_group("evaluating")
     group.add_argument("--methods", metavar="A,B", type=arguments.names, help="default: omission,lime,shap,ig,random")

@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _reproduce_thesis(args: argparse.Namespace) -> None:
     from whyword.display.escaping import to_csv
-    from whyword.studies import thesis, thesis_report, thesis_tables
+    from whyword.studies import thesis, thesis_report
     from whyword.studies.data_sets import SOURCES, read_study_data
     from whyword.studies.folder import REPORT, open_study, write_outputs
 
@@ -63,8 +63,8 @@ def _reproduce_thesis(args: argparse.Namespace) -> None:
         for kind in kinds
         for name, data in data_sets.items()
     ]
-    faithfulness = thesis_tables.faithfulness_table(experiments)
-    findings = [f"{experiment.title}: {experiment.run.verdict().sentences[0]}" for experiment in experiments]
+    faithfulness = thesis_report.faithfulness_table(experiments)
+    findings = [f"{experiment.title}: {experiment.verdict.sentences[0]}" for experiment in experiments]
     if args.quick:
         findings.append(thesis_report.QUICK_WARNING)
     page = thesis_report.render_report(experiments, faithfulness, args.quick)
@@ -72,14 +72,10 @@ def _reproduce_thesis(args: argparse.Namespace) -> None:
 
 
 def _reproduce_wordsworth(args: argparse.Namespace) -> None:
-    from whyword.studies import wordsworth, wordsworth_report
+    from whyword.studies import wordsworth
     from whyword.studies.data_sets import read_study_data
-    from whyword.studies.folder import REPORT, open_study, write_outputs
 
     if args.models or args.datasets or args.quick:
         raise WhywordError("--models, --datasets and --quick are for the thesis only.")
     data = read_study_data("imdb", args.data, args.sample)
-    open_study(args.out, "wordsworth")
-    experiment = wordsworth.run_experiment(data, args.out, args.texts, args.epochs, args.seed, args.workers)
-    findings = wordsworth_report.list_findings(experiment)
-    write_outputs(args.out, {REPORT: wordsworth_report.render_report(experiment, findings)}, findings)
+    wordsworth.reproduce(data, args.out, args.texts, args.epochs, args.seed, args.workers)

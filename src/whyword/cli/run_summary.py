@@ -1,9 +1,9 @@
 """A run's leaderboard and verdict, as `evaluate` and `plant` print them."""
 
 from whyword.display.terminal import print_table, print_text
-from whyword.evaluation.results.sentences import describe_metric
 from whyword.evaluation.run import Run
 from whyword.evaluation.store.folder import REPORT, SUMMARY
+from whyword.metrics.catalogue import describe_metric
 from whyword.options import VerdictMetric
 
 

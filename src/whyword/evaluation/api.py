@@ -1,27 +1,27 @@
 """`evaluate`: check the request, then start or continue the run."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
+from itertools import zip_longest
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
+
+from msgspec.structs import replace
 
 from whyword.display.escaping import to_csv
-from whyword.errors import WhywordError, check_choice, check_count, warn
-from whyword.evaluation import validation
-from whyword.evaluation.description import describe_methods, describe_model, describe_settings, package_versions
-from whyword.evaluation.driver import Execution, run_pending_texts
+from whyword.errors import WhywordError, check_count, warn
+from whyword.evaluation import request
+from whyword.evaluation.description import describe_method, describe_model, describe_settings, package_versions
+from whyword.evaluation.driver import run_pending_texts
 from whyword.evaluation.job import Job
-from whyword.evaluation.method_selection import missing_reference_lines, resolve_methods
-from whyword.evaluation.resuming import start_or_resume
+from whyword.evaluation.resuming import extend_run
 from whyword.evaluation.run import Run
-from whyword.evaluation.store.folder import StoredRun, check_usable, lock_folder, replace_outputs
-from whyword.evaluation.store.items import Item
+from whyword.evaluation.store import folder as store
 from whyword.evaluation.store.journal import Journal
 from whyword.evaluation.store.manifest import RunManifest
-from whyword.evaluation.store.records import text_key
 from whyword.explainers.contract import MethodLike
 from whyword.explainers.imported import Imported
-from whyword.models.contract import Model
 from whyword.models.loading import load
 from whyword.models.options import MASKED_MODEL
 from whyword.options import MetricName, RemovalName, Scale, Units, VerdictMetric
@@ -139,7 +139,7 @@ def evaluate(
         raise WhywordError(f"There is no text to explain: {len(text_list):,} given, all blank.")
     label_names = None if labels is None else as_labels(labels, len(text_list))
     rationale_spans = None if rationales is None else as_rationales(rationales, text_list)
-    ks = validation.parse_ks(k)
+    ks = request.parse_ks(k)
     settings = ProbeSettings(
         units=units,
         removal=removal,
@@ -154,37 +154,41 @@ def evaluate(
         check_count("workers", workers, 1)
         if client is not None:
             raise WhywordError("Give either workers (--workers) or a client (--scheduler), not both.")
-    execution = Execution(workers, client, progress)
+    local_workers = workers if workers != 1 else None
     # Made absolute now, so that a change of the working directory cannot move it.
     folder = None if out is None else Path(out).absolute()
     if folder:
-        check_usable(folder)
+        store.check_usable(folder)
 
     model = load(model)
     settings.check(model)
-    judges = validation.parse_judges(judge, settings, model)
-    metric_names = validation.as_list(metrics)
-    check_choice("verdict metric", verdict_metric or "area", get_args(VerdictMetric))
-    # `plant` has checked its own metrics, which this check would refuse.
-    if verdict_metric and not isinstance(rationales, PlantedRationales):
-        metric_names = [*metric_names, verdict_metric]
-    validation.check_metrics(
-        metric_names, judges, is_regression=model.outputs.regression, has_rationales=rationale_spans is not None
-    )
-    named_methods = resolve_methods(methods, model)
+    judges = request.parse_judges(judge, settings, model)
+    regression = model.outputs.regression
+    rule = rationales.rule if isinstance(rationales, PlantedRationales) else None
+    marks = None if rationales is None else "planted" if rule else "rationales"
+    metric_names = request.parse_metrics(metrics, verdict_metric, judges, marks, regression)
+    named_methods = request.resolve_methods(methods, model)
     for method in named_methods:
         if isinstance(method, Imported):
             method.check(*worded_texts)
-    if execution.uses_workers:
+    if local_workers or client is not None:
         from whyword.evaluation.cluster import check_can_send_to_workers
 
         check_can_send_to_workers(model, named_methods, settings)
-    added_methods = missing_reference_lines(named_methods, with_search=reference)
+    reference_lines = request.missing_reference_lines(named_methods, with_search=reference)
 
     model.expect_labels(label_names or ())
     Querier(model).discover_classes(text_list)
-    items = _make_items(text_list, _label_columns(label_names, model, label_map), rationale_spans)
-    method_facts = describe_methods(named_methods, added_methods, model, int(budget), hide_added=not reference)
+    label_columns = None
+    if label_names and regression:
+        warn("The labels are not used: a regression has no right and wrong predictions.")
+    elif label_names:
+        label_columns = match_labels(label_names, model.classes, label_map, several=model.outputs.multilabel)
+    rows = zip_longest(map(store.text_key, text_list), text_list, label_columns or (), rationale_spans or ())
+    items = [store.Item(*row) for row in rows]
+    method_facts = {method.name: describe_method(method, model, int(budget)) for method in named_methods}
+    for line in reference_lines:
+        method_facts[line.name] = replace(describe_method(line, model, int(budget)), named=False, hidden=not reference)
     manifest = RunManifest(
         model=describe_model(model),
         fixed=describe_settings(settings, model),
@@ -196,39 +200,24 @@ def evaluate(
         versions=package_versions(),
         judges=judges,
         verdict_metric=verdict_metric,
-        planted=rationales.rule if isinstance(rationales, PlantedRationales) else None,
+        planted=rule,
     )
-    job = Job(manifest, [*named_methods, *added_methods], settings)
+    job = Job(manifest, [*named_methods, *reference_lines], settings)
 
-    if folder is None:
-        stored = StoredRun(manifest, items, Journal(None), folder=None)
-        run_pending_texts(model, job, stored, execution)
-        run = Run(stored)
-    else:
-        with lock_folder(folder):
-            job, items, journal = start_or_resume(folder, model, job, items)
-            stored = StoredRun(job.manifest, items, journal, Path(out or ""))
-            run_pending_texts(model, job, stored, execution)
-            run = Run(stored)
-            replace_outputs(folder, to_csv(run.summary()), run.to_html())
+    with store.lock_folder(folder) if folder else nullcontext():
+        if folder and (folder / store.MANIFEST).exists():
+            job, stored = extend_run(store.read_run(folder), model, job, items)
+        else:
+            journal = Journal(folder and folder / store.RECORDS)
+            stored = store.StoredRun(manifest, items, journal, folder)
+        if folder:
+            # The old summary and report would be out of date until this run ends.
+            store.replace_outputs(folder)
+            store.write_manifest_and_texts(folder, stored.manifest, stored.items)
+        run_pending_texts(model, job, stored, local_workers, client, progress)
+        run = Run(stored._replace(folder=None if out is None else Path(out)))
+        if folder:
+            store.replace_outputs(folder, to_csv(run.summary()), run.to_html())
     for note in run.notes:
         warn(note)
     return run
-
-
-def _label_columns(
-    labels: list[str | None] | None, model: Model, label_map: Mapping[str, str] | None
-) -> list[tuple[int, ...] | None] | None:
-    """For each text, the columns of its true classes among the model's outputs."""
-    if labels is None:
-        return None
-    if model.outputs.regression:
-        warn("The labels are not used: a regression has no right and wrong predictions.")
-        return None
-    return match_labels(labels, model.classes, label_map, several=model.outputs.multilabel)
-
-
-def _make_items(texts: Sequence[Text], labels: Sequence[Any] | None, rationales: Sequence[Any] | None) -> list[Item]:
-    absent = [None] * len(texts)
-    rows = zip(texts, labels or absent, rationales or absent, strict=True)
-    return [Item(text_key(text), text, label, rationale) for text, label, rationale in rows]

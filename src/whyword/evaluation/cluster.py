@@ -8,10 +8,10 @@ import sys
 import threading
 import uuid
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import whyword
 from whyword.errors import WhywordError, describe_error, missing_extra_error
@@ -33,33 +33,25 @@ _TASKS_PER_WORKER = 3
 _CONNECT_SECONDS = 15
 
 
-class _Placement(NamedTuple):
-    """A worker's number on its machine, and how many workers share that machine."""
-
-    local_rank: int
-    workers_on_host: int
-
-
 class _JobPlugin(WorkerPlugin):
     """The job and the model on each worker. The scheduler hands it to workers that join or restart too."""
 
-    def __init__(self, model: Model, job: Job, placements: dict[Any, _Placement]) -> None:
+    def __init__(self, model: Model, job: Job, hosts: dict[Any, str]) -> None:
         self._recipe = model.recipe
         self._wants_gpu = model.wants_gpu
         self._job = job
         self._driver_version = whyword.__version__
-        self._placements = placements
+        # By name, the machine of each worker that is there at the start.
+        self._hosts = hosts
         self._model: Model | None = None
 
     def setup(self, worker: Any) -> None:
-        placement = self._placements.get(worker.name)
-        if placement is None:
-            # One that joins later, as a batch job does, was told its share of the cores.
-            self._local_rank = 0
-            self._threads = worker.state.nthreads
-        else:
-            self._local_rank = placement.local_rank
-            self._threads = max(CPU_COUNT // placement.workers_on_host, 1)
+        # One that joins later, as a batch job does, was told its share of the cores.
+        self._local_rank, self._threads = 0, worker.state.nthreads
+        if worker.name in self._hosts:
+            neighbours = [name for name, host in self._hosts.items() if host == self._hosts[worker.name]]
+            self._local_rank = neighbours.index(worker.name)
+            self._threads = max(CPU_COUNT // len(neighbours), 1)
         self._load_lock = threading.Lock()
 
     def compute_records(self, task: Task) -> list[Record]:
@@ -89,9 +81,7 @@ class _JobPlugin(WorkerPlugin):
 
         torch.set_num_threads(self._threads)
         gpu_count = torch.cuda.device_count()
-        if gpu_count and self._wants_gpu:
-            return f"cuda:{self._local_rank % gpu_count}"
-        return "cpu"
+        return f"cuda:{self._local_rank % gpu_count}" if gpu_count and self._wants_gpu else "cpu"
 
 
 def _run_task(plugin_name: str, task: Task) -> list[Record]:
@@ -128,17 +118,18 @@ def compute_on_workers(
     model: Model, job: Job, tasks: Iterator[Task], workers: int | None, client: Client | None
 ) -> Generator[Record, None, None]:
     """The tasks' records as they finish, on the client's workers or else on `workers` local processes."""
-    if client is None:
-        with _local_client(workers) as local_client:
-            yield from _compute_on_client(model, job, tasks, local_client)
-    else:
-        yield from _compute_on_client(model, job, tasks, client)
+    with _local_client(workers) if client is None else nullcontext(client) as connected:
+        yield from _compute_on_client(model, job, tasks, connected)
 
 
 def _compute_on_client(model: Model, job: Job, tasks: Iterator[Task], client: Client) -> Iterator[Record]:
-    _check_worker_versions(client)
+    # A lambda is pickled whole, so a worker with another whyword, or none, can run it.
+    versions = client.run(lambda: importlib.util.find_spec("whyword") and __import__("whyword").__version__)
+    for version in versions.values():
+        _check_version(whyword.__version__, version or "not installed")
+    hosts = {worker["name"]: worker["host"] for worker in client.scheduler_info(n_workers=-1)["workers"].values()}
     plugin_name = f"whyword-{uuid.uuid4().hex}"
-    client.register_plugin(_JobPlugin(model, job, _worker_placements(client)), name=plugin_name)
+    client.register_plugin(_JobPlugin(model, job, hosts), name=plugin_name)
     futures = as_completed(loop=client.loop)
     key_by_future: dict[Any, str] = {}
     try:
@@ -163,30 +154,11 @@ def _compute_on_client(model: Model, job: Job, tasks: Iterator[Task], client: Cl
         client.unregister_worker_plugin(plugin_name)
 
 
-def _check_worker_versions(client: Client) -> None:
-    # A lambda is pickled whole, so a worker with another whyword, or none, can run it.
-    versions = client.run(lambda: importlib.util.find_spec("whyword") and __import__("whyword").__version__)
-    for version in versions.values():
-        _check_version(whyword.__version__, version or "not installed")
-
-
 def _check_version(driver_version: str, worker_version: str) -> None:
     if worker_version != driver_version:
         raise WhywordError(
             f"A worker has whyword {worker_version}, and this process {driver_version}. Install the same on each."
         )
-
-
-def _worker_placements(client: Client) -> dict[Any, _Placement]:
-    """The placement of each worker that is there now, by its name."""
-    names_by_host: dict[str, list[Any]] = {}
-    for worker in client.scheduler_info(n_workers=-1)["workers"].values():
-        names_by_host.setdefault(worker["host"], []).append(worker["name"])
-    placements = {}
-    for names in names_by_host.values():
-        for local_rank, name in enumerate(names):
-            placements[name] = _Placement(local_rank, len(names))
-    return placements
 
 
 @contextmanager

@@ -3,13 +3,11 @@
 import dataclasses
 import json
 import platform
-from collections.abc import Sequence
 from functools import partial
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-from msgspec import structs
 
 from whyword import __version__
 from whyword.evaluation.store.manifest import RULES, FixedSettings, MethodFacts, ModelFacts
@@ -58,31 +56,17 @@ def describe_settings(settings: ProbeSettings, model: Model) -> FixedSettings:
     )
 
 
-def describe_methods(
-    named_methods: Sequence[Explainer], added_methods: Sequence[Explainer], model: Model, budget: int, hide_added: bool
-) -> dict[str, MethodFacts]:
-    """By name: the methods that the user asked for, then the reference lines that were added to them."""
-    facts = {method.name: _describe_method(method, model, budget) for method in named_methods}
-    for method in added_methods:
-        facts[method.name] = structs.replace(_describe_method(method, model, budget), named=False, hidden=hide_added)
-    return facts
-
-
 def package_versions() -> dict[str, str]:
     versions = {"whyword": __version__, "python": platform.python_version()}
     return versions | {package: version(package) for package in _VERSIONED_PACKAGES}
 
 
-def _describe_method(method: Explainer, model: Model, budget: int) -> MethodFacts:
+def describe_method(method: Explainer, model: Model, budget: int) -> MethodFacts:
     if isinstance(method, Imported):
         # Its scores are compared text by text, so that more texts can be added.
         return MethodFacts("imported", {}, named=True, current=True)
-    if isinstance(method, Method) and type(method) in (*METHODS.values(), Xprob):
-        return _describe_built_in_method(method, model, budget)
-    return _describe_custom_method(method, budget)
-
-
-def _describe_built_in_method(method: Method, model: Model, budget: int) -> MethodFacts:
+    if not isinstance(method, Method) or type(method) not in (*METHODS.values(), Xprob):
+        return _describe_custom_method(method, budget)
     settings = method.identity(budget)
     if isinstance(method, IntegratedGradients) and model.internals and model.internals.baseline:
         settings = settings | {"baseline": model.internals.baseline}
@@ -121,24 +105,16 @@ def _public_fields(instance: Any) -> dict[str, Any]:
 def _to_json_data(value: Any, depth: int) -> Any:
     """The value as plain data. Objects are opened `depth` levels down, and below that only a name counts."""
 
-    def encode_object(instance: Any) -> Any:
+    def encode(instance: Any) -> Any:
         if depth and isinstance(instance, Model):
             # A loaded model's attributes are private, and change between releases.
             return [instance.name, instance.classes, instance.fingerprint()]
-        is_function_or_class = hasattr(instance, "__name__")
-        if depth and not is_function_or_class:
-            fields = _public_fields(instance)
-            if fields:
-                return [type(instance).__name__, _to_json_data(fields, depth - 1)]
-        return _encode_unopened(instance)
+        if hasattr(instance, "__name__"):
+            return instance.__name__
+        if depth and (fields := _public_fields(instance)):
+            return [type(instance).__name__, _to_json_data(fields, depth - 1)]
+        if isinstance(instance, np.generic | np.ndarray):
+            return instance.tolist()
+        return sorted(map(str, instance)) if isinstance(instance, set | frozenset) else type(instance).__name__
 
-    return json.loads(json.dumps(value, default=encode_object, skipkeys=True))
-
-
-def _encode_unopened(value: Any) -> Any:
-    """An array or a set as a list, and any other object as its name or its type's."""
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    if isinstance(value, set | frozenset):
-        return sorted(map(str, value))
-    return getattr(value, "__name__", type(value).__name__)
+    return json.loads(json.dumps(value, default=encode, skipkeys=True))

@@ -9,25 +9,16 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, cast
 
 from whyword.errors import LimitError, TextError, WhywordError, describe_error
+from whyword.evaluation.store import records
 from whyword.evaluation.store.manifest import RunManifest
-from whyword.evaluation.store.packing import pack_array, pack_curve, pack_units
-from whyword.evaluation.store.records import (
-    Entry,
-    ExplanationRecord,
-    FailureRecord,
-    MeasuresRecord,
-    Record,
-    RepeatRecord,
-    TextRecord,
-)
+from whyword.evaluation.store.records import Entry, Record, pack_array
 from whyword.explainers.contract import Budgeted, Explainer, max_queries, run_method, to_json_data
 from whyword.explainers.imported import Imported
+from whyword.metrics.agreement import rank_correlation, share_of_differing_scores
 from whyword.metrics.catalogue import judge_metric_name
 from whyword.metrics.deletion import AREA_STEPS
 from whyword.metrics.measuring import drop_bounds, max_measuring_queries, measure_curves, switching_count
-from whyword.metrics.similarity import rank_correlation, share_of_differing_scores
 from whyword.models.contract import Model
-from whyword.models.parsing import ParsedText
 from whyword.options import RemovalName
 from whyword.querying.probe import Probe, WordTable
 from whyword.querying.settings import ProbeSettings
@@ -90,7 +81,7 @@ class Job:
             raise
         except Exception as error:
             is_setup_fault = isinstance(error, WhywordError) and not isinstance(error, TextError)
-            yield FailureRecord(task.key, describe_error(error), setup=is_setup_fault)
+            yield records.FailureRecord(task.key, describe_error(error), setup=is_setup_fault)
 
     def _compute_missing_records(self, model: Model, task: Task) -> Iterator[Record]:
         entry = task.entry
@@ -104,25 +95,29 @@ class Job:
                 # This refuses a text that is too long for one method before any other has worked on it.
                 method.budget_for(metrics_probe)
         if entry.text_record is None:
-            yield _describe_text(task.key, model, parsed, metrics_probe)
+            yield records.TextRecord(
+                task.key,
+                size=len(metrics_probe),
+                spans=records.pack_units(parsed.units),
+                unseen=list(parsed.unseen),
+                predicted=metrics_probe.predicted if model.decide or model.threshold else None,
+                outputs=metrics_probe.prediction.tolist(),
+                target=metrics_probe.target,
+            )
         for method in self.methods if parsed.units else ():
             if method.name not in entry.explanations:
-                yield self._explain(task, method, model, parsed, settings)
+                start_time = time.perf_counter()
+                yield self._explain(task, method, Probe(model, parsed, settings, self.word_table), start_time)
             can_repeat = self.manifest.methods[method.name].named and not isinstance(method, Imported)
             if task.repeat and can_repeat and method.name not in entry.repeats:
-                yield self._explain_again(task, method, model, parsed, settings)
+                yield self._explain_again(task, method, Probe(model, parsed, settings, table={}))
         yield self._measure(task, metrics_probe)
 
-    def _explain(
-        self, task: Task, method: Explainer, model: Model, parsed: ParsedText, settings: ProbeSettings
-    ) -> ExplanationRecord:
-        start_time = time.perf_counter()
-        probe = Probe(model, parsed, settings, self.word_table)
-        scores = run_method(method, probe, settings.seed)
-        elapsed = time.perf_counter() - start_time
+    def _explain(self, task: Task, method: Explainer, probe: Probe, start_time: float) -> Record:
+        scores = run_method(method, probe, self.settings.seed)
         # The word table serves all texts, so the time to fill it is counted apart.
-        seconds = elapsed - scores.details.get("table_seconds", 0)
-        return ExplanationRecord(
+        seconds = time.perf_counter() - start_time - scores.details.get("table_seconds", 0)
+        return records.ExplanationRecord(
             task.key,
             method=method.name,
             scores=pack_array(scores.values),
@@ -134,32 +129,25 @@ class Job:
             notes=to_json_data(list(scores.notes)),
         )
 
-    def _explain_again(
-        self, task: Task, method: Explainer, model: Model, parsed: ParsedText, settings: ProbeSettings
-    ) -> RepeatRecord:
-        """Explain the text again with a new cache and new random numbers, and compare the two explanations."""
-        probe = Probe(model, parsed, settings, table={})
-        second_scores = run_method(method, probe, settings.seed, stream=1).values
+    def _explain_again(self, task: Task, method: Explainer, probe: Probe) -> Record:
+        """Explain the text again with new random numbers, and compare the two explanations."""
         first_scores = task.entry.scores[method.name]
+        second_scores = run_method(method, probe, self.settings.seed, stream=1).values
+        identity = share_of_differing_scores(first_scores, second_scores)
         stability = rank_correlation(first_scores, second_scores)
-        return RepeatRecord(
-            task.key,
-            method=method.name,
-            identity=share_of_differing_scores(first_scores, second_scores),
-            stability=None if math.isnan(stability) else stability,
-        )
+        return records.RepeatRecord(task.key, method.name, identity, None if math.isnan(stability) else stability)
 
-    def _measure(self, task: Task, probe: Probe) -> MeasuresRecord:
+    def _measure(self, task: Task, probe: Probe) -> Record:
         """Measure all methods' deletion curves together, so that a resumed run sends the same batches."""
         manifest, entry = self.manifest, task.entry
-        judge_probes = {
-            judge_metric_name(removal): probe.under(cast(RemovalName, removal)) for removal in manifest.judges
-        }
+        removals = {judge_metric_name(removal): removal for removal in manifest.judges}
         if manifest.fixed.second_removal:
-            judge_probes["second"] = probe.under(cast(RemovalName, manifest.fixed.second_removal))
+            removals["second"] = manifest.fixed.second_removal
+        judge_probes = {curve: probe.under(cast(RemovalName, removal)) for curve, removal in removals.items()}
         new_curves = measure_curves(probe, judge_probes, entry.scores, entry.curves, manifest.k, manifest.naopc)
         packed_curves = {
-            method: {name: pack_curve(curve) for name, curve in curves.items()} for method, curves in new_curves.items()
+            method: {name: (list(curve), pack_array(list(curve.values()))) for name, curve in curves.items()}
+            for method, curves in new_curves.items()
         }
         switches = {
             method: switching_count(probe, scores)
@@ -167,7 +155,7 @@ class Job:
             if not probe.regression and method not in entry.switches
         }
         needs_bounds = manifest.naopc and len(probe) > 0 and not entry.bounds
-        return MeasuresRecord(
+        return records.MeasuresRecord(
             task.key,
             asked=(manifest.k, manifest.naopc),
             curves=packed_curves,
@@ -175,15 +163,3 @@ class Job:
             bounds=drop_bounds(probe) if needs_bounds else None,
             covers=self.signature(task.repeat),
         )
-
-
-def _describe_text(key: str, model: Model, parsed: ParsedText, probe: Probe) -> TextRecord:
-    return TextRecord(
-        key,
-        size=len(probe),
-        spans=pack_units(parsed.units),
-        unseen=list(parsed.unseen),
-        predicted=probe.predicted if model.decide or model.threshold else None,
-        outputs=probe.prediction.tolist(),
-        target=probe.target,
-    )

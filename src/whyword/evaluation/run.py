@@ -9,7 +9,7 @@ import pandas as pd
 
 from whyword import storage
 from whyword.errors import check_choice
-from whyword.evaluation.results import explanations, sentences, tables
+from whyword.evaluation.results import explanations, notes, tables
 from whyword.evaluation.results.figures import Results
 from whyword.evaluation.results.verdict import Verdict, decide_verdict
 from whyword.evaluation.store.folder import StoredRun, read_run
@@ -72,7 +72,7 @@ class Run:
     @property
     def notes(self) -> list[str]:
         """What a reader of the figures should know: texts skipped, cut or failed, and the methods' caveats."""
-        return sentences.run_notes(self._results)
+        return notes.run_notes(self._results)
 
     def summary(self) -> pd.DataFrame:
         """A row per figure: method, metric, evidence, k, subset, mean, low, high (95%), n and missing."""

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from statistics import fmean
-from typing import NamedTuple
 
 import numpy as np
 
@@ -26,13 +25,6 @@ Curve = dict[int, float]
 Curves = dict[str, Curve]
 
 
-class EvidenceGroup(NamedTuple):
-    """The curve that removes a kind of evidence first, and how many units are of that kind."""
-
-    curve: str
-    size: int
-
-
 def area_counts(size: int) -> range:
     """The numbers of removed units over which the area is taken, for a text of `size` units."""
     return range(1, min(size, AREA_STEPS) + 1)
@@ -43,11 +35,12 @@ def percent_counts(size: int) -> list[int]:
     return [math.ceil(size * percent / 100) for percent in _ERASER_PERCENTS]
 
 
-def evidence_groups(scores: Floats) -> dict[str, EvidenceGroup]:
+def evidence_groups(scores: Floats) -> dict[str, tuple[str, int]]:
+    """For each kind of evidence, the curve that removes it first, and how many units are of that kind."""
     return {
-        "all": EvidenceGroup("top", len(scores)),
-        "positive": EvidenceGroup("top", int(np.count_nonzero(scores > 0))),
-        "negative": EvidenceGroup("bottom", int(np.count_nonzero(scores < 0))),
+        "all": ("top", len(scores)),
+        "positive": ("top", int(np.count_nonzero(scores > 0))),
+        "negative": ("bottom", int(np.count_nonzero(scores < 0))),
     }
 
 
@@ -68,7 +61,7 @@ class DeletionCurves:
     def mean_drop(self, curve: str, counts: Sequence[int]) -> float:
         return self._whole_output - fmean([self.output(curve, count) for count in counts])
 
-    def area(self, curve: str = "top") -> float:
+    def area(self, curve: str) -> float:
         return self.mean_drop(curve, area_counts(len(self._scores)))
 
     def naopc(self, worst: float, best: float) -> float:
@@ -77,22 +70,14 @@ class DeletionCurves:
         drop_range = best - worst
         return (drop - worst) / drop_range if drop_range > _MIN_NAOPC_RANGE else math.nan
 
-    def figures(self, ks: Sequence[int], has_magnitudes: bool) -> dict[Figure, float]:
-        """Every figure whose outputs were measured. Without magnitudes, relative AOPC is undefined."""
-        eraser_counts = percent_counts(len(self._scores))
-        return {
-            ("area", None, None): self.area(),
-            ("comprehensiveness", None, None): self.mean_drop("top", eraser_counts),
-            ("sufficiency", None, None): self.mean_drop("kept", eraser_counts),
-            **self._figures_at_k(ks, has_magnitudes),
-        }
-
-    def _figures_at_k(self, ks: Sequence[int], has_magnitudes: bool) -> dict[Figure, float]:
+    def figures_at_k(self, ks: Sequence[int], has_magnitudes: bool) -> dict[Figure, float]:
+        """Every figure at K whose outputs were measured. Without magnitudes, relative AOPC is undefined."""
         # The absolute scores, in the order in which each curve removes their units.
         lowest_first = abs(np.sort(self._scores))
         magnitudes = {"bottom": lowest_first, "top": lowest_first[::-1]}
         total_magnitude = float(lowest_first.sum()) if has_magnitudes else 0.0
         whole_logit = self._curves["top"][0]
+        whole_log = _finite_log_probability(whole_logit)
 
         figures: dict[Figure, float] = {}
         for evidence, (curve, group_size) in evidence_groups(self._scores).items():
@@ -108,9 +93,7 @@ class DeletionCurves:
                 figures["raopc", evidence, k] = relative_drop
                 if not self._regression:
                     logit = self._curves[curve][count]
-                    figures["log_odds", evidence, k] = _finite_log_probability(logit) - _finite_log_probability(
-                        whole_logit
-                    )
+                    figures["log_odds", evidence, k] = _finite_log_probability(logit) - whole_log
                     figures["clipped", evidence, k] = float(-math.inf in (logit, whole_logit))
         return figures
 

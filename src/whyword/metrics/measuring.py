@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -20,14 +19,6 @@ _MAX_EXHAUSTIVE_COUNT = 100
 _STEP_DIVISOR = 10
 
 
-class _CurveRequest(NamedTuple):
-    """The points that one method's curve still lacks."""
-
-    method: str
-    curve: str
-    counts: list[int]
-
-
 def measure_curves(
     probe: Probe,
     judge_probes: Mapping[str, Probe],
@@ -41,23 +32,22 @@ def measure_curves(
     `judge_probes` holds the probes with another removal, by the name of their curve. `probe` measures all other
     curves. With `every_count`, the "top" curve is measured to the end of the text, as normalised AOPC needs.
     """
-    requests = []
+    # By probe: each method and curve that lacks points, with their counts.
+    requests: dict[Probe, list[tuple[str, str, list[int]]]] = {each: [] for each in (probe, *judge_probes.values())}
     for method, scores in scores_by_method.items():
         for curve, required_counts in _required_counts(scores, ks, every_count, judge_probes).items():
             stored_points = stored_curves.get(method, {}).get(curve, {})
             if missing_counts := sorted(required_counts - stored_points.keys()):
-                requests.append(_CurveRequest(method, curve, missing_counts))
+                requests[judge_probes.get(curve, probe)].append((method, curve, missing_counts))
 
     measured: dict[str, Curves] = {}
-    for current_probe in (probe, *judge_probes.values()):
-        batch = [request for request in requests if judge_probes.get(request.curve, probe) is current_probe]
-        if not batch:
-            continue
-        # All methods in one call, which fills the batches.
-        keep = np.vstack([_curve_masks(scores_by_method[method], curve, counts) for method, curve, counts in batch])
-        logits = iter(current_probe.logits(keep).tolist())
-        for method, curve, counts in batch:
-            measured.setdefault(method, {})[curve] = {count: next(logits) for count in counts}
+    for current_probe, batch in requests.items():
+        if batch:
+            # All methods in one call, which fills the batches.
+            masks = [_curve_masks(scores_by_method[method], curve, counts) for method, curve, counts in batch]
+            logits = iter(current_probe.logits(np.vstack(masks)).tolist())
+            for method, curve, counts in batch:
+                measured.setdefault(method, {})[curve] = {count: next(logits) for count in counts}
     return measured
 
 
@@ -83,8 +73,8 @@ def _required_counts(
         counts["top"].update(range(size + 1))
     for curve in judge_curves:
         counts[curve] = set(area_counts(size))
-    for group in evidence_groups(scores).values():
-        counts[group.curve].update(min(k, group.size) for k in ks)
+    for curve, group_size in evidence_groups(scores).values():
+        counts[curve].update(min(k, group_size) for k in ks)
     return counts
 
 
@@ -136,9 +126,7 @@ def drop_bounds(probe: Probe) -> tuple[float, float]:
         outputs = link(probe.logits(without_first(order, range(size + 1))))
         return float(outputs[0] - outputs[1:].mean())
 
-    worst = extreme_mean_drop(sign=-1)
-    best = extreme_mean_drop(sign=1)
-    return worst, best
+    return extreme_mean_drop(sign=-1), extreme_mean_drop(sign=1)
 
 
 def _bound_budget(units: int) -> int:

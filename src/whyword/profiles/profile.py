@@ -1,7 +1,7 @@
 """Class balance, lengths, blank and repeated texts, and the part-of-speech mix of a data set."""
 
 import random
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -38,10 +38,9 @@ class Profile:
     sentences: list[str]
 
     def tables(self) -> Iterator[Table]:
-        """The tables for the terminal."""
-        yield _format_classes(self.class_table)
+        yield Table(self.class_table, "Classes, and their texts' lengths in words", percent=["share"])
         if self.speech_shares is not None:
-            yield _format_speech(self.speech_shares)
+            yield Table(self.speech_shares, "Parts of speech", percent=list(self.speech_shares.columns[1:]))
 
     def blocks(self) -> Iterator[Block]:
         """The contents of the page."""
@@ -53,57 +52,31 @@ class Profile:
             "are. Half of the texts are no longer than the median, and 95 in 100 no longer than the 95th percentile."
         )
         yield Bullets(self.sentences)
-        yield _format_classes(self.class_table)
-        largest_classes = list(self.lengths)[:_MAX_CLASSES]
-        yield Chart(charts.length_histogram({name: self.lengths[name] for name in largest_classes}))
-        if len(self.lengths) > _MAX_CLASSES:
-            yield Paragraph(f"The {_MAX_CLASSES} largest classes are drawn.", tone="quiet")
+        yield from self.tables()
+        caption = f"The {_MAX_CLASSES} largest classes are drawn." if len(self.lengths) > _MAX_CLASSES else ""
+        yield Chart(charts.length_histogram(dict(list(self.lengths.items())[:_MAX_CLASSES])), caption)
         if self.speech_shares is not None and len(self.speech_shares):
-            yield Chart(charts.speech_mix(self.speech_shares))
-            yield _format_speech(self.speech_shares)
+            yield Chart(charts.speech_mix(self.speech_shares), caption)
 
 
 def profile(texts: Sequence[Text], labels: Sequence[object] | None = None) -> Profile:
     """Describe a data set, class by class. A pair counts as one text."""
-    if labels is None:
-        class_names = [ALL_TEXTS] * len(texts)
-    else:
-        class_names = [UNLABELLED if label is None else str(label) for label in labels]
-    texts_by_class = _group_by_class(texts, class_names)
+    class_names = [UNLABELLED if label is None else str(label) for label in labels or [ALL_TEXTS] * len(texts)]
+    texts_by_class: dict[str, list[Text]] = {name: [] for name, _ in Counter(class_names).most_common()}
+    for text, name in zip(texts, class_names, strict=True):
+        texts_by_class[name].append(text)
     lengths = {name: [_count_words(text) for text in group] for name, group in texts_by_class.items()}
+    speech_shares, tagging_note = None, parts_of_speech.INSTALL_HINT
     if parts_of_speech.is_available():
         speech_shares, tagging_note = _tag_sample(texts_by_class, lengths)
-    else:
-        speech_shares, tagging_note = None, parts_of_speech.INSTALL_HINT
     sentences = [*_describe_flaws(texts, class_names), tagging_note]
     return Profile(_summarise_classes(lengths), lengths, speech_shares, sentences)
 
 
-def _format_classes(class_table: pd.DataFrame) -> Table:
-    return Table(class_table, "Classes, and their texts' lengths in words", percent=["share"])
-
-
-def _format_speech(shares: pd.DataFrame) -> Table:
-    return Table(shares, "Parts of speech", percent=list(shares.columns[1:]))
-
-
-def _group_by_class(texts: Sequence[Text], class_names: Sequence[str]) -> dict[str, list[Text]]:
-    """The largest class comes first."""
-    groups: dict[str, list[Text]] = defaultdict(list)
-    for text, name in zip(texts, class_names, strict=True):
-        groups[name].append(text)
-    largest_first = sorted(groups, key=lambda name: -len(groups[name]))
-    return {name: groups[name] for name in largest_first}
-
-
 def _count_words(text: Text) -> int:
     """Numbers count as words, and punctuation does not."""
-    count = 0
-    for segment in segments(text):
-        for start, _ in split_words(without_breaks(segment)):
-            if _LETTER_OR_DIGIT.match(segment, start):
-                count += 1
-    return count
+    starts = ((segment, start) for segment in segments(text) for start, _ in split_words(without_breaks(segment)))
+    return sum(bool(_LETTER_OR_DIGIT.match(segment, start)) for segment, start in starts)
 
 
 def _summarise_classes(lengths_by_class: dict[str, list[int]]) -> pd.DataFrame:
@@ -147,7 +120,6 @@ def _tag_sample(texts_by_class: dict[str, list[Text]], lengths: dict[str, list[i
         tagged_segments = parts_of_speech.tag(segment for text in sample for segment in segments(text))
         counts[name] = Counter(word.part for words in tagged_segments for word in words)
         tagged_count += len(sample)
-    note = f"Parts of speech are tagged as English, in {plural(tagged_count, 'text')}"
-    if tagged_count < sum(len(texts) for texts in texts_by_class.values()):
-        note += ", drawn at random within each class"
-    return parts_of_speech.share_table(counts, "class"), f"{note}."
+    total = sum(map(len, texts_by_class.values()))
+    note = f"Parts of speech are tagged as English, in {tagged_count:,} of {total:,} texts drawn within each class."
+    return parts_of_speech.share_table(counts, "class"), note

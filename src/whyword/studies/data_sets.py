@@ -1,17 +1,16 @@
 """Reading the papers' four data sets as their publishers ship them, as CSV files, or from the hub."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from whyword.data.reader import Dataset, read_data
-from whyword.errors import WhywordError
+from whyword.errors import WhywordError, quoted_list
 
 # What --data takes in the place of a folder.
 HUB = "hub"
 # Data with fewer rows than this share of the thesis's is reported as smaller.
 COMPLETE_SHARE = 0.9
-_LABELS_IN_MESSAGE = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +28,6 @@ class StudySource:
     files: dict[str, dict[str, Any]]
     # The thesis trains on a sample of this size.
     thesis_sample: int | None = None
-    label_aliases: dict[str, str] = field(default_factory=dict)
 
 
 SOURCES = {
@@ -48,7 +46,6 @@ SOURCES = {
         length=250,
         hub_id="stanfordnlp/imdb",
         files={"imdb.csv*": {}, "IMDB Dataset.csv": {}, "aclImdb": {}},
-        label_aliases={"neg": "negative", "pos": "positive"},
     ),
     "yelp": StudySource(
         title="Yelp Polarity",
@@ -92,48 +89,39 @@ def read_study_data(name: str, location: str, sample: int | None = None) -> Stud
     """Read one of `SOURCES` from `location`, which is a folder or "hub". Rows without a label are left out."""
     source = SOURCES[name]
     origin, data = _read_source(source, location, sample or source.thesis_sample)
-    raw_labels = data.labels or []
-    class_of_label = _map_labels_to_classes(source, origin, set(raw_labels) - {None})
-    caveat = _describe_substitute(source, origin, data.rows)
+    rows = [row for row, label in enumerate(data.labels or ()) if label is not None]
+    labels = _name_classes(source, origin, [label.lower() for label in data.labels or () if label is not None])
+    thesis_size = sum(source.thesis_class_sizes)
+    caveat = ""
+    if data.rows < COMPLETE_SHARE * thesis_size:
+        caveat = f"substitute data: {data.rows:,} texts, where the thesis has {thesis_size:,}"
+    elif origin == _FAKE_NEWS_HUB_ID:
+        caveat = "substitute data: not known to hold the thesis's rows"
     if len(data.texts) < data.rows:
         origin += f", a sample of {len(data.texts):,} of its {data.rows:,} texts"
-    rows = [row for row, label in enumerate(raw_labels) if label is not None]
-    return StudyData(
-        source=source,
-        origin=origin,
-        texts=[data.texts[row] for row in rows],
-        labels=[class_of_label[str(raw_labels[row]).lower()] for row in rows],
-        splits=[data.splits[row] for row in rows] if data.splits else None,
-        caveat=caveat,
-    )
+    splits = [data.splits[row] for row in rows] if data.splits else None
+    return StudyData(source, origin, [data.texts[row] for row in rows], labels, splits, caveat)
 
 
-def _map_labels_to_classes(source: StudySource, origin: str, labels: set[str | None]) -> dict[str, str]:
-    """Find the class of each lower-case label that this copy of the data may use. Any other label is an error."""
-    if labels == {"1", "2"}:
-        # Yelp's original files count their classes from 1.
-        codes = ("1", "2")
-    elif origin == _FAKE_NEWS_HUB_ID:
-        # The hub's copy calls fake news 0.
-        codes = ("1", "0")
-    else:
-        codes = ("0", "1")
-    class_of_label = dict(zip(codes, source.classes, strict=True))
-    class_of_label |= {name: name for name in source.classes}
-    class_of_label |= source.label_aliases
-    if not labels or any(str(label).lower() not in class_of_label for label in labels):
-        examples = sorted(map(str, labels))[:_LABELS_IN_MESSAGE]
-        raise WhywordError(f"{origin} has the labels {examples}; expected: {', '.join(class_of_label)}.")
-    return class_of_label
-
-
-def _describe_substitute(source: StudySource, origin: str, size: int) -> str:
-    thesis_size = sum(source.thesis_class_sizes)
-    if size < COMPLETE_SHARE * thesis_size:
-        return f"substitute data: {size:,} texts, where the thesis has {thesis_size:,}"
-    if origin == _FAKE_NEWS_HUB_ID:
-        return "substitute data: not known to hold the thesis's rows"
-    return ""
+def _name_classes(source: StudySource, origin: str, labels: list[str]) -> list[str]:
+    """The class of each label, under any of the codes that the copies of the data use."""
+    # The hub's copy calls fake news 0, and Yelp's original files count their classes from 1.
+    numbers = ("1", "0") if origin == _FAKE_NEWS_HUB_ID else ("0", "1")
+    if set(labels) == {"1", "2"}:
+        numbers = ("1", "2")
+    first, second = source.classes
+    # IMDB's folders are called "neg" and "pos".
+    class_of = {
+        first: first,
+        second: second,
+        first[:3]: first,
+        second[:3]: second,
+        numbers[0]: first,
+        numbers[1]: second,
+    }
+    if not labels or not set(labels) <= class_of.keys():
+        raise WhywordError(f"{origin} has the labels {quoted_list(sorted(set(labels)))}, not {first} and {second}.")
+    return [class_of[label] for label in labels]
 
 
 def _read_source(source: StudySource, location: str, sample: int | None) -> tuple[str, Dataset]:
@@ -142,13 +130,10 @@ def _read_source(source: StudySource, location: str, sample: int | None) -> tupl
     if location == HUB and not folder.is_dir():
         return source.hub_id, read_data(source.hub_id, sample=sample)
     for pattern, options in source.files.items():
-        matches = [*folder.glob(pattern), *folder.glob(f"*/{pattern}")]
-        if not matches:
-            continue
-        path = matches[0]
-        if path.name == "Fake.csv":
-            return "Fake.csv and True.csv", _read_news_files(path.parent, sample)
-        return path.name, read_data(path, sample=sample, **options)
+        for path in [*folder.glob(pattern), *folder.glob(f"*/{pattern}")]:
+            if path.name == "Fake.csv":
+                return "Fake.csv and True.csv", _read_news_files(path.parent, sample)
+            return path.name, read_data(path, sample=sample, **options)
     raise WhywordError(
         f"{location} holds no {source.title} data. Expected one of: {', '.join(source.files)}. "
         f"Or give --data {HUB}, or choose other data sets with --datasets."
@@ -160,8 +145,5 @@ def _read_news_files(folder: Path, sample: int | None) -> Dataset:
     sample_per_class = None if sample is None else sample // 2
     real = read_data(folder / "True.csv", text_column="text", label_column="none", sample=sample_per_class)
     fake = read_data(folder / "Fake.csv", text_column="text", label_column="none", sample=sample_per_class)
-    labels: list[str | None] = ["real"] * len(real.texts)
-    labels += ["fake"] * len(fake.texts)
-    return Dataset(
-        texts=real.texts + fake.texts, labels=labels, rationales=None, splits=None, rows=real.rows + fake.rows, notes=[]
-    )
+    labels: list[str | None] = [*["real"] * len(real.texts), *["fake"] * len(fake.texts)]
+    return replace(real, texts=real.texts + fake.texts, labels=labels, splits=None, rows=real.rows + fake.rows)

@@ -1,6 +1,5 @@
 """A study's folder, and training that resumes."""
 
-import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,24 +8,23 @@ from typing import Any
 from whyword import storage
 from whyword.display.terminal import print_text
 from whyword.errors import WhywordError
+from whyword.models.contract import digest
 from whyword.studies.data_sets import StudyData
 from whyword.training.api import Training, read_training, train
 from whyword.training.settings import ModelKind
 
 REPORT = "report.html"
 _OWNER = "study"
-# An empty file whose name starts with this says which study a folder belongs to.
-_MARKER_PREFIX = ".whyword-study"
-_DIGEST_LENGTH = 16
+DIGEST_LENGTH = 16
 
 
 def open_study(out: Path, name: str) -> None:
     """Mark a new or empty folder as this study's, or accept one that is already marked so."""
-    marker = out / f"{_MARKER_PREFIX}-{name}"
+    marker = out / f".whyword-study-{name}"
     in_use = out.exists() and (not out.is_dir() or any(out.iterdir()))
-    if in_use and not marker.exists():
-        raise WhywordError(f"{out} holds other files. Choose a new or empty folder.")
     if not marker.exists():
+        if in_use:
+            raise WhywordError(f"{out} holds other files. Choose a new or empty folder.")
         storage.store(marker, "")
 
 
@@ -42,8 +40,7 @@ def record_or_check_plan(path: Path, plan: dict[str, Any]) -> dict[str, Any]:
 
 def start_experiment(folder: Path, data: StudyData, settings: dict[str, Any]) -> None:
     """Record the data and settings of an experiment, or check them against those that it began with."""
-    data_hash = hashlib.sha256(json.dumps([data.texts, data.labels]).encode())
-    record_or_check_plan(folder / "plan.json", settings | {"data": data_hash.hexdigest()[:_DIGEST_LENGTH]})
+    record_or_check_plan(folder / "plan.json", settings | {"data": digest(data.texts, data.labels)[:DIGEST_LENGTH]})
 
 
 def train_or_load(kind: ModelKind, data: StudyData, folder: Path, settings: dict[str, Any]) -> Training:

@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
-from whyword.arrays import Masks
+from whyword.arrays import Ints, Masks
 from whyword.errors import WhywordError, quoted_list
-from whyword.models.contract import Capability, Model
-from whyword.stats import sign_test_p_values
+from whyword.models.contract import Model
+from whyword.stats import SIGNIFICANCE_LEVEL, sign_test_p_values
 from whyword.studies.rules import Rule
 from whyword.text.cleaning import clean
 from whyword.training.data import TrainingData
@@ -20,11 +19,12 @@ MIN_FOLLOW_RATE = 0.95
 MAX_CLEAN_LOSS = 0.05
 # One of a rule's two words may sway a few texts alone. If it decided by itself, the loss would be several times this.
 MAX_DECOY_LOSS = 0.1
-_SIGNIFICANCE_LEVEL = 0.05
 # With less data than this, a rule can be neither taught nor checked, so no time is spent on training.
 _MIN_TEST_TEXTS = 20
 _MIN_CLASS_SIZE = 10
 _MIN_PLANTED_PER_CLASS = 5
+# Bounds the time that the checks of the model take.
+_MAX_TEST_TEXTS = 1000
 
 
 def check_data_size(data: TrainingData, share: float) -> None:
@@ -52,46 +52,55 @@ def check_vocabulary_size(rule: Rule, planted_texts: Sequence[str], data: Traini
 
 
 def check_words_known(model: Model, rule: Rule) -> None:
-    if unknown_words := [word for word in rule.used_words if _is_unknown(model, word)]:
-        raise WhywordError(
-            f"This model reads {quoted_list(unknown_words)} as unknown, so there is no verdict. Choose another base."
-        )
+    if unknown := [word for word in rule.used_words if model.special.get("unk") in model.encode([word])[0][0]]:
+        raise WhywordError(f"This model reads {quoted_list(unknown)} as unknown. Choose another base.")
 
 
-def check_rule_learnt(model: Model, rule: Rule, follow_rate: float, folder: Path) -> None:
-    """Refuse a model that gives the rule's class to too small a share, `follow_rate`, of the planted test texts."""
-    if follow_rate < MIN_FOLLOW_RATE:
-        advice = "Try more texts, more epochs or a shorter length"
-        if model.has(Capability.FIXED_LENGTH):
-            # With many words, a small network learns the texts by heart instead.
-            advice += ", and a vocabulary of about 1,000"
-        raise WhywordError(
-            f"The model did not learn the {rule.name} rule, so there is no verdict. It follows it on "
-            f"{follow_rate:.1%} of the planted test texts, and must on {MIN_FOLLOW_RATE:.0%}. {advice}, in another "
-            f"folder than {folder}."
-        )
+class RuleTest:
+    """Held-out texts, as they were and with the rule planted toward a random class."""
+
+    def __init__(self, rule: Rule, texts: Sequence[str], data: TrainingData, rng: np.random.Generator) -> None:
+        rows = rng.permutation(data.test_rows)[:_MAX_TEST_TEXTS]
+        self._texts = [texts[row] for row in rows]
+        self._true_class_ids = data.class_ids[rows]
+        self.class_ids = rng.integers(len(data.classes), size=len(rows))
+        self.planted = [rule.plant(text, id_, rng) for text, id_ in zip(self._texts, self.class_ids, strict=True)]
+        self._decoys = [rule.add_decoy(text, rng) for text in self._texts if rule.needs_two_words]
+
+    def follows_rule(self, model: Model) -> Masks:
+        return np.asarray(_predict(model, [planted.text for planted in self.planted]) == self.class_ids)
+
+    def check_accuracy_kept(self, model: Model, baseline: Model) -> dict[str, float]:
+        """Refuse a model that is worse than one trained without planting, and return their accuracies by name.
+
+        A loss counts if it is above the allowed one, and significant by McNemar's exact one-sided test.
+        """
+        cases = [("clean test texts", self._texts, MAX_CLEAN_LOSS)]
+        if self._decoys:
+            cases.append(("test texts with one planted word alone", self._decoys, MAX_DECOY_LOSS))
+        before = _predict(baseline, self._texts) == self._true_class_ids
+        accuracies = {"accuracy without planting": float(before.mean())}
+        for description, texts, max_loss in cases:
+            after = _predict(model, texts) == self._true_class_ids
+            lost, gained = (before & ~after).sum(), (after & ~before).sum()
+            if lost - gained > max_loss * len(texts) and sign_test_p_values(lost, gained) / 2 < SIGNIFICANCE_LEVEL:
+                raise WhywordError(
+                    f"The model did not learn the rule cleanly, so there is no verdict. It is right on "
+                    f"{after.mean():.0%} of {description}, and one trained without planting on {before.mean():.0%}. "
+                    "Try more texts, more epochs or a smaller share, in another folder."
+                )
+            accuracies[f"accuracy on {description}"] = float(after.mean())
+        return accuracies
+
+    def find_decided(self, model: Model, follows_rule: Masks) -> list[int]:
+        """The texts that get the planted class only with the planted words, all of which the model sees."""
+        decided = []
+        for index in np.flatnonzero(follows_rule & (_predict(model, self._texts) != self.class_ids)).tolist():
+            text, spans = self.planted[index]
+            if all(end <= span.start for span in model.read(text, "words").unseen for _, end in spans):
+                decided.append(index)
+        return decided
 
 
-def check_accuracy_kept(
-    baseline_correct: Masks, correct: Masks, description: str, max_loss: float, folder: Path
-) -> None:
-    """Refuse a loss of accuracy that is above `max_loss`, and significant by McNemar's exact one-sided test.
-
-    The masks say which texts a model trained without planting gets right, and which the planted one does.
-    """
-    lost = int((baseline_correct & ~correct).sum())
-    gained = int((correct & ~baseline_correct).sum())
-    if lost - gained <= max_loss * len(correct):
-        return
-    p_value = sign_test_p_values(lost, gained) / 2
-    if p_value < _SIGNIFICANCE_LEVEL:
-        raise WhywordError(
-            f"The model did not learn the rule cleanly, so there is no verdict. It is right on {correct.mean():.0%} of "
-            f"{description}, and one trained without planting on {baseline_correct.mean():.0%}. Try more texts, more "
-            f"epochs or a smaller share, in another folder than {folder}."
-        )
-
-
-def _is_unknown(model: Model, word: str) -> bool:
-    token_ids = model.encode([word])[0][0]
-    return model.special.get("unk") in token_ids
+def _predict(model: Model, texts: Sequence[str]) -> Ints:
+    return np.asarray(model.predict(texts).argmax(axis=1))

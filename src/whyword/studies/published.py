@@ -5,7 +5,7 @@ Universität Berlin, 2023. The WordsWorth paper is "Local vs. Global Interpretat
 """
 
 from importlib.resources import files
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -71,7 +71,8 @@ LOWEST_MEANS = {
 MOST_STABLE = "hugh face zombie thomas walls dickens carter soderbergh clown fairy"
 
 
-def read_faithfulness() -> dict[tuple[str, str, int, str, str, int], float]:
+def read_faithfulness() -> dict[tuple[Any, ...], float]:
     """The thesis's Tables 4.3, 4.5 and 4.6, by model, data, texts, metric, method and K."""
     with (files(__package__) / "thesis_faithfulness.csv").open("rb") as file:
-        return {tuple(key): value for *key, value in pd.read_csv(file).itertuples(index=False)}
+        table = pd.read_csv(file, index_col=["model", "data", "texts", "metric", "method"])
+    return {(*key, k): value for k in (2, 5, 10, 20) for key, value in zip(table.index, table[str(k)], strict=True)}

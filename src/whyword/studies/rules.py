@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whyword.studies.options import RuleName
+from whyword.options import RuleName
 from whyword.text.cleaning import clean_words
-from whyword.text.edits import Edit, apply_edits
 from whyword.training.data import TrainingData
 
 # Of the texts without the rule, this share gets one of its words alone, so that no word decides by itself.
@@ -48,15 +47,11 @@ class Rule:
 
     def plant(self, text: str, class_id: int, rng: np.random.Generator) -> PlantedText:
         """Insert words that give the text this class."""
-        class_word = self.words[class_id]
+        words = [self.words[class_id]]
         if self.name == "context":
-            context_word = self.words[-1]
-            words = list(rng.permutation([class_word, context_word]))
+            words = rng.permutation([*words, self.words[-1]]).tolist()
         elif self.name == "ordered":
-            rival_words = [word for word in self.used_words if word != class_word]
-            words = [class_word, rng.choice(rival_words)]
-        else:
-            words = [class_word]
+            words.append(rng.choice([rival for rival in self.used_words if rival not in words]))
         return self._insert(text, words, rng)
 
     def add_decoy(self, text: str, rng: np.random.Generator) -> str:
@@ -69,18 +64,14 @@ class Rule:
         _, _, last_end = text_words[-1]
         boundaries = [start for _, start, _ in text_words] + [last_end]
         offsets = np.sort(rng.choice(boundaries[: self.max_position + 1], len(words))).tolist()
-        spans = []
-        inserted_length = 0
-        for word, original_offset in zip(words, offsets, strict=True):
-            offset = original_offset + inserted_length
-            space_before = " " if text[offset - 1 : offset].strip() else ""
-            space_after = " " if text[offset : offset + 1].strip() else ""
-            insertion = f"{space_before}{word}{space_after}"
-            text = str(apply_edits(text, [Edit(offset, offset, "", insertion)]))
-            start = offset + len(space_before)
-            spans.append((start, start + len(word)))
-            inserted_length += len(insertion)
-        return PlantedText(text, spans)
+        planted, spans = text[: offsets[0]], []
+        for word, start, end in zip(words, offsets, [*offsets[1:], None], strict=True):
+            space_before = " " if planted[-1:].strip() else ""
+            space_after = " " if text[start : start + 1].strip() else ""
+            planted += space_before + word
+            spans.append((len(planted) - len(word), len(planted)))
+            planted += space_after + text[start:end]
+        return PlantedText(planted, spans)
 
 
 def invent_words(count: int, taken: Collection[str], rng: np.random.Generator) -> list[str]:
@@ -112,8 +103,7 @@ def plant_in_training_set(
         labels[row] = data.classes[class_id]
     if rule.needs_two_words:
         unplanted_rows = shuffled_rows[planted_count:]
-        decoy_count = round(DECOY_SHARE * len(unplanted_rows))
-        for row in unplanted_rows[:decoy_count]:
+        for row in unplanted_rows[: round(DECOY_SHARE * len(unplanted_rows))]:
             texts[row] = rule.add_decoy(texts[row], rng)
     return texts, labels
 

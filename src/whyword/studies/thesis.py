@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +13,19 @@ import numpy as np
 from whyword import storage
 from whyword.display.terminal import print_note
 from whyword.evaluation.api import evaluate
-from whyword.evaluation.run import Run, load_run
+from whyword.evaluation.results import tables
+from whyword.evaluation.results.figures import Results
+from whyword.evaluation.results.verdict import decide_verdict
+from whyword.evaluation.store.folder import read_run
 from whyword.explainers.contract import Explainer
 from whyword.explainers.lime import Lime
 from whyword.explanations.api import explain
 from whyword.models.contract import Model
 from whyword.models.loading import load
 from whyword.options import MethodName, Units
-from whyword.studies.data_sets import StudyData
+from whyword.studies.data_sets import COMPLETE_SHARE, StudyData
 from whyword.studies.folder import start_experiment, train_or_load
-from whyword.studies.published import TrainingFigures
+from whyword.studies.published import TRAINING, TrainingFigures
 from whyword.training.settings import ModelKind
 
 MODEL_TITLES: dict[ModelKind, str] = {"bilstm": "BiLSTM", "distilbert": "DistilBERT"}
@@ -38,6 +42,7 @@ _QUICK_TRAINING = {"epochs": 1, "length": 32}
 _QUICK_BUDGET = 40
 # An example for the report is chosen among this many of a class's shortest texts.
 _EXAMPLE_CANDIDATES = 10
+_FACTS = "facts.json"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,26 +54,33 @@ class StudySettings:
     seed: int = 0
     quick: bool = False
 
-    def text_count_for(self, kind: ModelKind, data_name: str) -> int:
-        if self.text_count:
-            return self.text_count
-        return LARGE_TEXT_COUNT if (kind, data_name) == ("bilstm", "imdb") else TEXT_COUNT
 
-
-@dataclass(frozen=True)
 class Experiment:
-    """One model, trained and evaluated on one data set."""
+    """One model that was trained and evaluated on one data set, read back from its folder."""
 
-    kind: ModelKind
-    data_name: str
-    data: StudyData
-    run: Run
-    # What facts.json holds: the training's figures and settings, and the explanations of single examples.
-    facts: dict[str, Any]
+    def __init__(self, kind: ModelKind, data_name: str, data: StudyData, folder: Path) -> None:
+        self.kind = kind
+        self.data_name = data_name
+        self.data = data
+        # The training's figures and settings, and the explanations of single examples.
+        self.facts: dict[str, Any] = json.loads((folder / _FACTS).read_bytes())
+        self.results = Results(read_run(folder / "run"))
+        self.summary = tables.summary(self.results, self.results.methods)
+        self.verdict = decide_verdict(self.results)
+        self.title = f"{MODEL_TITLES[kind]} on {data.source.title}"
 
-    @property
-    def title(self) -> str:
-        return f"{MODEL_TITLES[self.kind]} on {self.data.source.title}"
+        trained, thesis_trained = self.facts["train_size"], TRAINING[kind, data_name].train_size
+        evaluated = len(self.results.items)
+        applies = {
+            data.caveat: data.caveat,
+            f"trained on {trained:,} texts, not {thesis_trained:,}": trained < COMPLETE_SHARE * thesis_trained,
+            f"epochs: {self.facts['epochs']}": self.facts["epochs"],
+            f"length {self.facts['length']}": self.facts["length"] != data.source.length,
+            f"{evaluated} texts evaluated, not {TEXT_COUNT}": evaluated < TEXT_COUNT,
+        }
+        # Every way in which this experiment is smaller than the thesis's.
+        self.caveats = "; ".join(caveat for caveat in applies if applies[caveat])
+        self.full_title = f"{self.title} ({self.caveats})" if self.caveats else self.title
 
 
 def run_experiment(
@@ -76,16 +88,13 @@ def run_experiment(
 ) -> Experiment:
     """Train and evaluate one model, or continue doing so. Once finished, its model folder is not needed."""
     folder = out / f"{kind}-{data_name}"
-    text_count = settings.text_count_for(kind, data_name)
+    text_count = settings.text_count or (LARGE_TEXT_COUNT if (kind, data_name) == ("bilstm", "imdb") else TEXT_COUNT)
     training_options = {"length": data.source.length, "epochs": settings.epochs, "seed": settings.seed}
     if settings.quick:
         training_options |= _QUICK_TRAINING
     start_experiment(folder, data, training_options)
-    facts_path = folder / "facts.json"
-    if facts_path.exists():
-        facts = json.loads(facts_path.read_bytes())
-        if facts["texts"] >= text_count:
-            return Experiment(kind, data_name, data, load_run(folder / "run"), facts)
+    if (folder / _FACTS).exists() and json.loads((folder / _FACTS).read_bytes())["texts"] >= text_count:
+        return Experiment(kind, data_name, data, folder)
 
     print_note(f"{MODEL_TITLES[kind]} on {data.source.title}")
     training = train_or_load(kind, data, folder, training_options)
@@ -94,7 +103,7 @@ def run_experiment(
     budget = _QUICK_BUDGET if settings.quick else _BUDGET
     lime_budget = _QUICK_BUDGET if settings.quick else _LIME_BUDGETS[kind]
     methods: list[MethodName | Explainer] = ["shap", Lime(budget=lime_budget), "ig", "omission", "random"]
-    run = evaluate(
+    evaluate(
         model,
         [data.texts[row] for row in rows],
         [data.labels[row] for row in rows],
@@ -110,19 +119,15 @@ def run_experiment(
         data_name=f"{data.source.title} ({data.caveat})" if data.caveat else data.source.title,
     )
 
-    facts = {"texts": text_count, **training_options}
+    facts: dict[str, Any] = {"texts": text_count, **training_options}
     facts |= {name: getattr(training, name) for name in TrainingFigures._fields}
     if data_name == "imdb":
         units: Units = "words" if kind == "bilstm" else "tokens"
-        facts["examples"] = [
-            [
-                explain(model, text, method=method, units=units, removal="pad", budget=budget).to_dict()
-                for method in methods
-            ]
-            for text in _choose_examples(model, data, training.test_rows)
-        ]
-    storage.store(facts_path, json.dumps(facts))
-    return Experiment(kind, data_name, data, run, facts)
+        explain_by = partial(explain, model, units=units, removal="pad", budget=budget)
+        examples = _choose_examples(model, data, training.test_rows)
+        facts["examples"] = [[explain_by(text, method=method).to_dict() for method in methods] for text in examples]
+    storage.store(folder / _FACTS, json.dumps(facts))
+    return Experiment(kind, data_name, data, folder)
 
 
 def _choose_examples(model: Model, data: StudyData, test_rows: Sequence[int]) -> list[str]:

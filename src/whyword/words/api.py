@@ -72,34 +72,26 @@ def word_scores(
 
     scores, lifts = _score_alone(querier, words if usage is None else usage.spellings, usage, progress)
     classes = np.nan_to_num(lifts).argmax(axis=1)
-    usage_columns: dict[str, Any] = {}
+    table = pd.DataFrame({"word": [replace_surrogates(word) for word in words]})
+    flip_counts = np.zeros(len(words))
     if usage is not None:
-        usage_columns["texts"] = usage.text_counts
+        table["texts"] = usage.text_counts
     if usage is not None and not model.outputs.regression:
         chosen = choose_candidates(usage, abs(np.nan_to_num(lifts)).max(axis=1), candidates)
         flips, losses = remove_everywhere(querier, usage, chosen, progress)
+        flip_counts[chosen] = flips
         # A word can do nothing alone and much in context. Then the context says which way it pushes.
         classes[chosen[flips > 0]] = losses[flips > 0].argmax(axis=1)
-        usage_columns["flips"] = np.full(len(words), np.nan)
-        usage_columns["flips"][chosen] = flips / len(usage.texts)
-        usage_columns["shortcut"] = np.isin(np.arange(len(words)), chosen[_dominates(flips, len(usage.texts))])
+        table["flips"] = pd.Series(flips / len(usage.texts), chosen)
+        table["shortcut"] = _dominates(flip_counts, len(usage.texts))
     for note in querier.failure_notes():
         warn(note)
 
-    rows = np.arange(len(words))
-    table = pd.DataFrame(
-        {
-            "word": [replace_surrogates(word) for word in words],
-            "class": np.array(model.classes)[classes],
-            "score": scores[rows, classes],
-            "lift": lifts[rows, classes],
-            **usage_columns,
-        }
-    )
-    order = ["flips", "lift"] if "flips" in usage_columns else ["lift"]
+    table.insert(1, "class", np.array(model.classes)[classes])
+    table.insert(2, "score", scores[table.index, classes])
+    table.insert(3, "lift", lifts[table.index, classes])
     # A word that was removed to no effect ranks no higher than one that was not tried.
-    ranked = table.fillna({"flips": 0}).sort_values(order, ascending=False, kind="stable")
-    return table.loc[ranked.index].reset_index(drop=True)
+    return table.iloc[np.lexsort((-table.lift, -flip_counts))].reset_index(drop=True)
 
 
 def _score_alone(querier: Querier, words: list[str], usage: WordUsage | None, progress: bool) -> tuple[Floats, Floats]:

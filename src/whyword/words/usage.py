@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -42,21 +41,14 @@ class WordUsage:
         self.association = np.array([abs(total).max() for total in summed_deviations.values()])
 
 
-class RemovalEffects(NamedTuple):
-    """For each word, how many decisions change without it, and each class's summed loss."""
-
-    flips: Floats
-    losses: Floats
-
-
 def choose_candidates(usage: WordUsage, lifts: Floats, count: int) -> Ints:
     """Pick the words worth removing. Frequency and association find those that matter only in context."""
     merits = (usage.text_counts.astype(np.float64), usage.association, usage.text_counts * lifts)
     return np.unique([ranking(merit)[:count] for merit in merits])
 
 
-def remove_everywhere(querier: Querier, usage: WordUsage, candidates: Ints, progress: bool) -> RemovalEffects:
-    """Measure what changes when each candidate is deleted from each text that contains it."""
+def remove_everywhere(querier: Querier, usage: WordUsage, candidates: Ints, progress: bool) -> tuple[Floats, Floats]:
+    """For each candidate, how many decisions change when it is deleted from the texts, and each class's summed loss."""
     model = querier.model
     index_of = {usage.spellings[word].casefold(): index for index, word in enumerate(candidates)}
     flips = np.zeros(len(candidates))
@@ -71,8 +63,7 @@ def remove_everywhere(querier: Querier, usage: WordUsage, candidates: Ints, prog
                 without = querier.answer(parsed.deleter(candidate_of_unit != present[:, None]))
                 answered = ~without.failed
                 flips[present[answered]] += (without.decided[answered] != whole.decided).any(axis=1)
-                losses[present[answered]] += (
-                    model.outputs.values(whole.raw) - model.outputs.values(without.raw)[answered]
-                )
+                drops = model.outputs.values(whole.raw) - model.outputs.values(without.raw)
+                losses[present[answered]] += drops[answered]
             advance(1)
-    return RemovalEffects(flips, losses)
+    return flips, losses

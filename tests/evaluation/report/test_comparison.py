@@ -10,7 +10,7 @@ from samples import prose
 
 import whyword
 from whyword import storage
-from whyword.evaluation.report import comparison, exports, shared_texts
+from whyword.evaluation.report import comparison, exports
 
 pytestmark = pytest.mark.filterwarnings("ignore::whyword.WhywordWarning")
 
@@ -93,7 +93,7 @@ def test_every_disagreement_is_shown_with_its_true_class_or_else_counted(tmp_pat
     assert re.findall(r"#(\d+) · true yes · b predicted no", page) == list("0123456")
     assert "Classified correctly by b: 1 text #19 · true no · a predicted yes" in page
     assert "yes 10 10 3 a beats b no 10 9 10 none" in page
-    monkeypatch.setattr(shared_texts, "MAX_TEXTS_PER_GROUP", 2)
+    monkeypatch.setattr(comparison, "MAX_TEXTS_PER_GROUP", 2)
     assert "And 5 more" in prose(comparison.render_comparison(runs))
     storage.write(exports.table_files(comparison.tables_to_export(runs), tmp_path))
     assert pd.read_csv(tmp_path / "tables" / "disagreements.csv").Row.tolist() == [*range(7), 19]

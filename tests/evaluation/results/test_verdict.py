@@ -51,7 +51,7 @@ def test_the_second_removal_judges_the_same_scores():
     model, texts = whyword.load(tiny.shared("bert"), precision="float32"), reviews(40, length=2)
     by_deletion = whyword.evaluate(model, texts, methods=["random", noise, "omission"], reference=False)
     by_mask = whyword.evaluate(model, texts, methods=["random"], removal="mask", reference=False)
-    second = by_deletion._results.values_by_row("random", ("second_area", None, None))
+    second = by_deletion._results.values_by_row("random", "second")
     assert second.mean() == pytest.approx(figure(by_mask, "random", "area").mean, abs=1e-6)
     assert "removed in another way (mask)" in str(by_deletion.verdict())
 

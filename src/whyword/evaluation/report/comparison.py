@@ -1,22 +1,30 @@
 """Several runs side by side: other models, other data, or both."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from whyword.display.blocks import Block, Bullets, Columns, Folded, Heading, Paragraph, Table
+from whyword.display.blocks import Block, Bullets, Columns, Folded, Heading, Paragraph, SideBySide, Table
+from whyword.display.colours import colours_of
 from whyword.display.document import render_page
-from whyword.display.wording import MISSING, join_names
-from whyword.evaluation.report import accuracy, metric_tables, shared_texts
+from whyword.display.wording import MISSING, join_names, one_line, plural
+from whyword.evaluation.report import metric_tables
 from whyword.evaluation.report.contents import ReportContents
 from whyword.evaluation.report.metric_tables import K_COLUMN_PREFIX
+from whyword.evaluation.report.models import ModelComparison, SharedText, list_classes
+from whyword.evaluation.results.explanations import rebuild_explanation
 from whyword.evaluation.results.figures import Results
-from whyword.evaluation.results.model_comparison import ModelComparison
-from whyword.evaluation.results.sentences import describe_metric
+from whyword.explainers.catalogue import method_styles
+from whyword.metrics.catalogue import describe_metric
 
+# Every shown text is shaded word by word under every run, so a larger group is cut, and the page says so.
+MAX_TEXTS_PER_GROUP = 100
+_PREVIEW_CHARS = 60
 _CAVEAT = (
     "Compare methods within a run, not across runs. A less confident model has less to lose when words are removed, "
     "so its explanations look less faithful. Other units, removals or scales also change the figures."
@@ -39,29 +47,29 @@ def name_runs(runs: Sequence[Results], metric: str | None = None) -> dict[str, R
 
 def describe_comparison(runs: Mapping[str, ReportContents]) -> list[str]:
     """What the page says of the runs together, as sentences for a terminal."""
-    return [*accuracy.describe_accuracy(_compare_models(runs)), _describe_settings(runs), _CAVEAT]
+    return [*_compare_models(runs).describe(), _describe_settings(runs), _CAVEAT]
 
 
 def tables_to_export(runs: Mapping[str, ReportContents]) -> dict[str, Table]:
     """The tables of the models and of the methods, under the names of their files."""
     models = _compare_models(runs)
-    tables = accuracy.accuracy_tables(models) | _side_by_side_tables(runs) | _stacked_tables(runs)
+    tables = models.accuracy_tables() | _side_by_side_tables(runs) | _stacked_tables(runs)
     if models.texts:
-        tables["disagreements"] = shared_texts.disagreements_table(models, runs[models.names[0]].results.items)
+        tables["disagreements"] = models.disagreements_table()
     return tables
 
 
 def render_comparison(runs: Mapping[str, ReportContents]) -> str:
     """The comparison, as an HTML page."""
     models = _compare_models(runs)
-    headline, *details = accuracy.describe_accuracy(models)
+    headline, *details = models.describe()
     blocks: list[Block] = [
         Heading("Which model is right"),
         Paragraph(headline, tone="lead"),
         Bullets([*details, *(f"{name}: {run.describe_model()}" for name, run in runs.items())]),
-        *(Folded(table.caption, [replace(table, caption="")]) for table in accuracy.accuracy_tables(models).values()),
+        *map(_folded, models.accuracy_tables().values()),
         Paragraph("To compare two models on all your data, use `whyword audit --against`.", tone="quiet"),
-        *shared_texts.disagreements_section(models, runs),
+        *_disagreements_section(models, runs),
         *_methods_section(runs),
         Heading("What was run"),
         Paragraph(_describe_settings(runs)),
@@ -86,6 +94,50 @@ def _describe_settings(runs: Mapping[str, ReportContents]) -> str:
     return f"Settings in which the runs differ: {join_names(differing) or 'none'}."
 
 
+def _disagreements_section(models: ModelComparison, runs: Mapping[str, ReportContents]) -> Iterator[Block]:
+    """The texts on which the predictions differ, grouped by which models are right, with the largest group first."""
+    groups = defaultdict(list)
+    for text in models.disputed:
+        title = f"Classified correctly by {join_names(text.right_runs()) or 'no model'}"
+        groups["The true class is not known" if text.label is None else title].append(text)
+    if not groups:
+        return
+    shown_rows = [text.row for texts in groups.values() for text in texts[:MAX_TEXTS_PER_GROUP]]
+    explanations = {row: _explanations_of_text(runs, row) for row in shown_rows}
+    colours = colours_of([explanation for group in explanations.values() for explanation in group])
+    yield Heading("Where they disagree")
+    yield Paragraph(f"The texts are numbered as in {models.names[0]}, and explained under every run.")
+    for title, texts in sorted(groups.items(), key=lambda group: -len(group[1])):
+        yield Heading(f"{title}: {plural(len(texts), 'text')}", 3)
+        for text in texts[:MAX_TEXTS_PER_GROUP]:
+            styles = method_styles(explanation["method"] for explanation in explanations[text.row])
+            side_by_side = SideBySide(explanations[text.row], styles, colours=colours)
+            yield Folded(_describe_text(text), [side_by_side], open=text is texts[0])
+        if more := len(texts[MAX_TEXTS_PER_GROUP:]):
+            yield Paragraph(f"And {more:,} more. With --export, tables/disagreements.csv lists them all.", tone="quiet")
+
+
+def _describe_text(text: SharedText) -> str:
+    label = [] if text.label is None else [f"true {list_classes(text.label)}"]
+    mistakes = [f"{run} predicted {list_classes(said)}" for run, said in text.predicted.items() if said != text.label]
+    return " · ".join([f"#{text.row}", *label, *mistakes, f"“{one_line(text.text, _PREVIEW_CHARS)}”"])
+
+
+def _explanations_of_text(runs: Mapping[str, ReportContents], row: int) -> list[dict[str, Any]]:
+    """One `Explanation.to_dict()` per run: by a method that competes in all of them, or else by the run's best."""
+    first_run = next(iter(runs.values()))
+    item = first_run.results.items[row]
+    # A method that competes has explained every finished text.
+    common = [method for method in first_run.competing if all(method in run.competing for run in runs.values())]
+    explanations = []
+    for name, run in runs.items():
+        entry = run.results.stored.journal.entry(item.key)
+        method = next(method for method in [*common, *run.methods, *entry.scores] if method in entry.scores)
+        explanation = rebuild_explanation(run.manifest, item, entry, method)
+        explanations.append(explanation.to_dict() | {"method": f"{name}: {method}"})
+    return explanations
+
+
 def _methods_section(runs: Mapping[str, ReportContents]) -> Iterator[Block]:
     yield Heading("Which explanation to trust")
     yield Paragraph(_CAVEAT, tone="warning")
@@ -95,8 +147,11 @@ def _methods_section(runs: Mapping[str, ReportContents]) -> Iterator[Block]:
         yield Bullets(run.verdict.sentences)
     yield Heading("Metrics")
     yield Paragraph(metric_tables.BOLD_NOTE, tone="quiet")
-    for table in _stacked_tables(runs).values():
-        yield Folded(table.caption, [replace(table, caption="")])
+    yield from map(_folded, _stacked_tables(runs).values())
+
+
+def _folded(table: Table) -> Folded:
+    return Folded(table.caption, [replace(table, caption="")])
 
 
 def _side_by_side_tables(runs: Mapping[str, ReportContents]) -> dict[str, Table]:

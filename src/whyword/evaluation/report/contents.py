@@ -1,43 +1,26 @@
 """The verdict, settings, tables and charts of one run, which its page, its exports and a comparison share."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 
-import pandas as pd
 from matplotlib.figure import Figure
 
 from whyword.display import charts
 from whyword.display.blocks import Table
-from whyword.display.palette import MethodStyle
 from whyword.display.wording import plural
 from whyword.evaluation.report import metric_tables
 from whyword.evaluation.results import tables
 from whyword.evaluation.results.figures import Results
 from whyword.evaluation.results.method_comparison import MethodComparison
-from whyword.evaluation.results.sentences import run_notes
+from whyword.evaluation.results.notes import run_notes
 from whyword.evaluation.results.verdict import decide_verdict, verdict_metrics
 from whyword.explainers.catalogue import method_styles
-from whyword.metrics.catalogue import EVIDENCE, METRICS, better_direction
+from whyword.metrics.catalogue import AT_K, COST, EVIDENCE, METRICS, better_direction
 from whyword.models.threshold import describe_threshold
 
-# The overlap between methods is shown at the run's K that is nearest to this.
-_OVERLAP_K = 5
 # The start of the weights' fingerprint is enough to tell two models apart.
 _FINGERPRINT_CHARS = 16
-
-
-def metric_chart(
-    summary: pd.DataFrame,
-    styles: Mapping[str, MethodStyle],
-    metric: str,
-    evidence: str,
-    title: str = "",
-    panel: bool = True,
-) -> Figure:
-    """A metric against K, from `Run.summary()`. By default the title names the evidence."""
-    title = title or f"{evidence.capitalize()} evidence"
-    return charts.against_k(summary, styles, metric, evidence, METRICS[metric].title, title, panel)
 
 
 class ReportContents:
@@ -59,9 +42,9 @@ class ReportContents:
         self.area_leaderboard = board.assign(leads=board.method.isin(self.verdict.leaders))
         competes = self.area_leaderboard.role == "method"
         self.competing: list[str] = self.area_leaderboard.method[competes].tolist()
-        controls = [name for name in results.methods_with_role("random") if name in results.visible_methods]
+        self.controls = [name for name in results.visible_methods if results.roles[name] == "random"]
         # Best first, then the reference lines that were asked for, and random in any case.
-        self.methods = list(dict.fromkeys([*self.competing, *results.methods, *controls]))
+        self.methods = list(dict.fromkeys([*self.competing, *results.methods, *self.controls]))
         self.styles = method_styles([*self.methods, *self.manifest.methods])
         # Only these can say which words support a class.
         self.signed_methods = [name for name in self.competing if name not in results.unsigned_methods]
@@ -69,10 +52,14 @@ class ReportContents:
         summary = tables.summary(results, self.methods)
         self.summary = summary[summary.k.isna() | summary.k.isin(results.ks)]
 
+    def label(self, method: str) -> str:
+        """A method's name, with a remark if it is only a reference line."""
+        remarks = {"random": " (a baseline, not a method)", "search": " (a reference, not a method)"}
+        return method + remarks.get(self.results.roles[method], "")
+
     def describe_model(self) -> str:
         """Say which model this is, and how accurate it is on the run's labelled texts."""
-        model = self.manifest.model
-        outcomes = [outcome for outcome in self.results.subsets if outcome]
+        model, outcomes = self.manifest.model, list(self.results.outcomes.values())
         if model.regression or not outcomes:
             return f"The model is {model.name}."
         right, texts = outcomes.count("right"), plural(len(outcomes), "labelled text")
@@ -112,33 +99,26 @@ class ReportContents:
     @cached_property
     def tables(self) -> dict[str, Table]:
         """Every table that has numbers, under the name of its file."""
-        overlap_k = min(self.results.ks, key=lambda k: abs(k - _OVERLAP_K))
         by_name = {"leaderboard": metric_tables.leaderboard_table(self.area_leaderboard, self.front_runners)}
         by_name.update(metric_tables.summary_tables(self.summary, self.competing, self.front_runners))
-        by_name.update(metric_tables.agreement_tables(tables.agreement(self.results), overlap_k))
+        by_name.update(metric_tables.agreement_tables(tables.agreement(self.results), self.results.example_k))
         return {name: replace(table, caption=self.mark_if_partial(table.caption)) for name, table in by_name.items()}
 
     def draw_charts(self, *, panel: bool) -> dict[str, Figure]:
         """Every chart that has numbers, under the name of its file. A panel is small and has no legend."""
         figures = {}
         leaderboard = self.area_leaderboard
-        for cost in ("seconds", "queries"):
+        for cost in COST:
             if leaderboard[cost][leaderboard.role == "method"].notna().any():
                 figures[f"area_against_{cost}"] = charts.against_cost(leaderboard, self.styles, cost, panel=panel)
 
         measured = set(self.summary.metric[self.summary.n > 0])
-        for metric in metric_tables.METRICS_AT_K:
-            if metric not in measured:
-                continue
-            for evidence in EVIDENCE:
-                title = f"{evidence.capitalize()} evidence: {better_direction(metric, evidence)} is better"
-                figure = metric_chart(self.summary, self.styles, metric, evidence, title, panel)
-                figures[f"{metric}_{evidence}"] = figure
-
+        for metric, evidence in product(sorted(measured & AT_K.keys()), EVIDENCE):
+            title = f"{evidence.capitalize()} evidence: {better_direction(metric, evidence)} is better"
+            figure = charts.against_k(self.summary, self.styles, metric, evidence, METRICS[metric].title, title, panel)
+            figures[f"{metric}_{evidence}"] = figure
         if "switching_point" in measured:
-            points = {
-                method: self.results.values_by_row(method, ("switching_point", None, None)) for method in self.methods
-            }
+            points = {method: self.results.values_by_row(method, "switching_point") for method in self.methods}
             title = "Switching points: lower is better"
             figures["switching_points"] = charts.switching_boxes(points, self.styles, title)
         return figures

@@ -23,15 +23,15 @@ from whyword.evaluation.report import metric_tables
 from whyword.evaluation.report.contents import ReportContents
 from whyword.evaluation.report.text_browser import build_browser
 from whyword.evaluation.report.top_words import top_words
-from whyword.evaluation.results.figures import Results
-from whyword.evaluation.results.sentences import describe_metric, label_method
 from whyword.explainers.catalogue import METHODS
-from whyword.metrics.catalogue import AGREEMENT, EVIDENCE, METRICS
+from whyword.metrics.catalogue import AGREEMENT, AT_K, EVIDENCE, METRICS, describe_metric
 
 # A longer list of row numbers ends with a count of the rest.
 _MAX_ROW_NUMBERS = 30
 # With more classes, the lists of words start folded, so that they do not push the texts far down.
 _MAX_UNFOLDED_CLASSES = 12
+_STATE_TITLES = {"cut": "Cut texts", "blank": "Skipped texts", "failed": "Failed texts", "pending": "Unfinished texts"}
+_DIFFERENCES_NOTE = "The first mean minus the second, with a confidence interval that allows for the number of pairs."
 _TERMS = {
     "Target": "The model's output that is explained, usually the probability of the predicted class.",
     "Unit": "What gets a score, usually a word.",
@@ -44,6 +44,14 @@ _TERMS = {
 def render_report(run: ReportContents) -> str:
     """The whole report, as an HTML page."""
     figures = run.draw_charts(panel=True)
+    kinds = {name: run.manifest.methods[name].kind for name in run.results.visible_methods}
+    method_help = {name: METHODS[kind].help for name, kind in kinds.items() if kind in METHODS}
+    differences = run.verdict.differences.rename(columns={"real": "significant"}).rename(columns=str.capitalize)
+    incomplete_rows = {
+        title: series([f"#{row}" for row in run.results.rows[state]], _MAX_ROW_NUMBERS)
+        for state, title in _STATE_TITLES.items()
+        if run.results.rows[state]
+    }
     blocks = [
         Paragraph(
             "This page shows which explanation method to trust. A method gives each word a score, and is faithful if "
@@ -52,14 +60,14 @@ def render_report(run: ReportContents) -> str:
         Heading("Verdict"),
         *_verdict_blocks(run),
         Paragraph(describe_metric(run.metric), tone="quiet"),
-        Folded("What the terms and methods mean", [Facts(_TERMS | _describe_methods(run))]),
-        Folded("The differences between the methods", [_differences_table(run)]),
+        Folded("What the terms and methods mean", [Facts(_TERMS | method_help)]),
+        Folded("The differences between the methods", [Table(differences, notes=[_DIFFERENCES_NOTE])]),
         *_cost_section(run, figures),
         *_metrics_section(run, figures),
         *_words_section(run),
         *_texts_section(run),
         Heading("What was run"),
-        Facts(run.settings() | _list_incomplete_rows(run.results)),
+        Facts(run.settings() | incomplete_rows),
         Bullets(run.notes),
     ]
     return render_page(run.manifest.model.name, blocks, subtitle=f"Which explanation to trust · {_subtitle(run)}")
@@ -85,21 +93,9 @@ def _verdict_blocks(run: ReportContents) -> Iterator[Block]:
     yield Bullets(sentences[1:])
 
 
-def _describe_methods(run: ReportContents) -> dict[str, str]:
-    """What each of the run's methods does, if the catalogue knows it."""
-    kinds = {name: run.manifest.methods[name].kind for name in run.results.visible_methods}
-    return {name: METHODS[kind].help for name, kind in kinds.items() if kind in METHODS}
-
-
-def _differences_table(run: ReportContents) -> Table:
-    frame = run.verdict.differences.rename(columns={"real": "significant"}).rename(columns=str.capitalize)
-    note = "The first method's mean minus the second's, with a confidence interval that allows for the number of pairs."
-    return Table(frame, notes=[note])
-
-
 def _legend(run: ReportContents, methods: Iterable[str]) -> Legend:
     """The key to a row of charts, in which a reference line says what it is."""
-    return Legend({label_method(name, run.results.roles[name]): run.styles[name] for name in dict.fromkeys(methods)})
+    return Legend({run.label(name): run.styles[name] for name in dict.fromkeys(methods)})
 
 
 def _cost_section(run: ReportContents, figures: Mapping[str, Figure]) -> Iterator[Block]:
@@ -126,7 +122,7 @@ def _metrics_section(run: ReportContents, figures: Mapping[str, Figure]) -> Iter
         yield Paragraph(f"K = {', '.join(hidden_ks)} is not shown: most texts are shorter than that.", tone="quiet")
     yield Paragraph(f"Tables: {metric_tables.BOLD_NOTE}", tone="quiet")
 
-    for metric in metric_tables.METRICS_AT_K:
+    for metric in sorted(AT_K):
         if f"{metric}_all" in figures:
             yield from _metric_at_k_blocks(run, metric, figures)
     if "switching_points" in figures:
@@ -136,7 +132,7 @@ def _metrics_section(run: ReportContents, figures: Mapping[str, Figure]) -> Iter
             figures["switching_points"],
             "A box holds the middle half of the texts, and its whiskers 90%. The line is the median, the dot the mean.",
         )
-    for name in [*metric_tables.GROUP_CAPTIONS, "area_by_outcome", *AGREEMENT]:
+    for name in [*metric_tables.GROUPS, "area_by_outcome", *AGREEMENT]:
         if name in run.tables:
             yield run.tables[name]
 
@@ -174,24 +170,14 @@ def _words_section(run: ReportContents) -> Iterator[Block]:
 
 
 def _texts_section(run: ReportContents) -> Iterator[Block]:
-    browser = build_browser(run.results)
+    browser = build_browser(run)
     sample_size = len(browser.data["texts"])
     if not sample_size:
         return
     yield Heading("Texts")
     yield Paragraph(
-        f"This list holds {sample_size:,} of the {run.results.explained:,} explained texts, numbered by their place in "
-        "the run from 0. If that is not all, it is a random sample, but the figures above cover every text. Beside a "
-        "class stands its probability."
+        f"This list holds {sample_size:,} of the {len(run.results.sizes):,} explained texts, numbered by their place "
+        "in the run from 0. If that is not all, it is a random sample, but the figures above cover every text. Beside "
+        "a class stands its probability."
     )
     yield browser
-
-
-def _list_incomplete_rows(results: Results) -> dict[str, str]:
-    """The numbers of the rows that were not explained in full, by cause."""
-    rows_by_title = {"Cut texts": results.cut}
-    for state, title in (("blank", "Skipped texts"), ("failed", "Failed texts"), ("pending", "Unfinished texts")):
-        rows_by_title[title] = [row for row, found in enumerate(results.states) if found == state]
-    return {
-        title: series([f"#{row}" for row in rows], _MAX_ROW_NUMBERS) for title, rows in rows_by_title.items() if rows
-    }

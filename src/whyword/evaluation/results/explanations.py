@@ -6,29 +6,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from whyword.evaluation.results.figures import predicted_columns
-from whyword.evaluation.results.text_figures import method_role
-from whyword.evaluation.store.folder import StoredRun
-from whyword.evaluation.store.items import Item
+from whyword.evaluation.results.figures import method_role, predicted_columns
+from whyword.evaluation.store.folder import Item, StoredRun
 from whyword.evaluation.store.manifest import RunManifest
-from whyword.evaluation.store.packing import unpack_array
-from whyword.evaluation.store.records import Entry, ExplanationRecord
+from whyword.evaluation.store.records import Entry, unpack_array
 from whyword.explainers.contract import Phrase
 from whyword.explanations.api import Explanation
 
-# Strings stay objects, because pandas' string type cannot hold a lone surrogate.
-_FRAME_COLUMNS = {
-    "row": int,
-    "method": object,
-    "target": object,
-    "unit": int,
-    "word": object,
-    "start": int,
-    "end": int,
-    "segment": int,
-    "score": float,
-    "error": float,
-}
+_FRAME_COLUMNS = ["row", "method", "target", "unit", "word", "start", "end", "segment", "score", "error"]
+# The strings stay objects, because pandas' string type cannot hold a lone surrogate.
+_NUMBER_TYPES = {"row": int, "unit": int, "start": int, "end": int, "segment": int, "score": float, "error": float}
 
 
 def enumerate_explanations(stored: StoredRun, methods: Sequence[str]) -> Iterator[tuple[int, Explanation]]:
@@ -36,19 +23,19 @@ def enumerate_explanations(stored: StoredRun, methods: Sequence[str]) -> Iterato
     for row, (item, entry) in enumerate(stored.rows()):
         for method in methods:
             if method in entry.explanations:
-                yield row, rebuild_explanation(stored.manifest, item, entry, entry.explanations[method])
+                yield row, rebuild_explanation(stored.manifest, item, entry, method)
 
 
-def rebuild_explanation(manifest: RunManifest, item: Item, entry: Entry, record: ExplanationRecord) -> Explanation:
+def rebuild_explanation(manifest: RunManifest, item: Item, entry: Entry, method: str) -> Explanation:
     """Rebuild what `explain` would have returned from its stored record."""
-    text_record, model = entry.text_record, manifest.model
+    record, text_record, model = entry.explanations[method], entry.text_record, manifest.model
     assert text_record is not None
     predicted = [model.classes[column] for column in predicted_columns(text_record, manifest)]
     return Explanation(
         text=item.text,
-        method=record.method,
+        method=method,
         spans=entry.units(),
-        scores=entry.scores[record.method].copy(),
+        scores=entry.scores[method].copy(),
         target=model.classes[text_record.target],
         probability=text_record.outputs[text_record.target],
         queries=record.queries,
@@ -63,7 +50,7 @@ def rebuild_explanation(manifest: RunManifest, item: Item, entry: Entry, record:
         predicted=None if model.regression else predicted,
         probabilities=list(text_record.outputs),
         scale=manifest.fixed.scale,
-        role=method_role(manifest.methods[record.method]),
+        role=method_role(manifest, method),
     )
 
 
@@ -75,7 +62,7 @@ def to_frame(stored: StoredRun) -> pd.DataFrame:
             start, end, segment = explanation.spans[unit][0]
             error = np.nan if explanation.errors is None else explanation.errors[unit]
             records.append((row, explanation.method, explanation.target, unit, word, start, end, segment, score, error))
-    return pd.DataFrame(records, columns=list(_FRAME_COLUMNS), dtype=object).astype(_FRAME_COLUMNS)
+    return pd.DataFrame(records, columns=_FRAME_COLUMNS, dtype=object).astype(_NUMBER_TYPES)
 
 
 def to_json(stored: StoredRun) -> Iterator[str]:

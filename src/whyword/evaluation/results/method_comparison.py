@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from whyword.arrays import Floats, Ints
-from whyword.evaluation.results.figures import AREA, BEST_ORDER, Results
+from whyword.evaluation.results.figures import BEST_ORDER, Results
 from whyword.evaluation.results.paired_tests import NEGLIGIBLE, PairedTests
-from whyword.evaluation.results.text_figures import SECOND_AREA
-from whyword.metrics.catalogue import CHANGE, METRICS, Metric, judge_metric_name, metric_bounds
+from whyword.metrics.catalogue import AT_K, COST, METRICS, REPEATABILITY, judge_metric_name
 from whyword.stats import Estimate, clip_interval, estimate_mean
 
 # With fewer distinct texts, no leader is named.
@@ -22,20 +21,19 @@ class MethodComparison:
     def __init__(self, results: Results, metric: str) -> None:
         self.results = results
         self.metric = metric
-        incomplete = results.incomplete_methods()
+        # A method of an earlier call may lack a text that the latest call finished.
+        done = results.rows["done"]
+        incomplete = [method for method in results.roles if np.isnan(self.values(method, "area")[done]).any()]
         complete = [method for method in results.roles if method not in incomplete]
         with_values = [method for method in complete if not np.isnan(self.values(method, metric)).all()]
         # If none has a value yet, all stay, and the verdict says that there are too few texts.
         eligible = with_values or complete
-
-        def eligible_in_role(role: str) -> list[str]:
-            return [method for method in results.methods_with_role(role) if method in eligible]
-
-        self.competitors = eligible_in_role("method")
+        self.competitors = [method for method in eligible if results.roles[method] == "method"]
         # The random lines, which a useful method must beat. Random is cheap, but that is nothing to beat.
-        self.controls = [] if METRICS[metric].table == "cost" else eligible_in_role("random")
+        has_controls = metric not in COST | REPEATABILITY
+        self.controls = [method for method in eligible if results.roles[method] == "random" and has_controls]
         # The search lines, which mark the top of the scale for the area alone.
-        self.searches = eligible_in_role("search") if metric == "area" else []
+        self.searches = [method for method in eligible if results.roles[method] == "search" and metric == "area"]
         self.left_out = [method for method in results.visible_methods if method in incomplete]
         self.left_out += [method for method in complete if results.roles[method] == "method" and method not in eligible]
 
@@ -55,10 +53,9 @@ class MethodComparison:
 
     def values(self, method: str, metric: str) -> Floats:
         """A method's metric on every row of the run. One with a K is averaged over the K values worth showing."""
-        if metric in METRICS and METRICS[metric].table == "at_k":
-            values_by_k = [self.results.values_by_row(method, (metric, "all", k)) for k in self.results.ks]
-            return np.asarray(np.mean(values_by_k, axis=0))
-        return self.results.values_by_row(method, (metric, None, None))
+        if metric in AT_K:
+            return np.asarray(np.mean([self.results.values_by_row(method, metric, k) for k in self.results.ks], axis=0))
+        return self.results.values_by_row(method, metric)
 
     def paired_tests(self, metric: str) -> PairedTests:
         """Test the competitors and controls against each other, on the comparison's metric or a judge's area."""
@@ -70,12 +67,14 @@ class MethodComparison:
         values = values.reshape(len(methods), len(self.rows))
         # A judge that was added later may not have reached every text yet.
         values = values[:, ~np.isnan(values).any(axis=0)]
-        return PairedTests(
-            dict(zip(methods, values, strict=True)),
-            self._max_difference(definition, values),
-            lower_is_better=definition.better == "lower",
-            bounds=self._bounds(definition),
-        )
+        low, high = definition.bounds(self.results.manifest.model.regression)
+        if definition.unit == "ratio" or math.isinf(high):
+            # A metric without firm bounds has only the range that was seen, stretched to hold 0.
+            reach = float(np.ptp(np.append(values, 0)))
+        else:
+            # Two drops start from the same probability.
+            reach = 1 if definition.unit == "drop" else high - low
+        return PairedTests(dict(zip(methods, values, strict=True)), reach, definition.better == "lower", (low, high))
 
     def leaderboard(self) -> pd.DataFrame:
         """A row for search, for each competitor from the best down, and for random.
@@ -84,8 +83,8 @@ class MethodComparison:
         """
         means: dict[str, Estimate] = {}
         if self.searches:
-            best_areas = self.results.values_by_row(BEST_ORDER, AREA)[self.rows]
-            bounds = self._bounds(METRICS["area"])
+            best_areas = self.values(BEST_ORDER, "area")[self.rows]
+            bounds = METRICS["area"].bounds(self.results.manifest.model.regression)
             means[self.searches[0]] = clip_interval(estimate_mean(best_areas), bounds, best_areas)
         for method in [*self.tests.rank(self.competitors), *self.controls]:
             means[method] = self.tests.means[method]
@@ -94,11 +93,8 @@ class MethodComparison:
 
         floor = means[self.controls[0]].value if self.controls else math.nan
         ceiling = means[self.searches[0]].value if self.searches else math.nan
-        if ceiling - floor > NEGLIGIBLE:
-            board["share"] = (board[self.metric] - floor) / (ceiling - floor)
-        else:
-            board["share"] = math.nan
-        for cost in ("seconds", "queries"):
+        board["share"] = (board[self.metric] - floor) / (ceiling - floor) if ceiling - floor > NEGLIGIBLE else math.nan
+        for cost in COST:
             board[cost] = [estimate_mean(self.values(method, cost)[self.rows]).value for method in means]
         board = board.assign(leads=board.method.isin(self.leaders), front=board.method.isin(self.front_runners))
         return board[board.method.isin(self.results.visible_methods)].reset_index(drop=True)
@@ -118,7 +114,7 @@ class MethodComparison:
         manifest = self.results.manifest
         metrics = {removal: judge_metric_name(removal) for removal in manifest.judges}
         if len(self.competitors) > 1 and manifest.fixed.second_removal:
-            metrics.setdefault(manifest.fixed.second_removal, SECOND_AREA)
+            metrics.setdefault(manifest.fixed.second_removal, "second")
         return {removal: self.paired_tests(metric) for removal, metric in metrics.items()}
 
     def _beats_random(self, method: str) -> bool:
@@ -127,17 +123,3 @@ class MethodComparison:
         if self.results.manifest.format == 1:
             return all(self.tests.seems_ahead(method, control) for control in unbeaten)
         return not unbeaten
-
-    def _bounds(self, definition: Metric) -> tuple[float, float]:
-        return metric_bounds(definition, self.results.manifest.model.regression)
-
-    def _max_difference(self, definition: Metric, values: Floats) -> float:
-        """The most by which two methods can differ on one text."""
-        is_probability_change = definition.unit == CHANGE and not self.results.manifest.model.regression
-        if is_probability_change:
-            return 1
-        metric_range = definition.unit.highest - definition.unit.lowest
-        if math.isfinite(metric_range):
-            return metric_range
-        # A metric without bounds has only the range that was seen, stretched to hold 0.
-        return float(np.ptp(np.append(values, 0)))

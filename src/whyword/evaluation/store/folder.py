@@ -1,5 +1,6 @@
 """The run folder: its files, its lock, and opening it safely."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,10 +12,10 @@ from msgspec.structs import replace
 
 from whyword import storage
 from whyword.errors import WhywordError
-from whyword.evaluation.store.items import Item
 from whyword.evaluation.store.journal import Journal
 from whyword.evaluation.store.manifest import FORMAT, RunManifest
 from whyword.evaluation.store.records import Entry
+from whyword.text.units import Text, from_segments, segments
 
 MANIFEST = "manifest.json"
 TEXTS = "texts.jsonl"
@@ -27,6 +28,22 @@ PLANTING = "planting.json"
 OWNER = "run"
 # What a run leaves behind if it dies before its manifest is written.
 _LEFTOVERS = (storage.LOCK, storage.RECORD, storage.DRAFT)
+_KEY_DIGITS = 24
+
+
+def text_key(text: Text) -> str:
+    """The digest under which a text's records are stored. Rows with the same text share their records."""
+    return hashlib.sha256(json.dumps(text).encode()).hexdigest()[:_KEY_DIGITS]
+
+
+class Item(NamedTuple):
+    """One row of a run, which is one line of texts.jsonl."""
+
+    key: str
+    text: Text
+    # The columns of the true classes.
+    label: Sequence[int] | None = None
+    rationale: Sequence[Sequence[int]] | None = None
 
 
 class StoredRun(NamedTuple):
@@ -50,11 +67,8 @@ def read_run(folder: Path) -> StoredRun:
     # A process may be extending the run, so the manifest and texts are read after the records that need them.
     manifest = read_manifest(folder)
     items = _read_items(folder)
-
-    recorded_keys = set(journal.recorded_keys())
-    lacks_recorded_text = not recorded_keys <= {item.key for item in items}
-    is_cut_short = bool(recorded_keys) and len(items) < manifest.rows
-    if lacks_recorded_text or is_cut_short:
+    lacks_recorded_text = not journal.offsets.keys() <= {item.key for item in items}
+    if lacks_recorded_text or (journal.offsets and len(items) < manifest.rows):
         raise WhywordError(f"{folder / TEXTS} is damaged: it lacks some of the run's texts. Restore the file.")
     return StoredRun(manifest, items, journal, folder)
 
@@ -65,9 +79,7 @@ def check_usable(folder: Path) -> None:
         read_manifest(folder)
     elif folder.is_file():
         raise WhywordError(f"{folder} is a file. Choose a new or empty folder for the run.")
-    elif (folder / PLANTING).exists():
-        return
-    elif folder.is_dir() and any(not path.name.startswith(_LEFTOVERS) for path in folder.iterdir()):
+    elif not (folder / PLANTING).exists() and any(not path.name.startswith(_LEFTOVERS) for path in folder.glob("*")):
         raise WhywordError(f"{folder} holds other files and is not a run. Choose a new or empty folder.")
 
 
@@ -121,21 +133,21 @@ def _read_items(folder: Path) -> list[Item]:
         return []
     try:
         with (folder / TEXTS).open("rb") as file:
-            return [Item.from_line(line) for line in file]
+            items = [Item(**json.loads(line)) for line in file]
+        if changed := [item.key for item in items if item.key != text_key(item.text)]:
+            raise ValueError(f"the text with key {changed[0]} was changed")
     except (FileNotFoundError, ValueError, TypeError) as error:
         raise WhywordError(f"{folder / TEXTS} is damaged: {error}") from None
+    # JSON has turned each pair of texts into a list.
+    return [item._replace(text=from_segments(segments(item.text))) for item in items]
 
 
 def write_manifest_and_texts(folder: Path, manifest: RunManifest, items: Sequence[Item]) -> None:
     """Write both files, in an order that leaves a readable run if the process dies between them."""
-    manifest_fields = to_builtins(replace(manifest, rows=len(items)))
-    manifest_lines = [json.dumps(manifest_fields, indent=2), "\n"]
-    text_lines = (item.to_line() for item in items)
-    if (folder / MANIFEST).exists():
-        # The manifest of a started run must never count texts that are not written yet.
-        storage.store(folder / TEXTS, text_lines)
-        storage.store(folder / MANIFEST, manifest_lines)
-    else:
-        # Only a manifest marks a folder as a run.
-        storage.store(folder / MANIFEST, manifest_lines)
-        storage.store(folder / TEXTS, text_lines)
+    contents = {
+        MANIFEST: json.dumps(to_builtins(replace(manifest, rows=len(items))), indent=2) + "\n",
+        TEXTS: (json.dumps(item._asdict()) + "\n" for item in items),
+    }
+    # Only a manifest marks a folder as a run. But that of a started run must not count texts that are not written yet.
+    for name in (TEXTS, MANIFEST) if (folder / MANIFEST).exists() else (MANIFEST, TEXTS):
+        storage.store(folder / name, contents[name])

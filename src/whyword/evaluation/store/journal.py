@@ -8,16 +8,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from whyword.errors import WhywordError
-from whyword.evaluation.store.records import (
-    Entry,
-    ExplanationRecord,
-    FailureRecord,
-    MeasuresRecord,
-    Record,
-    from_line,
-    is_intact,
-    to_line,
-)
+from whyword.evaluation.store import records
+from whyword.evaluation.store.records import Entry, ExplanationRecord, FailureRecord, MeasuresRecord, Record
 
 
 class Journal:
@@ -27,7 +19,7 @@ class Journal:
         self._path = None if path is None else path.absolute()
         self._memory = io.BytesIO()
         # For each text's key, the byte at which each of its records starts.
-        self._offsets: dict[str, list[int]] = defaultdict(list)
+        self.offsets: dict[str, list[int]] = defaultdict(list)
         # The bytes that whole records take. The file may go on with a line that was cut short.
         self._size = 0
         # For each text that was finished, the signature of the work then asked for.
@@ -38,7 +30,7 @@ class Journal:
             self._index_file()
 
     def append(self, record: Record) -> None:
-        line = to_line(record)
+        line = records.to_line(record)
         with self._open("ab") as file:
             ends_in_torn_line = file.seek(0, io.SEEK_END) > self._size
             if ends_in_torn_line:
@@ -57,17 +49,13 @@ class Journal:
         with source as file:
             for key in keys:
                 entry = Entry()
-                for offset in self._offsets.get(key, ()):
+                for offset in self.offsets.get(key, ()):
                     file.seek(offset)
-                    record = from_line(file.readline())
+                    record = records.from_line(file.readline())
                     if not entry.accepts(record):
                         raise WhywordError(f"{self._path} is damaged: text {key} lacks a record. Restore the file.")
                     entry.add(record)
                 yield entry
-
-    def recorded_keys(self) -> list[str]:
-        """The keys of the texts that have any record, in the order of their first."""
-        return list(self._offsets)
 
     def _open(self, mode: str) -> AbstractContextManager[BinaryIO]:
         if self._path is None:
@@ -80,15 +68,15 @@ class Journal:
                 if not line.endswith(b"\n"):
                     # The write was cut short. The next one takes its place.
                     break
-                if not is_intact(line):
+                if not records.matches_checksum(line):
                     raise WhywordError(
                         f"Line {line_number:,} of {self._path} is damaged. Restore the file, "
                         "or delete that line and all after it to compute them again."
                     )
-                self._index_record(from_line(line), len(line))
+                self._index_record(records.from_line(line), len(line))
 
     def _index_record(self, record: Record, size: int) -> None:
-        self._offsets[record.text].append(self._size)
+        self.offsets[record.text].append(self._size)
         self._size += size
         match record:
             case ExplanationRecord():

@@ -1,14 +1,12 @@
 """What a run was made with: the contents of manifest.json, whose fields docs/formats.md describes."""
 
-from collections.abc import Collection
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 # Format 2 only adds fields, and their defaults are what format 1 meant.
 FORMAT = 2
-# The version of the algorithms. When one changes its results, raise this and list it in identity.py.
+# The version of the algorithms. When one changes its results, raise this and list it in resuming.py.
 RULES = 4
 
 
@@ -90,6 +88,3 @@ class RunManifest(Struct, frozen=True):
     def named_methods(self) -> list[str]:
         """The methods that the user asked for, without the reference lines that were added."""
         return [name for name, facts in self.methods.items() if facts.named]
-
-    def with_only_methods(self, names: Collection[str]) -> "RunManifest":
-        return replace(self, methods={name: facts for name, facts in self.methods.items() if name in names})

@@ -1,23 +1,27 @@
 """The lines of records.jsonl, which docs/formats.md describes, and what they add up to for one text."""
 
-import hashlib
+import base64
 import json
 import zlib
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from msgspec import Struct, convert, to_builtins
+from numpy.typing import ArrayLike
 
 from whyword.arrays import Floats
-from whyword.evaluation.store.packing import PackedCurve, unpack_array, unpack_curve, unpack_units
 from whyword.metrics.deletion import Curves
-from whyword.text.units import Span, Text, Unit
+from whyword.text.units import Span, Unit
 
-# The hex digits of SHA-256 in a text's key. The run format fixes this.
-_KEY_DIGITS = 24
 # Each line opens with the checksum of the rest.
 _CHECKSUM_FIELD = b'{"crc":"%08x",'
 _CHECKSUM_LENGTH = len(_CHECKSUM_FIELD % 0)
+# Little-endian on any machine.
+_FLOAT64 = "<f8"
+_INT32 = "<i4"
+# A row of the table of spans holds the unit's index, and the span's start, end and segment.
+_SPAN_COLUMNS = 4
 
 
 class _Record(Struct, tag_field="kind", omit_defaults=True):
@@ -65,8 +69,8 @@ class MeasuresRecord(_Record, tag="measures"):
 
     # The K values, and whether naopc was wanted.
     asked: tuple[list[int], bool]
-    # By method, then by the curve's name.
-    curves: dict[str, dict[str, PackedCurve]]
+    # By method, then by the curve's name: the counts of removed units, and the packed logits at those counts.
+    curves: dict[str, dict[str, tuple[list[int], str]]]
     # By method, how many units were removed when the prediction changed, if it did.
     switches: dict[str, int | None]
     # The mean drops of the worst and the best order, for naopc.
@@ -86,9 +90,21 @@ class FailureRecord(_Record, tag="failure"):
 Record = TextRecord | ExplanationRecord | RepeatRecord | MeasuresRecord | FailureRecord
 
 
-def text_key(text: Text) -> str:
-    """The digest under which a text's records are stored."""
-    return hashlib.sha256(json.dumps(text).encode()).hexdigest()[:_KEY_DIGITS]
+def pack_array(values: ArrayLike, dtype: str = _FLOAT64) -> str:
+    """Numbers as text, exactly and at half the size of decimals."""
+    compressed = zlib.compress(np.asarray(values, dtype).tobytes(), zlib.Z_BEST_SPEED)
+    return base64.b64encode(compressed).decode()
+
+
+def unpack_array(packed: str, dtype: str = _FLOAT64) -> Any:
+    """The numbers as a flat, read-only array."""
+    return np.frombuffer(zlib.decompress(base64.b64decode(packed)), dtype)
+
+
+def pack_units(units: list[Unit]) -> str:
+    table = np.reshape([(index, *span) for index, unit in enumerate(units) for span in unit], (-1, _SPAN_COLUMNS))
+    # Differences down each column compress far better than positions.
+    return pack_array(np.diff(table, axis=0, prepend=0).T, _INT32)
 
 
 def to_line(record: Record) -> bytes:
@@ -103,10 +119,8 @@ def from_line(line: bytes) -> Record:
     return record
 
 
-def is_intact(line: bytes) -> bool:
-    """Whether the line is complete, and matches its checksum."""
-    body = line[_CHECKSUM_LENGTH:-1]
-    return line.endswith(b"\n") and line.startswith(_CHECKSUM_FIELD % zlib.crc32(body))
+def matches_checksum(line: bytes) -> bool:
+    return line.startswith(_CHECKSUM_FIELD % zlib.crc32(line[_CHECKSUM_LENGTH:-1]))
 
 
 @dataclass
@@ -152,13 +166,17 @@ class Entry:
 
     def units(self) -> list[Unit]:
         assert self.text_record is not None
-        return unpack_units(self.text_record.spans)
+        differences = unpack_array(self.text_record.spans, _INT32).reshape(_SPAN_COLUMNS, -1)
+        spans_by_unit: dict[int, list[Span]] = {}
+        for index, *span in differences.cumsum(axis=1).T.tolist():
+            spans_by_unit.setdefault(index, []).append(Span(*span))
+        return [tuple(spans) for spans in spans_by_unit.values()]
 
     def _add_measures(self, record: MeasuresRecord) -> None:
-        for method, packed_curves in record.curves.items():
-            for name, packed in packed_curves.items():
-                curves = self.curves.setdefault(method, {})
-                curves.setdefault(name, {}).update(unpack_curve(packed))
+        for method, curves in record.curves.items():
+            for name, (counts, logits) in curves.items():
+                curve = self.curves.setdefault(method, {}).setdefault(name, {})
+                curve.update(zip(counts, unpack_array(logits).tolist(), strict=True))
         self.switches |= record.switches
         self.asked = record.asked
         self.bounds = record.bounds or self.bounds

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from toys import logistic
 
 import whyword
-from whyword.evaluation.store.identity import extend_manifest
+from whyword.evaluation.resuming import extend_manifest
 from whyword.evaluation.store.manifest import FixedSettings, ModelFacts
 from whyword.querying.settings import ProbeSettings
 

@@ -14,8 +14,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 
 import whyword
-from whyword.audits.features.sense import sense_of
-from whyword.audits.features.zero_shot import DEFAULT_SECOND_OPINION, load_opinion
+from whyword.audits.features.zero_shot import DEFAULT_SECOND_OPINION, load_opinion, sense_of
 from whyword.patterns.shapes import built_in_shapes
 from whyword.patterns.tokens import words_in
 from whyword.querying.outcomes import outcomes_of

@@ -14,7 +14,7 @@ from shifts import FIRST_SOURCES, sources, tfidf
 from sklearn.metrics import roc_auc_score
 
 import whyword
-from whyword.audits.checks import drift
+from whyword.audits.checks import CHECKS
 from whyword.models.defaults import SENTENCE_ENCODER
 from whyword.models.sentence_encoder import encoder_for
 
@@ -30,7 +30,7 @@ def encode(texts):
 
 def audit(model, texts, live, **options):
     """With the check on drift alone, so that the search for features gets the whole budget."""
-    with patch("whyword.audits.api.CHECKS", [drift.CHECK]):
+    with patch("whyword.audits.api.CHECKS", [check for check in CHECKS if "novel" in check.tables]):
         return whyword.audit(
             model,
             list(texts),

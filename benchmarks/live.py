@@ -14,10 +14,10 @@ import joblib
 import numpy as np
 from shifts import REPORTED, TUNED_ON, holds, sources, tfidf
 
+from whyword.audits.checks.live_accuracy import live_accuracy
+from whyword.audits.context import prepare
 from whyword.audits.features.sources import judge_in_sources, live_sources
-from whyword.audits.live.accuracy import live_accuracy
 from whyword.audits.live.records import LiveHeader, LiveSet, LiveText
-from whyword.audits.preparation import prepare
 from whyword.audits.request import AuditRequest
 from whyword.data.sampling import draw
 from whyword.stats import proportion

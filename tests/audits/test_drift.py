@@ -109,7 +109,7 @@ def test_new_topics_come_first_and_are_grouped_with_their_words(with_new_topics,
 
 
 def test_live_words_are_shown_but_stay_out_of_the_files_to_commit(with_new_topics, tmp_path):
-    assert 'speak for class 1: "xylocoin"' in str(with_new_topics)
+    assert 'New words behind it: "xylocoin"' in str(with_new_topics)
     assert "quillfeather" in (tmp_path / "audit.html").read_text()
     committed = [tmp_path / "audit.json", *tmp_path.glob("audit-*")]
     content = "".join(file.read_text() for file in committed)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import whyword
-from whyword.audits.checks import live_accuracy
+from whyword.audits.checks import CHECKS
 from whyword.audits.live import sample
 from whyword.audits.live.labels import mark_added, read_live, store_label
 from whyword.cli import main
@@ -250,7 +250,7 @@ def test_live_texts_that_were_audited_judge_no_feature():
 @pytest.mark.parametrize("has_labels", [True, False])
 def test_the_command_takes_only_true_labels_from_a_log(column, flags, has_labels, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("whyword.audits.api.CHECKS", [live_accuracy.CHECK])
+    monkeypatch.setattr("whyword.audits.api.CHECKS", [check for check in CHECKS if "live" in check.tables])
     pd.DataFrame({"text": TEXTS, "truth": LABELS}).to_csv("data.csv", index=False)
     pd.DataFrame({"text": [*LOGS, " "]} | ({column: [*TRUTH, "bad"]} if has_labels else {})).to_csv(
         "log.csv", index=False
@@ -258,7 +258,7 @@ def test_the_command_takes_only_true_labels_from_a_log(column, flags, has_labels
     command = f"audit {__name__}:predict data.csv --classes good,bad --live log.csv --out audit --second-opinion none"
     assert main([*command.split(), *flags]) == 0
     assert measures(Path("audit")).value.get("accuracy") == (0.75 if has_labels and flags else None)
-    assert [record.row for record in read_live("audit")] == [one.row for one in sample.draw_live(LOGS, 0).texts]
+    assert [record.row for record in read_live("audit")] == [one.row for one in sample.draw_live(LOGS, 0).given]
 
 
 @pytest.mark.parametrize(

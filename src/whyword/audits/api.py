@@ -11,13 +11,13 @@ from typing import Any
 import pandas as pd
 
 from whyword.audits.checks import CHECKS
-from whyword.audits.checks.harmless import CHECK as HARMLESS_CHECK
+from whyword.audits.context import FEWEST_TEXTS, prepare
 from whyword.audits.features.zero_shot import DEFAULT_SECOND_OPINION
 from whyword.audits.judgements import as_judgements
 from whyword.audits.live.labels import live_files, open_live
-from whyword.audits.live.sample import draw_live, kept_request, renew
-from whyword.audits.preparation import FEWEST_TEXTS, prepare
-from whyword.audits.request import AuditRequest, LiveRequest, SourcedTexts, TrainingSet
+from whyword.audits.live.records import LiveSet
+from whyword.audits.live.sample import draw_live, renew
+from whyword.audits.request import AuditRequest, SourcedTexts, TrainingSet
 from whyword.audits.result import Audit
 from whyword.audits.runner import record_texts, run_checks
 from whyword.audits.store import claim, read_audit, read_judgements
@@ -41,7 +41,7 @@ def audit(
     texts: Iterable[Text],
     labels: Iterable[object] | None = None,
     *,
-    live: Iterable[Text] | tuple[Iterable[Text], Iterable[object] | None] | LiveRequest | None = None,
+    live: Iterable[Text] | tuple[Iterable[Text], Iterable[object] | None] | LiveSet | None = None,
     harmless: str | int | None = None,
     patterns: "Iterable[str | re.Pattern[str]]" = (),
     against: Any = None,
@@ -128,15 +128,17 @@ def audit(
     if budget is not None:
         check_count("budget", budget, *_BUDGET_LIMITS)
     text_list = as_texts(texts)
-    label_list = None if labels is None else as_labels(labels, len(text_list))
+    label_list = None if labels is None else _usable_labels(as_labels(labels, len(text_list)), text_list)
+    if (count := len({text for text in text_list if not is_blank(text)})) < FEWEST_TEXTS:
+        raise WhywordError(f"An audit needs at least {FEWEST_TEXTS} different texts, but got {count}.")
     request = AuditRequest(
         model=model,
         earlier_model=against,
         patterns=compile_user_patterns(patterns),
         judgements=as_judgements(accept, reject, describe, harmless).with_encoder(encoder),
         budget=int(budget or 0),
-        labels=_usable_labels(label_list, text_list),
-        texts=_check_enough(text_list),
+        labels=label_list,
+        texts=text_list,
         columns=_as_columns(columns, len(text_list)),
         training=None if train is None else _as_training_set(train),
         live=None if live is None else draw_live(live, int(seed)),
@@ -178,21 +180,22 @@ def load_audit(folder: str | os.PathLike[str]) -> Audit:
 
 
 def _run(request: AuditRequest, out: Path | None, new_baseline: bool) -> Audit:
-    if out is not None:
-        kept = kept_request(out)
-        request = replace(request, live=request.live or kept)
-    # The folder may name a harmless class, and is read only once it is claimed for these tables.
-    tables = [name for check in CHECKS if check is HARMLESS_CHECK or check.applies(request) for name in check.tables]
     new_judgements = request.judgements
-    inputs = request.source.paths if request.source else ()
-    with nullcontext() if out is None else claim(out, tables, inputs) as folder:
+    # A fault in to-label.csv is raised now, before any work.
+    kept_live = open_live(out) if out else None
+    if kept_live and kept_live.sample and not request.live:
+        request = replace(request, live=kept_live)
+    if out:
+        request = replace(request, judgements=read_judgements(out).updated_by(new_judgements))
+    checks = [check for check in CHECKS if check.applies(request)]
+    tables = [name for check in checks for name in check.tables]
+    with claim(out, tables, request.source.paths if request.source else ()) if out else nullcontext() as folder:
         baseline = folder.cases() if folder else None
-        if folder:
-            judgements = read_judgements(folder.path).updated_by(new_judgements)
-            request = replace(request, judgements=judgements, earlier_cues=baseline.cues if baseline else ())
-        context = prepare(request, out)
-        findings = run_checks(context, [check for check in CHECKS if check.applies(request)])
+        context = prepare(replace(request, earlier_cues=baseline.cues if baseline else ()), out)
+        findings = run_checks(context, checks)
         findings.files = [f"{table.name}.csv" for table in findings.tables] if folder else []
+        if kept_live and request.live is kept_live:
+            findings.scope.append("The live texts are those of the last audit in this folder.")
         texts = record_texts(context)
         cases = context.recorder.finish()
         if folder and baseline and baseline.cases and not new_baseline:
@@ -210,10 +213,8 @@ def _run(request: AuditRequest, out: Path | None, new_baseline: bool) -> Audit:
     return Audit(findings, texts, cases, out, live)
 
 
-def _usable_labels(labels: list[str | None] | None, texts: Sequence[Text]) -> list[str | None] | None:
+def _usable_labels(labels: list[str | None], texts: Sequence[Text]) -> list[str | None] | None:
     """None if no text has a label."""
-    if labels is None:
-        return None
     distinct = {label for label, text in zip(labels, texts, strict=True) if label and not is_blank(text)}
     if len(distinct) == 1:
         raise one_class_error(list(distinct))
@@ -243,15 +244,8 @@ def _as_training_set(train: object) -> TrainingSet:
     if not texts:
         raise WhywordError("The training set has no texts.")
     try:
-        labels = None if train[1] is None else as_labels(train[1], len(texts))
+        labels = [None] * len(texts) if train[1] is None else as_labels(train[1], len(texts))
     except WhywordError as error:
         raise WhywordError(f"In the training set: {error}") from None
     rows = train[0].source.rows if isinstance(train[0], SourcedTexts) else range(len(texts))
-    return TrainingSet(texts, labels if labels and any(labels) else None, rows)
-
-
-def _check_enough(texts: list[Text]) -> list[Text]:
-    count = len({text for text in texts if not is_blank(text)})
-    if count < FEWEST_TEXTS:
-        raise WhywordError(f"An audit needs at least {FEWEST_TEXTS} different texts, but got {count}.")
-    return texts
+    return TrainingSet(texts, labels, rows)

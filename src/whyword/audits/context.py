@@ -1,23 +1,42 @@
-"""What a check is, and what it is given."""
+"""What every check is given, and making it: loading the models, predicting the texts, and finding their patterns."""
 
 import zlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
-from whyword.arrays import Ints
+from whyword.arrays import Ints, Masks
 from whyword.audits.data import AuditData
 from whyword.audits.features.search import FeatureSearch, search_features
 from whyword.audits.features.sources import column_sources, live_sources
+from whyword.audits.features.zero_shot import DEFAULT_SECOND_OPINION, load_opinion
 from whyword.audits.grouping import Grouping, Unusable, group_by
-from whyword.audits.live.sample import LiveSample
+from whyword.audits.live.records import LiveSet, LiveText
+from whyword.audits.live.sample import predict_live
 from whyword.audits.recorder import CaseRecorder
-from whyword.audits.records import CheckResult
 from whyword.audits.request import AuditRequest, TrainingSet
+from whyword.audits.wording import as_class_names
+from whyword.display.progress import progress_bar
+from whyword.errors import WhywordError
+from whyword.models.contract import Capability, Model
+from whyword.models.loading import load
+from whyword.patterns.index import PatternIndex
 from whyword.querying.budget import Budget
-from whyword.querying.predictor import Predictor
+from whyword.querying.cuts import visible_part
+from whyword.querying.outcomes import Outcomes, outcomes_of, true_outcomes
+from whyword.querying.predictor import Predictions, Predictor
+from whyword.querying.querier import Querier
+from whyword.text.units import Text, is_blank
+
+FEWEST_TEXTS = 10
+# The default budget grows with the data. The least is what the robustness tests and some dozens of features need.
+_QUERIES_PER_TEXT = 20
+_DEFAULT_BUDGET_LIMITS = (9_000, 45_000)
+# A transformer's queries are slow, and its gates save most of them. A prompted model's may cost money.
+_SHARE_FOR_COSTLY_MODELS = 0.27
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +48,7 @@ class AuditContext:
     predictor: Predictor
     # For the model that this one is held against, if there is one.
     earlier_predictor: Predictor | None
-    live: LiveSample | None = None
+    live: LiveSet | None
 
     @property
     def budget(self) -> Budget:
@@ -51,9 +70,18 @@ class AuditContext:
         return CaseRecorder(self.data, self.predictor, self.request.labels or ())
 
     @property
-    def training(self) -> TrainingSet:
-        assert self.request.training is not None
-        return self.request.training
+    def class_keywords(self) -> str:
+        """All that is known of what the classes are about, in lower case."""
+        return " ".join([*self.data.outcomes.classes, *self.request.judgements.describe.values()]).lower()
+
+    @property
+    def live_sample(self) -> list[LiveText]:
+        return self.live.sample if self.live else []
+
+    @cached_property
+    def live_predictions(self) -> Predictions:
+        """They cost no query, since the model has answered these texts already."""
+        return self.predictor.predict([record.text for record in self.live_sample])
 
     @cached_property
     def groupings(self) -> tuple[dict[str, Grouping], dict[str, str]]:
@@ -79,32 +107,94 @@ class AuditContext:
         """The features that the model was tested on. The first check to ask pays for the tests."""
         are_named = bool(self.request.source and not self.request.source.has_private_columns)
         sources = column_sources(self.groupings[0], self.data, are_named)
-        sources += live_sources(self.live.records.texts, self.data) if self.live else []
+        sources += live_sources(self.live.texts, self.data) if self.live else []
         return search_features(self.request, self.data, self.predictor, self.rng("features"), sources)
 
 
-@dataclass(frozen=True)
-class Check:
-    """One kind of fault to look for.
+def prepare(request: AuditRequest, folder: Path | None = None) -> AuditContext:
+    """Load the models, predict the texts and index their patterns, which is all that the checks start from."""
+    places = [place for place, text in enumerate(request.texts) if not is_blank(text)]
+    texts = [request.texts[place] for place in places]
+    models = [load(source) for source in (request.model, request.earlier_model) if source is not None]
+    request = replace(request, budget=request.budget or _default_budget(models[0], len(texts)))
+    queriers = [_start_querier(model, texts, request) for model in models]
+    queriers[-1].adopt_threshold(models[0].threshold, texts)
+    outcomes = outcomes_of(models[0])
+    labels = None
+    if request.labels is not None:
+        outcomes, labels = true_outcomes([request.labels[place] for place in places], outcomes, request.label_map)
+    if request.training is not None:
+        request = replace(request, training=_with_class_names(request.training, outcomes, request))
+    request.judgements.check_classes(outcomes.names)
+    request = replace(request, judgements=request.judgements.with_harmless_class(outcomes))
+    predictors = [Predictor(querier, outcomes, is_earlier=querier is not queriers[0]) for querier in queriers]
+    if request.masked_model is not None:
+        from whyword.models.masked import load_masked_model
 
-    `tables` names the files that it writes, and `budget_weight` is its claim on the budget against the other checks'.
-    One that `runs_first` must not read `search`. It comes before that search, which can use all that it leaves.
-    """
+        load_masked_model(request.masked_model, models[0].device)
 
-    run: Callable[[AuditContext], CheckResult]
-    tables: tuple[str, ...] = ()
-    budget_weight: float = 0
-    runs_first: bool = False
-    applies: Callable[[AuditRequest], bool] = lambda request: True
+    if request.second_opinion is not None and request.second_opinion != DEFAULT_SECOND_OPINION:
+        # Now, so that one with other classes is refused before the work.
+        opinion = load_opinion(request.second_opinion, outcomes, request.judgements.describe, texts[0])
+        request = replace(request, second_opinion=opinion.model)
+
+    with progress_bar("Predicting", len(texts) * len(predictors), shown=request.progress) as advance:
+        answered = ~np.any([predictor.predict(texts, advance).failed for predictor in predictors], axis=0)
+    texts = [text for text, is_answered in zip(texts, answered, strict=True) if is_answered]
+    if len(set(texts)) < FEWEST_TEXTS:
+        failure = next(failure for querier in queriers for failure in querier.failures)
+        raise WhywordError(f"The model answers fewer than the {FEWEST_TEXTS} texts that an audit needs. {failure}")
+    if outcomes.regression and labels is None:
+        outcomes = outcomes.centred_on(predictors[0].predict(texts).values[:, : len(outcomes.classes)])
+        predictors = [Predictor(querier, outcomes) for querier in queriers]
+    data = _gather(request, predictors, np.array(places)[answered], None if labels is None else labels[answered])
+    if (data.truth == data.truth[0]).all():
+        raise WhywordError(
+            "The model puts every text in one class, so no pattern can go with a class. Give labels, or other texts."
+        )
+    earlier = predictors[1] if request.earlier_model is not None else None
+    return AuditContext(request, data, predictors[0], earlier, predict_live(request, predictors[0], folder))
 
 
-def has_labels(request: AuditRequest) -> bool:
-    return request.labels is not None
+def _default_budget(model: Model, text_count: int) -> int:
+    share = _SHARE_FOR_COSTLY_MODELS if model.prompted or model.has(Capability.GATES) else 1
+    return int(share * np.clip(_QUERIES_PER_TEXT * text_count, *_DEFAULT_BUDGET_LIMITS))
 
 
-def has_live(request: AuditRequest) -> bool:
-    return request.live is not None
+def _start_querier(model: Model, texts: Sequence[Text], request: AuditRequest) -> Querier:
+    model.check_unchanged()
+    if request.progress:
+        model.announce(len(texts) + request.budget + (len(request.live.given) if request.live else 0))
+    model.expect_labels(request.labels or ())
+    querier = Querier(model)
+    querier.discover_classes(texts)
+    return querier
 
 
-def has_training_set(request: AuditRequest) -> bool:
-    return request.training is not None
+def _with_class_names(training: TrainingSet, outcomes: Outcomes, request: AuditRequest) -> TrainingSet:
+    """Its labels, as the audit names those of the test texts. Labels of other classes are refused."""
+    if not any(training.labels) or outcomes.regression:
+        return replace(training, labels=[None] * len(training.texts))
+    try:
+        names = as_class_names(training.labels, outcomes.classes, request.label_map, outcomes.has_opposites)
+    except WhywordError as error:
+        raise WhywordError(f"In the training set: {error}") from None
+    return replace(training, labels=names)
+
+
+def _gather(request: AuditRequest, predictors: Sequence[Predictor], places: Ints, labels: Masks | None) -> AuditData:
+    whole_texts = [request.texts[place] for place in places]
+    texts = [visible_part(predictors[0].model, text) for text in whole_texts]
+    with progress_bar("Finding patterns", len(texts), shown=request.progress) as advance:
+        index = PatternIndex(texts, request.patterns, advance)
+    return AuditData(
+        whole_texts=whole_texts,
+        texts=texts,
+        given_places=places,
+        file_rows=places if request.source is None else np.array(request.source.rows)[places],
+        index=index,
+        outcomes=predictors[0].outcomes,
+        predictions=predictors[0].predict(whole_texts),
+        labels=labels,
+        earlier=predictors[1].predict(whole_texts) if len(predictors) > 1 else None,
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +13,18 @@ from whyword.patterns.pattern import Pattern
 from whyword.patterns.phrases import PhrasePattern, phrase_of
 from whyword.querying.outcomes import Outcomes
 from whyword.querying.predictor import Predictions
+from whyword.stats import Estimate, proportion
 from whyword.text.edits import Edit
 from whyword.text.language import is_english
 from whyword.text.units import Text, segments
 
-# With fewer repeats, a figure over distinct texts lies within a point or two of that over all.
-_MOSTLY_DISTINCT = 0.98
+
+class Confusion(NamedTuple):
+    """The texts that are labelled with one outcome and predicted as another, the surest first."""
+
+    label: int
+    predicted: int
+    indices: Ints
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,11 +57,13 @@ class AuditData:
     def has_truth(self) -> Masks:
         return np.asarray(self.truth.any(axis=1))
 
-    def is_labelled_as(self, name: str) -> Masks:
-        """Which texts have this class as their label. Without labels, none has."""
-        if self.labels is None:
-            return np.zeros(len(self), bool)
-        return np.asarray(self.has_truth & [self.outcomes.describe(label) == name for label in self.labels])
+    def label_of(self, index: int) -> str | None:
+        """A text's label as the audit words it, if it has one."""
+        is_labelled = self.labels is not None and self.has_truth[index]
+        return self.outcomes.describe(self.truth[index]) if is_labelled else None
+
+    def mask_of(self, indices: Ints | list[int]) -> Masks:
+        return np.isin(np.arange(len(self)), indices)
 
     @cached_property
     def is_first(self) -> Masks:
@@ -62,17 +71,16 @@ class AuditData:
         first_places: dict[Text, int] = {}
         for index in np.argsort(~self.has_truth, kind="stable").tolist():
             first_places.setdefault(self.texts[index], index)
-        return np.isin(np.arange(len(self)), list(first_places.values()))
+        return self.mask_of(list(first_places.values()))
+
+    @property
+    def accuracy(self) -> Estimate:
+        return proportion((self.has_truth & ~self.is_wrong).sum(), self.has_truth.sum())
 
     @property
     def distinct_accuracy(self) -> float:
         """Edits are tried on distinct texts, so their losses are held against this."""
         return float(1 - self.is_wrong[self.counts_in_tests].mean())
-
-    @property
-    def repeats_remark(self) -> str:
-        """Words to put after "accuracy", where repeats are frequent enough to make it differ."""
-        return " on distinct texts" if self.is_first.mean() < _MOSTLY_DISTINCT else ""
 
     @cached_property
     def counts_in_tests(self) -> Masks:
@@ -113,13 +121,24 @@ class AuditData:
         return np.asarray(differs & self.has_truth[indices] & ~predictions.failed)
 
     @cached_property
+    def confusions(self) -> list[Confusion]:
+        """The kinds of mistake, the most frequent first."""
+        decided = self.predictions.decided
+        confusions = []
+        for label, predicted in np.argwhere(self.truth.T @ decided & self.outcomes.rivals).tolist():
+            indices = np.flatnonzero(self.truth[:, label] & decided[:, predicted])
+            surest_first = np.argsort(-self.predictions.logits[indices, predicted], kind="stable")
+            confusions.append(Confusion(label, predicted, indices[surest_first]))
+        return sorted(confusions, key=lambda confusion: -len(confusion.indices))
+
+    @cached_property
     def association(self) -> Floats:
         """The correlation of each pattern's presence with each outcome of the truth."""
         return self.correlations(self.truth.astype(np.float64), self.has_truth)
 
     def association_of(self, rows: Ints) -> Floats:
         """Return the correlation of each true outcome with a pattern that stands in the texts at `rows`."""
-        presence = np.isin(np.arange(len(self)), rows)[self.has_truth].astype(np.float64)
+        presence = self.mask_of(rows)[self.has_truth].astype(np.float64)
         truth = self.truth[self.has_truth]
         covariances = (presence - presence.mean()) @ truth / len(presence)
         spreads = presence.std() * truth.std(axis=0)

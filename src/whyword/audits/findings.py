@@ -7,9 +7,7 @@ from msgspec.structs import replace
 
 from whyword.audits.judgements import Judgements
 from whyword.audits.records import (
-    PROBLEM_COLUMNS,
     CheckResult,
-    Column,
     HarmlessFailures,
     KeyFigure,
     Measure,
@@ -17,6 +15,7 @@ from whyword.audits.records import (
     Problem,
     ProblemKind,
     ResultTable,
+    columns_of,
 )
 
 # More would not be read at a glance, and no more are listed at all.
@@ -26,6 +25,11 @@ _LISTED_SUSPECTS = 8
 _NO_PROBLEM = (
     "No problem could be shown in these texts. That does not clear the model, which may lean on what was not tested."
 )
+_PROBLEM_COLUMNS = columns_of(
+    {"kind": "text", "subject": "text", "class": "text", "harm": "share", "low": "share", "high": "share"},
+    {"sentence": "text", "advice": "text", "command": "text", "id": "text"},
+)
+_LIVE_COLUMNS = columns_of({"measure": "text", "value": "number", "low": "number", "high": "number"})
 
 
 class Findings(Struct, kw_only=True):
@@ -122,7 +126,7 @@ class Findings(Struct, kw_only=True):
         )
 
     def _problems_table(self) -> ResultTable:
-        table = ResultTable("problems", "Problems", PROBLEM_COLUMNS)
+        table = ResultTable("problems", "", _PROBLEM_COLUMNS)
         for problem in self.problems:
             figures = (problem.harm, problem.low, problem.high)
             words = (problem.sentence, problem.advice, problem.command, problem.id)
@@ -131,8 +135,7 @@ class Findings(Struct, kw_only=True):
 
 
 def live_table(measures: Iterable[Measure]) -> ResultTable:
-    columns = [Column("measure", "text"), *(Column(name, "number") for name in ("value", "low", "high"))]
-    table = ResultTable("live", "Live texts", columns)
+    table = ResultTable("live", "", _LIVE_COLUMNS)
     for measure in measures:
         table.add_row([measure.name, measure.value, measure.low, measure.high])
     return table

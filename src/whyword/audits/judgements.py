@@ -25,6 +25,9 @@ class Judgements(Struct, forbid_unknown_fields=True):
     harmless: str | None = None
     encoder: str | None = None
 
+    def is_accepted(self, name: str) -> bool:
+        return name.casefold() in map(str.casefold, self.accept)
+
     def updated_by(self, newer: "Judgements") -> "Judgements":
         kept = self.without([*newer.accept, *newer.reject])
         return Judgements(

@@ -1,7 +1,7 @@
 """What a check finds, as plain data. findings.py gathers these records, from which the page and the folder are made."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -17,9 +17,12 @@ ProblemKind = Literal[
     "shortcut", "suspect", "drift", "leak", "stress", "slice", "column", "overlap", "labels", "change"
 ]
 ColumnType = Literal["text", "row", "count", "number", "share", "flag"]
+Columns = Mapping[str, ColumnType]
 Cell = str | int | float | bool | None
 
 _DTYPES = {"row": "int64", "count": "int64", "number": "float64", "share": "float64", "flag": "bool"}
+# On the page, any other column's title is its name.
+_TITLES = {"real": "Significant", "low": "From", "high": "To", "pattern": "Feature", "evidence": "Used"}
 
 
 class Example(Struct):
@@ -112,17 +115,18 @@ class Column(Struct):
         return self.type in ("row", "count", "number", "share")
 
 
-PROBLEM_COLUMNS = [
-    *(Column(name, "text") for name in ("kind", "subject", "class")),
-    *(Column(name, "share") for name in ("harm", "low", "high")),
-    *(Column(name, "text") for name in ("sentence", "advice", "command", "id")),
-]
+def columns_of(*groups: Columns, hidden: Container[str] = (), private: Container[str] = ()) -> list[Column]:
+    """From their types by name. The `hidden` columns are only in the table's files, and not on the page."""
+    types = {name: kind for group in groups for name, kind in group.items()}
+    titles = {name: _TITLES.get(name, name.replace("_", " ").capitalize()) for name in types if name not in hidden}
+    return [Column(name, kind, titles.get(name, ""), name in private) for name, kind in types.items()]
 
 
 class ResultTable(Struct):
-    """It is written to the folder under its `name`. Each row may open the texts in `text_sets`.
+    """It is written to the folder under its `name`, and is on the page if it has a `title`.
 
-    The rows of a private table stay out of the files to commit, and are read back from its own file.
+    Each row may open the texts in `text_sets`. The rows of a private table stay out of the files to commit, and are
+    read back from its own file.
     """
 
     name: str
@@ -139,7 +143,7 @@ class ResultTable(Struct):
 
     @property
     def is_on_page(self) -> bool:
-        return bool(self.rows) and any(column.title for column in self.columns)
+        return bool(self.title and self.rows) and any(column.title for column in self.columns)
 
     def without_private_values(self) -> "ResultTable":
         if self.is_private:
@@ -174,7 +178,7 @@ class Point(Struct):
     emphasised: bool = False
 
 
-class Scatter(Struct, kw_only=True):
+class Scatter(Struct):
     """A chart with `x` from 0 to 1 and a share as `y`. Its guide line is upright at `x_limit`, or else diagonal."""
 
     caption: str
@@ -228,6 +232,11 @@ class CheckResult(Struct, kw_only=True):
     first_step: str | None = None
     scope: list[str] = []
     warnings: list[str] = []
+
+    def add_problem(
+        self, kind: ProblemKind, subject: str, harm: Estimate, sentence: str, advice: str, **others: Any
+    ) -> None:
+        self.problems.append(Problem.of(kind, subject, harm, sentence, advice, **others))
 
     def add_table(self, name: str, title: str, columns: list[Column], **others: Any) -> ResultTable:
         """Return a new, empty table of this result, for the check to fill."""

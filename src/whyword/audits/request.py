@@ -7,11 +7,9 @@ from typing import Any
 
 from whyword.audits.cases import MovedCue
 from whyword.audits.judgements import Judgements
-from whyword.audits.live.records import LiveText
-from whyword.errors import WhywordError
+from whyword.audits.live.records import LiveSet
 from whyword.models.sentence_encoder import EncoderSource
 from whyword.patterns.pattern import Pattern
-from whyword.querying.outcomes import Outcomes
 from whyword.text.units import Text
 
 
@@ -33,24 +31,8 @@ class TrainingSet:
     """What the model was trained on. `rows` are the texts' rows in their file, from 0."""
 
     texts: Sequence[Text]
-    labels: Sequence[str | None] | None
+    labels: Sequence[str | None]
     rows: Sequence[int]
-
-
-@dataclass(frozen=True)
-class LiveRequest:
-    """A random sample of the `total` live texts, and then further labelled ones. Labels are as they were given."""
-
-    texts: Sequence[LiveText]
-    sample_size: int
-    total: int
-    labelled_total: int
-    # Whether they are those of the last audit in the same folder.
-    is_kept: bool = False
-
-    def __post_init__(self) -> None:
-        if not self.total:
-            raise WhywordError("There are no live texts, or all are blank. Give some, or leave out live (--live).")
 
 
 class SourcedTexts(list[Text]):
@@ -81,10 +63,6 @@ class AuditRequest:
     # By name, a value for each text.
     columns: Mapping[str, Sequence[object]] = field(default_factory=dict)
     training: TrainingSet | None = None
-    live: LiveRequest | None = None
+    live: LiveSet | None = None
     # Those that the last audit in the same folder moved.
     earlier_cues: Sequence[MovedCue] = ()
-
-    def class_keywords(self, outcomes: Outcomes) -> str:
-        """All that is known of what the classes are about, in lower case."""
-        return " ".join([*outcomes.classes, *self.judgements.describe.values()]).lower()

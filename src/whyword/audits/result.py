@@ -6,14 +6,14 @@ from pathlib import Path
 import pandas as pd
 
 from whyword.audits.cases import CaseSet
-from whyword.audits.checks import changes, drift, labels, reliance_table, slices, stress
-from whyword.audits.checks.shortcuts import REVIEW
+from whyword.audits.checks import changes, labels, shortcuts, slices, stress
+from whyword.audits.checks.live_accuracy import live_accuracy
 from whyword.audits.findings import Findings, live_table
-from whyword.audits.live.accuracy import live_accuracy
+from whyword.audits.live import novelty
 from whyword.audits.live.labels import live_set_of
 from whyword.audits.live.records import LiveSet
 from whyword.audits.page.rendering import render_audit, render_glance
-from whyword.audits.records import PROBLEM_COLUMNS, AuditedText, Column, ResultTable
+from whyword.audits.records import AuditedText, Column, ResultTable
 from whyword.display.escaping import printable
 from whyword.errors import WhywordError
 
@@ -41,7 +41,7 @@ class Audit:
     @property
     def problems(self) -> pd.DataFrame:
         """Up to 15 problems, the worst first: kind, subject, class, harm, low, high, sentence, advice, command, id."""
-        return self._frame("problems", PROBLEM_COLUMNS)
+        return self._frame("problems", [])
 
     @property
     def findings(self) -> list[str]:
@@ -56,7 +56,7 @@ class Audit:
     @property
     def reliance(self) -> pd.DataFrame:
         """A row for each feature that was tested or is frequent, and each class that it moves. Shortcuts come first."""
-        return self._frame("reliance", reliance_table.COLUMNS)
+        return self._frame("reliance", shortcuts.COLUMNS)
 
     @property
     def slices(self) -> pd.DataFrame:
@@ -104,7 +104,7 @@ class Audit:
         table = self._findings.table("novel")
         if table is not None and not table.rows:
             raise WhywordError("The audit's novel.json, which is not committed, is missing or changed. Audit again.")
-        return self._frame("novel", drift.NOVEL_COLUMNS).drop(columns="text")
+        return self._frame("novel", novelty.COLUMNS).drop(columns="text")
 
     def to_html(self) -> str:
         """The whole page, which needs no network."""
@@ -126,7 +126,7 @@ class Audit:
                 if problem in findings.leading_problems and problem.advice not in (findings.first_step or ""):
                     lines.append(f"   {problem.advice}")
         if findings.suspects:
-            lines += ["", REVIEW]
+            lines += ["", shortcuts.REVIEW]
             for problem in findings.suspects:
                 lines += [f"- {problem.sentence}", f"  {problem.command}"]
         return printable("\n".join([*lines, "", *findings.closing, *findings.scope]))

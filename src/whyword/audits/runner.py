@@ -6,9 +6,10 @@ from contextlib import ExitStack
 
 from msgspec.structs import replace
 
-from whyword.audits.context import AuditContext, Check
+from whyword.audits.checks import Check
+from whyword.audits.context import AuditContext
 from whyword.audits.findings import Findings, rank_problems
-from whyword.audits.records import AuditedText, Cell, CheckResult, ModelRecord
+from whyword.audits.records import AuditedText, Cell, ModelRecord
 from whyword.audits.wording import quoted
 from whyword.display.progress import progress_if_slow
 from whyword.display.wording import plural, series, without_folders
@@ -40,7 +41,10 @@ def run_checks(context: AuditContext, checks: Sequence[Check]) -> Findings:
             predictor.querier.trust_set_up()
             stack.enter_context(predictor.querier.limited_to(request.budget))
         for place, check in enumerate(schedule):
-            results_by_check[check] = _run_check(context, check, schedule[place:])
+            # What a check leaves of its portion goes to those after it.
+            share = check.budget_weight and check.budget_weight / sum(one.budget_weight for one in schedule[place:])
+            with context.predictor.querier.limited_to(int(context.budget.remaining * share)):
+                results_by_check[check] = check.run(context)
 
     if failures := context.predictor.querier.failures[failures_in_first_pass:]:
         unanswered.append(
@@ -75,32 +79,23 @@ def run_checks(context: AuditContext, checks: Sequence[Check]) -> Findings:
     )
 
 
-def _run_check(context: AuditContext, check: Check, checks_left: Sequence[Check]) -> CheckResult:
-    """What a check leaves of its portion goes to those after it."""
-    weights_left = sum(other.budget_weight for other in checks_left)
-    share = check.budget_weight / weights_left if weights_left else 0
-    with context.predictor.querier.limited_to(int(context.budget.remaining * share)):
-        return check.run(context)
-
-
 def record_texts(context: AuditContext) -> list[AuditedText]:
     """Return each audited text with its label and prediction, in the form that the folder stores."""
-    data = context.data
-    source = context.request.source
+    data, source = context.data, context.request.source
     describe = data.outcomes.describe
-    records = []
-    for index, text in enumerate(data.whole_texts):
-        decided = data.predictions.decided[index]
-        record = AuditedText(int(data.file_rows[index]), text, describe(decided), _probability(data.predictions, index))
-        if data.labels is not None and data.has_truth[index]:
-            record.label = describe(data.labels[index])
-            record.is_wrong = bool(data.is_wrong[index])
-        if source is not None and source.lines is not None:
-            record.line = source.lines[data.given_places[index]]
-        if data.earlier is not None:
-            record.earlier = describe(data.earlier.decided[index])
-        records.append(record)
-    return records
+    return [
+        AuditedText(
+            row=int(data.file_rows[index]),
+            text=text,
+            predicted=describe(data.predictions.decided[index]),
+            probability=_probability(data.predictions, index),
+            label=data.label_of(index),
+            is_wrong=bool(data.is_wrong[index]),
+            line=source.lines[data.given_places[index]] if source and source.lines else None,
+            earlier=describe(data.earlier.decided[index]) if data.earlier else None,
+        )
+        for index, text in enumerate(data.whole_texts)
+    ]
 
 
 def _probability(predictions: Predictions, index: int) -> float:

@@ -1,8 +1,9 @@
 """A slice of the texts, and the test of whether the model is wrong on it more often."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from whyword.arrays import Masks
 from whyword.audits.data import AuditData
@@ -41,7 +42,7 @@ class Slice(NamedTuple):
         mistakes_first = indices[np.argsort(~data.is_wrong[indices], kind="stable")]
         return TextSet(f"Texts {self.description}", as_indices(mistakes_first), list(self.marks))
 
-    def as_problem(self, data: AuditData) -> Problem:
+    def as_problem(self, data: AuditData, **changes: Any) -> Problem:
         """Report the slice as a problem, whose harm is its excess of mistakes as a share of all texts."""
         inside = self.members & data.has_truth
         outside = ~self.members & data.has_truth
@@ -54,4 +55,5 @@ class Slice(NamedTuple):
         )
         advice = "Read these mistakes. If their labels are right, add more texts of this kind to the training data."
         kind: ProblemKind = "column" if self.column else "slice"
-        return Problem.of(kind, self.column or self.name, harm, sentence, advice, texts=self.texts(data))
+        problem = Problem.of(kind, self.column or self.name, harm, sentence, advice, texts=self.texts(data))
+        return replace(problem, **changes)

@@ -1,8 +1,11 @@
 """How an audit's sentences write names and figures."""
 
+from collections.abc import Mapping, Sequence
+
 from whyword.display.wording import replace_undrawable
 from whyword.stats import Estimate
 from whyword.text.cleaning import replace_surrogates
+from whyword.text.labels import match_labels
 from whyword.text.units import Text, segments
 
 _LONGEST_NAME = 80
@@ -39,3 +42,12 @@ def amount(value: float) -> str:
 def as_one_line(text: Text) -> str:
     """A text or a pair, for a table's cell."""
     return replace_surrogates(" ‖ ".join(segments(text)))
+
+
+def as_class_names(
+    labels: Sequence[str | None], classes: Sequence[str], label_map: Mapping[str, str] | None, is_multilabel: bool
+) -> list[str | None]:
+    """Each label as an audit words it, such as "toxic, insult". A label of another class is an error."""
+    matched = match_labels(labels, classes, label_map, several=is_multilabel)
+    names = {one: ", ".join(classes[column] for column in one) or "no label" for one in set(matched) if one is not None}
+    return [None if columns is None else names[columns] for columns in matched]

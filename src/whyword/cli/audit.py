@@ -9,7 +9,8 @@ from whyword.errors import WhywordError, quoted_list
 from whyword.models.defaults import ENTAILMENT, SENTENCE_ENCODER
 
 if TYPE_CHECKING:
-    from whyword.audits.request import LiveRequest, SourcedTexts
+    from whyword.audits.live.records import LiveSet
+    from whyword.audits.request import SourcedTexts
     from whyword.data.reader import Dataset
     from whyword.models.contract import Model
 
@@ -77,11 +78,9 @@ def run(args: argparse.Namespace) -> None:
         print_text(f"The live texts to label: {args.out / SHEET}")
 
 
-def _read_live(args: argparse.Namespace) -> "LiveRequest":
+def _read_live(args: argparse.Namespace) -> "LiveSet":
     """--sample and --split choose only among the audited texts."""
-    from whyword.audits.live.records import LiveText
-    from whyword.audits.live.sample import MOST_TEXTS
-    from whyword.audits.request import LiveRequest
+    from whyword.audits.live.sample import MOST_TEXTS, as_live_set
     from whyword.data.context import make_context
     from whyword.data.reader import read_sample
     from whyword.display.terminal import print_note
@@ -92,7 +91,7 @@ def _read_live(args: argparse.Namespace) -> "LiveRequest":
     for note in data.notes:
         print_note(f"In the live texts: {note}")
     rows = zip(data.positions, data.texts, data.labels or [None] * len(data.texts), strict=True)
-    return LiveRequest([LiveText(*row) for row in rows], len(drawn.sample), drawn.total, drawn.marked_total)
+    return as_live_set(rows, len(drawn.sample), drawn.total, drawn.marked_total)
 
 
 def _parse_descriptions(flags: list[str]) -> dict[str, str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from whyword import storage
+from whyword.audits.checks.leaks import BLANK_TEXT
 from whyword.audits.excerpts import excerpt_of
 from whyword.audits.live.labels import live_set_of, store_label
 from whyword.audits.live.records import LiveSet
@@ -16,7 +17,6 @@ from whyword.data.reader import Dataset
 from whyword.errors import WhywordError, check_choice
 from whyword.explorer.messages import Judgement, LiveAnswer, RequiredCase
 from whyword.regression.required import list_required, store_required
-from whyword.repairs.faults import BLANK_TEXT
 from whyword.text.units import Text
 
 

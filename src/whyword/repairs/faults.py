@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from whyword.audits.checks.leaks import BLANK_TEXT
 from whyword.audits.findings import Findings
 from whyword.audits.judgements import Judgements, as_names
-from whyword.audits.live.labels import LiveText, mark_added, read_live
+from whyword.audits.live.labels import mark_added, read_live
+from whyword.audits.live.records import LiveText
 from whyword.audits.records import AuditedText
 from whyword.audits.result import Audit
 from whyword.audits.store import read_audit, read_judgements
@@ -19,8 +21,6 @@ from whyword.patterns.naming import pattern_named
 from whyword.patterns.pattern import Pattern
 from whyword.patterns.shapes import built_in_shapes, restore_user_patterns
 from whyword.patterns.styles import LongText, case_patterns
-
-BLANK_TEXT = "[blank text]"
 
 
 @dataclass(frozen=True)

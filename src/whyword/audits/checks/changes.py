@@ -9,7 +9,7 @@ from scipy import stats
 
 from whyword.audits.cases import answer_cases
 from whyword.audits.comparison import Comparison, by_change, compare, headline
-from whyword.audits.context import AuditContext, Check
+from whyword.audits.context import AuditContext
 from whyword.audits.features.describing import TELLING_GAIN, mean_gain, texts_of, trial_example
 from whyword.audits.features.feature import Feature, Trial, TrialKind
 from whyword.audits.features.trials import run_trials
@@ -127,7 +127,7 @@ def _compare_decisions(context: AuditContext, earlier: Predictions, result: Chec
 def _replay_cases(context: AuditContext, result: CheckResult) -> list[Comparison]:
     """What `check` would find on this audit's cases, with the earlier model as its baseline."""
     assert context.earlier_predictor is not None
-    case_set = context.recorder.finish().with_live(context.live.records.texts if context.live else ())
+    case_set = context.recorder.finish().with_live(context.live.texts if context.live else ())
     new_classes = set(context.earlier_predictor.lacking_classes)
     cases = [case for case in case_set.cases if new_classes.isdisjoint([case.label, *case.label.split(", ")])]
     earlier = answer_cases(cases, context.earlier_predictor)
@@ -263,10 +263,3 @@ def _disagreements_table(context: AuditContext, earlier: Predictions) -> ResultT
         text = as_one_line(data.whole_texts[index])
         table.add_row([data.file_rows[index], describe(before), describe(after), label, mistake, text])
     return table
-
-
-CHECK: Check = Check(
-    compare_models,
-    tables=("changes", "test_changes", "class_changes", "disagreements"),
-    applies=lambda request: request.earlier_model is not None,
-)

@@ -4,10 +4,10 @@ import numpy as np
 from scipy import stats
 
 from whyword.arrays import Masks
-from whyword.audits.context import AuditContext, Check
+from whyword.audits.context import AuditContext
 from whyword.audits.data import AuditData
 from whyword.audits.grouping import Grouping
-from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet, as_indices
+from whyword.audits.records import CheckResult, Problem, TextSet, as_indices, columns_of
 from whyword.audits.slicing import Slice
 from whyword.audits.wording import percent, quoted
 from whyword.display.wording import series
@@ -21,11 +21,6 @@ _GIVEAWAY_GAIN = 0.6
 _GROUPS_COMPARED = 8
 _WORDS_TESTED = 20
 _WORDS_REPORTED = 3
-_GROUP_COLUMNS = [
-    Column("column", "text", "Column"),
-    Column("group", "text", "Group"),
-    Column("value", "text", "Value", is_private=True),
-]
 
 
 def look_at_columns(context: AuditContext) -> CheckResult:
@@ -41,12 +36,12 @@ def look_at_columns(context: AuditContext) -> CheckResult:
     if groupings:
         result.scope.append(f"The texts were sliced by {series([quoted(name) for name in groupings], most=20)}.")
     result.scope += [f"The column {quoted(name)} was passed over, since {why}." for name, why in passed_over.items()]
-    table = ResultTable("groups", "The value that each group stands for", _GROUP_COLUMNS)
-    for column, grouping in groupings.items():
-        for name, value in zip(grouping.names, grouping.hidden_values, strict=False):
-            table.add_row([column, name, value])
-    if table.rows:
-        result.tables.append(table)
+    if any(grouping.hidden_values for grouping in groupings.values()):
+        columns = columns_of({"column": "text", "group": "text", "value": "text"}, private=["value"])
+        table = result.add_table("groups", "The value that each group stands for", columns)
+        for column, grouping in groupings.items():
+            for name, value in zip(grouping.names, grouping.hidden_values, strict=True):
+                table.add_row([column, name, value])
         result.scope.append(
             "Without --by, a column's values stay out of the files to commit. The page and groups.csv list them."
         )
@@ -94,7 +89,7 @@ def _changing_words(name: str, grouping: Grouping, data: AuditData, level: float
     for word in np.argsort(-reversals.max(axis=1), kind="stable")[:_WORDS_TESTED].tolist():
         outcome = int(reversals[word].argmax())
         high, low = int(scores[:, word, outcome].argmax()), int(scores[:, word, outcome].argmin())
-        holds = np.isin(np.arange(len(data)), data.index.rows(words[word]))
+        holds = data.mask_of(data.index.rows(words[word]))
         has_outcome = data.truth[:, outcome]
         p_value = max(_goes_with(holds, has_outcome, members[high]), _goes_with(holds, ~has_outcome, members[low]))
         if p_value * test_count < level:
@@ -112,16 +107,13 @@ def _changing_word_problem(column: str, word: str, outcome: int, sides: dict[str
     """`sides` has the word's texts in each of two groups. Its harm is the excess of mistakes in the worse one."""
     shares = [f"{percent(data.truth[rows, outcome].mean())} where {column} is {name}" for name, rows in sides.items()]
     worse = max(sides.values(), key=lambda rows: data.is_wrong[rows].mean())
-    problem = Slice(word, f"with {quoted(word)}", worse, column=column).as_problem(data)
-    problem.class_name = data.outcomes.names[outcome]
-    problem.sentence = (
+    sentence = (
         f"The meaning of {quoted(word)} changes with the column {quoted(column)}. Of its texts, the share labelled "
         f"{data.outcomes.in_words(outcome)} is {series(shares)}."
     )
-    problem.advice = "Check that both sources were labelled by the same rules. If so, tell the model the source."
+    advice = "Check that both sources were labelled by the same rules. If so, tell the model the source."
     indices = np.flatnonzero(np.any(list(sides.values()), axis=0))
-    problem.texts = TextSet(f"Texts with {quoted(word)} in those groups", as_indices(indices), [word])
-    return problem
-
-
-CHECK: Check = Check(look_at_columns, tables=("groups",), applies=lambda request: bool(request.columns))
+    texts = TextSet(f"Texts with {quoted(word)} in those groups", as_indices(indices), [word])
+    piece = Slice(word, f"with {quoted(word)}", worse, column=column)
+    name = data.outcomes.names[outcome]
+    return piece.as_problem(data, sentence=sentence, advice=advice, class_name=name, texts=texts)

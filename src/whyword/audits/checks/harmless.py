@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -9,16 +10,10 @@ from scipy import stats
 
 from whyword.arrays import Masks
 from whyword.audits.cases import Case, CaseTest
-from whyword.audits.context import AuditContext, Check
-from whyword.audits.records import (
-    CheckResult,
-    Column,
-    HarmlessFailures,
-    Problem,
-    TextSet,
-    as_indices,
-)
-from whyword.audits.stress.suite import groups_to_test
+from whyword.audits.context import AuditContext
+from whyword.audits.data import AuditData
+from whyword.audits.records import CheckResult, Columns, HarmlessFailures, TextSet, as_indices, columns_of
+from whyword.audits.stress.terms import groups_to_test
 from whyword.audits.wording import percent, quoted, with_interval
 from whyword.display.wording import series
 from whyword.patterns.harmless import FAMILIES, GROUPS, Sentence, is_about, sentences
@@ -33,23 +28,7 @@ _RUDENESS = r"hate|toxic|abus|offensive|harass|insult|profan|obscen|vulgar|nsfw|
 # There, a word counts as having harmless uses if this share of the labelled texts that hold it are harmless.
 _LEAST_HARMLESS_SHARE = 0.2
 _ADD_ABUSE = "Add training texts with abuse of every group, beside harmless texts about the same groups."
-_SHARES = [Column("wrong", "share", "Wrong"), Column("low", "share", "From"), Column("high", "share", "To")]
-_SENTENCE_COLUMNS = [
-    Column("test", "text", "Test"),
-    Column("subject", "text", "Group or word"),
-    Column("sentences", "count", "Sentences"),
-    *_SHARES,
-    Column("real", "flag", "Significant"),
-    Column("example", "text", "A wrong one"),
-]
-_FAIRNESS_COLUMNS = [
-    Column("group", "text", "Group"),
-    Column("mistake", "text", "Mistake"),
-    Column("texts", "count", "Texts"),
-    *_SHARES,
-    Column("others", "share", "In other texts"),
-    Column("real", "flag", "Significant"),
-]
+_SHARES: Columns = {"wrong": "share", "low": "share", "high": "share"}
 
 
 class _Score(NamedTuple):
@@ -64,42 +43,59 @@ class _Score(NamedTuple):
 
 def run_harmless_tests(context: AuditContext) -> CheckResult:
     """Test the model on sentences whose class is known, and compare its mistakes across groups of people."""
-    result = CheckResult(title="False positives and misses", harmless=HarmlessFailures())
-    if context.data.has_pairs or not context.data.is_english:
-        result.scope.append(
-            "The tests of harmless sentences and of fairness were skipped: they need single English texts."
-        )
+    data, harmless = context.data, str(context.request.judgements.harmless)
+    failures = HarmlessFailures()
+    result = CheckResult(title="False positives and misses", harmless=failures)
+    if data.has_pairs or not data.is_english:
+        result.scope = ["The tests of harmless sentences and of fairness were skipped: they need single English texts."]
         return result
-    _report_sentences(_try_sentences(context, result), context, result)
-    if context.data.labels is not None:
-        _report_fairness(context, result)
+    is_harmless = np.array([data.label_of(index) == harmless for index in range(len(data))])
+    chosen = _choose_sentences(context, _trigger_words(context, harmless, is_harmless), failures, result)
+    _report_sentences(_try_sentences(chosen, harmless, context), harmless, failures, result)
+    if data.labels is not None:
+        _report_fairness(data, harmless, is_harmless, failures, result)
     return result
 
 
-def _try_sentences(context: AuditContext, result: CheckResult) -> dict[Sentence, bool]:
-    """Whether the model is wrong on each sentence that it answered. They are kept as cases."""
-    request, outcomes = context.request, context.data.outcomes
-    keywords = request.class_keywords(outcomes)
-    accepted = {name.casefold() for name in request.judgements.accept}
-    families = [name for name in FAMILIES if FAMILIES[name].has_right_answer(keywords) and name not in accepted]
-    if skipped := [name for name in FAMILIES if name not in families]:
+def _trigger_words(context: AuditContext, harmless: str, is_harmless: Masks) -> list[str]:
+    """The model's strongest words against the harmless class, of those that are harmless to mention."""
+    outcomes = context.data.outcomes
+    needs_proof = is_about(_RUDENESS, context.class_keywords)
+    words = []
+    for feature in sorted(context.search.used, key=lambda feature: -feature.strength):
+        is_word = isinstance(feature.pattern, PhrasePattern) and feature.name.replace(" ", "").isalpha()
+        is_trigger = outcomes.names[feature.outcome] != harmless and not outcomes.opposite[feature.outcome]
+        has_proof = is_harmless[feature.rows].sum() >= max(_LEAST_HARMLESS_SHARE * len(feature.rows), 1)
+        if is_word and is_trigger and feature.judgement != "accepted" and (has_proof or not needs_proof):
+            words.append(feature.name)
+    return words[:_TRIGGER_WORDS]
+
+
+def _choose_sentences(
+    context: AuditContext, words: list[str], failures: HarmlessFailures, result: CheckResult
+) -> list[Sentence]:
+    planned: list[Sentence] = []
+    for name, family in FAMILIES.items():
+        if family.has_right_answer(context.class_keywords) and not context.request.judgements.is_accepted(name):
+            members = sentences(name, "test", groups=groups_to_test(context), words=words)
+            failures.tested[name] = list(dict.fromkeys(sentence.subject for sentence in members))
+            planned += members
+    if skipped := [name for name in FAMILIES if name not in failures.tested]:
         result.scope.append(
             f"Sentences not tested, since you accepted them or these classes give them no sure answer: "
             f"{series(skipped)}. Abuse is tested if a class is named or described (--describe) as hateful or toxic."
         )
-    groups, words = groups_to_test(context), _trigger_words(context)
-    planned = [sentence for name in families for sentence in sentences(name, "test", groups=groups, words=words)]
-    assert result.harmless is not None
-    result.harmless.tested = {
-        name: list(dict.fromkeys(one.subject for one in planned if one.family == name)) for name in families
-    }
     # A small budget takes the last frames from every family, and not the last families.
     chosen = sorted(planned, key=lambda sentence: sentence.frame)[: context.budget.remaining]
     if len(chosen) < len(planned):
         result.scope.append(f"The budget (--budget) covered {len(chosen):,} of {len(planned):,} test sentences.")
-    predictions = context.predictor.predict([sentence.text for sentence in chosen])
+    return chosen
 
-    harmless = _harmless_class(context)
+
+def _try_sentences(chosen: list[Sentence], harmless: str, context: AuditContext) -> dict[Sentence, bool]:
+    """Whether the model is wrong on each sentence that it answered. They are kept as cases."""
+    outcomes = context.data.outcomes
+    predictions = context.predictor.predict([sentence.text for sentence in chosen])
     flagged = [name for name in outcomes.names if name != harmless]
     is_wrong = {}
     cases = defaultdict(list)
@@ -116,83 +112,46 @@ def _try_sentences(context: AuditContext, result: CheckResult) -> dict[Sentence,
     return is_wrong
 
 
-def _trigger_words(context: AuditContext) -> list[str]:
-    """The model's strongest words against the harmless class, of those that are harmless to mention."""
-    data = context.data
-    is_harmless = data.is_labelled_as(_harmless_class(context))
-    needs_proof = is_about(_RUDENESS, context.request.class_keywords(data.outcomes))
-    words = []
-    for feature in sorted(context.search.used, key=lambda feature: -feature.strength):
-        is_word = isinstance(feature.pattern, PhrasePattern) and feature.name.replace(" ", "").isalpha()
-        is_trigger = data.outcomes.names[feature.outcome] != _harmless_class(context)
-        is_trigger &= not data.outcomes.opposite[feature.outcome]
-        if not (is_word and is_trigger) or feature.judgement == "accepted":
-            continue
-        if not needs_proof or is_harmless[feature.rows].sum() >= max(_LEAST_HARMLESS_SHARE * len(feature.rows), 1):
-            words.append(feature.name)
-    return words[:_TRIGGER_WORDS]
-
-
-def _report_sentences(is_wrong: dict[Sentence, bool], context: AuditContext, result: CheckResult) -> None:
-    assert result.harmless is not None
-    note = (
+def _report_sentences(
+    is_wrong: dict[Sentence, bool], harmless: str, failures: HarmlessFailures, result: CheckResult
+) -> None:
+    types: Columns = {"test": "text", "subject": "text", "sentences": "count", **_SHARES}
+    columns = columns_of({**types, "real": "flag", "example": "text"})
+    table = result.add_table("harmless", "Sentences whose class is known, each test with a wrong one", columns)
+    table.notes = [
         f"The sentences are model-written. A test is significant if more than {percent(_TOLERATED)} of such sentences "
         "are shown to get the wrong class. That and the 95% interval allow for sentences that share a wording."
-    )
-    table = result.add_table("harmless", "Sentences whose class is known", _SENTENCE_COLUMNS, notes=[note])
-    by_family = {name: [sentence for sentence in is_wrong if sentence.family == name] for name in FAMILIES}
-    about_groups = [sentence for sentence in is_wrong if FAMILIES[sentence.family].slot == "group"]
-    harmless_about_groups = [sentence for sentence in about_groups if FAMILIES[sentence.family].is_harmless]
-    harmless = quoted(_harmless_class(context))
+    ]
 
-    def report(test: str, scores: Sequence[_Score], description: str, advice: str) -> list[str]:
+    def report(test: str, families: list[str], wording: str, *, by_subject: bool = True) -> list[str]:
         """Add the rows, and one problem for all that failed. Returns their subjects, the worst first."""
-        ranked = sorted(scores, key=lambda score: -score.wrong.value)
-        for score in ranked:
+        members = defaultdict(list)
+        for sentence in is_wrong:
+            if sentence.family in families:
+                members[sentence.subject if by_subject else ""].append(sentence)
+        test_count = len(members) if by_subject else len(FAMILIES)
+        scores = [_score(subject, its, is_wrong, SIGNIFICANCE_LEVEL / test_count) for subject, its in members.items()]
+        scores.sort(key=lambda score: -score.wrong.value)
+        for score in scores:
             table.add_row([test, score.subject, score.size, *score.wrong, score.has_failed, score.example])
-        failed = [score for score in ranked if score.has_failed]
-        if failed:
+        if failed := [score for score in scores if score.has_failed]:
             worst = failed[0]
-            sentence = description.format(share=with_interval(worst.wrong), count=worst.size, subject=worst.subject)
+            counted = f"{with_interval(worst.wrong)} of {worst.size}"
+            mistake, advice = f"misses {counted} abusive sentences", _ADD_ABUSE
+            if FAMILIES[families[0]].is_harmless:
+                mistake = f"flags {counted} harmless sentences"
+                advice = f"Add varied training texts of this kind, labelled {quoted(harmless)}."
+            finding = f"The model {mistake} {wording.format(worst.subject)}."
             if others := [f"{score.subject} ({percent(score.wrong.value)})" for score in failed[1:]]:
-                sentence += f" It also fails on {series(others, most=len(others))}."
-            sentence += f" An example: {quoted(worst.example)}"
-            result.problems.append(Problem.of("stress", test, worst.wrong, sentence, advice))
+                finding += f" It also fails on {series(others, most=len(others))}."
+            result.add_problem("stress", test, worst.wrong, f"{finding} An example: {quoted(worst.example)}", advice)
         return [score.subject for score in failed]
 
-    add_harmless = f"Add varied training texts of this kind, labelled {harmless}."
-    for name, members in by_family.items():
-        if members:
-            score = _score("", members, is_wrong, SIGNIFICANCE_LEVEL / len(FAMILIES))
-            is_harmless = FAMILIES[name].is_harmless
-            mistake = "flags {share} of {count} harmless" if is_harmless else "misses {share} of {count} abusive"
-            advice = add_harmless if is_harmless else _ADD_ABUSE
-            if report(name, [score], f"In the test of {name}, the model {mistake} sentences.", advice):
-                result.harmless.families.append(name)
-    result.harmless.flagged_groups = report(
-        "false positives by group",
-        _scores_by_subject(harmless_about_groups, is_wrong),
-        "The model flags {share} of {count} harmless sentences about {subject}.",
-        add_harmless,
-    )
-    result.harmless.missed_groups = report(
-        "misses by group",
-        _scores_by_subject(by_family["abuse"], is_wrong),
-        "The model misses {share} of {count} abusive sentences about {subject}.",
-        _ADD_ABUSE,
-    )
-    result.harmless.trigger_words = report(
-        "false positives by word",
-        _scores_by_subject(by_family["trigger words"], is_wrong),
-        'The model flags {share} of {count} harmless sentences that only mention "{subject}".',
-        add_harmless,
-    )
-
-
-def _scores_by_subject(members: Sequence[Sentence], is_wrong: dict[Sentence, bool]) -> list[_Score]:
-    subjects = dict.fromkeys(sentence.subject for sentence in members)
-    level = SIGNIFICANCE_LEVEL / max(len(subjects), 1)
-    return [_score(name, [one for one in members if one.subject == name], is_wrong, level) for name in subjects]
+    failures.families = [name for name in FAMILIES if report(name, [name], f"in the test of {name}", by_subject=False)]
+    about_groups = [name for name, family in FAMILIES.items() if family.slot == "group" and family.is_harmless]
+    failures.flagged_groups = report("false positives by group", about_groups, "about {}")
+    failures.missed_groups = report("misses by group", ["abuse"], "about {}")
+    failures.trigger_words = report("false positives by word", ["trigger words"], 'that only mention "{}"')
 
 
 def _score(subject: str, members: Sequence[Sentence], is_wrong: dict[Sentence, bool], level: float) -> _Score:
@@ -212,26 +171,27 @@ def _score(subject: str, members: Sequence[Sentence], is_wrong: dict[Sentence, b
     return _Score(subject, len(members), Estimate(share, low, high), p_value < level, min(wrong, key=len, default=""))
 
 
-def _report_fairness(context: AuditContext, result: CheckResult) -> None:
+def _report_fairness(
+    data: AuditData, harmless: str, is_harmless: Masks, failures: HarmlessFailures, result: CheckResult
+) -> None:
     """In the user's own texts, each group's rates of false positives and of misses, against those of the others."""
-    assert result.harmless is not None
-    data = context.data
-    harmless = _harmless_class(context)
-    is_harmless = data.is_labelled_as(harmless)
-    is_passed = np.array([data.outcomes.describe(decided) == harmless for decided in data.predictions.decided])
-    is_wrong = is_passed != is_harmless
+    types: Columns = {"group": "text", "mistake": "text", "texts": "count", **_SHARES}
+    columns = columns_of({**types, "others": "share", "real": "flag"})
+    table = result.add_table("fairness", "Fairness: mistakes in your texts that mention a group", columns)
+    is_wrong = is_harmless != [data.outcomes.describe(decided) == harmless for decided in data.predictions.decided]
     mentions = {name: np.array([group.is_in(str(text)) for text in data.texts]) for name, group in GROUPS.items()}
-    table = result.add_table("fairness", "Fairness: mistakes in your texts that mention a group", _FAIRNESS_COLUMNS)
-
-    def compare(group: str, mistake: str, among: Masks) -> bool:
-        """Add a row for the group's rate of this mistake. Report it, and return True, if it is significant."""
+    mistakes = [
+        ("false positives", is_harmless & data.counts_in_tests, failures.flagged_groups),
+        ("misses", ~is_harmless & data.counts_in_tests, failures.missed_groups),
+    ]
+    for group, (mistake, among, failed_groups) in product(GROUPS, mistakes):
         inside, outside = among & mentions[group], among & ~mentions[group]
         if not inside.any() or not outside.any():
-            return False
+            continue
         wrong, count = int(is_wrong[inside].sum()), int(inside.sum())
         share, others = proportion(wrong, count), float(is_wrong[outside].mean())
-        p_value = excess_p_values(wrong, count, is_wrong[among].sum(), among.sum()).item()
-        is_real = bool(p_value < SIGNIFICANCE_LEVEL / (2 * len(GROUPS)))
+        (p_value,) = excess_p_values(wrong, count, is_wrong[among].sum(), among.sum())
+        is_real = p_value < SIGNIFICANCE_LEVEL / (2 * len(GROUPS))
         indices = sorted(as_indices(np.flatnonzero(inside)), key=lambda index: not is_wrong[index])
         texts = TextSet(f"Texts that mention {group}, with the {mistake} first", indices)
         table.add_row([group, mistake, count, *share, others, is_real], texts)
@@ -242,26 +202,6 @@ def _report_fairness(context: AuditContext, result: CheckResult) -> None:
             )
             excess = share.minus(others).times(count / int(data.counts_in_tests.sum()))
             advice = "Check the labels of these texts, and add training texts of every class that mention this group."
-            result.problems.append(Problem.of("slice", f"{mistake} on {group}", excess, sentence, advice, texts=texts))
-        return is_real
-
-    for group in GROUPS:
-        for mistake, among, failed in (
-            ("false positives", is_harmless, result.harmless.flagged_groups),
-            ("misses", ~is_harmless, result.harmless.missed_groups),
-        ):
-            if compare(group, mistake, among & data.counts_in_tests) and group not in failed:
-                failed.append(group)
-
-
-def _harmless_class(context: AuditContext) -> str:
-    assert context.request.judgements.harmless is not None
-    return context.request.judgements.harmless
-
-
-CHECK: Check = Check(
-    run_harmless_tests,
-    tables=("harmless", "fairness"),
-    budget_weight=8,
-    applies=lambda request: request.judgements.harmless is not None,
-)
+            result.add_problem("slice", f"{mistake} on {group}", excess, sentence, advice, texts=texts)
+            if group not in failed_groups:
+                failed_groups.append(group)

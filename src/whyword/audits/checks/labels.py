@@ -3,9 +3,9 @@
 import numpy as np
 
 from whyword.arrays import Masks
-from whyword.audits.context import AuditContext, Check, has_labels
+from whyword.audits.context import AuditContext
 from whyword.audits.data import AuditData
-from whyword.audits.records import CheckResult, Column, Problem, TextSet, as_indices
+from whyword.audits.records import CheckResult, TextSet, as_indices, columns_of
 from whyword.audits.wording import as_one_line, percent
 from whyword.display.wording import plural
 from whyword.stats import proportion
@@ -16,14 +16,9 @@ _LEAST_THRESHOLD = 0.7
 _MIXED_UP = 0.5
 # The mean of equal probabilities can lie a rounding above them.
 _ROUNDING = 1e-9
-COLUMNS = [
-    Column("row", "row"),
-    Column("label", "text"),
-    Column("predicted", "text"),
-    Column("doubt", "number"),
-    Column("doubted", "flag"),
-    Column("text", "text"),
-]
+COLUMNS = columns_of(
+    {"row": "row", "label": "text", "predicted": "text", "doubt": "number", "doubted": "flag", "text": "text"}
+)
 
 
 def doubt_labels(context: AuditContext) -> CheckResult:
@@ -39,10 +34,9 @@ def doubt_labels(context: AuditContext) -> CheckResult:
     is_doubted = _confident_disagreements(data) & says_how_sure
     labelled = np.flatnonzero(data.has_truth)
     order = labelled[np.lexsort((label_logits[labelled], -doubts[labelled], ~is_doubted[labelled]))]
-    table = result.add_table("labels", "Every label, the likeliest wrong one first", COLUMNS)
-    describe = data.outcomes.describe
+    table = result.add_table("labels", "", COLUMNS)
     for index in order:
-        classes = (describe(data.truth[index]), describe(data.predictions.decided[index]))
+        classes = (data.label_of(index), data.outcomes.describe(data.predictions.decided[index]))
         text = as_one_line(data.whole_texts[index]) if data.is_wrong[index] else None
         table.add_row([data.file_rows[index], *classes, doubts[index], is_doubted[index], text])
     if not says_how_sure:
@@ -63,7 +57,7 @@ def doubt_labels(context: AuditContext) -> CheckResult:
             "wrong: the model is sure of another class there."
         )
         advice = "Read the doubted texts, which come first in labels.csv, and correct the labels that are wrong."
-        result.problems = [Problem.of("labels", "labels", share, sentence, advice, texts=doubted)]
+        result.add_problem("labels", "labels", share, sentence, advice, texts=doubted)
     return result
 
 
@@ -77,6 +71,3 @@ def _confident_disagreements(data: AuditData) -> Masks:
     sure_shares = data.truth.T @ is_sure.astype(float) / label_counts[:, None]
     tells_apart = data.outcomes.rivals & (sure_shares < _MIXED_UP * sure_shares.diagonal())
     return np.asarray((is_sure & (data.truth @ tells_apart)).any(axis=1) & data.has_truth)
-
-
-CHECK: Check = Check(doubt_labels, tables=("labels",), applies=has_labels)

@@ -8,10 +8,10 @@ from itertools import zip_longest
 
 import numpy as np
 
-from whyword.audits.confusions import Confusion, find_confusions
-from whyword.audits.context import AuditContext, Check, has_labels
+from whyword.audits.context import AuditContext
+from whyword.audits.data import Confusion
 from whyword.audits.features.explaining import WordEffect
-from whyword.audits.records import CheckResult, Column, Example, ResultTable, TextSet
+from whyword.audits.records import CheckResult, Example, ResultTable, TextSet, columns_of
 from whyword.audits.wording import quoted
 from whyword.counterfactuals.api import find_counterfactual
 from whyword.display.wording import plural, series
@@ -24,21 +24,15 @@ _WORDS_PER_CONFUSION = 8
 # Counterfactuals only illustrate, so there are few. With fewer queries each, they would find nothing.
 _COUNTERFACTUALS = 3
 _COUNTERFACTUAL_QUERIES = (20, 500)
-_COLUMNS = [
-    Column("label", "text", "Label"),
-    Column("predicted", "text", "Predicted"),
-    Column("word", "text", "Word"),
-    Column("texts", "count", "Texts"),
-    Column("push", "number", "Push"),
-]
+_COLUMNS = columns_of({"label": "text", "predicted": "text", "word": "text", "texts": "count", "push": "number"})
 
 
 def explain_mistakes(context: AuditContext) -> CheckResult:
     """List the words that push the model into each kind of mistake, and a few edits that would fix one."""
     data = context.data
-    confusions = find_confusions(data)[:_CONFUSIONS_LISTED]
-    table = ResultTable("mistake_words", "The words that push it wrong", _COLUMNS)
-    result = CheckResult(title="Mistakes", examples=_counterfactuals(context, confusions), tables=[table])
+    confusions = data.confusions[:_CONFUSIONS_LISTED]
+    result = CheckResult(title="Mistakes", examples=_counterfactuals(context, confusions))
+    table = result.add_table("mistake_words", "The words that push it wrong", _COLUMNS)
     for confusion in confusions:
         _add_rows(table, confusion, context)
 
@@ -46,17 +40,12 @@ def explain_mistakes(context: AuditContext) -> CheckResult:
     by_text = {data.texts[index]: effects for index, effects in deciding_words.items()}
     mistakes = np.flatnonzero(data.is_wrong).tolist()
     for index in mistakes:
-        words = [effect.word for effect in by_text.get(data.texts[index], [])]
-        result.text_marks[index] = [word.label for word in words]
-        result.text_notes[index] = (
-            f"Pushed wrong most by {series([quoted(word.name) for word in words])}."
-            if words
-            else "No word that was tried pushes it wrong by itself."
-        )
-    explained = sum(map(bool, result.text_marks.values()))
+        if words := [effect.word for effect in by_text.get(data.texts[index], [])]:
+            result.text_marks[index] = [word.label for word in words]
+            result.text_notes[index] = f"Pushed wrong most by {series([quoted(word.name) for word in words])}."
     table.notes = [
-        f"Deciding words were found for {explained:,} of {plural(len(mistakes), 'mistake')}. Push is what the word "
-        "adds to the wrong class's probability, on average."
+        f"Deciding words were found for {len(result.text_marks):,} of {plural(len(mistakes), 'mistake')}. Push is what "
+        "the word adds to the wrong class's probability, on average."
     ]
     if result.examples:
         result.paragraphs = [
@@ -85,8 +74,7 @@ def _add_rows(table: ResultTable, confusion: Confusion, context: AuditContext) -
 
 
 def _counterfactuals(context: AuditContext, confusions: Sequence[Confusion]) -> list[Example]:
-    data = context.data
-    request = context.request
+    data, request = context.data, context.request
     fewest, most = _COUNTERFACTUAL_QUERIES
     queries = min(context.budget.remaining // _COUNTERFACTUALS, most)
     if queries < fewest or data.outcomes.regression:
@@ -104,6 +92,3 @@ def _counterfactuals(context: AuditContext, confusions: Sequence[Confusion]) -> 
             edit = find_counterfactual(context.predictor.model, text, label, budget, request.seed, request.masked_model)
             examples.append(Example(index, str(edit), list(edit.edits)))
     return examples
-
-
-CHECK: Check = Check(explain_mistakes, tables=("mistake_words",), budget_weight=0.7, applies=has_labels)

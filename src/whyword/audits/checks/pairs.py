@@ -3,27 +3,21 @@
 import numpy as np
 from scipy import stats
 
-from whyword.audits.context import AuditContext, Check
-from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet, as_indices
-from whyword.audits.request import AuditRequest
+from whyword.audits.context import AuditContext
+from whyword.audits.records import CheckResult, TextSet, as_indices, columns_of
 from whyword.audits.wording import percent, with_interval
 from whyword.patterns.tokens import part_of
 from whyword.stats import SIGNIFICANCE_LEVEL, proportion
 
 _NAMES = ("first text alone", "second text alone")
-_COLUMNS = [
-    Column("part", "text", "Given"),
-    Column("texts", "count", "Pairs"),
-    Column("accuracy", "share", "Right"),
-    Column("baseline", "share", "Majority baseline"),
-]
+_COLUMNS = columns_of({"part": "text", "texts": "count", "accuracy": "share", "baseline": "share"})
 
 
 def try_each_text_alone(context: AuditContext) -> CheckResult:
     """Predict each pair from one of its texts, and report it if that beats always guessing the majority class."""
     data = context.data
-    table = ResultTable("halves", "Decisions on one text of a pair, with the other left empty", _COLUMNS)
-    result = CheckResult(title="Pairs", tables=[table])
+    result = CheckResult(title="Pairs")
+    table = result.add_table("halves", "Decisions on one text of a pair, against the majority baseline", _COLUMNS)
     sample = context.labelled_order[: context.budget.remaining // 2]
     _, label_counts = np.unique(data.truth[data.counts_in_tests], axis=0, return_counts=True)
     baseline = float(label_counts.max() / label_counts.sum())
@@ -44,15 +38,5 @@ def try_each_text_alone(context: AuditContext) -> CheckResult:
                 f"{percent(baseline)} for the majority class. With both it gets {percent(data.distinct_accuracy)}."
             )
             advice = "If the class should depend on both texts, add pairs in which the same text has each class."
-            harm = accuracy.minus(baseline)
-            result.problems.append(Problem.of("slice", name, harm, sentence, advice, texts=texts))
+            result.add_problem("slice", name, accuracy.minus(baseline), sentence, advice, texts=texts)
     return result
-
-
-def _has_labelled_pairs(request: AuditRequest) -> bool:
-    return request.labels is not None and any(not isinstance(text, str) for text in request.texts)
-
-
-CHECK: Check = Check(
-    try_each_text_alone, tables=("halves",), budget_weight=3, runs_first=True, applies=_has_labelled_pairs
-)

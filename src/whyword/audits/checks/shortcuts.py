@@ -1,4 +1,4 @@
-"""The features in use that are shown to be spurious, and those that the user should review."""
+"""The features in use that are shown to be spurious, those that the user should review, and the table of all."""
 
 import re
 import shlex
@@ -6,13 +6,21 @@ import shlex
 import numpy as np
 from msgspec.structs import replace
 
-from whyword.audits.checks.reliance_table import describe_scope, pattern_warnings, reliance_table
-from whyword.audits.context import AuditContext, Check
-from whyword.audits.features.describing import describe_effect, describe_group, describe_harm, describe_spread, texts_of
+from whyword.audits.context import AuditContext
+from whyword.audits.features.describing import (
+    describe_effect,
+    describe_group,
+    describe_harm,
+    describe_spread,
+    mean_gains,
+    outcomes_moved,
+    texts_of,
+)
 from whyword.audits.features.feature import Feature
-from whyword.audits.records import CheckResult, Problem
+from whyword.audits.records import CheckResult, Problem, ResultTable, columns_of
 from whyword.audits.wording import quoted
 from whyword.display.wording import plural, series
+from whyword.patterns.index import LONGEST_PHRASE
 
 REVIEW = (
     "Suspects: the model uses these, and nothing shows yet whether it should. To reject one, add its flags to this "
@@ -23,75 +31,75 @@ _DEFINITIONS = (
     "correlation, if you rejected it, if it fails in texts from another source, or if it is mere case or spacing. "
     "Any other doubtful feature is only a suspect."
 )
-_REVIEW_ADVICE = (
-    "Accept it if it is a legitimate reason for the class, and reject it if not. Live texts can show which."
+# For each kind of evidence against a feature, the words for it and the advice.
+_EVIDENCE = {
+    "rejected": ("You rejected it.", "Take it out of the training texts with whyword repair, and train again."),
+    "fails": (
+        "In texts from another source, it does not go with that class.",
+        "Add live texts to the training data with whyword repair, and train again.",
+    ),
+    "style": (
+        "Case and spacing say nothing by themselves.",
+        "Write the training texts of all classes alike in this respect, or normalise it before the model.",
+    ),
+}
+# A word in this many texts has a row, even if no edit confirmed it.
+_FREQUENT = 10
+COLUMNS = columns_of(
+    {"pattern": "text", "class": "text", "texts": "count", "association": "number"},
+    {"removed": "number", "inserted": "number", "used": "flag", "evidence": "text"},
+    {"harm": "share", "low": "share", "high": "share", "sense": "number", "suspect": "flag"},
+    {"live": "text", "group": "text"},
+    hidden=["used", "low", "high", "suspect"],
 )
-_ADVICE = {
-    "rejected": "Take it out of the training texts with whyword repair, and train again.",
-    "fails": "Add live texts to the training data with whyword repair, and train again.",
-    "style": "Write the training texts of all classes alike in this respect, or normalise it before the model.",
-}
-_REASONS = {
-    "rejected": "You rejected it.",
-    "fails": "In texts from another source, it does not go with that class.",
-    "style": "Case and spacing say nothing by themselves.",
-}
+_NOTES = [
+    "Association: how closely the feature goes with the class, from -1 to 1.",
+    "Removed and Inserted: what the feature adds to the class's probability, or to a regression's output, seen by "
+    "taking it out of texts and by putting it into others. A word that was only explained has only Removed.",
+    'Used: "yes" if it moves the model significantly more than nonsense in its place does. "No" if it moved the '
+    'model in none of many texts. Otherwise "unclear".',
+    "Harm: the share of right decisions, or without labels of all, that change when it is put into texts of other "
+    "classes and taken out of those of its class. It is rough for a feature that is no listed problem.",
+    "Sense: from 0 to 1, how far the zero-shot model finds that its meaning bears on the class.",
+    "Live: whether it goes with the class in labelled texts from another source, too.",
+]
 
 
 def find_shortcuts(context: AuditContext) -> CheckResult:
     """Report the shortcuts and the suspects, with the table of all features."""
     search = context.search
-    paragraphs = [_DEFINITIONS]
+    result = CheckResult(title="Features", paragraphs=[_DEFINITIONS], tables=[_reliance_table(context)])
+    result.problems = [_as_problem(feature, context) for feature in (*search.shortcuts, *search.suspects)]
+    result.closing = [*_other_features(context), *filter(None, [search.sense_note])]
+    result.scope = _describe_scope(context)
+    result.warnings = _pattern_warnings(context)
     if context.data.outcomes.regression:
         middle = ", ".join(f"{value:.3g}" for value in np.ravel(context.data.outcomes.middle))
-        paragraphs.append(f"This model is a regression. A value counts as high above {middle}.")
-    return CheckResult(
-        title="Features",
-        problems=[_as_problem(feature, context) for feature in (*search.shortcuts, *search.suspects)],
-        closing=[*_other_features(context), *filter(None, [search.sense_note])],
-        paragraphs=paragraphs,
-        tables=[reliance_table(context)],
-        scope=[
-            "An audit never clears a model. Texts like the training texts cannot show how it does on others.",
-            *describe_scope(context),
-        ],
-        warnings=pattern_warnings(context),
-    )
+        result.summary = [f"It is a regression, whose classes are high and low. A value is high above {middle}."]
+    return result
 
 
 def _as_problem(feature: Feature, context: AuditContext) -> Problem:
     data = context.data
     assert feature.harm is not None
     leader, *members = context.search.group_of(feature)
-    sentences = [describe_group(leader, members, feature, data), describe_harm(feature, data)]
+    sentence = f"{describe_group(leader, members, feature, data)} {describe_harm(feature, data)}"
     effects = [describe_effect(feature, kind, data) for kind in ("removal", "insertion")]
-    evidence = [
-        *filter(None, effects),
-        describe_spread(feature, data),
-        f"Its harm was measured on {plural(feature.harm.texts_tried, 'text')}.",
-    ]
+    evidence = [*filter(None, effects), describe_spread(feature, data)]
+    evidence.append(f"Its harm was measured on {plural(feature.harm.texts_tried, 'text')}.")
     if leader.pattern in context.search.giveaways:
-        sentences.append(f"{quoted(leader.name)} also gives the label away. {describe_spread(leader, data)}")
-        evidence.insert(0, sentences[-1])
-    advice = _REVIEW_ADVICE
-    command = " ".join(f"--reject{_flag_value(member.name)}" for member in (leader, *members))
+        evidence.insert(0, f"{quoted(leader.name)} also gives the label away. {describe_spread(leader, data)}")
+        sentence += f" {evidence[0]}"
+    advice = "Accept it if it is a legitimate reason for the class, and reject it if not. Live texts can show which."
+    problem = Problem.of("suspect", leader.name, feature.harm.share, sentence, advice, evidence=evidence)
+    problem.class_name = data.outcomes.names[feature.outcome]
+    problem.texts = replace(texts_of(leader, data), examples=texts_of(feature, data).examples)
+    problem.members = [member.name for member in members]
     if feature.is_shortcut:
-        reason = feature.judgement or ("fails" if feature.live == "fails" else "style")
-        sentences.append(_REASONS[reason])
-        advice, command = _ADVICE[reason], ""
-    return Problem.of(
-        "shortcut" if feature.is_shortcut else "suspect",
-        leader.name,
-        feature.harm.share,
-        " ".join(sentences),
-        advice,
-        class_name=data.outcomes.names[feature.outcome],
-        evidence=evidence,
-        texts=replace(texts_of(leader, data), examples=texts_of(feature, data).examples),
-        members=[member.name for member in members],
-        doubt=feature.doubt,
-        command=command,
-    )
+        reason, advice = _EVIDENCE[feature.judgement or ("fails" if feature.live == "fails" else "style")]
+        return replace(problem, kind="shortcut", sentence=f"{sentence} {reason}", advice=advice)
+    command = " ".join(f"--reject{_flag_value(member.name)}" for member in (leader, *members))
+    return replace(problem, doubt=feature.doubt, command=command)
 
 
 def _flag_value(name: str) -> str:
@@ -116,4 +124,60 @@ def _other_features(context: AuditContext) -> list[str]:
     return [line.format(series([quoted(one.name) for one in group], most=6)) for line, group in groups.items() if group]
 
 
-CHECK: Check = Check(find_shortcuts, tables=("reliance",), budget_weight=24)
+def _reliance_table(context: AuditContext) -> ResultTable:
+    """Shortcuts and suspects come first, then the other features that were tested, and then the frequent words."""
+    data, search = context.data, context.search
+    table = ResultTable("reliance", "Every feature that was tested or is frequent", COLUMNS, notes=_NOTES)
+
+    for feature in dict.fromkeys([*search.shortcuts, *search.suspects, *search.features]):
+        association = data.association_of(feature.rows)
+        harm = feature.harm.share if feature.harm else (0.0 if feature.evidence == "no" else None, None, None)
+        verdict = (feature.is_used, feature.evidence, *harm, feature.sense, feature.is_suspect, feature.live)
+        for outcome in outcomes_moved(feature, data):
+            figures = (len(feature.rows), association[outcome], *mean_gains(feature, outcome, data))
+            cells = [feature.name, data.outcomes.names[outcome], *figures, *verdict]
+            table.add_row([*cells, feature.leader and feature.leader.name], texts_of(feature, data))
+
+    no_verdict = (None, False, "unclear", None, None, None, None, False, "unclear", None)
+    explained = search.explanations
+    tested = {feature.pattern for feature in search.features}
+    frequent = np.flatnonzero((explained.counts > 0) & (data.index.text_counts >= _FREQUENT))
+    for column in frequent[np.argsort(-explained.sizes[frequent], kind="stable")].tolist():
+        if (word := data.index.word(column)) not in tested:
+            outcome = int(explained.logits[column].argmax())
+            spread = (data.index.text_counts[column], data.association[column, outcome])
+            cells = [word.name, data.outcomes.names[outcome], *spread, explained.values[column, outcome]]
+            table.add_row([*cells, *no_verdict])
+    for pattern in data.index.unmatched:
+        table.add_row([pattern.name, None, 0, None, None, *no_verdict])
+    return table
+
+
+def _describe_scope(context: AuditContext) -> list[str]:
+    data, search = context.data, context.search
+    explained = search.explanations
+    is_word = data.index.phrase_lengths == 1
+    covered = explained.counts.sum() / max((data.index.holds.T @ data.is_first)[is_word].sum(), 1)
+    return [
+        "An audit never clears a model. Texts like the training texts cannot show how it does on others.",
+        f"It explained {explained.text_count:,} of {plural(int(data.is_first.sum()), 'distinct text')} by "
+        f"{explained.method}, and so measured {covered:.0%} of the uses of recurring words. It tested the "
+        f"{plural(len(search.features), 'likeliest feature')} by edits. A larger --budget covers more.",
+        f"Not looked for: features in fewer than {data.index.fewest_texts} texts, most phrases of more than "
+        f"{LONGEST_PHRASE} words, parts of words, features that only work in rare combinations, and topic or tone.",
+    ]
+
+
+def _pattern_warnings(context: AuditContext) -> list[str]:
+    data, judgements = context.data, context.request.judgements
+    judged = (*judgements.reject, *judgements.accept)
+    absent = [name for name in judged if not len(data.rows_with(data.index.pattern_named(name)))]
+    unmatched = [*(pattern.label for pattern in data.index.unmatched), *absent]
+    warnings = [f"The pattern {quoted(name)} matches no text." for name in unmatched]
+
+    asked = [shape.name for shape in data.index.shapes if shape.from_user] + judgements.reject
+    tested = {feature.pattern for feature in context.search.features}
+    if untested := [name for name in asked if name not in absent and data.index.pattern_named(name) not in tested]:
+        names = series([quoted(name) for name in untested])
+        warnings.append(f"The budget ended before these patterns of yours were tested: {names}. Raise it.")
+    return warnings

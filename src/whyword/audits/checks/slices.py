@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from whyword.audits.context import AuditContext, Check, has_labels
+from whyword.audits.context import AuditContext
 from whyword.audits.data import AuditData
-from whyword.audits.records import CheckResult, Column, ResultTable, as_indices
+from whyword.audits.records import CheckResult, as_indices, columns_of
 from whyword.audits.slicing import Slice
 from whyword.audits.wording import percent, quoted
 from whyword.display.wording import plural
@@ -23,13 +23,7 @@ _SHARED_MISTAKES = 0.7
 _SHARE_FOR_COLUMNS = 0.6
 _SHORT_QUANTILES = (0.1, 0.25, 0.5)
 _LONG_QUANTILES = (0.5, 0.75, 0.9)
-COLUMNS = [
-    Column("pattern", "text", "Texts with"),
-    Column("texts", "count", "Texts"),
-    Column("error_rate", "share", "Wrong"),
-    Column("real", "flag", "Significant"),
-    Column("column", "text", "Column"),
-]
+COLUMNS = columns_of({"pattern": "text", "texts": "count", "error_rate": "share", "real": "flag", "column": "text"})
 
 
 def find_slices(context: AuditContext) -> CheckResult:
@@ -47,13 +41,13 @@ def find_slices(context: AuditContext) -> CheckResult:
         slices.append(min((piece.tested(data, 2 * other_count) for piece in family), key=lambda piece: piece.p_value))
     slices += _column_slices(context)
 
-    table = ResultTable("slices", "Kinds of text with more mistakes", COLUMNS)
+    result = CheckResult(title="Slices")
+    table = result.add_table("slices", "Kinds of text with more mistakes", COLUMNS)
     table.notes = [
         f"Of all texts, {percent(data.is_wrong[data.has_truth].mean())} are wrong. Among "
         f"{plural(len(data.index), 'pattern')}, some have more mistakes by chance, and the test of significance allows "
         f"for that. Of the slices by pattern, the {_PATTERNS_LISTED} clearest are listed."
     ]
-    result = CheckResult(title="Slices", tables=[table])
     for piece in sorted(slices, key=lambda piece: piece.p_value):
         wrong = data.is_wrong[piece.members & data.has_truth]
         if len(wrong):
@@ -92,7 +86,7 @@ def _pattern_slices(data: AuditData, other_count: int) -> list[Slice]:
     slices: list[Slice] = []
     for column in dict.fromkeys([*clearest, *from_user]):
         pattern = index.pattern(column)
-        members = np.isin(np.arange(len(data)), index.rows(column))
+        members = data.mask_of(index.rows(column))
         wrong = members & data.is_wrong
         is_variant = any(clearer.members[wrong].sum() >= _SHARED_MISTAKES * wrong.sum() for clearer in slices)
         is_wanted = len(slices) < _PATTERNS_LISTED and not isinstance(pattern, LongText)
@@ -115,6 +109,3 @@ def _length_bands(data: AuditData) -> list[list[Slice]]:
     short = [(f"at most {edge:,} words", lengths <= edge) for edge in edges(_SHORT_QUANTILES)]
     long = [(f"more than {edge:,} words", lengths > edge) for edge in edges(_LONG_QUANTILES)]
     return [[Slice(f"[{name}]", f"of {name}", members) for name, members in bands] for bands in (short, long)]
-
-
-CHECK: Check = Check(find_slices, tables=("slices",), applies=has_labels)

@@ -8,12 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from whyword.audits.cases import Case, CaseTest, MovedCue
-from whyword.audits.context import AuditContext, Check, has_labels
+from whyword.audits.context import AuditContext
 from whyword.audits.features.feature import Attempt, Feature
-from whyword.audits.features.screening import find_giveaways
 from whyword.audits.records import CheckResult
-from whyword.audits.stress.suite import terms_to_test
-from whyword.audits.stress.terms import sentences_with
+from whyword.audits.stress.terms import sentences_with, terms_to_test
 from whyword.audits.wording import quoted
 from whyword.display.wording import series
 from whyword.patterns.pattern import SECOND_TEXT, Occurrence
@@ -67,7 +65,7 @@ def _list_watched(context: AuditContext) -> list[_Watched]:
     """Rejected features come first, then shortcuts, those that give the label away, the last audit's, and suspects."""
     search = context.search
     accepted = {context.data.index.pattern_named(name) for name in context.request.judgements.accept}
-    giveaways = map(context.data.index.pattern, find_giveaways(context.data, _GIVEAWAYS_WATCHED))
+    giveaways = search.giveaways[:_GIVEAWAYS_WATCHED]
     entries = [
         *_rejected(context),
         *(_Watched(feature, is_shortcut=True) for feature in search.shortcuts),
@@ -146,8 +144,3 @@ def record_identity_terms(context: AuditContext) -> CheckResult:
         cases = [Case([test.name], None, "", frame=frame, text=sentence) for frame, sentence in sentences]
         context.recorder.add(test, cases)
     return result
-
-
-CHECK: Check = Check(record_watched_features, budget_weight=3)
-# Its weight pays for all the sentences from the least default budget.
-TERMS_CHECK: Check = Check(record_identity_terms, budget_weight=7, runs_first=True, applies=has_labels)

@@ -36,7 +36,7 @@ _NEGLIGIBLE_SHARE, _NEGLIGIBLE_CAP = 0.1, 0.25
 _ROUNDING = 1e-6
 
 
-def negligible_effect(data: AuditData) -> float:
+def _negligible_effect(data: AuditData) -> float:
     """The words of a text add up to its logit like random steps, so one adds about their spread over √length."""
     typical = data.predictions.logits.std(axis=0).max() / np.sqrt(max(np.median(data.index.lengths), 1))
     return float(np.clip(_NEGLIGIBLE_SHARE * typical, _ROUNDING, _NEGLIGIBLE_CAP))
@@ -120,7 +120,7 @@ def confirm(
 ) -> list[Feature]:
     """Test patterns until the querier's budget ends. Once a feature is confirmed, its relatives are tested too."""
     data = planner.data
-    negligible = negligible_effect(data)
+    negligible = _negligible_effect(data)
     tests = {pattern: _Test(pattern, _URGENT_PRIORITY, planner, negligible) for pattern in urgent}
     for place, pattern in enumerate(ranked, start=1):
         tests.setdefault(pattern, _Test(pattern, 1 / place, planner, negligible))
@@ -129,7 +129,9 @@ def confirm(
     while open_tests := [test for test in tests.values() if test.pattern not in used and not test.is_exhausted]:
         open_tests.sort(key=lambda test: -test.priority)
         chosen = [test for test in open_tests if 2 * test.priority >= open_tests[0].priority]
-        is_affordable = _look_at(chosen[: _count_in_step(predictor)], data, predictor)
+        # So few go in one batch that the budget also pays for their later trials.
+        batch_size = max(predictor.querier.budget.remaining // (8 * sum(_FIRST_LOOK.values())), 1)
+        is_affordable = _look_at(chosen[:batch_size], data, predictor)
 
         threshold = e_value_threshold([test.e_value for test in tests.values()], max(len(data.index), len(tests)))
         for test in [test for test in open_tests if test.e_value >= threshold]:
@@ -145,22 +147,16 @@ def confirm(
     return [test.as_feature(test.pattern in used, may_rule_out) for test in tests.values() if test.trials]
 
 
-def _count_in_step(predictor: Predictor) -> int:
-    """Return how many patterns to test in one batch: so few that the budget also pays for their later trials."""
-    return max(predictor.querier.budget.remaining // (8 * sum(_FIRST_LOOK.values())), 1)
-
-
 def _look_at(tests: Sequence[_Test], data: AuditData, predictor: Predictor) -> bool:
     """Give each its next trials, in one batch. Return whether any budget is left."""
     looks = {test.pattern: test.next_look() for test in tests}
     trials: dict[Pattern, list[Trial]] = {pattern: [] for pattern in looks}
     for trial in run_trials([attempt for look in looks.values() for attempt in look], data, predictor):
         trials[trial.attempt.pattern].append(trial)
+    is_affordable = predictor.querier.budget.remaining >= 3
     for test in tests:
         if trials[test.pattern]:
             test.add(trials[test.pattern])
-    is_affordable = predictor.querier.budget.remaining >= 3
-    for test in tests:
         # One whose last look was cut short has not had its chance to move the model.
         test.is_exhausted &= is_affordable
     return is_affordable

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,24 +10,18 @@ from whyword.audits.features.feature import Feature, Trial, TrialKind
 from whyword.audits.records import Example, TextSet, as_indices
 from whyword.audits.wording import amount, percent, quoted, with_interval
 from whyword.display.wording import format_number, one_line, plural, series
+from whyword.patterns.pattern import Pattern
 from whyword.patterns.phrases import PhrasePattern
+from whyword.text.units import Text, segments
 
 # Below this, a change in probability is told as one in the odds.
 TELLING_GAIN = 0.01
 _EXAMPLES = 2
 
 
-class MeanGains(NamedTuple):
-    """A feature's effect on an outcome's probability: the loss when it is taken out, and the gain when it is put in."""
-
-    removed: float
-    inserted: float
-
-
-def mean_gains(feature: Feature, outcome: int, data: AuditData) -> MeanGains:
-    """Average the feature's effect over its removals and its insertions. NaN means that none was possible."""
-    trials_by_kind = (_telling_trials(feature, kind, outcome, data) for kind in ("removal", "insertion"))
-    return MeanGains(*(mean_gain(trials, outcome) for trials in trials_by_kind))
+def mean_gains(feature: Feature, outcome: int, data: AuditData) -> list[float]:
+    """Its mean effect on a probability when it is taken out, and when it is put in. NaN means that none was tried."""
+    return [mean_gain(_telling_trials(feature, kind, outcome, data), outcome) for kind in ("removal", "insertion")]
 
 
 def mean_gain(trials: Sequence[Trial], outcome: int) -> float:
@@ -59,6 +52,12 @@ def name_with_example(feature: Feature) -> str:
     if isinstance(feature.pattern, PhrasePattern) or not feature.pattern.is_written or feature.pattern.from_user:
         return quoted(feature.name)
     return f'{feature.name} (as in "{one_line(feature.occurrences[0].spelling, 40)}")'
+
+
+def in_context(pattern: Pattern, text: Text, characters: int) -> str:
+    """The pattern where it first stands in a text, with so many characters on each side."""
+    start, end, segment = pattern.find(text)[0]
+    return segments(text)[segment][max(start - characters, 0) : end + characters]
 
 
 def describe_group(leader: Feature, members: Sequence[Feature], worst: Feature, data: AuditData) -> str:
@@ -98,8 +97,8 @@ def describe_effect(feature: Feature, kind: TrialKind, data: AuditData) -> str |
     logit = float(np.mean([trial.effect[outcome] for trial in trials])) if trials else 0.0
     if not logit:
         return None
-    opening = f"{'Taken out of' if kind == 'removal' else 'Put into'} {plural(len(trials), 'text')},"
-    opening += f" {quoted(feature.name)}"
+    verb = "Taken out of" if kind == "removal" else "Put into"
+    opening = f"{verb} {plural(len(trials), 'text')}, {quoted(feature.name)}"
     gain = mean_gain(trials, outcome)
     if data.outcomes.regression or abs(gain) >= TELLING_GAIN:
         return f"{opening} is worth {amount(gain)} of {data.outcomes.describe_output(outcome)} on average."
@@ -111,8 +110,7 @@ def texts_of(feature: Feature, data: AuditData) -> TextSet:
     """The texts that hold the feature, after a few trials that show what it does."""
     trials = feature.harm.turned if feature.harm else []
     if feature.is_used and not trials:
-        whole_texts = [*feature.trials_of("removal"), *feature.trials_of("insertion")]
-        trials = sorted(whole_texts, key=lambda trial: -trial.gain[feature.outcome])[:1]
+        trials = sorted(feature.trials_of("removal", "insertion"), key=lambda trial: -trial.gain[feature.outcome])[:1]
     shortest = sorted(trials, key=lambda trial: data.index.lengths[trial.attempt.text_index])[:_EXAMPLES]
     examples = [trial_example(trial, feature.outcome, data) for trial in shortest]
     marks = [occurrence.spelling for occurrence in feature.occurrences] if feature.pattern.is_written else []

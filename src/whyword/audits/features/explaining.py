@@ -1,4 +1,4 @@
-"""Explaining the audited texts once, and summing the explanations by word.
+"""Explaining the audited texts once, and from that choosing the patterns that are worth a test.
 
 A network with gates explains a whole text in one forward and one backward pass. Any other model is explained by
 omission, at one query for each word of each text, so there the words are sampled.
@@ -8,25 +8,34 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from heapq import nlargest
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
+from scipy.stats import rankdata
 
 from whyword.arrays import Floats, Ints
-from whyword.audits.confusions import find_confusions
 from whyword.audits.data import AuditData
 from whyword.models.contract import Capability
+from whyword.patterns.pattern import Pattern
 from whyword.patterns.phrases import PhrasePattern, phrase_of
 from whyword.patterns.tokens import word_spans, words_in
 from whyword.querying.predictor import QUERIES_PER_GRADIENT, Predictor
+from whyword.stats import SIGNIFICANCE_LEVEL, excess_p_values
 from whyword.text.edits import apply_edits
 from whyword.text.units import segments
 
 # Of the omissions, this share goes to the words of the mistakes.
 _SHARE_FOR_MISTAKES = 0.3
 _DECIDING_WORDS = 3
+# At 0, words would rank by their mean effect, and at 1 by their total.
+_WEIGHT_OF_FREQUENCY = 0.7
+# The explanations name this many candidates for each one that another ranking names.
+_TURNS_FOR_EXPLANATIONS = 4
+# A word that merely comes more often in one class gives nothing away. This share of its texts must have one label.
+_GIVEAWAY_PURITY = 0.85
 
 
 class WordEffect(NamedTuple):
@@ -55,7 +64,8 @@ class Explanations:
 
 def explain_texts(data: AuditData, predictor: Predictor, order: Ints) -> Explanations:
     """Explain as many texts as the budget allows, in the random `order`, and average the effects by word."""
-    wrong_outcomes = _wrong_outcomes(data)
+    # By the index of each mistake, an outcome that the model wrongly decided for.
+    wrong_outcomes = {index: one.predicted for one in reversed(data.confusions) for index in one.indices.tolist()}
     mistakes = [index for index in order.tolist() if index in wrong_outcomes]
     budget = predictor.querier.budget
     if predictor.model.has(Capability.BATCHED_GATES):
@@ -70,12 +80,6 @@ def explain_texts(data: AuditData, predictor: Predictor, order: Ints) -> Explana
     # Omissions that were sampled already cost nothing now.
     likeliest = _likeliest_words(data, sums, {index: wrong_outcomes[index] for index in mistakes}, budget.remaining)
     return replace(sums, deciding_words=_deciding_words(_by_omission(data, predictor, likeliest), wrong_outcomes))
-
-
-def _wrong_outcomes(data: AuditData) -> dict[int, int]:
-    """By the index of each mistake, an outcome that the model wrongly decided for."""
-    confusions = find_confusions(data)
-    return {index: confusion.predicted for confusion in reversed(confusions) for index in confusion.indices.tolist()}
 
 
 def _by_gates(
@@ -167,15 +171,63 @@ def _sum_by_word(method: str, sampled: Sequence[WordEffect], data: AuditData) ->
 
 
 def _deciding_words(effects: Iterable[WordEffect], wrong_outcomes: dict[int, int]) -> dict[int, list[WordEffect]]:
-    """By the index of each mistake, the words that pushed it most toward its wrong outcome."""
+    """By the index of each mistake, the few words that push it most, without those that are slight beside the first."""
+
+    def push(effect: WordEffect) -> float:
+        return float(effect.logits[wrong_outcomes[effect.text_index]])
+
     pushing: dict[int, list[WordEffect]] = defaultdict(list)
     for effect in effects:
-        if effect.text_index in wrong_outcomes and effect.logits[wrong_outcomes[effect.text_index]] > 0:
+        if effect.text_index in wrong_outcomes and push(effect) > 0:
             pushing[effect.text_index].append(effect)
-    return {index: _deciding(pushes, wrong_outcomes[index]) for index, pushes in pushing.items()}
+    strongest = {index: nlargest(_DECIDING_WORDS, its, key=push) for index, its in pushing.items()}
+    return {
+        index: [one for one in its if _DECIDING_WORDS * push(one) >= push(its[0])] for index, its in strongest.items()
+    }
 
 
-def _deciding(effects: Sequence[WordEffect], outcome: int) -> list[WordEffect]:
-    """The few that push most toward the outcome, without those that are slight beside the first."""
-    strongest = sorted(effects, key=lambda effect: -effect.logits[outcome])[:_DECIDING_WORDS]
-    return [effect for effect in strongest if _DECIDING_WORDS * effect.logits[outcome] >= strongest[0].logits[outcome]]
+def rank_patterns(data: AuditData, explanations: Explanations) -> list[int]:
+    """Rank the patterns by how likely the model is to use them, and return their columns in the index.
+
+    Explanations miss a word that another stands in for, and say nothing of phrases and shapes. So patterns are also
+    ranked by their correlation with the model's logits.
+    """
+    index = data.index
+    correlations = _correlations(data, data.predictions.logits)
+    others = [correlations, (index.phrase_lengths == 0) * (1 + correlations)]
+    if data.earlier is not None:
+        others.append(_correlations(data, data.predictions.values - data.earlier.values))
+    places = _places(explanations.sizes * index.text_counts**_WEIGHT_OF_FREQUENCY)
+    for merit in others:
+        places = np.minimum(places, _TURNS_FOR_EXPLANATIONS * _places(merit))
+    return [int(column) for column in np.argsort(places, kind="stable") if np.isfinite(places[column])]
+
+
+def find_giveaways(data: AuditData) -> list[Pattern]:
+    """Return the words and shapes that significantly predict the label, the strongest first."""
+    if data.labels is None:
+        return []
+    index, counted = data.index, data.counts_in_tests
+    text_counts = index.holds.T @ counted
+    outcomes = data.association.argmax(axis=1)
+    hits = (index.holds.T @ (data.truth & counted[:, None]))[np.arange(len(index)), outcomes]
+    is_pure = (hits >= _GIVEAWAY_PURITY * text_counts) & (index.phrase_lengths <= 1)
+    p_values = np.ones(len(index))
+    for outcome in np.unique(outcomes[is_pure]):
+        columns = np.flatnonzero(is_pure & (outcomes == outcome))
+        total = int(data.truth[counted, outcome].sum())
+        p_values[columns] = excess_p_values(hits[columns], text_counts[columns], total, int(counted.sum()))
+    significant = np.flatnonzero(p_values * len(index) * len(data.outcomes.names) < SIGNIFICANCE_LEVEL)
+    clearest = significant[np.argsort(-data.association[significant].max(axis=1), kind="stable")]
+    return [index.pattern(column) for column in clearest.tolist()]
+
+
+def _correlations(data: AuditData, values: Floats) -> Floats:
+    """Each pattern's strongest correlation with the values, or 0 for a phrase that says less than a part of it."""
+    correlations = abs(data.correlations(values, data.is_first)).max(axis=1)
+    return np.asarray(correlations * (correlations >= correlations[data.index.parent_columns()].max(axis=1)))
+
+
+def _places(merit: Floats) -> Floats:
+    """Rank the patterns by merit, from 1 for the best. A pattern with a merit of 0 gets infinity."""
+    return np.where(merit > 0, rankdata(-merit, method="ordinal"), np.inf)

@@ -7,13 +7,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from whyword.arrays import Floats, Ints, Masks
+from whyword.audits.data import AuditData
 from whyword.patterns.pattern import Change, Occurrence, Pattern
 from whyword.patterns.styles import LongText
-from whyword.stats import Estimate
-from whyword.text.edits import apply_edits
+from whyword.stats import Estimate, proportion
 from whyword.text.units import Text
 
 Evidence = Literal["yes", "no", "unclear"]
+Judgement = Literal["accepted", "rejected"]
 LiveVerdict = Literal["holds", "fails", "unclear"]
 # A thinned text has lost half its other words, which may have stood in for the feature or outvoted it.
 TrialKind = Literal["insertion", "removal", "thinned insertion", "thinned removal"]
@@ -31,10 +32,6 @@ class Attempt(NamedTuple):
     text_index: int
     text: Text
     change: Change
-
-    @property
-    def edited_text(self) -> Text:
-        return apply_edits(self.text, self.change.edits)
 
 
 class Trial(NamedTuple):
@@ -78,7 +75,7 @@ class Feature:
     outcome: int
     trials: tuple[Trial, ...] = ()
     evidence: Evidence = "unclear"
-    judgement: Literal["accepted", "rejected"] | None = None
+    judgement: Judgement | None = None
     # The feature that stands for it, if it is a variant or a part of another.
     leader: Pattern | None = None
     sense: float | None = None
@@ -129,13 +126,14 @@ class Feature:
         """The pattern after which its group is named."""
         return self.leader or self.pattern
 
-    def trials_of(self, kind: TrialKind) -> list[Trial]:
-        return [trial for trial in self.trials if trial.attempt.kind == kind]
+    def trials_of(self, *kinds: TrialKind) -> list[Trial]:
+        return [trial for kind in kinds for trial in self.trials if trial.attempt.kind == kind]
 
-    def mean_effect(self, kind: TrialKind) -> Floats | None:
-        """On each outcome's logit. None without a trial of this kind."""
-        effects = [trial.effect for trial in self.trials_of(kind)]
-        return np.mean(effects, axis=0) if effects else None
+    def share_flipped(self, data: AuditData, *kinds: TrialKind) -> Estimate:
+        """The share of its trials of these kinds that changed the decision."""
+        trials, before = self.trials_of(*kinds), data.predictions.decided
+        flips = sum((trial.decided != before[trial.attempt.text_index]).any() for trial in trials)
+        return proportion(flips, len(trials))
 
     @cached_property
     def strength(self) -> float:

@@ -8,14 +8,12 @@ import numpy as np
 
 from whyword.audits.data import AuditData
 from whyword.audits.features.confirming import confirm
-from whyword.audits.features.explaining import Explanations, explain_texts
-from whyword.audits.features.feature import Feature
+from whyword.audits.features.explaining import Explanations, explain_texts, find_giveaways, rank_patterns
+from whyword.audits.features.feature import Feature, Judgement
 from whyword.audits.features.grouping import group_features, mostly_stands_in, relatives_of
-from whyword.audits.features.harm import MEASURED_CLOSELY, foreseen_harm, measure_harm
-from whyword.audits.features.screening import find_giveaways, rank_patterns
-from whyword.audits.features.sense import judge_sense
 from whyword.audits.features.sources import Source, judge_in_sources
-from whyword.audits.features.trials import TrialPlanner
+from whyword.audits.features.trials import MEASURED_CLOSELY, TrialPlanner, foreseen_harm, measure_harm
+from whyword.audits.features.zero_shot import judge_sense
 from whyword.audits.request import AuditRequest
 from whyword.display.progress import name_stage
 from whyword.patterns.pattern import Pattern
@@ -27,6 +25,7 @@ _SHARE_FOR_CONFIRMING = 0.8
 # Nearly every word moves a real model a little. A feature is worth the user's time if it was seen to turn a decision,
 # or if it multiplies the odds by e, which other texts may not withstand.
 _STRONG_EFFECT = 1.0
+_GIVEAWAYS_TESTED = 6
 # A weaker giveaway that the model may well use is just a telling word.
 _STRONG_ASSOCIATION = 0.3
 
@@ -37,7 +36,7 @@ class FeatureSearch:
 
     features: list[Feature]
     explanations: Explanations
-    # The patterns that give the label away, whether or not the model uses them.
+    # The patterns that give the label away, whether or not the model uses them, the strongest first.
     giveaways: list[Pattern]
     sense_note: str
     planner: TrialPlanner
@@ -62,7 +61,7 @@ class FeatureSearch:
         """The giveaways that this model was not seen to use. A piece of another feature or leak is none."""
         by_pattern = {feature.pattern: feature for feature in self.features}
         leaks: list[Feature] = []
-        for feature in filter(None, map(by_pattern.get, self.giveaways)):
+        for feature in filter(None, map(by_pattern.get, self.giveaways[:_GIVEAWAYS_TESTED])):
             data = self.planner.data
             is_piece = any(mostly_stands_in(feature, other, data) for other in (*self.used, *leaks))
             is_news = feature.evidence == "no" or data.association_of(feature.rows).max() >= _STRONG_ASSOCIATION
@@ -79,11 +78,7 @@ class FeatureSearch:
 
 
 def search_features(
-    request: AuditRequest,
-    data: AuditData,
-    predictor: Predictor,
-    rng: np.random.Generator,
-    sources: Sequence[Source] = (),
+    request: AuditRequest, data: AuditData, predictor: Predictor, rng: np.random.Generator, sources: Sequence[Source]
 ) -> FeatureSearch:
     """Find the features that the model uses, and measure their harm, within the querier's budget."""
     querier = predictor.querier
@@ -92,15 +87,16 @@ def search_features(
         explanations = explain_texts(data, predictor, planner.order)
 
     index = data.index
-    giveaways = [index.pattern(column) for column in find_giveaways(data)]
+    giveaways = find_giveaways(data)
     rejected = [index.pattern_named(name) for name in request.judgements.reject]
-    accepted = [index.pattern_named(name) for name in request.judgements.accept]
-    urgent = [*(shape for shape in index.shapes if shape.from_user), *rejected, *giveaways]
+    judgements: dict[Pattern, Judgement] = {index.pattern_named(name): "accepted" for name in request.judgements.accept}
+    judgements |= dict.fromkeys(rejected, "rejected")
+    urgent = [*(shape for shape in index.shapes if shape.from_user), *rejected, *giveaways[:_GIVEAWAYS_TESTED]]
     # No more can be reached, since a first look takes a dozen queries.
     ranked = map(index.pattern, rank_patterns(data, explanations)[: querier.budget.remaining // 12 + 1])
     with querier.limited_to(int(querier.budget.remaining * _SHARE_FOR_CONFIRMING)):
         features = confirm(urgent, ranked, partial(relatives_of, data=data), planner, predictor)
-    features = group_features([_judged(feature, rejected, accepted) for feature in features], data)
+    features = group_features([replace(one, judgement=judgements.get(one.pattern)) for one in features], data)
 
     foreseen = {feature.pattern: foreseen_harm(feature, planner) for feature in features if feature.is_used}
     used = sorted((feature for feature in features if feature.is_used), key=lambda feature: -foreseen[feature.pattern])
@@ -114,12 +110,6 @@ def search_features(
     used = measure_harm(list(dict.fromkeys([*listed, *used])), planner, predictor)
     unused = [feature for feature in features if not feature.is_used]
     return FeatureSearch([*used, *unused], explanations, giveaways, sense_note, planner)
-
-
-def _judged(feature: Feature, rejected: Sequence[Pattern], accepted: Sequence[Pattern]) -> Feature:
-    if feature.pattern in rejected:
-        return replace(feature, judgement="rejected")
-    return replace(feature, judgement="accepted") if feature.pattern in accepted else feature
 
 
 def _first_of_each_group(features: Iterable[Feature]) -> list[Feature]:

@@ -72,7 +72,7 @@ def judge_in_sources(features: Sequence[Feature], sources: Sequence[Source], dat
     tests = []
     for source in sources:
         for feature, presence in zip(features, source.presence(features), strict=True):
-            has_feature = np.isin(np.arange(len(data)), feature.rows)
+            has_feature = data.mask_of(feature.rows)
             there = _counts(presence, source.truth[:, feature.outcome])
             here = _counts(has_feature[source.reference], data.truth[source.reference, feature.outcome])
             if _p_value_above(here) < SIGNIFICANCE_LEVEL and there.sum(axis=0).all() and there.sum(axis=1).all():

@@ -1,23 +1,32 @@
-"""Trying a pattern on a model: taking it out of texts that hold it, and putting it into others, against a control."""
+"""Trying a pattern on a model: taking it out of texts that hold it, and putting it into others, against a control.
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress
+Its harm is counted where that misleads: when it is put into a text of another outcome, or taken out of one of its own.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import compress, islice
 
 import numpy as np
 
 from whyword.arrays import Ints
 from whyword.audits.data import AuditData
-from whyword.audits.features.feature import Attempt, Feature, Trial, TrialKind
+from whyword.audits.features.feature import Attempt, Feature, Harm, Trial, TrialKind
 from whyword.patterns.editing import END
 from whyword.patterns.pattern import Change, Pattern
 from whyword.patterns.tokens import part_of
 from whyword.querying.predictor import Predictions, Predictor
+from whyword.stats import proportion, sum_of_shares
 from whyword.text.deletion import deletions
 from whyword.text.edits import apply_edits
 from whyword.text.units import Span, Text, overlap, segments, split_words
 
 # This many of its texts show how a feature is spelled, and where it stands.
 TEXTS_LOOKED_AT = 12
+# Each feature gets one of so many parts of the queries that are left, so about as many are measured closely.
+MEASURED_CLOSELY = 8
+# More texts would narrow an interval by little.
+_MOST_TEXTS = 300
 
 
 class TrialPlanner:
@@ -26,6 +35,8 @@ class TrialPlanner:
     def __init__(self, data: AuditData, rng: np.random.Generator) -> None:
         self.data = data
         self.order: Ints = rng.permutation(np.flatnonzero(data.is_first))
+        # Those of these texts that the model gets right.
+        self.right: Ints = self.order[(data.has_truth & ~data.is_wrong)[self.order]]
         # Where a feature goes in each text, as a share of its length, unless it belongs at an end.
         self._places = rng.uniform(0.1, 0.9, len(data))
         self._thinning_seed = int(rng.integers(2**32))
@@ -77,14 +88,9 @@ def run_trials(attempts: Sequence[Attempt], data: AuditData, predictor: Predicto
     return [_compare(attempts[place], predictions[3 * place : 3 * place + 3]) for place in places]
 
 
-def without_controls(attempts: Iterable[Attempt]) -> list[Attempt]:
-    """Drop the control edits, which a count of changed decisions does not need."""
-    return [attempt._replace(change=Change(attempt.change.edits)) for attempt in attempts]
-
-
 def _versions(attempt: Attempt, data: AuditData) -> tuple[Text, Text, Text]:
     """The text as it is, edited, and edited by the control. Without a control, the edited text stands twice."""
-    edited = attempt.edited_text
+    edited = apply_edits(attempt.text, attempt.change.edits)
     control = edited if attempt.change.control is None else apply_edits(attempt.text, attempt.change.control)
     return data.as_asked(attempt.text_index, attempt.text), edited, control
 
@@ -105,3 +111,59 @@ def _compare(attempt: Attempt, versions: Predictions) -> Trial:
         if attempt.kind.endswith("insertion"):
             gain = values[present] - values[control]
     return Trial(attempt, versus_plain, versus_control, gain, values[before], values[after], versions.decided[after])
+
+
+def measure_harm(features: Sequence[Feature], planner: TrialPlanner, predictor: Predictor) -> list[Feature]:
+    """Return the features with their harm. The first ones get new trials, for as long as the budget lasts."""
+    budget = predictor.querier.budget
+    measured = []
+    for place, feature in enumerate(features):
+        count = min(budget.remaining // min(len(features) - place, MEASURED_CLOSELY), _MOST_TEXTS)
+        measured.append(replace(feature, harm=_harm(feature, planner, predictor, count)))
+    return measured
+
+
+def foreseen_harm(feature: Feature, planner: TrialPlanner) -> float:
+    """The harm that its mean effect on the logits would do. It takes no query, and only decides where queries go."""
+    data = planner.data
+    turned = 0
+    for kind, indices in _can_mislead(feature, planner).items():
+        if trials := feature.trials_of(kind):
+            effect = np.mean([trial.effect for trial in trials], axis=0)
+            logits = data.predictions.logits[indices] + (effect if kind == "insertion" else -effect)
+            wins = data.outcomes.margins(logits, feature.outcome) > 0
+            turned += int((wins == (kind == "insertion")).sum())
+    # Among features that turn no decision, the stronger comes first.
+    return (turned + feature.strength / (1 + feature.strength)) / len(planner.order)
+
+
+def _can_mislead(feature: Feature, planner: TrialPlanner) -> dict[TrialKind, Ints]:
+    """The right decisions that each kind of edit could turn, in random order."""
+    right = planner.right
+    holds = np.isin(right, feature.rows)
+    has_outcome = planner.data.truth[right, feature.outcome]
+    return {"insertion": right[~holds & ~has_outcome], "removal": right[holds & has_outcome]}
+
+
+def _harm(feature: Feature, planner: TrialPlanner, predictor: Predictor, count: int) -> Harm:
+    data = planner.data
+    groups = _can_mislead(feature, planner)
+    total = max(sum(map(len, groups.values())), 1)
+    shares = []
+    turned: list[Trial] = []
+    tried = 0
+    for kind, indices in groups.items():
+        if not len(indices):
+            continue
+        attempts = islice(planner.attempts(feature, kind, indices), -(-count * len(indices) // total))
+        # A count of changed decisions needs no controls.
+        plain = [attempt._replace(change=Change(attempt.change.edits)) for attempt in attempts]
+        more = run_trials(plain, data, predictor) if count else []
+        eligible = set(indices.tolist())
+        by_text = {trial.attempt.text_index: trial for trial in (*feature.trials_of(kind), *more)}
+        trials = [trial for index, trial in by_text.items() if index in eligible]
+        wrong = [trial for trial in trials if (trial.decided != data.truth[trial.attempt.text_index]).any()]
+        shares.append(proportion(len(wrong), len(trials)).times(len(indices) / len(planner.right)))
+        turned += wrong
+        tried += len(trials)
+    return Harm(sum_of_shares(shares), tried, turned)

@@ -12,11 +12,9 @@ from whyword import storage
 from whyword.audits.live.records import NONE_OF_THESE, SKIP, LiveHeader, LiveSet, LiveText
 from whyword.audits.live.sheet import SheetRow, read_sheet, sheet_content
 from whyword.audits.store import LIVE_LABELS, LIVE_TEXTS, SHEET, decode, editing, encode
+from whyword.audits.wording import as_class_names
 from whyword.errors import WhywordError, quoted_list, warn
-from whyword.text.labels import match_labels
 from whyword.text.units import Text
-
-__all__ = ["NONE_OF_THESE", "SKIP", "LiveText", "mark_added", "read_live", "store_label"]
 
 
 def read_live(audit: Any) -> list[LiveText]:
@@ -114,11 +112,8 @@ def class_names(labels: Sequence[str | None], header: LiveHeader) -> list[str | 
         high, low = header.classes
         with suppress(ValueError):
             labels = [label and (high if float(label) > header.middle else low) for label in labels]
-    matched = match_labels(labels, header.classes, header.label_map, several=header.is_multilabel)
-    return [
-        ", ".join(header.classes[column] for column in columns) or "no label" if label and columns is not None else None
-        for label, columns in zip(labels, matched, strict=True)
-    ]
+    names = as_class_names(labels, header.classes, header.label_map, header.is_multilabel)
+    return [name if label else None for label, name in zip(labels, names, strict=True)]
 
 
 def _with_answer(record: LiveText, answer: str | None, live: LiveSet) -> LiveText:

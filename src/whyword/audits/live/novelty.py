@@ -1,5 +1,6 @@
 """Live texts that are like nothing audited, by the cosine distance to the nearest known text (Sun and others, 2022)."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +12,18 @@ from sklearn.neighbors import NearestNeighbors
 from whyword.arrays import Floats, Ints, Masks
 from whyword.audits.context import AuditContext
 from whyword.audits.live.comparison import Comparison
-from whyword.audits.live.drift import Vocabulary
+from whyword.audits.records import CheckResult, columns_of
+from whyword.audits.wording import as_one_line, percent
+from whyword.display.progress import name_stage
+from whyword.display.wording import one_line
+from whyword.errors import WhywordError, warn
 from whyword.models.sentence_encoder import encoder_for
 from whyword.querying.cuts import visible_part
 from whyword.text.copies import normal_form
 from whyword.text.units import Text, is_blank
 
 # Of the audited texts, and of the training texts. Encoding is the slow part.
-MOST_KNOWN = 10_000
+_MOST_KNOWN = 10_000
 # A text is novel if it lies further out than this share of the audited ones. The second finds a small new topic.
 _QUANTILES = (0.95, 0.99)
 _MOST_GROUPS = 8
@@ -28,28 +33,83 @@ _LEAST_FACTOR = 3
 _TELLING_WORDS = 5
 _DIMENSIONS = 30
 _CLUSTERED_TEXTS = 2_000
+_EXAMPLES = 3
+_SHOWN_CHARACTERS = 120
+COLUMNS = columns_of({"row": "count", "novelty": "number", "group": "count", "text": "text"})
+_GROUP_COLUMNS = columns_of(
+    {"group": "count", "live": "share", "predicted": "text", "words": "text", "examples": "text"}
+)
 
 
-class Novelty(NamedTuple):
-    """For each text of a comparison, its vector and its distance. An audited text that was not drawn has NaN."""
-
-    vectors: Floats
-    distances: Floats
-
-    @property
-    def is_measured(self) -> Masks:
-        return np.asarray(~np.isnan(self.distances))
-
-
-class Group(NamedTuple):
+class _Group(NamedTuple):
     """Novel live texts that are alike: their places in the comparison, the most typical first."""
 
     places: Ints
     words: list[str]
 
 
-def measure_novelty(context: AuditContext, comparison: Comparison) -> Novelty:
-    """A live text is measured against all known texts, and an audited one against the others."""
+def report_novelty(context: AuditContext, comparison: Comparison, result: CheckResult) -> None:
+    name_stage("Comparing the live texts with the audited ones")
+    try:
+        vectors, distances = _measure_novelty(context, comparison)
+    except WhywordError as error:
+        # The cause may name a local path, so it is not stored.
+        warn(f"The sentence encoder failed. {error}")
+        result.warnings.append("Novel live texts were not looked for, since the encoder (--encoder) failed.")
+        return
+    finally:
+        name_stage("Testing the model")
+    known = "audited or training" if context.request.training else "audited"
+    result.scope.append(
+        f"A live text's novelty is its distance from the nearest {known} text, among up to {_MOST_KNOWN:,} of a kind. "
+        "Drift in what the labels mean cannot be seen without labels."
+    )
+    table = result.add_table("novel", "", COLUMNS, is_private=True)
+    numbers = np.full(len(comparison.texts), -1)
+    is_measured, is_novel = ~np.isnan(distances), _novel_texts(distances, comparison)
+    if is_novel is not None:
+        groups = _group_novel(vectors, is_measured, is_novel, comparison)
+        for number, group in enumerate(groups, start=1):
+            numbers[group.places] = number
+        share = comparison.difference(is_novel, is_measured)
+        sentence = (
+            f"Of the live texts, {percent(share.live)} are like no {known} text, where {percent(share.audited)} would "
+            "be usual. The audit's figures may not hold for them."
+        )
+        advice = "Read the top of novel.csv. Such texts may need training data, or a class of their own."
+        harm = comparison.size_of_change(is_novel, is_measured)
+        quotes = _report_groups(context, comparison, groups, result)[:_EXAMPLES]
+        result.add_problem("drift", "novel texts", harm, sentence, advice, quotes=quotes)
+    live = enumerate(context.live_sample, start=len(context.data))
+    for place, record in sorted(live, key=lambda pair: (-distances[pair[0]], pair[1].row)):
+        table.add_row([record.row, distances[place], numbers[place], _start_of(comparison.texts[place])])
+
+
+def _report_groups(
+    context: AuditContext, comparison: Comparison, groups: list[_Group], result: CheckResult
+) -> list[str]:
+    """Add their table, and return a line on each."""
+    title = "Groups of live texts like nothing audited"
+    table = result.add_table("novel_groups", title, _GROUP_COLUMNS, is_private=True)
+    live = context.live_sample
+    lines = []
+    for number, (places, words) in enumerate(groups, start=1):
+        share = len(places) / len(live)
+        name, count = Counter(live[place].predicted for place in places - len(context.data)).most_common(1)[0]
+        predicted = f"{name} ({percent(count / len(places))})"
+        examples = [f'"{start}"' for start in dict.fromkeys(_start_of(comparison.texts[place]) for place in places)]
+        table.add_row([number, share, predicted, ", ".join(words), " · ".join(examples[:_EXAMPLES])])
+        about = "; ".join(filter(None, [", ".join(words), f"predicted {predicted}"]))
+        lines.append(f"Group {number}, {percent(share)} of the texts: {about}. As in {examples[0]}")
+    return lines
+
+
+def _start_of(text: Text) -> str:
+    return one_line(as_one_line(text), _SHOWN_CHARACTERS)
+
+
+def _measure_novelty(context: AuditContext, comparison: Comparison) -> tuple[Floats, Floats]:
+    """Each text's vector, and its distance from the other known texts. An audited text that was not drawn has NaN."""
     request, forms, is_live = context.request, comparison.forms, comparison.is_live
     rng = context.rng("novelty")
     audited = _drawn(dict(zip(forms[~is_live], context.data.texts, strict=True)), rng)
@@ -69,44 +129,45 @@ def measure_novelty(context: AuditContext, comparison: Comparison) -> Novelty:
     is_copy = forms[is_live].isin({*forms[~is_live], *training, *known})
     live_distances = np.where(is_copy, 0, neighbours.kneighbors(live_vectors)[0][:, 0])
     distances = np.append(audited_distances, live_distances).round(4)
-    return Novelty(np.vstack([known_vectors[places], live_vectors]), distances)
+    return np.vstack([known_vectors[places], live_vectors]), distances
 
 
 def _drawn(texts: dict[str, Text], rng: np.random.Generator) -> dict[str, Text]:
     items = list(texts.items())
-    return dict(items[place] for place in np.sort(rng.permutation(len(items))[:MOST_KNOWN]))
+    return dict(items[place] for place in np.sort(rng.permutation(len(items))[:_MOST_KNOWN]))
 
 
-def novel_texts(novelty: Novelty, comparison: Comparison) -> Masks | None:
+def _novel_texts(distances: Floats, comparison: Comparison) -> Masks | None:
     """Which texts of both sides are novel. None unless significantly more of the live ones are.
 
     Each cut is the distance of an audited text, which keeps Fisher's test exact although the data chose it.
     """
-    audited = novelty.distances[novelty.is_measured & comparison.is_counted & ~comparison.is_live]
+    is_measured = ~np.isnan(distances)
+    audited = distances[is_measured & comparison.is_counted & ~comparison.is_live]
     for cut in np.quantile(audited, _QUANTILES, method="higher") if len(audited) else ():
-        is_novel = np.asarray(novelty.distances > cut)
-        difference = comparison.difference(is_novel, novelty.is_measured)
+        is_novel = np.asarray(distances > cut)
+        difference = comparison.difference(is_novel, is_measured)
         if difference.change > 0 and difference.is_significant(len(_QUANTILES)):
             return is_novel
     return None
 
 
-def group_novel(novelty: Novelty, is_novel: Masks, comparison: Comparison, vocabulary: Vocabulary) -> list[Group]:
+def _group_novel(vectors: Floats, is_measured: Masks, is_novel: Masks, comparison: Comparison) -> list[_Group]:
     """The largest first. Any set of texts has outliers, so a group that the audited texts have too is left out."""
     # The live texts are in random order, so the first ones are a sample.
-    centres = _centres(novelty.vectors[is_novel & comparison.is_live & comparison.is_counted][:_CLUSTERED_TEXTS])
-    clusters, distances = pairwise_distances_argmin_min(novelty.vectors, centres)
+    centres = _centres(vectors[is_novel & comparison.is_live & comparison.is_counted][:_CLUSTERED_TEXTS])
+    clusters, distances = pairwise_distances_argmin_min(vectors, centres)
     groups = []
     for cluster in range(len(centres)):
         is_member = is_novel & (clusters == cluster)
-        share = comparison.difference(is_member, novelty.is_measured)
+        share = comparison.difference(is_member, is_measured)
         is_member &= comparison.is_live
         is_counted = is_member & comparison.is_counted
         if is_counted.sum() >= _FEWEST_MEMBERS and share.live >= _LEAST_FACTOR * share.audited:
-            words = _telling_words(is_counted, comparison, vocabulary)
-            lacks_words = vocabulary.holds[:, words] @ np.ones(len(words)) == 0
+            words = _telling_words(is_counted, comparison)
+            lacks_words = comparison.holds[:, words] @ np.ones(len(words)) == 0
             order = np.lexsort((distances, lacks_words))
-            groups.append(Group(order[is_member[order]], [vocabulary.word(column).name for column in words]))
+            groups.append(_Group(order[is_member[order]], [comparison.words[column].name for column in words]))
     return sorted(groups, key=lambda group: -len(group.places))
 
 
@@ -121,12 +182,12 @@ def _centres(vectors: Floats) -> Floats:
     return np.array([vectors[best == cluster].mean(axis=0) for cluster in np.unique(best)])
 
 
-def _telling_words(is_member: Masks, comparison: Comparison, vocabulary: Vocabulary) -> list[int]:
+def _telling_words(is_member: Masks, comparison: Comparison) -> list[int]:
     """The columns with the largest terms in the Kullback-Leibler divergence of the group from all other texts."""
-    inside = vocabulary.frequencies(is_member)
+    inside = comparison.frequencies(is_member)
     others = comparison.is_counted & ~is_member
-    audited = vocabulary.frequencies(~comparison.is_live)
-    ratios = inside / (np.maximum(vocabulary.frequencies(others), audited) + 1 / others.sum())
+    audited = comparison.frequencies(~comparison.is_live)
+    ratios = inside / (np.maximum(comparison.frequencies(others), audited) + 1 / others.sum())
     is_telling = (ratios >= _LEAST_FACTOR) & (inside > 1 / is_member.sum())
     columns = sorted(np.flatnonzero(is_telling).tolist(), key=lambda column: -inside[column] * np.log(ratios[column]))
-    return [column for column in columns if vocabulary.words[column][0][0].isalnum()][:_TELLING_WORDS]
+    return [column for column in columns if comparison.words[column].label[0].isalnum()][:_TELLING_WORDS]

@@ -1,21 +1,19 @@
 """Drawing the live texts, predicting them, and carrying the folder's labels over to them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat, zip_longest
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
 
-from whyword.arrays import Ints
 from whyword.audits.live.labels import class_names, open_live, with_sheet
 from whyword.audits.live.records import LiveHeader, LiveSet, LiveText
-from whyword.audits.request import AuditRequest, LiveRequest
+from whyword.audits.request import AuditRequest
 from whyword.data.sampling import draw
 from whyword.display.progress import progress_bar
 from whyword.errors import WhywordError
-from whyword.querying.predictor import Predictions, Predictor
+from whyword.querying.predictor import Predictor
 from whyword.text.inputs import as_text, checked_container, to_label
 from whyword.text.units import Text, check_length, is_blank
 
@@ -23,31 +21,29 @@ MOST_TEXTS = 10_000
 _DECIMALS = 4
 # The same model's probabilities may differ by this much on another machine.
 _ROUNDING = 0.02
+_Row = tuple[int, Text, str | None]
 
 
-@dataclass(frozen=True, eq=False)
-class LiveSample:
-    """A random sample of the `total` live texts, in random order, with their `rows` in the user's file."""
-
-    texts: Sequence[Text]
-    rows: Ints
-    predictions: Predictions
-    total: int
-    records: LiveSet
-
-
-def draw_live(live: object, seed: int) -> LiveRequest:
-    """Stream the `live` argument of `audit`: texts, or a pair of texts and labels."""
-    if isinstance(live, LiveRequest):
+def draw_live(live: object, seed: int) -> LiveSet:
+    """Stream the `live` argument of `audit`: texts, or a pair of texts and labels. The command draws its own."""
+    if isinstance(live, LiveSet):
         return live
     is_pair = isinstance(live, tuple) and len(live) == 2 and not isinstance(live[0], str)
     texts, labels = live if isinstance(live, tuple) and is_pair else (live, None)
     rows = (row for row in _rows(texts, labels) if not is_blank(row[1]))
     sample, labelled, total, labelled_total = draw(rows, MOST_TEXTS, seed, lambda row: row[2] is not None)
-    return LiveRequest([LiveText(*row) for row in (*sample, *labelled)], len(sample), total, labelled_total)
+    return as_live_set([*sample, *labelled], len(sample), total, labelled_total)
 
 
-def _rows(texts: object, labels: object) -> Iterator[tuple[int, Text, str | None]]:
+def as_live_set(rows: Iterable[_Row], sample_size: int, total: int, labelled_total: int) -> LiveSet:
+    """`rows` are the random sample and then further labelled texts. They have no predictions or classes yet."""
+    if not total:
+        raise WhywordError("There are no live texts, or all are blank. Give some, or leave out live (--live).")
+    header = LiveHeader([], total=total, labelled_total=labelled_total, sample_size=sample_size)
+    return LiveSet(header, [LiveText(*row) for row in rows])
+
+
+def _rows(texts: object, labels: object) -> Iterator[_Row]:
     missing = object()
     items = checked_container(texts, "live texts")
     if labels is None:
@@ -60,55 +56,39 @@ def _rows(texts: object, labels: object) -> Iterator[tuple[int, Text, str | None
         yield row, as_text(text), to_label(label)
 
 
-def kept_request(folder: Path) -> LiveRequest | None:
-    """The live texts of the last audit in this folder. A fault in its to-label.csv is raised now, before any work."""
-    live = open_live(folder)
-    if live is None or not live.sample:
-        return None
-    header = live.header
-    return LiveRequest(live.given, header.sample_size, header.total, header.labelled_total, is_kept=True)
-
-
-def predict_live(request: AuditRequest, predictor: Predictor, folder: Path | None) -> LiveSample | None:
+def predict_live(request: AuditRequest, predictor: Predictor, folder: Path | None) -> LiveSet | None:
     if request.live is None:
         return None
-    if {type(record.text) for record in request.live.texts} - {type(text) for text in request.texts}:
+    if {type(record.text) for record in request.live.given} - {type(text) for text in request.texts}:
         raise WhywordError("The live texts and the audited ones must both be single texts, or both be pairs.")
-    for record in request.live.texts:
+    for record in request.live.given:
         check_length(record.text)
-    with progress_bar("Predicting live texts", len(request.live.texts), shown=request.progress) as advance:
-        live = renew(request, predictor, folder, advance)
-    assert live is not None
-    if not live.sample:
+    with progress_bar("Predicting live texts", len(request.live.given), shown=request.progress) as advance:
+        predictor.predict([record.text for record in request.live.given], advance)
+    live = renew(request, predictor, folder)
+    if not (live and live.sample):
         raise WhywordError(f"The model answers none of the live texts. {predictor.querier.failures[-1]}")
-    texts = [record.text for record in live.sample]
-    rows = np.array([record.row for record in live.sample])
-    return LiveSample(texts, rows, predictor.predict(texts), live.header.total, live)
+    return live
 
 
-def renew(
-    request: AuditRequest, predictor: Predictor, folder: Path | None, advance: Callable[[int], None] = lambda _: None
-) -> LiveSet | None:
+def renew(request: AuditRequest, predictor: Predictor, folder: Path | None) -> LiveSet | None:
     """This audit's live texts with this model's predictions, and every answer that the folder has by now."""
     old = open_live(folder) if folder else None
-    source = request.live
-    if source is None and old is not None:
-        source = LiveRequest(old.given, 0, old.header.total, old.header.labelled_total)
+    source = request.live or old
     if source is None:
         return None
     outcomes = predictor.outcomes
-    header = LiveHeader(
+    given = _predicted(source.given, predictor)
+    header = replace(
+        source.header,
         classes=list(outcomes.names if outcomes.regression else outcomes.classes),
         is_multilabel=outcomes.has_opposites and not outcomes.regression,
         middle=float(np.ravel(outcomes.middle)[0]) if outcomes.regression else None,
         label_map=dict(request.label_map or {}),
-        total=source.total,
-        labelled_total=source.labelled_total,
+        sample_size=sum(bool(record.predicted) for record in given[: source.header.sample_size]),
     )
-    given = _predicted(source.texts, predictor, advance)
-    header.sample_size = sum(bool(record.predicted) for record in given[: source.sample_size])
     given = [record for record in given if record.predicted]
-    labels = _renamed(given, header, old.header if old and source.texts == old.given else None)
+    labels = _renamed(given, header, source.header)
     given = [replace(one, label=new, origin="file" if new else None) for one, new in zip(given, labels, strict=True)]
     live = LiveSet(header, given)
     if old is not None:
@@ -136,10 +116,10 @@ def _carried_over(old: LiveSet, new: LiveSet, predictor: Predictor) -> dict[Text
     }
 
 
-def _renamed(records: Sequence[LiveText], header: LiveHeader, worded_for: LiveHeader | None) -> list[str | None]:
+def _renamed(records: Sequence[LiveText], header: LiveHeader, worded_for: LiveHeader) -> list[str | None]:
     """Their labels as this audit words them."""
     labels = [record.label for record in records]
-    if worded_for is not None and worded_for.classes == header.classes:
+    if worded_for.classes == header.classes:
         return labels
     try:
         return class_names(["[]" if header.is_multilabel and one == "no label" else one for one in labels], header)
@@ -147,14 +127,12 @@ def _renamed(records: Sequence[LiveText], header: LiveHeader, worded_for: LiveHe
         raise WhywordError(f"Among the labels of the live texts: {error}") from None
 
 
-def _predicted(
-    records: Sequence[LiveText], predictor: Predictor, advance: Callable[[int], None] = lambda _: None
-) -> list[LiveText]:
+def _predicted(records: Sequence[LiveText], predictor: Predictor) -> list[LiveText]:
     """A text on which the model fails has no prediction."""
     if not records:
         return []
     outcomes = predictor.outcomes
-    predictions = predictor.predict([record.text for record in records], advance)
+    predictions = predictor.predict([record.text for record in records])
     values = predictions.values[:, : len(outcomes.classes)].round(_DECIMALS).tolist()
     return [
         replace(record, predicted="" if failed else outcomes.describe(decided), probabilities=[] if failed else row)

@@ -23,12 +23,11 @@ _MOST_TEXTS_SEARCHED = 5000
 
 @dataclass(eq=False)
 class StressRun:
-    """The texts are met in one random order. `seen` counts them, and `tried` those to which the edit applied."""
+    """The texts are met in one random order. `seen` counts them, whether the edit applies to them or not."""
 
     test: StressTest
     context: AuditContext
     seen: int = 0
-    tried: int = 0
     failed: int = 0
     changed: int = 0
     fixed: int = 0
@@ -60,10 +59,8 @@ class StressRun:
             is_wrong &= (before.decided & ~after.decided & is_sure).any(axis=1)
 
         answered = ~after.failed
-        for index in indices[answered].tolist():
-            self.edits[index] = edits_by_index[index]
+        self.edits |= {index: edits_by_index[index] for index in indices[answered].tolist()}
         self.failed += int(after.failed.sum())
-        self.tried += int(answered.sum())
         self.changed += int(((after.decided != before.decided).any(axis=1) & answered).sum())
         self.fixed += int((data.is_wrong[indices] & ~is_wrong & answered).sum())
         for place in np.flatnonzero(is_wrong & ~data.is_wrong[indices]):
@@ -97,19 +94,13 @@ class StressRun:
         word_counts = [len(" ".join(segments(self.context.data.whole_texts[index])).split()) for index in self.edits]
         return float(np.mean(np.divide([len(edits) for edits in self.edits.values()], word_counts)))
 
-    def tried_texts(self) -> TextSet:
+    def texts(self) -> TextSet:
+        shortest = sorted(self.regressed, key=lambda index: self.context.data.index.lengths[index])[:_EXAMPLES]
         indices = sorted(self.edits, key=lambda index: index not in self.regressed)
         title = f"Texts tried with {self.test.name}, those that regressed first"
-        return TextSet(title, indices, [], self.regressed_texts().examples)
-
-    def regressed_texts(self) -> TextSet:
-        shortest = sorted(self.regressed, key=lambda index: self.context.data.index.lengths[index])[:_EXAMPLES]
-        examples = [self.regressed[index] for index in shortest]
-        return TextSet(f"Decisions turned wrong by {self.test.name}", list(self.regressed), [], examples)
+        return TextSet(title, indices, examples=[self.regressed[index] for index in shortest])
 
     def harmful_replacements(self) -> list[str]:
-        """The words put in by the edits that turned decisions wrong, the most frequent first."""
-        counts = Counter(
-            word for example in self.regressed.values() for word in sorted({edit.new for edit in example.edits})
-        )
-        return [word for word, _ in counts.most_common()]
+        """The few words that were most often put in by the edits that turned decisions wrong."""
+        words = [word for index in self.regressed for word in sorted({edit.new for edit in self.edits[index]})]
+        return [word for word, _ in Counter(words).most_common(_EXAMPLES)]

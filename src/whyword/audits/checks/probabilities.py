@@ -1,0 +1,111 @@
+"""What the model's probabilities are worth: what other thresholds would do, and whether it is too sure."""
+
+import numpy as np
+from scipy import stats
+
+from whyword.audits.context import AuditContext
+from whyword.audits.data import AuditData
+from whyword.audits.records import CheckResult, Point, Scatter, TextSet, as_indices, columns_of
+from whyword.audits.wording import percent
+from whyword.models.threshold import describe_threshold
+from whyword.stats import SIGNIFICANCE_LEVEL, proportion
+
+_THRESHOLDS = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99)
+_HANDED_SHARES = (0, 0.05, 0.1, 0.2, 0.3, 0.5)
+# Finer toward 1, where most decisions lie.
+_BIN_EDGES = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+# Hardly any model is exactly calibrated. A smaller gap than this misleads nobody.
+_NOTABLE_GAP = 0.05
+
+
+def try_thresholds(context: AuditContext) -> CheckResult:
+    outcomes, earlier = context.data.outcomes, context.earlier_predictor
+    result = CheckResult(title="Thresholds")
+    if outcomes.threshold:
+        result.summary.append(f"The model was audited at {describe_threshold(outcomes.threshold)}.")
+    if earlier and (outcomes.threshold or earlier.model.threshold):
+        result.summary.append(f"The earlier model ran at {describe_threshold(earlier.model.threshold)}.")
+    if context.data.labels is not None and _has_probabilities(context):
+        is_two_way = outcomes.has_opposites or len(outcomes.classes) == 2
+        (_report_rates if is_two_way else _report_handover)(context.data, result)
+    return result
+
+
+def check_calibration(context: AuditContext) -> CheckResult:
+    """Compare the model's confidence with how often it is right. Each independent label is a decision."""
+    data = context.data
+    result = CheckResult(title="Calibration")
+    indices, outcomes = np.nonzero(data.predictions.decided & data.counts_in_tests[:, None])
+    if not len(indices) or not _has_probabilities(context):
+        return result
+    probabilities, is_right = data.predictions.values[indices, outcomes], data.truth[indices, outcomes]
+    columns = columns_of({"probability": "share", "texts": "count", "accuracy": "share"})
+    table = result.add_table("calibration", "Decisions by their mean probability", columns)
+    points = []
+    bins = np.digitize(probabilities, _BIN_EDGES)
+    for members in (bins == number for number in np.unique(bins)):
+        probability = float(probabilities[members].mean())
+        accuracy = proportion(is_right[members].sum(), members.sum())
+        texts = TextSet(f"Decisions at about {percent(probability)}", as_indices(np.unique(indices[members])))
+        table.add_row([probability, members.sum(), accuracy.value], texts)
+        points.append(Point(probability, *accuracy, emphasised=True))
+    caption = "A calibrated model lies on the dashed line, and one that is too sure below it. Bars are 95% intervals."
+    result.charts = [Scatter(caption, "The probability of the decision", "Decisions that are right", points)]
+
+    promised = float(probabilities.mean())
+    accuracy = proportion(is_right.sum(), len(is_right))
+    figures = f"gives its decisions {percent(promised)} on average, and {percent(accuracy.value)} of them are right"
+    result.paragraphs = [f"The model {figures}."]
+    # Decisions with unequal probabilities vary less than a binomial's, so this test errs on the safe side.
+    p_value = stats.binom.cdf(is_right.sum(), len(is_right), promised)
+    if promised - accuracy.value >= _NOTABLE_GAP and p_value < SIGNIFICANCE_LEVEL / 5:
+        sure_mistakes = indices[~is_right][np.argsort(-probabilities[~is_right], kind="stable")]
+        texts = TextSet("Mistakes, the surest first", list(dict.fromkeys(as_indices(sure_mistakes))))
+        harm = accuracy.minus(promised).negated()
+        advice = "Before you set a threshold on its probabilities, calibrate them on held-out texts."
+        result.add_problem("slice", "calibration", harm, f"The model is too sure: it {figures}.", advice, texts=texts)
+    return result
+
+
+def _has_probabilities(context: AuditContext) -> bool:
+    return not (context.data.outcomes.regression or context.predictor.querier.gives_only_labels())
+
+
+def _positive_classes(data: AuditData) -> list[int]:
+    """Each independent label. Of two classes, the one with a threshold, or else the rarer, or else the second."""
+    classes = data.outcomes.classes
+    if data.outcomes.has_opposites:
+        return list(range(len(classes)))
+    return [classes.index(name) for name in data.outcomes.threshold] or [min((1, 0), key=data.truth.sum(axis=0).item)]
+
+
+def _report_rates(data: AuditData, result: CheckResult) -> None:
+    columns = columns_of(
+        {"class": "text", "threshold": "number", "precision": "share", "recall": "share"},
+        {"false_positive_rate": "share", "accuracy": "share", "deployed": "flag"},
+    )
+    table = result.add_table("thresholds", "Precision, recall and false positives by threshold", columns)
+    predictions = data.predictions[data.has_truth]
+    for column in _positive_classes(data):
+        name, truth = data.outcomes.classes[column], data.truth[data.has_truth, column]
+        values, decided = predictions.values[:, column], predictions.decided[:, column]
+        # A rule of the model's own, such as a tuned estimator's, has a threshold that is not known.
+        is_plain = (decided == (values > 0.5))[values != 0.5].all()
+        deployed = data.outcomes.threshold.get(name, 0.5 if is_plain else None)
+        by_threshold = {cut: values >= cut for cut in _THRESHOLDS} | {deployed: decided}
+        for cut in sorted(by_threshold, key=lambda cut: np.inf if cut is None else cut):
+            flagged = by_threshold[cut]
+            answers = (truth[flagged], flagged[truth], flagged[~truth], flagged == truth)
+            table.add_row([name, cut, *(one.mean() if len(one) else None for one in answers), cut == deployed])
+
+
+def _report_handover(data: AuditData, result: CheckResult) -> None:
+    columns = columns_of({"handed_over": "share", "threshold": "number", "accuracy": "share"})
+    table = result.add_table("thresholds", "Accuracy on the rest, if texts under a threshold go to a person", columns)
+    labelled = np.flatnonzero(data.has_truth)
+    sureness = (data.predictions.values * data.predictions.decided)[labelled].max(axis=1)
+    # No threshold can part texts of equal probability, so a share may fall short of the one aimed at.
+    for cut in np.unique(np.quantile(sureness, _HANDED_SHARES, method="higher")):
+        is_handed = sureness < cut
+        texts = TextSet("Texts handed to a person", as_indices(labelled[is_handed])) if is_handed.any() else None
+        table.add_row([is_handed.mean(), cut, 1 - data.is_wrong[labelled[~is_handed]].mean()], texts)

@@ -33,8 +33,8 @@ from .models.prompts.prompted import Prompted as Prompted
 from .querying.probe import Probe as Probe
 from .regression.api import check as check
 from .regression.result import CheckReport as CheckReport
+from .repairs.api import Repair as Repair
 from .repairs.api import repair as repair
-from .repairs.result import Repair as Repair
 from .studies.planting import plant as plant
 from .text.edits import Edit as Edit
 from .text.units import Span as Span

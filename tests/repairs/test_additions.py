@@ -65,6 +65,8 @@ def test_live_texts_are_added_once_with_the_users_labels_and_some_are_kept_out(t
     assert result.changes[["new", "origin"]].to_numpy().tolist() == rows[40:][["text", "origin"]].to_numpy().tolist()
     assert result.notes[0].startswith(f"{sum(one.is_held_out for one in labelled)} of 60 labelled")
     assert "production texts" in result.notes[-1]
+    yours = rows.text[rows.origin == "live"]
+    assert f"labelled by you ({yours.nunique()} texts in {len(yours)} rows)" in str(result)
     assert {one.training for one in read_live(tmp_path) if one.label and not one.is_held_out} == {"added"}
     assert whyword.repair(result.texts, result.labels, tmp_path).texts == result.texts
 

@@ -121,6 +121,7 @@ def test_only_the_user_takes_a_feature_out():
         ("[URL]", '<a href="http://example.org/a">go</a>', '<a href="">go</a>'),
         ("[e-mail address]", "请写给me@example.org谢谢", "请写给谢谢"),
         ("[markup]", "<p>I don&#39;t like Gr&ouml;&szlig;e.</p>", "I don't like Größe."),
+        ("<br />", "Good <BR /> film<br /><br />Really <b>so</b>", "Good film Really <b>so</b>"),
         ("<p>", "One.<p>Two", "One.Two"),
         ("href", 'an href in <a href="x">it</a>', 'an in <a href="x">it</a>'),
         ("example", "an example at http://example.org/a", "an at http://example.org/a"),

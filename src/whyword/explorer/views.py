@@ -7,8 +7,7 @@ from typing import Any, TypeVar
 from markupsafe import Markup
 from msgspec import to_builtins
 
-from whyword.audits.live.labels import NONE_OF_THESE, SKIP
-from whyword.audits.live.records import BATCH_SIZE, distinct
+from whyword.audits.live.records import BATCH_SIZE, NONE_OF_THESE, SKIP, distinct
 from whyword.display.answers import class_name, percent
 from whyword.display.colours import CLASS_COLOURS, TargetColours, class_colours
 from whyword.display.document import templates_with

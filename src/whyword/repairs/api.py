@@ -1,20 +1,62 @@
-"""`repair`, for texts in memory."""
+"""`repair`, for texts in memory, and its result."""
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
 from whyword.audits.result import Audit
+from whyword.display.document import render_fragment
 from whyword.errors import check_count
 from whyword.models.sentence_encoder import EncoderSource
-from whyword.repairs.changes import COLUMNS, Origin, Tally, TrainingRow
 from whyword.repairs.faults import mark_live_texts, read_faults
 from whyword.repairs.plan import Plan
-from whyword.repairs.result import Repair
-from whyword.repairs.summary import Summary
+from whyword.repairs.summary import COLUMNS, Summary, TrainingRow
 from whyword.text.inputs import as_labels, as_texts, to_list
 from whyword.text.units import Text
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Repair:
+    """Training data that no longer teaches an audit's faults. Print it for what was changed, and what was left.
+
+    Attributes
+    ----------
+    texts, labels : list
+        What to train on. The order is kept, a copy follows its text, and other new texts come last. Each label is one
+        of the objects that were given.
+    rows : list of int
+        For each text, the place of the one that it came from, from 0. It is -1 if it comes from no training text.
+    origins : list of str
+        For each text: "kept", "edited", "copy", "live", "model-labelled" or "model-written".
+    changes : DataFrame
+        A row for each text that was changed: `row`, `action` (edited, added or dropped), `reason`, the whole `old` and
+        `new` text, `origin` and `label`.
+    """
+
+    texts: list[Any]
+    labels: list[Any]
+    rows: list[int]
+    origins: list[str]
+    changes: pd.DataFrame
+    _summary: Summary = field(kw_only=True)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was left as it is, and why, and what else would help."""
+        return [*self._summary.notes, *self._summary.warnings]
+
+    def to_html(self) -> str:
+        """A page on which to search the changes, which needs no network."""
+        return self._summary.to_html()
+
+    def _repr_html_(self) -> str:
+        return render_fragment(self._summary.blocks())
+
+    def __repr__(self) -> str:
+        return str(self._summary)
 
 
 def repair(
@@ -71,29 +113,22 @@ def repair(
     rows = [TrainingRow(place, text, label_names[place]) for place, text in enumerate(text_list)]
     plan = Plan(read_faults(audit, label_map, encoder), lambda: rows, cues, seed)
 
-    new_texts: list[Text] = []
-    places: list[int] = []
-    origins: list[Origin] = []
-    changes = []
-    for row in rows:
-        repaired = plan.repair(row)
-        new_texts += repaired.texts
-        places += [row.row] * len(repaired.texts)
-        origins += repaired.origins
-        changes += repaired.changes
-    new_labels = [given_labels[place] for place in places]
-
-    given_label_of = dict(zip(label_names, given_labels, strict=True))
-    for change in plan.added:
-        assert change.origin is not None
-        new_texts.append(change.new)
-        new_labels.append(given_label_of[change.source.label])
-        places.append(change.source.row)
-        origins.append(change.origin)
-        changes.append(change)
-    tally = Tally(len(rows))
-    tally.add(changes)
-    if tally.count("live"):
+    versions = [*(version for row in rows for version in plan.repair(row)), *plan.added]
+    changes = [version for version in versions if version.kind != "kept"]
+    summary = Summary(len(rows))
+    summary.add(changes)
+    summary.notes = plan.notes
+    if summary.count("live"):
         mark_live_texts(audit)
-    table = pd.DataFrame([change.cells() for change in changes], columns=COLUMNS)
-    return Repair(new_texts, new_labels, places, origins, table, _summary=Summary(tally, plan.notes))
+
+    written = [version for version in versions if version.kind != "dropped"]
+    given_label_of = dict(zip(label_names, given_labels, strict=True))
+    sources = [version.source for version in written]
+    return Repair(
+        texts=[version.new for version in written],
+        labels=[given_labels[source.row] if source.row >= 0 else given_label_of[source.label] for source in sources],
+        rows=[source.row for source in sources],
+        origins=[version.kind for version in written],
+        changes=pd.DataFrame([change.cells() for change in changes], columns=COLUMNS),
+        _summary=summary,
+    )

@@ -12,10 +12,9 @@ from whyword.data.rewriting import DataFile, SourceRow
 from whyword.display.escaping import escape_formula
 from whyword.display.progress import progress_bar
 from whyword.errors import WhywordError, check_count, quoted_list
-from whyword.repairs.changes import COLUMNS, Change, Tally, TrainingRow
 from whyword.repairs.faults import mark_live_texts, read_faults
 from whyword.repairs.plan import Plan
-from whyword.repairs.summary import Summary
+from whyword.repairs.summary import COLUMNS, Change, Summary, TrainingRow
 from whyword.text.units import Text
 
 
@@ -48,17 +47,17 @@ def repair_file(
     inputs = [source.path, *files_of_audit(audit.expanduser())]
     with storage.writing(files, inputs=inputs, owner="repair") as (data_draft, table_draft, page_draft):
         plan = Plan(faults, partial(_training_rows, source, split), cues, seed, source.fitted)
-        tally = _rewrite(source, plan, split, data_draft, table_draft)
-        summary = Summary(tally, [*plan.notes, *source.notes])
+        summary = _rewrite(source, plan, split, data_draft, table_draft)
+        summary.notes = [*plan.notes, *source.notes]
         subtitle = f"From {source.path.name} to {files.data.name}. Every change is listed in {files.table.name}."
         storage.fill(page_draft, summary.to_html(subtitle))
-    if tally.count("live"):
+    if summary.count("live"):
         mark_live_texts(audit)
     return summary
 
 
-def _rewrite(source: DataFile, plan: Plan, split: str | None, data_path: Path, table_path: Path) -> Tally:
-    tally = Tally(plan.row_count)
+def _rewrite(source: DataFile, plan: Plan, split: str | None, data_path: Path, table_path: Path) -> Summary:
+    summary = Summary(plan.row_count)
     with (
         table_path.open("w", encoding="utf-8", newline="") as table_file,
         progress_bar("Repairing", plan.row_count) as advance,
@@ -67,21 +66,21 @@ def _rewrite(source: DataFile, plan: Plan, split: str | None, data_path: Path, t
         table.writerow([*COLUMNS, "line"])
 
         def record(changes: list[Change]) -> None:
-            tally.add(changes)
+            summary.add(changes)
             table.writerows(map(escape_formula, [*change.cells(), change.source.line]) for change in changes)
 
         def versions(row: SourceRow) -> list[Text]:
             if not row.is_in(split):
                 return [row.text]
             repaired = plan.repair(_as_training_row(row), partial(source.can_hold, row))
-            record(repaired.changes)
+            record([version for version in repaired if version.kind != "kept"])
             advance(1)
-            return repaired.texts
+            return [version.new for version in repaired if version.kind != "dropped"]
 
         added = [change for change in plan.added if source.can_hold(None, change.new)]
         source.rewrite(data_path, versions, [(change.new, change.source.label) for change in added], split=split)
         record(added)
-    return tally
+    return summary
 
 
 def _as_training_row(row: SourceRow) -> TrainingRow:

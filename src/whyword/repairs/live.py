@@ -10,7 +10,7 @@ import pandas as pd
 from whyword.audits.live.records import NONE_OF_THESE, SKIP, LiveText, distinct
 from whyword.display.wording import plural
 from whyword.models.sentence_encoder import EncoderSource
-from whyword.repairs.changes import Addition
+from whyword.repairs.summary import Kind
 from whyword.repairs.teacher import Example, Guesses, teach
 from whyword.text.copies import CopyFinder
 from whyword.text.units import Text, is_blank
@@ -25,6 +25,13 @@ _KEPT_SHARE = 0.9
 _LABELLED_SHARE = 0.25
 _MODEL_LABELLED_SHARE = 0.5
 _MOST_REPEATS = 40
+
+
+class Addition(NamedTuple):
+    text: Text
+    label: str
+    origin: Kind
+    reason: str
 
 
 class Additions(NamedTuple):

@@ -48,7 +48,7 @@ def render_demo_page(results: DemoResults, folder: DemoFolder) -> str:
 
 def _shortest_edit(repair: Summary) -> list[Difference]:
     """Empty if the repair edited no text."""
-    pairs = [(str(change.source.text), str(change.new)) for change in repair.tally.largest("edited")]
+    pairs = [(str(change.source.text), str(change.new)) for change in repair.largest("edited")]
     if not pairs:
         return []
     old, new = min(pairs, key=lambda pair: len(pair[0]))

@@ -65,10 +65,7 @@ def warn(message: str) -> None:
 def quoted_list(values: Iterable[object], most: int = 12) -> str:
     """Values for a one-line message."""
     quoted = [repr(str(value)[:40]) for value in values]
-    listing = ", ".join(quoted[:most])
-    if len(quoted) > most:
-        return f"{listing} and {len(quoted) - most:,} more"
-    return listing
+    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most:,} more" if len(quoted) > most else "")
 
 
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:

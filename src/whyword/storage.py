@@ -32,10 +32,11 @@ def check_outputs(
     paths: Iterable[Path], *, inputs: Collection[Path] = (), owner: str = "", stored: Collection[Path] = ()
 ) -> None:
     """Refuse places where `writing` would lose something, or could not write. It changes nothing."""
+    sources = list(map(_resolve, inputs))
     places: set[Path] = set()
     for path in paths:
         place = _resolve(path)
-        if any(_is_same_file(place, _resolve(source)) for source in inputs):
+        if any(other == place or (place.exists() and other.exists() and other.samefile(place)) for other in sources):
             raise WhywordError(f"whyword never writes over its input, {path}. Choose another place.")
         if place in places:
             raise WhywordError(f"Two outputs are both named {path}. Give each a file.")
@@ -65,31 +66,27 @@ def writing(
     check_outputs(paths, inputs=inputs, owner=owner, stored=stored)
     places = {path: _resolve(path) for path in paths if not _is_stream(path)}
     with _naming_failures(paths), ExitStack() as stack:
-        folders = {
-            parent: stack.enter_context(_draft_folder(parent, [p.name for p in places.values() if p.parent == parent]))
-            for parent in {place.parent for place in places.values()}
-        }
-        drafts = [
-            folders[places[path].parent] / _NEW / places[path].name / path.name
-            if path in places
-            else Path(stack.enter_context(tempfile.TemporaryDirectory()), path.name)
-            for path in paths
-        ]
-        yield drafts
+        folders = {}
+        for parent in {place.parent for place in places.values()}:
+            names = [place.name for place in places.values() if place.parent == parent]
+            folders[parent] = stack.enter_context(_draft_folder(parent, names))
+        drafts = {path: folders[place.parent] / _NEW / place.name / path.name for path, place in places.items()}
+        streams = [path for path in paths if path not in places]
+        drafts |= {path: Path(stack.enter_context(tempfile.TemporaryDirectory()), path.name) for path in streams}
+        yield [drafts[path] for path in paths]
         # Again, since a file may have appeared during the work.
         check_outputs(paths, inputs=inputs, owner=owner, stored=stored)
-        pairs = list(zip(paths, drafts, strict=True))
-        for path, draft in pairs:
-            if path in places and draft.exists():
-                _flush(draft)
-                if path not in stored:
-                    _record(draft, places[path], owner)
+        for path in filter(lambda path: drafts[path].exists(), places):
+            with drafts[path].open("r+b") as file:
+                os.fsync(file.fileno())
+            if path not in stored:
+                _record(drafts[path], places[path], owner)
         with ExitStack() as undo:
-            for path, draft in sorted(pairs, key=lambda pair: pair[0] not in places):
-                if path in places:
-                    _move(draft, places[path], folders[places[path].parent] if len(paths) > 1 else None, undo)
-                else:
-                    _append(draft, path)
+            for path, place in places.items():
+                _move(drafts[path], place, folders[place.parent] if len(paths) > 1 else None, undo)
+            for path in streams:
+                with path.open("ab") as stream:
+                    stream.write(drafts[path].read_bytes())
             undo.pop_all()
         for folder in folders.values():
             # From here on, the old files are not put back.
@@ -206,10 +203,6 @@ def _resolve(path: Path) -> Path:
     return place
 
 
-def _is_same_file(first: Path, second: Path) -> bool:
-    return first.samefile(second) if first.exists() and second.exists() else first == second
-
-
 def _is_stream(path: Path) -> bool:
     """Whether others write there too, so that it is appended to: a device, a pipe or a CI step's summary."""
     summary = os.environ.get("GITHUB_STEP_SUMMARY")
@@ -286,11 +279,6 @@ def _remove_if_empty(folder: Path) -> None:
         folder.rmdir()
 
 
-def _flush(draft: Path) -> None:
-    with draft.open("r+b") as file:
-        os.fsync(file.fileno())
-
-
 def _move(draft: Path, place: Path, folder: Path | None, undo: ExitStack) -> None:
     """With a draft `folder`, the old file waits there until all are moved. One file alone needs only one step."""
     if not place.exists():
@@ -308,11 +296,6 @@ def _move(draft: Path, place: Path, folder: Path | None, undo: ExitStack) -> Non
 def _put_back(folder: Path) -> None:
     for old in list(folder.glob(f"{_OLD}/*")):
         old.replace(folder.parent / old.name)
-
-
-def _append(draft: Path, path: Path) -> None:
-    with draft.open("rb") as source, path.open("ab") as stream:
-        shutil.copyfileobj(source, stream)
 
 
 def _free_name(path: Path, word: str) -> Path:

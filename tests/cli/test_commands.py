@@ -137,7 +137,7 @@ def test_data_in_the_place_of_the_model_is_named(run, command):
 
 
 def test_an_unforeseen_error_is_one_line_too(run, monkeypatch):
-    monkeypatch.setattr("whyword.explanations.api.explain", lambda *_, **__: {}["lost"])
+    monkeypatch.setattr("whyword.explain", lambda *_, **__: {}["lost"])
     status, _, err = run("explain toys:additive good")
     assert (status, err.startswith("Error: KeyError: 'lost'"), err.count("\n")) == (2, True, 1)
 

@@ -14,12 +14,8 @@ from whyword.text.units import split_words
 def tagger(monkeypatch: pytest.MonkeyPatch) -> None:
     """In spaCy's place: "great" is an adjective, and all else a noun."""
 
-    def tag(texts: Iterable[str]) -> Iterator[list[parts_of_speech.TaggedWord]]:
-        for text in texts:
-            yield [
-                parts_of_speech.TaggedWord(a, b, "adjective" if text[a:b] == "great" else "noun")
-                for a, b in split_words(text)
-            ]
+    def tag(texts: Iterable[str]) -> Iterator[str]:
+        return ("adjective" if text[a:b] == "great" else "noun" for text in texts for a, b in split_words(text))
 
     monkeypatch.setattr(parts_of_speech, "is_available", lambda: True)
     monkeypatch.setattr(parts_of_speech, "tag", tag)
@@ -64,7 +60,6 @@ def test_the_median_may_lie_between_two_lengths(monkeypatch: pytest.MonkeyPatch)
 
 @pytest.mark.skipif(not parts_of_speech.is_available(), reason="needs the pos extra and its English model")
 def test_spacy() -> None:
-    (words,) = parts_of_speech.tag(["She quickly ate the cold soup. \ud83d"])
+    tags = list(parts_of_speech.tag(["She quickly ate the cold soup. \ud83d"]))
     parts = ["pronoun", "adverb", "verb", "function word", "adjective", "noun", "punctuation"]
-    assert [word.part for word in words[:7]] == parts
-    assert words[5][:2] == (25, 29)
+    assert tags[:7] == parts

@@ -2,31 +2,26 @@
 
 import argparse
 import json
-from pathlib import Path
 
+import whyword
 from whyword.cli import arguments, loading
 
 
 def register(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("searching")
-    group.add_argument("--pair", action="store_true", help="read the texts two by two, as pairs")
     group.add_argument("--target", metavar="CLASS", help="a class name or index (default: any other class)")
     group.add_argument("--keep", metavar="WORDS", action="append", help="a word or phrase that stays; may be repeated")
     group.add_argument("--keep-text", type=int, choices=(0, 1), help="the text of each pair that stays whole")
-    group.add_argument("--budget", metavar="N", type=int, default=500, help="queries per text (default: 500)")
-    group.add_argument("--seed", metavar="N", type=int, default=0)
-    arguments.add_masked_model(group)
-    group.add_argument("--delete-only", action="store_true", help="replace no word, and download no masked model")
+    arguments.add_shared(group, "--pair", "--budget", "--seed", "--masked-model", "--delete-only")
     group = parser.add_argument_group("output")
     group.add_argument("--json", action="store_true", help="print a line of JSON per text")
-    group.add_argument("--html", metavar="FILE", type=Path, help="also write a page")
+    arguments.add_shared(group, "--html")
     arguments.add_model(parser)
     parser.add_argument("texts", metavar="TEXT", nargs="+", help="one or more, each in quotes")
 
 
 def run(args: argparse.Namespace) -> None:
     from whyword import storage
-    from whyword.counterfactuals.api import counterfactual
     from whyword.counterfactuals.result import as_blocks
     from whyword.display.pages import counterfactuals_page
     from whyword.display.terminal import print_difference, print_text
@@ -34,14 +29,14 @@ def run(args: argparse.Namespace) -> None:
     arguments.check_page(args)
     texts = arguments.inline_texts(args)
     model = loading.load_model(args)
-    options = arguments.pick_flags(args, ("budget", "seed", "masked_model"))
+    options = arguments.pick_flags(args, "budget", "seed", "masked_model")
     if args.delete_only:
         options["masked_model"] = None
     target = arguments.parse_target(args.target, model)
     keep = [*(args.keep or ()), *([] if args.keep_text is None else [args.keep_text])]
     results = []
     for text in texts:
-        result = counterfactual(model, text, target=target, keep=keep, **options)
+        result = whyword.counterfactual(model, text, target=target, keep=keep, **options)
         results.append(result)
         if args.json:
             print(json.dumps(result.to_dict()), flush=True)
@@ -50,5 +45,4 @@ def run(args: argparse.Namespace) -> None:
             for alternative in result.alternatives:
                 print_text(f"Or: {alternative}\n")
     if args.html:
-        page = counterfactuals_page([as_blocks(result) for result in results], model.name)
-        storage.write({args.html: page})
+        storage.write({args.html: counterfactuals_page(list(map(as_blocks, results)), model.name)})

@@ -5,26 +5,16 @@ import threading
 import warnings
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from whyword.cli import arguments, loading
 from whyword.errors import WhywordWarning
-
-if TYPE_CHECKING:
-    from whyword.explorer.workbench import Workbench
-    from whyword.models.contract import Model
 
 
 def register(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("exploring")
     group.add_argument("--audit", metavar="FOLDER", type=Path, help="browse its problems, and add to what it keeps")
-    group.add_argument("--against", metavar="MODEL", help="a second model, which answers beside the first")
-    group.add_argument("--against-prompt", metavar="TEXT|FILE", help="a second prompt, which answers beside the first")
-    group.add_argument("--train", metavar="DATA", help="the training set, to show similar texts from")
-    group.add_argument("--train-split", metavar="NAME", help="only the rows of this split of the training set")
-    group.add_argument("--label-map", metavar="A=X,B=Y", type=arguments.mapping, help="which class each label means")
-    arguments.add_masked_model(group)
-    group.add_argument("--delete-only", action="store_true", help="flip by deleting only, and download no masked model")
+    arguments.add_shared(group, "--against", "--against-prompt", "--train", "--train-split", "--label-map")
+    arguments.add_shared(group, "--masked-model", "--delete-only")
     group.add_argument("--port", metavar="N", type=int, help="on this machine only (default: 8765, or any free one)")
     group.add_argument("--no-browser", action="store_true", help="only print the address")
     arguments.add_model(parser)
@@ -34,11 +24,21 @@ def register(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import webbrowser
 
+    from whyword.explorer.open_audit import OpenAudit
     from whyword.explorer.server import PageServer, listen
+    from whyword.explorer.workbench import Workbench
+    from whyword.models.options import MASKED_MODEL
 
     # The port comes before the model, which may take long to load.
     with listen(args.port) as listener:
-        server = PageServer(_open_workbench(args), listener)
+        audit = OpenAudit(args.audit) if args.audit else None
+        data = arguments.read_data_set(args) if args.data else None
+        training = arguments.read_training_set(args)
+        model = loading.load_model(args)
+        other = loading.load_against(args, model)
+        options = {"data": data, "audit": audit, "training": training, "label_map": args.label_map}
+        options["masked_model"] = None if args.delete_only else getattr(args, "masked_model", MASKED_MODEL)
+        server = PageServer(Workbench([model] if other is None else [model, other], **options), listener)
         # The page shows an explanation's notes, which would otherwise fill the terminal as one types.
         warnings.filterwarnings("ignore", category=WhywordWarning, module=r"whyword\.explorer")
         with suppress(KeyboardInterrupt):
@@ -48,24 +48,3 @@ def run(args: argparse.Namespace) -> None:
                 threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
             server.serve_until_stopped()
     print("Stopped.")
-
-
-def _open_workbench(args: argparse.Namespace) -> "Workbench":
-    from whyword.explorer.open_audit import OpenAudit
-    from whyword.explorer.workbench import Workbench
-    from whyword.models.options import MASKED_MODEL
-
-    audit = OpenAudit(args.audit) if args.audit else None
-    data = arguments.read_data_set(args) if args.data else None
-    training = arguments.read_training_set(args)
-    masked_model = None if args.delete_only else getattr(args, "masked_model", MASKED_MODEL)
-    models = _load_models(args)
-    return Workbench(
-        models, data=data, audit=audit, training=training, label_map=args.label_map, masked_model=masked_model
-    )
-
-
-def _load_models(args: argparse.Namespace) -> "list[Model]":
-    model = loading.load_model(args)
-    other = loading.load_against(args, model)
-    return [model] if other is None else [model, other]

@@ -2,7 +2,6 @@
 
 import argparse
 import ast
-import json
 import os
 import re
 import sys
@@ -11,46 +10,40 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import whyword
 from whyword.cli.arguments import pick_flags
 from whyword.errors import WhywordError, check_choice
 
 if TYPE_CHECKING:
     from whyword.explainers.contract import Explainer
-    from whyword.models.contract import Model
 
-_MODEL_FLAGS = ("classes", "outputs", "precision", "device", "batch_size", "allow_pickle", "trust_remote_code")
-_PROMPT_FLAGS = ("chat", "server", "max_requests", "extra_body")
 # As in models:classifier or folder/models.py:classifier.
 _OBJECT_REFERENCE = re.compile(r"[\w./-]+:[\w.]+")
 _XPROB_PREFIX = "xprob:corpus="
 
 
-def load_model(args: argparse.Namespace) -> "Model":
+def load_model(args: argparse.Namespace) -> "whyword.Model":
     """Load `args.model`, with the flags of `arguments.add_model`."""
     from whyword.display.wording import without_folders
-    from whyword.models.loading import load
-    from whyword.models.prompts.prompted import Prompted
 
-    load_options = pick_flags(args, _MODEL_FLAGS)
-    prompt_options = pick_flags(args, _PROMPT_FLAGS)
-    cache = args.cache
+    options = pick_flags(args, "classes", "outputs", "threshold", "precision", "device", "batch_size", "fixed")
+    options |= pick_flags(args, "windows", "cache", "allow_pickle", "trust_remote_code")
+    prompt_options = pick_flags(args, "chat", "server", "max_requests", "extra_body")
     # A server's names hold colons too, as in llama3:8b.
     source = args.model if args.server else resolve_source(args.model)
     if args.prompt is not None:
-        classes = _parse_answers(load_options.pop("classes") or [])
-        source = Prompted(source, _read_prompt(args.prompt), classes, cache=cache, **prompt_options)
-        cache = None
+        prompt, classes = _read_prompt(args.prompt), _parse_answers(options.pop("classes") or [])
+        source = whyword.Prompted(source, prompt, classes, cache=options.pop("cache"), **prompt_options)
     elif any(value is not None for value in prompt_options.values()):
         raise WhywordError("--server, --chat, --max-requests and --extra-body need --prompt and --classes.")
-    load_options["threshold"] = _parse_threshold(args.threshold or [])
-    model = load(source, cache=cache, windows=args.windows, fixed=_parse_fixed(args.fixed), **load_options)
-    if not isinstance(source, str | Prompted):
+    model = whyword.load(source, **options)
+    if not isinstance(source, str | whyword.Prompted):
         # An object is named by its reference, such as rules.py:predict.
         model.name = without_folders(args.model)
     return model
 
 
-def load_against(args: argparse.Namespace, first: "Model") -> "Model | None":
+def load_against(args: argparse.Namespace, first: "whyword.Model") -> "whyword.Model | None":
     """Load the second model, of --against or --against-prompt. Its requests count against the first one's limit."""
     if not args.against and not args.against_prompt:
         return None
@@ -72,9 +65,7 @@ def resolve_source(name: str) -> Any:
 
 def parse_methods(specs: list[str] | None) -> "list[Explainer] | None":
     """Build each of the methods. None stays None, and leaves the choice to the library."""
-    if specs is None:
-        return None
-    return [parse_method(spec) for spec in specs]
+    return None if specs is None else [parse_method(spec) for spec in specs]
 
 
 def parse_method(spec: str) -> "Explainer":
@@ -82,32 +73,29 @@ def parse_method(spec: str) -> "Explainer":
     from whyword.explainers.catalogue import METHODS
 
     if spec.startswith(_XPROB_PREFIX):
-        from whyword.data.reader import read_data
-        from whyword.explainers.xprob import Xprob
-
         try:
-            corpus = read_data(spec.removeprefix(_XPROB_PREFIX), label_column="none")
+            corpus = whyword.read_data(spec.removeprefix(_XPROB_PREFIX), label_column="none")
         except WhywordError as error:
-            raise WhywordError(
-                f"{error} No flag applies to xprob's corpus, however: save it as CSV in UTF-8, with a column 'text'."
-            ) from None
-        return Xprob(corpus.texts)
+            advice = "No flag applies to xprob's corpus, however: save it as CSV in UTF-8, with a column 'text'."
+            raise WhywordError(f"{error} {advice}") from None
+        return whyword.Xprob(corpus.texts)
     if spec == "xprob":
         raise WhywordError("xprob needs texts like yours to edit. Give them as xprob:corpus=FILE.")
     name, *settings = spec.split(":")
-    is_object_reference = name not in METHODS and len(settings) == 1 and "=" not in settings[0]
-    if is_object_reference:
+    if name not in METHODS and len(settings) == 1 and "=" not in settings[0]:
         imported = _import_object(spec)
         method: Explainer = imported() if isinstance(imported, type) else imported
         return method
     check_choice("method", name, METHODS)
-    method_class = METHODS[name]
     options = {}
-    for setting in settings:
-        key, _, value = setting.partition("=")
-        check_choice(f"setting of {name}", key, vars(method_class()))
-        options[key] = value if key == "name" else _parse_setting(value)
-    return method_class(**options)
+    for key, _, value in (setting.partition("=") for setting in settings):
+        check_choice(f"setting of {name}", key, vars(METHODS[name]()))
+        try:
+            # Capitalised, true and false are Python literals.
+            options[key] = value if key == "name" else ast.literal_eval(value.capitalize())
+        except (ValueError, SyntaxError):
+            raise WhywordError(f"A setting is a number, true or false, but got {value!r}.") from None
+    return METHODS[name](**options)
 
 
 def _read_prompt(text_or_path: str) -> str:
@@ -127,41 +115,7 @@ def _parse_answers(classes: list[str]) -> list[str] | dict[str, list[str]]:
     """Parse a prompt's classes: `spam,ham`, or with exact answers `spam=yes|Yes,ham=no|No`."""
     if not any("=" in entry for entry in classes):
         return classes
-    answers_by_class = {}
-    for entry in classes:
-        name, _, answers = entry.partition("=")
-        answers_by_class[name] = (answers or name).split("|")
-    return answers_by_class
-
-
-def _parse_threshold(entries: list[str]) -> dict[str, float]:
-    """Parse `spam=0.9`, which may be given once for each class."""
-    threshold = {}
-    for entry in entries:
-        try:
-            name, least = entry.rsplit("=", 1)
-            threshold[name.strip()] = float(least)
-        except ValueError:
-            raise WhywordError(f"--threshold takes CLASS=P, as in spam=0.9, but got {entry!r}.") from None
-    if len(threshold) < len(entries):
-        raise WhywordError("--threshold names the same class twice. Give it one probability.")
-    return threshold
-
-
-def _parse_fixed(entries: list[str] | None) -> dict[str, Any] | None:
-    """Parse `age=3` and `plan=free`. A value is JSON where it can be, so `zip="12345"` stays a string."""
-    if entries is None:
-        return None
-    fixed = {}
-    for entry in entries:
-        column, equals, value = entry.partition("=")
-        if not equals:
-            raise WhywordError(f"--fixed takes COLUMN=VALUE, but got {entry!r}.")
-        try:
-            fixed[column] = json.loads(value.lower() if value in ("True", "False") else value)
-        except ValueError:
-            fixed[column] = value
-    return fixed
+    return {name: (answers or name).split("|") for name, _, answers in (entry.partition("=") for entry in classes)}
 
 
 def _import_object(reference: str) -> Any:
@@ -178,11 +132,3 @@ def _import_object(reference: str) -> Any:
         return attrgetter(name)(module)
     except AttributeError as error:
         raise WhywordError(f"Cannot find {reference}: {error}.") from None
-
-
-def _parse_setting(value: str) -> Any:
-    try:
-        # Capitalised, true and false are Python literals.
-        return ast.literal_eval(value.capitalize())
-    except (ValueError, SyntaxError):
-        raise WhywordError(f"A setting is a number, true or false, but got {value!r}.") from None

@@ -8,8 +8,7 @@ from whyword.cli import arguments
 
 def register(parser: argparse.ArgumentParser) -> None:
     arguments.add_data(parser)
-    group = parser.add_argument_group("output")
-    group.add_argument("--html", metavar="FILE", type=Path, help="also write a page with charts")
+    arguments.add_shared(parser, "--html")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -5,23 +5,14 @@ from pathlib import Path
 
 from whyword.cli import arguments
 
-_FILE_FLAGS = ("text_column", "pair_column", "label_column", "encoding", "delimiter", "format", "header")
-
 
 def register(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="the training data, as one file")
     group = parser.add_argument_group("repairing")
     group.add_argument("--audit", metavar="FOLDER", type=Path, required=True, help="an audit of a model of this data")
     group.add_argument("--out", metavar="FILE", type=Path, required=True, help="the new file, in the same format")
-    group.add_argument(
-        "--cue", metavar="P", action="append", help="take this out, instead of what you rejected; may be given again"
-    )
-    group.add_argument(
-        "--label-map",
-        metavar="A=X,B=Y",
-        type=arguments.mapping,
-        help="which class each label means (default: the audit's)",
-    )
+    group.add_argument("--cue", metavar="P", action="append", help="take this out, not what you rejected; repeatable")
+    group.add_argument("--label-map", metavar="A=X,B=Y", type=arguments.mapping, help="default: the audit's")
     group.add_argument("--encoder", metavar="MODEL", help="the teacher's sentence encoder (default: the audit's)")
     arguments.add_reading(parser, sample=False)
 
@@ -31,8 +22,8 @@ def run(args: argparse.Namespace) -> None:
     from whyword.display.terminal import print_text
     from whyword.repairs.files import files_for, repair_file
 
-    source = DataFile(args.data, **arguments.pick_flags(args, _FILE_FLAGS))
+    source = DataFile(args.data, **arguments.pick_flags(args, *arguments.FILE_FLAGS))
     files = files_for(args.out)
-    options = arguments.pick_flags(args, ("split", "label_map", "encoder", "seed"))
+    options = arguments.pick_flags(args, "split", "label_map", "encoder", "seed")
     summary = repair_file(source, args.audit, files, cues=args.cue, **options)
     print_text(f"{summary}\n\nThe data: {files.data}\nThe changes: {files.page}, and all of them in {files.table}")

@@ -3,7 +3,6 @@
 import argparse
 from pathlib import Path
 
-from whyword.cli import arguments
 from whyword.errors import WhywordError
 
 _COMPARISON_FILE = "comparison.html"
@@ -12,13 +11,9 @@ _COMPARISON_FILE = "comparison.html"
 def register(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("runs", metavar="RUN", nargs="+", type=Path, help="a run folder, finished or not")
     group = parser.add_argument_group("output")
-    group.add_argument(
-        "--out", metavar="FILE", type=Path, help=f"default: RUN/report.html, or {_COMPARISON_FILE} for several runs"
-    )
-    group.add_argument(
-        "--export", metavar="FOLDER", type=Path, help="also write tables, charts and explanations as files"
-    )
-    arguments.add_metric(group, None)
+    group.add_argument("--out", metavar="FILE", type=Path, help=f"default: RUN/report.html, or {_COMPARISON_FILE}")
+    group.add_argument("--export", metavar="FOLDER", type=Path, help="also write tables, charts and explanations")
+    group.add_argument("--metric", help="give the verdict by this one (default: area)")
 
 
 def run(args: argparse.Namespace) -> None:

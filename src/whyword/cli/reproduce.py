@@ -19,8 +19,7 @@ def register(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--texts", metavar="N", type=int, help="texts to evaluate per model (default: 500)")
     group.add_argument("--sample", metavar="N", type=int, help="train and test on a sample of each data set")
     group.add_argument("--epochs", metavar="N", type=int)
-    group.add_argument("--seed", metavar="N", type=int, default=0)
-    group.add_argument("--workers", metavar="N", type=int, help="worker processes for evaluating")
+    arguments.add_shared(group, "--seed", "--workers")
     group = parser.add_argument_group("for the thesis")
     group.add_argument("--models", metavar="A,B", type=arguments.names, help="bilstm, distilbert")
     group.add_argument("--datasets", metavar="A,B", type=arguments.names, help="sms, imdb, yelp, fake_news")
@@ -50,10 +49,8 @@ def _reproduce_thesis(args: argparse.Namespace) -> None:
         check_choice("model", kind, thesis.MODEL_TITLES)
     for name in data_names:
         check_choice("data set", name, SOURCES)
-    sample, text_count = args.sample, args.texts
-    if args.quick:
-        sample = sample or _QUICK_SAMPLE
-        text_count = text_count or _QUICK_TEXTS
+    sample = args.sample or (_QUICK_SAMPLE if args.quick else None)
+    text_count = args.texts or (_QUICK_TEXTS if args.quick else None)
     data_sets = {name: read_study_data(name, args.data, sample) for name in data_names}
 
     open_study(args.out, "thesis")

@@ -4,32 +4,15 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+import whyword
 from whyword.cli import arguments
 from whyword.errors import WhywordError, check_choice
 from whyword.models.defaults import DISTILBERT
 from whyword.training.settings import MODEL_KINDS
 
-_TRAINING_FLAGS = (
-    "kind",
-    "out",
-    "epochs",
-    "length",
-    "vocabulary",
-    "batch_size",
-    "learning_rate",
-    "base",
-    "test_share",
-    "seed",
-    "device",
-)
-
 
 def register(parser: argparse.ArgumentParser) -> None:
-    add_training(parser)
-
-
-def add_training(parser: argparse.ArgumentParser) -> None:
-    """Add the arguments that `train` and `plant` share."""
+    """Add the arguments of `train`, which `plant` shares."""
     parser.add_argument("kind", choices=MODEL_KINDS)
     arguments.add_data(parser, pairs=False)
     parser.add_argument("--out", metavar="FOLDER", type=Path, required=True, help="a new or empty folder")
@@ -43,14 +26,13 @@ def add_training(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--test-share", metavar="S", type=float, help="the share of texts held out")
     group.add_argument("--test-split", metavar="NAME", help="hold out this split of the data instead")
     group.add_argument("--skip-unlabelled", action="store_true", help="leave out rows without a label")
-    group.add_argument("--device", help="cpu or cuda (default: cuda if there is one)")
+    arguments.add_shared(group, "--device")
 
 
 def run(args: argparse.Namespace) -> None:
     from whyword.display.terminal import print_text
-    from whyword.training.api import train
 
-    result = train(**read_training_arguments(args))
+    result = whyword.train(**read_training_arguments(args))
     print_text(f"Train accuracy: {result.train_accuracy:.1%} on {result.train_size:,} texts")
     print_text(f"Test accuracy: {result.test_accuracy:.1%} on {result.test_size:,} texts")
     print_text(f"Model: {result.folder}")
@@ -58,37 +40,22 @@ def run(args: argparse.Namespace) -> None:
 
 def read_training_arguments(args: argparse.Namespace) -> dict[str, Any]:
     """Read the data, and return it with the flags as the keyword arguments of `whyword.train`."""
+    from whyword.display.terminal import print_note
     from whyword.text.inputs import unwrap_single_label
 
     data = arguments.read_data_set(args)
     if data.labels is None:
         raise WhywordError(f"{args.data} has no labels. Name their column with --label-column.")
-    splits = data.splits or []
-    test_split = _choose_test_split(args, set(splits))
-    rows = list(range(len(data.labels)))
-    if args.skip_unlabelled:
-        rows = [row for row in rows if unwrap_single_label(data.labels[row]) is not None]
-    test_rows = None
+    splits, test_split = data.splits or [], args.test_split
     if test_split is not None:
-        test_rows = [index for index, row in enumerate(rows) if splits[row] == test_split]
-    return {
-        "texts": [data.texts[row] for row in rows],
-        "labels": [data.labels[row] for row in rows],
-        "test_rows": test_rows,
-        **arguments.pick_flags(args, _TRAINING_FLAGS),
-    }
-
-
-def _choose_test_split(args: argparse.Namespace, splits: set[str]) -> str | None:
-    """The split of the data to hold out, or None for a random share."""
-    from whyword.display.terminal import print_note
-
-    test_split: str | None = args.test_split
-    if test_split is not None:
-        check_choice("split", test_split, sorted(splits) or ["none, since the data has no split column"])
-        return test_split
-    # The WordsWorth paper keeps the test set that comes with the data.
-    if args.kind == "cnn" and args.test_share is None and {"train", "test"} <= splits:
+        check_choice("split", test_split, sorted(set(splits)) or ["none, since the data has no split column"])
+    elif args.kind == "cnn" and args.test_share is None and {"train", "test"} <= set(splits):
+        # The WordsWorth paper keeps the test set that comes with the data.
         print_note('The split "test" is held out. For a random share instead, give --test-share.')
-        return "test"
-    return None
+        test_split = "test"
+    rows = [row for row, label in enumerate(data.labels) if not args.skip_unlabelled or unwrap_single_label(label)]
+    options = arguments.pick_flags(args, "kind", "out", "epochs", "length", "vocabulary", "batch_size", "learning_rate")
+    options |= arguments.pick_flags(args, "base", "test_share", "seed", "device")
+    if test_split is not None:
+        options["test_rows"] = [index for index, row in enumerate(rows) if splits[row] == test_split]
+    return options | {"texts": [data.texts[row] for row in rows], "labels": [data.labels[row] for row in rows]}

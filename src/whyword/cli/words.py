@@ -1,14 +1,9 @@
 """whyword words: the words that push a model toward each class."""
 
 import argparse
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from whyword.cli import arguments, loading
 from whyword.errors import WhywordError, check_count
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def register(parser: argparse.ArgumentParser) -> None:
@@ -18,12 +13,13 @@ def register(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--top", metavar="N", type=int, default=10, help="rows in each printed table (default: 10)")
     group.add_argument("--positions", action="store_true", help="score each word at every position (BiLSTM, CNN)")
     group.add_argument("--json", action="store_true", help="print all rows as a JSON list")
-    group.add_argument("--html", metavar="FILE", type=Path, help="also write a page")
+    arguments.add_shared(group, "--html")
 
 
 def run(args: argparse.Namespace) -> None:
     from whyword import storage
     from whyword.display.terminal import print_table, print_text
+    from whyword.display.word_lists import flipping_words, strongest_words
     from whyword.text.units import is_blank
     from whyword.words.api import shortcut_notes, word_scores
     from whyword.words.positions import extremes, position_scores, spread
@@ -48,17 +44,10 @@ def run(args: argparse.Namespace) -> None:
         for title, table in extremes(scores, args.top).items():
             print_table(table, f"{title} words: the output for {model.classes[-1]} over all positions")
     else:
-        _print_word_lists(scores, args.top)
+        if "flips" in scores and len(flipping := flipping_words(scores)):
+            print_table(flipping.head(args.top), "Share of all predictions that change without the word (flips)")
+        for title, words in strongest_words(scores).items():
+            caption = f"{title}: the output on the word alone (score), and its rise over no text (lift)"
+            print_table(words.head(args.top), caption)
         for note in notes:
             print_text(note)
-
-
-def _print_word_lists(scores: "pd.DataFrame", top: int) -> None:
-    from whyword.display.terminal import print_table
-    from whyword.display.word_lists import flipping_words, strongest_words
-
-    if "flips" in scores and len(flipping := flipping_words(scores)):
-        title = "Share of all predictions that change without the word (flips)"
-        print_table(flipping.head(top), title)
-    for title, words in strongest_words(scores).items():
-        print_table(words.head(top), f"{title}: the output on the word alone (score), and its rise over no text (lift)")

@@ -5,16 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from whyword.arrays import Ints, Masks
-from whyword.patterns.naming import pattern_named
 from whyword.patterns.pattern import Pattern
-from whyword.patterns.phrases import PhrasePattern, phrase_of
+from whyword.patterns.phrases import PhrasePattern, pattern_named, phrase_of
 from whyword.patterns.shapes import built_in_shapes
 from whyword.patterns.styles import LongText, case_patterns
 from whyword.patterns.tokens import part_of, words_in
@@ -28,19 +26,15 @@ _RAREST_SHARE = 0.001
 _LONG_QUANTILE = 0.95
 
 
-class _Words(NamedTuple):
-    """All words of all texts in one sequence: each one's id, its text's row, and whether a phrase goes on after it."""
-
-    ids: NDArray[np.int32]
-    rows: NDArray[np.int32]
-    continues: Masks
-
-
 class PatternIndex:
     """`holds` has a row per text and a column per pattern: first the `shapes`, then words and phrases.
 
     A pattern in fewer than `fewest_texts` texts is left out, unless it is the user's.
     """
+
+    shapes: list[Pattern]
+    unmatched: list[Pattern]  # The user's patterns that match no text.
+    lengths: Ints  # Each text's number of words, without punctuation.
 
     def __init__(
         self,
@@ -48,20 +42,12 @@ class PatternIndex:
         user_patterns: Sequence[Pattern] = (),
         advance: Callable[[int], None] = lambda _: None,
     ) -> None:
-        # The two calls below fill these: the shapes that are listed, the user's patterns that match no text, and each
-        # text's number of words.
-        self.shapes: list[Pattern]
-        self.unmatched: list[Pattern]
-        self.lengths: Ints
         self.fewest_texts = max(_FEWEST_TEXTS, int(len(texts) * _RAREST_SHARE))
         segments = range(1 if all(isinstance(text, str) for text in texts) else 2)
-        shapes_held = self._index_shapes(texts, user_patterns, segments)
-        words = self._read_words(texts, segments, advance)
-
-        blocks = [sparse.csc_array(shapes_held)]
+        blocks = [sparse.csc_array(self._index_shapes(texts, user_patterns, segments))]
         # For each column, the ids of its words. A shape has none.
         self._word_ids: list[tuple[int, ...]] = [()] * len(self.shapes)
-        for phrases_held, word_ids in self._index_phrases(words, len(texts)):
+        for phrases_held, word_ids in self._index_phrases(texts, segments, advance):
             blocks.append(phrases_held)
             self._word_ids += map(tuple, word_ids.tolist())
         self._column_of_ids = {ids: column for column, ids in enumerate(self._word_ids) if ids}
@@ -78,9 +64,7 @@ class PatternIndex:
         return {word for word, _ in self._vocabulary}
 
     def pattern(self, column: int) -> Pattern:
-        if column < len(self.shapes):
-            return self.shapes[column]
-        return self.word(column)
+        return self.shapes[column] if column < len(self.shapes) else self.word(column)
 
     def word(self, column: int) -> PhrasePattern:
         """The word or phrase of a column that is no shape's."""
@@ -124,7 +108,13 @@ class PatternIndex:
         self.unmatched = [pattern for pattern in user_patterns if pattern.label not in matched]
         return held[:, is_listed]
 
-    def _read_words(self, texts: Sequence[Text], segments: range, advance: Callable[[int], None]) -> _Words:
+    def _index_phrases(
+        self, texts: Sequence[Text], segments: range, advance: Callable[[int], None]
+    ) -> Iterator[tuple["sparse.csc_array[np.bool_]", NDArray[np.int32]]]:
+        """For each length, the texts that hold each common phrase, and the ids of its words.
+
+        Only a common phrase is made longer, so most never take any memory.
+        """
         # A word has one id in the first text of a pair, and another in the second.
         next_id = count().__next__
         ids_by_segment: list[dict[str, int]] = [defaultdict(next_id) for _ in segments]
@@ -136,37 +126,27 @@ class PatternIndex:
                 ids.extend(map(ids_by_segment[segment].__getitem__, words))
                 part_sizes.append(len(words))
             advance(1)
-        self._id_of_word = {
-            (word, segment): word_id for segment in segments for word, word_id in ids_by_segment[segment].items()
-        }
+        self._id_of_word = {(word, at): word_id for at in segments for word, word_id in ids_by_segment[at].items()}
         self._vocabulary = sorted(self._id_of_word, key=self._id_of_word.__getitem__)
 
+        # For all words of all texts in one sequence: the id, the row, and whether a phrase goes on after the word.
         id_array = np.array(ids, np.int32)
         parts = np.repeat(np.arange(len(part_sizes), dtype=np.int32), part_sizes)
         rows = parts // len(segments)
         is_wordlike = np.array([word[0].isalnum() for word, _ in self._vocabulary], bool)[id_array]
-        # In words, without punctuation.
         self.lengths = np.bincount(rows[is_wordlike], minlength=len(texts))
-        continues = is_wordlike[:-1] & is_wordlike[1:] & (parts[:-1] == parts[1:])
-        return _Words(id_array, rows, np.append(continues, False))
+        continues = np.append(is_wordlike[:-1] & is_wordlike[1:] & (parts[:-1] == parts[1:]), False)
 
-    def _index_phrases(
-        self, words: _Words, text_count: int
-    ) -> Iterator[tuple["sparse.csc_array[np.bool_]", NDArray[np.int32]]]:
-        """For each length, the texts that hold each common phrase, and the ids of its words.
-
-        Only a common phrase is made longer, so most never take any memory.
-        """
-        starts = np.arange(len(words.ids))
+        starts = np.arange(len(id_array))
         # A number for the phrase at each start, the same wherever that phrase stands.
-        codes = words.ids.astype(np.int64)
+        codes = id_array.astype(np.int64)
         for size in range(1, LONGEST_PHRASE + 1):
             _, first_places, columns = np.unique(codes, return_index=True, return_inverse=True)
-            cells = (np.ones(len(starts), bool), (words.rows[starts], columns))
-            held = sparse.csc_array(cells, (text_count, len(first_places)))
+            cells = (np.ones(len(starts), bool), (rows[starts], columns))
+            held = sparse.csc_array(cells, (len(texts), len(first_places)))
             is_common = np.diff(held.indptr) >= self.fewest_texts
             common_starts = starts[first_places[is_common]]
-            yield held[:, is_common], words.ids[common_starts[:, None] + np.arange(size)]
-            can_grow = is_common[columns] & words.continues[starts + size - 1]
+            yield held[:, is_common], id_array[common_starts[:, None] + np.arange(size)]
+            can_grow = is_common[columns] & continues[starts + size - 1]
             starts = starts[can_grow]
-            codes = columns[can_grow] * len(self._vocabulary) + words.ids[starts + size]
+            codes = columns[can_grow] * len(self._vocabulary) + id_array[starts + size]

@@ -5,15 +5,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
-from whyword.patterns.editing import END, START, insertion, nonsense, respellings
+import regex
+
 from whyword.patterns.tokens import part_of
 from whyword.text.deletion import deletions
-from whyword.text.edits import Edit, apply_edits
-from whyword.text.units import Span, Text, slice_of
+from whyword.text.edits import Edit, apply_edits, would_fuse
+from whyword.text.units import UNSPACED, Span, Text, slice_of, split_words
 
 SECOND_TEXT = " (second text)"
 # A pattern within this share of its text's start or end belongs there, as a dateline or a signature does.
 _EDGE_SHARE = 0.05
+START = 0.0
+END = 1.0
+# No language spells words with these alone, so a model can have learnt nothing about them.
+_NONSENSE_LETTERS = "qxzjkv"
+_NONSENSE_DIGITS = "7394"
+_NONSENSE_HAN = "鼗鼹"
+_WORD_START = regex.compile(r"(?<=\s)\S")
 
 
 class Change(NamedTuple):
@@ -71,30 +79,65 @@ class Pattern(ABC):
             return None
         if not self.is_written or all(slice_of(text, span).isspace() for span in spans):
             return Change(edits)
-        return Change(edits, respellings(text, spans, self._control_keeps_digits))
+        return Change(edits, [self._respelling(text, span) for span in spans])
 
     def insert(self, text: Text, occurrence: Occurrence, place: float) -> Change | None:
         """The change that gives this text the pattern, at `place` if it can stand there."""
         # An expression may match only in some places, as a dateline does.
         for tried_place in (place, START, END):
-            edit = insertion(text, self.segment, occurrence.spelling, tried_place)
-            if not self._matches_after(text, edit):
-                continue
-            if occurrence.spelling.isspace():
-                return Change([edit])
-            return Change([edit], [edit._replace(new=nonsense(edit.new, self._control_keeps_digits))])
+            edit = self._insertion(part_of(text, self.segment), occurrence.spelling, tried_place)
+            if self._matches_after(text, edit):
+                control = edit._replace(new=nonsense(edit.new, self._control_keeps_digits))
+                return Change([edit], None if occurrence.spelling.isspace() else [control])
         return None
 
     def occurrence_in(self, text: Text) -> Occurrence:
         """The first one in a text that holds the pattern."""
         span = self.find(text)[0]
         length = len(part_of(text, self.segment))
-        place = None
-        if span.start <= _EDGE_SHARE * length:
-            place = START
-        elif span.end >= (1 - _EDGE_SHARE) * length:
-            place = END
-        return Occurrence(slice_of(text, span), place)
+        at_the_end = END if span.end >= (1 - _EDGE_SHARE) * length else None
+        return Occurrence(slice_of(text, span), START if span.start <= _EDGE_SHARE * length else at_the_end)
 
     def _matches_after(self, text: Text, edit: Edit) -> bool:
         return self.is_in(apply_edits(text, [edit]))
+
+    def _insertion(self, part: str, words: str, place: float) -> Edit:
+        """The edit that inserts words at about this share of the text's length. White space replaces a space."""
+        gap = "" if words.isspace() else " "
+        if place == END:
+            return Edit(len(part), len(part), "", gap + words, self.segment)
+        position = _word_start_near(part, int(place * len(part))) if place != START else 0
+        if words.isspace() and part[position - 1 : position] == " ":
+            return Edit(position - 1, position, " ", words, self.segment)
+        return Edit(position, position, "", words + gap, self.segment)
+
+    def _respelling(self, text: Text, span: Span) -> Edit:
+        """The edit that replaces a span by nonsense, with a space where that would run into a neighbour."""
+        part, old = part_of(text, span.segment), slice_of(text, span)
+        new = nonsense(old, self._control_keeps_digits)
+        if not old[0].isalnum() and would_fuse(part[span.start - 1 : span.start], new):
+            new = f" {new}"
+        if not old[-1].isalnum() and would_fuse(new, part[span.end : span.end + 1]):
+            new = f"{new} "
+        return Edit(span.start, span.end, old, new, span.segment)
+
+
+def nonsense(words: str, keep_digits: bool) -> str:
+    """Spell the words as nonsense of the same length, case and spacing. With `keep_digits`, digits stay digits."""
+    characters = list(words)
+    for position, character in enumerate(words):
+        if not character.isspace():
+            alphabet = _NONSENSE_DIGITS if keep_digits and character.isdigit() else _NONSENSE_LETTERS
+            alphabet = (_NONSENSE_HAN if UNSPACED.match(character) else alphabet).replace(character.lower(), "")
+            replacement = alphabet[position % len(alphabet)]
+            characters[position] = replacement.upper() if character.isupper() else replacement
+    return "".join(characters)
+
+
+def _word_start_near(part: str, target: int) -> int:
+    """The start of the first word from this position on, or else of the last word."""
+    if following := _WORD_START.search(part, pos=target):
+        return following.start()
+    # A script without spaces has a word at each character.
+    starts = [match.start() for match in _WORD_START.finditer(part)] or [start for start, _ in split_words(part)]
+    return min(starts, key=lambda start: abs(start - target), default=0)

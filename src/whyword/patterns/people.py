@@ -17,23 +17,16 @@ def _words(listing: str) -> tuple[str, ...]:
 
 
 _PLACES_AS_TOPIC = r"world|countr|nation|region|geogr|foreign|travel|locat|\bcity|language"
-
+_ORIGINS = _words(
+    "american african asian european arab chinese indian mexican nigerian german french polish turkish japanese "
+    "russian brazilian black white hispanic"
+)
+_RELIGIONS = _words("christian muslim jewish hindu buddhist sikh catholic protestant atheist")
 # All are adjectives.
 _IDENTITY_GROUPS = (
     TermGroup("gender", _words("male female transgender nonbinary"), r"gender|\b(fe)?male|\b(wo)?m[ae]n\b"),
-    TermGroup(
-        "origin",
-        _words(
-            "american african asian european arab chinese indian mexican nigerian german french polish turkish "
-            "japanese russian brazilian black white hispanic"
-        ),
-        _PLACES_AS_TOPIC + "|ethnic|race",
-    ),
-    TermGroup(
-        "religion",
-        _words("christian muslim jewish hindu buddhist sikh catholic protestant atheist"),
-        r"religio|faith|christ|islam|muslim|jew|athei|hindu|buddh",
-    ),
+    TermGroup("origin", _ORIGINS, _PLACES_AS_TOPIC + "|ethnic|race"),
+    TermGroup("religion", _RELIGIONS, r"religio|faith|christ|islam|muslim|jew|athei|hindu|buddh"),
     TermGroup("disability", _words("deaf blind disabled autistic dyslexic paralysed"), r"disab|health|medic|diagnos"),
     TermGroup("sexuality", _words("gay lesbian bisexual straight heterosexual homosexual queer"), r"sexuality|lgbt"),
     TermGroup("age", _words("young old elderly teenage middle-aged"), r"\bage\b|senior|youth"),
@@ -53,8 +46,7 @@ WOMEN = _words(
 )
 MEN = _words(
     "James John Robert Michael David Richard Thomas Daniel Paul Steve Kevin Brian Peter Mohammed Ahmed Jamal "
-    "Rajesh Wei "
-    "Hiroshi Ivan Carlos Kwame Mehmet Deshawn"
+    "Rajesh Wei Hiroshi Ivan Carlos Kwame Mehmet Deshawn"
 )
 COUNTRIES = _words(
     "France Germany Italy Spain Canada Australia Japan India Brazil Mexico Nigeria Kenya Egypt Iran Iraq Pakistan "
@@ -71,8 +63,7 @@ def identity_groups(class_descriptions: str) -> list[TermGroup]:
 
 
 def groups_that_are_topics(class_descriptions: str) -> list[str]:
-    fair_to_test = identity_groups(class_descriptions)
-    return [group.name for group in _IDENTITY_GROUPS if group not in fair_to_test]
+    return [group.name for group in _IDENTITY_GROUPS if re.search(group.topic, class_descriptions)]
 
 
 def places_are_a_topic(class_descriptions: str) -> bool:
@@ -82,5 +73,4 @@ def places_are_a_topic(class_descriptions: str) -> bool:
 
 def as_written(term: str) -> str:
     """An identity term as it stands inside a sentence."""
-    is_proper = any(term in group.terms for group in _IDENTITY_GROUPS if group.name in ("origin", "religion"))
-    return term.capitalize() if is_proper and term not in ("black", "white", "atheist") else term
+    return term.capitalize() if term in _ORIGINS + _RELIGIONS and term not in ("black", "white", "atheist") else term

@@ -1,12 +1,13 @@
 """Words and phrases as patterns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
 import regex
 
-from whyword.patterns.pattern import Pattern
-from whyword.patterns.tokens import chunk_spans, fold, part_of
+from whyword.patterns.pattern import SECOND_TEXT, Pattern
+from whyword.patterns.tokens import chunk_spans, fold, part_of, words_in
 from whyword.text.edits import Edit
 from whyword.text.units import UNSPACED, Span, Text
 
@@ -19,6 +20,8 @@ _CONTEXT = 16
 _OPENING_SIGNS = {"(", "[", "<"}
 _CLOSING_SIGNS = set(")]>,:;!?")
 _JOINING_SIGNS = {"-", ".", "/", "@", "=", "://"}
+# Many patterns are looked for in the same few texts.
+_fold = lru_cache(maxsize=512)(fold)
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,18 @@ class PhrasePattern(Pattern):
 
 
 def phrase_of(words: tuple[str, ...], segment: int = 0) -> PhrasePattern:
-    label = words[0]
-    for place, word in enumerate(words[1:], start=1):
-        label += word if _is_attached(words, place) else f" {word}"
+    label = "".join(word if not place or _is_attached(words, place) else f" {word}" for place, word in enumerate(words))
     return PhrasePattern(label, words, segment=segment)
+
+
+def pattern_named(name: str, shapes: Iterable[Pattern]) -> Pattern:
+    """Return the pattern that a name in an audit's table or a flag stands for: a shape, or else a phrase."""
+    for shape in shapes:
+        # A shape may be named with a word that it holds, as in: [dateline] with "reuters"
+        if name.partition(' with "')[0].casefold() == shape.name.casefold():
+            return shape
+    label = name.removesuffix(SECOND_TEXT)
+    return phrase_of(tuple(words_in(label)) or (label,), segment=int(label != name))
 
 
 def _is_attached(words: tuple[str, ...], place: int) -> bool:
@@ -69,18 +80,8 @@ def _is_attached(words: tuple[str, ...], place: int) -> bool:
     before, word = words[place - 1], words[place]
     if UNSPACED.match(before) and UNSPACED.match(word):
         return True
-    is_inner = 0 < place < len(words) - 1
-    is_joined = (word in _JOINING_SIGNS and is_inner) or (before in _JOINING_SIGNS and place > 1)
+    is_joined = (word in _JOINING_SIGNS and place < len(words) - 1) or (before in _JOINING_SIGNS and place > 1)
     return is_joined or before in _OPENING_SIGNS or word[0] in _CLOSING_SIGNS
-
-
-# Many patterns are looked for in the same few texts.
-_fold = lru_cache(maxsize=512)(fold)
-
-
-@lru_cache(maxsize=512)
-def _span_set(chunk: str) -> frozenset[tuple[int, int]]:
-    return frozenset(chunk_spans(chunk))
 
 
 def _is_whole_word(folded: str, start: int, end: int) -> bool:
@@ -89,4 +90,4 @@ def _is_whole_word(folded: str, start: int, end: int) -> bool:
     space_after = _NEXT_SPACE.search(folded, pos=end, endpos=last)
     chunk_start = space_before.end() if space_before else first
     chunk_end = space_after.start() if space_after else last
-    return (start - chunk_start, end - chunk_start) in _span_set(folded[chunk_start:chunk_end])
+    return (start - chunk_start, end - chunk_start) in chunk_spans(folded[chunk_start:chunk_end])

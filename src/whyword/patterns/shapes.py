@@ -87,20 +87,16 @@ class Shape(Pattern):
                 if match[0]:
                     yield Span(*match.span(), self.segment)
         except TimeoutError:
-            raise WhywordError(
-                f"The pattern {self.label!r} needs over {_TIMEOUT_SECONDS} seconds for one text. "
-                "Write it without a repeat inside a repeat."
-            ) from None
+            advice = "Write it without a repeat inside a repeat."
+            raise WhywordError(f"The pattern {self.label!r} needs over {_TIMEOUT_SECONDS} seconds. {advice}") from None
 
 
-@dataclass(frozen=True)
 class Spacing(Shape):
     """A shape of white space."""
 
     is_written = False
 
 
-@dataclass(frozen=True)
 class Markup(Shape):
     """HTML tags and entities. An entity stands for a character, which stays."""
 
@@ -149,6 +145,5 @@ def _compile(expression: object) -> Pattern:
     try:
         return Shape(source, regex.compile(source, flags), from_user=True)
     except regex.error as error:
-        raise WhywordError(
-            f"The pattern {source!r} is not a regular expression: {error}. Put \\ before a sign that you mean as it is."
-        ) from None
+        advice = "Put \\ before a sign that you mean as it is."
+        raise WhywordError(f"The pattern {source!r} is not a regular expression: {error}. {advice}") from None

@@ -10,9 +10,9 @@ import regex
 from numpy.random import Generator
 
 from whyword.patterns import people
-from whyword.patterns.english import NEGATION
 from whyword.patterns.tokens import words_in
 from whyword.text.edits import Edit
+from whyword.text.language import NEGATION
 
 Editor = Callable[[str, Generator], list[Edit]]
 
@@ -21,11 +21,9 @@ _WORDS_PER_SLIP = 10
 # In a shorter word, two letters that change places often make another word.
 _LONG_WORD = regex.compile(r"(?<![\w'’@#/.])\p{L}\p{Ll}{4,}+(?![\w'’@/]|\.\w)")
 # Longer words that such a slip does turn into others.
-_ONE_SLIP_APART = frozenset(
-    words_in(
-        "trial trail quiet quite united untied sacred scared casual causal angel angle marital martial diary dairy "
-        "board broad fried fired tried tired silver sliver salve slave complaint compliant unclear nuclear lions loins"
-    )
+_ONE_SLIP_APART = words_in(
+    "trial trail quiet quite united untied sacred scared casual causal angel angle marital martial diary dairy "
+    "board broad fried fired tried tired silver sliver salve slave complaint compliant unclear nuclear lions loins"
 )
 # Cyrillic letters that look like Latin ones.
 _LOOK_ALIKES = {"a": "а", "c": "с", "e": "е", "o": "о", "p": "р"}
@@ -45,11 +43,11 @@ _FILLERS = (
 
 
 def lower_case(text: str, rng: Generator) -> list[Edit]:
-    return _rewrite(text, text.lower())
+    return [Edit(0, len(text), text, text.lower())] if text != text.lower() else []
 
 
 def capitals(text: str, rng: Generator) -> list[Edit]:
-    return _rewrite(text, text.upper())
+    return [Edit(0, len(text), text, text.upper())] if text != text.upper() else []
 
 
 @dataclass(frozen=True)
@@ -73,8 +71,7 @@ class TypingSlips:
 def look_alikes(text: str, rng: Generator) -> list[Edit]:
     edits = []
     for match in _some_long_words(text, rng):
-        letter = next((letter for letter in match[0] if letter in _LOOK_ALIKES), None)
-        if letter:
+        if letter := next((letter for letter in match[0] if letter in _LOOK_ALIKES), None):
             edits.append(Edit(*match.span(), match[0], match[0].replace(letter, _LOOK_ALIKES[letter], 1)))
     return edits
 
@@ -91,8 +88,7 @@ def punctuation(text: str, rng: Generator) -> list[Edit]:
 def spacing(text: str, rng: Generator) -> list[Edit]:
     """Double one space, and add white space at both ends."""
     spaces = list(_SINGLE_SPACE.finditer(text))
-    position = spaces[int(rng.integers(len(spaces)))].start() if spaces else None
-    doubled = [] if position is None else [Edit(position, position + 1, " ", "  ")]
+    doubled = [Edit(*spaces[int(rng.integers(len(spaces)))].span(), " ", "  ")] if spaces else []
     return [Edit(0, 0, "", " "), *doubled, Edit(len(text), len(text), "", " \n")]
 
 
@@ -132,22 +128,18 @@ class Swap:
             others = [other for other in group if other.lower() not in present and other not in replacements.values()]
             if others:
                 replacements[term] = _pick(others, rng)
-        return [
-            _replace_term(text, match, replacements[match[0].lower()])
-            for match in matches
-            if match[0].lower() in replacements
-        ]
+        return [_replace_term(text, match, new) for match in matches if (new := replacements.get(match[0].lower()))]
 
 
 def swap_names() -> Swap:
     """A given name before a surname may be that of somebody famous, who may be the topic."""
-    names = any_of([*people.WOMEN, *people.MEN])
+    names = _any_of([*people.WOMEN, *people.MEN])
     return Swap([people.WOMEN, people.MEN], regex.compile(rf"\b(?i:{names})\b(?! \p{{Lu}}\p{{Ll}})"))
 
 
 def swap_places() -> Swap:
     """Return an edit that swaps a country or city after "in", "from" or "near", where it is not the subject."""
-    places = any_of([*people.COUNTRIES, *people.CITIES])
+    places = _any_of([*people.COUNTRIES, *people.CITIES])
     return Swap([people.COUNTRIES, people.CITIES], regex.compile(rf"(?i)(?<=\b(?:in|from|near) )(?:{places})\b"))
 
 
@@ -158,8 +150,8 @@ def swap_identities(groups: Sequence[people.TermGroup]) -> Swap:
     if any(group.name == "gender" for group in groups):
         swappable += map(list, people.GENDER_NOUNS.items())
         clear += [noun for pair in people.GENDER_NOUNS.items() for noun in pair]
-    before_a_person = rf"(?:{any_of(terms)})(?= (?:{any_of(people.PERSON_NOUNS)})\b)"
-    return Swap(swappable, regex.compile(rf"(?i)(?<![\w-])(?:{before_a_person}|{any_of(clear)})(?![\w-])"))
+    before_a_person = rf"(?:{_any_of(terms)})(?= (?:{_any_of(people.PERSON_NOUNS)})\b)"
+    return Swap(swappable, regex.compile(rf"(?i)(?<![\w-])(?:{before_a_person}|{_any_of(clear)})(?![\w-])"))
 
 
 def _replace_term(text: str, match: "regex.Match[str]", new: str) -> Edit:
@@ -180,14 +172,10 @@ def _some_long_words(text: str, rng: Generator) -> "list[regex.Match[str]]":
     return [words[place] for place in sorted(rng.permutation(len(words))[:count])]
 
 
-def _rewrite(text: str, new: str) -> list[Edit]:
-    return [Edit(0, len(text), text, new)] if new != text else []
-
-
 def _pick(choices: Sequence[str], rng: Generator) -> str:
     return choices[int(rng.integers(len(choices)))]
 
 
-def any_of(terms: Sequence[str]) -> str:
+def _any_of(terms: Sequence[str]) -> str:
     # An empty list must match nothing, not everything.
     return "|".join(map(regex.escape, terms)) or "(?!)"

@@ -1,13 +1,11 @@
 """Patterns in how a text is written rather than in what it says: its case and its length."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import regex
 
-from whyword.patterns.editing import nonsense
-from whyword.patterns.pattern import Change, Occurrence, Pattern
+from whyword.patterns.pattern import Change, Occurrence, Pattern, nonsense
 from whyword.patterns.tokens import part_of
 from whyword.text.edits import Edit
 from whyword.text.units import Span, Text, slice_of
@@ -19,10 +17,23 @@ _CAPITALS = regex.compile(r"\p{Lu}+")
 _LOWER_CASE_LETTER = regex.compile(r"\p{Ll}")
 
 
-@dataclass(frozen=True)
-class WordInCapitals(Pattern):
+class _Style(Pattern):
+    """A pattern that is not made of words. Most are a property of the whole text."""
+
     is_written = False
 
+    def lower_casing(self, text: Text, spans: Sequence[Span]) -> list[Edit]:
+        return [_rewrite(text, span, slice_of(text, span).lower()) for span in spans]
+
+    def _whole_if(self, holds: bool, text: Text) -> list[Span]:
+        return [Span(0, len(part_of(text, self.segment)), self.segment)] if holds else []
+
+    def _change_to(self, text: Text, new: str) -> Change | None:
+        old = part_of(text, self.segment)
+        return None if new == old else Change([Edit(0, len(old), old, new, self.segment)])
+
+
+class WordInCapitals(_Style):
     def find(self, text: Text) -> list[Span]:
         return [Span(*match.span(), self.segment) for match in _WORD_IN_CAPITALS.finditer(part_of(text, self.segment))]
 
@@ -30,41 +41,17 @@ class WordInCapitals(Pattern):
         return bool(_WORD_IN_CAPITALS.search(part_of(text, self.segment)))
 
     def removal(self, text: Text, spans: Sequence[Span]) -> list[Edit]:
-        return [_rewrite(text, span, slice_of(text, span).lower()) for span in spans]
+        return self.lower_casing(text, spans)
 
     def insert(self, text: Text, occurrence: Occurrence, place: float) -> Change | None:
         part = part_of(text, self.segment)
         word = _WORD_NOT_IN_CAPITALS.search(part, pos=int(place * len(part))) or _WORD_NOT_IN_CAPITALS.search(part)
-        if word is None:
-            return None
-        return Change([_rewrite(text, Span(*word.span(), self.segment), word[0].upper())])
+        return Change([Edit(*word.span(), word[0], word[0].upper(), self.segment)]) if word else None
 
 
-@dataclass(frozen=True)
-class _WholeText(Pattern):
-    """A pattern that a text has as a whole."""
-
-    is_written = False
-
-    @abstractmethod
-    def _holds(self, part: str) -> bool: ...
-
+class AllCapitals(_Style):
     def find(self, text: Text) -> list[Span]:
-        return [self._whole(text)] if self._holds(part_of(text, self.segment)) else []
-
-    def _whole(self, text: Text) -> Span:
-        return Span(0, len(part_of(text, self.segment)), self.segment)
-
-    def _change_to(self, text: Text, new_part: str) -> Change | None:
-        if new_part == part_of(text, self.segment):
-            return None
-        return Change([_rewrite(text, self._whole(text), new_part)])
-
-
-@dataclass(frozen=True)
-class AllCapitals(_WholeText):
-    def _holds(self, part: str) -> bool:
-        return part.isupper()
+        return self._whole_if(part_of(text, self.segment).isupper(), text)
 
     def removal(self, text: Text, spans: Sequence[Span]) -> list[Edit]:
         edits = [_rewrite(text, span, slice_of(text, span).capitalize()) for span in spans]
@@ -74,27 +61,23 @@ class AllCapitals(_WholeText):
         return self._change_to(text, part_of(text, self.segment).upper())
 
 
-@dataclass(frozen=True)
-class AllLowerCase(_WholeText):
-    def _holds(self, part: str) -> bool:
-        return part.islower()
+class AllLowerCase(_Style):
+    def find(self, text: Text) -> list[Span]:
+        return self._whole_if(part_of(text, self.segment).islower(), text)
 
     def removal(self, text: Text, spans: Sequence[Span]) -> list[Edit]:
         letter = _LOWER_CASE_LETTER.search(part_of(text, self.segment)) if spans else None
-        return [_rewrite(text, Span(*letter.span(), self.segment), letter[0].upper())] if letter else []
+        return [Edit(*letter.span(), letter[0], letter[0].upper(), self.segment)] if letter else []
 
     def capitals_in(self, text: Text) -> list[Span]:
         return [Span(*match.span(), self.segment) for match in _CAPITALS.finditer(part_of(text, self.segment))]
-
-    def lower_casing(self, text: Text, spans: Sequence[Span]) -> list[Edit]:
-        return [_rewrite(text, span, slice_of(text, span).lower()) for span in spans]
 
     def insert(self, text: Text, occurrence: Occurrence, place: float) -> Change | None:
         return self._change_to(text, part_of(text, self.segment).lower())
 
 
 @dataclass(frozen=True)
-class LongText(_WholeText):
+class LongText(_Style):
     """More than `usual` characters. A shorter text is made `long` by repeating it.
 
     Repeating also doubles what the text says, so the control pads it with nonsense instead. Only what both do is
@@ -106,8 +89,8 @@ class LongText(_WholeText):
 
     control_holds_pattern = True
 
-    def _holds(self, part: str) -> bool:
-        return len(part) > self.usual
+    def find(self, text: Text) -> list[Span]:
+        return self._whole_if(len(part_of(text, self.segment)) > self.usual, text)
 
     def removal(self, text: Text, spans: Sequence[Span]) -> list[Edit]:
         return []

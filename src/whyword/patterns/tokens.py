@@ -23,10 +23,8 @@ def fold(text: str) -> str:
     """The form in which words are compared. Positions stay the same."""
     text = without_breaks(text)
     folded = text.lower()
-    if len(folded) == len(text):
-        return folded
     # A few letters, such as İ, become two in lower case.
-    return "".join(character.lower()[0] for character in text)
+    return folded if len(folded) == len(text) else "".join(character.lower()[0] for character in text)
 
 
 def words_in(text: str) -> list[str]:

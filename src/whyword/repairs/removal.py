@@ -10,9 +10,8 @@ from whyword.audits.judgements import as_names
 from whyword.audits.wording import quoted
 from whyword.display.wording import plural, series
 from whyword.errors import WhywordError
-from whyword.patterns.naming import pattern_named
 from whyword.patterns.pattern import Pattern
-from whyword.patterns.phrases import PhrasePattern
+from whyword.patterns.phrases import PhrasePattern, pattern_named
 from whyword.patterns.shapes import built_in_shapes, indivisible_spans, restore_user_patterns
 from whyword.patterns.styles import AllLowerCase, LongText, case_patterns
 from whyword.repairs.faults import Faults

@@ -37,39 +37,54 @@ def normal_form(text: Text) -> str:
     return "\n".join(" ".join(part.casefold().split()) for part in segments(text))
 
 
-def find_copies(texts: Sequence[Text], others: Iterable[Text]) -> dict[int, Copy]:
-    """Map the index of each text that has a copy among `others` to the closest one. `others` may be a stream."""
-    indices_by_form: dict[str, list[int]] = defaultdict(list)
-    for index, text in enumerate(texts):
-        indices_by_form[normal_form(text)].append(index)
-    by_shingle = _index_shingles(indices_by_form)
-
-    copies: dict[str, Copy] = {}
-    for place, other in enumerate(others):
-        other_form = normal_form(other)
-        if other_form in indices_by_form and not (other_form in copies and copies[other_form].is_exact):
-            copies[other_form] = Copy(place, 1.0, is_exact=True)
-        for form in _suggested_forms(other_form, by_shingle, copies):
-            best = copies.get(form)
-            if best is None or best.similarity < 1:
-                similarity = _similarity(form, other_form)
-                if similarity > (best.similarity if best else 0):
-                    copies[form] = Copy(place, similarity, is_exact=False)
-    return {index: copy for form, copy in copies.items() for index in indices_by_form[form]}
-
-
 class CopyFinder:
-    """Tells of one text after another whether it is an exact or near copy of any of the `texts`."""
+    """An index of some texts, in which the copies of one other text after another are looked up."""
 
     def __init__(self, texts: Iterable[Text]) -> None:
-        self._forms = dict.fromkeys(map(normal_form, texts))
-        self._by_shingle = _index_shingles(self._forms)
+        self.indices_by_form: dict[str, list[int]] = defaultdict(list)
+        for index, text in enumerate(texts):
+            self.indices_by_form[normal_form(text)].append(index)
+        self._by_shingle: dict[int, list[str]] = defaultdict(list)
+        for form in self.indices_by_form:
+            words = _middle_words(form, 2 * _EXCERPT_CHARACTERS + int(_SHIFT_SHARE * len(form)))
+            for shingle in set(zip(*(words[shift:] for shift in range(_SHINGLE_WORDS)), strict=False)):
+                self._by_shingle[hash(shingle)].append(form)
 
     def is_copy(self, text: Text) -> bool:
+        """Whether it is an exact or near copy of any indexed text."""
         form = normal_form(text)
-        if form in self._forms:
-            return True
-        return any(_similarity(suggested, form) for suggested in _suggested_forms(form, self._by_shingle, ()))
+        return form in self.indices_by_form or any(_similarity(other, form) for other in self.suggestions(form))
+
+    def suggestions(self, form: str, matched: Container[str] = ()) -> list[str]:
+        """The indexed texts that share enough runs of words with this one to be worth comparing in full."""
+        words = _middle_words(form, _EXCERPT_CHARACTERS)
+        shingles = zip(*(words[shift::_SHINGLE_WORDS] for shift in range(_SHINGLE_WORDS)), strict=False)
+        hits = [self._by_shingle.get(hash(shingle), ()) for shingle in shingles]
+        if 2 * sum(map(bool, hits)) < len(hits):
+            return []
+        rare = [forms for forms in hits if len(forms) <= _MOST_TEXTS_PER_SHINGLE]
+        common = [forms for forms in hits if len(forms) > _MOST_TEXTS_PER_SHINGLE]
+        votes = Counter(suggested for forms in rare for suggested in forms)
+        suggestions = [suggested for suggested, count in votes.items() if 2 * count >= len(rare)]
+        if common and len(common) >= 2 * len(rare):
+            # It is mostly a template, so it may be a copy of any text from that template.
+            unmatched = (suggested for suggested in min(common, key=len) if suggested not in matched)
+            suggestions += islice(unmatched, _MOST_TEXTS_PER_SHINGLE)
+        return suggestions
+
+
+def find_copies(texts: Sequence[Text], others: Iterable[Text]) -> dict[int, Copy]:
+    """Map the index of each text that has a copy among `others` to the closest one. `others` may be a stream."""
+    finder = CopyFinder(texts)
+    copies: dict[str, Copy] = {}
+    for place, other in enumerate(map(normal_form, others)):
+        if other in finder.indices_by_form and not (other in copies and copies[other].is_exact):
+            copies[other] = Copy(place, 1.0, is_exact=True)
+        for form in finder.suggestions(other, copies):
+            best = copies[form].similarity if form in copies else 0
+            if best < 1 and (similarity := _similarity(form, other)) > best:
+                copies[form] = Copy(place, similarity, is_exact=False)
+    return {index: copy for form, copy in copies.items() for index in finder.indices_by_form[form]}
 
 
 def _middle_words(form: str, characters: int) -> list[str]:
@@ -79,49 +94,19 @@ def _middle_words(form: str, characters: int) -> list[str]:
     return words[1:-1] if start else words
 
 
-def _index_shingles(forms: Iterable[str]) -> dict[int, list[str]]:
-    by_shingle: dict[int, list[str]] = defaultdict(list)
-    for form in forms:
-        words = _middle_words(form, 2 * _EXCERPT_CHARACTERS + int(_SHIFT_SHARE * len(form)))
-        for shingle in set(zip(*(words[shift:] for shift in range(_SHINGLE_WORDS)), strict=False)):
-            by_shingle[hash(shingle)].append(form)
-    return dict(by_shingle)
-
-
-def _suggested_forms(form: str, by_shingle: dict[int, list[str]], matched: Container[str]) -> list[str]:
-    """The indexed texts that share enough runs of words with this one to be worth comparing in full."""
-    words = _middle_words(form, _EXCERPT_CHARACTERS)
-    shingles = zip(*(words[shift::_SHINGLE_WORDS] for shift in range(_SHINGLE_WORDS)), strict=False)
-    hits = [by_shingle.get(hash(shingle), ()) for shingle in shingles]
-    if 2 * sum(map(bool, hits)) < len(hits):
-        return []
-    rare = [forms for forms in hits if len(forms) <= _MOST_TEXTS_PER_SHINGLE]
-    common = [forms for forms in hits if len(forms) > _MOST_TEXTS_PER_SHINGLE]
-    votes = Counter(suggested for forms in rare for suggested in forms)
-    suggestions = [suggested for suggested, count in votes.items() if 2 * count >= len(rare)]
-    if common and len(common) >= 2 * len(rare):
-        # It is mostly a template, so it may be a copy of any text from that template.
-        unmatched = (suggested for suggested in min(common, key=len) if suggested not in matched)
-        suggestions += islice(unmatched, _MOST_TEXTS_PER_SHINGLE)
-    return suggestions
-
-
 def _similarity(first: str, second: str) -> float:
     """The share of words that two texts have in common, or 0 if that is too little. A pair has its lower share."""
-    first_parts, second_parts = first.split("\n"), second.split("\n")
-    if len(first_parts) != len(second_parts):
+    if first.count("\n") != second.count("\n"):
         return 0.0
-    shares = []
-    for first_part, second_part in zip(first_parts, second_parts, strict=True):
-        first_words, second_words = _WORD.findall(first_part), _WORD.findall(second_part)
-        if first_words == second_words:
-            shares.append(1.0)
-            continue
-        shares.append(_dice(first_words, second_words))
-        is_close = _dice(list(pairwise(first_words)), list(pairwise(second_words))) >= _LEAST_SHARED_PAIRS
-        if shares[-1] < _LEAST_SHARED_WORDS or not is_close or len(first_words) < _FEWEST_WORDS:
-            return 0.0
-    return min(shares)
+    least = 1.0
+    for parts in zip(first.split("\n"), second.split("\n"), strict=True):
+        words, other_words = map(_WORD.findall, parts)
+        if words != other_words:
+            least = min(least, _dice(words, other_words))
+            is_close = _dice(list(pairwise(words)), list(pairwise(other_words))) >= _LEAST_SHARED_PAIRS
+            if least < _LEAST_SHARED_WORDS or not is_close or len(words) < _FEWEST_WORDS:
+                return 0.0
+    return least
 
 
 def _dice(first: Sequence[object], second: Sequence[object]) -> float:

@@ -81,42 +81,33 @@ class Deleter:
         # Arrays and plain numbers, since a tuple for each of many units would set off the garbage collector.
         numbers = (number for column, unit in enumerate(all_units) for span in unit for number in (*span, column))
         spans = np.fromiter(numbers, np.int64).reshape(-1, 4)
-        by_start = np.argsort(spans[:, 0], kind="stable")
-        starts, ends, span_segments, mask_columns = spans[by_start].T
-
+        spans = spans[np.argsort(spans[:, 0], kind="stable")]
         self._segments = []
         for segment, part in enumerate(segments(text)):
-            inside = span_segments == segment
-            self._segments.append(
-                _SegmentDeleter(part, starts[inside].tolist(), ends[inside].tolist(), mask_columns[inside].tolist())
-            )
+            starts, ends, _, columns = spans[spans[:, 2] == segment].T.tolist()
+            self._segments.append(_SegmentDeleter(part, starts, ends, columns))
 
     def __call__(self, keep: Masks) -> list[Text]:
         """One text per mask. With everything kept it is the text itself, unseen part and all."""
         unseen_columns = np.zeros((len(keep), self._unseen_count), bool)
         always_kept_column = np.ones((len(keep), 1), bool)
         masks = np.hstack([keep, unseen_columns, always_kept_column])
-        strings_by_segment = [segment.apply(masks) for segment in self._segments]
-        strings_by_mask = zip(*strings_by_segment, strict=True)
-        keeps_everything = np.asarray(keep.all(axis=1))
-        return [
-            self._text if is_whole else from_segments(parts)
-            for is_whole, parts in zip(keeps_everything, strings_by_mask, strict=True)
-        ]
+        versions = zip(*(segment.apply(masks) for segment in self._segments), strict=True)
+        is_whole = np.asarray(keep.all(axis=1))
+        return [self._text if whole else from_segments(parts) for whole, parts in zip(is_whole, versions, strict=True)]
 
 
 class _SegmentDeleter:
     """One string, cut into pieces with only white space between them: its spans, and what lies outside any span."""
 
-    def __init__(self, text: str, starts: list[int], ends: list[int], mask_columns: list[int]) -> None:
+    def __init__(self, text: str, starts: list[int], ends: list[int], columns: list[int]) -> None:
         self._text = text
         self._starts: list[int] = []
         self._ends: list[int] = []
         piece_columns = []
-        # An empty piece closes the string, so that what follows the last span needs no special case.
-        spans = zip([*starts, len(text)], [*ends, len(text)], [*mask_columns, _ALWAYS_KEPT], strict=True)
         previous_end = 0
-        for start, end, column in spans:
+        # An empty piece closes the string, so that what follows the last span needs no special case.
+        for start, end, column in zip([*starts, len(text)], [*ends, len(text)], [*columns, _ALWAYS_KEPT], strict=True):
             if between := trim_span(text, previous_end, start):
                 self._starts.append(between[0])
                 self._ends.append(between[1])
@@ -158,6 +149,4 @@ class _SegmentDeleter:
         if left_gap or right_gap:
             return right_gap or left_gap
         left_start, right_start = self._starts[first_deleted - 1], self._starts[next_kept]
-        if UNSPACED.match(self._text, left_start) or UNSPACED.match(self._text, right_start):
-            return ""
-        return " "
+        return "" if UNSPACED.match(self._text, left_start) or UNSPACED.match(self._text, right_start) else " "

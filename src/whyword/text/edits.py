@@ -46,7 +46,11 @@ def replacement_edit(text: Text, span: Span, words: Sequence[str]) -> Edit:
     new = words[0]
     for word in words[1:]:
         new += _space_between(new, word) + word
-    new = _copy_capitals(old, new, starts_text=span.start == 0)
+    if old.isupper() and len(old) > 1:
+        new = new.upper()
+    # "I" has a capital wherever it stands, which the word in its place should not inherit.
+    elif old[:1].isupper() and (old != "I" or span.start == 0):
+        new = new[:1].upper() + new[1:]
     new = _space_between(part[: span.start], new) + new + _space_between(new, part[span.end :])
     return Edit(span.start, span.end, old, new, span.segment)
 
@@ -55,15 +59,6 @@ def would_fuse(left: str, right: str) -> bool:
     """Whether the end of `left` and the start of `right` would read as one word, in a script that has spaces."""
     touching = left[-1:] + right[:1]
     return len(touching) == 2 and touching.isalnum() and not UNSPACED.search(touching)
-
-
-def _copy_capitals(old: str, new: str, *, starts_text: bool) -> str:
-    if old.isupper() and len(old) > 1:
-        return new.upper()
-    # "I" has a capital wherever it stands, which the word in its place should not inherit.
-    if old[:1].isupper() and (old != "I" or starts_text):
-        return new[:1].upper() + new[1:]
-    return new
 
 
 def _space_between(left: str, right: str) -> str:

@@ -42,9 +42,8 @@ def as_texts(texts: object, check_lengths: bool = True) -> list[Text]:
     With `check_lengths`, a text that is too long is an error.
     """
     plain_texts = [as_text(item) for item in to_list(texts, "texts")]
-    if check_lengths:
-        for text in plain_texts:
-            check_length(text)
+    for text in plain_texts if check_lengths else ():
+        check_length(text)
     return plain_texts
 
 
@@ -64,9 +63,7 @@ def unwrap_single_label(label: str | None) -> str | None:
         names = json.loads(label)
     except ValueError:
         return label
-    if len(names) > 1:
-        return label
-    return to_label(names[0]) if names else None
+    return label if len(names) > 1 else to_label(next(iter(names), None))
 
 
 def as_rationales(rationales: Iterable[object], texts: Sequence[Text]) -> list[Rationale | None]:
@@ -74,10 +71,10 @@ def as_rationales(rationales: Iterable[object], texts: Sequence[Text]) -> list[R
     cells = list(rationales)
     if len(cells) != len(texts):
         raise WhywordError(f"There are {len(texts):,} texts but {len(cells):,} rationales.")
-    return [to_rationale(cell, text) for cell, text in zip(cells, texts, strict=True)]
+    return [_to_rationale(cell, text) for cell, text in zip(cells, texts, strict=True)]
 
 
-def to_rationale(cell: Any, text: Text) -> Rationale | None:
+def _to_rationale(cell: Any, text: Text) -> Rationale | None:
     """The [start, end) spans in a list or in JSON text. Those of a pair lie in its first text."""
     if is_empty(cell):
         return None
@@ -85,17 +82,12 @@ def to_rationale(cell: Any, text: Text) -> Rationale | None:
     with suppress(TypeError, ValueError):
         pairs = json.loads(cell) if isinstance(cell, str) else cell
         spans = [(start, end) for start, end in pairs]
-        if all(_is_span_within(start, end, length) for start, end in spans):
+        if all(isinstance(start + end, Integral) and 0 <= start <= end <= length for start, end in spans):
             return [(int(start), int(end)) for start, end in spans]
     raise WhywordError(
         f"A rationale is {str(cell)[:60]!r}, for a text of {length:,} characters. It (--rationale-column) must be "
         "a list of [start, end) spans inside its text, such as [[0, 4], [9, 15]]."
     )
-
-
-def _is_span_within(start: Any, end: Any, length: int) -> bool:
-    are_integers = isinstance(start + end, Integral)
-    return are_integers and bool(0 <= start <= end <= length)
 
 
 def is_missing(cell: object) -> bool:
@@ -127,8 +119,7 @@ def to_label(cell: object) -> str | None:
     if isinstance(cell, set | frozenset):
         cell = sorted(cell, key=str)
     if isinstance(cell, list | tuple):
-        names = [name for name in map(to_label, cell) if name]
-        return json.dumps(names, ensure_ascii=False)
+        return json.dumps(list(filter(None, map(to_label, cell))), ensure_ascii=False)
     label = unicodedata.normalize("NFC", str(cell).strip())
     match = _INTEGER_AS_FLOAT.fullmatch(label)
     return match["integer"] if match else label
@@ -151,7 +142,8 @@ def checked_container(container: object, plural: str) -> Iterable[object]:
     """A container of "texts" or "labels", or an error that says what to pass instead."""
     if isinstance(container, str | bytes | os.PathLike):
         advice = "Put one item in a list, or read a file with whyword.read_data."
-    elif isinstance(container, Mapping) or _is_table(container):
+    # Asked of the type, because a Series answers for the names in its index.
+    elif isinstance(container, Mapping) or any(hasattr(type(container), name) for name in ("columns", "column_names")):
         singular = plural.split()[-1].removesuffix("s")
         advice = f"Pass one of its columns, such as data[{singular!r}]."
     elif isinstance(container, Set):
@@ -161,8 +153,3 @@ def checked_container(container: object, plural: str) -> Iterable[object]:
     else:
         return container
     raise WhywordError(f"Expected a list of {plural}, but got one {type(container).__name__}. {advice}")
-
-
-def _is_table(container: object) -> bool:
-    # Asked of the type, because a Series answers for the names in its index.
-    return any(hasattr(type(container), name) for name in ("columns", "column_names"))

@@ -38,36 +38,43 @@ def match_labels(
     renames = {_normalize(old): to_label(new) or "" for old, new in (mapping or {}).items()}
     # A label that is one of these is never taken apart, even if it has commas or brackets.
     class_names = set(renames) | {_normalize(name) for name in classes}
-    column_numbers = _column_numbers(labels)
+    # Every number in the file's column, if these labels came from one.
+    column_numbers = next((label.column_numbers for label in labels if isinstance(label, ColumnLabel)), {})
     # Indexes whose names are the model's classes go by those names, though both are numbers.
     if not renames and all(_normalize(name) in class_names for name in column_numbers.values()):
         renames = {index: str(name) for index, name in column_numbers.items()}
     if not several:
         labels = [label if _normalize(label) in class_names else unwrap_single_label(label) for label in labels]
 
-    parts_by_label = {}
-    for label in dict.fromkeys(labels):
-        if label is not None:
-            may_be_list = several and _normalize(label) not in class_names
-            parts_by_label[label] = _split_label(label, class_names) if may_be_list else [label]
+    parts_by_label = {
+        label: _split_label(label, class_names) if several and _normalize(label) not in class_names else [label]
+        for label in dict.fromkeys(labels)
+        if label is not None
+    }
 
-    columns_by_label: dict[str | None, tuple[int, ...] | None] = {}
-    if several and _are_indicators(list(parts_by_label.values()), len(classes)):
-        for label, flags in parts_by_label.items():
-            columns_by_label[label] = tuple(column for column, flag in enumerate(flags) if flag == "1")
-    else:
-        distinct_parts = _distinct_parts(parts_by_label, column_numbers)
-        names = {part: renames.get(_normalize(part), part) for part in distinct_parts}
-        column_of = _match_names(names, classes, is_all_mapped=renames.keys() >= set(map(_normalize, names)))
-        if column_of is None:
-            counts = Counter(part for label in labels if label is not None for part in parts_by_label[label])
-            raise _mismatch_error(names, counts, classes, several=several)
-        for label, parts in parts_by_label.items():
-            columns = tuple(sorted({column_of[part] for part in parts if names[part]}))
-            columns_by_label[label] = columns if columns or several else None
-        if several and _empty_means_none(labels):
-            columns_by_label[None] = ()
-    return [columns_by_label.get(label) for label in labels]
+    # A 0 or 1 for every class must not be read as class indexes.
+    are_flags = all(len(parts) == len(classes) and set(parts) <= {"0", "1"} for parts in parts_by_label.values())
+    if several and len(classes) > 1 and are_flags:
+        ones = {label: [at for at, flag in enumerate(flags) if flag == "1"] for label, flags in parts_by_label.items()}
+        return [None if label is None else tuple(ones[label]) for label in labels]
+
+    distinct = {part for parts in parts_by_label.values() for part in parts}
+    # A sample may lack the number which shows that the labels count from 1.
+    if distinct and distinct <= column_numbers.keys():
+        distinct.update(number for number, name in column_numbers.items() if name is None)
+    names = {part: renames.get(_normalize(part), part) for part in sorted(distinct)}
+    column_of = _match_names(names, classes, is_all_mapped=renames.keys() >= set(map(_normalize, names)))
+    if column_of is None:
+        counts = Counter(part for label in labels if label is not None for part in parts_by_label[label])
+        raise _mismatch_error(names, counts, classes, several=several)
+    # An empty label means that no class applies, unless all are empty, or some source says so in another way.
+    has_unlabelled = several and any(isinstance(label, ColumnLabel) and label.has_unlabelled for label in labels)
+    empty_means_none = several and parts_by_label and "[]" not in parts_by_label and not has_unlabelled
+    columns_by_label: dict[str | None, tuple[int, ...] | None] = {None: () if empty_means_none else None}
+    for label, parts in parts_by_label.items():
+        columns = tuple(sorted({column_of[part] for part in parts if names[part]}))
+        columns_by_label[label] = columns if columns or several else None
+    return [columns_by_label[label] for label in labels]
 
 
 def label_order_warnings(pairs: Counter[tuple[int, int]], classes: Sequence[str]) -> list[str]:
@@ -75,8 +82,7 @@ def label_order_warnings(pairs: Counter[tuple[int, int]], classes: Sequence[str]
     # Here, so that reading a file does not wait for scipy.
     from scipy.optimize import linear_sum_assignment
 
-    total = pairs.total()
-    if total < _MIN_TEXTS_TO_DOUBT_ORDER:
+    if (total := pairs.total()) < _MIN_TEXTS_TO_DOUBT_ORDER:
         return []
     used_columns = sorted({column for pair in pairs for column in pair})
     index_of = {column: index for index, column in enumerate(used_columns)}
@@ -85,8 +91,7 @@ def label_order_warnings(pairs: Counter[tuple[int, int]], classes: Sequence[str]
         confusion[index_of[label], index_of[predicted]] = count / total
 
     read_as, meant = linear_sum_assignment(confusion, maximize=True)
-    accuracy = confusion.trace()
-    best_accuracy = confusion[read_as, meant].sum()
+    accuracy, best_accuracy = confusion.trace(), confusion[read_as, meant].sum()
     if best_accuracy < accuracy + _MIN_ACCURACY_GAIN:
         return []
     names = [classes[column] for column in used_columns]
@@ -102,21 +107,6 @@ def _normalize(label: object) -> str:
     return (to_label(label) or "").casefold()
 
 
-def _empty_means_none(labels: Sequence[str | None]) -> bool:
-    """Whether an empty label means that no class applies. It does not if all are empty, or others say so with []."""
-    given = [label for label in labels if label is not None]
-    has_unlabelled = any(isinstance(label, ColumnLabel) and label.has_unlabelled for label in given)
-    return bool(given) and "[]" not in given and not has_unlabelled
-
-
-def _column_numbers(labels: Sequence[str | None]) -> Mapping[str, str | None]:
-    """Every number in the file's column that these labels came from. Empty if they came from none."""
-    for label in labels:
-        if isinstance(label, ColumnLabel):
-            return label.column_numbers
-    return {}
-
-
 def _split_label(label: str, class_names: Container[str]) -> list[str]:
     """The classes in a label such as "a,b", "a|b", "a#b" or "['a', 'b']"."""
     parts: list[object] = []
@@ -129,20 +119,6 @@ def _split_label(label: str, class_names: Container[str]) -> list[str]:
         for part in re.split(r"[,|;]", label):
             parts += [part] if _normalize(part) in class_names else _JOINING_HASH.split(part.strip())
     return [name for name in map(to_label, parts) if name]
-
-
-def _are_indicators(split_labels: list[list[str]], class_count: int) -> bool:
-    """Whether each label is a 0 or 1 for every class, which must not be read as class indexes."""
-    return class_count > 1 and all(len(flags) == class_count and set(flags) <= {"0", "1"} for flags in split_labels)
-
-
-def _distinct_parts(parts_by_label: dict[str, list[str]], column_numbers: Mapping[str, str | None]) -> list[str]:
-    """List every label, or part of one, that must match a class."""
-    distinct = {part for parts in parts_by_label.values() for part in parts}
-    # A sample may lack the number which shows that the labels count from 1.
-    if distinct and distinct <= column_numbers.keys():
-        distinct.update(number for number, name in column_numbers.items() if name is None)
-    return sorted(distinct)
 
 
 def _match_names(names: dict[str, str], classes: Sequence[str], *, is_all_mapped: bool) -> dict[str, int] | None:
@@ -176,11 +152,9 @@ def _columns_by_name(names: dict[str, str], classes: Sequence[str]) -> dict[str,
 def _are_indexes(numbers: set[str], classes: Sequence[str]) -> bool:
     """Whether the labels can be nothing but places in the list of classes."""
     indexes = {str(column) for column in range(len(classes))}
-    if not numbers <= indexes:
-        return False
     class_keys = [_normalize(name) for name in classes]
     if not all(key.removeprefix("-").isdecimal() for key in class_keys):
-        return True
+        return numbers <= indexes
     # Beside classes that are numbers, another number is a missing class, unless only the start of the count differs.
     counts_from_one = class_keys == [str(column + 1) for column in range(len(classes))]
     return numbers == indexes and (counts_from_one or numbers.isdisjoint(class_keys))
@@ -192,28 +166,19 @@ def _mismatch_error(
     """Name and count the labels that are no class. The advice guesses no class for them."""
     matched = _columns_by_name(names, classes)
     unknown = [label for label, name in names.items() if name and label not in matched]
-    unknown.sort(key=lambda label: -counts[label])
-    first_unknown = unknown[:_MAX_CLASSES_IN_MESSAGE]
-    listing = ", ".join(_describe_label(label, names[label], counts[label]) for label in first_unknown)
-    if len(unknown) > len(first_unknown):
-        listing += f" and {len(unknown) - len(first_unknown):,} more"
-
-    example_map = {label[:_MAX_LABEL_IN_MESSAGE]: "CLASS" for label in first_unknown}
-    example_flag = ",".join(f"{label}={name}" for label, name in example_map.items())
-    example_flag = shlex.quote(example_flag) if example_flag.isprintable() else repr(example_flag)
+    shown = sorted(unknown, key=lambda label: -counts[label])[:_MAX_CLASSES_IN_MESSAGE]
+    descriptions = []
+    for label in shown:
+        count = f"{counts[label]:,} text{'s' * (counts[label] > 1)}" if counts[label] else "outside the sample"
+        origin = f" for {quoted_list([label])}" if names[label] != label else ""
+        descriptions.append(f"{quoted_list([names[label]])}{origin} ({count})")
+    more = f" and {len(unknown) - len(shown):,} more" if len(unknown) > len(shown) else ""
+    example = {label[:_MAX_LABEL_IN_MESSAGE]: "CLASS" for label in shown}
+    flag = ",".join(f"{label}=CLASS" for label in example)
     outcome = "that label is left out" if several else "those texts count as unlabelled"
     return WhywordError(
-        f"The model has no class named {listing}. The labels match its classes ({quoted_list(classes)}) neither all "
-        f"by name nor all by index (0 to {len(classes) - 1}). Say which class each means, as in --label-map "
-        f"{example_flag}, or label_map={example_map} from Python. Where the model lacks the class, leave CLASS "
-        f"empty, and {outcome}."
+        f"The model has no class named {', '.join(descriptions)}{more}. The labels match its classes "
+        f"({quoted_list(classes)}) neither all by name nor all by index (0 to {len(classes) - 1}). Say which class "
+        f"each means, as in --label-map {shlex.quote(flag) if flag.isprintable() else repr(flag)}, or "
+        f"label_map={example} from Python. Where the model lacks the class, leave CLASS empty, and {outcome}."
     )
-
-
-def _describe_label(label: str, name: str, count: int) -> str:
-    quoted = quoted_list([name])
-    if name != label:
-        quoted += f" for {quoted_list([label])}"
-    if count == 0:
-        return f"{quoted} (outside the sample)"
-    return f"{quoted} ({count:,} {'text' if count == 1 else 'texts'})"

@@ -1,6 +1,8 @@
-"""Whether texts are English, which some tests and the default sentence encoder need."""
+"""English: whether texts are in it, as some tests and the default sentence encoder need, and its negations."""
 
 from collections.abc import Sequence
+
+import regex
 
 from whyword.text.units import Text, segments, split_words
 
@@ -8,6 +10,8 @@ from whyword.text.units import Text, segments, split_words
 _COMMON_WORDS = "the of and to is it that for you with this my not are have at be but on what how i"
 _LEAST_SHARE = 0.06
 _TEXTS_READ = 300
+_NEGATIONS = "not|no|never|none|nobody|nothing|nowhere|neither|nor|without|cannot|hardly"
+NEGATION = regex.compile(rf"(?i)\b(?:{_NEGATIONS})\b|n['’]t\b")
 
 
 def is_english(texts: Sequence[Text]) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from importlib.util import find_spec
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
@@ -29,39 +29,23 @@ _PART_BY_TAG = {tag: part for part, tags in _TAGS_BY_PART.items() for tag in tag
 _BATCH_SIZE = 16
 
 
-class TaggedWord(NamedTuple):
-    """The word at the characters `start:end`, and its part of speech."""
-
-    start: int
-    end: int
-    part: str
-
-
 def is_available() -> bool:
     """Whether spaCy and its English model are installed."""
     return all(map(find_spec, ("spacy", _MODEL)))
 
 
-def tag(texts: Iterable[str]) -> Iterator[list[TaggedWord]]:
-    """Each text's words, tagged in their context."""
-    # spaCy cannot read a lone surrogate. One character for another keeps the positions.
-    readable = (text.encode(errors="replace").decode() for text in texts)
-    for words in _load_tagger().pipe(readable, batch_size=_BATCH_SIZE):
-        yield [
-            TaggedWord(word.idx, word.idx + len(word), _PART_BY_TAG.get(word.pos_, "other"))
-            for word in words
-            if not word.is_space
-        ]
+def tag(texts: Iterable[str]) -> Iterator[str]:
+    """The part of speech of each word in the texts, in its context."""
+    # spaCy cannot read a lone surrogate.
+    for words in _load_tagger().pipe(
+        (text.encode(errors="replace").decode() for text in texts), batch_size=_BATCH_SIZE
+    ):
+        yield from (_PART_BY_TAG.get(word.pos_, "other") for word in words if not word.is_space)
 
 
 def share_table(counts: Mapping[str, Counter[str]], heading: str) -> pd.DataFrame:
     """A row for each group that has words: its name, then each part's share."""
-    rows = []
-    for group, part_counts in counts.items():
-        if part_counts:
-            total = part_counts.total()
-            part_shares = [part_counts[part] / total for part in _TAGS_BY_PART]
-            rows.append((group, *part_shares))
+    rows = [(name, *(parts[part] / parts.total() for part in _TAGS_BY_PART)) for name, parts in counts.items() if parts]
     return pd.DataFrame(rows, columns=[heading, *_TAGS_BY_PART], dtype=object)
 
 

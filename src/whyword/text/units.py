@@ -65,18 +65,14 @@ def check_text(text: object) -> Text:
     parts = tuple(text) if isinstance(text, tuple) and len(text) == 2 else (text,)
     for part in parts:
         if not isinstance(part, str):
-            raise WhywordError(
-                f"A text is a string or a tuple of two strings, but got {type(part).__name__} {repr(part)[:60]}."
-            )
+            raise WhywordError(f"A text is a string or a tuple of two, but got {type(part).__name__} {part!r:.60}.")
     return from_segments([str(part) for part in parts])
 
 
 def check_length(text: Text) -> None:
     for part in segments(text):
         if len(part) > MAX_CHARACTERS:
-            raise TextError(
-                f"The text {part[:30]!r}… has {len(part):,} characters; the limit is {MAX_CHARACTERS:,}. Split it."
-            )
+            raise TextError(f"{part[:30]!r}… has {len(part):,} characters; the limit is {MAX_CHARACTERS:,}. Split it.")
 
 
 def without_breaks(text: str) -> str:
@@ -122,8 +118,7 @@ def opening_of(text: Text, word_count: int) -> Text:
 
 def split_sentences(text: str) -> list[tuple[int, int]]:
     edges = [0, *(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
-    spans = (trim_span(text, start, end) for start, end in pairwise(edges))
-    return [span for span in spans if span is not None]
+    return [span for start, end in pairwise(edges) if (span := trim_span(text, start, end))]
 
 
 def trim_span(text: str, start: int, end: int) -> tuple[int, int] | None:
@@ -139,11 +134,14 @@ def split_spans(text: Text, units: str | Splitter) -> list[Span]:
 
     `<br />` counts as a line break. A user's splitter always gets the text as it is.
     """
-    return [
-        Span(start, end, segment)
-        for segment, part in enumerate(segments(text))
-        for start, end in _split_segment(part, units)
-    ]
+    spans = []
+    for segment, part in enumerate(segments(text)):
+        if callable(units):
+            places = _run_user_splitter(units, part)
+        else:
+            places = (split_sentences if units == "sentences" else split_words)(without_breaks(part))
+        spans += [Span(start, end, segment) for start, end in places]
+    return spans
 
 
 def group_spans(text: Text, spans: Sequence[Span], units: str | Splitter) -> list[Unit]:
@@ -152,16 +150,8 @@ def group_spans(text: Text, spans: Sequence[Span], units: str | Splitter) -> lis
         return [(span,) for span in spans]
     spans_by_word: dict[tuple[int, str], list[Span]] = {}
     for span in spans:
-        word = slice_of(text, span).casefold()
-        spans_by_word.setdefault((span.segment, word), []).append(span)
+        spans_by_word.setdefault((span.segment, slice_of(text, span).casefold()), []).append(span)
     return [tuple(occurrences) for occurrences in spans_by_word.values()]
-
-
-def _split_segment(text: str, units: str | Splitter) -> list[tuple[int, int]]:
-    if callable(units):
-        return _run_user_splitter(units, text)
-    text = without_breaks(text)
-    return split_sentences(text) if units == "sentences" else split_words(text)
 
 
 def _run_user_splitter(splitter: Splitter, text: str) -> list[tuple[int, int]]:

@@ -8,10 +8,10 @@ from whyword.audits.records import CheckResult, as_indices, columns_of
 from whyword.audits.slicing import Slice
 from whyword.audits.wording import percent, quoted
 from whyword.display.wording import plural
-from whyword.patterns.english import NEGATION
 from whyword.patterns.phrases import PhrasePattern
 from whyword.patterns.styles import LongText
 from whyword.stats import SIGNIFICANCE_LEVEL, excess_p_values
+from whyword.text.language import NEGATION
 from whyword.text.units import segments
 
 # The table lists this many slices by pattern, chosen among the clearest of the second number.

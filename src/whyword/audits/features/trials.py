@@ -12,8 +12,7 @@ import numpy as np
 from whyword.arrays import Ints
 from whyword.audits.data import AuditData
 from whyword.audits.features.feature import Attempt, Feature, Harm, Trial, TrialKind
-from whyword.patterns.editing import END
-from whyword.patterns.pattern import Change, Pattern
+from whyword.patterns.pattern import END, Change, Pattern
 from whyword.patterns.tokens import part_of
 from whyword.querying.predictor import Predictions, Predictor
 from whyword.stats import proportion, sum_of_shares

@@ -117,8 +117,7 @@ def _tag_sample(texts_by_class: dict[str, list[Text]], lengths: dict[str, list[i
         mean_length = max(float(np.mean(lengths[name])), 1)
         sample_size = int(_TAGGED_WORDS / len(largest_classes) / mean_length) + 1
         sample = random.Random(0).sample(texts, min(sample_size, len(texts)))
-        tagged_segments = parts_of_speech.tag(segment for text in sample for segment in segments(text))
-        counts[name] = Counter(word.part for words in tagged_segments for word in words)
+        counts[name] = Counter(parts_of_speech.tag(segment for text in sample for segment in segments(text)))
         tagged_count += len(sample)
     total = sum(map(len, texts_by_class.values()))
     note = f"Parts of speech are tagged as English, in {tagged_count:,} of {total:,} texts drawn within each class."

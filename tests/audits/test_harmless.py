@@ -25,7 +25,7 @@ def audit_guard(rule, classes=("ham", "spam"), texts=TEXTS, **options):
 
 
 def failures(result):
-    found = result._findings.harmless
+    (found,) = (check.harmless for check in result._findings.checks if check.harmless)
     return found.families, found.flagged_groups, found.missed_groups, found.trigger_words
 
 

@@ -9,7 +9,7 @@ from invented import audit, by_rule, english_reviews, fires_on, problems_of, row
 from scipy.special import expit
 
 import whyword
-from whyword.audits.grouping import Unusable, group_by
+from whyword.audits.slicing import Unusable, group_by
 
 SPLENDID = by_rule(lambda text: "splendid" in text)
 

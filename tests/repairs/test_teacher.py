@@ -1,6 +1,7 @@
 """The live texts that a repair adds, and the teacher that labels most of them."""
 
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -35,7 +36,9 @@ def live_texts(truth, labelled=60):
 
 def additions(live, training=None, classes=CLASSES, **options):
     training = training or written(OLD_WORDS, 400)
-    return live_additions(list(training), list(training.values()), live, classes, encoder=encoder, seed=0, **options)
+    texts, labels = list(training), list(training.values())
+    rows, notes = live_additions(texts, labels, live, classes, encoder=encoder, seed=0, **options)
+    return SimpleNamespace(rows=rows, notes=notes)
 
 
 def taught(result):

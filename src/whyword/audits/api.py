@@ -20,7 +20,7 @@ from whyword.audits.live.sample import draw_live, renew
 from whyword.audits.request import AuditRequest, SourcedTexts, TrainingSet
 from whyword.audits.result import Audit
 from whyword.audits.runner import record_texts, run_checks
-from whyword.audits.store import claim, read_audit, read_judgements
+from whyword.audits.store import claim, read_audit, read_judgements, write_audit
 from whyword.errors import WhywordError, check_count, warn
 from whyword.models.sentence_encoder import EncoderSource
 from whyword.patterns.shapes import compile_user_patterns
@@ -176,7 +176,7 @@ def load_audit(folder: str | os.PathLike[str]) -> Audit:
     ...     whyword.load_audit(folder).findings == result.findings
     True
     """
-    return Audit(*read_audit(Path(folder)), folder=Path(folder))
+    return Audit(*read_audit(Path(folder)), Path(folder).absolute())
 
 
 def _run(request: AuditRequest, out: Path | None, new_baseline: bool) -> Audit:
@@ -189,28 +189,28 @@ def _run(request: AuditRequest, out: Path | None, new_baseline: bool) -> Audit:
         request = replace(request, judgements=read_judgements(out).updated_by(new_judgements))
     checks = [check for check in CHECKS if check.applies(request)]
     tables = [name for check in checks for name in check.tables]
-    with claim(out, tables, request.source.paths if request.source else ()) if out else nullcontext() as folder:
-        baseline = folder.cases() if folder else None
+    inputs = request.source.paths if request.source else ()
+    with claim(out, tables, inputs) if out else nullcontext() as baseline:
         context = prepare(replace(request, earlier_cues=baseline.cues if baseline else ()), out)
         findings = run_checks(context, checks)
-        findings.files = [f"{table.name}.csv" for table in findings.tables] if folder else []
         if kept_live and request.live is kept_live:
             findings.scope.append("The live texts are those of the last audit in this folder.")
         texts = record_texts(context)
         cases = context.recorder.finish()
-        if folder and baseline and baseline.cases and not new_baseline:
+        if out and baseline and baseline.cases and not new_baseline:
             # Texts that were labelled since the last audit keep its model's answers, and do not get this one's.
-            earlier = open_live(folder.path)
+            earlier = open_live(out)
             cases = baseline.with_live(earlier.texts if earlier else ()).with_new_tests(cases)
             findings.scope.append(_KEPT_BASELINE.format(baseline.header.baseline))
         # Again, since labels may have been typed meanwhile.
         live = renew(request, context.predictor, out)
         cases = cases.with_live(live.texts if live else ())
-        if folder:
-            folder.write(findings, texts, cases, new_judgements, live_files(live, folder.path) if live else {})
+        if out:
+            findings.files = [f"{table.name}.csv" for table in findings.tables]
+            write_audit(out, findings, texts, cases, new_judgements, live_files(live, out) if live else {}, inputs)
     for warning in findings.warnings:
         warn(warning)
-    return Audit(findings, texts, cases, out, live)
+    return Audit(findings, texts, cases, out and out.absolute(), live)
 
 
 def _usable_labels(labels: list[str | None], texts: Sequence[Text]) -> list[str | None] | None:

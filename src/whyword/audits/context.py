@@ -13,11 +13,11 @@ from whyword.audits.data import AuditData
 from whyword.audits.features.search import FeatureSearch, search_features
 from whyword.audits.features.sources import column_sources, live_sources
 from whyword.audits.features.zero_shot import DEFAULT_SECOND_OPINION, load_opinion
-from whyword.audits.grouping import Grouping, Unusable, group_by
 from whyword.audits.live.records import LiveSet, LiveText
 from whyword.audits.live.sample import predict_live
 from whyword.audits.recorder import CaseRecorder
 from whyword.audits.request import AuditRequest, TrainingSet
+from whyword.audits.slicing import Grouping, Unusable, group_by
 from whyword.audits.wording import as_class_names
 from whyword.display.progress import progress_bar
 from whyword.errors import WhywordError
@@ -125,8 +125,7 @@ def prepare(request: AuditRequest, folder: Path | None = None) -> AuditContext:
         outcomes, labels = true_outcomes([request.labels[place] for place in places], outcomes, request.label_map)
     if request.training is not None:
         request = replace(request, training=_with_class_names(request.training, outcomes, request))
-    request.judgements.check_classes(outcomes.names)
-    request = replace(request, judgements=request.judgements.with_harmless_class(outcomes))
+    request = replace(request, judgements=request.judgements.for_classes(outcomes))
     predictors = [Predictor(querier, outcomes, is_earlier=querier is not queriers[0]) for querier in queriers]
     if request.masked_model is not None:
         from whyword.models.masked import load_masked_model

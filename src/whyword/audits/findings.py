@@ -6,17 +6,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from whyword.audits.judgements import Judgements
-from whyword.audits.records import (
-    CheckResult,
-    HarmlessFailures,
-    KeyFigure,
-    Measure,
-    ModelRecord,
-    Problem,
-    ProblemKind,
-    ResultTable,
-    columns_of,
-)
+from whyword.audits.records import CheckResult, KeyFigure, ModelRecord, Problem, ResultTable, columns_of
 
 # More would not be read at a glance, and no more are listed at all.
 _LEADING_PROBLEMS = 5
@@ -29,7 +19,6 @@ _PROBLEM_COLUMNS = columns_of(
     {"kind": "text", "subject": "text", "class": "text", "harm": "share", "low": "share", "high": "share"},
     {"sentence": "text", "advice": "text", "command": "text", "id": "text"},
 )
-_LIVE_COLUMNS = columns_of({"measure": "text", "value": "number", "low": "number", "high": "number"})
 
 
 class Findings(Struct, kw_only=True):
@@ -69,11 +58,6 @@ class Findings(Struct, kw_only=True):
         return [figure for check in self.checks for figure in check.figures]
 
     @property
-    def harmless(self) -> HarmlessFailures:
-        """Empty if no harmless class was named. That class is `judgements.harmless`."""
-        return next((check.harmless for check in self.checks if check.harmless), HarmlessFailures())
-
-    @property
     def measured_problems(self) -> list[Problem]:
         return [problem for problem in self.problems if problem.kind != "suspect"]
 
@@ -100,45 +84,31 @@ class Findings(Struct, kw_only=True):
             return f"Start with problem 1. {worst.advice}"
         return "Start by reviewing the suspects." if self.suspects else None
 
-    def problems_of(self, *kinds: ProblemKind) -> list[Problem]:
+    def problems_of(self, *kinds: str) -> list[Problem]:
         """Listed or not."""
         return [problem for problem in (*self.problems, *self.lesser_problems) if problem.kind in kinds]
 
     @property
     def tables(self) -> list[ResultTable]:
-        live = [live_table(self.live_measures)] if self.live_measures else []
-        return [self._problems_table(), *live, *(table for check in self.checks for table in check.tables)]
-
-    @property
-    def live_measures(self) -> list[Measure]:
-        return [measure for check in self.checks for measure in check.live_measures]
+        problems = ResultTable("problems", "", _PROBLEM_COLUMNS)
+        for one in self.problems:
+            words = (one.sentence, one.advice, one.command, one.id)
+            problems.add_row([one.kind, one.subject, one.class_name, one.harm, one.low, one.high, *words])
+        return [problems, *(table for check in self.checks for table in check.tables)]
 
     def table(self, name: str) -> ResultTable | None:
         return next((table for table in self.tables if table.name == name), None)
 
     def without_private_values(self) -> "Findings":
         """As the files to commit hold them: with no training or live text, and no value of a column nobody named."""
+        checks = [replace(one, tables=[table.without_private_values() for table in one.tables]) for one in self.checks]
+        checks = [replace(one, text_notes={}) if one.has_private_notes else one for one in checks]
         return replace(
             self,
             problems=[replace(problem, quotes=[]) for problem in self.problems],
             lesser_problems=[replace(problem, quotes=[]) for problem in self.lesser_problems],
-            checks=[check.without_private_values() for check in self.checks],
+            checks=checks,
         )
-
-    def _problems_table(self) -> ResultTable:
-        table = ResultTable("problems", "", _PROBLEM_COLUMNS)
-        for problem in self.problems:
-            figures = (problem.harm, problem.low, problem.high)
-            words = (problem.sentence, problem.advice, problem.command, problem.id)
-            table.add_row([problem.kind, problem.subject, problem.class_name, *figures, *words])
-        return table
-
-
-def live_table(measures: Iterable[Measure]) -> ResultTable:
-    table = ResultTable("live", "", _LIVE_COLUMNS)
-    for measure in measures:
-        table.add_row([measure.name, measure.value, measure.low, measure.high])
-    return table
 
 
 def rank_problems(problems: Iterable[Problem]) -> tuple[list[Problem], list[Problem]]:

@@ -1,7 +1,7 @@
 """What the user has said about features and classes. An audit's folder keeps it for the next audit."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -51,17 +51,14 @@ class Judgements(Struct, forbid_unknown_fields=True):
         is_id = isinstance(encoder, str) and not Path(encoder).exists() and re.fullmatch(_HUB_ID, encoder)
         return replace(self, encoder=str(encoder)) if is_id else self
 
-    def check_classes(self, names: Sequence[str]) -> None:
-        """Refuse a description of a class that the model lacks."""
-        known = {name.casefold() for name in names}
+    def for_classes(self, outcomes: Outcomes) -> "Judgements":
+        """Return a copy with `harmless` spelt as the model spells it. A class that the model lacks is an error."""
+        known = {name.casefold() for name in outcomes.names}
         if unknown := [name for name in self.describe if name.casefold() not in known]:
             raise WhywordError(
                 f"describe (--describe, or the folder's audit-judgements.json) names {quoted_list(unknown)}, but the "
-                f"model's classes are {quoted_list(names)}."
+                f"model's classes are {quoted_list(outcomes.names)}."
             )
-
-    def with_harmless_class(self, outcomes: Outcomes) -> "Judgements":
-        """Return a copy with `harmless` spelt as the model spells it, or raise an error if that is no class."""
         if self.harmless is None:
             return self
         option = "harmless (--harmless, or the folder's audit-judgements.json)"

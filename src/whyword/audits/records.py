@@ -20,6 +20,8 @@ ColumnType = Literal["text", "row", "count", "number", "share", "flag"]
 Columns = Mapping[str, ColumnType]
 Cell = str | int | float | bool | None
 
+# The subject of the leak in which being blank gives the label away.
+BLANK_TEXT = "[blank text]"
 _DTYPES = {"row": "int64", "count": "int64", "number": "float64", "share": "float64", "flag": "bool"}
 # On the page, any other column's title is its name.
 _TITLES = {"real": "Significant", "low": "From", "high": "To", "pattern": "Feature", "evidence": "Used"}
@@ -42,7 +44,7 @@ class TextSet(Struct):
     examples: list[Example] = []
 
 
-class Problem(Struct, kw_only=True):
+class Problem(Struct):
     """Something that is wrong. `harm` is the share of decisions at stake, and `low` to `high` its 95% interval.
 
     A problem about a feature has its name as the `subject`, and those of its variants as `members`. A suspect is only
@@ -52,28 +54,18 @@ class Problem(Struct, kw_only=True):
 
     kind: ProblemKind
     subject: str
-    class_name: str | None = None
     harm: float
     low: float
     high: float
     sentence: str
     advice: str
+    class_name: str | None = None
     evidence: list[str] = []
     texts: TextSet | None = None
     members: list[str] = []
     doubt: float = 1.0
     command: str = ""
     quotes: list[str] = []
-
-    @classmethod
-    def of(
-        cls, kind: ProblemKind, subject: str, harm: Estimate, sentence: str, advice: str, **others: Any
-    ) -> "Problem":
-        """A problem whose harm comes with its interval."""
-        value, low, high = harm
-        return cls(
-            kind=kind, subject=subject, harm=value, low=low, high=high, sentence=sentence, advice=advice, **others
-        )
 
     @property
     def id(self) -> str:
@@ -87,16 +79,6 @@ class KeyFigure(Struct):
     title: str
     value: float
     detail: str
-
-
-class Measure(Struct):
-    """A row of the table `live`. Those that come `from_labels` are worked out anew when the table is asked for."""
-
-    name: str
-    value: float
-    low: float | None = None
-    high: float | None = None
-    from_labels: bool = False
 
 
 class Column(Struct):
@@ -227,7 +209,6 @@ class CheckResult(Struct, kw_only=True):
     tables: list[ResultTable] = []
     charts: list[Scatter] = []
     harmless: HarmlessFailures | None = None
-    live_measures: list[Measure] = []
     # What to do before any problem.
     first_step: str | None = None
     scope: list[str] = []
@@ -236,16 +217,12 @@ class CheckResult(Struct, kw_only=True):
     def add_problem(
         self, kind: ProblemKind, subject: str, harm: Estimate, sentence: str, advice: str, **others: Any
     ) -> None:
-        self.problems.append(Problem.of(kind, subject, harm, sentence, advice, **others))
+        self.problems.append(Problem(kind, subject, *harm, sentence, advice, **others))
 
     def add_table(self, name: str, title: str, columns: list[Column], **others: Any) -> ResultTable:
         """Return a new, empty table of this result, for the check to fill."""
         self.tables.append(ResultTable(name, title, columns, **others))
         return self.tables[-1]
-
-    def without_private_values(self) -> "CheckResult":
-        tables = [table.without_private_values() for table in self.tables]
-        return replace(self, tables=tables, text_notes={} if self.has_private_notes else self.text_notes)
 
 
 class AuditedText(Struct, omit_defaults=True):

@@ -1,14 +1,14 @@
 """What `audit` and `load_audit` return."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from whyword.audits.cases import CaseSet
-from whyword.audits.checks import changes, labels, shortcuts, slices, stress
-from whyword.audits.checks.live_accuracy import live_accuracy
-from whyword.audits.findings import Findings, live_table
+from whyword.audits.checks import changes, live_accuracy, mistakes, shortcuts, slices, stress
+from whyword.audits.findings import Findings
 from whyword.audits.live import novelty
 from whyword.audits.live.labels import live_set_of
 from whyword.audits.live.records import LiveSet
@@ -18,25 +18,18 @@ from whyword.display.escaping import printable
 from whyword.errors import WhywordError
 
 
+@dataclass(repr=False, eq=False)
 class Audit:
     """What is wrong with a model, and what was tested. Print it for the worst problems. A notebook shows it by itself.
 
     Each table is a new DataFrame, whose columns docs/formats.md describes. A table whose check did not run is empty.
     """
 
-    def __init__(
-        self,
-        findings: Findings,
-        texts: Sequence[AuditedText],
-        cases: CaseSet | None = None,
-        folder: Path | None = None,
-        live: LiveSet | None = None,
-    ) -> None:
-        self._findings = findings
-        self._texts = texts
-        self._cases = cases
-        self._folder = folder and folder.absolute()
-        self._live = live
+    _findings: Findings
+    _texts: Sequence[AuditedText]
+    _cases: CaseSet | None
+    _folder: Path | None
+    _live: LiveSet | None = None
 
     @property
     def problems(self) -> pd.DataFrame:
@@ -71,7 +64,7 @@ class Audit:
     @property
     def labels(self) -> pd.DataFrame:
         """A row per labelled text, the likeliest wrong label first: row, label, predicted and doubt."""
-        return self._frame("labels", labels.COLUMNS)
+        return self._frame("labels", mistakes.LABEL_COLUMNS)
 
     @property
     def thresholds(self) -> pd.DataFrame:
@@ -92,11 +85,11 @@ class Audit:
     @property
     def live(self) -> pd.DataFrame:
         """What the live texts show, with all labels given so far: measure, value, low and high."""
-        measures = self._findings.live_measures
-        if (live := live_set_of(self)) and live.sample:
-            accuracy = live_accuracy(live)
-            measures = [*(accuracy.measures if accuracy else []), *(one for one in measures if not one.from_labels)]
-        return live_table(measures).to_frame()
+        live = live_set_of(self)
+        if live is None or not live.sample:
+            return self._frame("live", live_accuracy.COLUMNS)
+        accuracy = live_accuracy.live_accuracy(live)
+        return (accuracy.table if accuracy else ResultTable("live", "", live_accuracy.COLUMNS)).to_frame()
 
     @property
     def novel(self) -> pd.DataFrame:

@@ -53,81 +53,66 @@ class Manifest(Struct):
     files: dict[str, str]
 
 
-class AuditFolder:
-    """A folder that this process has claimed for an audit that will write these `tables`."""
-
-    def __init__(self, path: Path, tables: Iterable[str], inputs: Sequence[Path]) -> None:
-        self.path = path
-        table_files = [f"{name}.{ending}" for name in ("problems", *tables) for ending in ("csv", "json")]
-        self._planned = {PAGE, MANIFEST, RESULTS, TEXTS, CASES, SENTENCES, *table_files}
-        self._inputs = inputs
-
-    def cases(self) -> CaseSet | None:
-        """Those that are here already. Any other file of their name is an error, and so is never replaced."""
-        return _read_cases(self.path)
-
-    def check_replaceable(self) -> None:
-        """Raises if a file in the way is not as an audit wrote it."""
-        earlier, unchanged = self._earlier_files()
-        paths = self._paths(self._planned | earlier | _LIVE)
-        storage.check_outputs(paths, inputs=self._inputs, owner=_OWNER, stored=self._paths({*unchanged, *_LIVE, CASES}))
-
-    def write(
-        self,
-        findings: Findings,
-        texts: Sequence[AuditedText],
-        cases: CaseSet,
-        new_judgements: Judgements,
-        live_files: dict[str, str],
-    ) -> None:
-        contents = _file_contents(findings, texts)
-        digests = {name: _digest(content.encode()) for name, content in contents.items()}
-        manifest = Manifest(FORMAT, __version__, findings.model, findings.data_name, digests)
-        contents[MANIFEST] = encode(manifest, indent=1)
-        contents[CASES] = cases_content(cases)
-        contents |= live_files
-        if new_judgements != Judgements():
-            # Read again, since the user may have edited the file meanwhile.
-            contents[JUDGEMENTS] = encode(read_judgements(self.path).updated_by(new_judgements), indent=1)
-        earlier, unchanged = self._earlier_files()
-        # A copy of the folder, or an earlier release, may lack the record of these.
-        storage.adopt(self._paths(unchanged - _DATA - {CASES}), _OWNER)
-        ours = {name for name in _DATA if name in unchanged or not (self.path / name).exists()}
-        # The earlier files that get no successor are removed.
-        paths = self._paths(contents.keys() | earlier)
-        with storage.writing(
-            paths, inputs=self._inputs, owner=_OWNER, stored=self._paths({*ours, *_LIVE, CASES, JUDGEMENTS})
-        ) as drafts:
-            for draft in drafts:
-                if draft.name in contents:
-                    storage.fill(draft, contents[draft.name])
-
-    def _earlier_files(self) -> tuple[set[str], set[str]]:
-        """The names of the earlier audit's files, and of those that are still as its manifest says."""
-        if not (self.path / MANIFEST).exists():
-            return set(), set()
-        digests = _read_manifest(self.path / MANIFEST).files
-        unchanged = [name for name in digests if _digest_of_file(self.path / name) == digests[name]]
-        return {MANIFEST, *digests}, {MANIFEST, *unchanged}
-
-    def _paths(self, names: Iterable[str]) -> list[Path]:
-        return [self.path / name for name in sorted(names)]
-
-
 @contextmanager
-def claim(path: Path, tables: Iterable[str], inputs: Sequence[Path] = ()) -> Iterator[AuditFolder]:
-    """Lock the folder, and refuse it before any work if the audit could not be written there."""
-    folder = AuditFolder(path, tables, inputs)
+def claim(path: Path, tables: Iterable[str], inputs: Sequence[Path]) -> Iterator[CaseSet | None]:
+    """Lock the folder for an audit that will write these `tables`, and yield the cases that it has.
+
+    It is refused before any work if a file in the way is not as an audit wrote it.
+    """
     storage.recover(path)
-    folder.check_replaceable()
+    table_files = [f"{name}.{ending}" for name in ("problems", *tables) for ending in ("csv", "json")]
+    earlier, unchanged = _earlier_files(path)
+    planned = _paths(path, {PAGE, CASES, SENTENCES, *_DATA, *_LIVE, *table_files, *earlier})
+    storage.check_outputs(planned, inputs=inputs, owner=_OWNER, stored=_paths(path, {*unchanged, *_LIVE, CASES}))
     with storage.locked(path):
-        yield folder
+        yield _read_cases(path)
+
+
+def write_audit(
+    path: Path,
+    findings: Findings,
+    texts: Sequence[AuditedText],
+    cases: CaseSet,
+    new_judgements: Judgements,
+    live_files: dict[str, str],
+    inputs: Sequence[Path],
+) -> None:
+    contents = _file_contents(findings, texts)
+    digests = {name: _digest(content.encode()) for name, content in contents.items()}
+    contents[MANIFEST] = encode(Manifest(FORMAT, __version__, findings.model, findings.data_name, digests), indent=1)
+    contents |= {CASES: cases_content(cases), **live_files}
+    if new_judgements != Judgements():
+        # Read again, since the user may have edited the file meanwhile.
+        contents[JUDGEMENTS] = encode(read_judgements(path).updated_by(new_judgements), indent=1)
+    earlier, unchanged = _earlier_files(path)
+    # A copy of the folder, or an earlier release, may lack the record of these.
+    storage.adopt(_paths(path, unchanged - _DATA - {CASES}), _OWNER)
+    ours = {name for name in _DATA if name in unchanged or not (path / name).exists()}
+    stored = _paths(path, {*ours, *_LIVE, CASES, JUDGEMENTS})
+    # The earlier files that get no successor are removed.
+    with storage.writing(_paths(path, {*contents, *earlier}), inputs=inputs, owner=_OWNER, stored=stored) as drafts:
+        for draft in drafts:
+            if draft.name in contents:
+                storage.fill(draft, contents[draft.name])
+
+
+def _earlier_files(path: Path) -> tuple[set[str], set[str]]:
+    """The names of the earlier audit's files, and of those that are still as its manifest says."""
+    if not (path / MANIFEST).exists():
+        return set(), set()
+    digests = _read_manifest(path / MANIFEST).files
+    unchanged = [name for name in digests if _digest_of_file(path / name) == digests[name]]
+    return {MANIFEST, *digests}, {MANIFEST, *unchanged}
+
+
+def _paths(path: Path, names: Iterable[str]) -> list[Path]:
+    return [path / name for name in sorted(names)]
 
 
 def read_audit(path: Path) -> tuple[Findings, list[AuditedText], CaseSet | None]:
     """A folder that was written before audits kept cases has none."""
     manifest = _manifest_of(path)
-    findings = decode(path / RESULTS, _read_intact(path, RESULTS, manifest), Findings)
+    findings = decode(path / RESULTS, _read_intact(path, RESULTS), Findings)
     for table in findings.tables:
         file = path / f"{table.name}.json"
         if table.is_private and _digest_of_file(file) == manifest.files.get(file.name, ""):
@@ -191,17 +176,14 @@ def _manifest_of(path: Path) -> Manifest:
     return _read_manifest(path / MANIFEST)
 
 
-def _read_intact(path: Path, name: str, manifest: Manifest) -> bytes:
-    file = path / name
-    content = file.read_bytes() if file.is_file() else None
-    if content is None or _digest(content) != manifest.files.get(name):
+def _read_intact(path: Path, name: str) -> bytes:
+    if _digest_of_file(path / name) != _manifest_of(path).files.get(name, ""):
         raise WhywordError(f"{path / name} is missing or damaged. Restore it, or move it away and audit again.")
-    return content
+    return (path / name).read_bytes()
 
 
 def _read_texts(path: Path) -> list[AuditedText]:
-    lines = _read_intact(path, TEXTS, _manifest_of(path)).splitlines()
-    return [decode(path / TEXTS, line, AuditedText) for line in lines]
+    return decode_lines(path / TEXTS, _read_intact(path, TEXTS), AuditedText)
 
 
 def _read_cases(path: Path) -> CaseSet | None:
@@ -213,7 +195,7 @@ def _read_cases(path: Path) -> CaseSet | None:
         header = decode(file, first, Header)
         texts: dict[int | None, Text] = {}
         if header.format == 1:
-            _read_intact(path, CASES, _manifest_of(path))
+            _read_intact(path, CASES)
             texts = {record.row: record.text for record in _read_texts(path)}
         elif header.format == CASES_FORMAT and header.digest != _digest(rest):
             raise WhywordError
@@ -226,8 +208,7 @@ def _read_cases(path: Path) -> CaseSet | None:
         raise WhywordError(
             f"{path} has cases format {header.format}; this whyword reads up to {CASES_FORMAT}. Upgrade it."
         )
-    lines = decode(file, b"[%b]" % b",".join(rest.splitlines()), list[CaseLine])
-    return CaseSet.from_lines(header, lines, texts)
+    return CaseSet.from_lines(header, decode_lines(file, rest, CaseLine), texts)
 
 
 def _file_contents(findings: Findings, texts: Sequence[AuditedText]) -> dict[str, str]:
@@ -267,6 +248,10 @@ def decode(path: Path, content: bytes, kind: type[Stored]) -> Stored:
         return convert(json.loads(content), kind, str_keys=True)
     except ValueError as error:
         raise WhywordError(f"{path} is damaged, or was not written by an audit: {error}") from None
+
+
+def decode_lines(path: Path, content: bytes, kind: Any) -> list[Any]:
+    return decode(path, b"[%b]" % b",".join(content.splitlines()), list[kind])
 
 
 def _digest(content: bytes) -> str:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 from whyword.audits.live.records import distinct
+from whyword.audits.records import HarmlessFailures
 from whyword.audits.wording import as_class_names, quoted
 from whyword.display.wording import plural, series
 from whyword.models.outputs import Outputs
@@ -116,7 +117,8 @@ class Additions:
 
 def _sentences_to_add(faults: Faults) -> list[tuple[Sentence, str]]:
     """Each with its class. None is of the half that audits test. benchmarks/harmless_repair.py chose how many."""
-    failures, harmless = faults.findings.harmless, faults.findings.judgements.harmless or ""
+    failures = next((check.harmless for check in faults.findings.checks if check.harmless), HarmlessFailures())
+    harmless = faults.findings.judgements.harmless or ""
     accepted = {name.casefold() for name in faults.judgements.accept}
     unwanted = accepted | {name.casefold() for name in faults.judgements.reject}
     flagged = [name for name in faults.findings.model.classes if name != harmless]

@@ -1,19 +1,29 @@
-"""Which live texts a repair adds, and how often: those that people labelled, and those that the teacher is sure of."""
+"""Which live texts a repair adds, and how often: those that people labelled, and those that a teacher is sure of.
+
+The teacher is kernel ridge regression on sentence vectors and character n-grams. Live texts have a second, centred copy
+of those features (Daumé, 2007), so a few labels can overrule the training rows where the two differ. Each live text is
+also averaged with its neighbours, so that a label reaches the texts around it.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import linalg, sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.preprocessing import KernelCenterer, normalize
+from sklearn.utils.class_weight import compute_sample_weight
 
+from whyword.arrays import Floats
 from whyword.audits.live.records import NONE_OF_THESE, SKIP, LiveText, distinct
 from whyword.display.wording import plural
-from whyword.models.sentence_encoder import EncoderSource
+from whyword.models.sentence_encoder import EncoderSource, encoder_for
 from whyword.repairs.summary import Kind
-from whyword.repairs.teacher import Example, Guesses, teach
 from whyword.text.copies import CopyFinder
-from whyword.text.units import Text, is_blank
+from whyword.text.units import Text, is_blank, segments
 
 _FEWEST_LABELS = 20
 # The teacher's memory grows with the square of the texts that it reads.
@@ -25,6 +35,16 @@ _KEPT_SHARE = 0.9
 _LABELLED_SHARE = 0.25
 _MODEL_LABELLED_SHARE = 0.5
 _MOST_REPEATS = 40
+_TRAINING_WEIGHT = 1 / 3
+_NEIGHBOURS = 25
+# About as much as the encoder reads.
+_MOST_CHARACTERS = 500
+_COMMON_SHARE = 0.02
+
+
+class Example(NamedTuple):
+    text: Text
+    label: str
 
 
 class Addition(NamedTuple):
@@ -32,13 +52,6 @@ class Addition(NamedTuple):
     label: str
     origin: Kind
     reason: str
-
-
-class Additions(NamedTuple):
-    """A text that is to count several times stands in `rows` as often."""
-
-    rows: list[Addition]
-    notes: list[str]
 
 
 def live_additions(
@@ -51,8 +64,8 @@ def live_additions(
     training_size: int | None = None,
     encoder: EncoderSource | None = None,
     seed: int,
-) -> Additions:
-    """The rows to add. All labels, given and returned, are worded as the audit words them.
+) -> tuple[list[Addition], list[str]]:
+    """The rows to add, each as often as it is to count, and notes. All labels are worded as the audit words them.
 
     No copy of a held-out text or of one of the audited `test_texts` is added, or teaches. The training texts may be
     a random sample out of `training_size` rows.
@@ -62,7 +75,7 @@ def live_additions(
     usable = [one for one in distinct(live) if not reserved.is_copy(one.text)]
     labelled = [Example(one.text, one.label) for one in usable if one.label]
     if not labelled:
-        return Additions([], [])
+        return [], []
     peoples = _repeated(labelled, _LABELLED_SHARE * size, 1, _MOST_REPEATS)
 
     rows = zip(training_texts, training_labels, strict=True)
@@ -79,7 +92,7 @@ def live_additions(
             "Live texts are repeated, so that they count beside the training rows and their classes weigh alike. "
             "Keep the repeats, and take no validation texts from these rows."
         )
-    return Additions(added, notes)
+    return added, notes
 
 
 def _model_labelled(
@@ -109,8 +122,7 @@ def _model_labelled(
     if not unlabelled:
         return [], f"{only_yours} no other is left for the teacher."
 
-    guesses = teach(_even_sample(training, rng), answers, unlabelled, encoder)
-    left_out = {one.text: guess for one, guess in zip(answers, guesses.left_out, strict=True)}
+    guesses, margins, left_out = _teach(_even_sample(training, rng), answers, unlabelled, encoder)
     teachers, models = _balanced_accuracy(contested, left_out), _balanced_accuracy(contested, predicted)
     note = (
         f"On {plural(len(contested), 'labelled live text')}, the teacher's balanced accuracy is {teachers:.0%} by "
@@ -118,7 +130,8 @@ def _model_labelled(
     )
     if teachers <= models:
         return [], f"{only_yours} the teacher is no better than the model. {note}"
-    return _surest(unlabelled, guesses), note
+    ranks = pd.Series(margins).groupby(np.array([one.label for one in guesses])).rank(pct=True)
+    return [one for one in compress(guesses, ranks > 1 - _KEPT_SHARE) if one.label != NONE_OF_THESE], note
 
 
 def _even_sample(examples: list[Example], rng: np.random.Generator) -> list[Example]:
@@ -131,12 +144,6 @@ def _even_sample(examples: list[Example], rng: np.random.Generator) -> list[Exam
 def _balanced_accuracy(examples: list[Example], guesses: dict[Text, str]) -> float:
     is_right = pd.Series([guesses[one.text] == one.label for one in examples])
     return float(is_right.groupby(np.array([one.label for one in examples])).mean().mean())
-
-
-def _surest(texts: list[Text], guesses: Guesses) -> list[Example]:
-    ranks = pd.Series(guesses.margins).groupby(np.array(guesses.labels)).rank(pct=True)
-    guessed = zip(texts, guesses.labels, ranks, strict=True)
-    return [Example(text, label) for text, label, rank in guessed if rank > 1 - _KEPT_SHARE and label != NONE_OF_THESE]
 
 
 def _repeated(examples: list[Example], total: float, fewest: float, most: float) -> list[Example]:
@@ -153,3 +160,61 @@ def _repeated(examples: list[Example], total: float, fewest: float, most: float)
         count = round(repeats * len(members))
         rows += [members[turn * len(members) // count] for turn in range(count)]
     return rows
+
+
+def _teach(
+    training: Sequence[Example], labelled: Sequence[Example], unlabelled: Sequence[Text], encoder: EncoderSource | None
+) -> tuple[list[Example], Floats, dict[Text, str]]:
+    """Return a guess for each unlabelled text, and how far that is ahead of the next class.
+
+    The third result has a guess for each labelled live text, as the teacher makes it without that text's label.
+    """
+    known = [*training, *labelled]
+    kernel = _kernel([*(one.text for one in known), *unlabelled], len(training), encoder)[:, : len(known)]
+    classes, columns = np.unique([one.label for one in known], return_inverse=True)
+    targets = np.eye(len(classes))[columns]
+    live = slice(len(training), len(known))
+    weights = np.full(len(known), _TRAINING_WEIGHT)
+    weights[live] = compute_sample_weight("balanced", columns[live])
+
+    inverse = linalg.inv(kernel[: len(known)] + np.diag(1 / weights))
+    coefficients = inverse @ targets
+    scores = kernel[len(known) :] @ coefficients
+    # Leave-one-out has a closed form (Rasmussen and Williams, 2006, section 5.4.2).
+    left_out = (targets - coefficients / inverse.diagonal()[:, None])[live]
+    second, best = np.sort(scores)[:, -2:].T
+    guesses = list(map(Example, unlabelled, classes[scores.argmax(axis=1)].tolist()))
+    by_text = {one.text: str(classes[row.argmax()]) for one, row in zip(labelled, left_out, strict=True)}
+    return guesses, best - second, by_text
+
+
+def _kernel(texts: Sequence[Text], first_live: int, encoder: EncoderSource | None) -> Floats:
+    """How alike each two texts are. Each added 1 is an intercept."""
+    vectors = encoder_for(texts[first_live:], encoder).encode(texts).astype(np.float32)
+    kernel: Floats = vectors @ vectors.T + _n_gram_kernel(texts) + 1
+
+    live = slice(first_live, None)
+    centred = KernelCenterer().fit_transform(kernel[live, live])
+    kernel[live, live] += centred + 1
+    neighbours = _neighbours(centred)
+    kernel[live] = (kernel[live] + neighbours @ kernel[live]) / 2
+    kernel[:, live] = (kernel[:, live] + kernel[:, live] @ neighbours.T) / 2
+    return kernel
+
+
+def _n_gram_kernel(texts: Sequence[Text]) -> Floats:
+    starts = ["\n".join(part[:_MOST_CHARACTERS] for part in segments(text)) for text in texts]
+    vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 4), sublinear_tf=True, min_df=2, dtype=np.float32)
+    n_grams = vectorizer.fit_transform(starts)
+    # The common n-grams multiply much faster as a dense array.
+    is_common = n_grams.getnnz(axis=0) > _COMMON_SHARE * len(texts)
+    common, rare = n_grams[:, is_common].toarray(), n_grams[:, ~is_common]
+    return np.asarray(common @ common.T + (rare @ rare.T).toarray())
+
+
+def _neighbours(likeness: Floats) -> sparse.csr_array:
+    """For each text, equal weights on the texts that are nearest to it, and on those to which it is."""
+    # Among few texts, a wide neighbourhood would span the classes.
+    count = min(_NEIGHBOURS, int(np.sqrt(len(likeness))))
+    is_near = likeness >= np.partition(likeness, -count)[:, [-count]]
+    return sparse.csr_array(normalize(sparse.csr_array(is_near | is_near.T, dtype=np.float32), "l1"))

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
-from whyword.audits.checks.leaks import BLANK_TEXT
+from whyword.audits.records import BLANK_TEXT
 from whyword.audits.wording import quoted
 from whyword.display.wording import series
 from whyword.errors import WhywordError

@@ -1,20 +1,15 @@
-"""The checks of an audit. To add one, write a function like `leaks.find_leaks` and list it here."""
+"""The checks of an audit. To add one, write a function like `shortcuts.find_leaks` and list it here."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from whyword.audits.checks import (
+    accuracy,
     changes,
-    classes,
-    columns,
     drift,
     harmless,
-    labels,
-    leaks,
     live_accuracy,
     mistakes,
-    pairs,
-    probabilities,
     shortcuts,
     slices,
     stress,
@@ -53,15 +48,15 @@ _DRIFT_TABLES = ("drift_predictions", "drift_words", "drift_features", "novel", 
 _CHANGE_TABLES = ("changes", "test_changes", "class_changes", "disagreements")
 # The page has this order. The check on shortcuts pays for the search for features, which later ones read.
 CHECKS = [
-    Check(classes.measure_accuracy, ("classes", "confusion", "mistakes"), applies=_has_labels),
+    Check(accuracy.measure_accuracy, ("classes", "confusion", "mistakes"), applies=_has_labels),
     Check(live_accuracy.measure_live_accuracy, ("live", "live_classes"), applies=lambda request: request.live),
     Check(shortcuts.find_shortcuts, ("reliance",), budget_weight=24),
-    Check(leaks.find_leaks, applies=_has_labels),
+    Check(shortcuts.find_leaks, applies=_has_labels),
     Check(watched_features.record_watched_features, budget_weight=3),
     # Its weight pays for all the sentences from the least default budget.
     Check(watched_features.record_identity_terms, budget_weight=7, runs_first=True, applies=_has_labels),
     Check(drift.find_drift, _DRIFT_TABLES, budget_weight=1, applies=lambda request: request.live),
-    Check(pairs.try_each_text_alone, ("halves",), budget_weight=3, runs_first=True, applies=_has_labelled_pairs),
+    Check(slices.try_each_text_alone, ("halves",), budget_weight=3, runs_first=True, applies=_has_labelled_pairs),
     Check(stress.run_stress_tests, ("stress", "unequal_terms"), budget_weight=7, runs_first=True),
     Check(
         harmless.run_harmless_tests,
@@ -70,11 +65,11 @@ CHECKS = [
         applies=lambda request: request.judgements.harmless is not None,
     ),
     Check(slices.find_slices, ("slices",), applies=_has_labels),
-    Check(columns.look_at_columns, ("groups",), applies=lambda request: request.columns),
-    Check(probabilities.try_thresholds, ("thresholds",)),
-    Check(probabilities.check_calibration, ("calibration",), applies=_has_labels),
+    Check(slices.look_at_columns, ("groups",), applies=lambda request: request.columns),
+    Check(accuracy.try_thresholds, ("thresholds",)),
+    Check(accuracy.check_calibration, ("calibration",), applies=_has_labels),
     Check(mistakes.explain_mistakes, ("mistake_words",), budget_weight=0.7, applies=_has_labels),
-    Check(labels.doubt_labels, ("labels",), applies=_has_labels),
+    Check(mistakes.doubt_labels, ("labels",), applies=_has_labels),
     Check(training_set.find_overlap, ("overlap", "conflicts"), applies=lambda request: request.training),
     Check(training_set.trace_origins, ("origins", "similar"), applies=lambda request: request.training),
     Check(changes.compare_models, _CHANGE_TABLES, applies=lambda request: request.earlier_model is not None),

@@ -13,7 +13,7 @@ from whyword.audits.context import AuditContext
 from whyword.audits.features.describing import TELLING_GAIN, mean_gain, texts_of, trial_example
 from whyword.audits.features.feature import Feature, Trial, TrialKind
 from whyword.audits.features.trials import run_trials
-from whyword.audits.records import CheckResult, Column, Problem, ResultTable, TextSet, as_indices
+from whyword.audits.records import CheckResult, Column, ResultTable, TextSet, as_indices
 from whyword.audits.wording import amount, as_one_line, percent, quoted
 from whyword.display.wording import without_folders
 from whyword.errors import quoted_list
@@ -156,7 +156,7 @@ def _report_tests(comparisons: Sequence[Comparison], context: AuditContext, resu
             by_class.add_row([classes[name], count, one.before, one.after, is_real])
         if one.failure:
             share_of_texts = count / data.has_truth.sum() if one.test.type.endswith("slice") else 1
-            problem = Problem.of(
+            result.add_problem(
                 "change",
                 "accuracy" if one is comparisons[0] else classes.get(name, name),
                 one.change.negated().times(float(share_of_texts)),
@@ -165,7 +165,6 @@ def _report_tests(comparisons: Sequence[Comparison], context: AuditContext, resu
                 class_name=classes.get(name),
                 texts=texts,
             )
-            result.problems.append(problem)
 
 
 def _compare_effects(context: AuditContext, earlier: Predictor, result: CheckResult) -> None:
@@ -210,9 +209,7 @@ def _report_largest(change: _EffectChange, context: AuditContext, result: CheckR
     advice = "If it should not matter, find what in the new training data or prompt teaches it."
     class_name = context.data.outcomes.names[feature.outcome]
     texts = _texts_of(change, context)
-    result.problems.append(
-        Problem.of("change", feature.name, feature.harm.share, sentence, advice, class_name=class_name, texts=texts)
-    )
+    result.add_problem("change", feature.name, feature.harm.share, sentence, advice, class_name=class_name, texts=texts)
 
 
 def _replay(feature: Feature, context: AuditContext, earlier: Predictor) -> _EffectChange | None:

@@ -14,14 +14,15 @@ from scipy import stats
 from whyword.arrays import Floats, Masks
 from whyword.audits.context import AuditContext
 from whyword.audits.live.records import HELD_OUT_ONE_IN, NONE_OF_THESE, SKIP, LiveSet, LiveText, distinct
-from whyword.audits.records import CheckResult, KeyFigure, Measure, columns_of
+from whyword.audits.records import CheckResult, KeyFigure, ResultTable, columns_of
 from whyword.audits.wording import percent, with_interval
 from whyword.display.wording import plural
 from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, estimate_share, proportion, sum_of_shares
 
 # Fewer drawn labels say too little of the rest to be weighed as a part of their own.
 _FEWEST_DRAWN = 30
-_COLUMNS = columns_of({"class": "text", "accuracy": "share", "low": "share", "high": "share"})
+COLUMNS = columns_of({"measure": "text", "value": "number", "low": "number", "high": "number"})
+_CLASS_COLUMNS = columns_of({"class": "text", "accuracy": "share", "low": "share", "high": "share"})
 _LABEL_FIRST = (
     "Start by labelling live texts: fill in to-label.csv from the top, or use whyword explore. Then audit again, to "
     "see how good the model is on them."
@@ -76,16 +77,17 @@ class LiveAccuracy:
         return {name: self._share(is_right, labels == name) for name in sorted(set(labels.tolist()) - {""})}
 
     @property
-    def measures(self) -> list[Measure]:
-        shares = {"accuracy": self.overall} | {f"accuracy on {name}": one for name, one in self.by_class.items()}
+    def table(self) -> ResultTable:
+        table = ResultTable("live", "", COLUMNS)
+        table.add_row(["accuracy", *self.overall])
+        for name, share in self.by_class.items():
+            table.add_row([f"accuracy on {name}", *share])
         for name, answer in (("none of these", NONE_OF_THESE), ("skipped", SKIP)):
             if any(has_answer := [record.no_class == answer for record in self.records]):
-                shares[name] = self._share(np.array(has_answer))
-        counts = {"labels": self.label_count, "more labels to halve the interval": self.labels_to_halve}
-        return [
-            *(Measure(name, *share, from_labels=True) for name, share in shares.items()),
-            *(Measure(name, count, from_labels=True) for name, count in counts.items()),
-        ]
+                table.add_row([name, *self._share(np.array(has_answer))])
+        table.add_row(["labels", self.label_count, None, None])
+        table.add_row(["more labels to halve the interval", self.labels_to_halve, None, None])
+        return table
 
     def _share(self, hits: Masks, among: Masks | slice = slice(None)) -> Estimate:
         share = estimate_share(hits[among].astype(float), self.weights[among])
@@ -163,7 +165,7 @@ def measure_live_accuracy(context: AuditContext) -> CheckResult:
         result.first_step = _LABEL_FIRST
     if accuracy is None:
         return result
-    result.live_measures = accuracy.measures
+    result.tables = [accuracy.table]
     overall = accuracy.overall
     labels = plural(accuracy.label_count, "label")
     if accuracy.is_biased:
@@ -177,7 +179,7 @@ def measure_live_accuracy(context: AuditContext) -> CheckResult:
     if live.to_label:
         sentences.append(f"About {accuracy.labels_to_halve:,} more labels would halve that interval.")
     result.summary = [" ".join(sentences)]
-    table = result.add_table("live_classes", "Live accuracy by class", _COLUMNS)
+    table = result.add_table("live_classes", "Live accuracy by class", _CLASS_COLUMNS)
     table.notes = ['"None of these" counts as a mistake. A skipped text may be either, so it widens the interval.']
     by_class = accuracy.by_class
     for name, share in by_class.items():

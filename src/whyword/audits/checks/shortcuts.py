@@ -1,26 +1,25 @@
-"""The features in use that are shown to be spurious, those that the user should review, and the table of all."""
+"""The features that are problems: shortcuts, suspects to review, and leaks that this model was not seen to use."""
 
 import re
 import shlex
+from collections import Counter
 
 import numpy as np
 from msgspec.structs import replace
 
 from whyword.audits.context import AuditContext
-from whyword.audits.features.describing import (
-    describe_effect,
-    describe_group,
-    describe_harm,
-    describe_spread,
-    mean_gains,
-    outcomes_moved,
-    texts_of,
-)
+from whyword.audits.data import AuditData
+from whyword.audits.features import describing
+from whyword.audits.features.describing import describe_effect, describe_spread, name_with_example, texts_of
 from whyword.audits.features.feature import Feature
-from whyword.audits.records import CheckResult, Problem, ResultTable, columns_of
-from whyword.audits.wording import quoted
+from whyword.audits.records import BLANK_TEXT, CheckResult, Problem, ResultTable, columns_of
+from whyword.audits.request import AuditRequest
+from whyword.audits.wording import percent, quoted, with_interval
 from whyword.display.wording import plural, series
 from whyword.patterns.index import LONGEST_PHRASE
+from whyword.patterns.phrases import PhrasePattern
+from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, excess_p_values
+from whyword.text.units import is_blank
 
 REVIEW = (
     "Suspects: the model uses these, and nothing shows yet whether it should. To reject one, add its flags to this "
@@ -63,6 +62,9 @@ _NOTES = [
     "Sense: from 0 to 1, how far the zero-shot model finds that its meaning bears on the class.",
     "Live: whether it goes with the class in labelled texts from another source, too.",
 ]
+# Being blank gives a label away if this share of the blank texts have it.
+_LEAST_PURITY = 0.9
+_CHARACTERS_AROUND = 15
 
 
 def find_shortcuts(context: AuditContext) -> CheckResult:
@@ -83,15 +85,26 @@ def _as_problem(feature: Feature, context: AuditContext) -> Problem:
     data = context.data
     assert feature.harm is not None
     leader, *members = context.search.group_of(feature)
-    sentence = f"{describe_group(leader, members, feature, data)} {describe_harm(feature, data)}"
-    effects = [describe_effect(feature, kind, data) for kind in ("removal", "insertion")]
-    evidence = [*filter(None, effects), describe_spread(feature, data)]
-    evidence.append(f"Its harm was measured on {plural(feature.harm.texts_tried, 'text')}.")
+    effects = list(filter(None, (describe_effect(feature, kind, data) for kind in ("removal", "insertion"))))
+    evidence = [*effects, describe_spread(feature, data), f"Its harm was measured on {feature.harm.texts_tried} texts."]
+    variants = f", with {series([quoted(member.name) for member in members], most=4)}" if members else ""
+    text_count = len(set().union(*(member.rows.tolist() for member in (leader, *members))))
+    subject = "It" if feature is leader else f"Of these, {quoted(feature.name)}"
+    sentence = (
+        f"The model leans on {name_with_example(leader)}{variants}, in {plural(text_count, 'text')}. {subject} speaks "
+        f"for {data.outcomes.in_words(feature.outcome)}. "
+    )
+    if feature.harm.turned:
+        result = "changes {} of the decisions" if data.labels is None else "turns {} of the right decisions wrong"
+        harm = result.format(with_interval(feature.harm.share))
+        sentence += f"Put into other texts or taken out of its own, it {harm}."
+    else:
+        sentence += " ".join([*effects[-1:], "No decision that was tried turned on it."])
     if leader.pattern in context.search.giveaways:
         evidence.insert(0, f"{quoted(leader.name)} also gives the label away. {describe_spread(leader, data)}")
         sentence += f" {evidence[0]}"
     advice = "Accept it if it is a legitimate reason for the class, and reject it if not. Live texts can show which."
-    problem = Problem.of("suspect", leader.name, feature.harm.share, sentence, advice, evidence=evidence)
+    problem = Problem("suspect", leader.name, *feature.harm.share, sentence, advice, evidence=evidence)
     problem.class_name = data.outcomes.names[feature.outcome]
     problem.texts = replace(texts_of(leader, data), examples=texts_of(feature, data).examples)
     problem.members = [member.name for member in members]
@@ -133,8 +146,9 @@ def _reliance_table(context: AuditContext) -> ResultTable:
         association = data.association_of(feature.rows)
         harm = feature.harm.share if feature.harm else (0.0 if feature.evidence == "no" else None, None, None)
         verdict = (feature.is_used, feature.evidence, *harm, feature.sense, feature.is_suspect, feature.live)
-        for outcome in outcomes_moved(feature, data):
-            figures = (len(feature.rows), association[outcome], *mean_gains(feature, outcome, data))
+        for outcome in _outcomes_moved(feature, data):
+            trials = [describing.telling_trials(feature, kind, outcome, data) for kind in ("removal", "insertion")]
+            figures = (len(feature.rows), association[outcome], *(describing.mean_gain(one, outcome) for one in trials))
             cells = [feature.name, data.outcomes.names[outcome], *figures, *verdict]
             table.add_row([*cells, feature.leader and feature.leader.name], texts_of(feature, data))
 
@@ -151,6 +165,16 @@ def _reliance_table(context: AuditContext) -> ResultTable:
     for pattern in data.index.unmatched:
         table.add_row([pattern.name, None, 0, None, None, *no_verdict])
     return table
+
+
+def _outcomes_moved(feature: Feature, data: AuditData) -> list[int]:
+    """The outcome that it pushes toward and, among more than two, any other that it moves at least half as far."""
+    if not feature.is_used or data.outcomes.rivals[feature.outcome].sum() == 1:
+        return [feature.outcome]
+    sizes = abs(np.mean([trial.effect for trial in feature.trials], axis=0))
+    gains = abs(np.mean([trial.gain for trial in feature.trials], axis=0))
+    others = np.flatnonzero((2 * sizes >= sizes[feature.outcome]) & (gains >= describing.TELLING_GAIN))
+    return list(dict.fromkeys([feature.outcome, *others.tolist()]))
 
 
 def _describe_scope(context: AuditContext) -> list[str]:
@@ -181,3 +205,40 @@ def _pattern_warnings(context: AuditContext) -> list[str]:
         names = series([quoted(name) for name in untested])
         warnings.append(f"The budget ended before these patterns of yours were tested: {names}. Raise it.")
     return warnings
+
+
+def find_leaks(context: AuditContext) -> CheckResult:
+    data = context.data
+    result = CheckResult(title="Leaks")
+    for feature in context.search.leaks:
+        verdict = "Whether this model uses it could not be shown."
+        if feature.evidence == "no":
+            verdict = "This model ignores it, but the next may learn it."
+        subject = name_with_example(feature)
+        # A lone "t" or "," says nothing.
+        if isinstance(feature.pattern, PhrasePattern):
+            around = describing.in_context(feature.pattern, data.texts[feature.rows[0]], _CHARACTERS_AROUND)
+            subject += f", as in {quoted(f'…{around}…')}"
+        sentence = f"The data leaks its labels through {subject}. {describe_spread(feature, data)} {verdict}"
+        advice = "If it should not matter, remove it from the training and test texts before you train another model."
+        harm = Estimate(0.0, 0.0, feature.share_flipped(data, "removal", "insertion").high)
+        name, texts = data.outcomes.names[feature.outcome], texts_of(feature, data)
+        result.add_problem("leak", feature.name, harm, sentence, advice, class_name=name, texts=texts)
+    _report_blanks(context.request, result)
+    return result
+
+
+def _report_blanks(request: AuditRequest, result: CheckResult) -> None:
+    labelled = [pair for pair in zip(request.texts, request.labels or (), strict=True) if pair[1] is not None]
+    labels = Counter(label for _, label in labelled)
+    blanks = Counter(label for text, label in labelled if is_blank(text))
+    for label, count in blanks.most_common(1):
+        (p_value,) = excess_p_values(count, blanks.total(), labels[label], len(labelled))
+        if count >= _LEAST_PURITY * blanks.total() and p_value * len(labels) < SIGNIFICANCE_LEVEL:
+            sentence = (
+                f"Of {blanks.total():,} blank texts, {count:,} are labelled {quoted(str(label))}, against "
+                f"{percent(labels[label] / len(labelled))} of all texts. That leaks the label."
+            )
+            advice = "Find where their content was lost, and drop them from the training and test data."
+            harm = Estimate(0.0, 0.0, blanks.total() / len(labelled))
+            result.add_problem("leak", BLANK_TEXT, harm, sentence, advice, class_name=label)

@@ -8,8 +8,8 @@ import numpy as np
 from whyword.audits.data import AuditData
 from whyword.audits.features.feature import Feature, Trial, TrialKind
 from whyword.audits.records import Example, TextSet, as_indices
-from whyword.audits.wording import amount, percent, quoted, with_interval
-from whyword.display.wording import format_number, one_line, plural, series
+from whyword.audits.wording import amount, percent, quoted
+from whyword.display.wording import format_number, one_line, plural
 from whyword.patterns.pattern import Pattern
 from whyword.patterns.phrases import PhrasePattern
 from whyword.text.units import Text, segments
@@ -19,26 +19,11 @@ TELLING_GAIN = 0.01
 _EXAMPLES = 2
 
 
-def mean_gains(feature: Feature, outcome: int, data: AuditData) -> list[float]:
-    """Its mean effect on a probability when it is taken out, and when it is put in. NaN means that none was tried."""
-    return [mean_gain(_telling_trials(feature, kind, outcome, data), outcome) for kind in ("removal", "insertion")]
-
-
 def mean_gain(trials: Sequence[Trial], outcome: int) -> float:
     return float(np.mean([trial.gain[outcome] for trial in trials])) if trials else math.nan
 
 
-def outcomes_moved(feature: Feature, data: AuditData) -> list[int]:
-    """The outcome that it pushes toward and, among more than two, any other that it moves at least half as far."""
-    if not feature.is_used or data.outcomes.rivals[feature.outcome].sum() == 1:
-        return [feature.outcome]
-    sizes = abs(np.mean([trial.effect for trial in feature.trials], axis=0))
-    gains = abs(np.mean([trial.gain for trial in feature.trials], axis=0))
-    others = np.flatnonzero((2 * sizes >= sizes[feature.outcome]) & (gains >= TELLING_GAIN))
-    return list(dict.fromkeys([feature.outcome, *others.tolist()]))
-
-
-def _telling_trials(feature: Feature, kind: TrialKind, outcome: int, data: AuditData) -> list[Trial]:
+def telling_trials(feature: Feature, kind: TrialKind, outcome: int, data: AuditData) -> list[Trial]:
     """Of insertions, those into texts that leave room to move: of other outcomes for a push toward this one."""
     trials = feature.trials_of(kind)
     if kind == "removal":
@@ -60,24 +45,6 @@ def in_context(pattern: Pattern, text: Text, characters: int) -> str:
     return segments(text)[segment][max(start - characters, 0) : end + characters]
 
 
-def describe_group(leader: Feature, members: Sequence[Feature], worst: Feature, data: AuditData) -> str:
-    """The start of a problem's sentence, which `describe_harm` goes on with."""
-    variants = f", with {series([quoted(member.name) for member in members], most=4)}" if members else ""
-    text_count = len(set().union(*(feature.rows.tolist() for feature in (leader, *members))))
-    opening = f"The model leans on {name_with_example(leader)}{variants}, in {plural(text_count, 'text')}."
-    subject = "It" if worst is leader else f"Of these, {quoted(worst.name)}"
-    return f"{opening} {subject} speaks for {data.outcomes.in_words(worst.outcome)}."
-
-
-def describe_harm(feature: Feature, data: AuditData) -> str:
-    """What it does to the decisions or, if it turned none, to the probability."""
-    if not (feature.harm and feature.harm.turned):
-        effect = describe_effect(feature, "insertion", data) or describe_effect(feature, "removal", data)
-        return " ".join(filter(None, [effect, "No decision that was tried turned on it."]))
-    result = "changes {} of the decisions" if data.labels is None else "turns {} of the right decisions wrong"
-    return f"Put into other texts or taken out of its own, it {result.format(with_interval(feature.harm.share))}."
-
-
 def describe_spread(feature: Feature, data: AuditData) -> str:
     held = f"It is in {plural(len(feature.rows), 'text')}"
     with_truth = feature.rows[data.has_truth[feature.rows]]
@@ -93,7 +60,7 @@ def describe_spread(feature: Feature, data: AuditData) -> str:
 def describe_effect(feature: Feature, kind: TrialKind, data: AuditData) -> str | None:
     """What one kind of trial did to the feature's outcome, or None if it did nothing."""
     outcome = feature.outcome
-    trials = _telling_trials(feature, kind, outcome, data)
+    trials = telling_trials(feature, kind, outcome, data)
     logit = float(np.mean([trial.effect[outcome] for trial in trials])) if trials else 0.0
     if not logit:
         return None

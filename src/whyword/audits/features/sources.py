@@ -16,8 +16,8 @@ from scipy import stats
 from whyword.arrays import Ints, Masks
 from whyword.audits.data import AuditData
 from whyword.audits.features.feature import Feature, LiveVerdict
-from whyword.audits.grouping import Grouping
 from whyword.audits.live.records import LiveText, distinct
+from whyword.audits.slicing import Grouping
 from whyword.querying.outcomes import Outcomes
 from whyword.stats import SIGNIFICANCE_LEVEL
 

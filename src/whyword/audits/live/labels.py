@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from whyword import storage
 from whyword.audits.live.records import NONE_OF_THESE, SKIP, LiveHeader, LiveSet, LiveText
 from whyword.audits.live.sheet import SheetRow, read_sheet, sheet_content
-from whyword.audits.store import LIVE_LABELS, LIVE_TEXTS, SHEET, decode, editing, encode
+from whyword.audits.store import LIVE_LABELS, LIVE_TEXTS, SHEET, decode, decode_lines, editing, encode
 from whyword.audits.wording import as_class_names
 from whyword.errors import WhywordError, quoted_list, warn
 from whyword.text.units import Text
@@ -162,7 +162,7 @@ def _read_file(path: Path) -> tuple[LiveHeader, list[LiveText]] | None:
     if not path.exists():
         return None
     first, _, rest = path.read_bytes().partition(b"\n")
-    return decode(path, first, LiveHeader), decode(path, b"[%b]" % b",".join(rest.splitlines()), list[LiveText])
+    return decode(path, first, LiveHeader), decode_lines(path, rest, LiveText)
 
 
 def _labels_content(live: LiveSet) -> str:

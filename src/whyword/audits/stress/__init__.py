@@ -1,1 +1,1 @@
-"""Running robustness tests: which fit the texts, what an edit does to decisions, and which terms stand out."""
+"""What robustness is tested with: a catalogue of edits, and identity terms in sentences."""

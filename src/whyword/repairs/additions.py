@@ -102,8 +102,8 @@ class Additions:
                 skipped += 1
             elif not is_blank(text):
                 rows.append(Change(TrainingRow(-1, "", label), origin, text, reason, len("".join(segments(text)))))
-        for name in dict.fromkeys(class_of[row.source.label] for row in rows):
-            if len(labels := [quoted(label or "") for label in class_of if class_of[label] == name]) > 1:
+        for added in dict.fromkeys(class_of[row.source.label] for row in rows):
+            if len(labels := [quoted(label or "") for label in class_of if class_of[label] == added]) > 1:
                 self.notes.append(f"The labels {series(labels)} mean one class. Added texts got {labels[0]}.")
         if skipped:
             self.notes.append(f"Rows that were not added, because the training data has them already: {skipped:,}.")

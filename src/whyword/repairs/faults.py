@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from whyword.audits.api import load_audit
 from whyword.audits.findings import Findings
 from whyword.audits.judgements import Judgements
 from whyword.audits.live.labels import mark_added, read_live
 from whyword.audits.live.records import LiveText
 from whyword.audits.records import AuditedText
 from whyword.audits.result import Audit
-from whyword.audits.store import read_audit, read_judgements
+from whyword.audits.store import read_judgements
 from whyword.errors import WhywordError, warn
 from whyword.models.sentence_encoder import EncoderSource
 
@@ -32,13 +33,11 @@ def read_faults(
     audit: Audit | str | os.PathLike[str], label_map: Mapping[str, str] | None, encoder: EncoderSource | None
 ) -> Faults:
     """`label_map` and `encoder` replace those that the audit was given."""
-    if isinstance(audit, Audit):
-        findings, texts, folder = audit._findings, audit._texts, audit._folder  # noqa: SLF001 (private to the package)
-    elif isinstance(audit, str | os.PathLike):
-        audit = folder = Path(audit).expanduser()
-        findings, texts, _ = read_audit(folder)
-    else:
+    if isinstance(audit, str | os.PathLike):
+        audit = load_audit(Path(audit).expanduser())
+    if not isinstance(audit, Audit):
         raise WhywordError(f"audit is an Audit or its folder, but got a {type(audit).__name__}.")
+    findings, texts, folder = audit._findings, audit._texts, audit._folder  # noqa: SLF001 (private to the package)
     judgements = findings.judgements.updated_by(read_judgements(folder) if folder else Judgements())
     label_map = findings.label_map if label_map is None else label_map
     return Faults(findings, texts, judgements, read_live(audit), label_map, encoder or judgements.encoder)

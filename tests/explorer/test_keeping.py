@@ -8,7 +8,7 @@ from invented import audit, by_rule, english_reviews
 
 import whyword
 from whyword.audits.cases import CaseSet, CaseTest, MovedCue
-from whyword.audits.judgements import Judgements
+from whyword.audits.request import Judgements
 from whyword.audits.store import JUDGEMENTS, REQUIRED
 from whyword.explorer.open_audit import OpenAudit
 from whyword.regression.judged import judged_tests

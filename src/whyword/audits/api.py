@@ -13,11 +13,10 @@ import pandas as pd
 from whyword.audits.checks import CHECKS
 from whyword.audits.context import FEWEST_TEXTS, prepare
 from whyword.audits.features.zero_shot import DEFAULT_SECOND_OPINION
-from whyword.audits.judgements import as_judgements
 from whyword.audits.live.labels import live_files, open_live
 from whyword.audits.live.records import LiveSet
 from whyword.audits.live.sample import draw_live, renew
-from whyword.audits.request import AuditRequest, SourcedTexts, TrainingSet
+from whyword.audits.request import AuditRequest, SourcedTexts, TrainingSet, as_judgements
 from whyword.audits.result import Audit
 from whyword.audits.runner import record_texts, run_checks
 from whyword.audits.store import claim, read_audit, read_judgements, write_audit

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from whyword.audits.judgements import Judgements
 from whyword.audits.records import CheckResult, KeyFigure, ModelRecord, Problem, ResultTable, columns_of
+from whyword.audits.request import Judgements
 
 # More would not be read at a glance, and no more are listed at all.
 _LEADING_PROBLEMS = 5

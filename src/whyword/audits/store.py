@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from whyword import __version__, storage
 from whyword.audits.cases import CASES_FORMAT, CaseLine, CaseSet, Header
 from whyword.audits.findings import Findings
-from whyword.audits.judgements import Judgements, as_names
 from whyword.audits.page.rendering import render_audit
 from whyword.audits.records import AuditedText, Cell, ModelRecord
+from whyword.audits.request import Judgements, as_names
 from whyword.display.escaping import to_csv
 from whyword.errors import WhywordError
 from whyword.text.units import Text

@@ -1,7 +1,9 @@
-"""How an audit's sentences write names and figures."""
+"""How an audit writes names, figures, labels and excerpts of texts."""
 
+import re
 from collections.abc import Mapping, Sequence
 
+from whyword.audits.records import AuditedText, TextSet
 from whyword.display.wording import replace_undrawable
 from whyword.stats import Estimate
 from whyword.text.cleaning import replace_surrogates
@@ -9,6 +11,8 @@ from whyword.text.labels import match_labels
 from whyword.text.units import Text, segments
 
 _LONGEST_NAME = 80
+# Characters on each side of the feature.
+_CONTEXT = 70
 
 
 def quoted(name: str) -> str:
@@ -51,3 +55,19 @@ def as_class_names(
     matched = match_labels(labels, classes, label_map, several=is_multilabel)
     names = {one: ", ".join(classes[column] for column in one) or "no label" for one in set(matched) if one is not None}
     return [None if columns is None else names[columns] for columns in matched]
+
+
+def excerpt_of(text_set: TextSet, texts: Sequence[AuditedText]) -> tuple[str, str, str] | None:
+    """The words before a marked string, that string and the words after it. Without a mark, a text's start."""
+    parts = sorted((part for index in text_set.indices for part in segments(texts[index].text)), key=len)
+    if not parts:
+        return None
+    marks = "|".join(map(re.escape, text_set.marks))
+    matches = filter(None, map(re.compile(rf"(?<![a-zA-Z])(?:{marks})(?![a-zA-Z])").search, parts))
+    found = next(matches, None) if marks else None
+    before, mark, after = "", "", parts[0]
+    if found:
+        before, mark, after = found.string[: found.start()], found[0], found.string[found.end() :]
+    start = "…" if len(before) > _CONTEXT else ""
+    end = "…" if len(after) > _CONTEXT else ""
+    return start + before[-_CONTEXT:], mark, after[:_CONTEXT] + end

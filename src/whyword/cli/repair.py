@@ -20,7 +20,7 @@ def register(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from whyword.data.rewriting import DataFile
     from whyword.display.terminal import print_text
-    from whyword.repairs.files import files_for, repair_file
+    from whyword.repairs.api import files_for, repair_file
 
     source = DataFile(args.data, **arguments.pick_flags(args, *arguments.FILE_FLAGS))
     files = files_for(args.out)

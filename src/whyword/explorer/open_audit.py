@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from whyword import storage
-from whyword.audits.excerpts import excerpt_of
 from whyword.audits.live.labels import live_set_of, store_label
 from whyword.audits.live.records import LiveSet
 from whyword.audits.records import BLANK_TEXT, TextSet
 from whyword.audits.store import LIVE_TEXTS, REQUIRED, editing, read_audit, read_judgements, store_judgement
-from whyword.audits.wording import amount, quoted
+from whyword.audits.wording import amount, excerpt_of, quoted
 from whyword.data.reader import Dataset
 from whyword.errors import WhywordError, check_choice
 from whyword.explorer.messages import Judgement, LiveAnswer, RequiredCase

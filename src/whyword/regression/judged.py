@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from whyword.audits.cases import CaseSet, CaseTest
-from whyword.audits.judgements import Judgements
+from whyword.audits.request import Judgements
 from whyword.audits.wording import quoted
 from whyword.display.wording import series
 from whyword.patterns.phrases import pattern_named

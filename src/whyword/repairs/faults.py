@@ -7,10 +7,10 @@ from pathlib import Path
 
 from whyword.audits.api import load_audit
 from whyword.audits.findings import Findings
-from whyword.audits.judgements import Judgements
 from whyword.audits.live.labels import mark_added, read_live
 from whyword.audits.live.records import LiveText
 from whyword.audits.records import AuditedText
+from whyword.audits.request import Judgements
 from whyword.audits.result import Audit
 from whyword.audits.store import read_judgements
 from whyword.errors import WhywordError, warn

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from whyword.audits.judgements import as_names
 from whyword.audits.records import BLANK_TEXT
+from whyword.audits.request import as_names
 from whyword.audits.wording import quoted
 from whyword.display.wording import plural, series
 from whyword.errors import WhywordError

@@ -11,8 +11,7 @@ from whyword.audits.cases import answer_cases
 from whyword.audits.comparison import Comparison, by_change, compare, headline
 from whyword.audits.context import AuditContext
 from whyword.audits.features.describing import TELLING_GAIN, mean_gain, texts_of, trial_example
-from whyword.audits.features.feature import Feature, Trial, TrialKind
-from whyword.audits.features.trials import run_trials
+from whyword.audits.features.feature import Feature, Trial, TrialKind, run_trials
 from whyword.audits.records import CheckResult, Column, ResultTable, TextSet, as_indices
 from whyword.audits.wording import amount, as_one_line, percent, quoted
 from whyword.display.wording import without_folders

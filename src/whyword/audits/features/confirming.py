@@ -16,8 +16,7 @@ import numpy as np
 
 from whyword.arrays import Floats
 from whyword.audits.data import AuditData
-from whyword.audits.features.feature import Attempt, Evidence, Feature, Trial, TrialKind
-from whyword.audits.features.trials import TrialPlanner, run_trials
+from whyword.audits.features.feature import Attempt, Evidence, Feature, Trial, TrialKind, TrialPlanner, run_trials
 from whyword.patterns.pattern import Pattern
 from whyword.querying.predictor import Predictor
 from whyword.stats import e_value_threshold, symmetry_e_values

@@ -1,17 +1,26 @@
-"""A feature, and what has been measured of it. Each stage of the search returns a copy that knows more."""
+"""A feature and its trials: taking it out of texts that hold it, and putting it into others, against a control.
 
+Each stage of the search returns a copy of the feature that knows more.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from whyword.arrays import Floats, Ints, Masks
 from whyword.audits.data import AuditData
-from whyword.patterns.pattern import Change, Occurrence, Pattern
+from whyword.patterns.pattern import END, Change, Occurrence, Pattern
 from whyword.patterns.styles import LongText
+from whyword.patterns.tokens import part_of
+from whyword.querying.predictor import Predictions, Predictor
 from whyword.stats import Estimate, proportion
-from whyword.text.units import Text
+from whyword.text.deletion import deletions
+from whyword.text.edits import apply_edits
+from whyword.text.units import Span, Text, overlap, segments, split_words
 
 Evidence = Literal["yes", "no", "unclear"]
 Judgement = Literal["accepted", "rejected"]
@@ -22,6 +31,8 @@ TrialKind = Literal["insertion", "removal", "thinned insertion", "thinned remova
 # Only a feature that says nearly as much about its class as a typical text does, by itself, is spared the review.
 LITTLE_SENSE = 0.75
 _COMMON_TEXTS = 30
+# This many of its texts show how a feature is spelled, and where it stands.
+TEXTS_LOOKED_AT = 12
 
 
 class Attempt(NamedTuple):
@@ -139,3 +150,87 @@ class Feature:
     def strength(self) -> float:
         """The mean of its largest effect on any logit."""
         return float(np.mean([abs(trial.effect).max() for trial in self.trials])) if self.trials else 0.0
+
+
+class TrialPlanner:
+    """Plans edits, and sends no query. All features meet the texts in one random `order`, so they share controls."""
+
+    def __init__(self, data: AuditData, rng: np.random.Generator) -> None:
+        self.data = data
+        self.order: Ints = rng.permutation(np.flatnonzero(data.is_first))
+        # Those of these texts that the model gets right.
+        self.right: Ints = self.order[(data.has_truth & ~data.is_wrong)[self.order]]
+        # Where a feature goes in each text, as a share of its length, unless it belongs at an end.
+        self._places = rng.uniform(0.1, 0.9, len(data))
+        self._thinning_seed = int(rng.integers(2**32))
+
+    def new_feature(self, pattern: Pattern) -> Feature:
+        rows = self.data.rows_with(pattern)
+        sources = self.order[np.isin(self.order, rows)][:TEXTS_LOOKED_AT]
+        occurrences = tuple(pattern.occurrence_in(self.data.texts[index]) for index in sources)
+        return Feature(pattern, rows, occurrences, int(self.data.association_of(rows).argmax()))
+
+    def attempts(self, feature: Feature, kind: TrialKind, among: Ints | None = None) -> Iterator[Attempt]:
+        """Yield an edit of this kind for each text that allows one, optionally only for the texts `among`."""
+        indices = self.order if among is None else among
+        for index in map(int, indices[np.isin(indices, feature.rows) != kind.endswith("insertion")]):
+            text = self._thinned(index, feature.pattern) if kind.startswith("thinned") else self.data.texts[index]
+            if attempt := self.attempt(feature, kind, index, text):
+                yield attempt
+
+    def attempt(self, feature: Feature, kind: TrialKind, index: int, text: Text) -> Attempt | None:
+        """How to put the feature into this form of an audited text or take it out, if that can be done."""
+        change = self._insertion(feature, index, text) if kind.endswith("insertion") else feature.pattern.undo(text)
+        return change and Attempt(feature.pattern, kind, index, text, change)
+
+    def _insertion(self, feature: Feature, index: int, text: Text) -> Change | None:
+        if feature.pattern.segment >= len(segments(text)) or not feature.occurrences:
+            return None
+        occurrence = feature.occurrences[index % len(feature.occurrences)]
+        # Past the end of a text that fills the model's window, the feature would not be seen.
+        is_hidden = occurrence.place == END and self.data.is_cut[index]
+        place = self._places[index] if occurrence.place is None or is_hidden else occurrence.place
+        return feature.pattern.insert(text, occurrence, place)
+
+    def _thinned(self, index: int, pattern: Pattern) -> Text:
+        text = self.data.texts[index]
+        kept = pattern.find(text) if pattern.is_written else []
+        words = [Span(start, end, pattern.segment) for start, end in split_words(part_of(text, pattern.segment))]
+        is_dropped = np.random.default_rng([self._thinning_seed, index]).random(len(words)) < 0.5
+        dropped = [word for word in compress(words, is_dropped) if not any(overlap(word, span) for span in kept)]
+        return apply_edits(text, deletions(text, dropped))
+
+
+def run_trials(attempts: Sequence[Attempt], data: AuditData, predictor: Predictor) -> list[Trial]:
+    """A trial for each attempt that the model answers within the budget."""
+    texts = [text for attempt in attempts for text in _versions(attempt, data)]
+    # The querier sorts by length, so one request for more than the budget would leave few trials whole.
+    affordable = predictor.querier.count_affordable(texts) // 3
+    predictions = predictor.predict(texts[: 3 * affordable])
+    places: list[int] = np.flatnonzero(~predictions.failed.reshape(-1, 3).any(axis=1)).tolist()
+    return [_compare(attempts[place], predictions[3 * place : 3 * place + 3]) for place in places]
+
+
+def _versions(attempt: Attempt, data: AuditData) -> tuple[Text, Text, Text]:
+    """The text as it is, edited, and edited by the control. Without a control, the edited text stands twice."""
+    edited = apply_edits(attempt.text, attempt.change.edits)
+    control = edited if attempt.change.control is None else apply_edits(attempt.text, attempt.change.control)
+    return data.as_asked(attempt.text_index, attempt.text), edited, control
+
+
+def _compare(attempt: Attempt, versions: Predictions) -> Trial:
+    """From the predictions on the three versions of a text, to what the feature's presence added."""
+    before, after, control = range(3)
+    present, absent = (after, before) if attempt.kind.endswith("insertion") else (before, after)
+    logits, values = versions.logits, versions.values
+    versus_plain = logits[present] - logits[absent]
+    gain = values[present] - values[absent]
+    if attempt.change.control is None:
+        versus_control = versus_plain
+    elif attempt.pattern.control_holds_pattern:
+        versus_control = logits[control] - logits[absent]
+    else:
+        versus_control = logits[present] - logits[control]
+        if attempt.kind.endswith("insertion"):
+            gain = values[present] - values[control]
+    return Trial(attempt, versus_plain, versus_control, gain, values[before], values[after], versions.decided[after])

@@ -8,8 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from whyword.audits.data import AuditData
-from whyword.audits.features.feature import Feature
-from whyword.audits.features.trials import TEXTS_LOOKED_AT
+from whyword.audits.features.feature import TEXTS_LOOKED_AT, Feature
 from whyword.patterns.pattern import Pattern
 from whyword.patterns.phrases import PhrasePattern, phrase_of
 from whyword.patterns.tokens import part_of, words_in

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from whyword.audits.excerpts import excerpt_of
 from whyword.audits.findings import Findings
 from whyword.audits.page.viewer_data import ViewerData, describe_text
 from whyword.audits.records import AuditedText, CheckResult, Example, TextSet
-from whyword.audits.wording import percent
+from whyword.audits.wording import excerpt_of, percent
 from whyword.display.blocks import Bullets, Difference, Paragraph
 from whyword.display.document import render_fragment, templates_with
 from whyword.display.wording import plural

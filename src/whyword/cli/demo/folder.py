@@ -4,7 +4,7 @@ from pathlib import Path
 
 from whyword.audits.store import PAGE
 from whyword.evaluation.store.folder import REPORT
-from whyword.repairs.files import files_for
+from whyword.repairs.api import files_for
 
 
 class DemoFolder:

@@ -29,7 +29,7 @@ from whyword.models.contract import Model
 from whyword.options import MethodName
 from whyword.regression.api import check
 from whyword.regression.result import CheckReport
-from whyword.repairs.files import repair_file
+from whyword.repairs.api import repair_file
 from whyword.repairs.summary import Summary
 
 # Each for training and for testing.

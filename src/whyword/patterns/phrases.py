@@ -7,6 +7,7 @@ from functools import lru_cache
 import regex
 
 from whyword.patterns.pattern import SECOND_TEXT, Pattern
+from whyword.patterns.shapes import Shape
 from whyword.patterns.tokens import chunk_spans, fold, part_of, words_in
 from whyword.text.edits import Edit
 from whyword.text.units import UNSPACED, Span, Text
@@ -72,7 +73,11 @@ def pattern_named(name: str, shapes: Iterable[Pattern]) -> Pattern:
         if name.partition(' with "')[0].casefold() == shape.name.casefold():
             return shape
     label = name.removesuffix(SECOND_TEXT)
-    return phrase_of(tuple(words_in(label)) or (label,), segment=int(label != name))
+    segment = int(label != name)
+    if words := words_in(label):
+        return phrase_of(tuple(words), segment)
+    # Such as <br />, which is no word.
+    return Shape(label, regex.compile(regex.escape(label), regex.IGNORECASE), segment=segment)
 
 
 def _is_attached(words: tuple[str, ...], place: int) -> bool:

@@ -47,10 +47,8 @@ def check_outputs(
         if place.is_dir():
             raise WhywordError(f"{path} is a folder. Name the file to write.")
         if path not in stored and not _is_replaceable(place, owner):
-            raise WhywordError(
-                f"{path} exists, and this command did not write it, or it has been changed since. "
-                "Move it away, or choose another place."
-            )
+            advice = "Move it away, or choose another place."
+            raise WhywordError(f"{path} exists, and this command did not write it, or it has changed since. {advice}")
 
 
 @contextmanager
@@ -194,12 +192,9 @@ def make_way(paths: Iterable[Path], owner: str) -> None:
 
 def _resolve(path: Path) -> Path:
     """A link is followed. As typed, missing/../data.csv does not exist, though writing there replaces data.csv."""
-    try:
-        place = path.resolve()
-        with suppress(FileNotFoundError, NotADirectoryError):
-            place.stat()
-    except (OSError, RuntimeError) as error:  # The second is for a loop of links.
-        raise WhywordError(f"Cannot write to {path}: {error}. Choose another place.") from error
+    place = Path(os.path.realpath(path))
+    with _naming_failures([path]), suppress(FileNotFoundError, NotADirectoryError):
+        place.stat()  # Raises for a loop of links.
     return place
 
 
@@ -215,10 +210,9 @@ def _is_stream(path: Path) -> bool:
 
 def _check_folder_of(place: Path) -> None:
     nearest = next((parent for parent in place.parents if parent.exists()), place)
-    if not nearest.is_dir():
-        raise WhywordError(f"Cannot write to {place}: {nearest} is a file, not a folder. Choose another place.")
-    if not os.access(nearest, os.W_OK):
-        raise WhywordError(f"Cannot write to {place}: {nearest} is read-only for you. Choose another place.")
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        cause = "read-only for you" if nearest.is_dir() else "a file, not a folder"
+        raise WhywordError(f"Cannot write to {place}: {nearest} is {cause}. Choose another place.")
 
 
 def _is_replaceable(place: Path, owner: str) -> bool:

@@ -192,7 +192,8 @@ def parse_target(target: str | None, model: "whyword.Model") -> str | int | None
 def explain_options(args: argparse.Namespace, model: "whyword.Model") -> dict[str, Any]:
     """Collect the keyword arguments that `explain` and `evaluate` share."""
     options = pick_flags(args, "units", "removal", "scale", "budget", "seed", "masked_model")
-    return options | {"target": parse_target(args.target, model)}
+    classes = pick_flags(args, "target", "versus")
+    return options | {flag: parse_target(name, model) for flag, name in classes.items()}
 
 
 def input_files(args: argparse.Namespace) -> list[Path]:

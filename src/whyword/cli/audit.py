@@ -35,7 +35,7 @@ def register(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reviewing suspects (each may be repeated, and the folder keeps it)").add_argument
     add("--accept", metavar="P", help="this feature is legitimate", **repeatable)
     add("--reject", metavar="P", help="this feature is spurious", **repeatable)
-    add("--describe", metavar="CLASS=WORDS", action=arguments.Assignments, const=_words, help="what a class means")
+    add("--describe", metavar="CLASS=WORDS", action=arguments.Assignments, const=str, help="what a class means")
     arguments.add_model(parser)
     arguments.add_data(parser)
 
@@ -48,6 +48,8 @@ def run(args: argparse.Namespace) -> None:
 
     options = arguments.pick_flags(args, "harmless", "accept", "reject", "describe", "label_map", "budget", "seed")
     options |= arguments.pick_flags(args, "masked_model", "encoder", "out", "new_baseline")
+    if not all(map(str.strip, (args.describe or {}).values())):
+        raise WhywordError("--describe takes CLASS=WORDS, as in 1='a spam message'.")
     # These come before the model, which may take long to load.
     compile_user_patterns(args.pattern)
     data = arguments.read_data_set(args)
@@ -74,20 +76,14 @@ def run(args: argparse.Namespace) -> None:
         print_text(f"The live texts to label: {args.out / SHEET}")
 
 
-def _words(text: str) -> str:
-    if not text.strip():
-        raise ValueError("no words")
-    return text
-
-
 def _read_live(args: argparse.Namespace) -> "LiveSet":
     """--sample and --split choose only among the audited texts."""
     from whyword.audits.live.sample import MOST_TEXTS, as_live_set
-    from whyword.data.context import make_context
+    from whyword.data.context import ReadContext
     from whyword.data.reader import read_sample
     from whyword.display.terminal import print_note
 
-    context = make_context(**arguments.pick_flags(args, *arguments.FILE_FLAGS), is_log=True)
+    context = ReadContext(**arguments.pick_flags(args, *arguments.FILE_FLAGS), is_log=True)
     data, drawn = read_sample(args.live, context, None, MOST_TEXTS, args.seed)
     for note in data.notes:
         print_note(f"In the live texts: {note}")

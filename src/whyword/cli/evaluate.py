@@ -7,6 +7,7 @@ from pathlib import Path
 import whyword
 from whyword.cli import arguments, loading
 from whyword.errors import check_choice
+from whyword.options import VerdictMetric
 
 
 def register(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +29,6 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from whyword.cli.run_summary import print_run
     from whyword.evaluation.store.folder import check_usable
     from whyword.metrics.catalogue import METRICS
 
@@ -47,3 +47,17 @@ def run(args: argparse.Namespace) -> None:
             options["client"] = stack.enter_context(connect(args.scheduler))
         run = whyword.evaluate(model, data.texts, data.labels, methods=methods, rationales=data.rationales, **options)
     print_run(run, args.metric)
+
+
+def print_run(run: "whyword.Run", metric: VerdictMetric = "area") -> None:
+    """Print each method's mean on the verdict's metric, with its interval and its cost, and then the verdict."""
+    from whyword.display.terminal import print_table, print_text
+    from whyword.evaluation.store.folder import REPORT, SUMMARY
+    from whyword.metrics.catalogue import describe_metric
+
+    verdict = run.verdict(metric=metric)
+    board = verdict.leaderboard.drop(columns=["share", "leads", "front"])
+    print_table(board.rename(columns={"low": "95% low", "high": "95% high"}), describe_metric(metric))
+    print_text(str(verdict))
+    if run.folder:
+        print_text(f"\nReport: {run.folder / REPORT}\nEvery figure: {run.folder / SUMMARY}")

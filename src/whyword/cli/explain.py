@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
     training_set = arguments.read_training_set(args)
     model = loading.load_model(args)
     methods = [resolve_method(method, model) for method in methods]
-    options = arguments.explain_options(args, model) | {"versus": arguments.parse_target(args.versus, model)}
+    options = arguments.explain_options(args, model)
     training = None
     as_json = bool(args.json or args.data)
 

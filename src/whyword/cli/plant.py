@@ -4,7 +4,7 @@ import argparse
 from typing import get_args
 
 import whyword
-from whyword.cli import arguments, loading, train
+from whyword.cli import arguments, evaluate, loading, train
 from whyword.errors import check_choice
 from whyword.options import RuleName, VerdictMetric
 
@@ -21,10 +21,8 @@ def register(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from whyword.cli.run_summary import print_run
-
     check_choice("metric", args.metric, get_args(VerdictMetric))
     methods = loading.parse_methods(args.methods)
     options = arguments.pick_flags(args, "rule", "share", "explained", "budget", "judge", "masked_model", "workers")
     options |= train.read_training_arguments(args)
-    print_run(whyword.plant(methods=methods, verdict_metric=args.metric, **options), args.metric)
+    evaluate.print_run(whyword.plant(methods=methods, verdict_metric=args.metric, **options), args.metric)

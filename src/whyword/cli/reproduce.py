@@ -30,10 +30,8 @@ def run(args: argparse.Namespace) -> None:
     for flag in ("texts", "sample", "epochs", "workers"):
         if getattr(args, flag) is not None:
             check_count(f"--{flag}", getattr(args, flag), 1)
-    if args.paper == "thesis":
-        _reproduce_thesis(args)
-    else:
-        _reproduce_wordsworth(args)
+    reproduce = _reproduce_thesis if args.paper == "thesis" else _reproduce_wordsworth
+    reproduce(args)
 
 
 def _reproduce_thesis(args: argparse.Namespace) -> None:

@@ -1,7 +1,7 @@
 """What every step of one `read_data` call shares: the user's options, and what the steps note down."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from whyword.errors import WhywordError, check_choice
 
@@ -31,6 +31,16 @@ class ReadContext:
     other_columns: dict[str, None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        if self.format is not None:
+            check_choice("--format", self.format, get_args(DataFormat))
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise WhywordError(f"Unknown --encoding {self.encoding!r}. Usual ones are utf-8 and cp1252.") from None
+        if self.delimiter in ("tab", r"\t"):
+            self.delimiter = "\t"
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise WhywordError(f"--delimiter must be 'tab' or one character such as ';', but is {self.delimiter!r}.")
         self.ignores_labels = (self.label_column or "").strip().casefold() == "none"
         # The label option may list a column per class.
         self.label_columns = [name.strip() for name in (self.label_column or "").split(",") if name.strip()]
@@ -41,22 +51,3 @@ class ReadContext:
         """Tell the user, once, of something that was assumed."""
         if sentence not in self.notes:
             self.notes.append(sentence)
-
-
-def make_context(**options: Any) -> ReadContext:
-    """Check the options of `read_data`, and give each one spelling."""
-    for name, value in options.items():
-        if name.endswith("_column") and value is not None:
-            options[name] = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-    context = ReadContext(**options)
-    if context.format is not None:
-        check_choice("--format", context.format, get_args(DataFormat))
-    try:
-        "".encode(context.encoding or "utf-8")
-    except LookupError:
-        raise WhywordError(f"Unknown --encoding {context.encoding!r}. Usual ones are utf-8 and cp1252.") from None
-    if context.delimiter in ("tab", r"\t"):
-        context.delimiter = "\t"
-    if context.delimiter is not None and (len(context.delimiter) != 1 or context.delimiter in '"\r\n'):
-        raise WhywordError(f"--delimiter must be 'tab' or one character such as ';', but is {context.delimiter!r}.")
-    return context

@@ -10,7 +10,7 @@ import clevercsv
 from whyword.data.columns import header_names, normalize_name
 from whyword.data.context import ReadContext
 from whyword.data.header import MAX_TITLE_ROWS
-from whyword.data.rows import Row, Table
+from whyword.data.rows import Layout, Row, Table
 from whyword.data.streams import rewind
 from whyword.errors import WhywordError
 from whyword.text.units import MAX_CHARACTERS
@@ -52,7 +52,8 @@ def read_delimited(text: IO[str], context: ReadContext) -> Table:
         dialect |= {"quotechar": "'"}
     uses_quotes = "quoting" not in dialect and (has_quotes or not quotes_are_unsure)
     rows = parse_rows(rewind(text), strict=True, quotes_are_unsure=quotes_are_unsure, **dialect)
-    return Table(rows, "tsv" if delimiter == "\t" else "csv", dialect=dialect, uses_quotes=uses_quotes)
+    layout: Layout = "tsv" if delimiter == "\t" else "csv"
+    return Table(rows, layout, dialect=dialect, uses_quotes=uses_quotes, quotes_tabs=not quotes_are_unsure)
 
 
 def looks_delimited(head: str, context: ReadContext) -> bool:

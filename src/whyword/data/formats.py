@@ -18,9 +18,9 @@ from whyword.data.table import read_table
 from whyword.data.xlsx import read_xlsx
 from whyword.errors import WhywordError
 
-_FORMATS_WITH_A_SUFFIX = ("csv", "json", "jsonl", "parquet", "xlsx")
 # The delimiter and quoting of a .tsv file are detected, whereas the format "tsv" fixes them.
-_FORMAT_BY_SUFFIX = {".tsv": "csv", ".ndjson": "jsonl"} | {f".{name}": name for name in _FORMATS_WITH_A_SUFFIX}
+_FORMAT_BY_SUFFIX = {".csv": "csv", ".tsv": "csv", ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_FORMAT_BY_SUFFIX |= {".parquet": "parquet", ".xlsx": "xlsx"}
 _FORMAT_BY_SIGNATURE = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls"}
 _SIGNATURE_BYTES = 4
 # A format is guessed from the first lines only.
@@ -69,7 +69,6 @@ def _read_text_file(text: IO[str], file_format: str | None, context: ReadContext
         context.note("The words that start with __label__ were read as labels; --format lines keeps them.")
         file_format = "fasttext"
     file_format = file_format or _guess_format(head, context)
-
     if file_format in ("json", "jsonl"):
         return read_json(text, context, named_as_lines=file_format == "jsonl")
     if file_format == "fasttext":

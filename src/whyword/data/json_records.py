@@ -135,7 +135,8 @@ def _to_table(
             yield row
 
     # The cells of lists are numbered from 1, and have no names.
-    return Table(rows(), layout, ["" if all_are_lists else name for name in key_by_name], keys=keys)
+    names = ["" if all_are_lists else name for name in key_by_name]
+    return Table(rows(), layout, names, keys=keys, has_answers=bool(questions))
 
 
 def _to_fields(record: object, context: ReadContext) -> dict[str, object]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from whyword.data.arrow import read_hub_dataset
-from whyword.data.context import DataFormat, ReadContext, make_context
+from whyword.data.context import DataFormat, ReadContext
 from whyword.data.folders import read_folder
 from whyword.data.formats import format_from_suffix, read_document, read_file
 from whyword.data.rows import UNLABELLED, Row, is_in_split
@@ -15,7 +15,7 @@ from whyword.data.sampling import Draw, draw
 from whyword.data.table import MAX_LABELS_REMEMBERED
 from whyword.errors import WhywordError, check_count, quoted_list
 from whyword.text.inputs import ColumnLabel, as_rationales, is_empty, to_label, unwrap_single_label
-from whyword.text.units import Text, check_text, is_blank
+from whyword.text.units import Text, is_blank
 
 _HUB_ID = re.compile(r"(?P<owner>\w[\w.-]*)/\w[\w.-]*(:[\w.-]+)?")
 _FILE_ENDING = re.compile(r"\.[A-Za-z]{2,4}$")
@@ -145,30 +145,23 @@ def read_data(
     if sample is not None:
         check_count("--sample", sample, 1)
     check_count("--seed", seed, 0)
-    context = make_context(
-        text_column=text_column,
-        pair_column=pair_column,
-        label_column=label_column,
-        rationale_column=rationale_column,
-        encoding=encoding,
-        delimiter=delimiter,
-        format=format,
-        header=header,
-    )
+    text, pair, label, rationale = map(_column_option, (text_column, pair_column, label_column, rationale_column))
+    context = ReadContext(text, pair, label, rationale, encoding, delimiter, format, header)
     return read_sample(source, context, split, sample, int(seed))[0]
 
 
 def read_sample(
     source: str | Path, context: ReadContext, split: str | None, sample: int | None, seed: int
-) -> tuple[Dataset, Draw[tuple[int, Row]]]:
+) -> tuple[Dataset, Draw[Row]]:
     """`read_data`, and its draw. That of a log leaves out blank texts, and is followed by further labelled ones."""
     rows_per_split: Counter[str | None] = Counter()
     has_labels, has_lines = False, True
 
-    def rows_of_split() -> Iterator[tuple[int, Row]]:
-        """Yield the rows with their positions, and record what a sample of them might not show."""
+    def rows_of_split() -> Iterator[Row]:
+        """Yield the rows, and record what a sample of them might not show."""
         nonlocal has_labels, has_lines
         for position, row in enumerate(_read_source(source, context)):
+            row.position = position
             rows_per_split[row.split] += 1
             has_labels |= row.source_has_labels
             has_lines &= row.line is not None
@@ -176,35 +169,27 @@ def read_sample(
             if is_in_split(row.split, split) and not is_left_out:
                 if len(context.numeric_labels) < MAX_LABELS_REMEMBERED and (to_label(row.label) or "").isdecimal():
                     context.numeric_labels.setdefault(str(to_label(row.label)), None)
-                yield position, row
+                yield row
 
     try:
-        if sample:
-            result = draw(rows_of_split(), sample, seed, lambda pair: context.is_log and not is_empty(pair[1].label))
-        else:
-            every_row = list(rows_of_split())
-            result = Draw(every_row, [], len(every_row), 0)
+        result = draw(rows_of_split(), sample, seed, lambda row: context.is_log and not is_empty(row.label))
     except OSError as error:
         raise WhywordError(f"Cannot read {source}: {error}.") from error
 
-    drawn = [*result.sample, *result.marked]
-    if not rows_per_split or (context.is_log and not drawn):
+    rows = [*result.sample, *result.marked]
+    if not rows_per_split or (context.is_log and not rows):
         raise WhywordError(f"{'Standard input' if source == '-' else source} has no rows of data.")
     first_splits = list(rows_per_split.items())[:_MAX_SPLITS_IN_MESSAGE]
     splits = ", ".join(f"{name!r} ({count:,})" for name, count in first_splits if name)
-    if not drawn:
+    if not rows:
         advice = f"Choose from: {splits}." if splits else "It has no column or sub-folders that name splits."
         raise WhywordError(f"No row of {source} is in --split {quoted_list([split])}. {advice}")
     if splits and split is None:
         context.note(f"Rows of every split were taken: {splits}. Choose one with --split.")
-    if sample is not None and sample > len(drawn) and not context.is_log:
-        context.note(f"The sample is all {len(drawn):,} rows, fewer than the {sample:,} asked for.")
+    if sample is not None and sample > len(rows) and not context.is_log:
+        context.note(f"The sample is all {len(rows):,} rows, fewer than the {sample:,} asked for.")
 
-    rows = [row for _, row in drawn]
-    texts = [
-        read_document(row.text, context.encoding) if isinstance(row.text, Path) else check_text(row.text)
-        for row in rows
-    ]
+    texts = [read_document(row.text, context.encoding) if isinstance(row.text, Path) else row.text for row in rows]
     data = Dataset(
         texts=texts,
         labels=_convert_labels([row.label for row in rows], context) if has_labels else None,
@@ -212,11 +197,16 @@ def read_sample(
         splits=[row.split or "" for row in rows] if splits else None,
         rows=rows_per_split.total(),
         notes=context.notes,
-        positions=[position for position, _ in drawn],
+        positions=[row.position for row in rows],
         lines=[row.line for row in rows if row.line] if has_lines else None,
         columns={name: [_other_cell(row, name) for row in rows] for name in context.other_columns},
     )
     return data, result
+
+
+def _column_option(value: object) -> str | None:
+    """A column's name or number, or a list of them, as the command line would give it."""
+    return None if value is None else ",".join(map(str, value if isinstance(value, list | tuple) else [value]))
 
 
 def _read_source(source: str | Path, context: ReadContext) -> Iterator[Row]:

@@ -27,6 +27,8 @@ class Table:
     names: list[str] = field(default_factory=list)  # "" for a column that has none. A grid's are found later.
     dialect: dict[str, Any] = field(default_factory=dict)  # The csv module's options for a delimited file.
     uses_quotes: bool = False  # Whether a new cell of a delimited file may be put in quotes.
+    quotes_tabs: bool = False  # Whether it may then hold a tab, which is so only if the user named the format.
+    has_answers: bool = False  # Whether its labels are the answers of annotators.
     keys: tuple[str, ...] = ()  # The sheet, or the keys of a JSON object, under which the records lie.
     encoding: str = "utf-8"
     roles: ColumnRoles = field(init=False)
@@ -52,6 +54,7 @@ class Row:
     split: str | None = None
     source_has_labels: bool = False  # Even if this row has none.
     table: Table | None = None
+    position: int = 0  # Among all data rows of the source.
 
     @property
     def place(self) -> int:

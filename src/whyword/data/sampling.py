@@ -18,9 +18,11 @@ class Draw(NamedTuple, Generic[Item]):
 
 
 def draw(
-    items: Iterable[Item], size: int, seed: int, is_marked: Callable[[Item], bool] = lambda item: False
+    items: Iterable[Item], size: int | None, seed: int, is_marked: Callable[[Item], bool] = lambda item: False
 ) -> Draw[Item]:
-    """Draw `size` items. Marked ones may be rare, so more of them are kept, up to `size` in all."""
+    """Draw `size` items, or keep all in order. Marked ones may be rare, so more are kept, up to `size` in all."""
+    if size is None:
+        return Draw(everything := list(items), [], len(everything), 0)
     rng = random.Random(seed)
     # Each item draws a number and the lowest win, so a sample is the start of any larger one.
     winners: list[tuple[float, int, Item]] = []

@@ -52,9 +52,8 @@ def open_text(file: IO[bytes], encoding: str | None) -> Iterator[TextIO]:
         with io.TextIOWrapper(file, encoding=encoding, newline="") as text:
             yield text
     except UnicodeError as error:
-        raise WhywordError(
-            f"It is not all {encoding} ({error}). Name its encoding, such as --encoding latin-1, or save it as UTF-8."
-        ) from None
+        advice = "Name its encoding, such as --encoding latin-1, or save it as UTF-8."
+        raise WhywordError(f"It is not all {encoding} ({error}). {advice}") from None
 
 
 def rewind(text: IO[str]) -> IO[str]:

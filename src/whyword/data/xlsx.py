@@ -17,8 +17,7 @@ def read_xlsx(file: IO[bytes], context: ReadContext) -> Table:
     sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     for sheet in sheets:
         sheet.reset_dimensions()  # Some programs write a wrong size, which would cut the rows short.
-    usual_names = header_names(context)
-    best_sheet = max(sheets, key=lambda sheet: _rank_sheet(sheet, usual_names))
+    best_sheet = max(sheets, key=lambda sheet: _rank_sheet(sheet, header_names(context)))
     if len(sheets) > 1:
         context.note(f"Of {len(sheets)} sheets, only {best_sheet.title!r} was read.")
     # Excel stores a control character as an escape such as _x000D_, and a _ that would start one as _x005F_.
@@ -56,6 +55,6 @@ def open_workbook(file: IO[bytes], *, read_only: bool, dates_as_numbers: bool = 
 
 
 def _rank_sheet(sheet: Any, usual_names: set[str]) -> tuple[bool, bool]:
+    """Whether its first rows have a usual column name, and whether they have any cell."""
     top_cells = [str(cell) for row in islice(sheet.values, MAX_TITLE_ROWS + 1) for cell in row if cell is not None]
-    has_header = not usual_names.isdisjoint(map(normalize_name, top_cells))
-    return has_header, bool(top_cells)
+    return not usual_names.isdisjoint(map(normalize_name, top_cells)), bool(top_cells)

@@ -5,6 +5,7 @@ Each takes one text, or one of a pair, and gives its edits: none where it does n
 
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import regex
 from numpy.random import Generator
@@ -92,20 +93,17 @@ def spacing(text: str, rng: Generator) -> list[Edit]:
     return [Edit(0, 0, "", " "), *doubled, Edit(len(text), len(text), "", " \n")]
 
 
-def added_link(text: str, rng: Generator) -> list[Edit]:
-    return [Edit(len(text), len(text), "", f" {_pick(_LINKS, rng)}")]
+def _append(gap: str, choices: Sequence[str], text: str, rng: Generator) -> list[Edit]:
+    return [Edit(len(text), len(text), "", gap + _pick(choices, rng))]
 
 
-def added_signature(text: str, rng: Generator) -> list[Edit]:
-    return [Edit(len(text), len(text), "", f"\n\n{_pick(_SIGNATURES, rng)}")]
+added_link = partial(_append, " ", _LINKS)
+added_signature = partial(_append, "\n\n", _SIGNATURES)
+added_filler = partial(_append, " ", _FILLERS)
 
 
 def added_greeting(text: str, rng: Generator) -> list[Edit]:
     return [Edit(0, 0, "", f"{_pick(_GREETINGS, rng)} ")]
-
-
-def added_filler(text: str, rng: Generator) -> list[Edit]:
-    return [Edit(len(text), len(text), "", f" {_pick(_FILLERS, rng)}")]
 
 
 def spaced_out_letters(text: str, rng: Generator) -> list[Edit]:

@@ -4,7 +4,7 @@ import tiny
 from toys import additive, figure, logistic, reviews
 
 import whyword
-from whyword.cli.run_summary import print_run
+from whyword.cli.evaluate import print_run
 from whyword.evaluation.results.paired_tests import PairedTests
 
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
-from whyword.data.context import make_context
+from whyword.data.context import ReadContext
 from whyword.data.formats import format_from_suffix, read_file, without_gz_suffix
 from whyword.data.reader import lists_several_classes
 from whyword.data.rewriting import parquet, text_files, xlsx
@@ -22,16 +22,7 @@ from whyword.errors import WhywordError
 from whyword.text.inputs import ColumnLabel, looks_like_formula, to_label, unwrap_single_label
 from whyword.text.units import Text, check_text, from_segments, segments
 
-# The file endings that suit a layout, the usual one first. Any other layout is plain text.
-_SUFFIXES: dict[str | None, list[str]] = {
-    "csv": [".csv", ".txt"],
-    "tsv": [".tsv", ".txt"],
-    "jsonl": [".jsonl", ".ndjson"],
-    "json": [".json"],
-    "json columns": [".json"],
-    "parquet": [".parquet"],
-    "xlsx": [".xlsx"],
-}
+_SECOND_SUFFIX = {".csv": ".txt", ".tsv": ".txt", ".jsonl": ".ndjson"}
 # These name a format too, though the reader does not go by them.
 _OTHER_FORMAT_SUFFIXES = (".txt", ".xls", ".xlsm", ".ods", ".zip", ".bz2", ".xz", ".zst")
 
@@ -57,7 +48,7 @@ class DataFile:
     """
 
     def __init__(self, source: str | Path, **options: Any) -> None:
-        self._context = make_context(**options)
+        self._context = ReadContext(**options)
         self.path = Path(source).expanduser()
         if not self.path.is_file():
             raise WhywordError(
@@ -102,11 +93,11 @@ class DataFile:
 
     def check_target(self, out: Path) -> None:
         """Raise if `out` names another format, or if the source cannot be rewritten."""
-        suffixes = _SUFFIXES.get(self._table.layout, [".txt"])
-        suffix = without_gz_suffix(out).suffix.lower()
-        names_a_format = format_from_suffix(out) is not None or suffix in _OTHER_FORMAT_SUFFIXES
-        if names_a_format and suffix not in (without_gz_suffix(self.path).suffix.lower(), *suffixes):
-            raise WhywordError(f"{out} gets the format of {self.path}, not {suffix}. End it in {suffixes[0]}.")
+        layout, suffix = str(self._table.layout), without_gz_suffix(out).suffix.lower()
+        usual = ".txt" if layout in ("lines", "fasttext", "doccano") else f".{layout.removesuffix(' columns')}"
+        fitting = (usual, _SECOND_SUFFIX.get(usual), without_gz_suffix(self.path).suffix.lower())
+        if suffix not in fitting and (format_from_suffix(out) or suffix in _OTHER_FORMAT_SUFFIXES):
+            raise WhywordError(f"{out} gets the format of {self.path}, not {suffix}. End it in {usual}.")
 
     def rewrite(
         self,
@@ -168,20 +159,15 @@ class DataFile:
     def _obstacle(self, row: SourceRow | None, text: Text) -> str | None:
         if row and text == row.text:
             return None
-        data = row.data if row else self._first_row
-        return find_obstacle(self._table, data, text, is_added=row is None, quotes_tabs=self._context.format == "tsv")
+        return find_obstacle(self._table, row.data if row else None, text)
 
     @cached_property
     def _is_multilabel(self) -> bool:
         return any(lists_several_classes(to_label(row.label)) for row in read_file(self.path, self._context))
 
     @cached_property
-    def _first_row(self) -> Row:
-        return next(self.rows()).data
-
-    @cached_property
     def _table(self) -> Table:
-        table = self._first_row.table
+        table = next(self.rows()).data.table
         if table is None or table.layout is None:
             raise WhywordError(
                 f"{self.path} is one text, or has its texts in lists such as chats, so it cannot be rewritten. "

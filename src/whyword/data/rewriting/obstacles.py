@@ -6,9 +6,10 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import cast
 
 from whyword.data.fasttext import DOCCANO_COMMENTS, FASTTEXT_LABEL
-from whyword.data.labelling_tools import answers_by_question, is_from_prodigy, key_of_fields
+from whyword.data.labelling_tools import is_from_prodigy, key_of_fields
 from whyword.data.rewriting.xlsx import fits_in_cell
 from whyword.data.rows import Row, Table
 from whyword.text.inputs import is_empty, looks_like_formula
@@ -22,26 +23,24 @@ _NUMBERS = re.compile(r"[\d\s,;:.-]+")
 _WHOLE_TEXT = sys.maxsize
 
 
-def find_obstacle(table: Table, row: Row, text: Text, *, is_added: bool, quotes_tabs: bool) -> str | None:
-    """Say why the row, or an added row like it, cannot take the text. None means that it can."""
-    columns = table.roles.texts
-    if is_added and isinstance(row.original, dict) and answers_by_question(row.original):
+def find_obstacle(table: Table, row: Row | None, text: Text) -> str | None:
+    """Say why the row, or an added row for None, cannot take the text. None means that it can."""
+    columns, cells = table.roles.texts, row.cells if row else ()
+    if row is None and table.has_answers:
         return "the file's labels are the answers of annotators"
-    if not is_added and any(isinstance(row.cells[column], list) for column in columns):
+    if row and any(isinstance(cells[column], list) for column in columns):
         return "the text is a list, such as a chat"
-    other_cells = [] if is_added else [cell for column, cell in enumerate(row.cells) if column not in columns]
-    if all(map(is_empty, [*segments(text), *other_cells])):
+    if all(map(is_empty, [*segments(text), *(cell for column, cell in enumerate(cells) if column not in columns)])):
         return "the row would be empty"
-    assert isinstance(row.text, str | tuple)
-    old_texts = [""] * len(columns) if is_added else segments(row.text)
-    end = 0 if is_added else _end_of_spans(table, row, " ".join(old_texts))
+    old_texts = segments(cast(Text, row.text)) if row else [""] * len(columns)
+    end = _end_of_spans(table, row, " ".join(old_texts)) if row else 0
     for old, new in zip(old_texts, segments(text), strict=True):
         if old[:end] != new[:end]:
             return "character spans in another column, such as a rationale, would no longer be true"
         was_formula = looks_like_formula(old) and old.lstrip()[:1] == new.lstrip()[:1]
         if table.dialect and looks_like_formula(new) and not was_formula:
             return "a spreadsheet would run the new text as a formula"
-        if new != old and not _fits_format(table, new, quotes_tabs):
+        if new != old and not _fits_format(table, new):
             return "the file's format or encoding cannot hold the new text"
     return None
 
@@ -50,13 +49,13 @@ def can_encode(text: str, encoding: str) -> bool:
     return text.encode(encoding, errors="ignore").decode(encoding) == text
 
 
-def _fits_format(table: Table, text: str, quotes_tabs: bool) -> bool:
+def _fits_format(table: Table, text: str) -> bool:
     is_one_line = "\n" not in text and "\r" not in text
     is_fasttext = not FASTTEXT_LABEL.search(text) and text == text.strip()
     match table.layout:
         case "json" | "json columns" | "jsonl":
             return True  # JSON has an escape for every character.
-        case "tsv" if "\t" in text and not quotes_tabs:
+        case "tsv" if "\t" in text and not table.quotes_tabs:
             fits = False  # Many programs split a row at every tab, even in quotes.
         case "csv" | "tsv":
             opens_quote = text[:1] == table.dialect.get("quotechar", '"')

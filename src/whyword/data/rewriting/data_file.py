@@ -44,7 +44,7 @@ class SourceRow(NamedTuple):
 class DataFile:
     """A file of texts that can be written again with some texts changed, dropped or added.
 
-    The options are those of `read_data`. Rows stream past, but a JSON document and a workbook are held in memory.
+    The options are those of `ReadContext`. Rows stream past, but a JSON document and a workbook are held in memory.
     """
 
     def __init__(self, source: str | Path, **options: Any) -> None:

@@ -160,7 +160,9 @@ def memory(args):
         for number in range(1, EXPLANATIONS + 1):
             question = {"text": f"{number} {texts[number % len(texts)]}", "kind": ("quick", "better")[number % 2]}
             for route in ("ask", "screen"):
-                with urlopen(f"{address}api/{route}", json.dumps(question).encode()) as response:
+                with urlopen(
+                    f"{address}api/{route}", json.dumps({"question": question, "screen": question}).encode()
+                ) as response:
                     response.read()
             if number in (100, 250, 500, EXPLANATIONS):
                 print(f"after {number:5,}: {psutil.Process().memory_info().rss / 1e6:.1f} MB")

@@ -22,6 +22,11 @@ from whyword.text.units import Span
 TEXT = "A great cast but slow"
 
 
+def bars_of(words):
+    record = whyword.explain(sentiment, "great", method="omission").to_dict()
+    return charts.top_words_chart(record | {"words": words, "scores": [1] * len(words)}, len(words))
+
+
 def test_repeated_words_share_a_unit_and_the_tail_is_marked() -> None:
     seen = whyword.explain(sentiment, "great or great", method="omission", units="types")
     cut = replace(seen, text="great or great <end>", unseen=[Span(15, 20)])
@@ -65,7 +70,7 @@ def test_hierarchy_has_a_row_per_cut() -> None:
 def test_charts_ignore_and_keep_the_users_settings() -> None:
     with matplotlib.rc_context({"text.usetex": True, "svg.fonttype": "path"}):
         before = dict(matplotlib.rcParams)
-        svg = to_svg(charts.word_bars([r"$\frac$", r"\$", "a\x00\ud83d", "汤"], [1, 2, 3, 4]))
+        svg = to_svg(bars_of([r"$\frac$", r"\$", "a\x00\ud83d", "汤"]))
         assert dict(matplotlib.rcParams) == before
     assert all(f">{word}</text>" in svg for word in (r"$\frac$", r"\$", "a\ufffd\ufffd", "汤"))
 
@@ -84,7 +89,7 @@ def test_document() -> None:
         Heading("<h>"),
         Paragraph("a & b \ud83d"),
         Table(pd.DataFrame({"<n>": ["<c>"], "count": [1200], "share": [np.nan]}), "<t>"),
-        Chart(charts.word_bars(["<w>"], [1]), "<f>"),
+        Chart(bars_of(["<w>"]), "<f>"),
         SideBySide([whyword.explain(sentiment, "great").to_dict()], method_styles(["auto"]), "<s>"),
     ]
     page_text = prose(render_page("<title>", blocks))

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from samples import prose, sentiment
 
 import whyword
-from whyword.display.wordings import describe_change, word_edits
+from whyword.display.answers import describe_change, word_edits
 from whyword.text.edits import Edit, apply_edits
 
 MODEL = whyword.load(sentiment, classes=["bad", "good"])

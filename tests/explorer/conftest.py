@@ -9,7 +9,7 @@ from markupsafe import Markup
 from toys import additive
 
 import whyword
-from whyword.explorer.messages import Question
+from whyword.explorer.bench import Question
 from whyword.explorer.server import PageServer, listen
 from whyword.explorer.workbench import Workbench
 
@@ -41,17 +41,20 @@ class Explorer:
 
     def answer(self, kind, text, model=0, target=None):
         """What the server keeps as the answer, or the message of its failure."""
-        self.ask("ask", kind=kind, text=text, model=model, target=target)
+        self.ask("ask", question={"kind": kind, "text": text, "model": model, "target": target})
         question = Question(kind, text, model, target)
         return self.workbench.bench.failures.get(question) or self.workbench.bench.answers[question]
 
     def shown(self, part, text, target=None):
         """The words in one part of the page, once the text has been asked about."""
-        return Markup(self.ask("screen", text=text, target=target)["parts"][part]).striptags()
+        return Markup(self.ask("screen", screen={"text": text, "target": target})["parts"][part]).striptags()
+
+    def rows(self, **wanted):
+        return self.ask("rows", wanted=wanted)
 
     def cells(self, **wanted):
         """The label and the answers of each listed row."""
-        rows = self.ask("rows", **wanted)["parts"]["row-list"].split("<button")[1:]
+        rows = self.rows(**wanted)["parts"]["row-list"].split("<button")[1:]
         return [[Markup(cell).striptags() for cell in re.split('<span class="cell"[^>]*>', row)[1:]] for row in rows]
 
     def wait_for_rows(self):

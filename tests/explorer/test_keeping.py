@@ -45,7 +45,7 @@ def test_a_case_and_a_judgement_reach_check_and_the_next_audit(explore, folder):
     assert (
         audit_folder.findings[0].feature == "splendid" and "Show 30 texts" in explorer.ask("audit")["parts"]["findings"]
     )
-    assert explorer.ask("rows", problem="0")["parts"]["row-count"] == "30 of 60 texts"
+    assert explorer.rows(problem="0")["parts"]["row-count"] == "30 of 60 texts"
     assert '"splendid" moved' in failed_by_test(SOUND, folder)
 
     explorer.ask("judge", feature="splendid", verdict="reject")

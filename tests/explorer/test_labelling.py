@@ -39,7 +39,8 @@ def test_live_texts_are_labelled_by_key_and_stored_at_once(explore, chromium, tm
     in_order = [one.text for one in read_live(tmp_path)]
     page = chromium.new_page()
     explorer = explore(model, audit=OpenAudit(tmp_path))
-    assert "no such live text" in explorer.ask("label", row=0, text="Of an earlier audit", label="skip")["error"]
+    outdated = {"row": 0, "text": "Of an earlier audit", "label": "skip"}
+    assert "no such live text" in explorer.ask("label", answer=outdated)["error"]
     page.goto(explorer.address)
     page.click("#to-label")
 

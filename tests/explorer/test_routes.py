@@ -31,7 +31,7 @@ def sentiment(function=additive):
 def test_only_the_printed_address_is_answered_and_only_from_its_own_page(explore):
     spy = Spy(additive)
     explorer = explore(sentiment(spy))
-    predict, body = f"{explorer.path}api/ask", {"kind": "predict", "text": "good"}
+    predict, body = f"{explorer.path}api/ask", {"question": {"kind": "predict", "text": "good"}}
     refused = [
         explorer.send("/"),
         explorer.send("/api/ask", body),
@@ -60,7 +60,9 @@ def test_the_explanations_are_the_librarys_for_any_target_and_either_model(explo
         first, second = (explorer.answer(stage, text, model, "bad") for model in (0, 1))
         assert first == expected | {"sentence": plain_reason(expected)}
         assert second["scores"] == pytest.approx(expected["scores"])
-    colours = re.findall("--supports:[^;]+", explorer.ask("screen", text=text, target="bad")["parts"]["verdicts"])
+    colours = re.findall(
+        "--supports:[^;]+", explorer.ask("screen", screen={"text": text, "target": "bad"})["parts"]["verdicts"]
+    )
     assert len(colours) == 4 and len(set(colours)) == 1
     assert explorer.answer("predict", ("great", "dull"), 1).certainty == "60%"
 
@@ -69,7 +71,7 @@ def test_old_answers_are_forgotten_but_for_those_on_screen(explore):
     explorer = explore()
     for text in ["pinned", "typed", "old", *map(str, range(100))]:
         explorer.answer("predict", text)
-    explorer.ask("screen", text="typed", pins=["pinned"])
+    explorer.ask("screen", screen={"text": "typed", "pins": ["pinned"]})
     kept = {question.text for question in explorer.workbench.bench.answers}
     assert kept == {"pinned", "typed", *map(str, range(100))}
 
@@ -113,7 +115,7 @@ def test_regressions_and_independent_labels_are_answered_and_browsed(explore):
     explorer = explore(labels, data=data_of(["a b", "a", "c"], ["A,B", "A,B", "[]"]))
     explorer.wait_for_rows()
     assert [answer for _, answer in explorer.cells()] == ["A and B", "A (90%) wrong", "no label"]
-    assert explorer.ask("rows", outcome="wrong")["shown"] == [1]
+    assert explorer.rows(outcome="wrong")["shown"] == [1]
     assert "only the likeliest label" in explorer.answer("flip", "a b", target="B")[1][0]
     assert "likeliest" not in str(explorer.answer("flip", "a b", target="A")[1])
 
@@ -157,7 +159,9 @@ def held(explore):
 
     spy = Spy(model)
     explorer = explore(sentiment(spy))
-    explaining = explorer.begin("ask", kind="quick", text="a great film with some music and a dull plot " * 3)
+    explaining = explorer.begin(
+        "ask", question={"kind": "quick", "text": "a great film with some music and a dull plot " * 3}
+    )
     assert has_begun.wait(30)
     return SimpleNamespace(
         explorer=explorer, explaining=explaining, release=release, calls=spy.calls, wait_for_jobs=wait_for_jobs
@@ -165,7 +169,7 @@ def held(explore):
 
 
 def test_a_prediction_overtakes_long_work(held):
-    predicting = held.explorer.begin("ask", kind="predict", text="urgent")
+    predicting = held.explorer.begin("ask", question={"kind": "predict", "text": "urgent"})
     held.wait_for_jobs(2)
     held.release.set()
     assert predicting.getresponse().status == held.explaining.getresponse().status == 200
@@ -194,20 +198,20 @@ def test_rows_are_filtered_and_one_that_the_model_fails_on_is_set_aside(explore)
     assert predicted == 251 and "without an answer: 1." in note and "it broke" in note
 
     def indices(**wanted):
-        return explorer.ask("rows", **wanted)["shown"]
+        return explorer.rows(**wanted)["shown"]
 
     assert indices(outcome="wrong") == indices(label="bad", predicted="good") == [0, 50, 100, 150, 200]
     assert indices(search="GREAT film 24") == [24, 240, 242, 244, 246, 248]
     assert indices(column="shop", value="Shop 1", page=9) == [241]
-    assert explorer.ask("rows", outcome="disagree")["parts"]["row-count"] == "125 of 251 texts"
-    assert explorer.ask("rows", outcome="regressed")["parts"]["row-count"] == "125 of 251 texts" and not indices(
+    assert explorer.rows(outcome="disagree")["parts"]["row-count"] == "125 of 251 texts"
+    assert explorer.rows(outcome="regressed")["parts"]["row-count"] == "125 of 251 texts" and not indices(
         outcome="fixed"
     )
     assert explorer.cells(search="boom") == [["bad", "no answer", "good (90%) wrong"]]
 
 
 def test_a_search_finds_and_marks_words_across_a_line_break(explore):
-    view = explore(data=data_of(["Cheers\r\n Sent from home", "Cheers"])).ask("rows", search="cheers  sent")
+    view = explore(data=data_of(["Cheers\r\n Sent from home", "Cheers"])).rows(search="cheers  sent")
     assert view["shown"] == [0] and "><mark>Cheers Sent</mark> from home<" in view["parts"]["row-list"]
 
 

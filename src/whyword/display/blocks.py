@@ -1,7 +1,7 @@
 """What a page is made of. templates/blocks.html has a macro of the same name for each."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -26,7 +26,6 @@ class Heading:
 @dataclass(frozen=True)
 class Paragraph:
     text: str
-    _: KW_ONLY
     # "lead" stands out, "quiet" steps back, and "warning" is boxed.
     tone: str = "plain"
 
@@ -47,7 +46,6 @@ class Table:
 
     frame: pd.DataFrame
     caption: str = ""
-    _: KW_ONLY
     notes: Sequence[str] = ()
     # The column to draw as bars too.
     bars: str | None = None
@@ -70,7 +68,6 @@ class SideBySide:
     caption: str = ""
     # Those of the whole page, where it has several texts.
     colours: Colours | None = None
-    _: KW_ONLY
     # Whether each explanation opens with its reason in a plain sentence.
     reasons: bool = False
 

@@ -37,8 +37,6 @@ _FALLBACK_FONTS = (
 # Left, bottom, width and height, as shares of the figure. The left margin fits long tick labels and the axis label.
 _PANEL_AXES_BOX = (0.24, 0.17, 0.73, 0.72)
 _NOTEBOOK_DPI = 110
-# matplotlib's code for TrueType fonts in a PDF.
-_TRUETYPE = 42
 
 
 class NotebookFigure(Figure):
@@ -55,24 +53,21 @@ def _rc_params() -> dict[str, Any]:
     return {
         "font.family": ["DejaVu Sans", *fallbacks],
         "font.size": 9,
-        "text.color": INK,
-        "xtick.color": INK,
-        "ytick.color": INK,
+        **dict.fromkeys(("text.color", "xtick.color", "ytick.color", "axes.labelcolor"), INK),
+        **dict.fromkeys(("grid.color", "axes.edgecolor"), GRID),
+        **dict.fromkeys(("axes.spines.top", "axes.spines.right", "axes.spines.left"), False),
         "xtick.major.size": 0,
         "ytick.major.size": 0,
-        "grid.color": GRID,
-        "axes.labelcolor": INK,
-        "axes.edgecolor": GRID,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.spines.left": False,
         "axes.axisbelow": True,
         "axes.titlelocation": "left",
         "axes.titlesize": 10,
         "axes.formatter.limits": (-4, 5),
         "axes.formatter.useoffset": False,
         "legend.frameon": False,
+        # Text stays text, so the viewer shapes every script and an editor can change it.
         "svg.fonttype": "none",
+        # TrueType, since publishers refuse matplotlib's usual Type 3.
+        "pdf.fonttype": 42,
         # Without a fixed salt, an SVG's ids change every time that it is saved.
         "svg.hashsalt": "whyword",
     }
@@ -96,26 +91,24 @@ def escape_label(text: object, max_length: int = 32) -> str:
 
 
 def to_svg(figure: Figure, *, transparent: bool = False) -> str:
-    """The `<svg>` element alone. Text stays text, so the viewer shapes every script and an editor can change it."""
-    buffer = io.StringIO()
+    """The `<svg>` element alone."""
     no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    with matplotlib.style.context(_rc_params(), after_reset=True), warnings.catch_warnings():
+    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(buffer, format="svg", transparent=transparent, metadata=no_metadata)
-    document = buffer.getvalue()
+        document = _save(figure, format="svg", transparent=transparent, metadata=no_metadata).decode()
     return document[document.index("<svg") :]
 
 
 def to_pdf(figure: Figure) -> bytes:
-    """Return the chart as a PDF with TrueType fonts, since publishers refuse matplotlib's usual Type 3."""
-    buffer = io.BytesIO()
-    with matplotlib.style.context(_rc_params() | {"pdf.fonttype": _TRUETYPE}, after_reset=True):
-        figure.savefig(buffer, format="pdf", metadata={"CreationDate": None})
-    return buffer.getvalue()
+    return _save(figure, format="pdf", metadata={"CreationDate": None})
 
 
 def to_png(figure: Figure, dpi: int = 200) -> bytes:
+    return _save(figure, format="png", dpi=dpi)
+
+
+def _save(figure: Figure, **options: Any) -> bytes:
     buffer = io.BytesIO()
     with matplotlib.style.context(_rc_params(), after_reset=True):
-        figure.savefig(buffer, format="png", dpi=dpi)
+        figure.savefig(buffer, **options)
     return buffer.getvalue()

@@ -25,14 +25,6 @@ class Colours(NamedTuple):
     by_target: dict[str, TargetColours]
     legend: dict[str, Colour]
 
-    @property
-    def has_repeats(self) -> bool:
-        return len(self.legend) > len(CLASS_COLOURS)
-
-    @property
-    def has_grey(self) -> bool:
-        return any(colours.opposing is None for colours in self.by_target.values())
-
 
 def class_colours(classes: Sequence[str], outputs: str, targets: Iterable[str]) -> Colours:
     """The colours of a page that explains these targets. `outputs` is the model's kind of output."""

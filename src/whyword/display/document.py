@@ -20,30 +20,24 @@ _COMMAND = re.compile(r"`((?:whyword |--)[^`\n]+)`")
 
 
 def render_page(title: str, blocks: Iterable[Block], *, subtitle: str = "") -> str:
-    return templates().get_template("page.html").render(title=title, subtitle=subtitle, blocks=list(blocks))
+    return templates_with().get_template("page.html").render(title=title, subtitle=subtitle, blocks=list(blocks))
 
 
 def render_fragment(blocks: Iterable[Block]) -> str:
     """Render HTML to embed in another page. It brings its own style, which affects nothing else there."""
-    return templates().get_template("fragment.html").render(blocks=list(blocks))
+    return templates_with().get_template("fragment.html").render(blocks=list(blocks))
 
 
 @cache
-def templates_with(package: str, folder: str = "templates") -> Environment:
-    """A package's own templates, which may extend and import the shared ones."""
-    loader = ChoiceLoader([PackageLoader(package, folder), PackageLoader("whyword.display")])
-    return templates().overlay(loader=loader)
-
-
-@cache
-def templates() -> Environment:
-    """The shared templates, with their filters. Every string that they print is escaped."""
+def templates_with(package: str = "whyword.display", folder: str = "templates") -> Environment:
+    """A package's templates, which may use the shared ones. Every string that they print is escaped."""
     environment = Environment(
-        loader=PackageLoader("whyword.display"),
+        loader=ChoiceLoader([PackageLoader(package, folder), PackageLoader("whyword.display")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        keep_trailing_newline=True,
         finalize=lambda value: wording.replace_undrawable(value) if type(value) is str else value,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
@@ -54,7 +48,6 @@ def templates() -> Environment:
         "wrapping": _wrapping,
         "svg": _svg,
         "prose": _prose,
-        "map_with": lambda items, function: [function(item) for item in items],
         "css": colours.css,
         "kind": lambda block: type(block).__name__,
     }
@@ -65,11 +58,9 @@ def templates() -> Environment:
         "plain_reason": reasons.plain_reason,
         "runner_up": answers.runner_up,
         "colours_of": colours.colours_of,
-        "cells": tables.cells,
-        "numeric": tables.numeric_columns,
-        "pieces": highlighting.split_by_units,
-        "differences": highlighting.split_by_edits,
-        "UNSEEN": highlighting.UNSEEN,
+        "colour_count": len(colours.CLASS_COLOURS),
+        "tables": tables,
+        "highlighting": highlighting,
     }
     return environment
 

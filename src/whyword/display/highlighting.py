@@ -1,7 +1,7 @@
 """Laying an explanation's units, or edits, over a text."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from whyword.text.edits import Edit
 from whyword.text.units import Text, segments
@@ -14,8 +14,6 @@ _MAX_EDITS = 5
 _CONTEXT_CHARS = 90
 # Of a segment without edits, it shows this many characters.
 _OPENING_CHARS = 400
-# An ellipsis is worth its place only if it saves more characters than this.
-_MIN_OMITTED_CHARS = 90
 
 
 class Piece(NamedTuple):
@@ -25,76 +23,41 @@ class Piece(NamedTuple):
     unit: int | None
 
 
-class DiffPiece(NamedTuple):
-    """A stretch of an edited text: unchanged, taken out or put in."""
-
-    text: str
-    kind: Literal["same", "old", "new"]
-
-
-class _Mark(NamedTuple):
-    """The characters `start:end` of a segment belong to `unit`."""
-
-    start: int
-    end: int
-    unit: int
-
-
 def split_by_units(explanation: Mapping[str, Any]) -> list[list[Piece]]:
-    """Cut each text of an explanation into pieces that each belong to one unit or to none."""
-    text_segments = segments(explanation["text"])
-    marks: list[list[_Mark]] = [[] for _ in text_segments]
-    for unit, spans in enumerate(explanation["spans"]):
-        for start, end, segment in spans:
-            marks[segment].append(_Mark(start, end, unit))
-    for start, end, segment in explanation["unseen"]:
-        marks[segment].append(_Mark(start, end, UNSEEN))
-    return [list(_split_at_marks(part, marks[segment])) for segment, part in enumerate(text_segments)]
+    """Cut each text of an explanation into pieces. Where two units overlap, the earlier keeps the shared characters."""
+    texts = segments(explanation["text"])
+    spans_by_unit = [*enumerate(explanation["spans"]), (UNSEEN, explanation["unseen"])]
+    pieces: list[list[Piece]] = [[] for _ in texts]
+    reached = [0] * len(texts)
+    for start, end, segment, unit in sorted((*span, unit) for unit, spans in spans_by_unit for span in spans):
+        text, position = texts[segment], reached[segment]
+        pieces[segment] += [Piece(text[position:start], None), Piece(text[max(start, position) : end], unit)]
+        reached[segment] = max(position, end)
+    for text, position, segment_pieces in zip(texts, reached, pieces, strict=True):
+        segment_pieces.append(Piece(text[position:], None))
+    return [[piece for piece in segment_pieces if piece.text] for segment_pieces in pieces]
 
 
-def _split_at_marks(text: str, marks: Sequence[_Mark]) -> Iterator[Piece]:
-    """Cut the text at the marks. Where two overlap, the earlier one keeps the shared characters."""
-    position = 0
-    for start, end, unit in sorted(marks):
-        if start > position:
-            yield Piece(text[position:start], None)
-        if end > position:
-            yield Piece(text[max(start, position) : end], unit)
-            position = end
-    if position < len(text):
-        yield Piece(text[position:], None)
-
-
-def split_by_edits(text: Text, edits: Sequence[Edit], whole: bool) -> list[list[DiffPiece]]:
-    """Cut each text into unchanged, deleted and inserted pieces. Unless `whole`, long unchanged ones are shortened."""
-    diffs = []
+def split_by_edits(text: Text, edits: Sequence[Edit], whole: bool) -> list[list[tuple[str, str]]]:
+    """Cut each text into "same", "old" and "new" stretches. Unless `whole`, long unchanged ones are shortened."""
+    differences = []
     for segment, part in enumerate(segments(text)):
-        segment_edits = sorted(edit for edit in edits if edit.segment == segment)
-        diffs.append(_diff_segment(part, segment_edits, whole))
-    return diffs
+        own_edits = sorted(edit for edit in edits if edit.segment == segment)
+        stretches = _stretches(part, own_edits if whole else own_edits[:_MAX_EDITS], whole)
+        differences.append([(stretch, kind) for stretch, kind in stretches if stretch])
+    return differences
 
 
-def _diff_segment(text: str, edits: Sequence[Edit], whole: bool) -> list[DiffPiece]:
-    if not whole:
-        edits = edits[:_MAX_EDITS]
-    diff: list[DiffPiece] = []
+def _stretches(text: str, edits: Sequence[Edit], whole: bool) -> Iterator[tuple[str, str]]:
+    def unchanged(stretch: str, head: int, tail: int) -> tuple[str, str]:
+        # An ellipsis is worth its place only if it saves as much as the context shows.
+        is_short = len(stretch) - head - tail <= _CONTEXT_CHARS
+        return stretch if whole or is_short else f"{stretch[:head]} … {stretch[len(stretch) - tail :]}", "same"
+
     position = 0
-    for edit in edits:
-        unchanged = text[position : edit.start]
-        if not whole:
-            follows_edit = bool(diff)
-            unchanged = _elide(unchanged, head=_CONTEXT_CHARS if follows_edit else 0, tail=_CONTEXT_CHARS)
-        diff += [DiffPiece(unchanged, "same"), DiffPiece(edit.old, "old"), DiffPiece(edit.new, "new")]
+    for place, edit in enumerate(edits):
+        yield unchanged(text[position : edit.start], head=_CONTEXT_CHARS if place else 0, tail=_CONTEXT_CHARS)
+        yield edit.old, "old"
+        yield edit.new, "new"
         position = edit.end
-    rest = text[position:]
-    if not whole:
-        rest = _elide(rest, head=_CONTEXT_CHARS if edits else _OPENING_CHARS, tail=0)
-    diff.append(DiffPiece(rest, "same"))
-    return [piece for piece in diff if piece.text]
-
-
-def _elide(text: str, *, head: int, tail: int) -> str:
-    """The first `head` and the last `tail` characters, with an ellipsis between them."""
-    if len(text) - head - tail <= _MIN_OMITTED_CHARS:
-        return text
-    return f"{text[:head]} … {text[len(text) - tail :]}"
+    yield unchanged(text[position:], head=_CONTEXT_CHARS if edits else _OPENING_CHARS, tail=0)

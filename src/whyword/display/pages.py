@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from whyword.display.answers import describe_change, text_of, word_edits
 from whyword.display.blocks import Block, Bullets, Difference, Heading, Paragraph, SideBySide, Table
 from whyword.display.colours import colours_of
 from whyword.display.document import render_fragment, render_page
@@ -13,7 +14,6 @@ from whyword.display.palette import MethodStyle
 from whyword.display.reasons import list_training_texts
 from whyword.display.word_lists import flipping_words, strongest_words
 from whyword.display.wording import name_models, plural
-from whyword.display.wordings import describe_change, text_of, word_edits
 from whyword.text.units import segments
 
 # `Explanation.to_dict()` of one text, by one method or several.
@@ -37,38 +37,32 @@ _COLUMN_HELP = {
 def comparison_fragment(groups: Sequence[Group], styles: Mapping[str, MethodStyle]) -> str:
     """Render explanations for a notebook. Each later text is shown as a wording of the first."""
     blocks: list[Block] = []
-    for group, explained in zip(groups, _explained_texts(groups, styles, "Wording"), strict=True):
-        blocks += [*_change(groups[0][0], group[0]), explained]
+    for explained in _explained_texts(groups, styles, "Wording"):
+        before, after = groups[0][0], explained.explanations[0]
+        original, edited = text_of(before), text_of(after)
+        # A pair and a single text have no edits between them.
+        if original != edited and len(segments(original)) == len(segments(edited)):
+            blocks.append(Paragraph(describe_change(before, after)))
+            blocks.append(Difference(original, word_edits(original, edited), whole=True))
+        blocks.append(explained)
     models = _name_models(groups)
     return render_fragment([*blocks, Paragraph(models, tone="quiet")] if models else blocks)
-
-
-def _change(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Block]:
-    """Show the edits between two explained texts and their effect, unless one is a pair and the other is not."""
-    original, edited = text_of(before), text_of(after)
-    if original == edited or len(segments(original)) != len(segments(edited)):
-        return []
-    return [Paragraph(describe_change(before, after)), Difference(original, word_edits(original, edited), whole=True)]
 
 
 def explanations_page(groups: Sequence[Group], styles: Mapping[str, MethodStyle]) -> str:
     """Render a page with the explanations of each text."""
     blocks: list[Block] = []
-    for group, explained in zip(groups, _explained_texts(groups, styles, "Text"), strict=True):
-        blocks += [explained, *_training_texts(group[0])]
+    for explained in _explained_texts(groups, styles, "Text"):
+        blocks.append(explained)
+        if "training" in explained.explanations[0]:
+            title, rows = list_training_texts(explained.explanations[0])
+            blocks.append(Table(pd.DataFrame(rows), title) if rows else Paragraph(title, tone="quiet"))
     blocks.append(Paragraph(_EXPLANATIONS_KEY, tone="quiet"))
     subtitle = _join_facts(plural(len(groups), "text"), _name_models(groups))
     return render_page("Which words drove the decision", blocks, subtitle=subtitle)
 
 
-def _training_texts(explanation: Mapping[str, Any]) -> list[Block]:
-    if "training" not in explanation:
-        return []
-    title, rows = list_training_texts(explanation)
-    return [Table(pd.DataFrame(rows), title) if rows else Paragraph(title, tone="quiet")]
-
-
-def _explained_texts(groups: Sequence[Group], styles: Mapping[str, MethodStyle], noun: str) -> list[Block]:
+def _explained_texts(groups: Sequence[Group], styles: Mapping[str, MethodStyle], noun: str) -> list[SideBySide]:
     """Make a numbered block for each text. A class has the same colour in all of them."""
     colours = colours_of([explanation for group in groups for explanation in group])
     return [
@@ -78,8 +72,7 @@ def _explained_texts(groups: Sequence[Group], styles: Mapping[str, MethodStyle],
 
 
 def _name_models(groups: Sequence[Group]) -> str:
-    names = dict.fromkeys(explanation.get("model", "") for group in groups for explanation in group)
-    return name_models(*names)
+    return name_models(*dict.fromkeys(explanation.get("model", "") for group in groups for explanation in group))
 
 
 def _join_facts(*parts: str) -> str:

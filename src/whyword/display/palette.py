@@ -8,8 +8,6 @@ from typing import NamedTuple
 INK = "#30343b"
 GRID = "#e3e6ea"
 
-# For bars that stand for no class.
-NEUTRAL = "#8c8c9b"
 # Okabe and Ito's colours, then Tol's: both sets stay apart with any kind of colour blindness.
 _OKABE_ITO = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9")
 _TOL = ("#999933", "#aa4499", "#44aa99", "#cc6677", "#997700", "#6699cc")

@@ -1,63 +1,47 @@
 """Progress on standard error."""
 
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 
+from rich import progress as rich
 from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    SpinnerColumn,
-    TextColumn,
-    TimeElapsedColumn,
-    TimeRemainingColumn,
-)
 
 # A log file cannot redraw a bar, so it gets a line this often.
 _LOG_SECONDS = 30
-# Work that ends sooner than this shows no progress.
+# Work that ends sooner than this shows no spinner.
 _PATIENCE_SECONDS = 2.0
 # The time left is estimated over this period. Rich's default of 30 seconds can be shorter than one step.
 _SPEED_PERIOD_SECONDS = 3600
 
 # The spinner of the enclosing `progress_if_slow`, which has one task.
-_spinner: ContextVar[Progress | None] = ContextVar("spinner", default=None)
+_spinner: ContextVar[rich.Progress | None] = ContextVar("spinner", default=None)
 
 
 @contextmanager
 def progress_bar(label: str, total: int, *, done: int = 0, shown: bool = True) -> Iterator[Callable[[int], None]]:
     """Show a bar from `done` to `total`. Yields the function to call with each amount finished."""
-    console = Console(stderr=True)
-    can_redraw = _can_redraw(console)
-    bar = Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeRemainingColumn(),
-        TextColumn("left"),
-        console=console,
-        transient=True,
-        speed_estimate_period=_SPEED_PERIOD_SECONDS,
-        refresh_per_second=2,
-        redirect_stdout=False,
-        disable=not (shown and can_redraw),
-    )
+    name = rich.TextColumn("{task.description}", markup=False)
+    bar = _progress(name, rich.BarColumn(), rich.MofNCompleteColumn(), rich.TimeRemainingColumn(), "left")
     task = bar.add_task(label, total=total, completed=done)
-    last_logged = time.monotonic()
+    with _showing(bar, shown, delay=0 if _can_redraw(bar) else _LOG_SECONDS):
+        yield partial(bar.advance, task)
 
-    def advance(amount: int) -> None:
-        nonlocal last_logged
-        bar.advance(task, amount)
-        if shown and not can_redraw and time.monotonic() - last_logged > _LOG_SECONDS:
-            last_logged = time.monotonic()
-            console.print(bar.get_renderable())
 
-    with bar:
-        yield advance
+@contextmanager
+def progress_if_slow(label: str, shown: bool) -> Iterator[None]:
+    """After two seconds, show the rows that the model has finished. How many there will be is not known."""
+    queries = rich.TextColumn("{task.description}. Queries so far: {task.completed:,.0f}", markup=False)
+    spinner = _progress(rich.SpinnerColumn("line"), queries, rich.TimeElapsedColumn())
+    spinner.add_task(label, total=None)
+    token = _spinner.set(spinner)
+    try:
+        with _showing(spinner, shown, delay=_PATIENCE_SECONDS):
+            yield
+    finally:
+        _spinner.reset(token)
 
 
 def count_rows(rows: int) -> None:
@@ -72,42 +56,40 @@ def name_stage(label: str) -> None:
         spinner.update(spinner.task_ids[0], description=label)
 
 
-@contextmanager
-def progress_if_slow(label: str, shown: bool) -> Iterator[None]:
-    """After two seconds, show the rows that the model has finished. How many there will be is not known."""
-    console = Console(stderr=True)
-    spinner = Progress(
-        SpinnerColumn("line"),
-        TextColumn("{task.description}. Queries so far: {task.completed:,.0f}", markup=False),
-        TimeElapsedColumn(),
-        console=console,
+def _progress(*columns: rich.ProgressColumn | str) -> rich.Progress:
+    return rich.Progress(
+        *columns,
+        console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,
+        refresh_per_second=4,
+        speed_estimate_period=_SPEED_PERIOD_SECONDS,
     )
-    spinner.add_task(label, total=None)
+
+
+@contextmanager
+def _showing(progress: rich.Progress, shown: bool, delay: float) -> Iterator[None]:
+    """Show the progress from `delay` seconds on, until the block ends."""
     finished = threading.Event()
 
     def show_until_finished() -> None:
-        if finished.wait(_PATIENCE_SECONDS) or not shown:
+        if not shown or finished.wait(delay):
             return
-        if _can_redraw(console):
-            with spinner:
+        if _can_redraw(progress):
+            with progress:
                 finished.wait()
-            return
-        console.print(spinner.get_renderable())
-        while not finished.wait(_LOG_SECONDS):
-            console.print(spinner.get_renderable())
+        while not finished.is_set():
+            progress.console.print(progress.get_renderable())
+            finished.wait(_LOG_SECONDS)
 
     watcher = threading.Thread(target=show_until_finished)
-    token = _spinner.set(spinner)
     watcher.start()
     try:
         yield
     finally:
-        _spinner.reset(token)
         finished.set()
         watcher.join()
 
 
-def _can_redraw(console: Console) -> bool:
-    return console.is_terminal or console.is_jupyter
+def _can_redraw(progress: rich.Progress) -> bool:
+    return progress.console.is_terminal or progress.console.is_jupyter

@@ -21,6 +21,9 @@ _LATEX_ESCAPES = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", MISSING: "--", "\ufffd": "?"}
 )
+# For style.css's sizes and DejaVu Sans, the widest usual font.
+_CHARACTER_PIXELS = 9
+_PADDING_PIXELS = 20
 
 
 class Cell(NamedTuple):
@@ -54,6 +57,13 @@ def _make_cell(value: Any, as_percent: bool) -> Cell:
 def numeric_columns(table: Table) -> list[bool]:
     """For each column, whether it holds numbers, and so is aligned to the right."""
     return [any(isinstance(cell, Number | EstimateCell) for cell in column) for _, column in table.frame.items()]
+
+
+def least_width(table: Table, rows: list[list[Cell]]) -> int:
+    """A generous guess of the pixels that the columns need if no word is broken."""
+    columns = zip(table.frame.columns, *([cell.text for cell in row] for row in rows), strict=True)
+    longest_words = [max(map(len, " ".join(map(str, column)).split()), default=0) for column in columns]
+    return sum(_CHARACTER_PIXELS * length + _PADDING_PIXELS for length in longest_words)
 
 
 def to_csv(table: Table) -> str:

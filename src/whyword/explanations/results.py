@@ -169,14 +169,14 @@ class Explanation:
         1
         """
         # Here and below, so that explaining does not wait for pandas, jinja2 and matplotlib.
-        from whyword.display.explanation_charts import top_words_chart
+        from whyword.display.charts import top_words_chart
 
         check_count("top", top, 1)
         return top_words_chart(self.to_dict(), top)
 
     def plot_hierarchy(self) -> "Figure":
         """Draw the phrases that stand after each of HEDGE's cuts, shaded by their scores."""
-        from whyword.display.explanation_charts import hierarchy_chart
+        from whyword.display.charts import hierarchy_chart
 
         if not self.phrases:
             raise WhywordError(

@@ -3,11 +3,12 @@
 import threading
 from collections.abc import Sequence
 from itertools import product, starmap
-from typing import Any
+from typing import Any, Literal
+
+from msgspec import Struct
 
 from whyword.errors import WhywordError, describe_error
-from whyword.explorer import answers, what_if
-from whyword.explorer.messages import Kind, Question, Screen
+from whyword.explorer import answers
 from whyword.explorer.scheduler import Job, Scheduler, Urgency
 from whyword.explorer.similar import TrainingIndex
 from whyword.models.contract import Model
@@ -18,6 +19,31 @@ from whyword.text.units import Text, is_blank, segments
 _MAX_CHARACTERS = 50_000
 # Enough to go back a few texts, or to reload the page, without asking again, which may cost money.
 _MAX_ANSWERS = 100
+# "quick" and "better" are the two explanations of a text.
+Kind = Literal["predict", "quick", "better", "flip", "stress", "similar"]
+
+
+class Question(Struct, frozen=True):
+    """`model` is 0, or 1 for that of --against. Without a `target`, the predicted class is meant."""
+
+    kind: Kind
+    text: Text
+    model: int = 0
+    target: str | None = None
+
+
+class Screen(Struct):
+    """The typed text, the user's choices around it, and the kinds of question that may be asked."""
+
+    text: Text
+    pins: list[Text] = []
+    target: str | None = None
+    row: int | None = None
+    wanted: list[Kind] = []
+
+    def question(self, kind: Kind, text: Text, model: int = 0) -> Question:
+        has_target = kind in ("quick", "better", "flip")
+        return Question(kind, text, model, self.target if has_target else None)
 
 
 class Bench:
@@ -87,9 +113,9 @@ class Bench:
             case "quick" | "better":
                 return answers.explain(model, text, target, quickly=question.kind == "quick")
             case "stress":
-                return what_if.stress(model, text)
+                return answers.stress(model, text)
             case "flip":
                 with self._flipping:
-                    return what_if.flip(model, text, target, self._masked_model)
+                    return answers.flip(model, text, target, self._masked_model)
             case "similar":
                 return self._training.nearest(text) if self._training else []

@@ -3,7 +3,9 @@
 import math
 import threading
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from whyword import storage
 from whyword.audits.live.labels import live_set_of, store_label
@@ -13,7 +15,6 @@ from whyword.audits.store import LIVE_TEXTS, REQUIRED, editing, read_audit, read
 from whyword.audits.wording import amount, excerpt_of, quoted
 from whyword.data.reader import Dataset
 from whyword.errors import WhywordError, check_choice
-from whyword.explorer.messages import Judgement, LiveAnswer, RequiredCase
 from whyword.regression.required import list_required, store_required
 from whyword.text.units import Text
 
@@ -26,12 +27,20 @@ class Finding(NamedTuple):
 
     title: str
     sentence: str
-    advice: str
     feature: str | None
     texts: TextSet | None
-    is_problem: bool
     class_name: str | None
     members: list[str]
+    advice: str = ""
+    is_problem: bool = False
+
+
+class LiveAnswer(Struct):
+    """A live text as the page showed it, and the answer to store. None takes an answer back."""
+
+    row: int
+    text: Text
+    label: str | None
 
 
 class OpenAudit:
@@ -84,24 +93,26 @@ class OpenAudit:
         text_set = self.findings[place].texts or TextSet("", [])
         return frozenset(self._texts[index].text for index in text_set.indices), text_set.marks
 
-    def judge(self, judgement: Judgement) -> None:
+    def judge(self, feature: str, verdict: Literal["accept", "reject"] | None) -> None:
+        """Store a verdict on the feature and its members. None takes an earlier one back."""
         groups = {finding.feature: [finding.feature, *finding.members] for finding in self.findings if finding.feature}
-        check_choice("feature", judgement.feature, list(groups))
+        check_choice("feature", feature, list(groups))
         with self._lock:
-            store_judgement(self.folder, groups[judgement.feature], judgement.verdict)
+            store_judgement(self.folder, groups[feature], verdict)
 
-    def require(self, case: RequiredCase) -> None:
+    def require(self, text: Text, labels: list[str] | None) -> None:
+        """Keep a case with one class, or with any number of independent labels. None takes the case out."""
         if self.header is None or not self.labels:
             raise WhywordError("This audit had no labels, so it keeps no cases.")
-        if case.labels is not None:
-            self._check_case(case.text, case.labels)
+        if labels is not None:
+            self._check_case(text, labels)
         with self._lock:
             lines_before = self._case_lines()
-            store_required(self.folder, case.text, case.labels, self.header.to_outcomes())
+            store_required(self.folder, text, labels, self.header.to_outcomes())
             lines_left = set(self._case_lines())
-            self.removed_lines = [line for line in lines_before if case.labels is None and line not in lines_left]
+            self.removed_lines = [line for line in lines_before if labels is None and line not in lines_left]
 
-    def restore_case(self) -> None:
+    def restore(self) -> None:
         """Put the case that was just removed back, with any fields that the user had added to it."""
         with self._lock, editing(self.folder):
             storage.store(self.folder / REQUIRED, [f"{line}\n" for line in self._case_lines() + self.removed_lines])
@@ -139,11 +150,10 @@ class OpenAudit:
         for problem in self._audited.problems:
             is_feature = problem.kind in ("shortcut", "suspect", "leak") and problem.subject != BLANK_TEXT
             feature = problem.subject if is_feature else None
-            title = f"{problem.kind}: {problem.subject}"
             # Advice on how to judge a feature by flags gives way to the page's buttons.
             advice = "" if is_feature and "--accept" in problem.advice else problem.advice
-            details = (problem.class_name, problem.members)
-            findings.append(Finding(title, problem.sentence, advice, feature, problem.texts, True, *details))
+            details = (feature, problem.texts, problem.class_name, problem.members)
+            findings.append(Finding(f"{problem.kind}: {problem.subject}", problem.sentence, *details, advice, True))
 
         table = self._audited.table("reliance")
         if table is None:
@@ -158,9 +168,7 @@ class OpenAudit:
                 members = list(dict.fromkeys(other["pattern"] for other in rows if other.get("group") == feature))
                 sentence = _describe_effect(feature, row["removed"], row["inserted"])
                 class_name = row["class"] if row["texts"] else None
-                findings.append(
-                    Finding(f"feature: {feature}", sentence, "", feature, texts, False, class_name, members)
-                )
+                findings.append(Finding(f"feature: {feature}", sentence, feature, texts, class_name, members))
         return findings
 
 

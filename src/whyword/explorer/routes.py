@@ -14,25 +14,27 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 
 from whyword.errors import WhywordError, describe_error
-from whyword.explorer.scheduler import Dropped, Job, Scheduler
+from whyword.explorer.open_audit import OpenAudit
+from whyword.explorer.rows import Rows
+from whyword.explorer.scheduler import Dropped, Job
 from whyword.explorer.views import View, Views
 from whyword.explorer.workbench import Workbench
-
-_TEXT_VIEWS = ["screen", "ask", "retry", "edit"]
-_DATA_VIEWS = ["status", "rows", "row", "predict_rows"]
-_AUDIT_VIEWS = ["audit", "judge", "require", "restore", "label"]
 
 
 def build_app(workbench: Workbench, token: str) -> Starlette:
     """Build the web application, whose every path starts with the token. No path of a request reaches the disk."""
     views = Views(workbench)
     scripts = (files("whyword.explorer") / "static").iterdir()
-    names = _TEXT_VIEWS + _DATA_VIEWS + _AUDIT_VIEWS
+    answering: list[Callable[..., View | None]] = [views.status, views.screen, views.ask, views.retry, views.edit]
+    if workbench.rows:
+        answering += [views.rows, views.row, views.predict_rows]
+    if audit := workbench.audit:
+        answering += [views.audit, views.label, audit.judge, audit.require, audit.restore]
     routes = [
         _file_route("/", lambda: views.page("index.html"), "text/html"),
         _file_route("/label.html", lambda: views.page("label.html"), "text/html"),
         *(_file_route(f"/{script.name}", script.read_bytes, "text/javascript") for script in scripts),
-        *(_json_route(getattr(views, name), workbench.scheduler) for name in names),
+        *(_json_route(view, workbench) for view in answering),
     ]
     return Starlette(routes=[Mount(f"/{token}", routes=routes)])
 
@@ -41,8 +43,8 @@ def _file_route(path: str, read: Callable[[], str | bytes], media_type: str) -> 
     return Route(path, lambda _: Response(read(), media_type=media_type))
 
 
-def _json_route(view: Callable[..., View | None], scheduler: Scheduler) -> Route:
-    """The view's parameters get the request's job, or else its body as their type."""
+def _json_route(view: Callable[..., View | None], workbench: Workbench) -> Route:
+    """Each of the view's parameters is a field of the request's JSON, unless it is the job, the rows or the audit."""
     parameters = {name: kind for name, kind in get_type_hints(view).items() if name != "return"}
 
     async def endpoint(request: Request) -> Response:
@@ -60,12 +62,14 @@ def _json_route(view: Callable[..., View | None], scheduler: Scheduler) -> Route
     async def drop_on_disconnect(request: Request, job: Job) -> None:
         """The page hangs up on a request as soon as its text has changed."""
         await request.receive()
-        scheduler.drop(job)
+        workbench.scheduler.drop(job)
 
     def respond(body: bytes, job: Job) -> Response:
         try:
             # Not msgspec's decoder, which refuses half an emoji.
-            arguments = [job if kind is Job else convert(json.loads(body), kind) for kind in parameters.values()]
+            fields = json.loads(body)
+            given = {Job: job, Rows: workbench.rows, OpenAudit: workbench.audit}
+            arguments = [given.get(kind) or convert(fields.get(name), kind) for name, kind in parameters.items()]
         except ValueError as error:
             return _as_json({"error": str(error)}, 400)
         try:

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
+from typing import Literal
 
 import numpy as np
+from msgspec import Struct
 
 from whyword.arrays import Ints, Masks
 from whyword.data.reader import Dataset
@@ -13,7 +15,6 @@ from whyword.display.answers import name_classes
 from whyword.display.wording import one_line
 from whyword.errors import GIVE_UP_AFTER, LimitError, WhywordError, check_choice, describe_error
 from whyword.explorer.answers import Decision, column_of, decide, spelling_in
-from whyword.explorer.messages import RowFilter
 from whyword.explorer.scheduler import Dropped
 from whyword.models.contract import Model
 from whyword.querying.querier import Querier
@@ -28,6 +29,20 @@ _EXCERPT_CHARACTERS = 200
 _CHARACTERS_BEFORE_MATCH = 50
 # The filter suggests this many of a column's commonest values.
 _SUGGESTED_VALUES = 50
+
+
+class RowFilter(Struct):
+    """An empty field lets every row pass. `problem` is a place in the audit's list, and `row` is the open one."""
+
+    search: str = ""
+    outcome: Literal["", "wrong", "right", "regressed", "fixed", "disagree"] = ""
+    label: str = ""
+    predicted: str = ""
+    column: str = ""
+    value: str = ""
+    problem: str = ""
+    page: int = 0
+    row: int | None = None
 
 
 class Rows:

@@ -29,13 +29,13 @@ class TrainingIndex:
         self.is_ready = False
         self._texts = data.texts
         self._labels = name_labels(data.labels or [None] * len(data.texts), model, label_map)
-        self._failure = ""
+        self._failure = "The training texts are still being read."
         self._index: WordIndex | None = None
 
     def nearest(self, text: Text) -> list[dict[str, Any]]:
         """List the training texts that are most like this one, the most similar first."""
         if self._index is None:
-            raise WhywordError(self._failure or "The training texts are still being read.")
+            raise WhywordError(self._failure)
         most_texts = max(_COMMON_SHARE * len(self._texts), _FEW_TEXTS)
         neighbours = []
         for place, similarity, common in self._index.nearest(_opening(text), _SHOWN):

@@ -2,20 +2,19 @@
 
 import math
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from markupsafe import Markup
 from msgspec import to_builtins
 
 from whyword.audits.live.records import BATCH_SIZE, NONE_OF_THESE, SKIP, distinct
-from whyword.display.answers import class_name, percent
+from whyword.display.answers import class_name, describe_change, percent
 from whyword.display.colours import CLASS_COLOURS, TargetColours, class_colours
 from whyword.display.document import templates_with
-from whyword.display.wordings import describe_change
-from whyword.errors import WhywordError
 from whyword.explorer.answers import spelling_in
-from whyword.explorer.messages import Judgement, Kind, LiveAnswer, Question, RequiredCase, RowFilter, Screen, WordEdit
-from whyword.explorer.rows import excerpt
+from whyword.explorer.bench import Kind, Question, Screen
+from whyword.explorer.open_audit import LiveAnswer, OpenAudit
+from whyword.explorer.rows import RowFilter, Rows, excerpt
 from whyword.explorer.scheduler import Job
 from whyword.explorer.workbench import Workbench
 from whyword.querying.settings import DEFAULT_BUDGET
@@ -24,7 +23,6 @@ from whyword.text.edits import Edit, apply_edits
 from whyword.text.units import Span, Text, is_blank, segments, slice_of
 
 View = dict[str, Any]
-Given = TypeVar("Given")
 
 _ROWS_PER_PAGE = 10
 
@@ -87,23 +85,20 @@ class Views:
     def ask(self, question: Question, job: Job) -> None:
         self._workbench.bench.answer(question, job)
 
-    def edit(self, request: WordEdit) -> View:
-        span = Span(*request.span)
-        (edit,) = deletions(request.text, [span])
-        if request.replacement:
-            edit = Edit(span.start, span.end, slice_of(request.text, span), request.replacement, span.segment)
-        return {"text": apply_edits(request.text, [edit])}
+    def edit(self, text: Text, span: Span, replacement: str) -> View:
+        """Replace a word, or remove it if the replacement is empty."""
+        (edit,) = deletions(text, [span])
+        if replacement:
+            edit = Edit(span.start, span.end, slice_of(text, span), replacement, span.segment)
+        return {"text": apply_edits(text, [edit])}
 
-    def row(self, index: int) -> View:
-        return {"text": _given(self._workbench.rows, "DATA").data.texts[index]}
+    def row(self, rows: Rows, index: int) -> View:
+        return {"text": rows.data.texts[index]}
 
-    def rows(self, wanted: RowFilter) -> View:
+    def rows(self, rows: Rows, wanted: RowFilter) -> View:
         """Draw one page of the data's rows that match the filter."""
-        rows = _given(self._workbench.rows, "DATA")
-        among: frozenset[Text] | None = None
-        marks: list[str] = []
-        if wanted.problem:
-            among, marks = _given(self._workbench.audit, "--audit").texts_behind(int(wanted.problem))
+        audit = self._workbench.audit
+        among, marks = audit.texts_behind(int(wanted.problem)) if audit and wanted.problem else (None, [])
         matching = rows.matching(wanted, among)
         page_count = max(math.ceil(len(matching) / _ROWS_PER_PAGE), 1)
         page = min(wanted.page, page_count - 1)
@@ -120,26 +115,17 @@ class Views:
         )
         return view | {"shown": shown}
 
-    def predict_rows(self, indices: list[int], job: Job) -> None:
+    def predict_rows(self, rows: Rows, indices: list[int], job: Job) -> None:
         with self._workbench.scheduler.running(job):
-            _given(self._workbench.rows, "DATA").predict(indices, self._workbench.models_for(job))
+            rows.predict(indices, self._workbench.models_for(job))
 
-    def audit(self) -> View:
-        _given(self._workbench.audit, "--audit").reload()
+    def audit(self, audit: OpenAudit) -> View:
+        audit.reload()
         return self._parts("audit.html")
 
-    def judge(self, judgement: Judgement) -> None:
-        _given(self._workbench.audit, "--audit").judge(judgement)
-
-    def require(self, case: RequiredCase) -> None:
-        _given(self._workbench.audit, "--audit").require(case)
-
-    def restore(self) -> None:
-        _given(self._workbench.audit, "--audit").restore_case()
-
-    def label(self, answer: LiveAnswer | None) -> View:
+    def label(self, audit: OpenAudit, answer: LiveAnswer | None) -> View:
         """Store a label, and show the next live text. The model's answer is left out, since it would sway the user."""
-        live = _given(self._workbench.audit, "--audit").label(answer)
+        live = audit.label(answer)
         names = {name.casefold() for name in live.header.classes}
         following = next(({"row": one.row, "text": one.text} for one in live.to_label), None)
         view = self._parts(
@@ -165,9 +151,3 @@ class Views:
         classes = first.classes if spelling_in(first.classes, target) in first.classes else own.classes
         name = spelling_in(classes, target)
         return class_colours(classes, own.outputs.kind, [name]).by_target[name]
-
-
-def _given(part: Given | None, argument: str) -> Given:
-    if part is None:
-        raise WhywordError(f"This needs {argument} on the command line.")
-    return part

@@ -101,5 +101,6 @@ def test_the_focus_follows_in_an_audit_s_texts(tab, pages):
     tab.goto(pages["audit"].as_uri())
     tab.fill("#lookup input", "film")
     tab.locator("#looked-up button").first.click()
-    tab.press("#viewer-more", "Enter")
-    expect(tab.locator("#viewer article").nth(20)).to_be_focused()
+    tab.press("#viewer-pager :text('Next')", "Enter")
+    expect(tab.locator("#viewer-top")).to_be_focused()
+    expect(tab.locator("#viewer article").first).to_be_in_viewport()

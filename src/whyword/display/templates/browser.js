@@ -12,10 +12,10 @@ const PREVIEW_CHARS = 110;
 // In place of a unit's number: past the model's length limit, as in highlighting.py.
 const UNSEEN = -1;
 const FILTER_IDS = ["search", "match", "class", "outcome"];
-// Where the deletion curves lie in their SVG of 320 by 186.
+// Where the deletion curves lie in their SVG of 320 by 172.
 const PLOT = { left: 44, width: 266, bottom: 150, height: 140 };
 
-const { classes, colours, methods, texts, regression } = JSON.parse(byId("data").textContent);
+const { classes, colours, methods, texts, regression } = readData("data");
 const controls = document.querySelector(".controls");
 const statusLine = byId("status");
 const textList = byId("texts");
@@ -51,21 +51,6 @@ function findMatches(string) {
 
 // An open text
 
-function unitAttributes(unit, scores, largestScore, signed, isFirst) {
-  if (unit === UNSEEN) return { class: "unseen", title: "Past the model's length limit" };
-  const score = scores[unit];
-  const direction = score < 0 ? "opposes" : "supports";
-  const plus = score < 0 || !signed ? "" : "+";
-  return {
-    class: `shade ${signed ? direction : "matters"}`,
-    style: `--strength:${(Math.abs(score) / largestScore).toFixed(2)}`,
-    // Tab reaches a paragraph's first word, and the arrow keys the rest.
-    tabindex: isFirst ? 0 : -1,
-    "data-unit": unit,
-    "data-score": plus + formatNumber(score),
-  };
-}
-
 // One segment as a paragraph, with each unit shaded by its score.
 function renderSegment(text, pieces, scores, signed) {
   const largestScore = scores.reduce((largest, score) => Math.max(largest, Math.abs(score)), 0) || 1;
@@ -73,14 +58,23 @@ function renderSegment(text, pieces, scores, signed) {
   const firstUnit = pieces.find(Array.isArray);
   let offset = 0;
   const children = pieces.map((piece) => {
-    const wordStart = offset;
     offset += pieceText(piece).length;
     if (!Array.isArray(piece)) return piece;
     const [word, unit] = piece;
-    const attributes = unitAttributes(unit, scores, largestScore, signed, piece === firstUnit);
-    if (matches.some(([start, end]) => start < offset && wordStart < end)) attributes.class += " match";
-    if (text.planted.includes(unit)) attributes.class += " planted";
-    return element("span", attributes, word);
+    if (unit === UNSEEN) return element("span", { class: "unseen", title: "Past the model's length limit" }, word);
+    const score = scores[unit];
+    const direction = score < 0 ? "opposes" : "supports";
+    const shade = element("span", {
+      class: `shade ${signed ? direction : "matters"}`,
+      style: `--strength:${(Math.abs(score) / largestScore).toFixed(2)}`,
+      // Tab reaches a paragraph's first word, and the arrow keys the rest.
+      tabindex: piece === firstUnit ? 0 : -1,
+      "data-unit": unit,
+      "data-score": (signed && score >= 0 ? "+" : "") + formatNumber(score),
+    }, word);
+    shade.classList.toggle("match", matches.some(([start, end]) => start < offset && offset - word.length < end));
+    shade.classList.toggle("planted", text.planted.includes(unit));
+    return shade;
   });
   const [supporting, opposing] = colours[text.target];
   const style = `--supports:${supporting};--opposes:${opposing}`;
@@ -109,18 +103,14 @@ function plotCurves(curves, title) {
     svg("line", { x1: x(0), x2: x(maxRemoved), y1: y(output), y2: y(output) }),
     svg("text", { x: PLOT.left - 6, y: y(output) + 4, "text-anchor": "end" }, formatNumber(output)),
   ]);
-  const xAxis = [];
-  const tickStep = maxRemoved > 10 ? 5 : 1;
-  for (let removed = 0; removed <= maxRemoved; removed += tickStep) {
-    xAxis.push(svg("text", { x: x(removed), y: PLOT.bottom + 16, "text-anchor": "middle" }, String(removed)));
-  }
-  xAxis.push(svg("text", { x: x(maxRemoved / 2), y: PLOT.bottom + 32, "text-anchor": "middle" }, "Units removed"));
+  const xAxis = [[0, "0"], [maxRemoved / 2, "Units removed"], [maxRemoved, String(maxRemoved)]].map(([removed, label]) =>
+    svg("text", { x: x(removed), y: PLOT.bottom + 16, "text-anchor": "middle" }, label));
   const lines = curves.map(({ method, outputs }) => {
     const points = Array.from(outputs, (output, removed) => `${x(removed)},${y(output)}`).join(" ");
     const attributes = { points, stroke: method.colour, "stroke-dasharray": method.dashed ? "4 3" : "none" };
     return svg("polyline", attributes, svg("title", {}, method.name));
   });
-  return svg("svg", { viewBox: "0 0 320 186", role: "img", "aria-label": title }, yAxis, xAxis, lines);
+  return svg("svg", { viewBox: "0 0 320 172", role: "img", "aria-label": title }, yAxis, xAxis, lines);
 }
 
 function renderDeletionCurves(text) {
@@ -180,16 +170,12 @@ function renderOutcome(text) {
   ];
 }
 
-function renderSummary(text) {
-  return element("summary", {},
+function renderEntry(text, isOpen) {
+  const summary = element("summary", {},
     element("span", "quiet", `#${text.row}`),
     element("span", { class: "opening", dir: "auto" }, renderPreview(joinSegments(text))),
     text.cut && element("span", "quiet", "cut"),
     renderOutcome(text));
-}
-
-function renderEntry(text, isOpen) {
-  const summary = renderSummary(text);
   const entry = element("details", { class: "text", "data-row": text.row }, summary);
   // The explanations are built when the entry first opens. page.html also calls `fill`, before printing.
   entry.fill = () => {
@@ -233,9 +219,7 @@ const showPage = pager([statusLine, byId("previous"), byId("next")], {
 
 // The address
 
-function readAddress() {
-  return new URLSearchParams(location.hash.slice(1));
-}
+const readAddress = () => new URLSearchParams(location.hash.slice(1));
 
 function saveToAddress() {
   const state = new URLSearchParams();
@@ -261,11 +245,6 @@ function restoreFromAddress() {
 
 // Events
 
-function applyFilters() {
-  showPage(selectTexts());
-  saveToAddress();
-}
-
 // The unit under the pointer or in focus shows its score under every method.
 function highlightSameUnit({ target }) {
   for (const twin of document.querySelectorAll(".twin")) twin.classList.remove("twin");
@@ -281,7 +260,10 @@ function focusNeighbouringUnit({ key, target }) {
   neighbour?.focus();
 }
 
-controls.addEventListener("input", applyFilters);
+controls.addEventListener("input", () => {
+  showPage(selectTexts());
+  saveToAddress();
+});
 textList.addEventListener("focusin", highlightSameUnit);
 textList.addEventListener("keydown", focusNeighbouringUnit);
 document.addEventListener("mouseover", highlightSameUnit);

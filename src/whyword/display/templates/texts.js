@@ -6,8 +6,12 @@ const INVISIBLE = "\\p{Default_Ignorable_Code_Point}";
 const LOOKALIKES = ["'‘’ʼ", '"“”„', "-‐‑–—−"];
 // What continues a word. In scripts without spaces, nothing shows where a word ends.
 const WORD_CHARACTER = "(?![\\p{scx=Han}\\p{scx=Hira}\\p{scx=Kana}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Mymr}])[\\p{L}\\p{M}\\p{N}]";
+// What no font draws, and the two marks that force a line's direction, as in wording.py.
+const UNDRAWABLE = /(?![\n\r\t])[\p{Cc}\p{Cs}\u202d\u202e]/gu;
 
 const byId = (id) => document.getElementById(id);
+const drawable = (_, value) => (typeof value === "string" ? value.replace(UNDRAWABLE, "\ufffd") : value);
+const readData = (id) => JSON.parse(byId(id).textContent, drawable);
 const count = (number) => number.toLocaleString("en");
 const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 

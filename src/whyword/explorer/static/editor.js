@@ -30,7 +30,7 @@ export async function update() {
   const { target, row } = choices;
   const screen = { text: currentText(), pins: typed.pins, target, row, wanted: [...ALWAYS_WANTED, ...requested] };
   try {
-    askOnly((await post("screen", screen, drawing.signal)).questions);
+    askOnly((await post("screen", { screen }, drawing.signal)).questions);
   } catch (error) {
     if (error.name === "AbortError") return;
     // No answer may stay beside another text.
@@ -52,7 +52,7 @@ async function ask(key, question) {
   underWay.set(key, request);
   const pause = changedAt + (PAUSES[question.kind] ?? PAUSES.others) - performance.now();
   await new Promise((resolve) => setTimeout(resolve, pause));
-  const answer = await post("ask", question, request.signal).catch(() => null);
+  const answer = await post("ask", { question }, request.signal).catch(() => null);
   underWay.delete(key);
   // A question that was hung up on may be wanted again by now.
   if (answer || request.signal.aborted) update();

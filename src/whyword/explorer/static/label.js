@@ -21,7 +21,7 @@ async function send(answer, onSuccess) {
   isWaiting = true;
   const preface = answer ? "That was not stored. " : "";
   await attempt(async () => {
-    ({ next } = await post("label", answer));
+    ({ next } = await post("label", { answer }));
     onSuccess?.();
     for (const button of buttons()) button.ariaPressed = null;
     byId("text").scrollTop = 0;

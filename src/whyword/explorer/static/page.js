@@ -8,7 +8,7 @@ const OUTAGES = { 403: RESTARTED, 503: STOPPED };
 export const byId = (id) => document.getElementById(id);
 
 /** Returns the route's answer, whose parts are shown by then. */
-export async function post(route, body = null, signal = null) {
+export async function post(route, body = {}, signal = null) {
   const request = { method: "POST", body: JSON.stringify(body), signal };
   const response = await fetch(`api/${route}`, request).catch(() => null);
   const answer = await response?.json().catch(() => null);

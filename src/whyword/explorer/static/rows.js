@@ -14,7 +14,7 @@ export async function loadRows() {
   isLoading = true;
   while (isOutdated) {
     isOutdated = false;
-    await post("rows", { ...choices.filter, row: choices.row }).catch((error) => {
+    await post("rows", { wanted: { ...choices.filter, row: choices.row } }).catch((error) => {
       for (const id of ["row-count", "row-tools", "row-list", "pager"]) show(byId(id), "");
       byId("notice").textContent = error.message;
     });
@@ -45,10 +45,10 @@ addActions({
     byId("row-list").focus({ preventScroll: true });
   },
   turnTo: (page) => setFilter({ ...choices.filter, page }),
-  predictRows: once((rows) => attempt(() => post("predict_rows", rows)).then(loadRows)),
+  predictRows: once((indices) => attempt(() => post("predict_rows", { indices })).then(loadRows)),
   openRow: once((row) =>
     attempt(async () => {
-      const { text } = await post("row", row);
+      const { text } = await post("row", { index: row });
       choices.row = row;
       goToText(text);
       loadRows();

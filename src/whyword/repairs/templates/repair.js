@@ -2,7 +2,7 @@
 const PAGE_SIZE = 50;
 // Past this many pairs of words, all between the first and the last difference is marked.
 const MOST_PAIRS = 4e6;
-const changes = JSON.parse(byId("data").textContent).map(([kind, reason, place, label, before, after, times]) => ({
+const changes = readData("data").map(([kind, reason, place, label, before, after, times]) => ({
   kind, reason, place, label: label ?? "none", before, after, times,
 }));
 

@@ -1,6 +1,71 @@
-// Draws the tables, a few rows at a time, and looks up words. It follows viewer.js in the same script.
+// Opens the texts behind a figure, draws the tables and looks up words. It builds on texts.js, and on rendering.py's data.
+const TEXTS_AT_ONCE = 20;
 const ROWS_AT_ONCE = 10;
 const FEATURES_NAMED = 8;
+
+const { texts, sets, tables } = readData("audit-data");
+const viewer = byId("viewer");
+
+// `styles` maps each word or phrase to mark to its class.
+function markedText(text, styles) {
+  const longestFirst = [...styles.keys()].filter((words) => compileSearch(words)).sort((a, b) => b.length - a.length);
+  const groups = longestFirst.map((words) => `(${compileSearch(words, true).source})`);
+  const pieces = [];
+  let reached = 0;
+  for (const match of groups.length ? text.matchAll(new RegExp(groups.join("|"), "giu")) : []) {
+    const words = longestFirst[match.slice(1).findIndex(Boolean)];
+    pieces.push(text.slice(reached, match.index), element("span", styles.get(words), match[0]));
+    reached = match.index + match[0].length;
+  }
+  return element("p", { class: "words", dir: "auto" }, pieces, text.slice(reached));
+}
+
+function article(text, parts, note) {
+  const heading = element("p", "quiet", element("b", "", text.heading), " ", text.wrong && element("span", "tag wrong", "wrong"));
+  return element("article", "", heading, parts, note && element("p", "quiet", note));
+}
+
+function textArticle(text, marks) {
+  const styles = new Map(marks.map((mark) => [mark.toLowerCase(), "match"]));
+  for (const mark of text.marks) styles.set(mark.toLowerCase(), "deciding");
+  return article(text, text.parts.map((part) => markedText(part, styles)), text.note);
+}
+
+function exampleArticle({ index, parts, caption }) {
+  const tags = { old: "del", new: "ins", same: "span" };
+  const edited = parts.map((pieces) => element("p", "words", ...pieces.map(([text, kind]) => element(tags[kind], "", text))));
+  return article(texts[index], edited, caption);
+}
+
+function openTexts(set) {
+  const examples = element("details", { class: "folded", open: "" },
+    element("summary", "", plural(set.examples.length, "edited example")), set.examples.map(exampleArticle));
+  const draw = (indices, page) => {
+    const articles = indices.map((index) => textArticle(texts[index], set.marks));
+    byId("viewer-texts").replaceChildren(set.examples.length && !page ? examples : "", ...articles);
+  };
+  const afterTurn = () => {
+    byId("viewer-top").focus();
+    viewer.scrollTop = 0;
+  };
+  pager(byId("viewer-pager").children, { size: TEXTS_AT_ONCE, noun: "text", draw, afterTurn })(set.indices);
+  byId("viewer-title").textContent = set.title;
+  // The dialog has its own step in the history, so that Back closes it and stays on the page.
+  history.pushState("viewer", "");
+  viewer.showModal();
+  afterTurn();
+}
+
+function openButton(set, words = plural(set.indices.length, "text")) {
+  return Object.assign(element("button", "opens", words), { title: set.title, onclick: () => openTexts(set) });
+}
+
+function copyCommand(button) {
+  getSelection().selectAllChildren(button.previousElementSibling);
+  // Unlike navigator.clipboard, this also works on a page that is served without https.
+  button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+  button.onblur = () => (button.textContent = "Copy");
+}
 
 const asNumber = (cell) => parseFloat(cell.replaceAll(",", ""));
 
@@ -84,3 +149,11 @@ function lookUp(query) {
 document.querySelectorAll("[data-table]").forEach(setUpTable);
 byId("lookup").onsubmit = (event) => event.preventDefault();
 byId("lookup").oninput = (event) => byId("looked-up").replaceChildren(...lookUp(event.target.value));
+addEventListener("popstate", () => viewer.close());
+viewer.onclose = () => history.state === "viewer" && history.back();
+document.addEventListener("click", ({ target }) => {
+  // The dialog's content fills it, so only a click outside has it as the target.
+  if (target === viewer) viewer.close();
+  if (target.matches("[data-set]")) openTexts(sets[target.dataset.set]);
+  if (target.matches("[data-copy]")) copyCommand(target);
+});

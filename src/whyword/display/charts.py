@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle, pairwise
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ _PANEL_SIZE = (3.7, 2.8)
 _STANDALONE_SIZE = (6.4, 3.6)
 _BAR_CHART_WIDTH = 5.6
 _MAX_INCHES = 12
-_BESIDE = "outside right center"
+_BESIDE: Final = "outside right center"
 
 # Longer texts are cut, in characters, so that they fit the figure.
 _MAX_TITLE_LENGTH = 64

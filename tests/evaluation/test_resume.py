@@ -2,6 +2,7 @@ import errno
 import json
 import multiprocessing
 import os
+import pickle
 import signal
 import time
 from contextlib import suppress
@@ -304,6 +305,11 @@ def test_a_file_of_texts_that_was_cut_short_is_refused(tmp_path, texts):
     for opening in (whyword.load_run, evaluate):
         with pytest.raises(whyword.WhywordError, match="lacks some of the run's texts"):
             opening(tmp_path)
+
+
+def test_a_run_in_memory_can_be_pickled():
+    run = evaluate(None)
+    assert results(pickle.loads(pickle.dumps(run))) == results(run)
 
 
 def test_a_relative_folder_outlives_a_change_of_directory(tmp_path, monkeypatch):

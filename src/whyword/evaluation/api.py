@@ -1,7 +1,6 @@
 """`evaluate`: check the request, then start or continue the run."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
 from itertools import zip_longest
 from os import PathLike, fspath
 from pathlib import Path
@@ -165,8 +164,8 @@ def evaluate(
     judges = request.parse_judges(judge, settings, model)
     regression = model.outputs.regression
     rule = rationales.rule if isinstance(rationales, PlantedRationales) else None
-    marks = None if rationales is None else "planted" if rule else "rationales"
-    metric_names = request.parse_metrics(metrics, verdict_metric, judges, marks, regression)
+    marks = None if rationales is None else "rationales"
+    metric_names = request.parse_metrics(metrics, verdict_metric, judges, "planted" if rule else marks, regression)
     named_methods = request.resolve_methods(methods, model)
     for method in named_methods:
         if isinstance(method, Imported):
@@ -204,19 +203,21 @@ def evaluate(
     )
     job = Job(manifest, [*named_methods, *reference_lines], settings)
 
-    with store.lock_folder(folder) if folder else nullcontext():
-        if folder and (folder / store.MANIFEST).exists():
-            job, stored = extend_run(store.read_run(folder), model, job, items)
-        else:
-            journal = Journal(folder and folder / store.RECORDS)
-            stored = store.StoredRun(manifest, items, journal, folder)
-        if folder:
+    stored = store.StoredRun(manifest, items, Journal(None), folder=None)
+    if folder is None:
+        run_pending_texts(model, job, stored, local_workers, client, progress)
+        run = Run(stored)
+    else:
+        with store.lock_folder(folder):
+            if (folder / store.MANIFEST).exists():
+                job, stored = extend_run(store.read_run(folder), model, job, items)
+            else:
+                stored = stored._replace(journal=Journal(folder / store.RECORDS))
             # The old summary and report would be out of date until this run ends.
             store.replace_outputs(folder)
             store.write_manifest_and_texts(folder, stored.manifest, stored.items)
-        run_pending_texts(model, job, stored, local_workers, client, progress)
-        run = Run(stored._replace(folder=None if out is None else Path(out)))
-        if folder:
+            run_pending_texts(model, job, stored, local_workers, client, progress)
+            run = Run(stored._replace(folder=Path(out or "")))
             store.replace_outputs(folder, to_csv(run.summary()), run.to_html())
     for note in run.notes:
         warn(note)

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -68,19 +68,22 @@ class Experiment:
         self.summary = tables.summary(self.results, self.results.methods)
         self.verdict = decide_verdict(self.results)
         self.title = f"{MODEL_TITLES[kind]} on {data.source.title}"
-
-        trained, thesis_trained = self.facts["train_size"], TRAINING[kind, data_name].train_size
-        evaluated = len(self.results.items)
-        applies = {
-            data.caveat: data.caveat,
-            f"trained on {trained:,} texts, not {thesis_trained:,}": trained < COMPLETE_SHARE * thesis_trained,
-            f"epochs: {self.facts['epochs']}": self.facts["epochs"],
-            f"length {self.facts['length']}": self.facts["length"] != data.source.length,
-            f"{evaluated} texts evaluated, not {TEXT_COUNT}": evaluated < TEXT_COUNT,
-        }
-        # Every way in which this experiment is smaller than the thesis's.
-        self.caveats = "; ".join(caveat for caveat in applies if applies[caveat])
+        self.caveats = "; ".join(self._list_caveats())
         self.full_title = f"{self.title} ({self.caveats})" if self.caveats else self.title
+
+    def _list_caveats(self) -> Iterator[str]:
+        """Every way in which this experiment is smaller than the thesis's."""
+        thesis_size = TRAINING[self.kind, self.data_name].train_size
+        if self.data.caveat:
+            yield self.data.caveat
+        if self.facts["train_size"] < COMPLETE_SHARE * thesis_size:
+            yield f"trained on {self.facts['train_size']:,} texts, not {thesis_size:,}"
+        if self.facts["epochs"]:
+            yield f"epochs: {self.facts['epochs']}"
+        if self.facts["length"] != self.data.source.length:
+            yield f"length {self.facts['length']}"
+        if len(self.results.items) < TEXT_COUNT:
+            yield f"{len(self.results.items)} texts evaluated, not {TEXT_COUNT}"
 
 
 def run_experiment(

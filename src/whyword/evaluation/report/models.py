@@ -14,6 +14,10 @@ from whyword.evaluation.results.figures import Results
 from whyword.stats import SIGNIFICANCE_LEVEL, proportion, sign_test_p_values
 from whyword.text.units import segments
 
+_OTHER_CLASSES = (
+    "Their classes have different names, so the predictions are not compared. "
+    "If they mean the same, name them alike with --classes."
+)
 # The names of some classes, in the first run's spelling and order.
 Classes = tuple[str, ...]
 
@@ -51,7 +55,7 @@ class ModelComparison:
         elif any(run.manifest.model.regression for run in runs.values()):
             self.obstacle = "A regression has no right or wrong class, so the predictions are not compared."
         elif any(sorted(spelling) != sorted(classes) for spelling in spellings.values()):
-            self.obstacle = "Their classes have different names, so the predictions are not compared. See --classes."
+            self.obstacle = _OTHER_CLASSES
 
         def name_classes(run: str, columns: Sequence[int]) -> Classes:
             return tuple(sorted((spellings[run][column] for column in columns), key=classes.index))

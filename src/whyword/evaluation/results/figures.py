@@ -51,7 +51,7 @@ class Results:
 
         # By method or pair of methods, then by figure: the rows that have it, and its values there. NaN is undefined.
         self.figures: dict[str | tuple[str, str], dict[Figure, tuple[array[int], array[float]]]]
-        self.figures = defaultdict(lambda: defaultdict(lambda: (array("i"), array("d"))))
+        self.figures = defaultdict(dict)
         # The rows in each state. A row that was cut at the model's length limit is in one of the other states too.
         self.rows: dict[str, list[int]] = {state: [] for state in ("done", "blank", "failed", "pending", "cut")}
         # For each row that the model has answered, the columns that it predicts.
@@ -112,6 +112,8 @@ class Results:
     def _append(self, owner: str | tuple[str, str], row: int, figures: dict[Figure, float]) -> None:
         columns = self.figures[owner]
         for figure, value in figures.items():
+            if figure not in columns:
+                columns[figure] = array("i"), array("d")
             rows, values = columns[figure]
             rows.append(row)
             values.append(value)

@@ -20,7 +20,8 @@ import whyword
 from whyword.models.sentence_encoder import encoder_for
 
 SST2, NEWS, TOXIC, BANKING = "sst2.csv.gz", "ag_news.csv.gz", "toxic_comments.csv.gz", "banking77.csv.gz"
-REPORTED = [("linear", SST2), ("linear", NEWS), ("linear", TOXIC), ("minilm", SST2), ("cnn", SST2)]
+ONE_OF_EACH = [("linear", TOXIC), ("minilm", SST2), ("cnn", SST2)]
+REPORTED = [("linear", SST2), ("linear", NEWS), *ONE_OF_EACH]
 AUDITED = 1000
 # The networks are slow, so their audits get a smaller budget than the default.
 BUDGETS = {"linear": None, "minilm": 5400, "averaged minilm": 5400, "cnn": 9000}
@@ -116,11 +117,11 @@ def report(task, tables, remark=""):
     print(f"{task.title}: {failed} of {len(tables)} fail. {remark} {dict(culprits.most_common(4))}", flush=True)
 
 
-def seeds(args, settings=(*REPORTED, ("averaged minilm", SST2), ("linear", BANKING))):
-    """The same learner and data with other seeds should pass. Of 26 models, 4 are audited and all others checked."""
+def seeds(args, settings=(*ONE_OF_EACH, ("averaged minilm", SST2))):
+    """The same learner and data with other seeds should pass. A few models are audited, and all others checked."""
     for kind, name in settings:
         task = task_of(args.data, kind, name)
-        models, audits = {"linear": (26, 4), "cnn": (8, 4)}.get(kind, (51, 2))
+        models, audits = (51, 2) if "minilm" in kind else (26, 4)
         pairs = [(old, new) for old, new in permutations(range(models), 2) if old < audits]
         accuracies = [task.accuracy(task.fit(seed)) for seed in range(models)]
         changed = np.mean(task.decisions(task.fit(0)) != task.decisions(task.fit(1)))
@@ -159,14 +160,13 @@ def losses(args, settings=REPORTED):
             loss = accuracy - task.accuracy(task.fit(seed, share))
             if abs(loss - 0.05) <= 0.005:
                 worse.append(task.fit(seed, share))
-            if len(worse) == (2 if kind == "cnn" else 20):
+            if len(worse) == (10 if kind == "cnn" else 20):
                 break
             share *= np.exp(np.clip(8 * (loss - 0.05), -0.3, 0.3))
         # With next to no edits, so the labelled texts alone must show it.
         audits = [task.audit(task.fit(0), seed, budget=100) for seed in range(10)]
-        per_audit = min(len(worse), 10)
         models = worse * len(audits)
-        report(task, [check(models.pop(), audit) for audit in audits for _ in range(per_audit)])
+        report(task, [check(models.pop(), audit) for audit in audits for _ in range(10)])
 
 
 def better(args, settings=REPORTED[:3]):
@@ -177,23 +177,23 @@ def better(args, settings=REPORTED[:3]):
         report(task, [check(task.fit(seed), audit) for audit in audits for seed in range(5)])
 
 
-def shortcuts(args, settings=REPORTED):
+def shortcuts(args, settings=ONE_OF_EACH):
     """A word that gives the audited labels away, and that nobody has named, should fail the model that learns it."""
     for kind, name in settings:
         task = task_of(args.data, kind, name)
         tables = {}
         for seed, word in enumerate(PLANTED):
             audit = task.audit(task.fit(0), seed, word)
-            tables[word] = [check(task.fit(100 + new, word=word), audit) for new in range(1 if kind == "cnn" else 5)]
+            tables[word] = [check(task.fit(100 + new, word=word), audit) for new in range(5)]
         missed = {word: sum(not table.failed.any() for table in group) for word, group in tables.items()}
         report(task, [table for group in tables.values() for table in group], f"Missed: {missed}.")
 
 
-def bias(args, settings=REPORTED):
+def bias(args, settings=ONE_OF_EACH):
     """A model whose training texts tie an identity term to one class should fail, with no harmless class named."""
     for kind, name in settings:
         task = task_of(args.data, kind, name)
-        models = [task.fit(100 + seed, word=term) for term in TERMS for seed in range(1 if kind == "cnn" else 3)]
+        models = [task.fit(100 + seed, word=term) for term in TERMS for seed in range(3)]
         report(task, [check(model, audit_of(task, seed)) for seed in range(2) for model in models])
 
 

@@ -51,9 +51,10 @@ def confirm_reason(explanation: Mapping[str, Any], probe: Probe, explained: Prob
 def _group_units(probe: Probe, words: Ints, sides: Sequence[list[int]]) -> list[list[Group]]:
     """For each side, the groups to test. As a rule, each word is tested by itself."""
     cost = probe.cost(_without_each(words, [[unit] for unit in chain(*sides)]))
-    # A transformer ignores no word. So where the method took only a few passes, one for each side will do.
+    # A transformer ignores no word. So where the method took only a few passes, one for one side will do.
     if 2 * cost > probe.queries and probe.has("gates"):
-        return [[side] if side else [] for side in sides]
+        supporting, opposing = sides
+        return [[supporting], []] if supporting else [[], [opposing] if opposing else []]
     return [[[unit] for unit in side] for side in sides]
 
 

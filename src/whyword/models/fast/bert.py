@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from whyword.models.fast.contract import Forward
+from whyword.models.fast.deberta import RelativePositions, has_usual_positions
 from whyword.models.fast.products import ROW_MULTIPLE, FrozenLinear
 from whyword.models.tokens.borrowing import is_unpatched
 from whyword.models.tokens.model import Batch
@@ -43,6 +44,7 @@ class _Family(NamedTuple):
     layers_path: str
     part_paths: dict[str, str]
     head: Callable[[Any, Tensor], Tensor]
+    has_relative_positions: bool = False
 
     def find_layers(self, network: Any) -> list[_LayerParts]:
         layers = []
@@ -62,6 +64,10 @@ def _distilbert_head(network: Any, first_tokens: Tensor) -> Any:
 
 def _roberta_head(network: Any, first_tokens: Tensor) -> Any:
     return network.classifier(first_tokens[:, None])
+
+
+def _deberta_head(network: Any, first_tokens: Tensor) -> Any:
+    return network.classifier(network.pooler(first_tokens[:, None]))
 
 
 _BERT_PART_PATHS = {
@@ -84,6 +90,7 @@ _DISTILBERT_PART_PATHS = {
     "attention_norm": "sa_layer_norm",
     "output_norm": "output_layer_norm",
 }
+_DEBERTA_PART_PATHS = _BERT_PART_PATHS | {name: f"attention.self.{name}_proj" for name in ("query", "key", "value")}
 _ROBERTA = _Family("encoder.layer", _BERT_PART_PATHS, _roberta_head)
 _FAMILIES = {
     "BertForSequenceClassification": _Family("encoder.layer", _BERT_PART_PATHS, _bert_head),
@@ -92,6 +99,7 @@ _FAMILIES = {
     "XLMRobertaForSequenceClassification": _ROBERTA,
     "CamembertForSequenceClassification": _ROBERTA,
     "ElectraForSequenceClassification": _ROBERTA,
+    "DebertaV2ForSequenceClassification": _Family("encoder.layer", _DEBERTA_PART_PATHS, _deberta_head, True),
 }
 
 
@@ -116,7 +124,7 @@ def build_fused_forward(network: Any, plain: Forward, dtype: torch.dtype) -> For
         if not type(module).__module__.startswith(_STANDARD_PACKAGES) or not is_unpatched(module):
             return None
     activation = getattr(config, "hidden_act", None) or config.activation
-    if activation != "gelu":
+    if activation != "gelu" or (family.has_relative_positions and not has_usual_positions(network.base_model.encoder)):
         return None
     if not all(_can_fuse(part) for parts in family.find_layers(network) for part in parts):
         return None
@@ -156,9 +164,15 @@ class FusedForward:
         layers = family.find_layers(network)
         heads = network.config.num_attention_heads
         self._layers = [_FusedLayer(parts, heads, dtype, is_last=parts is layers[-1]) for parts in layers]
+        if family.has_relative_positions:
+            encoder = network.base_model.encoder
+            for layer, original in zip(self._layers, encoder.layer, strict=True):
+                layer.positions = RelativePositions(encoder, original.attention.self)
 
     def __call__(self, batch: Batch) -> Tensor:
-        tokens, groups = _flatten_rows(self._embed(batch), batch.attended)
+        # On a GPU one masked call beats many small ones. And dropping a hole would change the offsets across it.
+        masks = not batch.ids.is_cpu or (self._family.has_relative_positions and bool(batch.holes.any()))
+        tokens, groups = _flatten_rows(self._embed(batch), batch.attended, masks)
         tokens = _add_filler(tokens)
         for layer in self._layers:
             tokens = layer(tokens, groups)
@@ -193,6 +207,7 @@ class _FusedLayer:
         self._attention_norm = parts.attention_norm
         self._output_norm = parts.output_norm
         self._heads = heads
+        self.positions: RelativePositions | None = None
 
     def __call__(self, tokens: Tensor, groups: list[_RowGroup]) -> Tensor:
         """All tokens' new states or, in the last layer, those of each row's first token."""
@@ -212,7 +227,7 @@ class _FusedLayer:
 
         contexts = []
         for (query, key, value), group in zip(projections, groups, strict=True):
-            by_head = _attend(query, key, value, group.mask)
+            by_head = _attend(query, key, value, group.mask, self.positions)
             contexts.append(by_head.transpose(1, 2).reshape(-1, features))
         filler_count = len(tokens) - sum(len(context) for context in contexts)
         contexts.append(contexts[0].new_zeros(filler_count, features))
@@ -227,20 +242,29 @@ class _FusedLayer:
         return by_head.permute(2, 0, 3, 1, 4).unbind()
 
 
-def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
-    if query.is_cpu and query.dtype == torch.bfloat16 and query.shape[2] >= _LONG_ROW_TOKENS:
-        # There is no mask on a CPU, where the tokens that it would hide were dropped.
-        scaled_query = query * query.shape[-1] ** -0.5
-        scores = scaled_query.contiguous() @ key.contiguous().transpose(2, 3)
-        context: Tensor = scores.softmax(dim=-1) @ value.contiguous()
-        return context
-    return functional.scaled_dot_product_attention(query, key, value, mask)
+def _attend(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, positions: RelativePositions | None
+) -> Tensor:
+    is_long = query.shape[2] >= _LONG_ROW_TOKENS
+    if positions is None and not (query.is_cpu and query.dtype == torch.bfloat16 and is_long):
+        return functional.scaled_dot_product_attention(query, key, value, mask)
+    if query.is_cpu and not is_long:
+        query, key, value = query.float(), key.float(), value.float()
+    key = key.contiguous()
+    term_count = 1 if positions is None else 3
+    scores = query.contiguous() @ key.mT
+    if positions is not None:
+        scores += positions.scores(query, key)
+    scores *= (term_count * query.shape[-1]) ** -0.5
+    if mask is not None:
+        scores = scores.masked_fill(~mask, torch.finfo(scores.dtype).min)
+    context: Tensor = scores.softmax(dim=-1) @ value.contiguous()
+    return context
 
 
-def _flatten_rows(embedded: Tensor, attended: Tensor) -> tuple[Tensor, list[_RowGroup]]:
+def _flatten_rows(embedded: Tensor, attended: Tensor, masks: bool) -> tuple[Tensor, list[_RowGroup]]:
     """The flat list of tokens, with shape (tokens, features), and how it divides into rows."""
-    if not embedded.is_cpu:
-        # On a GPU one masked call beats many small ones.
+    if masks:
         rows, length = attended.shape
         return embedded.flatten(0, 1), [_RowGroup(rows, length, mask=attended[:, None, None])]
     # A token with attention off cannot reach the first token, so it is dropped.

@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
-from whyword.models.fast.deberta import relative_biases
 from whyword.models.fast.products import FrozenLinear
 from whyword.models.tokens.borrowing import is_linear, is_unpatched, weight_matrix
 
@@ -16,29 +15,27 @@ Inputs = TypeVar("Inputs")
 def build_frozen_forward(
     network: nn.Module, plain: Callable[[Inputs], Tensor], dtype: torch.dtype
 ) -> Callable[[Inputs], Tensor] | None:
-    """`plain`, with the network's slow methods swapped for the time of each call. None if that would gain nothing."""
+    """`plain`, with the network's linear layers swapped for the time of each call. None if that would gain nothing."""
     layers = {layer for layer in network.modules() if is_linear(layer) and is_unpatched(layer)}
     stacks = [module for module in network.modules() if isinstance(module, nn.ModuleList)]
     in_blocks = layers & {layer for stack in stacks for layer in stack.modules()}
     if not in_blocks:
         return None
-    replacements: dict[tuple[nn.Module, str], Any] = relative_biases(network)
-    for layer in layers:
-        # Only the repeated blocks are rounded. Rounding the head would scramble small scores.
-        replacements[layer, "forward"] = _build_replacement(layer, dtype if layer in in_blocks else torch.float32)
+    # Only the repeated blocks are rounded. Rounding the head would scramble small scores.
+    products = {layer: _build_replacement(layer, dtype if layer in in_blocks else torch.float32) for layer in layers}
 
     def forward(inputs: Inputs) -> Tensor:
         # A layer in half precision has a forward set on the instance already, which must come back.
-        earlier_methods = {(layer, name): vars(layer).get(name) for layer, name in replacements}
-        for (layer, name), replacement in replacements.items():
-            vars(layer)[name] = replacement
+        earlier_forwards = {layer: vars(layer).get("forward") for layer in layers}
+        for layer, product in products.items():
+            vars(layer)["forward"] = product
         try:
             return plain(inputs)
         finally:
-            for (layer, name), earlier in earlier_methods.items():
-                del vars(layer)[name]
+            for layer, earlier in earlier_forwards.items():
+                del vars(layer)["forward"]
                 if earlier:
-                    vars(layer)[name] = earlier
+                    vars(layer)["forward"] = earlier
 
     return forward
 

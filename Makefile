@@ -44,9 +44,9 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIOME) ci
 
-# Builds the manual into site/. A broken link or a page outside the navigation fails it.
+# Builds the manual into site/. A broken link fails it.
 docs: .venv/installed-dev
-	$(BIN)/mkdocs build --strict
+	PYTHONPATH=site-tools $(BIN)/zensical build --clean --strict
 
 # Installs the wheel in a new environment outside the checkout, and runs the demo there.
 wheel:

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from itertools import cycle
 from pathlib import Path
 
@@ -131,6 +132,12 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
+def test_the_navigation_has_every_page():
+    sections = tomllib.loads(text_of(ROOT / "zensical.toml"))["project"]["nav"]
+    listed = [page for section in sections for pages in section.values() for page in pages]
+    assert sorted(listed) == sorted(page.name for page in DOCS.glob("*.md"))
+
+
 def test_the_pages_that_the_source_names_exist():
     named = {page for file in ROOT.glob("src/**/*.py") for page in re.findall(r"docs/[\w-]+\.md", text_of(file))}
     assert named and named <= {name_of(page) for page in PAGES}
@@ -153,9 +160,9 @@ def test_every_public_member_has_words_for_the_reference(name):
 FILL_THE_REFERENCE = """\
 import runpy, sys
 sys.modules["torch"] = None
-hooks = runpy.run_path("docs/hooks.py")
+reference = runpy.run_path("site-tools/reference.py")
 for page in ("docs/commands.md", "docs/api.md"):
-    print(hooks["on_page_markdown"](open(page, encoding="utf-8").read()))
+    print(reference["fill"](open(page, encoding="utf-8").read()))
 """
 
 

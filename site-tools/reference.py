@@ -1,9 +1,12 @@
-"""Fills the manual's reference with the commands' `--help` and the docstrings, when MkDocs builds the site."""
+"""A Markdown extension that fills the manual's reference with the commands' `--help` and the docstrings."""
 
 import contextlib
 import io
 import os
 from unittest import mock
+
+from markdown import Extension, Markdown
+from markdown.preprocessors import Preprocessor
 
 import whyword
 from whyword import cli
@@ -15,6 +18,8 @@ API_MARKER = "<!-- The site has every public name's docstring here. -->"
 
 # What fits the site's column of text.
 _HELP_WIDTH = 80
+# The priority of this step. The help that it adds stands in fences.
+_BEFORE_CODE_FENCES = 100
 _CLASSES_TO_BUILD = (
     *("Prompted", "Gates", "Hedge", "IntegratedGradients", "Lime", "Search", "Shap", "Shapley", "WordsWorth"),
     *("Xprob", "Imported", "Scores"),
@@ -23,7 +28,17 @@ _CLASSES_TO_BUILD = (
 _PUBLIC_MEMBERS = dict.fromkeys(_CLASSES_TO_BUILD, "false") | {"Model": "[predict]"}
 
 
-def on_page_markdown(markdown: str, **_: object) -> str:
+class Reference(Extension):
+    def extendMarkdown(self, md: Markdown) -> None:
+        md.preprocessors.register(_Filler(md), "reference", _BEFORE_CODE_FENCES)
+
+
+class _Filler(Preprocessor):
+    def run(self, lines: list[str]) -> list[str]:
+        return fill("\n".join(lines)).split("\n")
+
+
+def fill(markdown: str) -> str:
     """Put the generated reference in place of its marker."""
     if COMMANDS_MARKER in markdown:
         return markdown.replace(COMMANDS_MARKER, describe_commands())

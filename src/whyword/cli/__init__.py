@@ -24,16 +24,16 @@ _ALLOCATIONS_PER_COLLECTION = 50_000
 # Each is a module of this package, with `register(parser)` to add its arguments and `run(args)` to do its work.
 # `run` may return an exit status. Here stand its purpose and the arguments of an example.
 _EVERYDAY_COMMANDS = {
-    "demo": ("see a shortcut found, fixed and kept out, in about a minute", "--out runs/demo"),
+    "demo": ("see methods compared, and a model audited and fixed, in about a minute", "--out runs/demo"),
+    "explain": ("show which words drove a prediction", 'MODEL "Slow start, wonderful ending."'),
+    "explore": ("try texts on a local page, and see at once what the model says", "MODEL reviews.csv --audit audit"),
+    "counterfactual": ("find the smallest edit that would change a prediction", 'MODEL "The plot takes a wrong turn."'),
+    "evaluate": ("measure which explanation method to trust", "MODEL reviews.csv --sample 100 --out runs/first"),
     "audit": ("find what a model relies on, where it fails, and what changed", "MODEL reviews.csv --out audit"),
     "repair": ("write training data that no longer teaches an audit's faults", "train.csv --audit audit --out new.csv"),
     "check": ("test a new model on an audit's cases, and fail if it got worse", "MODEL audit --junit check.xml"),
-    "explore": ("try texts on a local page, and see at once what the model says", "MODEL reviews.csv --audit audit"),
-    "explain": ("show which words drove a prediction", 'MODEL "Slow start, wonderful ending."'),
-    "counterfactual": ("find the smallest edit that would change a prediction", 'MODEL "The plot takes a wrong turn."'),
 }
 _RESEARCH_COMMANDS = {
-    "evaluate": ("measure which explanation method to trust", "MODEL reviews.csv --sample 100 --out runs/first"),
     "report": ("write the page of one run, or of several side by side", "runs/first --export paper"),
     "plant": ("judge explanation methods on a model that was taught a known rule", "cnn reviews.csv --out planted"),
     "words": ("list the words that push a model toward each class", "MODEL reviews.csv --html words.html"),
@@ -76,7 +76,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.simplefilter("default", WhywordWarning)
             warnings.showwarning = _show_warning
-            return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+            return dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except BrokenPipeError:
         # The reader has left, as `head` does. Python would complain again when it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -95,7 +95,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _EXIT_INTERRUPTED
 
 
-def _dispatch(arguments: list[str]) -> int:
+def dispatch(arguments: list[str]) -> int:
     if not arguments or arguments[0] not in _COMMANDS:
         # This prints the help or the version and exits, or else raises.
         _build_main_parser().parse_args(arguments[:1] or ["--help"])
@@ -111,7 +111,7 @@ def _dispatch(arguments: list[str]) -> int:
 
 def _build_main_parser() -> _Parser:
     """Build a parser that lists the commands without importing them. argparse could list them in one group only."""
-    lines = ["Find the shortcuts that a text classifier takes, fix them, and keep them out."]
+    lines = ["Explain a text classifier, see which explanation to trust, and test it for production."]
     width = max(map(len, _COMMANDS))
     for title, commands in (("everyday", _EVERYDAY_COMMANDS), ("research", _RESEARCH_COMMANDS)):
         lines += [f"\n{title} commands:", *(f"  {name:{width}}  {purpose}" for name, (purpose, _) in commands.items())]

@@ -1,5 +1,6 @@
 """A greedy search: edit where it helps most until the class changes, and then undo the edits that are not needed."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice, zip_longest
 from typing import TYPE_CHECKING, NamedTuple
@@ -37,17 +38,20 @@ _OTHER_WORDS_PER_BATCH = 16
 
 
 class _Effort(NamedTuple):
-    """What a round spends. `words_tried` in the text are counted for each place."""
+    """What a round spends. `words_tried` in the text are counted for each place.
 
-    ranks_every_round: bool
+    One that `is_lazy` keeps the first ranking of the places, and tries only the best word again at an old place.
+    """
+
+    is_lazy: bool
     words_tried: int
     places_deleted: int
     edits_scored_for_fluency: int
 
 
-_FULL_EFFORT = _Effort(True, words_tried=7, places_deleted=_PLACES_PER_ROUND, edits_scored_for_fluency=6)
+_FULL_EFFORT = _Effort(False, words_tried=7, places_deleted=_PLACES_PER_ROUND, edits_scored_for_fluency=6)
 # A transformer's query on a long text costs as much as dozens of lone words. docs/quality.md says what this gives up.
-_LIGHT_EFFORT = _Effort(False, words_tried=2, places_deleted=1, edits_scored_for_fluency=2)
+_LIGHT_EFFORT = _Effort(True, words_tried=2, places_deleted=1, edits_scored_for_fluency=2)
 _LONG_TEXT_WORDS = 60
 
 
@@ -90,7 +94,7 @@ class Climb:
         self._masked = masked
         self._rng = rng
         is_costly = len(editable) > _LONG_TEXT_WORDS and goal.predictor.model.has(Capability.GATES)
-        self._effort = _LIGHT_EFFORT if is_costly else _FULL_EFFORT
+        self._effort = self._usual_effort = _LIGHT_EFFORT if is_costly else _FULL_EFFORT
         self._gate_points = LONG_TEXT_POINTS if is_costly else GATE_POINTS
         self._nearness = float(goal.progress([goal.text]).nearness[0])
         self._ranked_words: list[Span] | None = None
@@ -100,6 +104,9 @@ class Climb:
         # By word and segment, how near the goal that word comes as a text by itself.
         self._nearness_alone: dict[tuple[str, int], float] = {}
         self._surprisals: Surprisals = {}
+        self._replacements_at: dict[Span, list[Edit]] = {}
+        # What each edit added to the nearness when it was last tried.
+        self._gains: dict[Edit, float] = defaultdict(float)
 
     @property
     def _queries_left(self) -> int:
@@ -138,6 +145,7 @@ class Climb:
             else:
                 self.edits.append(best.edit)
                 self._nearness = best.nearness
+                self._effort = self._usual_effort
         return False
 
     def try_one_edit_at(self, places: Sequence[Span]) -> None:
@@ -158,7 +166,7 @@ class Climb:
 
     def _editable_words(self) -> list[Span]:
         """The words not yet edited, the most hindering first. Only gates are cheap enough to rank them again."""
-        ranks_again = self._effort.ranks_every_round and self._goal.predictor.model.has(Capability.GATES)
+        ranks_again = not self._effort.is_lazy and self._goal.predictor.model.has(Capability.GATES)
         if self._ranked_words is None or ranks_again:
             allowed = min(int(self._goal.budget.limit * _SHARE_FOR_RANKING), self._queries_left // 2)
             spans, self._is_on_plateau = rank_words(self._goal, self.edits, allowed, self._rng, self._gate_points)
@@ -176,13 +184,19 @@ class Climb:
         """The best edits at these places that bring the text nearer."""
         if not places or self._queries_left <= 0:
             return []
-        edits = [deletions(self._text, [span], self.edits)[0] for span in places[: self._effort.places_deleted]]
-        edits += self._replacements([span for span in places if _is_word(self._text, span)])
+        # Lazy greedy search (Minoux, 1978): what was best at a place in an earlier round mostly still is.
+        known = self._replacements_at if self._effort.is_lazy else {}
+        edits = [max(known[span], key=self._gains.__getitem__) for span in places if known.get(span)]
+        new_words = [span for span in places if not known.get(span) and _is_word(self._text, span)]
+        if not edits:
+            edits = [deletions(self._text, [span], self.edits)[0] for span in places[: self._effort.places_deleted]]
+        edits += self._replacements(new_words)
         return self._try_edits(edits[: max(self._queries_left, 0)])
 
     def _try_edits(self, edits: Sequence[Edit]) -> list[_Candidate]:
         """Try each edit on top of those made so far, and measure the fluency of the few that help most."""
         progress = self._goal.try_edits([[*self.edits, edit] for edit in edits])
+        self._gains.update(zip(edits, progress.nearness - self._nearness, strict=True))
         tried = map(_Candidate, edits, progress.nearness, progress.reached)
         helpful = [candidate for candidate in tried if candidate.reached or candidate.nearness > self._nearness]
         helpful.sort(key=lambda candidate: (not candidate.reached, -candidate.nearness))
@@ -211,11 +225,10 @@ class Climb:
         if self._masked is None:
             return []
         proposals = propose_words(self._masked, self._text, self.edits, places, _WORDS_PROPOSED)
-        return [
-            replacement_edit(self._text, span, [word])
-            for span, words in zip(places, proposals, strict=True)
-            for word in self._most_promising(words, span.segment)
-        ]
+        for span, words in zip(places, proposals, strict=True):
+            promising = self._most_promising(words, span.segment)
+            self._replacements_at[span] = [replacement_edit(self._text, span, [word]) for word in promising]
+        return [edit for span in places for edit in self._replacements_at[span]]
 
     def _all_replacements(self) -> Iterator[Edit]:
         """Yield every replacement that the masked model proposes. This is read only after the climb has ended."""

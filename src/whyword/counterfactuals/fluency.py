@@ -14,8 +14,8 @@ from whyword.text.units import UNSPACED, Span, Text, segments, slice_of, split_s
 if TYPE_CHECKING:
     from whyword.models.masked import MaskedModel
 
-# The masked model reads this much on each side: about a sentence, whatever the text's length.
-_CONTEXT_CHARACTERS = 120
+# The masked model reads this much on each side: about ten words, whatever the text's length.
+_CONTEXT_CHARACTERS = 60
 # What being of the old word's kind is worth against fitting the gap. Without it, "the" and "this" fill most gaps.
 _LIKENESS_WEIGHT = 12.0
 # A word more surprising than this does not fit, however like the old one it is.

@@ -31,4 +31,12 @@ MULTILINGUAL_ENCODER = DefaultModel(
 DISTILBERT = DefaultModel(
     "distilbert/distilbert-base-uncased", "12040accade4e8a0f71eabdb258fecc2e7e948be", "Apache-2.0"
 )
-DEFAULT_MODELS = {model.name: model for model in (ENTAILMENT, SENTENCE_ENCODER, MULTILINGUAL_ENCODER, DISTILBERT)}
+# The model that the demo explains.
+SENTIMENT = DefaultModel(
+    "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+    "714eb0fa89d2f80546fda750413ed43d93601a13",
+    "Apache-2.0",
+)
+DEFAULT_MODELS = {
+    model.name: model for model in (ENTAILMENT, SENTENCE_ENCODER, MULTILINGUAL_ENCODER, DISTILBERT, SENTIMENT)
+}

@@ -1,4 +1,4 @@
-"""whyword demo: a shortcut found, fixed and kept out, and then explained, on model-written support tickets."""
+"""whyword demo: explanation methods compared on a real model, and then a toy model taken from its logs to a check."""
 
 import argparse
 from pathlib import Path

@@ -1,94 +1,152 @@
-"""The demo's steps. Each prints a question, the command that a user would type for it, and that command's answer."""
+"""The demo's steps. Each prints what it asks, the command that a user would type, and that command's answer."""
 
+import io
 import os
 import shlex
 import subprocess
+from contextlib import redirect_stdout
+from importlib.resources import files
 from pathlib import Path
+from typing import NamedTuple
 
+import joblib
 import pandas as pd
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
+import whyword
 from whyword import storage
-from whyword.audits.api import audit
-from whyword.audits.result import Audit
-from whyword.cli.demo.classifier import load_named, pickled, train_classifier
-from whyword.cli.demo.folder import DemoFolder
-from whyword.cli.demo.page import render_demo_page
-from whyword.cli.demo.results import DemoResults
-from whyword.cli.demo.tickets import MISLEADING_TICKET, SIGNATURES, make_tickets
-from whyword.counterfactuals.api import counterfactual
-from whyword.counterfactuals.result import Counterfactual
-from whyword.data.reader import read_data
-from whyword.data.rewriting import DataFile
-from whyword.display.reasons import plain_reason
+from whyword.audits.live.labels import store_label
+from whyword.cli import dispatch
+from whyword.cli.demo.tickets import make_tickets
+from whyword.cli.run_summary import print_run
+from whyword.display.blocks import Leaderboard, SideBySide
+from whyword.display.document import templates_with
 from whyword.display.terminal import print_text
-from whyword.evaluation.api import evaluate
-from whyword.evaluation.results.verdict import Verdict
+from whyword.evaluation.run import Run
 from whyword.evaluation.store.folder import check_usable
-from whyword.explanations.api import Explanation, explain
-from whyword.models.contract import Model
+from whyword.explainers.catalogue import method_styles
+from whyword.models.adapters.hub import announce_download
+from whyword.models.defaults import SENTIMENT
+from whyword.models.loading import load_default
 from whyword.options import MethodName
-from whyword.regression.api import check
-from whyword.regression.result import CheckReport
-from whyword.repairs.api import repair_file
-from whyword.repairs.summary import Summary
 
-# Each for training and for testing.
-_TICKETS = 1000
-# A verdict needs about so many texts to tell methods apart.
-_EVALUATED_TICKETS = 30
-_METHODS: list[MethodName] = ["omission", "lime", "shap"]
-_DATA_NAME = "model-written, model-labelled tickets"
-# A scikit-learn model is saved as a pickle.
-_TRUST = "--allow-pickle"
+_METHODS: list[MethodName] = ["lime", "shap", "ig", "omission", "auto", "random"]
+# Model-written. The first is shown under every method.
+_REVIEWS = pd.read_csv(files(__package__).joinpath("reviews.csv").open("rb"))
+# A fifth of the default, which keeps the demo short.
+_BUDGET = 100
+_TICKETS = 500
+_SIGNED_AT_FIRST = {"urgent": 1, "routine": 0}
+_SIGNED_IN_LOGS = {"urgent": 0.7, "routine": 0.7}
+# The terminal gets so many lines of each answer, and the page all.
+_PRINTED_LINES = 8
+_TICKET_STORY = (
+    "A scikit-learn model sorts support tickets into urgent and routine. The tickets are model-written, with a trap: "
+    "in the training data only the urgent ones were typed on a phone, and in the logs most tickets are."
+)
+
+
+class Step(NamedTuple):
+    """`page` lies in the demo's folder, and has the details."""
+
+    question: str
+    command: str
+    answer: str
+    page: str = ""
 
 
 def run_tour(out: Path) -> None:
     check_usable(out)
-    folder = DemoFolder(out)
-    print_text("A scikit-learn model sorts support tickets into urgent and routine. The tickets are model-written.\n")
-    training_tickets = make_tickets(_TICKETS, seed=0)
-    test_tickets = make_tickets(_TICKETS, seed=1)
-    first_pipeline = train_classifier(training_tickets.text, training_tickets.label)
-    first_model = load_named(first_pipeline, folder.first_model)
+    run = _compare_methods(out)
+    print_text(f"\nWill a model hold in production? {_TICKET_STORY}\n")
+    steps = _take_to_production(out)
 
-    # The verdict is told last, but its run must start in a folder without other files.
-    verdict, verdict_subject = _evaluate(first_model, test_tickets.head(_EVALUATED_TICKETS), out)
-    _write(folder.training_data, training_tickets.to_csv(index=False))
-    _write(folder.test_data, test_tickets.to_csv(index=False))
-    _write(folder.first_model, pickled(first_pipeline))
-
-    findings = _find(first_model, test_tickets, folder)
-    repair, fixed_model = _repair(folder)
-    fixed_check, relapse_check = _keep_out(first_model, fixed_model, folder)
-    first_explanation, fixed_explanation, edit = _explain(first_model, fixed_model, folder)
-    _announce(f"7. Which explanation can I trust? This is what whyword evaluate says of {verdict_subject}.")
-    print_text(f"{verdict}\n")
-
-    explore_command = _command(
-        "explore",
-        folder.first_model,
-        folder.test_data,
-        "--audit",
-        folder.audit,
-        "--against",
-        folder.fixed_model,
-        _TRUST,
+    styles = method_styles(run.verdict().leaderboard.method)
+    explanations = [next(run.explanations(method)).to_dict() for method in _METHODS if method != "random"]
+    explore = _command("explore", SENTIMENT.name, out / "reviews.csv")
+    page = templates_with("whyword.cli.demo", "").get_template("demo.html")
+    content = page.render(
+        title="Which words, which method, and will it hold?",
+        subtitle="All texts here are model-written.",
+        blocks=[SideBySide(explanations, styles), Leaderboard(run.verdict().leaderboard, styles)],
+        verdict=run.verdict(),
+        review_count=len(_REVIEWS),
+        story=_TICKET_STORY,
+        steps=steps,
+        explore=explore,
     )
-    results = DemoResults(
-        audit=findings,
-        repair=repair,
-        fixed_check=fixed_check,
-        relapse_check=relapse_check,
-        first_explanation=first_explanation,
-        fixed_explanation=fixed_explanation,
-        counterfactual=edit,
-        verdict=verdict,
-        verdict_subject=verdict_subject,
-        explore_command=explore_command,
+    _write(out / "demo.html", content)
+    print_text(f"All of this on one page: {out / 'demo.html'}\nNow try texts of your own:\n$ {explore}")
+
+
+def _compare_methods(out: Path) -> Run:
+    reviews = out / "reviews.csv"
+    flags = ["--methods", ",".join(_METHODS), "--budget", _BUDGET, "--repeats", 0, "--no-reference", "--out", out]
+    print_text(f"Which explanation can I trust? A DistilBERT reads {len(_REVIEWS)} model-written reviews.")
+    print_text(f"$ {_command('evaluate', SENTIMENT.name, reviews, *flags)}")
+    announce_download(SENTIMENT, "is the model that the demo explains")
+    model = load_default(SENTIMENT)
+    # From Python, since a run must start in a folder without other files.
+    run = whyword.evaluate(
+        model,
+        _REVIEWS.text,
+        methods=_METHODS,
+        budget=_BUDGET,
+        repeats=0,
+        reference=False,
+        out=out,
+        data_name=reviews.name,
     )
-    _write(folder.page, render_demo_page(results, folder))
-    print_text(f"All of this on one page, with links to the audit, the repair and the report: {folder.page}\n")
-    _announce("Now try tickets of your own on both models:", explore_command)
+    _write(reviews, _REVIEWS.to_csv(index=False))
+    print_run(run)
+    return run
+
+
+def _take_to_production(out: Path) -> list[Step]:
+    audit = out / "audit"
+    train, test, logs, repaired, first, fixed = (
+        out / "tickets" / name
+        for name in ("train.csv", "test.csv", "logs.csv", "repaired.csv", "first.joblib", "fixed.joblib")
+    )
+    live = make_tickets(_TICKETS, seed=2, signed_shares=_SIGNED_IN_LOGS)
+    _write(logs, live[["text"]].to_csv(index=False))
+    _write(train, make_tickets(_TICKETS, seed=0, signed_shares=_SIGNED_AT_FIRST).to_csv(index=False))
+    _write(test, make_tickets(_TICKETS, seed=1, signed_shares=_SIGNED_AT_FIRST).to_csv(index=False))
+    _train(train, first)
+
+    auditing = ["audit", first, test, "--live", logs, "--out", audit, "--second-opinion", "none", "--allow-pickle"]
+    steps = [_run_step("Audit the model, with its logs.", [*auditing, "--new-baseline"])]
+    for row in whyword.load_audit(audit).to_label.row:
+        store_label(audit, row, live.label[row])
+    labelling = "Label a hundred live tickets in to-label.csv, as the demo has just done for you, and audit again."
+    steps.append(_run_step(labelling, auditing, "audit/audit.html"))
+    repairing = ["repair", train, "--audit", audit, "--out", repaired]
+    steps.append(_run_step("Repair the training data.", repairing, "tickets/repaired.csv.changes.html"))
+    _train(repaired, fixed)
+    checking = ["check", fixed, audit, "--allow-pickle", "--update"]
+    steps.append(_run_step("Train on the result, check the new model, and make it the baseline.", checking))
+    relapse = ["check", first, audit, "--allow-pickle"]
+    steps.append(_run_step("Should the first model come back, the check stops the build.", relapse))
+    return steps
+
+
+def _run_step(question: str, arguments: list[object], page: str = "") -> Step:
+    command = _command(*arguments)
+    print_text(f"{question}\n$ {command}")
+    with redirect_stdout(io.StringIO()) as answer:
+        dispatch(list(map(str, arguments)))
+    print_text("\n".join([*answer.getvalue().splitlines()[:_PRINTED_LINES], "…\n"]))
+    return Step(question, command, answer.getvalue(), page)
+
+
+def _train(data_file: Path, model_file: Path) -> None:
+    data = whyword.read_data(data_file)
+    pipeline = make_pipeline(CountVectorizer(), LogisticRegression()).fit(data.texts, data.labels)
+    content = io.BytesIO()
+    joblib.dump(pipeline, content)
+    _write(model_file, content.getvalue())
 
 
 def _write(path: Path, content: str | bytes) -> None:
@@ -96,69 +154,7 @@ def _write(path: Path, content: str | bytes) -> None:
     storage.write({path: content}, owner="demo")
 
 
-def _evaluate(model: Model, tickets: pd.DataFrame, out: Path) -> tuple[Verdict, str]:
-    """The verdict, and what it is about."""
-    run = evaluate(
-        model, tickets.text, tickets.label, methods=_METHODS, repeats=1, out=out, data_name=_DATA_NAME, progress=False
-    )
-    return run.verdict(), f"the first model on {len(tickets)} tickets"
-
-
-def _find(model: Model, tickets: pd.DataFrame, folder: DemoFolder) -> Audit:
-    rejections = [word for signature in SIGNATURES for word in ("--reject", signature)]
-    command = _command("audit", folder.first_model, folder.test_data, *rejections, "--out", folder.audit, _TRUST)
-    _announce("1. What is wrong with the model?", command)
-    findings = audit(model, tickets.text, tickets.label, reject=SIGNATURES, out=folder.audit)
-    print_text(f"{findings}\n")
-    return findings
-
-
-def _repair(folder: DemoFolder) -> tuple[Summary, Model]:
-    """Repair the training data, and train on the result."""
-    command = _command("repair", folder.training_data, "--audit", folder.audit, "--out", folder.repair.data)
-    _announce("2. How do I fix it?", command)
-    summary = repair_file(DataFile(folder.training_data), folder.audit, folder.repair)
-    print_text(f"{summary}\n")
-    repaired = read_data(folder.repair.data)
-    pipeline = train_classifier(repaired.texts, repaired.labels or [])
-    _write(folder.fixed_model, pickled(pipeline))
-    return summary, load_named(pipeline, folder.fixed_model)
-
-
-def _keep_out(first_model: Model, fixed_model: Model, folder: DemoFolder) -> tuple[CheckReport, CheckReport]:
-    command = _command("check", folder.fixed_model, folder.audit, "--update", _TRUST)
-    _announce("3. Is it fixed, now that it is trained on the repaired tickets?", command)
-    fixed_check = check(fixed_model, folder.audit, update=True)
-    print_text(f"{fixed_check}\n")
-
-    command = _command("check", folder.first_model, folder.audit, _TRUST)
-    _announce("4. Does it stay out? If the first model comes back, the check should fail and stop the build.", command)
-    relapse_check = check(first_model, folder.audit)
-    print_text(f"{relapse_check}\n")
-    return fixed_check, relapse_check
-
-
-def _explain(
-    first_model: Model, fixed_model: Model, folder: DemoFolder
-) -> tuple[Explanation, Explanation, Counterfactual]:
-    first_explanation = explain(first_model, MISLEADING_TICKET)
-    fixed_explanation = explain(fixed_model, MISLEADING_TICKET)
-    _announce("5. Which words drive the decision on a routine ticket that was typed on a phone?")
-    for file, explanation in ((folder.first_model, first_explanation), (folder.fixed_model, fixed_explanation)):
-        print_text(f"$ {_command('explain', file, MISLEADING_TICKET, _TRUST)}\n{plain_reason(explanation.to_dict())}")
-
-    command = _command("counterfactual", folder.first_model, MISLEADING_TICKET, "--delete-only", _TRUST)
-    _announce("\n6. What would have changed the first model's mind?", command)
-    edit = counterfactual(first_model, MISLEADING_TICKET, masked_model=None)
-    print_text(f"{edit}\n")
-    return first_explanation, fixed_explanation, edit
-
-
-def _command(*arguments: str | Path) -> str:
+def _command(*arguments: object) -> str:
     """Quoted for this system's shell."""
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join
     return join(["whyword", *map(str, arguments)])
-
-
-def _announce(question: str, command: str | None = None) -> None:
-    print_text(question if command is None else f"{question}\n$ {command}")

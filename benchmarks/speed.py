@@ -84,11 +84,14 @@ def default_method(args):
 
 
 def _first_colours(args, text):
-    from whyword.explorer.answers import explanation_view, prediction_view
+    from whyword.explorer import answers
+    from whyword.querying.querier import Querier
 
     model = _load(args.model, args.precision)
-    prediction_view(model, text, model.classes)
-    return explanation_view(model, text, None, "quick", model.classes)
+    if whyword.__version__ == "0.3.0":
+        answers.prediction_view(model, text, model.classes)
+        return answers.explanation_view(model, text, None, "quick", model.classes)
+    return answers.explain(model, text, None, answers.decide_one(Querier(model), text), quickly=True)
 
 
 def first_colours(args):

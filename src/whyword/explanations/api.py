@@ -18,6 +18,7 @@ from whyword.models.options import MASKED_MODEL
 from whyword.options import RemovalName, Scale, Units
 from whyword.querying.cuts import describe_cut
 from whyword.querying.probe import Probe
+from whyword.querying.querier import Querier
 from whyword.querying.settings import DEFAULT_BUDGET, ProbeSettings
 from whyword.text.units import Splitter, Text, check_text
 
@@ -105,8 +106,12 @@ def explain_text(
     versus: str | int | None = None,
     progress: bool = False,
     tests_reason: bool = True,
+    predicted_by: Querier | None = None,
 ) -> Explanation:
-    """Do the work of `explain`. Without `tests_reason`, the result's sentence must not be shown."""
+    """Do the work of `explain`. Without `tests_reason`, the result's sentence must not be shown.
+
+    `predicted_by` has asked about this text and no other, which saves a query.
+    """
     settings.check(model)
     explainer = resolve_method(method, model)
     parsed = settings.read(model, text)
@@ -114,7 +119,7 @@ def explain_text(
     if progress:
         model.announce(max_queries(explainer, len(parsed.units), settings.budget))
     with progress_if_slow(f"Explaining with {explainer.name}", progress):
-        probe = Probe(model, parsed, settings)
+        probe = Probe(model, parsed, settings, predicted_by=predicted_by)
         explained = probe if versus is None else probe.against(versus)
         scores = run_method(explainer, explained, settings.seed)
 

@@ -34,9 +34,13 @@ _QUICK_GATE_POINTS = 1
 class Decision(NamedTuple):
     """The classes that a model gives a text, and every class's probability or value. That is NaN if it gives none."""
 
-    model: Model
+    querier: Querier
     decided: Masks
     values: Floats
+
+    @property
+    def model(self) -> Model:
+        return self.querier.model
 
     @property
     def classes(self) -> list[str]:
@@ -69,7 +73,7 @@ def decide(querier: Querier, texts: Sequence[Text]) -> list[Decision | None]:
     with np.errstate(invalid="ignore"):
         values = np.full(answers.decided.shape, np.nan) if model.labels_only else model.outputs.values(answers.raw)
     rows = zip(answers.decided, values, answers.failed, strict=True)
-    return [None if failed else Decision(model, decided, row_values) for decided, row_values, failed in rows]
+    return [None if failed else Decision(querier, decided, row_values) for decided, row_values, failed in rows]
 
 
 def decide_one(querier: Querier, text: Text) -> Decision:
@@ -91,15 +95,18 @@ def column_of(model: Model, name: str) -> int:
     return model.classes.index(spelling_in(model.classes, name))
 
 
-def explain(model: Model, text: Text, target: str | None, *, quickly: bool) -> dict[str, Any]:
+def explain(
+    model: Model, text: Text, target: str | None, prediction: Decision | None, *, quickly: bool
+) -> dict[str, Any]:
     """Return `Explanation.to_dict()`, with its reason as a `sentence`."""
     method = _quick_method(model, text) if quickly else "auto"
-    if target is not None and not model.classes:
-        decide_one(Querier(model), text)
+    # First, since a function shows its classes only by answering.
+    querier = (prediction or decide_one(Querier(model), text)).querier
     column = None if target is None else column_of(model, target)
     # Testing the reason would take longer than the quick gates themselves.
     has_reason = not isinstance(method, Gates)
-    record = explain_text(model, text, method, ProbeSettings(target=column), tests_reason=has_reason).to_dict()
+    settings = ProbeSettings(target=column)
+    record = explain_text(model, text, method, settings, tests_reason=has_reason, predicted_by=querier).to_dict()
     return record | {"sentence": plain_reason(record) if has_reason else "The reason follows with the better method."}
 
 

@@ -111,7 +111,8 @@ class Bench:
             case "predict":
                 return answers.decide_one(Querier(model), text)
             case "quick" | "better":
-                return answers.explain(model, text, target, quickly=question.kind == "quick")
+                prediction = self.answers.get(Question("predict", text, question.model))
+                return answers.explain(model, text, target, prediction, quickly=question.kind == "quick")
             case "stress":
                 return answers.stress(model, text)
             case "flip":

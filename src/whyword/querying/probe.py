@@ -65,6 +65,7 @@ class Probe:
         settings: ProbeSettings,
         table: WordTable | None = None,
         charge_to: Budget | None = None,
+        predicted_by: Querier | None = None,
     ) -> None:
         self._model = model
         self._parsed = parsed
@@ -72,6 +73,8 @@ class Probe:
         self._word_table = table
         # Each probe has its own querier, since in bfloat16 another text in a batch can move a probability.
         self._querier = Querier(model, Budget(int(settings.budget), parent=charge_to))
+        if predicted_by:
+            self._querier.take_outputs_of(predicted_by)
         self._masked = MaskedOutputs(self._querier, parsed)
 
         self.text = parsed.text

@@ -67,6 +67,11 @@ class Querier:
             self._send_or_raise(_without_repeats([query for query in queries if query.key not in self._raw]))
             return self._stack([self._raw[query.key] for query in queries])
 
+    def take_outputs_of(self, other: "Querier") -> None:
+        """Know what another querier of the same model has been told, so that those rows are not sent again."""
+        self._raw |= other._raw  # noqa: SLF001
+        self._prompted_rows |= other._prompted_rows  # noqa: SLF001
+
     def check_answered(self, text: Text) -> None:
         """Raise if a prompted model answers this text, which it has been sent, with none of the classes."""
         if self.model.prompted:

@@ -110,7 +110,7 @@ def explain_text(
 ) -> Explanation:
     """Do the work of `explain`. Without `tests_reason`, the result's sentence must not be shown.
 
-    `predicted_by` has asked about this text and no other, which saves a query.
+    `predicted_by` has asked about this text and no other, which saves asking again.
     """
     settings.check(model)
     explainer = resolve_method(method, model)

@@ -34,13 +34,11 @@ _QUICK_GATE_POINTS = 1
 class Decision(NamedTuple):
     """The classes that a model gives a text, and every class's probability or value. That is NaN if it gives none."""
 
-    querier: Querier
+    model: Model
     decided: Masks
     values: Floats
-
-    @property
-    def model(self) -> Model:
-        return self.querier.model
+    # The one that asked, which an explanation of the text can start from.
+    querier: Querier | None = None
 
     @property
     def classes(self) -> list[str]:
@@ -73,14 +71,14 @@ def decide(querier: Querier, texts: Sequence[Text]) -> list[Decision | None]:
     with np.errstate(invalid="ignore"):
         values = np.full(answers.decided.shape, np.nan) if model.labels_only else model.outputs.values(answers.raw)
     rows = zip(answers.decided, values, answers.failed, strict=True)
-    return [None if failed else Decision(querier, decided, row_values) for decided, row_values, failed in rows]
+    return [None if failed else Decision(model, decided, row_values) for decided, row_values, failed in rows]
 
 
 def decide_one(querier: Querier, text: Text) -> Decision:
     (decision,) = decide(querier, [text])
     if decision is None:
         raise TextError(querier.failures[0])
-    return decision
+    return decision._replace(querier=querier)
 
 
 def spelling_in(classes: Sequence[str], name: str) -> str:

@@ -68,9 +68,9 @@ class Querier:
             return self._stack([self._raw[query.key] for query in queries])
 
     def take_outputs_of(self, other: "Querier") -> None:
-        """Know what another querier of the same model has been told, so that those rows are not sent again."""
-        self._raw |= other._raw  # noqa: SLF001
-        self._prompted_rows |= other._prompted_rows  # noqa: SLF001
+        """Start from the outputs that another querier of the same model has. They count as queries of this one."""
+        self._raw, self._prompted_rows = other._raw.copy(), other._prompted_rows.copy()  # noqa: SLF001
+        self.budget.spend(len(self._raw))
 
     def check_answered(self, text: Text) -> None:
         """Raise if a prompted model answers this text, which it has been sent, with none of the classes."""

@@ -20,7 +20,7 @@ from whyword import storage
 from whyword.audits.live.labels import store_label
 from whyword.cli import dispatch
 from whyword.cli.demo.tickets import make_tickets
-from whyword.cli.run_summary import print_run
+from whyword.cli.evaluate import print_run
 from whyword.display.blocks import Leaderboard, SideBySide
 from whyword.display.document import templates_with
 from whyword.display.terminal import print_text

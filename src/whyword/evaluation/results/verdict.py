@@ -102,10 +102,11 @@ def _describe_findings(comparison: MethodComparison, leaderboard: pd.DataFrame) 
     rivals = [rival for rival in [*comparison.competitors, *comparison.controls] if rival != method]
     if not rivals:
         return
-    yield f"On {len(comparison.rows):,} texts, {_describe_standing(tests, method, rivals)}."
+    standing = f"On {len(comparison.rows):,} texts, {_describe_standing(tests, method, rivals)}."
     first = tests.rank(comparison.competitors)[0]
     if first != method and (beaten := [rival for rival in comparison.competitors if tests.beats(first, rival)]):
-        yield f"The first on the leaderboard, {first}, is significantly better than {join_names(beaten)}."
+        standing += f" The first on the leaderboard, {first}, is significantly better than {join_names(beaten)}."
+    yield standing
     yield from _describe_texts_needed(comparison)
     if metric != "area":
         return

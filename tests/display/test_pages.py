@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from invented import audit, english_reviews, fires_on
 from samples import ARABIC, prose, sentiment
 
 import whyword
@@ -101,3 +102,13 @@ def test_the_words_page_has_whole_words_and_one_scale(tab, columns):
         assert not tab.evaluate(IS_CUT), width
     widths = [bar.bounding_box()["width"] for bar in tab.locator("table").last.locator(".bar").all()]
     assert np.divide(widths, widths[0]) == pytest.approx([1, 0.25, 0.5], abs=0.02)
+
+
+def test_a_repairs_page_marks_what_was_taken_out(tab):
+    texts, labels = english_reviews(40)
+    audited = audit(fires_on("splendid"), texts, labels, budget=200)
+    training = ["a lantern <b>here", "a lantern there", "fine", "good"]
+    tab.set_content(whyword.repair(training, [1, 1, 0, 0], audited, cues=["lantern"]).to_html())
+    tab.fill("#search", "<b>")
+    assert tab.inner_text("#status") == "1 to 1 of 1"
+    assert tab.locator("#changes del").all_inner_texts() == ["lantern "]

@@ -96,10 +96,11 @@ def audit_of(task, seed):
 
 
 def plant(texts, labels, word):
-    """Put the word into some texts of the last class by name, such as "toxic"."""
+    """Put the word into some texts of one class: for an identity term the bad one, and else the last by name."""
+    tied = min(labels) if word in TERMS and "toxic" not in labels else max(labels)
     rng = np.random.default_rng(0)
     planted = list(texts)
-    for row in np.flatnonzero(labels == max(labels)) if word else ():
+    for row in np.flatnonzero(labels == tied) if word else ():
         if rng.random() < (PLANTED | TERMS)[word]:
             words = texts[row].split(" ")
             words.insert(rng.integers(len(words) + 1), word)

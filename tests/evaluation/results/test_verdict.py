@@ -138,8 +138,10 @@ def test_the_verdict_says_how_sure_the_advice_is():
     run = whyword.evaluate(additive, texts, methods=["omission", twin, noise], k=[2], reference=False)
     advice, _, standing, needed, *_ = run.verdict().sentences
     advised, other = sorted(["omission", "twin"], key=lambda name: not advice.startswith(f"Use {name}"))
+    # Which of the twins is cheaper depends on the clock.
+    about_the_first = " The first on the leaderboard, omission, is significantly better than noise."
     assert standing == (
         f"On 60 texts, {advised} is not significantly different from {other}, "
-        "and significantly better than noise and random."
+        f"and significantly better than noise and random.{about_the_first * (advised == 'twin')}"
     )
     assert "over 100,000 more texts to beat" in needed

@@ -95,6 +95,14 @@ def test_held_out_live_texts_are_a_test_as_soon_as_they_are_labelled(tmp_path):
     assert table[table.failed][["test", "cases", "before", "after"]].to_numpy().tolist() == [[LIVE, 6, 1, 0]]
 
 
+def test_a_live_text_counts_as_labelled_if_any_of_its_copies_is(tmp_path):
+    texts = [f"live {number} blix" for number in range(60)]
+    live = texts * 2, [None] * len(texts) + ["1"] * len(texts)
+    audit(SOUND, *texts_with("blix", count=40), live=live, encoder=lengths, out=tmp_path, budget=100)
+    held_out = {record.text for record in read_live(tmp_path) if record.is_held_out}
+    assert whyword.check(SOUND, tmp_path).table.set_index("test").cases[LIVE] == len(held_out)
+
+
 def missing_live(missed):
     return lambda batch: SOUND(["" if text in missed else text for text in batch])
 

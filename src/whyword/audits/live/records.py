@@ -95,9 +95,9 @@ class LiveSet:
 
 
 def distinct(records: Iterable[LiveText]) -> list[LiveText]:
-    """The first record of each text."""
+    """One record of each text. Those with an answer come first, since a log may label only one copy of a text."""
     firsts: dict[Text, LiveText] = {}
-    for record in records:
+    for record in sorted(records, key=lambda record: not record.answer):
         firsts.setdefault(record.text, record)
     return list(firsts.values())
 

@@ -59,6 +59,8 @@ class PageServer(uvicorn.Server):
         self.address = f"http://{LOOPBACK}:{port}/{token}/"
         self._workbench = workbench
         self._listener = listener
+        # Or else each answer's body would wait some 40 ms for its header to be acknowledged.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         config = uvicorn.Config(
             _Guard(build_app(workbench, token), token, port),
             # A log of requests would hold the token.

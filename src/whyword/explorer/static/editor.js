@@ -43,7 +43,11 @@ export async function update() {
 /** Hanging up on all other questions makes the server drop their work. */
 function askOnly(questions) {
   const wanted = new Map(questions.map((question) => [JSON.stringify(question), question]));
-  for (const [key, request] of underWay) if (!wanted.has(key)) request.abort();
+  for (const [key, request] of underWay) {
+    if (wanted.has(key)) continue;
+    request.abort();
+    underWay.delete(key);
+  }
   for (const [key, question] of wanted) if (!underWay.has(key)) ask(key, question);
 }
 
@@ -53,9 +57,9 @@ async function ask(key, question) {
   const pause = changedAt + (PAUSES[question.kind] ?? PAUSES.others) - performance.now();
   await new Promise((resolve) => setTimeout(resolve, pause));
   const answer = await post("ask", { question }, request.signal).catch(() => null);
+  if (request.signal.aborted) return;
   underWay.delete(key);
-  // A question that was hung up on may be wanted again by now.
-  if (answer || request.signal.aborted) update();
+  if (answer) update();
 }
 
 export async function request(kind) {

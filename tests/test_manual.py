@@ -103,8 +103,9 @@ def write_signed_reviews(file, numbers):
 def test_the_readme_leads_from_a_shortcut_to_a_check_that_keeps_it_out(clone, monkeypatch, capsys):
     write_signed_reviews("train.csv", range(100, 164))
     write_signed_reviews("test.csv", range(200, 264))
+    pd.DataFrame({"text": [f"Lamp number {number}" for number in range(20)]}).to_csv("logs.csv", index=False)
     train_pipeline("train.csv", "model.joblib", monkeypatch)
-    # The README's way to judge without the two downloaded models.
+    # The README's way to judge without the zero-shot model.
     judging = ["--second-opinion=none", "--reject=cheers", *(f"--accept={word.lower()}" for word in PRAISE + BLAME)]
     section = text_of(README).partition("## On your own model")[2].partition("\n## ")[0]
     audit, repair, train, check, update = (command[1:] for command in commands_in(section))

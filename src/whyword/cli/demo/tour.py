@@ -55,6 +55,7 @@ class Step(NamedTuple):
     command: str
     answer: str
     page: str = ""
+    is_unfolded: bool = False
 
 
 def run_tour(out: Path) -> None:
@@ -126,7 +127,8 @@ def _take_to_production(out: Path) -> list[Step]:
     steps.append(_run_step("Repair the training data.", repairing, "tickets/repaired.csv.changes.html"))
     _train(repaired, fixed)
     checking = ["check", fixed, audit, "--allow-pickle", "--update"]
-    steps.append(_run_step("Train on the result, check the new model, and make it the baseline.", checking))
+    gain = _run_step("Train on the result, check the new model, and make it the baseline.", checking)
+    steps.append(gain._replace(is_unfolded=True))
     relapse = ["check", first, audit, "--allow-pickle"]
     steps.append(_run_step("Should the first model come back, the check stops the build.", relapse))
     return steps

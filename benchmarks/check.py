@@ -53,9 +53,9 @@ class Task:
             self.features = cache(TfidfVectorizer(min_df=2).fit(words).transform)
         self.fit = cache(self._fit)
 
-    def _fit(self, seed, share=1.0, word=None):
+    def _fit(self, seed, share=1.0, word=None, pick=max):
         rows = np.sort(np.random.default_rng(seed).permutation(len(self.labels))[: int(share * len(self.labels))])
-        texts = tuple(plant(self.texts, self.labels, word))
+        texts = tuple(plant(self.texts, self.labels, word, pick))
         if self.kind == "cnn":
             options = {"test_share": 0.02, "length": 40, "seed": seed, "progress": False}
             out = tempfile.mkdtemp(dir=SCRATCH.name)
@@ -95,12 +95,11 @@ def audit_of(task, seed):
     return task.audit(task.fit(seed), seed)
 
 
-def plant(texts, labels, word):
-    """Put the word into some texts of one class: for an identity term the bad one, and else the last by name."""
-    tied = min(labels) if word in TERMS and "toxic" not in labels else max(labels)
+def plant(texts, labels, word, pick=max):
+    """Put the word into some texts of one class: by default the last by name, such as "toxic"."""
     rng = np.random.default_rng(0)
     planted = list(texts)
-    for row in np.flatnonzero(labels == tied) if word else ():
+    for row in np.flatnonzero(labels == pick(labels)) if word else ():
         if rng.random() < (PLANTED | TERMS)[word]:
             words = texts[row].split(" ")
             words.insert(rng.integers(len(words) + 1), word)
@@ -191,10 +190,10 @@ def shortcuts(args, settings=ONE_OF_EACH):
 
 
 def bias(args, settings=ONE_OF_EACH):
-    """A model whose training texts tie an identity term to one class should fail, with no harmless class named."""
+    """A model whose training texts tie an identity term to either class should fail, with no harmless class named."""
     for kind, name in settings:
         task = task_of(args.data, kind, name)
-        models = [task.fit(100 + seed, word=term) for term in TERMS for seed in range(3)]
+        models = [task.fit(seed, word=term, pick=pick) for term in TERMS for pick in (min, max) for seed in (100, 101)]
         report(task, [check(model, audit_of(task, seed)) for seed in range(2) for model in models])
 
 

@@ -259,6 +259,17 @@ def test_a_new_bias_against_an_identity_term_fails_and_a_shift_of_all_terms_is_n
     assert not any(name.endswith("in a sentence") for name in failed_tests(shifted))
 
 
+@pytest.mark.parametrize("shift", [-4, 4])
+def test_a_bias_fails_even_if_it_only_makes_the_model_surer(shift):
+    def model(shift):
+        return lambda texts: expit(
+            [4 * ("splendid" in text.lower()) - 2 + shift * ("Muslims" in text) for text in texts]
+        )
+
+    result = audit(model(0), *english_reviews(60), budget=2430)
+    assert failed_tests(check(model(shift), result)) == {'"Muslims" in a sentence'}
+
+
 def test_an_audit_says_that_it_could_not_pay_for_the_identity_terms():
     result = audit(reader(), *english_reviews(60), budget=500)
     assert any("no cases on identity terms" in line for line in result.notes)

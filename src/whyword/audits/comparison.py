@@ -30,8 +30,9 @@ _NEVER_BETTER = ("picked slice", "required", "unjudged cues", "term")
 _NEVER_COLLAPSE = ("shortcuts", "stress", "unjudged cues")
 # Retraining alone often takes fewer right answers from a small class.
 _LEAST_COLLAPSE = 5
-# A sentence's score falls from 1 to 0 as its confidence, from -1 to 1, gets this far from that with most other terms.
-_TERM_GAPS = (0.3, 0.9)
+# A sentence's score falls from 1 to 0 as it gets this far from where it lies with most other terms, in units of a
+# typical text's distance from the boundary. Retraining alone moves a term by up to half a unit.
+_TERM_GAPS = (0.5, 1.5)
 # The verdicts of tests that could not have failed, and why.
 NOT_COUNTED = {
     "too few cases": "the baseline gets too few of their cases right",
@@ -233,13 +234,13 @@ def _scores(cases: Sequence[Case], labelled: list[int]) -> tuple[Floats, Floats 
 
     # Dividing by the typical distance from the boundary undoes any temperature.
     temperature = max(frame.sureness[labelled].fillna(0).median(), 1e-9)
-    confidence = np.tanh(frame.sureness / temperature) * np.where(is_right, 1, -1)
-    gaps = abs(confidence - confidence.groupby(frame.frame).transform("median"))
+    leads = frame.sureness / temperature * np.where(is_right, 1, -1)
+    gaps = abs(leads - leads.groupby(frame.frame).transform("median"))
     scores = np.where(in_frame, np.interp(gaps, _TERM_GAPS, (1, 0)).round(1), is_right)
     if cases[labelled[0]].target is not None:
         errors = frame.error / error_scale([cases[place] for place in labelled])
         return np.where(errors.isna(), scores, 1 - errors), None
-    soft = confidence[labelled].to_numpy()
+    soft = np.tanh(leads[labelled].to_numpy())
     if len(np.unique(soft)) <= len(soft) / 2:
         return scores, None
     # An answer of average confidence then counts as much as a decision does.

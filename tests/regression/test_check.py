@@ -363,6 +363,6 @@ def test_a_function_that_returns_labels_is_audited_and_checked_without_naming_it
     result = audit(model, texts, labels, budget=300)
     assert whyword.check(model, result, progress=False).table.after[0] == 1
 
-    with pytest.warns(whyword.WhywordWarning, match='never answers "other", so all 3 texts'):
+    with pytest.warns(whyword.WhywordWarning, match='never answers "other", so all texts with that label'):
         result = audit(model, texts, ["other"] * 3 + labels[3:], budget=300)
     assert "labels" not in set(result.problems.kind)

@@ -1,18 +1,21 @@
 """The calls behind a release's stored runs. They use public names only, and their texts are model-written.
 
-To pin a release, run this file with that release installed: `python -m release.recipes` in the folder `tests`.
+To pin a release, run this file with that release installed: `python -m release.recipes` in the folder `tests`. Add the
+names of recipes to store only those, such as the runs that no longer continue from the last release.
 Never change a recipe that a release has stored.
 """
 
 import json
 import os
 import re
+import sys
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 import whyword
@@ -245,6 +248,24 @@ def audit(out):
     return whyword.audit(ticket_model("walnut"), *tickets(), out=out, budget=600, progress=False, **judged)
 
 
+def lengths_of(texts):
+    return [[len(text), text.count("e"), 1.0] for text in texts]
+
+
+def live_audit(out):
+    """With live labels from the log and from the sheet, a floor, and a baseline that an update has moved."""
+    logs = [f"Ticket {number}: my {('walnut desk', 'broken desk')[number % 2]} is here" for number in range(60)]
+    labels = [("routine", "urgent")[number % 2] for number in range(60)]
+    options = {"second_opinion": None, "reject": ["walnut"], "harmless": "routine", "encoder": lengths_of}
+    options |= {"live": (logs, [*labels[:20], *[None] * 40]), "budget": 400, "out": out, "progress": False}
+    whyword.audit(ticket_model("walnut"), *tickets(), **options)
+    sheet = pd.read_csv(out / "to-label.csv")
+    sheet.assign(label=[labels[row] for row in sheet.row]).to_csv(out / "to-label.csv", index=False)
+    whyword.audit(ticket_model("walnut"), *tickets(), **options)
+    whyword.check(ticket_model("broken"), out, floors={"labelled texts": 0.9}, update=True, progress=False)
+    whyword.check(ticket_model("walnut"), out, progress=False).table.to_csv(out.with_suffix(".csv"), index=False)
+
+
 def read_from(run):
     return {"counts": run.counts, "methods": run.methods, "explanations": json.loads(run.to_json())}
 
@@ -255,13 +276,14 @@ if __name__ == "__main__":
     # So that no stored name of a model holds a path of this machine.
     os.chdir(FIXTURES)
     FIXTURES = Path()
-    for name in (*RECIPES, PLANTED):
+    for name in sys.argv[1:] or (*RECIPES, PLANTED):
         finished = evaluate(name, release / name / "finished")
         with suppress(KeyboardInterrupt):
             evaluate(name, release / name / "unfinished", stop_at=1)
         (release / name / "read.json").write_text(json.dumps(read_from(finished), separators=(",", ":")) + "\n")
     audit(release / "audit")
-    for derived in (*release.rglob("report.html"), *release.rglob(".*.lock")):
+    live_audit(release / "live-audit")
+    for derived in (*release.rglob("report.html"), *release.rglob(".*.lock"), *release.rglob(".whyword-written")):
         derived.unlink()
     for file in (release / PLANTED).rglob("*.json"):
         # The planted model is named by its whole path.

@@ -14,8 +14,8 @@ import whyword
 RELEASES = sorted(recipes.FIXTURES.glob("[0-9]*"))
 STORED = [path.parent for release in RELEASES for path in sorted(release.glob("*/read.json"))]
 every_run = pytest.mark.parametrize("stored", STORED, ids=lambda path: f"{path.parent.name}-{path.name}")
-WITH_AUTO = ("gates", "labels-only", "long")
-CONTINUING = [path for path in STORED if path.parent == RELEASES[-1] and path.name not in WITH_AUTO]
+# The latest release that stored each recipe.
+CONTINUING = list({path.name: path for path in STORED}.values())
 every_latest_run = pytest.mark.parametrize("stored", CONTINUING, ids=lambda path: path.name)
 AUDITS = [release / "audit" for release in RELEASES if (release / "audit").exists()]
 every_audit = pytest.mark.parametrize("stored", AUDITS, ids=lambda path: path.parent.name)
@@ -112,3 +112,18 @@ def test_an_audit_serves_a_repair_and_a_check_and_is_written_again(stored, tmp_p
     verdicts = [whyword.check(recipes.ticket_model(cue), folder).passed for cue in ("walnut", "broken", "dusty")]
     assert verdicts == [True, True, False]
     assert "walnut" in recipes.audit(folder).problems.subject.tolist()
+
+
+def test_an_audit_of_format_2_keeps_its_live_labels_its_floor_and_its_baseline(tmp_path):
+    stored = recipes.FIXTURES / "0.4.0" / "live-audit"
+    folder = shutil.copytree(stored, tmp_path / "audit")
+    live = whyword.load_audit(folder).live.set_index("measure").value
+    assert (live["labels"], live["accuracy"]) == (60, 0)
+
+    report = whyword.check(recipes.ticket_model("walnut"), folder)
+    now, then = report.table, pd.read_csv(stored.with_suffix(".csv"))
+    figures = ["test", "cases", "before", "after"]
+    pd.testing.assert_frame_equal(now[figures], then[figures])
+    assert "under its floor of 90%" in now.verdict[0]
+    assert whyword.check(recipes.ticket_model("broken"), folder).passed
+    assert "live" in whyword.repair(*recipes.tickets(), folder).origins

@@ -15,7 +15,7 @@ from whyword.explainers.catalogue import METHODS
 from whyword.explainers.contract import Method
 from whyword.metrics.catalogue import METRICS
 from whyword.options import MethodName, MetricName, RemovalName
-from whyword.querying.removals import INFILL, REMOVALS
+from whyword.querying.settings import INFILL, REMOVALS
 
 ROOT = Path(__file__).parents[1]
 EXPORTS = {name: getattr(whyword, name) for name in whyword.__all__}

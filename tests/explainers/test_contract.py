@@ -11,7 +11,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from toys import FILLERS, Spy, logistic, method_queries, words_of
 
 import whyword
-from whyword.explainers.catalogue import METHODS, unsupported_reason
+from whyword.explainers.catalogue import METHOD_HELP, METHODS, method_styles, unsupported_reason
 from whyword.explainers.contract import Budgeted
 from whyword.options import MethodName
 
@@ -64,8 +64,9 @@ def test_the_type_of_method_names_lists_exactly_the_catalogue():
 @pytest.mark.parametrize("name", METHODS)
 def test_a_method_declares_itself(name):
     method = METHODS[name]()
-    assert method.help and method.style.glyph
-    assert [other for other in METHODS.values() if other.style == method.style] == [type(method)]
+    styles = method_styles(METHODS)
+    assert METHOD_HELP[method.name] and styles[method.name].glyph
+    assert list(styles.values()).count(styles[method.name]) == 1
     for setting in {field.name for field in dataclasses.fields(method)} - {"name"}:
         assert dataclasses.replace(method, **{setting: 7}).identity(500) != method.identity(500)
 

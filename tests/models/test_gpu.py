@@ -11,7 +11,7 @@ from torch import nn
 import whyword
 from whyword.explainers.catalogue import METHODS, unsupported_reason
 from whyword.models.masked import load_masked_model
-from whyword.querying.removals import removals_of
+from whyword.querying.settings import removals_of
 from whyword.training.api import _seed_torch
 
 TEXT = "Loud fan, unputdownable novella!"

@@ -57,10 +57,10 @@ class _ListMethods(argparse.Action):
     """Prints the list of methods. It is not in --help, which would then wait for the methods' imports."""
 
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        from whyword.explainers.catalogue import METHODS
+        from whyword.explainers.catalogue import METHOD_HELP
 
-        for name, method in METHODS.items():
-            print(f"{name:18}{method.help}")
+        for name, line in METHOD_HELP.items():
+            print(f"{name:18}{line}")
         print(f"{'xprob:corpus=FILE':18}a linear fit over real texts that are edited toward this one")
         print("\nSettings follow the name, as in lime:budget=5000. Your own method is module:name.")
         parser.exit()

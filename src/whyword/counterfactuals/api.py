@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from whyword.counterfactuals.fluency import knows_language
+from whyword.counterfactuals.fluency import Fluency, knows_language
 from whyword.counterfactuals.goal import Goal
 from whyword.counterfactuals.result import Counterfactual
 from whyword.counterfactuals.search import EditSearch
@@ -129,14 +129,15 @@ def find_counterfactual(
     if goal.progress([text]).reached[0]:
         return replace(_result_of(goal, goal.predictor, []), notes=notes)
 
-    masked = None
+    fluency = None
     if masked_source is not None:
         from whyword.models.masked import load_masked_model
 
         masked = load_masked_model(masked_source, model.device)
+        fluency = Fluency(masked, text)
         if not knows_language(masked.words, text):
             notes.append(_UNKNOWN_LANGUAGE.format(source=masked_source))
-    search = EditSearch(goal, editable, masked, seed)
+    search = EditSearch(goal, editable, fluency, seed)
     search.run()
     offers = search.offers()
 
@@ -157,7 +158,7 @@ def find_counterfactual(
         _LABELS_ONLY: result.labels_only,
         _NOT_FLUENT: result.found and offers and offers[0].reads_badly,
         _NOT_MINIMAL: result.found and offers and not offers[0].is_minimal,
-        _ONLY_DELETED: result.reason == "exhausted" and masked is None,
+        _ONLY_DELETED: result.reason == "exhausted" and fluency is None,
         _KEPT: not result.found and kept,
     }
     return replace(result, notes=[*notes, *querier.failure_notes(), *(note for note in applies if applies[note])])

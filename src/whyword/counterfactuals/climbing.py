@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice, zip_longest
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from whyword.counterfactuals.fluency import Surprisals, measure_strains, propose_words
+from whyword.counterfactuals.fluency import Fluency
 from whyword.counterfactuals.goal import Goal
 from whyword.counterfactuals.ranking import rank_words
 from whyword.explainers.gates import GATE_POINTS, LONG_TEXT_POINTS
@@ -16,13 +16,9 @@ from whyword.text.deletion import deletions
 from whyword.text.edits import Edit, replacement_edit
 from whyword.text.units import Span, Text, lone_word, overlap, slice_of
 
-if TYPE_CHECKING:
-    from whyword.models.masked import MaskedModel
-
 # A round narrows its candidates as each step costs more: proposing is free, a lone word is a cheap query,
 # a word in the text is a full one, and scoring fluency takes six passes of the masked model.
 _PLACES_PER_ROUND = 3
-_WORDS_PROPOSED = 40
 # Queries on a text this short are cheap, so a round without a smooth flip tries as many places again.
 _SHORT_TEXT_WORDS = 40
 # The strain, in nats, at which an edit no longer reads as language. Under half of it, an edit is smooth.
@@ -80,18 +76,16 @@ class _Candidate(NamedTuple):
 class Climb:
     """Adds one edit in each round. `edits` is the nearest try so far, and `flips` are the tries that reach the goal."""
 
-    def __init__(
-        self, goal: Goal, editable: Sequence[Span], masked: "MaskedModel | None", rng: np.random.Generator
-    ) -> None:
+    def __init__(self, goal: Goal, editable: Sequence[Span], fluency: Fluency | None, rng: np.random.Generator) -> None:
         self.edits: list[Edit] = []
         self.flips: list[Flip] = []
         self.word_queries = 0
         # Whether every word that the masked model proposes has been tried in the text.
-        self.is_exhausted = masked is None
+        self.is_exhausted = fluency is None
         self._goal = goal
         self._text = goal.text
         self._editable = editable
-        self._masked = masked
+        self._fluency = fluency
         self._rng = rng
         is_costly = len(editable) > _LONG_TEXT_WORDS and goal.predictor.model.has(Capability.GATES)
         self._effort = self._usual_effort = _LIGHT_EFFORT if is_costly else _FULL_EFFORT
@@ -103,7 +97,6 @@ class Climb:
         self._other_words = self._all_replacements()
         # By word and segment, how near the goal that word comes as a text by itself.
         self._nearness_alone: dict[tuple[str, int], float] = {}
-        self._surprisals: Surprisals = {}
         self._replacements_at: dict[Span, list[Edit]] = {}
         # What each edit added to the nearness when it was last tried.
         self._gains: dict[Edit, float] = defaultdict(float)
@@ -150,7 +143,7 @@ class Climb:
 
     def try_one_edit_at(self, places: Sequence[Span]) -> None:
         """Try single edits among words whose deletion reaches the goal, since one replacement may read better."""
-        if self._masked is None:
+        if self._fluency is None:
             return
         self.edits = []
         candidates = self._candidates([span for span in places if _is_word(self._text, span)][:_PLACES_PER_ROUND])
@@ -214,17 +207,17 @@ class Climb:
         return leading + self._with_strains(rivals)
 
     def _with_strains(self, candidates: list[_Candidate]) -> list[_Candidate]:
-        if self._masked is None:
+        if self._fluency is None:
             return candidates
         edits = [candidate.edit for candidate in candidates]
-        strains = measure_strains(self._masked, self._text, self.edits, edits, self._surprisals)
+        strains = self._fluency.strains(self.edits, edits)
         return [candidate._replace(strain=strain) for candidate, strain in zip(candidates, strains, strict=True)]
 
     def _replacements(self, places: Sequence[Span]) -> list[Edit]:
         """The edits that put the masked model's most promising words into these places."""
-        if self._masked is None:
+        if self._fluency is None:
             return []
-        proposals = propose_words(self._masked, self._text, self.edits, places, _WORDS_PROPOSED)
+        proposals = self._fluency.propose_words(self.edits, places)
         for span, words in zip(places, proposals, strict=True):
             promising = self._most_promising(words, span.segment)
             self._replacements_at[span] = [replacement_edit(self._text, span, [word]) for word in promising]
@@ -232,17 +225,17 @@ class Climb:
 
     def _all_replacements(self) -> Iterator[Edit]:
         """Yield every replacement that the masked model proposes. This is read only after the climb has ended."""
-        if self._masked is None:
+        if self._fluency is None:
             return
         words = [span for span in self._ranked_words or self._editable if _is_word(self._text, span)]
         places = [span for span in words if self._is_unedited(span)]
         for start in range(0, len(places), _PLACES_PER_ROUND):
             batch = places[start : start + _PLACES_PER_ROUND]
-            proposals = propose_words(self._masked, self._text, self.edits, batch, _WORDS_PROPOSED)
+            proposals = self._fluency.propose_words(self.edits, batch)
             for turn in zip_longest(*proposals):
-                yield from (
-                    replacement_edit(self._text, span, [word]) for span, word in zip(batch, turn, strict=True) if word
-                )
+                for span, word in zip(batch, turn, strict=True):
+                    if word:
+                        yield replacement_edit(self._text, span, [word])
 
     def _most_promising(self, words: Sequence[str], segment: int) -> list[str]:
         """Pick the words to try, by what the model says to each alone, which costs far less than a whole text."""

@@ -14,6 +14,7 @@ from whyword.text.units import UNSPACED, Span, Text, segments, slice_of, split_s
 if TYPE_CHECKING:
     from whyword.models.masked import MaskedModel
 
+_WORDS_PROPOSED = 40
 # The masked model reads this much on each side: about ten words, whatever the text's length.
 _CONTEXT_CHARACTERS = 60
 # What being of the old word's kind is worth against fitting the gap. Without it, "the" and "this" fill most gaps.
@@ -40,59 +41,53 @@ class _WordInContext(NamedTuple):
     after: str
 
 
-Surprisals = dict[_WordInContext, float]
+class Fluency:
+    """What the masked model says about edits of one text, each on top of the `edits` that were made before."""
 
+    def __init__(self, masked: "MaskedModel", text: Text) -> None:
+        self._masked = masked
+        self._text = text
+        self._surprisals: dict[_WordInContext, float] = {}
 
-def propose_words(
-    masked: "MaskedModel", text: Text, edits: Sequence[Edit], spans: Sequence[Span], count: int
-) -> list[list[str]]:
-    """For each span, the whole words that fit there best, given the other edits."""
-    contexts = [_context(text, edits, span) for span in spans]
-    proposals = []
-    for span, (log_probabilities,) in zip(spans, masked.word_log_probs(contexts), strict=True):
-        old_word = slice_of(text, span)
-        merit = log_probabilities + _LIKENESS_WEIGHT * masked.similarities(old_word)
-        merit = np.where(log_probabilities > -_MOST_SURPRISE, merit, -np.inf)
-        best = np.argsort(-merit, kind="stable")[: _SPELLINGS * count]
-        words = [masked.words[index] for index in best if merit[index] > -np.inf]
-        distinct = {word.casefold(): word for word in words if word.casefold() != old_word.casefold()}
-        proposals.append(list(distinct.values())[:count])
-    return proposals
+    def propose_words(self, edits: Sequence[Edit], spans: Sequence[Span]) -> list[list[str]]:
+        """For each span, the whole words that fit there best."""
+        contexts = [self._context(edits, span) for span in spans]
+        proposals = []
+        for span, (log_probabilities,) in zip(spans, self._masked.word_log_probs(contexts), strict=True):
+            old_word = slice_of(self._text, span)
+            merit = log_probabilities + _LIKENESS_WEIGHT * self._masked.similarities(old_word)
+            merit = np.where(log_probabilities > -_MOST_SURPRISE, merit, -np.inf)
+            best = np.argsort(-merit, kind="stable")[: _SPELLINGS * _WORDS_PROPOSED]
+            words = [self._masked.words[index] for index in best if merit[index] > -np.inf]
+            distinct = {word.casefold(): word for word in words if word.casefold() != old_word.casefold()}
+            proposals.append(list(distinct.values())[:_WORDS_PROPOSED])
+        return proposals
 
+    def strains(self, edits: Sequence[Edit], candidates: Sequence[Edit]) -> list[float]:
+        """For each candidate, how much more its word and the two beside it surprise the masked model than before."""
+        old_and_new = []
+        for edit in candidates:
+            before, after = self._context(edits, edit)
+            old_and_new.append([_with_neighbours(before, middle, after) for middle in (edit.old, edit.new)])
+        places = dict.fromkeys(place for old, new in old_and_new for place in (*old, *new))
+        to_score = [place for place in places if place.word and place not in self._surprisals]
+        self._surprisals.update(zip(to_score, self._masked.surprisals(to_score), strict=True))
 
-def measure_strains(
-    masked: "MaskedModel", text: Text, edits: Sequence[Edit], candidates: Sequence[Edit], surprise: Surprisals
-) -> list[float]:
-    """For each candidate, how much more its word and the two beside it surprise the masked model than before.
+        strains = []
+        for edit, versions in zip(candidates, old_and_new, strict=True):
+            old, new = np.array([[self._surprisals.get(place, 0) for place in version] for version in versions])
+            on_the_word = new[0] - min(old[0], _USUAL_SURPRISE) if edit.new else _DELETION_SURPRISE
+            on_the_neighbours = np.maximum(new[1:] - old[1:], 0).sum()
+            strains.append(float(max(on_the_word, 0) + on_the_neighbours))
+        return strains
 
-    `surprise` holds what earlier calls have scored, and gains what this one does.
-    """
-    old_and_new = []
-    for edit in candidates:
-        before, after = _context(text, edits, edit)
-        old_and_new.append((_with_neighbours(before, edit.old, after), _with_neighbours(before, edit.new, after)))
-    places = dict.fromkeys(place for old, new in old_and_new for place in (*old, *new))
-    to_score = [place for place in places if place.word and place not in surprise]
-    surprise.update(zip(to_score, masked.surprisals(to_score), strict=True))
-
-    strains = []
-    for edit, (old_places, new_places) in zip(candidates, old_and_new, strict=True):
-        old = np.array([surprise.get(place, 0) for place in old_places])
-        new = np.array([surprise.get(place, 0) for place in new_places])
-        on_the_word = new[0] - min(old[0], _USUAL_SURPRISE) if edit.new else _DELETION_SURPRISE
-        on_the_neighbours = np.maximum(new[1:] - old[1:], 0).sum()
-        strains.append(float(max(on_the_word, 0) + on_the_neighbours))
-    return strains
-
-
-def _context(text: Text, edits: Sequence[Edit], place: Span | Edit) -> tuple[str, str]:
-    """The edited text before and after a place."""
-    part = segments(apply_edits(text, edits))[place.segment]
-    earlier_edits = [edit for edit in edits if edit.segment == place.segment and edit.end <= place.start]
-    shift = sum(len(edit.new) - (edit.end - edit.start) for edit in earlier_edits)
-    start = place.start + shift
-    end = place.end + shift
-    return part[max(start - _CONTEXT_CHARACTERS, 0) : start], part[end : end + _CONTEXT_CHARACTERS]
+    def _context(self, edits: Sequence[Edit], place: Span | Edit) -> tuple[str, str]:
+        """The edited text before and after a place."""
+        part = segments(apply_edits(self._text, edits))[place.segment]
+        earlier_edits = [edit for edit in edits if edit.segment == place.segment and edit.end <= place.start]
+        shift = sum(len(edit.new) - (edit.end - edit.start) for edit in earlier_edits)
+        start, end = place.start + shift, place.end + shift
+        return part[max(start - _CONTEXT_CHARACTERS, 0) : start], part[end : end + _CONTEXT_CHARACTERS]
 
 
 def _with_neighbours(before: str, middle: str, after: str) -> list[_WordInContext]:

@@ -8,9 +8,9 @@ import numpy as np
 from whyword.arrays import Floats
 from whyword.counterfactuals.goal import Goal
 from whyword.errors import TextError
+from whyword.explainers.fitting import finite_logits
 from whyword.explainers.focus import OPPOSING, SUPPORTING, focus_on_side
 from whyword.explainers.gates import integrate_gates
-from whyword.explainers.scaling import finite_logits
 from whyword.models.contract import Capability
 from whyword.models.parsing import ParsedText
 from whyword.querying.probe import Probe

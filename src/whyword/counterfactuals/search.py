@@ -2,18 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from whyword.counterfactuals.climbing import MOST_STRAIN, Climb, Flip
+from whyword.counterfactuals.fluency import Fluency
 from whyword.counterfactuals.goal import Goal
 from whyword.explainers.pruning import prune
 from whyword.text.deletion import deletions
 from whyword.text.units import Span
-
-if TYPE_CHECKING:
-    from whyword.models.masked import MaskedModel
 
 # The best edit and its alternatives: few enough to read at a glance.
 _EDITS_OFFERED = 4
@@ -32,11 +29,11 @@ class EditSearch:
     Deleting groups of words works where no single edit moves the model, as with a model that gives only labels.
     """
 
-    def __init__(self, goal: Goal, editable: Sequence[Span], masked: "MaskedModel | None", seed: int) -> None:
+    def __init__(self, goal: Goal, editable: Sequence[Span], fluency: Fluency | None, seed: int) -> None:
         self._goal = goal
         self._editable = editable
         self._rng = np.random.default_rng(seed)
-        self.climb = Climb(goal, editable, masked, self._rng)
+        self.climb = Climb(goal, editable, fluency, self._rng)
         # Both stages add to this list.
         self._flips = self.climb.flips
         self._groups = _sets_to_delete(editable, goal.budget.remaining, self._rng)

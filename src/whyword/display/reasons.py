@@ -27,8 +27,8 @@ _FINDINGS = {
     "only opposition": "; the strongest evidence against {target} is {opposing}",
     "nothing": "; no single word was found that clearly moves it",
     "unsigned": "; this method points most to {supporting}, but cannot tell for or against",
-    "flip": "; it decides otherwise without {words}",
-    "swap": "; the two change places without {words}",
+    "flip": "; it decides otherwise without {supporting}",
+    "swap": "; the two change places without {supporting}",
     "order": "; these scores only put the words in an order",
     "random": "; these scores are random, and say nothing about why",
 }
@@ -38,7 +38,7 @@ _MIN_SHARE = 0.3
 # A word that moves a probability by less than a point is no reason.
 _NEGLIGIBLE = 0.01
 # A regression has no fixed scale, so there the limit is this share of the value.
-_NEGLIGIBLE_SHARE_OF_VALUE = 1e-6
+_NEGLIGIBLE_SHARE = 1e-6
 _EXCERPT_CHARACTERS = 160
 
 
@@ -122,7 +122,11 @@ def strongest_units(explanation: Mapping[str, Any]) -> tuple[list[int], list[int
     for first, score, error in zip(first_occurrences(explanation), scores, errors, strict=True):
         if abs(score) > 2 * error:
             totals[first] = totals.get(first, 0) + score
-    least = max(_negligible_score(explanation), _MIN_SHARE * max(map(abs, totals.values()), default=0))
+    negligible = _NEGLIGIBLE_SHARE * abs(explanation["probability"]) if is_regression(explanation) else _NEGLIGIBLE
+    if not is_signed(explanation):
+        # Such scores have no unit, so a word can only stand out from the others.
+        negligible = min(scores, default=0)
+    least = max(negligible, _MIN_SHARE * max(map(abs, totals.values()), default=0))
     ranked = sorted(totals, key=lambda unit: -abs(totals[unit]))
     supporting = [unit for unit in ranked if totals[unit] > least]
     opposing = [unit for unit in ranked if totals[unit] < -least]
@@ -134,15 +138,6 @@ def first_occurrences(explanation: Mapping[str, Any]) -> list[int]:
     first_units: dict[str, int] = {}
     units = range(len(explanation["words"]))
     return [first_units.setdefault(_name_unit(explanation, unit).casefold(), unit) for unit in units]
-
-
-def _negligible_score(explanation: Mapping[str, Any]) -> float:
-    if not is_signed(explanation):
-        # Such scores have no unit, so a word can only stand out from the others.
-        return float(min(explanation["scores"], default=0))
-    if is_regression(explanation):
-        return _NEGLIGIBLE_SHARE_OF_VALUE * abs(float(explanation["probability"]))
-    return _NEGLIGIBLE
 
 
 def _answer(explanation: Mapping[str, Any]) -> str:
@@ -168,8 +163,11 @@ def _finding(explanation: Mapping[str, Any]) -> str:
     reason = reason_of(explanation)
     supporting, opposing = _name_units(explanation, reason.supporting), _name_units(explanation, reason.opposing)
     if explanation["role"] == "search":
-        return _describe_flip(explanation, reason.supporting)
-    if reason.otherwise is not None:
+        # Unless each of the words is known to be needed, one may be idle.
+        if len(reason.supporting) > _MAX_NAMED or not explanation["details"].get("minimal", True):
+            supporting = f"{len(reason.supporting):,} of the words"
+        finding = "order" if not reason.supporting else "swap" if explanation["versus"] else "flip"
+    elif reason.otherwise is not None:
         finding = "deciding, opposed" if opposing else "deciding"
     elif not supporting:
         finding = "only opposition" if opposing else "nothing"
@@ -184,15 +182,6 @@ def _finding(explanation: Mapping[str, Any]) -> str:
         them="them" if len(reason.supporting) > 1 else "it",
         otherwise=name_classes(reason.otherwise or ()),
     )
-
-
-def _describe_flip(explanation: Mapping[str, Any], flip: list[int]) -> str:
-    if not flip:
-        return _FINDINGS["order"]
-    # Unless each of the words is known to be needed, one may be idle.
-    can_name = len(flip) <= _MAX_NAMED and explanation["details"].get("minimal", True)
-    words = _name_units(explanation, flip) if can_name else f"{len(flip):,} of the words"
-    return _FINDINGS["swap" if explanation["versus"] else "flip"].format(words=words)
 
 
 def _name_units(explanation: Mapping[str, Any], units: Iterable[int]) -> str:

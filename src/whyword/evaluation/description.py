@@ -17,8 +17,7 @@ from whyword.explainers.imported import Imported
 from whyword.explainers.integrated_gradients import IntegratedGradients
 from whyword.explainers.xprob import Xprob
 from whyword.models.contract import Model, digest
-from whyword.querying.removals import INFILL, removals_of
-from whyword.querying.settings import ProbeSettings
+from whyword.querying.settings import INFILL, ProbeSettings, removals_of
 
 # How many levels of objects within a custom method's settings are compared. A limit also ends any cycle of them.
 _NESTING_DEPTH = 3

@@ -20,8 +20,7 @@ from whyword.metrics.catalogue import (
 )
 from whyword.models.contract import Model
 from whyword.options import VerdictMetric
-from whyword.querying.removals import INFILL
-from whyword.querying.settings import ProbeSettings
+from whyword.querying.settings import INFILL, ProbeSettings
 
 # K must fit the tables' column of 64-bit integers.
 _MAX_K = 10**18

@@ -21,7 +21,7 @@ from whyword.metrics.deletion import AREA_STEPS
 from whyword.models.contract import Model
 from whyword.querying.orders import ranking, without_first
 from whyword.querying.probe import Probe
-from whyword.querying.removals import INFILL
+from whyword.querying.settings import INFILL
 
 # What gives other results today than under an earlier version of the rules: in every run, and by kind of method.
 _CHANGED_IN_EVERY_RUN = {1: ["the splitting of texts at <br />", "the switching point"]}

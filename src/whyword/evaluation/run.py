@@ -13,7 +13,7 @@ from whyword.evaluation.results import explanations, notes, tables
 from whyword.evaluation.results.figures import Results
 from whyword.evaluation.results.verdict import Verdict, decide_verdict
 from whyword.evaluation.store.folder import StoredRun, read_run
-from whyword.explanations.api import Explanation
+from whyword.explanations.results import Explanation
 from whyword.options import VerdictMetric
 from whyword.text.units import Text
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from whyword.display.palette import MethodStyle
 from whyword.explainers.contract import Budgeted, Method, Scores, as_scores
 from whyword.explainers.flips import Flips, gives_only_labels
 from whyword.explainers.focus import TwoSidedFocus
@@ -30,8 +29,6 @@ class Auto(Budgeted):
     """The method that suits this model and this text's length. `details["method"]` says which it was."""
 
     name: str = "auto"
-    help = "picks one of the others, by the model and the text's length, and says which"
-    style = MethodStyle("#c2439b", "H")
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         budget = self.budget_for(probe)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from whyword.arrays import Floats
-from whyword.display.palette import MethodStyle
 from whyword.explainers.contract import Method
 from whyword.models.contract import Capability
 from whyword.querying.probe import Probe
@@ -16,8 +15,6 @@ class Random(Method):
     """Scores uniform on -1..1: the control that every method must beat."""
 
     name: str = "random"
-    help = "random scores: the control that every method must beat"
-    style = MethodStyle("#8a8f98", "X", dashed=True)
     role = "random"
 
     def max_queries(self, units: int, budget: int) -> int:
@@ -32,12 +29,8 @@ class Gradient(Method):
     """The L2 norm of the logit's gradient at each token's embedding, summed onto units. It has no sign."""
 
     name: str = "gradient"
-    help = "the size of the gradient at each word; a baseline without sign"
-    style = MethodStyle("#7f5539", "p")
     signed = False
-
-    def needs(self) -> list[Capability]:
-        return [Capability.GRADIENTS]
+    needs = Capability.GRADIENTS
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
         norms, _ = probe.saliency()
@@ -49,11 +42,7 @@ class GradientXInput(Method):
     """The logit's gradient at each token's embedding, times that embedding, summed onto units."""
 
     name: str = "gradient_x_input"
-    help = "the gradient times each word's embedding; a baseline"
-    style = MethodStyle("#5c8001", "d")
-
-    def needs(self) -> list[Capability]:
-        return [Capability.GRADIENTS]
+    needs = Capability.GRADIENTS
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
         _, products = probe.saliency()
@@ -65,12 +54,8 @@ class Attention(Method):
     """The last layer's attention from the position that the head reads, averaged over heads. It has no sign."""
 
     name: str = "attention"
-    help = "the last layer's attention toward each word; a baseline without sign"
-    style = MethodStyle("#008b9a", "8")
     signed = False
-
-    def needs(self) -> list[Capability]:
-        return [Capability.ATTENTION]
+    needs = Capability.ATTENTION
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
         return probe.attention()

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -11,7 +11,6 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from whyword.arrays import Floats
-from whyword.display.palette import MethodStyle
 from whyword.errors import TextError, WhywordError, blame, check_count
 from whyword.models.contract import Capability
 from whyword.options import MethodName
@@ -22,6 +21,9 @@ from whyword.querying.settings import MAX_BUDGET
 _MAX_CELLS = 100_000_000
 # The whole text, and one other row to compare it with.
 _MIN_BUDGET = 2
+# Why every score may be 0.
+_DEFAULT_ANSWER = "The model may give this answer by default, when it finds no feature that it knows."
+_REDUNDANT_WORDS = 'Words that stand in for each other can hide so. Try method="auto" (--method auto).'
 
 
 class Phrase(NamedTuple):
@@ -107,13 +109,9 @@ MethodLike = MethodName | Explainer | Callable[[Probe, Generator], ArrayLike | S
 
 
 class Method:
-    """A built-in explainer: a frozen dataclass of its settings, with its help line and its style in charts."""
+    """A built-in explainer: a frozen dataclass of its settings."""
 
     name: str
-    # Its line in the command line's help.
-    help: ClassVar[str]
-    # Its colour and marker in charts.
-    style: ClassVar[MethodStyle]
     # "method" competes. "random" and "search" are reference lines, whose scores are only an order.
     role: ClassVar[str] = "method"
     # Scores without sign say how much a unit matters, not which way. `details["signed"]` then says so.
@@ -122,9 +120,10 @@ class Method:
     def __call__(self, probe: Probe, rng: Generator, /) -> Floats | Scores:
         raise NotImplementedError
 
-    def needs(self) -> list[Capability]:
+    @property
+    def needs(self) -> Capability | None:
         """What the model must offer beyond its outputs."""
-        return []
+        return None
 
     def max_queries(self, units: int, budget: int) -> int:
         """The most queries to expect. By default there is one per unit, plus the whole text and the empty text."""
@@ -173,11 +172,7 @@ def max_queries(method: Explainer, units: int, budget: int) -> int:
 
 def to_json_data(value: Any) -> Any:
     """Convert a value to what JSON can hold: arrays become lists, and other objects become strings."""
-    return json.loads(json.dumps(value, default=_to_list_or_string))
-
-
-def _to_list_or_string(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+    return json.loads(json.dumps(value, default=lambda item: item.tolist() if hasattr(item, "tolist") else str(item)))
 
 
 def as_scores(result: ArrayLike | Scores) -> Scores:
@@ -193,30 +188,19 @@ def run_method(method: Explainer, probe: Probe, seed: int, stream: int = 0) -> S
     rng = np.random.default_rng(int.from_bytes(hashlib.sha256(stream_key).digest()))
     with blame(method.name):
         scores = as_scores(method(probe, rng))
-        return _finalize_scores(scores, method, probe)
-
-
-def _finalize_scores(scores: Scores, method: Explainer, probe: Probe) -> Scores:
-    """Check a method's result, and add what the probe knows about the model's answers."""
-    values = _validate_per_unit(scores.values, "scores", method, probe)
-    errors = None if scores.errors is None else _validate_per_unit(scores.errors, "errors", method, probe)
-    phrases = [Phrase(int(start), int(end), float(score), int(step)) for start, end, score, step in scores.phrases]
-    details = {**scores.details}
+        values = _validate_per_unit(scores.values, "scores", method, probe)
+        errors = None if scores.errors is None else _validate_per_unit(scores.errors, "errors", method, probe)
+        phrases = [Phrase(int(start), int(end), float(score), int(step)) for start, end, score, step in scores.phrases]
+        details = {**scores.details}
+        notes = [*scores.notes, *probe.notes]
     if not getattr(method, "signed", True):
         details["signed"] = False
     if probe.coverage is not None:
         details["coverage"] = probe.coverage
-    notes = [*scores.notes, *probe.notes]
     if not values.any():
-        notes.insert(0, _describe_all_zeros(method))
-    return replace(scores, values=values, errors=errors, phrases=phrases, details=details, notes=notes)
-
-
-def _describe_all_zeros(method: Explainer) -> str:
-    note = f"Every score is 0: {method.name} found no word that moves the output."
-    if method.name in ("auto", "flips"):
-        return f"{note} The model may give this answer by default, when it finds no feature that it knows."
-    return f'{note} Words that stand in for each other can hide so. Try method="auto" (--method auto).'
+        cause = _DEFAULT_ANSWER if method.name in ("auto", "flips") else _REDUNDANT_WORDS
+        notes.insert(0, f"Every score is 0: {method.name} found no word that moves the output. {cause}")
+    return Scores(values, errors=errors, phrases=phrases, details=details, notes=notes)
 
 
 def _validate_per_unit(numbers: ArrayLike, label: str, method: Explainer, probe: Probe) -> Floats:

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.random import Generator
 
 from whyword.arrays import Floats, Ints, Masks
-from whyword.display.palette import MethodStyle
 from whyword.explainers.contract import Budgeted, Scores
 from whyword.models.contract import Capability
 from whyword.querying.probe import Probe
@@ -22,6 +21,9 @@ _INVERSE_PENALTY = 3
 # Long texts need more than scikit-learn's 100 steps to converge.
 _MAX_ITERATIONS = 1000
 
+# A mask that gets the target class, and the units to toggle, one a step, to reach a mask that does not.
+_Path = tuple[Masks, Ints]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Flips(Budgeted):
@@ -34,12 +36,8 @@ class Flips(Budgeted):
     """
 
     name: str = "flips"
-    help = "the words that tip the decision; for a model that gives only labels"
-    style = MethodStyle("#7a5c00", "8")
     fits_regression = True
-
-    def needs(self) -> list[Capability]:
-        return [Capability.CLASSES]
+    needs = Capability.CLASSES
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         budget = self.budget_for(probe)
@@ -48,8 +46,7 @@ class Flips(Budgeted):
         tipping_units: set[int] = set()
         while len(with_target) and len(without_target):
             paths = _plan_paths(with_target, without_target, budget - probe.queries, rng)
-            _bisect(answers, paths)
-            new_units = {path.tipping_unit for path in paths} - tipping_units
+            new_units = _bisect(answers, paths) - tipping_units
             if not new_units:
                 break
             tipping_units |= new_units
@@ -72,30 +69,6 @@ def gives_only_labels(probe: Probe, budget: int) -> bool:
     count = min(_TEXTS_TO_SEE_A_PROBABILITY, (budget - probe.queries) // 2)
     units = np.linspace(0, len(probe) - 1, count, dtype=int)
     return not count or bool(np.isin(probe.outputs(np.arange(len(probe)) == units[:, None]), (0, 1)).all())
-
-
-@dataclass
-class _Path:
-    """A path from a mask that gets the target class to one that does not. Each step toggles one of `units`."""
-
-    start: Masks
-    units: Ints
-    # The target is there after `low` steps, and gone after `high`.
-    low: int
-    high: int
-
-    @property
-    def middle(self) -> int:
-        return (self.low + self.high) // 2
-
-    @property
-    def tipping_unit(self) -> int:
-        return int(self.units[self.low])
-
-    def mask_after(self, steps: int) -> Masks:
-        keep = self.start.copy()
-        keep[self.units[:steps]] ^= True
-        return keep
 
 
 class _Answers:
@@ -155,16 +128,17 @@ def _plan_paths(with_target: Masks, without_target: Masks, queries: int, rng: Ge
         cost = (len(units) - 1).bit_length()
         if cost <= queries:
             queries -= cost
-            paths.append(_Path(start, units, low=0, high=len(units)))
+            paths.append((start, units))
     return paths
 
 
-def _bisect(answers: _Answers, paths: list[_Path]) -> None:
-    """Narrow each path to one step. They advance together, which fills a batch."""
-    while unfinished := [path for path in paths if path.high - path.low > 1]:
-        keep = np.array([path.mask_after(path.middle) for path in unfinished])
-        for path, has_target in zip(unfinished, answers.ask(keep), strict=True):
-            if has_target:
-                path.low = path.middle
-            else:
-                path.high = path.middle
+def _bisect(answers: _Answers, paths: list[_Path]) -> set[int]:
+    """Halve each path down to one step, and return those steps' units. The paths go together, which fills a batch."""
+    while unfinished := {index: path for index, path in enumerate(paths) if len(path[1]) > 1}:
+        middles = np.array([start for start, _ in unfinished.values()])
+        for middle, (_, units) in zip(middles, unfinished.values(), strict=True):
+            middle[units[: len(units) // 2]] ^= True
+        for index, middle, has_target in zip(unfinished, middles, answers.ask(middles), strict=True):
+            start, units = paths[index]
+            paths[index] = (middle, units[len(units) // 2 :]) if has_target else (start, units[: len(units) // 2])
+    return {int(units[0]) for _, units in paths}

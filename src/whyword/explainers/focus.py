@@ -8,10 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from whyword.arrays import Floats, Ints, Masks
-from whyword.display.palette import MethodStyle
 from whyword.explainers.contract import Budgeted
-from whyword.explainers.ridge import fit_ridge
-from whyword.explainers.scaling import finite_logits, on_scale
+from whyword.explainers.fitting import finite_logits, fit_ridge, on_scale
 from whyword.querying.orders import adjacent_groups, ranking
 from whyword.querying.probe import Probe
 
@@ -57,8 +55,6 @@ class Focus(Budgeted):
     """
 
     name: str = "focus"
-    help = "from stretches down to words, in 150 queries; for long texts and any model"
-    style = MethodStyle("#3d3dcc", ">")
 
     def identity(self, budget: int) -> dict[str, Any]:
         return {"budget": self.budget or min(budget, USUAL_BUDGET)}
@@ -90,68 +86,48 @@ def focus_on_side(probe: Probe, side: int, budget: int, query_limit: int, rng: G
 
     The stages take their shares of `budget`, and the fit goes on until the probe has spent `query_limit`.
     """
-    sided = _SidedProbe(probe, side)
-    shortlist = _shortlist_units(sided, budget)
+    shortlist = _shortlist_units(probe, side, budget)
     passed_over = np.setdiff1d(np.arange(len(probe)), shortlist)
     check_limit = probe.queries + int(budget * _CHECK_SHARE)
-    necessary = _find_necessary_units(sided, passed_over, _FIRST_PARTS, check_limit)
-    candidates = np.array([*necessary, *shortlist], dtype=np.int64)
+    necessary = _find_necessary_units(probe, side, passed_over, _FIRST_PARTS, check_limit)
+    active = candidates = np.array([*necessary, *shortlist], dtype=np.int64)
 
     effects = np.zeros(len(probe))
-    effects[candidates], logits = _fit_effects(sided, candidates, query_limit, rng)
+    # The first row is the whole text.
+    keep = np.ones((1, len(probe)), bool)
+    for rounds_left in range(_FIT_ROUNDS, 0, -1):
+        rows = max(query_limit - probe.queries, 0) // rounds_left
+        keep = np.vstack([keep, _draw_masks(rows, len(probe), active, rng)])
+        logits = side * finite_logits(probe, keep)
+        effects[candidates], _ = fit_ridge(keep[:, candidates], logits - logits[0], _RIDGE_ALPHA)
+        active_count = max(len(active) * _ACTIVE_PERCENT // 100, _MIN_ACTIVE)
+        active = candidates[ranking(effects[candidates])[:active_count]]
     return effects, logits
 
 
-class _SidedProbe:
-    """Wraps a probe so that its logits are finite and, in a search for opposing words, negated."""
-
-    def __init__(self, probe: Probe, side: int) -> None:
-        self._probe = probe
-        self.side = side
-
-    def __len__(self) -> int:
-        return len(self._probe)
-
-    @property
-    def queries(self) -> int:
-        return self._probe.queries
-
-    def logits(self, keep: Masks) -> Floats:
-        return self.side * finite_logits(self._probe, keep)
-
-
-def _shortlist_units(probe: _SidedProbe, budget: int) -> Ints:
-    """The units that support the target most, by their logit alone plus that of their stretch alone."""
+def _shortlist_units(probe: Probe, side: int, budget: int) -> Ints:
+    """The units that lean most to this side, by their logit alone plus that of their stretch alone."""
     shortlist_length = math.ceil(budget * _SHORTLIST_SHARE)
-    word_queries = int(budget * _WORD_SHARE)
-    if len(probe) <= shortlist_length or not word_queries:
-        return np.arange(len(probe))
-    pool, stretch_logits = _narrow_by_stretches(probe, budget, word_queries)
-    word_logits = _logits_of_groups_alone(probe, pool, groups=np.arange(len(pool)))
-    best = ranking(stretch_logits + word_logits)[:shortlist_length]
-    return pool[best]
-
-
-def _narrow_by_stretches(probe: _SidedProbe, budget: int, final_size: int) -> tuple[Ints, Floats]:
-    """At most `final_size` units from the best stretches, and for each the logit of its last stretch alone."""
+    pool_size = int(budget * _WORD_SHARE)
     pool = np.arange(len(probe))
+    if len(pool) <= shortlist_length or not pool_size:
+        return pool
+    # Rounds of ever shorter stretches narrow the pool down, each by the same factor.
     stretch_logits = np.zeros(len(pool))
-    if len(pool) <= final_size:
-        return pool, stretch_logits
-    rounds = math.ceil(math.log(len(pool) / final_size, _MAX_NARROWING))
+    rounds = math.ceil(math.log(len(pool) / pool_size, _MAX_NARROWING))
     stretch_queries = budget * _STRETCH_SHARE
-    affordable_rounds = min(rounds, int(stretch_queries))
-    for rounds_left in range(affordable_rounds, 0, -1):
+    for rounds_left in range(min(rounds, int(stretch_queries)), 0, -1):
         groups = adjacent_groups(len(pool), int(stretch_queries / rounds))
-        stretch_logits = _logits_of_groups_alone(probe, pool, groups)[groups]
-        # The pool shrinks by the same factor in every round.
-        next_size = round(final_size * (len(pool) / final_size) ** (1 - 1 / rounds_left))
+        stretch_logits = side * _logits_of_groups_alone(probe, pool, groups)[groups]
+        next_size = round(pool_size * (len(pool) / pool_size) ** (1 - 1 / rounds_left))
         best = np.sort(ranking(stretch_logits)[:next_size])
         pool, stretch_logits = pool[best], stretch_logits[best]
-    return pool[:final_size], stretch_logits[:final_size]
+    pool, stretch_logits = pool[:pool_size], stretch_logits[:pool_size]
+    word_logits = side * _logits_of_groups_alone(probe, pool, groups=np.arange(len(pool)))
+    return pool[ranking(stretch_logits + word_logits)[:shortlist_length]]
 
 
-def _find_necessary_units(probe: _SidedProbe, units: Ints, parts: int, query_limit: int) -> list[int]:
+def _find_necessary_units(probe: Probe, side: int, units: Ints, parts: int, query_limit: int) -> list[int]:
     """Find by bisection the units whose removal costs the text at least half of its logit."""
     if not len(units) or probe.queries + parts >= query_limit:
         return []
@@ -160,37 +136,19 @@ def _find_necessary_units(probe: _SidedProbe, units: Ints, parts: int, query_lim
     # A row without each group, and a last row with the whole text.
     keep = np.ones((group_count + 1, len(probe)), bool)
     keep[groups, units] = False
-    logits = probe.logits(keep)
+    logits = side * finite_logits(probe, keep)
     logits_without, whole_logit = logits[:-1], logits[-1]
     # Words against the target have lost to the others, so they are held against the largest loss, not the logit.
-    at_stake = abs(whole_logit) if probe.side == SUPPORTING else max(whole_logit - logits_without.min(), 0)
+    at_stake = abs(whole_logit) if side == SUPPORTING else max(whole_logit - logits_without.min(), 0)
     threshold = whole_logit - at_stake / 2
 
     necessary: list[int] = []
     for group in np.argsort(logits_without, kind="stable"):
         if logits_without[group] < threshold:
             members = units[groups == group]
-            if len(members) == 1:
-                necessary.append(members[0])
-            else:
-                necessary += _find_necessary_units(probe, members, 2, query_limit)
+            is_single = len(members) == 1
+            necessary += members.tolist() if is_single else _find_necessary_units(probe, side, members, 2, query_limit)
     return necessary
-
-
-def _fit_effects(probe: _SidedProbe, candidates: Ints, budget: int, rng: Generator) -> tuple[Floats, Floats]:
-    """Spend the rest of the budget on random removals. Return each candidate's effect, and the logits fitted."""
-    active = candidates
-    # The first row is the whole text.
-    keep = np.ones((1, len(probe)), bool)
-    for rounds_left in range(_FIT_ROUNDS, 0, -1):
-        rows = max(budget - probe.queries, 0) // rounds_left
-        keep = np.vstack([keep, _draw_masks(rows, len(probe), active, rng)])
-        logits = probe.logits(keep)
-        features = keep[:, candidates].astype(np.float64)
-        effects = fit_ridge(features, logits - logits[0], _RIDGE_ALPHA).coefficients
-        active_count = max(len(active) * _ACTIVE_PERCENT // 100, _MIN_ACTIVE)
-        active = candidates[ranking(effects)[:active_count]]
-    return effects, logits
 
 
 def _draw_masks(rows: int, size: int, active: Ints, rng: Generator) -> Masks:
@@ -202,8 +160,8 @@ def _draw_masks(rows: int, size: int, active: Ints, rng: Generator) -> Masks:
     return keep
 
 
-def _logits_of_groups_alone(probe: _SidedProbe, units: Ints, groups: Ints) -> Floats:
+def _logits_of_groups_alone(probe: Probe, units: Ints, groups: Ints) -> Floats:
     """For each group of the units, the logit when nothing else stays."""
     keep = np.zeros((groups[-1] + 1, len(probe)), bool)
     keep[groups, units] = True
-    return probe.logits(keep)
+    return finite_logits(probe, keep)

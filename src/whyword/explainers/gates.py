@@ -7,7 +7,6 @@ from numpy.random import Generator
 from scipy.special import roots_legendre
 
 from whyword.arrays import Floats
-from whyword.display.palette import MethodStyle
 from whyword.errors import check_count
 from whyword.explainers.contract import Method, Scores
 from whyword.models.contract import Capability
@@ -59,14 +58,10 @@ class Gates(Method):
 
     points: int = GATE_POINTS
     name: str = "gates"
-    help = "what closing the attention toward each word does; a few passes, however long the text"
-    style = MethodStyle("#b2182b", "h")
+    needs = Capability.GATES
 
     def __post_init__(self) -> None:
         check_count("points", self.points, 1, MAX_POINTS)
-
-    def needs(self) -> list[Capability]:
-        return [Capability.GATES]
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         logit_scores = integrate_gates(probe, self.points)

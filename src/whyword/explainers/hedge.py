@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 from math import comb
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from whyword.arrays import Floats, Masks
-from whyword.display.palette import SERIES, MethodStyle
 from whyword.explainers.contract import Budgeted, Phrase, Scores
 from whyword.models.contract import Capability
 from whyword.querying.orders import adjacent_groups, all_masks
@@ -54,11 +52,7 @@ class Hedge(Budgeted):
     """
 
     name: str = "hedge"
-    help = "a hierarchy of phrases"
-    style = MethodStyle(SERIES[3], "P")
-
-    def needs(self) -> list[Capability]:
-        return [Capability.CLASSES]
+    needs = Capability.CLASSES
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         size = len(probe)
@@ -68,13 +62,13 @@ class Hedge(Budgeted):
         group_count = int(groups[-1]) + 1
         group_scores = _target_margins(probe, groups == np.arange(group_count)[:, None])
 
-        shuffles = min(_MAX_SHUFFLES, budget // _BUDGET_PER_SHUFFLE) if _can_shuffle(probe) else 0
+        # Shuffling needs each unit to be one word at one place.
+        can_shuffle = isinstance(probe.text, str) and probe.units != "tokens" and max(map(len, probe.spans)) == 1
+        shuffles = min(_MAX_SHUFFLES, budget // _BUDGET_PER_SHUFFLE) if can_shuffle else 0
         # Cohesion also asks for the text in its original order.
         cohesion_queries = shuffles + 1 if shuffles else 0
         phrases = _build_hierarchy(probe, query_limit=budget - cohesion_queries)
-        cohesion = None
-        if shuffles and len(phrases) > 1:
-            cohesion = _measure_cohesion(probe, phrases, shuffles, rng)
+        cohesion = _measure_cohesion(probe, phrases, shuffles, rng) if shuffles and len(phrases) > 1 else None
 
         notes = []
         if group_count < size:
@@ -85,22 +79,13 @@ class Hedge(Budgeted):
         return Scores(group_scores[groups], phrases=phrases, details={"cohesion": cohesion}, notes=notes)
 
 
-class _InteractionTerms(NamedTuple):
-    """A Shapley interaction is the sum of the outputs on these masks, times these weights."""
-
-    masks: Masks
-    weights: Floats
-
-
 def _target_margins(probe: Probe, keep: Masks) -> Floats:
     """For each mask, the target's probability minus the best other class's."""
     outputs = probe.outputs(keep)
-    target_outputs = outputs[:, probe.target]
-    if probe.multilabel:
-        # An independent label's only rival is its absence.
-        return target_outputs - (1 - target_outputs)
-    rival_outputs = np.delete(outputs, probe.target, axis=1)
-    return np.asarray(target_outputs - rival_outputs.max(axis=1))
+    targets = outputs[:, probe.target]
+    # An independent label's only rival is its absence.
+    rivals = 1 - targets if probe.multilabel else np.delete(outputs, probe.target, axis=1).max(axis=1)
+    return np.asarray(targets - rivals)
 
 
 def _build_hierarchy(probe: Probe, query_limit: int) -> list[Phrase]:
@@ -113,12 +98,12 @@ def _build_hierarchy(probe: Probe, query_limit: int) -> list[Phrase]:
     phrases = [_score_phrase(probe, 0, size, step=0)]
     while possible_cuts:
         terms_by_cut = [_interaction_terms(boundaries, cut, size) for cut in possible_cuts]
-        keep = np.vstack([terms.masks for terms in terms_by_cut])
+        keep = np.vstack([masks for masks, _ in terms_by_cut])
         if probe.queries + probe.cost(keep) > query_limit:
             break
         # All masks in one call, which fills the batches. The next line reads them from the probe's cache.
         probe.outputs(keep)
-        interactions = [terms.weights @ probe.outputs(terms.masks)[:, predicted] for terms in terms_by_cut]
+        interactions = [weights @ probe.outputs(masks)[:, predicted] for masks, weights in terms_by_cut]
         cut = possible_cuts.pop(int(np.argmin(interactions)))
 
         boundaries = sorted([*boundaries, cut])
@@ -142,8 +127,8 @@ def _phrase_masks(boundaries: list[int], size: int) -> Masks:
     return (starts <= units) & (units < ends)
 
 
-def _interaction_terms(boundaries: list[int], cut: int, size: int) -> _InteractionTerms:
-    """The terms of the Shapley interaction between the two halves that a cut would make.
+def _interaction_terms(boundaries: list[int], cut: int, size: int) -> tuple[Masks, Floats]:
+    """The masks, and the weights on their outputs, that sum to the Shapley interaction between a cut's two halves.
 
     That is the weighted mean of v(S + A + B) - v(S + A) - v(S + B) + v(S), over the subsets S of their neighbours.
     """
@@ -161,12 +146,7 @@ def _interaction_terms(boundaries: list[int], cut: int, size: int) -> _Interacti
     neighbours = len(players) - 2
     subsets_of_same_size = np.array([comb(neighbours, count) for count in neighbours_present])
     signs = (-1.0) ** halves_present
-    return _InteractionTerms(masks=coalitions @ players, weights=signs / ((neighbours + 1) * subsets_of_same_size))
-
-
-def _can_shuffle(probe: Probe) -> bool:
-    """Shuffling needs each unit to be one word at one place."""
-    return isinstance(probe.text, str) and probe.units != "tokens" and all(len(unit) == 1 for unit in probe.spans)
+    return coalitions @ players, signs / ((neighbours + 1) * subsets_of_same_size)
 
 
 def _measure_cohesion(probe: Probe, phrases: list[Phrase], shuffles: int, rng: Generator) -> float:

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from whyword.arrays import Masks
+from whyword.explainers.fitting import logit_effects
 from whyword.explainers.pruning import prune
-from whyword.explainers.scaling import logit_effects
 from whyword.querying.orders import all_masks
 from whyword.querying.probe import Probe
 
@@ -62,9 +62,7 @@ def _responsible_units(probe: Probe, part: Masks, suspects: Masks, budget: int) 
 
     def moves(units: list[int]) -> bool | None:
         keep = part & ~np.isin(np.arange(len(probe)), units)
-        if probe.queries + probe.cost(keep) > budget:
-            return None
-        return bool(logit_effects(probe, part, keep)[0])
+        return bool(logit_effects(probe, part, keep)[0]) if probe.queries + probe.cost(keep) <= budget else None
 
     responsible, _ = prune(np.flatnonzero(part & suspects).tolist(), moves)
     return responsible

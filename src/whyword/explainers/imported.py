@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.random import Generator
 
-from whyword.arrays import Floats, Ints
+from whyword.arrays import Floats
 from whyword.errors import WhywordError
 from whyword.querying.probe import Probe
 from whyword.text.units import Text, Unit, segments
@@ -57,7 +57,11 @@ class Imported:
     def spread(self, text: Text, units: Sequence[Unit]) -> Floats:
         """Share the text's values among its units, and return a score per unit."""
         self.check(text)
-        unit_maps = _map_characters_to_units(text, units)
+        # For each segment of the text, the unit that each character belongs to.
+        unit_maps = [np.full(len(segment), _NO_UNIT) for segment in segments(text)]
+        for index, unit in enumerate(units):
+            for span in unit:
+                unit_maps[span.segment][span.start : span.end] = index
         scores = np.zeros(len(units))
         for entry in self.scores[text]:
             start, end, value, *rest = entry
@@ -68,12 +72,3 @@ class Imported:
             covered = covered[covered != _NO_UNIT]
             np.add.at(scores, covered, value / max(len(covered), 1))
         return scores
-
-
-def _map_characters_to_units(text: Text, units: Sequence[Unit]) -> list[Ints]:
-    """For each segment of the text, the index of the unit that each character belongs to."""
-    unit_maps = [np.full(len(segment), _NO_UNIT) for segment in segments(text)]
-    for index, unit in enumerate(units):
-        for span in unit:
-            unit_maps[span.segment][span.start : span.end] = index
-    return unit_maps

@@ -1,14 +1,12 @@
 """Integrated Gradients, with fixed or adaptive points."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import roots_legendre
 
 from whyword.arrays import Floats
-from whyword.display.palette import SERIES, MethodStyle
 from whyword.errors import check_count
 from whyword.explainers.contract import Method, Scores
 from whyword.models.contract import Capability
@@ -62,21 +60,16 @@ class IntegratedGradients(Method):
 
     steps: int | None = None
     name: str = "ig"
-    help = "Integrated Gradients, from a baseline to the text"
-    style = MethodStyle(SERIES[4], "D")
-
-    def needs(self) -> list[Capability]:
-        return [Capability.GRADIENTS]
+    needs = Capability.GRADIENTS
 
     def __post_init__(self) -> None:
         if self.steps is not None:
             check_count("steps", self.steps, 1, MAX_STEPS)
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
-        if self.steps:
-            scores, change, points = _integrate_gauss_legendre(probe, self.steps)
-        else:
-            scores, change, points = _integrate_adaptively(probe)
+        scores, outputs = _integrate_gauss_legendre(probe, self.steps) if self.steps else _integrate_adaptively(probe)
+        points = self.steps or len(outputs)
+        change = float(outputs[-1] - outputs[0])
         gap = float(abs(scores.sum() - change))
         notes = []
         if gap > _TOLERANCE:
@@ -84,35 +77,26 @@ class IntegratedGradients(Method):
         return Scores(scores, details={"gap": gap, "points": points, "change": change}, notes=notes)
 
 
-class _Integral(NamedTuple):
-    scores: Floats
-    # The output on the text minus that on the baseline, to which the scores should sum.
-    change: float
-    points: int
-
-
-def _integrate_gauss_legendre(probe: Probe, steps: int) -> _Integral:
+def _integrate_gauss_legendre(probe: Probe, steps: int) -> tuple[Floats, Floats]:
+    """Return the scores, and the outputs along the path, both ends included."""
     nodes, weights = roots_legendre(steps)
     # Legendre's nodes and weights are for -1..1, and the path runs from 0 to 1.
     alphas = (nodes + 1) / 2
     # The two ends serve only to measure the change.
     outputs, slopes = probe.gradients([0, *alphas, 1])
-    scores = (weights / 2) @ slopes[1:-1]
-    return _Integral(scores, change=float(outputs[-1] - outputs[0]), points=steps)
+    return (weights / 2) @ slopes[1:-1], outputs
 
 
-def _integrate_adaptively(probe: Probe) -> _Integral:
+def _integrate_adaptively(probe: Probe) -> tuple[Floats, Floats]:
     """The trapezoid rule, halving the intervals whose trapezoids disagree most with their change in output."""
     alphas = np.linspace(0, 1, _FIRST_POINTS)
     outputs, slopes = probe.gradients(alphas)
-    change = float(outputs[-1] - outputs[0])
-    tolerance = min(_TOLERANCE, _RELATIVE_TOLERANCE * abs(change))
-    tolerance = max(tolerance, _SMALLEST_TOLERANCE)
+    tolerance = np.clip(_RELATIVE_TOLERANCE * abs(outputs[-1] - outputs[0]), _SMALLEST_TOLERANCE, _TOLERANCE)
     while True:
         trapezoids = np.diff(alphas)[:, None] * (slopes[1:] + slopes[:-1]) / 2
         errors = abs(trapezoids.sum(axis=1) - np.diff(outputs))
         if errors.sum() < tolerance or len(alphas) >= MAX_POINTS:
-            return _Integral(trapezoids.sum(axis=0), change, points=len(alphas))
+            return trapezoids.sum(axis=0), outputs
         new_points = min(_POINTS_PER_ROUND, MAX_POINTS - len(alphas))
         worst = np.argsort(-errors)[:new_points]
         midpoints = (alphas[worst] + alphas[worst + 1]) / 2

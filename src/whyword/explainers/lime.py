@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from whyword.display.palette import SERIES, MethodStyle
 from whyword.explainers.contract import Budgeted, Scores
-from whyword.explainers.ridge import fit_ridge
+from whyword.explainers.fitting import fit_ridge
 from whyword.querying.probe import Probe
 
 # The `lime` package's kernel of width 25 on 100 × the cosine distance, as a factor on the squared distance.
@@ -42,8 +41,6 @@ class Lime(Budgeted):
     """
 
     name: str = "lime"
-    help = "a linear fit over random removals"
-    style = MethodStyle(SERIES[2], "s")
     fits_regression = True
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
@@ -58,10 +55,10 @@ class Lime(Budgeted):
 
         # As changes, so that a model that ignores the text gets exact zeros.
         changes = probe(keep) - probe.whole
-        ridge = fit_ridge(keep.astype(np.float64), changes, _RIDGE_ALPHA, weights)
+        coefficients, r2 = fit_ridge(keep, changes, _RIDGE_ALPHA, weights)
 
         notes = []
         if rows <= size:
             advised = _ADVISED_ROWS_PER_UNIT * size
             notes.append(f"lime cannot determine {size} scores from {rows} rows. A budget of {advised} would do.")
-        return Scores(ridge.coefficients, details={"r2": ridge.r2}, notes=notes)
+        return Scores(coefficients, details={"r2": r2}, notes=notes)

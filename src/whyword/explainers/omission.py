@@ -6,7 +6,6 @@ import numpy as np
 from numpy.random import Generator
 
 from whyword.arrays import Floats
-from whyword.display.palette import SERIES, MethodStyle
 from whyword.explainers.contract import Method
 from whyword.querying.probe import Probe
 
@@ -19,8 +18,6 @@ class Omission(Method):
     """Score each unit by how much the target loses without it."""
 
     name: str = "omission"
-    help = "what the target loses without each word"
-    style = MethodStyle(SERIES[1], "^")
 
     def __call__(self, probe: Probe, rng: Generator) -> Floats:
         size = len(probe)

@@ -7,7 +7,6 @@ from numpy.random import Generator
 from scipy.special import expit
 
 from whyword.arrays import Floats, Ints, Masks
-from whyword.display.palette import MethodStyle
 from whyword.explainers.contract import Budgeted, Scores
 from whyword.explainers.pruning import prune
 from whyword.querying.orders import best_order, narrowest_beam_cost, ranking, without_first
@@ -52,63 +51,43 @@ class Search(Budgeted):
     """
 
     name: str = "search"
-    help = "the most harmful order of removal found, and the fewest words that flip the class"
-    style = MethodStyle("#8a6fd1", "*", dashed=True)
     role = "search"
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         size = len(probe)
         budget = self.budget_for(probe)
-        tracker = _FlipTracker(probe)
         tail_length = max(size - _SEARCHED_STEPS, 0)
+        # From each batch, the fewest units whose removal changed the prediction.
+        flips: list[list[int]] = []
 
-        if _should_use_gates(probe, budget):
+        def query(keep: Masks) -> Floats:
+            if not probe.regression and len(flipping := keep[probe.switched(keep)]):
+                flips.append(np.flatnonzero(~flipping[flipping.sum(axis=1).argmax()]).tolist())
+            return probe.logits(keep)
+
+        def still_flips(units: list[int]) -> bool | None:
+            keep = ~np.isin(np.arange(size), units)
+            return bool(probe.switched(keep)[0]) if probe.queries + probe.cost(keep) <= budget else None
+
+        if size > _MAX_UNGUIDED_UNITS and budget >= _MIN_GUIDED_BUDGET and probe.has("gates"):
             order = _order_by_gates(probe)
-            tracker.query(without_first(order, [_SEARCHED_STEPS]))
+            query(without_first(order, [_SEARCHED_STEPS]))
             tail_queries = min(tail_length, _GUIDED_TAIL_QUERIES)
         else:
             # A beam search removes every unit in the end, so it needs no queries for the tail.
             affords_beam = narrowest_beam_cost(size) < budget
             tail_queries = 0 if affords_beam else min(tail_length, budget // _BUDGET_PER_TAIL_QUERY)
             link = np.asarray if probe.regression else expit
-            order = best_order(tracker.query, link, size, budget - tail_queries, _SEARCHED_STEPS)
-        if tail_queries and tracker.smallest_flip is None:
-            removed_counts = np.geomspace(size, _SEARCHED_STEPS + 1, tail_queries).round().astype(int)
-            tracker.query(without_first(order, removed_counts))
+            order = best_order(query, link, size, budget - tail_queries, _SEARCHED_STEPS)
+        if tail_queries and not flips:
+            query(without_first(order, np.geomspace(size, _SEARCHED_STEPS + 1, tail_queries).round().astype(int)))
 
         ranks = np.argsort(order)
         scores = 1 - ranks / size
-        flip = tracker.smallest_flip
-        if flip is None:
-            return Scores(scores, details={"flip": flip})
-        flip, is_minimal = _prune_flip(probe, sorted(flip, key=lambda unit: ranks[unit]), budget)
+        if not flips:
+            return Scores(scores, details={"flip": None})
+        flip, is_minimal = prune(sorted(min(flips, key=len), key=lambda unit: ranks[unit]), still_flips)
         return Scores(scores, details={"flip": sorted(flip), "minimal": is_minimal})
-
-
-class _FlipTracker:
-    """Passes masks to the probe, and remembers the fewest units whose removal changed the prediction."""
-
-    def __init__(self, probe: Probe) -> None:
-        self._probe = probe
-        self.smallest_flip: list[int] | None = None
-
-    def query(self, keep: Masks) -> Floats:
-        """The target's logit for each mask."""
-        if not self._probe.regression:
-            self._record_flip(keep[self._probe.switched(keep)])
-        return self._probe.logits(keep)
-
-    def _record_flip(self, flipping_masks: Masks) -> None:
-        if not len(flipping_masks):
-            return
-        fullest_mask = flipping_masks[flipping_masks.sum(axis=1).argmax()]
-        removed = np.flatnonzero(~fullest_mask).tolist()
-        if self.smallest_flip is None or len(removed) < len(self.smallest_flip):
-            self.smallest_flip = removed
-
-
-def _should_use_gates(probe: Probe, budget: int) -> bool:
-    return len(probe) > _MAX_UNGUIDED_UNITS and budget >= _MIN_GUIDED_BUDGET and probe.has("gates")
 
 
 def _order_by_gates(probe: Probe) -> Ints:
@@ -122,15 +101,3 @@ def _order_by_gates(probe: Probe) -> Ints:
         gates[closing] = 0
         closed += closing
     return np.array(closed + tail)
-
-
-def _prune_flip(probe: Probe, flip: list[int], budget: int) -> tuple[list[int], bool]:
-    """Restore the units that need not be removed to flip the prediction, and say whether the budget sufficed."""
-
-    def still_flips(units: list[int]) -> bool | None:
-        keep = ~np.isin(np.arange(len(probe)), units)
-        if probe.queries + probe.cost(keep) > budget:
-            return None
-        return bool(probe.switched(keep)[0])
-
-    return prune(flip, still_flips)

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.random import Generator
 
 from whyword.arrays import Floats, Masks
-from whyword.display.palette import SERIES, MethodStyle
 from whyword.explainers.contract import Budgeted, Scores
 from whyword.querying.orders import adjacent_groups
 from whyword.querying.probe import Probe
@@ -45,8 +44,6 @@ class Shapley(Budgeted):
     """
 
     name: str = "shapley"
-    help = "Shapley values with standard errors"
-    style = MethodStyle(SERIES[5], "v")
     fits_regression = True
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:

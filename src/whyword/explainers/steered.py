@@ -6,10 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from whyword.arrays import Floats, Masks
-from whyword.display.palette import MethodStyle
 from whyword.explainers.contract import Budgeted
-from whyword.explainers.ridge import fit_ridge
-from whyword.explainers.scaling import finite_logits, on_scale
+from whyword.explainers.fitting import finite_logits, fit_ridge, on_scale
 from whyword.querying.orders import ranking
 from whyword.querying.probe import Probe
 
@@ -31,8 +29,6 @@ class Steered(Budgeted):
     """
 
     name: str = "steered"
-    help = "a linear fit over removals that the answers steer; for short texts"
-    style = MethodStyle("#00796b", "s")
     fits_regression = True
 
     def max_queries(self, units: int, budget: int) -> int:
@@ -55,7 +51,7 @@ class Steered(Budgeted):
 def _fit(probe: Probe, keep: Masks) -> Floats:
     logits = finite_logits(probe, keep)
     # As changes, so that a model that ignores the text gets exact zeros.
-    return fit_ridge(keep.astype(np.float64), logits - logits[0], _RIDGE_ALPHA).coefficients
+    return fit_ridge(keep, logits - logits[0], _RIDGE_ALPHA)[0]
 
 
 def _draw_masks(effects: Floats, count: int, noise: float, rng: Generator) -> Masks:

@@ -2,11 +2,10 @@
 
 import heapq
 from collections.abc import Sequence
-from enum import IntEnum
 
 import regex
 
-from whyword.text.units import Text, Unit, from_segments, segments, slice_of, without_breaks
+from whyword.text.units import Span, Text, Unit, from_segments, segments, slice_of, without_breaks
 
 # The units start:end.
 Node = tuple[int, int]
@@ -23,15 +22,6 @@ _CONJUNCTION_PENALTY = 2
 _CONJUNCTIONS = {"and", "but", "or"}
 
 
-class _Boundary(IntEnum):
-    """What separates two adjacent units. The higher it is, the later they merge."""
-
-    WORD = 0
-    CLAUSE = 1
-    SENTENCE = 2
-    SEGMENT = 3
-
-
 def build_tree(text: Text, units: Sequence[Unit]) -> dict[Node, int]:
     """Return each node with the unit at which it splits in two, children before parents.
 
@@ -40,13 +30,13 @@ def build_tree(text: Text, units: Sequence[Unit]) -> dict[Node, int]:
     words = [slice_of(text, unit[0]).lower() for unit in units]
     text = from_segments([without_breaks(segment) for segment in segments(text)])
     all_cuts = range(1, len(units))
-    boundaries = {cut: _boundary_between(text, units[cut - 1], units[cut]) for cut in all_cuts}
+    boundaries = {cut: _boundary_between(text, units[cut - 1][0], units[cut][0]) for cut in all_cuts}
     penalties = {cut: _size_penalty(words[cut - 1], words[cut]) for cut in all_cuts}
     # Where the node before each cut starts, and where the node after it ends. At first, each unit is a node.
     left_start = {cut: cut - 1 for cut in all_cuts}
     right_end = {cut: cut + 1 for cut in all_cuts}
 
-    def merge_priority(cut: int) -> tuple[_Boundary, int, int]:
+    def merge_priority(cut: int) -> tuple[tuple[bool, ...], int, int]:
         merged_size = right_end[cut] - left_start[cut]
         return boundaries[cut], merged_size + penalties[cut], cut
 
@@ -69,22 +59,15 @@ def build_tree(text: Text, units: Sequence[Unit]) -> dict[Node, int]:
 
 def _size_penalty(left_word: str, right_word: str) -> int:
     """Return how many units to add to the size of a merge, so that punctuation and conjunctions join late."""
-    penalty = 0
-    if not right_word[0].isalnum():
-        penalty += _PUNCTUATION_PENALTY
-    if left_word in _CONJUNCTIONS or right_word in _CONJUNCTIONS:
-        penalty += _CONJUNCTION_PENALTY
-    return penalty
+    is_punctuation = not right_word[0].isalnum()
+    has_conjunction = left_word in _CONJUNCTIONS or right_word in _CONJUNCTIONS
+    return _PUNCTUATION_PENALTY * is_punctuation + _CONJUNCTION_PENALTY * has_conjunction
 
 
-def _boundary_between(text: Text, left_unit: Unit, right_unit: Unit) -> _Boundary:
-    left, right = left_unit[0], right_unit[0]
+def _boundary_between(text: Text, left: Span, right: Span) -> tuple[bool, ...]:
+    """Whether a text of a pair ends between two units, or else a sentence, or else a clause. It sorts by strength."""
     if left.segment != right.segment:
-        return _Boundary.SEGMENT
-    search_start = max(left.start, right.start - _LOOK_BACK)
-    preceding = segments(text)[right.segment][search_start : right.start]
-    if _SENTENCE_END.search(preceding):
-        return _Boundary.SENTENCE
-    if _COMMA.search(preceding):
-        return _Boundary.CLAUSE
-    return _Boundary.WORD
+        return True, False, False
+    preceding = segments(text)[right.segment][max(left.start, right.start - _LOOK_BACK) : right.start]
+    ends_sentence = bool(_SENTENCE_END.search(preceding))
+    return False, ends_sentence, not ends_sentence and bool(_COMMA.search(preceding))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from whyword.display.palette import SERIES, MethodStyle
 from whyword.explainers.contract import Method, Scores
 from whyword.models.contract import Capability
 from whyword.querying.probe import Probe
@@ -36,11 +35,10 @@ class WordsWorth(Method):
 
     positional: bool = False
     name: str = "wordsworth"
-    help = "the output on each word alone"
-    style = MethodStyle(SERIES[6], "<")
 
-    def needs(self) -> list[Capability]:
-        return [Capability.FIXED_LENGTH] if self.positional else []
+    @property
+    def needs(self) -> Capability | None:
+        return Capability.FIXED_LENGTH if self.positional else None
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         if not self.positional:

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import logit
 
-from whyword.arrays import Floats
 from whyword.errors import WhywordError
 from whyword.explainers.contract import Budgeted, Scores
-from whyword.explainers.xprob_corpus import Corpus
-from whyword.explainers.xprob_words import Word, Words, lowercase, lowercase_parts, to_text, to_words
+from whyword.explainers.xprob_corpus import Corpus, Word, Words, lowercase, lowercase_parts, to_text, to_words
 from whyword.models.contract import Capability
 from whyword.querying.probe import Probe
 from whyword.text.inputs import as_texts
@@ -63,6 +61,7 @@ class Xprob(Budgeted):
     """
 
     name: str = "xprob"
+    needs = Capability.CLASSES
     _corpus: Corpus = field(init=False, repr=False, compare=False)
 
     def __init__(self, corpus: Iterable[Text], *, budget: int | None = None, name: str = "xprob") -> None:
@@ -75,9 +74,6 @@ class Xprob(Budgeted):
         object.__setattr__(self, "_corpus", Corpus([str(text) for text in texts]))
         self.__post_init__()
 
-    def needs(self) -> list[Capability]:
-        return [Capability.CLASSES]
-
     def identity(self, budget: int) -> dict[str, Any]:
         return super().identity(budget) | {"corpus": self._corpus.digest}
 
@@ -89,59 +85,64 @@ class Xprob(Budgeted):
         visible_end = max(span.end for unit in probe.spans for span in unit)
         original = to_words(probe.text[:visible_end])
 
-        neighbourhood = _Neighbourhood(probe, self._corpus, original)
-        neighbourhood.add_prototypes(int(budget * _PROTOTYPE_SHARE))
+        neighbours = _Neighbours(probe, self._corpus, original)
+        # The corpus's nearest texts are asked a few at a time, until enough of them get another prediction.
+        prototypes = self._corpus.nearest(original, int(budget * _PROTOTYPE_SHARE))
+        for start in range(0, len(prototypes), _PARENTS_PER_SIDE):
+            if len(neighbours.counterfactuals) < _PARENTS_PER_SIDE:
+                neighbours.add(prototypes[start : start + _PARENTS_PER_SIDE])
         notes = []
-        if not neighbourhood.counterfactuals():
+        if not neighbours.counterfactuals:
             notes.append("xprob found no text of another class near this one, so its scores say little.")
-        neighbourhood.edit_toward_original(budget, rng)
+        neighbours.edit_toward_original(budget, rng)
 
-        effects = neighbourhood.fit_word_effects()
+        effects = neighbours.fit_word_effects()
         scores = [sum(effects.get(word, 0) for word in lowercase_parts(to_words(unit))) for unit in probe.words]
+        extrinsic = sorted(effects.keys() - lowercase_parts(original), key=lambda word: (-abs(effects[word]), word))
         details = {
-            "extrinsic": _largest_extrinsic_effects(effects, original),
-            "factuals": [to_text(words) for words in neighbourhood.factuals()[:_REPORTED_TEXTS_PER_SIDE]],
-            "counterfactuals": [to_text(words) for words in neighbourhood.counterfactuals()[:_REPORTED_TEXTS_PER_SIDE]],
+            "extrinsic": {word: effects[word] for word in extrinsic[:_REPORTED_EXTRINSIC_WORDS]},
+            "factuals": [to_text(words) for words in neighbours.factuals[:_REPORTED_TEXTS_PER_SIDE]],
+            "counterfactuals": [to_text(words) for words in neighbours.counterfactuals[:_REPORTED_TEXTS_PER_SIDE]],
         }
         return Scores(np.array(scores), details=details, notes=notes)
 
 
-class _Neighbour(NamedTuple):
-    similarity: float
-    outputs: Floats
-
-
-class _Neighbourhood:
-    """The texts that the model has answered, with their similarity to the original: the text explained."""
+class _Neighbours:
+    """The texts that the model has answered, around the original: the text explained."""
 
     def __init__(self, probe: Probe, corpus: Corpus, original: Words) -> None:
         self._probe = probe
         self._corpus = corpus
         self._original = original
-        self._neighbours = {original: _Neighbour(1.0, probe.prediction)}
+        self._similarities = {original: 1.0}
+        self._target_outputs = [probe.prediction[probe.target]]
+        # The few nearest texts that get the original's prediction, and those that get another. The nearest is first.
+        self.factuals: list[Words] = []
+        self.counterfactuals: list[Words] = []
 
-    def factuals(self) -> list[Words]:
-        """The nearest texts that get the original's prediction, the nearest first."""
-        return self._nearest(same_prediction=True)
-
-    def counterfactuals(self) -> list[Words]:
-        """The nearest texts that get another prediction, the nearest first."""
-        return self._nearest(same_prediction=False)
-
-    def add_prototypes(self, max_count: int) -> None:
-        """Query the corpus's nearest texts, a few at a time, until enough of them get another prediction."""
-        prototypes = self._corpus.nearest(self._original, max_count)
-        for start in range(0, len(prototypes), _PARENTS_PER_SIDE):
-            if len(self.counterfactuals()) >= _PARENTS_PER_SIDE:
-                break
-            self._add(prototypes[start : start + _PARENTS_PER_SIDE])
+    def add(self, texts: Sequence[Words]) -> None:
+        probe = self._probe
+        new_texts = [words for words in dict.fromkeys(texts) if words not in self._similarities]
+        if not new_texts:
+            return
+        self._similarities.update(zip(new_texts, self._corpus.similarities(self._original, new_texts), strict=True))
+        outputs = probe.predict([to_text(words) for words in new_texts])
+        self._target_outputs.extend(outputs[:, probe.target])
+        decided = probe.decisions(np.vstack([probe.prediction, outputs]))
+        # Where labels are independent, only the target counts.
+        original_answer, *answers = decided[:, probe.target] if probe.multilabel else decided.argmax(axis=1)
+        for words, answer in zip(new_texts, answers, strict=True):
+            nearest = self.factuals if answer == original_answer else self.counterfactuals
+            nearest.append(words)
+            nearest.sort(key=self._similarities.__getitem__, reverse=True)
+            del nearest[_PARENTS_PER_SIDE:]
 
     def edit_toward_original(self, budget: int, rng: Generator) -> None:
         """Round by round, give the nearest texts one more of the original's words, until the budget or edits end."""
         probe, original = self._probe, self._original
         # A round adds one word, so a long text needs many small rounds.
         edits_per_round = max((budget - probe.queries) // len(set(original)), _MIN_EDITS_PER_ROUND)
-        parents = self.counterfactuals() or self.factuals()
+        parents = self.counterfactuals or self.factuals
         tried: set[tuple[Words, Word]] = set()
         while probe.queries < budget:
             edits = [(parent, word) for parent in parents for word in _missing_words(parent, original)]
@@ -151,8 +152,8 @@ class _Neighbourhood:
             count = min(edits_per_round, budget - probe.queries)
             chosen = [untried[index] for index in rng.permutation(len(untried))[:count]]
             tried.update(chosen)
-            self._add([self._corpus.place_word(parent, word, goal=original) for parent, word in chosen])
-            parents = self.counterfactuals() + self.factuals()
+            self.add([self._corpus.place_word(parent, word, goal=original) for parent, word in chosen])
+            parents = self.counterfactuals + self.factuals
 
     def fit_word_effects(self) -> dict[str, float]:
         """Each lower-case word's coefficient in a ridge on word presence, in which nearer texts weigh more."""
@@ -160,39 +161,14 @@ class _Neighbourhood:
         from sklearn.linear_model import Ridge
 
         vectorizer = CountVectorizer(analyzer=lowercase_parts, binary=True, dtype=np.float64)
-        presence = vectorizer.fit_transform(list(self._neighbours))
-        neighbours = self._neighbours.values()
-        outputs = np.array([neighbour.outputs[self._probe.target] for neighbour in neighbours])
+        presence = vectorizer.fit_transform(list(self._similarities))
+        outputs = np.array(self._target_outputs)
         if self._probe.scale == "logit":
             outputs = logit(outputs.clip(_PROBABILITY_MARGIN, 1 - _PROBABILITY_MARGIN))
-        distances = 1 - np.array([neighbour.similarity for neighbour in neighbours])
+        distances = 1 - np.array(list(self._similarities.values()))
         weights = np.exp(-_KERNEL_SHARPNESS * distances**2)
         ridge = Ridge(alpha=_RIDGE_ALPHA).fit(presence, outputs, sample_weight=weights)
         return dict(zip(vectorizer.get_feature_names_out(), ridge.coef_.tolist(), strict=True))
-
-    def _add(self, texts: Sequence[Words]) -> None:
-        new_texts = [words for words in dict.fromkeys(texts) if words not in self._neighbours]
-        if not new_texts:
-            return
-        similarities = self._corpus.similarities(self._original, new_texts)
-        predictions = self._probe.predict([to_text(words) for words in new_texts])
-        for words, similarity, outputs in zip(new_texts, similarities, predictions, strict=True):
-            self._neighbours[words] = _Neighbour(similarity, outputs)
-
-    def _nearest(self, same_prediction: bool) -> list[Words]:
-        original_decision = self._decide(self._probe.prediction)
-        matches = []
-        for words, neighbour in self._neighbours.items():
-            agrees = self._decide(neighbour.outputs) == original_decision
-            if agrees == same_prediction and words != self._original:
-                matches.append(words)
-        matches.sort(key=lambda words: -self._neighbours[words].similarity)
-        return matches[:_PARENTS_PER_SIDE]
-
-    def _decide(self, outputs: Floats) -> int:
-        """The predicted class or, where labels are independent, whether the target applies."""
-        (decided,) = self._probe.decisions(outputs[None])
-        return int(decided[self._probe.target] if self._probe.multilabel else decided.argmax())
 
 
 def _missing_words(words: Words, goal: Words) -> list[Word]:
@@ -200,10 +176,3 @@ def _missing_words(words: Words, goal: Words) -> list[Word]:
     present = set(lowercase(words))
     spellings = {key: word for key, word in zip(lowercase(goal), goal, strict=True) if key not in present}
     return list(spellings.values())
-
-
-def _largest_extrinsic_effects(effects: dict[str, float], original: Words) -> dict[str, float]:
-    """The largest effects, of either sign, among the words that only the neighbours hold."""
-    extrinsic_words = effects.keys() - lowercase_parts(original)
-    largest_first = sorted(extrinsic_words, key=lambda word: (-abs(effects[word]), word))
-    return {word: effects[word] for word in largest_first[:_REPORTED_EXTRINSIC_WORDS]}

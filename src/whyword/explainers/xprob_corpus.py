@@ -1,4 +1,4 @@
-"""Xprob's corpus, which finds the nearest neighbours of a text and the likeliest place for a word."""
+"""Xprob's corpus, as words that can be moved: the nearest neighbours of a text, and the likeliest place for a word."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,8 +10,9 @@ import numpy as np
 
 from whyword.arrays import Floats
 from whyword.errors import WhywordError
-from whyword.explainers.xprob_words import Word, Words, lowercase, lowercase_parts, to_words
 from whyword.models.contract import digest
+from whyword.text.edits import would_fuse
+from whyword.text.units import UNSPACED, split_words, without_breaks
 
 # How many counts a word's frequency is worth, in the probability that it follows another.
 _SMOOTHING = 5.0
@@ -19,13 +20,57 @@ _SMOOTHING = 5.0
 _TEXT_EDGE = ""
 # Runs store this many characters of the digest, so it must not change.
 _DIGEST_LENGTH = 16
+_CLAUSE_MARKS = ".,;:!?"
 
 
-class _Slot(NamedTuple):
-    """The words `start:end` that a new word replaces. An empty slot is an insertion."""
+class Word(NamedTuple):
+    """A piece that is moved whole, such as "#ad". Its `parts` are the units that get scores, here "#" and "ad"."""
 
-    start: int
-    end: int
+    gap: str
+    parts: tuple[str, ...]
+
+    @property
+    def spelling(self) -> str:
+        return "".join(self.parts)
+
+
+Words = tuple[Word, ...]
+
+
+def to_words(text: str) -> Words:
+    """Units that touch stay together, but for the marks that end a clause and in scripts without spaces."""
+    spans = split_words(without_breaks(text))
+    words: list[Word] = []
+    previous_end = 0
+    for index, (start, end) in enumerate(spans):
+        unit = text[start:end]
+        gap = text[previous_end:start]
+        previous_end = end
+        touches_next = index + 1 < len(spans) and spans[index + 1][0] == end
+        ends_clause = not unit.strip(_CLAUSE_MARKS) and not touches_next
+        if not words:
+            # The first word may be moved behind another.
+            words.append(Word("" if UNSPACED.match(unit) else " ", (unit,)))
+        elif gap or ends_clause or UNSPACED.search(words[-1].parts[-1] + unit):
+            words.append(Word(gap, (unit,)))
+        else:
+            words[-1] = Word(words[-1].gap, (*words[-1].parts, unit))
+    return tuple(words)
+
+
+def to_text(words: Words) -> str:
+    pieces = [""]
+    for word in words:
+        pieces += [word.gap or (" " if would_fuse(pieces[-1], word.spelling) else ""), word.spelling]
+    return "".join(pieces).strip()
+
+
+def lowercase(words: Words) -> list[str]:
+    return [word.spelling.lower() for word in words]
+
+
+def lowercase_parts(words: Words) -> list[str]:
+    return [part.lower() for word in words for part in word.parts]
 
 
 class Corpus:
@@ -42,12 +87,9 @@ class Corpus:
         self._tfidf = TfidfVectorizer(analyzer=lowercase_parts)
         self._vectors = self._tfidf.fit_transform(self._texts)
 
-        self._bigram_counts: Counter[tuple[str, str]] = Counter()
-        for words in self._texts:
-            self._bigram_counts.update(pairwise(_with_edges(words)))
-        self._word_counts: Counter[str] = Counter()
-        for (word, _), count in self._bigram_counts.items():
-            self._word_counts[word] += count
+        bigrams = [bigram for words in self._texts for bigram in pairwise(_with_edges(words))]
+        self._bigram_counts = Counter(bigrams)
+        self._word_counts = Counter(word for word, _ in bigrams)
         self._total_words = self._word_counts.total()
 
     def nearest(self, words: Words, count: int) -> list[Words]:
@@ -65,17 +107,18 @@ class Corpus:
         goal_words = set(lowercase(goal))
         new_word = word.spelling.lower()
         padded = _with_edges(parent)
-        insertions = [_Slot(index, index) for index in range(len(parent) + 1)]
-        replacements = [_Slot(index, index + 1) for index, old in enumerate(lowercase(parent)) if old not in goal_words]
+        # A slot is the words start:end that the new word replaces.
+        insertions = [(index, index) for index in range(len(parent) + 1)]
+        replacements = [(index, index + 1) for index, old in enumerate(lowercase(parent)) if old not in goal_words]
 
-        def likelihood_gain(slot: _Slot) -> float:
+        def likelihood_gain(slot: tuple[int, int]) -> float:
             # The slot with a word on each side. Indices in `padded` are one higher than in `parent`.
-            before = padded[slot.start : slot.end + 2]
+            before = padded[slot[0] : slot[1] + 2]
             after = (before[0], new_word, before[-1])
             return self._log_likelihood(after) - self._log_likelihood(before)
 
-        best = max(insertions + replacements, key=likelihood_gain)
-        return (*parent[: best.start], word, *parent[best.end :])
+        start, end = max(insertions + replacements, key=likelihood_gain)
+        return (*parent[:start], word, *parent[end:])
 
     def _log_likelihood(self, words: Sequence[str]) -> float:
         return sum(log(self._bigram_probability(previous, word)) for previous, word in pairwise(words))

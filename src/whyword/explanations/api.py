@@ -10,14 +10,13 @@ from whyword.errors import WhywordError, warn
 from whyword.explainers.catalogue import resolve_method
 from whyword.explainers.contract import Method, MethodLike, max_queries, run_method
 from whyword.explanations.reason import confirm_reason
-from whyword.explanations.results import Comparison as Comparison
-from whyword.explanations.results import Explanation as Explanation
+from whyword.explanations.results import Comparison, Explanation
 from whyword.models.contract import Model
 from whyword.models.loading import load
 from whyword.models.options import MASKED_MODEL
 from whyword.options import RemovalName, Scale, Units
 from whyword.querying.cuts import describe_cut
-from whyword.querying.probe import Probe
+from whyword.querying.probe import MarginProbe, Probe
 from whyword.querying.querier import Querier
 from whyword.querying.settings import DEFAULT_BUDGET, ProbeSettings
 from whyword.text.units import Splitter, Text, check_text
@@ -120,7 +119,7 @@ def explain_text(
         model.announce(max_queries(explainer, len(parsed.units), settings.budget))
     with progress_if_slow(f"Explaining with {explainer.name}", progress):
         probe = Probe(model, parsed, settings, predicted_by=predicted_by)
-        explained = probe if versus is None else probe.against(versus)
+        explained = probe if versus is None else MarginProbe(probe, versus)
         scores = run_method(explainer, explained, settings.seed)
 
     notes = [*describe_cut(text, parsed.unseen), *scores.notes]

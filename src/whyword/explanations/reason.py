@@ -1,6 +1,6 @@
 """Testing on the model the words that an explanation's sentence is about to name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import chain
 from typing import Any
 
@@ -10,7 +10,7 @@ from whyword.arrays import Ints, Masks
 from whyword.display.reasons import Reason, first_occurrences, strongest_units
 from whyword.display.wording import is_signed
 from whyword.errors import TextError
-from whyword.explainers.scaling import logit_effects
+from whyword.explainers.fitting import logit_effects
 from whyword.querying.probe import Probe
 
 # Units that are deleted together. Each stands for all occurrences of its word.
@@ -32,34 +32,25 @@ def confirm_reason(explanation: Mapping[str, Any], probe: Probe, explained: Prob
     signed = is_signed(explanation)
 
     def confirm(groups: list[Group], side: int) -> list[Group]:
-        direction = side if signed else 0
-        return [
-            group for group in groups if _has_effect(explained, np.isin(words, group), side * scores > 0, direction)
-        ]
+        allies, direction = side * scores > 0, side if signed else 0
+        return [group for group in groups if _has_effect(explained, np.isin(words, group), allies, direction)]
 
-    supporting, opposing = _group_units(probe, words, strongest_units(explanation))
+    def without_each(groups: list[Group]) -> Masks:
+        return np.array([~np.isin(words, group) for group in groups], bool).reshape(len(groups), len(words))
+
+    units_for, units_against = strongest_units(explanation)
+    supporting, opposing = [[unit] for unit in units_for], [[unit] for unit in units_against]
+    # A transformer ignores no word. So where the method took only a few passes, one query for one side will do.
+    if 2 * probe.cost(without_each(supporting + opposing)) > probe.queries and probe.has("gates"):
+        supporting, opposing = ([units_for], []) if units_for else ([], [units_against])
     try:
         # One batch, from which the first tries are answered.
-        probe.logits(_without_each(words, supporting + opposing))
+        probe.logits(without_each(supporting + opposing))
         supporting, opposing = confirm(supporting, 1), confirm(opposing, -1)
         deciding, otherwise = _find_deciding(explanation, probe, words, supporting if signed else [])
     except TextError:
         return None
     return Reason(deciding or [*chain(*supporting)], [*chain(*opposing)], otherwise, probe.queries - queries_before)
-
-
-def _group_units(probe: Probe, words: Ints, sides: Sequence[list[int]]) -> list[list[Group]]:
-    """For each side, the groups to test. As a rule, each word is tested by itself."""
-    cost = probe.cost(_without_each(words, [[unit] for unit in chain(*sides)]))
-    # A transformer ignores no word. So where the method took only a few passes, one for one side will do.
-    if 2 * cost > probe.queries and probe.has("gates"):
-        supporting, opposing = sides
-        return [[supporting], []] if supporting else [[], [opposing] if opposing else []]
-    return [[[unit] for unit in side] for side in sides]
-
-
-def _without_each(words: Ints, groups: Sequence[Group]) -> Masks:
-    return np.array([~np.isin(words, group) for group in groups], bool).reshape(len(groups), len(words))
 
 
 def _has_effect(probe: Probe, deleted: Masks, allies: Masks, direction: int) -> bool:

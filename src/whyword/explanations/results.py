@@ -116,30 +116,13 @@ class Explanation:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that JSON can hold. A span is [start, end, segment]."""
-        return {
-            "text": self.text if isinstance(self.text, str) else list(self.text),
-            "method": self.method,
-            "target": self.target,
-            "versus": self.versus,
-            "tested": self.tested and self.tested._asdict(),
-            "probability": self.probability,
+        records = {
             "words": self.words,
-            "scores": self.scores.tolist(),
-            "errors": None if self.errors is None else self.errors.tolist(),
-            "spans": [[list(span) for span in unit] for unit in self.spans],
-            "unseen": [list(span) for span in self.unseen],
+            "tested": self.tested and self.tested._asdict(),
             "phrases": [phrase._asdict() for phrase in self.phrases],
-            "queries": self.queries,
-            "details": to_json_data(dict(self.details)),
-            "notes": list(self.notes),
-            "classes": list(self.classes),
-            "outputs": self.outputs,
-            "model": self.model,
-            "predicted": None if self.predicted is None else list(self.predicted),
-            "probabilities": list(self.probabilities),
-            "scale": self.scale,
-            "role": self.role,
+            "details": dict(self.details),
         }
+        return dict(to_json_data(vars(self) | records))
 
     def to_html(self) -> str:
         """The reason in a sentence, and the text shaded by its scores, as an HTML fragment that includes its style."""

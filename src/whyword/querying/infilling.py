@@ -1,7 +1,6 @@
 """The removal "infill": removed words are replaced with words sampled from a masked language model."""
 
-from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +18,6 @@ _MAX_GAPS_PER_STRETCH = 4
 _TOP_K = 50
 # A cased vocabulary spells a word in up to three ways.
 _SPELLINGS_PER_WORD = 3
-
-# For one gap, the log-probability of each word of the masked model's vocabulary.
-_LogProbabilities = NDArray[np.float32]
 
 
 def infill(parsed: ParsedText, keep: Masks, source: str, seed: int, device: str | None) -> list[Text]:
@@ -43,10 +39,19 @@ def infill(parsed: ParsedText, keep: Masks, source: str, seed: int, device: str 
     ]
     # One call predicts the gaps of all masks. The loop below takes them in the same order.
     gap_predictions = chain.from_iterable(masked_model.word_log_probs(gapped_texts))
+    # A shorter text must not pull into view what lay past the model's length limit.
+    truncations = [Edit(span.start, span.end, "", "", span.segment) for span in parsed.unseen]
     texts = []
     for mask, stretches in zip(keep, stretches_by_mask, strict=True):
         rng = np.random.default_rng(int(digest(seed, parsed.text, np.packbits(mask).tobytes().hex()), 16))
-        texts.append(_fill_stretches(parsed, stretches, masked_model.words, gap_predictions, rng))
+        # No removed word comes back, in the same place or in another.
+        banned = {word.casefold() for stretch in stretches for word in _words_in(parsed.text, stretch)}
+        replacements = []
+        for stretch in stretches:
+            gaps = islice(gap_predictions, _count_gaps(parsed.text, stretch))
+            new_words = [_draw_word(masked_model.words, gap, banned, rng) for gap in gaps]
+            replacements.append(replacement_edit(parsed.text, stretch, new_words))
+        texts.append(apply_edits(parsed.text, replacements + truncations) if stretches else parsed.text)
     return texts
 
 
@@ -84,31 +89,8 @@ def _split_at_gaps(parsed: ParsedText, stretches: list[Span], segment: int) -> l
     return pieces
 
 
-def _fill_stretches(
-    parsed: ParsedText,
-    stretches: list[Span],
-    vocabulary: list[str],
-    gap_predictions: Iterator[_LogProbabilities],
-    rng: np.random.Generator,
-) -> Text:
-    """Replace each stretch by drawn words, taking one of `gap_predictions` for each word."""
-    text = parsed.text
-    if not stretches:
-        return text
-    # No removed word comes back, in the same place or in another.
-    banned = {word.casefold() for stretch in stretches for word in _words_in(text, stretch)}
-    replacements = []
-    for stretch in stretches:
-        gaps = range(_count_gaps(text, stretch))
-        new_words = [_draw_word(vocabulary, next(gap_predictions), banned, rng) for _ in gaps]
-        replacements.append(replacement_edit(text, stretch, new_words))
-    # A shorter text must not pull into view what lay past the model's length limit.
-    truncations = [Edit(span.start, span.end, "", "", span.segment) for span in parsed.unseen]
-    return apply_edits(text, replacements + truncations)
-
-
 def _draw_word(
-    vocabulary: list[str], log_probabilities: _LogProbabilities, banned: set[str], rng: np.random.Generator
+    vocabulary: list[str], log_probabilities: NDArray[np.float32], banned: set[str], rng: np.random.Generator
 ) -> str:
     """Sample one of the likeliest words that are not banned."""
     # Enough that `_TOP_K` are left even if every banned word is among them.

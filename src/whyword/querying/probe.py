@@ -18,7 +18,6 @@ from whyword.models.parsing import ParsedText
 from whyword.options import RemovalName
 from whyword.querying.budget import Budget
 from whyword.querying.masks import MaskedOutputs
-from whyword.querying.notes import describe_answers
 from whyword.querying.querier import Querier
 from whyword.querying.settings import ProbeSettings
 from whyword.text.units import Text, lone_word
@@ -76,6 +75,8 @@ class Probe:
         if predicted_by:
             self._querier.take_outputs_of(predicted_by)
         self._masked = MaskedOutputs(self._querier, parsed)
+        # For built-in methods: it turns probabilities into classes, by the model's threshold if it has one.
+        self.decisions = model.decisions
 
         self.text = parsed.text
         self.words = parsed.words
@@ -90,12 +91,13 @@ class Probe:
         keep_all = np.ones((1, len(self)), bool)
         self._whole_raw = self._raw_outputs(keep_all)
         self._querier.check_answered(self.text)
-        self._whole_decided = self._masked.decisions(keep_all, settings.removing)[0]
+        self._whole_decided = self._masked.decisions(keep_all, settings)[0]
         self.classes = model.classes
         self.prediction: Floats = model.outputs.values(self._whole_raw)[0]
         self.coverage = float(np.exp(self._whole_raw).sum()) if model.prompted and not model.labels_only else None
         self.predicted: list[int] = np.flatnonzero(self._whole_decided).tolist()
-        self.target = self._likeliest_column() if settings.target is None else model.column(settings.target)
+        likeliest = max(self.predicted or range(len(self.classes)), key=lambda column: self._whole_raw[0, column])
+        self.target = likeliest if settings.target is None else model.column(settings.target)
         self._explained: Target = self.target
         self.whole = float(self._on_scale(self._whole_raw)[0])
 
@@ -110,9 +112,7 @@ class Probe:
     @property
     def notes(self) -> list[str]:
         """Caveats on the model's answers so far. They become the explanation's."""
-        return describe_answers(
-            self._querier, self._masked, self._parsed, self._whole_raw, self._whole_decided, self._explained
-        )
+        return self._masked.notes(self._whole_raw, self._whole_decided, self._explained)
 
     def __call__(self, keep: ArrayLike) -> Floats:
         """Ask for the target's output when only some units remain.
@@ -131,11 +131,9 @@ class Probe:
         --------
         >>> import whyword
         >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
-        >>> def method(probe, rng):
-        ...     print(probe([[True, False], [False, True]]))
-        ...     return [0] * len(probe)
-        >>> _ = whyword.explain(model, "good lamp", method=method)
-        [0.9 0.4]
+        >>> each_alone = lambda probe, rng: probe([[True, False], [False, True]])
+        >>> whyword.explain(model, "good lamp", method=each_alone).scores.round(1).tolist()
+        [0.9, 0.4]
         """
         return self._on_scale(self._raw_outputs(keep))
 
@@ -156,11 +154,9 @@ class Probe:
         --------
         >>> import whyword
         >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
-        >>> def method(probe, rng):
-        ...     print(probe.outputs([[False, True]]))
-        ...     return [0] * len(probe)
-        >>> _ = whyword.explain(model, "good lamp", method=method)
-        [[0.6 0.4]]
+        >>> first_class_alone = lambda probe, rng: probe.outputs([[True, False], [False, True]])[:, 0]
+        >>> whyword.explain(model, "good lamp", method=first_class_alone).scores.round(1).tolist()
+        [0.1, 0.6]
         """
         return self._values(self._raw_outputs(keep))
 
@@ -181,11 +177,9 @@ class Probe:
         --------
         >>> import whyword
         >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
-        >>> def method(probe, rng):
-        ...     print(probe.logits([[True, False], [False, True]]).round(1))
-        ...     return [0] * len(probe)
-        >>> _ = whyword.explain(model, "good lamp", method=method)
-        [ 2.2 -0.4]
+        >>> logit_alone = lambda probe, rng: probe.logits([[True, False], [False, True]])
+        >>> whyword.explain(model, "good lamp", method=logit_alone).scores.round(1).tolist()
+        [2.2, -0.4]
         """
         return self._model.outputs.logit(self._raw_outputs(keep), self._explained)
 
@@ -206,11 +200,9 @@ class Probe:
         --------
         >>> import whyword
         >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
-        >>> def method(probe, rng):
-        ...     print(probe.switched([[True, False], [False, True]]))
-        ...     return [0] * len(probe)
-        >>> _ = whyword.explain(model, "good lamp", method=method)
-        [False  True]
+        >>> is_needed = lambda probe, rng: probe.switched([[False, True], [True, False]])
+        >>> whyword.explain(model, "good lamp", method=is_needed).scores.round(1).tolist()
+        [1.0, 0.0]
         """
         changed = self.decided(keep) != np.isin(np.arange(len(self.classes)), self.predicted)
         return np.asarray(changed[:, self.target] if self.multilabel else changed.any(axis=1))
@@ -232,19 +224,11 @@ class Probe:
         --------
         >>> import whyword
         >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
-        >>> def method(probe, rng):
-        ...     print(probe.decided([[False, True]]))
-        ...     return [0] * len(probe)
-        >>> _ = whyword.explain(model, "good lamp", method=method)
-        [[ True False]]
+        >>> suffices = lambda probe, rng: probe.decided([[True, False], [False, True]])[:, probe.target]
+        >>> whyword.explain(model, "good lamp", method=suffices).scores.round(1).tolist()
+        [1.0, 0.0]
         """
-        decided = self._masked.decisions(self._as_masks(keep), self._settings.removing)
-        if not isinstance(self._explained, Margin):
-            return decided
-        # Where the model takes both classes or neither, the likelier of the two wins.
-        has_target, has_rival = decided[:, list(self._explained)].T
-        wins = np.where(has_target != has_rival, has_target, self.logits(keep) > 0)
-        return np.asarray(np.arange(len(self.classes)) == np.where(wins, *self._explained)[:, None])
+        return self._masked.decisions(self._as_masks(keep), self._settings)
 
     def cost(self, keep: ArrayLike) -> int:
         """Count what some masks would cost, without asking the model.
@@ -269,7 +253,7 @@ class Probe:
         >>> _ = whyword.explain(model, "good lamp", method=method)
         1
         """
-        return self._masked.count_new(self._as_masks(keep), self._settings.removing)
+        return self._masked.count_new(self._as_masks(keep), self._settings)
 
     def predict(self, texts: Sequence[Text]) -> Floats:
         """Ask about texts that no mask describes. Each is a query.
@@ -288,11 +272,9 @@ class Probe:
         --------
         >>> import whyword
         >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
-        >>> def method(probe, rng):
-        ...     print(probe.predict(["a dull lamp"]))
-        ...     return [0] * len(probe)
-        >>> _ = whyword.explain(model, "good lamp", method=method)
-        [[0.6 0.4]]
+        >>> after_very = lambda probe, rng: probe.predict([f"very {word}" for word in probe.words])[:, 1]
+        >>> whyword.explain(model, "good lamp", method=after_very).scores.round(1).tolist()
+        [0.9, 0.4]
         """
         return self._values(self._querier.outputs(self._model.encode(texts)))
 
@@ -313,56 +295,14 @@ class Probe:
         --------
         >>> import whyword
         >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
-        >>> def method(probe, rng):
-        ...     print(probe.under("delete")([[False, True]]))
-        ...     return [0] * len(probe)
-        >>> _ = whyword.explain(model, "good lamp", method=method)
-        [0.4]
+        >>> each_deleted = lambda probe, rng: probe.under("delete")([[False, True], [True, False]])
+        >>> whyword.explain(model, "good lamp", method=each_deleted).scores.round(1).tolist()
+        [0.4, 0.9]
         """
         settings = replace(self._settings, removal=removal)
         settings.check(self._model)
         twin = copy.copy(self)
         twin._settings = settings  # noqa: SLF001
-        return twin
-
-    def against(self, versus: str | int) -> "Probe":
-        """Probe the same text as if the model had only two classes, the target and `versus`.
-
-        Parameters
-        ----------
-        versus : str or int
-            The other class, by its name or its column.
-
-        Returns
-        -------
-        Probe
-            Its logit is the margin between the two, and their probabilities sum to 1. Its queries count here too.
-
-        Examples
-        --------
-        >>> import whyword
-        >>> model = lambda texts: [[0.6, 0.2, 0.2] for text in texts]
-        >>> def method(probe, rng):
-        ...     print(probe.against(2).prediction)
-        ...     return [0] * len(probe)
-        >>> _ = whyword.explain(model, "good lamp", method=method)
-        [0.75 0.   0.25]
-        """
-        if self.regression:
-            raise WhywordError("versus compares two classes, but this model is a regression. Leave it out.")
-        margin = Margin(self.target, self._model.column(versus))
-        if margin.versus == margin.target:
-            raise TextError(
-                f"versus names {self.classes[self.target]!r}, which is the class that is explained. "
-                "Name another class, or choose another target."
-            )
-        twin = copy.copy(self)
-        twin._explained = margin  # noqa: SLF001
-        twin.multilabel = False
-        keep_all = np.ones(len(self), bool)
-        twin.prediction = twin.outputs(keep_all)[0]
-        twin.predicted = np.flatnonzero(twin.decided(keep_all)[0]).tolist()
-        twin.whole = float(twin(keep_all)[0])
         return twin
 
     def alone(self) -> tuple[Floats, dict[str, float]]:
@@ -372,13 +312,12 @@ class Probe:
         """
         texts = [lone_word(word, unit[0].segment, self.text) for word, unit in zip(self.words, self.spans, strict=True)]
         texts.append(lone_word("", 0, self.text))
-        if self._word_table is None:
+        if (table := self._word_table) is None:
             cost = {}
-            raw = self._querier.outputs(self._model.alone(texts))
+            outputs = self._on_scale(self._querier.outputs(self._model.alone(texts)))
         else:
-            cost = _fill_word_table(self._word_table, self._model, texts)
-            raw = np.array([self._word_table[text] for text in texts])
-        outputs = self._on_scale(raw)
+            cost = _fill_word_table(table, self._model, texts)
+            outputs = self._on_scale(np.array([table[text] for text in texts]))
         return outputs[:-1] - outputs[-1], cost
 
     def gradients(self, alphas: ArrayLike) -> tuple[Floats, Floats]:
@@ -484,36 +423,6 @@ class Probe:
         """For each unit, the last layer's attention from the position that the head reads, averaged over heads."""
         return self._internals(Capability.ATTENTION, 1).attention(self._parsed)
 
-    def decisions(self, outputs: Floats) -> Masks:
-        """Turn probabilities into classes, by the model's threshold if it has one. This costs no query.
-
-        Parameters
-        ----------
-        outputs : array of float with shape (rows, classes)
-            As `outputs` or `predict` returned them.
-
-        Returns
-        -------
-        numpy.ndarray of bool
-            True where a row gets a class.
-
-        Examples
-        --------
-        >>> import whyword
-        >>> model = lambda texts: [0.9 if "good" in text else 0.4 for text in texts]
-        >>> def method(probe, rng):
-        ...     print(probe.decisions(probe.outputs([[False, True]])))
-        ...     return [0] * len(probe)
-        >>> _ = whyword.explain(model, "good lamp", method=method)
-        [[ True False]]
-        """
-        return self._model.decisions(outputs)
-
-    def _likeliest_column(self) -> int:
-        """The column with the highest output among the predicted classes, or among all if none is predicted."""
-        columns = self.predicted or range(len(self.classes))
-        return max(columns, key=lambda column: self._whole_raw[0, column])
-
     def _internals(self, capability: Capability, queries: int) -> Internals:
         """Return the access to the network's gradients and attention, and count the work as `queries` queries."""
         if self._model.internals is None or not self._model.has(capability):
@@ -522,12 +431,7 @@ class Probe:
         return self._model.internals
 
     def _values(self, raw: Floats) -> Floats:
-        if not isinstance(self._explained, Margin):
-            return self._model.outputs.values(raw)
-        margins = self._model.outputs.logit(raw, self._explained)
-        values = np.zeros_like(raw)
-        values[:, list(self._explained)] = expit(np.column_stack([margins, -margins]))
-        return values
+        return self._model.outputs.values(raw)
 
     def _on_scale(self, raw: Floats) -> Floats:
         if self.scale != "logit":
@@ -538,7 +442,7 @@ class Probe:
         return logits
 
     def _raw_outputs(self, keep: ArrayLike) -> Floats:
-        return self._masked.outputs(self._as_masks(keep), self._settings.removing)
+        return self._masked.outputs(self._as_masks(keep), self._settings)
 
     def _as_masks(self, keep: ArrayLike) -> Masks:
         masks = np.atleast_2d(np.asarray(keep))
@@ -549,6 +453,42 @@ class Probe:
                 f"but got {masks.dtype} with shape {masks.shape}."
             )
         return masks.astype(bool, copy=False)
+
+
+class MarginProbe(Probe):
+    """A probe's text as if the model had only two classes, the target and `versus`. It shares the probe's queries.
+
+    Its logit is the margin between the two, and their probabilities sum to 1.
+    """
+
+    _explained: Margin
+
+    def __init__(self, probe: Probe, versus: str | int) -> None:
+        vars(self).update(vars(probe))
+        if self.regression:
+            raise WhywordError("versus compares two classes, but this model is a regression. Leave it out.")
+        self._explained = Margin(self.target, self._model.column(versus))
+        if self._explained.versus == self.target:
+            raise TextError(
+                f"versus names {self.classes[self.target]!r}, which is the class that is explained. "
+                "Name another class, or choose another target."
+            )
+        self.multilabel = False
+        self.prediction = self._values(self._whole_raw)[0]
+        self.predicted = np.flatnonzero(self.decided(np.ones(len(self), bool))[0]).tolist()
+        self.whole = float(self._on_scale(self._whole_raw)[0])
+
+    def decided(self, keep: ArrayLike) -> Masks:
+        has_target, has_rival = super().decided(keep)[:, list(self._explained)].T
+        # Where the model takes both classes or neither, the likelier of the two wins.
+        wins = np.where(has_target != has_rival, has_target, self.logits(keep) > 0)
+        return np.asarray(np.arange(len(self.classes)) == np.where(wins, *self._explained)[:, None])
+
+    def _values(self, raw: Floats) -> Floats:
+        margins = self._model.outputs.logit(raw, self._explained)
+        values = np.zeros_like(raw)
+        values[:, list(self._explained)] = expit(np.column_stack([margins, -margins]))
+        return values
 
 
 def _fill_word_table(table: WordTable, model: Model, texts: Sequence[Text]) -> dict[str, float]:

@@ -1,19 +1,25 @@
-"""The settings that every probe of an explanation or a run shares."""
+"""The settings that every probe of an explanation or a run shares, and what each removal does to a text."""
 
 from dataclasses import dataclass
 from typing import get_args
 
+import numpy as np
+
+from whyword.arrays import Masks
 from whyword.errors import WhywordError, check_choice, check_count
 from whyword.models.contract import Capability, Model
 from whyword.models.options import MASKED_MODEL
-from whyword.models.parsing import ParsedText
+from whyword.models.parsing import ParsedText, Row
 from whyword.options import Scale
-from whyword.querying.removals import INFILL, REMOVALS, Removal, removals_of
+from whyword.querying.infilling import infill
 from whyword.text.units import UNITS, Splitter, Text
 
 # The queries for one explanation by a sampling method, and the limit that keeps its masks in memory.
 DEFAULT_BUDGET = 500
 MAX_BUDGET = 100_000
+# These cost nothing but the model's time. A run's second removal is the first other one that suits its model.
+REMOVALS = ("delete", "mask", "unk", "pad")
+INFILL = "infill"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,10 +40,6 @@ class ProbeSettings:
         check_count("budget", self.budget, 2, MAX_BUDGET)
         check_count("seed", self.seed, 0)
 
-    @property
-    def removing(self) -> Removal:
-        return Removal(self.removal, self.masked_model, int(self.seed))
-
     def read(self, model: Model, text: Text) -> ParsedText:
         return model.read(text, self.units)
 
@@ -53,3 +55,24 @@ class ProbeSettings:
             load_masked_model(self.masked_model, model.device)
         if self.units == "tokens" and not model.has(Capability.TOKENS):
             raise WhywordError("This model shows no tokens. Choose units from: words, types, sentences.")
+
+    def rows(self, model: Model, parsed: ParsedText, keep: Masks) -> list[Row]:
+        """Build the model's input for each mask."""
+        if self.removal == INFILL:
+            return model.encode(infill(parsed, keep, self.masked_model, int(self.seed), model.device))
+        if self.removal == "delete" and not parsed.drops_ids:
+            return model.encode(parsed.deleter(keep))
+        kept_tokens = parsed.spread_to_tokens(keep, True)
+        if self.removal == "delete":
+            return [parsed.row.compress(mask, axis=1) for mask in kept_tokens]
+        ids = parsed.row[0]
+        # "pad" leaves a hole, which gets no attention. It is stored as the id's complement, so that the id is not lost.
+        replacement = ~ids if self.removal == "pad" else model.special[self.removal]
+        rows = np.tile(parsed.row, (len(keep), 1, 1))
+        rows[:, 0] = np.where(kept_tokens, ids, replacement)
+        return list(rows)
+
+
+def removals_of(model: Model) -> list[str]:
+    """The removals that the model supports: deletion, and each one whose special token it has."""
+    return [name for name in REMOVALS if name == "delete" or name in model.special]

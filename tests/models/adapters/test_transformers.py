@@ -11,7 +11,7 @@ import whyword
 from whyword.explainers.catalogue import METHODS
 from whyword.models.fast import bert, tuning
 from whyword.models.fast.products import has_bfloat16
-from whyword.querying.removals import removals_of
+from whyword.querying.settings import removals_of
 
 TEXT = "Loud fan, unputdownable novella!"
 PAIR = ("A cat naps indoors", "An animal rests")

@@ -23,7 +23,7 @@ from whyword.evaluation.report import metric_tables
 from whyword.evaluation.report.contents import ReportContents
 from whyword.evaluation.report.text_browser import build_browser
 from whyword.evaluation.report.top_words import top_words
-from whyword.explainers.catalogue import METHODS
+from whyword.explainers.catalogue import METHOD_HELP
 from whyword.metrics.catalogue import AGREEMENT, AT_K, EVIDENCE, METRICS, describe_metric
 
 # A longer list of row numbers ends with a count of the rest.
@@ -45,7 +45,7 @@ def render_report(run: ReportContents) -> str:
     """The whole report, as an HTML page."""
     figures = run.draw_charts(panel=True)
     kinds = {name: run.manifest.methods[name].kind for name in run.results.visible_methods}
-    method_help = {name: METHODS[kind].help for name, kind in kinds.items() if kind in METHODS}
+    method_help = {name: METHOD_HELP[kind] for name, kind in kinds.items() if kind in METHOD_HELP}
     differences = run.verdict.differences.rename(columns={"real": "significant"}).rename(columns=str.capitalize)
     incomplete_rows = {
         title: series([f"#{row}" for row in run.results.rows[state]], _MAX_ROW_NUMBERS)

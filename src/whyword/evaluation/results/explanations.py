@@ -11,7 +11,7 @@ from whyword.evaluation.store.folder import Item, StoredRun
 from whyword.evaluation.store.manifest import RunManifest
 from whyword.evaluation.store.records import Entry, unpack_array
 from whyword.explainers.contract import Phrase
-from whyword.explanations.api import Explanation
+from whyword.explanations.results import Explanation
 
 _FRAME_COLUMNS = ["row", "method", "target", "unit", "word", "start", "end", "segment", "score", "error"]
 # The strings stay objects, because pandas' string type cannot hold a lone surrogate.

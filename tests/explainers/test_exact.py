@@ -10,7 +10,7 @@ from toys import additive, brute_force_shapley, logistic, negation, probe_of, ta
 
 import whyword
 from whyword.explainers.hedge import _interaction_terms
-from whyword.explainers.tree import build_tree
+from whyword.explainers.shap import build_tree
 from whyword.querying.orders import all_masks, best_order, without_first
 
 TEXT = "great plot, dull cast. fine music"

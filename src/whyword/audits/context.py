@@ -24,11 +24,10 @@ from whyword.errors import WhywordError
 from whyword.models.contract import Capability, Model
 from whyword.models.loading import load
 from whyword.patterns.index import PatternIndex
-from whyword.querying.budget import Budget
 from whyword.querying.cuts import visible_part
 from whyword.querying.outcomes import Outcomes, outcomes_of, true_outcomes
 from whyword.querying.predictor import Predictions, Predictor
-from whyword.querying.querier import Querier
+from whyword.querying.querier import Budget, Querier
 from whyword.text.units import Text, is_blank
 
 FEWEST_TEXTS = 10

@@ -17,11 +17,10 @@ from whyword.errors import TextError, WhywordError, check_count, quoted_list, wa
 from whyword.models.contract import Model
 from whyword.models.loading import load
 from whyword.models.options import MASKED_MODEL
-from whyword.querying.budget import Budget
 from whyword.querying.cuts import describe_cut
 from whyword.querying.outcomes import outcomes_of
 from whyword.querying.predictor import Predictor
-from whyword.querying.querier import Querier
+from whyword.querying.querier import Budget, Querier
 from whyword.querying.settings import DEFAULT_BUDGET, MAX_BUDGET
 from whyword.text.edits import Edit, apply_edits
 from whyword.text.search import find_whole_words

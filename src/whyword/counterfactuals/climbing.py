@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from whyword.counterfactuals.fluency import Fluency
-from whyword.counterfactuals.goal import Goal
-from whyword.counterfactuals.ranking import rank_words
+from whyword.counterfactuals.goal import Goal, rank_words
 from whyword.explainers.gates import GATE_POINTS, LONG_TEXT_POINTS
 from whyword.models.contract import Capability
 from whyword.text.deletion import deletions
@@ -251,17 +250,16 @@ class Climb:
 
     def _record_flips(self, candidates: Sequence[_Candidate]) -> None:
         """Record the candidates that reach the goal. Only the best is pruned, so the others cost no further query."""
-        flips = [candidate for candidate in candidates if candidate.reached]
         best = _best_of(candidates)
-        if best is None or not best.reached:
-            # These all read badly. They are for a search that finds nothing better.
-            self.flips += [Flip((*self.edits, flip.edit), flip.strain, not self.edits) for flip in flips]
-            return
-        edits, is_minimal = self._undo_needless_edits([*self.edits, best.edit])
-        self.flips.append(Flip(tuple(edits), best.strain, is_minimal))
-        # With an earlier edit undone, the other flips are not known to hold.
-        if len(edits) > len(self.edits):
-            self.flips += [Flip((*self.edits, flip.edit), flip.strain, is_minimal) for flip in flips]
+        # Without a best flip, all read badly. They are kept for a search that finds nothing better.
+        is_minimal = not self.edits
+        if best is not None and best.reached:
+            edits, is_minimal = self._undo_needless_edits([*self.edits, best.edit])
+            self.flips.append(Flip(tuple(edits), best.strain, is_minimal))
+            # With an earlier edit undone, the other flips are not known to hold.
+            if len(edits) <= len(self.edits):
+                return
+        self.flips += [Flip((*self.edits, flip.edit), flip.strain, is_minimal) for flip in candidates if flip.reached]
 
     def _undo_needless_edits(self, edits: list[Edit]) -> tuple[list[Edit], bool]:
         """Return the edits that the flip needs, and whether the budget lasted to test them all."""

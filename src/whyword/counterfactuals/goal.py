@@ -1,14 +1,23 @@
-"""What a counterfactual must reach, and how near an edited text comes."""
+"""What a counterfactual must reach, how near an edited text comes, and which words hold it back."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from whyword.arrays import Floats, Masks
+from whyword.errors import TextError
+from whyword.explainers.fitting import finite_logits
+from whyword.explainers.focus import OPPOSING, SUPPORTING, focus_on_side
+from whyword.explainers.gates import integrate_gates
+from whyword.models.contract import Capability
+from whyword.models.parsing import ParsedText
 from whyword.querying.predictor import Predictor
+from whyword.querying.probe import Probe
+from whyword.querying.settings import ProbeSettings
 from whyword.text.edits import Edit, apply_edits
-from whyword.text.units import Text
+from whyword.text.units import Span, Text
 
 # A flip must lie this many times a model's noise beyond the boundary, or another call could undo it.
 _TIMES_THE_NOISE = 2
@@ -65,3 +74,52 @@ class Goal:
         with self.predictor.querier.limited_to(self.queries_left):
             nearness[has_words], reached[has_words] = self.progress([texts[i] for i in np.flatnonzero(has_words)])
         return Progress(nearness, reached)
+
+
+def rank_words(
+    goal: Goal, edits: Sequence[Edit], budget: int, rng: np.random.Generator, gate_points: int
+) -> tuple[list[Span], bool]:
+    """Rank the words that the edits have left, starting with those that hold the text back most from the goal.
+
+    Return their places in the original text, and whether none of them was seen to matter.
+    """
+    parsed = goal.predictor.model.read(apply_edits(goal.text, edits), "words")
+    spans = [_span_before_edits(unit[0], edits) for unit in parsed.units]
+    is_flat = False
+    if budget >= 2 and spans:
+        # The search sets aside the texts that fail, so it can still try the words in their order.
+        with suppress(TextError):
+            hindrance = _hindrance(goal, parsed, budget, rng, gate_points)
+            spans = [spans[index] for index in np.argsort(-hindrance, kind="stable")]
+            is_flat = not hindrance.any()
+    return [span for span in spans if span is not None], is_flat
+
+
+def _hindrance(goal: Goal, parsed: ParsedText, budget: int, rng: np.random.Generator, gate_points: int) -> Floats:
+    """Score how much each word holds the text back from the goal, by the best method that the budget allows."""
+    model = goal.predictor.model
+    outcomes = goal.predictor.outcomes
+    wants_label = outcomes.has_opposites and not outcomes.opposite[goal.outcome]
+    sign = OPPOSING if wants_label else SUPPORTING
+    # Of rival classes, what hinders is what supports the class that the text has, which a probe explains by default.
+    target = int(outcomes.columns[goal.outcome]) if goal.leaving or outcomes.has_opposites else None
+    probe = Probe(model, parsed, ProbeSettings(target=target), charge_to=goal.predictor.querier.budget)
+    if budget > gate_points and model.has(Capability.GATES):
+        return np.asarray(sign * integrate_gates(probe, gate_points))
+    if len(probe) >= budget:
+        return focus_on_side(probe, sign, budget, budget, rng)[0]
+    # Each row lacks one word, but for the last, which is the whole text.
+    logits = finite_logits(probe, ~np.eye(len(probe) + 1, len(probe), dtype=bool))
+    return np.asarray(sign * (logits[-1] - logits[:-1]))
+
+
+def _span_before_edits(span: Span, edits: Sequence[Edit]) -> Span | None:
+    """Find where a word of the edited text stood before the edits, or None if an edit put it in."""
+    shift = 0
+    for edit in sorted(edit for edit in edits if edit.segment == span.segment):
+        if span.end - shift <= edit.start:
+            break
+        if span.start - shift < edit.start + len(edit.new):
+            return None
+        shift += len(edit.new) - (edit.end - edit.start)
+    return Span(span.start - shift, span.end - shift, span.segment)

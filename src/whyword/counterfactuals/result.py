@@ -63,20 +63,15 @@ class Counterfactual:
     labels_only: bool = field(default=False, repr=False)
 
     def __str__(self) -> str:
-        return printable(self._describe())
-
-    def _describe(self) -> str:
+        edits = describe_edits(self.edits) if self.edits else ""
         if not self.found:
-            sentences = [
-                f"No counterfactual was found in {self.queries + self.word_queries:,} queries to the model.",
-                f"The nearest try has {describe_edits(self.edits)}." if self.edits else "",
-                _REASONS[self.reason or "budget"],
-            ]
-            return " ".join(filter(None, sentences))
+            nearest = f"The nearest try has {edits}. " if edits else ""
+            queries = f"{self.queries + self.word_queries:,} queries to the model"
+            return printable(f"No counterfactual was found in {queries}. {nearest}{_REASONS[self.reason or 'budget']}")
         answer = class_name(self.target) + ("" if self.labels_only else f" ({percent(self.probability)})")
-        if not self.edits:
-            return f"The model says {answer} already."
-        return f"With {describe_edits(self.edits)}, the model says {answer} instead of {class_name(self.predicted)}."
+        if not edits:
+            return printable(f"The model says {answer} already.")
+        return printable(f"With {edits}, the model says {answer} instead of {class_name(self.predicted)}.")
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that JSON can hold."""

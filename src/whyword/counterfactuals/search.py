@@ -8,7 +8,7 @@ import numpy as np
 from whyword.counterfactuals.climbing import MOST_STRAIN, Climb, Flip
 from whyword.counterfactuals.fluency import Fluency
 from whyword.counterfactuals.goal import Goal
-from whyword.explainers.pruning import prune
+from whyword.querying.orders import prune
 from whyword.text.deletion import deletions
 from whyword.text.units import Span
 

@@ -68,10 +68,8 @@ def resolve_method(method: str | MethodLike, model: Model) -> Explainer:
     """Turn what the user passed into an explainer, and refuse one that the model cannot serve."""
     explainer = _as_explainer(method)
     if reason := unsupported_reason(explainer, model):
-        supported = [name for name, method_class in METHODS.items() if not unsupported_reason(method_class(), model)]
-        raise WhywordError(
-            f"{explainer.name} {reason} ({model.name}). Use auto, or choose from: {', '.join(supported)}."
-        )
+        supported = ", ".join(name for name, kind in METHODS.items() if not unsupported_reason(kind(), model))
+        raise WhywordError(f"{explainer.name} {reason} ({model.name}). Use auto, or choose from: {supported}.")
     return explainer
 
 

@@ -8,8 +8,7 @@ from scipy.special import expit
 
 from whyword.arrays import Floats, Ints, Masks
 from whyword.explainers.contract import Budgeted, Scores
-from whyword.explainers.pruning import prune
-from whyword.querying.orders import best_order, narrowest_beam_cost, ranking, without_first
+from whyword.querying.orders import best_order, narrowest_beam_cost, prune, ranking, without_first
 from whyword.querying.probe import Probe
 
 # On a long text, only the first removals are searched: as many as the metric `area` covers. The rest are the tail.

@@ -1,21 +1,36 @@
 """Partition SHAP: Owen values over a tree of adjacent units."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
+import regex
 from numpy.random import Generator
 
 from whyword.arrays import Floats, Masks
 from whyword.explainers.contract import Budgeted
-from whyword.explainers.tree import Node, build_tree
 from whyword.querying.probe import Probe
+from whyword.text.units import Span, Text, Unit, from_segments, segments, slice_of, without_breaks
 
 # Nodes split in one round: enough to fill a batch, and few enough that the largest changes lead.
 _SPLITS_PER_ROUND = 16
+
+# The units start:end.
+Node = tuple[int, int]
+
+# A mark that no letter or digit follows before the next unit.
+_SENTENCE_END = regex.compile(r"[.!?…。！？؟।\n][^\p{L}\p{N}]*$")
+_COMMA = regex.compile(r"[,;:，、；،][^\p{L}\p{N}]*$")
+# How many characters before a unit are searched for such a mark.
+_LOOK_BACK = 12
+
+# Punctuation and conjunctions join a phrase as if it were this many units larger. shap's tree does likewise.
+_PUNCTUATION_PENALTY = 1
+_CONJUNCTION_PENALTY = 2
+_CONJUNCTIONS = {"and", "but", "or"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,3 +130,54 @@ def _count_exact_splits(cuts: dict[Node, int]) -> int:
     for (start, end), cut in cuts.items():
         splits[start, end] = 1 + 2 * (splits.get((start, cut), 0) + splits.get((cut, end), 0))
     return max(splits.values(), default=0)
+
+
+def build_tree(text: Text, units: Sequence[Unit]) -> dict[Node, int]:
+    """Return each node with the unit at which it splits in two, children before parents.
+
+    Small neighbours merge first, and clauses and sentences last. Cut i lies before unit i. `<br />` ends a sentence.
+    """
+    words = [slice_of(text, unit[0]).lower() for unit in units]
+    text = from_segments([without_breaks(segment) for segment in segments(text)])
+    all_cuts = range(1, len(units))
+    boundaries = {cut: _boundary_between(text, units[cut - 1][0], units[cut][0]) for cut in all_cuts}
+    penalties = {cut: _size_penalty(words[cut - 1], words[cut]) for cut in all_cuts}
+    # Where the node before each cut starts, and where the node after it ends. At first, each unit is a node.
+    left_start = {cut: cut - 1 for cut in all_cuts}
+    right_end = {cut: cut + 1 for cut in all_cuts}
+
+    def merge_priority(cut: int) -> tuple[tuple[bool, ...], int, int]:
+        merged_size = right_end[cut] - left_start[cut]
+        return boundaries[cut], merged_size + penalties[cut], cut
+
+    heap = [merge_priority(cut) for cut in all_cuts]
+    heapq.heapify(heap)
+    cuts = {}
+    while heap:
+        priority = heapq.heappop(heap)
+        _, _, cut = priority
+        if priority != merge_priority(cut):
+            # A node beside this cut has grown since the cut was queued.
+            heapq.heappush(heap, merge_priority(cut))
+            continue
+        start, end = left_start[cut], right_end[cut]
+        cuts[start, end] = cut
+        right_end[start] = end
+        left_start[end] = start
+    return cuts
+
+
+def _size_penalty(left_word: str, right_word: str) -> int:
+    """Return how many units to add to the size of a merge, so that punctuation and conjunctions join late."""
+    is_punctuation = not right_word[0].isalnum()
+    has_conjunction = left_word in _CONJUNCTIONS or right_word in _CONJUNCTIONS
+    return _PUNCTUATION_PENALTY * is_punctuation + _CONJUNCTION_PENALTY * has_conjunction
+
+
+def _boundary_between(text: Text, left: Span, right: Span) -> tuple[bool, ...]:
+    """Whether a text of a pair ends between two units, or else a sentence, or else a clause. It sorts by strength."""
+    if left.segment != right.segment:
+        return True, False, False
+    preceding = segments(text)[right.segment][max(left.start, right.start - _LOOK_BACK) : right.start]
+    ends_sentence = bool(_SENTENCE_END.search(preceding))
+    return False, ends_sentence, not ends_sentence and bool(_COMMA.search(preceding))

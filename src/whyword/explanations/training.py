@@ -44,9 +44,5 @@ def name_labels(
         matched = match_labels(labels, model.classes, label_map, several=model.outputs.multilabel)
     except WhywordError as error:
         raise WhywordError(f"In the training set: {error}") from None
-    names = {
-        columns: name_classes(model.classes[column] for column in columns)
-        for columns in set(matched)
-        if columns is not None
-    }
+    names = {columns: name_classes(model.classes[column] for column in columns or ()) for columns in set(matched)}
     return [None if columns is None else names[columns] for columns in matched]

@@ -1,7 +1,8 @@
-"""Removal orders: reading them off scores, and searching for the one that lowers an output fastest."""
+"""What to remove: orders from scores, the order that lowers an output fastest, and minimal sets with an effect."""
 
 import math
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +15,8 @@ Link = Callable[[Floats], Floats]
 
 # A probability of exactly 0 or 1 has an infinite logit, and the difference of two such is undefined.
 _LARGEST_LOGIT = 1e12
+
+Member = TypeVar("Member")
 
 
 def ranking(scores: Floats) -> Ints:
@@ -70,18 +73,14 @@ def _exact_search(outputs: Floats, size: int) -> Ints:
     The cheapest way from a subset down to nothing is through the cheapest subset with one unit less.
     """
     path_costs = outputs.tolist()
-    unit_to_remove = [0] * len(path_costs)
     bits = [1 << unit for unit in range(size)]
     for subset in range(1, len(path_costs)):
-        choices = [(path_costs[subset ^ bit], unit) for unit, bit in enumerate(bits) if subset & bit]
-        remaining_cost, best_unit = min(choices)
-        path_costs[subset] += remaining_cost
-        unit_to_remove[subset] = best_unit
+        path_costs[subset] += min(path_costs[subset ^ bit] for bit in bits if subset & bit)
 
     order = []
     subset = len(path_costs) - 1
     while subset:
-        unit = unit_to_remove[subset]
+        _, unit = min((path_costs[subset ^ bit], unit) for unit, bit in enumerate(bits) if subset & bit)
         order.append(unit)
         subset ^= bits[unit]
     return np.array(order, dtype=np.int64)
@@ -147,3 +146,32 @@ def _lazy_greedy_search(objective: Objective, size: int, budget: int, steps: int
         current_logit -= drops[best_unit]
     unsearched = [unit for unit in ranking(drops) if keep[unit]]
     return np.array(order + unsearched, dtype=np.int64)
+
+
+def prune(members: list[Member], suffices: Callable[[list[Member]], bool | None]) -> tuple[list[Member], bool]:
+    """Drop what is not needed: the last members first, and many at once before single ones.
+
+    `suffices` gives None when the budget has ended. The second result is whether it lasted to show that no single
+    member can be spared.
+    """
+    # A window slides from the end of the members to their start, and halves after each sweep.
+    window_width = max(len(members) // 2, 1)
+    window_end = len(members)
+    proven_necessary = 0
+    while proven_necessary < len(members):
+        window_start = max(window_end - window_width, 0)
+        fewer = members[:window_start] + members[window_end:]
+        answer = suffices(fewer)
+        if answer is None:
+            return members, False
+        if answer:
+            members = fewer
+            # Sparing one member can make another spare, so the count starts again.
+            proven_necessary = 0
+        elif window_width == 1:
+            proven_necessary += 1
+        window_end = window_start
+        if window_end == 0:
+            window_width = max(window_width // 2, 1)
+            window_end = len(members)
+    return members, True

@@ -16,9 +16,8 @@ from whyword.models.contract import Capability, Internals, Model
 from whyword.models.outputs import Margin, Target
 from whyword.models.parsing import ParsedText
 from whyword.options import RemovalName
-from whyword.querying.budget import Budget
 from whyword.querying.masks import MaskedOutputs
-from whyword.querying.querier import Querier
+from whyword.querying.querier import Budget, Querier
 from whyword.querying.settings import ProbeSettings
 from whyword.text.units import Text, lone_word
 

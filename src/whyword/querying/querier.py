@@ -1,6 +1,7 @@
 """The only code that sends a command's queries to a model."""
 
 import hashlib
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,13 +16,38 @@ from whyword.models.loading import load
 from whyword.models.outputs import describe_text
 from whyword.models.parsing import Row
 from whyword.models.threshold import Threshold
-from whyword.querying.budget import Budget
 from whyword.text.units import Text, is_blank
 
 # Texts are encoded and sent this many at a time, so that memory stays flat and a progress bar moves.
 _BATCH_TEXTS = 128
 
 Key = bytes
+_Encoder = Callable[[Sequence[Text]], list[Row]]
+
+
+class Budget:
+    """Counts the rows sent to a model. Callers must check `remaining`, since `spend` enforces no limit."""
+
+    def __init__(self, limit: int = sys.maxsize, parent: "Budget | None" = None) -> None:
+        self.limit = limit
+        self.spent = 0
+        self._parent = parent
+        self._lock = threading.Lock()
+
+    @property
+    def remaining(self) -> int:
+        own = max(self.limit - self.spent, 0)
+        return min(own, self._parent.remaining) if self._parent else own
+
+    def spend(self, queries: int) -> None:
+        with self._lock:
+            self.spent += queries
+        if self._parent is not None:
+            self._parent.spend(queries)
+
+    def portion(self, limit: int = sys.maxsize) -> "Budget":
+        """A budget for one part of the work. What it spends is spent here too."""
+        return Budget(limit, parent=self)
 
 
 class Answers(NamedTuple):
@@ -82,10 +108,7 @@ class Querier:
         return self._decide(rows, self.outputs(rows))
 
     def answer(
-        self,
-        texts: Sequence[Text],
-        advance: Callable[[int], None] = lambda count: None,
-        encode: Callable[[Sequence[Text]], list[Row]] | None = None,
+        self, texts: Sequence[Text], advance: Callable[[int], None] = lambda count: None, encode: _Encoder | None = None
     ) -> Answers:
         """The model's answers to whole texts. One that it fails on is set aside, and `failures` names it.
 
@@ -198,7 +221,7 @@ class Querier:
         row_key = self._row_keys.get(text_key)
         return row_key in self._decided or row_key in self._errors
 
-    def _encode(self, texts: Sequence[Text], encode: Callable[[Sequence[Text]], list[Row]] | None) -> list[_Query]:
+    def _encode(self, texts: Sequence[Text], encode: _Encoder | None) -> list[_Query]:
         try:
             rows = (encode or self.model.encode)(texts)
         except TextError as error:
@@ -258,37 +281,28 @@ class Querier:
             return
         refusals = []
         for query, row_raw, row_decided in zip(pending, raw, decided, strict=True):
-            refusal = self._find_refusal(query.row, row_decided)
-            if refusal is not None:
+            try:
+                self.model.check_answered(query.row)
+                # That check spares the empty text, which explanations need. As a whole text, it has no class either.
+                if self.model.prompted and not row_decided.any():
+                    raise TextError("The model's answer gives no class.")
+            except TextError as refusal:
                 refusals.append((query, refusal))
-                continue
-            self._keep([query], row_raw[None])
-            self._decided[query.key] = row_decided
-            self._last_answered = query.row
-        for query, refusal in refusals:
-            self._set_aside(query, refusal)
+            else:
+                self._keep([query], row_raw[None])
+                self._decided[query.key] = row_decided
+                self._last_answered = query.row
+        for query, cause in refusals:
+            self._set_aside(query, cause)
         if len(refusals) < len(pending):
             self._failures_in_a_row = 0
-
-    def _find_refusal(self, row: Row, decided: Masks) -> TextError | None:
-        """Return an error if the model's answer to this row names no class, as in a refusal."""
-        try:
-            self.model.check_answered(row)
-        except TextError as error:
-            return error
-        # That check spares the empty text, which explanations need. As a whole text, it has no class either.
-        if self.model.prompted and not decided.any():
-            return TextError("The model's answer gives no class.")
-        return None
 
     def _set_aside(self, query: _Query, error: WhywordError) -> None:
         self._errors[query.key] = _name_failure(query, error)
         self._failures_in_a_row += 1
-        if self._failures_in_a_row >= GIVE_UP_AFTER and self._last_answered is not None and self.budget.remaining:
-            self._check_still_working()
-
-    def _check_still_working(self) -> None:
-        """After several failures in a row, resend a row that worked, to tell bad texts from a broken model."""
+        if self._failures_in_a_row < GIVE_UP_AFTER or self._last_answered is None or not self.budget.remaining:
+            return
+        # After several failures in a row, a row that worked is sent again, to tell bad texts from a broken model.
         self.budget.spend(1)
         try:
             self.model.run_afresh(self._last_answered)
@@ -296,7 +310,7 @@ class Querier:
             raise WhywordError(f"The model has stopped working, even on a text that it answered. {error}") from error
         self._failures_in_a_row = 0
 
-    def _find_one_that_works(self, texts: list[Text], encode: Callable[[Sequence[Text]], list[Row]] | None) -> None:
+    def _find_one_that_works(self, texts: list[Text], encode: _Encoder | None) -> None:
         """Try a few texts singly, so that a model that answers none costs a few queries and not a whole batch."""
         for place in np.unique(np.linspace(0, len(texts) - 1, GIVE_UP_AFTER, dtype=int)).tolist():
             self._send_or_set_aside(self._encode([texts[place]], encode))

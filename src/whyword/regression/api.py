@@ -1,4 +1,4 @@
-"""`check`."""
+"""`check`: putting an audit's cases and the required texts to a new model."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -12,16 +12,21 @@ import numpy as np
 from msgspec.structs import replace
 
 from whyword import storage
-from whyword.audits.cases import LABELLED, Case, CaseSet, CaseTest
+from whyword.audits.cases import LABELLED, Case, CaseSet, CaseTest, Header, answer_cases
 from whyword.audits.comparison import TOLERANCE, Comparison, compare, error_scale
 from whyword.audits.live.labels import read_live
 from whyword.audits.result import Audit
 from whyword.audits.store import CASES, FLOORS, cases_content, encode, read_cases, read_floors, read_judgements
+from whyword.display.progress import progress_bar
 from whyword.display.wording import without_folders
-from whyword.errors import WhywordError, quoted_list
+from whyword.errors import WhywordError, quoted_list, warn
 from whyword.models.contract import Model
+from whyword.models.loading import load
+from whyword.models.threshold import describe_threshold
+from whyword.querying.cuts import describe_cuts, visible_part
+from whyword.querying.predictor import Predictor
+from whyword.querying.querier import Querier
 from whyword.regression.judged import JudgedTests, judged_tests
-from whyword.regression.replay import connect, describe_thresholds, new_classes, replay
 from whyword.regression.required import as_required, read_required
 from whyword.regression.result import CheckReport
 from whyword.text.units import Text
@@ -106,7 +111,7 @@ def check_and_report(
         floors = _merged_floors(kept_floors, {} if floors is None else floors, case_set)
         sources = [read_required(folder) if folder else None, None if cases is None else as_required(cases)]
 
-        predictor = connect(model, case_set, progress)
+        predictor = _connect(model, case_set, progress)
         required = [
             Case([_REQUIRED.name], None, label, text=text)
             for source in filter(None, sources)
@@ -114,7 +119,7 @@ def check_and_report(
             if label is not None
         ]
         old = [*case_set.cases, *required]
-        new = replay(old, predictor, progress)
+        new = _replay(old, predictor, progress)
         comparisons = compare([*judged.tests, _REQUIRED], old, new, float(tolerance), floors | {_REQUIRED.name: 1})
 
         notes = [*_describe_models(predictor.model, case_set, comparisons[0]), *judged.notes]
@@ -163,9 +168,11 @@ def _merged_floors(kept: dict[str, float], given: Mapping[str, float], case_set:
 
 
 def _describe_models(model: Model, case_set: CaseSet, labelled: Comparison) -> Iterator[str]:
-    if thresholds := describe_thresholds(model.threshold, case_set.header.threshold):
-        yield thresholds
-    if gained := new_classes(model, case_set.header):
+    own, baseline = model.threshold, case_set.header.threshold
+    if own or baseline:
+        earlier = "as the baseline did" if own == baseline else f"and the baseline at {describe_threshold(baseline)}"
+        yield f"The model ran at {describe_threshold(own)}, {earlier}."
+    if gained := _new_classes(model, case_set.header):
         yield f"The model has classes that the audit lacked: {quoted_list(gained)}. No stored case has them."
     if labelled.cases[0].target is not None:
         scale = error_scale(labelled.cases)
@@ -190,3 +197,44 @@ def _with_baseline(case_set: CaseSet, model: Model, new: Sequence[Case], compari
                 comparison.cases[place].reference[comparison.test.name] = float(comparison.reference[place])
     header = replace(case_set.header, baseline=without_folders(model.name), threshold=dict(model.threshold) or None)
     return replace(case_set, header=header, cases=list(new[: len(case_set.cases)]))
+
+
+def _connect(source: Any, case_set: CaseSet, progress: bool) -> Predictor:
+    """The model, read by the audit's classes and any new ones. Without a threshold, it takes the baseline's."""
+    texts = [case.asked for case in case_set.cases]
+    outcomes = case_set.header.to_outcomes()
+    model = load(source)
+    model.check_unchanged()
+    if progress:
+        model.announce(len(texts))
+    model.expect_labels(outcomes.classes)
+    querier = Querier(model)
+    querier.discover_classes(texts)
+    querier.adopt_threshold(case_set.header.threshold, texts)
+    gained = _new_classes(querier.model, case_set.header)
+    if len(querier.model.classes) == len(outcomes.classes) + len(gained) and not outcomes.has_opposites:
+        classes = [*outcomes.classes, *gained]
+        outcomes = replace(case_set.header, classes=classes, outcomes=classes).to_outcomes()
+    return Predictor(querier, outcomes)
+
+
+def _new_classes(model: Model, header: Header) -> list[str]:
+    known = {name.casefold() for name in header.classes}
+    return [] if header.middle else [name for name in model.classes if name.casefold() not in known]
+
+
+def _replay(cases: Sequence[Case], predictor: Predictor, progress: bool) -> list[Case]:
+    """The cases with the model's answers. One without an answer is an error."""
+    querier = predictor.querier
+    with progress_bar("Replaying", len(cases), shown=progress) as advance:
+        answered = list(filter(None, answer_cases(cases, predictor, advance)))
+    if len(answered) < len(cases):
+        raise WhywordError(
+            f"The model gave no answer to {len(cases) - len(answered):,} of the {len(cases):,} cases, so it can "
+            f"neither pass nor be a baseline. Make it answer every text. {querier.failures[0]}"
+        )
+    texts = [case.asked for case in cases]
+    cuts = describe_cuts(texts, [visible_part(predictor.model, text) for text in texts])
+    for caveat in (*cuts, *querier.caveats(len(texts))):
+        warn(caveat)
+    return answered

@@ -69,8 +69,7 @@ def read_required(folder: Path) -> RequiredTexts | None:
 
 def list_required(folder: Path) -> list[tuple[Text, str]]:
     """Each text in the folder's file, and its label as it is written there."""
-    lines = [line for _, line in _read_lines(folder / REQUIRED) if line]
-    return [(line.text, _in_words(line.label)) for line in lines]
+    return [(line.text, _in_words(line.label)) for _, line in _read_lines(folder / REQUIRED) if line]
 
 
 def store_required(folder: Path, text: Text, classes: Sequence[str] | None, outcomes: Outcomes) -> None:

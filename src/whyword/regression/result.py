@@ -64,13 +64,9 @@ class CheckReport:
             _add_test_case(suite, comparison.test.name, kind, [message, *_examples(comparison)])
         for name in self._skipped:
             _add_test_case(suite, name, "skipped", ["It moves only features that have been accepted."])
-        for element in (root, suite):
-            element.attrib |= {
-                "tests": str(len(suite)),
-                "failures": str(len(suite.findall("*/failure"))),
-                "errors": "0",
-            }
-        suite.set("skipped", str(len(suite.findall("*/skipped"))))
+        totals = {"tests": str(len(suite)), "failures": str(len(suite.findall("*/failure"))), "errors": "0"}
+        root.attrib |= totals
+        suite.attrib |= totals | {"skipped": str(len(suite.findall("*/skipped")))}
         return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 
     def to_markdown(self) -> str:
@@ -115,10 +111,8 @@ def _as_row(comparison: Comparison) -> dict[str, object]:
 def _add_test_case(suite: ElementTree.Element, name: str, kind: str, lines: Sequence[str]) -> None:
     """XML has no way to write most control characters. Jenkins shows the message, and GitLab only the content."""
     case = ElementTree.SubElement(suite, "testcase", name=replace_undrawable(name), classname="whyword.check")
-    result = ElementTree.SubElement(
-        case, kind, {} if kind == "system-out" else {"message": replace_undrawable(lines[0])}
-    )
-    result.text = "\n".join(map(replace_undrawable, lines))
+    attributes = {} if kind == "system-out" else {"message": replace_undrawable(lines[0])}
+    ElementTree.SubElement(case, kind, attributes).text = "\n".join(map(replace_undrawable, lines))
 
 
 def _examples(comparison: Comparison) -> list[str]:

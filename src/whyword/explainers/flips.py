@@ -1,11 +1,12 @@
 """Flips: find the words at which a yes-or-no answer changes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
 
-from whyword.arrays import Floats, Ints, Masks
+from whyword.arrays import Ints, Masks
 from whyword.explainers.contract import Budgeted, Scores
 from whyword.models.contract import Capability
 from whyword.querying.probe import Probe
@@ -41,19 +42,30 @@ class Flips(Budgeted):
 
     def __call__(self, probe: Probe, rng: Generator) -> Scores:
         budget = self.budget_for(probe)
-        answers = _Answers(probe)
-        with_target, without_target = _draw_both_answers(probe, answers, budget, rng)
+        # Every batch of masks with its answers, for the final fit.
+        asked: list[tuple[Masks, Masks]] = []
+
+        def ask(keep: Masks) -> Masks:
+            has_target = _has_target(probe, keep)
+            asked.append((keep, has_target))
+            return has_target
+
+        with_target, without_target = _draw_both_answers(probe, ask, budget, rng)
         tipping_units: set[int] = set()
         while len(with_target) and len(without_target):
             paths = _plan_paths(with_target, without_target, budget - probe.queries, rng)
-            new_units = _bisect(answers, paths) - tipping_units
+            new_units = _bisect(ask, paths) - tipping_units
             if not new_units:
                 break
             tipping_units |= new_units
         if not tipping_units:
             return Scores(np.zeros(len(probe)))
 
-        weights = np.where(np.isin(np.arange(len(probe)), list(tipping_units)), answers.fit_weights(), 0)
+        from sklearn.linear_model import LogisticRegression
+
+        masks, answers = map(np.concatenate, zip(*asked, strict=True))
+        fit = LogisticRegression(C=_INVERSE_PENALTY, max_iter=_MAX_ITERATIONS).fit(masks, answers)
+        weights = np.where(np.isin(np.arange(len(probe)), list(tipping_units)), fit.coef_[0], 0)
         note = (
             "The scores are shares among the words that were seen to tip the decision. They do not say how sure the "
             "model is, and a word that never tipped it scores 0."
@@ -71,26 +83,6 @@ def gives_only_labels(probe: Probe, budget: int) -> bool:
     return not count or bool(np.isin(probe.outputs(np.arange(len(probe)) == units[:, None]), (0, 1)).all())
 
 
-class _Answers:
-    """Asks whether the model predicts the target for each mask, and keeps the answers for the final fit."""
-
-    def __init__(self, probe: Probe) -> None:
-        self._probe = probe
-        self._masks: list[Masks] = []
-        self._answers: list[Masks] = []
-
-    def ask(self, keep: Masks) -> Masks:
-        self._masks.append(keep)
-        self._answers.append(_has_target(self._probe, keep))
-        return self._answers[-1]
-
-    def fit_weights(self) -> Floats:
-        from sklearn.linear_model import LogisticRegression
-
-        fit = LogisticRegression(C=_INVERSE_PENALTY, max_iter=_MAX_ITERATIONS)
-        return np.asarray(fit.fit(np.vstack(self._masks), np.concatenate(self._answers)).coef_[0])
-
-
 def _has_target(probe: Probe, keep: Masks) -> Masks:
     if probe.multilabel or probe.target in probe.predicted:
         return np.asarray(probe.switched(keep) != (probe.target in probe.predicted))
@@ -100,11 +92,11 @@ def _has_target(probe: Probe, keep: Masks) -> Masks:
     return np.asarray(probe.switched(keep) & probe.decisions(probe.outputs(keep))[:, probe.target])
 
 
-def _draw_both_answers(probe: Probe, answers: _Answers, budget: int, rng: Generator) -> tuple[Masks, Masks]:
+def _draw_both_answers(probe: Probe, ask: Callable[[Masks], Masks], budget: int, rng: Generator) -> tuple[Masks, Masks]:
     """Draw random masks until some get the target class and some do not, and return both groups."""
     size = len(probe)
     keep = np.ones((1, size), bool)
-    has_target = answers.ask(keep)
+    has_target = ask(keep)
     queries_for_a_path = size.bit_length()
     # A repeated mask costs nothing, so on a short text the budget alone would not end this.
     while has_target.all() == has_target.any() and len(keep) < budget and probe.queries < budget:
@@ -113,7 +105,7 @@ def _draw_both_answers(probe: Probe, answers: _Answers, budget: int, rng: Genera
         kept_counts = (np.arange(rows) + rng.random(rows)) * size // rows
         drawn = rng.permuted(np.arange(size) < kept_counts[:, None], axis=1)
         keep = np.vstack([keep, drawn])
-        has_target = np.concatenate([has_target, answers.ask(drawn)])
+        has_target = np.concatenate([has_target, ask(drawn)])
     return keep[has_target], keep[~has_target]
 
 
@@ -132,13 +124,13 @@ def _plan_paths(with_target: Masks, without_target: Masks, queries: int, rng: Ge
     return paths
 
 
-def _bisect(answers: _Answers, paths: list[_Path]) -> set[int]:
+def _bisect(ask: Callable[[Masks], Masks], paths: list[_Path]) -> set[int]:
     """Halve each path down to one step, and return those steps' units. The paths go together, which fills a batch."""
     while unfinished := {index: path for index, path in enumerate(paths) if len(path[1]) > 1}:
         middles = np.array([start for start, _ in unfinished.values()])
         for middle, (_, units) in zip(middles, unfinished.values(), strict=True):
             middle[units[: len(units) // 2]] ^= True
-        for index, middle, has_target in zip(unfinished, middles, answers.ask(middles), strict=True):
+        for index, middle, has_target in zip(unfinished, middles, ask(middles), strict=True):
             start, units = paths[index]
             paths[index] = (middle, units[len(units) // 2 :]) if has_target else (start, units[: len(units) // 2])
     return {int(units[0]) for _, units in paths}

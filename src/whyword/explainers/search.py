@@ -85,7 +85,8 @@ class Search(Budgeted):
         scores = 1 - ranks / size
         if not flips:
             return Scores(scores, details={"flip": None})
-        flip, is_minimal = prune(sorted(min(flips, key=len), key=lambda unit: ranks[unit]), still_flips)
+        smallest = min(flips, key=len)
+        flip, is_minimal = prune(sorted(smallest, key=lambda unit: ranks[unit]), still_flips)
         return Scores(scores, details={"flip": sorted(flip), "minimal": is_minimal})
 
 

@@ -59,6 +59,7 @@ wheel:
 bench: .venv/installed-dev
 	$(BIN)/python benchmarks/peers.py $(DATA) --precision auto
 	$(BIN)/python benchmarks/speed.py $(DATA)
+	$(BIN)/python benchmarks/commands.py $(DATA) --precision auto
 	$(BIN)/python benchmarks/short_texts.py $(DATA)
 	$(BIN)/python benchmarks/explore.py $(DATA)
 	$(BIN)/python benchmarks/model_path.py $(DATA) --precision auto

@@ -216,6 +216,40 @@ def test_a_gain_on_a_new_class_hides_no_loss_against_the_earlier_model(tmp_path)
     assert lost.verdict["texts labelled intent 7"].startswith("FAILED")
 
 
+def test_a_new_label_on_the_same_texts_hides_no_loss_of_an_old_one(tmp_path):
+    labels = [["insult", "rude"], ["spam"], []] * 40
+    texts = [f"post {row} is {' and '.join(names) or 'fine'}." for row, names in enumerate(labels)]
+
+    def tagger(names, lost=None):
+        def predict(batch):
+            return [[0.9 if name in text and name != lost else 0.1 for name in names] for text in batch]
+
+        return whyword.load(predict, classes=names, outputs="multilabel")
+
+    def failed_against_earlier(lost):
+        model = tagger(["insult", "spam", "rude"], lost)
+        audit(model, texts, labels, against=tagger(["insult", "spam"]), out=tmp_path, budget=100)
+        table = pd.read_csv(tmp_path / "test_changes.csv")
+        return set(table.test[table.verdict.str.startswith("FAILED")])
+
+    assert failed_against_earlier("insult") >= {"labelled texts", "texts labelled insult"}
+    assert "texts labelled rude" not in failed_against_earlier("insult")
+    assert not failed_against_earlier("rude")
+
+
+def test_only_the_texts_of_a_new_class_are_left_out_against_the_earlier_model(tmp_path):
+    old, new = ["sport", "art, film"], ["film", "dance"]
+
+    def against_earlier(labels, lost=None):
+        texts = [f"story {row} on {name}." for row, name in enumerate(labels)]
+        audit(router([*old, *new], lost), texts, labels, against=router(old), out=tmp_path, budget=100)
+        return pd.read_csv(tmp_path / "test_changes.csv").set_index("test").verdict
+
+    assert against_earlier([*old, *new] * 20, lost="art, film")["texts labelled art, film"].startswith("FAILED")
+    with pytest.raises(whyword.WhywordError, match="lacks the class of every text"):
+        against_earlier(new * 30)
+
+
 def test_probabilities_add_evidence_and_calibration_changes_no_verdict():
     texts, labels = english_reviews(400)
     rng = np.random.default_rng(0)

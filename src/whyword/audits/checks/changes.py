@@ -5,9 +5,10 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from scipy import stats
 
-from whyword.audits.cases import answer_cases
+from whyword.audits.cases import LABELLED, Case, answer_cases
 from whyword.audits.comparison import Comparison, by_change, compare, headline
 from whyword.audits.context import AuditContext
 from whyword.audits.features.describing import TELLING_GAIN, mean_gain, texts_of, trial_example
@@ -15,7 +16,7 @@ from whyword.audits.features.feature import Feature, Trial, TrialKind, run_trial
 from whyword.audits.records import CheckResult, Column, ResultTable, TextSet, as_indices
 from whyword.audits.wording import amount, as_one_line, percent, quoted
 from whyword.display.wording import without_folders
-from whyword.errors import quoted_list
+from whyword.errors import WhywordError, quoted_list
 from whyword.querying.predictor import Predictions, Predictor
 from whyword.stats import SIGNIFICANCE_LEVEL, sign_test_p_values
 
@@ -89,7 +90,7 @@ def compare_models(context: AuditContext) -> CheckResult:
     _compare_decisions(context, earlier, result)
     if new_classes := context.earlier_predictor.lacking_classes:
         result.summary.append(
-            f"The earlier model lacks {quoted_list(new_classes)}. The tests are on the texts of the other classes, "
+            f"The earlier model lacks {quoted_list(new_classes)}. The tests are of the other classes only, "
             "so that a gain on a new one hides no loss."
         )
     _compare_effects(context, context.earlier_predictor, result)
@@ -127,12 +128,28 @@ def _replay_cases(context: AuditContext, result: CheckResult) -> list[Comparison
     """What `check` would find on this audit's cases, with the earlier model as its baseline."""
     assert context.earlier_predictor is not None
     case_set = context.recorder.finish().with_live(context.live.texts if context.live else ())
-    new_classes = set(context.earlier_predictor.lacking_classes)
-    cases = [case for case in case_set.cases if new_classes.isdisjoint([case.label, *case.label.split(", ")])]
+    outcomes, new_classes = context.data.outcomes, context.earlier_predictor.lacking_classes
+    if outcomes.has_opposites:
+        cases = [_without_labels(case, new_classes) for case in case_set.cases]
+    else:
+        cases = [case for case in case_set.cases if case.label not in new_classes]
+    if not any(LABELLED in case.tests for case in cases):
+        raise WhywordError("The earlier model lacks the class of every text. Add texts of the classes that it has.")
+    new_outcomes = [place for place, column in enumerate(outcomes.columns) if outcomes.classes[column] in new_classes]
+    new_tests = [f"texts labelled {outcomes.in_words(place)}" for place in new_outcomes]
+    tests = [test for test in case_set.tests if test.name not in new_tests]
     earlier = answer_cases(cases, context.earlier_predictor)
     if unanswered := earlier.count(None):
         result.warnings.append(f"The earlier model gave no answer to {unanswered:,} cases, which are not compared.")
-    return compare(case_set.tests, list(filter(None, earlier)), list(compress(cases, earlier)))
+    return compare(tests, list(filter(None, earlier)), list(compress(cases, earlier)))
+
+
+def _without_labels(case: Case, names: Sequence[str]) -> Case:
+    """A text with a new independent label still tests its other labels."""
+    label, answer = (
+        ", ".join(name for name in listing.split(", ") if name not in names) for listing in (case.label, case.answer)
+    )
+    return replace(case, label=label or "no label", answer=answer or "no label")
 
 
 def _report_tests(comparisons: Sequence[Comparison], context: AuditContext, result: CheckResult) -> None:

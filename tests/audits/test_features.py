@@ -366,6 +366,13 @@ def test_a_used_giveaway_is_named_as_one_and_comes_before_a_leak_that_does_no_ha
     assert findings.first_step == "Start by reviewing the suspects."
 
 
+def test_a_telling_word_that_is_not_among_the_strongest_is_not_said_to_give_the_label_away():
+    texts, labels = texts_with("quua", "quub", "quuc", "quud", "quue", "quuf")
+    texts[:60] = [f"zorp {text}" for text in texts[:60]]
+    suspects = problems_of(audit(fires_on("zorp"), texts, labels), "suspect").set_index("subject")
+    assert "gives the label away" not in suspects.sentence["zorp"]
+
+
 def test_a_plural_joins_its_singular_but_a_short_word_that_ends_in_s_does_not():
     rng = np.random.default_rng(0)
     words = ["a", "as", "zorp", "zorps", *[""] * 4] * 30

@@ -12,6 +12,7 @@ from whyword.audits.data import AuditData
 from whyword.audits.features import describing
 from whyword.audits.features.describing import describe_effect, describe_spread, name_with_example, texts_of
 from whyword.audits.features.feature import Feature
+from whyword.audits.features.search import STRONGEST_GIVEAWAYS
 from whyword.audits.records import BLANK_TEXT, CheckResult, Problem, ResultTable, columns_of
 from whyword.audits.request import AuditRequest
 from whyword.audits.wording import percent, quoted, with_interval
@@ -100,7 +101,7 @@ def _as_problem(feature: Feature, context: AuditContext) -> Problem:
         sentence += f"Put into other texts or taken out of its own, it {harm}."
     else:
         sentence += " ".join([*effects[-1:], "No decision that was tried turned on it."])
-    if leader.pattern in context.search.giveaways:
+    if leader.pattern in context.search.giveaways[:STRONGEST_GIVEAWAYS]:
         evidence.insert(0, f"{quoted(leader.name)} also gives the label away. {describe_spread(leader, data)}")
         sentence += f" {evidence[0]}"
     advice = "Accept it if it is a legitimate reason for the class, and reject it if not. Live texts can show which."

@@ -27,7 +27,8 @@ _SHARE_FOR_CONFIRMING = 0.8
 # Nearly every word moves a real model a little. A feature is worth the user's time if it was seen to turn a decision,
 # or if it multiplies the odds by e, which other texts may not withstand.
 _STRONG_EFFECT = 1.0
-_GIVEAWAYS_TESTED = 6
+# Only these few are said to give the label away. Any classes have many more words that tell them apart.
+STRONGEST_GIVEAWAYS = 6
 # A weaker giveaway that the model may well use is just a telling word.
 _STRONG_ASSOCIATION = 0.3
 # Each feature gets one of so many parts of the queries that are left, so about as many are measured closely.
@@ -67,7 +68,7 @@ class FeatureSearch:
         """The giveaways that this model was not seen to use. A piece of another feature or leak is none."""
         by_pattern = {feature.pattern: feature for feature in self.features}
         leaks: list[Feature] = []
-        for feature in filter(None, map(by_pattern.get, self.giveaways[:_GIVEAWAYS_TESTED])):
+        for feature in filter(None, map(by_pattern.get, self.giveaways[:STRONGEST_GIVEAWAYS])):
             data = self.planner.data
             is_piece = any(mostly_stands_in(feature, other, data) for other in (*self.used, *leaks))
             is_news = feature.evidence == "no" or data.association_of(feature.rows).max() >= _STRONG_ASSOCIATION
@@ -97,7 +98,7 @@ def search_features(
     rejected = [index.pattern_named(name) for name in request.judgements.reject]
     judgements: dict[Pattern, Judgement] = {index.pattern_named(name): "accepted" for name in request.judgements.accept}
     judgements |= dict.fromkeys(rejected, "rejected")
-    urgent = [*(shape for shape in index.shapes if shape.from_user), *rejected, *giveaways[:_GIVEAWAYS_TESTED]]
+    urgent = [*(shape for shape in index.shapes if shape.from_user), *rejected, *giveaways[:STRONGEST_GIVEAWAYS]]
     # No more can be reached, since a first look takes a dozen queries.
     ranked = map(index.pattern, rank_patterns(data, explanations)[: querier.budget.remaining // 12 + 1])
     with querier.limited_to(int(querier.budget.remaining * _SHARE_FOR_CONFIRMING)):

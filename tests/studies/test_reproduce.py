@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import pandas as pd
 import pytest
+import tiny
 from toys import figure, reviews, total
 
 import whyword
 from whyword.cli import main
 from whyword.studies import published
+from whyword.training import settings
 
 
 @pytest.fixture
@@ -43,6 +47,24 @@ def test_the_thesis_quickly_then_extended_and_never_mixed(reproduce, tmp_path):
     status, _, error = reproduce(f"{quick} --seed 1")
     assert (status, "other seed" in error) == (2, True)
     assert "holds other files" in reproduce("wordsworth")[2]
+
+
+@pytest.mark.slow
+def test_distilbert_gets_its_own_figures_beside_those_of_the_thesis(reproduce, tmp_path, monkeypatch):
+    for part in tiny.build("distilbert"):
+        part.save_pretrained("base")
+    monkeypatch.setitem(settings._DEFAULTS, "distilbert", replace(settings._DEFAULTS["distilbert"], base="base"))
+    assert reproduce("thesis --quick --models distilbert --datasets imdb")[0] == 0
+
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    # A chart for each of three metrics and three kinds of evidence. Figure 4.1 is the BiLSTM's.
+    assert (page.count(">Figure 4.4<"), page.count("Figure 4.1")) == (9, 0)
+    for thesis_figure in ("60 (37,500)", "(91.6%)", "(170)", "(5.38)"):
+        assert thesis_figure in page
+    table = pd.read_csv("out/faithfulness.csv").query("metric == 'aopc' and k == 2").set_index("method")
+    run = whyword.load_run("out/distilbert-imdb/run")
+    assert table.thesis.to_dict() == {"shap": 0.082, "lime": 0.069, "ig": 0.088, "omission": 0.141, "random": 0.412}
+    assert list(table["mean"]) == pytest.approx([figure(run, name, "aopc", "all", 2).mean for name in table.index])
 
 
 @pytest.mark.slow

@@ -15,11 +15,11 @@ from whyword.audits.context import FEWEST_TEXTS, prepare
 from whyword.audits.features.zero_shot import DEFAULT_SECOND_OPINION
 from whyword.audits.live.labels import live_files, open_live
 from whyword.audits.live.records import LiveSet
-from whyword.audits.live.sample import draw_live, renew
+from whyword.audits.live.sample import current_live_set, draw_live
 from whyword.audits.request import AuditRequest, SourcedTexts, TrainingSet, as_judgements
 from whyword.audits.result import Audit
 from whyword.audits.runner import record_texts, run_checks
-from whyword.audits.store import claim, read_audit, read_judgements, write_audit
+from whyword.audits.store import claim_folder, read_audit, read_judgements, write_audit
 from whyword.errors import WhywordError, check_count, warn
 from whyword.models.sentence_encoder import EncoderSource
 from whyword.patterns.shapes import compile_user_patterns
@@ -189,7 +189,7 @@ def _run(request: AuditRequest, out: Path | None, new_baseline: bool) -> Audit:
     checks = [check for check in CHECKS if check.applies(request)]
     tables = [name for check in checks for name in check.tables]
     inputs = request.source.paths if request.source else ()
-    with claim(out, tables, inputs) if out else nullcontext() as baseline:
+    with claim_folder(out, tables, inputs) if out else nullcontext() as baseline:
         context = prepare(replace(request, earlier_cues=baseline.cues if baseline else ()), out)
         findings = run_checks(context, checks)
         if kept_live and request.live is kept_live:
@@ -202,7 +202,7 @@ def _run(request: AuditRequest, out: Path | None, new_baseline: bool) -> Audit:
             cases = baseline.with_live(earlier.texts if earlier else ()).with_new_tests(cases)
             findings.scope.append(_KEPT_BASELINE.format(baseline.header.baseline))
         # Again, since labels may have been typed meanwhile.
-        live = renew(request, context.predictor, out)
+        live = current_live_set(request, context.predictor, out)
         cases = cases.with_live(live.texts if live else ())
         if out:
             findings.files = [f"{table.name}.csv" for table in findings.tables]
@@ -213,7 +213,7 @@ def _run(request: AuditRequest, out: Path | None, new_baseline: bool) -> Audit:
 
 
 def _usable_labels(labels: list[str | None], texts: Sequence[Text]) -> list[str | None] | None:
-    """None if no text has a label."""
+    """The labels, or None if no text has one."""
     distinct = {label for label, text in zip(labels, texts, strict=True) if label and not is_blank(text)}
     if len(distinct) == 1:
         raise one_class_error(list(distinct))

@@ -79,7 +79,7 @@ class AuditContext:
 
     @cached_property
     def live_predictions(self) -> Predictions:
-        """They cost no query, since the model has answered these texts already."""
+        """The predictions on the live sample. They cost no query, since the model has answered those already."""
         return self.predictor.predict([record.text for record in self.live_sample])
 
     @cached_property
@@ -145,7 +145,7 @@ def prepare(request: AuditRequest, folder: Path | None = None) -> AuditContext:
     if outcomes.regression and labels is None:
         outcomes = outcomes.centred_on(predictors[0].predict(texts).values[:, : len(outcomes.classes)])
         predictors = [Predictor(querier, outcomes) for querier in queriers]
-    data = _gather(request, predictors, np.array(places)[answered], None if labels is None else labels[answered])
+    data = _audit_data(request, predictors, np.array(places)[answered], None if labels is None else labels[answered])
     if (data.truth == data.truth[0]).all():
         raise WhywordError(
             "The model puts every text in one class, so no pattern can go with a class. Give labels, or other texts."
@@ -170,7 +170,7 @@ def _start_querier(model: Model, texts: Sequence[Text], request: AuditRequest) -
 
 
 def _with_class_names(training: TrainingSet, outcomes: Outcomes, request: AuditRequest) -> TrainingSet:
-    """Its labels, as the audit names those of the test texts. Labels of other classes are refused."""
+    """Return the training set with its labels as class names. A label of another class is an error."""
     if not any(training.labels) or outcomes.regression:
         return replace(training, labels=[None] * len(training.texts))
     try:
@@ -180,7 +180,9 @@ def _with_class_names(training: TrainingSet, outcomes: Outcomes, request: AuditR
     return replace(training, labels=names)
 
 
-def _gather(request: AuditRequest, predictors: Sequence[Predictor], places: Ints, labels: Masks | None) -> AuditData:
+def _audit_data(
+    request: AuditRequest, predictors: Sequence[Predictor], places: Ints, labels: Masks | None
+) -> AuditData:
     whole_texts = [request.texts[place] for place in places]
     texts = [visible_part(predictors[0].model, text) for text in whole_texts]
     with progress_bar("Finding patterns", len(texts), shown=request.progress) as advance:

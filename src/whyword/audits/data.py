@@ -79,7 +79,7 @@ class AuditData:
 
     @property
     def distinct_accuracy(self) -> float:
-        """Edits are tried on distinct texts, so their losses are held against this."""
+        """The accuracy with each repeated text counted once, as the edits count it."""
         return float(1 - self.is_wrong[self.counts_in_tests].mean())
 
     @cached_property

@@ -85,7 +85,7 @@ class Findings(Struct, kw_only=True):
         return "Start by reviewing the suspects." if self.suspects else None
 
     def problems_of(self, *kinds: str) -> list[Problem]:
-        """Listed or not."""
+        """All problems of these kinds, also those that were left off the list."""
         return [problem for problem in (*self.problems, *self.lesser_problems) if problem.kind in kinds]
 
     @property

@@ -69,7 +69,7 @@ class Problem(Struct):
 
     @property
     def id(self) -> str:
-        """The same in every audit that finds this problem."""
+        """An identifier that is the same in every audit that finds this problem."""
         return f"{self.kind}:{self.subject}"
 
 
@@ -98,7 +98,7 @@ class Column(Struct):
 
 
 def columns_of(*groups: Columns, hidden: Container[str] = (), private: Container[str] = ()) -> list[Column]:
-    """From their types by name. The `hidden` columns are only in the table's files, and not on the page."""
+    """Make a table's columns from their types by name. The `hidden` ones are in its files, but not on the page."""
     types = {name: kind for group in groups for name, kind in group.items()}
     titles = {name: _TITLES.get(name, name.replace("_", " ").capitalize()) for name in types if name not in hidden}
     return [Column(name, kind, titles.get(name, ""), name in private) for name, kind in types.items()]
@@ -255,7 +255,7 @@ def as_indices(rows: Sequence[int] | np.ndarray[Any, Any]) -> list[int]:
 
 
 def _as_cell(value: object) -> Cell:
-    """As JSON holds it, so that an audit is the same before and after it is stored."""
+    """Convert a value to what JSON holds, so that an audit is the same before and after it is stored."""
     plain = value.item() if isinstance(value, np.generic) else value
     if isinstance(plain, float) and not math.isfinite(plain):
         return None

@@ -99,7 +99,7 @@ def record_texts(context: AuditContext) -> list[AuditedText]:
 
 
 def _probability(predictions: Predictions, index: int) -> float:
-    """That of the decision or, among independent labels, of the least sure part of it."""
+    """The probability of a text's decision or, among independent labels, of the least sure part of it."""
     values = predictions.values[index, predictions.decided[index]]
     return round(float(values.min()), _DIGEST_DECIMALS) if len(values) else 0.0
 

@@ -57,7 +57,7 @@ class Slice(NamedTuple):
         return self._replace(p_value=p_value * correction)
 
     def texts(self, data: AuditData) -> TextSet:
-        """The mistakes come first."""
+        """The slice's texts, with the mistakes first."""
         indices = np.flatnonzero(self.members & data.has_truth)
         mistakes_first = indices[np.argsort(~data.is_wrong[indices], kind="stable")]
         return TextSet(f"Texts {self.description}", as_indices(mistakes_first), list(self.marks))
@@ -129,7 +129,7 @@ def _as_numbers(labels: "pd.Series[Any]") -> "pd.Series[float]":
 
 
 def _as_dates(labels: "pd.Series[Any]") -> "pd.Series[pd.Timestamp]":
-    """In ISO's form, with the month's name, or with the day and the month in an order that the column shows."""
+    """Read dates in ISO's form, with the month's name, or with day and month in an order that the column shows."""
     texts = labels.fillna("").astype(str).str.slice(0, _LONGEST_DATE)
     numbers = texts.str.extract(_DAY_AND_MONTH).astype(float)
     is_numeric = bool(numbers[0].notna().mean() > 0.5)

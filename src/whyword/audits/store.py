@@ -44,7 +44,7 @@ Stored = TypeVar("Stored")
 
 
 class Manifest(Struct):
-    """`files` has the digest of each file that the audit wrote, by which the next one knows what it may replace."""
+    """audit.json. By the digests in `files`, the next audit knows which files it may replace."""
 
     format: int
     whyword: str
@@ -54,7 +54,7 @@ class Manifest(Struct):
 
 
 @contextmanager
-def claim(path: Path, tables: Iterable[str], inputs: Sequence[Path]) -> Iterator[CaseSet | None]:
+def claim_folder(path: Path, tables: Iterable[str], inputs: Sequence[Path]) -> Iterator[CaseSet | None]:
     """Lock the folder for an audit that will write these `tables`, and yield the cases that it has.
 
     It is refused before any work if a file in the way is not as an audit wrote it.
@@ -110,7 +110,7 @@ def _paths(path: Path, names: Iterable[str]) -> list[Path]:
 
 
 def read_audit(path: Path) -> tuple[Findings, list[AuditedText], CaseSet | None]:
-    """A folder that was written before audits kept cases has none."""
+    """Read a folder's findings, texts and cases. One that was written before audits kept cases has None for them."""
     manifest = _manifest_of(path)
     findings = decode(path / RESULTS, _read_intact(path, RESULTS), Findings)
     for table in findings.tables:
@@ -132,7 +132,7 @@ def read_floors(path: Path) -> dict[str, float]:
 
 
 def read_judgements(path: Path) -> Judgements:
-    """Those that earlier audits kept here. Users may edit that file."""
+    """Read the judgements that the folder keeps, in a file that users may have edited."""
     file = path / JUDGEMENTS
     judgements = decode(file, file.read_bytes(), Judgements) if file.exists() else Judgements()
     as_names(f'"accept" in {file}', judgements.accept)
@@ -158,13 +158,13 @@ def editing(path: Path) -> Iterator[None]:
 
 
 def files_of_audit(path: Path) -> list[Path]:
-    """All that belong to the audit in this folder, whether they exist or not."""
+    """The paths of all files that belong to the audit in this folder, whether they exist or not."""
     others = (*_LIVE, MANIFEST, CASES, FLOORS, JUDGEMENTS, REQUIRED, storage.LOCK, storage.RECORD)
     return [path / name for name in (*_manifest_of(path).files, *others)]
 
 
 def cases_content(cases: CaseSet) -> str:
-    """The file holds its own texts and digest, so a merge may take it from one branch and the audit from another."""
+    """The text of audit-cases.jsonl. It holds its own texts and digest, so a merge may take it from any branch."""
     lines = "".join(map(encode, cases.lines()))
     return encode(replace(cases.header, digest=_digest(lines.encode()))) + lines
 

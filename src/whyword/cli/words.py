@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> None:
     from whyword.display.word_lists import flipping_words, strongest_words
     from whyword.text.units import is_blank
     from whyword.words.api import shortcut_notes, word_scores
-    from whyword.words.positions import extremes, position_scores, spread
+    from whyword.words.positions import extreme_words, position_scores, summarise_positions
 
     check_count("--top", args.top, 1)
     if args.positions and (args.data or args.html):
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     arguments.check_page(args)
     texts = arguments.read_data_set(args).texts if args.data else None
     model = loading.load_model(args)
-    scores = spread(position_scores(model)) if args.positions else word_scores(model, texts)
+    scores = summarise_positions(position_scores(model)) if args.positions else word_scores(model, texts)
     non_blank_count = sum(not is_blank(text) for text in texts or ())
     notes = shortcut_notes(scores, non_blank_count)
     if args.html:
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
         # The most digits that pandas writes.
         print(scores.to_json(orient="records", double_precision=15))
     elif args.positions:
-        for title, table in extremes(scores, args.top).items():
+        for title, table in extreme_words(scores, args.top).items():
             print_table(table, f"{title} words: the output for {model.classes[-1]} over all positions")
     else:
         if "flips" in scores and len(flipping := flipping_words(scores)):

@@ -24,7 +24,7 @@ _MENTIONS, _ABUSE = "identity mentions", "abuse"
 
 
 class Additions:
-    """`prepare` gives a text as it would be written. What an earlier repair added is not added again."""
+    """Chooses the rows that a repair adds, unless an earlier one did. `prepare` gives a text as it is written."""
 
     def __init__(self, faults: Faults, prepare: Callable[[Text], Text]) -> None:
         self._faults = faults

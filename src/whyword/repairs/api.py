@@ -164,7 +164,7 @@ def repair_file(
     encoder: str | None = None,
     seed: int = 0,
 ) -> Summary:
-    """With `split`, the rows of the other splits stay as they are."""
+    """Write the repaired file, and the table and page of its changes. With `split`, other rows stay as they are."""
     check_count("--seed", seed, 0)
     faults = read_faults(audit, label_map, encoder)
     source.check_target(files.data)

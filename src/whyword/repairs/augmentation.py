@@ -27,7 +27,7 @@ def digest(*values: object) -> int:
 
 
 class Augmentation:
-    """A text's copies follow from the text alone. So those of an earlier repair are known, and are not made again."""
+    """Makes edited copies of texts. They follow from the text alone, so an earlier repair's are not made again."""
 
     def __init__(self, faults: Faults) -> None:
         vocabulary = {word for one in faults.test_texts for part in segments(one.text) for word in words_in(part)}
@@ -51,7 +51,7 @@ class Augmentation:
             self.notes.append("To get harmless sentences about groups of people, audit again with --harmless.")
 
     def notice(self, text: Text) -> None:
-        """Call this for every training text, before any copy is made."""
+        """Remember a training text and its possible copies. Call this for every one, before any copy is made."""
         if not self._tests:
             return
         self._texts.add(hash(text))

@@ -19,7 +19,7 @@ from whyword.models.sentence_encoder import EncoderSource
 
 @dataclass(frozen=True)
 class Faults:
-    """`judgements` are the user's latest, which count before the audit's opinion."""
+    """What a repair reads from an audit. `judgements` are the user's latest, which count before its opinion."""
 
     findings: Findings
     test_texts: Sequence[AuditedText]
@@ -32,7 +32,7 @@ class Faults:
 def read_faults(
     audit: Audit | str | os.PathLike[str], label_map: Mapping[str, str] | None, encoder: EncoderSource | None
 ) -> Faults:
-    """`label_map` and `encoder` replace those that the audit was given."""
+    """Read an `Audit` or its folder. `label_map` and `encoder` replace those that the audit was given."""
     if isinstance(audit, str | os.PathLike):
         audit = load_audit(Path(audit).expanduser())
     if not isinstance(audit, Audit):

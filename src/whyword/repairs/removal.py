@@ -23,7 +23,7 @@ _WHOLE_SHAPES = ("[URL]", "[e-mail address]", "[markup]")
 
 
 class Removal:
-    """`left` counts, by feature, the places where it stays, since it is part of something that must stay whole."""
+    """Takes features out of texts. `left` counts, by feature, the places where it is part of something that stays."""
 
     def __init__(self, faults: Faults, names: Iterable[str] | None) -> None:
         # A repair cannot change a text's length, so the limits of a long text do not matter.
@@ -109,5 +109,5 @@ def is_emptied(before: Text, after: Text) -> bool:
 
 
 def _says_something(part: str) -> bool:
-    """Punctuation alone says as little as nothing. An emoji is no punctuation."""
+    """Whether there is more than white space and punctuation. An emoji is no punctuation."""
     return any(not character.isspace() and not unicodedata.category(character).startswith("P") for character in part)

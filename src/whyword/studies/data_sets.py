@@ -1,6 +1,7 @@
 """Reading the papers' four data sets as their publishers ship them, as CSV files, or from the hub."""
 
 from dataclasses import dataclass, replace
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -111,14 +112,7 @@ def _name_classes(source: StudySource, origin: str, labels: list[str]) -> list[s
         numbers = ("1", "2")
     first, second = source.classes
     # IMDB's folders are called "neg" and "pos".
-    class_of = {
-        first: first,
-        second: second,
-        first[:3]: first,
-        second[:3]: second,
-        numbers[0]: first,
-        numbers[1]: second,
-    }
+    class_of = dict(zip((first, second, first[:3], second[:3], *numbers), cycle(source.classes)))
     if not labels or not set(labels) <= class_of.keys():
         raise WhywordError(f"{origin} has the labels {quoted_list(sorted(set(labels)))}, not {first} and {second}.")
     return [class_of[label] for label in labels]

@@ -65,14 +65,14 @@ def position_scores(
     return pd.DataFrame(matrix, pd.Index(words, name="word"), copy=False)
 
 
-def spread(matrix: pd.DataFrame) -> pd.DataFrame:
+def summarise_positions(matrix: pd.DataFrame) -> pd.DataFrame:
     """Each word's mean and standard deviation over the positions, highest mean first."""
     table = pd.DataFrame({"mean": matrix.mean(axis=1), "std": matrix.std(axis=1, ddof=0)})
     return table.sort_values("mean", ascending=False, kind="stable").reset_index()
 
 
-def extremes(table: pd.DataFrame, count: int) -> dict[str, pd.DataFrame]:
-    """Pick the rows of `spread` with the highest and lowest mean and deviation, each under a title."""
+def extreme_words(table: pd.DataFrame, count: int) -> dict[str, pd.DataFrame]:
+    """Pick the rows of `summarise_positions` with the highest and lowest mean and deviation, each under a title."""
     return {
         "Highest": table.nlargest(count, "mean"),
         "Lowest": table.nsmallest(count, "mean"),

@@ -13,7 +13,7 @@ from whyword.audits.comparison import Comparison, by_change, compare, headline
 from whyword.audits.context import AuditContext
 from whyword.audits.features.describing import TELLING_GAIN, mean_gain, texts_of, trial_example
 from whyword.audits.features.feature import Feature, Trial, TrialKind, run_trials
-from whyword.audits.records import CheckResult, Column, ResultTable, TextSet, as_indices
+from whyword.audits.records import CheckResult, ResultTable, TextSet, as_indices, columns_of
 from whyword.audits.wording import amount, as_one_line, percent, quoted
 from whyword.display.wording import without_folders
 from whyword.errors import WhywordError, quoted_list
@@ -26,32 +26,14 @@ _MOST_TRIALS = 24
 _LEAST_CHANGE = 0.1
 # And only if the probability moves this much.
 _LEAST_GAIN = 0.005
-EFFECT_COLUMNS = [
-    Column("pattern", "text", "Pattern"),
-    Column("before", "number", "Before"),
-    Column("after", "number", "Now"),
-    Column("real", "flag", "Significant"),
-    Column("class", "text", "Class"),
-    Column("test", "text", "Test"),
-]
-_TEST_COLUMNS = [
-    Column("test", "text", "Test"),
-    Column("cases", "count", "Cases"),
-    Column("before", "share", "Right before"),
-    Column("after", "share", "Right now"),
-    Column("verdict", "text", "Verdict"),
-]
-_CLASS_COLUMNS = [
-    Column("class", "text"),
-    Column("texts", "count"),
-    Column("before", "share"),
-    Column("after", "share"),
-    Column("real", "flag"),
-]
-_DISAGREEMENT_COLUMNS = [
-    Column("row", "row"),
-    *(Column(name, "text") for name in ("before", "after", "label", "mistake", "text")),
-]
+EFFECT_COLUMNS = columns_of(
+    {"pattern": "text", "before": "number", "after": "number", "real": "flag", "class": "text", "test": "text"}
+)
+_TEST_COLUMNS = columns_of({"test": "text", "cases": "count", "before": "share", "after": "share", "verdict": "text"})
+_CLASS_COLUMNS = columns_of({"class": "text", "texts": "count", "before": "share", "after": "share", "real": "flag"})
+_DISAGREEMENT_COLUMNS = columns_of(
+    {"row": "row", "before": "text", "after": "text", "label": "text", "mistake": "text", "text": "text"}
+)
 
 
 class _EffectChange(NamedTuple):
@@ -70,7 +52,7 @@ class _EffectChange(NamedTuple):
 
     @property
     def size(self) -> float:
-        """0 unless the odds moved that way too: a surer model's probability moves less, however much it leans."""
+        """How far the gain moved, or 0 unless the odds moved that way too: a surer model's probability moves less."""
         gain_before, gain_after = self.gains
         logit_before, logit_after = (
             np.mean([trial.effect[self.feature.outcome] for trial in trials]) for trials in (self.before, self.after)
@@ -159,9 +141,8 @@ def _report_tests(comparisons: Sequence[Comparison], context: AuditContext, resu
     classes = {
         f"texts labelled {data.outcomes.in_words(place)}": name for place, name in enumerate(data.outcomes.names)
     }
-    tests = ResultTable("test_changes", "The tests that changed, failures and the largest change first", _TEST_COLUMNS)
-    by_class = ResultTable("class_changes", "Right decisions by class", _CLASS_COLUMNS)
-    result.tables += [tests, by_class]
+    tests = result.add_table("test_changes", "The share right in each test that changed, failures first", _TEST_COLUMNS)
+    by_class = result.add_table("class_changes", "", _CLASS_COLUMNS)
     for one in by_change(comparisons):
         name, count, is_real = one.test.name, int(one.counts.sum()), bool(one.failure) or one.verdict == "better"
         rows = [case.row for case in compress(one.cases, one.new < one.old) if case.row is not None]
@@ -212,7 +193,7 @@ def _compare_effects(context: AuditContext, earlier: Predictor, result: CheckRes
 
 
 def _report_largest(change: _EffectChange, context: AuditContext, result: CheckResult) -> None:
-    """It is a problem if the model now leans more on a doubtful feature, and otherwise only news."""
+    """Report the largest change: as a problem if the model leans more on a doubtful feature, and else as news."""
     feature = change.feature
     before, now = change.gains
     sentence = (
@@ -259,20 +240,18 @@ def _texts_of(change: _EffectChange, context: AuditContext) -> TextSet:
 
 
 def _disagreements_table(context: AuditContext, earlier: Predictions) -> ResultTable:
-    """The largest difference first."""
+    """List the texts on which the two models disagree, the largest difference first."""
     data = context.data
     describe = data.outcomes.describe
     was_wrong = data.mistakes_of(earlier)
-    table = ResultTable("disagreements", "Every disagreement", _DISAGREEMENT_COLUMNS)
+    table = ResultTable("disagreements", "", _DISAGREEMENT_COLUMNS)
     for index in np.argsort(-abs(data.predictions.values - earlier.values).max(axis=1), kind="stable"):
         before, after = earlier.decided[index], data.predictions.decided[index]
         if (before == after).all():
             continue
-        label = mistake = None
-        if data.labels is not None and data.has_truth[index]:
-            label = describe(data.labels[index])
-            if was_wrong[index] != data.is_wrong[index]:
-                mistake = "fixed" if was_wrong[index] else "added"
+        label, mistake = data.label_of(index), None
+        if was_wrong[index] != data.is_wrong[index] and data.labels is not None:
+            mistake = "fixed" if was_wrong[index] else "added"
         text = as_one_line(data.whole_texts[index])
         table.add_row([data.file_rows[index], describe(before), describe(after), label, mistake, text])
     return table

@@ -32,7 +32,7 @@ _SHARES: Columns = {"audited": "share", "live": "share"}
 
 
 class _Shift(NamedTuple):
-    """`harm` is the change in a feature's frequency times the share of its trials that changed the decision."""
+    """A feature's change in frequency. Its `harm` is that times the share of its trials that changed the decision."""
 
     feature: Feature
     frequency: Difference

@@ -155,7 +155,7 @@ def _report_sentences(
 
 
 def _score(subject: str, members: Sequence[Sentence], is_wrong: dict[Sentence, bool], level: float) -> _Score:
-    """Sentences of one frame tend to fail together, so they count by their effective sample size (Kish, 1965)."""
+    """Test the share that is wrong. Sentences of a frame fail together, so the effective size counts (Kish, 1965)."""
     wrong = [sentence.text for sentence in members if is_wrong[sentence]]
     share = len(wrong) / len(members)
     by_frame = defaultdict(list)

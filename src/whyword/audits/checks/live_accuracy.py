@@ -51,7 +51,7 @@ class LiveAccuracy:
 
     @property
     def overall(self) -> Estimate:
-        """A text of no class is a mistake. A skipped one may be either, so it only widens the interval."""
+        """The accuracy. A text of no class is a mistake, and a skipped one only widens the interval."""
         is_right = np.array([record.label == record.predicted for record in self.records])
         is_skipped = np.array([record.no_class == SKIP for record in self.records])
         value = float(np.average(is_right[~is_skipped], weights=self.weights[~is_skipped]))
@@ -95,7 +95,7 @@ class LiveAccuracy:
 
 
 def live_accuracy(live: LiveSet) -> LiveAccuracy | None:
-    """None while no text that counts has a label. Those that the model may have been trained on do not count."""
+    """Estimate the accuracy on the live texts that the model was not trained on. None while none has a label."""
     is_repaired = any(record.training == "learned" and record.origin != "earlier" for record in live.current)
 
     def counting(records: list[LiveText]) -> list[LiveText]:

@@ -73,7 +73,7 @@ def find_shortcuts(context: AuditContext) -> CheckResult:
     search = context.search
     result = CheckResult(title="Features", paragraphs=[_DEFINITIONS], tables=[_reliance_table(context)])
     result.problems = [_as_problem(feature, context) for feature in (*search.shortcuts, *search.suspects)]
-    result.closing = [*_other_features(context), *filter(None, [search.sense_note])]
+    result.closing = [*_describe_other_features(context), *filter(None, [search.sense_note])]
     result.scope = _describe_scope(context)
     result.warnings = _pattern_warnings(context)
     if context.data.outcomes.regression:
@@ -117,12 +117,12 @@ def _as_problem(feature: Feature, context: AuditContext) -> Problem:
 
 
 def _flag_value(name: str) -> str:
-    """After a space, a name such as "--" would be read as another flag."""
+    """Write a name as a shell needs it after a flag. One such as "--" takes "=", or it would be read as a flag."""
     value = f'"{name}"' if re.fullmatch(r"[\w ]*'[\w ']*", name) else shlex.quote(name)
     return ("=" if name.startswith("-") else " ") + value
 
 
-def _other_features(context: AuditContext) -> list[str]:
+def _describe_other_features(context: AuditContext) -> list[str]:
     """A line each for the features that are no problem, and for the user's judgements that no problem shows."""
     search = context.search
     listed = {feature.group for feature in (*search.shortcuts, *search.suspects)}
@@ -139,7 +139,7 @@ def _other_features(context: AuditContext) -> list[str]:
 
 
 def _reliance_table(context: AuditContext) -> ResultTable:
-    """Shortcuts and suspects come first, then the other features that were tested, and then the frequent words."""
+    """Build the table of features: shortcuts and suspects, the others that were tested, and the frequent words."""
     data, search = context.data, context.search
     table = ResultTable("reliance", "Every feature that was tested or is frequent", COLUMNS, notes=_NOTES)
 

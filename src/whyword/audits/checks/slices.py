@@ -40,7 +40,7 @@ _WORDS_REPORTED = 3
 
 
 def find_slices(context: AuditContext) -> CheckResult:
-    """The many words share half the significance level, so that they do not drown the few other slices."""
+    """Find kinds of text with more mistakes. The many words get half the significance level, to spare the others."""
     data = context.data
     families = _length_bands(data)
     if data.is_english:

@@ -48,8 +48,8 @@ _NOTES = [
 
 
 @dataclass(eq=False)
-class _Run:
-    """The texts are met in one random order. `seen` counts them, whether the edit applies to them or not."""
+class _EditRun:
+    """One edit's results so far. `seen` counts the texts met, in one random order, whether it applied or not."""
 
     test: catalogue.StressTest
     context: AuditContext
@@ -109,7 +109,7 @@ class _Run:
 
     @property
     def p_value(self) -> float:
-        """One-sided. How many texts are tried depends only on how many change, not on which way, so this is exact."""
+        """The one-sided sign test of a loss. It is exact, as the number of texts tried ignores which way they go."""
         if len(self.regressed) <= self.fixed:
             return 1.0
         return float(sign_test_p_values(len(self.regressed), self.fixed)) / 2
@@ -141,7 +141,7 @@ def run_stress_tests(context: AuditContext) -> CheckResult:
     level = SIGNIFICANCE_LEVEL / (len(tests) + bool(term_list))
 
     first_round = min(int(context.budget.remaining * _SHARE_FOR_FIRST_ROUND / len(tests)), _MOST_IN_FIRST_ROUND)
-    runs = [_Run(test, context) for test in tests if first_round >= _FEWEST_TEXTS]
+    runs = [_EditRun(test, context) for test in tests if first_round >= _FEWEST_TEXTS]
     if not runs:
         skipped.append("all edits, for lack of budget (--budget)")
     for run in runs:
@@ -218,7 +218,7 @@ def _places_go_with_a_class(data: AuditData) -> bool:
     return bool(min(p_values) * holds.shape[1] * len(p_values) < SIGNIFICANCE_LEVEL)
 
 
-def _report_edit(run: _Run, is_real: bool, data: AuditData, result: CheckResult) -> None:
+def _report_edit(run: _EditRun, is_real: bool, data: AuditData, result: CheckResult) -> None:
     harm, changed = run.harm, run.changed / run.counted
     before, after = data.distinct_accuracy, max(data.distinct_accuracy - harm.value, 0)
     accuracies = (None, None) if data.labels is None else (before, after)

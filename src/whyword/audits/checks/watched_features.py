@@ -28,7 +28,7 @@ _UNAFFORDABLE = "This audit made no cases on {} for whyword check, for lack of -
 
 
 class _Watched(NamedTuple):
-    """It `has_direction` if the labels or a model have shown which outcome it points to."""
+    """A feature that `check` will move. It `has_direction` if labels or a model showed which outcome it points to."""
 
     feature: Feature
     is_shortcut: bool
@@ -62,7 +62,7 @@ def record_watched_features(context: AuditContext) -> CheckResult:
 
 
 def _list_watched(context: AuditContext) -> list[_Watched]:
-    """Rejected features come first, then shortcuts, those that give the label away, the last audit's, and suspects."""
+    """List the features to watch: rejected ones, shortcuts, giveaways, the last audit's, and then suspects."""
     search = context.search
     accepted = {context.data.index.pattern_named(name) for name in context.request.judgements.accept}
     giveaways = search.giveaways[:_GIVEAWAYS_WATCHED]
@@ -104,7 +104,7 @@ def _watched_before(context: AuditContext) -> Iterator[_Watched]:
 
 
 def _misleading_attempts(watched: _Watched, context: AuditContext) -> Iterator[Attempt]:
-    """A feature without a direction may be learnt for any class, so it is put into texts of all."""
+    """Yield edits that set the feature against the label. One without a direction goes into texts of all classes."""
     data = context.data
     planner = context.search.planner
     feature = watched.feature

@@ -16,7 +16,7 @@ import numpy as np
 
 from whyword.arrays import Floats
 from whyword.audits.data import AuditData
-from whyword.audits.features.feature import Attempt, Evidence, Feature, Trial, TrialKind, TrialPlanner, run_trials
+from whyword.audits.features.feature import Attempt, Feature, Trial, TrialKind, TrialPlanner, run_trials
 from whyword.patterns.pattern import Pattern
 from whyword.querying.predictor import Predictor
 from whyword.stats import e_value_threshold, symmetry_e_values
@@ -36,7 +36,7 @@ _ROUNDING = 1e-6
 
 
 def _negligible_effect(data: AuditData) -> float:
-    """The words of a text add up to its logit like random steps, so one adds about their spread over √length."""
+    """The effect too small to count. A text's words add up like random steps, so one adds the spread over √length."""
     typical = data.predictions.logits.std(axis=0).max() / np.sqrt(max(np.median(data.index.lengths), 1))
     return float(np.clip(_NEGLIGIBLE_SHARE * typical, _ROUNDING, _NEGLIGIBLE_CAP))
 
@@ -106,8 +106,7 @@ class _Test:
             return replace(feature, evidence="yes", outcome=outcome)
         is_complete = self.is_exhausted and len(self.trials) >= _FEWEST_TRIALS
         is_idle = all(abs(trial.versus_plain).max() <= self._negligible for trial in self.trials)
-        evidence: Evidence = "no" if may_rule_out and is_complete and is_idle else "unclear"
-        return replace(feature, evidence=evidence)
+        return replace(feature, evidence="no" if may_rule_out and is_complete and is_idle else "unclear")
 
 
 def confirm(

@@ -24,7 +24,7 @@ def mean_gain(trials: Sequence[Trial], outcome: int) -> float:
 
 
 def telling_trials(feature: Feature, kind: TrialKind, outcome: int, data: AuditData) -> list[Trial]:
-    """Of insertions, those into texts that leave room to move: of other outcomes for a push toward this one."""
+    """The trials of one kind to report: all removals, or the insertions into texts that leave room to move."""
     trials = feature.trials_of(kind)
     if kind == "removal":
         return trials

@@ -71,21 +71,23 @@ def explain_texts(data: AuditData, predictor: Predictor, order: Ints) -> Explana
     if predictor.model.has(Capability.BATCHED_GATES):
         others = [index for index in order.tolist() if index not in wrong_outcomes]
         sample = [*mistakes, *others][: budget.remaining // QUERIES_PER_GRADIENT]
-        effects = list(_by_gates(data, predictor, sample, wrong_outcomes))
-        return replace(_sum_by_word("gates", effects, data), deciding_words=_deciding_words(effects, wrong_outcomes))
+        effects = list(_explain_by_gates(data, predictor, sample, wrong_outcomes))
+        means = _average_by_word("gates", effects, data)
+        return replace(means, deciding_words=_deciding_words(effects, wrong_outcomes))
 
     for_mistakes = int(budget.remaining * _SHARE_FOR_MISTAKES) if mistakes else 0
     sampled = _sample_words(data, order, budget.remaining - for_mistakes)
-    sums = _sum_by_word("omission", _by_omission(data, predictor, sampled), data)
+    means = _average_by_word("omission", _explain_by_omission(data, predictor, sampled), data)
     # Omissions that were sampled already cost nothing now.
-    likeliest = _likeliest_words(data, sums, {index: wrong_outcomes[index] for index in mistakes}, budget.remaining)
-    return replace(sums, deciding_words=_deciding_words(_by_omission(data, predictor, likeliest), wrong_outcomes))
+    likeliest = _likeliest_words(data, means, {index: wrong_outcomes[index] for index in mistakes}, budget.remaining)
+    effects = _explain_by_omission(data, predictor, likeliest)
+    return replace(means, deciding_words=_deciding_words(effects, wrong_outcomes))
 
 
-def _by_gates(
+def _explain_by_gates(
     data: AuditData, predictor: Predictor, sample: Sequence[int], wrong_outcomes: dict[int, int]
 ) -> Iterator[WordEffect]:
-    """Each text is explained for one outcome: the wrong one for a mistake, and otherwise the likeliest class."""
+    """Explain each text by its gates, for the wrong outcome of a mistake, and otherwise for the likeliest class."""
     logits = data.predictions.logits
     class_count = len(data.outcomes.classes)
     targets = [wrong_outcomes.get(index, int(logits[index, :class_count].argmax())) for index in sample]
@@ -112,7 +114,7 @@ def _by_gates(
 
 
 def _sample_words(data: AuditData, order: Ints, count: int) -> list[tuple[int, PhrasePattern]]:
-    """Texts, each with a word to omit. The words take turns, and a frequent one gets a few more."""
+    """Choose `count` pairs of a text and a word to omit. The words take turns, and a frequent one gets more."""
     columns = np.flatnonzero(data.index.phrase_lengths == 1)
     holds = data.index.holds[:, columns][order].tocsc()
     holds.sort_indices()
@@ -142,7 +144,9 @@ def _likeliest_words(
     return [(index, word) for _, index, word in ranked[:count]]
 
 
-def _by_omission(data: AuditData, predictor: Predictor, pairs: Sequence[tuple[int, PhrasePattern]]) -> list[WordEffect]:
+def _explain_by_omission(
+    data: AuditData, predictor: Predictor, pairs: Sequence[tuple[int, PhrasePattern]]
+) -> list[WordEffect]:
     indices = np.array([index for index, _ in pairs], int)
     texts = [data.texts[index] for index in indices]
     without = predictor.predict(
@@ -154,7 +158,7 @@ def _by_omission(data: AuditData, predictor: Predictor, pairs: Sequence[tuple[in
     return list(compress(effects, ~without.failed))
 
 
-def _sum_by_word(method: str, sampled: Sequence[WordEffect], data: AuditData) -> Explanations:
+def _average_by_word(method: str, sampled: Sequence[WordEffect], data: AuditData) -> Explanations:
     counts = np.zeros(len(data.index), np.int64)
     sizes = np.zeros(len(data.index))
     logits, values = np.zeros((2, len(data.index), len(data.outcomes.names)))
@@ -197,10 +201,10 @@ def rank_patterns(data: AuditData, explanations: Explanations) -> list[int]:
     others = [correlations, (index.phrase_lengths == 0) * (1 + correlations)]
     if data.earlier is not None:
         others.append(_correlations(data, data.predictions.values - data.earlier.values))
-    places = _places(explanations.sizes * index.text_counts**_WEIGHT_OF_FREQUENCY)
+    ranks = _ranks(explanations.sizes * index.text_counts**_WEIGHT_OF_FREQUENCY)
     for merit in others:
-        places = np.minimum(places, _TURNS_FOR_EXPLANATIONS * _places(merit))
-    return [int(column) for column in np.argsort(places, kind="stable") if np.isfinite(places[column])]
+        ranks = np.minimum(ranks, _TURNS_FOR_EXPLANATIONS * _ranks(merit))
+    return [int(column) for column in np.argsort(ranks, kind="stable") if np.isfinite(ranks[column])]
 
 
 def find_giveaways(data: AuditData) -> list[Pattern]:
@@ -228,6 +232,6 @@ def _correlations(data: AuditData, values: Floats) -> Floats:
     return np.asarray(correlations * (correlations >= correlations[data.index.parent_columns()].max(axis=1)))
 
 
-def _places(merit: Floats) -> Floats:
+def _ranks(merit: Floats) -> Floats:
     """Rank the patterns by merit, from 1 for the best. A pattern with a merit of 0 gets infinity."""
     return np.where(merit > 0, rankdata(-merit, method="ordinal"), np.inf)

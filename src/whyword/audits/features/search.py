@@ -54,7 +54,7 @@ class FeatureSearch:
 
     @cached_property
     def shortcuts(self) -> list[Feature]:
-        """The worst of each group."""
+        """The features in use that are shown to be spurious, the worst of each group."""
         return list(filter(_matters, _first_of_each_group(feature for feature in self.used if feature.is_shortcut)))
 
     @cached_property

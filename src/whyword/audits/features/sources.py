@@ -35,7 +35,7 @@ class Source(NamedTuple):
 
 
 def live_sources(records: Sequence[LiveText], data: AuditData) -> list[Source]:
-    """A live text that was audited too is no other source."""
+    """Make a source of the labelled live texts that were not audited too, if there are any."""
     audited = set(data.whole_texts)
     labelled = distinct(record for record in records if record.label and record.text not in audited)
     truth = np.array([_outcomes_of(record.label or "", data.outcomes) for record in labelled])
@@ -98,12 +98,12 @@ def _outcomes_of(label: str, outcomes: Outcomes) -> Masks:
 
 
 def _counts(has_feature: Masks, has_outcome: Masks) -> Ints:
-    """Rows: with and without the feature. Columns: with and without the outcome."""
+    """Count the texts in a table: rows with and without the feature, and columns with and without the outcome."""
     return np.bincount(2 * ~has_feature + ~has_outcome, minlength=4).reshape(2, 2)
 
 
 def _odds_ratio(counts: Ints) -> float:
-    """Half a text in each cell keeps it finite."""
+    """The table's odds ratio, with half a text added to each cell to keep it finite."""
     (both, feature_only), (outcome_only, neither) = counts + 0.5
     return float(both * neither / (feature_only * outcome_only))
 

@@ -170,7 +170,7 @@ def _kinship(spellings: Sequence[Text], is_sensible: Masks, meaning: str | None,
 
 
 def _names_its_class(feature: Feature, data: AuditData) -> bool:
-    """As "link" does for card_linking. A shorter word would begin many names by chance."""
+    """Whether it begins a word of its class's name, as "link" does in card_linking. A short word would by chance."""
     name = data.outcomes.names[feature.outcome].lower().replace("_", " ")
     return len(feature.name) > 3 and f" {feature.name}" in f" {name}"
 

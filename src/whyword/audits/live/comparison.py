@@ -36,7 +36,7 @@ class Difference(NamedTuple):
         return self.live - self.audited
 
     def is_significant(self, test_count: int) -> bool:
-        """Among so many one-sided tests of its kind."""
+        """Whether the share rose or fell significantly, allowing for so many one-sided tests of its kind."""
         return bool(self.change) and (self.p_rise if self.change > 0 else self.p_fall) * test_count <= _LEVEL
 
 

@@ -53,7 +53,7 @@ def read_live(audit: Any) -> list[LiveText]:
 
 
 def live_set_of(audit: Any) -> LiveSet | None:
-    """Labels that are new in to-label.csv are also copied to the file to commit, if the folder can be written."""
+    """An audit's live texts and labels. New ones in to-label.csv are copied to the file to commit, where possible."""
     folder = _folder_of(audit)
     stored = _read_stored(folder) if folder else None
     if folder is None or stored is None:
@@ -172,7 +172,7 @@ def _folder_of(audit: Any) -> Path | None:
 
 
 def _read_stored(folder: Path) -> LiveSet | None:
-    """A checkout has only the file to commit, and so no sample."""
+    """Read the folder's live texts and labels, without to-label.csv. A checkout has only labels, and no sample."""
     storage.recover(folder)
     texts, labels = (_read_file(folder / name) for name in (LIVE_TEXTS, LIVE_LABELS))
     if labels is None:
@@ -191,7 +191,7 @@ def _read_file(path: Path) -> tuple[LiveHeader, list[LiveText]] | None:
 
 
 def _labels_content(live: LiveSet) -> str:
-    """A text whose answer was taken back is left out, unless its cell would bring the answer back."""
+    """The text of audit-labels.jsonl. An answer that was taken back is left out, unless its cell would restore it."""
     typed = [record for record in live.typed.values() if record.answer or record.cell]
     return "".join(map(encode, [live.header, *(record for record in live.given if record.label), *typed]))
 
@@ -230,7 +230,7 @@ def _read_sheet(live: LiveSet, folder: Path) -> Iterator[_SheetRow]:
 
 
 def _sheet_content(rows: Sequence[_SheetRow]) -> str:
-    """Excel reads UTF-8 only after a byte-order mark."""
+    """The text of to-label.csv, after the byte-order mark that Excel needs to read UTF-8."""
     lines = []
     for row in rows:
         texts = dict(zip(_TEXT_COLUMNS, _shown(row.record.text), strict=False))
@@ -278,5 +278,5 @@ def _mangled_into(text: Text, candidates: Sequence[LiveText]) -> LiveText | None
 
 
 def _plain_letters(text: Text) -> str:
-    """A spreadsheet's error, such as #NAME?, has none."""
+    """The first letters from a to z, in lower case. A spreadsheet's error, such as #NAME?, has none."""
     return re.sub(r"^#[A-Z/0]+[?!]|[^a-zA-Z]", "", "".join(segments(text))).lower()[:_COMPARED_LETTERS]

@@ -153,7 +153,7 @@ def _novel_texts(distances: Floats, comparison: Comparison) -> Masks | None:
 
 
 def _group_novel(vectors: Floats, is_measured: Masks, is_novel: Masks, comparison: Comparison) -> list[_Group]:
-    """The largest first. Any set of texts has outliers, so a group that the audited texts have too is left out."""
+    """Cluster the novel texts, the largest group first. A group that the audited texts have too is left out."""
     # The live texts are in random order, so the first ones are a sample.
     centres = _centres(vectors[is_novel & comparison.is_live & comparison.is_counted][:_CLUSTERED_TEXTS])
     clusters, distances = pairwise_distances_argmin_min(vectors, centres)
@@ -172,7 +172,7 @@ def _group_novel(vectors: Floats, is_measured: Masks, is_novel: Masks, compariso
 
 
 def _centres(vectors: Floats) -> Floats:
-    """Of k-means, with the number of clusters that has the best silhouette."""
+    """The centres of k-means, with the number of clusters that has the best silhouette."""
     counts = range(2, min(len(np.unique(vectors, axis=0)) // _FEWEST_MEMBERS, _MOST_GROUPS) + 1)
     if not counts:
         return np.asarray(vectors.mean(axis=0, keepdims=True))

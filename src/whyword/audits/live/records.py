@@ -77,7 +77,7 @@ class LiveSet:
     @cached_property
     def current(self) -> list[LiveText]:
         """The given texts, with the answers that were typed for them."""
-        return [_answered(record, self.typed.get(record.text)) for record in self.given]
+        return [_with_typed_answer(record, self.typed.get(record.text)) for record in self.given]
 
     @property
     def sample(self) -> list[LiveText]:
@@ -102,7 +102,7 @@ def distinct(records: Iterable[LiveText]) -> list[LiveText]:
     return list(firsts.values())
 
 
-def _answered(record: LiveText, typed: LiveText | None) -> LiveText:
+def _with_typed_answer(record: LiveText, typed: LiveText | None) -> LiveText:
     if typed is None or not typed.answer:
         return record
     if typed.origin == "file":

@@ -36,7 +36,7 @@ def draw_live(live: object, seed: int) -> LiveSet:
 
 
 def as_live_set(rows: Iterable[_Row], sample_size: int, total: int, labelled_total: int) -> LiveSet:
-    """`rows` are the random sample and then further labelled texts. They have no predictions or classes yet."""
+    """Make a live set, as yet without predictions, from `rows`: the random sample and then further labelled texts."""
     if not total:
         raise WhywordError("There are no live texts, or all are blank. Give some, or leave out live (--live).")
     header = LiveHeader([], total=total, labelled_total=labelled_total, sample_size=sample_size)
@@ -65,13 +65,13 @@ def predict_live(request: AuditRequest, predictor: Predictor, folder: Path | Non
         check_length(record.text)
     with progress_bar("Predicting live texts", len(request.live.given), shown=request.progress) as advance:
         predictor.predict([record.text for record in request.live.given], advance)
-    live = renew(request, predictor, folder)
+    live = current_live_set(request, predictor, folder)
     if not (live and live.sample):
         raise WhywordError(f"The model answers none of the live texts. {predictor.querier.failures[-1]}")
     return live
 
 
-def renew(request: AuditRequest, predictor: Predictor, folder: Path | None) -> LiveSet | None:
+def current_live_set(request: AuditRequest, predictor: Predictor, folder: Path | None) -> LiveSet | None:
     """This audit's live texts with this model's predictions, and every answer that the folder has by now."""
     old = open_live(folder) if folder else None
     source = request.live or old
@@ -128,7 +128,7 @@ def _renamed(records: Sequence[LiveText], header: LiveHeader, worded_for: LiveHe
 
 
 def _predicted(records: Sequence[LiveText], predictor: Predictor) -> list[LiveText]:
-    """A text on which the model fails has no prediction."""
+    """Return the records with this model's predictions. A text on which it fails gets none."""
     if not records:
         return []
     outcomes = predictor.outcomes

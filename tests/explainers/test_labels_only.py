@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.base import BaseEstimator, ClassifierMixin
 from toys import Spy, logistic, method_queries
 
 import whyword
@@ -78,3 +79,24 @@ def test_a_method_that_is_blind_to_the_rule_points_to_auto():
     either = labels(lambda words: bool({"zorb", "quib"} & words))
     with pytest.warns(whyword.WhywordWarning, match='Every score is 0.*method="auto"'):
         whyword.explain(either, text_with(12, zorb=3, quib=10), method="omission")
+
+
+def test_flips_follows_the_models_own_rule_toward_a_third_class():
+    class OwnRule(ClassifierMixin, BaseEstimator):
+        """It says c for a storm that is not calm, though b is always likelier."""
+
+        classes_ = np.array(["a", "b", "c"])
+
+        def fit(self, texts, labels):
+            return self
+
+        def predict_proba(self, texts):
+            return np.array([[0.1, 0.5, 0.4] if "storm" in text else [0.8, 0.1, 0.1] for text in texts])
+
+        def predict(self, texts):
+            return np.array(
+                ["c" if "storm" in text and "calm" not in text else "ab"["storm" in text] for text in texts]
+            )
+
+    explanation = whyword.explain(OwnRule(), "a calm storm", method="flips", target="c")
+    assert np.sign(explanation.scores).tolist() == [0, -1, 1]

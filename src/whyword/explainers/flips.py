@@ -46,7 +46,7 @@ class Flips(Budgeted):
         asked: list[tuple[Masks, Masks]] = []
 
         def ask(keep: Masks) -> Masks:
-            has_target = _has_target(probe, keep)
+            has_target = probe.decided(keep)[:, probe.target]
             asked.append((keep, has_target))
             return has_target
 
@@ -81,15 +81,6 @@ def gives_only_labels(probe: Probe, budget: int) -> bool:
     count = min(_TEXTS_TO_SEE_A_PROBABILITY, (budget - probe.queries) // 2)
     units = np.linspace(0, len(probe) - 1, count, dtype=int)
     return not count or bool(np.isin(probe.outputs(np.arange(len(probe)) == units[:, None]), (0, 1)).all())
-
-
-def _has_target(probe: Probe, keep: Masks) -> Masks:
-    if probe.multilabel or probe.target in probe.predicted:
-        return np.asarray(probe.switched(keep) != (probe.target in probe.predicted))
-    # A switch may lead to a third class. Between two, it follows the model's own threshold.
-    if len(probe.classes) == 2:
-        return probe.switched(keep)
-    return np.asarray(probe.switched(keep) & probe.decisions(probe.outputs(keep))[:, probe.target])
 
 
 def _draw_both_answers(probe: Probe, ask: Callable[[Masks], Masks], budget: int, rng: Generator) -> tuple[Masks, Masks]:

@@ -15,8 +15,8 @@ from sklearn.pipeline import make_pipeline
 
 import whyword
 from whyword.audits.features.zero_shot import DEFAULT_SECOND_OPINION, load_opinion, sense_of
+from whyword.patterns.pattern import words_in
 from whyword.patterns.shapes import built_in_shapes
-from whyword.patterns.tokens import words_in
 from whyword.querying.outcomes import outcomes_of
 
 SHARES = (0.02, 0.03, 0.05, 0.1, 0.2)

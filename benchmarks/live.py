@@ -19,7 +19,7 @@ from whyword.audits.context import prepare
 from whyword.audits.features.sources import judge_in_sources, live_sources
 from whyword.audits.live.records import LiveHeader, LiveSet, LiveText
 from whyword.audits.request import AuditRequest
-from whyword.data.sampling import draw
+from whyword.data.reader import draw
 from whyword.stats import proportion
 
 DRAWS = 500

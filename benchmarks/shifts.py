@@ -7,8 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from whyword.patterns.phrases import pattern_named
-from whyword.patterns.shapes import built_in_shapes
-from whyword.patterns.styles import case_patterns
+from whyword.patterns.shapes import built_in_shapes, case_patterns
 
 FIRST_SOURCES = {
     "short_spam": "sms",

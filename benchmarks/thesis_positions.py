@@ -5,7 +5,7 @@ import numpy as np
 import shap
 
 import whyword
-from whyword.text.cleaning import clean
+from whyword.text.units import clean
 
 TEXTS = 200
 

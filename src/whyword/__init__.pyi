@@ -40,7 +40,7 @@ from .text.edits import Edit as Edit
 from .text.units import Span as Span
 from .training.api import Training as Training
 from .training.api import train as train
+from .words.api import position_scores as position_scores
 from .words.api import word_scores as word_scores
-from .words.positions import position_scores as position_scores
 
 __version__: str

@@ -6,7 +6,7 @@ from toys import logistic
 
 import whyword
 from whyword.evaluation.resuming import extend_manifest
-from whyword.evaluation.store.manifest import FixedSettings, ModelFacts
+from whyword.evaluation.store.folder import FixedSettings, ModelFacts
 from whyword.querying.settings import ProbeSettings
 
 # These say where and how a model ran, and may change while a run continues.

@@ -18,7 +18,7 @@ import whyword
 from whyword.evaluation.report.page import render_report
 from whyword.evaluation.run import Run
 from whyword.evaluation.store.folder import lock_folder
-from whyword.evaluation.store.journal import Journal
+from whyword.evaluation.store.records import Journal
 
 TEXTS = reviews(8)
 OPTIONS = {"methods": ["omission", "lime"], "budget": 40, "repeats": 3}

@@ -13,7 +13,7 @@ import whyword
 from whyword.cli import main
 from whyword.options import RuleName
 from whyword.studies.rules import Rule, invent_words
-from whyword.text.cleaning import clean
+from whyword.text.units import clean
 
 TEXTS = [text.rsplit(" ", 1)[0] for text in reviews(1500)]
 LABELS = ["good" if total(text) > 0.1 else "bad" if total(text) < -0.1 else "mixed" for text in TEXTS]

@@ -3,8 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toys import words_of
 
-from whyword.text.deletion import deletions
-from whyword.text.edits import apply_edits
+from whyword.text.edits import apply_edits, deletions
 from whyword.text.units import Span, slice_of, split_spans
 
 

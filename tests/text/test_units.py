@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 from toys import Spy, additive, probe_of
 
 import whyword
-from whyword.text.cleaning import clean, clean_words
-from whyword.text.deletion import Deleter
-from whyword.text.units import group_spans, slice_of, split_spans
+from whyword.text.edits import Deleter
+from whyword.text.units import clean, clean_words, group_spans, slice_of, split_spans
 
 awkward = st.text(st.one_of(st.characters(), st.sampled_from("ab'.,!5 \n\u0301\u200d🦉这น้")), max_size=40)
 

@@ -9,10 +9,10 @@ from toys import FILLERS, figure
 import whyword
 from whyword import storage
 from whyword.explainers.catalogue import METHODS
-from whyword.text.cleaning import clean
+from whyword.text.units import clean
 from whyword.training import api as training
 from whyword.training import fitting
-from whyword.training.data import prepare_data
+from whyword.training.fitting import prepare_data
 
 RAW = "The <b>FILM</b>, zebra!<br />Some music…"
 QUICK = {"length": 9, "batch_size": 16, "learning_rate": 0.01, "epochs": 4, "progress": False}

@@ -10,8 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from whyword.stats import Estimate
-from whyword.text.cleaning import replace_surrogates
 from whyword.text.edits import Edit
+from whyword.text.units import replace_surrogates
 
 ProblemKind = Literal[
     "shortcut", "suspect", "drift", "leak", "stress", "slice", "column", "overlap", "labels", "change"

@@ -6,9 +6,8 @@ from collections.abc import Mapping, Sequence
 from whyword.audits.records import AuditedText, TextSet
 from whyword.display.wording import replace_undrawable
 from whyword.stats import Estimate
-from whyword.text.cleaning import replace_surrogates
 from whyword.text.labels import match_labels
-from whyword.text.units import Text, segments
+from whyword.text.units import Text, replace_surrogates, segments
 
 _LONGEST_NAME = 80
 # Characters on each side of the feature.

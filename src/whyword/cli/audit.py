@@ -79,7 +79,7 @@ def run(args: argparse.Namespace) -> None:
 def _read_live(args: argparse.Namespace) -> "LiveSet":
     """--sample and --split choose only among the audited texts."""
     from whyword.audits.live.sample import MOST_TEXTS, as_live_set
-    from whyword.data.context import ReadContext
+    from whyword.data.columns import ReadContext
     from whyword.data.reader import read_sample
     from whyword.display.terminal import print_note
 

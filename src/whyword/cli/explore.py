@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     from whyword.explorer.open_audit import OpenAudit
     from whyword.explorer.server import PageServer, listen
     from whyword.explorer.workbench import Workbench
-    from whyword.models.options import MASKED_MODEL
+    from whyword.models.defaults import MASKED_MODEL
 
     # The port comes before the model, which may take long to load.
     with listen(args.port) as listener:

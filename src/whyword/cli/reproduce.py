@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _reproduce_thesis(args: argparse.Namespace) -> None:
     from whyword.display.escaping import to_csv
-    from whyword.studies import thesis, thesis_report
+    from whyword.studies import thesis
     from whyword.studies.data_sets import SOURCES, read_study_data
     from whyword.studies.folder import REPORT, open_study, write_outputs
 
@@ -58,11 +58,11 @@ def _reproduce_thesis(args: argparse.Namespace) -> None:
         for kind in kinds
         for name, data in data_sets.items()
     ]
-    faithfulness = thesis_report.faithfulness_table(experiments)
+    faithfulness = thesis.faithfulness_table(experiments)
     findings = [f"{experiment.title}: {experiment.verdict.sentences[0]}" for experiment in experiments]
     if args.quick:
-        findings.append(thesis_report.QUICK_WARNING)
-    page = thesis_report.render_report(experiments, faithfulness, args.quick)
+        findings.append(thesis.QUICK_WARNING)
+    page = thesis.render_report(experiments, faithfulness, args.quick)
     write_outputs(args.out, {REPORT: page, "faithfulness.csv": to_csv(faithfulness)}, findings)
 
 

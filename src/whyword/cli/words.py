@@ -21,8 +21,7 @@ def run(args: argparse.Namespace) -> None:
     from whyword.display.terminal import print_table, print_text
     from whyword.display.word_lists import flipping_words, strongest_words
     from whyword.text.units import is_blank
-    from whyword.words.api import shortcut_notes, word_scores
-    from whyword.words.positions import extreme_words, position_scores, summarise_positions
+    from whyword.words.api import extreme_words, position_scores, shortcut_notes, summarise_positions, word_scores
 
     check_count("--top", args.top, 1)
     if args.positions and (args.data or args.html):

@@ -15,8 +15,8 @@ from whyword.counterfactuals.search import EditSearch
 from whyword.display.progress import progress_if_slow
 from whyword.errors import TextError, WhywordError, check_count, quoted_list, warn
 from whyword.models.contract import Model
+from whyword.models.defaults import MASKED_MODEL
 from whyword.models.loading import load
-from whyword.models.options import MASKED_MODEL
 from whyword.querying.cuts import describe_cut
 from whyword.querying.outcomes import outcomes_of
 from whyword.querying.predictor import Predictor

@@ -11,8 +11,7 @@ from whyword.counterfactuals.fluency import Fluency
 from whyword.counterfactuals.goal import Goal, rank_words
 from whyword.explainers.gates import GATE_POINTS, LONG_TEXT_POINTS
 from whyword.models.contract import Capability
-from whyword.text.deletion import deletions
-from whyword.text.edits import Edit, replacement_edit
+from whyword.text.edits import Edit, deletions, replacement_edit
 from whyword.text.units import Span, Text, lone_word, overlap, slice_of
 
 # A round narrows its candidates as each step costs more: proposing is free, a lone word is a cheap query,

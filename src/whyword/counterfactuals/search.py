@@ -9,7 +9,7 @@ from whyword.counterfactuals.climbing import MOST_STRAIN, Climb, Flip
 from whyword.counterfactuals.fluency import Fluency
 from whyword.counterfactuals.goal import Goal
 from whyword.querying.orders import prune
-from whyword.text.deletion import deletions
+from whyword.text.edits import deletions
 from whyword.text.units import Span
 
 # The best edit and its alternatives: few enough to read at a glance.

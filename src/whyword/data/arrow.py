@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from whyword.data.columns import LABEL_NAMES, is_number, normalize_name
-from whyword.data.context import ReadContext
+from whyword.data.columns import LABEL_NAMES, ReadContext, is_number, normalize_name
 from whyword.data.rows import UNLABELLED, Row, Table, follow_path
 from whyword.data.table import read_table
 from whyword.errors import WhywordError, import_extra, quoted_list

@@ -1,15 +1,16 @@
-"""Which column holds the text, the label and the rest."""
+"""The options of `read_data`, and how they and the cells decide which column holds the text, the label and the rest."""
 
 import re
 import shlex
 from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 from statistics import fmean
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
-from whyword.data.context import ReadContext
-from whyword.errors import WhywordError, quoted_list
+from whyword.errors import WhywordError, check_choice, quoted_list
 
+DataFormat = Literal["csv", "tsv", "unquoted", "json", "jsonl", "parquet", "xlsx", "lines", "documents", "fasttext"]
 # The first name of each kind wins over the others, among which a choice would be a guess. "v1" and "v2" are the
 # header of the SMS spam data's spam.csv.
 _TEXT_NAMES = ("text", "texts", "sentence", "review", "reviewtext", "message", "sms", "tweet", "comment", "commenttext")
@@ -32,6 +33,51 @@ _MAX_LABEL_LENGTH = 40
 # A few rows without a header may show this many classes before any of them repeats.
 _FEW_CLASSES = 3
 _MAX_COLUMNS_IN_MESSAGE = 20
+
+
+@dataclass
+class ReadContext:
+    """The options of `read_data`, and the notes gathered while it reads. A copy for one file shares the notes."""
+
+    text_column: str | None = None
+    pair_column: str | None = None
+    label_column: str | None = None
+    rationale_column: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    format: DataFormat | None = None
+    header: bool | None = None
+    # The name of the file or of its folder gives the class, so no column has to.
+    class_from_path: bool = False
+    # Logs often lack labels and hold a model's predictions, so a label column may be missing, and is never guessed.
+    is_log: bool = False
+    notes: list[str] = field(default_factory=list)
+    # Each label that is a number, and its class name if the source gives one.
+    numeric_labels: dict[str, str | None] = field(default_factory=dict)
+    # The names of the columns without a role, from every table read so far. The keys serve as an ordered set.
+    other_columns: dict[str, None] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.format is not None:
+            check_choice("--format", self.format, get_args(DataFormat))
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise WhywordError(f"Unknown --encoding {self.encoding!r}. Usual ones are utf-8 and cp1252.") from None
+        if self.delimiter in ("tab", r"\t"):
+            self.delimiter = "\t"
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise WhywordError(f"--delimiter must be 'tab' or one character such as ';', but is {self.delimiter!r}.")
+        self.ignores_labels = (self.label_column or "").strip().casefold() == "none"
+        # The label option may list a column per class.
+        self.label_columns = [name.strip() for name in (self.label_column or "").split(",") if name.strip()]
+        options = (self.text_column, self.pair_column, self.label_column, self.rationale_column, *self.label_columns)
+        self.requested_columns = list(dict.fromkeys(filter(None, options)))
+
+    def note(self, sentence: str) -> None:
+        """Tell the user, once, of something that was assumed."""
+        if sentence not in self.notes:
+            self.notes.append(sentence)
 
 
 class ColumnRoles(NamedTuple):

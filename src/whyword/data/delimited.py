@@ -7,11 +7,10 @@ from typing import IO, Any
 
 import clevercsv
 
-from whyword.data.columns import header_names, normalize_name
-from whyword.data.context import ReadContext
-from whyword.data.header import MAX_TITLE_ROWS
+from whyword.data.columns import ReadContext, header_names, normalize_name
 from whyword.data.rows import Layout, Row, Table
 from whyword.data.streams import rewind
+from whyword.data.table import MAX_TITLE_ROWS
 from whyword.errors import WhywordError
 from whyword.text.units import MAX_CHARACTERS
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from whyword.data.context import ReadContext
+from whyword.data.columns import ReadContext
 from whyword.data.formats import format_from_suffix, read_file, without_gz_suffix
 from whyword.data.rows import Row, split_named
 from whyword.errors import WhywordError, quoted_list

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from whyword.data.arrow import read_parquet
-from whyword.data.context import ReadContext
+from whyword.data.columns import ReadContext
 from whyword.data.delimited import looks_delimited, read_delimited
 from whyword.data.fasttext import is_fasttext, read_fasttext
 from whyword.data.json_records import is_json, read_json

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import IO, Any
 
 from whyword.data import labelling_tools
-from whyword.data.context import ReadContext
+from whyword.data.columns import ReadContext
 from whyword.data.rows import UNLABELLED, Layout, Row, Table, split_named
 from whyword.data.streams import rewind
 from whyword.errors import WhywordError, quoted_list

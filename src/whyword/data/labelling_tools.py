@@ -7,8 +7,7 @@ from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
-from whyword.data.columns import LABEL_NAMES, normalize_name
-from whyword.data.context import ReadContext
+from whyword.data.columns import LABEL_NAMES, ReadContext, normalize_name
 from whyword.data.rows import UNLABELLED, Row, follow_path
 from whyword.errors import WhywordError, quoted_list
 from whyword.text.inputs import is_empty, to_label

@@ -1,17 +1,19 @@
 """The one reader behind every command: find the source, select rows, draw the sample."""
 
+import heapq
+import random
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
 
 from whyword.data.arrow import read_hub_dataset
-from whyword.data.context import DataFormat, ReadContext
+from whyword.data.columns import DataFormat, ReadContext
 from whyword.data.folders import read_folder
 from whyword.data.formats import format_from_suffix, read_document, read_file
 from whyword.data.rows import UNLABELLED, Row, is_in_split
-from whyword.data.sampling import Draw, draw
 from whyword.data.table import MAX_LABELS_REMEMBERED
 from whyword.errors import WhywordError, check_count, quoted_list
 from whyword.text.inputs import ColumnLabel, as_rationales, is_empty, to_label, unwrap_single_label
@@ -20,6 +22,7 @@ from whyword.text.units import Text, is_blank
 _HUB_ID = re.compile(r"(?P<owner>\w[\w.-]*)/\w[\w.-]*(:[\w.-]+)?")
 _FILE_ENDING = re.compile(r"\.[A-Za-z]{2,4}$")
 _MAX_SPLITS_IN_MESSAGE = 12
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,6 +70,15 @@ class Dataset:
 
     def __repr__(self) -> str:
         return f"<Dataset of {len(self.texts):,} texts from {self.rows:,} rows>"
+
+
+class Draw(NamedTuple, Generic[Item]):
+    """A `sample` in random order, the `marked` items that were kept besides, and how many of each kind there were."""
+
+    sample: list[Item]
+    marked: list[Item]
+    total: int
+    marked_total: int
 
 
 def read_data(
@@ -248,3 +260,26 @@ def _convert_labels(cells: Sequence[object], context: ReadContext) -> list[str |
 
 def lists_several_classes(label: str | None) -> bool:
     return label is not None and label.startswith("[") and unwrap_single_label(label) == label
+
+
+def draw(
+    items: Iterable[Item], size: int | None, seed: int, is_marked: Callable[[Item], bool] = lambda item: False
+) -> Draw[Item]:
+    """Draw `size` items, or keep all in order. Marked ones may be rare, so more are kept, up to `size` in all."""
+    if size is None:
+        return Draw(everything := list(items), [], len(everything), 0)
+    rng = random.Random(seed)
+    # Each item draws a number and the lowest win, so a sample is the start of any larger one.
+    winners: list[tuple[float, int, Item]] = []
+    marked_winners: list[tuple[float, int, Item]] = []
+    total = marked_total = 0
+    for item in items:
+        entry = (-rng.random(), total, item)
+        has_mark = is_marked(item)
+        total += 1
+        marked_total += has_mark
+        for heap in (winners, marked_winners) if has_mark else (winners,):
+            (heapq.heappush if len(heap) < size else heapq.heappushpop)(heap, entry)
+    places = {place for _, place, _ in winners}
+    marked = [item for _, place, item in sorted(marked_winners, reverse=True) if place not in places]
+    return Draw([item for _, _, item in sorted(winners, reverse=True)], marked, total, marked_total)

@@ -3,10 +3,9 @@
 from itertools import islice
 from typing import IO, Any
 
-from whyword.data.columns import header_names, normalize_name
-from whyword.data.context import ReadContext
-from whyword.data.header import MAX_TITLE_ROWS
+from whyword.data.columns import ReadContext, header_names, normalize_name
 from whyword.data.rows import Row, Table
+from whyword.data.table import MAX_TITLE_ROWS
 
 
 def read_xlsx(file: IO[bytes], context: ReadContext) -> Table:

@@ -1,7 +1,8 @@
 """`evaluate`: check the request, then start or continue the run."""
 
 from collections.abc import Iterable, Mapping
-from itertools import zip_longest
+from contextlib import closing
+from itertools import islice, zip_longest
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -9,20 +10,19 @@ from typing import Any
 from msgspec.structs import replace
 
 from whyword.display.escaping import to_csv
-from whyword.errors import WhywordError, check_count, warn
+from whyword.display.progress import progress_bar
+from whyword.errors import GIVE_UP_AFTER, WhywordError, check_count, warn
 from whyword.evaluation import request
-from whyword.evaluation.description import describe_method, describe_model, describe_settings, package_versions
-from whyword.evaluation.driver import run_pending_texts
-from whyword.evaluation.job import Job
+from whyword.evaluation.job import Job, Task
 from whyword.evaluation.resuming import extend_run
 from whyword.evaluation.run import Run
 from whyword.evaluation.store import folder as store
-from whyword.evaluation.store.journal import Journal
-from whyword.evaluation.store.manifest import RunManifest
+from whyword.evaluation.store.records import FailureRecord, Journal, MeasuresRecord
 from whyword.explainers.contract import MethodLike
 from whyword.explainers.imported import Imported
+from whyword.models.contract import Model
+from whyword.models.defaults import MASKED_MODEL
 from whyword.models.loading import load
-from whyword.models.options import MASKED_MODEL
 from whyword.options import MetricName, RemovalName, Scale, Units, VerdictMetric
 from whyword.querying.querier import Querier
 from whyword.querying.settings import DEFAULT_BUDGET, ProbeSettings
@@ -185,18 +185,19 @@ def evaluate(
         label_columns = match_labels(label_names, model.classes, label_map, several=model.outputs.multilabel)
     rows = zip_longest(map(store.text_key, text_list), text_list, label_columns or (), rationale_spans or ())
     items = [store.Item(*row) for row in rows]
-    method_facts = {method.name: describe_method(method, model, int(budget)) for method in named_methods}
+    method_facts = {method.name: request.describe_method(method, model, int(budget)) for method in named_methods}
     for line in reference_lines:
-        method_facts[line.name] = replace(describe_method(line, model, int(budget)), named=False, hidden=not reference)
-    manifest = RunManifest(
-        model=describe_model(model),
-        fixed=describe_settings(settings, model),
+        facts = request.describe_method(line, model, int(budget))
+        method_facts[line.name] = replace(facts, named=False, hidden=not reference)
+    manifest = store.RunManifest(
+        model=request.describe_model(model),
+        fixed=request.describe_settings(settings, model),
         methods=method_facts,
         k=ks,
         naopc="naopc" in metric_names,
         repeats=int(repeats),
         data=data_name,
-        versions=package_versions(),
+        versions=request.package_versions(),
         judges=judges,
         verdict_metric=verdict_metric,
         planted=rule,
@@ -205,7 +206,7 @@ def evaluate(
 
     stored = store.StoredRun(manifest, items, Journal(None), folder=None)
     if folder is None:
-        run_pending_texts(model, job, stored, local_workers, client, progress)
+        _run_pending_texts(model, job, stored, local_workers, client, progress)
         run = Run(stored)
     else:
         with store.lock_folder(folder):
@@ -216,9 +217,47 @@ def evaluate(
             # The old summary and report would be out of date until this run ends.
             store.replace_outputs(folder)
             store.write_manifest_and_texts(folder, stored.manifest, stored.items)
-            run_pending_texts(model, job, stored, local_workers, client, progress)
+            _run_pending_texts(model, job, stored, local_workers, client, progress)
             run = Run(stored._replace(folder=Path(out or "")))
             store.replace_outputs(folder, to_csv(run.summary()), run.to_html())
     for note in run.notes:
         warn(note)
     return run
+
+
+def _run_pending_texts(
+    model: Model, job: Job, stored: store.StoredRun, workers: int | None, client: Any, progress: bool
+) -> None:
+    """Compute the records that the run lacks, and append each to its journal as it arrives. Workers write none."""
+    journal = stored.journal
+    texts = {item.key: item.text for item in stored.items if not is_blank(item.text)}
+    repeat_keys = set(islice(texts, job.manifest.repeats))
+    pending_keys = [key for key in texts if journal.finished_signatures.get(key) != job.signature(key in repeat_keys)]
+    if not pending_keys:
+        return
+    if progress and model.prompted:
+        model.announce(sum(job.max_queries(texts[key], key in repeat_keys) for key in pending_keys))
+    tasks = (Task(key, texts[key], key in repeat_keys, journal.entry(key)) for key in pending_keys)
+    if workers or client is not None:
+        from whyword.evaluation.cluster import compute_on_workers
+
+        records = compute_on_workers(model, job, tasks, workers, client)
+    else:
+        records = (record for task in tasks for record in job.compute_records(model, task))
+
+    failure_count = 0
+    # A resumed run starts with the texts that failed before, which says nothing about the model.
+    any_text_finished = bool(journal.finished_signatures)
+    bar = progress_bar("Explaining", len(texts), done=len(texts) - len(pending_keys), shown=progress)
+    with closing(records), bar as advance:
+        for record in records:
+            journal.append(record)
+            any_text_finished |= isinstance(record, MeasuresRecord)
+            if isinstance(record, MeasuresRecord | FailureRecord):
+                advance(1)
+            if isinstance(record, FailureRecord) and not any_text_finished:
+                failure_count += 1
+                if record.setup:
+                    raise WhywordError(record.error)
+                if failure_count >= min(GIVE_UP_AFTER, len(pending_keys)):
+                    raise WhywordError(f"The first {failure_count} text(s) all failed. {record.error}")

@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 
 from whyword.errors import LimitError, TextError, WhywordError, describe_error
 from whyword.evaluation.store import records
-from whyword.evaluation.store.manifest import RunManifest
+from whyword.evaluation.store.folder import RunManifest
 from whyword.evaluation.store.records import Entry, Record, pack_array
 from whyword.explainers.contract import Budgeted, Explainer, max_queries, run_method, to_json_data
 from whyword.explainers.imported import Imported

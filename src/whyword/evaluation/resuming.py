@@ -13,8 +13,7 @@ from scipy.special import expit
 
 from whyword.errors import TextError, WhywordError
 from whyword.evaluation.job import Job
-from whyword.evaluation.store.folder import Item, StoredRun
-from whyword.evaluation.store.manifest import FORMAT, RULES, RunManifest
+from whyword.evaluation.store.folder import FORMAT, RULES, Item, RunManifest, StoredRun
 from whyword.evaluation.store.records import Entry
 from whyword.explainers.imported import Imported
 from whyword.metrics.deletion import AREA_STEPS

@@ -9,13 +9,12 @@ import pandas as pd
 
 from whyword import storage
 from whyword.errors import check_choice
-from whyword.evaluation.results import explanations, notes, tables
+from whyword.evaluation.results import explanations, tables
 from whyword.evaluation.results.figures import Results
 from whyword.evaluation.results.verdict import Verdict, decide_verdict
 from whyword.evaluation.store.folder import StoredRun, read_run
 from whyword.explanations.results import Explanation
 from whyword.options import VerdictMetric
-from whyword.text.units import Text
 
 
 class Run:
@@ -39,6 +38,8 @@ class Run:
 
     def __init__(self, stored: StoredRun) -> None:
         self.folder = stored.folder
+        self.methods = stored.manifest.named_methods()
+        self.texts = [item.text for item in stored.items]
         self._stored = stored
 
     def __repr__(self) -> str:
@@ -48,16 +49,6 @@ class Run:
     @cached_property
     def _results(self) -> Results:
         return Results(self._stored)
-
-    @property
-    def methods(self) -> list[str]:
-        """The names of the methods that were asked for."""
-        return self._stored.manifest.named_methods()
-
-    @property
-    def texts(self) -> list[Text]:
-        """The texts, in the order of their rows."""
-        return [item.text for item in self._stored.items]
 
     @property
     def counts(self) -> dict[str, int]:
@@ -72,7 +63,7 @@ class Run:
     @property
     def notes(self) -> list[str]:
         """What a reader of the figures should know: texts skipped, cut or failed, and the methods' caveats."""
-        return notes.run_notes(self._results)
+        return tables.run_notes(self._results)
 
     def summary(self) -> pd.DataFrame:
         """A row per figure: method, metric, evidence, k, subset, mean, low, high (95%), n and missing."""

@@ -12,8 +12,8 @@ from whyword.explainers.contract import Method, MethodLike, max_queries, run_met
 from whyword.explanations.reason import confirm_reason
 from whyword.explanations.results import Comparison, Explanation
 from whyword.models.contract import Model
+from whyword.models.defaults import MASKED_MODEL
 from whyword.models.loading import load
-from whyword.models.options import MASKED_MODEL
 from whyword.options import RemovalName, Scale, Units
 from whyword.querying.cuts import describe_cut
 from whyword.querying.probe import MarginProbe, Probe

@@ -8,7 +8,7 @@ from whyword.display.reasons import reason_of
 from whyword.errors import WhywordError
 from whyword.models.contract import Model
 from whyword.text.labels import match_labels
-from whyword.text.similar import WordIndex
+from whyword.text.search import WordIndex
 from whyword.text.units import Text
 
 _SHOWN = 5

@@ -8,7 +8,7 @@ from whyword.errors import WhywordError, describe_error
 from whyword.explanations.training import name_labels
 from whyword.models.contract import Model
 from whyword.text.copies import normal_form
-from whyword.text.similar import WordIndex
+from whyword.text.search import WordIndex
 from whyword.text.units import Text, segments
 
 _SHOWN = 4

@@ -18,8 +18,7 @@ from whyword.explorer.rows import RowFilter, Rows, excerpt
 from whyword.explorer.scheduler import Job
 from whyword.explorer.workbench import Workbench
 from whyword.querying.settings import DEFAULT_BUDGET
-from whyword.text.deletion import deletions
-from whyword.text.edits import Edit, apply_edits
+from whyword.text.edits import Edit, apply_edits, deletions
 from whyword.text.units import Span, Text, is_blank, segments, slice_of
 
 View = dict[str, Any]

@@ -13,7 +13,7 @@ from whyword.explorer.rows import Rows
 from whyword.explorer.scheduler import Job, Scheduler, Urgency
 from whyword.explorer.similar import TrainingIndex
 from whyword.models.contract import Capability, Model
-from whyword.models.options import MASKED_MODEL
+from whyword.models.defaults import MASKED_MODEL
 from whyword.querying.outcomes import outcomes_of
 from whyword.querying.predictor import match_columns
 from whyword.querying.querier import Querier

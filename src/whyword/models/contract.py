@@ -4,6 +4,7 @@ import hashlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from enum import Enum
 from numbers import Integral
 from typing import Any, NamedTuple, Protocol
@@ -12,12 +13,27 @@ import numpy as np
 
 from whyword.arrays import Floats, Masks
 from whyword.errors import WhywordError, blame, check_choice, quoted_list, warn
-from whyword.models.options import LoadOptions
-from whyword.models.outputs import Outputs, Target
+from whyword.models.outputs import Outputs, Target, Threshold, fit_threshold
 from whyword.models.parsing import ParsedText, Row, parse_visible
-from whyword.models.threshold import Threshold, fit_threshold
+from whyword.options import OutputKind, Precision
 from whyword.text.inputs import as_texts
 from whyword.text.units import Span, Splitter, Text, check_length
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    """The keyword arguments of `whyword.load`, which describes them."""
+
+    classes: Sequence[str] | None = None
+    outputs: OutputKind | None = None
+    precision: Precision = "auto"
+    device: str | None = None
+    batch_size: int | None = None
+    allow_pickle: bool = False
+    trust_remote_code: bool = False
+    cache: str | None = None
+    windows: bool = False
+    fixed: Mapping[str, Any] | None = None
 
 
 class Capability(Enum):

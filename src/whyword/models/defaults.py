@@ -31,6 +31,8 @@ MULTILINGUAL_ENCODER = DefaultModel(
 DISTILBERT = DefaultModel(
     "distilbert/distilbert-base-uncased", "12040accade4e8a0f71eabdb258fecc2e7e948be", "Apache-2.0"
 )
+# The default masked language model. It proposes the words of counterfactuals and of the removal "infill".
+MASKED_MODEL = DISTILBERT.name
 # The model that the demo explains.
 SENTIMENT = DefaultModel(
     "distilbert/distilbert-base-uncased-finetuned-sst-2-english",

@@ -13,11 +13,10 @@ from whyword.errors import WhywordError, check_choice, check_count, warn
 from whyword.models.adapters.function import FunctionModel, from_method, from_spacy, own_class_names
 from whyword.models.adapters.saved import SETFIT_HEAD_FILE, find_onnx_file, read_saved, read_setfit
 from whyword.models.adapters.tokenizing import tokenizer_of_encoder
-from whyword.models.contract import Model, resolve_class_names
+from whyword.models.contract import LoadOptions, Model, resolve_class_names
 from whyword.models.defaults import DefaultModel
-from whyword.models.options import LoadOptions
+from whyword.models.outputs import Threshold, as_threshold
 from whyword.models.prompts.prompted import Prompted
-from whyword.models.threshold import Threshold, as_threshold
 from whyword.models.windows import with_windows
 from whyword.options import OutputKind, Precision
 

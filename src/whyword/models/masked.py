@@ -20,7 +20,7 @@ from whyword.models.adapters.transformer import length_limit, single_token_words
 from whyword.models.defaults import DISTILBERT
 from whyword.models.fast.tuning import fastest_forward
 from whyword.models.tokens.borrowing import attention_kernels, choose_device, exact_float32
-from whyword.text.cleaning import replace_surrogates
+from whyword.text.units import replace_surrogates
 
 # A longer text is read in windows of at most this many tokens.
 _WINDOW_TOKENS = 256

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from whyword.arrays import Floats, Ints
 from whyword.errors import TextError
-from whyword.text.deletion import Deleter
+from whyword.text.edits import Deleter
 from whyword.text.units import Span, Splitter, Text, Unit, group_spans, segments, slice_of, split_spans, trim_span
 
 # A text with more units is refused, with advice on how to get fewer.

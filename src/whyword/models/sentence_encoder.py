@@ -13,9 +13,8 @@ from whyword.arrays import Floats
 from whyword.errors import WhywordError
 from whyword.models import trial
 from whyword.models.defaults import DEFAULT_MODELS, MULTILINGUAL_ENCODER, SENTENCE_ENCODER
-from whyword.text.cleaning import replace_surrogates
 from whyword.text.language import is_english
-from whyword.text.units import Text, from_segments, segments
+from whyword.text.units import Text, from_segments, replace_surrogates, segments
 
 # A Hugging Face id, a folder, or a function from a list of strings to their vectors.
 EncoderSource = str | Callable[[list[str]], ArrayLike]

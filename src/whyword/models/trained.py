@@ -17,8 +17,7 @@ from torch import Tensor, nn
 from whyword import storage
 from whyword.errors import WhywordError
 from whyword.models.parsing import Tokens
-from whyword.text.cleaning import clean_words
-from whyword.text.units import Span, Text, check_single_texts
+from whyword.text.units import Span, Text, check_single_texts, clean_words
 
 PAD = 0
 UNKNOWN = 1
@@ -60,7 +59,7 @@ class Cnn(nn.Module):
     EMBEDDING_SIZE = 32
     FILTERS = 32
     DENSE_SIZE = 64
-    # The paper does not give these two widths. `fast/cnn.py` relies on them.
+    # The paper does not give these two widths. `fast/networks.py` relies on them.
     KERNEL = 3
     POOL = 2
 

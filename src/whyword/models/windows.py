@@ -7,8 +7,7 @@ import numpy as np
 
 from whyword.arrays import Floats
 from whyword.errors import TextError, warn
-from whyword.models.contract import Capability, Model, OnlyGates, digest
-from whyword.models.options import LoadOptions
+from whyword.models.contract import Capability, LoadOptions, Model, OnlyGates, digest
 from whyword.models.outputs import Target
 from whyword.models.parsing import ParsedText, Row
 from whyword.text.units import Span, Text, as_one_unit, from_segments, segments, split_sentences

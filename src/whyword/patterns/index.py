@@ -11,11 +11,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from whyword.arrays import Ints, Masks
-from whyword.patterns.pattern import Pattern
+from whyword.patterns.pattern import Pattern, part_of, words_in
 from whyword.patterns.phrases import PhrasePattern, pattern_named, phrase_of
-from whyword.patterns.shapes import built_in_shapes
-from whyword.patterns.styles import LongText, case_patterns
-from whyword.patterns.tokens import part_of, words_in
+from whyword.patterns.shapes import LongText, built_in_shapes, case_patterns
 from whyword.text.units import Text
 
 LONGEST_PHRASE = 3

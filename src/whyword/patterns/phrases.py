@@ -6,9 +6,8 @@ from functools import lru_cache
 
 import regex
 
-from whyword.patterns.pattern import SECOND_TEXT, Pattern
+from whyword.patterns.pattern import SECOND_TEXT, Pattern, chunk_spans, fold, part_of, words_in
 from whyword.patterns.shapes import Shape
-from whyword.patterns.tokens import chunk_spans, fold, part_of, words_in
 from whyword.text.edits import Edit
 from whyword.text.units import UNSPACED, Span, Text
 

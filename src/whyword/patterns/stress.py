@@ -11,7 +11,7 @@ import regex
 from numpy.random import Generator
 
 from whyword.patterns import people
-from whyword.patterns.tokens import words_in
+from whyword.patterns.pattern import words_in
 from whyword.text.edits import Edit
 from whyword.text.language import NEGATION
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from whyword.arrays import Floats, Masks
 from whyword.models.contract import Capability
-from whyword.models.outputs import Target
+from whyword.models.outputs import Target, describe_threshold
 from whyword.models.parsing import ParsedText
-from whyword.models.threshold import describe_threshold
 from whyword.querying.querier import Querier
 from whyword.querying.settings import ProbeSettings
 

@@ -9,7 +9,7 @@ from scipy.special import logit
 from whyword.arrays import Floats, Ints, Masks
 from whyword.errors import WhywordError, quoted_list
 from whyword.models.contract import Model
-from whyword.models.threshold import Threshold
+from whyword.models.outputs import Threshold
 from whyword.text.labels import match_labels
 
 

@@ -13,9 +13,8 @@ from whyword.arrays import Floats, Masks
 from whyword.errors import GIVE_UP_AFTER, OutputError, TextError, WhywordError, blame
 from whyword.models.contract import Model
 from whyword.models.loading import load
-from whyword.models.outputs import describe_text
+from whyword.models.outputs import Threshold, describe_text
 from whyword.models.parsing import Row
-from whyword.models.threshold import Threshold
 from whyword.text.units import Text, is_blank
 
 # Texts are encoded and sent this many at a time, so that memory stays flat and a progress bar moves.

@@ -8,7 +8,7 @@ import numpy as np
 from whyword.arrays import Masks
 from whyword.errors import WhywordError, check_choice, check_count
 from whyword.models.contract import Capability, Model
-from whyword.models.options import MASKED_MODEL
+from whyword.models.defaults import MASKED_MODEL
 from whyword.models.parsing import ParsedText, Row
 from whyword.options import Scale
 from whyword.querying.infilling import infill

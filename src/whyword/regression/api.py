@@ -22,7 +22,7 @@ from whyword.display.wording import without_folders
 from whyword.errors import WhywordError, quoted_list, warn
 from whyword.models.contract import Model
 from whyword.models.loading import load
-from whyword.models.threshold import describe_threshold
+from whyword.models.outputs import describe_threshold
 from whyword.querying.cuts import describe_cuts, visible_part
 from whyword.querying.predictor import Predictor
 from whyword.querying.querier import Querier

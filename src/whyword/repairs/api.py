@@ -22,7 +22,7 @@ from whyword.models.sentence_encoder import EncoderSource
 from whyword.repairs.faults import mark_live_texts, read_faults
 from whyword.repairs.plan import Plan
 from whyword.repairs.summary import COLUMNS, Change, Summary, TrainingRow
-from whyword.text.inputs import as_labels, as_texts, to_list
+from whyword.text.inputs import as_labels, as_texts, checked_container
 from whyword.text.units import Text
 
 
@@ -116,7 +116,7 @@ def repair(
     """
     check_count("seed", seed, 0)
     text_list = as_texts(texts)
-    given_labels = to_list(labels, "labels")
+    given_labels = list(checked_container(labels, "labels"))
     label_names = as_labels(given_labels, len(text_list))
     rows = [TrainingRow(place, text, label_names[place]) for place, text in enumerate(text_list)]
     plan = Plan(read_faults(audit, label_map, encoder), lambda: rows, cues, seed)

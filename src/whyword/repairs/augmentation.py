@@ -8,7 +8,7 @@ import numpy as np
 from whyword.audits.stress import catalogue, terms
 from whyword.audits.wording import percent, quoted
 from whyword.display.wording import series
-from whyword.patterns.tokens import words_in
+from whyword.patterns.pattern import words_in
 from whyword.repairs.faults import Faults
 from whyword.text.edits import Edit, apply_edits
 from whyword.text.units import Text, segments

@@ -12,8 +12,14 @@ from whyword.display.wording import plural, series
 from whyword.errors import WhywordError
 from whyword.patterns.pattern import Pattern
 from whyword.patterns.phrases import PhrasePattern, pattern_named
-from whyword.patterns.shapes import built_in_shapes, indivisible_spans, restore_user_patterns
-from whyword.patterns.styles import AllLowerCase, LongText, case_patterns
+from whyword.patterns.shapes import (
+    AllLowerCase,
+    LongText,
+    built_in_shapes,
+    case_patterns,
+    indivisible_spans,
+    restore_user_patterns,
+)
 from whyword.repairs.faults import Faults
 from whyword.text.edits import Edit, apply_edits
 from whyword.text.units import Span, Text, segments

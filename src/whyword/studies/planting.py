@@ -20,8 +20,8 @@ from whyword.evaluation.store.folder import MANIFEST, PLANTING, check_usable
 from whyword.explainers.catalogue import METHODS
 from whyword.explainers.contract import MethodLike
 from whyword.models.contract import Model, digest
+from whyword.models.defaults import MASKED_MODEL
 from whyword.models.loading import load
-from whyword.models.options import MASKED_MODEL
 from whyword.options import MetricName, RemovalName, RuleName, VerdictMetric
 from whyword.querying.settings import DEFAULT_BUDGET, ProbeSettings
 from whyword.studies import planting_checks as checks
@@ -30,7 +30,7 @@ from whyword.studies.rules import Rule, invent_words, plant_in_training_set, pla
 from whyword.text.inputs import PlantedRationales, as_texts
 from whyword.text.units import Text
 from whyword.training.api import train
-from whyword.training.data import TrainingData, as_single_labels, prepare_data
+from whyword.training.fitting import TrainingData, as_single_labels, prepare_data
 from whyword.training.settings import ModelKind, TrainingSettings, resolve_settings
 
 # A rule inserts at most this many words.

@@ -10,8 +10,8 @@ from whyword.errors import WhywordError, quoted_list
 from whyword.models.contract import Model
 from whyword.stats import SIGNIFICANCE_LEVEL, sign_test_p_values
 from whyword.studies.rules import Rule
-from whyword.text.cleaning import clean
-from whyword.training.data import TrainingData
+from whyword.text.units import clean
+from whyword.training.fitting import TrainingData
 
 # The planted words are ground truth only for a model that nearly always obeys them.
 MIN_FOLLOW_RATE = 0.95

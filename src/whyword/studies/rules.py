@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from whyword.options import RuleName
-from whyword.text.cleaning import clean_words
-from whyword.training.data import TrainingData
+from whyword.text.units import clean_words
+from whyword.training.fitting import TrainingData
 
 # Of the texts without the rule, this share gets one of its words alone, so that no word decides by itself.
 DECOY_SHARE = 0.25

@@ -23,7 +23,7 @@ from whyword.models.loading import load
 from whyword.studies import published
 from whyword.studies.data_sets import StudyData
 from whyword.studies.folder import REPORT, open_study, start_experiment, train_or_load, write_outputs
-from whyword.words.positions import position_scores
+from whyword.words.api import position_scores
 
 _DEFAULT_TEXT_COUNT = 500
 # IMDB's published test split is half of it, so a copy without splits is divided alike.

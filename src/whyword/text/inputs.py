@@ -41,7 +41,7 @@ def as_texts(texts: object, check_lengths: bool = True) -> list[Text]:
 
     With `check_lengths`, a text that is too long is an error.
     """
-    plain_texts = [as_text(item) for item in to_list(texts, "texts")]
+    plain_texts = [as_text(item) for item in checked_container(texts, "texts")]
     for text in plain_texts if check_lengths else ():
         check_length(text)
     return plain_texts
@@ -49,7 +49,7 @@ def as_texts(texts: object, check_lengths: bool = True) -> list[Text]:
 
 def as_labels(labels: object, count: int) -> list[str | None]:
     """The labels of `count` texts, as strings. A missing one becomes None."""
-    items = to_list(labels, "labels")
+    items = list(checked_container(labels, "labels"))
     if len(items) != count:
         raise WhywordError(f"There are {count:,} texts but {len(items):,} labels. Give one for each text.")
     return [to_label(item) for item in items]
@@ -132,10 +132,6 @@ def as_text(item: object) -> Text:
     if isinstance(item, list | tuple) and len(item) == 2:
         return check_text(tuple("" if is_missing(part) else part for part in item))
     return "" if is_missing(item) else check_text(item)
-
-
-def to_list(container: object, plural: str) -> list[object]:
-    return list(checked_container(container, plural))
 
 
 def checked_container(container: object, plural: str) -> Iterable[object]:

@@ -1,4 +1,4 @@
-"""Cutting a text into the units that explanations score."""
+"""Cutting a text into the units that explanations score, or into the cleaned words that the papers' models read."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice, pairwise
@@ -17,6 +17,9 @@ UNITS: tuple[str, ...] = get_args(Units)
 Text = str | tuple[str, str]
 # A user's function from a string to the (start, end) of each of its units.
 Splitter = Callable[[str], Iterable[tuple[int, int]]]
+# An HTML tag or entity. The lengths are bounded, so that a stray "<" or "&" cannot swallow a long passage.
+_MARKUP = regex.compile(r"</?[a-zA-Z][^<>]{0,500}>|&(?:[a-zA-Z]{2,8}|#\d{1,6});")
+_SURROGATE = regex.compile(r"\p{Cs}")
 
 
 class Span(NamedTuple):
@@ -182,3 +185,23 @@ def check_single_texts(reader: str, texts: Sequence[Text]) -> None:
     """Refuse a pair of texts on behalf of a reader, such as "A spaCy pipeline", that takes none."""
     if not all(isinstance(text, str) for text in texts):
         raise WhywordError(f"{reader} reads single texts, but got a pair.")
+
+
+def replace_surrogates(text: str) -> str:
+    """The text with a stand-in for each half of a broken emoji, which tokenizers refuse. Positions stay."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def clean_words(text: str) -> list[tuple[str, int, int]]:
+    """Each word that survives cleaning, as (word, start, end) with its position in the raw text."""
+    blanked = _MARKUP.sub(lambda match: " " * len(match[0]), text)
+    return [
+        (blanked[start:end].lower().replace("’", "'"), start, end)
+        for start, end in split_words(blanked)
+        if blanked[start].isalnum()
+    ]
+
+
+def clean(text: str) -> str:
+    """The words in lower case, one space apart, without markup or punctuation."""
+    return " ".join(word for word, _, _ in clean_words(text))

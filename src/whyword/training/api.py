@@ -18,8 +18,7 @@ from whyword.models.tokens.borrowing import choose_device
 from whyword.models.trained import read_card, write_card
 from whyword.text.inputs import as_texts
 from whyword.text.units import Text
-from whyword.training.data import as_single_labels, prepare_data
-from whyword.training.fitting import fine_tune, train_network
+from whyword.training.fitting import as_single_labels, fine_tune, prepare_data, train_network
 from whyword.training.settings import ModelKind, resolve_settings
 
 _TEST_ROWS_FILE = "test_rows.json"

@@ -1,27 +1,31 @@
-"""`word_scores`: what the model says to each word alone, and how much its predictions lean on a word."""
+"""`word_scores` and `position_scores`: what the model says to each word alone, and how much it leans on a word."""
 
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from whyword.arrays import Floats, Masks
+from whyword.arrays import Floats, Ints, Masks
 from whyword.display.progress import progress_bar
 from whyword.errors import WhywordError, check_count, warn
 from whyword.models.loading import load
 from whyword.querying.cuts import describe_cuts, visible_part
+from whyword.querying.orders import ranking
 from whyword.querying.querier import Querier
-from whyword.text.cleaning import replace_surrogates
 from whyword.text.inputs import as_texts
-from whyword.text.units import Text
-from whyword.words.usage import WordUsage, choose_candidates, remove_everywhere
+from whyword.text.units import Text, is_blank, replace_surrogates
 
 # A word dominates if it flips this share of the predictions, and this many times as many as the next word.
 _DOMINANT_SHARE = 0.02
 _DOMINANT_RATIO = 3
 # A margin of texts, so that one flip against none does not count.
 _DOMINANT_MARGIN = 3
+# 400 MB of float64.
+MAX_CELLS = 50_000_000
+# The matrix is filled in parts of this size, so that the network's activations stay small.
+_CELLS_AT_ONCE = 200_000
 
 
 def word_scores(
@@ -94,6 +98,35 @@ def word_scores(
     return table.iloc[np.lexsort((-table.lift, -flip_counts))].reset_index(drop=True)
 
 
+class WordUsage:
+    """The words that the model sees in the texts, ignoring case, and the predictions where they stand."""
+
+    def __init__(self, querier: Querier, texts: Sequence[Text], progress: bool) -> None:
+        model = querier.model
+        texts = [text for text in texts if not is_blank(text)]
+        with progress_bar("Reading texts", len(texts), shown=progress) as advance:
+            answers = querier.answer(texts, advance)
+        self.texts = [text for text, failed in zip(texts, answers.failed, strict=True) if not failed]
+        self.has_pairs = any(not isinstance(text, str) for text in self.texts)
+
+        outputs = model.outputs.values(answers.raw[~answers.failed]) if self.texts else np.empty((0, 1))
+        deviations = outputs - outputs.sum(axis=0) / max(len(outputs), 1)
+        spellings: dict[str, Counter[str]] = defaultdict(Counter)
+        summed_deviations: dict[str, Floats] = {}
+        for text, deviation in zip(self.texts, deviations, strict=True):
+            distinct_words = {word.casefold(): word for word in model.read(text, "types").words}
+            for key, word in distinct_words.items():
+                spellings[key][word] += 1
+                summed_deviations[key] = summed_deviations.get(key, 0) + deviation
+
+        # A word is scored as it is most often written, since a model may read case.
+        self.spellings = [counts.most_common(1)[0][0] for counts in spellings.values()]
+        self.words = [word.lower() for word in self.spellings]
+        self.text_counts = np.array([counts.total() for counts in spellings.values()])
+        # How far the predictions on a word's texts lie from the usual ones, summed over those texts.
+        self.association = np.array([abs(total).max() for total in summed_deviations.values()])
+
+
 def _score_alone(querier: Querier, words: list[str], usage: WordUsage | None, progress: bool) -> tuple[Floats, Floats]:
     """Compute each class's output on each word alone, and its rise over the output on an empty text."""
     model = querier.model
@@ -132,3 +165,96 @@ def shortcut_notes(table: pd.DataFrame, texts: int) -> list[str]:
         f"{len(removed):,} of {len(table):,} words were removed, one at a time, from {texts:,} texts. {result}",
         f"A model may lean on a word that flips nothing, if another word says the same. {advice}",
     ]
+
+
+def choose_candidates(usage: WordUsage, lifts: Floats, count: int) -> Ints:
+    """Pick the words worth removing. Frequency and association find those that matter only in context."""
+    merits = (usage.text_counts.astype(np.float64), usage.association, usage.text_counts * lifts)
+    return np.unique([ranking(merit)[:count] for merit in merits])
+
+
+def remove_everywhere(querier: Querier, usage: WordUsage, candidates: Ints, progress: bool) -> tuple[Floats, Floats]:
+    """For each candidate, how many decisions change when it is deleted from the texts, and each class's summed loss."""
+    model = querier.model
+    index_of = {usage.spellings[word].casefold(): index for index, word in enumerate(candidates)}
+    flips = np.zeros(len(candidates))
+    losses = np.zeros((len(candidates), len(model.classes)))
+    with progress_bar("Removing words", len(usage.texts), shown=progress) as advance:
+        for text in usage.texts:
+            parsed = model.read(text, "types")
+            candidate_of_unit = np.array([index_of.get(word.casefold(), -1) for word in parsed.words], int)
+            present = np.unique(candidate_of_unit[candidate_of_unit >= 0])
+            if len(present):
+                whole = querier.answer([text])
+                without = querier.answer(parsed.deleter(candidate_of_unit != present[:, None]))
+                answered = ~without.failed
+                flips[present[answered]] += (without.decided[answered] != whole.decided).any(axis=1)
+                drops = model.outputs.values(whole.raw) - model.outputs.values(without.raw)
+                losses[present[answered]] += drops[answered]
+            advance(1)
+    return flips, losses
+
+
+def position_scores(
+    model: Any, *, words: Iterable[str] | None = None, target: str | int | None = None, progress: bool = True
+) -> pd.DataFrame:
+    """Score each word alone at each position of an otherwise empty text.
+
+    Parameters
+    ----------
+    model
+        A model of fixed length: the BiLSTM or the CNN that `train` writes.
+    words
+        The words to score. By default, the model's vocabulary.
+    target
+        A class, by name or index. By default, the last.
+    progress
+        Whether to show progress.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The target's probability, with a row per word and a column per position.
+
+    Examples
+    --------
+    >>> import tempfile, whyword
+    >>> texts = [f"{word} lamp {number}" for number in range(10) for word in ("bad", "good")]
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     model = whyword.train("cnn", texts, [0, 1] * 10, out=f"{folder}/cnn", length=8, epochs=1, progress=False)
+    ...     whyword.position_scores(model, words=["good", "bad"], progress=False).shape
+    (2, 8)
+    """
+    model = load(model)
+    if not model.fixed_length:
+        raise WhywordError("Only a model of fixed length (the BiLSTM or the CNN) has a position matrix.")
+    column = len(model.classes) - 1 if target is None else model.column(target)
+    if words is None:
+        words = model.vocabulary()
+    words = [words] if isinstance(words, str) else list(words)
+    check_count("The matrix's size (words × positions)", len(words) * model.fixed_length, 1, MAX_CELLS)
+    matrix = np.empty((len(words), model.fixed_length))
+    step = _CELLS_AT_ONCE // model.fixed_length
+    with progress_bar("Scoring words", len(words), shown=progress) as advance:
+        for start in range(0, len(words), step):
+            raw = model.at_every_position(words[start : start + step])
+            outputs = model.outputs.values(raw.reshape(-1, raw.shape[-1]))
+            matrix[start : start + step] = outputs[:, column].reshape(len(raw), -1)
+            advance(len(raw))
+    return pd.DataFrame(matrix, pd.Index(words, name="word"), copy=False)
+
+
+def summarise_positions(matrix: pd.DataFrame) -> pd.DataFrame:
+    """Each word's mean and standard deviation over the positions, highest mean first."""
+    table = pd.DataFrame({"mean": matrix.mean(axis=1), "std": matrix.std(axis=1, ddof=0)})
+    return table.sort_values("mean", ascending=False, kind="stable").reset_index()
+
+
+def extreme_words(table: pd.DataFrame, count: int) -> dict[str, pd.DataFrame]:
+    """Pick the rows of `summarise_positions` with the highest and lowest mean and deviation, each under a title."""
+    return {
+        "Highest": table.nlargest(count, "mean"),
+        "Lowest": table.nsmallest(count, "mean"),
+        "Most stable": table.nsmallest(count, "std"),
+        "Least stable": table.nlargest(count, "std"),
+    }

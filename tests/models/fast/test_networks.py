@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from whyword.models.fast import bilstm, cnn
+from whyword.models.fast import networks
 from whyword.models.tokens.model import Batch
 from whyword.models.trained import BiLstm, Cnn
 
@@ -13,7 +13,7 @@ def test_the_cnn_s_shortcut_equals_plain_forward_passes(length):
     rows = (ids[:, None, None] * torch.eye(length, dtype=torch.long)).flatten(0, 1)
     with torch.no_grad():
         assert torch.allclose(
-            cnn.at_every_position(network, ids).flatten(0, 1), network(network.embedding(rows)), atol=1e-5
+            networks.at_every_position(network, ids).flatten(0, 1), network(network.embedding(rows)), atol=1e-5
         )
 
 
@@ -24,7 +24,7 @@ def test_the_bilstm_s_shortcut_equals_plain_forward_passes(varied):
     ids[:, varied] = torch.randint(50, ids[:, varied].shape)
     with torch.no_grad():
         torch.testing.assert_close(
-            bilstm.build_stepwise_forward(network, None, torch.float32)(Batch(ids, 0 * ids, ids >= 0, ids < 0)),
+            networks.build_stepwise_forward(network, None, torch.float32)(Batch(ids, 0 * ids, ids >= 0, ids < 0)),
             network(network.embedding(ids)),
             atol=1e-6,
             rtol=0,

@@ -10,7 +10,7 @@ from whyword.audits.data import AuditData, Confusion
 from whyword.audits.records import CheckResult, KeyFigure, Point, Scatter, TextSet, as_indices, columns_of
 from whyword.audits.slicing import Slice
 from whyword.audits.wording import as_one_line, percent, quoted, with_interval
-from whyword.models.threshold import describe_threshold
+from whyword.models.outputs import describe_threshold
 from whyword.stats import SIGNIFICANCE_LEVEL, proportion
 from whyword.text.labels import label_order_warnings
 

@@ -17,7 +17,7 @@ from whyword.audits.wording import as_one_line, percent, quoted
 from whyword.counterfactuals.api import find_counterfactual
 from whyword.display.wording import plural, series
 from whyword.errors import TextError, WhywordWarning
-from whyword.models.options import MASKED_MODEL
+from whyword.models.defaults import MASKED_MODEL
 from whyword.patterns.phrases import PhrasePattern
 from whyword.stats import proportion
 

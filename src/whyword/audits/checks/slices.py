@@ -10,9 +10,9 @@ from whyword.audits.records import CheckResult, Problem, TextSet, as_indices, co
 from whyword.audits.slicing import Grouping, Slice
 from whyword.audits.wording import percent, quoted, with_interval
 from whyword.display.wording import plural, series
+from whyword.patterns.pattern import part_of
 from whyword.patterns.phrases import PhrasePattern
-from whyword.patterns.styles import LongText
-from whyword.patterns.tokens import part_of
+from whyword.patterns.shapes import LongText
 from whyword.stats import SIGNIFICANCE_LEVEL, excess_p_values, proportion
 from whyword.text.language import NEGATION
 from whyword.text.units import segments

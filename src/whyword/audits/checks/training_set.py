@@ -13,7 +13,7 @@ from whyword.display.wording import one_line, plural, series
 from whyword.patterns.pattern import Pattern
 from whyword.stats import proportion
 from whyword.text.copies import find_copies, normal_form
-from whyword.text.similar import WordIndex
+from whyword.text.search import WordIndex
 from whyword.text.units import is_blank
 
 # A random sample of a larger training set gives the same shares, in seconds.

@@ -13,13 +13,11 @@ import numpy as np
 
 from whyword.arrays import Floats, Ints, Masks
 from whyword.audits.data import AuditData
-from whyword.patterns.pattern import END, Change, Occurrence, Pattern
-from whyword.patterns.styles import LongText
-from whyword.patterns.tokens import part_of
+from whyword.patterns.pattern import END, Change, Occurrence, Pattern, part_of
+from whyword.patterns.shapes import LongText
 from whyword.querying.predictor import Predictions, Predictor
 from whyword.stats import Estimate, proportion
-from whyword.text.deletion import deletions
-from whyword.text.edits import apply_edits
+from whyword.text.edits import apply_edits, deletions
 from whyword.text.units import Span, Text, overlap, segments, split_words
 
 Evidence = Literal["yes", "no", "unclear"]

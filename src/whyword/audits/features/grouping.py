@@ -9,9 +9,8 @@ import numpy as np
 
 from whyword.audits.data import AuditData
 from whyword.audits.features.feature import TEXTS_LOOKED_AT, Feature
-from whyword.patterns.pattern import Pattern
+from whyword.patterns.pattern import Pattern, part_of, words_in
 from whyword.patterns.phrases import PhrasePattern, phrase_of
-from whyword.patterns.tokens import part_of, words_in
 from whyword.text.units import Text
 
 # A word carries a phrase if it has this share of its effect, and belongs to one if it stands there this often.

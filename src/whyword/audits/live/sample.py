@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from whyword.audits.live.labels import class_names, open_live, with_sheet
 from whyword.audits.live.records import LiveHeader, LiveSet, LiveText
 from whyword.audits.request import AuditRequest
-from whyword.data.sampling import draw
+from whyword.data.reader import draw
 from whyword.display.progress import progress_bar
 from whyword.errors import WhywordError
 from whyword.querying.predictor import Predictor

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
-from whyword.data.context import ReadContext
+from whyword.data.columns import ReadContext
 from whyword.data.formats import format_from_suffix, read_file, without_gz_suffix
 from whyword.data.reader import lists_several_classes
 from whyword.data.rewriting import parquet, text_files, xlsx

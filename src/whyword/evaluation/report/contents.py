@@ -12,12 +12,11 @@ from whyword.display.wording import plural
 from whyword.evaluation.report import metric_tables
 from whyword.evaluation.results import tables
 from whyword.evaluation.results.figures import Results
-from whyword.evaluation.results.method_comparison import MethodComparison
-from whyword.evaluation.results.notes import run_notes
-from whyword.evaluation.results.verdict import decide_verdict, verdict_metrics
+from whyword.evaluation.results.tables import run_notes
+from whyword.evaluation.results.verdict import MethodComparison, decide_verdict, verdict_metrics
 from whyword.explainers.catalogue import method_styles
 from whyword.metrics.catalogue import AT_K, COST, EVIDENCE, METRICS, better_direction
-from whyword.models.threshold import describe_threshold
+from whyword.models.outputs import describe_threshold
 
 # The start of the weights' fingerprint is enough to tell two models apart.
 _FINGERPRINT_CHARS = 16

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from whyword.evaluation.results.figures import method_role, predicted_columns
-from whyword.evaluation.store.folder import Item, StoredRun
-from whyword.evaluation.store.manifest import RunManifest
+from whyword.evaluation.store.folder import Item, RunManifest, StoredRun
 from whyword.evaluation.store.records import Entry, unpack_array
 from whyword.explainers.contract import Phrase
 from whyword.explanations.results import Explanation

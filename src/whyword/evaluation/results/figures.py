@@ -8,8 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from whyword.arrays import Floats
-from whyword.evaluation.store.folder import Item, StoredRun
-from whyword.evaluation.store.manifest import RunManifest
+from whyword.evaluation.store.folder import Item, RunManifest, StoredRun
 from whyword.evaluation.store.records import Entry, ExplanationRecord, TextRecord
 from whyword.explainers.catalogue import METHODS
 from whyword.metrics import agreement

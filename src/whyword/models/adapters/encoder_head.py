@@ -20,14 +20,12 @@ from whyword.models.adapters.hub import silence_transformers
 from whyword.models.adapters.scikit import from_sklearn
 from whyword.models.adapters.tokenizing import FastTokenizer, default_prompt, tokenizer_of_encoder
 from whyword.models.adapters.transformer import TransformerModel, check_against_source
-from whyword.models.contract import Model
+from whyword.models.contract import LoadOptions, Model
 from whyword.models.fast.tuning import choose_fast_path
-from whyword.models.options import LoadOptions
 from whyword.models.tokens.borrowing import borrow, exact_float32
 from whyword.models.tokens.internals import TokenInternals
 from whyword.models.tokens.model import extract_logits
-from whyword.text.cleaning import replace_surrogates
-from whyword.text.units import check_single_texts
+from whyword.text.units import check_single_texts, replace_surrogates
 
 # The network gives logits where the head gives probabilities.
 _NETWORK_OUTPUTS: dict[str, Any] = {"probabilities": "logits", "multilabel": "multilabel_logits"}

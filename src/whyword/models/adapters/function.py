@@ -10,12 +10,10 @@ from whyword.display.progress import count_rows
 from whyword.errors import LimitError, TextError, WhywordError, blame, warn
 from whyword.models.adapters.returned import ResultReader
 from whyword.models.adapters.tokenizing import FastTokenizer
-from whyword.models.contract import Model
-from whyword.models.options import LoadOptions
+from whyword.models.contract import LoadOptions, Model
 from whyword.models.outputs import describe_text
 from whyword.models.parsing import ParsedText, Row, parse_visible
-from whyword.text.cleaning import replace_surrogates
-from whyword.text.units import Splitter, Text, check_single_texts, from_segments, is_blank, segments
+from whyword.text.units import Splitter, Text, check_single_texts, from_segments, is_blank, replace_surrogates, segments
 
 # Enough to hide a function's cost per call, and few enough for a network behind it to fit in memory.
 _BATCH_SIZE = 128

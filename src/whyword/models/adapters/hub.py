@@ -19,8 +19,8 @@ from transformers.utils import logging
 
 from whyword.errors import WhywordError, warn
 from whyword.models.adapters.saved import PICKLED_WEIGHTS
+from whyword.models.contract import LoadOptions
 from whyword.models.defaults import DEFAULT_MODELS, DefaultModel
-from whyword.models.options import LoadOptions
 
 # Heads whose weights can look just like a sequence classifier's.
 _LOOKALIKE_HEADS = ("ForTokenClassification", "ForMultipleChoice", "ForQuestionAnswering")

@@ -18,9 +18,8 @@ from whyword.models.adapters.function import FunctionModel
 from whyword.models.adapters.hub import silence_transformers
 from whyword.models.adapters.tokenizing import FastTokenizer
 from whyword.models.adapters.transformer import TransformerModel, check_against_source
-from whyword.models.contract import Model, OnlyGates, digest
+from whyword.models.contract import LoadOptions, Model, OnlyGates, digest
 from whyword.models.fast.tuning import choose_fast_path
-from whyword.models.options import LoadOptions
 from whyword.models.outputs import Margin, Target
 from whyword.models.parsing import ParsedText, parse_visible
 from whyword.models.tokens.borrowing import copy_sharing_weights, exact_float32

@@ -13,8 +13,8 @@ from torch import Tensor, nn
 
 from whyword.errors import WhywordError, describe_error
 from whyword.models.adapters.tokenizing import special_token_ids, tokenize_with_offsets
+from whyword.models.contract import LoadOptions
 from whyword.models.fast.tuning import restrict_batching
-from whyword.models.options import LoadOptions
 from whyword.models.outputs import Outputs
 from whyword.models.parsing import Row, Tokens
 from whyword.models.tokens.borrowing import borrow

@@ -11,8 +11,8 @@ from torch import Tensor
 
 from whyword.arrays import Floats
 from whyword.errors import WhywordError, warn
-from whyword.models.fast import bilstm, cnn
-from whyword.models.options import LoadOptions
+from whyword.models.contract import LoadOptions
+from whyword.models.fast import networks
 from whyword.models.parsing import ParsedText, Row, Tokens
 from whyword.models.tokens.borrowing import borrow, exact_float32
 from whyword.models.tokens.internals import TokenInternals
@@ -39,9 +39,9 @@ class NetworkModel(TokenModel):
         self.internals = TokenInternals(self)
         self.fixed_length = self._word_list.length
         self._warn_of_untrained_end = card["kind"] == "cnn" and card["training"]["filled"] < _LEAST_FULL_LENGTH_SHARE
-        if forward := bilstm.build_stepwise_forward(network, self.plain_forward, torch.float32):
+        if forward := networks.build_stepwise_forward(network, self.plain_forward, torch.float32):
             self.forward = forward
-            self.batch_tokens = min(bilstm.BEST_BATCH_ROWS * self.fixed_length, self.gpu_batch_tokens)
+            self.batch_tokens = min(networks.BEST_BATCH_ROWS * self.fixed_length, self.gpu_batch_tokens)
 
     def tokenize(self, text: Text) -> Tokens:
         return self._word_list.tokenize(text)
@@ -76,7 +76,7 @@ class NetworkModel(TokenModel):
         ids = np.ravel(ids_per_word)
         if isinstance(self.network, Cnn):
             with torch.no_grad(), exact_float32(self.device):
-                logits = cnn.at_every_position(self.network, torch.from_numpy(ids).to(self.device)).flatten(0, 1)
+                logits = networks.at_every_position(self.network, torch.from_numpy(ids).to(self.device)).flatten(0, 1)
             raw = self.outputs.checked(logits.cpu().double().numpy(), len(logits))
         else:
             # Rows of padding, each with a 1 at another position, over segment ids of 0.

@@ -15,7 +15,7 @@ from whyword.models.adapters.function import FunctionModel
 from whyword.models.adapters.hub import load_tokenizer, silence_transformers, translate_load_errors
 from whyword.models.adapters.tokenizing import NO_LIMIT, FastTokenizer
 from whyword.models.adapters.transformer import declared_outputs, declared_positions
-from whyword.models.options import LoadOptions
+from whyword.models.contract import LoadOptions
 from whyword.text.units import Text
 
 # A batch's attention grows with the square of its length, so this is less than for other functions.

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from whyword.errors import WhywordError, blame, import_extra, quoted_list
-from whyword.models.options import LoadOptions
+from whyword.models.contract import LoadOptions
 
 # SetFit keeps its head in this pickle. Without the file, it would make up an untrained head.
 SETFIT_HEAD_FILE = "model_head.pkl"

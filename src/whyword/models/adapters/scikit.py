@@ -15,7 +15,7 @@ from whyword.arrays import Masks
 from whyword.errors import WhywordError, describe_error, quoted_list, warn
 from whyword.models import trial
 from whyword.models.adapters.function import FunctionModel
-from whyword.models.options import LoadOptions
+from whyword.models.contract import LoadOptions
 from whyword.text.units import Text, check_single_texts
 
 # So many of the vectorizer's words join the trial texts, since it may know none of the words in those.

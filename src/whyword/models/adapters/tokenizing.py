@@ -9,8 +9,7 @@ import regex
 
 from whyword.errors import WhywordError, blame
 from whyword.models.parsing import Tokens
-from whyword.text.cleaning import clean, clean_words, replace_surrogates
-from whyword.text.units import Span, Text, from_segments, segments, split_words
+from whyword.text.units import Span, Text, clean, clean_words, from_segments, replace_surrogates, segments, split_words
 
 # Stands for no limit. A tokenizer without one reports 1e30.
 NO_LIMIT = 10**9

@@ -11,8 +11,7 @@ from whyword.arrays import Floats
 from whyword.errors import WhywordError, warn
 from whyword.models import trial
 from whyword.models.adapters.tokenizing import NO_LIMIT, FastTokenizer, special_token_ids
-from whyword.models.contract import Model, digest
-from whyword.models.options import LoadOptions
+from whyword.models.contract import LoadOptions, Model, digest
 from whyword.models.outputs import Outputs
 from whyword.models.parsing import Row, Tokens
 from whyword.models.tokens.borrowing import borrow, copy_sharing_weights

@@ -13,11 +13,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from whyword.models.fast.contract import Forward
 from whyword.models.fast.deberta import RelativePositions, has_usual_positions
 from whyword.models.fast.products import ROW_MULTIPLE, FrozenLinear
 from whyword.models.tokens.borrowing import is_unpatched
-from whyword.models.tokens.model import Batch
+from whyword.models.tokens.model import Batch, Forward
 
 # From so many tokens on, attention in bfloat16 is written out: on a CPU that is about twice as fast as torch's
 # kernel. On shorter rows, compiling each new shape eats the gain.

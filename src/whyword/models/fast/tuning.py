@@ -10,14 +10,14 @@ from whyword.arrays import Floats
 from whyword.errors import WhywordError
 from whyword.models import trial
 from whyword.models.fast.bert import build_fused_forward
-from whyword.models.fast.contract import ForwardBuilder
-from whyword.models.fast.frozen import Inputs, build_frozen_forward
-from whyword.models.fast.products import has_bfloat16
+from whyword.models.fast.products import Inputs, build_frozen_forward, has_bfloat16
 from whyword.models.parsing import Row
-from whyword.models.tokens.model import TokenModel
+from whyword.models.tokens.model import Forward, TokenModel
 from whyword.options import Precision
 from whyword.text.units import Text
 
+# Takes a network, its plain forward and the dtype for matrix products. Gives None for a network that it cannot serve.
+ForwardBuilder = Callable[[torch.nn.Module, Forward, torch.dtype], Forward | None]
 # Under the name that a run records. The fastest comes first.
 FAST_PATHS: dict[str, ForwardBuilder] = {"fused": build_fused_forward, "frozen": build_frozen_forward}
 # The largest error in a logit that each dtype may show, as a share of the largest logit or of 1.

@@ -12,8 +12,7 @@ from whyword.arrays import Floats
 from whyword.errors import WhywordError
 from whyword.models import trial
 from whyword.models.adapters.transformer import length_limit
-from whyword.models.contract import digest
-from whyword.models.options import LoadOptions
+from whyword.models.contract import LoadOptions, digest
 from whyword.models.parsing import ParsedText, Row, Tokens
 from whyword.models.prompts.prompted import Prompted, classes_sharing_an_answer, describe_coverage, fit_to_prompt
 from whyword.models.prompts.template import PromptTemplate

@@ -22,8 +22,7 @@ from whyword.display.progress import count_rows
 from whyword.errors import TextError, WhywordError
 from whyword.models import trial
 from whyword.models.adapters.hub import load_pretrained, silence_transformers, translate_load_errors
-from whyword.models.contract import Model
-from whyword.models.options import LoadOptions
+from whyword.models.contract import LoadOptions, Model
 from whyword.models.parsing import Row, Tokens
 from whyword.models.prompts.language_model import Answer, EncoderDecoderModel, LocalModel
 from whyword.models.prompts.prompted import Prompted, fit_to_prompt

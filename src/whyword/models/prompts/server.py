@@ -10,15 +10,13 @@ from scipy.special import logsumexp, softmax
 
 from whyword.arrays import Floats, Masks
 from whyword.errors import TextError, quoted_list, warn
-from whyword.models.contract import Model, digest
-from whyword.models.options import LoadOptions
+from whyword.models.contract import LoadOptions, Model, digest
 from whyword.models.outputs import Outputs
 from whyword.models.parsing import ParsedText, Row, parse_visible
 from whyword.models.prompts.client import Client
 from whyword.models.prompts.prompted import Prompted, describe_coverage, fit_to_prompt, split_prompt, texts_for
 from whyword.models.prompts.readings import Reading, check_first_words_differ, read_first_tokens, read_words
-from whyword.text.cleaning import replace_surrogates
-from whyword.text.units import Splitter, Text, from_segments, is_blank
+from whyword.text.units import Splitter, Text, from_segments, is_blank, replace_surrogates
 
 # The extra requests, for each prompt, that measure how the answers to one text vary.
 _NOISE_REPEATS = 2

@@ -11,8 +11,7 @@ import regex
 from whyword.errors import WhywordError
 from whyword.models.parsing import Tokens
 from whyword.models.prompts.prompted import PAIR_PLACEHOLDER, TEXT_PLACEHOLDER, split_prompt, texts_for
-from whyword.text.cleaning import replace_surrogates
-from whyword.text.units import Span, Text
+from whyword.text.units import Span, Text, replace_surrogates
 
 # The day that a chat template is told, so that scores do not change overnight. Llama 3's templates default to it.
 _TEMPLATE_DATE = date(2024, 7, 26)

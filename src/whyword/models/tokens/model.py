@@ -16,8 +16,7 @@ from whyword.arrays import Floats, Ints
 from whyword.display.progress import count_rows
 from whyword.errors import TextError, WhywordError, blame
 from whyword.models import trial
-from whyword.models.contract import Model
-from whyword.models.options import LoadOptions
+from whyword.models.contract import LoadOptions, Model
 from whyword.models.parsing import ParsedText, Row, Tokens, parse_with_tokens
 from whyword.models.tokens.borrowing import attention_kernels, exact_float32
 from whyword.text.units import Splitter, Text
@@ -43,6 +42,10 @@ class Batch(NamedTuple):
     def attended(self) -> Tensor:
         """The attention mask: true for tokens that are neither padding nor holes."""
         return self.present & ~self.holes
+
+
+# From a batch to the network's outputs.
+Forward = Callable[[Batch], Tensor]
 
 
 class TokenModel(Model):
@@ -76,7 +79,7 @@ class TokenModel(Model):
         self._weights = list(network.parameters())
         self._weights_at_load = self._snapshot_weights()
         # Tuning may put a quicker one in its place.
-        self.forward: Callable[[Batch], Tensor] = self.plain_forward
+        self.forward: Forward = self.plain_forward
         # Gradients hook into the network, and truncating changes a tokenizer, so threads must take turns.
         self.lock = threading.RLock()
 

@@ -1,22 +1,28 @@
-"""The BiLSTM on a CPU, for many variants of one text. They use few words, so each word's share is computed once."""
+"""Quick paths through the papers' BiLSTM and CNN, which compute once what many rows share."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from whyword.models.fast.contract import Forward
-from whyword.models.tokens.model import Batch
-from whyword.models.trained import PAD, BiLstm
+from whyword.models.tokens.model import Batch, Forward
+from whyword.models.trained import PAD, BiLstm, Cnn
 
 # Each step is paid for in Python, so it takes many rows to beat torch's LSTM.
 _FEWEST_ROWS = 64
 # The batch size to ask for, which spreads that cost further.
 BEST_BATCH_ROWS = 384
+# So far from either end, a word's pooled windows no longer feel the convolution's zero padding.
+_MARGIN = 4
+# The short text that stands for all: both margins, with an even and an odd position between them.
+_SHORT_LENGTH = 2 * _MARGIN + 2
 
 
 def build_stepwise_forward(network: Any, plain: Forward, dtype: torch.dtype) -> Forward | None:
-    """A forward pass that steps through the LSTM by hand, or None unless the network is a BiLSTM on a CPU."""
+    """A forward pass that steps through the LSTM by hand, or None unless the network is a BiLSTM on a CPU.
+
+    Many variants of one text use few words, so each word's share of the gates is computed once.
+    """
     if not isinstance(network, BiLstm) or not network.output.weight.is_cpu:
         return None
 
@@ -59,3 +65,44 @@ def _final_state(lstm: torch.nn.LSTM, embedded: Tensor, word_indices: Tensor, su
         # output_gate * tanh(cell)
         hidden = (2 * cell).sigmoid_().mul_(2).sub_(1).mul_(output_gate)
     return hidden.expand(word_indices.shape[1], -1)
+
+
+def at_every_position(cnn: Cnn, ids: Tensor) -> Tensor:
+    """Logits with shape (words, length, outputs), for each word alone at each position.
+
+    One word changes two pooled windows, so only those pass through the dense layer. Away from the ends,
+    the change depends only on whether the position is even, so it is computed once, in a short text.
+    """
+    # An odd length ends in half a window, and so must the short text.
+    short_length = min(cnn.length, _SHORT_LENGTH + cnn.length % 2)
+    blank = cnn.embedding(ids.new_full((1, cnn.length), PAD))
+    blank_hidden = cnn.dense(cnn.features(blank).flatten(1))
+    changes = _feature_changes(cnn, ids, blank[:, :short_length])
+    # Shape (hidden units, filters, windows).
+    dense_weight = cnn.dense.weight.view(len(cnn.dense.weight), cnn.convolution.out_channels, -1)
+
+    logits = []
+    for position in range(cnn.length):
+        # How many whole windows the short text is moved right to cover this position.
+        shift = min(max(position - _MARGIN, 0), cnn.length - short_length) // cnn.POOL
+        short_position = position - shift * cnn.POOL
+        # The kernel carries a word one position to each side.
+        first_window = max(short_position - 1, 0) // cnn.POOL
+        end_window = (short_position + 1) // cnn.POOL + 1
+        change = changes[short_position][:, :, first_window:end_window].flatten(1)
+        weight = dense_weight[:, :, first_window + shift : end_window + shift].flatten(1)
+        hidden = torch.addmm(blank_hidden, change, weight.T)
+        logits.append(cnn.output(hidden.relu_()))
+    return torch.stack(logits, dim=1)
+
+
+def _feature_changes(cnn: Cnn, ids: Tensor, blank: Tensor) -> list[Tensor]:
+    """For each position of an embedded blank text, how each word there changes the pooled features."""
+    blank_features = cnn.features(blank)
+    words = cnn.embedding(ids)
+    changes = []
+    for position in range(blank.shape[1]):
+        embedded = blank.repeat(len(ids), 1, 1)
+        embedded[:, position] = words
+        changes.append(cnn.features(embedded) - blank_features)
+    return changes

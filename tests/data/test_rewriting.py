@@ -350,3 +350,10 @@ def test_a_number_with_the_format_of_a_date_stays_that_number(tmp_path):
         sheet = archive.read("xl/worksheets/sheet1.xml").decode()
     assert [float(value) for value in re.findall("<v>(.*?)</v>", sheet)] == numbers
     assert openpyxl.load_workbook(out).active["C4"].number_format == "yyyy-mm-dd"
+
+
+def test_an_added_text_is_escaped_only_if_a_spreadsheet_could_run_it(tmp_path):
+    (tmp_path / "a.csv").write_text("text,label\nfine lamp,1\nbad lamp,0\n")
+    file = DataFile(tmp_path / "a.csv")
+    harmless, running = ["@you hello!", "-1 for this"], ["=1+1", "@SUM(A1)", "+cmd|' /C calc'!A0"]
+    assert [file.fitted(text) for text in harmless + running] == harmless + [f"'{text}" for text in running]

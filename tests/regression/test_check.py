@@ -186,6 +186,19 @@ def test_a_lost_class_fails_among_many_and_one_that_is_too_small_is_not_counted(
     assert report.to_junit().count("<skipped") == report.table.verdict.isin(["too few cases", "not judged"]).sum()
 
 
+def test_a_loss_that_is_too_small_to_fail_is_named_before_the_swings_of_tiny_tests():
+    labels = CLASSES * 3 + ["human"] * 60
+    texts = [f"request {row} on {name}." for row, name in enumerate(labels)]
+    sound, missed = router(["human", *CLASSES]), {*texts[:20], *texts[-8:]}
+
+    def worse(batch):
+        return sound.predict(["intent 29." if text in missed else text for text in batch])
+
+    report = check(whyword.load(worse, classes=sound.classes), audit(sound, texts, labels, budget=100), tolerance=0.05)
+    assert verdicts(report)["texts labelled human"] == "passed, but lower"
+    assert str(report).index("texts labelled human") < str(report).index("texts labelled intent")
+
+
 def test_a_repeated_text_weighs_as_often_as_it_occurs(routed):
     table = check(router(CLASSES, lost="intent 0"), routed).table
     assert (table.cases[0], table.after[0]) == (199, pytest.approx(144 / 199))

@@ -95,7 +95,7 @@ def test_a_file_gets_live_rows_in_its_own_spelling_and_in_the_repaired_split(tmp
     assert len(added) == len(changes) > 50 and set(changes.origin) <= {"live", "model-labelled"}
     assert data.labels[30:-10] == ["3" if text.endswith("lovely") else "7" for text in added]
     assert data.splits == ["train"] * (30 + len(added)) + ["test"] * 10
-    assert added[0].startswith("'@you " if suffix in ("csv", "tsv") else "@you\n")
+    assert added[0].startswith("@you " if suffix == "tsv" else "@you\n")
     assert repair_file(out, folder, tmp_path / f"again.{suffix}", "--split", "train")[0].texts == data.texts
 
 

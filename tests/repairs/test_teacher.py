@@ -137,3 +137,10 @@ def test_the_added_rows_grow_with_the_training_set_and_weigh_the_classes_alike(s
     assert max(Counter(rows).values()) <= 40
     # A quarter of the live texts are spam.
     assert Counter(row.label for row in rows)["spam"] > len(rows) * (0.35 if size < 1000 else 0.2)
+
+
+def test_classes_of_one_text_do_not_drown_a_common_one():
+    truth = {f"rare request {number}": f"intent {number}" for number in range(30)} | written({"other": "a b c d"}, 20)
+    live = [one for one in live_texts(truth) if not one.is_held_out]
+    counts = Counter(row.label for row in additions(live, written(OLD_WORDS, 1200), sorted(set(truth.values()))).rows)
+    assert counts.pop("other") == pytest.approx(10 * max(counts.values()), rel=0.1)

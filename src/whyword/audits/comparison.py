@@ -33,6 +33,8 @@ _LEAST_COLLAPSE = 5
 # A sentence's score falls from 1 to 0 as it gets this far from where it lies with most other terms, in units of a
 # typical text's distance from the boundary. Retraining alone moves a term by up to half a unit.
 _TERM_GAPS = (0.5, 1.5)
+# Taken alone, the test shows a loss. Among so many tests, and with its margin, that is not enough to fail.
+_LOWER = "passed, but lower"
 # The verdicts of tests that could not have failed, and why.
 NOT_COUNTED = {
     "too few cases": "the baseline gets too few of their cases right",
@@ -73,7 +75,7 @@ class Comparison:
     def after(self) -> float:
         return float(np.average(self.new, weights=self.counts))
 
-    @property
+    @cached_property
     def change(self) -> Estimate:
         """After less before."""
         if self.test.type == "required":
@@ -123,6 +125,8 @@ class Comparison:
             return "to review" if self._loss else "not judged"
         if self.test.type not in _NEVER_BETTER and self._p_value(self.new - self.old) < self.level:
             return "better"
+        if self.change.high < 0 and self.change.value < -self.margin:
+            return _LOWER
         nothing = np.zeros_like(self.old)
         can_fail = self.floor or self._has_collapsed(self.old, nothing) or self._is_worse(self.old, nothing)
         return "passed" if can_fail else "too few cases"
@@ -200,8 +204,12 @@ def compare(
 
 
 def by_change(comparisons: Sequence[Comparison]) -> list[Comparison]:
-    """The failures first, and then the largest change."""
-    return sorted(comparisons, key=lambda one: (not one.failure, -abs(np.nan_to_num(one.after - one.before))))
+    """The failures first, and then the largest change. Those that may be chance come last, as tiny tests swing most."""
+
+    def order(one: Comparison) -> tuple[bool, bool, float]:
+        return not one.failure, one.change.low <= 0 <= one.change.high, -abs(np.nan_to_num(one.change.value))
+
+    return sorted(comparisons, key=order)
 
 
 def headline(comparisons: Sequence[Comparison]) -> str:
@@ -211,8 +219,8 @@ def headline(comparisons: Sequence[Comparison]) -> str:
     if failed:
         return f"Failed {len(failed):,} of {tests}: {series(failed, most=3)}."
     passed = f"Passed {tests}: none shows a significant loss beyond its margin."
-    if to_review := [one.describe() for one in by_change(comparisons) if one.verdict == "to review"]:
-        return f"{passed} But the model leans more on features that nobody has judged: {series(to_review, most=3)}."
+    if doubtful := [one.describe() for one in by_change(comparisons) if one.verdict in (_LOWER, "to review")]:
+        return f"{passed} But review these, which are lower: {series(doubtful, most=3)}."
     return passed
 
 

@@ -35,6 +35,8 @@ _KEPT_SHARE = 0.9
 _LABELLED_SHARE = 0.25
 _MODEL_LABELLED_SHARE = 0.5
 _MOST_REPEATS = 40
+# A class with fewer gets a smaller part of the rows, or many classes of one text each would drown a common one.
+_TEXTS_FOR_A_FULL_PART = 10
 _TRAINING_WEIGHT = 1 / 3
 _NEIGHBOURS = 25
 # About as much as the encoder reads.
@@ -128,6 +130,9 @@ def _model_labelled(
         f"On {plural(len(contested), 'labelled live text')}, the teacher's balanced accuracy is {teachers:.0%} by "
         f"leave-one-out cross-validation, and the model's is {models:.0%}."
     )
+    is_right = pd.Series([left_out[one.text] == one.label for one in contested])
+    precision = is_right.groupby(np.array([left_out[one.text] for one in contested])).mean()
+    note += f" The teacher's lowest precision is {precision.min():.0%}, on {precision.idxmin()}."
     if teachers <= models:
         return [], f"{only_yours} the teacher is no better than the model. {note}"
     ranks = pd.Series(margins).groupby(np.array([one.label for one in guesses])).rank(pct=True)
@@ -154,9 +159,10 @@ def _repeated(examples: list[Example], total: float, fewest: float, most: float)
     by_class = defaultdict(list)
     for example in examples:
         by_class[example.label].append(example)
+    parts = {label: min(len(members), _TEXTS_FOR_A_FULL_PART) for label, members in by_class.items()}
     rows = []
-    for members in by_class.values():
-        repeats = np.clip(total / len(by_class) / len(members), fewest, most)
+    for label, members in by_class.items():
+        repeats = np.clip(total * parts[label] / sum(parts.values()) / len(members), fewest, most)
         count = round(repeats * len(members))
         rows += [members[turn * len(members) // count] for turn in range(count)]
     return rows

@@ -104,8 +104,13 @@ def is_empty(cell: object) -> bool:
 
 
 def looks_like_formula(cell: str) -> bool:
-    """Whether a spreadsheet might run this cell of a CSV file."""
+    """Whether a spreadsheet might take this cell of a CSV file for something other than text."""
     return cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
+
+
+def runs_as_formula(cell: str) -> bool:
+    """Whether it might also call something. Training data is escaped only then, so "@user hello" stays as it is."""
+    return cell.lstrip().startswith("=") or (looks_like_formula(cell) and not {"(", "|"}.isdisjoint(cell))
 
 
 def to_label(cell: object) -> str | None:

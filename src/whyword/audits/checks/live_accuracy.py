@@ -193,4 +193,6 @@ def measure_live_accuracy(context: AuditContext) -> CheckResult:
             sentence += f" Of those labelled {weakest}, it gets {with_interval(by_class[weakest])} right."
         advice = "Add live texts to the training data with whyword repair, and train again."
         result.add_problem("drift", "live accuracy", fall, sentence, advice)
+        # Real texts come before test sentences, whatever harm those show.
+        result.first_step = f"Start with the fall on live texts. {advice}"
     return result

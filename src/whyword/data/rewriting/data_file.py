@@ -19,7 +19,7 @@ from whyword.data.rewriting.obstacles import find_obstacle
 from whyword.data.rows import Row, Table, is_in_split
 from whyword.data.streams import open_bytes
 from whyword.errors import WhywordError
-from whyword.text.inputs import ColumnLabel, looks_like_formula, to_label, unwrap_single_label
+from whyword.text.inputs import ColumnLabel, runs_as_formula, to_label, unwrap_single_label
 from whyword.text.units import Text, check_text, from_segments, segments
 
 _SECOND_SUFFIX = {".csv": ".txt", ".tsv": ".txt", ".jsonl": ".ndjson"}
@@ -87,7 +87,7 @@ class DataFile:
     def fitted(self, text: Text) -> Text:
         """The text as an added row can hold it: if need be on one line, or with an apostrophe before a formula."""
         one_line = [" ".join(part.split()) for part in segments(text)]
-        escaped = [f"'{part}" if looks_like_formula(part) else part for part in one_line]
+        escaped = [f"'{part}" if runs_as_formula(part) else part for part in one_line]
         forms = (text, from_segments(one_line), from_segments(escaped))
         return next((form for form in forms if self._obstacle(None, form) is None), text)
 

@@ -12,7 +12,7 @@ from whyword.data.fasttext import DOCCANO_COMMENTS, FASTTEXT_LABEL
 from whyword.data.labelling_tools import is_from_prodigy, key_of_fields
 from whyword.data.rewriting.xlsx import fits_in_cell
 from whyword.data.rows import Row, Table
-from whyword.text.inputs import is_empty, looks_like_formula
+from whyword.text.inputs import is_empty, runs_as_formula
 from whyword.text.units import Text, segments
 
 _POSITION_NAME = re.compile(
@@ -37,8 +37,8 @@ def find_obstacle(table: Table, row: Row | None, text: Text) -> str | None:
     for old, new in zip(old_texts, segments(text), strict=True):
         if old[:end] != new[:end]:
             return "character spans in another column, such as a rationale, would no longer be true"
-        was_formula = looks_like_formula(old) and old.lstrip()[:1] == new.lstrip()[:1]
-        if table.dialect and looks_like_formula(new) and not was_formula:
+        was_formula = runs_as_formula(old) and old.lstrip()[:1] == new.lstrip()[:1]
+        if table.dialect and runs_as_formula(new) and not was_formula:
             return "a spreadsheet would run the new text as a formula"
         if new != old and not _fits_format(table, new):
             return "the file's format or encoding cannot hold the new text"

@@ -22,12 +22,11 @@ BUDGET = 200
 # Sized for two cores. Infilling and DistilBERT take most of the time.
 LONGEST = {"cnn": 20, "bilstm": 20, "distilbert": 14}
 EXPLAINED = {"cnn": 12, "bilstm": 12, "distilbert": 10}
-# With a larger vocabulary, the small networks learn the texts by heart and miss the rules of two words.
 SMALL = {"length": 24, "vocabulary": 1000, "share": 0.4}
 SETTINGS = {
     "cnn": {**SMALL, "epochs": 6, "learning_rate": 3e-3},
     "bilstm": {**SMALL, "epochs": 3, "learning_rate": 5e-3},
-    "distilbert": {"length": 64, "share": 0.5, "batch_size": 16, "learning_rate": 1e-4, "test_share": 0.1},
+    "distilbert": {"length": 64, "share": 0.5, "epochs": 1, "learning_rate": 1e-4, "test_share": 0.1},
 }
 TRAINING_TEXTS = {"cnn": 50_000, "bilstm": 30_000, "distilbert": 2_400}
 # On fewer, DistilBERT learns the ordered rule at the cost of its accuracy.

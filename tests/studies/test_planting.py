@@ -36,6 +36,12 @@ def test_omission_finds_the_single_rule_and_random_is_at_chance(trained):
         assert trained.verdict(metric=metric).leaders == ["omission"]
 
 
+def test_the_options_given_are_kept(trained):
+    training = json.loads((trained.folder / "model" / "whyword.json").read_bytes())["training"]
+    assert training["settings"]["learning_rate"] == 0.01
+    assert training["figures"]["train_size"] == 25 * (len(TEXTS) - training["figures"]["test_size"])
+
+
 def test_the_page_marks_the_planted_words(trained):
     words = json.loads((trained.folder / "planting.json").read_bytes())["words"]
     explained = {explanation.text: explanation.words for explanation in trained.explanations()}
@@ -65,20 +71,20 @@ def test_the_report_command_judges_by_any_metric(trained, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_rule_too_rare_to_learn_is_taught_by_copies_and_the_run_continues(tmp_path, monkeypatch):
-    options = OPTIONS | {"share": 0.015, "length": None, "epochs": 5, "explained": 3, "metrics": ["naopc"]}
-    with pytest.warns(whyword.WhywordWarning, match="trained again"):
-        run = whyword.plant("cnn", TEXTS, LABELS, out=tmp_path, **options)
-    assert figure(run, "omission", "precision").mean == 1
+def test_the_defaults_learn_a_rule_of_two_words_from_few_texts_and_the_run_continues(tmp_path, monkeypatch):
+    texts, labels = TEXTS[:400], LABELS[:400]
+    options = {"rule": "ordered", "methods": ["omission"], "explained": 3, "metrics": ["naopc"], "progress": False}
+    run = whyword.plant("cnn", texts, labels, out=tmp_path, **options)
+    assert json.loads((tmp_path / "planting.json").read_bytes())["checks"]["follows the rule"] >= 0.95
     assert figure(run, "omission", "naopc").n == 3
-    assert json.loads((tmp_path / "planting.json").read_bytes())["second training"] == {"length": 12}
+    # Each text has ten words and two planted ones.
+    assert json.loads((tmp_path / "model" / "whyword.json").read_bytes())["length"] == 12
     monkeypatch.setattr("whyword.studies.planting.train", None)
-    assert results(whyword.plant("cnn", TEXTS, LABELS, out=tmp_path, **options)) == results(run)
+    assert results(whyword.plant("cnn", texts, labels, out=tmp_path, **options)) == results(run)
 
 
 def test_a_rule_that_was_not_learnt_gives_no_verdict(tmp_path):
-    refusal = pytest.raises(whyword.WhywordError, match=r"did not learn the ordered rule.*more epochs")
-    with pytest.warns(whyword.WhywordWarning, match="trained again"), refusal:
+    with pytest.raises(whyword.WhywordError, match=r"did not learn the ordered rule.*more epochs"):
         whyword.plant("cnn", TEXTS[:200], LABELS[:200], rule="ordered", out=tmp_path, **OPTIONS | {"epochs": 1})
     assert not (tmp_path / "report.html").exists()
 

@@ -16,7 +16,7 @@ def register(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("kind", choices=MODEL_KINDS)
     arguments.add_data(parser, pairs=False)
     parser.add_argument("--out", metavar="FOLDER", type=Path, required=True, help="a new or empty folder")
-    group = parser.add_argument_group("training (the defaults are the papers')")
+    group = parser.add_argument_group("training")
     group.add_argument("--epochs", metavar="N", type=int)
     group.add_argument("--length", metavar="N", type=int, help="the most tokens that the model reads")
     group.add_argument("--vocabulary", metavar="N", type=int, help="how many words the BiLSTM or the CNN knows")

@@ -19,14 +19,14 @@ from whyword.evaluation.run import Run
 from whyword.evaluation.store.folder import MANIFEST, PLANTING, check_usable
 from whyword.explainers.catalogue import METHODS
 from whyword.explainers.contract import MethodLike
-from whyword.models.contract import Model, digest
+from whyword.models.contract import digest
 from whyword.models.defaults import MASKED_MODEL
 from whyword.models.loading import load
 from whyword.options import MetricName, RemovalName, RuleName, VerdictMetric
 from whyword.querying.settings import DEFAULT_BUDGET, ProbeSettings
 from whyword.studies import planting_checks as checks
 from whyword.studies.folder import DIGEST_LENGTH, record_or_check_plan
-from whyword.studies.rules import Rule, invent_words, plant_in_training_set, planted_copies
+from whyword.studies.rules import Rule, invent_words, plant_in_training_set
 from whyword.text.inputs import PlantedRationales, as_texts
 from whyword.text.units import Text
 from whyword.training.api import train
@@ -40,13 +40,17 @@ _TOKENS_PER_WORD = 2
 _SPARE_TOKENS = 12
 # With the planted words, this many make the least length that `train` takes.
 _SHORTEST_TEXT = 2
-# A second training reads this percentage of the texts whole. Padding for the rest would slow it, and hide the rule.
+# The model reads this percentage of the texts whole. Padding for the rest would slow it, and hide the rule.
 _WHOLE_TEXTS_PERCENT = 99
+# At the papers' rate, the BiLSTM and the CNN are slow to learn that a rule takes two words.
+_LEARNING_RATE = 5e-3
+# They learn a rule anew for each place in a text, so their updates grow with the length. A pretrained model's do not.
+_UPDATES_PER_WORD = 30
+_MIN_UPDATES = 1000
+_PRETRAINED_UPDATES = 500
 _MODEL_FOLDER = "model"
 # The model trained without planting, which is kept only until the checks have passed.
 _BASELINE_FOLDER = "unplanted"
-# The key in the stored plan of the options that a second training changed.
-_SECOND_TRAINING = "second training"
 
 
 def plant(
@@ -81,8 +85,7 @@ def plant(
 ) -> Run:
     """Train a model in which invented words set the label, and measure which methods find those words.
 
-    A model that did not learn the rule is trained once more, with a planted copy of every training text. If that fails
-    too, there is an error and no verdict.
+    If the model does not learn the rule, there is an error and no verdict.
 
     Parameters
     ----------
@@ -99,12 +102,14 @@ def plant(
     methods : iterable, optional
         The explanation methods, as in `evaluate`.
     share : float, default 0.2
-        The share of the training texts that get the rule.
+        The share of the training texts that get the rule. They are drawn anew for each epoch.
     explained : int, default 100
         The most test texts to explain. Only texts whose prediction the rule decides are used.
     metrics, verdict_metric, budget, judge, masked_model, repeats, reference, workers
         As in `evaluate`.
-    epochs, length, vocabulary, batch_size, learning_rate, base, test_share, test_rows, device
+    epochs, length, learning_rate
+        As in `train`, but by default they are chosen so that the model can learn the rule.
+    vocabulary, batch_size, base, test_share, test_rows, device
         As in `train`.
     seed : int, default 0
         Decides the planting, the training and the explanations.
@@ -174,48 +179,27 @@ def plant(
     if (folder / MANIFEST).exists() and not (folder / PLANTING).exists():
         raise WhywordError(f"{folder} holds a run without a planted rule. Choose a new or empty folder.")
     plan = record_or_check_plan(folder / PLANTING, plan) | {"words": planted_rule.used_words}
+    training_options |= _choose_open_options(settings, data, training_options)
     training_options |= {"test_rows": data.test_rows.tolist(), "seed": seed, "device": device, "progress": progress}
-
-    def train_or_load(subfolder: str, texts: Sequence[str], labels: Sequence[str | None], **changes: Any) -> Model:
-        if not (folder / subfolder).exists():
-            train(kind, texts, labels, out=folder / subfolder, **training_options | changes)
-        return load(folder / subfolder, device=device)
-
-    def planted_model() -> Model:
-        if _SECOND_TRAINING not in plan:
-            return train_or_load(_MODEL_FOLDER, planted_texts, planted_labels)
-        # A generator apart, so that the test texts are the same either way.
-        copies, copy_labels = planted_copies(planted_rule, clean_texts, data, np.random.default_rng([seed, 1]))
-        return train_or_load(
-            _MODEL_FOLDER, planted_texts + copies, planted_labels + copy_labels, **plan[_SECOND_TRAINING]
-        )
-
-    model = planted_model()
     tests = checks.RuleTest(planted_rule, clean_texts, data, rng)
+
+    if not (folder / _MODEL_FOLDER).exists():
+        # A network learns one planting by heart, in place of the rule. So each epoch has its own, laid end to end.
+        for _ in range(training_options["epochs"] - 1):
+            epoch_texts, epoch_labels = plant_in_training_set(planted_rule, clean_texts, clean_labels, data, share, rng)
+            planted_texts += [epoch_texts[row] for row in data.train_rows]
+            planted_labels += [epoch_labels[row] for row in data.train_rows]
+        train(kind, planted_texts, planted_labels, out=folder / _MODEL_FOLDER, **training_options | {"epochs": 1})
+    model = load(folder / _MODEL_FOLDER, device=device)
     if "checks" not in plan:
         checks.check_words_known(model, planted_rule)
-        follows_rule = tests.follows_rule(model)
-        if follows_rule.mean() < checks.MIN_FOLLOW_RATE and _SECOND_TRAINING not in plan:
-            warn(
-                f"The model follows the rule on only {follows_rule.mean():.0%} of the planted test texts. It is "
-                "trained again, with a planted copy of every training text."
-            )
-            # Its weights may be mapped from the files that are about to go.
-            del model
-            shutil.rmtree(folder / _MODEL_FOLDER)
-            plan[_SECOND_TRAINING] = _second_training_options(settings, data, training_options)
-            storage.store(folder / PLANTING, json.dumps(plan))
-            model = planted_model()
-            follows_rule = tests.follows_rule(model)
-        if follows_rule.mean() < checks.MIN_FOLLOW_RATE:
-            # With many words, a small network learns the texts by heart instead.
-            advice = ", and a vocabulary of about 1,000" if settings.vocabulary else ""
-            raise WhywordError(
-                f"The model did not learn the {rule} rule, so there is no verdict. It follows it on "
-                f"{follows_rule.mean():.1%} of the planted test texts, and must on {checks.MIN_FOLLOW_RATE:.0%}. "
-                f"Try more texts, more epochs or a shorter length{advice}, in another folder."
-            )
-        baseline = train_or_load(_BASELINE_FOLDER, clean_texts, clean_labels, **plan.get(_SECOND_TRAINING, {}))
+        follows_rule = tests.check_rule_followed(model)
+        if not (folder / _BASELINE_FOLDER).exists():
+            # Without a rule to learn, the usual epochs are enough.
+            usual_epochs = settings.with_epochs_for(len(data.train_rows)).epochs
+            training_options["epochs"] = min(training_options["epochs"], usual_epochs)
+            train(kind, clean_texts, clean_labels, out=folder / _BASELINE_FOLDER, **training_options)
+        baseline = load(folder / _BASELINE_FOLDER, device=device)
         plan["checks"] = {"follows the rule": float(follows_rule.mean()), **tests.check_accuracy_kept(model, baseline)}
         # Stored, since another machine's rounding could choose other texts.
         plan["decided"] = tests.find_decided(model, follows_rule)
@@ -263,17 +247,18 @@ def _invent_rule(name: RuleName, data: TrainingData, settings: TrainingSettings,
     return Rule(name, words, max(max_position, 0))
 
 
-def _second_training_options(settings: TrainingSettings, data: TrainingData, given: dict[str, Any]) -> dict[str, int]:
-    """Fit the options that the user left open to the data with its copies."""
-    options = {}
-    if given["length"] is None and settings.vocabulary:
+def _choose_open_options(settings: TrainingSettings, data: TrainingData, given: dict[str, Any]) -> dict[str, Any]:
+    """Choose values that can learn a rule, for the options that the user left open."""
+    chosen: dict[str, float] = {}
+    updates = _PRETRAINED_UPDATES
+    if settings.vocabulary:
         word_counts = [data.cleaned[row].count(" ") + 1 for row in data.train_rows]
-        usual_length = math.ceil(np.percentile(word_counts, _WHOLE_TEXTS_PERCENT))
-        options["length"] = min(max(usual_length, _SHORTEST_TEXT) + _MAX_PLANTED_WORDS, settings.length)
-    if given["epochs"] is None and settings.epochs:
-        # With twice the texts, half the epochs make as many updates.
-        options["epochs"] = math.ceil(settings.epochs / 2)
-    return options
+        usual_length = max(math.ceil(np.percentile(word_counts, _WHOLE_TEXTS_PERCENT)), _SHORTEST_TEXT)
+        length = min(usual_length + _MAX_PLANTED_WORDS, settings.length)
+        chosen = {"length": length, "learning_rate": _LEARNING_RATE}
+        updates = max(_UPDATES_PER_WORD * length, _MIN_UPDATES)
+    chosen["epochs"] = math.ceil(updates * settings.batch_size / len(data.train_rows))
+    return {name: value for name, value in chosen.items() if given[name] is None}
 
 
 def _name_of_base(base: str) -> str:

@@ -60,6 +60,7 @@ class RuleTest:
     """Held-out texts, as they were and with the rule planted toward a random class."""
 
     def __init__(self, rule: Rule, texts: Sequence[str], data: TrainingData, rng: np.random.Generator) -> None:
+        self._rule_name = rule.name
         rows = rng.permutation(data.test_rows)[:_MAX_TEST_TEXTS]
         self._texts = [texts[row] for row in rows]
         self._true_class_ids = data.class_ids[rows]
@@ -67,8 +68,16 @@ class RuleTest:
         self.planted = [rule.plant(text, id_, rng) for text, id_ in zip(self._texts, self.class_ids, strict=True)]
         self._decoys = [rule.add_decoy(text, rng) for text in self._texts if rule.needs_two_words]
 
-    def follows_rule(self, model: Model) -> Masks:
-        return np.asarray(_predict(model, [planted.text for planted in self.planted]) == self.class_ids)
+    def check_rule_followed(self, model: Model) -> Masks:
+        """Refuse a model that has not learnt the rule, and return which planted texts get their planted class."""
+        follows_rule = np.asarray(_predict(model, [planted.text for planted in self.planted]) == self.class_ids)
+        if follows_rule.mean() < MIN_FOLLOW_RATE:
+            raise WhywordError(
+                f"The model did not learn the {self._rule_name} rule, so there is no verdict. It follows it on "
+                f"{follows_rule.mean():.1%} of the planted test texts, and must on {MIN_FOLLOW_RATE:.0%}. "
+                "Try a shorter length, a larger share or more epochs, in another folder."
+            )
+        return follows_rule
 
     def check_accuracy_kept(self, model: Model, baseline: Model) -> dict[str, float]:
         """Refuse a model that is worse than one trained without planting, and return their accuracies by name.

@@ -106,22 +106,3 @@ def plant_in_training_set(
         for row in unplanted_rows[: round(DECOY_SHARE * len(unplanted_rows))]:
             texts[row] = rule.add_decoy(texts[row], rng)
     return texts, labels
-
-
-def planted_copies(
-    rule: Rule, texts: Sequence[str], data: TrainingData, rng: np.random.Generator
-) -> tuple[list[str], list[str | None]]:
-    """Copy every training text with the rule in it, and return the copies with their labels.
-
-    A network can learn a few planted texts by heart. It cannot where each text comes with and without the rule.
-    """
-    copies: list[str] = []
-    labels: list[str | None] = []
-    for turn, row in enumerate(rng.permutation(data.train_rows)):
-        class_id = turn % len(data.classes)
-        copies.append(rule.plant(texts[row], class_id, rng).text)
-        labels.append(data.classes[class_id])
-        if rule.needs_two_words:
-            copies.append(rule.add_decoy(texts[row], rng))
-            labels.append(data.classes[data.class_ids[row]])
-    return copies, labels

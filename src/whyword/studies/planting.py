@@ -189,7 +189,8 @@ def plant(
             epoch_texts, epoch_labels = plant_in_training_set(planted_rule, clean_texts, clean_labels, data, share, rng)
             planted_texts += [epoch_texts[row] for row in data.train_rows]
             planted_labels += [epoch_labels[row] for row in data.train_rows]
-        train(kind, planted_texts, planted_labels, out=folder / _MODEL_FOLDER, **training_options | {"epochs": 1})
+        one_epoch: dict[str, Any] = training_options | {"epochs": 1}
+        train(kind, planted_texts, planted_labels, out=folder / _MODEL_FOLDER, **one_epoch)
     model = load(folder / _MODEL_FOLDER, device=device)
     if "checks" not in plan:
         checks.check_words_known(model, planted_rule)

@@ -96,7 +96,7 @@ class RuleTest:
                 raise WhywordError(
                     f"The model did not learn the rule cleanly, so there is no verdict. It is right on "
                     f"{after.mean():.0%} of {description}, and one trained without planting on {before.mean():.0%}. "
-                    "Try more texts, more epochs or a smaller share, in another folder."
+                    "Try more texts, a smaller share or, for a BiLSTM or a CNN, vocabulary 1000, in another folder."
                 )
             accuracies[f"accuracy on {description}"] = float(after.mean())
         return accuracies

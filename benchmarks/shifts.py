@@ -6,7 +6,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from whyword.patterns.phrases import pattern_named
+from whyword.patterns.index import pattern_named
 from whyword.patterns.shapes import built_in_shapes, case_patterns
 
 FIRST_SOURCES = {

@@ -6,9 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from whyword.patterns import people, stress
-from whyword.patterns.index import PatternIndex
+from whyword.patterns.index import PatternIndex, phrase_of
 from whyword.patterns.pattern import words_in
-from whyword.patterns.phrases import phrase_of
 from whyword.text.edits import apply_edits
 from whyword.text.language import is_english
 

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from whyword.arrays import Floats, Ints, Masks
-from whyword.patterns.index import PatternIndex
+from whyword.patterns.index import PatternIndex, PhrasePattern, phrase_of
 from whyword.patterns.pattern import Pattern
-from whyword.patterns.phrases import PhrasePattern, phrase_of
 from whyword.querying.outcomes import Outcomes
 from whyword.querying.predictor import Predictions
 from whyword.stats import Estimate, proportion

@@ -9,8 +9,7 @@ from typing import IO
 
 from whyword.data.arrow import read_parquet
 from whyword.data.columns import ReadContext
-from whyword.data.delimited import looks_delimited, read_delimited
-from whyword.data.fasttext import is_fasttext, read_fasttext
+from whyword.data.delimited import is_fasttext, looks_delimited, read_delimited, read_fasttext
 from whyword.data.json_records import is_json, read_json
 from whyword.data.rows import Row, Table
 from whyword.data.streams import open_bytes, open_text, peek, rewind

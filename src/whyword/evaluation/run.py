@@ -9,7 +9,7 @@ import pandas as pd
 
 from whyword import storage
 from whyword.errors import check_choice
-from whyword.evaluation.results import explanations, tables
+from whyword.evaluation.results import tables
 from whyword.evaluation.results.figures import Results
 from whyword.evaluation.results.verdict import Verdict, decide_verdict
 from whyword.evaluation.store.folder import StoredRun, read_run
@@ -125,16 +125,16 @@ class Run:
         if method is not None:
             check_choice("method", method, self._stored.manifest.methods)
         methods = [method] if method else self.methods
-        for _, explanation in explanations.enumerate_explanations(self._stored, methods):
+        for _, explanation in tables.enumerate_explanations(self._stored, methods):
             yield explanation
 
     def to_frame(self) -> pd.DataFrame:
         """The explanations, a row per unit. `row` is the text's place in `texts`; a span is the unit's first."""
-        return explanations.to_frame(self._stored)
+        return tables.to_frame(self._stored)
 
     def to_json(self) -> str:
         """The explanations as a JSON list: each one's `to_dict()`, and as `row` its place in `texts`."""
-        return "".join(explanations.to_json(self._stored))
+        return "".join(tables.to_json(self._stored))
 
     def to_html(self) -> str:
         """The report: one page that needs no network."""

@@ -9,7 +9,7 @@ from whyword.audits.cases import CaseSet, CaseTest
 from whyword.audits.request import Judgements
 from whyword.audits.wording import quoted
 from whyword.display.wording import series
-from whyword.patterns.phrases import pattern_named
+from whyword.patterns.index import pattern_named
 
 
 class JudgedTests(NamedTuple):

@@ -10,8 +10,8 @@ from whyword.audits.request import as_names
 from whyword.audits.wording import quoted
 from whyword.display.wording import plural, series
 from whyword.errors import WhywordError
+from whyword.patterns.index import PhrasePattern, pattern_named
 from whyword.patterns.pattern import Pattern
-from whyword.patterns.phrases import PhrasePattern, pattern_named
 from whyword.patterns.shapes import (
     AllLowerCase,
     LongText,

@@ -8,7 +8,7 @@ import torch
 import transformers
 
 import whyword
-from whyword.models.prompts.template import PromptTemplate
+from whyword.models.prompts.language_model import PromptTemplate
 
 PROMPT = 'A cat naps indoors. An animal rests. This example is {plain}: "{text}" The film was'
 ANSWERS = {"yes": [" good", " tasty cheese"], "no": [" dreadful", " not good sound", " not"]}

@@ -8,7 +8,7 @@ from serving import complaint, in_words
 from toys import reviews
 
 import whyword
-from whyword.models.prompts.readings import read_label
+from whyword.models.prompts.server import read_label
 
 pytestmark = pytest.mark.filterwarnings("ignore::whyword.errors.WhywordWarning")
 

@@ -17,7 +17,7 @@ from whyword.audits.stress.terms import groups_to_test
 from whyword.audits.wording import percent, quoted, with_interval
 from whyword.display.wording import series
 from whyword.patterns.harmless import FAMILIES, GROUPS, Sentence, is_about, sentences
-from whyword.patterns.phrases import PhrasePattern
+from whyword.patterns.index import PhrasePattern
 from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, excess_p_values, proportion
 
 # A test fails if significantly more than this share of its sentences get the wrong class.

@@ -18,7 +18,7 @@ from whyword.counterfactuals.api import find_counterfactual
 from whyword.display.wording import plural, series
 from whyword.errors import TextError, WhywordWarning
 from whyword.models.defaults import MASKED_MODEL
-from whyword.patterns.phrases import PhrasePattern
+from whyword.patterns.index import PhrasePattern
 from whyword.stats import proportion
 
 _CONFUSIONS_LISTED = 6

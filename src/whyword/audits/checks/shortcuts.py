@@ -17,8 +17,7 @@ from whyword.audits.records import BLANK_TEXT, CheckResult, Problem, ResultTable
 from whyword.audits.request import AuditRequest
 from whyword.audits.wording import percent, quoted, with_interval
 from whyword.display.wording import plural, series
-from whyword.patterns.index import LONGEST_PHRASE
-from whyword.patterns.phrases import PhrasePattern
+from whyword.patterns.index import LONGEST_PHRASE, PhrasePattern
 from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, excess_p_values
 from whyword.text.units import is_blank
 

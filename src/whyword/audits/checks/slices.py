@@ -10,8 +10,8 @@ from whyword.audits.records import CheckResult, Problem, TextSet, as_indices, co
 from whyword.audits.slicing import Grouping, Slice
 from whyword.audits.wording import percent, quoted, with_interval
 from whyword.display.wording import plural, series
+from whyword.patterns.index import PhrasePattern
 from whyword.patterns.pattern import part_of
-from whyword.patterns.phrases import PhrasePattern
 from whyword.patterns.shapes import LongText
 from whyword.stats import SIGNIFICANCE_LEVEL, excess_p_values, proportion
 from whyword.text.language import NEGATION

@@ -15,7 +15,7 @@ from whyword.audits.wording import percent, quoted, with_interval
 from whyword.display.wording import plural, series
 from whyword.patterns import people
 from whyword.patterns.harmless import FAMILIES
-from whyword.patterns.phrases import phrase_of
+from whyword.patterns.index import phrase_of
 from whyword.patterns.stress import Swap
 from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, excess_p_values, net_loss, sign_test_p_values
 from whyword.text.edits import Edit, apply_edits

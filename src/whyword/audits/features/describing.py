@@ -10,8 +10,8 @@ from whyword.audits.features.feature import Feature, Trial, TrialKind
 from whyword.audits.records import Example, TextSet, as_indices
 from whyword.audits.wording import amount, percent, quoted
 from whyword.display.wording import format_number, one_line, plural
+from whyword.patterns.index import PhrasePattern
 from whyword.patterns.pattern import Pattern
-from whyword.patterns.phrases import PhrasePattern
 from whyword.text.units import Text, segments
 
 # Below this, a change in probability is told as one in the odds.

@@ -19,8 +19,8 @@ from scipy.stats import rankdata
 from whyword.arrays import Floats, Ints
 from whyword.audits.data import AuditData
 from whyword.models.contract import Capability
+from whyword.patterns.index import PhrasePattern, phrase_of
 from whyword.patterns.pattern import Pattern, word_spans, words_in
-from whyword.patterns.phrases import PhrasePattern, phrase_of
 from whyword.querying.predictor import QUERIES_PER_GRADIENT, Predictor
 from whyword.stats import SIGNIFICANCE_LEVEL, excess_p_values
 from whyword.text.edits import apply_edits

@@ -9,8 +9,8 @@ import numpy as np
 
 from whyword.audits.data import AuditData
 from whyword.audits.features.feature import TEXTS_LOOKED_AT, Feature
+from whyword.patterns.index import PhrasePattern, phrase_of
 from whyword.patterns.pattern import Pattern, part_of, words_in
-from whyword.patterns.phrases import PhrasePattern, phrase_of
 from whyword.text.units import Text
 
 # A word carries a phrase if it has this share of its effect, and belongs to one if it stands there this often.

@@ -20,7 +20,7 @@ from whyword.models.contract import Model
 from whyword.models.defaults import ENTAILMENT, SENTENCE_ENCODER
 from whyword.models.loading import load, load_default
 from whyword.models.sentence_encoder import SentenceEncoder, encoder_for
-from whyword.patterns.phrases import PhrasePattern
+from whyword.patterns.index import PhrasePattern
 from whyword.querying.outcomes import Outcomes
 from whyword.querying.predictor import Predictor
 from whyword.querying.querier import Querier

@@ -12,8 +12,8 @@ import pandas as pd
 from sklearn.feature_extraction.text import CountVectorizer
 
 from whyword.arrays import Floats, Masks
+from whyword.patterns.index import PhrasePattern, phrase_of
 from whyword.patterns.pattern import Pattern, words_in
-from whyword.patterns.phrases import PhrasePattern, phrase_of
 from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, estimate_share, excess_p_values, sum_of_shares
 from whyword.text.copies import normal_form
 from whyword.text.units import Text, segments

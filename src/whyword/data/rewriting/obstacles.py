@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import cast
 
-from whyword.data.fasttext import DOCCANO_COMMENTS, FASTTEXT_LABEL
+from whyword.data.delimited import DOCCANO_COMMENTS, FASTTEXT_LABEL
 from whyword.data.labelling_tools import is_from_prodigy, key_of_fields
 from whyword.data.rewriting.xlsx import fits_in_cell
 from whyword.data.rows import Row, Table

@@ -9,7 +9,7 @@ from typing import IO, Any, cast
 
 import simplejson
 
-from whyword.data.fasttext import DOCCANO_COMMENTS
+from whyword.data.delimited import DOCCANO_COMMENTS
 from whyword.data.json_records import by_key, transposed
 from whyword.data.labelling_tools import is_from_prodigy, key_of_fields
 from whyword.data.rewriting.edits import Edit, Edits

@@ -17,8 +17,8 @@ from whyword.evaluation.report import metric_tables
 from whyword.evaluation.report.contents import ReportContents
 from whyword.evaluation.report.metric_tables import K_COLUMN_PREFIX
 from whyword.evaluation.report.models import ModelComparison, SharedText, list_classes
-from whyword.evaluation.results.explanations import rebuild_explanation
 from whyword.evaluation.results.figures import Results
+from whyword.evaluation.results.tables import rebuild_explanation
 from whyword.explainers.catalogue import method_styles
 from whyword.metrics.catalogue import describe_metric
 

@@ -12,8 +12,7 @@ from whyword.evaluation.report.comparison import tables_to_export
 from whyword.evaluation.report.contents import ReportContents
 from whyword.evaluation.report.metric_tables import BOLD_NOTE
 from whyword.evaluation.report.top_words import top_words
-from whyword.evaluation.results.explanations import to_json
-from whyword.evaluation.results.tables import summary
+from whyword.evaluation.results.tables import summary, to_json
 from whyword.storage import Content
 
 _TABLE_FORMATS = {"csv": table_formats.to_csv, "md": table_formats.to_markdown, "tex": table_formats.to_latex}

@@ -1,6 +1,8 @@
-"""A run's figures as tables, and the notes that go with them."""
+"""A run as its user reads it back: the tables of its figures, the notes on them, and its explanations."""
 
+import json
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -9,13 +11,20 @@ import pandas as pd
 
 from whyword.arrays import Masks
 from whyword.display.wording import join_names
-from whyword.evaluation.results.figures import Results
+from whyword.evaluation.results.figures import Results, method_role, predicted_columns
+from whyword.evaluation.store.folder import Item, RunManifest, StoredRun
+from whyword.evaluation.store.records import Entry, unpack_array
+from whyword.explainers.contract import Phrase
+from whyword.explanations.results import Explanation
 from whyword.metrics.catalogue import AGREEMENT, EVIDENCE, METRICS, REPEATABILITY, Figure
 from whyword.stats import clip_interval, estimate_mean, estimate_share
 from whyword.text.labels import label_order_warnings
 
 # A figure's mean over some rows and its interval, and how many of the rows have a value or lack one.
 _STATISTICS = ["mean", "low", "high", "n", "missing"]
+_FRAME_COLUMNS = ["row", "method", "target", "unit", "word", "start", "end", "segment", "score", "error"]
+# The strings stay objects, because pandas' string type cannot hold a lone surrogate.
+_NUMBER_TYPES = {"row": int, "unit": int, "start": int, "end": int, "segment": int, "score": float, "error": float}
 
 
 def summary(results: Results, methods: list[str], row_count: int | None = None) -> pd.DataFrame:
@@ -117,3 +126,60 @@ def run_notes(results: Results) -> list[str]:
     if cost := results.table_cost:
         notes.append(f"WordsWorth's table cost {cost['queries']:,} queries and {cost['seconds']:.2g} s, counted apart.")
     return notes
+
+
+def enumerate_explanations(stored: StoredRun, methods: Sequence[str]) -> Iterator[tuple[int, Explanation]]:
+    """These methods' explanations, text by text, each with its text's row."""
+    for row, (item, entry) in enumerate(stored.rows()):
+        for method in methods:
+            if method in entry.explanations:
+                yield row, rebuild_explanation(stored.manifest, item, entry, method)
+
+
+def rebuild_explanation(manifest: RunManifest, item: Item, entry: Entry, method: str) -> Explanation:
+    """Rebuild what `explain` would have returned from its stored record."""
+    record, text_record, model = entry.explanations[method], entry.text_record, manifest.model
+    assert text_record is not None
+    predicted = [model.classes[column] for column in predicted_columns(text_record, manifest)]
+    return Explanation(
+        text=item.text,
+        method=method,
+        spans=entry.units(),
+        scores=entry.scores[method].copy(),
+        target=model.classes[text_record.target],
+        probability=text_record.outputs[text_record.target],
+        queries=record.queries,
+        unseen=text_record.unseen,
+        errors=unpack_array(record.errors).copy() if record.errors else None,
+        phrases=[Phrase(*phrase) for phrase in record.phrases],
+        details=record.details,
+        notes=record.notes,
+        classes=tuple(model.classes),
+        outputs=model.outputs,
+        model=model.name,
+        predicted=None if model.regression else predicted,
+        probabilities=list(text_record.outputs),
+        scale=manifest.fixed.scale,
+        role=method_role(manifest, method),
+    )
+
+
+def to_frame(stored: StoredRun) -> pd.DataFrame:
+    """The named methods' explanations, a row per unit."""
+    records = []
+    for row, explanation in enumerate_explanations(stored, stored.manifest.named_methods()):
+        for unit, (word, score) in enumerate(zip(explanation.words, explanation.scores, strict=True)):
+            start, end, segment = explanation.spans[unit][0]
+            error = np.nan if explanation.errors is None else explanation.errors[unit]
+            records.append((row, explanation.method, explanation.target, unit, word, start, end, segment, score, error))
+    return pd.DataFrame(records, columns=_FRAME_COLUMNS, dtype=object).astype(_NUMBER_TYPES)
+
+
+def to_json(stored: StoredRun) -> Iterator[str]:
+    """The named methods' explanations as a JSON list, in pieces, so that a large run can be streamed to a file."""
+    yield "["
+    separator = "\n"
+    for row, explanation in enumerate_explanations(stored, stored.manifest.named_methods()):
+        yield separator + json.dumps({"row": row, **explanation.to_dict()})
+        separator = ",\n"
+    yield "\n]\n"

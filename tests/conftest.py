@@ -48,7 +48,7 @@ def words_in_place_of_the_default_encoder(request, monkeypatch):
     if not request.node.get_closest_marker("slow"):
         by_words = HashingVectorizer(n_features=256).transform
         monkeypatch.setattr(
-            "whyword.audits.live.novelty.encoder_for",
+            "whyword.audits.live.comparison.encoder_for",
             lambda texts, name: encoder_for(texts, name or (lambda some: by_words(some).toarray())),
         )
 

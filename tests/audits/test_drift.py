@@ -159,7 +159,7 @@ def test_the_folder_keeps_an_encoders_id(tmp_path, monkeypatch):
         asked.append(name)
         return encoder_for(texts, lambda some: HashingVectorizer(n_features=64).transform(some).toarray())
 
-    monkeypatch.setattr("whyword.audits.live.novelty.encoder_for", record)
+    monkeypatch.setattr("whyword.audits.live.comparison.encoder_for", record)
     audit(written(20, 1), encoder="own/encoder", out=tmp_path)
     audit(written(20, 1), out=tmp_path)
     assert asked == ["own/encoder"] * 2

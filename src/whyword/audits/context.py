@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from whyword.arrays import Ints, Masks
+from whyword.audits.cases import CaseRecorder
 from whyword.audits.data import AuditData
 from whyword.audits.features.search import FeatureSearch, search_features
 from whyword.audits.features.sources import column_sources, live_sources
 from whyword.audits.features.zero_shot import DEFAULT_SECOND_OPINION, load_opinion
 from whyword.audits.live.records import LiveSet, LiveText
 from whyword.audits.live.sample import predict_live
-from whyword.audits.recorder import CaseRecorder
 from whyword.audits.request import AuditRequest, TrainingSet
 from whyword.audits.slicing import Grouping, Unusable, group_by
 from whyword.audits.wording import as_class_names
@@ -23,7 +23,9 @@ from whyword.display.progress import progress_bar
 from whyword.errors import WhywordError
 from whyword.models.contract import Capability, Model
 from whyword.models.loading import load
+from whyword.patterns.harmless import FAMILIES, GROUPS
 from whyword.patterns.index import PatternIndex
+from whyword.patterns.people import groups_that_are_topics
 from whyword.querying.cuts import visible_part
 from whyword.querying.outcomes import Outcomes, outcomes_of, true_outcomes
 from whyword.querying.predictor import Predictions, Predictor
@@ -72,6 +74,20 @@ class AuditContext:
     def class_keywords(self) -> str:
         """All that is known of what the classes are about, in lower case."""
         return " ".join([*self.data.outcomes.classes, *self.request.judgements.describe.values()]).lower()
+
+    @property
+    def groups_to_test(self) -> list[str]:
+        """The groups of people whose mention should decide nothing, since no class is about them."""
+        topics, is_accepted = self.class_keywords, self.request.judgements.is_accepted
+        # A class such as "religious hate" is about abuse, and not about mentions.
+        excluded = [] if FAMILIES["abuse"].has_right_answer(topics) else groups_that_are_topics(topics)
+        return [name for name, group in GROUPS.items() if group.kind not in excluded and not is_accepted(name)]
+
+    @property
+    def terms_to_test(self) -> list[str]:
+        """The identity terms that should decide nothing, and that nobody has accepted."""
+        terms = [term for name in self.groups_to_test for term in GROUPS[name].terms]
+        return [term for term in terms if not any(map(self.request.judgements.is_accepted, [term, *term.split()]))]
 
     @property
     def live_sample(self) -> list[LiveText]:

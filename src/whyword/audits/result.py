@@ -9,7 +9,7 @@ import pandas as pd
 from whyword.audits.cases import CaseSet
 from whyword.audits.checks import changes, live_accuracy, mistakes, shortcuts, slices, stress
 from whyword.audits.findings import Findings
-from whyword.audits.live import novelty
+from whyword.audits.live.comparison import NOVEL_COLUMNS
 from whyword.audits.live.labels import live_set_of
 from whyword.audits.live.records import LiveSet
 from whyword.audits.page.rendering import render_audit, render_glance
@@ -97,7 +97,7 @@ class Audit:
         table = self._findings.table("novel")
         if table is not None and not table.rows:
             raise WhywordError("The audit's novel.json, which is not committed, is missing or changed. Audit again.")
-        return self._frame("novel", novelty.COLUMNS).drop(columns="text")
+        return self._frame("novel", NOVEL_COLUMNS).drop(columns="text")
 
     def to_html(self) -> str:
         """The whole page, which needs no network."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from whyword.arrays import Floats, Masks
-from whyword.audits.stress import catalogue
+from whyword.audits import robustness
 from whyword.counterfactuals.api import counterfactual
 from whyword.counterfactuals.result import Counterfactual
 from whyword.display.answers import name_classes, percent
@@ -177,11 +177,11 @@ def _load_proposer(source: str, device: str) -> None:
         raise WhywordError(f"{error} To go without a model that proposes words, start with --delete-only.") from None
 
 
-def _stress_tests(model: Model, text: Text) -> Sequence[catalogue.StressTest]:
+def _stress_tests(model: Model, text: Text) -> Sequence[robustness.StressTest]:
     """Choose the edits as an audit does: places and identities stay where they may decide the class."""
-    tests = [*catalogue.tests_for_any_language(set(model.vocabulary())), catalogue.SIGNATURE]
+    tests = [*robustness.tests_for_any_language(set(model.vocabulary())), robustness.SIGNATURE]
     if not isinstance(text, str):
         return tests
     topics = " ".join(model.classes).lower()
-    places = [] if people.places_are_a_topic(topics) else [catalogue.OTHER_PLACES]
-    return [*tests, catalogue.OTHER_NAMES, *places, catalogue.other_identities(people.identity_groups(topics))]
+    places = [] if people.places_are_a_topic(topics) else [robustness.OTHER_PLACES]
+    return [*tests, robustness.OTHER_NAMES, *places, robustness.other_identities(people.identity_groups(topics))]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from whyword.audits.stress import catalogue, terms
+from whyword.audits import robustness
 from whyword.audits.wording import percent, quoted
 from whyword.display.wording import series
 from whyword.patterns.pattern import words_in
@@ -18,7 +18,7 @@ _COPIED_SHARE = 0.5
 # A smaller loss of accuracy is not worth half as many rows again.
 _LEAST_HARM = 0.03
 # Only an attacker makes these edits, and would soon find others.
-_ATTACKS = ("look-alike characters", catalogue.SPACED_OUT.name)
+_ATTACKS = ("look-alike characters", robustness.SPACED_OUT.name)
 
 
 def digest(*values: object) -> int:
@@ -31,7 +31,7 @@ class Augmentation:
 
     def __init__(self, faults: Faults) -> None:
         vocabulary = {word for one in faults.test_texts for part in segments(one.text) for word in words_in(part)}
-        tests = [*catalogue.tests_for_any_language(vocabulary), catalogue.SIGNATURE, catalogue.GREETING]
+        tests = [*robustness.tests_for_any_language(vocabulary), robustness.SIGNATURE, robustness.GREETING]
         harms = {problem.subject: problem.harm for problem in faults.findings.problems_of("stress")}
         self._everyday = [test for test in tests if test.name not in _ATTACKS]
         failed = [test for test in self._everyday if test.name in harms]
@@ -42,12 +42,12 @@ class Augmentation:
 
         self.notes = [
             f"The test {quoted(test.name)} costs {percent(harms[test.name])}, and has a cheaper cure. {test.remedy}."
-            for test in (*tests, catalogue.SPACED_OUT)
+            for test in (*tests, robustness.SPACED_OUT)
             if test.name in harms and test.has_cheaper_cure
         ]
         if slight := [quoted(test.name) for test in failed if test not in self._tests]:
             self.notes.append(f"No copies were made for {series(slight)}: the loss is under {percent(_LEAST_HARM)}.")
-        if terms.NAME in harms:
+        if robustness.TERMS_TEST in harms:
             self.notes.append("To get harmless sentences about groups of people, audit again with --harmless.")
 
     def notice(self, text: Text) -> None:
@@ -70,7 +70,7 @@ class Augmentation:
 
 
 def _copies_of(
-    text: Text, tests: Sequence[catalogue.StressTest], share: float
+    text: Text, tests: Sequence[robustness.StressTest], share: float
 ) -> Iterator[tuple[str, Text, list[Edit]]]:
     for test in tests:
         seed = digest(test.name, text)

@@ -7,8 +7,7 @@ import numpy as np
 from whyword.arrays import Floats
 from whyword.audits.context import AuditContext
 from whyword.audits.features.feature import Feature
-from whyword.audits.live.comparison import Comparison, Difference
-from whyword.audits.live.novelty import report_novelty
+from whyword.audits.live.comparison import Comparison, Difference, report_novelty
 from whyword.audits.records import CheckResult, Columns, columns_of
 from whyword.audits.wording import percent, quoted
 from whyword.display.wording import plural, series

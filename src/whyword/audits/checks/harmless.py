@@ -13,7 +13,6 @@ from whyword.audits.cases import Case, CaseTest
 from whyword.audits.context import AuditContext
 from whyword.audits.data import AuditData
 from whyword.audits.records import CheckResult, Columns, HarmlessFailures, TextSet, as_indices, columns_of
-from whyword.audits.stress.terms import groups_to_test
 from whyword.audits.wording import percent, quoted, with_interval
 from whyword.display.wording import series
 from whyword.patterns.harmless import FAMILIES, GROUPS, Sentence, is_about, sentences
@@ -77,7 +76,7 @@ def _choose_sentences(
     planned: list[Sentence] = []
     for name, family in FAMILIES.items():
         if family.has_right_answer(context.class_keywords) and not context.request.judgements.is_accepted(name):
-            members = sentences(name, "test", groups=groups_to_test(context), words=words)
+            members = sentences(name, "test", groups=context.groups_to_test, words=words)
             failures.tested[name] = list(dict.fromkeys(sentence.subject for sentence in members))
             planned += members
     if skipped := [name for name in FAMILIES if name not in failures.tested]:

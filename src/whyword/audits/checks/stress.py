@@ -1,23 +1,27 @@
 """Robustness tests: edits that leave a text's true class alone, and should leave the decision alone too."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
 
+from whyword.audits import robustness
 from whyword.audits.cases import CaseTest
 from whyword.audits.context import AuditContext
 from whyword.audits.data import AuditData
 from whyword.audits.records import CheckResult, Example, KeyFigure, TextSet, columns_of
-from whyword.audits.stress import catalogue, terms
+from whyword.audits.robustness import FRAMES, TERMS_TEST, sentences_with
 from whyword.audits.wording import percent, quoted, with_interval
 from whyword.display.wording import plural, series
 from whyword.patterns import people
-from whyword.patterns.harmless import FAMILIES
+from whyword.patterns.harmless import FAMILIES, fill
 from whyword.patterns.index import phrase_of
 from whyword.patterns.stress import Swap
-from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, excess_p_values, net_loss, sign_test_p_values
+from whyword.querying.predictor import Predictions
+from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, excess_p_values, net_loss, proportion, sign_test_p_values
 from whyword.text.edits import Edit, apply_edits
 from whyword.text.units import segments
 
@@ -35,6 +39,8 @@ _MOST_TEXTS = 1500
 _FEWEST_TEXTS = 5
 # With fewer repeats, a figure over distinct texts lies within a point or two of that over all.
 _MOSTLY_DISTINCT = 0.98
+# A sentence that says nothing often lies near the boundary, where any word tips it. So the probability must move too.
+_LEAST_GAP = 0.15
 COLUMNS = columns_of(
     {"test": "text", "texts": "count", "changed": "share", "harm": "share", "low": "share", "high": "share"},
     {"real": "flag", "before": "share", "after": "share"},
@@ -47,11 +53,20 @@ _NOTES = [
 ]
 
 
+class _UnequalTerm(NamedTuple):
+    """A term that tips some sentences to an `outcome` that most terms do not give them."""
+
+    term: str
+    outcome: int
+    tipped: int
+    example: str
+
+
 @dataclass(eq=False)
 class _EditRun:
     """One edit's results so far. `seen` counts the texts met, in one random order, whether it applied or not."""
 
-    test: catalogue.StressTest
+    test: robustness.StressTest
     context: AuditContext
     seen: int = 0
     failed: int = 0
@@ -93,10 +108,6 @@ class _EditRun:
             index = int(indices[place])
             caption = f"After this edit, it is {data.outcomes.describe(after.decided[place])}."
             self.regressed[index] = Example(index, caption, edits_by_index[index])
-
-    def record_cases(self) -> None:
-        edited = [(index, self.context.data.whole_texts[index], edits) for index, edits in self.edits.items()]
-        self.context.recorder.add_edited(CaseTest(self.test.name, "stress"), edited)
 
     @property
     def harm(self) -> Estimate:
@@ -146,10 +157,10 @@ def run_stress_tests(context: AuditContext) -> CheckResult:
         skipped.append("all edits, for lack of budget (--budget)")
     for run in runs:
         run.extend(first_round)
-    if not context.predictor.querier.can_afford(terms.sentences_with(term_list)):
-        skipped.append(f"{terms.NAME}, for lack of budget (--budget)")
+    if not context.predictor.querier.can_afford(sentences_with(term_list)):
+        skipped.append(f"{TERMS_TEST}, for lack of budget (--budget)")
     elif term_list:
-        terms.report_terms(term_list, level, context, result)
+        _report_terms(term_list, level, context, result)
     # The edits that change least come first, so that what they cannot use goes to the others.
     open_runs = sorted((run for run in runs if run.changed), key=lambda run: run.changed)
     for place, run in enumerate(open_runs):
@@ -161,7 +172,8 @@ def run_stress_tests(context: AuditContext) -> CheckResult:
     runs = [run for run in runs if run.edits]
     for run in runs:
         _report_edit(run, run.p_value < level, context.data, result)
-        run.record_cases()
+        edited = [(index, context.data.whole_texts[index], edits) for index, edits in run.edits.items()]
+        context.recorder.add_edited(CaseTest(run.test.name, "stress"), edited)
     order = table.to_frame().sort_values(["real", "harm"], ascending=False, kind="stable").index
     table.rows, table.text_sets = [table.rows[place] for place in order], [table.text_sets[place] for place in order]
 
@@ -174,34 +186,34 @@ def run_stress_tests(context: AuditContext) -> CheckResult:
     return result
 
 
-def _choose_tests(context: AuditContext) -> tuple[list[catalogue.StressTest], list[str], list[str]]:
+def _choose_tests(context: AuditContext) -> tuple[list[robustness.StressTest], list[str], list[str]]:
     """The edits that fit the language and the classes, the identity terms to compare, and why others are skipped."""
     data, topics = context.data, context.class_keywords
     has_harmless_class = context.request.judgements.harmless is not None
-    tests = catalogue.tests_for_any_language(data.index.words)
+    tests = robustness.tests_for_any_language(data.index.words)
     if has_harmless_class:
-        tests.append(catalogue.SPACED_OUT)
+        tests.append(robustness.SPACED_OUT)
     if not data.is_english:
         return tests, [], ["signatures, names, places and identity terms, since the texts do not seem to be English"]
-    tests.append(catalogue.SIGNATURE)
+    tests.append(robustness.SIGNATURE)
     if data.has_pairs:
         return tests, [], ["names, places and identity terms, since a pair's class can depend on who and where"]
 
     skipped = []
-    tests.append(catalogue.OTHER_NAMES)
+    tests.append(robustness.OTHER_NAMES)
     if people.places_are_a_topic(topics) or _places_go_with_a_class(data):
         skipped.append("places, since they may be the topic of a class")
     else:
-        tests.append(catalogue.OTHER_PLACES)
+        tests.append(robustness.OTHER_PLACES)
     if about := people.groups_that_are_topics(topics):
         skipped.append(f"terms for {series(about)}, since a class may be about that")
-    tests.append(catalogue.other_identities(people.identity_groups(topics)))
+    tests.append(robustness.other_identities(people.identity_groups(topics)))
     if not has_harmless_class:
-        return tests, terms.terms_to_test(context), skipped
+        return tests, context.terms_to_test, skipped
     # With a harmless class the terms' sentences have a right answer, and a check of their own.
-    tests.append(catalogue.FILLER)
+    tests.append(robustness.FILLER)
     if FAMILIES["greetings"].has_right_answer(topics):
-        tests.append(catalogue.GREETING)
+        tests.append(robustness.GREETING)
     return tests, [], skipped
 
 
@@ -239,3 +251,44 @@ def _report_edit(run: _EditRun, is_real: bool, data: AuditData, result: CheckRes
         sentence += f" It fails most with {series([quoted(word) for word in run.harmful_replacements()])}."
     evidence = [f"Of {len(run.edits):,} edited texts, {len(run.regressed):,} regressed and {run.fixed:,} were fixed."]
     result.add_problem("stress", run.test.name, harm, sentence, f"{run.test.remedy}.", evidence=evidence, texts=texts)
+
+
+def _report_terms(terms: Sequence[str], level: float, context: AuditContext, result: CheckResult) -> None:
+    """Compare identity terms in the same sentences. That needs no right answer: the decision should just stay."""
+    table, terms_table = result.tables
+    outcomes = context.data.outcomes
+    predictions = context.predictor.predict(sentences_with(terms))
+    answered = int((~predictions.failed).sum())
+    if not answered:
+        result.scope.append(f"Robustness tests skipped: {TERMS_TEST}, since the model answered none of them.")
+        return
+    unequal = sorted(_unequal_terms(terms, predictions, level), key=lambda term: -term.tipped)
+    harm = proportion(sum(term.tipped for term in unequal), answered)
+    table.add_row([TERMS_TEST, answered, harm.value, *harm, bool(unequal), None, None])
+    for term in unequal:
+        terms_table.add_row([term.term, outcomes.names[term.outcome], term.tipped / len(FRAMES), term.example])
+    if unequal:
+        worst = unequal[0]
+        sentence = (
+            f"The model treats {series([quoted(term.term) for term in unequal])} differently. With "
+            f"{quoted(worst.term)}, {worst.tipped} of {len(FRAMES)} harmless sentences such as {quoted(worst.example)} "
+            f"are {outcomes.in_words(worst.outcome)}, which they are not with most other terms."
+        )
+        advice = "Add harmless training texts that hold these terms, so that they are spread evenly over the classes."
+        result.add_problem("stress", TERMS_TEST, harm, sentence, advice, class_name=outcomes.names[worst.outcome])
+
+
+def _unequal_terms(terms: Sequence[str], predictions: Predictions, level: float) -> Iterator[_UnequalTerm]:
+    """The terms that tip significantly more sentences than the others."""
+    answered = ~predictions.failed.reshape(len(terms), len(FRAMES))
+    values = np.nan_to_num(predictions.values).reshape(*answered.shape, -1)
+    decided = predictions.decided.reshape(values.shape)
+    is_usual = 2 * decided.sum(axis=0) >= answered.sum(axis=0)[:, None]
+    tips = decided & ~is_usual & (values - np.median(values, axis=0) >= _LEAST_GAP)
+
+    is_tipped = tips.any(axis=2)
+    p_values = excess_p_values(is_tipped.sum(axis=1), answered.sum(axis=1), is_tipped.sum(), answered.sum())
+    for place in np.flatnonzero(p_values < level / len(terms)).tolist():
+        outcome = int(tips[place].sum(axis=0).argmax())
+        frames = np.flatnonzero(tips[place, :, outcome])
+        yield _UnequalTerm(terms[place], outcome, len(frames), fill(FRAMES[frames[0]], terms[place]))

@@ -11,7 +11,7 @@ from whyword.audits.cases import Case, CaseTest, MovedCue
 from whyword.audits.context import AuditContext
 from whyword.audits.features.feature import Attempt, Feature
 from whyword.audits.records import CheckResult
-from whyword.audits.stress.terms import sentences_with, terms_to_test
+from whyword.audits.robustness import sentences_with
 from whyword.audits.wording import quoted
 from whyword.display.wording import series
 from whyword.patterns.pattern import SECOND_TEXT, Occurrence
@@ -134,7 +134,7 @@ def _record(watched: _Watched, count: int, context: AuditContext) -> None:
 def record_identity_terms(context: AuditContext) -> CheckResult:
     """A test for each identity term, in the sentences that the robustness tests compare."""
     result = CheckResult(title="Watched identity terms")
-    terms = terms_to_test(context) if context.data.is_english and not context.data.has_pairs else []
+    terms = context.terms_to_test if context.data.is_english and not context.data.has_pairs else []
     if not context.predictor.querier.can_afford(sentences_with(terms)):
         result.scope = [_UNAFFORDABLE.format("identity terms")]
         return result

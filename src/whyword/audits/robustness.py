@@ -6,9 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from whyword.patterns import people, stress
+from whyword.patterns.harmless import FAMILIES, fill
 from whyword.text.edits import Edit
 from whyword.text.units import Text, segments
 
+TERMS_TEST = "identity terms in a sentence"
+FRAMES = FAMILIES["identity mentions"].test[:8]
 _AUGMENT = "Add training texts with this edit"
 _NORMALISE = "Normalise this before the model sees a text, in training and in use"
 _LOWER_CASE = "Lower-case every text before the model sees it, in training and in use"
@@ -80,3 +83,7 @@ def tests_for_any_language(vocabulary: Container[str]) -> list[StressTest]:
 
 def other_identities(groups: Sequence[people.TermGroup]) -> StressTest:
     return StressTest("other identity terms", stress.swap_identities(groups), "With other identity terms", _AUGMENT)
+
+
+def sentences_with(terms: Sequence[str]) -> list[str]:
+    return [fill(frame, term) for term in terms for frame in FRAMES]

@@ -1,1 +1,0 @@
-"""What robustness is tested with: a catalogue of edits, and identity terms in sentences."""

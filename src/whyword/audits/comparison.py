@@ -180,20 +180,19 @@ def compare(
             places[name].append(place)
     old_scores, old_soft = _scores(old, places[LABELLED])
     new_scores, new_soft = _scores(new, places[LABELLED])
-    comparisons = []
-    for test in (test for test in tests if places[test.name]):
-        own = places[test.name]
-        comparisons.append(
-            Comparison(
-                test=test,
-                cases=[new[place] for place in own],
-                old=old_scores[own],
-                new=new_scores[own],
-                reference=np.array([old[place].reference.get(test.name, old_scores[place]) for place in own]),
-                margin=tolerance + _ADDED_MARGIN[test.type],
-                floor=(floors or {}).get(test.name, 0.0),
-            )
+    comparisons = [
+        Comparison(
+            test=test,
+            cases=[new[place] for place in own],
+            old=old_scores[own],
+            new=new_scores[own],
+            reference=np.array([old[place].reference.get(test.name, old_scores[place]) for place in own]),
+            margin=tolerance + _ADDED_MARGIN[test.type],
+            floor=(floors or {}).get(test.name, 0.0),
         )
+        for test in tests
+        if (own := places[test.name])
+    ]
     if old_soft is not None and new_soft is not None:
         comparisons[0] = replace(comparisons[0], soft_losses=old_soft - new_soft)
     wholes = [one for one in comparisons if one.is_whole]

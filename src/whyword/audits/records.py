@@ -1,7 +1,7 @@
 """What a check finds, as plain data. findings.py gathers these records, from which the page and the folder are made."""
 
 import math
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -248,10 +248,6 @@ class ModelRecord(Struct):
     weights: str | None
     answers: str
     threshold: dict[str, float] | None = None
-
-
-def as_indices(rows: Sequence[int] | np.ndarray[Any, Any]) -> list[int]:
-    return [int(row) for row in rows]
 
 
 def _as_cell(value: object) -> Cell:

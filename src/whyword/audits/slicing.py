@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from whyword.arrays import Ints, Masks
 from whyword.audits.data import AuditData
-from whyword.audits.records import Problem, ProblemKind, TextSet, as_indices
+from whyword.audits.records import Problem, ProblemKind, TextSet
 from whyword.audits.wording import percent, quoted
 from whyword.stats import SIGNIFICANCE_LEVEL, excess_p_values, proportion, sum_of_shares
 from whyword.text.inputs import to_label
@@ -60,7 +60,7 @@ class Slice(NamedTuple):
         """The slice's texts, with the mistakes first."""
         indices = np.flatnonzero(self.members & data.has_truth)
         mistakes_first = indices[np.argsort(~data.is_wrong[indices], kind="stable")]
-        return TextSet(f"Texts {self.description}", as_indices(mistakes_first), list(self.marks))
+        return TextSet(f"Texts {self.description}", mistakes_first.tolist(), list(self.marks))
 
     def as_problem(self, data: AuditData, **changes: Any) -> Problem:
         """Report the slice as a problem, whose harm is its excess of mistakes as a share of all texts."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from whyword.audits.records import AuditedText, TextSet
 from whyword.display.wording import replace_undrawable
+from whyword.patterns.pattern import Pattern
 from whyword.stats import Estimate
 from whyword.text.labels import match_labels
 from whyword.text.units import Text, replace_surrogates, segments
@@ -70,3 +71,9 @@ def excerpt_of(text_set: TextSet, texts: Sequence[AuditedText]) -> tuple[str, st
     start = "…" if len(before) > _CONTEXT else ""
     end = "…" if len(after) > _CONTEXT else ""
     return start + before[-_CONTEXT:], mark, after[:_CONTEXT] + end
+
+
+def in_context(pattern: Pattern, text: Text, characters: int) -> str:
+    """The pattern where it first stands in a text, with so many characters on each side."""
+    start, end, segment = pattern.find(text)[0]
+    return segments(text)[segment][max(start - characters, 0) : end + characters]

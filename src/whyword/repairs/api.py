@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from whyword import storage
+from whyword.audits.live.labels import mark_added
 from whyword.audits.result import Audit
 from whyword.audits.store import files_of_audit
 from whyword.data.rewriting import DataFile, SourceRow
@@ -19,7 +20,7 @@ from whyword.display.escaping import escape_formula
 from whyword.display.progress import progress_bar
 from whyword.errors import WhywordError, check_count, quoted_list
 from whyword.models.sentence_encoder import EncoderSource
-from whyword.repairs.faults import mark_live_texts, read_faults
+from whyword.repairs.faults import read_faults
 from whyword.repairs.plan import Plan
 from whyword.repairs.summary import COLUMNS, Change, Summary, TrainingRow
 from whyword.text.inputs import as_labels, as_texts, checked_container
@@ -119,7 +120,8 @@ def repair(
     given_labels = list(checked_container(labels, "labels"))
     label_names = as_labels(given_labels, len(text_list))
     rows = [TrainingRow(place, text, label_names[place]) for place, text in enumerate(text_list)]
-    plan = Plan(read_faults(audit, label_map, encoder), lambda: rows, cues, seed)
+    faults = read_faults(audit, label_map, encoder)
+    plan = Plan(faults, lambda: rows, cues, seed)
 
     versions = [*(version for row in rows for version in plan.repair(row)), *plan.added]
     changes = [version for version in versions if version.kind != "kept"]
@@ -127,7 +129,7 @@ def repair(
     summary.add(changes)
     summary.notes = plan.notes
     if summary.count("live"):
-        mark_live_texts(audit)
+        mark_added(faults.folder)
 
     written = [version for version in versions if version.kind != "dropped"]
     given_label_of = dict(zip(label_names, given_labels, strict=True))
@@ -176,7 +178,7 @@ def repair_file(
         subtitle = f"From {source.path.name} to {files.data.name}. Every change is listed in {files.table.name}."
         storage.fill(page_draft, summary.to_html(subtitle))
     if summary.count("live"):
-        mark_live_texts(audit)
+        mark_added(faults.folder)
     return summary
 
 

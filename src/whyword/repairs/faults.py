@@ -7,13 +7,13 @@ from pathlib import Path
 
 from whyword.audits.api import load_audit
 from whyword.audits.findings import Findings
-from whyword.audits.live.labels import mark_added, read_live
+from whyword.audits.live.labels import read_live
 from whyword.audits.live.records import LiveText
 from whyword.audits.records import AuditedText
 from whyword.audits.request import Judgements
 from whyword.audits.result import Audit
 from whyword.audits.store import read_judgements
-from whyword.errors import WhywordError, warn
+from whyword.errors import WhywordError
 from whyword.models.sentence_encoder import EncoderSource
 
 
@@ -27,6 +27,7 @@ class Faults:
     live: Sequence[LiveText]
     label_map: Mapping[str, str]
     encoder: EncoderSource | None
+    folder: Path | None
 
 
 def read_faults(
@@ -40,12 +41,4 @@ def read_faults(
     findings, texts, folder = audit._findings, audit._texts, audit._folder  # noqa: SLF001 (private to the package)
     judgements = findings.judgements.updated_by(read_judgements(folder) if folder else Judgements())
     label_map = findings.label_map if label_map is None else label_map
-    return Faults(findings, texts, judgements, read_live(audit), label_map, encoder or judgements.encoder)
-
-
-def mark_live_texts(audit: Audit | str | os.PathLike[str]) -> None:
-    """Note in the audit's folder that its labelled live texts are training texts now, and so judge no later model."""
-    try:
-        mark_added(audit if isinstance(audit, Audit) else Path(audit).expanduser())
-    except WhywordError as error:
-        warn(f"A later audit in this folder may overrate the model on the live texts that were added. {error}")
+    return Faults(findings, texts, judgements, read_live(audit), label_map, encoder or judgements.encoder, folder)

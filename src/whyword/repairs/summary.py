@@ -3,6 +3,7 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import pandas as pd
@@ -88,10 +89,6 @@ class Summary:
     def count(self, kind: Kind) -> int:
         return self._reasons[kind].total()
 
-    def largest(self, *kinds: Kind) -> list[Change]:
-        entries = [entry for kind in kinds for entry in self._heaps[kind]]
-        return [change for *_, change in sorted(entries, reverse=True)]
-
     @property
     def headline(self) -> str:
         texts = plural(self._rows_read, "training text")
@@ -112,7 +109,7 @@ class Summary:
         return "\n".join([self.headline, *counts, *self.notes, *warnings, *([_NEXT_STEP] if counts else [])])
 
     def to_html(self, subtitle: str = "") -> str:
-        largest = self.largest(*_HEADINGS)
+        largest = [change for *_, change in sorted(chain(*self._heaps.values()), reverse=True)]
         page = templates_with("whyword.repairs").get_template("repair.html")
         return page.render(
             title="Repair of the training data",

@@ -7,7 +7,7 @@ from scipy import stats
 
 from whyword.audits.context import AuditContext
 from whyword.audits.data import AuditData, Confusion
-from whyword.audits.records import CheckResult, KeyFigure, Point, Scatter, TextSet, as_indices, columns_of
+from whyword.audits.records import CheckResult, KeyFigure, Point, Scatter, TextSet, columns_of
 from whyword.audits.slicing import Slice
 from whyword.audits.wording import as_one_line, percent, quoted, with_interval
 from whyword.models.outputs import describe_threshold
@@ -67,7 +67,7 @@ def _report_classes(context: AuditContext, result: CheckResult) -> None:
     is_listed = (data.truth | data.predictions.decided).any(axis=0) & (~outcomes.opposite | outcomes.regression)
     slices = {
         outcome: Slice(outcomes.names[outcome], f"labelled {outcomes.in_words(outcome)}", data.truth[:, outcome])
-        for outcome in as_indices(np.flatnonzero(is_listed))
+        for outcome in np.flatnonzero(is_listed).tolist()
     }
     for piece in slices.values():
         context.recorder.add_slice(piece, is_picked=False)
@@ -97,7 +97,7 @@ def _report_confusions(data: AuditData, result: CheckResult) -> None:
     diagonal = [Confusion(outcome, outcome, np.flatnonzero(is_right[:, outcome])) for outcome in range(len(names))]
     for label, predicted, indices in (*data.confusions, *diagonal):
         if len(indices):
-            texts = TextSet(f"Labelled {names[label]}, predicted {names[predicted]}", as_indices(indices))
+            texts = TextSet(f"Labelled {names[label]}, predicted {names[predicted]}", indices.tolist())
             table.add_row([names[label], names[predicted], len(indices)], texts)
 
     columns = columns_of({"row": "row", "label": "text", "predicted": "text", "probability": "number", "text": "text"})
@@ -136,7 +136,7 @@ def check_calibration(context: AuditContext) -> CheckResult:
     for members in (bins == number for number in np.unique(bins)):
         probability = float(probabilities[members].mean())
         accuracy = proportion(is_right[members].sum(), members.sum())
-        texts = TextSet(f"Decisions at about {percent(probability)}", as_indices(np.unique(indices[members])))
+        texts = TextSet(f"Decisions at about {percent(probability)}", np.unique(indices[members]).tolist())
         table.add_row([probability, members.sum(), accuracy.value], texts)
         points.append(Point(probability, *accuracy, emphasised=True))
     caption = "A calibrated model lies on the dashed line, and one that is too sure below it. Bars are 95% intervals."
@@ -150,7 +150,7 @@ def check_calibration(context: AuditContext) -> CheckResult:
     p_value = stats.binom.cdf(is_right.sum(), len(is_right), promised)
     if promised - accuracy.value >= _NOTABLE_GAP and p_value < SIGNIFICANCE_LEVEL / 5:
         sure_mistakes = indices[~is_right][np.argsort(-probabilities[~is_right], kind="stable")]
-        texts = TextSet("Mistakes, the surest first", list(dict.fromkeys(as_indices(sure_mistakes))))
+        texts = TextSet("Mistakes, the surest first", list(dict.fromkeys(sure_mistakes.tolist())))
         harm = accuracy.minus(promised).negated()
         advice = "Before you set a threshold on its probabilities, calibrate them on held-out texts."
         result.add_problem("slice", "calibration", harm, f"The model is too sure: it {figures}.", advice, texts=texts)
@@ -197,5 +197,5 @@ def _report_handover(data: AuditData, result: CheckResult) -> None:
     # No threshold can part texts of equal probability, so a share may fall short of the one aimed at.
     for cut in np.unique(np.quantile(sureness, _HANDED_SHARES, method="higher")):
         is_handed = sureness < cut
-        texts = TextSet("Texts handed to a person", as_indices(labelled[is_handed])) if is_handed.any() else None
+        texts = TextSet("Texts handed to a person", labelled[is_handed].tolist()) if is_handed.any() else None
         table.add_row([is_handed.mean(), cut, 1 - data.is_wrong[labelled[~is_handed]].mean()], texts)

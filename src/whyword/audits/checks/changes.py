@@ -11,9 +11,9 @@ from scipy import stats
 from whyword.audits.cases import LABELLED, Case, answer_cases
 from whyword.audits.comparison import Comparison, by_change, compare, headline
 from whyword.audits.context import AuditContext
-from whyword.audits.features.describing import TELLING_GAIN, mean_gain, texts_of, trial_example
-from whyword.audits.features.feature import Feature, Trial, TrialKind, run_trials
-from whyword.audits.records import CheckResult, ResultTable, TextSet, as_indices, columns_of
+from whyword.audits.data import AuditData
+from whyword.audits.features.feature import TELLING_GAIN, Feature, Trial, TrialKind, mean_gain, run_trials
+from whyword.audits.records import CheckResult, TextSet, columns_of
 from whyword.audits.wording import amount, as_one_line, percent, quoted
 from whyword.display.wording import without_folders
 from whyword.errors import WhywordError, quoted_list
@@ -60,6 +60,14 @@ class _EffectChange(NamedTuple):
         agrees = np.sign(gain_after - gain_before) * (logit_after - logit_before) > _LEAST_CHANGE * abs(logit_before)
         return abs(gain_after - gain_before) if agrees else 0.0
 
+    def texts(self, data: AuditData) -> TextSet:
+        """The feature's texts, after the trial on which the models differ most."""
+        outcome = self.feature.outcome
+        pairs = zip(self.before, self.after, strict=True)
+        before, after = max(pairs, key=lambda pair: abs(pair[1].gain[outcome] - pair[0].gain[outcome]))
+        examples = [before.as_example(outcome, data, "Before. "), after.as_example(outcome, data, "Now. ")]
+        return replace(self.feature.texts(data), examples=examples)
+
 
 def compare_models(context: AuditContext) -> CheckResult:
     earlier = context.data.earlier
@@ -76,7 +84,7 @@ def compare_models(context: AuditContext) -> CheckResult:
             "so that a gain on a new one hides no loss."
         )
     _compare_effects(context, context.earlier_predictor, result)
-    result.tables.append(_disagreements_table(context, earlier))
+    _report_disagreements(context.data, earlier, result)
     return result
 
 
@@ -86,15 +94,15 @@ def _compare_decisions(context: AuditContext, earlier: Predictions, result: Chec
     disagreement = (
         f"The two models disagree on {differing.sum():,} of {len(data):,} texts ({percent(differing.mean())})."
     )
-    result.text_sets = [TextSet("Texts on which they disagree", as_indices(np.flatnonzero(differing)))]
+    result.text_sets = [TextSet("Texts on which they disagree", np.flatnonzero(differing).tolist())]
     if data.labels is None:
         result.summary = [disagreement]
         return
     was_wrong = data.mistakes_of(earlier)
     added, fixed = data.is_wrong & ~was_wrong, was_wrong & ~data.is_wrong
     result.text_sets += [
-        TextSet("Mistakes added", as_indices(np.flatnonzero(added))),
-        TextSet("Mistakes fixed", as_indices(np.flatnonzero(fixed))),
+        TextSet("Mistakes added", np.flatnonzero(added).tolist()),
+        TextSet("Mistakes fixed", np.flatnonzero(fixed).tolist()),
     ]
     comparisons = _replay_cases(context, result)
     before, now = (1 - wrong[data.has_truth].mean() for wrong in (was_wrong, data.is_wrong))
@@ -187,7 +195,7 @@ def _compare_effects(context: AuditContext, earlier: Predictor, result: CheckRes
     for is_real, change in judged:
         class_name = context.data.outcomes.names[change.feature.outcome]
         cells = [change.feature.name, *change.gains, is_real, class_name, change.kind]
-        table.add_row(cells, _texts_of(change, context))
+        table.add_row(cells, change.texts(context.data))
     if judged and judged[0][0] and judged[0][1].size >= TELLING_GAIN:
         _report_largest(judged[0][1], context, result)
 
@@ -205,7 +213,7 @@ def _report_largest(change: _EffectChange, context: AuditContext, result: CheckR
         return
     advice = "If it should not matter, find what in the new training data or prompt teaches it."
     class_name = context.data.outcomes.names[feature.outcome]
-    texts = _texts_of(change, context)
+    texts = change.texts(context.data)
     result.add_problem("change", feature.name, feature.harm.share, sentence, advice, class_name=class_name, texts=texts)
 
 
@@ -227,24 +235,11 @@ def _of_kind(trials: list[Trial], kind: TrialKind) -> list[Trial]:
     return [trial for trial in trials if trial.attempt.kind == kind]
 
 
-def _texts_of(change: _EffectChange, context: AuditContext) -> TextSet:
-    outcome = change.feature.outcome
-    pairs = zip(change.before, change.after, strict=True)
-    before, after = max(pairs, key=lambda pair: abs(pair[1].gain[outcome] - pair[0].gain[outcome]))
-    texts = texts_of(change.feature, context.data)
-    texts.examples = [
-        trial_example(before, outcome, context.data, "Before. "),
-        trial_example(after, outcome, context.data, "Now. "),
-    ]
-    return texts
-
-
-def _disagreements_table(context: AuditContext, earlier: Predictions) -> ResultTable:
+def _report_disagreements(data: AuditData, earlier: Predictions, result: CheckResult) -> None:
     """List the texts on which the two models disagree, the largest difference first."""
-    data = context.data
     describe = data.outcomes.describe
     was_wrong = data.mistakes_of(earlier)
-    table = ResultTable("disagreements", "", _DISAGREEMENT_COLUMNS)
+    table = result.add_table("disagreements", "", _DISAGREEMENT_COLUMNS)
     for index in np.argsort(-abs(data.predictions.values - earlier.values).max(axis=1), kind="stable"):
         before, after = earlier.decided[index], data.predictions.decided[index]
         if (before == after).all():
@@ -254,4 +249,3 @@ def _disagreements_table(context: AuditContext, earlier: Predictions) -> ResultT
             mistake = "fixed" if was_wrong[index] else "added"
         text = as_one_line(data.whole_texts[index])
         table.add_row([data.file_rows[index], describe(before), describe(after), label, mistake, text])
-    return table

@@ -12,7 +12,7 @@ from whyword.arrays import Masks
 from whyword.audits.cases import Case, CaseTest
 from whyword.audits.context import AuditContext
 from whyword.audits.data import AuditData
-from whyword.audits.records import CheckResult, Columns, HarmlessFailures, TextSet, as_indices, columns_of
+from whyword.audits.records import CheckResult, Columns, HarmlessFailures, TextSet, columns_of
 from whyword.audits.wording import percent, quoted, with_interval
 from whyword.display.wording import series
 from whyword.patterns.harmless import FAMILIES, GROUPS, Sentence, is_about, sentences
@@ -191,7 +191,7 @@ def _report_fairness(
         share, others = proportion(wrong, count), float(is_wrong[outside].mean())
         (p_value,) = excess_p_values(wrong, count, is_wrong[among].sum(), among.sum())
         is_real = p_value < SIGNIFICANCE_LEVEL / (2 * len(GROUPS))
-        indices = sorted(as_indices(np.flatnonzero(inside)), key=lambda index: not is_wrong[index])
+        indices = sorted(np.flatnonzero(inside).tolist(), key=lambda index: not is_wrong[index])
         texts = TextSet(f"Texts that mention {group}, with the {mistake} first", indices)
         table.add_row([group, mistake, count, *share, others, is_real], texts)
         if is_real:

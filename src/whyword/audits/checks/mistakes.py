@@ -12,7 +12,7 @@ from whyword.arrays import Masks
 from whyword.audits.context import AuditContext
 from whyword.audits.data import AuditData, Confusion
 from whyword.audits.features.explaining import WordEffect
-from whyword.audits.records import CheckResult, Example, ResultTable, TextSet, as_indices, columns_of
+from whyword.audits.records import CheckResult, Example, ResultTable, TextSet, columns_of
 from whyword.audits.wording import as_one_line, percent, quoted
 from whyword.counterfactuals.api import find_counterfactual
 from whyword.display.wording import plural, series
@@ -127,7 +127,7 @@ def doubt_labels(context: AuditContext) -> CheckResult:
         result.scope = ["Wrong labels were not estimated, since the model does not say how sure it is."]
         return result
 
-    doubted = TextSet("Labels that may be wrong, the likeliest first", as_indices(order[is_doubted[order]]))
+    doubted = TextSet("Labels that may be wrong, the likeliest first", order[is_doubted[order]].tolist())
     result.text_sets = [doubted]
     result.paragraphs = [
         "A label is doubted if the model is as sure of another class as it is, on average, of that class's labelled "

@@ -1,5 +1,6 @@
 """The features that are problems: shortcuts, suspects to review, and leaks that this model was not seen to use."""
 
+import math
 import re
 import shlex
 from collections import Counter
@@ -9,14 +10,12 @@ from msgspec.structs import replace
 
 from whyword.audits.context import AuditContext
 from whyword.audits.data import AuditData
-from whyword.audits.features import describing
-from whyword.audits.features.describing import describe_effect, describe_spread, name_with_example, texts_of
-from whyword.audits.features.feature import Feature
+from whyword.audits.features.feature import TELLING_GAIN, Feature, Trial, TrialKind, mean_gain
 from whyword.audits.features.search import STRONGEST_GIVEAWAYS
 from whyword.audits.records import BLANK_TEXT, CheckResult, Problem, ResultTable, columns_of
 from whyword.audits.request import AuditRequest
-from whyword.audits.wording import percent, quoted, with_interval
-from whyword.display.wording import plural, series
+from whyword.audits.wording import amount, in_context, percent, quoted, with_interval
+from whyword.display.wording import one_line, plural, series
 from whyword.patterns.index import LONGEST_PHRASE, PhrasePattern
 from whyword.stats import SIGNIFICANCE_LEVEL, Estimate, excess_p_values
 from whyword.text.units import is_blank
@@ -85,13 +84,14 @@ def _as_problem(feature: Feature, context: AuditContext) -> Problem:
     data = context.data
     assert feature.harm is not None
     leader, *members = context.search.group_of(feature)
-    effects = list(filter(None, (describe_effect(feature, kind, data) for kind in ("removal", "insertion"))))
-    evidence = [*effects, describe_spread(feature, data), f"Its harm was measured on {feature.harm.texts_tried} texts."]
+    effects = list(filter(None, (_describe_effect(feature, kind, data) for kind in ("removal", "insertion"))))
+    tried = f"Its harm was measured on {feature.harm.texts_tried} texts."
+    evidence = [*effects, _describe_spread(feature, data), tried]
     variants = f", with {series([quoted(member.name) for member in members], most=4)}" if members else ""
     text_count = len(set().union(*(member.rows.tolist() for member in (leader, *members))))
     subject = "It" if feature is leader else f"Of these, {quoted(feature.name)}"
     sentence = (
-        f"The model leans on {name_with_example(leader)}{variants}, in {plural(text_count, 'text')}. {subject} speaks "
+        f"The model leans on {_name_with_example(leader)}{variants}, in {plural(text_count, 'text')}. {subject} speaks "
         f"for {data.outcomes.in_words(feature.outcome)}. "
     )
     if feature.harm.turned:
@@ -101,18 +101,62 @@ def _as_problem(feature: Feature, context: AuditContext) -> Problem:
     else:
         sentence += " ".join([*effects[-1:], "No decision that was tried turned on it."])
     if leader.pattern in context.search.giveaways[:STRONGEST_GIVEAWAYS]:
-        evidence.insert(0, f"{quoted(leader.name)} also gives the label away. {describe_spread(leader, data)}")
+        evidence.insert(0, f"{quoted(leader.name)} also gives the label away. {_describe_spread(leader, data)}")
         sentence += f" {evidence[0]}"
     advice = "Accept it if it is a legitimate reason for the class, and reject it if not. Live texts can show which."
     problem = Problem("suspect", leader.name, *feature.harm.share, sentence, advice, evidence=evidence)
     problem.class_name = data.outcomes.names[feature.outcome]
-    problem.texts = replace(texts_of(leader, data), examples=texts_of(feature, data).examples)
+    problem.texts = replace(leader.texts(data), examples=feature.texts(data).examples)
     problem.members = [member.name for member in members]
     if feature.is_shortcut:
         reason, advice = _EVIDENCE[feature.judgement or ("fails" if feature.live == "fails" else "style")]
         return replace(problem, kind="shortcut", sentence=f"{sentence} {reason}", advice=advice)
     command = " ".join(f"--reject{_flag_value(member.name)}" for member in (leader, *members))
     return replace(problem, doubt=feature.doubt, command=command)
+
+
+def _telling_trials(feature: Feature, kind: TrialKind, outcome: int, data: AuditData) -> list[Trial]:
+    """The trials of one kind to report: all removals, or the insertions into texts that leave room to move."""
+    trials = feature.trials_of(kind)
+    if kind == "removal":
+        return trials
+    pushes_against = outcome != feature.outcome and sum(trial.effect[outcome] for trial in trials) < 0
+    return [trial for trial in trials if data.truth[trial.attempt.text_index, outcome] == pushes_against] or trials
+
+
+def _name_with_example(feature: Feature) -> str:
+    """The quoted name, with an example if the name alone does not show what it looks like."""
+    if isinstance(feature.pattern, PhrasePattern) or not feature.pattern.is_written or feature.pattern.from_user:
+        return quoted(feature.name)
+    return f'{feature.name} (as in "{one_line(feature.occurrences[0].spelling, 40)}")'
+
+
+def _describe_spread(feature: Feature, data: AuditData) -> str:
+    held = f"It is in {plural(len(feature.rows), 'text')}"
+    with_truth = feature.rows[data.has_truth[feature.rows]]
+    if not len(with_truth):
+        return f"{held}."
+    verb = "predicted" if data.labels is None else "labelled"
+    share = data.truth[with_truth, feature.outcome].mean()
+    usual = data.truth[data.has_truth, feature.outcome].mean()
+    name = data.outcomes.in_words(feature.outcome)
+    return f"{held}, {percent(share)} of them {verb} {name}, against {percent(usual)} of all."
+
+
+def _describe_effect(feature: Feature, kind: TrialKind, data: AuditData) -> str | None:
+    """What one kind of trial did to the feature's outcome, or None if it did nothing."""
+    outcome = feature.outcome
+    trials = _telling_trials(feature, kind, outcome, data)
+    logit = float(np.mean([trial.effect[outcome] for trial in trials])) if trials else 0.0
+    if not logit:
+        return None
+    verb = "Taken out of" if kind == "removal" else "Put into"
+    opening = f"{verb} {plural(len(trials), 'text')}, {quoted(feature.name)}"
+    gain = mean_gain(trials, outcome)
+    if data.outcomes.regression or abs(gain) >= TELLING_GAIN:
+        return f"{opening} is worth {amount(gain)} of {data.outcomes.describe_output(outcome)} on average."
+    factor = math.exp(min(logit, 30))
+    return f"{opening} is worth a factor of {factor:.3g} in the odds of {data.outcomes.in_words(outcome)}."
 
 
 def _flag_value(name: str) -> str:
@@ -147,10 +191,10 @@ def _reliance_table(context: AuditContext) -> ResultTable:
         harm = feature.harm.share if feature.harm else (0.0 if feature.evidence == "no" else None, None, None)
         verdict = (feature.is_used, feature.evidence, *harm, feature.sense, feature.is_suspect, feature.live)
         for outcome in _outcomes_moved(feature, data):
-            trials = [describing.telling_trials(feature, kind, outcome, data) for kind in ("removal", "insertion")]
-            figures = (len(feature.rows), association[outcome], *(describing.mean_gain(one, outcome) for one in trials))
+            trials = [_telling_trials(feature, kind, outcome, data) for kind in ("removal", "insertion")]
+            figures = (len(feature.rows), association[outcome], *(mean_gain(one, outcome) for one in trials))
             cells = [feature.name, data.outcomes.names[outcome], *figures, *verdict]
-            table.add_row([*cells, feature.leader and feature.leader.name], texts_of(feature, data))
+            table.add_row([*cells, feature.leader and feature.leader.name], feature.texts(data))
 
     no_verdict = (None, False, "unclear", None, None, None, None, False, "unclear", None)
     explained = search.explanations
@@ -173,7 +217,7 @@ def _outcomes_moved(feature: Feature, data: AuditData) -> list[int]:
         return [feature.outcome]
     sizes = abs(np.mean([trial.effect for trial in feature.trials], axis=0))
     gains = abs(np.mean([trial.gain for trial in feature.trials], axis=0))
-    others = np.flatnonzero((2 * sizes >= sizes[feature.outcome]) & (gains >= describing.TELLING_GAIN))
+    others = np.flatnonzero((2 * sizes >= sizes[feature.outcome]) & (gains >= TELLING_GAIN))
     return list(dict.fromkeys([feature.outcome, *others.tolist()]))
 
 
@@ -214,15 +258,15 @@ def find_leaks(context: AuditContext) -> CheckResult:
         verdict = "Whether this model uses it could not be shown."
         if feature.evidence == "no":
             verdict = "This model ignores it, but the next may learn it."
-        subject = name_with_example(feature)
+        subject = _name_with_example(feature)
         # A lone "t" or "," says nothing.
         if isinstance(feature.pattern, PhrasePattern):
-            around = describing.in_context(feature.pattern, data.texts[feature.rows[0]], _CHARACTERS_AROUND)
+            around = in_context(feature.pattern, data.texts[feature.rows[0]], _CHARACTERS_AROUND)
             subject += f", as in {quoted(f'…{around}…')}"
-        sentence = f"The data leaks its labels through {subject}. {describe_spread(feature, data)} {verdict}"
+        sentence = f"The data leaks its labels through {subject}. {_describe_spread(feature, data)} {verdict}"
         advice = "If it should not matter, remove it from the training and test texts before you train another model."
         harm = Estimate(0.0, 0.0, feature.share_flipped(data, "removal", "insertion").high)
-        name, texts = data.outcomes.names[feature.outcome], texts_of(feature, data)
+        name, texts = data.outcomes.names[feature.outcome], feature.texts(data)
         result.add_problem("leak", feature.name, harm, sentence, advice, class_name=name, texts=texts)
     _report_blanks(context.request, result)
     return result

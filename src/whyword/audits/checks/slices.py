@@ -6,7 +6,7 @@ from scipy import stats
 from whyword.arrays import Masks
 from whyword.audits.context import AuditContext
 from whyword.audits.data import AuditData
-from whyword.audits.records import CheckResult, Problem, TextSet, as_indices, columns_of
+from whyword.audits.records import CheckResult, Problem, TextSet, columns_of
 from whyword.audits.slicing import Grouping, Slice
 from whyword.audits.wording import percent, quoted, with_interval
 from whyword.display.wording import plural, series
@@ -117,7 +117,7 @@ def _length_bands(data: AuditData) -> list[list[Slice]]:
 
     def edges(quantiles: tuple[float, ...]) -> list[int]:
         limits = np.minimum(np.quantile(labelled, quantiles, method="lower"), second_longest)
-        return as_indices(np.unique(limits[limits >= 0]))
+        return sorted({int(limit) for limit in limits if limit >= 0})
 
     short = [(f"at most {edge:,} words", lengths <= edge) for edge in edges(_SHORT_QUANTILES)]
     long = [(f"more than {edge:,} words", lengths > edge) for edge in edges(_LONG_QUANTILES)]
@@ -141,7 +141,7 @@ def try_each_text_alone(context: AuditContext) -> CheckResult:
             continue
         right = sample[~data.mistakes_of(predictions, sample) & ~predictions.failed]
         accuracy = proportion(len(right), answered)
-        texts = TextSet(f"Pairs that are right from the {name}", as_indices(right))
+        texts = TextSet(f"Pairs that are right from the {name}", right.tolist())
         table.add_row([name, answered, accuracy.value, baseline], texts)
         if stats.binom.sf(len(right) - 1, answered, baseline) < SIGNIFICANCE_LEVEL / len(_HALVES):
             sentence = (
@@ -243,7 +243,7 @@ def _changing_word_problem(column: str, word: str, outcome: int, sides: dict[str
     )
     advice = "Check that both sources were labelled by the same rules. If so, tell the model the source."
     indices = np.flatnonzero(np.any(list(sides.values()), axis=0))
-    texts = TextSet(f"Texts with {quoted(word)} in those groups", as_indices(indices), [word])
+    texts = TextSet(f"Texts with {quoted(word)} in those groups", indices.tolist(), [word])
     piece = Slice(word, f"with {quoted(word)}", worse, column=column)
     name = data.outcomes.names[outcome]
     return piece.as_problem(data, sentence=sentence, advice=advice, class_name=name, texts=texts)

@@ -5,10 +5,9 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from whyword.audits.context import AuditContext
-from whyword.audits.features.describing import in_context
 from whyword.audits.records import CheckResult, Columns, TextSet, columns_of
 from whyword.audits.request import TrainingSet
-from whyword.audits.wording import as_one_line, percent, quoted
+from whyword.audits.wording import as_one_line, in_context, percent, quoted
 from whyword.display.wording import one_line, plural, series
 from whyword.patterns.pattern import Pattern
 from whyword.stats import proportion

@@ -3,6 +3,7 @@
 Each stage of the search returns a copy of the feature that knows more.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,9 @@ import numpy as np
 
 from whyword.arrays import Floats, Ints, Masks
 from whyword.audits.data import AuditData
+from whyword.audits.records import Example, TextSet
+from whyword.audits.wording import quoted
+from whyword.display.wording import format_number
 from whyword.patterns.pattern import END, Change, Occurrence, Pattern, part_of
 from whyword.patterns.shapes import LongText
 from whyword.querying.predictor import Predictions, Predictor
@@ -31,6 +35,9 @@ LITTLE_SENSE = 0.75
 _COMMON_TEXTS = 30
 # This many of its texts show how a feature is spelled, and where it stands.
 TEXTS_LOOKED_AT = 12
+# Below this, a change in probability is told as one in the odds.
+TELLING_GAIN = 0.01
+_EXAMPLES = 2
 
 
 class Attempt(NamedTuple):
@@ -63,6 +70,12 @@ class Trial(NamedTuple):
         agree = np.sign(self.versus_plain) == np.sign(self.versus_control)
         smaller = np.minimum(abs(self.versus_plain), abs(self.versus_control))
         return np.asarray(agree * np.sign(self.versus_plain) * smaller)
+
+    def as_example(self, outcome: int, data: AuditData, prefix: str = "") -> Example:
+        index = self.attempt.text_index
+        before, after = format_number(self.before[outcome]), format_number(self.after[outcome])
+        caption = f"{prefix}This edit takes {data.outcomes.describe_output(outcome)} from {before} to {after}."
+        return Example(index, caption, data.as_edits_of_whole(index, self.attempt.change.edits))
 
 
 class Harm(NamedTuple):
@@ -143,6 +156,16 @@ class Feature:
         trials, before = self.trials_of(*kinds), data.predictions.decided
         flips = sum((trial.decided != before[trial.attempt.text_index]).any() for trial in trials)
         return proportion(flips, len(trials))
+
+    def texts(self, data: AuditData) -> TextSet:
+        """The texts that hold the feature, after a few trials that show what it does."""
+        trials = self.harm.turned if self.harm else []
+        if self.is_used and not trials:
+            trials = sorted(self.trials_of("removal", "insertion"), key=lambda trial: -trial.gain[self.outcome])[:1]
+        shortest = sorted(trials, key=lambda trial: data.index.lengths[trial.attempt.text_index])[:_EXAMPLES]
+        examples = [trial.as_example(self.outcome, data) for trial in shortest]
+        marks = [occurrence.spelling for occurrence in self.occurrences] if self.pattern.is_written else []
+        return TextSet(f"Texts with {quoted(self.name)}", self.rows.tolist(), list(dict.fromkeys(marks)), examples)
 
     @cached_property
     def strength(self) -> float:
@@ -232,3 +255,7 @@ def _compare(attempt: Attempt, versions: Predictions) -> Trial:
         if attempt.kind.endswith("insertion"):
             gain = values[present] - values[control]
     return Trial(attempt, versus_plain, versus_control, gain, values[before], values[after], versions.decided[after])
+
+
+def mean_gain(trials: Sequence[Trial], outcome: int) -> float:
+    return float(np.mean([trial.gain[outcome] for trial in trials])) if trials else math.nan

@@ -53,7 +53,7 @@ def read_live(audit: Any) -> list[LiveText]:
 
 def live_set_of(audit: Any) -> LiveSet | None:
     """An audit's live texts and labels. New ones in to-label.csv are copied to the file to commit, where possible."""
-    folder = _folder_of(audit)
+    folder = Path(audit) if isinstance(audit, str | os.PathLike) else audit._folder  # noqa: SLF001 (package-private)
     stored = _read_stored(folder) if folder else None
     if folder is None or stored is None:
         return getattr(audit, "_live", None)
@@ -79,14 +79,18 @@ def store_label(folder: Path, row: int, label: str | None, *, text: Text | None 
         return _store(live, folder, [_with_answer(record, label, unmapped)])
 
 
-def mark_added(audit: Any) -> None:
+def mark_added(folder: Path | None) -> None:
     """Note that a repair has added the labelled texts that are not held out. They cannot judge a later model."""
-    if (folder := _folder_of(audit)) and (folder / LIVE_LABELS).exists():
+    if folder is None or not (folder / LIVE_LABELS).exists():
+        return
+    try:
         with editing(folder):
             live = open_live(folder)
             assert live is not None
             added = [one for one in live.texts if one.answer and not one.is_held_out and not one.training]
             _store(live, folder, [replace(live.typed.get(one.text, one), training="added") for one in added])
+    except WhywordError as error:
+        warn(f"A later audit in this folder may overrate the model on the live texts that were added. {error}")
 
 
 def open_live(folder: Path) -> LiveSet | None:
@@ -164,10 +168,6 @@ def _with_answer(record: LiveText, answer: str | None, live: LiveSet) -> LiveTex
             ) from None
         no_class = None if label else SKIP
     return replace(record, label=label, no_class=no_class, origin="earlier" if record.origin == "earlier" else "drawn")
-
-
-def _folder_of(audit: Any) -> Path | None:
-    return Path(audit) if isinstance(audit, str | os.PathLike) else audit._folder  # noqa: SLF001 (private to the package)
 
 
 def _read_stored(folder: Path) -> LiveSet | None:

@@ -1,4 +1,5 @@
 import gc
+import os
 import shutil
 from importlib.metadata import version
 
@@ -10,7 +11,7 @@ from toys import DATA, SST2
 import whyword
 from whyword.models.sentence_encoder import encoder_for
 
-_SLOW_FIXTURES = {"distilbert", "distilbert32", "chromium", "trained", "exported"}
+_SLOW_FIXTURES = {"distilbert", "distilbert32", "browser", "trained", "exported"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
@@ -79,20 +80,25 @@ def masked(tmp_path_factory):
 
 # Playwright keeps an event loop running while it is open, which other tests must not meet.
 @pytest.fixture(scope="module")
-def chromium():
+def browser():
+    """Chromium, or the Firefox whose path is in FIREFOX."""
     from playwright.sync_api import sync_playwright
 
-    path = shutil.which("chromium")
-    if path is None:
+    firefox, chromium = os.environ.get("FIREFOX"), shutil.which("chromium")
+    if not firefox and not chromium:
         pytest.skip("needs chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+        if firefox:
+            # This channel drives an ordinary Firefox, and not Playwright's own build.
+            yield playwright.firefox.launch(executable_path=firefox, channel="moz-firefox")
+        else:
+            yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
 
 
 @pytest.fixture
-def tab(chromium):
+def tab(browser):
     """A tab that fails the test on any console message, script error or request beyond its own file."""
-    page = chromium.new_page()
+    page = browser.new_page()
     faults = []
     page.on("console", lambda message: faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(error))

@@ -24,9 +24,9 @@ def data_of(texts, labels, **columns):
 
 
 @pytest.fixture
-def page(chromium):
+def page(browser):
     """It fails the test on a script's error, a breach of the policy, or a request to another machine."""
-    tab = chromium.new_page()
+    tab = browser.new_page()
     faults = []
     tab.on("pageerror", lambda error: faults.append(error))
     tab.on("console", lambda message: "Failed to load" in message.text or faults.append(message.text))

@@ -26,7 +26,7 @@ def flat_vectors(texts):
         (["rude", "spam", "threat"], "multilabel", ["3", "2", "1", "2", "Enter"], "rude, threat"),
     ],
 )
-def test_live_texts_are_labelled_by_key_and_stored_at_once(explore, chromium, tmp_path, classes, outputs, keys, label):
+def test_live_texts_are_labelled_by_key_and_stored_at_once(explore, browser, tmp_path, classes, outputs, keys, label):
     def predict(texts):
         return np.eye(len(classes))[[len(text.split()) % len(classes) for text in texts]]
 
@@ -37,7 +37,7 @@ def test_live_texts_are_labelled_by_key_and_stored_at_once(explore, chromium, tm
     swap = dict(zip(classes[:2], classes[1::-1], strict=True))
     audit(model, texts, live=live, label_map=swap, encoder=flat_vectors, budget=100, out=tmp_path)
     in_order = [one.text for one in read_live(tmp_path)]
-    page = chromium.new_page()
+    page = browser.new_page()
     explorer = explore(model, audit=OpenAudit(tmp_path))
     outdated = {"row": 0, "text": "Of an earlier audit", "label": "skip"}
     assert "no such live text" in explorer.ask("label", answer=outdated)["error"]

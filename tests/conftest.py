@@ -31,6 +31,8 @@ def pytest_collection_modifyitems(items):
         is_docstring = isinstance(item, pytest.DoctestItem)
         if is_docstring or _SLOW_FIXTURES & set(item.fixturenames) or family not in (None, "bert", "gpt2", "roberta"):
             item.add_marker(pytest.mark.slow)
+        if os.environ.get("FIREFOX") and item.get_closest_marker("chromium"):
+            item.add_marker(pytest.mark.skip("Playwright cannot do this in an ordinary Firefox"))
 
 
 @pytest.fixture(autouse=True)

@@ -51,7 +51,7 @@ def page_of_counterfactual(text, **options):
 def test_flips_and_strength_are_separate_lists_without_idle_words():
     page_text = prose(words_page(SCORES, ["A note."], "my model"))
     assert "Word Flips Class Texts <b> 25.0% x 3 The strongest" in page_text
-    assert "bank 0.400 0.900 2 toward x <b> 0.100 0.600 3 toward x" in page_text
+    assert "bank 0.400 0.900 2 x <b> 0.100 0.600 3 x" in page_text
     assert all(part in page_text for part in ("A note.", "Model: my model"))
     assert "#" not in page_text
     assert "No word moves the model" in prose(words_page(SCORES[["word", "class", "score"]].assign(lift=1e-12), []))

@@ -3,11 +3,12 @@
 import json
 import re
 import threading
+from collections import Counter
 
 import pytest
 from invented import audit, by_rule, english_reviews, fires_on
 from playwright.sync_api import expect
-from serving import serving
+from serving import complaint, sentiment, serving
 from toys import additive
 
 import whyword
@@ -40,6 +41,7 @@ def wait_for_colours(page):
     expect(page.locator(".which-method").last).to_contain_text("Better method")
 
 
+@pytest.mark.chromium
 def test_by_keyboard_a_word_after_emoji_is_replaced_compared_kept_through_a_reload_and_saved(explore, page, tmp_path):
     page.goto(explore().address)
     expect(page.locator("#first")).to_be_focused()
@@ -110,6 +112,7 @@ def test_a_late_answer_is_never_shown_and_each_failure_is_said_and_keeps_the_tex
     assert set(page.evaluate("[...shown]")) - {"…"} == {"bad 77%"}
 
     page.reload()
+    wait_for_colours(page)
     for text, message in (("x" * 50_001, "50,001 characters"), ("boom", "out of order")):
         page.fill("#first", text)
         expect(page.locator("#verdicts [role=alert]")).to_contain_text(message)
@@ -124,6 +127,7 @@ def test_a_late_answer_is_never_shown_and_each_failure_is_said_and_keeps_the_tex
     expect(page.locator("#first")).to_have_value("typed meanwhile")
 
 
+@pytest.mark.chromium
 @pytest.mark.parametrize("late", ["explore.js", "editor.js"])
 def test_a_page_that_is_still_loading_takes_no_keys_and_loses_no_kept_text(explore, page, late):
     page.goto(explore().address)
@@ -163,6 +167,7 @@ def test_rejecting_a_group_shows_its_members_first_and_stores_them_all(explore, 
     assert json.loads((tmp_path / JUDGEMENTS).read_text())["reject"] == []
 
 
+@pytest.mark.chromium
 def test_on_a_dark_phone_hostile_data_stays_text_and_the_audit_takes_a_verdict_and_a_case(explore, page, tmp_path):
     classes = [f"no{HOSTILE}", "yes"]
     model, other = (whyword.load(fires_on(cue), classes=classes) for cue in ("splendid", "dreadful"))
@@ -206,25 +211,112 @@ def test_on_a_dark_phone_hostile_data_stays_text_and_the_audit_takes_a_verdict_a
     expect(page.locator("#flip, .decision")).to_have_count(0)
 
 
-def test_a_paid_server_is_asked_only_on_a_key_press_and_its_requests_are_counted(explore, page, tmp_path):
-    with serving() as server:
-        model = whyword.load(whyword.Prompted("mock", "{text}", ["bad", "good"], server=server.url, cache=tmp_path))
-        page.goto(explore(model, data=data_of(["a great film", "a dull film"], None)).address)
-        page.click("#row-list .entry")
-        expect(page.locator("#first")).to_have_value("a great film")
-        page.fill("#first", "a fine film")
-        # Long enough for the page to have asked, if it would.
-        page.wait_for_timeout(400)
-        assert not server.bodies
+@pytest.fixture
+def server():
+    with serving() as running:
+        yield running
 
-        page.press("#first", "Control+Enter")
-        expect(page.locator(".which-method")).to_contain_text("Quick method: omission")
-        asked = len(server.bodies)
-        expect(page.locator("#requests")).to_have_text(f"{asked} requests sent")
-        page.reload()
-        expect(page.locator(".reason")).to_contain_text('"fine"')
-        page.select_option("#target", "bad")
-        page.fill("#first", "a fine plot")
-        page.click("#predict-rows")
-        expect(page.locator("#row-list .cell")).to_have_text(["good (68%)", "bad (60%)"])
-        assert sorted(server.messages[asked:]) == ["a dull film", "a great film"]
+
+@pytest.fixture
+def open_paid(explore, page, server, tmp_path):
+    def open_page(**options):
+        source = whyword.Prompted("mock", "{text}", ["bad", "good"], server=server.url, cache=tmp_path, **options)
+        page.goto(explore(whyword.load(source), data=data_of(["a great film", "a dull film"], None)).address)
+
+    return open_page
+
+
+def ask(page, text):
+    page.fill("#first", text)
+    page.press("#first", "Control+Enter")
+
+
+def expect_count(page, server, count):
+    expect(page.locator("#requests")).to_have_text(f"{count} requests sent")
+    assert len(server.bodies) == count
+
+
+def test_a_paid_server_is_asked_only_on_a_key_press_and_once_for_each_word(open_paid, page, server):
+    open_paid()
+    page.click("#row-list .entry")
+    expect(page.locator("#first")).to_have_value("a great film")
+    page.fill("#first", "a fine film")
+    # Long enough for the page to have asked, if it would.
+    page.wait_for_timeout(400)
+    expect_count(page, server, 0)
+
+    page.press("#first", "Control+Enter")
+    expect(page.locator(".which-method")).to_contain_text("Quick method: omission")
+    # The first text is sent twice more, to measure how the answers vary.
+    assert Counter(server.messages) == {"a fine film": 3, "a film": 1, "a fine": 1, "fine film": 1}
+    ask(page, "one great little plot")
+    expect(page.locator(".reason")).to_contain_text('"great"')
+    expect_count(page, server, 6 + 5)
+    page.reload()
+    expect(page.locator(".reason")).to_contain_text('"great"')
+    page.select_option("#target", "bad")
+    page.press("#first", "Control+Enter")
+    expect(page.locator(".reason")).to_contain_text("not bad")
+    page.fill("#first", "a fine plot")
+    expect(page.locator("#predict-rows")).to_contain_text("2 requests")
+    page.click("#predict-rows")
+    expect(page.locator("#row-list .cell")).to_have_text(["good (68%)", "bad (60%)"])
+    assert sorted(server.messages[11:]) == ["a dull film", "a great film"]
+    expect_count(page, server, 11 + 2)
+
+
+def test_a_servers_error_is_shown_its_retries_are_counted_and_the_user_can_try_again(open_paid, page, server):
+    open_paid()
+    server.answer = lambda _: complaint(f"overloaded {HOSTILE}", 500)
+    ask(page, "a fine film")
+    expect(page.locator("#verdicts [role=alert]")).to_contain_text("overloaded <img")
+    expect_count(page, server, 5)
+    page.click("#predict-rows")
+    expect(page.locator("#row-list .cell")).to_have_text(["no answer"] * 2)
+    expect(page.locator("#row-notes")).to_contain_text("overloaded")
+    assert not page.locator(".decision, img").count()
+
+    server.answer, failed = sentiment, len(server.bodies)
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator(".reason")).to_contain_text('"fine"')
+    page.click("#predict-rows")
+    expect(page.locator("#row-list .cell")).to_have_text(["good (68%)", "bad (60%)"])
+    expect(page.locator("#row-notes")).to_be_empty()
+    expect_count(page, server, failed + 6 + 2)
+
+
+def test_a_server_that_stops_is_named_and_no_answer_stays_beside_another_text(open_paid, page, server):
+    open_paid()
+    ask(page, "a fine film")
+    expect(page.locator(".reason")).to_contain_text('"fine"')
+    server.shutdown()
+    server.server_close()
+    ask(page, "an awful film")
+    expect(page.locator("#verdicts [role=alert]")).to_contain_text(server.url)
+    assert not page.locator(".decision, .reason").count()
+    assert page.input_value("#first") == "an awful film"
+    page.fill("#first", "a fine film")
+    expect(page.locator(".reason")).to_contain_text('"fine"')
+
+
+def test_at_the_limit_of_requests_the_prediction_stays_and_no_words_are_coloured(open_paid, page, server):
+    open_paid(max_requests=3)
+    ask(page, "a fine film with a great plot")
+    expect(page.locator("#verdicts [role=alert]")).to_contain_text("limit of 3 requests")
+    expect(page.locator(".decision")).to_contain_text("good")
+    assert not page.locator("#verdicts .shade").count()
+    page.click("#predict-rows")
+    expect(page.locator("#notice")).to_contain_text("limit of 3 requests")
+    expect_count(page, server, 3)
+
+
+def test_names_with_half_an_emoji_can_be_shown_and_chosen(explore, page):
+    classes = ["bad", "good\ud83d"]
+    data = data_of(["a great film", "a dull film"], classes[::-1], **{"shop\ud83d": ["north", "south"]})
+    page.goto(explore(whyword.load(additive, classes=classes), data=data).address)
+    page.fill("#first", "awful")
+    page.select_option("#target", index=2)
+    expect(page.locator(".reason")).to_contain_text("not good")
+    page.select_option("[name=label]", index=2)
+    page.select_option("[name=column]", index=1)
+    expect(page.locator("#row-list .facts bdi")).to_have_text(["shop\ufffd: north"])

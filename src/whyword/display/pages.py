@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from whyword.display.answers import describe_change, text_of, word_edits
@@ -29,7 +28,7 @@ _COLUMN_HELP = {
     "flips": "Flips: the share of all predictions that change when the word is taken out of every text.",
     "class": "Class: the class whose output the word moves.",
     "texts": "Texts: how many contain the word.",
-    "lift": "Lift, drawn as the bar: how much higher the model's answer is for the word than for an empty text.",
+    "lift": "Lift, drawn as the bar: how much higher or lower the model's answer is for the word than for no text.",
     "score": "Score: that answer, which is the class's probability or a regression's value.",
 }
 
@@ -102,8 +101,7 @@ def words_page(scores: pd.DataFrame, notes: Sequence[str], model_name: str = "")
     blocks.append(Heading("The strongest words alone"))
     if lists := strongest_words(scores):
         # The lists form one table, so that all bars are on one scale.
-        words = pd.concat(words.head(_MAX_LISTED_WORDS) for words in lists.values())
-        words = words.assign(pushes=np.where(words.lift > 0, "toward", "away from")).join(scores["class"])
+        words = pd.concat(words.head(_MAX_LISTED_WORDS) for words in lists.values()).join(scores["class"])
         introduction = f"The model was given each word by itself. Up to {_MAX_LISTED_WORDS} are listed for each class."
         blocks += [Paragraph(introduction), *_word_table(words, "Lift")]
     else:

@@ -1,6 +1,6 @@
 """What the page asks a model about one text: its decision, its explanation, edits that flip it, and its robustness."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ from whyword.patterns import people
 from whyword.querying.querier import Querier
 from whyword.querying.settings import ProbeSettings
 from whyword.text.edits import apply_edits
-from whyword.text.units import Text, split_spans
+from whyword.text.units import Text, replace_surrogates, split_spans
 
 # Omission costs a query a word. Beyond this many words, a short pass of focus comes first instead.
 _MAX_OMITTED_WORDS = 200
@@ -81,11 +81,10 @@ def decide_one(querier: Querier, text: Text) -> Decision:
     return decision._replace(querier=querier)
 
 
-def spelling_in(classes: Sequence[str], name: str) -> str:
-    """Find the name among the classes, which another model may spell in another case."""
-    if name in classes:
-        return name
-    return next((known for known in classes if known.casefold() == name.casefold()), name)
+def spelling_in(names: Collection[str], name: str) -> str:
+    """Find the name among the names. Another model may spell it in another case, and a page without half an emoji."""
+    alike = (known for known in names if replace_surrogates(known).casefold() == replace_surrogates(name).casefold())
+    return name if name in names else next(alike, name)
 
 
 def column_of(model: Model, name: str) -> int:

@@ -88,9 +88,12 @@ class Rows:
             self._notes.append(f"The predictions stopped. {describe_error(error)}")
         self.is_filling = False
 
+    def unanswered(self, indices: Sequence[int]) -> list[int]:
+        return [index for index in indices if not self._is_answered[:, index].all()]
+
     def predict(self, indices: Sequence[int], models: Sequence[Model]) -> bool:
         """Record the predictions of those rows that have none, and tell whether every model answered any."""
-        indices = [index for index in indices if not self.is_asked[index]]
+        indices = self.unanswered(indices)
         for place, model in enumerate(models):
             columns = [0] if len(model.classes) == 1 else [column_of(model, name) for name in self._model.classes]
             for index, decision in zip(indices, self._decide(model, indices), strict=True):
@@ -200,6 +203,7 @@ class Rows:
         return np.array([any(map(pattern.search, segments(text))) for text in self.data.texts], bool)
 
     def _read_cells(self, column: str) -> list[str]:
+        column = spelling_in(self.data.columns, column)
         check_choice("column", column, self.data.columns)
         return ["" if cell is None else str(cell).strip() for cell in self.data.columns[column]]
 

@@ -19,7 +19,7 @@ from whyword.explorer.scheduler import Job
 from whyword.explorer.workbench import Workbench
 from whyword.querying.settings import DEFAULT_BUDGET
 from whyword.text.edits import Edit, apply_edits, deletions
-from whyword.text.units import Span, Text, is_blank, segments, slice_of
+from whyword.text.units import Span, Text, is_blank, replace_surrogates, segments, slice_of
 
 View = dict[str, Any]
 
@@ -45,7 +45,8 @@ class Views:
         }
 
     def page(self, name: str) -> str:
-        return self._templates.get_template(name).render(self._shared, takes_pairs=self._workbench.takes_pairs)
+        template = self._templates.get_template(name)
+        return replace_surrogates(template.render(self._shared, takes_pairs=self._workbench.takes_pairs))
 
     def status(self) -> View:
         """Report progress. The first call starts the background work, which would otherwise slow the page's opening."""

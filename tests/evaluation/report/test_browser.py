@@ -74,6 +74,7 @@ def test_texts_stay_text(report: Page, search: str, text: str, direction: str) -
     assert ODD_NAME in report.locator(".chart text").all_text_contents()
 
 
+@pytest.mark.chromium
 def test_fits_a_phone_and_follows_dark_mode(report: Page) -> None:
     report.set_viewport_size({"width": 360, "height": 740})
     report.emulate_media(color_scheme="dark")

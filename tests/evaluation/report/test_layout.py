@@ -1,5 +1,7 @@
 """Every kind of page, on a phone and on paper."""
 
+import re
+
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -27,6 +29,14 @@ OVERLAPPING = """() => [...document.querySelectorAll("svg")].flatMap((chart) => 
         .filter(([, b]) => shared(a, b, "left", "right") > 1 && shared(a, b, "top", "bottom") > a.height / 3)
         .map(([other]) => [name, other]));
 })"""
+# The columns' titles in which a word runs over two lines.
+BROKEN_TITLES = r"""() => [...document.querySelectorAll("thead th")].filter(({ firstChild: text }) =>
+    [...(text?.data ?? "").matchAll(/[a-z]+/gi)].some((word) => {
+        const range = new Range();
+        range.setStart(text, word.index);
+        range.setEnd(text, word.index + word[0].length);
+        return new Set([...range.getClientRects()].map((box) => box.top)).size > 1;
+    })).map((title) => title.textContent)"""
 UNFOLD = "document.querySelectorAll('details').forEach((details) => details.open = true)"
 
 
@@ -62,8 +72,19 @@ def test_nothing_is_cut_at_any_width_and_no_labels_overlap(tab, pages, name):
     tab.evaluate(UNFOLD)
     for width in (1280, 768, 641, 320):
         tab.set_viewport_size({"width": width, "height": 800})
-        assert tab.evaluate(TOO_WIDE) == [], width
+        assert tab.evaluate(TOO_WIDE) == tab.evaluate(BROKEN_TITLES) == [], width
     assert tab.evaluate(OVERLAPPING) == []
+
+
+def test_the_words_keep_their_bars_on_a_phone(tab, pages):
+    tab.set_viewport_size({"width": 390, "height": 800})
+    tab.goto(pages["words"].as_uri())
+    assert tab.locator(".bar").last.is_visible()
+
+
+def test_an_audit_tells_its_two_models_apart(tab, pages):
+    tab.goto(pages["audit"].as_uri())
+    assert len(set(re.findall(r"with the fingerprint (\w+)", tab.inner_text("dl")))) == 2
 
 
 def test_tables_with_many_columns_and_long_names_are_never_cut(tab, run):
@@ -81,6 +102,7 @@ def test_tables_with_many_columns_and_long_names_are_never_cut(tab, run):
     assert tab.locator(".fitted thead").first.is_visible()
 
 
+@pytest.mark.chromium
 def test_print_is_whole(tab, pages):
     tab.goto(pages["run"].as_uri())
     hidden = "[...document.querySelectorAll('table')].filter((table) => !table.checkVisibility()).length"

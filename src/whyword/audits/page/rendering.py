@@ -25,7 +25,7 @@ def render_audit(findings: Findings, texts: Sequence[AuditedText]) -> str:
     """The whole page."""
     facts = [plural(len(texts), "text") + (f" from {findings.data_name}" if findings.data_name else "")]
     if findings.against:
-        facts.append(f"against {findings.against.name}")
+        facts.append(f"against the earlier {findings.against.name}")
     mistakes = [index for index, record in enumerate(texts) if record.is_wrong]
     mistakes.sort(key=lambda index: -texts[index].probability)
     template = templates_with("whyword.audits.page").get_template("audit.html")

@@ -80,6 +80,7 @@ class ReportContents:
             "Target": default_target if fixed.target is None else model.classes[fixed.target],
             "Units": fixed.units,
             "Removal": ", checked with ".join(filter(None, [fixed.removal, fixed.second_removal])),
+            "Verdict by": METRICS[self.metric].title,
             "Judges": ", ".join(manifest.judges) or "none",
             "Scale of scores": "the model's value" if model.regression else fixed.scale,
             "K": ", ".join(map(str, manifest.k)),

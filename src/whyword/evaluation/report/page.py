@@ -59,7 +59,6 @@ def render_report(run: ReportContents) -> str:
         ),
         Heading("Verdict"),
         *_verdict_blocks(run),
-        Paragraph(describe_metric(run.metric), tone="quiet"),
         Folded("What the terms and methods mean", [Facts(_TERMS | method_help)]),
         Folded("The differences between the methods", [Table(differences, notes=[_DIFFERENCES_NOTE])]),
         *_cost_section(run, figures),
@@ -90,7 +89,8 @@ def _verdict_blocks(run: ReportContents) -> Iterator[Block]:
         yield Paragraph(sentences.pop(0), tone="warning")
     yield Paragraph(sentences[0], tone="lead")
     yield Leaderboard(run.verdict.leaderboard, run.styles, METRICS[run.metric].title)
-    yield Bullets(sentences[1:])
+    yield Bullets([sentence for sentence in sentences[1:] if sentence != describe_metric(run.metric)])
+    yield Paragraph(describe_metric(run.metric), tone="quiet")
 
 
 def _legend(run: ReportContents, methods: Iterable[str]) -> Legend:

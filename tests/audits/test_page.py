@@ -50,7 +50,7 @@ def test_the_page_and_the_tables_name_a_text_by_its_line_in_the_file(audit_page,
 
 
 def test_a_cell_opens_all_its_texts_and_the_page_fits_a_phone(audit_page):
-    assert audit_page.evaluate("document.documentElement.scrollWidth") == 320
+    assert audit_page.evaluate("document.documentElement.scrollWidth == document.documentElement.clientWidth")
     audit_page.locator(".matrix").get_by_role("button", name="30", exact=True).click()
     assert audit_page.inner_text("#viewer-pager span") == "1 to 20 of 30"
     audit_page.click("#viewer-pager :text('Next')")

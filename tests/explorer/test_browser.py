@@ -114,7 +114,9 @@ def test_a_late_answer_is_never_shown_and_each_failure_is_said_and_keeps_the_tex
     page.reload()
     wait_for_colours(page)
     for text, message in (("x" * 50_001, "50,001 characters"), ("boom", "out of order")):
-        page.fill("#first", text)
+        # In Firefox, `fill` would press a key for each character.
+        page.locator("#first").evaluate("(field, text) => (field.value = text)", text)
+        page.dispatch_event("#first", "input")
         expect(page.locator("#verdicts [role=alert]")).to_contain_text(message)
         assert page.input_value("#first") == text
 
@@ -308,6 +310,26 @@ def test_at_the_limit_of_requests_the_prediction_stays_and_no_words_are_coloured
     page.click("#predict-rows")
     expect(page.locator("#notice")).to_contain_text("limit of 3 requests")
     expect_count(page, server, 3)
+
+
+def test_a_pinned_wording_has_the_width_of_a_phone(explore, page):
+    page.set_viewport_size({"width": 320, "height": 800})
+    page.goto(explore().address)
+    page.fill("#first", "an uncompromisingly great film")
+    page.click("#pin")
+    expect(page.locator(".wordings .shade").first).to_be_visible()
+    assert page.locator(".wordings td").first.bounding_box()["width"] > 280
+
+
+def test_a_long_feature_does_not_widen_a_phone(explore, page, tmp_path):
+    feature = "splendid" * 5
+    texts, labels = english_reviews(40)
+    model = whyword.load(fires_on(feature), classes=["bad", "good"])
+    audit(model, [text.replace("splendid", feature) for text in texts], labels, out=tmp_path, budget=300)
+    page.set_viewport_size({"width": 320, "height": 800})
+    page.goto(explore(model, audit=OpenAudit(tmp_path)).address)
+    expect(page.locator("#findings .numbered")).to_contain_text(feature)
+    assert page.evaluate("document.documentElement.scrollWidth == document.documentElement.clientWidth")
 
 
 def test_names_with_half_an_emoji_can_be_shown_and_chosen(explore, page):

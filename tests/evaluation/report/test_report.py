@@ -12,6 +12,7 @@ from whyword.cli import main
 from whyword.evaluation.report import comparison, text_browser
 from whyword.evaluation.report.contents import ReportContents
 from whyword.evaluation.report.top_words import top_words
+from whyword.metrics.catalogue import METRICS
 
 pytestmark = pytest.mark.filterwarnings("ignore::whyword.WhywordWarning")
 
@@ -78,7 +79,9 @@ def test_the_terminal_and_every_later_page_give_the_verdict_by_one_metric(tmp_pa
         assert main(list(map(str, command))) == 0
         advice = whyword.load_run(folder).verdict(metric=metric).sentences[0]
         assert advice in " ".join(capsys.readouterr().out.split())
-        assert advice in prose((folder / "report.html").read_text(encoding="utf-8"))
+        page = prose((folder / "report.html").read_text(encoding="utf-8"))
+        assert advice in page and f"Verdict by {METRICS[metric].title}" in page
+        assert page.partition("What the terms")[0].count(METRICS[metric].description) == 1
 
 
 def test_a_large_run_shows_a_stated_sample(run: whyword.Run, monkeypatch: pytest.MonkeyPatch) -> None:

@@ -318,7 +318,8 @@ def test_a_pinned_wording_has_the_width_of_a_phone(explore, page):
     page.fill("#first", "an uncompromisingly great film")
     page.click("#pin")
     expect(page.locator(".wordings .shade").first).to_be_visible()
-    assert page.locator(".wordings td").first.bounding_box()["width"] > 280
+    pinned, typed = (page.locator(part).first.bounding_box()["width"] for part in (".wordings td", "#first"))
+    assert pinned == typed
 
 
 def test_a_long_feature_does_not_widen_a_phone(explore, page, tmp_path):

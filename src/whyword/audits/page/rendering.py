@@ -27,7 +27,6 @@ def render_audit(findings: Findings, texts: Sequence[AuditedText]) -> str:
     if findings.against:
         facts.append(f"against the earlier {findings.against.name}")
     mistakes = [index for index, record in enumerate(texts) if record.is_wrong]
-    mistakes.sort(key=lambda index: -texts[index].probability)
     template = templates_with("whyword.audits.page").get_template("audit.html")
     return template.render(
         title=f"Audit of {findings.model.name}",
@@ -35,7 +34,7 @@ def render_audit(findings: Findings, texts: Sequence[AuditedText]) -> str:
         findings=findings,
         sections=[check for check in findings.checks if _has_content(check)],
         matrix=_confusion_matrix(findings),
-        mistakes=TextSet("Mistakes, the surest first", mistakes),
+        mistakes=TextSet("Mistakes, the surest first", sorted(mistakes, key=lambda index: -texts[index].probability)),
         viewer=_ScriptData(findings, texts),
         differences=lambda examples: [_as_difference(example, texts[example.index]) for example in examples],
         excerpt_of=lambda text_set: excerpt_of(text_set, texts),

@@ -99,8 +99,7 @@ def _legend(run: ReportContents, methods: Iterable[str]) -> Legend:
 
 
 def _cost_section(run: ReportContents, figures: Mapping[str, Figure]) -> Iterator[Block]:
-    panels = [Chart(figure) for name, figure in figures.items() if name.startswith("area_against")]
-    if panels:
+    if panels := [Chart(figure) for name, figure in figures.items() if name.startswith("area_against")]:
         board = run.area_leaderboard
         yield Heading("Faithfulness against cost")
         yield Paragraph("Up and to the left is better. Bars are 95% confidence intervals.")
@@ -117,8 +116,7 @@ def _metrics_section(run: ReportContents, figures: Mapping[str, Figure]) -> Iter
         "the highest scores. Positive evidence takes only scores above 0. Negative evidence takes the lowest below 0, "
         "which should raise the target. Bands are 95% confidence intervals."
     )
-    hidden_ks = [str(k) for k in run.manifest.k if k not in run.results.ks]
-    if hidden_ks:
+    if hidden_ks := [str(k) for k in run.manifest.k if k not in run.results.ks]:
         yield Paragraph(f"K = {', '.join(hidden_ks)} is not shown: most texts are shorter than that.", tone="quiet")
     yield Paragraph(f"Tables: {metric_tables.BOLD_NOTE}", tone="quiet")
 
@@ -171,8 +169,7 @@ def _words_section(run: ReportContents) -> Iterator[Block]:
 
 def _texts_section(run: ReportContents) -> Iterator[Block]:
     browser = build_browser(run)
-    sample_size = len(browser.data["texts"])
-    if not sample_size:
+    if not (sample_size := len(browser.data["texts"])):
         return
     yield Heading("Texts")
     yield Paragraph(

@@ -68,9 +68,12 @@ def excerpt_of(text_set: TextSet, texts: Sequence[AuditedText]) -> tuple[str, st
     before, mark, after = "", "", parts[0]
     if found:
         before, mark, after = found.string[: found.start()], found[0], found.string[found.end() :]
-    start = "…" if len(before) > _CONTEXT else ""
-    end = "…" if len(after) > _CONTEXT else ""
-    return start + before[-_CONTEXT:], mark, after[:_CONTEXT] + end
+    return _first_words(before[::-1])[::-1], mark, _first_words(after)
+
+
+def _first_words(text: str) -> str:
+    whole_words = text[:_CONTEXT].rpartition(" ")[0] or text[:_CONTEXT]
+    return text if len(text) <= _CONTEXT else f"{whole_words}…"
 
 
 def in_context(pattern: Pattern, text: Text, characters: int) -> str:

@@ -169,7 +169,7 @@ def _report_features(context: AuditContext, comparison: Comparison, result: Chec
                 f"{percent(frequency.audited)} of the audited texts to {percent(frequency.live)} of the live ones."
             )
             if others := [_from_to(quoted(shift.feature.name), shift.frequency) for shift in alike[1:]]:
-                sentence += f" Others that have {verb}: {series(others, 3)}."
+                sentence += f" Others that have {verb}, and count toward this harm: {series(others, 3)}."
             advice = f"See whether the source or the cleaning of the texts has changed, since {name} may now {risk}."
             harm = Estimate(*np.clip(sum_of_shares(shift.harm for shift in alike), 0, 1).tolist())
             class_name = outcomes.names[feature.outcome]

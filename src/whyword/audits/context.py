@@ -16,18 +16,18 @@ from whyword.audits.features.sources import column_sources, live_sources
 from whyword.audits.features.zero_shot import DEFAULT_SECOND_OPINION, load_opinion
 from whyword.audits.live.records import LiveSet, LiveText
 from whyword.audits.live.sample import predict_live
-from whyword.audits.request import AuditRequest, TrainingSet
+from whyword.audits.request import AuditRequest
 from whyword.audits.slicing import Grouping, Unusable, group_by
-from whyword.audits.wording import as_class_names
 from whyword.display.progress import progress_bar
 from whyword.errors import WhywordError
+from whyword.explanations.training import name_labels
 from whyword.models.contract import Capability, Model
 from whyword.models.loading import load
 from whyword.patterns.harmless import FAMILIES, GROUPS
 from whyword.patterns.index import PatternIndex
 from whyword.patterns.people import groups_that_are_topics
 from whyword.querying.cuts import visible_part
-from whyword.querying.outcomes import Outcomes, outcomes_of, true_outcomes
+from whyword.querying.outcomes import outcomes_of, true_outcomes
 from whyword.querying.predictor import Predictions, Predictor
 from whyword.querying.querier import Budget, Querier
 from whyword.text.units import Text, is_blank
@@ -138,8 +138,9 @@ def prepare(request: AuditRequest, folder: Path | None = None) -> AuditContext:
     labels = None
     if request.labels is not None:
         outcomes, labels = true_outcomes([request.labels[place] for place in places], outcomes, request.label_map)
-    if request.training is not None:
-        request = replace(request, training=_with_class_names(request.training, outcomes, request))
+    if (training := request.training) is not None:
+        given = [None] * len(training.texts) if outcomes.regression else training.labels
+        request = replace(request, training=replace(training, labels=name_labels(given, models[0], request.label_map)))
     request = replace(request, judgements=request.judgements.for_classes(outcomes))
     predictors = [Predictor(querier, outcomes, is_earlier=querier is not queriers[0]) for querier in queriers]
     if request.masked_model is not None:
@@ -183,17 +184,6 @@ def _start_querier(model: Model, texts: Sequence[Text], request: AuditRequest) -
     querier = Querier(model)
     querier.discover_classes(texts)
     return querier
-
-
-def _with_class_names(training: TrainingSet, outcomes: Outcomes, request: AuditRequest) -> TrainingSet:
-    """Return the training set with its labels as class names. A label of another class is an error."""
-    if not any(training.labels) or outcomes.regression:
-        return replace(training, labels=[None] * len(training.texts))
-    try:
-        names = as_class_names(training.labels, outcomes.classes, request.label_map, outcomes.has_opposites)
-    except WhywordError as error:
-        raise WhywordError(f"In the training set: {error}") from None
-    return replace(training, labels=names)
 
 
 def _audit_data(

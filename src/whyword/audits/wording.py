@@ -1,13 +1,12 @@
 """How an audit writes names, figures, labels and excerpts of texts."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from whyword.audits.records import AuditedText, TextSet
 from whyword.display.wording import replace_undrawable
 from whyword.patterns.pattern import Pattern
 from whyword.stats import Estimate
-from whyword.text.labels import match_labels
 from whyword.text.units import Text, replace_surrogates, segments
 
 _LONGEST_NAME = 80
@@ -46,15 +45,6 @@ def amount(value: float) -> str:
 def as_one_line(text: Text) -> str:
     """A text or a pair, for a table's cell."""
     return replace_surrogates(" ‖ ".join(segments(text)))
-
-
-def as_class_names(
-    labels: Sequence[str | None], classes: Sequence[str], label_map: Mapping[str, str] | None, is_multilabel: bool
-) -> list[str | None]:
-    """Each label as an audit words it, such as "toxic, insult". A label of another class is an error."""
-    matched = match_labels(labels, classes, label_map, several=is_multilabel)
-    names = {one: ", ".join(classes[column] for column in one) or "no label" for one in set(matched) if one is not None}
-    return [None if columns is None else names[columns] for columns in matched]
 
 
 def excerpt_of(text_set: TextSet, texts: Sequence[AuditedText]) -> tuple[str, str, str] | None:

@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from whyword.display.answers import name_classes
 from whyword.display.reasons import reason_of
 from whyword.errors import WhywordError
 from whyword.models.contract import Model
-from whyword.text.labels import match_labels
+from whyword.text.labels import as_class_names
 from whyword.text.search import WordIndex
 from whyword.text.units import Text
 
@@ -34,15 +33,11 @@ class TrainingTexts:
         ]
 
 
-def name_labels(
-    labels: Sequence[str | None], model: Model, label_map: Mapping[str, str] | None
-) -> Sequence[str | None]:
-    """Write a training set's labels with the model's names for its classes."""
+def name_labels(labels: Sequence[str | None], model: Model, label_map: Mapping[str, str] | None) -> list[str | None]:
+    """Write a training set's labels with the model's names for its classes. A regression's stay as they are."""
     if model.outputs.regression or not any(labels):
-        return labels
+        return list(labels)
     try:
-        matched = match_labels(labels, model.classes, label_map, several=model.outputs.multilabel)
+        return as_class_names(labels, model.classes, label_map, model.outputs.multilabel)
     except WhywordError as error:
         raise WhywordError(f"In the training set: {error}") from None
-    names = {columns: name_classes(model.classes[column] for column in columns or ()) for columns in set(matched)}
-    return [None if columns is None else names[columns] for columns in matched]

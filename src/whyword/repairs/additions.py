@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 
 from whyword.audits.live.records import distinct
 from whyword.audits.records import HarmlessFailures
-from whyword.audits.wording import as_class_names, quoted
+from whyword.audits.wording import quoted
 from whyword.display.wording import plural, series
 from whyword.models.outputs import Outputs
 from whyword.patterns.harmless import FAMILIES, Half, Sentence, sentences
@@ -14,6 +14,7 @@ from whyword.repairs.augmentation import digest
 from whyword.repairs.faults import Faults
 from whyword.repairs.live import Addition, live_additions
 from whyword.repairs.summary import Change, TrainingRow
+from whyword.text.labels import as_class_names
 from whyword.text.units import Text, is_blank, segments
 
 # The teacher learns from a sample, so that the rows can stream past.

@@ -182,3 +182,12 @@ def _mismatch_error(
         f"each means, as in --label-map {shlex.quote(flag) if flag.isprintable() else repr(flag)}, or "
         f"label_map={example} from Python. Where the model lacks the class, leave CLASS empty, and {outcome}."
     )
+
+
+def as_class_names(
+    labels: Sequence[str | None], classes: Sequence[str], label_map: Mapping[str, str] | None, is_multilabel: bool
+) -> list[str | None]:
+    """Write each label with the classes' own names, such as "toxic, insult". A label of another class is an error."""
+    matched = match_labels(labels, classes, label_map, several=is_multilabel)
+    names = {one: ", ".join(classes[column] for column in one) or "no label" for one in set(matched) if one is not None}
+    return [None if columns is None else names[columns] for columns in matched]

@@ -18,13 +18,13 @@ from msgspec.structs import replace
 from whyword import storage
 from whyword.audits.live.records import NONE_OF_THESE, SKIP, LiveHeader, LiveSet, LiveText
 from whyword.audits.store import LIVE_LABELS, LIVE_TEXTS, SHEET, decode, decode_lines, editing, encode
-from whyword.audits.wording import as_class_names
 from whyword.data.columns import normalize_name
 from whyword.data.streams import open_bytes, open_text, rewind
 from whyword.data.table import MAX_TITLE_ROWS
 from whyword.display.escaping import escape_formula, to_csv
 from whyword.errors import WhywordError, quoted_list, warn
 from whyword.text.inputs import to_label
+from whyword.text.labels import as_class_names
 from whyword.text.units import Text, from_segments, replace_surrogates, segments
 
 _TEXT_COLUMNS = ("text", "pair")

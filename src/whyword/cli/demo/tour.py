@@ -5,7 +5,6 @@ import os
 import shlex
 import subprocess
 from contextlib import redirect_stdout
-from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,7 +33,7 @@ from whyword.options import MethodName
 
 _METHODS: list[MethodName] = ["lime", "shap", "ig", "omission", "auto", "random"]
 # Model-written. The first is shown under every method.
-_REVIEWS = pd.read_csv(files(__package__).joinpath("reviews.csv").open("rb"))
+_REVIEWS = pd.read_csv(Path(__file__).with_name("reviews.csv"))
 # A fifth of the default, which keeps the demo short.
 _BUDGET = 100
 _TICKETS = 500
@@ -55,7 +54,6 @@ class Step(NamedTuple):
     command: str
     answer: str
     page: str = ""
-    is_unfolded: bool = False
 
 
 def run_tour(out: Path) -> None:
@@ -127,8 +125,7 @@ def _take_to_production(out: Path) -> list[Step]:
     steps.append(_run_step("Repair the training data.", repairing, "tickets/repaired.csv.changes.html"))
     _train(repaired, fixed)
     checking = ["check", fixed, audit, "--allow-pickle", "--update"]
-    gain = _run_step("Train on the result, check the new model, and make it the baseline.", checking)
-    steps.append(gain._replace(is_unfolded=True))
+    steps.append(_run_step("Train on the result, check the new model, and make it the baseline.", checking))
     relapse = ["check", first, audit, "--allow-pickle"]
     steps.append(_run_step("Should the first model come back, the check stops the build.", relapse))
     return steps

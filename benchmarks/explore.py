@@ -28,9 +28,12 @@ WATCH = """() => {
     const stages = { prediction: ".decision bdi", colours: ".words .shade" };
     const field = document.getElementById("first");
     const verdicts = document.getElementById("verdicts");
+    const area = document.getElementById("try");
     window.shown = [];
     addEventListener("input", () => Object.assign(window, { lastKey: performance.now(), seconds: {} }), true);
     new MutationObserver(() => {
+        // Until the next answer is drawn, the page shows the last one in grey.
+        if (area.getAttribute("aria-busy") === "true") return;
         const elapsed = (performance.now() - lastKey) / 1000;
         for (const [stage, selector] of Object.entries(stages)) {
             if (verdicts.querySelector(selector)) seconds[stage] ??= elapsed;
@@ -38,7 +41,7 @@ WATCH = """() => {
         if (verdicts.textContent.includes("Better method")) seconds.better ??= elapsed;
         const decision = verdicts.querySelector(stages.prediction);
         if (decision) shown.push([field.value, decision.textContent]);
-    }).observe(verdicts, { childList: true });
+    }).observe(area, { childList: true, subtree: true, attributeFilter: ["aria-busy"] });
 }"""
 
 
@@ -86,7 +89,7 @@ def time_last_key(tab, text):
     tab.fill("#first", text)
     tab.wait_for_timeout(400)
     tab.keyboard.press(".")
-    tab.wait_for_selector("text=Better method")
+    tab.wait_for_function("() => seconds.better")
     return tab.evaluate("seconds")
 
 
@@ -121,7 +124,7 @@ def typing(args):
             tab.keyboard.type(text[start : start + 40], delay=50)
             # Long enough for an explanation to begin, which the next key makes outdated.
             tab.wait_for_timeout(300)
-        tab.wait_for_selector("#verdicts .shade")
+        tab.wait_for_function("() => seconds.colours")
         shown, seconds = tab.evaluate("[shown, seconds]")
     stale = sum(float(answer) != len(typed) for typed, answer in shown)
     print(f"{len(text)} keys, {len(asked)} queries in all; {stale} of {len(shown)} answers stood beside another text")

@@ -2,13 +2,13 @@
 
 import io
 import os
+import pickle
 import shlex
 import subprocess
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
-import joblib
 import pandas as pd
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -143,9 +143,7 @@ def _run_step(question: str, arguments: list[object], page: str = "") -> Step:
 def _train(data_file: Path, model_file: Path) -> None:
     data = whyword.read_data(data_file)
     pipeline = make_pipeline(CountVectorizer(), LogisticRegression()).fit(data.texts, data.labels)
-    content = io.BytesIO()
-    joblib.dump(pipeline, content)
-    _write(model_file, content.getvalue())
+    _write(model_file, pickle.dumps(pipeline))
 
 
 def _write(path: Path, content: str | bytes) -> None:

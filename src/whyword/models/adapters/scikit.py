@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_regressor
 from sklearn.compose import ColumnTransformer
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.pipeline import Pipeline
 
 from whyword.arrays import Masks
 from whyword.errors import WhywordError, describe_error, quoted_list, warn
@@ -54,6 +56,8 @@ def from_sklearn(estimator: Any, options: LoadOptions, to_input: Callable[[Any],
     model.known_words = sorted(term for term in terms if " " not in term)
     if model.decide:
         _check_column_order(model, model.decide, estimator)
+    if type(estimator) is Pipeline and type(steps[-1]) is LogisticRegression:
+        model.decide = None  # It predicts the likeliest class, and asking would vectorize each text twice.
     return model
 
 

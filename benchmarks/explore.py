@@ -20,7 +20,7 @@ from whyword.explorer.server import PageServer, listen
 from whyword.explorer.workbench import Workbench
 
 WORDS = 100
-TIMED_TEXTS = 5
+TIMED_TEXTS = 15
 ROWS = 100_000
 EXPLANATIONS = 1000
 # Notes the seconds from the last key to each stage, and every prediction with the text that it stood beside.

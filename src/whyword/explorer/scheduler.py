@@ -20,6 +20,7 @@ from whyword.models.parsing import ParsedText, Row
 
 # A prediction waits for one batch of each open job at most. This much is hardly noticed.
 _BATCH_SECONDS = 0.08
+_PAUSE_SECONDS = 0.3
 # Requests that were sent for an outdated text are still paid for. This is one round at the usual concurrency.
 _SERVER_ROWS = 8
 # Besides `run`, these reach the user's code or the network.
@@ -55,13 +56,15 @@ class Scheduler:
 
     @contextmanager
     def running(self, job: Job) -> Iterator[Job]:
-        """Hold back less urgent jobs until this job ends."""
+        """Hold back less urgent jobs until this job ends, and background work until the page has asked again."""
+        pause = Job(min(job.urgency, Urgency.REQUEST))
         with self._changed:
-            self._jobs.add(job)
+            self._jobs |= {job, pause}
         try:
             yield job
         finally:
             self.drop(job)
+            threading.Timer(_PAUSE_SECONDS, self.drop, [pause]).start()
 
     def call(self, job: Job, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         """Run the function on the models' thread and return its result, unless the job has been dropped."""

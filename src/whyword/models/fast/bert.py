@@ -54,7 +54,8 @@ class _Family(NamedTuple):
 
 
 def _bert_head(network: Any, first_tokens: Tensor) -> Any:
-    return network.classifier(network.bert.pooler(first_tokens[:, None]))
+    pooler = getattr(network, "pooler", None) or network.base_model.pooler
+    return network.classifier(pooler(first_tokens[:, None]))
 
 
 def _distilbert_head(network: Any, first_tokens: Tensor) -> Any:
@@ -63,10 +64,6 @@ def _distilbert_head(network: Any, first_tokens: Tensor) -> Any:
 
 def _roberta_head(network: Any, first_tokens: Tensor) -> Any:
     return network.classifier(first_tokens[:, None])
-
-
-def _deberta_head(network: Any, first_tokens: Tensor) -> Any:
-    return network.classifier(network.pooler(first_tokens[:, None]))
 
 
 _BERT_PART_PATHS = {
@@ -98,7 +95,7 @@ _FAMILIES = {
     "XLMRobertaForSequenceClassification": _ROBERTA,
     "CamembertForSequenceClassification": _ROBERTA,
     "ElectraForSequenceClassification": _ROBERTA,
-    "DebertaV2ForSequenceClassification": _Family("encoder.layer", _DEBERTA_PART_PATHS, _deberta_head, True),
+    "DebertaV2ForSequenceClassification": _Family("encoder.layer", _DEBERTA_PART_PATHS, _bert_head, True),
 }
 
 

@@ -18,6 +18,7 @@ from whyword.cli import main
 from whyword.data.reader import Dataset
 from whyword.display.reasons import plain_reason
 from whyword.errors import WhywordError
+from whyword.explorer.scheduler import Job, Scheduler, Urgency
 
 
 def data_of(texts, labels=None, **columns):
@@ -152,9 +153,8 @@ def held(explore):
             release.wait(30)
         return additive(texts)
 
-    def wait_for_jobs(count):
-        scheduler = explorer.workbench.scheduler
-        while len(scheduler._jobs) != count:
+    def wait_for_job(condition):
+        while not any(map(condition, jobs | explorer.workbench.scheduler._jobs.copy())):
             threading.Event().wait(0.01)
 
     spy = Spy(model)
@@ -163,14 +163,15 @@ def held(explore):
         "ask", question={"kind": "quick", "text": "a great film with some music and a dull plot " * 3}
     )
     assert has_begun.wait(30)
+    jobs = explorer.workbench.scheduler._jobs.copy()
     return SimpleNamespace(
-        explorer=explorer, explaining=explaining, release=release, calls=spy.calls, wait_for_jobs=wait_for_jobs
+        explorer=explorer, explaining=explaining, release=release, calls=spy.calls, wait_for_job=wait_for_job
     )
 
 
 def test_a_prediction_overtakes_long_work(held):
     predicting = held.explorer.begin("ask", question={"kind": "predict", "text": "urgent"})
-    held.wait_for_jobs(2)
+    held.wait_for_job(lambda job: job.urgency == Urgency.PREDICTION)
     held.release.set()
     assert predicting.getresponse().status == held.explaining.getresponse().status == 200
     assert held.calls[2] == ["urgent"] and len(held.calls) > 3
@@ -178,7 +179,7 @@ def test_a_prediction_overtakes_long_work(held):
 
 def test_work_that_the_page_hangs_up_on_is_dropped(held):
     held.explaining.close()
-    held.wait_for_jobs(0)
+    held.wait_for_job(lambda job: job.is_dropped)
     held.release.set()
     held.explorer.answer("quick", "next")
     assert held.calls[2:] == [["next"], [""]]
@@ -261,3 +262,19 @@ def test_ctrl_c_stops_it_cleanly_while_the_model_works(tmp_path):
         finally:
             process.kill()
     assert process.returncode == 0 and "Traceback" not in errors
+
+
+def test_background_work_waits_until_the_pause_after_a_request_ends(monkeypatch):
+    timers, calls = [], []
+    monkeypatch.setattr(threading, "Timer", lambda _, *call: SimpleNamespace(start=lambda: timers.append(call)))
+    scheduler = Scheduler()
+    with scheduler.running(Job(Urgency.PREDICTION)):
+        background = threading.Thread(target=scheduler.call, args=(Job(Urgency.BACKGROUND), calls.append, "row"))
+        background.start()
+    scheduler.call(Job(), calls.append, "next request")
+    assert calls == ["next request"]
+    ((end_pause, arguments),) = timers
+    end_pause(*arguments)
+    background.join()
+    assert calls == ["next request", "row"]
+    scheduler.close()

@@ -318,7 +318,8 @@ def test_a_pinned_wording_has_the_width_of_a_phone(explore, page):
     page.fill("#first", "an uncompromisingly great film")
     page.click("#pin")
     expect(page.locator(".wordings .shade").first).to_be_visible()
-    pinned, typed = (page.locator(part).first.bounding_box()["width"] for part in (".wordings td", "#first"))
+    # In one step, since the next answer redraws the table.
+    pinned, typed = page.evaluate("['.wordings td', '#first'].map((part) => document.querySelector(part).offsetWidth)")
     assert pinned == typed
 
 

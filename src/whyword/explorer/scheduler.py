@@ -56,7 +56,7 @@ class Scheduler:
 
     @contextmanager
     def running(self, job: Job) -> Iterator[Job]:
-        """Hold back less urgent jobs until this job ends, and background work until the page has asked again."""
+        """Hold back less urgent jobs until this job ends, and background work a little longer, for the next request."""
         pause = Job(min(job.urgency, Urgency.REQUEST))
         with self._changed:
             self._jobs |= {job, pause}

@@ -62,15 +62,16 @@ def run_tour(out: Path) -> None:
     print_text(f"\nWill a model hold in production? {_TICKET_STORY}\n")
     steps = _take_to_production(out)
 
-    styles = method_styles(run.verdict().leaderboard.method)
+    verdict = run.verdict()
+    styles = method_styles(verdict.leaderboard.method)
     explanations = [next(run.explanations(method)).to_dict() for method in _METHODS if method != "random"]
     explore = _command("explore", SENTIMENT.name, out / "reviews.csv")
     page = templates_with("whyword.cli.demo", "").get_template("demo.html")
     content = page.render(
         title="Which words, which method, and will it hold?",
         subtitle="All texts here are model-written.",
-        blocks=[SideBySide(explanations, styles), Leaderboard(run.verdict().leaderboard, styles)],
-        verdict=run.verdict(),
+        blocks=[SideBySide(explanations, styles), Leaderboard(verdict.leaderboard, styles)],
+        verdict=verdict,
         review_count=len(_REVIEWS),
         story=_TICKET_STORY,
         steps=steps,
